@@ -1,0 +1,39 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+# The stubs shadow the standard library, so they live apart and only the board's check sees them.
+BOARD_STUBS := $(VENV)/board-stubs
+
+.PHONY: demo test lint soak bench
+
+demo: $(VENV)/.product
+	$(BIN)/mrdamper demo
+
+test: lint
+	$(BIN)/pytest --numprocesses auto --dist loadfile
+
+lint: $(VENV)/.tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy host hil shared benchmarks examples
+	$(BIN)/lint-imports
+
+soak: $(VENV)/.tools
+	$(BIN)/pytest -m soak --timeout 0
+
+# `make bench ONLY="fit pico"` runs a few.
+bench: $(VENV)/.tools
+	$(BIN)/python -m benchmarks $(ONLY)
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.product: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable .
+	touch $@
+
+$(VENV)/.tools: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[dev]'
+	$(INSTALL) --upgrade --target $(BOARD_STUBS) micropython-rp2-stubs
+	touch $@ $(VENV)/.product

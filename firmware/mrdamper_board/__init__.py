@@ -1,0 +1,1 @@
+"""The firmware: sampling, the loop, the link, settings and the coil."""

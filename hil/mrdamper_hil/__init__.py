@@ -1,0 +1,1 @@
+"""Hardware in the loop: a simulated rig that drives the real firmware."""

@@ -1,0 +1,1 @@
+"""The `mrdamper` command: thin calls into the library."""

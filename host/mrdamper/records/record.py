@@ -1,0 +1,133 @@
+"""The one record type that every analysis takes."""
+
+import math
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+
+from mrdamper.arrays import Floats
+from mrdamper.errors import InputError
+
+DriveUnit = Literal["V", "A"]
+
+_CHANNELS = ("displacement_mm", "force_n", "drive", "temperature_c")
+
+
+@dataclass(frozen=True)
+class Gap:
+    """`missing_s` seconds are missing just before sample `index`."""
+
+    index: int
+    missing_s: float
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Record:
+    """Evenly sampled motion and force of one damper. Force is positive where it resists extension.
+
+    No difference or regressor may reach across one of `gaps`. `level_starts` are the samples at
+    which a sweep moved to its next held level. `notes` say what a reader chose, and `warnings`
+    what looks wrong. A record of motion alone has NaN for every force.
+    """
+
+    rate_hz: float
+    displacement_mm: Floats
+    force_n: Floats
+    drive: Floats | None = None
+    drive_unit: DriveUnit | None = None
+    temperature_c: Floats | None = None
+    start_s: float = 0.0
+    gaps: tuple[Gap, ...] = ()
+    level_starts: tuple[int, ...] = ()
+    origin: str = "arrays"
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not (math.isfinite(self.rate_hz) and self.rate_hz > 0):
+            raise InputError(f"{self.origin}: the rate must be above 0 Hz, not {self.rate_hz}.")
+        for name, values in self._channels().items():
+            object.__setattr__(self, name, np.ascontiguousarray(values, dtype=np.float64))
+        for name, values in self._channels().items():
+            self._check_channel(name, values)
+        if self.drive is not None and self.drive_unit not in ("V", "A"):
+            raise InputError(f'{self.origin}: give the drive its drive_unit, "V" or "A".')
+        edges = [0, *(gap.index for gap in self.gaps), len(self)]
+        if any(stop <= start for start, stop in pairwise(edges)):
+            raise InputError(f"{self.origin}: needs samples, with any gaps in order between them.")
+
+    def __len__(self) -> int:
+        return len(self.displacement_mm)
+
+    @property
+    def has_force(self) -> bool:
+        return not math.isnan(self.force_n[0])
+
+    @property
+    def time_s(self) -> Floats:
+        time_s = self.start_s + np.arange(len(self)) / self.rate_hz
+        if self.gaps:
+            missing_s = np.zeros(len(self))
+            missing_s[[gap.index for gap in self.gaps]] = [gap.missing_s for gap in self.gaps]
+            time_s += np.cumsum(missing_s)
+        return time_s
+
+    @property
+    def velocity_mm_s(self) -> Floats:
+        """Central differences, one-sided at each end of a segment."""
+        velocity = np.zeros(len(self))
+        for span in self.segment_spans():
+            if span.stop - span.start > 1:
+                velocity[span] = np.gradient(self.displacement_mm[span]) * self.rate_hz
+        return velocity
+
+    def segment_spans(self) -> list[slice]:
+        """The unbroken runs of samples between gaps."""
+        return self._spans({gap.index for gap in self.gaps})
+
+    def block_spans(self) -> list[slice]:
+        """Segments, split again at a sweep's held levels. A holdout applies to each block."""
+        return self._spans({gap.index for gap in self.gaps} | set(self.level_starts))
+
+    def segments(self) -> list["Record"]:
+        return [self.cut(span.start, span.stop) for span in self.segment_spans()]
+
+    def blocks(self) -> list["Record"]:
+        return [self.cut(span.start, span.stop) for span in self.block_spans()]
+
+    def cut(self, start: int, stop: int) -> "Record":
+        """Samples `start` up to `stop`, on the same clock."""
+        missing_s = sum(gap.missing_s for gap in self.gaps if gap.index <= start)
+        return replace(
+            self,
+            **{name: values[start:stop] for name, values in self._channels().items()},  # type: ignore[arg-type]
+            start_s=self.start_s + start / self.rate_hz + missing_s,
+            gaps=tuple(
+                Gap(gap.index - start, gap.missing_s)
+                for gap in self.gaps
+                if start < gap.index < stop
+            ),
+            level_starts=tuple(at - start for at in self.level_starts if start < at < stop),
+        )
+
+    def _spans(self, starts: set[int]) -> list[slice]:
+        edges = sorted({0, len(self)} | {at for at in starts if 0 < at < len(self)})
+        return [slice(start, stop) for start, stop in pairwise(edges)]
+
+    def _channels(self) -> dict[str, Floats]:
+        return {name: getattr(self, name) for name in _CHANNELS if getattr(self, name) is not None}
+
+    def _check_channel(self, name: str, values: Floats) -> None:
+        if values.shape != (len(self),):
+            raise InputError(
+                f"{self.origin}: {name} has shape {values.shape}. "
+                f"Give one value for each of the {len(self)} samples."
+            )
+        if not np.isfinite(values).all() and not (name == "force_n" and np.isnan(values).all()):
+            first = int(np.argmin(np.isfinite(values)))
+            raise InputError(
+                f"{self.origin}: {name} is {values[first]} at sample {first}. "
+                "Remove such samples, and mark their place with a gap."
+            )

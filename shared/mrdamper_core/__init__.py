@@ -1,0 +1,1 @@
+"""What runs on both the board and the host: wire protocol, regressors and estimators."""

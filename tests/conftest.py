@@ -1,0 +1,57 @@
+import json
+import os
+import sys
+from dataclasses import dataclass
+
+import pytest
+
+# Test processes already fill the cores; a thread pool in each would only fight them.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+from hypothesis import HealthCheck, settings
+
+from tests.needs import DATA, need
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--port", help="run tests/hil on the physical board at this serial port")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of measured records, which other people own and the repository does not hold."""
+    need(DATA.is_dir(), "the measured records in ../shared/data")
+    return DATA
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs `mrdamper ...` in this process, which spares each test the imports."""
+    from mrdamper.cli.main import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ended:
+            main([str(argument) for argument in arguments])
+        sys.stdout.flush()
+        return Ran(ended.value.code or 0, *capsys.readouterr())
+
+    return run

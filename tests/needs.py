@@ -1,0 +1,16 @@
+"""What tests need from outside the repository."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+DATA = ROOT.parent / "shared" / "data"
+
+
+def need(present, what):
+    """Skip without `what`, and name it. CI has everything, so there its absence is a failure."""
+    if not present:
+        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        stop(f"needs {what}")
