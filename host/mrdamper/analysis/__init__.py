@@ -1,0 +1,1 @@
+"""What is read off a record without a parametric model: regressions, cycles and comparisons."""

@@ -1,0 +1,133 @@
+"""Takes the rig's own part out of a record. The record that is given stays as it is."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+from scipy.signal import savgol_filter
+
+from mrdamper.arrays import Floats, Mask
+from mrdamper.errors import InputError
+from mrdamper.records.record import Gap, Record
+
+# A quartic through nine samples has a quarter of the noise of plain second differences, and is
+# within 1% of the true acceleration up to a twelfth of the sample rate.
+_ACCELERATION_WINDOW = 9
+_ACCELERATION_ORDER = 4
+
+
+def correct(
+    record: Record,
+    *,
+    force_delay_s: float = 0.0,
+    drive_delay_s: float = 0.0,
+    moving_mass_kg: float = 0.0,
+    fixture_stiffness_n_mm: float | None = None,
+) -> Record:
+    """A copy of `record` as the damper itself saw it, with a note of each correction.
+
+    A delay is how much later than the displacement a channel was logged. It may be negative or a
+    fraction of a sample; samples left with no partner are dropped. `moving_mass_kg` moves between
+    the load cell and the damper. The fixture stretches inside the measured displacement.
+    """
+    _check(force_delay_s, drive_delay_s, moving_mass_kg, fixture_stiffness_n_mm)
+    if not record.has_force and (moving_mass_kg or fixture_stiffness_n_mm):
+        raise InputError(
+            f"{record.origin} has no force, so its mass and fixture cannot be corrected for. "
+            "Leave those corrections out."
+        )
+    if drive_delay_s and record.drive is None:
+        raise InputError(f"{record.origin} has no drive to shift. Leave the drive's delay out.")
+    if force_delay_s or drive_delay_s:
+        record = _without_delays(record, force_delay_s, drive_delay_s)
+    # The fixture carries the force as measured, and the mass moves as measured.
+    measured = record
+    if moving_mass_kg:
+        inertia_n = moving_mass_kg * _acceleration_mm_s2(measured) / 1000
+        note = f"took the inertia of {moving_mass_kg:g} kg out of the force"
+        record = replace(record, force_n=measured.force_n - inertia_n, notes=(*record.notes, note))
+    if fixture_stiffness_n_mm is not None:
+        record = _without_stretch(record, measured.force_n, fixture_stiffness_n_mm)
+    return record
+
+
+def _check(force_s: float, drive_s: float, mass_kg: float, stiffness_n_mm: float | None) -> None:
+    if not (math.isfinite(force_s) and math.isfinite(drive_s)):
+        raise InputError("A delay must be a finite time. Give it in seconds.")
+    if not 0 <= mass_kg < math.inf:
+        raise InputError(f"The moving mass must be 0 kg or more, not {mass_kg:g}.")
+    if stiffness_n_mm is not None and not stiffness_n_mm > 0:
+        raise InputError(f"The fixture's stiffness must be above 0 N/mm, not {stiffness_n_mm:g}.")
+
+
+def _without_delays(record: Record, force_delay_s: float, drive_delay_s: float) -> Record:
+    force_shift, drive_shift = force_delay_s * record.rate_hz, drive_delay_s * record.rate_hz
+    head = math.ceil(max(0, -force_shift, -drive_shift) - 1e-9)
+    tail = math.ceil(max(0, force_shift, drive_shift) - 1e-9)
+    force_n = record.force_n.copy()
+    drive = None if record.drive is None else record.drive.copy()
+    kept = np.zeros(len(record), dtype=np.bool_)
+    for span in record.segment_spans():
+        if span.stop - span.start < head + tail + 2:
+            continue
+        kept[span.start + head : span.stop - tail] = True
+        at = np.arange(span.stop - span.start)
+        if force_shift and record.has_force:
+            force_n[span] = CubicSpline(at, force_n[span])(at + force_shift)
+        if drive is not None:
+            # Straight lines, because a spline would ring at each step of the drive.
+            drive[span] = np.interp(at + drive_shift, at, drive[span])
+    if not kept.any():
+        raise InputError(f"The delay is longer than {record.origin}. Give it in seconds.")
+    notes = [
+        f"moved the {name} {abs(delay_s) * 1000:g} ms {'earlier' if delay_s > 0 else 'later'}"
+        for name, delay_s in (("force", force_delay_s), ("drive", drive_delay_s))
+        if delay_s
+    ]
+    shifted = replace(record, force_n=force_n, drive=drive, notes=(*record.notes, *notes))
+    return _only(shifted, kept)
+
+
+def _only(record: Record, kept: Mask) -> Record:
+    """The kept samples, each at its old time."""
+    time_s = record.time_s[kept]
+    kept_before = np.cumsum(kept) - kept
+    breaks = sorted({int(kept_before[gap.index]) for gap in record.gaps} - {0, len(time_s)})
+    return replace(
+        record,
+        displacement_mm=record.displacement_mm[kept],
+        force_n=record.force_n[kept],
+        drive=None if record.drive is None else record.drive[kept],
+        temperature_c=None if record.temperature_c is None else record.temperature_c[kept],
+        start_s=float(time_s[0]),
+        gaps=tuple(Gap(at, time_s[at] - time_s[at - 1] - 1 / record.rate_hz) for at in breaks),
+        level_starts=tuple(int(kept_before[at]) for at in record.level_starts if at < len(kept)),
+    )
+
+
+def _acceleration_mm_s2(record: Record) -> Floats:
+    acceleration = np.zeros(len(record))
+    for span in record.segment_spans():
+        if span.stop - span.start >= _ACCELERATION_WINDOW:
+            acceleration[span] = savgol_filter(
+                record.displacement_mm[span],
+                _ACCELERATION_WINDOW,
+                _ACCELERATION_ORDER,
+                deriv=2,
+                delta=1 / record.rate_hz,
+            )
+    return acceleration
+
+
+def _without_stretch(record: Record, load_n: Floats, stiffness_n_mm: float) -> Record:
+    stretch_mm = load_n / stiffness_n_mm
+    if np.ptp(stretch_mm) > np.ptp(record.displacement_mm):
+        raise InputError(
+            f"A fixture of {stiffness_n_mm:g} N/mm would stretch by {np.ptp(stretch_mm):.3g} mm, "
+            f"more than the whole stroke of {record.origin}. Check that the stiffness is in N/mm."
+        )
+    note = f"took the stretch of a {stiffness_n_mm:g} N/mm fixture out of the displacement"
+    return replace(
+        record, displacement_mm=record.displacement_mm - stretch_mm, notes=(*record.notes, note)
+    )

@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+
+from mrdamper import Gap, InputError, Record
+from mrdamper.analysis.corrections import correct
+
+RATE_HZ = 500
+TIME_S = np.arange(1000) / RATE_HZ
+OMEGA = 2 * np.pi * 5
+
+
+def motion_mm(time_s):
+    return 2 * np.sin(OMEGA * time_s)
+
+
+def dashpot_n(time_s):
+    return 3 * 2 * OMEGA * np.cos(OMEGA * time_s)
+
+
+def logged(displacement_mm, force_n, **more):
+    return Record(rate_hz=RATE_HZ, displacement_mm=displacement_mm, force_n=force_n, **more)
+
+
+@pytest.mark.parametrize("delay_s", [0.0033, -0.0051, 0.004])
+def test_a_delayed_force_is_put_back_beside_its_motion(delay_s):
+    record = logged(motion_mm(TIME_S), dashpot_n(TIME_S - delay_s))
+    corrected = correct(record, force_delay_s=delay_s)
+    assert len(corrected) == len(record) - np.ceil(abs(delay_s) * RATE_HZ)
+    np.testing.assert_allclose(corrected.force_n, dashpot_n(corrected.time_s), atol=1e-3)
+    np.testing.assert_allclose(corrected.displacement_mm, motion_mm(corrected.time_s), atol=1e-9)
+
+
+def test_a_shift_never_reaches_across_a_gap():
+    level = np.repeat([1.0, 9.0], 500)
+    record = logged(motion_mm(TIME_S), level, drive=level, drive_unit="A", gaps=(Gap(500, 3.0),))
+    corrected = correct(record, force_delay_s=0.003, drive_delay_s=-0.002)
+    first, second = corrected.segments()
+    np.testing.assert_allclose([first.force_n, first.drive], 1)
+    np.testing.assert_allclose([second.force_n, second.drive], 9)
+    assert second.start_s == pytest.approx(4.002)
+
+
+def test_mass_and_fixture_are_taken_out_of_a_copy():
+    load_n = dashpot_n(TIME_S) - 12 * OMEGA**2 * motion_mm(TIME_S) / 1000
+    record = logged(motion_mm(TIME_S), load_n.copy())
+    corrected = correct(record, moving_mass_kg=12, fixture_stiffness_n_mm=4000)
+    np.testing.assert_allclose(corrected.force_n, dashpot_n(TIME_S), atol=0.05)
+    np.testing.assert_allclose(corrected.displacement_mm, motion_mm(TIME_S) - load_n / 4000)
+    np.testing.assert_array_equal(record.force_n, load_n)
+    assert len(corrected.notes) == 2
+
+
+@pytest.mark.parametrize(
+    ("asked", "said"),
+    [
+        ({"force_delay_s": 5}, "longer than"),
+        ({"force_delay_s": np.nan}, "finite"),
+        ({"drive_delay_s": 0.01}, "no drive"),
+        ({"moving_mass_kg": -1}, "0 kg or more"),
+        ({"fixture_stiffness_n_mm": 0}, "above 0"),
+        ({"fixture_stiffness_n_mm": 4}, "whole stroke"),
+    ],
+)
+def test_impossible_corrections_are_refused(asked, said):
+    with pytest.raises(InputError, match=said):
+        correct(logged(motion_mm(TIME_S), dashpot_n(TIME_S)), **asked)
