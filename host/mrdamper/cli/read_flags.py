@@ -1,0 +1,113 @@
+"""The flags of every command that reads a file."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from mrdamper.cli.output import tell
+
+if TYPE_CHECKING:
+    from mrdamper.records.channels import Channels, GroundMotion
+    from mrdamper.records.record import Record
+
+
+def _flag(*names: str, metavar: str, help: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, rich_help_panel="Reading the file")
+
+
+def _column(help: str) -> Any:
+    return _flag(metavar="COLUMN[:UNIT]", help=help)
+
+
+def _tell_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        tell(note, style="dim")
+
+
+@dataclass(frozen=True)
+class ReadFlags:
+    """How to read a damper's record."""
+
+    time: Annotated[str | None, _column("A name, or a number from 1: t:ms.")] = None
+    displacement: Annotated[str | None, _column("Such as D:cm or CHANNEL0:10mm.")] = None
+    velocity: Annotated[str | None, _column("Integrated, if there is no displacement.")] = None
+    force: Annotated[str | None, _column("Such as F:kN, or F:-1N to reverse it.")] = None
+    drive: Annotated[str | None, _column("The coil's voltage or current.")] = None
+    temperature: Annotated[str | None, _column("In C, F or K.")] = None
+    rate_hz: Annotated[
+        float | None, _flag("--rate", metavar="HZ", help="For a file with no time.")
+    ] = None
+    resample_hz: Annotated[
+        float | None, _flag("--resample", metavar="HZ", help="Filter, then resample.")
+    ] = None
+    from_s: Annotated[float | None, _flag("--from", metavar="S", help="Start at this time.")] = None
+    to_s: Annotated[float | None, _flag("--to", metavar="S", help="Stop before this time.")] = None
+    segment: Annotated[
+        int | None, _flag(metavar="K", help="One block of a paused log, from 1.")
+    ] = None
+    drive_level: Annotated[
+        str | None,
+        _flag(metavar="LEVELS", help="A drive not logged: 0.5A, or 0,0.25,0.5A by file or block."),
+    ] = None
+    sheet: Annotated[
+        str | None, _flag(metavar="NAME", help="A workbook's sheet, or a TDMS group.")
+    ] = None
+    decimal: Annotated[
+        str | None, _flag(metavar="MARK", help="'.' or ',', where 1,234 could be either.")
+    ] = None
+
+    def read(self, path: Path, *, need_force: bool = True) -> "Record":
+        return self.read_all([path], need_force=need_force)[0]
+
+    def read_all(self, paths: Iterable[Path], *, need_force: bool = True) -> list["Record"]:
+        """Read each file, and say what was chosen. The command passes on the records' warnings."""
+        from mrdamper.records.read import read_records
+
+        records = read_records(paths, need_force=need_force, **asdict(self))
+        for record in records:
+            _tell_notes(record.notes)
+        return records
+
+
+MotionColumn = Annotated[
+    str | None, _flag(metavar="COLUMN", help="The ground acceleration: a name, or a number from 1.")
+]
+MotionUnit = Annotated[
+    str | None, _flag(metavar="UNIT", help="The ground motion's unit, such as g or cm/s2.")
+]
+
+
+@dataclass(frozen=True)
+class ShakingFlags:
+    """How to read a ground motion and a structure's response to it."""
+
+    motion_column: MotionColumn = None
+    motion_unit: MotionUnit = None
+    motion_rate_hz: Annotated[
+        float | None, _flag("--rate", metavar="HZ", help="For a ground motion with no time.")
+    ] = None
+    measured_unit: Annotated[
+        str | None, _flag(metavar="UNIT", help="The unit of the measured accelerations.")
+    ] = None
+    measured_rate_hz: Annotated[
+        float | None, _flag("--measured-rate", metavar="HZ", help="For measurements with no time.")
+    ] = None
+
+    def read_motion(self, path: Path) -> "GroundMotion":
+        from mrdamper.records.channels import read_ground_motion
+
+        motion = read_ground_motion(
+            path, column=self.motion_column, unit=self.motion_unit, rate_hz=self.motion_rate_hz
+        )
+        _tell_notes(motion.notes)
+        return motion
+
+    def read_measured(self, path: Path) -> "Channels":
+        from mrdamper.records.channels import read_channels
+
+        measured = read_channels(path, unit=self.measured_unit, rate_hz=self.measured_rate_hz)
+        _tell_notes(measured.notes)
+        return measured

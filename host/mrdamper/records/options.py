@@ -1,0 +1,25 @@
+"""What a caller may tell the reader about a file."""
+
+from typing import TypedDict
+
+
+class ReadOptions(TypedDict, total=False):
+    """Keywords of `read_record`. Each mirrors a flag, and None means "find it in the file".
+
+    The first six are `COLUMN[:UNIT]`, such as `"D:cm"` or `"3:-980.665N"`.
+    """
+
+    time: str | None
+    displacement: str | None
+    velocity: str | None
+    force: str | None
+    drive: str | None
+    temperature: str | None
+    rate_hz: float | None
+    resample_hz: float | None
+    from_s: float | None
+    to_s: float | None
+    segment: int | None
+    drive_level: str | None
+    sheet: str | None
+    decimal: str | None
