@@ -1,0 +1,92 @@
+"""What the firmware needs from a sensor, a serial port and a board. Subclasses supply it.
+
+Nothing that is called while sampling may allocate: the heap is locked then.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from mrdamper_core.native import Words
+
+PACKET_BYTES = 64
+
+
+class SensorError(Exception):
+    """A sensor cannot start. Its one argument is a fault from `mrdamper_core.messages`."""
+
+
+class Sensor:
+    """Puts a sample in the ring every period. It touches no hardware until `start`."""
+
+    name = "sensor"
+    # For each of `messages.CHANNELS` that it has: the counts at or beyond which the channel is
+    # clipped, low and high, and the volts at the input for one count.
+    channels: dict[str, tuple[int, int, float]]
+    rate_hz = 500.0
+    # With no good sample for this long the sensor has failed. 0 lets it pause for ever.
+    timeout_ms = 100
+
+    def set_rate(self, rate_hz: float) -> None:
+        """Set `rate_hz` to the nearest rate that the sensor can keep. It is stopped."""
+        self.rate_hz = rate_hz
+
+    def start(self, ring: Words) -> None:
+        """Begin to call `ring.push` or `ring.reject` every period, or raise `SensorError`."""
+        raise NotImplementedError
+
+    def stop(self) -> None:
+        """Stop sampling. Harmless if it never began."""
+        raise NotImplementedError
+
+
+class Port:
+    """The serial line to the host. Neither method ever waits."""
+
+    def read_byte(self) -> int:
+        """The next byte from the host, or -1."""
+        raise NotImplementedError
+
+    def write_packet(self, packet: memoryview) -> bool:
+        """Send all `PACKET_BYTES` bytes, or none of them and return False."""
+        raise NotImplementedError
+
+
+class Board:
+    """One board with its sensor. `microcontroller.Microcontroller` has what real ones share."""
+
+    name = "board"
+    runtime = "micropython"
+    sensor: Sensor
+    port: Port
+    has_coil = False
+    # Stored files are named by adding to this, so it is empty or ends with a slash.
+    folder = ""
+
+    def ticks_us(self) -> int:
+        """A clock that wraps at 2**30."""
+        raise NotImplementedError
+
+    def idle(self) -> None:
+        """There is nothing to do. May sleep until the next interrupt, or for a millisecond."""
+
+    def enter_real_time(self) -> int:
+        """Forbid allocation, and leave Ctrl-C to the loop. Returns the heap's free bytes."""
+        raise NotImplementedError
+
+    def leave_real_time(self) -> None:
+        """Undo `enter_real_time`."""
+        raise NotImplementedError
+
+    def set_duty(self, duty: int) -> None:
+        """Set the coil's PWM, from 0 to 65535. With no coil, do nothing."""
+
+    def arm_watchdog(self) -> None:
+        """From now on, reset the board unless it is fed. Called with the heap unlocked."""
+
+    def feed_watchdog(self) -> None:
+        """Called at least every 50 ms once the watchdog has been armed."""
+
+    def stop_watchdog(self) -> None:
+        """The loop is about to leave for the REPL, where nothing will feed the watchdog."""

@@ -1,0 +1,1 @@
+"""Virtual boards: the unchanged firmware behind a port that pyserial opens."""

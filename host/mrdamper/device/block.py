@@ -1,0 +1,89 @@
+"""A run of consecutive samples from a board."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mrdamper.arrays import Floats, Int32s, Mask
+from mrdamper.device.calibration import Calibration, Scale
+from mrdamper.device.events import Event, Health
+from mrdamper.records.record import DriveUnit
+from mrdamper_core import messages
+
+METHODS = messages.SAMPLE_FIELDS[3:]
+PREDICTION_STEPS_PER_COUNT = 16
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Block:
+    """Samples from number `first` on, with no gap among them. It may hold only `events`.
+
+    `counts` has a column for each of displacement, force, drive and temperature; the first three
+    are what the estimators saw. Where the drive is not measured, its column is the coil's duty,
+    from 0 to 65535. `prediction_counts` has a column for each of RLS, LMS and Projection, in
+    sixteenths of a force count. `flags` has the board's flags in its low byte, and the estimators'
+    above. `report` is the newest θ in the board's own format, as it was before `report_sample`.
+    """
+
+    first: int
+    rate_hz: float
+    counts: Int32s
+    prediction_counts: Int32s
+    flags: Int32s
+    calibration: Calibration
+    drive_is_measured: bool
+    health: Health
+    report: Int32s | None = None
+    report_sample: int = 0
+    events: tuple[Event, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    @property
+    def time_s(self) -> Floats:
+        return (self.first + np.arange(len(self))) / self.rate_hz
+
+    @property
+    def displacement_mm(self) -> Floats:
+        return self.calibration.displacement.to_units(self.counts[:, 0])
+
+    @property
+    def force_n(self) -> Floats:
+        return self.calibration.force.to_units(self.counts[:, 1])
+
+    @property
+    def drive(self) -> Floats | None:
+        """Measured or commanded, in `drive_unit`. None if it is not calibrated."""
+        scale, _ = self._drive_scale()
+        return scale.to_units(self.counts[:, 2]) if scale else None
+
+    @property
+    def drive_unit(self) -> DriveUnit | None:
+        return self._drive_scale()[1]
+
+    @property
+    def temperature_c(self) -> Floats | None:
+        scale = self.calibration.temperature
+        return scale.to_units(self.counts[:, 3]) if scale else None
+
+    @property
+    def predicted_n(self) -> dict[str, Floats]:
+        """Each estimator's prediction of each force, made before it saw that force."""
+        forces = self.calibration.force.to_units(
+            self.prediction_counts / PREDICTION_STEPS_PER_COUNT
+        )
+        return dict(zip(METHODS, forces.T, strict=True))
+
+    @property
+    def clipped(self) -> Mask:
+        """A column for each of displacement, force and drive."""
+        bits = [messages.DISPLACEMENT_CLIPPED, messages.FORCE_CLIPPED, messages.DRIVE_CLIPPED]
+        clipped: Mask = (self.flags[:, None] & bits) != 0
+        return clipped
+
+    def _drive_scale(self) -> tuple[Scale | None, DriveUnit | None]:
+        if self.drive_is_measured:
+            return self.calibration.drive, self.calibration.drive_unit
+        coil = self.calibration.coil
+        return (coil.scale, coil.unit) if coil else (None, None)

@@ -1,0 +1,112 @@
+"""From a board's counts to physical units, and the text in which the board stores that."""
+
+import json
+import math
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mrdamper.arrays import Floats
+from mrdamper.errors import InputError
+from mrdamper.records.record import DriveUnit
+from mrdamper_core.messages import FULL_DUTY
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Scale:
+    """value = per_count × (counts − zero_counts). A reversed sensor has a negative `per_count`."""
+
+    per_count: float
+    zero_counts: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not (math.isfinite(self.per_count + self.zero_counts) and self.per_count):
+            raise InputError(f"{self} needs a finite zero and a finite gain other than 0.")
+
+    def to_units(self, counts: ArrayLike) -> Floats:
+        return (np.asarray(counts, dtype=np.float64) - self.zero_counts) * self.per_count
+
+    def to_counts(self, values: ArrayLike) -> Floats:
+        """Not rounded, and not clipped."""
+        return np.asarray(values, dtype=np.float64) / self.per_count + self.zero_counts
+
+
+@dataclass(frozen=True)
+class CoilCalibration:
+    """The coil's driver gives `full_duty` volts or amperes at 100% PWM, and none at 0%.
+
+    The board refuses any drive above `maximum`.
+    """
+
+    unit: DriveUnit
+    full_duty: float
+    maximum: float
+
+    def __post_init__(self) -> None:
+        if self.unit not in ("V", "A"):
+            raise InputError(f'The coil\'s unit must be "V" or "A", not {self.unit!r}.')
+        if not 0 < self.maximum <= self.full_duty < math.inf:
+            raise InputError(
+                f"The coil's maximum ({self.maximum:g} {self.unit}) must be above 0, and no more "
+                f"than its driver gives at full duty ({self.full_duty:g} {self.unit})."
+            )
+
+    @property
+    def scale(self) -> Scale:
+        """Of the duty, from 0 to 65535."""
+        return Scale(self.full_duty / FULL_DUTY)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calibration:
+    """Scales to mm, N, `drive_unit` and °C. `drive` is for a measured drive channel.
+
+    `force_delay_s` is how far the force channel lags the displacement. Blocks are not shifted by
+    it; a record made from them is. The board turns the coil off beyond ±`force_limit_n`.
+    """
+
+    displacement: Scale
+    force: Scale
+    drive: Scale | None = None
+    drive_unit: DriveUnit | None = None
+    temperature: Scale | None = None
+    force_delay_s: float = 0.0
+    coil: CoilCalibration | None = None
+    force_limit_n: float | None = None
+    note: str = ""
+
+    def __post_init__(self) -> None:
+        if self.drive is not None and self.drive_unit not in ("V", "A"):
+            raise InputError('A measured drive needs its drive_unit, "V" or "A".')
+        if not math.isfinite(self.force_delay_s):
+            raise InputError(f"The delay between channels cannot be {self.force_delay_s} s.")
+        if self.force_limit_n is not None and not 0 < self.force_limit_n < math.inf:
+            raise InputError(f"The force limit must be above 0 N, not {self.force_limit_n}.")
+
+    def to_json(self) -> str:
+        return json.dumps({"version": FORMAT_VERSION, **asdict(self)}, separators=(",", ":"))
+
+    @classmethod
+    def from_json(cls, text: str) -> "Calibration":
+        try:
+            fields: dict[str, Any] = json.loads(text)
+            version = fields.pop("version")
+            if version <= FORMAT_VERSION:
+                for name in ("displacement", "force", "drive", "temperature"):
+                    if fields.get(name) is not None:
+                        fields[name] = Scale(**fields[name])
+                if fields.get("coil") is not None:
+                    fields["coil"] = CoilCalibration(**fields["coil"])
+                return cls(**fields)
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise InputError(
+                f"The calibration is damaged ({error}). Run `mrdamper calibrate` again."
+            ) from error
+        raise InputError(
+            f"The calibration has format {version}, and this mrdamper reads up to "
+            f"{FORMAT_VERSION}. Upgrade mrdamper."
+        )

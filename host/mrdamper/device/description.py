@@ -1,0 +1,53 @@
+"""What a board says of itself when the host connects."""
+
+import json
+from dataclasses import asdict, dataclass
+
+from mrdamper.device.calibration import Calibration, Scale
+
+
+@dataclass(frozen=True)
+class Channel:
+    """One input. It is clipped at or beyond `low` and `high`, which are counts."""
+
+    low: int
+    high: int
+    volts_per_count: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Description:
+    """`channels` has "displacement" and "force", and may have "drive" and "temperature".
+
+    `rate_hz` is the rate at which the board samples unless told otherwise. `terms` names the terms
+    of each regressor that the firmware has.
+    """
+
+    protocol: int
+    state_version: int
+    board: str
+    runtime: str
+    python: str
+    sensor: str
+    channels: dict[str, Channel]
+    rate_hz: float
+    has_coil: bool
+    terms: dict[str, list[str]]
+
+    def in_volts(self) -> Calibration:
+        """What stands in for a missing calibration: one volt reads as 1 mm, or as 1 N."""
+        return Calibration(
+            displacement=Scale(self.channels["displacement"].volts_per_count),
+            force=Scale(self.channels["force"].volts_per_count),
+            note="not calibrated: volts at the converter",
+        )
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> "Description":
+        """Ignores unknown keys, so that firmware may add some within one protocol version."""
+        said = json.loads(text)
+        said["channels"] = {name: Channel(**each) for name, each in said["channels"].items()}
+        return cls(**{name: said[name] for name in cls.__dataclass_fields__})
