@@ -1,0 +1,1 @@
+"""Fitting a parametric model to records, and judging the fit."""

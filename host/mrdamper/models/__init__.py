@@ -1,0 +1,1 @@
+"""Parametric damper models: one file each, behind the interface in `model.py`."""

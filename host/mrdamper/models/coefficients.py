@@ -1,0 +1,58 @@
+"""Yield force, damping and stiffness, which most models share, and their gains with the drive."""
+
+import math
+
+from mrdamper.models.drive import gain_of
+from mrdamper.models.model import Parameter, Parameters
+
+YIELD_FORCE = Parameter(
+    "yield_force",
+    "N",
+    "the force at which the fluid flows",
+    limits=(0.0, math.inf),
+    search=(0.0, 10.0),
+    start=(0.3, 1.0),
+    linear=True,
+)
+DAMPING = Parameter(
+    "damping",
+    "N s/mm",
+    "viscous coefficient",
+    limits=(0.0, math.inf),
+    search=(0.0, 10.0),
+    start=(0.05, 0.5),
+    linear=True,
+)
+STIFFNESS = Parameter(
+    "stiffness",
+    "N/mm",
+    "spring rate about the reference position",
+    search=(-10.0, 10.0),
+    default=0.0,
+    linear=True,
+)
+COEFFICIENTS = (YIELD_FORCE, DAMPING, STIFFNESS)
+GAINS = tuple(gain_of(coefficient) for coefficient in COEFFICIENTS)
+
+SHARPNESS = Parameter(
+    "rho",
+    "1/mm",
+    "the inverse of the travel over which the force builds up",
+    limits=(1e-9, 1e12),
+    search=(0.1, 1e4),
+    start=(2.0, 300.0),
+)
+
+
+def at_level(base: float, gain: float, level: float) -> float:
+    """A coefficient that must not turn negative, or the damper would give out energy."""
+    return max(base + gain * level, 0.0)
+
+
+def parallel_force(p: Parameters, level: float, x: float, v: float, yielded: float) -> float:
+    """A spring, a dashpot and friction side by side. `yielded` runs from -1 to 1."""
+    return (
+        at_level(p.yield_force, p.yield_force_gain, level) * yielded
+        + at_level(p.damping, p.damping_gain, level) * v
+        + (p.stiffness + p.stiffness_gain * level) * x
+    )
