@@ -1,0 +1,39 @@
+// One life of the RP2040, from reset to reset.
+import { serveFlashRoutines } from './flash.mjs';
+import { RP2040 } from './rp2040js.mjs';
+import { SerialPort } from './serial.mjs';
+
+const FLASH_START = 0x10000000;
+const WATCHDOG = 0x40058;
+const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
+
+export class Chip {
+  /** Set once the watchdog has fired, or the program has asked it for a reset. */
+  resetting = false;
+
+  constructor(bootRom, flash, resetReason = 0) {
+    const mcu = (this.mcu = new RP2040());
+    mcu.logger = SILENT;
+    mcu.loadBootrom(bootRom);
+    mcu.flash.set(flash);
+    serveFlashRoutines(mcu);
+    mcu.core.PC = FLASH_START;
+    this.serial = new SerialPort(mcu);
+    this.watchdog = mcu.peripherals[WATCHDOG];
+    this.watchdog.reason = resetReason;
+    this.watchdog.onWatchdogTrigger = () => (this.resetting = true);
+  }
+
+  /** Runs until the chip's clock reads `endNs`. Time spent asleep costs nothing. */
+  runUntil(endNs) {
+    const { clock, core } = this.mcu;
+    while (clock.nanos < endNs && !this.resetting) {
+      if (core.waiting) {
+        const leftNs = endNs - clock.nanos;
+        clock.tick(clock.nextAlarm ? Math.min(clock.nanosToNextAlarm, leftNs) : leftNs);
+      } else {
+        clock.tick(core.executeInstruction() * (1e9 / this.mcu.clkSys));
+      }
+    }
+  }
+}

@@ -1,0 +1,142 @@
+"""The MicroPython image for the emulated Pico: a user's `.uf2`, or one built from Debian's sources.
+
+The build is MicroPython's own rp2 port for the RPI_PICO board. Debian's source package carries
+neither a TLS library nor micropython-lib, so the image goes without them; the firmware uses neither.
+"""
+
+import os
+import shutil
+import struct
+import sys
+import tarfile
+from pathlib import Path
+
+import mpy_cross
+
+from mrdamper.errors import InputError, RunError
+from mrdamper_hil.pico.building import cached, run_tool
+
+SUITE = "trixie"
+BUILT_IMAGE = f"micropython-{SUITE}.bin"
+# Each program that the build runs, and the Debian packages that provide it.
+BUILD_TOOLS = {
+    "apt-get": "apt",
+    "dpkg-deb": "dpkg",
+    "cmake": "cmake",
+    "make": "make",
+    "gcc": "gcc",
+    "arm-none-eabi-gcc": "gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-newlib",
+}
+
+_KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+_WITHOUT_TLS = {
+    "CMakeLists.txt": {
+        "set(MICROPY_SSL_MBEDTLS ON)": "set(MICROPY_SSL_MBEDTLS OFF)",
+        "    mbedtls/mbedtls_port.c\n": "",
+        "target_link_libraries(${MICROPY_TARGET} micropy_lib_mbedtls)": "",
+        "    -g  # always include debug information in the ELF\n": "",  # only slows the build
+    },
+    "mpconfigport.h": {
+        f"#define {option:<40}(1)": f"#define {option} (0)"
+        for option in ("MICROPY_SSL_MBEDTLS", "MICROPY_PY_CRYPTOLIB", "MICROPY_PY_HASHLIB_SHA1")
+    },
+}
+
+_FLASH_START = 0x10000000
+_FLASH_BYTES = 2 << 20
+_UF2_BLOCK = struct.Struct("<8sIIIIII476s4x")
+_UF2_MAGIC = b"UF2\nWQ]\x9e"
+_UF2_RP2040 = 0xE48BFF56
+
+
+def flash_contents(image: Path | None) -> bytes:
+    """What the Pico's flash holds once `image`, or else the built image, is installed."""
+    return _read_uf2(image) if image else cached(BUILT_IMAGE, _build).read_bytes()
+
+
+def _read_uf2(path: Path) -> bytes:
+    remedy = "Give MicroPython's .uf2 for the RPI_PICO board (not the Pico W or Pico 2)."
+    try:
+        blocks = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. {remedy}") from None
+    if not blocks or len(blocks) % _UF2_BLOCK.size:
+        raise InputError(f"{path} is not a whole UF2 file. {remedy}")
+    flash = bytearray()
+    for magic, _, address, size, _, _, family, payload in _UF2_BLOCK.iter_unpack(blocks):
+        start = address - _FLASH_START
+        if magic != _UF2_MAGIC or size > len(payload):
+            raise InputError(f"{path} is not a UF2 file. {remedy}")
+        if family != _UF2_RP2040 or not 0 <= start <= _FLASH_BYTES - size:
+            raise InputError(f"{path} is not for an RP2040. {remedy}")
+        flash += b"\xff" * (start - len(flash))
+        flash[start : start + size] = payload[:size]
+    return bytes(flash)
+
+
+def _build(scratch: Path) -> Path:
+    source = _fetch_sources(scratch)
+    port = source / "ports" / "rp2"
+    for name, replacements in _WITHOUT_TLS.items():
+        _edit(port / name, replacements)
+    (port / "boards" / "manifest.py").write_text('freeze("$(PORT_DIR)/modules")', encoding="utf-8")
+    (source / "lib" / "micropython-lib" / "README.md").touch()
+
+    environment = {"MICROPY_MPYCROSS": str(mpy_cross.mpy_cross), "MAKEFLAGS": ""}
+    configure = ["cmake", "-S", str(port), "-B", "build", "-DPICO_NO_PICOTOOL=1"]
+    run_tool([*configure, f"-DPython3_EXECUTABLE={sys.executable}"], scratch, environment)
+    jobs = str(os.cpu_count() or 1)
+    run_tool(["cmake", "--build", "build", "--parallel", jobs], scratch, environment)
+    return scratch / "build" / "firmware.bin"
+
+
+def _fetch_sources(scratch: Path) -> Path:
+    """Unpack MicroPython with its SDKs, by way of package lists that leave the system's alone."""
+    for folder in ("lists/partial", "cache/archives/partial", "none"):
+        (scratch / folder).mkdir(parents=True)
+    entry = f"[signed-by={_KEYRING}] {_debian_mirror(scratch)} {SUITE} main\n"
+    (scratch / "sources.list").write_text(f"deb {entry}deb-src {entry}", encoding="utf-8")
+    private = {
+        "Dir::Etc::SourceList": scratch / "sources.list",
+        "Dir::Etc::SourceParts": scratch / "none",
+        "Dir::State::Lists": scratch / "lists",
+        "Dir::State::Status": os.devnull,
+        "Dir::Cache": scratch / "cache",
+    }
+    apt = ["apt-get", *(f"-o{key}={value}" for key, value in private.items())]
+    run_tool([*apt, "update", "--error-on=any"], scratch)
+    run_tool([*apt, "source", "--download-only", "micropython"], scratch)
+    run_tool([*apt, "download", "pico-sdk-source", "tinyusb-source"], scratch)
+
+    with tarfile.open(next(scratch.glob("micropython_*.orig.tar.*"))) as archive:
+        archive.extractall(scratch / "source", filter="tar")
+    source = next((scratch / "source").iterdir())
+    for package in scratch.glob("*.deb"):
+        run_tool(["dpkg-deb", "--extract", package, "packages"], scratch)
+    for library in ("pico-sdk", "tinyusb"):
+        shutil.rmtree(source / "lib" / library, ignore_errors=True)
+        (scratch / "packages" / "usr" / "src" / library).replace(source / "lib" / library)
+    return source
+
+
+def _debian_mirror(scratch: Path) -> str:
+    fields = ["--no-release-info", "--format", "$(REPO_URI)"]
+    for address in run_tool(["apt-get", "indextargets", *fields], scratch).split():
+        if address.rstrip("/").endswith("/debian"):
+            return address
+    raise RunError(
+        "The MicroPython image is built from Debian's packages, and apt here lists no Debian "
+        "mirror. Download MicroPython's .uf2 for the RPI_PICO board, and give it with --image."
+    )
+
+
+def _edit(path: Path, replacements: dict[str, str]) -> None:
+    text = path.read_text(encoding="utf-8")
+    for old, new in replacements.items():
+        if old not in text:
+            raise RunError(
+                f"Debian's MicroPython source has changed ({path.name} lacks {old.strip()!r}). "
+                "Download MicroPython's .uf2 for the RPI_PICO board, and give it with --image."
+            )
+        text = text.replace(old, new)
+    path.write_text(text, encoding="utf-8")

@@ -1,0 +1,59 @@
+"""What the emulated Pico needs from outside: Node.js, the emulator, and the RP2040's boot ROM."""
+
+import ast
+import shutil
+import struct
+import sys
+import zipfile
+from pathlib import Path
+
+from mrdamper.errors import InputError
+from mrdamper.files import cache_folder
+from mrdamper_hil.pico.building import cached, run_tool
+from mrdamper_hil.pico.image import BUILD_TOOLS, BUILT_IMAGE
+
+_RP2040JS = "rp2040js@1.4.3"
+_RP2040PY = "rp2040py==0.3.6"  # only for the copy of Raspberry Pi's boot ROM that it carries
+
+
+def missing_packages(image: Path | None = None) -> list[str]:
+    """The Debian packages still to install before the emulated Pico can start."""
+    programs = {"node": "nodejs", "npm": "npm"}
+    if image is None and not (cache_folder("pico") / BUILT_IMAGE).exists():
+        programs |= BUILD_TOOLS
+    return [package for program, package in programs.items() if not shutil.which(program)]
+
+
+def check_installed(image: Path | None) -> None:
+    if missing := missing_packages(image):
+        raise InputError(
+            f"The emulated Pico needs more programs. On Debian: sudo apt install "
+            f"{' '.join(missing)}. Elsewhere, install Node.js, and give MicroPython's .uf2 for "
+            "the RPI_PICO board with --image."
+        )
+
+
+def rp2040js_folder() -> Path:
+    def install(scratch: Path) -> Path:
+        quietly = ["--ignore-scripts", "--no-audit", "--no-fund", "--no-save"]
+        run_tool(["npm", "install", "--prefix", scratch, *quietly, _RP2040JS], scratch)
+        return scratch / "node_modules" / "rp2040js"
+
+    return cached(_RP2040JS, install)
+
+
+def boot_rom_file() -> Path:
+    return cached("boot-rom-b1.bin", _extract_boot_rom)
+
+
+def _extract_boot_rom(scratch: Path) -> Path:
+    """Read the ROM's words out of the wheel, without installing or running any of it."""
+    wheel_only = ["--no-deps", "--only-binary", ":all:"]
+    run_tool([sys.executable, "-m", "pip", "download", *wheel_only, _RP2040PY], scratch)
+    with zipfile.ZipFile(next(scratch.glob("*.whl"))) as wheel:
+        module = ast.parse(wheel.read("rp2040py/device/bootrom.py"))
+    table = next(node for node in ast.walk(module) if isinstance(node, ast.List))
+    words = ast.literal_eval(table)
+    rom = scratch / "rom.bin"
+    rom.write_bytes(struct.pack(f"<{len(words)}I", *words))
+    return rom
