@@ -23,7 +23,7 @@ class Damper(Protocol):
     def respond(
         self, displacement_mm: Floats, velocity_mm_s: Floats, drive_v: Floats, step_s: float
     ) -> Floats:
-        """The force in N at the end of each step, given the motion there and the drive during it."""
+        """The force in N at each step's end, given the motion there and the drive during it."""
 
 
 def hysteresis(z: float, travel: float, a: float, beta: float, gamma: float) -> float:

@@ -1,0 +1,57 @@
+"""A measured record, played into a virtual board in place of a rig."""
+
+import numpy as np
+
+from mrdamper.arrays import Int32s
+from mrdamper.device.calibration import Calibration
+from mrdamper.errors import InputError
+from mrdamper.records.record import Record
+from mrdamper_core.messages import CHANNELS
+from mrdamper_hil.sensors import Transducer, converter
+
+_LOWEST_RATE_HZ, _HIGHEST_RATE_HZ = 50, 2000
+_HEADROOM = 2.0
+
+
+class Playback:
+    """A `Source` that gives the record's own samples, rounded to `bits`, once for each stream."""
+
+    def __init__(self, record: Record, bits: int = 24) -> None:
+        if not _LOWEST_RATE_HZ <= round(record.rate_hz, 3) <= _HIGHEST_RATE_HZ:
+            raise InputError(
+                f"{record.origin} is sampled at {record.rate_hz:g} Hz, and a board runs at "
+                f"{_LOWEST_RATE_HZ} to {_HIGHEST_RATE_HZ} Hz. Add --resample 500."
+            )
+        if record.gaps:
+            raise InputError(
+                f"{record.origin} has {len(record.gaps) + 1} blocks with pauses between them, and "
+                "a board needs one unbroken signal. Choose one with --segment."
+            )
+        channel = converter(bits)
+        signals = record.displacement_mm, record.force_n, record.drive, record.temperature_c
+        self._counts = np.zeros((len(record), len(CHANNELS)), dtype=np.int32)
+        scales = {}
+        for column, (name, values) in enumerate(zip(CHANNELS, signals, strict=True)):
+            if values is not None:
+                transducer = Transducer(_HEADROOM * float(np.abs(values).max()) or 1.0)
+                scales[name] = transducer.true_scale(channel)
+                self._counts[:, column] = np.rint(scales[name].to_counts(values))
+        self.channels = dict.fromkeys(scales, channel)
+        self.calibration = Calibration(
+            displacement=scales["displacement"],
+            force=scales["force"],
+            drive=scales.get("drive"),
+            drive_unit=record.drive_unit,
+            temperature=scales.get("temperature"),
+            note="a replayed record",
+        )
+        self.fixed_rate_hz = record.rate_hz
+        self._played = 0
+
+    def start(self, rate_hz: float) -> None:
+        self._played = 0
+
+    def read(self, count: int, duty: float) -> Int32s:
+        counts = self._counts[self._played : self._played + count]
+        self._played += len(counts)
+        return counts
