@@ -1,0 +1,53 @@
+"""The sizes of a set of records, which make every search range and start value unit-free."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mrdamper.arrays import Floats
+from mrdamper.records.record import Record
+
+
+@dataclass(frozen=True)
+class Scales:
+    force_n: float
+    stroke_mm: float
+    velocity_mm_s: float
+
+    @classmethod
+    def of(cls, records: Sequence[Record]) -> "Scales":
+        """The largest amplitudes among the records."""
+        return cls(
+            max(amplitude(record.force_n) for record in records),
+            max(amplitude(record.displacement_mm) for record in records),
+            max(amplitude(record.velocity_mm_s) for record in records),
+        )
+
+    def of_unit(self, unit: str) -> float:
+        time_s = self.stroke_mm / self.velocity_mm_s
+        damping = self.force_n / self.velocity_mm_s
+        return {
+            "1": 1.0,
+            "N": self.force_n,
+            "mm": self.stroke_mm,
+            "s": time_s,
+            "1/mm": 1 / self.stroke_mm,
+            "mm/s": self.velocity_mm_s,
+            "N/mm": self.force_n / self.stroke_mm,
+            "N s/mm": damping,
+            "kg": 1000 * damping * time_s,
+        }[unit]
+
+
+def amplitude(channel: Floats) -> float:
+    """Half the range, ignoring a few spikes unless they are all that there is."""
+    low, high = np.quantile(channel, [0.002, 0.998])
+    return float(max(high - low, 0.1 * np.ptp(channel))) / 2
+
+
+def centre_of_motion_mm(records: Sequence[Record]) -> float:
+    """The mean position weighted by squared speed, so that a rest at one end does not shift it."""
+    position = np.concatenate([record.displacement_mm for record in records])
+    weight = np.concatenate([record.velocity_mm_s for record in records]) ** 2
+    return float(np.average(position, weights=weight if weight.any() else None))
