@@ -1,0 +1,186 @@
+"""What a damper engineer reads off each whole cycle: forces, energy, damping and stiffness."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mrdamper.analysis.drive_levels import drive_scale
+from mrdamper.analysis.excitation import noise_level
+from mrdamper.arrays import Floats, Indices, Mask
+from mrdamper.records.record import Record
+
+# A turn counts once the motion has come back by this share of its range, and by more than noise.
+_REVERSAL_SHARE = 0.02
+_REVERSAL_NOISES = 12
+# The time of a peak is the centroid of this top share of the stroke, which noise barely moves.
+_CAP_SHARE = 0.25
+#: Cycles whose amplitudes and frequencies agree within this share repeat the same motion.
+MOTION_TOLERANCE = 0.06
+#: Drives that agree within this share of full scale are the same.
+DRIVE_TOLERANCE = 0.01
+_DRIVE_RIPPLE = 0.1
+# Random motion repeats itself by chance in far fewer of its cycles than this.
+_PERIODIC_SHARE = 0.3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Loop:
+    """The measures of one loop. `drive` is NaN where the record has none.
+
+    `peak_force_n` is half the force's range, so an offset does not change it. Damping is the
+    dashpot that would take the same energy from a sine of this amplitude and frequency. Stiffness
+    is the slope of the part of the force that is in phase with the displacement.
+    """
+
+    drive: float
+    frequency_hz: float
+    amplitude_mm: float
+    peak_velocity_mm_s: float
+    peak_force_n: float
+    max_force_n: float
+    min_force_n: float
+    force_offset_n: float
+    energy_j: float
+    damping_n_s_mm: float
+    stiffness_n_mm: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cycle(Loop):
+    """From one peak of displacement, at sample `start`, to the next, at `stop`.
+
+    A `steady` cycle closes, holds its drive, and repeats the cycle before or after it.
+    """
+
+    start: int
+    stop: int
+    start_s: float
+    steady: bool
+
+
+def find_cycles(record: Record) -> list[Cycle]:
+    """Every whole cycle. None reaches across a gap or the start of a sweep's next level."""
+    scale = drive_scale(record)
+    return [
+        cycle
+        for span in record.block_spans()
+        for cycle in _block_cycles(record.cut(span.start, span.stop), span.start, scale)
+    ]
+
+
+def _block_cycles(block: Record, first_sample: int, drive_full_scale: float) -> list[Cycle]:
+    x = block.displacement_mm
+    reversal_mm = max(_REVERSAL_SHARE * float(np.ptp(x)), _REVERSAL_NOISES * noise_level(x))
+    peaks, troughs = _turning_points(x, reversal_mm)
+    if len(peaks) < 2:
+        return []
+    peak_times = _peak_times(x, peaks, troughs)
+    measures = _measure(block, peaks, peak_times)
+    steady = _steady(block, peaks, measures, drive_full_scale)
+    return [
+        Cycle(
+            **{name: float(values[at]) for name, values in measures.items()},
+            start=first_sample + int(peaks[at]),
+            stop=first_sample + int(peaks[at + 1]),
+            start_s=block.start_s + float(peak_times[at]) / block.rate_hz,
+            steady=bool(steady[at]),
+        )
+        for at in range(len(peaks) - 1)
+    ]
+
+
+def _turning_points(x: Floats, reversal: float) -> tuple[Indices, Indices]:
+    """The peaks, and the one more troughs that enclose them, ignoring smaller returns."""
+    rising = np.diff(x) > 0
+    turns = np.concatenate([[0], np.flatnonzero(rising[1:] != rising[:-1]) + 1, [len(x) - 1]])
+    found: list[int] = []
+    sign, extreme, extreme_at = -1, -x[0], 0
+    for at, value in zip(turns.tolist(), x[turns].tolist(), strict=True):
+        if sign * value > extreme:
+            extreme, extreme_at = sign * value, at
+        elif sign * value < extreme - reversal:
+            found.append(extreme_at)
+            sign, extreme, extreme_at = -sign, -sign * value, at
+    if sign < 0:
+        found.append(extreme_at)
+    return np.array(found[1::2], dtype=np.int64), np.array(found[::2], dtype=np.int64)
+
+
+def _peak_times(x: Floats, peaks: Indices, troughs: Indices) -> Floats:
+    """In samples, with their fraction."""
+    height = x[peaks] - np.maximum(x[troughs[:-1]], x[troughs[1:]])
+    floor = np.repeat(x[peaks] - _CAP_SHARE * height, np.diff(troughs))
+    at = np.arange(troughs[0], troughs[-1])
+    weights, starts = np.maximum(x[at] - floor, 0), troughs[:-1] - troughs[0]
+    return np.add.reduceat(weights * at, starts) / np.add.reduceat(weights, starts)
+
+
+def _each_cycle(operation: np.ufunc, values: Floats, peaks: Indices) -> Floats:
+    return operation.reduceat(values[: peaks[-1]], peaks[:-1])
+
+
+def _measure(block: Record, peaks: Indices, peak_times: Floats) -> dict[str, Floats]:
+    x = block.displacement_mm - block.displacement_mm.mean()
+    force = block.force_n
+
+    def mean(values: Floats) -> Floats:
+        """Over exactly one period: whole samples would leave a ripple of 1 in their number."""
+        integral = np.concatenate([[0], np.cumsum((values[1:] + values[:-1]) / 2)])
+        return np.diff(np.interp(peak_times, np.arange(len(x)), integral)) / np.diff(peak_times)
+
+    def extremes(values: Floats) -> tuple[Floats, Floats]:
+        return _each_cycle(np.maximum, values, peaks), _each_cycle(np.minimum, values, peaks)
+
+    frequency_hz = block.rate_hz / np.diff(peak_times)
+    highest, lowest = extremes(force)
+    amplitude_mm = ((x[peaks[:-1]] + x[peaks[1:]]) / 2 - extremes(x)[1]) / 2
+    offset_n, centre_mm = mean(force), mean(x)
+    # A gas force does work on a loop that does not quite close, but dissipates none.
+    work_n_mm = _each_cycle(np.add, (force[1:] + force[:-1]) / 2 * np.diff(x), peaks)
+    work_n_mm -= offset_n * np.diff(x[peaks])
+    speed = np.abs(_smooth_velocity_mm_s(block, int(np.median(np.diff(peaks)))))
+    return {
+        "drive": np.full(len(offset_n), np.nan) if block.drive is None else mean(block.drive),
+        "frequency_hz": frequency_hz,
+        "amplitude_mm": amplitude_mm,
+        "peak_velocity_mm_s": _each_cycle(np.maximum, speed, peaks),
+        "peak_force_n": (highest - lowest) / 2,
+        "max_force_n": highest,
+        "min_force_n": lowest,
+        "force_offset_n": offset_n,
+        "energy_j": work_n_mm / 1000,
+        "damping_n_s_mm": work_n_mm / (2 * np.pi**2 * frequency_hz * amplitude_mm**2),
+        "stiffness_n_mm": (mean(force * x) - offset_n * centre_mm) / (mean(x * x) - centre_mm**2),
+    }
+
+
+def _smooth_velocity_mm_s(block: Record, period_samples: int) -> Floats:
+    """Differences over a thirtieth of a cycle: a peak taken from single steps would be noise's."""
+    reach, x = max(period_samples // 60, 1), block.displacement_mm
+    velocity = np.zeros(len(x))
+    velocity[reach:-reach] = (x[2 * reach :] - x[: -2 * reach]) * block.rate_hz / (2 * reach)
+    return velocity
+
+
+def _steady(
+    block: Record, peaks: Indices, measures: dict[str, Floats], drive_full_scale: float
+) -> Mask:
+    def repeating(pairs_agree: Mask) -> Mask:
+        if not len(pairs_agree):
+            return np.ones(1, dtype=np.bool_)
+        return np.append(pairs_agree, False) | np.insert(pairs_agree, 0, False)
+
+    amplitude_mm, frequency_hz = measures["amplitude_mm"], measures["frequency_hz"]
+    closed = np.abs(np.diff(block.displacement_mm[peaks])) < 2 * MOTION_TOLERANCE * amplitude_mm
+    alike = np.abs(np.diff(np.log([amplitude_mm, frequency_hz]))).max(axis=0) < MOTION_TOLERANCE
+    periodic = closed & repeating(alike)
+    if np.average(periodic, weights=amplitude_mm) < _PERIODIC_SHARE:
+        return np.zeros(len(closed), dtype=np.bool_)
+    if block.drive is None:
+        return periodic
+    drive = measures["drive"]
+    swing = (block.drive[peaks[0] : peaks[-1]] - np.repeat(drive, np.diff(peaks))) ** 2
+    variance = _each_cycle(np.add, swing, peaks - peaks[0]) / np.diff(peaks)
+    held = variance < (_DRIVE_RIPPLE * drive_full_scale) ** 2
+    same_drive = np.abs(np.diff(drive)) < DRIVE_TOLERANCE * drive_full_scale
+    return closed & held & repeating(alike & same_drive)

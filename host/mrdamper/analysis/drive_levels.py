@@ -1,0 +1,89 @@
+"""Finds the levels at which a drive was held, and the steps between them."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy.signal import find_peaks
+
+from mrdamper.arrays import Floats
+from mrdamper.records.record import Record
+
+# Without a floor, the noise on a drive that is off would pass for levels of its own.
+_SMALLEST_FULL_SCALE = 0.5
+_BIN_SHARE = 0.004
+_SMALLEST_LEVEL_SHARE = 0.01
+_HELD_SHARE = 0.7
+_SHORTEST_HOLD = 3
+_SLOWEST_STEP_S = 0.1
+
+
+@dataclass(frozen=True)
+class Hold:
+    """The drive stayed at `level` from sample `start` up to `stop`."""
+
+    level: float
+    start: int
+    stop: int
+
+
+@dataclass(frozen=True)
+class Step:
+    """The drive passed half way from one hold to the next at sample `at`, with its fraction."""
+
+    before: Hold
+    after: Hold
+    at: float
+
+
+def drive_scale(record: Record) -> float:
+    """Full scale, in the drive's own unit, for judging whether two drives differ."""
+    largest = 0.0 if record.drive is None else float(np.abs(record.drive).max())
+    return max(largest, _SMALLEST_FULL_SCALE)
+
+
+def find_holds(record: Record) -> list[Hold]:
+    """In order of time. There are none if the drive is absent or mostly on the move."""
+    if record.drive is None:
+        return []
+    scale = drive_scale(record)
+    levels = _levels(record.drive, scale)
+    if not len(levels):
+        return []
+    tolerance = min(np.diff(levels).min(initial=np.inf) / 4, 0.1 * scale)
+    nearest = np.searchsorted((levels[1:] + levels[:-1]) / 2, record.drive)
+    labels = np.where(np.abs(record.drive - levels[nearest]) <= tolerance, nearest, -1)
+    changes = (np.flatnonzero(np.diff(labels)) + 1).tolist()
+    edges = sorted({0, len(record), *changes, *(gap.index for gap in record.gaps)})
+    holds = [
+        Hold(float(levels[labels[start]]), start, stop)
+        for start, stop in pairwise(edges)
+        if labels[start] >= 0 and stop - start >= _SHORTEST_HOLD
+    ]
+    held = sum(hold.stop - hold.start for hold in holds)
+    return holds if held >= _HELD_SHARE * len(record) else []
+
+
+def _levels(drive: Floats, scale: float) -> Floats:
+    """The peaks of the drive's histogram."""
+    width = _BIN_SHARE * scale
+    bins = np.rint((drive - drive.min()) / width).astype(np.int64)
+    counts = np.convolve(np.pad(np.bincount(bins), 1), [1, 2, 3, 2, 1]) / 3
+    peaks = find_peaks(counts, prominence=_SMALLEST_LEVEL_SHARE * len(drive), distance=5)[0] - 3
+    return np.array([np.median(drive[np.abs(bins - peak) <= 2]) for peak in peaks])
+
+
+def find_steps(record: Record) -> list[Step]:
+    """Quick changes from one held level to another, with no gap in between."""
+    gaps = np.array([gap.index for gap in record.gaps])
+    steps = []
+    for before, after in pairwise(find_holds(record)):
+        slow = after.start - before.stop > _SLOWEST_STEP_S * record.rate_hz
+        broken = np.any((before.stop <= gaps) & (gaps <= after.start))
+        if record.drive is None or before.level == after.level or slow or broken:
+            continue
+        passage = record.drive[before.stop - 1 : after.start + 1]
+        done = np.maximum.accumulate((passage - before.level) / (after.level - before.level))
+        at = before.stop - 1 + np.interp(0.5, done, np.arange(len(done)))
+        steps.append(Step(before, after, float(at)))
+    return steps

@@ -1,0 +1,192 @@
+"""How quickly the force follows a step of the drive.
+
+The force also swings with the motion, so its rise cannot be read off the trace. Instead, two force
+laws are fitted, one for each side of the step, together with the passage from one to the other: a
+dead time and then a first-order lag. That works for one step on a sine, and for random switching
+under random motion.
+"""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import solve_banded
+from scipy.optimize import OptimizeResult, least_squares
+
+from mrdamper.analysis.drive_levels import Step, find_steps
+from mrdamper.arrays import Floats, Mask
+from mrdamper.records.record import Record
+
+_LONGEST_SIDE_S = 3.0
+_MOST_SAMPLES = 20_000
+_MOST_PAIRS = 24
+_FEWEST_SAMPLES = 100
+# Hysteresis that saturates over these fractions of the stroke amplitude.
+_YIELD_TRAVELS = (1 / 6, 1 / 24, 1 / 96, 1 / 384)
+_LAG_RANGE_SAMPLES = (0.05, 2000.0)
+_LARGEST_RELATIVE_ERROR = 0.3
+_LARGEST_MISFIT = 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Response:
+    """Over `steps` steps of the drive, timed from the moment that the drive is half way.
+
+    `force_ratio` is the swing of the settled force after the step over that before it, for the
+    same motion.
+    """
+
+    origin: str
+    from_drive: float
+    to_drive: float
+    steps: int
+    time_to_63_ms: float
+    standard_error_ms: float
+    time_to_95_ms: float
+    force_ratio: float
+
+
+def find_responses(record: Record) -> tuple[list[Response], list[str]]:
+    """One response for each kind of step, and a warning about those that could not be timed."""
+    by_levels: dict[tuple[float, ...], list[Step]] = defaultdict(list)
+    for step in find_steps(record):
+        by_levels[tuple(sorted((step.before.level, step.after.level)))].append(step)
+    commonest = sorted(by_levels.values(), key=len, reverse=True)[:_MOST_PAIRS]
+    responses = [found for steps in commonest for found in _Passage(record, steps).responses()]
+    kinds = {(step.before.level, step.after.level) for steps in commonest for step in steps}
+    warnings = []
+    if len(responses) < len(kinds):
+        warnings.append(
+            f"{record.origin}: {len(kinds) - len(responses)} of {len(kinds)} kinds of drive step "
+            "could not be timed. Use large steps, repeated while the damper moves quickly."
+        )
+    if len(by_levels) > _MOST_PAIRS:
+        warnings.append(
+            f"{record.origin}: only the steps between {_MOST_PAIRS} pairs of levels were timed. "
+            "Pick others with --from and --to."
+        )
+    return responses, warnings
+
+
+class _Passage:
+    """The samples around the steps between two levels. Time is counted in samples.
+
+    The unknowns are the dead time, and the logarithms of the falling and the rising lag.
+    """
+
+    def __init__(self, record: Record, steps: list[Step]) -> None:
+        self._record = record
+        side = min(round(_LONGEST_SIDE_S * record.rate_hz), _MOST_SAMPLES // 2)
+        used = np.zeros(len(record), dtype=np.bool_)
+        self._steps: list[Step] = []
+        for step in steps:
+            at = math.ceil(step.at)
+            # What came before the first hold is unknown, so its first half is left to settle.
+            settled = (step.before.start + at) // 2 if step.before.start else 0
+            used[max(settled, at - side) : min(step.after.stop, at + side)] = True
+            self._steps.append(step)
+            if np.count_nonzero(used) > _MOST_SAMPLES:
+                break
+        self._samples = np.flatnonzero(used)
+        self._force_n = record.force_n[self._samples]
+        self._times = np.array([step.at for step in self._steps])
+        self._rises = np.array([step.after.level > step.before.level for step in self._steps])
+        self._basis = _motion_basis(record, used)
+
+    def responses(self) -> list[Response]:
+        if len(self._samples) < _FEWEST_SAMPLES or np.ptp(self._force_n) == 0:
+            return []
+        low, high = np.log(_LAG_RANGE_SAMPLES)
+        starts = [np.array([0.5, lag, lag]) for lag in np.linspace(low + 1, high - 1, 7)]
+        start = min(starts, key=lambda unknowns: float(np.sum(self._residuals(unknowns) ** 2)))
+        longest_dead_time = 0.25 * self._record.rate_hz + 1
+        bounds = [-1, low, low], [longest_dead_time, high, high]
+        solution = least_squares(self._residuals, start, bounds=bounds, ftol=1e-5, max_nfev=40)
+        if np.std(solution.fun) > _LARGEST_MISFIT * np.std(self._force_n):
+            return []
+        found = (self._response(solution, rising) for rising in (True, False))
+        return [response for response in found if response]
+
+    def _response(self, solution: OptimizeResult, rising: bool) -> Response | None:
+        steps = [step for step, up in zip(self._steps, self._rises, strict=True) if up == rising]
+        dead_time, lag = solution.x[0], math.exp(solution.x[1 + rising])
+        gradient = np.array([1, lag * (not rising), lag * rising])
+        error = _standard_error(solution, gradient)
+        law = self._fit(solution.x)[1]
+        low, change = (self._basis @ part for part in np.split(law, 2))
+        # An error under one sample is as good as the record allows, however quick the damper.
+        vague = not error < max(_LARGEST_RELATIVE_ERROR * (dead_time + lag), 1)
+        unseen = np.std(change) < 0.5 * np.std(solution.fun) + 0.01 * np.std(self._force_n)
+        if not steps or vague or unseen or lag > max(s.after.stop - s.at for s in steps):
+            return None
+        ratio = float(np.std(low + change) / np.std(low))
+        ms = 1000 / self._record.rate_hz
+        return Response(
+            origin=self._record.origin,
+            from_drive=steps[0].before.level,
+            to_drive=steps[0].after.level,
+            steps=len(steps),
+            time_to_63_ms=float(max(dead_time + lag, 0) * ms),
+            standard_error_ms=float(error * ms),
+            time_to_95_ms=float(max(dead_time + lag * math.log(20), 0) * ms),
+            force_ratio=ratio if rising else 1 / ratio,
+        )
+
+    def _residuals(self, unknowns: Floats) -> Floats:
+        return self._fit(unknowns)[0]
+
+    def _fit(self, unknowns: Floats) -> tuple[Floats, Floats]:
+        """The residuals, and the law at the lower level followed by its change to the upper."""
+        share = self._upper_share(unknowns[0], np.exp(unknowns[1:]))
+        matrix = np.hstack([self._basis, share[:, None] * self._basis])
+        law = np.linalg.lstsq(matrix.T @ matrix, matrix.T @ self._force_n, rcond=1e-12)[0]
+        return matrix @ law - self._force_n, law
+
+    def _upper_share(self, dead_time: float, fall_and_rise: Floats) -> Floats:
+        """How far the damper has gone from its lower law, 0, to its upper, 1, at each sample."""
+        targets = self._rises.astype(np.float64)
+        lags = fall_and_rise[self._rises.astype(np.int64)]
+        shortfalls = 1 - 2 * targets
+        for at in range(1, len(targets)):
+            if self._steps[at].before == self._steps[at - 1].after:
+                decay = math.exp((self._times[at - 1] - self._times[at]) / lags[at - 1])
+                shortfalls[at] += shortfalls[at - 1] * decay
+        # A sample belongs to the last step that took effect, or else to the one it leads up to.
+        begun = self._times + dead_time
+        for at, step in enumerate(self._steps):
+            if at == 0 or step.before != self._steps[at - 1].after:
+                begun[at] = step.before.start
+        step_of = np.maximum(np.searchsorted(begun, self._samples, side="right") - 1, 0)
+        elapsed = np.maximum(self._samples - self._times[step_of] - dead_time, 0)
+        return np.asarray(targets[step_of] + shortfalls[step_of] * np.exp(-elapsed / lags[step_of]))
+
+
+def _motion_basis(record: Record, used: Mask) -> Floats:
+    """Orthonormal shapes that any fixed-drive force is close to a sum of, at the used samples."""
+    first, last = np.flatnonzero(used)[[0, -1]]
+    window = slice(max(first - round(record.rate_hz), 0), last + 1)
+    piece, used = record.cut(window.start, window.stop), used[window]
+    x, velocity = piece.displacement_mm, piece.velocity_mm_s
+    amplitude_mm = math.sqrt(2) * np.std(x[used]) or 1.0
+    knee_mm_s = 0.1 * np.abs(velocity[used]).max() or 1.0
+    shapes = [np.ones(len(x)), x - x.mean(), velocity, np.gradient(velocity)]
+    shapes.append(velocity / (np.abs(velocity) + knee_mm_s))
+    travel = np.diff(x, prepend=x[0]) / amplitude_mm
+    travel[[gap.index for gap in piece.gaps]] = 0
+    for scale in _YIELD_TRAVELS:
+        # z(t)·(1 + |step|) - z(t-1) = step, for every t at once.
+        bands = np.array([1 + np.abs(travel) / scale, -np.ones(len(x))])
+        shapes.append(solve_banded((1, 0), bands, travel / scale))
+    return np.linalg.qr(np.column_stack([shape[used] for shape in shapes])).Q
+
+
+def _standard_error(solution: OptimizeResult, gradient: Floats) -> float:
+    """Of `gradient` times the unknowns, widened for the residuals' correlation."""
+    residuals = solution.fun
+    squares = float(residuals @ residuals) + 1e-300
+    correlation = min(max(float(residuals[1:] @ residuals[:-1]) / squares, 0), 0.99)
+    variance = squares / len(residuals) * (1 + correlation) / (1 - correlation)
+    information = solution.jac.T @ solution.jac
+    information += np.eye(len(gradient)) * (1e-12 * np.trace(information) + 1e-300)
+    return math.sqrt(variance * abs(gradient @ np.linalg.solve(information, gradient)))
