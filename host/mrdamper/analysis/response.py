@@ -8,7 +8,7 @@ under random motion.
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.linalg import solve_banded
@@ -29,6 +29,15 @@ _LARGEST_RELATIVE_ERROR = 0.3
 _LARGEST_MISFIT = 0.5
 
 
+@dataclass(frozen=True, eq=False)
+class Transition:
+    """The share of the change that is done, against time since the step, averaged over steps."""
+
+    time_ms: Floats
+    measured: Floats
+    fitted: Floats
+
+
 @dataclass(frozen=True, kw_only=True)
 class Response:
     """Over `steps` steps of the drive, timed from the moment that the drive is half way.
@@ -45,6 +54,7 @@ class Response:
     standard_error_ms: float
     time_to_95_ms: float
     force_ratio: float
+    transition: Transition = field(repr=False)
 
 
 def find_responses(record: Record) -> tuple[list[Response], list[str]]:
@@ -113,8 +123,7 @@ class _Passage:
         dead_time, lag = solution.x[0], math.exp(solution.x[1 + rising])
         gradient = np.array([1, lag * (not rising), lag * rising])
         error = _standard_error(solution, gradient)
-        law = self._fit(solution.x)[1]
-        low, change = (self._basis @ part for part in np.split(law, 2))
+        low, change = self._laws(solution.x)
         # An error under one sample is as good as the record allows, however quick the damper.
         vague = not error < max(_LARGEST_RELATIVE_ERROR * (dead_time + lag), 1)
         unseen = np.std(change) < 0.5 * np.std(solution.fun) + 0.01 * np.std(self._force_n)
@@ -131,22 +140,44 @@ class _Passage:
             standard_error_ms=float(error * ms),
             time_to_95_ms=float(max(dead_time + lag * math.log(20), 0) * ms),
             force_ratio=ratio if rising else 1 / ratio,
+            transition=self._transition(solution.x, rising, dead_time + 5 * lag + 3),
         )
+
+    def _transition(self, unknowns: Floats, rising: bool, duration: float) -> Transition:
+        """Each sample counts by how far the two laws differ there."""
+        low, change = self._laws(unknowns)
+        step_of = np.searchsorted(self._times, self._samples, side="right") - 1
+        since = self._samples - self._times[step_of]
+        shown = (step_of >= 0) & (self._rises[step_of] == rising) & (since < duration)
+        bins = (since[shown] // math.ceil(duration / 40)).astype(np.int64)
+        weights = np.bincount(bins, change[shown] ** 2)
+
+        def average(times_change: Floats) -> Floats:
+            totals = np.bincount(bins, (times_change * change)[shown])
+            return totals[weights > 0] / weights[weights > 0]
+
+        shares = [average(self._force_n - low), average(self._upper_share(unknowns) * change)]
+        time_ms = average(since * change) * 1000 / self._record.rate_hz
+        return Transition(time_ms, *(share if rising else 1 - share for share in shares))
+
+    def _laws(self, unknowns: Floats) -> list[Floats]:
+        """The settled force at the lower level, and what the upper level adds to it."""
+        return [self._basis @ part for part in np.split(self._fit(unknowns)[1], 2)]
 
     def _residuals(self, unknowns: Floats) -> Floats:
         return self._fit(unknowns)[0]
 
     def _fit(self, unknowns: Floats) -> tuple[Floats, Floats]:
-        """The residuals, and the law at the lower level followed by its change to the upper."""
-        share = self._upper_share(unknowns[0], np.exp(unknowns[1:]))
+        """The residuals, and the coefficients of both laws."""
+        share = self._upper_share(unknowns)
         matrix = np.hstack([self._basis, share[:, None] * self._basis])
         law = np.linalg.lstsq(matrix.T @ matrix, matrix.T @ self._force_n, rcond=1e-12)[0]
         return matrix @ law - self._force_n, law
 
-    def _upper_share(self, dead_time: float, fall_and_rise: Floats) -> Floats:
+    def _upper_share(self, unknowns: Floats) -> Floats:
         """How far the damper has gone from its lower law, 0, to its upper, 1, at each sample."""
         targets = self._rises.astype(np.float64)
-        lags = fall_and_rise[self._rises.astype(np.int64)]
+        dead_time, lags = unknowns[0], np.exp(unknowns[1 + self._rises])
         shortfalls = 1 - 2 * targets
         for at in range(1, len(targets)):
             if self._steps[at].before == self._steps[at - 1].after:

@@ -1,0 +1,20 @@
+"""What records and methods are called in tables, legends and sentences."""
+
+import math
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from mrdamper.records.record import Record
+
+METHOD_TITLES = {"rls": "RLS", "lms": "LMS", "projection": "Projection", "bls": "batch LS"}
+
+
+def record_names(records: Sequence[Record]) -> list[str]:
+    """File names without their folders, numbered where two are alike."""
+    names = [PurePath(record.origin).name for record in records]
+    return [f"{name} ({at})" if names.count(name) > 1 else name for at, name in enumerate(names, 1)]
+
+
+def drive_text(drive: float, unit: str | None) -> str:
+    """Rounded so that a measured 0.003 V reads as 0 V. Empty where there is no drive."""
+    return "" if math.isnan(drive) else f"{round(drive, 2) + 0.0:.3g} {unit}"

@@ -1,0 +1,97 @@
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from mrdamper.cli import flags, output
+from mrdamper.cli.read_flags import ReadFlags
+from mrdamper.files import check_writable
+
+if TYPE_CHECKING:
+    from mrdamper.analysis.characteristics import Characteristics
+
+_CSV_HEADINGS = {
+    "start_s": "start (s)",
+    "steady": "steady",
+    "drive": "drive ({drive_unit})",
+    "frequency_hz": "frequency (Hz)",
+    "amplitude_mm": "amplitude (mm)",
+    "peak_velocity_mm_s": "peak velocity (mm/s)",
+    "peak_force_n": "peak force (N)",
+    "max_force_n": "max force (N)",
+    "min_force_n": "min force (N)",
+    "force_offset_n": "force offset (N)",
+    "energy_j": "energy (J)",
+    "damping_n_s_mm": "damping (N s/mm)",
+    "stiffness_n_mm": "stiffness (N/mm)",
+}
+
+
+def command(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Test records.")],
+    reading: ReadFlags,
+    out: Annotated[
+        Path | None, typer.Option(metavar="CYCLES.csv", help="Save one row for each cycle.")
+    ] = None,
+    plot: flags.Plot = None,
+    as_json: flags.Json = False,
+) -> None:
+    """Measure each cycle and drive level: force, energy, dynamic range and response time."""
+    from mrdamper.analysis.characteristics import characterise
+    from mrdamper.report.cycle_tables import levels_table, ranges_table, responses_table
+
+    for path in filter(None, (out, plot)):
+        check_writable(path)
+    records = reading.read_all(files)
+    found = characterise(records)
+    if out:
+        _save_cycles(out, found)
+    if plot:
+        from mrdamper.plots.cycles import cycles_figure
+        from mrdamper.plots.style import save_figure
+
+        save_figure(cycles_figure(records, found), plot)
+    cycles = [cycle for of_record in found.cycles for cycle in of_record]
+    headline = (
+        f"{len(cycles)} whole cycles, {sum(cycle.steady for cycle in cycles)} of them steady."
+    )
+    if cycles and not found.levels:
+        headline += " The motion or the drive never repeats; --out lists each cycle."
+    tables = levels_table(records, found), ranges_table(found), responses_table(found)
+    shown = [output.table(t.stacked_columns, t.rows, "\n" + t.title) for t in tables if t.rows]
+    output.finish(_result(found), headline, *shown, warnings=found.warnings, as_json=as_json)
+
+
+def _result(found: "Characteristics") -> dict[str, Any]:
+    def plain(item: Any, *left_out: str) -> dict[str, Any]:
+        return {f.name: getattr(item, f.name) for f in fields(item) if f.name not in left_out}
+
+    return {
+        "drive_unit": found.drive_unit,
+        "levels": [
+            plain(level, "record") | {"cycles": len(level.cycles), "file": level.record + 1}
+            for level in found.levels
+        ],
+        "dynamic_ranges": [plain(span) for span in found.dynamic_ranges],
+        "responses": [plain(step, "transition") for step in found.responses],
+        "cycles": [
+            plain(cycle, "start", "stop") | {"file": number}
+            for number, cycles in enumerate(found.cycles, 1)
+            for cycle in cycles
+        ],
+    }
+
+
+def _save_cycles(path: Path, found: "Characteristics") -> None:
+    import numpy as np
+
+    from mrdamper.records.write import write_columns
+
+    rows = _result(found)["cycles"]
+    columns = {
+        heading.format(drive_unit=found.drive_unit): np.array([row[key] for row in rows], float)
+        for key, heading in {"file": "file", **_CSV_HEADINGS}.items()
+        if key != "drive" or found.drive_unit
+    }
+    write_columns(path, columns)

@@ -1,0 +1,1 @@
+"""One self-contained HTML page about a test, and the tables that commands share with it."""
