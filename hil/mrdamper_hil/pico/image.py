@@ -1,7 +1,7 @@
 """The MicroPython image for the emulated Pico: a user's `.uf2`, or one built from Debian's sources.
 
 The build is MicroPython's own rp2 port for the RPI_PICO board. Debian's source package carries
-neither a TLS library nor micropython-lib, so the image goes without them; the firmware uses neither.
+neither a TLS library nor micropython-lib, which the firmware does not use.
 """
 
 import os
@@ -14,7 +14,7 @@ from pathlib import Path
 import mpy_cross
 
 from mrdamper.errors import InputError, RunError
-from mrdamper_hil.pico.building import cached, run_tool
+from mrdamper_hil.pico.building import run_tool
 
 SUITE = "trixie"
 BUILT_IMAGE = f"micropython-{SUITE}.bin"
@@ -49,12 +49,8 @@ _UF2_MAGIC = b"UF2\nWQ]\x9e"
 _UF2_RP2040 = 0xE48BFF56
 
 
-def flash_contents(image: Path | None) -> bytes:
-    """What the Pico's flash holds once `image`, or else the built image, is installed."""
-    return _read_uf2(image) if image else cached(BUILT_IMAGE, _build).read_bytes()
-
-
-def _read_uf2(path: Path) -> bytes:
+def read_uf2(path: Path) -> bytes:
+    """What the Pico's flash holds once this file is installed."""
     remedy = "Give MicroPython's .uf2 for the RPI_PICO board (not the Pico W or Pico 2)."
     try:
         blocks = path.read_bytes()
@@ -74,7 +70,8 @@ def _read_uf2(path: Path) -> bytes:
     return bytes(flash)
 
 
-def _build(scratch: Path) -> Path:
+def build_image(scratch: Path) -> Path:
+    """Takes a minute or two."""
     source = _fetch_sources(scratch)
     port = source / "ports" / "rp2"
     for name, replacements in _WITHOUT_TLS.items():

@@ -24,6 +24,12 @@ export class Chip {
     this.watchdog.onWatchdogTrigger = () => (this.resetting = true);
   }
 
+  /** Stops the processor dead, interrupts and all, as a fault in its program could. */
+  hang() {
+    this.mcu.core.checkForInterrupts = () => false;
+    this.mcu.core.waiting = true;
+  }
+
   /** Runs until the chip's clock reads `endNs`. Time spent asleep costs nothing. */
   runUntil(endNs) {
     const { clock, core } = this.mcu;

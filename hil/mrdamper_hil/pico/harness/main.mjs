@@ -1,39 +1,57 @@
-// Runs the emulated Pico in lockstep with Python: one JSON request a line, one JSON reply a line.
-// Time passes only inside a request, so a run repeats exactly, however busy the computer is.
+// Runs the emulated Pico in lockstep with Python. Time passes only inside a request, and stands
+// still while Python supplies each conversion, so a run repeats exactly on the busiest computer.
 import { readFileSync } from 'node:fs';
-import { createInterface } from 'node:readline';
 import { Chip } from './chip.mjs';
+import { receive, send } from './python.mjs';
+import { Wiring } from './wiring.mjs';
 
+const FLASH_BYTES = 2 << 20;
+
+let setup;
 let chip;
-let bootRom;
+let wiring;
 let epochNs = 0;
 
+const nowNs = () => epochNs + chip.mcu.clock.nanos;
+
+function askVolts(facts) {
+  send({ conversion: { ...facts, timeNs: nowNs() } });
+  const { volts, fault } = receive();
+  if (fault) wiring.converter.inject(fault);
+  return volts;
+}
+
+function boot(flash, resetReason) {
+  const lastingFault = wiring?.converter.fault ?? null;
+  epochNs = chip ? nowNs() : 0;
+  chip = new Chip(setup.bootRom, flash, resetReason);
+  wiring = new Wiring(chip.mcu, setup.converter, askVolts);
+  wiring.converter.fault = lastingFault;
+}
+
 const requests = {
-  start({ bootRomFile, flash }) {
-    bootRom = new Uint32Array(new Uint8Array(readFileSync(bootRomFile)).buffer);
-    chip = new Chip(bootRom, Buffer.from(flash, 'base64'));
-    return {};
+  start({ bootRomFile, flash, converter }) {
+    setup = { bootRom: new Uint32Array(new Uint8Array(readFileSync(bootRomFile)).buffer), converter };
+    boot(Buffer.from(flash, 'base64'), 0);
   },
 
-  run({ untilNs, send, room, opened }) {
-    chip.serial.offer(Buffer.from(send, 'base64'), room, opened);
+  run({ untilNs, bytes, room, opened }) {
+    chip.serial.offer(Buffer.from(bytes, 'base64'), room, opened);
     chip.runUntil(untilNs - epochNs);
-    const reply = {
-      timeNs: epochNs + chip.mcu.clock.nanos,
-      received: chip.serial.collect().toString('base64'),
-      connected: chip.serial.connected,
-      reset: chip.resetting,
-    };
-    if (chip.resetting) {
-      epochNs = reply.timeNs;
-      chip = new Chip(bootRom, chip.mcu.flash, chip.watchdog.reason);
-    }
+    const reply = { received: chip.serial.collect().toString('base64'), reset: chip.resetting };
+    if (chip.resetting) boot(chip.mcu.flash, chip.watchdog.reason);
     return reply;
   },
+
+  readFlash: () => ({ flash: Buffer.from(chip.mcu.flash.buffer, 0, FLASH_BYTES).toString('base64') }),
+  cyclePower: () => boot(chip.mcu.flash, 0),
+  breakConverter: ({ fault }) => wiring.converter.inject(fault),
+  hang: () => chip.hang(),
 };
 
-process.on('SIGINT', () => {}); // Ctrl-C is Python's to handle; closing our input ends us
-for await (const line of createInterface({ input: process.stdin })) {
-  const { request, ...fields } = JSON.parse(line);
-  process.stdout.write(`${JSON.stringify(requests[request](fields))}\n`);
+process.on('SIGINT', () => {}); // Ctrl-C is Python's to handle
+for (;;) {
+  const { request, ...fields } = receive();
+  const reply = requests[request](fields);
+  send({ ...reply, timeNs: nowNs(), connected: chip.serial.connected, duty: wiring.coilDuty });
 }

@@ -43,10 +43,6 @@ export class SerialPort {
     return BUFFER_CONTROLS + 8 * this.cdc.inEndpoint;
   }
 
-  get unsentBytes() {
-    return this.#unsent.length;
-  }
-
   /** Sends `bytes`, and lets the board send `room` more. A closed port drops DTR and reads none. */
   offer(bytes, room, opened) {
     if (this.connected && opened !== this.#opened) {

@@ -1,0 +1,83 @@
+"""The Raspberry Pi Pico and Pico W (RP2040). Pins are GP numbers."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import machine
+from machine import Pin
+
+from mrdamper_board.boards.wired import WiredBoard
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from mrdamper_board.hardware import Sensor
+
+PINS = {
+    "spi": 0,
+    "miso": 16,
+    "cs": 17,
+    "sck": 18,
+    "mosi": 19,
+    "drdy": 20,
+    "reset": 21,
+    "coil": 15,
+    "analog": [26, 27, 28],
+    "ticker": 22,  # driven, to pace the ADC: leave it unconnected
+}
+
+# Each run of four pins serves one SPI bus in this order, and the two buses take turns by eights.
+_SPI_LINES = ("miso", "", "sck", "mosi")
+
+
+class Pico(WiredBoard):
+    name = "Pico"
+    default_pins = PINS
+    adc_address = 0x4004C000
+    watchdog_address = 0x40058000
+    _ticker: machine.PWM | None = None
+
+    def check_pin(self, job: str, pin: Any) -> None:
+        pins = self.settings.pins
+        if type(pin) is not int:
+            raise TypeError
+        Pin(pin)
+        if job == "analog" and not 26 <= pin <= 29:
+            raise ValueError
+        if job in _SPI_LINES and (_SPI_LINES[pin % 4], pin // 8 % 2) != (job, pins["spi"]):
+            raise ValueError
+        # Pins on one PWM slice share its frequency.
+        if job == "coil" and self.settings.sensor == "adc":  # noqa: SIM102
+            if pin // 2 % 8 == pins["ticker"] // 2 % 8:
+                raise ValueError
+
+    def new_sensor(self) -> Sensor:
+        if self.settings.sensor != "adc":
+            return super().new_sensor()
+        from mrdamper_board.sensors.rp2_adc import Rp2Adc
+
+        return Rp2Adc(self, self.settings)
+
+    def start_ticker(self, rate_hz: int, handler: Callable[[object], None]) -> None:
+        """Before MicroPython 1.26 a timer's callback waits its turn, for milliseconds at worst.
+
+        A pin's interrupt does not wait, and a pin sees the edges of its own PWM.
+        """
+        pin = Pin(self.settings.pins["ticker"])
+        self._ticker = machine.PWM(pin, freq=rate_hz, duty_u16=1 << 15)
+        while not pin():
+            pass
+        while pin():
+            pass
+        self.on_falling_edge(pin, handler)
+
+    def stop_ticker(self) -> None:
+        if self._ticker is not None:
+            Pin(self.settings.pins["ticker"]).irq(None)
+            self._ticker.deinit()
+            self._ticker = None
+
+    def stop_watchdog(self) -> None:
+        machine.mem32[self.watchdog_address] = 0  # its control register; WDT has no way to stop

@@ -1,0 +1,124 @@
+"""The board settings: a pin map's defaults, under whatever the user's file overrides.
+
+`mrdamper flash --settings` stores the file, and shows the user any `ValueError` raised here.
+"""
+
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING
+
+from mrdamper_core.messages import CHANNELS
+
+if TYPE_CHECKING:
+    from typing import Any
+
+FILE_NAME = "mrdamper.json"
+FORMAT_VERSION = 1
+SENSORS = ("ads131m0x", "adc")
+
+# For each number: its default, its least and its greatest.
+_NUMBERS = {
+    "rate_hz": (500, 50, 2000),
+    "clock_hz": (8_192_000, 300_000, 8_400_000),
+    "oversampling": (8, 2, 16),
+    "coil_pwm_hz": (20_000, 100, 100_000),
+}
+_CHANNEL_NUMBERS = {"input": (0, 0, 15), "gain": (1, 1, 128), "divider": (1, 0.001, 1000)}
+_FRACTIONAL = ("rate_hz", "divider")
+_ALWAYS_THERE = ("displacement", "force")
+
+
+def read_overrides() -> dict[str, Any]:
+    try:
+        with open(FILE_NAME, encoding="utf-8") as file:
+            overrides: dict[str, Any] = json.load(file)
+    except OSError:
+        return {}
+    return _table(overrides, FILE_NAME)
+
+
+class Channel:
+    """`divider` is the volts at the sensor for one volt at the converter."""
+
+    def __init__(self, name: str, overrides: dict[str, Any]) -> None:
+        where = f"[{name}] "
+        _check_keys(_table(overrides, name), list(_CHANNEL_NUMBERS), where)
+        chosen = {"input": CHANNELS.index(name)}
+        chosen.update(overrides)
+        self.input: int = _number(chosen, "input", _CHANNEL_NUMBERS, where)
+        self.gain: int = _number(chosen, "gain", _CHANNEL_NUMBERS, where)
+        self.divider: float = _number(chosen, "divider", _CHANNEL_NUMBERS, where)
+
+
+class Settings:
+    def __init__(self, default_pins: dict[str, Any], overrides: dict[str, Any]) -> None:
+        if overrides.get("version", FORMAT_VERSION) != FORMAT_VERSION:
+            raise ValueError(
+                f"version must be {FORMAT_VERSION}; a later one needs a newer mrdamper"
+            )
+        known = ["version", "sensor", "pins"] + list(_NUMBERS) + list(CHANNELS)  # noqa: RUF005
+        _check_keys(overrides, known, "")
+        self.sensor: str = overrides.get("sensor", SENSORS[0])
+        if self.sensor not in SENSORS:
+            raise ValueError(f"sensor must be one of {SENSORS}")
+        self.rate_hz: float = _number(overrides, "rate_hz", _NUMBERS)
+        self.clock_hz: int = _number(overrides, "clock_hz", _NUMBERS)
+        self.coil_pwm_hz: int = _number(overrides, "coil_pwm_hz", _NUMBERS)
+        self.oversampling: int = _number(overrides, "oversampling", _NUMBERS)
+        if self.oversampling % 2:
+            raise ValueError("oversampling must be even")
+
+        names = [name for name in CHANNELS if name in overrides or name in _ALWAYS_THERE]
+        self.channels = {name: Channel(name, overrides.get(name, {})) for name in names}
+        _check_distinct([(name, self.channels[name].input) for name in names], "input")
+
+        self.pins = dict(default_pins)
+        self.pins.update(_table(overrides.get("pins", {}), "pins"))
+        _check_keys(self.pins, list(default_pins), "[pins] ")
+        if not isinstance(self.pins["analog"], list):
+            raise ValueError("[pins] analog must be a list of pins")
+        _check_distinct(self.pins_in_use(), "pin")
+
+    def pins_in_use(self) -> list[tuple[str, Any]]:
+        """Each job and its pin, for the chosen sensor and the coil."""
+        if self.sensor == "adc":
+            inputs = [channel.input for channel in self.channels.values()]
+            used = [("analog", pin) for n, pin in enumerate(self.pins["analog"]) if n in inputs]
+            jobs = ["ticker"]
+        else:
+            used = []
+            jobs = ["sck", "mosi", "miso", "cs", "drdy", "reset"]
+        if self.pins["coil"] is not False:
+            jobs.append("coil")
+        return used + [(job, self.pins[job]) for job in jobs if job in self.pins]
+
+
+def _table(value: Any, name: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise ValueError(f"{name} must be a table of settings")
+    return value
+
+
+def _number(given: dict[str, Any], key: str, limits: dict[str, Any], where: str = "") -> Any:
+    default, least, greatest = limits[key]
+    value = given.get(key, default)
+    fractional = key in _FRACTIONAL
+    if type(value) not in (int, float if fractional else int) or not least <= value <= greatest:
+        kind = "number" if fractional else "whole number"
+        raise ValueError(f"{where}{key} must be a {kind} from {least} to {greatest}")
+    return value
+
+
+def _check_keys(given: dict[str, Any], known: list[str], where: str) -> None:
+    for key in given:
+        if key not in known:
+            choices = ", ".join(sorted(known))
+            raise ValueError(f"{where}{key} is not a setting; choose from {choices}")
+
+
+def _check_distinct(uses: list[tuple[str, Any]], what: str) -> None:
+    for place, (name, value) in enumerate(uses):
+        for other, other_value in uses[:place]:
+            if value == other_value:
+                raise ValueError(f"{other} and {name} both use {what} {value}")

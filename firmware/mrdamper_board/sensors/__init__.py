@@ -1,0 +1,1 @@
+"""One driver for each converter, and what they share."""

@@ -1,0 +1,97 @@
+"""The board's own ADC, for amplifiers that give 0 to 3.3 V. Counts have 16 bits, from 0 V up.
+
+It has one converter for all channels, and a delay between displacement and force would add false
+area to every loop. So each burst of readings goes through the channels forwards, then backwards:
+the mean of every channel then belongs to the same instant, the middle of the burst.
+"""
+
+from __future__ import annotations
+
+import time
+from typing import TYPE_CHECKING
+
+from mrdamper_board.hardware import Sensor
+from mrdamper_board.sensors.conversions import (
+    SUMS,
+    count_missed,
+    end_conversion,
+    expect_next,
+    lose,
+    new_tally,
+)
+from mrdamper_core.messages import CHANNELS, NO_FAULT
+from mrdamper_core.native import Words, kernel
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from mrdamper_board.boards.settings import Settings
+    from mrdamper_board.boards.wired import WiredBoard
+
+FULL_SCALE = 1 << 16
+CLIP_MARGIN = 512  # these converters' offsets keep them from ever reading 0 or full scale
+FEWEST_BURSTS_HZ = 500
+
+
+@kernel
+def begin_burst(ring: Words, tally: Words, now_us: int) -> int:
+    """Returns 1 if this is the time to take readings."""
+    missed = count_missed(tally, now_us)
+    if missed > 0:
+        lose(ring, tally, missed + 1, NO_FAULT)
+    return 1 if missed == 0 else 0
+
+
+@kernel
+def end_burst(ring: Words, tally: Words) -> None:
+    end_conversion(ring, tally)
+
+
+class Adc(Sensor):
+    name = "ADC"
+
+    def __init__(self, board: WiredBoard, settings: Settings) -> None:
+        self._board = board
+        self._readings_each = settings.oversampling
+        self._pins = {}
+        self.channels = {}
+        analog_pins = settings.pins["analog"]
+        for name, channel in settings.channels.items():
+            if channel.input >= len(analog_pins):
+                raise ValueError(f"[{name}] input must be 0 to {len(analog_pins) - 1}")
+            if channel.gain != 1:
+                raise ValueError(f"[{name}] gain must be 1, as the board's ADC has no amplifier")
+            self._pins[name] = analog_pins[channel.input]
+            low = -1 if name == "drive" else CLIP_MARGIN  # a coil at rest is not clipped
+            volts = board.adc_full_scale_v * channel.divider / FULL_SCALE
+            self.channels[name] = (low, FULL_SCALE - CLIP_MARGIN, volts)
+        self.set_rate(settings.rate_hz)
+
+    def set_rate(self, rate_hz: float) -> None:
+        self._per_sample = max(1, int(FEWEST_BURSTS_HZ / rate_hz))
+        self._burst_hz = round(rate_hz * self._per_sample)
+        self.rate_hz = self._burst_hz / self._per_sample
+
+    def start(self, ring: Words) -> None:
+        tally = new_tally(self._burst_hz, self._per_sample, self._readings_each, {})
+        forwards = [name for name in CHANNELS if name in self._pins]
+        order = (forwards + forwards[::-1]) * (self._readings_each // 2)
+        handler = self._handler(ring, tally, order)
+        self._board.start_ticker(self._burst_hz, handler)
+        expect_next(tally, time.ticks_us())
+
+    def stop(self) -> None:
+        self._board.stop_ticker()
+
+    def _handler(self, ring: Words, tally: Words, order: list[str]) -> Callable[[object], None]:
+        readers = {name: self._board.open_adc(pin).read_u16 for name, pin in self._pins.items()}
+        burst = [(SUMS + CHANNELS.index(name), readers[name]) for name in order]
+        ticks_us = time.ticks_us
+
+        def on_tick(_: object) -> None:
+            if begin_burst(ring, tally, ticks_us()):
+                for word, read in burst:
+                    tally[word] += read()
+                end_burst(ring, tally)
+
+        return on_tick

@@ -1,0 +1,238 @@
+"""Texas Instruments' ADS131M02, M03 and M04: 24 bits, with all channels sampled at one instant.
+
+The chip converts by its own clock and pulls DRDY low each time. Every exchange is one frame of
+24-bit words in SPI mode 1: the answer to the previous frame's command, a word for each channel,
+and a CRC. Commands, answers and the CRC have 16 bits, at the top of their word.
+"""
+
+from __future__ import annotations
+
+import time
+from typing import TYPE_CHECKING
+
+from machine import SPI, Pin
+
+from mrdamper_board.hardware import Sensor, SensorError
+from mrdamper_board.sensors.conversions import (
+    ABSENT,
+    DRIVER_WORDS,
+    EARLY,
+    INPUTS,
+    SUMS,
+    count_missed,
+    end_conversion,
+    expect_next,
+    lose,
+    new_tally,
+)
+from mrdamper_core.messages import (
+    NO_FAULT,
+    SENSOR_ABSENT,
+    SENSOR_BAD_CRC,
+    SENSOR_MISCONFIGURED,
+    SENSOR_STOPPED,
+)
+from mrdamper_core.native import Bytes, Words, inline, kernel
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from mrdamper_board.boards.settings import Settings
+    from mrdamper_board.boards.wired import WiredBoard
+
+GAINS = (1, 2, 4, 8, 16, 32, 64, 128)
+MOST_INPUTS = 4
+REFERENCE_V = 1.2
+FULL_SCALE = 1 << 23
+SPI_HZ = 8_000_000  # a third of the chip's limit, for the sake of loose wires
+WORD_BYTES = 3
+
+NULL = 0x0000
+READ_REGISTER = 0xA000
+WRITE_REGISTER = 0x6000
+ADDRESS_SHIFT = 7
+
+ID = 0
+MODE = 2
+CLOCK = 3
+GAIN = 4
+
+ID_FAMILY = 2  # the top four bits; the next four count the channels
+MODE_RUNNING = 0x0110  # 24-bit words, CCITT's CRC, DRDY as a level, and the reset flag cleared
+CLOCK_HIGH_RESOLUTION = 2
+# The data rate is the clock's over twice the oversampling ratio, which is 128 << code.
+RATIO_CODES = (6, 5, 4)
+# In the high byte of the status, the reset flag and the word length as MODE_RUNNING leaves them.
+STATUS_SETUP_MASK = 0x07
+STATUS_SETUP = 0x01
+
+SETTLING_CONVERSIONS = 4  # the sinc3 filter needs three
+QUEUED_CONVERSIONS = 2  # how many unread ones the chip keeps
+CRC_OFFSET = DRIVER_WORDS  # in the tally
+
+
+@inline
+def has_good_crc(frame: Bytes, crc_offset: int) -> int:
+    """CRC-16/CCITT from 0xFFFF, a byte at a time. Run on through its own value, it gives 0."""
+    crc = 0xFFFF
+    for place in range(crc_offset + 2):
+        mixed = (crc >> 8) ^ frame[place]
+        mixed ^= mixed >> 4
+        crc = ((crc << 8) ^ (mixed << 12) ^ (mixed << 5) ^ mixed) & 0xFFFF
+    return 1 if crc == 0 else 0
+
+
+@kernel
+def take_frame(ring: Words, tally: Words, frame: Bytes, now_us: int) -> int:
+    """Returns 1 if a conversion was missed, so that the chip's queue now holds stale ones."""
+    fault = NO_FAULT
+    intact = has_good_crc(frame, tally[CRC_OFFSET])
+    if intact == 0:
+        fault = SENSOR_BAD_CRC
+    elif frame[0] & STATUS_SETUP_MASK != STATUS_SETUP:
+        fault = SENSOR_MISCONFIGURED  # it has reset itself, and lost its gains and rate
+    elif frame[1] == 0:
+        return 0  # no channel has new data: the edge was noise on the wire
+
+    missed = count_missed(tally, now_us)
+    if missed == EARLY:
+        return 0
+    if missed > 0 or fault != NO_FAULT:
+        lose(ring, tally, missed + 1, fault)
+        return 1 if missed > 0 else 0
+    for channel in range(MOST_INPUTS):
+        number = tally[INPUTS + channel]
+        if number != ABSENT:
+            at = WORD_BYTES * (number + 1)
+            raw = (frame[at] << 16) | (frame[at + 1] << 8) | frame[at + 2]
+            tally[SUMS + channel] += (raw ^ FULL_SCALE) - FULL_SCALE
+    end_conversion(ring, tally)
+    return 0
+
+
+class Ads131m0x(Sensor):
+    name = "ADS131M0x"
+
+    def __init__(self, board: WiredBoard, settings: Settings) -> None:
+        self._board = board
+        self._settings = settings
+        self._ready: Pin | None = None
+        self.channels = {}
+        for name, channel in settings.channels.items():
+            if channel.input >= MOST_INPUTS:
+                raise ValueError(f"[{name}] input must be 0 to {MOST_INPUTS - 1}")
+            if channel.gain not in GAINS:
+                raise ValueError(f"[{name}] gain must be one of {GAINS}")
+            volts = REFERENCE_V * channel.divider / (channel.gain * FULL_SCALE)
+            self.channels[name] = (-FULL_SCALE, FULL_SCALE - 1, volts)
+        self.set_rate(settings.rate_hz)
+
+    def set_rate(self, rate_hz: float) -> None:
+        """Of equally near rates, take the slowest conversions: they are the least noisy."""
+        nearest_hz = 0.0
+        for code in RATIO_CODES:
+            conversion_hz = self._settings.clock_hz / (256 << code)
+            per_sample = max(1, round(conversion_hz / rate_hz))
+            if abs(conversion_hz / per_sample - rate_hz) < abs(nearest_hz - rate_hz) - 1e-3:
+                nearest_hz = conversion_hz / per_sample
+                self._ratio_code, self._per_sample = code, per_sample
+        self.rate_hz = nearest_hz
+
+    def start(self, ring: Words) -> None:
+        pins = self._settings.pins
+        self._select = Pin(pins["cs"], Pin.OUT, value=1)
+        self._reset = Pin(pins["reset"], Pin.OUT, value=0)
+        self._ready = ready = Pin(pins["drdy"], Pin.IN, Pin.PULL_UP)
+        self._spi: SPI = self._board.open_spi(pins, baudrate=SPI_HZ, polarity=0, phase=1)
+        self._configure(self._identify())
+
+        inputs = {name: channel.input for name, channel in self._settings.channels.items()}
+        tally = new_tally(self.rate_hz * self._per_sample, self._per_sample, 1, inputs)
+        tally[CRC_OFFSET] = len(self._frame) - WORD_BYTES
+        handler = self._handler(ring, tally)
+        self._wait_until_settled(ready)
+        expect_next(tally, time.ticks_us())
+        self._empty_queue()
+        self._board.on_falling_edge(ready, handler)
+
+    def stop(self) -> None:
+        if self._ready is not None:
+            self._ready.irq(None)
+            self._ready = None
+
+    def _handler(self, ring: Words, tally: Words) -> Callable[[Pin], None]:
+        # Default arguments are found fastest, and a closure of this many would allocate.
+        def on_data_ready(
+            _: Pin,
+            ring: Words = ring,
+            tally: Words = tally,
+            frame: bytearray = self._frame,
+            select: Pin = self._select,
+            read_into: Callable[[bytearray], object] = self._spi.readinto,
+            ticks_us: Callable[[], int] = time.ticks_us,
+            empty_queue: Callable[[], None] = self._empty_queue,
+        ) -> None:
+            select(0)
+            read_into(frame)  # sends zeros, which are the NULL command
+            select(1)
+            if take_frame(ring, tally, frame, ticks_us()):
+                empty_queue()
+
+        return on_data_ready
+
+    def _identify(self) -> int:
+        """Reset the chip, and return how many inputs it has."""
+        time.sleep_us(int(2 * 2048e6 / self._settings.clock_hz))  # twice the shortest reset
+        self._reset(1)
+        time.sleep_ms(1)
+        self._frame = bytearray(WORD_BYTES * (MOST_INPUTS + 2))
+        identity = self._ask(READ_REGISTER | ID << ADDRESS_SHIFT)
+        if identity in (0x0000, 0xFFFF):  # nothing drives the line
+            raise SensorError(SENSOR_ABSENT)
+        inputs = identity >> 8 & 0xF
+        highest = max(channel.input for channel in self._settings.channels.values())
+        if identity >> 12 != ID_FAMILY or not highest < inputs <= MOST_INPUTS:
+            raise SensorError(SENSOR_MISCONFIGURED)
+        self._frame = bytearray(WORD_BYTES * (inputs + 2))
+        return inputs
+
+    def _configure(self, inputs: int) -> None:
+        gains = 0
+        for channel in self._settings.channels.values():
+            gains |= GAINS.index(channel.gain) << 4 * channel.input
+        enabled = ((1 << inputs) - 1) << 8
+        clock = enabled | self._ratio_code << 2 | CLOCK_HIGH_RESOLUTION
+        for address, value in ((MODE, MODE_RUNNING), (GAIN, gains), (CLOCK, clock)):
+            self._exchange(WRITE_REGISTER | address << ADDRESS_SHIFT, value)
+            written = self._ask(READ_REGISTER | address << ADDRESS_SHIFT)
+            if not has_good_crc(self._frame, len(self._frame) - WORD_BYTES):
+                raise SensorError(SENSOR_BAD_CRC)
+            if written != value:
+                raise SensorError(SENSOR_MISCONFIGURED)
+
+    def _wait_until_settled(self, ready: Pin) -> None:
+        """Return just after a conversion, so that a whole period is left to get ready in."""
+        for _ in range(SETTLING_CONVERSIONS):
+            self._empty_queue()
+            began_ms = time.ticks_ms()
+            while ready():
+                if time.ticks_diff(time.ticks_ms(), began_ms) > self.timeout_ms:
+                    raise SensorError(SENSOR_STOPPED)
+
+    def _empty_queue(self) -> None:
+        for _ in range(QUEUED_CONVERSIONS):
+            self._select(0)
+            self._spi.readinto(self._frame)
+            self._select(1)
+
+    def _ask(self, command: int) -> int:
+        self._exchange(command)
+        self._exchange(NULL)
+        return self._frame[0] << 8 | self._frame[1]
+
+    def _exchange(self, command: int, value: int = 0) -> None:
+        sent = bytearray(len(self._frame))
+        sent[:5] = (command << 24 | value).to_bytes(5, "big")
+        self._select(0)
+        self._spi.write_readinto(sent, self._frame)
+        self._select(1)
