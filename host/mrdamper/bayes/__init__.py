@@ -1,0 +1,1 @@
+"""Multi-level Markov chain Monte Carlo, and the posteriors of dampers."""

@@ -1,0 +1,44 @@
+"""How well chains have mixed. Everything works on ranks, so no heavy tail can sway it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.stats import rankdata
+
+from mrdamper.arrays import Floats
+from mrdamper.bayes.target import Population
+
+
+def memory(start: Population, now: Population) -> float:
+    """The largest correlation, across chains, between where they started and where they are."""
+    before, after = (_scores(_watched(state)) for state in (start, now))
+    return float(np.mean(before * after, axis=0).max())
+
+
+def effective_samples(states: Sequence[Population]) -> float:
+    """What all the `states` of many chains are worth, for the worst-mixed quantity.
+
+    The chains' own means scatter as the mean of that many independent samples would. Unlike a
+    sum of autocorrelations, this needs no long chain, and it sees chains that stay on one peak.
+    """
+    scores = _scores(np.concatenate([_watched(state) for state in states]))
+    chain_means = scores.reshape(len(states), len(states[0]), -1).mean(axis=0)
+    scatter = float(np.mean(chain_means**2, axis=0).max())
+    return len(states[0]) / max(scatter, 1 / len(states))
+
+
+def effective_samples_of_one(chain: Population) -> float:
+    """The same for a single long chain, by the means of its consecutive batches."""
+    batches = int(np.sqrt(len(chain)))
+    length = len(chain) // batches
+    return effective_samples([chain[at : batches * length : length] for at in range(length)])
+
+
+def _watched(state: Population) -> Floats:
+    return np.column_stack([state.points, state.log_likelihood])
+
+
+def _scores(values: Floats) -> Floats:
+    ranks = rankdata(values, axis=0)
+    ranks -= ranks.mean(axis=0)
+    return np.asarray(ranks / np.maximum(ranks.std(axis=0), 1e-9))

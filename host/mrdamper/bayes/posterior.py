@@ -1,0 +1,86 @@
+"""Samples from a posterior, with all that is needed to judge them."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import softmax
+
+from mrdamper.arrays import Floats, Indices
+from mrdamper.bayes.outcome import Level
+from mrdamper.bayes.summary import Marginal, summarise
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Posterior:
+    """`samples` has one equally weighted point in each row, and one column for each of `names`.
+
+    `noise` holds the error model's quantities, with a row for each sample. `subject` says, in
+    JSON's types, what was sampled. If not `trusted`, the `warnings` say why.
+    """
+
+    names: tuple[str, ...]
+    units: tuple[str, ...]
+    samples: Floats
+    log_likelihood: Floats
+    log_prior: Floats
+    prior_samples: Floats
+    log_evidence: float
+    log_evidence_error: float
+    effective_samples: float
+    levels: tuple[Level, ...]
+    sampler: str
+    seed: int
+    trusted: bool
+    warnings: tuple[str, ...] = ()
+    noise: Mapping[str, Floats] = field(default_factory=dict)
+    subject: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def evaluations(self) -> int:
+        return sum(level.evaluations for level in self.levels)
+
+    @cached_property
+    def parameters(self) -> tuple[Marginal, ...]:
+        columns = zip(self.names, self.units, self.samples.T, self.prior_samples.T, strict=True)
+        return tuple(summarise(*column) for column in columns)
+
+    @property
+    def best(self) -> Floats:
+        """The sample that fits the data best."""
+        return np.asarray(self.samples[np.argmax(self.log_likelihood)])
+
+    @property
+    def paper_weights(self) -> Floats:
+        """The weights of equations 17 and 18.
+
+        The samples follow the posterior already, so these count the data twice: they leave a
+        mean where it is, but would narrow an interval by √2. No interval here uses them.
+        """
+        return np.asarray(softmax(self.log_likelihood + self.log_prior))
+
+    def thinned_rows(self, most: int) -> Indices:
+        count = len(self.samples)
+        return np.linspace(0, count - 1, min(most, count)).astype(np.int64)
+
+    def with_findings(self, failures: list[str], cautions: list[str]) -> Self:
+        """With more warnings, of which any in `failures` ends the trust."""
+        warnings = (*self.warnings, *failures, *cautions)
+        return replace(self, trusted=self.trusted and not failures, warnings=warnings)
+
+    def as_dict(self) -> dict[str, Any]:
+        """The summary that the commands print as JSON."""
+        return {
+            "parameters": [asdict(marginal) for marginal in self.parameters],
+            "trusted": self.trusted,
+            "log_evidence": self.log_evidence,
+            "log_evidence_error": self.log_evidence_error,
+            "effective_samples": self.effective_samples,
+            "evaluations": self.evaluations,
+            "levels": len(self.levels),
+            "level_records": [asdict(level) for level in self.levels],
+            "sampler": self.sampler,
+            "seed": self.seed,
+        }

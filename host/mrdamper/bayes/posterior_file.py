@@ -1,0 +1,140 @@
+"""The posterior file: netCDF-4 in ArviZ's layout, with our own record in one attribute."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from mrdamper.arrays import Floats
+from mrdamper.bayes.outcome import Level
+from mrdamper.bayes.posterior import Posterior
+from mrdamper.errors import InputError
+from mrdamper.files import replacing
+
+FORMAT = "mrdamper-posterior"
+VERSION = 1
+
+_AXES = ("chain", "draw", "run")
+_REMEDY = "Give a file written by `mrdamper bayes --out` or `mrdamper update --out`."
+
+
+def is_posterior(path: str | PathLike[str]) -> bool:
+    """Whether the file is of the kind that holds a posterior, rather than a model's JSON."""
+    return bool(h5py.is_hdf5(path))
+
+
+def save_posterior(posterior: Posterior, path: str | PathLike[str]) -> None:
+    variables = _variable_names([*posterior.names, *(f"noise_{key}" for key in posterior.noise)])
+    columns = [*posterior.samples.T, *posterior.noise.values()]
+    # The adaptive sampler's many short chains lie end to end, and are dealt into four long ones.
+    chains = 4 if posterior.sampler == "adaptive" and len(posterior.samples) % 4 == 0 else 1
+    statistics = {
+        "lp": posterior.log_likelihood + posterior.log_prior,
+        "total_log_likelihood": posterior.log_likelihood,
+        "log_prior": posterior.log_prior,
+    }
+    with replacing(Path(path)) as scratch, h5py.File(scratch, "w", track_order=True) as file:
+        file.attrs["mrdamper"] = json.dumps(_header(posterior, variables), allow_nan=False)
+        _write_group(file, "posterior", dict(zip(variables, columns, strict=True)), chains)
+        _write_group(file, "sample_stats", statistics, chains)
+        _write_group(
+            file, "prior", dict(zip(variables, posterior.prior_samples.T, strict=False)), 1
+        )
+        for variable, unit in zip(variables, posterior.units, strict=False):
+            file["posterior"][variable].attrs["unit"] = unit or "1"
+
+
+def load_posterior(path: str | PathLike[str]) -> Posterior:
+    if not Path(path).is_file():
+        raise InputError(f"There is no file {path}. {_REMEDY}")
+    try:
+        with h5py.File(path) as file:
+            header = json.loads(file.attrs["mrdamper"])
+            if header["format"] == FORMAT and header["version"] <= VERSION:
+                return _read(file, header)
+    except (OSError, KeyError, TypeError, ValueError, IndexError) as error:
+        raise InputError(f"{path} is not a whole posterior file. {_REMEDY}") from error
+    raise InputError(
+        f"{path} is {header['format']} version {header.get('version')}, and this release reads "
+        f"{FORMAT} up to version {VERSION}. Upgrade mrdamper."
+    )
+
+
+def _variable_names(names: list[str]) -> list[str]:
+    """Users name their own parameters, and netCDF allows less than they might write."""
+    taken = list(_AXES)
+    for name in names:
+        safe = re.sub(r"^\W|[^\w .-]|[ .]$|^$", "_", name)
+        while safe in taken:
+            safe += "_"
+        taken.append(safe)
+    return taken[len(_AXES) :]
+
+
+def _header(posterior: Posterior, variables: list[str]) -> dict[str, Any]:
+    described = zip(posterior.names, posterior.units, variables, strict=False)
+    known = math.isfinite(posterior.log_evidence + posterior.log_evidence_error)
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "parameters": [
+            {"name": name, "unit": unit, "variable": at} for name, unit, at in described
+        ],
+        "noise": dict(zip(posterior.noise, variables[len(posterior.names) :], strict=True)),
+        "log_evidence": posterior.log_evidence if known else None,
+        "log_evidence_error": posterior.log_evidence_error if known else None,
+        "effective_samples": posterior.effective_samples,
+        "levels": [asdict(level) for level in posterior.levels],
+        "sampler": posterior.sampler,
+        "seed": int(posterior.seed),
+        "trusted": posterior.trusted,
+        "warnings": posterior.warnings,
+        "subject": posterior.subject,
+    }
+
+
+def _write_group(file: h5py.File, name: str, columns: Mapping[str, Floats], chains: int) -> None:
+    group = file.create_group(name, track_order=True)
+    for variable, values in columns.items():
+        shaped = values.reshape(chains, -1, *values.shape[1:])
+        for axis, length in zip(_AXES, shaped.shape, strict=False):
+            if axis not in group:
+                group.create_dataset(axis, data=np.arange(length)).make_scale(axis)
+        dataset = group.create_dataset(variable, data=shaped)
+        for dimension, axis in zip(dataset.dims, _AXES, strict=False):
+            dimension.attach_scale(group[axis])
+
+
+def _read(file: h5py.File, header: dict[str, Any]) -> Posterior:
+    def column(group: str, variable: str) -> Floats:
+        values = np.asarray(file[group][variable], dtype=np.float64)
+        if not (values.size and np.isfinite(values).all()):
+            raise ValueError(f"{variable} is empty or not finite")
+        return values.reshape(-1, *values.shape[2:])
+
+    listed = header["parameters"]
+    return Posterior(
+        names=tuple(entry["name"] for entry in listed),
+        units=tuple(entry["unit"] for entry in listed),
+        samples=np.column_stack([column("posterior", entry["variable"]) for entry in listed]),
+        log_likelihood=column("sample_stats", "total_log_likelihood"),
+        log_prior=column("sample_stats", "log_prior"),
+        prior_samples=np.column_stack([column("prior", entry["variable"]) for entry in listed]),
+        log_evidence=float(np.float64(header["log_evidence"])),  # null becomes NaN
+        log_evidence_error=float(np.float64(header["log_evidence_error"])),
+        effective_samples=header["effective_samples"],
+        levels=tuple(Level(**level) for level in header["levels"]),
+        sampler=header["sampler"],
+        seed=header["seed"],
+        trusted=header["trusted"],
+        warnings=tuple(header["warnings"]),
+        noise={key: column("posterior", at) for key, at in dict(header["noise"]).items()},
+        subject=dict(header["subject"]),
+    )

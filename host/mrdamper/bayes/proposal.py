@@ -1,0 +1,122 @@
+"""A level's proposal: a mixture of bent densities, fitted to the samples of the level before.
+
+It stands where the paper has a kernel density (equation 17). Every move leaves the mixture
+invariant, so one ratio, bridge over proposal, decides every acceptance, whatever the step's size.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mrdamper.arrays import Floats, Mask
+from mrdamper.bayes.bent import Bent, far_distance, fit_bent, principal_axes
+from mrdamper.bayes.scales import Scales, choose_scales
+
+_MOST_SPLITS = 4
+_MOST_SATELLITES = 8
+_SPLIT_ROUNDS = 6
+
+_Parts = list[tuple[float, Bent]]
+
+
+@dataclass(frozen=True)
+class Proposal:
+    scales: Scales
+    parts: _Parts
+
+    def log_density(self, points: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            scaled = np.logaddexp.reduce(_log_parts(self.parts, self.scales.forward(points)))
+        return np.asarray(scaled + self.scales.log_slopes(points).sum(axis=1))
+
+    def step(self, points: Floats, sizes: Floats, generator: np.random.Generator) -> Floats:
+        """A step of size 1 is a fresh draw; a shorter one stays with a part that explains it."""
+        scaled = self.scales.forward(points)
+        shares = np.log([share for share, _ in self.parts])[:, None]
+        odds = np.where(sizes == 1, shares, _log_parts(self.parts, scaled))
+        owners = np.argmax(odds + generator.gumbel(size=odds.shape), axis=0)
+        with np.errstate(all="ignore"):
+            for place, (_, part) in enumerate(self.parts):
+                owned = owners == place
+                scaled[owned] = part.step(scaled[owned], sizes[owned], generator)
+        return self.scales.backward(scaled)
+
+
+def fit_proposal(points: Floats, weights: Floats, positive: Mask, worth: float) -> Proposal:
+    """`weights` sum to 1, and the points are worth `worth` independent ones."""
+    scales = choose_scales(points, weights, positive)
+    scaled = scales.forward(points)
+    parts = _fit_parts(scaled, weights, worth, _MOST_SPLITS)
+    return Proposal(scales, _with_satellites(parts, scaled, weights))
+
+
+def _log_parts(parts: _Parts, points: Floats) -> Floats:
+    return np.array([np.log(share) + part.log_density(points) for share, part in parts])
+
+
+def _fit_parts(points: Floats, weights: Floats, worth: float, splits: int) -> _Parts:
+    """Split first and judge afterwards: halving a row of peaks may gain nothing until the next."""
+    whole = [(1.0, fit_bent(points, weights, worth))]
+    least_worth = 3 * (points.shape[1] + 2)
+    if splits == 0 or worth < 4 * least_worth:
+        return whole
+    halves: _Parts = []
+    for belonging in _halve(points, weights):
+        share = float(weights @ belonging)
+        if not share * worth >= least_worth:
+            return whole
+        kept = belonging > 0.01
+        own = (weights * belonging)[kept]
+        found = _fit_parts(points[kept], own / own.sum(), share * worth, splits - 1)
+        halves += [(share * inner, part) for inner, part in found]
+
+    def score(parts: _Parts) -> float:
+        fit = weights @ np.logaddexp.reduce(_log_parts(parts, points))
+        return float(worth * fit - 1.5 * sum(part.free_numbers + 1 for _, part in parts))
+
+    return max(whole, halves, key=score)
+
+
+def _halve(points: Floats, weights: Floats) -> Floats:
+    """How much each point belongs to each of two normals, by expectation and maximisation."""
+    upper = _clearest_cut(points, weights)
+    belonging = np.array([upper, ~upper], dtype=np.float64)
+    for _ in range(_SPLIT_ROUNDS):
+        odds = []
+        for own in belonging * weights:
+            if not own.any():
+                return belonging
+            centre, to_axes = principal_axes(points, own / own.sum())
+            distances = np.square((points - centre) @ to_axes).sum(axis=1)
+            odds.append(np.log(own.sum()) + np.linalg.slogdet(to_axes)[1] - distances / 2)
+        belonging = np.exp(odds - np.logaddexp(*odds))
+    return belonging
+
+
+def _clearest_cut(points: Floats, weights: Floats) -> Mask:
+    """The threshold, on any parameter or principal axis, that explains most variance (Otsu)."""
+    centre, to_axes = principal_axes(points, weights)
+    views = np.hstack([points - centre, (points - centre) @ to_axes])
+    views /= np.sqrt(weights @ views**2) + 1e-150
+    order = np.argsort(views, axis=0)
+    ranked = np.take_along_axis(views, order, axis=0)
+    below = np.cumsum(weights[order], axis=0)
+    explained = np.cumsum(weights[order] * ranked, axis=0) ** 2 / (below * (1 - below) + 1e-9)
+    row, view = np.unravel_index(np.argmax(explained), explained.shape)
+    return np.asarray(views[:, view] > ranked[row, view])
+
+
+def _with_satellites(parts: _Parts, points: Floats, weights: Floats) -> _Parts:
+    """Lend a shape to peaks that hold too few points to fit one, so that their chains can move."""
+    far = far_distance(points.shape[1])
+    distances = np.array([part.distances(points) for _, part in parts])
+    lost = distances.min(axis=0) > far
+    satellites: _Parts = []
+    while lost.any() and len(satellites) < _MOST_SATELLITES:
+        heaviest = int(np.argmax(weights * lost))
+        satellite = parts[int(np.argmin(distances[:, heaviest]))][1].moved_to(points[heaviest])
+        found = lost & (satellite.distances(points) <= far)
+        satellites.append((float(weights[found].sum()), satellite))
+        lost &= ~found
+    total = sum(share for share, _ in parts + satellites)
+    return [(share / total, part) for share, part in parts + satellites]

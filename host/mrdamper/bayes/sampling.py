@@ -1,0 +1,68 @@
+"""The way in to both samplers, for any prior and any misfit."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from mrdamper.bayes.adaptive import AdaptiveSampler
+from mrdamper.bayes.evaluation import Execution, Misfit, evaluating
+from mrdamper.bayes.outcome import Progress
+from mrdamper.bayes.paper import PaperSampler
+from mrdamper.bayes.posterior import Posterior
+from mrdamper.bayes.prior import Prior, independent_prior
+from mrdamper.bayes.target import Target
+from mrdamper.bayes.white_noise import WhiteNoise
+from mrdamper.errors import InputError
+
+Sampler = AdaptiveSampler | PaperSampler
+
+_PRIOR_SAMPLES = 4000
+
+
+def sample_posterior(
+    prior: Prior | Mapping[str, Any],
+    misfit: Misfit,
+    *,
+    noise: WhiteNoise | None = None,
+    sampler: Sampler | str = "adaptive",
+    seed: int = 0,
+    execution: Execution | None = None,
+    progress: Progress | None = None,
+) -> Posterior:
+    """Sample a posterior, level by level.
+
+    `prior` is a `Prior`, or maps each name to `(low, high)` or to a scipy.stats distribution.
+    `misfit` takes one point in each row, and returns minus the log-likelihood of each; or, with
+    `noise`, each one's sum of squared residuals. NaN marks a point as impossible.
+    """
+    prior = prior if isinstance(prior, Prior) else independent_prior(prior)
+    sampler = _sampler_named(sampler) if isinstance(sampler, str) else sampler
+    generator = np.random.default_rng(seed)
+    with evaluating(misfit, execution or Execution()) as evaluate:
+        target = Target(prior, evaluate, noise)
+        outcome = sampler.run(target, generator, progress or (lambda stage, fraction: None))
+    samples = outcome.samples
+    posterior = Posterior(
+        names=tuple(prior.names),
+        units=("",) * len(prior.names),
+        samples=samples.points,
+        log_likelihood=samples.log_likelihood,
+        log_prior=samples.log_prior,
+        prior_samples=target.draw(generator, _PRIOR_SAMPLES),
+        log_evidence=outcome.log_evidence,
+        log_evidence_error=outcome.log_evidence_error,
+        effective_samples=outcome.effective_samples,
+        levels=outcome.levels,
+        sampler="paper" if isinstance(sampler, PaperSampler) else "adaptive",
+        seed=seed,
+        trusted=True,
+        noise={"sd": noise.draw_sd(samples.misfit, generator)} if noise else {},
+    )
+    return posterior.with_findings(list(outcome.failures), list(outcome.cautions))
+
+
+def _sampler_named(name: str) -> Sampler:
+    if name not in ("adaptive", "paper"):
+        raise InputError(f"There is no sampler {name!r}. Choose adaptive or paper.")
+    return AdaptiveSampler() if name == "adaptive" else PaperSampler()

@@ -1,0 +1,132 @@
+"""The flags and the output that `bayes` and `update` share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich.console import RenderableType
+
+from mrdamper.cli import output
+from mrdamper.errors import InputError
+from mrdamper.files import check_writable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from mrdamper.bayes.adaptive import AdaptiveSampler
+    from mrdamper.bayes.evaluation import Execution
+    from mrdamper.bayes.posterior import Posterior
+
+
+def sampling_flag(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help, rich_help_panel="Sampling")
+
+
+def _figure(help: str) -> Any:
+    return typer.Option(metavar="FIGURE", help=help, rich_help_panel="Figures (.png, .svg, .pdf)")
+
+
+@dataclass(frozen=True)
+class SamplingFlags:
+    """How long to sample, and where."""
+
+    effective_samples: Annotated[
+        int, sampling_flag("N", "Stop when the samples are worth N independent ones.")
+    ] = 1000
+    max_evaluations: Annotated[int, sampling_flag("N", "Give up after N model runs.")] = 150_000
+    chains: Annotated[int | None, sampling_flag("N", "More chains find smaller peaks.")] = None
+    workers: Annotated[int | None, sampling_flag("N", "Threads. One for each core.")] = None
+    checkpoint: Annotated[
+        Path | None,
+        sampling_flag("FILE", "Where an interrupted run resumes from. Beside --out by default."),
+    ] = None
+
+    def sampler(self) -> "AdaptiveSampler":
+        from mrdamper.bayes.adaptive import AdaptiveSampler
+
+        return AdaptiveSampler(
+            effective_samples=self.effective_samples,
+            chains=self.chains,
+            max_evaluations=self.max_evaluations,
+        )
+
+    def execution(self, out: Path | None) -> "Execution":
+        from mrdamper.bayes.evaluation import Execution
+
+        checkpoint = self.checkpoint or (out.with_name(f"{out.name}.checkpoint") if out else None)
+        if checkpoint is not None and checkpoint.exists():
+            output.tell(f"Resuming from {checkpoint}, if it is this run's.")
+        return Execution(workers=self.workers, checkpoint=checkpoint)
+
+
+@dataclass(frozen=True)
+class PosteriorFiles:
+    """What to save."""
+
+    out: Annotated[
+        Path | None, typer.Option(metavar="POSTERIOR", help="Save the samples, as netCDF (.nc).")
+    ] = None
+    plot: Annotated[Path | None, _figure("Each parameter's marginal.")] = None
+    plot_pairs: Annotated[Path | None, _figure("The samples, two parameters at a time.")] = None
+    plot_prediction: Annotated[Path | None, _figure("The prediction and its band.")] = None
+    plot_levels: Annotated[Path | None, _figure("The record of each level.")] = None
+
+    def check(self, *inputs: Path | None) -> None:
+        figures = [self.plot, self.plot_pairs, self.plot_prediction, self.plot_levels]
+        taken = {path.resolve() for path in inputs if path}
+        for path in filter(None, [self.out, *figures]):
+            check_writable(path)
+            if path.resolve() in taken or path.suffix.lower() == ".mrd":
+                raise InputError(f"{path} would replace data or another result. Choose a new name.")
+            taken.add(path.resolve())
+        for path in filter(None, figures):
+            from mrdamper.plots.style import FORMATS
+
+            if path.suffix.lower() not in FORMATS:
+                raise InputError(f"End the figure {path.name} in one of {', '.join(FORMATS)}.")
+
+    def save_samples(self, posterior: "Posterior") -> None:
+        if self.out:
+            from mrdamper.bayes.posterior_file import save_posterior
+
+            save_posterior(posterior, self.out)
+
+    def save_figures(self, posterior: "Posterior", prediction: Callable[[], "Figure"]) -> None:
+        if not (self.plot or self.plot_pairs or self.plot_prediction or self.plot_levels):
+            return
+        from mrdamper.plots import posterior as plots
+        from mrdamper.plots.style import save_figure
+
+        for path, draw in (
+            (self.plot, plots.marginals_figure),
+            (self.plot_pairs, plots.pairs_figure),
+            (self.plot_levels, plots.levels_figure),
+        ):
+            if path:
+                save_figure(draw(posterior), path)
+        if self.plot_prediction:
+            save_figure(prediction(), self.plot_prediction)
+
+
+def posterior_summary(posterior: "Posterior") -> list[RenderableType]:
+    with_units = any(posterior.units)
+    columns = ["parameter", *["unit"] * with_units, "mean", "sd", "5%", "95%", "determined"]
+    rows = [
+        [
+            marginal.name,
+            *[marginal.unit] * with_units,
+            *(marginal.rounded(value) for value in (marginal.mean, marginal.sd)),
+            *(marginal.rounded(value) for value in (marginal.q05, marginal.q95)),
+            marginal.verdict,
+        ]
+        for marginal in posterior.parameters
+    ]
+    return [
+        output.table(columns, rows),
+        f"Log evidence {posterior.log_evidence:.2f} +/- {posterior.log_evidence_error:.2f}; "
+        f"{posterior.effective_samples:,.0f} effective samples from {posterior.evaluations:,} "
+        f"evaluations in {len(posterior.levels)} levels.",
+        "The samples can be trusted." if posterior.trusted else "The samples CANNOT be trusted.",
+    ]

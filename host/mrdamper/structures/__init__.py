@@ -1,0 +1,1 @@
+"""Linear structures: their matrices, modes and response, and updating them from measurements."""

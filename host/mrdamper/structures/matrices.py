@@ -1,0 +1,112 @@
+"""A structure from the user's own matrices, in MAT, Matrix Market or NumPy files."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import io, sparse
+
+from mrdamper.arrays import Floats
+from mrdamper.errors import InputError
+from mrdamper.structures.structure import Assembly, numbered_row
+from mrdamper.structures.table import Table, look_up
+
+KEYS = ("mass", "stiffness", "substructures")
+
+_SOURCE = re.compile(r"(.+\.(mat|npz|npy|mtx|mtx\.gz|mm))(?::(.+))?", re.IGNORECASE)
+
+
+def assemble_matrices(table: Table, folder: Path) -> Assembly:
+    mass = _symmetric(table["mass"], folder, None)
+    size = mass.shape[0]
+    listed = table.table("substructures").values
+    parts = {name: _symmetric(source, folder, size) for name, source in listed.items()}
+    if "stiffness" in table:
+        stiffness = _symmetric(table["stiffness"], folder, size)
+    else:
+        stiffness = sum(parts.values(), sparse.csr_array((size, size)))
+
+    def influence(given: Any) -> Floats:
+        if isinstance(given, list):
+            return Table({"ground": given}, "").numbers("ground", size)
+        vector = _read(given, folder).toarray().ravel()
+        if len(vector) != size:
+            raise InputError(f"{given} has {len(vector)} values. Give one for each of {size} rows.")
+        return np.asarray(vector)
+
+    return Assembly(
+        mass=mass,
+        stiffness=stiffness,
+        parts=parts,
+        locate=lambda row: numbered_row(row, size, "row"),
+        influence=influence,
+    )
+
+
+def _symmetric(source: Any, folder: Path, size: int | None) -> sparse.csr_array:
+    matrix = _read(source, folder)
+    size = size or max(matrix.shape)
+    if matrix.shape != (size, size):
+        rows, columns = matrix.shape
+        raise InputError(f"{source} is {rows} by {columns}. Each matrix must be {size} by {size}.")
+    if abs(matrix - matrix.T).max() > 1e-6 * abs(matrix).max():
+        raise InputError(f"{source} is not symmetric. If it holds one triangle, add the other.")
+    if matrix.diagonal().min() < -1e-9 * abs(matrix).max():
+        raise InputError(f"{source} has a negative entry on its diagonal. Check its sign.")
+    return sparse.csr_array((matrix + matrix.T) / 2)
+
+
+def _read(source: Any, folder: Path) -> sparse.csr_array:
+    named = _SOURCE.fullmatch(str(source))
+    if not named:
+        raise InputError(
+            f'{source!r} names no matrix. Write "K.mtx", "model.mat:K" or "model.npz:K".'
+        )
+    path, variable = folder / named[1], named[3]
+    if not path.is_file():
+        raise InputError(f"{path} does not exist. Paths start from the TOML file's folder.")
+    try:
+        found = _variables(path, named[2].lower())
+    except Exception as error:  # each format's reader has errors of its own
+        raise InputError(f"{path} cannot be read ({error}). Save it again.") from error
+    if variable is None and len(found) != 1:
+        raise InputError(f'{path} holds {", ".join(found)}. Name one, as in "{source}:K".')
+    value = look_up(found, variable or next(iter(found)), f"variable in {path.name} called")
+    if value.dtype.kind not in "fiub" or value.ndim > 2 or 0 in value.shape:
+        raise InputError(f"{source} is not a matrix of real numbers. Name one that is.")
+    matrix = sparse.csr_array(value if value.ndim == 2 else np.atleast_2d(value), dtype=np.float64)
+    if not np.isfinite(matrix.data).all():
+        raise InputError(f"{source} holds NaN or infinity. Export it again.")
+    return matrix
+
+
+def _variables(path: Path, kind: str) -> dict[str, Any]:
+    if kind == "mat":
+        if io.matlab.matfile_version(path)[0] == 2:
+            return _hdf5_variables(path)
+        return {name: value for name, value in io.loadmat(path).items() if name[:2] != "__"}
+    if kind == "npy":
+        return {path.stem: np.load(path)}
+    if kind == "npz":
+        with np.load(path) as arrays:
+            if "format" in arrays and "shape" in arrays:
+                return {path.stem: sparse.load_npz(path)}
+            return dict(arrays)
+    return {path.stem: io.mmread(path)}
+
+
+def _hdf5_variables(path: Path) -> dict[str, Any]:
+    """MAT 7.3 keeps a full matrix transposed, and a sparse one as compressed columns."""
+    import h5py
+
+    found = {}
+    with h5py.File(path) as file:
+        for name, item in file.items():
+            if isinstance(item, h5py.Dataset):
+                found[name] = np.asarray(item).T
+            elif "MATLAB_sparse" in item.attrs and "data" in item:
+                shape = (int(item.attrs["MATLAB_sparse"]), len(item["jc"]) - 1)
+                arrays = tuple(item[key][:] for key in ("data", "ir", "jc"))
+                found[name] = sparse.csc_array(arrays, shape=shape)
+    return found

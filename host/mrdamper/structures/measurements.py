@@ -1,0 +1,83 @@
+"""Measurements of a structure: simulating them, and matching them to its sensors and loading."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from mrdamper.arrays import Floats
+from mrdamper.errors import InputError
+from mrdamper.records.channels import Channels
+from mrdamper.structures.response import Loading, Shaking, structure_response
+from mrdamper.structures.structure import Structure
+
+_MOST_DRIFT_SAMPLES = 0.25
+
+
+def simulate_measurements(
+    structure: Structure,
+    loading: Loading,
+    factors: Floats | None = None,
+    *,
+    noise_share: float = 0.03,
+    seed: int = 0,
+) -> Channels:
+    """The response, with normal noise of `noise_share` times each channel's own spread."""
+    clean = structure_response(structure, loading, factors)
+    # A stream of its own, so that a sampler with the same seed draws other numbers.
+    noise = np.random.default_rng([seed, 1]).standard_normal(clean.shape)
+    return Channels(
+        rate_hz=loading.rate_hz,
+        acceleration_m_s2=clean + noise_share * clean.std(axis=0) * noise,
+        names=tuple(structure.sensors),
+        start_s=loading.start_s,
+        origin="simulated measurements",
+    )
+
+
+def match_measurements(
+    structure: Structure, loading: Loading, measured: Channels
+) -> tuple[Structure, list[str]]:
+    """The structure with just the measured sensors, in the columns' order, and any cautions."""
+    values = measured.acceleration_m_s2
+    if values.ndim != 2 or values.shape[1] != len(measured.names) or not np.isfinite(values).all():
+        raise InputError(f"{measured.origin} must hold a finite column for each of its names.")
+    samples = Shaking.of(structure, loading).inputs.shape[1]
+    if abs(measured.rate_hz / loading.rate_hz - 1) * samples > _MOST_DRIFT_SAMPLES:
+        raise InputError(
+            f"{measured.origin} has a time step of {1 / measured.rate_hz:.6g} s, and "
+            f"{loading.origin} one of {1 / loading.rate_hz:.6g} s. Resample one to match the other."
+        )
+    if len(values) != samples:
+        raise InputError(
+            f"The lengths differ: {measured.origin} has {len(values)} samples, and "
+            f"{loading.origin} has {samples}. Cut both to the same span, starting from rest."
+        )
+    cautions = []
+    if abs(measured.start_s - loading.start_s) * loading.rate_hz > 0.5:
+        cautions.append(
+            f"{measured.origin} starts at {measured.start_s:g} s and {loading.origin} at "
+            f"{loading.start_s:g} s. Their first samples are taken to be simultaneous."
+        )
+    return replace(structure, sensors=_measured_sensors(structure, measured)), cautions
+
+
+def _measured_sensors(structure: Structure, measured: Channels) -> dict[str, int]:
+    """By name where every column has a sensor's, and otherwise in order."""
+    known = {_bare(name): name for name in structure.sensors}
+    named = [known.get(_bare(name), "") for name in measured.names]
+    if all(named) and len(set(named)) == len(named) and len(known) == len(structure.sensors):
+        return {name: structure.sensors[name] for name in named}
+    in_place = all(name in ("", own) for name, own in zip(named, structure.sensors, strict=False))
+    if len(named) != len(structure.sensors) or not in_place:
+        raise InputError(
+            f"{measured.origin} has the channels {', '.join(measured.names)}, and "
+            f"{structure.origin} the sensors {', '.join(structure.sensors)}. Name each column "
+            "after its sensor, or give one column for each sensor, in order."
+        )
+    return dict(structure.sensors)
+
+
+def _bare(name: str) -> str:
+    """Without case, spacing or a unit in brackets."""
+    return re.sub(r"[(\[].*[)\]]\s*$|[\s_]", "", name).casefold()

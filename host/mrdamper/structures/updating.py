@@ -1,0 +1,159 @@
+"""A structure's posterior, from the accelerations measured while it was shaken."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy.special import ndtri
+
+from mrdamper.arrays import Floats
+from mrdamper.bayes.evaluation import Execution
+from mrdamper.bayes.outcome import Progress
+from mrdamper.bayes.posterior import Posterior
+from mrdamper.bayes.sampling import Sampler, sample_posterior
+from mrdamper.bayes.summary import crowded_bound
+from mrdamper.bayes.white_noise import WhiteNoise
+from mrdamper.records.channels import Channels
+from mrdamper.structures.measurements import match_measurements
+from mrdamper.structures.reduction import Reduced, reduce_structure
+from mrdamper.structures.response import Loading, structure_response
+from mrdamper.structures.structure import Structure
+
+#: The reduced model's whole error, as a share of one sample's noise. It moves a mean by about
+#: this many standard deviations at most.
+_REDUCTION_TOLERANCE = 0.05
+_ASSUMED_NOISE = 0.005  # of the measurements' spread, while the noise is unknown
+_ROWS_AT_ONCE = 16
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class StructureUpdate:
+    """Accelerations have a row for each sample and a column for each of `measured.names`.
+
+    `ensemble_m_s2` is equation 18's weighted sum. 90% of new measurements should fall within
+    `band_m_s2`. `single_m_s2` comes from one arbitrary sample, as in the paper's figure 8.
+    """
+
+    posterior: Posterior
+    measured: Channels
+    ensemble_m_s2: Floats
+    band_m_s2: tuple[Floats, Floats]
+    single_m_s2: Floats
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self.posterior.warnings
+
+
+def update_structure(
+    structure: Structure,
+    loading: Loading,
+    measured: Channels,
+    *,
+    noise_m_s2: float | None = None,
+    sampler: Sampler | str = "adaptive",
+    seed: int = 0,
+    execution: Execution | None = None,
+    progress: Progress | None = None,
+) -> StructureUpdate:
+    """With no `noise_m_s2`, the standard deviation of the sensors' noise is inferred too."""
+    structure, cautions = match_measurements(structure, loading, measured)
+    values = measured.acceleration_m_s2
+    noise = WhiteNoise(values.size, float(np.std(values)), noise_m_s2)
+    tolerance = _REDUCTION_TOLERANCE * (noise_m_s2 or _ASSUMED_NOISE * noise.signal_sd)
+    reduced = reduce_structure(structure, loading, tolerance)
+    unexplained = np.ascontiguousarray(reduced.shaking.carried - values.T)
+    posterior = sample_posterior(
+        structure.priors,
+        partial(reduced.squared_residuals, unexplained),
+        noise=noise,
+        sampler=sampler,
+        seed=seed,
+        execution=execution,
+        progress=progress,
+    )
+    ensemble, band = _predictions(reduced, posterior)
+    posterior = _with_fit_checked(posterior, ensemble - values, noise)
+    failures = _reduction_failures(structure, loading, reduced, posterior, values)
+    posterior = posterior.with_findings(failures, cautions + _bound_cautions(structure, posterior))
+    subject = {"kind": "structure", "origin": structure.origin, "measured": measured.origin}
+    return StructureUpdate(
+        posterior=replace(posterior, subject=subject),
+        measured=measured,
+        ensemble_m_s2=ensemble,
+        band_m_s2=band,
+        single_m_s2=reduced.responses(posterior.samples[-1:])[0],
+    )
+
+
+def _predictions(reduced: Reduced, posterior: Posterior) -> tuple[Floats, tuple[Floats, Floats]]:
+    points, which, counts = np.unique(
+        posterior.samples, axis=0, return_inverse=True, return_counts=True
+    )
+    weights = np.bincount(which.ravel(), posterior.paper_weights)
+    shares = counts / counts.sum()
+    ensemble, mean, square = np.zeros((3, *reduced.shaking.carried.T.shape))
+    for start in range(0, len(points), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        responses = reduced.responses(points[rows])
+        ensemble += np.einsum("r,rts->ts", weights[rows], responses)
+        mean += np.einsum("r,rts->ts", shares[rows], responses)
+        square += np.einsum("r,rts,rts->ts", shares[rows], responses, responses)
+    variance = np.maximum(square - mean**2, 0) + np.mean(posterior.noise["sd"] ** 2)
+    reach = ndtri(0.95) * np.sqrt(variance)
+    return ensemble, (mean - reach, mean + reach)
+
+
+def _with_fit_checked(posterior: Posterior, residuals: Floats, noise: WhiteNoise) -> Posterior:
+    """The intervals hold only if what is left over is the white noise that was assumed."""
+    left = float(np.sqrt(np.mean(residuals**2)))
+    chance = 4 / np.sqrt(noise.count)
+    failures, cautions = [], []
+    if left > 0.7 * noise.signal_sd:
+        failures.append(
+            f"The model leaves {left / noise.signal_sd:.0%} of the measurements' spread "
+            "unexplained. Check the units, signs and order of the columns, that they are absolute "
+            "accelerations, and that the priors can reach the measured frequencies."
+        )
+    elif noise.sd is not None and left > noise.sd * (1.25 + chance):
+        failures.append(
+            f"The residuals ({left:.3g} m/s2) are {left / noise.sd:.3g} times the stated noise, so "
+            "the intervals are too narrow, or the model is wrong. Leave the noise to be inferred."
+        )
+    elif noise.sd is not None and left < noise.sd / (1.25 + chance):
+        cautions.append(
+            f"The residuals ({left:.3g} m/s2) are well below the stated noise, so the intervals "
+            "are wider than they need be."
+        )
+    lagged = [np.sum(residuals[lag:] * residuals[:-lag]) for lag in range(1, 11)]
+    if np.max(np.abs(lagged)) > (0.3 + chance) * np.sum(residuals**2) and not failures:
+        cautions.append(
+            "The residuals are correlated in time, and the paper's error model takes them to be "
+            "independent, so the intervals are too narrow. Check the damping, masses and modes."
+        )
+    return posterior.with_findings(failures, cautions)
+
+
+def _reduction_failures(
+    structure: Structure, loading: Loading, reduced: Reduced, posterior: Posterior, values: Floats
+) -> list[str]:
+    """Weigh some samples again by the whole structure. Only differences between them matter."""
+    points = posterior.samples[posterior.thinned_rows(8)]
+    whole = np.array([structure_response(structure, loading, point) for point in points])
+    change = np.sum((whole - values) ** 2 - (reduced.responses(points) - values) ** 2, axis=(1, 2))
+    if np.std(change) / (2 * np.mean(posterior.noise["sd"] ** 2)) < 0.5:
+        return []
+    return [
+        f"The model reduced to {reduced.size} vectors is too coarse for measurements this clean. "
+        "State the noise, or narrow the priors."
+    ]
+
+
+def _bound_cautions(structure: Structure, posterior: Posterior) -> list[str]:
+    cautions = []
+    for (name, law), samples in zip(structure.priors.items(), posterior.samples.T, strict=True):
+        share = crowded_bound(law.cdf(samples), 0, 1)
+        if share is not None:
+            end = "upper" if share else "lower"
+            cautions.append(f"{name} presses against the {end} end of its prior. Widen the prior.")
+    return cautions
