@@ -14,8 +14,15 @@ if TYPE_CHECKING:
     from mrdamper.records.record import Record
 
 
+_CORRECTIONS = ("force_delay_s", "drive_delay_s", "moving_mass_kg", "fixture_stiffness_n_mm")
+
+
 def _flag(*names: str, metavar: str, help: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=help, rich_help_panel="Reading the file")
+
+
+def _correction(name: str, metavar: str, help: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=help, rich_help_panel="Correcting for the rig")
 
 
 def _column(help: str) -> Any:
@@ -58,6 +65,22 @@ class ReadFlags:
     decimal: Annotated[
         str | None, _flag(metavar="MARK", help="'.' or ',', where 1,234 could be either.")
     ] = None
+    force_delay_s: Annotated[
+        float,
+        _correction("--force-delay", "S", "How much later than displacement force was logged."),
+    ] = 0.0
+    drive_delay_s: Annotated[
+        float, _correction("--drive-delay", "S", "The same for the drive.")
+    ] = 0.0
+    moving_mass_kg: Annotated[
+        float, _correction("--moving-mass", "KG", "Mass between the load cell and the damper.")
+    ] = 0.0
+    fixture_stiffness_n_mm: Annotated[
+        float | None,
+        _correction(
+            "--fixture-stiffness", "N/MM", "Of a fixture that stretches inside the displacement."
+        ),
+    ] = None
 
     def read(self, path: Path, *, need_force: bool = True) -> "Record":
         return self.read_all([path], need_force=need_force)[0]
@@ -66,7 +89,13 @@ class ReadFlags:
         """Read each file, and say what was chosen. The command passes on the records' warnings."""
         from mrdamper.records.read import read_records
 
-        records = read_records(paths, need_force=need_force, **asdict(self))
+        options = asdict(self)
+        corrections = {name: options.pop(name) for name in _CORRECTIONS}
+        records = read_records(paths, need_force=need_force, **options)
+        if any(value != getattr(ReadFlags, name) for name, value in corrections.items()):
+            from mrdamper.analysis.corrections import correct
+
+            records = [correct(record, **corrections) for record in records]
         for record in records:
             _tell_notes(record.notes)
         return records

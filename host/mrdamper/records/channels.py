@@ -1,24 +1,32 @@
-"""Ground motions, and tables of a structure's measured channels."""
+"""Ground motions, and tables of a structure's measured accelerations."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from mrdamper.arrays import Floats
+from mrdamper.errors import InputError
+from mrdamper.records.columns import Choice, find_column, recognise
+from mrdamper.records.formats.dispatch import naming, read_table
+from mrdamper.records.formats.stated_rate import LONGEST_BARE_STEP_S
+from mrdamper.records.names import ACCELERATION, TIME
+from mrdamper.records.table import Column, StatedRate, Table, headed_column
+from mrdamper.records.timing import Timing, align, check_rate
+from mrdamper.records.units import GRAVITY_M_S2, split_factor
+
+_STRONGEST_SHAKING_G = 10
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Channels:
-    """Evenly sampled accelerations: one row for each sample, one column for each name."""
-
+class _Accelerations:
     rate_hz: float
     acceleration_m_s2: Floats
-    names: tuple[str, ...]
     start_s: float = 0.0
     origin: str = "arrays"
     notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
     @property
     def time_s(self) -> Floats:
@@ -26,31 +34,26 @@ class Channels:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class GroundMotion:
+class GroundMotion(_Accelerations):
     """An evenly sampled ground acceleration."""
 
-    rate_hz: float
-    acceleration_m_s2: Floats
-    start_s: float = 0.0
-    origin: str = "arrays"
-    notes: tuple[str, ...] = ()
 
-    @property
-    def time_s(self) -> Floats:
-        return self.start_s + np.arange(len(self.acceleration_m_s2)) / self.rate_hz
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Channels(_Accelerations):
+    """Evenly sampled accelerations: one row for each sample, one column for each name."""
+
+    names: tuple[str, ...]
 
 
 def read_channels(
     path: str | Path, *, unit: str | None = None, rate_hz: float | None = None
 ) -> Channels:
-    frame = pd.read_csv(path)
-    values = frame.to_numpy()
-    return Channels(
-        rate_hz=round(1 / (values[1, 0] - values[0, 0]), 6),
-        acceleration_m_s2=values[:, 1:],
-        names=tuple(frame.columns[1:]),
-        origin=str(path),
-    )
+    """Read every column but the time as an acceleration. `unit` overrules the file's."""
+    with naming(Path(path)):
+        table = read_table(Path(path))
+        time, columns = _time_and_rest(table)
+        flags = "--measured-unit", "--measured-rate"
+        return _read(table, time, columns, unit, rate_hz, flags, str(path))
 
 
 def read_ground_motion(
@@ -60,9 +63,136 @@ def read_ground_motion(
     unit: str | None = None,
     rate_hz: float | None = None,
 ) -> GroundMotion:
-    table = read_channels(path)
+    """Read a ground acceleration from columns, from values wrapped over lines, or a PEER .AT2."""
+    with naming(Path(path)):
+        table = read_table(Path(path))
+        table = table if column else _unwrapped(table)
+        time, columns = _time_and_rest(table)
+        chosen = _ground_column(table, columns, column)
+        read = _read(table, time, [chosen], unit, rate_hz, ("--motion-unit", "--rate"), str(path))
+    peak_g = np.abs(read.acceleration_m_s2).max() / GRAVITY_M_S2
+    too_strong = f"{path}: the ground's peak is {peak_g:.3g} g. Check the unit in --motion-unit."
     return GroundMotion(
-        rate_hz=table.rate_hz,
-        acceleration_m_s2=table.acceleration_m_s2[:, 0] * 9.80665,
-        origin=str(path),
+        rate_hz=read.rate_hz,
+        acceleration_m_s2=read.acceleration_m_s2[:, 0],
+        start_s=read.start_s,
+        origin=read.origin,
+        notes=read.notes,
+        warnings=read.warnings + ((too_strong,) if peak_g > _STRONGEST_SHAKING_G else ()),
     )
+
+
+def is_ground_motion(table: Table) -> bool:
+    """True if, beside any time, the table has one column, which it calls an acceleration."""
+    _, columns = _time_and_rest(table)
+    return len(columns) == 1 and bool(recognise(table, ACCELERATION, columns))
+
+
+def _time_and_rest(table: Table) -> tuple[Choice | None, list[Column]]:
+    columns = [c for c in table.columns if c.has_numbers and len(c.values) == table.rows]
+    time = next(iter(recognise(table, TIME, columns)), None)
+    if not time and len(columns) > 1 and _rises(columns[0].values):
+        time = Choice(TIME, columns[0], table.label(columns[0]), None)
+    return time, [column for column in columns if not time or column is not time.column]
+
+
+def _rises(values: Floats) -> bool:
+    known = values[np.isfinite(values)]
+    return len(known) > 2 and bool((np.diff(known) > 0).all())
+
+
+def _unwrapped(table: Table) -> Table:
+    """Join lines that each hold the next few values, or the next few pairs of time and value."""
+    columns = [column for column in table.columns if column.has_numbers]
+    if len(columns) < 2 or any(c.unit or len(c.values) != table.rows for c in columns):
+        return table
+    grid = np.column_stack([column.values for column in columns])
+    flat = grid.ravel()[: np.flatnonzero(np.isfinite(grid))[-1] + 1]
+    if len(columns) > 2 and len(columns) % 2 == len(flat) % 2 == 0 and _rises(flat[::2]):
+        joined = [headed_column("time", flat[::2]), headed_column("acceleration", flat[1::2])]
+    elif _time_and_rest(table)[0] or _smoother_down_columns(grid, flat):
+        return table
+    else:
+        joined = [headed_column("acceleration", flat)]
+    note = f"read {len(columns)} values to a line, line after line"
+    return replace(table, columns=tuple(joined), notes=(*table.notes, note))
+
+
+def _smoother_down_columns(grid: Floats, flat: Floats) -> bool:
+    """Then each column is a component of its own."""
+    return bool(np.nansum(np.diff(grid, axis=0) ** 2) < 0.8 * np.nansum(np.diff(flat) ** 2))
+
+
+def _ground_column(table: Table, columns: Sequence[Column], name: str | None) -> Column:
+    if name is not None:
+        found = [column for column in [find_column(table, name)] if column and column.has_numbers]
+    else:
+        found = [choice.column for choice in recognise(table, ACCELERATION, columns)] or [*columns]
+    if len(found) != 1:
+        raise InputError(
+            "no one column is clearly the ground acceleration. Give --motion-column a name or a "
+            f"number from this list. {table.listing()}"
+        )
+    return found[0]
+
+
+def _read(
+    table: Table,
+    time: Choice | None,
+    columns: Sequence[Column],
+    unit: str | None,
+    rate_hz: float | None,
+    flags: tuple[str, str],
+    origin: str,
+) -> Channels:
+    unit_flag, rate_flag = flags
+    check_rate(rate_hz, rate_flag)
+    factor, spelling = split_factor(unit or "")
+    choices = [Choice(ACCELERATION, c, table.label(c), spelling or c.unit, factor) for c in columns]
+    timing = _timing(table, time, columns, StatedRate(rate_hz, rate_flag) if rate_hz else None)
+    problems = [
+        f"The column {choice.label!r} "
+        + (f"is in {choice.spelling!r}, not an acceleration" if choice.spelling else "has no unit")
+        + f": give {unit_flag} {ACCELERATION.usual_units}."
+        for choice in choices
+        if not choice.unit
+    ][:1]
+    if timing.problem():
+        problems.append(f"No column gives the time in a known unit: give {rate_flag} HZ.")
+    if problems or not columns:
+        problems = problems or ["No column beside the time holds numbers: give another file."]
+        raise InputError("\n".join(["it cannot be read as it is.", *problems, table.listing()]))
+    timebase, series = align(timing, choices)
+    if timebase.gaps:
+        at_s = timebase.start_s + timebase.gaps[0].index / timebase.rate_hz
+        raise InputError(
+            f"samples are missing at {at_s:g} s, and a structure cannot be simulated across a gap. "
+            "Fill them in, or cut the file there."
+        )
+    if rate_hz and abs(timebase.rate_hz / rate_hz - 1) > 1e-3:
+        raise InputError(f"its times give {timebase.rate_hz:g} Hz. Leave {rate_flag} out.")
+    described = [timing.describe(), *(choice.describe() for choice in choices[:1])]
+    more = f" and {len(choices) - 1} more" if len(choices) > 1 else ""
+    summary = f"{len(series[0])} samples at {timebase.rate_hz:g} Hz; {', '.join(described)}{more}"
+    return Channels(
+        rate_hz=timebase.rate_hz,
+        acceleration_m_s2=np.column_stack(series),
+        names=tuple(choice.label for choice in choices),
+        start_s=timebase.start_s,
+        origin=origin,
+        notes=tuple(f"{origin}: {note}." for note in (summary, *table.notes)),
+        warnings=tuple(f"{origin}: {text}" for text in (*table.warnings, *timebase.warnings)),
+    )
+
+
+def _timing(
+    table: Table, time: Choice | None, columns: Sequence[Column], given: StatedRate | None
+) -> Timing:
+    # In any unit but seconds, so short a step would be no earthquake's.
+    if time and not time.spelling:
+        in_seconds = np.nanmedian(np.diff(time.column.values)) <= LONGEST_BARE_STEP_S * 1.001
+        time = replace(time, spelling="s") if in_seconds else None
+    if time:
+        return Timing(time, None)
+    stated = next(filter(None, (column.rate for column in columns)), table.rate)
+    return Timing(None, stated or given)

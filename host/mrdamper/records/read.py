@@ -1,36 +1,166 @@
 """The one reader behind every command."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
 import numpy as np
-import pandas as pd
 
+from mrdamper.errors import InputError
+from mrdamper.records.assemble import CHANNEL_ROLES, Choices, assemble, choose_columns
+from mrdamper.records.checks import Remedies, check_record
+from mrdamper.records.formats.dispatch import is_recording, naming, read_table
+from mrdamper.records.names import DISPLACEMENT, FORCE
 from mrdamper.records.options import ReadOptions
 from mrdamper.records.record import Record
+from mrdamper.records.resample import resample
+from mrdamper.records.table import StatedRate, Table, headed_column
+from mrdamper.records.timing import check_rate
+from mrdamper.records.units import parse_drive_levels
+from mrdamper.records.write import clean_columns
 
 
 def read_record(
     path: str | Path, *, need_force: bool = True, **options: Unpack[ReadOptions]
 ) -> Record:
-    frame = pd.read_csv(path)
-    time_s = frame["time (s)"].to_numpy()
-    unit = next((unit for unit in ("V", "A") if f"drive ({unit})" in frame), None)
-    return Record(
-        rate_hz=round((len(time_s) - 1) / (time_s[-1] - time_s[0]), 6),
-        displacement_mm=frame["displacement (mm)"].to_numpy(),
-        force_n=frame["force (N)"].to_numpy()
-        if "force (N)" in frame
-        else np.full(len(frame), np.nan),
-        drive=frame[f"drive ({unit})"].to_numpy() if unit else None,
-        drive_unit=unit,
-        start_s=float(time_s[0]),
-        origin=str(path),
-    )
+    """Read and check a damper's record, from any kind of file that mrdamper knows.
+
+    The record's `notes` say what was chosen, and its `warnings` what looks wrong. Where the file
+    leaves a column or a unit open, `InputError` lists the columns and the option to give.
+    With `need_force=False`, a file of motion alone is read too.
+    """
+    return read_records([path], need_force=need_force, **options)[0]
 
 
 def read_records(
     paths: Iterable[str | Path], *, need_force: bool = True, **options: Unpack[ReadOptions]
 ) -> list[Record]:
-    return [read_record(path, need_force=need_force, **options) for path in paths]
+    """Read several files alike. A list in `drive_level` has a level for each file or each block."""
+    if unknown := set(options) - set(ReadOptions.__annotations__):
+        raise TypeError(f"{sorted(unknown)} is not among {list(ReadOptions.__annotations__)}")
+    if isinstance(paths, str | Path):
+        paths = [paths]
+    check_rate(options.get("rate_hz"), "--rate")
+    check_rate(options.get("resample_hz"), "--resample")
+    loaded = [_load(Path(path), options, need_force) for path in paths]
+    records = [record for record, _ in loaded]
+    if (levels := options.get("drive_level")) is not None:
+        records = _with_drive_levels(records, levels)
+    return [
+        _trimmed(record, remedies, options)
+        for record, (_, remedies) in zip(records, loaded, strict=True)
+    ]
+
+
+def _load(path: Path, options: ReadOptions, need_force: bool) -> tuple[Record, Remedies]:
+    with naming(path):
+        if is_recording(path):
+            return _load_recording(path, options), Remedies(reverse="give --force force:-1N")
+        table = read_table(path, sheet=options.get("sheet"), decimal=options.get("decimal"))
+        chosen, timing = choose_columns(table, options, need_force)
+        return assemble(table, chosen, timing, str(path)), _remedies(chosen)
+
+
+def _load_recording(path: Path, options: ReadOptions) -> Record:
+    from mrdamper.recordings.load import load_record
+
+    record = load_record(path)
+    if options.get("time") or options.get("rate_hz") not in (None, record.rate_hz):
+        raise InputError(
+            f"a recording keeps its own clock, of {record.rate_hz:g} Hz. Leave out --time and "
+            "--rate; --resample HZ changes the rate."
+        )
+    if not any(options.get(role.name) for role in CHANNEL_ROLES):
+        return record
+    channels = list(clean_columns(record).items())[1:]
+    columns = tuple(headed_column(heading, values) for heading, values in channels)
+    table = Table(columns=columns, rate=StatedRate(record.rate_hz, "the recording"))
+    chosen = assemble(table, *choose_columns(table, options, need_force=True), record.origin)
+    return replace(
+        chosen,
+        start_s=record.start_s,
+        gaps=record.gaps,
+        level_starts=record.level_starts,
+        notes=record.notes + chosen.notes,
+        warnings=record.warnings + chosen.warnings,
+    )
+
+
+def _remedies(chosen: Choices) -> Remedies:
+    if FORCE not in chosen:
+        return Remedies()
+    force = chosen[FORCE]
+    remedies = Remedies(reverse=f"give {force.flag(factor=-1)}")
+    if DISPLACEMENT not in chosen:
+        return remedies
+    motion = chosen[DISPLACEMENT]
+    flags = (
+        replace(motion, label=force.label).flag(),
+        replace(force, label=motion.label).flag(),
+    )
+    return replace(remedies, swap=f"give {' '.join(flags)}")
+
+
+def _with_drive_levels(records: Sequence[Record], text: str) -> list[Record]:
+    levels, unit = parse_drive_levels(str(text))
+    blocks = [record.block_spans() for record in records]
+    counts = [len(spans) for spans in blocks]
+    if len(levels) in (1, len(records)):
+        levels = tuple(np.repeat(np.broadcast_to(levels, len(records)), counts))
+    if len(levels) != sum(counts):
+        raise InputError(
+            f"--drive-level has {len(levels)} levels, for {len(records)} file(s) with "
+            f"{sum(counts)} block(s) in all. Give one level, or one for each file or block."
+        )
+    remaining = iter(levels)
+    driven = []
+    for record, spans in zip(records, blocks, strict=True):
+        own = [next(remaining) for _ in spans]
+        listed = ", ".join(f"{level:g}" for level in (own if len(set(own)) > 1 else own[:1]))
+        note = f"{record.origin}: the drive is {listed} {unit}, from --drive-level."
+        drive = np.repeat(own, [span.stop - span.start for span in spans])
+        driven.append(replace(record, drive=drive, drive_unit=unit, notes=(*record.notes, note)))
+    return driven
+
+
+def _trimmed(record: Record, remedies: Remedies, options: ReadOptions) -> Record:
+    if (segment := options.get("segment")) is not None:
+        record = _one_block(record, segment)
+    span_s = options.get("from_s"), options.get("to_s")
+    # The checks come before the filter, which would round off a clipped peak and so hide it.
+    kept = _between(record, *span_s)
+    warnings = (*record.warnings, *check_record(kept, remedies))
+    if (rate_hz := options.get("resample_hz")) is not None:
+        kept = _between(resample(record, rate_hz), *span_s)
+    return replace(kept, warnings=warnings)
+
+
+def _one_block(record: Record, number: int) -> Record:
+    spans = record.block_spans()
+    if not 1 <= number <= len(spans):
+        raise InputError(
+            f"{record.origin} has {len(spans)} block(s). Give --segment a number from 1 to "
+            f"{len(spans)}, not {number}."
+        )
+    block = record.cut(spans[number - 1].start, spans[number - 1].stop)
+    note = (
+        f"{record.origin}: took block {number} of {len(spans)}, which began at "
+        f"{block.start_s:g} s. Its time now counts from 0."
+    )
+    return replace(block, start_s=0.0, notes=(*record.notes, note))
+
+
+def _between(record: Record, from_s: float | None, to_s: float | None) -> Record:
+    if from_s is None and to_s is None:
+        return record
+    time_s = record.time_s
+    limits = np.array([-math.inf if from_s is None else from_s, math.inf if to_s is None else to_s])
+    start, stop = np.searchsorted(time_s, limits - 1e-3 / record.rate_hz).tolist()
+    if stop - start < 2 or np.isnan(limits).any():
+        raise InputError(
+            f"{record.origin}: --from and --to leave no samples to use. Give times from "
+            f"{time_s[0]:g} to {time_s[-1]:g} s, the earlier in --from."
+        )
+    return record.cut(start, stop)

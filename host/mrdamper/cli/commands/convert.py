@@ -1,0 +1,73 @@
+"""mrdamper convert"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mrdamper.cli import output
+from mrdamper.cli.flags import Json
+from mrdamper.cli.read_flags import MotionColumn, MotionUnit, ReadFlags, ShakingFlags
+from mrdamper.errors import InputError
+
+if TYPE_CHECKING:
+    from mrdamper.records.channels import GroundMotion
+    from mrdamper.records.record import Record
+
+
+def command(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A record or a ground motion.")],
+    out: Annotated[Path, typer.Option("--out", metavar="OUT", help="A .csv or .mat to write.")],
+    reading: ReadFlags,
+    motion_column: MotionColumn = None,
+    motion_unit: MotionUnit = None,
+    as_json: Json = False,
+) -> None:
+    """Write any record in the clean layout, or as a MATLAB file."""
+    from mrdamper.records.record import Record
+    from mrdamper.records.write import check_table_path, clean_columns, write_table
+
+    check_table_path(out)
+    if out.exists() and file.exists() and out.samefile(file):
+        raise InputError(f"--out would replace {file} itself. Give another name.")
+    data = _read(file, reading, ShakingFlags(motion_column, motion_unit, reading.rate_hz))
+    if isinstance(data, Record):
+        columns, blocks = clean_columns(data), len(data.block_spans())
+    else:
+        columns = {"time (s)": data.time_s, "acceleration (m/s2)": data.acceleration_m_s2}
+        blocks = 1
+    write_table(out, columns, data.rate_hz)
+    samples = len(columns["time (s)"])
+    output.finish(
+        {
+            "out": out,
+            "samples": samples,
+            "rate_hz": data.rate_hz,
+            "blocks": blocks,
+            "columns": list(columns),
+            "notes": data.notes,
+        },
+        f"Wrote {samples} samples at {data.rate_hz:g} Hz to {out}: {', '.join(columns)}.",
+        warnings=data.warnings,
+        as_json=as_json,
+    )
+
+
+def _read(file: Path, reading: ReadFlags, shaking: ShakingFlags) -> "Record | GroundMotion":
+    from mrdamper.records.assemble import NeedsFlagsError
+    from mrdamper.records.channels import is_ground_motion
+
+    if not (shaking.motion_column or shaking.motion_unit):
+        try:
+            return reading.read(file, need_force=reading.force != "none")
+        except NeedsFlagsError as error:
+            if not is_ground_motion(error.table):
+                hint = "If it is a ground motion, give --motion-unit instead, such as g."
+                headless = not any(column.unit for column in error.table.columns)
+                raise InputError(f"{error}\n{hint}" if headless else str(error)) from None
+    if reading != ReadFlags(rate_hz=reading.rate_hz):
+        raise InputError(
+            f"{file} is read as a ground motion, which takes --motion-column, --motion-unit and "
+            "--rate. Leave out the flags for a damper's record."
+        )
+    return shaking.read_motion(file)

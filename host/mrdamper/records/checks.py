@@ -1,0 +1,189 @@
+"""What looks wrong in a record, each as a warning with its remedy."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mrdamper.arrays import Floats
+from mrdamper.records.clipping import find_clipping
+from mrdamper.records.record import Record
+
+_SMALLEST_STROKE_MM = 0.05
+_LARGEST_STROKE_MM = 5000.0
+_FEWEST_LEVELS = 8
+_PIECES = 8
+_PIECE_SAMPLES = 1 << 15
+_FEWEST_SAMPLES = 32
+
+
+@dataclass(frozen=True)
+class Remedies:
+    """The flags that would mend a record. A reader that knows the columns gives exact ones."""
+
+    swap: str = "exchange the columns of --displacement and --force"
+    reverse: str = "give --force COLUMN:-1N"
+
+
+def check_record(record: Record, remedies: Remedies | None = None) -> tuple[str, ...]:
+    found = [_gaps(record)]
+    pieces = _pieces(record)
+    if problem := _too_little_motion(record, pieces):
+        found.append(problem)
+    elif record.has_force and np.ptp(record.force_n) == 0:
+        found.append("the force never changes. Check the load cell, and the column in --force.")
+    elif record.has_force:
+        found.append(_wrong_way(pieces, remedies or Remedies()) or _implausible_stroke(record))
+        found += find_clipping(record)
+    return tuple(f"{record.origin}: {warning}" for warning in found if warning)
+
+
+def _gaps(record: Record) -> str | None:
+    if not record.gaps:
+        return None
+    first = record.gaps[0]
+    missing_s = sum(gap.missing_s for gap in record.gaps)
+    return (
+        f"{len(record.gaps)} gap(s) of {missing_s:.4g} s in all, the first at "
+        f"{record.start_s + first.index / record.rate_hz:.6g} s, split the record into "
+        f"{len(record.gaps) + 1} blocks, and nothing is computed across them. Give --segment K to "
+        "read one block; if the log was not paused, the logger is losing samples."
+    )
+
+
+def _pieces(record: Record) -> list[tuple[Floats, Floats]]:
+    """Unbroken stretches of motion and force: the liveliest few, if the record is long."""
+    spans = [
+        slice(start, min(start + _PIECE_SAMPLES, span.stop))
+        for span in record.segment_spans()
+        for start in range(span.start, span.stop - _FEWEST_SAMPLES + 1, _PIECE_SAMPLES)
+    ]
+    if len(record) > _PIECES * _PIECE_SAMPLES:
+        spans.sort(
+            key=lambda span: -(span.stop - span.start) * np.ptp(record.displacement_mm[span])
+        )
+        spans = spans[:_PIECES]
+    return [(record.displacement_mm[span], record.force_n[span]) for span in spans]
+
+
+def _roughness(values: Floats) -> float:
+    """The size of one step beside the size of the signal: √2 for noise, 2π/N for N a cycle."""
+    spread = values.std()
+    return float(np.diff(values).std() / spread) if spread else 0.0
+
+
+def _too_little_motion(record: Record, pieces: list[tuple[Floats, Floats]]) -> str | None:
+    motion = record.displacement_mm
+    stroke_mm = float(np.ptp(motion))
+    remedy = "Record a few whole cycles of motion"
+    if stroke_mm < _SMALLEST_STROKE_MM:
+        cause = f"the displacement spans only {stroke_mm:.2g} mm"
+        remedy += ", and check the column and unit in --displacement"
+    elif not pieces:
+        cause = f"no block has even {_FEWEST_SAMPLES} samples"
+    elif all(_is_noise(*piece) for piece in pieces):
+        cause = "the displacement is only noise"
+    elif all(_is_coarse(x, stroke_mm) for x, _ in pieces):
+        cause = f"the displacement spans under {_FEWEST_LEVELS} steps of its sensor"
+    elif not record.gaps and _return_mm(motion, stroke_mm) < 0.05 * stroke_mm:
+        cause = "the piston moves one way only"
+    else:
+        return None
+    return f"too little motion to identify a damper: {cause}. {remedy}."
+
+
+def _is_noise(motion: Floats, force: Floats) -> bool:
+    """Rough motion that the force does not follow. White noise can be a real excitation."""
+    if _roughness(motion) < 1.2:
+        return False
+    if np.isnan(force[0]) or np.ptp(force) == 0:
+        return bool(np.ptp(motion) < 10 * _SMALLEST_STROKE_MM)
+    lagged = np.corrcoef([force[2:-1], motion[3:], motion[2:-1], motion[1:-2], motion[:-3]])
+    return bool(np.abs(lagged[0, 1:]).max() < max(0.2, 4 / np.sqrt(len(motion))))
+
+
+def _is_coarse(motion: Floats, stroke_mm: float) -> bool:
+    steps = np.abs(np.diff(motion))
+    smallest = steps[steps > 0].min(initial=np.inf)
+    return bool(smallest * _FEWEST_LEVELS > stroke_mm and np.mean(steps == 0) > 0.3)
+
+
+def _return_mm(motion: Floats, stroke_mm: float) -> float:
+    """How far the piston ever comes back against its net travel."""
+    if abs(motion[-1] - motion[0]) < 0.9 * stroke_mm:
+        return stroke_mm
+    onward = motion if motion[-1] > motion[0] else -motion
+    return float(np.max(np.maximum.accumulate(onward) - onward))
+
+
+def _implausible_stroke(record: Record) -> str | None:
+    stroke_mm = float(np.ptp(record.displacement_mm))
+    if stroke_mm <= _LARGEST_STROKE_MM:
+        return None
+    return f"the displacement spans {stroke_mm / 1e3:.3g} m. Check the unit in --displacement."
+
+
+def _wrong_way(pieces: list[tuple[Floats, Floats]], remedies: Remedies) -> str | None:
+    """A damper only takes energy in, and its force is never smoother than its motion.
+
+    Swapping the channels turns the loop round just as a reversed sign does, so the energy alone
+    cannot tell the two apart. The roughness can: force has the corners, motion does not.
+    """
+    loops = [loop for piece in pieces if (loop := _loop(*piece))]
+    if not loops:
+        return None
+    measures = [(loop.damping, loop.swapped_damping, loop.log_roughness) for loop in loops]
+    damping, swapped_damping, log_roughness = np.average(
+        measures, axis=0, weights=[loop.weight for loop in loops]
+    )
+    swapped = "force and displacement look swapped: the displacement is the rougher of the two"
+    if swapped_damping > 0.4 and log_roughness > np.log(1.1):
+        return f"{swapped}, and the loop runs backwards. To mend it, {remedies.swap}."
+    if swapped_damping < -0.6 and log_roughness > np.log(1.5):
+        return f"{swapped}. To mend it, {remedies.swap}; the force's sign may then need reversing."
+    if damping > -0.4:
+        return None
+    unsure = log_roughness > -np.log(1.03)
+    return (
+        "the force's sign looks reversed: the damper gives out energy, where it should take it in. "
+        f"To mend it, {remedies.reverse}."
+        + (" Swapped force and displacement would look the same here." if unsure else "")
+    )
+
+
+@dataclass(frozen=True)
+class _Loop:
+    damping: float
+    swapped_damping: float
+    log_roughness: float
+    weight: float
+
+
+def _loop(motion: Floats, force: Floats) -> _Loop | None:
+    samples = len(motion)
+    # Average in pairs down to some 30 samples a cycle, where noise no longer swamps the shape.
+    while len(motion) >= 4 * _FEWEST_SAMPLES and min(map(_roughness, (motion, force))) < 0.15:
+        motion, force = (_halved(values) for values in (motion, force))
+    roughness = _roughness(motion), _roughness(force)
+    if not all(roughness):
+        return None
+    return _Loop(
+        damping=_damping(motion, force),
+        swapped_damping=_damping(force, motion),
+        log_roughness=float(np.log(roughness[0] / roughness[1])),
+        weight=float(samples * motion.std() * force.std()),
+    )
+
+
+def _halved(values: Floats) -> Floats:
+    return (values[:-1:2] + values[1::2]) / 2
+
+
+def _damping(motion: Floats, force: Floats) -> float:
+    """The correlation of force with velocity, once any offset and spring force are taken out."""
+    position = (motion[1:] + motion[:-1]) / 2
+    spring = np.column_stack([np.ones(len(position)), position - position.mean()])
+    both = np.column_stack([(force[1:] + force[:-1]) / 2, np.diff(motion)])
+    rest = both - spring @ np.linalg.lstsq(spring, both)[0]
+    # A spring with next to no damping has no direction of loop to judge.
+    sizes = np.maximum(rest.std(axis=0), 0.05 * both.std(axis=0))
+    return float(np.mean(rest[:, 0] * rest[:, 1]) / sizes.prod()) if sizes.all() else 0.0

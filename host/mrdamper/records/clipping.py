@@ -1,0 +1,80 @@
+"""Finds a sensor held at the end of its range.
+
+A flat extreme alone proves nothing: a coarse sensor flattens every peak, and a rig rests or dwells
+at the end of its stroke. Clipping piles samples up at one value while the other channel moves on.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from mrdamper.arrays import Floats, Indices
+from mrdamper.records.record import Record
+
+_FEWEST_CLIPPED = 6
+# A sine puts at most 2.4 times as many samples on its top level as on the next.
+_PILE_UP = 4
+_LEVELS_COMPARED = 3
+
+
+def find_clipping(record: Record) -> list[str]:
+    channels: list[tuple[str, str, Floats, Callable[[Record, Indices], bool]]] = [
+        ("force", "N", record.force_n, _speed_varies),
+        ("displacement", "mm", record.displacement_mm, _force_turns),
+    ]
+    warnings = []
+    for name, unit, values, goes_on in channels:
+        piles = {float(limit): _pile(values, limit) for limit in (values.min(), values.max())}
+        clipped = {at: rows for at, rows in piles.items() if len(rows) and goes_on(record, rows)}
+        if clipped:
+            count = sum(map(len, clipped.values()))
+            warnings.append(
+                f"the {name} looks clipped at {' and '.join(f'{at:.5g}' for at in clipped)} {unit} "
+                f"in {count} samples ({100 * count / len(values):.2g}%), so its peaks are lost. "
+                "Record again with a wider range, or cut that part with --from and --to."
+            )
+    return warnings
+
+
+def _pile(values: Floats, limit: float) -> Indices:
+    """The rows held at `limit`, if there are far more of them than at the levels next to it."""
+    rows = np.flatnonzero(values == limit)
+    if np.count_nonzero(np.diff(rows) == 1) < _FEWEST_CLIPPED / 2 or len(rows) < _FEWEST_CLIPPED:
+        return rows[:0]
+    distance = np.abs(values - limit)
+    counts = []
+    for _ in range(_LEVELS_COMPARED + 1):
+        nearest = distance == distance.min()
+        counts.append(np.count_nonzero(nearest))
+        distance[nearest] = np.inf
+    return rows if counts[0] > _PILE_UP * max(counts[1:]) else rows[:0]
+
+
+def _runs(rows: Indices, shortest: int) -> tuple[Indices, Indices]:
+    """The first and last row of each long enough run of consecutive rows."""
+    breaks = np.flatnonzero(np.diff(rows) > 1)
+    firsts, lasts = rows[np.r_[0, breaks + 1]], rows[np.r_[breaks, len(rows) - 1]]
+    long = lasts - firsts + 1 >= shortest
+    return firsts[long], lasts[long]
+
+
+def _speed_varies(record: Record, rows: Indices) -> bool:
+    """At rest, or on the steady ramp of a triangle wave, a flat force is real."""
+    motion = record.displacement_mm
+    firsts, lasts = _runs(rows, 2)
+    moves = np.abs(motion[lasts] - motion[firsts]) > 0.005 * np.ptp(motion)
+    if np.sum((lasts - firsts + 1)[moves]) < _FEWEST_CLIPPED:
+        return False
+    inner = rows[1:-1][(np.diff(rows[:-1]) == 1) & (np.diff(rows[1:]) == 1)]
+    speeds = np.abs(motion[inner + 1] - motion[inner])
+    steady = len(speeds) > 20 and np.ptp(np.percentile(speeds, [10, 90])) < 0.01 * speeds.mean()
+    return not steady
+
+
+def _force_turns(record: Record, rows: Indices) -> bool:
+    """In a dwell the force relaxes. If it pulls the other way, the piston has turned unseen."""
+    firsts, lasts = _runs(rows, 4)
+    force = record.force_n
+    arriving, leaving = ((force[at] - force.mean()) / force.std() for at in (firsts + 1, lasts - 1))
+    turned = (arriving * leaving < 0) & (np.minimum(np.abs(arriving), np.abs(leaving)) > 0.1)
+    return bool(turned.sum() >= max(2, len(firsts) / 3))

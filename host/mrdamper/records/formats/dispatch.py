@@ -1,0 +1,153 @@
+"""Tells a file's format from its first bytes, and picks one table from it."""
+
+import stat
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from mrdamper.errors import InputError
+from mrdamper.records.formats import labview, variables
+from mrdamper.records.formats.cells import Decimal
+from mrdamper.records.formats.text import read_text, text_encoding
+from mrdamper.records.formats.workbook import read_workbook
+from mrdamper.records.names import FORCE
+from mrdamper.records.table import Table
+
+LARGEST_FILE_BYTES = 2_000_000_000
+LARGEST_WORKBOOK_BYTES = 100_000_000
+
+_HDF5 = b"\x89HDF\r\n\x1a\n"
+_FORMATS = "delimited text, .lvm, .tdms, .xlsx, .mat, .npz, .AT2 or a recording"
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Begin with the file's name any message that does not, since a command may read many."""
+    try:
+        yield
+    except InputError as error:
+        if not str(error).startswith((f"{path} ", f"{path}:")):
+            error.args = (f"{path}: {error}",)
+        raise
+    except MemoryError:
+        raise InputError(f"{path} does not fit in memory. Split it into shorter files.") from None
+
+
+def is_recording(path: Path) -> bool:
+    return _first_bytes(path).startswith(b"SQLite format 3\0")
+
+
+def read_table(path: Path, *, sheet: str | None = None, decimal: str | None = None) -> Table:
+    """The table that `sheet` names, or else the longest that has a force, or the longest."""
+    if decimal not in (None, ".", ","):
+        raise InputError(f'--decimal takes "." or ",", not {decimal!r}.')
+    mark: Decimal | None = None if decimal is None else "," if decimal == "," else "."
+    tables = [table for table in _read_tables(path, mark) if table.rows]
+    if not tables:
+        raise InputError(
+            f"{path} holds no numbers to read: it is empty but for text, blanks or NaN. "
+            "Export the data again, as plain numbers or arrays."
+        )
+    titles = "; ".join(_title(number, table) for number, table in enumerate(tables[:20], 1))
+    if sheet is not None:
+        named = [table for table in tables if table.title.casefold() == sheet.casefold()]
+        numbered = [table for number, table in enumerate(tables, 1) if str(number) == sheet]
+        if not named + numbered:
+            raise InputError(f"{path} has no sheet {sheet!r}. Give --sheet one of {titles}.")
+        return max(named or numbered, key=_merit)
+    best = max(tables, key=_merit)
+    if len(tables) == 1:
+        return best
+    choice = f"read table {tables.index(best) + 1} of these: {titles}. --sheet picks another"
+    if any(table is not best and table.rows > best.rows / 10 for table in tables):
+        return replace(best, warnings=(*best.warnings, f"{choice}."))
+    return replace(best, notes=(*best.notes, choice))
+
+
+def _title(number: int, table: Table) -> str:
+    return f"{number}: {table.title or table.columns[0].heading or 'untitled'} ({table.rows} rows)"
+
+
+def _merit(table: Table) -> tuple[bool, bool, int]:
+    has_force = any(FORCE.is_spelled_in(column.name) for column in table.columns)
+    return table.rows >= 50, has_force, table.rows
+
+
+def _first_bytes(path: Path) -> bytes:
+    try:
+        mode = path.stat().st_mode
+        if not stat.S_ISREG(mode):
+            kind = "a folder" if stat.S_ISDIR(mode) else "not an ordinary file"
+            raise InputError(f"{path} is {kind}. Give the name of a data file.")
+        with path.open("rb") as file:
+            return file.read(1 << 16)
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist. Check its name and folder.") from None
+    except OSError as error:
+        raise InputError(
+            f"{path} cannot be opened: {error.strerror}. "
+            "Check its permissions, and close any program that holds it."
+        ) from None
+
+
+def _check_size(path: Path, size_bytes: int, limit_bytes: int) -> None:
+    if size_bytes > limit_bytes:
+        raise InputError(
+            f"{path} is too large: {size_bytes / 1e6:,.0f} MB, where the limit for such a file is "
+            f"{limit_bytes / 1e6:,.0f} MB. Split it, or export it as text at a lower rate."
+        )
+
+
+def _read_tables(path: Path, decimal: Decimal | None) -> list[Table]:
+    start = _first_bytes(path)
+    _check_size(path, path.stat().st_size, LARGEST_FILE_BYTES)
+    if not start.strip():
+        raise InputError(f"{path} is empty. Export or copy the data again.")
+    if binary := _binary_reader(path, start, decimal):
+        kind, read = binary
+        try:
+            return read(path)
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:  # Each library has its own ways to fail on a damaged file.
+            raise InputError(
+                f"{path} is {kind} that is cut off or damaged ({error}). Copy or save it again."
+            ) from error
+    if start.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(f"{path} is an old or encrypted Excel file. Save it as .xlsx or .csv.")
+    encoding = text_encoding(start)
+    if not encoding or not start.strip(b"\0"):
+        raise InputError(f"{path} is a binary file of an unknown kind. Export it as {_FORMATS}.")
+    return read_text(path, encoding, decimal)
+
+
+def _binary_reader(
+    path: Path, start: bytes, decimal: Decimal | None
+) -> tuple[str, Callable[[Path], list[Table]]] | None:
+    if start.startswith(b"TDSm"):
+        return "a TDMS file", labview.read_tdms
+    if _HDF5 in (start[:8], start[512:520]):
+        return "a MATLAB 7.3 or HDF5 file", variables.read_hdf5
+    # Version 4 of the MAT format has no signature.
+    if (start.startswith(b"MATLAB") or path.suffix.lower() == ".mat") and b"\0" in start:
+        return "a MATLAB file", variables.read_mat
+    if start.startswith(b"\x93NUMPY"):
+        return "a NumPy file", variables.read_numpy
+    if start.startswith(b"PK\x03\x04"):
+        return "a workbook or archive", partial(_read_archive, decimal=decimal)
+    return None
+
+
+def _read_archive(path: Path, decimal: Decimal | None) -> list[Table]:
+    with zipfile.ZipFile(path) as archive:
+        members = archive.infolist()
+    if all(member.filename.endswith(".npy") for member in members):
+        _check_size(path, sum(member.file_size for member in members), LARGEST_FILE_BYTES)
+        return variables.read_numpy(path)
+    if not any(member.filename == "xl/workbook.xml" for member in members):
+        raise InputError(f"{path} is an archive. Unpack it, or export the data as {_FORMATS}.")
+    _check_size(path, path.stat().st_size, LARGEST_WORKBOOK_BYTES)
+    return read_workbook(path, decimal)

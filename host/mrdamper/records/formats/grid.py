@@ -1,0 +1,191 @@
+"""Gathers rows of cells, from text or a workbook, into tables.
+
+Text between the numbers is a title, a remark or a header. A header that comes again continues its
+table, as in an MTS export; a new header starts another table.
+"""
+
+import math
+from collections import Counter, deque
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import zip_longest
+
+import numpy as np
+
+from mrdamper.arrays import Floats
+from mrdamper.records.formats.cells import Decimal, looks_like_value, parse_number, unit_in_cell
+from mrdamper.records.formats.clocks import Clock, looks_like_clock
+from mrdamper.records.formats.headers import Heading, Row, find_headings
+from mrdamper.records.formats.stated_rate import rate_from_titles, rate_from_value
+from mrdamper.records.table import Column, StatedRate, Table
+
+_ROWS_SAMPLED = 200
+_TITLES_KEPT = 500
+
+
+class GrowingColumn:
+    def __init__(self, heading: Heading, sample: Sequence[str], decimal: Decimal) -> None:
+        filled = [cell for cell in sample if cell]
+        self.heading = heading
+        self.parts: list[Floats] = []
+        self.clock = Clock() if 2 * sum(map(looks_like_clock, filled)) > len(filled) else None
+        self.holds_numbers = not self.clock and 2 * sum(map(looks_like_value, filled)) > len(filled)
+        self._decimal = decimal
+        self._cell_unit = (
+            Counter(map(unit_in_cell, filled)).most_common(1)[0][0] if filled else None
+        )
+        self._first_unreadable: str | None = None
+
+    def parse(self, cells: Sequence[str]) -> Floats:
+        if self.clock:
+            values = np.array([self.clock.seconds(cell) for cell in cells])
+        else:
+            decimal, unit = self._decimal, self._cell_unit
+            values = np.array([parse_number(c, decimal, unit) if c else math.nan for c in cells])
+        if self._first_unreadable is None:
+            unreadable = (cells[place] for place in np.flatnonzero(~np.isfinite(values)))
+            self._first_unreadable = next(filter(None, unreadable), None)
+        return values
+
+    def finish(self) -> Column:
+        values, self.parts = np.concatenate(self.parts), []
+        return Column(
+            heading=self.heading.text,
+            name=self.heading.name,
+            unit="s" if self.clock else self._cell_unit or self.heading.unit,
+            values=values,
+            is_clock=self.clock is not None,
+            first_unreadable=self._first_unreadable,
+        )
+
+
+@dataclass
+class Section:
+    """One table as it grows. `titles` holds the text above each header, by the row that follows."""
+
+    columns: list[GrowingColumn]
+    rows: int = 0
+    titles: dict[int, list[Row]] = field(default_factory=dict)
+    remarks: list[str] = field(default_factory=list)
+
+    def append(self, parts: Sequence[Floats]) -> None:
+        for column, part in zip(self.columns, parts, strict=True):
+            column.parts.append(part)
+        self.rows += len(parts[0])
+
+    def finish(self) -> Table:
+        columns = tuple(column.finish() for column in self.columns)
+        rate = rate_from_titles(" ".join(row) for row in self.titles[0]) or _rate_in(columns)
+        notes = []
+        if self.remarks:
+            first = self.remarks[0][:60]
+            notes.append(f"skipped text in {len(self.remarks)} place(s), first {first!r}")
+        return Table(columns=columns, rate=rate, notes=tuple(notes))
+
+
+class Grid:
+    """`sample` is typical rows of values. `spaced` says that spaces part the cells."""
+
+    def __init__(self, sample: Sequence[Row], decimal: Decimal, *, spaced: bool = False) -> None:
+        self.sections: list[Section] = []
+        self._decimal = decimal
+        self._spaced = spaced
+        self._labels = _leading_labels(sample)
+        self._text: deque[Row] = deque(maxlen=_TITLES_KEPT)
+        self._current: Section | None = None
+        self._order: list[int] = []
+
+    @property
+    def open_section(self) -> Section | None:
+        """The table that more numbers would simply continue, with its columns in their order."""
+        return None if self._text or self._order != sorted(self._order) else self._current
+
+    def add_rows(self, rows: Iterable[Row]) -> None:
+        run: list[Row] = []
+        for row in rows:
+            if not any(row):
+                continue
+            first = next(filter(None, row[self._labels :]), "")
+            if looks_like_value(first) or self._is_spoiled(row, run):
+                run.append(row)
+            else:
+                self._add_run(run)
+                run = []
+                self._text.append(row)
+        self._add_run(run)
+
+    def _is_spoiled(self, row: Row, run: Sequence[Row]) -> bool:
+        """A row of values whose first cell is damaged must leave a hole, not vanish as a remark."""
+        among_values = bool(run) or self.open_section is not None
+        filled = [cell for cell in row if cell]
+        damaged = any(map(str.isdigit, filled[0])) and len(filled) > 1
+        return among_values and damaged and all(map(looks_like_value, filled[1:]))
+
+    def _add_run(self, run: list[Row]) -> None:
+        if not run:
+            return
+        if self._text or not self._current:
+            self._open(run[:_ROWS_SAMPLED])
+        assert self._current
+        columns = self._current.columns
+        width = len(columns)
+        # Too many numbers mean two lines run together, so that no cell can be trusted.
+        rows = (() if any(map(looks_like_value, row[width:])) else row[:width] for row in run)
+        cells = [column[1:] for column in zip_longest([""] * width, *rows, fillvalue="")]
+        parts = [column.parse(cells[at]) for column, at in zip(columns, self._order, strict=True)]
+        self._current.append(parts)
+
+    def _open(self, sample: list[Row]) -> None:
+        """Decide which table the rows after some text belong to."""
+        above = list(self._text)
+        self._text.clear()
+        example = _typical(sample)
+        headings = find_headings(above, example, spaced=self._spaced)
+        current = self._current
+        if current and not headings and current.rows > 2 and len(example) <= len(current.columns):
+            current.remarks.append(" ".join(above[0]))
+            return
+        headings = headings or []
+        headings += [Heading()] * (len(example) - len(headings))
+        for section in self.sections:
+            known = [column.heading for column in section.columns]
+            if known == headings:
+                self._order = list(range(len(known)))
+                break
+            if set(known) == set(headings) and len(set(known)) == len(known) == len(headings):
+                self._order = [headings.index(heading) for heading in known]
+                break
+        else:
+            section = self._new_section(headings, sample)
+            self._order = list(range(len(headings)))
+        section.titles[section.rows] = above
+        self._current = section
+
+    def _new_section(self, headings: list[Heading], sample: list[Row]) -> Section:
+        columns = [
+            GrowingColumn(heading, [row[at] for row in sample if at < len(row)], self._decimal)
+            for at, heading in enumerate(headings)
+        ]
+        self.sections.append(Section(columns))
+        return self.sections[-1]
+
+
+def _typical(rows: Sequence[Row]) -> Row:
+    """A row with the commonest number of filled cells, or the fullest of a tie."""
+    filled = [sum(map(bool, row)) for row in rows]
+    counts = Counter(filled)
+    return rows[filled.index(max(counts, key=lambda count: (counts[count], count)))]
+
+
+def _leading_labels(sample: Sequence[Row]) -> int:
+    """How many cells to pass over at the start of each row, because they hold words."""
+    example = _typical(sample) if sample else ()
+    first_value = next((at for at, cell in enumerate(example) if looks_like_value(cell)), 0)
+    worded = sum(any(row[:first_value]) and not looks_like_value(row[0]) for row in sample)
+    return first_value if 2 * worded > len(sample) else 0
+
+
+def _rate_in(columns: Sequence[Column]) -> StatedRate | None:
+    """A rate kept in the first cell of a column of its own."""
+    rates = (rate_from_value(column.name, column.values[0], column.unit) for column in columns)
+    return next(filter(None, rates), None)

@@ -1,0 +1,194 @@
+"""Delimited text. Plain stretches go through pandas' C parser, and the rest cell by cell."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+import pandas as pd
+
+from mrdamper.records.formats.cells import Decimal, find_decimal, looks_like_value
+from mrdamper.records.formats.grid import Grid, Section
+from mrdamper.records.formats.headers import Row
+from mrdamper.records.formats.labview import finish_lvm
+from mrdamper.records.formats.peer import is_peer, read_peer
+from mrdamper.records.table import Table
+
+_CHUNK_CHARACTERS = 1 << 21
+_HEAD_CHARACTERS = 1 << 18
+_LINES_SAMPLED = 200
+_SPACES = " "
+_STARTS_WITH_VALUE = re.compile(r"""[\s"',;|(]*[-+−]?[.,]?\d""")
+
+
+@dataclass(frozen=True)
+class _Dialect:
+    separator: str
+    decimal: Decimal = "."
+
+    def split(self, line: str) -> Row:
+        if self.separator == _SPACES:
+            cells = line.split()
+            if sum(map(looks_like_value, cells[-2:])) == 0 and not _STARTS_WITH_VALUE.match(line):
+                return re.split(r"\s{2,}|\t", line.strip())  # A heading may hold single spaces.
+            return [cell.strip('"') for cell in cells]
+        if '"' in line and len(line) < csv.field_size_limit():
+            cells = next(csv.reader([line], delimiter=self.separator, skipinitialspace=True))
+        else:
+            cells = line.split(self.separator)
+        return [cell.strip() for cell in cells]
+
+
+def text_encoding(start: bytes) -> str | None:
+    """The encoding of a file that begins with `start`, or None if it is not text."""
+    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    start = start.rstrip(b"\0")
+    for encoding, high, low in (("utf-16-le", 1, 0), ("utf-16-be", 0, 1)):
+        if start[high::2].count(0) > 0.4 * len(start) and 0 not in start[low::2]:
+            return encoding
+    if len(re.findall(rb"[\0-\x08\x0e-\x19]", start)) > len(start) / 100:
+        return None
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(start)
+    except UnicodeDecodeError:
+        return "cp1252"
+    return "utf-8-sig"
+
+
+def read_text(path: Path, encoding: str, decimal: Decimal | None) -> list[Table]:
+    with path.open(encoding=encoding, errors="replace") as file:
+        head = file.read(_HEAD_CHARACTERS)
+        if is_peer(head):
+            return [read_peer(head + file.read(), str(path))]
+        lines = _sample_lines(head)
+        dialect = _Dialect(_find_separator(lines, decimal))
+        sample = [dialect.split(line) for line in lines]
+        cells = (cell for row in sample for cell in row)
+        dialect = replace(dialect, decimal=decimal or find_decimal(cells, str(path)))
+        grid = Grid(sample, dialect.decimal, spaced=dialect.separator == _SPACES)
+        file.seek(0)
+        warnings = []
+        for chunk in _chunks(file):
+            if not chunk.endswith("\n") and (whole := _without_cut_line(chunk, dialect)) != chunk:
+                warnings.append(
+                    f"the file is cut off: its last line, {chunk[len(whole) :][:60]!r}, is "
+                    "incomplete and was left out. If the run was longer, copy the file again."
+                )
+                chunk = whole
+            _add_chunk(grid, chunk, dialect)
+    finish = finish_lvm if head.startswith("LabVIEW Measurement") else Section.finish
+    return [replace(finish(section), warnings=tuple(warnings)) for section in grid.sections]
+
+
+def _sample_lines(head: str) -> list[str]:
+    """Lines of values from all over the head of a file."""
+    lines = [line[:5000] for line in head.split("\n") if re.search(r"\d", line)]
+    numeric = [line for line in lines if _STARTS_WITH_VALUE.match(line)]
+    if len(numeric) < len(lines) / 5 and not _STARTS_WITH_VALUE.match(lines[-1]):
+        numeric = lines[len(lines) // 2 :]
+    return numeric[:: len(numeric) // _LINES_SAMPLED + 1]
+
+
+def _find_separator(lines: Sequence[str], decimal: Decimal | None) -> str:
+    """The first separator that leaves no numbers stuck together or torn apart."""
+
+    def score(separator: str) -> float:
+        rows = [[cell for cell in _Dialect(separator).split(line) if cell] for line in lines]
+        cells = [cell for row in rows for cell in row]
+        if separator != _SPACES and 2 * sum(len(row) > 1 for row in rows) <= len(rows):
+            return -1.0
+        # Split at its comma, 0,005 leaves 005; and 1,5 2,5 leaves "5 2".
+        broken = r"\d+ +-?\d+|[-+.,\deE]*[.,]\d[\deE+-]*\s+[-+]?[\d.][-+.,\deE\s]*|.*\d[,;|]"
+        torn = separator == "," and not any("." in cell for cell in cells)
+        wrong = re.compile(f"{broken}|0\\d+(?:[eE].*)?" if torn else broken)
+        return 1 - round(sum(bool(wrong.fullmatch(cell)) for cell in cells) / (len(cells) + 1), 2)
+
+    quoted = any('"' in line for line in lines)
+    separators = ["\t", ";", "|", *([","] if decimal != "," or quoted else []), _SPACES]
+    scores = {separator: score(separator) for separator in separators}
+    return next((mark for mark in ";|" if scores[mark] > 0), max(scores, key=scores.__getitem__))
+
+
+def _chunks(file: TextIO) -> Iterator[str]:
+    while chunk := file.read(_CHUNK_CHARACTERS):
+        # A logger that loses power leaves NULs, and DOS ended its files with Ctrl-Z.
+        yield (chunk + file.readline()).rstrip("\0\x1a")
+
+
+def _without_cut_line(chunk: str, dialect: _Dialect) -> str:
+    """Drop an unterminated last line that has fewer cells or digits than those before it."""
+    *before, last = (dialect.split(line) for line in chunk[-4000:].split("\n")[1:] or [""])
+    before = [row for row in before if any(row)][-20:]
+    if len(before) < 3 or not any(last):
+        return chunk
+    if not (looks_like_value(last[0]) or last[0] in ("", "+", ".")):
+        return chunk
+
+    def filled(row: Row) -> int:
+        return sum(map(bool, row))
+
+    def tail_length(row: Row) -> int:
+        return len(re.sub(r"^[-+]?\d*", "", row[len(last) - 1])) if len(row) >= len(last) else 0
+
+    fewer_cells = filled(last) < min(map(filled, before))
+    tails = {tail_length(row) for row in before}
+    fewer_digits = len(tails) == 1 and tail_length(last) < min(tails)
+    return chunk[: chunk.rfind("\n") + 1] if fewer_cells or fewer_digits else chunk
+
+
+def _add_chunk(grid: Grid, chunk: str, dialect: _Dialect) -> None:
+    while chunk and not ((section := grid.open_section) and section.rows >= _LINES_SAMPLED):
+        lines = chunk.split("\n", 5 * _LINES_SAMPLED)
+        chunk = lines.pop() if len(lines) > 5 * _LINES_SAMPLED else ""
+        grid.add_rows(_rows(lines, dialect))
+    if chunk and not (section and _add_plain(section, chunk, dialect)):
+        grid.add_rows(_rows(chunk.split("\n"), dialect))
+
+
+def _rows(lines: Iterable[str], dialect: _Dialect) -> Iterator[Row]:
+    return (dialect.split(line) for line in lines)
+
+
+def _add_plain(section: Section, chunk: str, dialect: _Dialect) -> bool:
+    """Add a chunk at full speed, if it holds only numbers where numbers belong."""
+    if "\0" in chunk:
+        return False
+    # Pandas takes the width from the first line, and then refuses any line that is wider.
+    ruler = dialect.separator.join("0" * len(section.columns))
+    try:
+        frame = pd.read_csv(
+            io.BytesIO(f"{ruler}\n{chunk}".encode()),
+            sep=r"\s+" if dialect.separator == _SPACES else dialect.separator,
+            decimal="," if dialect.decimal == "," else ".",
+            header=None,
+            skipinitialspace=True,
+            keep_default_na=False,
+            na_values=[""],
+            low_memory=False,
+        ).iloc[1:]
+    except pd.errors.ParserError:
+        return False
+    numeric = [dtype.kind in "fiu" for dtype in frame.dtypes]
+    if any(column.holds_numbers and not numeric[at] for at, column in enumerate(section.columns)):
+        return False
+    if '"' in chunk and len(frame) < chunk.count("\n"):
+        return False  # A stray quote may have swallowed lines.
+    if frame[0].hasnans:
+        frame = frame.dropna(how="all")
+    section.append(
+        [
+            frame[at].to_numpy(np.float64, copy=True)
+            if numeric[at]
+            else column.parse([str(cell).strip() for cell in frame[at].fillna("").tolist()])
+            for at, column in enumerate(section.columns)
+        ]
+    )
+    return True

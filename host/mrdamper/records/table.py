@@ -1,0 +1,74 @@
+"""A file's columns as it holds them, before any is given a meaning."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mrdamper.arrays import Floats
+from mrdamper.records.names import split_heading
+
+
+@dataclass(frozen=True)
+class StatedRate:
+    """A sample rate that a file gives outside its time column, and where."""
+
+    hz: float
+    source: str
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Column:
+    """`values` has NaN where a cell holds no number. A clock's values are in seconds."""
+
+    heading: str
+    name: str
+    unit: str | None
+    values: Floats
+    is_clock: bool = False
+    rate: StatedRate | None = None
+    first_unreadable: str | None = None
+
+    @cached_property
+    def has_numbers(self) -> bool:
+        return bool(np.isfinite(self.values[:100]).any() or np.isfinite(self.values).any())
+
+
+def headed_column(heading: str, values: Floats, unit: str | None = None) -> Column:
+    name, unit_in_heading = split_heading(heading)
+    return Column(heading=heading, name=name, unit=unit or unit_in_heading, values=values)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Table:
+    """Columns may differ in length, as a workspace's variables do. `title` names a sheet."""
+
+    columns: tuple[Column, ...]
+    title: str = ""
+    rate: StatedRate | None = None
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def rows(self) -> int:
+        return max((len(column.values) for column in self.columns if column.has_numbers), default=0)
+
+    def label(self, column: Column) -> str:
+        """What to call a column in a flag: its name if that is its alone, or else its number."""
+        alone = sum(other.name == column.name for other in self.columns) == 1
+        named = alone and column.name and not column.name.isdecimal()
+        return column.name if named else str(self.columns.index(column) + 1)
+
+    def listing(self, most: int = 40) -> str:
+        """The columns that hold numbers, a line each."""
+        filled = [(n, column) for n, column in enumerate(self.columns, 1) if column.has_numbers]
+        lines = [f"  {number}: {_describe(column)}" for number, column in filled[:most]]
+        more = [f"  and {len(filled) - most} more"] if len(filled) > most else []
+        return "\n".join(["Its columns are:", *lines, *more])
+
+
+def _describe(column: Column) -> str:
+    finite = column.values[np.isfinite(column.values)]
+    unit = f" ({column.unit})" if column.unit else ""
+    span = "clock times" if column.is_clock else f"from {finite.min():.5g} to {finite.max():.5g}"
+    return f"{column.name or 'no name'}{unit}, {len(finite)} values, {span}"

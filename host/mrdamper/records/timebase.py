@@ -1,0 +1,182 @@
+"""Finds the even clock behind a column of times, and the gaps in it.
+
+Times are rarely exact. They are rounded when printed, jitter when a computer stamps them, jump at
+a pause, and sometimes start again. Rounding is harmless, so it is told from the rest by its size.
+"""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from mrdamper.arrays import Floats, Indices, Mask
+from mrdamper.errors import InputError
+from mrdamper.records.record import Gap
+
+# The pause assumed where the clock starts again, and so cannot tell its length.
+RESTART_PAUSE_S = 1.0
+_HARMLESS_JITTER = 0.02
+_NEIGHBOURS = 5
+_LONGEST_FILL = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Timebase:
+    """`positions` gives, for times that were uneven, the fractional row of each even sample."""
+
+    rate_hz: float
+    start_s: float = 0.0
+    gaps: tuple[Gap, ...] = ()
+    positions: Floats | None = None
+    warnings: tuple[str, ...] = ()
+
+    def place(self, values: Floats) -> Floats:
+        """A channel's values on the even clock."""
+        if self.positions is None:
+            return values
+        return np.interp(self.positions, np.arange(len(values)), values)
+
+
+def find_timebase(time_s: Floats, holes: Indices) -> Timebase:
+    """`holes` are the rows that come just after a row that was left out."""
+    resolution_s = _resolution_s(time_s)
+    if not len(holes) and (even := _even(time_s, holes, resolution_s, strict=True)):
+        return even
+    steps = np.diff(time_s)
+    if not (steps > 0).any():
+        raise InputError(
+            "the time never advances. Give --time another column, or --time none and --rate HZ."
+        )
+    pauses, dropouts = _breaks(steps)
+    pauses, dropouts = np.union1d(pauses, holes), np.union1d(dropouts, holes)
+    # Printed to 1 ms, 800 Hz has many steps of 2 ms. A rare long step is a lost sample instead.
+    many_long = len(dropouts) - len(pauses) > max(5, len(steps) / 100)
+    if many_long and (even := _even(time_s, pauses, resolution_s)):
+        return even
+    return _even(time_s, dropouts, resolution_s) or _uneven(time_s, dropouts)
+
+
+def _resolution_s(time_s: Floats) -> float:
+    """The last digit that the times were printed to, where it is coarsest."""
+    tail = time_s[-500:] - time_s[-1]
+    largest_s = max(abs(time_s[0]), abs(time_s[-1]))
+    noise_s = 4 * float(np.spacing(largest_s)) + 1e-10
+    for digits in range(10):
+        if np.abs(tail - np.round(tail, digits)).max() <= noise_s:
+            break
+    single_s = 2 * float(np.spacing(np.float32(min(largest_s, 1e30))))
+    step_s = abs(tail[0]) / len(tail)
+    return max(10.0**-digits, noise_s, single_s if single_s < step_s / 2 else 0.0)
+
+
+def _breaks(steps: Floats) -> tuple[Indices, Indices]:
+    """The rows that follow a pause or a restart; and the same with those after lost samples."""
+    sample = steps[:: len(steps) // 100_000 + 1]
+    usual = float(np.median(sample[sample > 0] if (sample > 0).any() else steps[steps > 0]))
+    restarts = np.flatnonzero(steps < -2.5 * usual)
+    long = np.flatnonzero(steps > 1.5 * usual)
+    offsets = np.r_[-_NEIGHBOURS:0, 1 : _NEIGHBOURS + 1]
+    around = np.pad(steps, _NEIGHBOURS, constant_values=usual)[
+        long[:, None] + _NEIGHBOURS + offsets
+    ]
+    # A step is judged by its neighbours, so that jitter or a slower stretch is not a row of gaps.
+    before, after = (np.median(half, axis=1) for half in np.hsplit(around, 2))
+    local = np.maximum(usual, np.maximum(before, after))
+    scatter = np.median(np.abs(around - np.median(around, axis=1, keepdims=True)), axis=1)
+    made_up = np.clip(local[:, None] - around[:, _NEIGHBOURS - 1 :], 0, None).sum(axis=1)
+    excess = steps[long] - local
+    paused: Mask = excess > 4 * local + made_up
+    lost: Mask = (excess > 0.5 * local + made_up) & (excess > 8 * scatter)
+    return np.union1d(restarts, long[paused]) + 1, np.union1d(restarts, long[lost | paused]) + 1
+
+
+def _even(
+    time_s: Floats, starts: Indices, resolution_s: float, *, strict: bool = False
+) -> Timebase | None:
+    """The even clock that explains the runs between `starts`, but for rounding."""
+    edges = np.r_[0, starts, len(time_s)]
+    firsts, lengths = edges[:-1], np.diff(edges)
+    step_s = _mean_step_s(time_s, edges)
+    if not step_s > 0:
+        return None
+    drift = np.arange(len(time_s), dtype=np.float64)
+    drift *= -step_s
+    drift += time_s
+    spread_s = np.max(np.maximum.reduceat(drift, firsts) - np.minimum.reduceat(drift, firsts))
+    # Each end of the line is itself rounded, which can double the spread.
+    allowed_s = 2.01 * resolution_s
+    if strict or resolution_s < 0.7 * step_s:
+        allowed_s = min(allowed_s, (0.45 if strict else 1.4) * step_s)
+    if spread_s > max(allowed_s, _HARMLESS_JITTER * step_s):
+        return None
+    rate_hz = _simplest_rate_hz(step_s, spread_s / (step_s * lengths.max()))
+    warnings = []
+    if resolution_s > 10 * step_s and spread_s > step_s:
+        warnings.append(
+            f"the times are rounded to {resolution_s:g} s, so the rate of {rate_hz:g} Hz is an "
+            "estimate, and short gaps cannot be seen. Give --rate HZ if you know it."
+        )
+    gaps, restarted = _gaps(time_s, edges, lengths, rate_hz)
+    return Timebase(rate_hz, float(time_s[0]), gaps, None, (*warnings, *restarted))
+
+
+def _mean_step_s(time_s: Floats, edges: Indices) -> float:
+    span_s = float(np.sum(time_s[edges[1:] - 1] - time_s[edges[:-1]]))
+    return span_s / max(1, len(time_s) - len(edges) + 1)
+
+
+def _simplest_rate_hz(step_s: float, tolerance: float) -> float:
+    """The rate, or the step, with the fewest digits that the times allow."""
+    for digits in range(1, 12):
+        for rate_hz in (float(f"{1 / step_s:.{digits}g}"), 1 / float(f"{step_s:.{digits}g}")):
+            if abs(rate_hz * step_s - 1) <= tolerance + 1e-12:
+                return rate_hz
+    return 1 / step_s
+
+
+def _uneven(time_s: Floats, starts: Indices) -> Timebase:
+    """Interpolate each run between `starts` onto an even clock."""
+    edges = np.r_[0, starts, len(time_s)]
+    steps = np.delete(np.diff(time_s), starts - 1)
+    mean_s = _mean_step_s(time_s, edges)
+    if not mean_s > 0 or np.mean(steps <= 0) > 0.2:
+        raise InputError(
+            f"the time stands still or runs back in {np.sum(steps <= 0)} of {len(steps)} steps. If "
+            "the samples are evenly spaced, give --time none and --rate HZ"
+            + (f" (about {1 / mean_s:.4g})." if mean_s > 0 else ".")
+        )
+    median_s = float(np.median(steps))
+    step_s = mean_s if mean_s < 1.1 * median_s else max(median_s, mean_s / _LONGEST_FILL)
+    rate_hz = _simplest_rate_hz(step_s, 2e-3)
+    positions = []
+    for start, stop in pairwise(edges):
+        run_s = np.maximum.accumulate(time_s[start:stop]) - time_s[start]
+        even_s = np.arange(math.floor(run_s[-1] * rate_hz + 1e-6) + 1) / rate_hz
+        positions.append(np.interp(even_s, run_s, np.arange(start, stop)))
+    gaps, restarted = _gaps(time_s, edges, np.array([len(run) for run in positions]), rate_hz)
+    uneven = (
+        f"the time steps are uneven, from {1e3 * steps.min():.4g} to {1e3 * steps.max():.4g} ms, "
+        f"so the samples were interpolated to {rate_hz:g} Hz. If only the stamps are uneven and "
+        "the samples are not, give --time none and --rate HZ."
+    )
+    return Timebase(
+        rate_hz, float(time_s[0]), gaps, np.concatenate(positions), (uneven, *restarted)
+    )
+
+
+def _gaps(
+    time_s: Floats, edges: Indices, lengths: Indices, rate_hz: float
+) -> tuple[tuple[Gap, ...], tuple[str, ...]]:
+    """The gaps between runs that begin at rows `edges` and give `lengths` even samples."""
+    missing_s = np.diff(time_s[edges[:-1]]) - lengths[:-1] / rate_hz
+    restarts = time_s[edges[1:-1]] < time_s[edges[1:-1] - 1]
+    missing_s = np.where(restarts, RESTART_PAUSE_S, np.maximum(missing_s, 0))
+    gaps = tuple(map(Gap, np.cumsum(lengths[:-1]).tolist(), np.round(missing_s, 9).tolist()))
+    if not restarts.any():
+        return gaps, ()
+    return gaps, (
+        f"the time runs back {restarts.sum()} time(s), first after "
+        f"{time_s[edges[1:-1][restarts][0] - 1]:g} s. Each such place starts a new block, after a "
+        f"pause taken as {RESTART_PAUSE_S:g} s. Give --segment K to read one block.",
+    )

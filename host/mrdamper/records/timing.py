@@ -1,0 +1,187 @@
+"""Puts a table's channels on an even clock, from its time column, its stated rate or `--rate`."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mrdamper.arrays import Floats, Indices, Mask
+from mrdamper.errors import InputError
+from mrdamper.records.columns import NO_COLUMN, Choice, choose_by_flag, recognise
+from mrdamper.records.names import TIME
+from mrdamper.records.record import Gap
+from mrdamper.records.table import Column, StatedRate, Table
+from mrdamper.records.timebase import Timebase, find_timebase
+
+_SAME_RATE = 0.02
+_EPOCH_S = 1e8
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Where the clock comes from: a column, a rate, or both."""
+
+    column: Choice | None
+    rate: StatedRate | None
+    rate_is_given: bool = False
+
+    def problem(self, rate_flag: str = "--rate") -> str | None:
+        if self.column:
+            return self.column.unit_problem()
+        if not self.rate:
+            return f"No column is clearly the time: give --time COLUMN:UNIT, or {rate_flag} HZ."
+        return None
+
+    def describe(self) -> str:
+        if self.column:
+            return self.column.describe()
+        return f"the rate is from {self.rate.source if self.rate else 'nowhere'}"
+
+
+def check_rate(rate_hz: float | None, flag: str) -> None:
+    if rate_hz is not None and not (math.isfinite(rate_hz) and 1e-6 <= rate_hz <= 1e9):
+        raise InputError(f"{flag} must be a rate above 0 Hz, such as 500, not {rate_hz:g}.")
+
+
+def choose_timing(
+    table: Table, taken: Sequence[Column], spec: str | None, rate_hz: float | None
+) -> Timing:
+    """`taken` are the channels that the clock is for."""
+    own_rates = (column.rate for column in taken)
+    rate = StatedRate(rate_hz, "--rate") if rate_hz else next(filter(None, own_rates), table.rate)
+    column = None
+    if spec is None:
+        lengths = {len(column.values) for column in taken[:1] or table.columns}
+        free = [c for c in table.columns if c not in taken and len(c.values) in lengths]
+        column = max(recognise(table, TIME, free), key=_advances, default=None)
+    elif spec != NO_COLUMN:
+        column = choose_by_flag(table, TIME, spec)
+    if column and rate and not column.spelling:
+        column = _with_unit_from(rate, column) or (column if spec or not rate_hz else None)
+    return Timing(column, rate, rate_hz is not None)
+
+
+def _advances(choice: Choice) -> bool:
+    """Of MTS's "Time", which starts again with each step, and "Running Time", take the second."""
+    return not (np.diff(choice.column.values) < 0).any()
+
+
+def _with_unit_from(rate: StatedRate, column: Choice) -> Choice | None:
+    """A time with no unit has the one that makes it agree with the rate."""
+    steps = np.diff(column.column.values[:1000])
+    steps = steps[np.isfinite(steps)]
+    step = (
+        float(np.mean(steps[steps <= 3 * np.max(np.median(steps), initial=0)])) if len(steps) else 0
+    )
+    for spelling, seconds in (("s", 1.0), ("ms", 1e-3), ("us", 1e-6), ("min", 60.0)):
+        if abs(step * seconds * rate.hz - 1) < _SAME_RATE:
+            return replace(column, spelling=spelling)
+    return None
+
+
+def align(timing: Timing, channels: Sequence[Choice]) -> tuple[Timebase, list[Floats]]:
+    """The clock, and each channel on it. A row with a missing value is left out, as a gap."""
+    choices = [*channels, timing.column] if timing.column else list(channels)
+    series, warnings = _same_length(choices)
+    holes = np.zeros(0, np.int64)
+    rows = None
+    if (usable := _usable_rows(choices, series, warnings)) is not None:
+        rows = np.flatnonzero(usable)
+        series = [values[rows] for values in series]
+        holes = np.flatnonzero(np.diff(rows) > 1) + 1
+    if len(series[0]) < 2:
+        raise InputError(
+            f"it has {len(series[0])} complete row(s) of numbers, too few to read. "
+            "It may be cut off: export the data again."
+        )
+    if timing.column:
+        timebase, series = _from_times(timing, series, holes)
+    else:
+        assert timing.rate
+        timebase = _from_rate(timing.rate.hz, rows, holes)
+    return replace(timebase, warnings=(*warnings, *timebase.warnings)), series
+
+
+def _same_length(choices: Sequence[Choice]) -> tuple[list[Floats], list[str]]:
+    series = [choice.values() for choice in choices]
+    lengths = [len(values) for values in series]
+    rates = {choice.column.rate.hz for choice in choices if choice.column.rate}
+    if len(set(lengths)) == 1 and len(rates) <= 1:
+        return series, []
+    sizes = ", ".join(f"{c.label!r} has {n} samples" for c, n in zip(choices, lengths, strict=True))
+    if len(rates) != 1:
+        raise InputError(
+            f"the channels were not sampled together ({sizes}). Choose columns of one length and "
+            "rate, or export them on one clock."
+        )
+    warning = f"the channels end at different times ({sizes}), so all were cut to the shortest."
+    return [values[: min(lengths)] for values in series], [warning]
+
+
+def _usable_rows(
+    choices: Sequence[Choice], series: Sequence[Floats], warnings: list[str]
+) -> Mask | None:
+    finite = [np.isfinite(values) for values in series]
+    if all(mask.all() for mask in finite):
+        return None
+    usable: Mask = np.logical_and.reduce(finite)
+    in_use = np.flatnonzero(np.logical_or.reduce(finite))
+    # Blank rows after the end of these columns belong to some longer column beside them.
+    spoiled = np.flatnonzero(~usable[: in_use[-1] + 1])
+    worst = min(range(len(choices)), key=lambda at: finite[at].sum())
+    cell = choices[worst].column.first_unreadable
+    cause = f"no number in {choices[worst].label!r}" + (f", such as {cell[:30]!r}" if cell else "")
+    if len(spoiled) > usable.sum():
+        raise InputError(
+            f"{len(spoiled)} of {len(usable)} rows have {cause}. Fill that column, or give "
+            f"--{choices[worst].role.name} another."
+        )
+    if len(spoiled):
+        warnings.append(
+            f"{len(spoiled)} row(s) were left out, the first being row {spoiled[0] + 1} of the "
+            f"numbers: {cause}. Mend those cells to have the rows back."
+        )
+    return usable
+
+
+def _from_rate(rate_hz: float, rows: Indices | None, holes: Indices) -> Timebase:
+    if rows is None:
+        return Timebase(rate_hz)
+    missing_s = (rows[holes] - rows[holes - 1] - 1) / rate_hz
+    return Timebase(rate_hz, rows[0] / rate_hz, tuple(map(Gap, holes.tolist(), missing_s.tolist())))
+
+
+def _from_times(
+    timing: Timing, series: list[Floats], holes: Indices
+) -> tuple[Timebase, list[Floats]]:
+    assert timing.column
+    warnings = []
+    steps = np.diff(series[-1][:1000])
+    if np.sum(steps < 0) > 0.9 * len(steps):
+        series, holes = [values[::-1] for values in series], len(series[0]) - holes[::-1]
+        warnings.append("the newest row comes first, so the rows were read from last to first.")
+    *series, time_s = series
+    timebase = find_timebase(time_s, holes)
+    if timing.column.column.is_clock or timebase.start_s > _EPOCH_S:
+        timebase = replace(timebase, start_s=0.0)
+    if timing.rate:
+        timebase = _reconcile(timebase, timing, warnings)
+    timebase = replace(timebase, warnings=(*warnings, *timebase.warnings))
+    return timebase, [timebase.place(values) for values in series]
+
+
+def _reconcile(timebase: Timebase, timing: Timing, warnings: list[str]) -> Timebase:
+    assert timing.rate
+    agrees = abs(timing.rate.hz / timebase.rate_hz - 1) < _SAME_RATE
+    clash = (
+        f"the times give {timebase.rate_hz:g} Hz, but {timing.rate.source} is {timing.rate.hz:g} Hz"
+    )
+    remedy = "Give --time none to ignore the times"
+    if timing.rate_is_given and not agrees:
+        raise InputError(f"{clash}. {remedy}, or --resample HZ to change the rate.")
+    if not agrees:
+        warnings.append(f"{clash}. The times were used. {remedy}.")
+    elif timing.rate_is_given and timebase.positions is None:
+        return replace(timebase, rate_hz=timing.rate.hz)
+    return timebase
