@@ -69,10 +69,14 @@ class Board:
         raise NotImplementedError
 
     def idle(self) -> None:
-        """There is nothing to do. May sleep until the next interrupt, or for a millisecond."""
+        """There is nothing to do. May sleep until the next interrupt, but 20 ms at most."""
 
-    def enter_real_time(self) -> int:
-        """Forbid allocation, and leave Ctrl-C to the loop. Returns the heap's free bytes."""
+    def collect_garbage(self) -> int:
+        """Returns the heap's free bytes."""
+        raise NotImplementedError
+
+    def enter_real_time(self) -> None:
+        """Forbid allocation, and leave Ctrl-C to the loop."""
         raise NotImplementedError
 
     def leave_real_time(self) -> None:

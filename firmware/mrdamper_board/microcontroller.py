@@ -10,8 +10,7 @@ import time
 import micropython
 
 from mrdamper_board.hardware import Board, Port
-
-CTRL_C = 3
+from mrdamper_core.command_lines import CTRL_C
 
 
 class ReplPort(Port):
@@ -50,14 +49,15 @@ class Microcontroller(Board):
         self.port = ReplPort()
         self.ticks_us = time.ticks_us  # a method around it would cost 1,000 cycles a call
 
-    def enter_real_time(self) -> int:
+    def collect_garbage(self) -> int:
+        gc.collect()
+        return gc.mem_free()
+
+    def enter_real_time(self) -> None:
         # MicroPython raises KeyboardInterrupt wherever it happens to be: inside the sensor's
         # handler, which swallows it, or halfway through turning the coil off.
         micropython.kbd_intr(-1)
-        gc.collect()
-        free_bytes = gc.mem_free()
         micropython.heap_lock()
-        return free_bytes
 
     def leave_real_time(self) -> None:
         micropython.heap_unlock()

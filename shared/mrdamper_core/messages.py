@@ -32,7 +32,7 @@ COMMAND_FIELDS = {
     PING: (),
     GOODBYE: (),
     SET_RATE: ("rate_millihertz",),
-    START: ("first_index", "fed"),
+    START: ("stream", "first_index", "fed"),
     STOP: (),
     SET_PERIODS: ("health_samples", "report_samples", "snapshot_samples"),
     PATCH: (),  # then runs of: first word, count, values
@@ -64,21 +64,26 @@ CHUNK_OFFSET_BITS = 11
 FRAME_HEADER_WORDS = 2
 
 ACK_FIELDS = ("sequence", "refusal", "value")
-HEALTH_FIELDS = (
-    "clock_us",
-    "worst_step_us",
-    "overruns",
-    "dropped",
-    "bad_samples",
-    "clipped",
-    "bad_commands",
-    "heap_free",
-    "duty",
-    "trip",
-    "trip_index",
-    "fault",
-    "sampling",
-)
+
+# Kernels fill a HEALTH frame, so its fields are numbers.
+HEALTH_STREAM = 0
+HEALTH_SAMPLING = 1
+HEALTH_CLOCK_US = 2
+HEALTH_WORST_STEP_US = 3
+HEALTH_OVERRUNS = 4
+HEALTH_DROPPED = 5
+HEALTH_BAD_SAMPLES = 6
+HEALTH_CLIPPED = 7
+HEALTH_SATURATIONS = 8
+HEALTH_EXCITED_TERMS = 9
+HEALTH_BAD_COMMANDS = 10
+HEALTH_HEAP_FREE = 11
+HEALTH_DUTY = 12
+HEALTH_TRIP = 13
+HEALTH_TRIP_INDEX = 14
+HEALTH_FAULT = 15
+HEALTH_WORDS = 16
+
 # Each count sits above a byte of flags: the board's, then the estimators' low and high bytes.
 SAMPLE_FIELDS = ("displacement", "force", "drive", "rls", "lms", "projection")
 SAMPLE_WORDS = 6

@@ -1,6 +1,6 @@
 """A run of consecutive samples from a board."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -8,10 +8,13 @@ from mrdamper.arrays import Floats, Int32s, Mask
 from mrdamper.device.calibration import Calibration, Scale
 from mrdamper.device.events import Event, Health
 from mrdamper.records.record import DriveUnit
+from mrdamper.recursive.front_end import FrontEnd
+from mrdamper.recursive.report import theta_from_report
+from mrdamper.recursive.settings import METHODS, EstimatorSettings
 from mrdamper_core import messages
+from mrdamper_core import state as layout
 
-METHODS = messages.SAMPLE_FIELDS[3:]
-PREDICTION_STEPS_PER_COUNT = 16
+PREDICTION_STEPS_PER_COUNT = 1 << layout.PREDICTION_BITS
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -36,6 +39,8 @@ class Block:
     report: Int32s | None = None
     report_sample: int = 0
     events: tuple[Event, ...] = ()
+    settings: EstimatorSettings = field(default_factory=EstimatorSettings)
+    front_end: FrontEnd | None = None
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -74,6 +79,20 @@ class Block:
             self.prediction_counts / PREDICTION_STEPS_PER_COUNT
         )
         return dict(zip(METHODS, forces.T, strict=True))
+
+    @property
+    def theta(self) -> dict[str, Floats] | None:
+        """Each estimator's newest θ, in mm, s and N. None until the board has reported one."""
+        if self.report is None or self.front_end is None:
+            return None
+        return theta_from_report(self.report, self.settings, self.front_end)
+
+    @property
+    def excited(self) -> bool:
+        """Whether the recent motion determines all of θ. If not, only the predictions are good."""
+        if self.report is None:
+            return False
+        return bool(self.health.excited_terms >= self.report[layout.TERMS - layout.REPORT])
 
     @property
     def clipped(self) -> Mask:

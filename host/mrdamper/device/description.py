@@ -4,6 +4,8 @@ import json
 from dataclasses import asdict, dataclass
 
 from mrdamper.device.calibration import Calibration, Scale
+from mrdamper.recursive.front_end import Axis, FrontEnd
+from mrdamper_core.messages import FULL_DUTY
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,21 @@ class Description:
             force=Scale(self.channels["force"].volts_per_count),
             note="not calibrated: volts at the converter",
         )
+
+    def front_end(self, calibration: Calibration, rate_hz: float) -> FrontEnd:
+        """What the estimators must know of the counts that this board gives them."""
+
+        def axis(name: str, scale: Scale) -> Axis:
+            channel = self.channels[name]
+            return Axis(scale.per_count, scale.zero_counts, (channel.high - channel.low) / 2)
+
+        drive = None
+        if "drive" in self.channels:
+            drive = axis("drive", calibration.drive) if calibration.drive else None
+        elif calibration.coil:
+            drive = Axis(calibration.coil.scale.per_count, 0.0, FULL_DUTY)
+        displacement = axis("displacement", calibration.displacement)
+        return FrontEnd(rate_hz, displacement, axis("force", calibration.force), drive)
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))

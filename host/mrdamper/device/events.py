@@ -97,7 +97,8 @@ class Health:
     """The board's own account, since the stream began. `clock_s` is its clock at `sample`.
 
     `overruns` are samples that the loop was too slow for, `dropped` those that it estimated but
-    the host was too slow for, and `bad_samples` those that the sensor rejected.
+    the host was too slow for, and `bad_samples` those that the sensor rejected. The recent motion
+    determines `excited_terms` directions of θ.
     """
 
     sample: int = 0
@@ -108,6 +109,7 @@ class Health:
     bad_samples: int = 0
     clipped: int = 0
     saturations: int = 0
+    excited_terms: int = 0
     bad_commands: int = 0
     bad_frames: int = 0
     lost_samples: int = 0

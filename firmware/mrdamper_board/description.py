@@ -1,0 +1,45 @@
+"""What the board says of itself, so that the host assumes nothing."""
+
+from __future__ import annotations
+
+import json
+import sys
+from typing import TYPE_CHECKING
+
+from mrdamper_core.messages import PROTOCOL_VERSION
+from mrdamper_core.state import LAYOUT_VERSION, MAX_TERMS
+
+if TYPE_CHECKING:
+    from mrdamper_board.hardware import Board
+
+PAPER_TERMS = (
+    "x(t-1)",
+    "x(t-2)",
+    "x(t-3)",
+    "v(t-1)",
+    "|v(t-1)| f(t-1)",
+    "f(t-1)",
+    "f(t-2)",
+    "f(t-3)",
+)
+
+
+def describe(board: Board) -> bytes:
+    version = ".".join([str(part) for part in sys.implementation.version[:3]])
+    said = {
+        "protocol": PROTOCOL_VERSION,
+        "state_version": LAYOUT_VERSION,
+        "board": board.name,
+        "runtime": board.runtime,
+        "python": f"{sys.implementation.name} {version}",
+        "sensor": board.sensor.name,
+        "channels": {
+            name: {"low": low, "high": high, "volts_per_count": volts_per_count}
+            for name, (low, high, volts_per_count) in board.sensor.channels.items()
+        },
+        "rate_hz": board.sensor.rate_hz,
+        "has_coil": board.has_coil,
+        "terms": {"paper": PAPER_TERMS},
+        "max_terms": MAX_TERMS,
+    }
+    return json.dumps(said).encode()

@@ -1,0 +1,173 @@
+"""A board whose sensor, coil and serial line are all at the far end of two pipes."""
+
+from __future__ import annotations
+
+import gc
+import json
+import sys
+import time
+from array import array
+from typing import Any
+
+from mrdamper_board import ring as slots
+from mrdamper_board.hardware import PACKET_BYTES, Board, Port, Sensor
+from mrdamper_board.loop import run
+from mrdamper_board.outbox import WHOLE
+from mrdamper_board.ring import reject, room, store
+from mrdamper_core.messages import SENSOR_BAD_CRC, WRAP_MASK
+from mrdamper_core.native import Words, kernel
+from mrdamper_hil.guest import exchange as at
+
+ON_MICROPYTHON = sys.implementation.name == "micropython"
+if ON_MICROPYTHON:
+    import micropython
+
+# The clock wraps this soon after boot, and not after 18 minutes, so that every run crosses a wrap.
+FIRST_WRAP_US = 1_000_000
+CTRL_D = 4
+CARRIAGE_RETURN = 13
+
+
+@kernel
+def push_samples(ring: Words, samples: Words, count: int) -> None:
+    for sample in range(count):
+        row = sample * at.SAMPLE_WORDS
+        store(ring, samples[row], samples[row + 1], samples[row + 2], samples[row + 3])
+
+
+def _prefixes(buffer: array[int] | bytearray, unit: int) -> list[memoryview]:
+    """A view of each possible length, since slicing would allocate."""
+    view = memoryview(buffer)
+    return [view[:length] for length in range(0, len(buffer) + 1, unit)]
+
+
+class PipedSensor(Sensor):
+    name = "virtual"
+    timeout_ms = 0  # a busy PC may pause for any length of time
+
+    def __init__(self, setup: dict[str, Any], request: array[int]) -> None:
+        self.channels = {name: tuple(each) for name, each in setup["channels"].items()}
+        self._fixed_rate_hz = setup["fixed_rate_hz"]
+        self._request = request
+        self.ring: Words | None = None
+        self.set_rate(Sensor.rate_hz)
+
+    def set_rate(self, rate_hz: float) -> None:
+        self.rate_hz = self._fixed_rate_hz or rate_hz
+
+    def start(self, ring: Words) -> None:
+        self.ring = ring
+        self._request[at.STARTS] += 1
+        self._request[at.RATE_MILLIHERTZ] = round(1000 * self.rate_hz)
+
+    def stop(self) -> None:
+        self.ring = None
+        self._request[at.RATE_MILLIHERTZ] = 0
+
+
+class PipedBoard(Board, Port):
+    name = "virtual board"
+    has_coil = True
+    sensor: PipedSensor
+
+    def __init__(self, setup: dict[str, Any]) -> None:
+        self._request = array("i", bytearray(4 * at.REQUEST_WORDS))
+        self._reply = array("i", bytearray(4 * at.REPLY_WORDS))
+        self.runtime = sys.implementation.name
+        self.folder = setup["folder"]
+        self.sensor = PipedSensor(setup, self._request)
+        self.port = self
+        self._input = sys.stdin.buffer
+        self._output = sys.stdout.buffer
+        self._samples = array("i", bytearray(4 * at.SAMPLE_WORDS * at.MAX_SAMPLES))
+        self._sample_views = _prefixes(self._samples, at.SAMPLE_WORDS)
+        self._received = bytearray(at.MAX_RECEIVED_BYTES)
+        self._received_views = _prefixes(self._received, 1)
+        self._read_at = 0
+        self._packet_views = _prefixes(bytearray(PACKET_BYTES * at.MAX_PACKETS), PACKET_BYTES)
+        self._packet_slots = [view[-PACKET_BYTES:] for view in self._packet_views[1:]]
+        self._clock_us = time.ticks_us if ON_MICROPYTHON else lambda: time.perf_counter_ns() // 1000
+        self._boot_us = self._clock_us()
+
+    def ticks_us(self) -> int:
+        return (self._clock_us() - self._boot_us - FIRST_WRAP_US) & WRAP_MASK
+
+    def collect_garbage(self) -> int:
+        gc.collect()
+        return min(gc.mem_free(), WRAP_MASK) if ON_MICROPYTHON else 0
+
+    def enter_real_time(self) -> None:
+        if ON_MICROPYTHON:
+            micropython.heap_lock()
+
+    def leave_real_time(self) -> None:
+        if ON_MICROPYTHON:
+            micropython.heap_unlock()
+
+    def set_duty(self, duty: int) -> None:
+        self._request[at.DUTY] = duty
+
+    def read_byte(self) -> int:
+        if self._read_at == self._reply[at.RECEIVED_BYTES]:
+            return -1
+        self._read_at += 1
+        return self._received[self._read_at - 1]
+
+    def write_packet(self, packet: memoryview) -> bool:
+        packets = self._request[at.PACKETS]
+        if packets == self._reply[at.PACKET_ROOM]:
+            self._request[at.BLOCKED] = 1
+            return False
+        self._packet_slots[packets][WHOLE] = packet
+        self._request[at.PACKETS] = packets + 1
+        return True
+
+    def idle(self) -> None:
+        if self._read_at < self._reply[at.RECEIVED_BYTES]:
+            return  # the firmware first reads what it has
+        request = self._request
+        reply = self._reply
+        ring = self.sensor.ring
+        request[at.RING_ROOM] = room(ring) if ring else 0
+        self._output.write(request)
+        self._output.write(self._packet_views[request[at.PACKETS]])
+        if not ON_MICROPYTHON:
+            self._output.flush()
+        request[at.PACKETS] = request[at.BLOCKED] = self._read_at = 0
+
+        if self._input.readinto(reply) != 4 * at.REPLY_WORDS:
+            self.leave_real_time()
+            sys.exit()  # the supervisor has gone
+        if reply[at.SAMPLES]:
+            self._input.readinto(self._sample_views[reply[at.SAMPLES]])
+        if reply[at.RECEIVED_BYTES]:
+            self._input.readinto(self._received_views[reply[at.RECEIVED_BYTES]])
+        if ring:
+            push_samples(ring, self._samples, reply[at.SAMPLES])
+            if reply[at.FAULT] == SENSOR_BAD_CRC:
+                reject(ring, SENSOR_BAD_CRC)
+            elif reply[at.FAULT]:
+                ring[slots.FAULT] = reply[at.FAULT]
+
+    def say(self, text: bytes) -> None:
+        self.write_packet(memoryview(b" " * (PACKET_BYTES - len(text)) + text))
+
+    def wait_at_prompt(self) -> None:
+        """As much of a REPL as a host can tell: a prompt for each line, and Ctrl-D to restart."""
+        character = CARRIAGE_RETURN
+        while character != CTRL_D:
+            if character == CARRIAGE_RETURN:
+                self.say(b"\r\n>>> ")
+            elif character < 0:
+                self.idle()
+            character = self.read_byte()
+
+
+def main() -> None:
+    with open("setup.json", encoding="utf-8") as file:  # noqa: PTH123
+        board = PipedBoard(json.load(file))
+    board.idle()
+    while True:
+        board.say(b"MPY: soft reboot\r\n")
+        run(board)
+        board.wait_at_prompt()

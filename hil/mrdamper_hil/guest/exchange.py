@@ -1,0 +1,26 @@
+"""What passes between a virtual board's process and its supervisor, on standard input and output.
+
+Whenever the firmware is idle it sends a request and its packets, and waits for the reply, the
+samples and the host's bytes. The two take turns, so a sample's drive is just what the damper saw.
+"""
+
+# Words of a request.
+PACKETS = 0
+DUTY = 1
+STARTS = 2  # how many times the sensor has been started
+RATE_MILLIHERTZ = 3  # 0 while it is stopped
+RING_ROOM = 4
+BLOCKED = 5  # 1 if the firmware had a packet that it could not send
+REQUEST_WORDS = 6
+
+# Words of a reply.
+SAMPLES = 0
+FAULT = 1  # what follows the samples, if not 0
+RECEIVED_BYTES = 2
+PACKET_ROOM = 3
+REPLY_WORDS = 4
+
+MAX_PACKETS = 128
+MAX_SAMPLES = 250
+MAX_RECEIVED_BYTES = 2048
+SAMPLE_WORDS = 4

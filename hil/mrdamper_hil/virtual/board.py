@@ -1,0 +1,148 @@
+"""A machine that runs the firmware, served on a port by a thread of its own."""
+
+import threading
+from types import TracebackType
+from typing import Self
+
+import numpy as np
+
+from mrdamper.errors import InputError, MrdamperError, RunError
+from mrdamper_hil.virtual.cables import open_cable
+from mrdamper_hil.virtual.faults import LinkFaults
+from mrdamper_hil.virtual.interfaces import Machine, Source
+from mrdamper_hil.virtual.interpreter import find_micropython
+from mrdamper_hil.virtual.process import ProcessMachine
+
+RUNTIMES = ("micropython", "cpython", "pico")
+
+# Bytes that may wait for the host. In real time, that is about what an operating system buffers.
+# A fast board keeps just ahead, so that a command acts near the host's last sample.
+REAL_TIME_BUFFER_BYTES = 1 << 15
+FAST_BUFFER_BYTES = 2048
+
+
+class VirtualBoard:
+    """Runs from the moment that it is made. `faults` may be changed at any time."""
+
+    def __init__(
+        self,
+        source: Source | None = None,
+        *,
+        runtime: str = "micropython",
+        fast: bool = False,
+        transport: str | None = None,
+        faults: LinkFaults | None = None,
+        machine: Machine | None = None,
+    ) -> None:
+        if runtime not in RUNTIMES:
+            raise InputError(f"There is no runtime {runtime!r}. Use {', '.join(RUNTIMES)}.")
+        self.runtime = runtime
+        self.warnings: tuple[str, ...] = ()
+        self.faults = faults
+        self.bytes_sent = 0
+        self._buffer_bytes = FAST_BUFFER_BYTES if fast else REAL_TIME_BUFFER_BYTES
+        self._random = np.random.default_rng(faults.seed if faults else 0)
+        self._waiting = b""
+        self._error: Exception | None = None
+        self._closing = threading.Event()
+        # Two locks, so that the serving thread cannot take the second back before a caller gets it.
+        self._queue, self._turn = threading.Lock(), threading.Lock()
+        self._cable = open_cable(transport)
+        self.port = self._cable.port
+        try:
+            self.machine = machine or self._make_machine(source, fast)
+        except BaseException:
+            self._cable.close()
+            raise
+        self._thread = threading.Thread(target=self._serve, name="virtual board", daemon=True)
+        self._thread.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self.close()
+        # The host saw only a board that went silent. This says why.
+        if self._error and (error is None or isinstance(error, MrdamperError)):
+            raise self._error
+
+    @property
+    def duty(self) -> float:
+        return self.machine.duty
+
+    def reset(self) -> None:
+        """Restart the board with the port still open, as behind a USB-to-serial chip."""
+        with self._queue, self._turn:
+            self.machine.reset()
+
+    def unplug(self) -> None:
+        """Pull the data cable. The board has its own supply, and runs on."""
+        with self._queue, self._turn:
+            self._cable.unplug()
+            self._waiting = b""
+
+    def plug(self) -> None:
+        with self._queue, self._turn:
+            self._cable.plug()
+
+    def inject(self, data: bytes) -> None:
+        """Put bytes that are not the firmware's into its stream, such as a boot banner."""
+        with self._queue, self._turn:
+            self._waiting += data
+
+    def wait(self) -> None:
+        """Return once the board is closed, or raise what stopped it."""
+        while self._thread.is_alive():
+            self._thread.join(0.2)  # Windows does not let Ctrl-C into an endless wait
+        if self._error:
+            raise self._error
+
+    def close(self) -> None:
+        if not self._closing.is_set():
+            self._closing.set()
+            self._thread.join()
+            self.machine.close()
+            self._cable.close()
+
+    def _make_machine(self, source: Source | None, fast: bool) -> Machine:
+        if source is None:
+            raise InputError("A virtual board needs a source of samples, or a machine.")
+        if self.runtime == "pico":
+            from mrdamper_hil.pico.machine import PicoMachine
+
+            return PicoMachine(source, fast=fast)
+        micropython = None
+        if self.runtime == "micropython":
+            try:
+                micropython = find_micropython()
+            except RunError as error:
+                self.runtime = "cpython"
+                self.warnings = (f"The firmware runs on CPython, because {error}.",)
+        return ProcessMachine(source, micropython=micropython, fast=fast)
+
+    def _serve(self) -> None:
+        try:
+            while not self._closing.is_set():
+                with self._queue:
+                    pass
+                with self._turn:
+                    self._take_turn()
+        except Exception as error:  # noqa: BLE001 (raised again in the owner's thread)
+            self._error = error
+            self._cable.unplug()
+
+    def _take_turn(self) -> None:
+        received, faults = self._cable.receive(), self.faults
+        if faults:
+            received = faults.spoil(received, self._random, to_board=True)
+        room = self._buffer_bytes - len(self._waiting) - self._cable.unread_bytes()
+        sent = self.machine.advance(received, max(room, 0))
+        self.bytes_sent += len(sent)
+        self._waiting += faults.spoil(sent, self._random, to_board=False) if faults else sent
+        if self._waiting:
+            self._waiting = self._waiting[self._cable.send(self._waiting) :]

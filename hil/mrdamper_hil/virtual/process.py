@@ -1,0 +1,177 @@
+"""The firmware in a process of its own, under MicroPython's unix port or under CPython."""
+
+import functools
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from array import array
+from dataclasses import astuple
+from pathlib import Path
+
+import numpy as np
+
+from mrdamper.errors import RunError
+from mrdamper.toolchain.micropython import FIRMWARE, build
+from mrdamper_board.hardware import PACKET_BYTES
+from mrdamper_board.storage import Storage
+from mrdamper_core import messages
+from mrdamper_hil.guest import exchange as at
+from mrdamper_hil.virtual.interfaces import Source, SourceFault
+from mrdamper_hil.virtual.interpreter import native_architecture
+
+GUEST = "mrdamper_hil.guest"
+REAL_TIME_TURN_S = 0.01
+IDLE_TURN_S = 0.002
+FAST_TURN_SAMPLES = 128
+# The drive holds still within a turn, so turns are short while the coil is on.
+DRIVEN_TURN_SAMPLES = 8
+LARGEST_COUNT = 2**23 - 1
+
+
+@functools.cache
+def _compiled_firmware() -> dict[str, bytes]:
+    return build(native_architecture(), (*FIRMWARE, GUEST))
+
+
+class ProcessMachine:
+    """A `Machine`. With no `micropython`, this interpreter runs the firmware's source."""
+
+    def __init__(self, source: Source, *, micropython: Path | None, fast: bool) -> None:
+        self._source = source
+        self._fast = fast
+        self._scratch = tempfile.TemporaryDirectory(prefix="mrdamper-board-")
+        self.folder = Path(self._scratch.name)
+        self._install(compiled=micropython is not None)
+        program = [str(micropython)] if micropython else [sys.executable]
+        self._command = [*program, "-c", f"from {GUEST}.board import main; main()"]
+        self._boot()
+
+    @property
+    def duty(self) -> float:
+        return self._request[at.DUTY] / messages.FULL_DUTY
+
+    def advance(self, received: bytes, room: int) -> bytes:
+        self._unread += received
+        characters = self._unread[: at.MAX_RECEIVED_BYTES]
+        del self._unread[: at.MAX_RECEIVED_BYTES]
+        samples, fault = self._sample(self._wait_for_samples(room, bool(characters)))
+        reply = array("i", bytes(4 * at.REPLY_WORDS))
+        reply[at.SAMPLES] = len(samples) // (4 * at.SAMPLE_WORDS)
+        reply[at.FAULT] = fault
+        reply[at.RECEIVED_BYTES] = len(characters)
+        reply[at.PACKET_ROOM] = at.MAX_PACKETS if room else 0
+        assert self._process.stdin is not None
+        try:
+            self._process.stdin.write(reply.tobytes() + samples + characters)
+            self._process.stdin.flush()
+        except OSError as error:
+            raise self._death() from error
+        return self._take_request()
+
+    def reset(self) -> None:
+        self._power_off()
+        self._boot()
+
+    def close(self) -> None:
+        self._power_off()
+        self._scratch.cleanup()
+
+    def _install(self, compiled: bool) -> None:
+        if compiled:
+            for path, code in _compiled_firmware().items():
+                (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
+                (self.folder / path).write_bytes(code)
+        setup = {
+            "folder": "",
+            "fixed_rate_hz": self._source.fixed_rate_hz,
+            "channels": {name: astuple(each) for name, each in self._source.channels.items()},
+        }
+        (self.folder / "setup.json").write_text(json.dumps(setup), encoding="utf-8")
+        if self._source.calibration:
+            Storage(f"{self.folder}/").save(self._source.calibration.to_json().encode())
+
+    def _boot(self) -> None:
+        # In a session of its own, so that the user's Ctrl-C reaches the host and not the board.
+        with (self.folder / "stderr.txt").open("wb") as stderr:
+            self._process = subprocess.Popen(
+                self._command,
+                cwd=self.folder,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=stderr,
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+            )
+        self._unread = bytearray()
+        self._starts = self._periods = 0
+        self._started_s = 0.0
+        self._has_ended = False
+        self._take_request()
+
+    def _power_off(self) -> None:
+        if self._process.returncode is None:
+            self._process.kill()
+            self._process.communicate()
+        self._request[at.DUTY] = 0
+
+    def _take_request(self) -> bytes:
+        self._request = array("i", self._read(4 * at.REQUEST_WORDS))
+        if not 0 <= self._request[at.PACKETS] <= at.MAX_PACKETS:
+            raise self._death(self._request.tobytes())  # MicroPython prints a traceback here
+        if self._request[at.STARTS] != self._starts and self._request[at.RATE_MILLIHERTZ]:
+            self._starts = self._request[at.STARTS]
+            self._source.start(self._request[at.RATE_MILLIHERTZ] / 1000)
+            self._started_s, self._periods, self._has_ended = time.monotonic(), 0, False
+        return self._read(PACKET_BYTES * self._request[at.PACKETS])
+
+    def _read(self, size: int) -> bytes:
+        assert self._process.stdout is not None
+        data: bytes = self._process.stdout.read(size)
+        if len(data) < size:
+            raise self._death(data)
+        return data
+
+    def _death(self, printed: bytes = b"") -> RunError:
+        assert self._process.stdout is not None
+        printed += self._process.stdout.peek() if printed else b""  # type: ignore[attr-defined]
+        printed += self._process.communicate()[0] + (self.folder / "stderr.txt").read_bytes()
+        code, said = self._process.returncode, printed.decode(errors="replace")
+        return RunError(f"The virtual board's firmware stopped with code {code}. {said}".strip())
+
+    def _wait_for_samples(self, room: int, has_input: bool) -> int:
+        """How many samples the board gets this turn. With none, this is where time passes."""
+        request = self._request
+        # A board that is catching up with a host that does read is not fed until it has.
+        waits = not room if self._fast else False
+        waits |= bool(room and request[at.BLOCKED])
+        if waits or self._has_ended or not request[at.RATE_MILLIHERTZ]:
+            if not has_input and not (room and request[at.BLOCKED]):
+                time.sleep(IDLE_TURN_S if not request[at.RATE_MILLIHERTZ] else IDLE_TURN_S / 4)
+            return 0
+        most = DRIVEN_TURN_SAMPLES if request[at.DUTY] else FAST_TURN_SAMPLES
+        if not self._fast:
+            if self._due() < most:
+                time.sleep(REAL_TIME_TURN_S)
+            most = min(self._due(), FAST_TURN_SAMPLES)
+        return min(most, request[at.RING_ROOM])
+
+    def _due(self) -> int:
+        elapsed_s = time.monotonic() - self._started_s
+        return int(elapsed_s * self._request[at.RATE_MILLIHERTZ] / 1000) - self._periods
+
+    def _sample(self, count: int) -> tuple[bytes, int]:
+        """The samples as words, and the fault that follows them."""
+        if count <= 0:
+            return b"", messages.NO_FAULT
+        try:
+            counts = self._source.read(count, self.duty)
+        except SourceFault as broken:
+            self._periods += 1
+            self._has_ended = broken.args[0] != messages.SENSOR_BAD_CRC
+            return b"", broken.args[0]
+        self._periods += len(counts)
+        self._has_ended = len(counts) < count
+        words = np.clip(counts, -LARGEST_COUNT - 1, LARGEST_COUNT).astype(np.int32)
+        return words.tobytes(), messages.SENSOR_ENDED if self._has_ended else messages.NO_FAULT

@@ -1,0 +1,368 @@
+"""A connected board: its stream and its controls."""
+
+import math
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mrdamper.device import board_setup
+from mrdamper.device.assembler import Assembler
+from mrdamper.device.block import Block
+from mrdamper.device.board_setup import Setup
+from mrdamper.device.calibration import Calibration
+from mrdamper.device.description import Description
+from mrdamper.device.events import DriveSet, Health, Patched, Recalibrated, Reconnected, Snapshot
+from mrdamper.device.link import Ack
+from mrdamper.device.ports import find_port
+from mrdamper.device.session import ANSWER_TIMEOUT_S, Session
+from mrdamper.errors import InputError, MrdamperError, RunError
+from mrdamper.recursive import patches
+from mrdamper.recursive.settings import EstimatorSettings
+from mrdamper_core import messages
+
+_KEEPER_PERIOD_S = 0.05
+_FEED_ROWS = (messages.MAX_COMMAND_WORDS - messages.COMMAND_HEADER_WORDS) // 3
+
+
+def connect(
+    port: str | None = None,
+    *,
+    rate_hz: float | None = None,
+    settings: EstimatorSettings | None = None,
+    theta_hz: float = 10.0,
+    snapshot_hz: float | None = None,
+    buffer_s: float = 60.0,
+    reconnect_s: float = 30.0,
+    silence_s: float = 1.0,
+) -> "Connection":
+    """Connect to the board on `port`, or to the only one that is plugged in.
+
+    The board sends θ at `theta_hz`, and its whole state at `snapshot_hz`: by default never with the
+    paper's regressor, and twice a second with the physical one. Up to `buffer_s` of samples wait
+    here for a slow program; beyond that the board drops and counts them. A board that goes away
+    gets `reconnect_s` to come back. It turns the coil off after `silence_s` without this process.
+    """
+    setup = Setup(
+        settings=settings or EstimatorSettings(),
+        theta_hz=theta_hz,
+        snapshot_hz=snapshot_hz,
+        silence_s=silence_s,
+    )
+    if rate_hz is not None:
+        board_setup.check_rate(rate_hz)
+    return Connection(port or find_port(), setup, rate_hz, buffer_s, reconnect_s)
+
+
+class Connection:
+    """Made by `connect`. Its methods may be called from any thread, and while it streams.
+
+    A control returns the number of the first sample that it acts on.
+    """
+
+    def __init__(
+        self, port: str, setup: Setup, rate_hz: float | None, buffer_s: float, reconnect_s: float
+    ) -> None:
+        self.warnings: tuple[str, ...] = ()
+        self._setup = setup
+        self._buffer_s = buffer_s
+        self._assembler: Assembler | None = None
+        self._is_started = self._is_fed = False
+        self._closing = threading.Event()
+        self._session = Session(
+            port, restore=self._restore, reconnect_s=reconnect_s, ping_period_s=setup.silence_s / 5
+        )
+        self._keeper = threading.Thread(target=self._keep, name="mrdamper keeper", daemon=True)
+        try:
+            self._session.begin()
+            self.description = Description.from_json(self._session.description_text)
+            self._load_calibration()
+            self._setup.rate_hz = self.description.rate_hz
+            self.set_rate(rate_hz or self.description.rate_hz)
+        except BaseException:
+            self._session.close()
+            raise
+        self._keeper.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @property
+    def port(self) -> str:
+        return self._session.link.name
+
+    @property
+    def rate_hz(self) -> float:
+        return self._setup.rate_hz
+
+    @property
+    def calibration(self) -> Calibration:
+        return self._setup.calibration
+
+    @property
+    def settings(self) -> EstimatorSettings:
+        return self._setup.settings
+
+    @property
+    def health(self) -> Health:
+        """The newest that has come, which may be ahead of the blocks taken so far."""
+        return self._assembler.watch.health if self._assembler else Health()
+
+    def stream(self, seconds: float | None = None) -> Iterator[Block]:
+        """Blocks for `seconds` of the board's time, or until it stops. A later call carries on.
+
+        Sampling starts if it has not. A sensor that fails, or a board that does not come back,
+        raises `RunError` after the last good block.
+        """
+        if seconds is not None and not 0 < seconds < math.inf:
+            raise InputError(f"The time to stream must be above 0 s, not {seconds:g}.")
+        assembler = self._running()
+        samples = None if seconds is None else max(round(seconds * self.rate_hz), 1)
+        return self._blocks(assembler, samples and assembler.queue.next_to_take + samples)
+
+    def start(self) -> None:
+        """Begin a new stream at sample 0, unless one is running. The estimators carry on."""
+        self._start(fed=False)
+
+    def stop(self) -> None:
+        """Stop sampling, with the coil off. `stream` then gives what is left, and the last θ."""
+        with self._session.lock:
+            assembler, was_started, self._is_started = self._assembler, self._is_started, False
+            if assembler and was_started:
+                self._session.request(messages.STOP)
+                with self._session.link.reading():
+                    assembler.queue.wait_for_end(board_setup.LAST_FRAMES_S)
+                assembler.queue.end()
+
+    def feed(self, counts: ArrayLike) -> Iterator[Block]:
+        """Stream these rows of displacement, force and drive counts in place of the sensor's."""
+        rows = board_setup.checked_rows(counts)
+        self.stop()
+        return self._feed(self._start(fed=True), rows.tolist())
+
+    def set_rate(self, rate_hz: float) -> None:
+        """Ends any stream, and the estimators begin again."""
+        if rate_hz != self.description.rate_hz:
+            board_setup.check_rate(rate_hz)
+        with self._session.lock:
+            self._drop_stream()
+            kept_hz = self._setup.send_rate(self._session, rate_hz)
+            if not math.isclose(kept_hz, rate_hz, rel_tol=0.01):
+                self._setup.send_rate(self._session, self.rate_hz)
+                raise InputError(
+                    f"The {self.description.sensor} sensor cannot sample at {rate_hz:g} Hz. "
+                    f"The nearest rate that it can keep is {kept_hz:g} Hz."
+                )
+            self._setup.rate_hz = kept_hz
+            self._set_up(self.calibration)
+
+    def configure(self, settings: EstimatorSettings) -> int:
+        """New gains take effect as the estimators run. Any other change starts them again."""
+        with self._session.lock:
+            patch = patches.configure(
+                settings, self._setup.front_end(self.description), self.settings
+            )
+            sample = self._patch(patch, settings=settings)
+            self._setup.settings = settings
+            self._setup.send_periods(self._session)
+            return sample
+
+    def freeze(self, frozen: bool = True) -> int:
+        """Go on predicting, but learn nothing."""
+        return self.patch(patches.freeze(frozen))
+
+    def reset_estimators(self) -> int:
+        return self.patch(patches.RESET)
+
+    def warm_start(self, theta: ArrayLike) -> int:
+        """Start the estimators again from `theta`, in mm, s and N."""
+        front = self._setup.front_end(self.description)
+        return self.patch(patches.warm_start(theta, self.settings, front))
+
+    def patch(self, runs: Sequence[tuple[int, Sequence[int]]]) -> int:
+        """Write runs of (first word, values) into the estimators' state, between two samples."""
+        return self._patch(runs)
+
+    def snapshot(self) -> Snapshot:
+        """The estimators' whole state, now. It also appears among the stream's events."""
+        assembler = self._running()
+        earlier, deadline_s = assembler.snapshot, time.monotonic() + ANSWER_TIMEOUT_S
+        with self._session.link.reading():
+            sample = assembler.sample_of(self._session.request(messages.TAKE_SNAPSHOT).index)
+            assembler.want_snapshot(sample)
+            while not (latest := assembler.snapshot) or latest is earlier or latest.sample < sample:
+                if time.monotonic() > deadline_s or self._closing.wait(0.01):
+                    raise RunError("The board's state did not come through. Check its cable.")
+        return latest
+
+    def use_calibration(self, calibration: Calibration) -> None:
+        """For this connection only. The estimators begin again if a scale has changed."""
+        with self._session.lock:
+            self._set_up(calibration)
+            self.is_calibrated = True
+
+    def store_calibration(self, calibration: Calibration) -> None:
+        """Keep it on the board, where a power cut cannot spoil it. Ends any stream."""
+        with self._session.lock:
+            self._drop_stream()
+            board_setup.store(self._session, calibration.to_json())
+            self.use_calibration(calibration)
+            self.warnings = ()
+
+    def set_force_limit(self, limit_n: float | None) -> None:
+        """The board turns the coil off beyond ±`limit_n`. That does not stop the actuator."""
+        with self._session.lock:
+            self._set_up(replace(self.calibration, force_limit_n=limit_n))
+
+    def set_drive(self, level: float, ramp_s: float = 0.0) -> int:
+        """Drive the coil at `level`, in its calibration's V or A, reached evenly over `ramp_s`."""
+        fields = self._setup.drive_fields(level, ramp_s)
+        assembler = self._running()
+
+        def tell(ack: Ack) -> None:
+            assembler.tell(DriveSet(assembler.sample_of(ack.index), level, ramp_s))
+
+        return assembler.sample_of(self._session.request(messages.DRIVE, fields, tell).index)
+
+    def clear_trip(self) -> None:
+        """Allow the coil to be driven again, after the board has turned it off."""
+        self._session.request(messages.CLEAR_TRIP)
+
+    def close(self) -> None:
+        """Turns the coil off, stops sampling, and frees the port."""
+        if not self._closing.is_set():
+            self._closing.set()
+            self._session.close()
+            self._keeper.join()
+            if self._assembler:
+                self._assembler.queue.end()
+
+    def _load_calibration(self) -> None:
+        self.is_calibrated = False
+        self._setup.calibration = self.description.in_volts()
+        problem = "The board is not calibrated. Run `mrdamper calibrate`."
+        if self._session.stored_text:
+            try:
+                self._setup.calibration = Calibration.from_json(self._session.stored_text)
+                self.is_calibrated = True
+                return
+            except InputError as error:
+                problem = str(error)
+        self.warnings = (f"{problem} Until then, its mm and N are volts at the converter.",)
+
+    def _set_up(self, calibration: Calibration) -> None:
+        setup = self._setup
+        before = setup.calibration
+        setup.send_limits(self._session, calibration, self.description)
+        setup.calibration = calibration
+        front = setup.front_end(self.description)
+        if front != setup.configured_for:
+            self._patch(
+                patches.configure(self.settings, front), front_end=front, calibration=calibration
+            )
+            setup.configured_for = front
+            setup.send_periods(self._session)
+        if self._assembler and calibration != before:
+            self._assembler.queue.change(calibration=calibration)
+            self._assembler.tell(Recalibrated(self._assembler.queue.next_sample, calibration))
+
+    def _patch(self, runs: Sequence[tuple[int, Sequence[int]]], **block_fields: Any) -> int:
+        frozen_runs = tuple((int(first), tuple(map(int, values))) for first, values in runs)
+        with self._session.lock:
+            assembler = self._assembler
+
+            def tell(ack: Ack) -> None:
+                if assembler:
+                    if block_fields:
+                        assembler.reconfigure(**block_fields)
+                    assembler.tell(Patched(assembler.sample_of(ack.index), frozen_runs))
+
+            ack = self._session.request(messages.PATCH, board_setup.patch_fields(frozen_runs), tell)
+            self._setup.remember(frozen_runs)
+        return assembler.sample_of(ack.index) if assembler else 0
+
+    def _running(self) -> Assembler:
+        return self._assembler or self._start(fed=False)
+
+    def _start(self, fed: bool) -> Assembler:
+        with self._session.lock:
+            if not self._assembler or self._assembler.queue.has_ended:
+                template = self._setup.empty_block(self.description)
+                buffer_samples = max(round(self._buffer_s * self.rate_hz), 1)
+                assembler = Assembler(template, buffer_samples, self._session.link.decoder)
+                self._session.listener = self._assembler = assembler
+                self._is_started, self._is_fed = True, fed
+                self._send_start(assembler)
+            return self._assembler
+
+    def _send_start(self, assembler: Assembler) -> None:
+        fields = (
+            assembler.number,
+            assembler.index_of(assembler.queue.next_sample),
+            int(self._is_fed),
+        )
+        # If the board was reset meanwhile, `_restore` has started it already.
+        self._session.request(messages.START, fields, tolerate=messages.NOT_WHILE_SAMPLING)
+
+    def _drop_stream(self) -> None:
+        self.stop()
+        self._session.listener = self._assembler = None
+
+    def _blocks(self, assembler: Assembler, before: int | None) -> Iterator[Block]:
+        while (block := assembler.queue.take(before)) is not None:
+            self._session.link.wake()
+            yield block
+
+    def _feed(self, assembler: Assembler, rows: list[list[int]]) -> Iterator[Block]:
+        try:
+            for first in range(0, len(rows), _FEED_ROWS):
+                fields = np.ravel(rows[first : first + _FEED_ROWS]).tolist()
+                while self._session.request(
+                    messages.FEED, fields, tolerate=messages.FEED_FULL
+                ).refusal:
+                    pass
+                while (block := assembler.queue.take(wait=False)) is not None:
+                    yield block
+            yield from self._blocks(assembler, len(rows))
+        finally:
+            with suppress(MrdamperError):
+                self.stop()
+        yield from self._blocks(assembler, None)
+
+    def _restore(self, was_reset: bool) -> None:
+        """Everything but the drive: nobody asked for it on the rig as it is now."""
+        assembler = self._assembler
+        if assembler and assembler.queue.has_ended:
+            assembler = None
+        if not was_reset:
+            self._session.request(messages.DRIVE, (0, 0))
+            if assembler:
+                assembler.tell(Reconnected(assembler.queue.next_sample, was_reset=False))
+            return
+        self._setup.send_all(self._session, self.description)
+        if assembler and self._is_fed:
+            assembler.queue.end(RunError("The board was reset while it was being fed. Try again."))
+        elif assembler and self._is_started:
+            assembler.note_reset()
+            self._send_start(assembler)
+
+    def _keep(self) -> None:
+        """Does what needs a request, which the reader's own thread could not wait for."""
+        try:
+            while not self._closing.is_set():
+                self._session.mend()
+                assembler = self._assembler
+                if assembler and assembler.wants_snapshot():
+                    self._session.request(messages.TAKE_SNAPSHOT)
+                (assembler.lost_on_link if assembler else self._closing).wait(_KEEPER_PERIOD_S)
+        except Exception as error:  # noqa: BLE001 (raised again by `stream`)
+            if self._assembler and not self._closing.is_set():
+                self._assembler.queue.end(error)

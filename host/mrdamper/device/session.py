@@ -1,0 +1,235 @@
+"""Commands that get through: repeated until answered, across a lost cable or a reset board."""
+
+import json
+import re
+import secrets
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from mrdamper.device import ports
+from mrdamper.device.link import Ack, Link, Listener, Question
+from mrdamper.device.wire import ChunkJoiner, Frame, command_line
+from mrdamper.errors import InputError, MrdamperError, RunError
+from mrdamper_core import messages
+from mrdamper_core.state import LAYOUT_VERSION
+
+#: A board sends something five times a second, so after this long it is asked if it is there.
+SILENT_S = 1.0
+GREETING_TIMEOUT_S = 10.0
+ANSWER_TIMEOUT_S = 60.0
+_FIRST_WAIT_S = 0.25
+_LONGEST_WAIT_S = 2.0
+_CHARACTERS_PER_S = 1000  # half of what a board reads while it samples
+_SOFT_RESET = b"\r\x04"
+
+# After an outage, these would act on a board that is no longer as their caller left it.
+_NOT_REPEATED = (messages.DRIVE, messages.UPLOAD, messages.STORE, messages.FEED)
+_REFUSALS = {
+    messages.MALFORMED: "it does not understand it. Run `mrdamper flash`",
+    messages.NOT_WHILE_SAMPLING: "it is sampling. Stop the stream first",
+    messages.NOT_SAMPLING: "its sensor is not running, so it cannot watch the force",
+    messages.NO_COIL: "it has no coil pin. Name one in its settings file, and flash again",
+    messages.ABOVE_MAXIMUM: "the drive is above the coil's maximum",
+    messages.TRIPPED: "it has turned the coil off. Mend the cause, then clear the trip",
+    messages.STORAGE_FAILED: "its flash is full or worn. The earlier calibration stands",
+}
+
+
+class _Outage(Exception):
+    """The board went away again while it was being set up."""
+
+
+class Session:
+    """`restore(was_reset)` is called, and may make requests, once the board is back."""
+
+    def __init__(
+        self,
+        port: str,
+        *,
+        restore: Callable[[bool], None],
+        reconnect_s: float,
+        ping_period_s: float,
+    ) -> None:
+        #: Held for a request, or around several that belong together.
+        self.lock = threading.RLock()
+        self.listener: Listener | None = None
+        self.description_text = self.stored_text = ""
+        self._restore = restore
+        self._reconnect_s = reconnect_s
+        self._number = 1 + secrets.randbelow(messages.WRAP_MASK)
+        self._sequence = secrets.randbelow(messages.WRAP_MASK)
+        self._joiners = {messages.DESCRIPTION: ChunkJoiner(), messages.STORED: ChunkJoiner()}
+        self._texts: dict[int, str] = {}
+        self._is_recovering = False
+        self._error: MrdamperError | None = None
+        self._closing = threading.Event()
+        self.link = Link(port, self, ping_period_s)
+
+    def take_frame(self, frame: Frame) -> None:
+        if frame.kind in self._joiners:
+            if (words := self._joiners[frame.kind].add(frame)) is not None:
+                self._texts[frame.kind] = words.tobytes().decode(errors="replace").strip()
+        elif self.listener:
+            self.listener.take_frame(frame)
+
+    def is_full(self) -> bool:
+        return self.listener is not None and self.listener.is_full()
+
+    def begin(self) -> None:
+        """Greet the board, and learn what it is."""
+        deadline_s = time.monotonic() + GREETING_TIMEOUT_S
+        while self._greet() is None:
+            if ports.BUSY_ANSWER in self.link.noise:
+                raise InputError(ports.busy_message(self.link.name))
+            if time.monotonic() > deadline_s or not self.link.is_open:
+                raise RunError(
+                    f"No mrdamper firmware answers on {self.link.name}{self._last_words()}. "
+                    "Check the port, or run `mrdamper flash`."
+                )
+        self.description_text = self._texts[messages.DESCRIPTION]
+        self.stored_text = self._texts[messages.STORED]
+        _check_versions(self.description_text, self.link.name)
+
+    def request(
+        self,
+        kind: int,
+        fields: Sequence[int] = (),
+        on_accepted: Callable[[Ack], None] | None = None,
+        *,
+        tolerate: int = messages.ACCEPTED,
+    ) -> Ack:
+        """Raises `RunError` if the board refuses, unless that is the refusal to `tolerate`."""
+        with self.lock:
+            self._check_usable()
+            question = self._question(kind, fields, on_accepted)
+            deadline_s = time.monotonic() + ANSWER_TIMEOUT_S + self._reconnect_s
+            wait_s = _FIRST_WAIT_S
+            while not (
+                ack := self.link.ask(question, wait_s + len(question.line) / _CHARACTERS_PER_S)
+            ):
+                wait_s = min(1.5 * wait_s, _LONGEST_WAIT_S)
+                if self.mend() and kind in _NOT_REPEATED:
+                    raise RunError(
+                        "The link to the board broke during a command, and the coil is off. "
+                        "It is back now: check the cable, and try again."
+                    )
+                if time.monotonic() > deadline_s:
+                    raise RunError("The board does not answer commands. Check its cable.")
+        if ack.refusal not in (messages.ACCEPTED, tolerate):
+            why = _REFUSALS.get(ack.refusal, f"of reason {ack.refusal}")
+            raise RunError(f"The board refused a command, because {why}.")
+        return ack
+
+    def mend(self) -> bool:
+        """Get the board back if it has gone. Returns whether it had."""
+        with self.lock:
+            self._check_usable()
+            if self.link.is_open and self.link.silent_s < SILENT_S:
+                return False
+            if self._is_recovering:
+                raise _Outage
+            self._is_recovering = True
+            try:
+                return self._recover()
+            except MrdamperError as error:
+                self._error = error
+                raise
+            finally:
+                self._is_recovering = False
+
+    def close(self) -> None:
+        """GOODBYE turns the coil off. If it is lost, our silence does."""
+        self._closing.set()
+        with self.lock:
+            goodbye = self._question(messages.GOODBYE)
+            for _ in range(4 if self.description_text and not self._error else 0):
+                if not self.link.is_open or self.link.ask(goodbye, _FIRST_WAIT_S):
+                    break
+            self.link.close()
+
+    def _check_usable(self) -> None:
+        if error := self._error or self.link.error:
+            raise error
+        if self._closing.is_set():
+            raise RunError("The connection to the board is closed.")
+
+    def _question(
+        self,
+        kind: int,
+        fields: Sequence[int] = (),
+        on_accepted: Callable[[Ack], None] | None = None,
+    ) -> Question:
+        self._sequence = (self._sequence + 1) & messages.WRAP_MASK
+        return Question(self._sequence, command_line(kind, self._sequence, fields), on_accepted)
+
+    def _greet(self) -> bool | None:
+        """One try. Returns whether we are new to the board, or None if it has not answered."""
+        ack = self.link.ask(self._question(messages.HELLO, [self._number]), 2 * _FIRST_WAIT_S)
+        if ack is None:
+            if self.link.noise.endswith(b">>> "):  # mpremote, Thonny or a crash left it at the REPL
+                self.link.write(_SOFT_RESET)
+            return None
+        if ack.value >= 0:
+            return False
+        with self.link.reading():
+            deadline_s = time.monotonic() + 2 * _FIRST_WAIT_S
+            while len(self._texts) < len(self._joiners):
+                if time.monotonic() > deadline_s:
+                    return None
+                time.sleep(ports.READ_TIMEOUT_S / 2)
+        return True
+
+    def _recover(self) -> bool:
+        deadline_s = time.monotonic() + self._reconnect_s
+        was_unplugged = was_reset = False
+        self._texts.clear()
+        while True:
+            if not self.link.is_open:
+                was_unplugged = True
+                with suppress(InputError):
+                    self.link.reopen()
+            is_new = self._greet() if self.link.is_open else None
+            if is_new is not None:
+                if is_new:
+                    was_reset = True
+                    self._check_same_board()
+                with suppress(_Outage):
+                    if was_unplugged or was_reset:
+                        self._restore(was_reset)
+                    return was_unplugged or was_reset
+            self._check_usable()
+            if time.monotonic() > deadline_s:
+                raise RunError(
+                    f"The board on {self.link.name} went away{self._last_words()}, and was not "
+                    f"back within {self._reconnect_s:g} s. Check its cable and its supply."
+                )
+            self._closing.wait(0.05)
+
+    def _check_same_board(self) -> None:
+        texts = self._texts[messages.DESCRIPTION], self._texts[messages.STORED]
+        if texts != (self.description_text, self.stored_text):
+            raise RunError(
+                f"The board on {self.link.name} came back with another sensor, firmware or "
+                "calibration. Connect again, and start a new recording."
+            )
+
+    def _last_words(self) -> str:
+        """The last line of a traceback, if the board printed one."""
+        errors = re.findall(rb"\w*Error: [ -~]*", self.link.noise)
+        return f" (it printed {errors[-1].decode()!r})" if errors else ""
+
+
+def _check_versions(description_text: str, port: str) -> None:
+    said = json.loads(description_text)
+    theirs = said["protocol"], said.get("state_version")
+    ours = messages.PROTOCOL_VERSION, LAYOUT_VERSION
+    if theirs != ours:
+        age, remedy = (
+            ("a newer", "Upgrade mrdamper, or run") if theirs > ours else ("an older", "Run")
+        )
+        raise InputError(
+            f"The board on {port} has {age} firmware (protocol and estimators {theirs}) "
+            f"than this mrdamper {ours}. {remedy} `mrdamper flash`."
+        )
