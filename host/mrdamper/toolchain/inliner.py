@@ -9,10 +9,15 @@ import copy
 from mrdamper.toolchain.symbols import Function, Sources
 
 
-def expand(function: Function, sources: Sources) -> ast.FunctionDef:
-    """A copy of `function` with its constants as literals and, in native code, no helper calls."""
+def expand(
+    function: Function, sources: Sources, *, into: str | None = None, paste: bool = True
+) -> ast.FunctionDef:
+    """A copy of `function` with its constants as literals and, in native code, no helper calls.
+
+    It is bound for the module `into`. Without `paste`, helpers of several lines stay calls.
+    """
     node = copy.deepcopy(function.node)
-    expander = _Expander(function, sources)
+    expander = _Expander(function, sources, into or function.module, paste)
     node.body = node.body[1:] if ast.get_docstring(node) and len(node.body) > 1 else node.body
     node.body = expander.expand_block(node.body)
     return node
@@ -23,12 +28,20 @@ def _assigned_names(node: ast.AST) -> set[str]:
     return {name.id for name in names if isinstance(name.ctx, ast.Store)}
 
 
+def _is_one_line(helper: Function) -> bool:
+    return isinstance(helper.node.body[1 if ast.get_docstring(helper.node) else 0], ast.Return)
+
+
 def _literal(value: int) -> ast.expr:
     return ast.UnaryOp(ast.USub(), ast.Constant(-value)) if value < 0 else ast.Constant(value)
 
 
 class _Expander(ast.NodeTransformer):
-    def __init__(self, function: Function, sources: Sources) -> None:
+    def __init__(
+        self, function: Function, sources: Sources, caller_module: str, paste: bool
+    ) -> None:
+        self._pastes = paste
+        self._caller_module = caller_module
         self._function = function
         self._sources = sources
         self._native = function.is_marked("kernel") or function.is_marked("inline")
@@ -48,26 +61,22 @@ class _Expander(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         helper = self._helper(node)
-        if helper is None:
+        if helper is None or not (self._pastes or _is_one_line(helper)):
             return self._mark_kernel_call(node)
-        match helper.body:
+        match self._expanded(helper).body:
             case [ast.Return(value=ast.expr() as value)]:
-                values = {it.arg: self.visit(arg) for it, arg in self._bind(helper, node)}
+                values = {it.arg: self.visit(arg) for it, arg in self._bind(helper.node, node)}
                 result: ast.AST = _Substitution(values).visit(value)
                 return result
-        raise self._error(node, f"{helper.name}() has several lines: call it on a line of its own")
+        raise self._error(node, f"{helper.node.name}() has several lines: give it a statement")
 
     def visit_Assign(self, node: ast.Assign | ast.AugAssign | ast.Expr | ast.Return) -> object:
         """A helper of several lines goes before the statement whose whole value it is."""
-        call = node.value
-        helper = self._helper(call) if isinstance(call, ast.Call) else None
-        if (
-            not isinstance(call, ast.Call)
-            or helper is None
-            or isinstance(helper.body[0], ast.Return)
-        ):
+        helper = self._helper(node.value)
+        if helper is None or _is_one_line(helper) or not self._pastes:
             return self.generic_visit(node)
-        body = self._paste(helper, call)
+        assert isinstance(node.value, ast.Call)
+        body = self._paste(self._expanded(helper), node.value)
         last = body[-1]
         if not isinstance(last, ast.Return):
             return body
@@ -82,13 +91,16 @@ class _Expander(ast.NodeTransformer):
         returns = [it for it in ast.walk(helper) if isinstance(it, ast.Return)]
         if returns not in ([], helper.body[-1:]):
             raise self._error(call, f"only the last line of {helper.name}() may return")
-        assigned = _assigned_names(helper)
-        values: dict[str, ast.expr] = {name: ast.Name(f"{helper.name}_{name}") for name in assigned}
+        # Names with "__" are those of helpers pasted into this one, and may share their stack slots.
+        assigned = {name for name in _assigned_names(helper) if "__" not in name}
+        values: dict[str, ast.expr] = {
+            name: ast.Name(f"{helper.name}__{name}") for name in assigned
+        }
         copies: list[ast.stmt] = []
         for parameter, argument in self._bind(helper, call):
             value = self.visit(argument)
             if parameter.arg in assigned or not isinstance(value, ast.Name | ast.Constant):
-                own = f"{helper.name}_{parameter.arg}"
+                own = f"{helper.name}__{parameter.arg}"
                 copies.append(ast.Assign([ast.Name(own, ast.Store())], value, lineno=0))
                 value = ast.Name(own)
             values[parameter.arg] = value
@@ -99,11 +111,13 @@ class _Expander(ast.NodeTransformer):
             raise self._error(call, f"give {helper.name}() all its arguments, by position")
         return list(zip(helper.args.args, call.args, strict=True))
 
-    def _helper(self, call: ast.Call) -> ast.FunctionDef | None:
-        found = self._resolve(call.func)
-        if self._native and isinstance(found, Function) and found.is_marked("inline"):
-            return expand(found, self._sources)
-        return None
+    def _helper(self, call: ast.expr | None) -> Function | None:
+        found = self._resolve(call.func) if isinstance(call, ast.Call) else None
+        is_helper = isinstance(found, Function) and found.is_marked("inline")
+        return found if isinstance(found, Function) and is_helper and self._native else None
+
+    def _expanded(self, helper: Function) -> ast.FunctionDef:
+        return expand(helper, self._sources, into=self._caller_module, paste=self._pastes)
 
     def _mark_kernel_call(self, call: ast.Call) -> ast.AST:
         """One kernel sees another's result as an object, until it is cast."""
@@ -111,8 +125,8 @@ class _Expander(ast.NodeTransformer):
         self.generic_visit(call)
         if not (self._native and isinstance(found, Function) and found.is_marked("kernel")):
             return call
-        if self._function.is_marked("inline"):
-            raise self._error(call, "a helper cannot call a kernel: make it a kernel too")
+        if self._pastes and self._function.module != self._caller_module:
+            raise self._error(call, "a helper that calls a kernel cannot leave its module")
         returns_int = found.node.returns is not None and ast.unparse(found.node.returns) == "int"
         return ast.Call(ast.Name("int", ast.Load()), [call], []) if returns_int else call
 

@@ -35,7 +35,7 @@ class Sources:
     def __init__(self, packages: Iterable[str]) -> None:
         #: Each module's path below its source root, such as `mrdamper_core/rls.py`.
         self.paths: dict[str, str] = {}
-        self._texts: dict[str, str] = {}
+        self.texts: dict[str, str] = {}
         self._statements: dict[str, list[ast.stmt]] = {}
         self._symbols: dict[tuple[str, str], _Symbol] = {}
         for package in packages:
@@ -43,7 +43,7 @@ class Sources:
 
     def parse(self, module: str) -> ast.Module:
         """A fresh tree, which the caller may change."""
-        return ast.parse(self._texts[module], self.paths[module])
+        return ast.parse(self.texts[module], self.paths[module])
 
     def resolve(self, module: str, node: ast.expr) -> _Symbol:
         """The integer constant, function or module that `node` names at the top of `module`."""
@@ -64,7 +64,7 @@ class Sources:
             inner = path.relative_to(folder)
             name = ".".join([package, *inner.with_suffix("").parts]).removesuffix(".__init__")
             self.paths[name] = f"{package.replace('.', '/')}/{inner.as_posix()}"
-            self._texts[name] = path.read_text(encoding="utf-8")
+            self.texts[name] = path.read_text(encoding="utf-8")
 
     def _look_up(self, module: str, name: str) -> _Symbol:
         if (module, name) not in self._symbols:

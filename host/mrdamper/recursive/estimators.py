@@ -1,0 +1,200 @@
+"""RLS, LMS and Projection side by side on any regressor, in either arithmetic."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mrdamper.arrays import Floats, Int32s
+from mrdamper.errors import InputError
+from mrdamper.recursive import float_kernels, patches
+from mrdamper.recursive.replay import new_state, run_kernels
+from mrdamper.recursive.report import raw_theta
+from mrdamper.recursive.settings import METHODS, Arithmetic, EstimatorSettings
+from mrdamper_core import state as at
+from mrdamper_core.arithmetic import LIMIT
+
+_FLOOR_BITS = 11
+
+
+class Estimators(ABC):
+    """Make one with `new_estimators`. Set `frozen` to predict without learning."""
+
+    frozen = False
+
+    def __init__(self, terms: int) -> None:
+        self._terms = terms
+
+    def run(self, regressors: ArrayLike, targets: ArrayLike) -> dict[str, Floats]:
+        """Each method's prediction of each target, made before it learnt from that target."""
+        rows = np.ascontiguousarray(regressors, dtype=np.float64)
+        wanted = np.ascontiguousarray(targets, dtype=np.float64)
+        if wanted.ndim != 1 or rows.shape != (len(wanted), self._terms):
+            raise InputError(
+                f"Give a row of {self._terms} terms for each target, not {rows.shape}."
+            )
+        if not (np.isfinite(rows).all() and np.isfinite(wanted).all()):
+            raise InputError("Regressors and targets must be finite. Leave such samples out.")
+        predictions = self.advance(rows, wanted, np.ones(len(wanted), dtype=np.int32))
+        return dict(zip(METHODS, predictions.T, strict=True))
+
+    def update(self, regressor: ArrayLike, target: float) -> dict[str, float]:
+        """`run`, for one sample."""
+        predictions = self.run(np.asarray(regressor)[None], [target])
+        return {method: float(values[0]) for method, values in predictions.items()}
+
+    @property
+    def theta(self) -> dict[str, Floats]:
+        return {method: self.theta_of(estimator) for estimator, method in enumerate(METHODS)}
+
+    @property
+    @abstractmethod
+    def saturations(self) -> int:
+        """How often an estimator has left its range, and started again."""
+
+    @abstractmethod
+    def advance(self, regressors: Floats, targets: Floats, moving: Int32s) -> Floats:
+        """`run` without its checks, and told when the damper moves. A column for each method."""
+
+    @abstractmethod
+    def theta_of(self, estimator: int) -> Floats: ...
+
+
+def new_estimators(
+    terms: int,
+    settings: EstimatorSettings | None = None,
+    *,
+    arithmetic: Arithmetic = "float",
+    start: ArrayLike | None = None,
+    scales: ArrayLike | None = None,
+    handover: bool = True,
+) -> Estimators:
+    """Estimators of `terms` parameters, with the gains of `settings`, starting from θ = `start`.
+
+    `scales` is the expected peak of each term, and then of the target; one number serves for all.
+    LMS and Projection see a term as φ / (2 × peak), the peak being the term's own where that is
+    larger. Fixed point needs scales, takes up to 16 terms, and values up to 8 times their scale.
+    With `handover`, LMS and Projection take RLS's θ after 100 samples.
+    """
+    if terms < 1:
+        raise InputError("A regressor needs at least one term.")
+    settings = settings or EstimatorSettings()
+    theta = np.zeros(terms) if start is None else patches.checked_theta(start, terms)
+    peaks = np.asarray(1e-100 if scales is None else scales, dtype=np.float64)
+    if peaks.shape not in ((), (terms + 1,)) or not (np.isfinite(peaks) & (peaks > 0)).all():
+        raise InputError(f"Give one scale above 0, or {terms + 1}: each term's, then the target's.")
+    peaks = np.full(terms + 1, peaks)
+    handover_samples = patches.HANDOVER_SAMPLES if handover else 0
+    if arithmetic == "float":
+        return FloatEstimators(settings, theta, peaks[:-1], handover_samples)
+    if arithmetic != "fixed":
+        raise InputError(f"There is no arithmetic {arithmetic!r}. Choose float or fixed.")
+    if scales is None or terms > at.MAX_TERMS:
+        raise InputError(f"Fixed point needs scales, and at most {at.MAX_TERMS} terms. Use float.")
+    return _FixedEstimators(settings, theta, peaks, handover_samples)
+
+
+class FloatEstimators(Estimators):
+    def __init__(
+        self,
+        settings: EstimatorSettings,
+        start: Floats,
+        smallest_peaks: Floats,
+        handover_samples: int,
+        floor_bits: int = _FLOOR_BITS,
+        rest_floor_bits: int = 4,
+        long_memory: bool = False,
+    ) -> None:
+        super().__init__(len(start))
+        self._settings = settings
+        self._start = start
+        self._smallest_peaks = smallest_peaks
+        self._handover_samples = handover_samples
+        self._long_forgetting = patches.LONG_FORGETTING if long_memory else 0.0
+        memories = settings.forgetting_factor, patches.LONG_FORGETTING
+        self._floors = np.array([2.0 ** (patches.input_shift(it) - floor_bits) for it in memories])
+        self._rest_factor = 2.0 ** (floor_bits - rest_floor_bits)
+        self._peaks = smallest_peaks.copy()
+        self._handover_peaks = np.zeros(len(start))
+        self._theta = np.tile(start, (at.ESTIMATORS, 1))
+        self._factors = np.zeros((2, len(start), len(start)))
+        self._counters = np.zeros(5, dtype=np.int32)
+
+    @property
+    def saturations(self) -> int:
+        return int(self._counters[float_kernels.RESTARTS])
+
+    def advance(self, regressors: Floats, targets: Floats, moving: Int32s) -> Floats:
+        settings = self._settings
+        gains = (
+            float(settings.forgetting_factor),
+            float(settings.lms_gain),
+            float(settings.projection_gain),
+            float(settings.projection_alpha),
+        )
+        predictions = np.empty((len(targets), len(METHODS)))
+        float_kernels.run_float(
+            regressors,
+            targets,
+            moving,
+            gains,
+            self._floors,
+            self._rest_factor,
+            self._handover_samples,
+            bool(self.frozen),
+            self._smallest_peaks,
+            self._start,
+            self._peaks,
+            self._handover_peaks,
+            self._theta,
+            self._factors,
+            self._counters,
+            self._long_forgetting,
+            predictions,
+        )
+        return predictions
+
+    def theta_of(self, estimator: int) -> Floats:
+        theta: Floats = self._theta[estimator].copy()
+        return theta
+
+
+class _FixedEstimators(Estimators):
+    _COUNTS_AT_SCALE = 1 << 20
+
+    def __init__(
+        self, settings: EstimatorSettings, start: Floats, scales: Floats, handover_samples: int
+    ) -> None:
+        super().__init__(len(start))
+        self._per_count = scales / self._COUNTS_AT_SCALE
+        self._theta_per_raw = self._per_count[-1] / self._per_count[:-1]
+        self._state = new_state()
+        self._start = start
+        peaks = np.full(len(start), float(self._COUNTS_AT_SCALE))
+        setup = [
+            (at.TERMS, [len(start)]),
+            (at.HANDOVER_SAMPLES, [handover_samples]),
+            *patches.smallest_ranges(peaks, self._COUNTS_AT_SCALE),
+            *patches.start_theta(start / self._theta_per_raw),
+            *patches.gains(settings),
+        ]
+        patches.apply(setup, self._state)
+
+    @property
+    def saturations(self) -> int:
+        return int(self._state[at.SATURATIONS])
+
+    def advance(self, regressors: Floats, targets: Floats, moving: Int32s) -> Floats:
+        counts = np.rint(np.column_stack([regressors, targets]) / self._per_count)
+        if np.abs(counts).max(initial=0) > LIMIT >> 6:
+            raise InputError("A value is more than 8 times its scale. Give larger scales.")
+        patches.apply(patches.freeze(self.frozen), self._state)
+        rows = np.column_stack([counts, moving]).astype(np.int32)
+        predictions, _ = run_kernels(self._state, rows, self._terms)
+        scaled: Floats = predictions * (self._per_count[-1] / 2**at.PREDICTION_BITS)
+        return scaled
+
+    def theta_of(self, estimator: int) -> Floats:
+        if self._state[at.REQUESTS]:
+            return self._start.copy()
+        return raw_theta(self._state[at.REPORT :], estimator, self._terms) * self._theta_per_raw

@@ -1,0 +1,171 @@
+"""What the board does, done to a record at the desk: in its fixed point, or in float64."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mrdamper.arrays import Floats, Int32s
+from mrdamper.errors import InputError
+from mrdamper.records.record import Record
+from mrdamper.recursive import patches
+from mrdamper.recursive.choice import regressor_for
+from mrdamper.recursive.estimators import FloatEstimators
+from mrdamper.recursive.float_kernels import detect_motion
+from mrdamper.recursive.front_end import COUNT_LIMIT, FrontEnd
+from mrdamper.recursive.regressor import Regressor
+from mrdamper.recursive.replay import new_state, replay
+from mrdamper.recursive.report import raw_theta
+from mrdamper.recursive.settings import METHODS, Arithmetic, EstimatorSettings
+from mrdamper_core import state as at
+
+#: θ is kept at about this many moments, and the record is run in as many pieces.
+_HISTORY_POINTS = 1000
+_SHORTEST_PIECE = 10
+
+
+@dataclass(frozen=True, eq=False)
+class EstimatorRun:
+    """One-step predictions, NaN where the regressor's history is filling, and θ in mm, s and N.
+
+    `theta_history` has a row for each of `history_samples`, as θ was after that sample.
+    `long_theta` is that of the long memory, which only the physical regressor has.
+    """
+
+    regressor: Regressor
+    predicted_n: dict[str, Floats]
+    theta_history: dict[str, Floats]
+    history_samples: Int32s
+    long_theta: Floats
+    saturations: int
+    warnings: tuple[str, ...]
+
+    @property
+    def theta(self) -> dict[str, Floats]:
+        return {method: history[-1] for method, history in self.theta_history.items()}
+
+
+def run_estimators(
+    record: Record,
+    settings: EstimatorSettings | None = None,
+    arithmetic: Arithmetic = "float",
+    front: FrontEnd | None = None,
+) -> EstimatorRun:
+    """Run RLS, LMS and Projection through `record`. They keep learning across a gap.
+
+    Without `front`, the record is seen through 24-bit converters with twice its range.
+    """
+    if arithmetic not in _RUNNERS:
+        raise InputError(f"There is no arithmetic {arithmetic!r}. Choose float or fixed.")
+    settings = settings or EstimatorSettings()
+    if front is None:
+        front = FrontEnd.fitted_to(record)
+        if settings.motion_threshold_mm is None:
+            stroke_mm = float(np.ptp(record.displacement_mm))
+            settings = replace(settings, motion_threshold_mm=stroke_mm / 256 or None)
+    regressor = regressor_for(settings, front)
+    runner = _RUNNERS[arithmetic](regressor)
+    predicted_n = np.empty((len(METHODS), len(record)))
+    piece = max(math.ceil(len(record) / _HISTORY_POINTS), _SHORTEST_PIECE)
+    history, ends = [], []
+    for segment in record.segment_spans():
+        runner.begin_segment()
+        for start in range(segment.start, segment.stop, piece):
+            span = slice(start, min(start + piece, segment.stop))
+            predicted_n[:, span] = front.force.to_units(runner.run(_counts(record, front, span))).T
+            history.append([runner.raw_theta(estimator) for estimator in range(at.ESTIMATORS)])
+            ends.append(span.stop - 1)
+    theta = np.array(history).swapaxes(0, 1) * regressor.theta_per_raw
+    return EstimatorRun(
+        regressor=regressor,
+        predicted_n=dict(zip(METHODS, predicted_n, strict=True)),
+        theta_history=dict(zip(METHODS, theta, strict=False)),
+        history_samples=np.array(ends, dtype=np.int32),
+        long_theta=theta[at.LONG_RLS, -1],
+        saturations=runner.saturations,
+        warnings=_warnings(record, runner.saturations),
+    )
+
+
+def _warnings(record: Record, saturations: int) -> tuple[str, ...]:
+    if not saturations:
+        return ()
+    return (
+        f"{record.origin}: an estimator left its range and started again on {saturations} samples. "
+        "Look for steps or clipping in the record, or lower --lms-gain.",
+    )
+
+
+def _counts(record: Record, front: FrontEnd, span: slice) -> Floats:
+    counts = np.zeros((span.stop - span.start, 3))
+    counts[:, 0] = front.displacement.to_counts(record.displacement_mm[span])
+    counts[:, 1] = front.force.to_counts(record.force_n[span])
+    if front.drive and record.drive is not None:
+        counts[:, 2] = front.drive.to_counts(record.drive[span])
+    return counts
+
+
+class _FixedRunner:
+    def __init__(self, regressor: Regressor) -> None:
+        self._terms = len(regressor.names)
+        self._state = new_state()
+        patches.apply(patches.configure(regressor.settings, regressor.front), self._state)
+
+    @property
+    def saturations(self) -> int:
+        return int(self._state[at.SATURATIONS])
+
+    def begin_segment(self) -> None:
+        patches.apply(patches.GAP, self._state)
+
+    def run(self, counts: Floats) -> Floats:
+        whole = np.clip(np.rint(counts), -COUNT_LIMIT, COUNT_LIMIT).astype(np.int32)
+        predictions, flags = replay(self._state, whole)
+        return np.where(flags[:, None] & at.PREDICTED, predictions / 2**at.PREDICTION_BITS, np.nan)
+
+    def raw_theta(self, estimator: int) -> Floats:
+        return raw_theta(self._state[at.REPORT :], estimator, self._terms)
+
+
+class _FloatRunner:
+    def __init__(self, regressor: Regressor) -> None:
+        self._regressor = regressor
+        self._offsets = np.array(regressor.offset_counts)
+        self._band = float(regressor.motion_counts)
+        self._motion = np.zeros(2)
+        self._unfilled = 0
+        self._estimators = FloatEstimators(
+            regressor.settings,
+            regressor.start_theta,
+            regressor.smallest_peaks,
+            patches.HANDOVER_SAMPLES,
+            regressor.floor_bits,
+            regressor.rest_floor_bits,
+            regressor.long_memory,
+        )
+        self.raw_theta = self._estimators.theta_of
+
+    @property
+    def saturations(self) -> int:
+        return self._estimators.saturations
+
+    def begin_segment(self) -> None:
+        self._regressor.forget_history()
+        self._unfilled = self._regressor.lags
+        self._motion[0] = np.nan
+
+    def run(self, counts: Floats) -> Floats:
+        displacement, force, drive = np.ascontiguousarray((counts - self._offsets).T)
+        moving = detect_motion(displacement, self._band, self._regressor.rest_samples, self._motion)
+        rows = self._regressor.form(displacement, force, drive)
+        skip = min(self._unfilled, len(counts))
+        self._unfilled -= skip
+        predictions = np.full((len(counts), len(METHODS)), np.nan)
+        predictions[skip:] = self._estimators.advance(rows[skip:], force[skip:], moving[skip:])
+        return predictions + float(self._offsets[1])
+
+
+_RUNNERS: dict[str, type[_FixedRunner | _FloatRunner]] = {
+    "fixed": _FixedRunner,
+    "float": _FloatRunner,
+}

@@ -1,0 +1,72 @@
+"""What a user may choose about the estimators."""
+
+import math
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from mrdamper.errors import InputError
+from mrdamper.recursive.physical_constants import PhysicalConstants
+
+METHODS = ("rls", "lms", "projection")
+
+RegressorName = Literal["paper", "physical"]
+Arithmetic = Literal["float", "fixed"]
+
+_DEFAULT_FORGETTING = {"paper": 0.98, "physical": 0.99}
+_GAIN_LIMITS = {
+    "forgetting": (0.5, 1.0),
+    "lms_gain": (0.0, 1.99),
+    "projection_gain": (0.0, 1.99),
+    "projection_alpha": (0.001, 100.0),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class EstimatorSettings:
+    """Gains, scales and offsets, for the board and offline alike (docs/estimators.md).
+
+    `forgetting` is RLS's λ: 0.98 for the paper's regressor if None, 0.99 for the physical one.
+    The offsets are taken from the channels before the regressor sees them. Each term is scaled by
+    its own recent peak; a scale is the least that this peak is taken to be. Motion is travel beyond
+    `motion_threshold_mm`, by default 1/1024 of the converter's span. Without `physical`, the
+    physical regressor uses constants that suit a stroke of a quarter of that span.
+    """
+
+    regressor: RegressorName = "paper"
+    forgetting: float | None = None
+    lms_gain: float = 0.2
+    projection_gain: float = 0.2
+    projection_alpha: float = 0.1
+    displacement_offset_mm: float = 0.0
+    force_offset_n: float = 0.0
+    displacement_scale_mm: float | None = None
+    force_scale_n: float | None = None
+    motion_threshold_mm: float | None = None
+    physical: PhysicalConstants | None = None
+
+    def __post_init__(self) -> None:
+        if self.regressor not in _DEFAULT_FORGETTING:
+            raise InputError(f"There is no regressor {self.regressor!r}. Choose paper or physical.")
+        for name, (low, high) in _GAIN_LIMITS.items():
+            value = getattr(self, name)
+            if value is not None and not low <= value <= high:
+                flag = "--" + name.replace("_", "-")
+                raise InputError(f"{flag} must be from {low:g} to {high:g}, not {value:g}.")
+        for name in ("displacement_scale_mm", "force_scale_n", "motion_threshold_mm"):
+            value = getattr(self, name)
+            if value is not None and not 0 < value < math.inf:
+                raise InputError(f"{name} must be above 0, not {value:g}.")
+        if not math.isfinite(self.displacement_offset_mm + self.force_offset_n):
+            raise InputError("The estimators' offsets must be finite numbers.")
+
+    @property
+    def forgetting_factor(self) -> float:
+        return _DEFAULT_FORGETTING[self.regressor] if self.forgetting is None else self.forgetting
+
+    def to_document(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_document(cls, document: dict[str, Any]) -> "EstimatorSettings":
+        constants = document.get("physical")
+        return cls(**document | {"physical": constants and PhysicalConstants(**constants)})

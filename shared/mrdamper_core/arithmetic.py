@@ -1,0 +1,90 @@
+"""Fixed-point building blocks that never leave 32 bits, on a core with no 64-bit product."""
+
+from mrdamper_core.native import Words, inline
+
+#: Every stored coefficient lies in [-LIMIT, LIMIT), so that a few of them add without wrapping.
+LIMIT = 1 << 29
+
+
+@inline
+def magnitude(value: int) -> int:
+    return (value ^ (value >> 31)) - (value >> 31)
+
+
+@inline
+def exceeds(value: int, bits: int) -> int:
+    """Non-zero if `value` lies outside [-2**bits, 2**bits). `bits` is 0 to 31."""
+    return (value ^ (value >> 31)) >> bits
+
+
+@inline
+def bit_length(size: int) -> int:
+    """As `int.bit_length`, for `size` ≥ 0. A Cortex-M0+ cannot count leading zeros."""
+    bits = 0
+    if size >> 16:
+        bits = 16
+        size >>= 16
+    if size >> 8:
+        bits += 8
+        size >>= 8
+    if size >> 4:
+        bits += 4
+        size >>= 4
+    if size >> 2:
+        bits += 2
+        size >>= 2
+    return bits + size - (size >> 1 & size)
+
+
+@inline
+def shifted(value: int, left: int) -> int:
+    """`value` × 2**left for any `left`, rounded. |value| ≤ 2**30. Stops at ±LIMIT."""
+    if left < -30:
+        value = 0
+    elif left < 0:
+        value = ((value >> (-1 - left)) + 1) >> 1
+    elif left < 29 and not exceeds(value, 29 - left):
+        value <<= left
+    elif value > 0:
+        value = LIMIT - 1
+    elif value < 0:
+        value = -LIMIT
+    return value
+
+
+@inline
+def at_limit(value: int) -> int:
+    """Non-zero if `shifted` or `dot` may have stopped `value`."""
+    return (magnitude(value) + 1) >> 29
+
+
+@inline
+def product_q28(a: int, b_high: int, b_low: int) -> int:
+    """a × b / 2**28, within 1. |a|, |b| ≤ LIMIT, and b comes split: `b >> 14`, `b & 0x3FFF`."""
+    return (a >> 14) * b_high + (((a >> 14) * b_low + (a & 0x3FFF) * b_high + 0x3000) >> 14)
+
+
+@inline
+def dot(state: Words, a_at: int, b_at: int, count: int) -> int:
+    """Σ a × b / 2**24 over up to 16 pairs, with |a| ≤ LIMIT and |b| ≤ 2**24. Stops at ±LIMIT.
+
+    The high and low parts are summed apart, so large products that cancel lose nothing.
+    """
+    high = 0
+    low = 32
+    end = a_at + count
+    while a_at < end:
+        a = state[a_at]
+        b = state[b_at]
+        high += (a >> 14) * (b >> 14)
+        low += ((a >> 14) * (b & 0x3FFF) + ((a & 0x3FFF) * (b >> 8) >> 6)) >> 4
+        a_at += 1
+        b_at += 1
+    high += low >> 10
+    if not exceeds(high, 25):
+        high = (high << 4) + ((low & 0x3FF) >> 6)
+    elif high > 0:
+        high = LIMIT - 1
+    else:
+        high = -LIMIT
+    return high

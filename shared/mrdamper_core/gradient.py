@@ -1,0 +1,42 @@
+"""LMS and Projection (Kaul 2011, equations 6 and 7).
+
+In the paper's raw units LMS diverges. Here both see each term as u = φ / (2 × its recent peak), so
+|u|² ≤ terms / 4 and a gain means the same on any rig. In θ's own units they then move along
+φ / (2 × peak)², and differ only in how far.
+"""
+
+from mrdamper_core import state as at
+from mrdamper_core.arithmetic import bit_length
+from mrdamper_core.native import Words, inline, kernel
+from mrdamper_core.theta import correct
+
+_GAINS_BITS = 24
+
+
+@kernel
+def update_lms_and_projection(state: Words) -> None:
+    norm = _set_direction(state)
+    _move(state, at.LMS, state[at.LMS_GAIN])
+    step = (state[at.PROJECTION_GAIN] << 14) // (state[at.PROJECTION_ALPHA] + norm)
+    _move(state, at.PROJECTION, step)
+
+
+@inline
+def _set_direction(state: Words) -> int:
+    """Fill GAINS, in Q24, and return |u|² in Q14."""
+    norm = 0
+    term = 0
+    while term < state[at.TERMS]:
+        inverse_peak = (1 << 28) // (state[at.PEAKS + term] >> 9)  # Q13
+        u = ((state[at.SCALED + term] >> 9) * inverse_peak + 0x2000) >> 14  # Q15
+        state[at.GAINS + term] = u * inverse_peak >> 5
+        norm += u * u >> 4
+        term += 1
+    return norm >> 12
+
+
+@inline
+def _move(state: Words, estimator: int, step: int) -> None:
+    """`step` is in Q14, below 2**25."""
+    bits = bit_length(step)
+    correct(state, estimator, step << (25 - bits) >> 10, bits - 15 - 14 - _GAINS_BITS)

@@ -1,0 +1,31 @@
+"""Start values for LMS and Projection: least squares on the first samples of motion, from RLS.
+
+Least squares on the noise of a rig at rest is a worse start than none, so only samples of motion
+count. A rig that ramps up outgrows its first samples, and so is given another start.
+"""
+
+from mrdamper_core import state as at
+from mrdamper_core.native import Words, inline
+from mrdamper_core.theta import theta_at
+
+
+@inline
+def ask_for_handover(state: Words) -> None:
+    if state[at.UNTIL_HANDOVER] == 0:
+        state[at.UNTIL_HANDOVER] = state[at.HANDOVER_SAMPLES]
+
+
+@inline
+def count_down_to_handover(state: Words) -> None:
+    """Call for each sample of motion."""
+    if state[at.UNTIL_HANDOVER]:
+        state[at.UNTIL_HANDOVER] -= 1
+        if state[at.UNTIL_HANDOVER] == 0:
+            state[at.HANDED_OVER] = 1
+            term = 0
+            while term < state[at.TERMS]:
+                theta = state[theta_at(at.RLS) + term]
+                state[theta_at(at.LMS) + term] = theta
+                state[theta_at(at.PROJECTION) + term] = theta
+                state[at.HANDOVER_PEAKS + term] = state[at.PEAKS + term]
+                term += 1

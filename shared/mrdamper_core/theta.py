@@ -1,0 +1,75 @@
+"""What the estimators share: predict with θ, then move θ along a gain by the prediction's error.
+
+θ has THETA_BITS of fraction and lies within ±LIMIT. If it would leave that range, the estimator is
+marked LOST, and starts again before it predicts again.
+"""
+
+from mrdamper_core import state as at
+from mrdamper_core.arithmetic import bit_length, dot, exceeds, magnitude, shifted
+from mrdamper_core.native import Words, inline
+
+_MANTISSA_BITS = 15
+
+
+@inline
+def theta_at(estimator: int) -> int:
+    return at.THETA + estimator * at.MAX_TERMS
+
+
+@inline
+def counts_exponent(state: Words) -> int:
+    """The shift from θ's units to those of a prediction."""
+    return state[at.RANGES + at.FORCE_COLUMN] + at.PREDICTION_BITS - state[at.THETA_BITS]
+
+
+@inline
+def predict(state: Words, estimator: int) -> None:
+    force = dot(state, theta_at(estimator), at.SCALED, state[at.TERMS])
+    force = shifted(force, counts_exponent(state))
+    state[at.PREDICTIONS + estimator] = force + (state[at.FORCE_OFFSET] << at.PREDICTION_BITS)
+
+
+@inline
+def prediction_error(state: Words, estimator: int) -> int:
+    """In a prediction's units. Below 2**30 for 24-bit counts and offsets."""
+    return (
+        (state[at.RAW + at.FORCE_COLUMN] + state[at.FORCE_OFFSET]) << at.PREDICTION_BITS
+    ) - state[at.PREDICTIONS + estimator]
+
+
+@inline
+def correct(state: Words, estimator: int, step: int, exponent: int) -> None:
+    """θ += GAINS × error × step × 2**exponent, with |GAINS| ≤ 2**24 and 0 ≤ step ≤ 2**15.
+
+    The error is cut to a 15-bit mantissa. All terms share it, so their changes still cancel.
+    """
+    error = prediction_error(state, estimator)
+    bits = bit_length(magnitude(error))
+    error = shifted(error, _MANTISSA_BITS - bits)
+    error = (error * step + 0x4000) >> _MANTISSA_BITS
+    left = exponent + bits + 9 - counts_exponent(state)
+    word = theta_at(estimator)
+    gain_at = at.GAINS
+    end = at.GAINS + state[at.TERMS]
+    while gain_at < end:
+        gain = state[gain_at]
+        change = shifted((gain >> 9) * error + ((gain & 0x1FF) * error >> 9), left)
+        theta = state[word] + change
+        if exceeds(theta, 29) | exceeds(change, 28):
+            state[at.LOST] |= 1 << estimator
+        else:
+            state[word] = theta
+        word += 1
+        gain_at += 1
+
+
+@inline
+def load_start(state: Words, estimator: int) -> None:
+    """θ from START_THETA, in the present ranges."""
+    left = state[at.THETA_BITS] - state[at.RANGES + at.FORCE_COLUMN] - at.EXPONENT_BIAS - 22
+    term = 0
+    while term < state[at.TERMS]:
+        start = state[at.START_THETA + term]
+        theta = shifted(start >> 8, left + (start & 0xFF) + state[at.RANGES + term])
+        state[theta_at(estimator) + term] = theta
+        term += 1
