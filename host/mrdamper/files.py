@@ -9,6 +9,8 @@ import platformdirs
 
 from mrdamper.errors import InputError
 
+FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
+
 
 def cache_folder(name: str) -> Path:
     """A folder for things that can be built again, under `MRDAMPER_CACHE` if that is set."""
@@ -26,6 +28,13 @@ def check_writable(path: Path) -> None:
         raise InputError(f"The folder {path.parent} does not exist. Create it, or choose another.")
     if not os.access(path.parent, os.W_OK):
         raise InputError(f"The folder {path.parent} is read-only. Choose another.")
+
+
+def check_figure_path(path: Path) -> None:
+    if path.suffix.lower() not in FIGURE_SUFFIXES:
+        suffixes = ", ".join(FIGURE_SUFFIXES)
+        raise InputError(f"Cannot save a figure as {path.name}. End it in one of {suffixes}.")
+    check_writable(path)
 
 
 @contextmanager

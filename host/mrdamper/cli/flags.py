@@ -5,6 +5,15 @@ from typing import Annotated
 
 import typer
 
+from mrdamper.files import check_figure_path
+
+
+def _figure(path: Path | None) -> Path | None:
+    if path:
+        check_figure_path(path)
+    return path
+
+
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing recording.")]
 Holdout = Annotated[
@@ -13,7 +22,8 @@ Holdout = Annotated[
 ]
 Seed = Annotated[int, typer.Option(metavar="N", min=0, help="The same seed gives the same result.")]
 Plot = Annotated[
-    Path | None, typer.Option(metavar="FIGURE", help="Save a figure as .png, .svg or .pdf.")
+    Path | None,
+    typer.Option(metavar="FIGURE", callback=_figure, help="Save a figure as .png, .svg or .pdf."),
 ]
 Port = Annotated[
     str | None,

@@ -4,10 +4,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from mrdamper.errors import InputError
-from mrdamper.files import replacing
-
-FORMATS = (".png", ".svg", ".pdf")
+from mrdamper.files import check_figure_path, replacing
 
 
 def new_figure(width_in: float = 10, height_in: float = 6) -> Figure:
@@ -20,7 +17,6 @@ def literal(text: str) -> str:
 
 
 def save_figure(figure: Figure, path: Path) -> None:
-    if path.suffix.lower() not in FORMATS:
-        raise InputError(f"Cannot save a figure as {path.name}. End it in {', '.join(FORMATS)}.")
+    check_figure_path(path)
     with replacing(path) as scratch:
         figure.savefig(scratch)
