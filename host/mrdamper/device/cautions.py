@@ -1,0 +1,70 @@
+"""What a user should be told about a run, in the same words while it lasts and when it is read."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from mrdamper.device.block import Block
+from mrdamper.device.calibration import Calibration
+from mrdamper.device.description import Description
+from mrdamper.device.events import Fault, Loss, LossCause, Reconnected, Trip
+from mrdamper_core.messages import CHANNELS
+
+_LOSS_REMEDIES: dict[LossCause, str] = {
+    "link": "on the link. Try a shorter cable, and keep it away from the coil's wires.",
+    "host too slow": "because the computer fell behind. Close other programs, or lower the rate.",
+    "overrun": "because the board could not keep up. Lower the rate.",
+    "sensor": "to bad readings from the converter. Check its wiring.",
+    "reset": "while the board restarted. Check its power supply.",
+}
+
+
+def unscaled_channels(description: Description, calibration: Calibration) -> list[str]:
+    """Those of displacement and force that still read in volts at the converter."""
+    return [
+        name
+        for name in ("displacement", "force")
+        if abs(getattr(calibration, name).per_count) == description.channels[name].volts_per_count
+    ]
+
+
+def calibration_warnings(description: Description, calibration: Calibration) -> Iterator[str]:
+    if unscaled := unscaled_channels(description, calibration):
+        yield (
+            f"Not calibrated: {' and '.join(unscaled)} read in volts at the converter, not in mm "
+            "or N. Run `mrdamper calibrate`; its --recording then mends a run made before."
+        )
+
+
+class Cautions:
+    """Gathers one warning for each kind of trouble in a stream, however often it comes."""
+
+    def __init__(self, description: Description) -> None:
+        self.lost_samples: Counter[LossCause] = Counter()
+        self.clipped_samples: Counter[str] = Counter()
+        self._description = description
+        self._first_s: dict[str, float] = {}
+        self._calibrations: set[Calibration] = set()
+
+    def add(self, block: Block) -> None:
+        if len(block):
+            self._calibrations.add(block.calibration)
+        counts = block.clipped.sum(axis=0).tolist()
+        self.clipped_samples += Counter(dict(zip(CHANNELS, counts, strict=False)))
+        for event in block.events:
+            if isinstance(event, Loss):
+                self.lost_samples[event.cause] += event.missing
+            elif isinstance(event, Trip | Fault):
+                self._first_s.setdefault(event.message, event.sample / block.rate_hz)
+            elif isinstance(event, Reconnected):
+                message = "The link broke and was restored, with the coil off."
+                self._first_s.setdefault(message, event.sample / block.rate_hz)
+
+    def warnings(self) -> Iterator[str]:
+        for calibration in self._calibrations:
+            yield from calibration_warnings(self._description, calibration)
+        for name, count in self.clipped_samples.items():
+            yield f"The {name} is clipped in {count} samples. Lower its amplifier's gain."
+        for cause, count in self.lost_samples.items():
+            yield f"{count} samples were lost {_LOSS_REMEDIES[cause]}"
+        for message, time_s in self._first_s.items():
+            yield f"At {time_s:.2f} s: {message}"

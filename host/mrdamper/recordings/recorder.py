@@ -1,0 +1,214 @@
+"""Writes a recording.
+
+Blocks are committed five times a second to a write-ahead log, which lets others read meanwhile and
+leaves whole commits after a crash. Each commit is then copied into the file itself, because people
+copy a dead recorder's file without the log beside it.
+"""
+
+import importlib.metadata
+import sqlite3
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import closing, suppress
+from datetime import UTC, datetime
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mrdamper.device.block import Block
+from mrdamper.device.description import Description
+from mrdamper.device.events import Event
+from mrdamper.device.joining import join_blocks
+from mrdamper.errors import InputError, RunError
+from mrdamper.files import check_writable
+from mrdamper.recordings import schema
+from mrdamper.recordings.marks import Mark
+
+_COMMIT_PERIOD_S = 0.2
+
+
+def check_new_recording(path: Path, overwrite: bool) -> None:
+    """Refuse a path before the run that would fill it."""
+    check_writable(path)
+    if not path.exists():
+        return
+    if not overwrite:
+        raise InputError(f"{path} exists. Choose another name, or add --overwrite.")
+    if schema.log_of(path).exists() and _is_open_elsewhere(path):
+        raise InputError(f"{path} is in use by another program. Choose another name.")
+
+
+class Recorder:
+    """Takes a stream's blocks, in one thread at a time. The file is made at the first sample.
+
+    So a run that never starts leaves nothing behind, and does not cost the file it would replace.
+    `about` is anything else to keep, as JSON.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        description: Description,
+        *,
+        overwrite: bool = False,
+        about: Mapping[str, Any] | None = None,
+    ) -> None:
+        check_new_recording(path, overwrite)
+        self.path = path
+        self.saved_samples = 0
+        self._overwrite = overwrite
+        self._about = {"description": description, **(about or {})}
+        self._database: sqlite3.Connection | None = None
+        self._blocks: list[Block] = []
+        self._marks: list[Mark] = []
+        self._last_saved: Block | None = None
+        self._pending_samples = 0
+        self._due_s = 0.0
+
+    def add(self, block: Block) -> None:
+        """Raises `RunError` if the disk fails. What was saved before can still be read."""
+        self._blocks.append(block)
+        self._pending_samples += len(block)
+        if (
+            time.monotonic() >= self._due_s
+            or self._pending_samples / block.rate_hz > _COMMIT_PERIOD_S
+        ):
+            self._commit()
+
+    def mark(self, mark: Mark) -> None:
+        self._marks.append(mark)
+
+    def close(self, ending: str = "complete") -> None:
+        """`ending` is "complete", or a few words on what cut the run short."""
+        try:
+            self._commit(ending)
+            if self._database:
+                # A plain file opens anywhere, read-only media too. A reader can prevent this.
+                with suppress(sqlite3.OperationalError):
+                    self._database.execute("PRAGMA journal_mode = DELETE")
+        finally:
+            if self._database:
+                self._database.close()
+
+    def _commit(self, ending: str | None = None) -> None:
+        if not (self._database or self._pending_samples):
+            return
+        try:
+            database = self._database = self._database or self._create()
+            with database:
+                self._insert_pending(database)
+                if ending:
+                    _insert_about(database, {"ending": ending})
+            self._last_saved = self._blocks[-1] if self._blocks else self._last_saved
+            self.saved_samples += self._pending_samples
+            self._blocks, self._marks, self._pending_samples = [], [], 0
+            # This waits for the disk, so a backlog of blocks is not copied commit by commit.
+            if ending or time.monotonic() >= self._due_s:
+                self._due_s = time.monotonic() + _COMMIT_PERIOD_S
+                database.execute("PRAGMA wal_checkpoint(PASSIVE)")
+        except (sqlite3.Error, OSError) as error:
+            raise RunError(self._explain(error)) from error
+
+    def _create(self) -> sqlite3.Connection:
+        if self._overwrite:
+            self.path.unlink(missing_ok=True)
+        self.path.touch(exist_ok=False)
+        self._overwrite = True  # The file is ours now, should the rest need another try.
+        schema.log_of(self.path).unlink(missing_ok=True)
+        database = sqlite3.connect(self.path, timeout=0.5, check_same_thread=False)
+        try:
+            database.executescript(schema.TABLES)
+            with database:
+                _insert_about(database, self._first_facts() | self._about)
+            database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+        except sqlite3.Error:
+            database.close()
+            self.path.unlink()
+            raise
+        return database
+
+    def _first_facts(self) -> dict[str, Any]:
+        return {
+            "mrdamper": importlib.metadata.version("mrdamper"),
+            "started": datetime.now(UTC).isoformat(timespec="seconds"),
+            "rate_hz": self._blocks[-1].rate_hz,
+            "drive_is_measured": self._blocks[-1].drive_is_measured,
+        }
+
+    def _insert_pending(self, database: sqlite3.Connection) -> None:
+        before = self._last_saved
+        for block in map(join_blocks, _runs_of(self._blocks)):
+            row = _row(block, before)
+            database.execute("INSERT INTO blocks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)
+            _insert_events(database, block.events)
+            before = block
+        _insert_events(database, self._marks)
+
+    def _explain(self, error: Exception) -> str:
+        kept = f"The first {self.saved_samples} samples are safe" if self.saved_samples else None
+        if kept and schema.log_of(self.path).exists():
+            kept += f", as long as {schema.log_of(self.path).name} stays beside it"
+        return (
+            f"Cannot write {self.path}: {error}. {kept or 'Nothing was recorded'}. "
+            "Free some space, or record to another disk."
+        )
+
+
+def _runs_of(blocks: list[Block]) -> list[list[Block]]:
+    """Group the blocks that can share a row: a row for each would cost more than its samples."""
+    runs = [blocks[:1]] if blocks else []
+    for before, block in pairwise(blocks):
+        follows = block.first == before.first + len(before)
+        is_alike = (block.calibration, block.settings) == (before.calibration, before.settings)
+        if follows and is_alike and _same_report(block, before):
+            runs[-1].append(block)
+        else:
+            runs.append([block])
+    return runs
+
+
+def _same_report(block: Block, before: Block) -> bool:
+    if block.report is None or before.report is None:
+        return block.report is before.report
+    return block.report_sample == before.report_sample
+
+
+def _row(block: Block, before: Block | None) -> tuple[object, ...]:
+    def if_changed(name: str) -> str | None:
+        value = getattr(block, name)
+        return None if value == getattr(before, name, None) else schema.to_json(value)
+
+    report: tuple[int | None, bytes | None] = None, None
+    if before is None or not _same_report(block, before):
+        words = b"" if block.report is None else schema.pack_words(block.report)
+        report = int(block.report_sample), words
+    return (
+        int(block.first),
+        schema.pack_words(np.column_stack([block.counts, block.prediction_counts, block.flags])),
+        *map(if_changed, ("calibration", "settings", "health")),
+        *report,
+    )
+
+
+def _insert_events(database: sqlite3.Connection, events: Iterable[Event | Mark]) -> None:
+    database.executemany(
+        "INSERT INTO events VALUES (NULL, (SELECT max(id) FROM blocks), ?, ?, ?)",
+        map(schema.encode_event, events),
+    )
+
+
+def _insert_about(database: sqlite3.Connection, about: Mapping[str, Any]) -> None:
+    rows = [(key, schema.to_json(value)) for key, value in about.items()]
+    database.executemany("INSERT OR REPLACE INTO about VALUES (?, ?)", rows)
+
+
+def _is_open_elsewhere(path: Path) -> bool:
+    """SQLite leaves its logging mode only when nobody else has the file open."""
+    try:
+        with closing(sqlite3.connect(path, timeout=0)) as database:
+            database.execute("PRAGMA journal_mode = DELETE")
+    except sqlite3.Error as error:
+        return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+    return False

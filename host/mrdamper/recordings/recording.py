@@ -1,0 +1,193 @@
+"""Reads a recording: a finished one, one that is still being written, or what a crash left."""
+
+import json
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from mrdamper.device.block import Block
+from mrdamper.device.calibration import Calibration
+from mrdamper.device.description import Description
+from mrdamper.device.events import Event, Health
+from mrdamper.errors import InputError
+from mrdamper.recordings import schema
+from mrdamper.recordings.marks import Mark
+from mrdamper.recursive.settings import EstimatorSettings
+
+_Kind = TypeVar("_Kind", bound=Event | Mark)
+# Where SQLite's file header says whether it keeps a write-ahead log, and its two answers.
+_MODE, _PLAIN, _LOGGED = slice(18, 20), b"\x01\x01", b"\x02\x02"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recording:
+    """What a recording held when it was opened. Samples stay on disk until `blocks` reads them.
+
+    `ending` is "complete", a few words on what cut the run short, or None if it was never closed.
+    `recalibration`, if there is one, replaces the calibrations that were in force.
+    """
+
+    path: Path
+    description: Description
+    rate_hz: float
+    started: str
+    ending: str | None
+    samples: int
+    recalibration: Calibration | None
+    about: dict[str, Any]
+    is_damaged: bool
+    _events_by_block: dict[int, list[Event | Mark]]
+    _last_block: int
+
+    def events(self, kind: type[_Kind]) -> list[_Kind]:
+        """The board's events or the host's marks of one kind, in order of arrival."""
+        arrived = (event for events in self._events_by_block.values() for event in events)
+        return [event for event in arrived if isinstance(event, kind)]
+
+    def blocks(self) -> Iterator[Block]:
+        """The stream again, much as the board's connection gave it."""
+        held: dict[str, Any] = {}
+        with _opened(self.path) as database:
+            # The limit keeps SQLite from looking ahead into the damaged part of a file.
+            rows = database.execute("SELECT * FROM blocks ORDER BY id LIMIT ?", [self._last_block])
+            for number, first, blob, *changes in rows:
+                held |= self._fields_from(*changes)
+                samples = schema.unpack_words(blob).reshape(-1, schema.SAMPLE_WORDS)
+                arrived = self._events_by_block.get(number, ())
+                yield Block(
+                    first=first,
+                    rate_hz=self.rate_hz,
+                    counts=samples[:, schema.COUNTS],
+                    prediction_counts=samples[:, schema.PREDICTIONS],
+                    flags=samples[:, schema.FLAGS],
+                    drive_is_measured=self.about["drive_is_measured"],
+                    events=tuple(event for event in arrived if isinstance(event, Event)),
+                    **held,
+                )
+
+    def _fields_from(
+        self, calibration: str, settings: str, health: str, report_sample: int, report: bytes | None
+    ) -> dict[str, Any]:
+        """The fields of a block that its row says have changed."""
+        fields: dict[str, Any] = {}
+        if calibration:
+            fields["calibration"] = self.recalibration or Calibration.from_json(calibration)
+            fields["front_end"] = self.description.front_end(fields["calibration"], self.rate_hz)
+        if settings:
+            fields["settings"] = EstimatorSettings.from_document(json.loads(settings))
+        if health:
+            fields["health"] = Health(**json.loads(health))
+        if report is not None:
+            fields["report"] = schema.unpack_words(report) if report else None
+            fields["report_sample"] = report_sample
+        return fields
+
+
+def open_recording(path: Path | str) -> Recording:
+    path = Path(path)
+    with _opened(path) as database:
+        about = {key: json.loads(value) for key, value in database.execute("SELECT * FROM about")}
+        sizes, sizes_are_whole = _salvage(database, "id, length(samples) FROM blocks")
+        rows, events_are_whole = _salvage(database, "block, sample, kind, details FROM events")
+        if not events_are_whole:
+            sizes = [size for size in sizes if rows and size[0] < rows[-1][0]]
+        samples = sum(size for _, size in sizes) // (4 * schema.SAMPLE_WORDS)
+        if not samples:
+            raise InputError(f"{path} holds no samples that can be read. Record the run again.")
+        events: dict[int, list[Event | Mark]] = defaultdict(list)
+        for block, *row in rows:
+            if block <= sizes[-1][0]:
+                events[block].append(schema.decode_event(*row))
+        recalibration = about.get("recalibration")
+        return Recording(
+            path=path,
+            description=Description.from_json(json.dumps(about["description"])),
+            rate_hz=about["rate_hz"],
+            started=about["started"],
+            ending=about.get("ending"),
+            samples=samples,
+            recalibration=recalibration and Calibration.from_json(json.dumps(recalibration)),
+            about=about,
+            is_damaged=not (sizes_are_whole and events_are_whole),
+            _events_by_block=dict(events),
+            _last_block=sizes[-1][0],
+        )
+
+
+def recalibrate(path: Path | str, calibration: Calibration) -> Recording:
+    """Read a recording's counts with another calibration from now on. The old one stays in it."""
+    recording = open_recording(path)
+    try:
+        with closing(sqlite3.connect(path)) as database, database:
+            database.execute(
+                "INSERT OR REPLACE INTO about VALUES ('recalibration', ?)", [calibration.to_json()]
+            )
+    except sqlite3.Error as error:
+        raise InputError(f"Cannot write to {path}: {error}. Recalibrate a copy.") from error
+    return replace(recording, recalibration=calibration)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[sqlite3.Connection]:
+    """One view of the file, unmoved by later commits. Whatever is amiss becomes `InputError`."""
+    try:
+        with closing(_connect(path)) as database:
+            # Nothing is written: this lets SQLite open a file that is shorter than it should be.
+            database.executescript("PRAGMA writable_schema = ON; BEGIN")
+            _check_format(database, path)
+            yield database
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except (sqlite3.Error, ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{path} is damaged, or is not a recording ({error}). If a file {path.name}-wal lay "
+            "beside the original, copy that too."
+        ) from error
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    with path.open("rb") as file:
+        header = file.read(_MODE.stop)
+    has_log = schema.log_of(path.resolve()).exists()
+    ragged_bytes = path.stat().st_size % schema.PAGE_BYTES
+    if ragged_bytes and not has_log and header.startswith(b"SQLite"):
+        # SQLite would fill up the last page of a broken copy with zeros, and call them samples.
+        pages = bytearray(path.read_bytes()[:-ragged_bytes])
+        pages[_MODE] = _PLAIN
+        database = sqlite3.connect(":memory:")
+        database.deserialize(pages)
+        return database
+    # A logged file without its log has no writer. Unless told so, SQLite would make a new log
+    # beside it, and fail on read-only media.
+    is_alone = header[_MODE] == _LOGGED and not has_log
+    return sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro&immutable={is_alone:d}", uri=True)
+
+
+def _check_format(database: sqlite3.Connection, path: Path) -> None:
+    if database.execute("PRAGMA application_id").fetchone()[0] != schema.APPLICATION_ID:
+        raise InputError(f"{path} is not a recording. Give a file that mrdamper recorded.")
+    version = database.execute("PRAGMA user_version").fetchone()[0]
+    if version > schema.FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format {version}, and this mrdamper reads up to {schema.FORMAT_VERSION}. "
+            "Upgrade mrdamper."
+        )
+
+
+def _salvage(database: sqlite3.Connection, selection: str) -> tuple[list[Any], bool]:
+    """A table's rows up to any damage, and whether that was all of them."""
+    rows = []
+    try:
+        for row in database.execute(f"SELECT {selection} ORDER BY id"):
+            rows.append(row)
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_CORRUPT:
+            raise
+        return rows, False
+    return rows, True

@@ -1,0 +1,107 @@
+"""The layout of a recording (docs/formats.md). Any change to it needs a new `FORMAT_VERSION`."""
+
+import json
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mrdamper.arrays import Int32s
+from mrdamper.device import events
+from mrdamper.device.calibration import Calibration
+from mrdamper.device.events import Event
+from mrdamper.recordings import marks
+from mrdamper.recordings.marks import Mark
+
+APPLICATION_ID = 0x4D524470  # "MRDp"
+FORMAT_VERSION = 1
+PAGE_BYTES = 4096
+
+#: The words of one sample: four channels, three predictions, and flags.
+COUNTS, PREDICTIONS, FLAGS, SAMPLE_WORDS = slice(0, 4), slice(4, 7), 7, 8
+
+# The comments stay in the file, for whoever opens it with other tools. The caller commits.
+TABLES = f"""
+PRAGMA page_size = {PAGE_BYTES};
+BEGIN;
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+CREATE TABLE about (key TEXT PRIMARY KEY, value TEXT NOT NULL /* JSON */);
+CREATE TABLE blocks (
+    id INTEGER PRIMARY KEY,
+    first_sample INTEGER NOT NULL,
+    samples BLOB NOT NULL, /* little-endian int32, eight for each sample: counts of displacement,
+        force, drive and temperature; RLS, LMS and Projection in 1/16 of a force count; flags */
+    /* In the rest, NULL means the same as in the row before. */
+    calibration TEXT, /* JSON */
+    settings TEXT, /* JSON: the estimators' */
+    health TEXT, /* JSON */
+    report_sample INTEGER,
+    report BLOB /* little-endian int32: the estimators' parameters in fixed point; empty if none */
+);
+CREATE TABLE events (
+    id INTEGER PRIMARY KEY,
+    block INTEGER NOT NULL, /* the block with which it arrived */
+    sample INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    details TEXT NOT NULL /* JSON */
+);
+"""
+
+_KINDS: dict[str, type[Event | Mark]] = {
+    "loss": events.Loss,
+    "patch": events.Patched,
+    "snapshot": events.Snapshot,
+    "calibration": events.Recalibrated,
+    "drive": events.DriveSet,
+    "fault": events.Fault,
+    "trip": events.Trip,
+    "reconnection": events.Reconnected,
+    "note": marks.Note,
+    "stage": marks.StageBegan,
+    "level": marks.LevelHeld,
+}
+_NAMES = {kind: name for name, kind in _KINDS.items()}
+
+
+def log_of(path: Path) -> Path:
+    """The write-ahead log, which lies beside a recording that is being written or was cut short."""
+    return path.with_name(path.name + "-wal")
+
+
+def pack_words(words: Int32s) -> bytes:
+    return words.astype("<i4").tobytes()
+
+
+def unpack_words(blob: bytes) -> Int32s:
+    return np.frombuffer(blob, dtype="<i4").astype(np.int32, copy=False)
+
+
+def encode_event(event: Event | Mark) -> tuple[int, str, str]:
+    """The sample, kind and details of a row of `events`."""
+    details = {field.name: getattr(event, field.name) for field in fields(event)}
+    return int(details.pop("sample")), _NAMES[type(event)], to_json(details)
+
+
+def decode_event(sample: int, kind: str, text: str) -> Event | Mark:
+    details = json.loads(text)
+    if kind == "patch":
+        details["runs"] = tuple((first, tuple(words)) for first, words in details["runs"])
+    elif kind == "snapshot":
+        details["state"] = np.array(details["state"], dtype=np.int32)
+    elif kind == "calibration":
+        details["calibration"] = Calibration.from_json(json.dumps(details["calibration"]))
+    return _KINDS[kind](sample=sample, **details)
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(value, separators=(",", ":"), default=_plain)
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "to_json"):
+        return json.loads(value.to_json())
+    if hasattr(value, "to_document"):
+        return value.to_document()
+    return value.tolist() if hasattr(value, "tolist") else asdict(value)
