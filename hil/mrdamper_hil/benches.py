@@ -1,9 +1,11 @@
 """Each simulated damper, with the sensors, coil driver and usual motions that suit its size."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from mrdamper.device.calibration import CoilCalibration
+from mrdamper.errors import InputError
 from mrdamper_hil.dampers import Damper, PaperDamper, SpencerDamper
 from mrdamper_hil.sensors import Transducer
 
@@ -12,6 +14,7 @@ from mrdamper_hil.sensors import Transducer
 class Bench:
     """Without a `drive` transducer, recordings hold the commanded drive."""
 
+    title: str
     damper: Callable[[], Damper]
     displacement: Transducer
     force: Transducer
@@ -22,6 +25,29 @@ class Bench:
     band_hz: tuple[float, float]
     bits: int = 24
     force_delay_s: float = 0.0
+
+    def certificates(self) -> str:
+        """The true sensitivities, as `mrdamper calibrate` takes them."""
+        drive = f", drive {self.drive.per_volt:.6g}V/V" if self.drive else ""
+        return (
+            f"Certificates: force {self.force.per_volt:.6g}N/V, displacement "
+            f"{self.displacement.per_volt:.6g}mm/V{drive}. The coil has {self.coil.full_duty:g}V "
+            f"at full duty, and takes {self.coil.maximum:g}V."
+        )
+
+    def noisier(self, factor: float) -> "Bench":
+        if not 0 <= factor < math.inf:
+            raise InputError(f"The noise is multiplied by 0 or more, not by {factor:g}.")
+
+        def scaled(transducer: Transducer) -> Transducer:
+            return replace(transducer, noise=factor * transducer.noise)
+
+        return replace(
+            self,
+            displacement=scaled(self.displacement),
+            force=scaled(self.force),
+            drive=self.drive and scaled(self.drive),
+        )
 
     def badly_installed(self) -> "Bench":
         """With wrong gains, offsets, and a load cell that is wired backwards and filtered late."""
@@ -36,6 +62,7 @@ class Bench:
 
 BENCHES = {
     "paper": Bench(
+        title="the paper's damper",
         damper=PaperDamper,
         displacement=Transducer(full_scale=1.5, noise=0.0002),
         force=Transducer(full_scale=25, noise=0.02),
@@ -46,6 +73,7 @@ BENCHES = {
         band_hz=(2, 18),
     ),
     "spencer": Bench(
+        title="Spencer's damper",
         damper=SpencerDamper,
         displacement=Transducer(full_scale=30, noise=0.002),
         force=Transducer(full_scale=5000, noise=4),

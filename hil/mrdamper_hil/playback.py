@@ -46,6 +46,7 @@ class Playback:
             note="a replayed record",
         )
         self.fixed_rate_hz = record.rate_hz
+        self.seconds = len(record) / record.rate_hz
         self._played = 0
 
     def start(self, rate_hz: float) -> None:

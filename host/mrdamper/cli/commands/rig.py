@@ -1,0 +1,111 @@
+import signal
+import threading
+import time
+from contextlib import suppress
+from dataclasses import replace
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+from mrdamper.cli import output
+from mrdamper.cli.read_flags import ReadFlags
+from mrdamper.cli.rig_flags import VirtualRigFlags, virtual_option
+from mrdamper.errors import InputError
+
+if TYPE_CHECKING:
+    from mrdamper_hil.rig import Rig
+    from mrdamper_hil.virtual.board import VirtualBoard
+
+
+class StoredChoice(StrEnum):
+    right = "right"
+    wrong = "wrong"
+    none = "none"
+
+
+def command(
+    *,
+    virtual: VirtualRigFlags,
+    calibration: Annotated[
+        StoredChoice,
+        virtual_option("Unless right, gains and offsets are out and the load cell is reversed."),
+    ] = StoredChoice.right,
+    no_drive_sensor: Annotated[
+        bool, virtual_option("Record the drive as commanded.", "--no-drive-sensor")
+    ] = False,
+    socket: Annotated[
+        bool, virtual_option("Serve socket://, as on Windows, in place of a pty.", "--socket")
+    ] = False,
+    blank: Annotated[
+        bool, virtual_option("A Pico with no firmware yet, to try `flash` on.", "--blank")
+    ] = False,
+    reading: ReadFlags,
+) -> None:
+    """Run a virtual rig until stopped. The first line printed is its port, for --port.
+
+    Type `help` to learn how to move it, load it or pull its cable.
+    """
+    from mrdamper.cli.watching import stop_requests
+    from mrdamper_hil.virtual.interfaces import Source
+
+    source: Source
+    rig, warnings = None, list[str]()
+    if virtual.replay:
+        if calibration != "right" or no_drive_sensor:
+            raise InputError("--replay plays a record as it is. Leave out the rig's other flags.")
+        source, said = virtual.playback(virtual.replay, reading)
+        warnings += said
+    else:
+        bench = virtual.bench() if calibration == "right" else virtual.bench().badly_installed()
+        bench = replace(bench, drive=None) if no_drive_sensor else bench
+        source = rig = virtual.rig(bench, stored=calibration.value)
+    with (
+        stop_requests() as stop_asked,
+        virtual.board(source, socket=socket, blank=blank) as board,
+    ):
+        print(board.port, flush=True)
+        for warning in (*warnings, *board.warnings):
+            output.tell(f"warning: {warning}", style="yellow")
+        output.tell(f"The firmware runs on {board.runtime}. Type help for commands. Ctrl-C stops.")
+        if rig:
+            output.tell(rig.bench.certificates())
+        if hasattr(signal, "SIGTTIN"):
+            # Started with `&`, the rig would otherwise be suspended for reading the terminal.
+            signal.signal(signal.SIGTTIN, signal.SIG_IGN)
+        threading.Thread(target=_listen, args=(rig, board, stop_asked), daemon=True).start()
+        threading.Thread(target=_wait, args=(board, stop_asked), daemon=True).start()
+        while not stop_asked.is_set():
+            time.sleep(0.1)
+
+
+def _wait(board: "VirtualBoard", stop_asked: threading.Event) -> None:
+    with suppress(Exception):  # Leaving the board's `with` raises it again.
+        board.wait()
+    stop_asked.set()
+
+
+def _listen(rig: "Rig | None", board: "VirtualBoard", stop_asked: threading.Event) -> None:
+    """Answer each line of input with `ok` or `error`, so that a script can wait for it."""
+    from mrdamper_hil.console import HELP, obey
+
+    actions = {
+        "unplug": board.unplug,
+        "plug": board.plug,
+        "reset": board.reset,
+        "quit": stop_asked.set,
+        "help": lambda: output.tell(HELP),
+    }
+    # Unbuffered, as a thread that waits inside `sys.stdin` would abort Python's exit.
+    with suppress(OSError), open(0, "rb", buffering=0, closefd=False) as typed:
+        for line in filter(None, (raw.decode(errors="replace").strip() for raw in typed)):
+            try:
+                if line in actions:
+                    actions[line]()
+                elif rig:
+                    obey(line, rig)
+                else:
+                    raise InputError(f"A replay takes only {', '.join(actions)}.")
+            except InputError as error:
+                output.tell(str(error), style="red")
+                print("error", flush=True)
+            else:
+                print("ok", flush=True)

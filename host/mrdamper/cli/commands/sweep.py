@@ -1,0 +1,121 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from mrdamper.cli import flags, output, rig_flags
+from mrdamper.cli.estimator_flags import EstimatorFlags
+from mrdamper.cli.rig_flags import OutputFlags
+from mrdamper.errors import InputError
+
+if TYPE_CHECKING:
+    from mrdamper.device.sweep_plan import Plan
+
+
+def _option(text: str, metavar: str, *names: str) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="The sweep")
+
+
+def command(
+    what: Annotated[
+        str, typer.Argument(metavar="[ramp|steps|random|levels|PLAN.toml]", show_default=False)
+    ] = "ramp",
+    *,
+    port: flags.Port = None,
+    out: rig_flags.Recording,
+    overwrite: flags.Overwrite = False,
+    low: Annotated[float | None, _option("The lowest drive, or a ramp's start: 0.", "X")] = None,
+    high: Annotated[float | None, _option("The highest, or its end: the maximum.", "X")] = None,
+    seconds: Annotated[float | None, _option("Of a ramp or of random drive: 20.", "S")] = None,
+    levels: Annotated[str | None, _option("Such as 0,2,4V: six, to the maximum.", "LIST")] = None,
+    settle: Annotated[float | None, _option("Before each level is counted: 1.", "S")] = None,
+    cycles: Annotated[int | None, _option("Whole cycles at each level: 10.", "N")] = None,
+    hold: Annotated[float | None, _option("Of each step, random level or level.", "S")] = None,
+    count: Annotated[int | None, _option("Of steps up: 5.", "N")] = None,
+    seed: Annotated[int | None, _option("Of random drive: 0.", "N")] = None,
+    force_limit: Annotated[float | None, _option("Turn the coil off beyond this.", "N")] = None,
+    rate_hz: rig_flags.Rate = None,
+    notes: rig_flags.Notes = None,
+    printing: OutputFlags,
+    estimators: EstimatorFlags,
+) -> None:
+    """Drive the coil through a programme, and record. With no argument, a ramp to its maximum.
+
+    Start the actuator first. Nothing here stops it: a trip turns off only the coil.
+    """
+    from dataclasses import asdict, replace
+
+    from mrdamper.cli import watching
+    from mrdamper.device.connection import connect
+    from mrdamper.device.live_run import LiveRun
+    from mrdamper.device.sweep import Sweep, coil_of
+    from mrdamper.recordings.recorder import check_new_recording
+
+    ends = ("start", "end") if what == "ramp" else ("low", "high")
+    given = dict(zip(ends, (low, high), strict=True)) | {
+        "seconds": seconds,
+        "levels": levels,
+        "settle_s": settle,
+        "cycles": cycles,
+        "hold_s": hold,
+        "count": count,
+        "seed": seed,
+    }
+    settings = estimators.settings()
+    _plan(what, given, maximum=1.0)  # Mistakes show before the board is touched.
+    check_new_recording(out, overwrite)
+    with connect(port, rate_hz=rate_hz, settings=settings) as board, LiveRun(board) as run:
+        coil = coil_of(board)
+        plan = _plan(what, given, coil.maximum)
+        plan = plan if force_limit is None else replace(plan, force_limit_n=force_limit)
+        sweep = Sweep(run, plan)
+        run.start_recording(out, overwrite=overwrite, essential=True)
+        for text in notes or ():
+            run.note(text)
+        run.start(steering=sweep)
+        warnings = watching.watch(run, printing, lambda: f"Sweep: {sweep.stage}. Ctrl-C stops.")
+    watching.raise_failure(run, out)
+    rows = [
+        (
+            f"{held.level:g}",
+            held.sample / board.rate_hz,
+            held.end_sample / board.rate_hz,
+            held.cycles,
+        )
+        for held in sweep.held
+    ]
+    columns = f"level, {coil.unit}", "settled from, s", "to, s", "cycles"
+    watching.report(
+        run,
+        printing,
+        {"recording": out, "complete": sweep.is_complete, "levels": [*map(asdict, sweep.held)]},
+        *([output.table(columns, rows)] if rows else []),
+        f"Recorded to {out}. Next: mrdamper fit {out} --model auto",
+        warnings=[*warnings, *sweep.warnings()],
+    )
+
+
+def _plan(what: str, flagged: dict[str, Any], maximum: float) -> "Plan":
+    from mrdamper.device.sweep_plan import KINDS, Plan, make_stage, read_plan
+
+    given = {key: value for key, value in flagged.items() if value is not None}
+    if what not in KINDS:
+        plan = read_plan(Path(what), maximum)
+        if given:
+            raise InputError(f"{what} sets its own levels and times. Leave out those flags.")
+        return plan
+    unit = None
+    if "levels" in given:
+        given["levels"], unit = _parse_levels(given["levels"])
+    return Plan((make_stage(what, given, maximum),), unit)
+
+
+def _parse_levels(text: str) -> tuple[tuple[float, ...], str | None]:
+    from mrdamper.records.units import parse_drive_levels
+
+    try:
+        if text.strip()[-1:].isalpha():
+            return parse_drive_levels(text)
+        return tuple(map(float, text.split(","))), None
+    except ValueError:
+        raise InputError(f"--levels {text} is not understood. Write it like 0,2,4V.") from None

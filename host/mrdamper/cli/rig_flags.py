@@ -1,0 +1,153 @@
+"""Flags shared by the commands that work at a rig, real or virtual."""
+
+import math
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from mrdamper.cli import flags
+from mrdamper.cli.read_flags import ReadFlags
+from mrdamper.errors import InputError
+
+if TYPE_CHECKING:
+    from mrdamper_hil.benches import Bench
+    from mrdamper_hil.playback import Playback
+    from mrdamper_hil.rig import Rig, Stored
+    from mrdamper_hil.virtual.board import VirtualBoard
+    from mrdamper_hil.virtual.interfaces import Source
+
+Rate = Annotated[
+    float | None,
+    typer.Option("--rate", metavar="HZ", help="Samples a second, from 50 to 2000; usually 500."),
+]
+Recording = Annotated[Path, typer.Option(metavar="RUN.mrd", help="Where to record.")]
+Notes = Annotated[
+    list[str] | None,
+    typer.Option("--note", metavar="TEXT", help="Keep this with the recording. May be repeated."),
+]
+
+
+def check_seconds(seconds: float, least: float = 0.0) -> float | None:
+    """A run's length, or None for one that lasts until it is stopped."""
+    if not seconds > least:
+        raise InputError(f"--seconds must be above {least:g}, not {seconds:g}.")
+    return seconds if math.isfinite(seconds) else None
+
+
+@dataclass(frozen=True)
+class OutputFlags:
+    as_json: flags.Json = False
+    json_lines: Annotated[
+        bool,
+        typer.Option(
+            "--json-lines", help="Print samples and scores as they come, an object a line."
+        ),
+    ] = False
+
+    def __post_init__(self) -> None:
+        if self.as_json and self.json_lines:
+            raise InputError("Give --json or --json-lines, not both. The last line is the result.")
+
+
+class Runtime(StrEnum):
+    micropython = "micropython"
+    cpython = "cpython"
+    pico = "pico"
+
+
+class SensorChoice(StrEnum):
+    ads131m0x = "ads131m0x"
+    adc = "adc"
+
+
+class DamperChoice(StrEnum):
+    paper = "paper"
+    spencer = "spencer"
+
+
+def virtual_option(text: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="The virtual rig", **more)
+
+
+@dataclass(frozen=True)
+class VirtualRigFlags:
+    replay: Annotated[
+        Path | None, virtual_option("Play a measured record in place of the rig.", metavar="FILE")
+    ] = None
+    runtime: Annotated[Runtime, virtual_option("What runs the firmware.")] = Runtime.micropython
+    sensor: Annotated[
+        SensorChoice | None, virtual_option("The emulated Pico's.", show_default="ads131m0x")
+    ] = None
+    image: Annotated[
+        Path | None, virtual_option("MicroPython for the emulated Pico.", metavar="UF2")
+    ] = None
+    fast: Annotated[bool, virtual_option("Run as fast as the host reads.", "--fast")] = False
+    damper: Annotated[
+        DamperChoice | None, virtual_option("The simulated damper.", show_default="paper")
+    ] = None
+    motion: Annotated[
+        str | None,
+        virtual_option(
+            "sine, triangle, chirp, noise or hold, then any numbers: 'sine 0.25 12' in mm and Hz.",
+            metavar="WORDS",
+        ),
+    ] = None
+    supply: Annotated[
+        str | None,
+        virtual_option(
+            "A bench supply on the coil: 'hold 6', 'ramp 0 10 20', 'steps 0 10 1' in V and s.",
+            metavar="WORDS",
+        ),
+    ] = None
+    bits: Annotated[int, virtual_option("The converter's resolution.", metavar="N")] = 24
+    noise: Annotated[
+        float | None, virtual_option("Multiplies the sensors' noise.", metavar="FACTOR")
+    ] = None
+    seed: Annotated[int, virtual_option("For the sensors' noise.", metavar="N", min=0)] = 0
+
+    def board(
+        self, source: "Source", *, socket: bool = False, blank: bool = False
+    ) -> "VirtualBoard":
+        from mrdamper_hil.virtual.board import VirtualBoard
+
+        machine = None
+        if self.runtime == "pico":
+            from mrdamper_hil.pico.machine import PicoMachine
+
+            sensor = (self.sensor or SensorChoice.ads131m0x).value
+            machine = PicoMachine(
+                source, fast=self.fast, sensor=sensor, image=self.image, blank=blank
+            )
+        elif self.sensor or self.image or blank:
+            raise InputError("--sensor, --image and --blank need --runtime pico.")
+        transport = "socket" if socket else None
+        return VirtualBoard(
+            source, runtime=self.runtime.value, fast=self.fast, transport=transport, machine=machine
+        )
+
+    def playback(self, replay: Path, reading: ReadFlags) -> "tuple[Playback, tuple[str, ...]]":
+        """The record as a source of samples, and its warnings."""
+        from mrdamper_hil.playback import Playback
+
+        for name in ("damper", "motion", "supply", "noise"):
+            if getattr(self, name) is not None:
+                raise InputError(f"--replay plays a record as it is. Leave out --{name}.")
+        record = reading.read(replay)
+        return Playback(record, self.bits), record.warnings
+
+    def bench(self) -> "Bench":
+        from mrdamper_hil.benches import BENCHES
+
+        bench = replace(BENCHES[self.damper or "paper"], bits=self.bits)
+        return bench if self.noise is None else bench.noisier(self.noise)
+
+    def rig(self, bench: "Bench", usual_supply: str = "off", stored: "Stored" = "right") -> "Rig":
+        from mrdamper_hil.console import parse_motion, parse_supply
+        from mrdamper_hil.rig import Rig
+
+        motion = parse_motion(self.motion or "sine", bench)
+        supply = parse_supply(self.supply or usual_supply, bench)
+        return Rig(bench, motion, supply, stored=stored, seed=self.seed)

@@ -1,0 +1,214 @@
+"""Checks a board or a recording for what would spoil a test, and says what to do about each."""
+
+import math
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mrdamper.device.block import Block
+from mrdamper.device.calibrate import UNITS, is_reversed
+from mrdamper.device.calibration import Calibration
+from mrdamper.device.cautions import Cautions
+from mrdamper.device.description import Description
+from mrdamper.device.readings import Reading, read_channels
+from mrdamper.errors import InputError
+
+_RATE_TOLERANCE = 0.002
+# The host sees blocks late by a time that varies, by about this much even at its best.
+_ARRIVAL_JITTER_S = 0.03
+_FEWEST_EFFECTIVE_BITS = 8
+_SMALLEST_RANGE_SHARE = 0.02
+_LARGEST_RANGE_SHARE = 0.9
+_MAINS_HZ = (50, 60)
+_HUM_IN_NOISE = 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChannelReport:
+    """Values are in `unit`. `range_used` is the share of the converter's span that was swept."""
+
+    name: str
+    unit: str
+    mean: float
+    peak_to_peak: float
+    noise: float
+    effective_bits: float
+    range_used: float
+    clipped_samples: int
+    moves: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diagnosis:
+    """`true_rate_hz` is by the board's clock, and `host_rate_hz` by this computer's, or NaN.
+
+    Each of `warnings` names a problem and its remedy.
+    """
+
+    rate_hz: float
+    true_rate_hz: float
+    host_rate_hz: float
+    samples: int
+    lost_samples: int
+    worst_step_us: int
+    channels: tuple[ChannelReport, ...]
+    warnings: tuple[str, ...]
+
+
+def timed(stream: Iterable[Block]) -> tuple[list[Block], list[float]]:
+    """A stream's blocks, and when each arrived."""
+    arrivals = [(block, time.perf_counter()) for block in stream]
+    return [block for block, _ in arrivals], [at_s for _, at_s in arrivals]
+
+
+def diagnose(
+    description: Description, blocks: Sequence[Block], arrivals_s: Sequence[float] = ()
+) -> Diagnosis:
+    readings = read_channels(blocks, description.channels)
+    last = blocks[-1]
+    cautions = Cautions(description)
+    for block in blocks:
+        cautions.add(block)
+    true_rate_hz = _rate_by_board(blocks)
+    host_rate_hz, host_tolerance = _rate_by_host(blocks, arrivals_s)
+    reports = tuple(_report(reading, last.calibration) for reading in readings.values())
+    warnings = [
+        *_rate_warnings(last, true_rate_hz, host_rate_hz, host_tolerance),
+        *cautions.warnings(),
+        *(warning for report in reports for warning in _channel_warnings(report, readings)),
+        *_pair_warnings(readings, last.calibration),
+    ]
+    return Diagnosis(
+        rate_hz=last.rate_hz,
+        true_rate_hz=true_rate_hz,
+        host_rate_hz=host_rate_hz,
+        samples=sum(map(len, blocks)),
+        lost_samples=cautions.lost_samples.total(),
+        worst_step_us=last.health.worst_step_us,
+        channels=reports,
+        warnings=tuple(warnings),
+    )
+
+
+def _rate_by_board(blocks: Sequence[Block]) -> float:
+    clocks_s = {block.health.sample: block.health.clock_s for block in blocks}
+    clocks_s.pop(0, None)
+    return _rate_from_stamps(list(clocks_s), list(clocks_s.values()), blocks[-1].rate_hz)
+
+
+def _rate_by_host(blocks: Sequence[Block], arrivals_s: Sequence[float]) -> tuple[float, float]:
+    """The rate, and the share by which it may be out."""
+    if len(arrivals_s) < 3:
+        return math.nan, math.nan
+    ends = [block.first + len(block) for block in blocks]
+    tolerance = _RATE_TOLERANCE + 3 * _ARRIVAL_JITTER_S / (arrivals_s[-1] - arrivals_s[0] + 1e-9)
+    return _rate_from_stamps(ends, arrivals_s, blocks[-1].rate_hz), tolerance
+
+
+def _rate_from_stamps(samples: Sequence[int], times_s: Sequence[float], about_hz: float) -> float:
+    """A time stamp is only ever late, so take the promptest of the first and of the last third."""
+    if len(samples) < 3:
+        return math.nan
+    lateness_s = np.array(times_s) - np.array(samples) / about_hz
+    third = len(samples) // 3
+    first, last = int(lateness_s[:third].argmin()), int(lateness_s[-third:].argmin()) - third
+    elapsed_s = times_s[last] - times_s[first]
+    return (samples[last] - samples[first]) / elapsed_s if elapsed_s > 0 else math.nan
+
+
+def _rate_warnings(
+    last: Block, true_rate_hz: float, host_rate_hz: float, host_tolerance: float
+) -> Iterator[str]:
+    if abs(true_rate_hz / last.rate_hz - 1) > _RATE_TOLERANCE:
+        yield (
+            f"The converter gives {true_rate_hz:.5g} samples a second, not {last.rate_hz:g}, so "
+            "every velocity would be wrong. Check its clock against the board's settings."
+        )
+    elif abs(host_rate_hz / last.rate_hz - 1) > host_tolerance:
+        yield (
+            f"By this computer's clock, {host_rate_hz:.4g} samples came each second, not "
+            f"{last.rate_hz:g}. Close other programs and try again; if it stays so, the board's "
+            "clock is wrong."
+        )
+    if (busy := last.health.worst_step_us * 1e-6 * last.rate_hz) > 1 and last.health.overruns:
+        yield f"The board's worst step took {busy:.0%} of a sample's time. Lower the rate."
+
+
+def _report(reading: Reading, calibration: Calibration) -> ChannelReport:
+    scale = getattr(calibration, reading.name)
+    unit = UNITS.get(reading.name, calibration.drive_unit) if scale else None
+    per_count = abs(scale.per_count) if scale else 1.0
+    swept = float(np.ptp(reading.counts))
+    return ChannelReport(
+        name=reading.name,
+        unit=unit or "counts",
+        mean=float(scale.to_units(reading.mean)) if scale else reading.mean,
+        peak_to_peak=swept * per_count,
+        noise=reading.noise * per_count,
+        effective_bits=math.log2(reading.span / max(reading.noise * 12**0.5, 1)),
+        range_used=swept / reading.span,
+        clipped_samples=reading.clipped,
+        moves=reading.moves,
+    )
+
+
+def _channel_warnings(report: ChannelReport, readings: dict[str, Reading]) -> Iterator[str]:
+    name, reading = report.name, readings[report.name]
+    if report.unit == "counts":
+        yield "The drive channel is not calibrated. Run `mrdamper calibrate --drive-sensitivity`."
+    if report.peak_to_peak == 0 and (name != "drive" or reading.clipped):
+        yield (
+            f"The {name} is dead: it stays at {reading.mean:.0f} counts, without even noise. "
+            "Check its wiring and its amplifier's power."
+        )
+        return
+    if report.effective_bits < _FEWEST_EFFECTIVE_BITS and not reading.clipped:
+        yield (
+            f"The {name} is noisy: {report.noise:.3g} {report.unit} RMS leaves "
+            f"{report.effective_bits:.1f} bits. Look for a loose wire; use shielded, twisted "
+            "pairs, away from the coil's."
+        )
+    if hum_hz := _hum_hz(reading):
+        yield f"The {name} picks up {hum_hz} Hz mains hum. Ground its shield at one end only."
+    middle = (reading.channel.low + reading.channel.high) / 2
+    reach = np.abs(reading.counts - middle).max() / (reading.span / 2)
+    if name != "drive" and not reading.clipped and reach > _LARGEST_RANGE_SHARE:
+        yield f"The {name} is within {1 - reach:.0%} of clipping. Lower its amplifier's gain."
+    if name != "drive" and report.moves and report.range_used < _SMALLEST_RANGE_SHARE:
+        yield (
+            f"The {name} uses only {report.range_used:.1%} of the converter's range. If this is "
+            "the test's motion, raise its amplifier's gain."
+        )
+
+
+def _hum_hz(reading: Reading) -> int | None:
+    """Only a channel at rest can tell: under motion, a harmonic may fall on the mains."""
+    frequency_hz, power = reading.spectrum()
+    for mains_hz in _MAINS_HZ:
+        seen_hz = abs(mains_hz - reading.rate_hz * round(mains_hz / reading.rate_hz))
+        near = np.abs(frequency_hz - seen_hz) <= max(0.5, 2 * frequency_hz[1])
+        hum = power[near].sum() / len(power)
+        if seen_hz > 5 and hum > max(_HUM_IN_NOISE**2 * reading.noise**2, power.mean() / 2, 1):
+            return mains_hz
+    return None
+
+
+def _pair_warnings(readings: dict[str, Reading], calibration: Calibration) -> Iterator[str]:
+    x, force = readings["displacement"], readings["force"]
+    for moving, still in ((x, force), (force, x)):
+        is_alive = np.ptp(still.counts) > 0 and still.counts.std() < 2 * still.noise
+        if moving.moves and is_alive and not _hum_hz(moving):
+            yield (
+                f"The {moving.name} changes, but the {still.name} shows only noise. If the damper "
+                f"is mounted, check the {still.name} sensor's wiring and excitation."
+            )
+    try:
+        if is_reversed(readings, calibration):
+            yield (
+                "The damper seems to give energy, so the force or the displacement is reversed. "
+                "Run `mrdamper calibrate --check-sign` while it moves."
+            )
+    except InputError:
+        return  # At rest, there is no sign to check.

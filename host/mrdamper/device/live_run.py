@@ -1,0 +1,135 @@
+"""A board's stream, read on a thread of its own so that no display can cost a sample."""
+
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+from mrdamper.device.block import Block
+from mrdamper.device.connection import Connection
+from mrdamper.device.run_view import RunView
+from mrdamper.errors import InputError, MrdamperError, RunError
+from mrdamper.recordings.marks import Mark, Note
+from mrdamper.recordings.recorder import Recorder
+
+#: Sees each block once it is recorded, on the run's thread. Returns whether to go on.
+Steering = Callable[[Block], bool]
+
+_STOP_TIMEOUT_S = 2.0
+
+
+class LiveRun:
+    """Streams from `board` into `view` and, when asked, a recording. Any thread may call it.
+
+    Controls such as `set_drive` and `freeze` are the board's own, and are recorded as events.
+    """
+
+    def __init__(self, board: Connection) -> None:
+        self.board = board
+        self.view = RunView(board.description)
+        #: What ended the run, if it failed.
+        self.error: BaseException | None = None
+        #: What ended the last recording, if it could not be written.
+        self.recording_error: RunError | None = None
+        self._recorder: Recorder | None = None
+        self._recording_is_essential = False
+        self._recorder_lock = threading.RLock()
+        self._has_started = False
+        self._ending = "complete"
+        self._stopping, self._ended = threading.Event(), threading.Event()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self.stop("complete" if error is None else str(error) or "it was interrupted.")
+
+    @property
+    def recording(self) -> Path | None:
+        recorder = self._recorder
+        return recorder.path if recorder else None
+
+    def start(self, seconds: float | None = None, steering: Steering | None = None) -> None:
+        """Stream until `seconds` have passed, `steering` says stop, or `stop` is called."""
+        self._has_started = True
+        threading.Thread(target=self._run, args=(seconds, steering), daemon=True).start()
+
+    def wait(self, timeout_s: float | None = None) -> bool:
+        """Whether the run has ended. If so, see `error`."""
+        return self._ended.wait(timeout_s)
+
+    def stop(self, ending: str = "complete") -> None:
+        """End the run, and close any recording with this `ending`."""
+        self._ending = ending
+        self._stopping.set()
+        # A run that is waiting for its board to come back does not notice; leave it behind.
+        if self._has_started:
+            self.wait(_STOP_TIMEOUT_S)
+        self.stop_recording(ending)
+
+    def start_recording(
+        self,
+        path: Path,
+        *,
+        overwrite: bool = False,
+        about: Mapping[str, Any] | None = None,
+        essential: bool = False,
+    ) -> None:
+        """If the recording is `essential`, a failure to write it ends the run."""
+        with self._recorder_lock:
+            if self._recorder:
+                raise InputError(f"{self._recorder.path} is being recorded. Stop that first.")
+            self._recorder = Recorder(
+                path, self.board.description, overwrite=overwrite, about=about
+            )
+            self._recording_is_essential, self.recording_error = essential, None
+        if self._has_started:
+            # A replay starts from a snapshot. If the link is down, one follows its return anyway.
+            with suppress(RunError):
+                self.board.snapshot()
+
+    def stop_recording(self, ending: str = "complete") -> None:
+        with self._recorder_lock:
+            recorder, self._recorder = self._recorder, None
+            if recorder:
+                recorder.close(ending)
+
+    def note(self, text: str) -> Note:
+        if not self._recorder:
+            raise InputError("A note is kept in a recording. Start one first.")
+        note = Note(self.view.status().next_sample, text)
+        self.mark(note)
+        return note
+
+    def mark(self, mark: Mark) -> None:
+        with self._recorder_lock:
+            if self._recorder:
+                self._recorder.mark(mark)
+
+    def _run(self, seconds: float | None, steering: Steering | None) -> None:
+        try:
+            for block in self.board.stream(seconds):
+                self._record(block)
+                self.view.add(block)
+                if self._stopping.is_set() or (steering and not steering(block)):
+                    break
+            self.stop_recording(self._ending)
+        except Exception as error:  # noqa: BLE001 - the thread that waits raises it
+            self.error = error
+            with suppress(MrdamperError):
+                self.stop_recording(str(error))
+        finally:
+            self._ended.set()
+
+    def _record(self, block: Block) -> None:
+        with self._recorder_lock:
+            try:
+                if self._recorder:
+                    self._recorder.add(block)
+            except RunError as error:
+                self.recording_error = error
+                if self._recording_is_essential:
+                    raise
+                with suppress(RunError):
+                    self.stop_recording(str(error))

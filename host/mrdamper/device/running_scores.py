@@ -1,0 +1,75 @@
+"""One-step scores of a stream, kept as sums so that a run of any length takes no more memory."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mrdamper.arrays import Floats
+from mrdamper.device.block import Block
+from mrdamper.recursive.settings import METHODS
+from mrdamper.scores import SETTLING_PREDICTIONS
+from mrdamper_core.state import PREDICTED
+
+SCORED = (*METHODS, "persistence")
+
+_RECENT_S = 1.0
+
+
+@dataclass(frozen=True)
+class Scores:
+    """RMSE in N for each of `SCORED`, over the run and over about its last second. NaN at first."""
+
+    force_std_n: float
+    rmse_n: dict[str, float]
+    recent_rmse_n: dict[str, float]
+
+
+class RunningScores:
+    """Scores the estimators and persistence on the same samples."""
+
+    def __init__(self) -> None:
+        self._unsettled = SETTLING_PREDICTIONS
+        self._next_sample, self._last_force_n = -1, np.nan
+        self._samples, self._mean_n, self._scatter = 0, 0.0, 0.0
+        self._scored = self._recent_scored = 0.0
+        self._squares, self._recent_squares = np.zeros((2, len(SCORED)))
+
+    def add(self, block: Block) -> None:
+        if not len(block):
+            return
+        force_n = block.force_n
+        self._add_to_spread(force_n)
+        before_n = self._last_force_n if block.first == self._next_sample else np.nan
+        self._next_sample, self._last_force_n = block.first + len(block), force_n[-1]
+        predicted_n = np.array([*block.predicted_n.values(), np.append(before_n, force_n[:-1])])
+        usable = np.flatnonzero((block.flags >> 8 & PREDICTED > 0) & np.isfinite(predicted_n[-1]))
+        scored = usable[self._unsettled :]
+        self._unsettled -= len(usable) - len(scored)
+        squares = np.square(predicted_n[:, scored] - force_n[scored])
+        self._squares += squares.sum(axis=1)
+        self._scored += len(scored)
+        memory_samples = _RECENT_S * block.rate_hz
+        weights = np.exp((scored + 1 - len(block)) / memory_samples)
+        fading = np.exp(-len(block) / memory_samples)
+        self._recent_squares = fading * self._recent_squares + squares @ weights
+        self._recent_scored = fading * self._recent_scored + weights.sum()
+
+    def scores(self) -> Scores:
+        return Scores(
+            force_std_n=(self._scatter / self._samples) ** 0.5 if self._samples else np.nan,
+            rmse_n=_root_means(self._squares, self._scored),
+            recent_rmse_n=_root_means(self._recent_squares, self._recent_scored),
+        )
+
+    def _add_to_spread(self, force_n: Floats) -> None:
+        """Chan's update, which a large gas force cannot swamp as it would a sum of squares."""
+        shift_n = float(force_n.mean()) - self._mean_n
+        share = len(force_n) / (self._samples + len(force_n))
+        self._scatter += float(force_n.var()) * len(force_n) + shift_n**2 * self._samples * share
+        self._mean_n += shift_n * share
+        self._samples += len(force_n)
+
+
+def _root_means(squares: Floats, count: float) -> dict[str, float]:
+    means = squares / count if count else np.full(len(squares), np.nan)
+    return dict(zip(SCORED, np.sqrt(means).tolist(), strict=True))

@@ -1,0 +1,151 @@
+"""What a sweep does to the coil, stage by stage, and reading that from a TOML file."""
+
+import math
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from mrdamper.device.calibration import CoilCalibration
+from mrdamper.errors import InputError
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Ramp:
+    start: float
+    end: float
+    seconds: float = 20.0
+
+
+@dataclass(frozen=True)
+class Steps:
+    """`low`, `high`, and so on `count` times, then `low`: as many falls as rises."""
+
+    low: float
+    high: float
+    hold_s: float = 1.0
+    count: int = 5
+
+
+@dataclass(frozen=True)
+class Random:
+    """Levels drawn evenly from `low` to `high`, each held for about `hold_s`."""
+
+    low: float
+    high: float
+    seconds: float = 20.0
+    hold_s: float = 0.25
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Levels:
+    """Each level settles for `settle_s`, then is held for whole `cycles`, or else for `hold_s`."""
+
+    levels: tuple[float, ...]
+    settle_s: float = 1.0
+    cycles: int = 10
+    hold_s: float | None = None
+
+
+Stage = Ramp | Steps | Random | Levels
+KINDS: dict[str, type[Stage]] = {"ramp": Ramp, "steps": Steps, "random": Random, "levels": Levels}
+
+_LEVEL_KEYS = ("start", "end", "low", "high")
+_WHOLE_KEYS = ("count", "cycles", "seed")
+_MAY_BE_ZERO = (*_LEVEL_KEYS, "levels", "settle_s", "seed")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Levels are in the coil's unit. A plan that names its `unit` is refused on any other."""
+
+    stages: tuple[Stage, ...]
+    unit: str | None = None
+    force_limit_n: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.force_limit_n is not None:
+            _check_number("force_limit_n", self.force_limit_n)
+        for stage in self.stages:
+            for key, value in vars(stage).items():
+                if value is not None:
+                    for number in value if key == "levels" else [value]:
+                        _check_number(key, number)
+
+    def check_against(self, coil: CoilCalibration) -> None:
+        if self.unit not in (None, coil.unit):
+            raise InputError(
+                f"The sweep is in {self.unit}, and the coil is calibrated in {coil.unit}. "
+                f"Give the levels in {coil.unit}."
+            )
+        highest = max(level for stage in self.stages for level in _levels_of(stage))
+        if highest > coil.maximum:
+            raise InputError(
+                f"The sweep reaches {highest:g} {coil.unit}, above the coil's maximum of "
+                f"{coil.maximum:g}. Lower it, or raise that with `mrdamper calibrate --coil-max`."
+            )
+
+
+def make_stage(kind: object, given: Mapping[str, Any], maximum: float) -> Stage:
+    """A stage from a plan's table. Levels that are left out span 0 to `maximum`."""
+    if not isinstance(kind, str) or kind not in KINDS:
+        raise InputError(f"A stage's kind is one of {', '.join(KINDS)}, not {kind!r}.")
+    keys = [field.name for field in fields(KINDS[kind])]
+    if unknown := [key for key in given if key not in keys]:
+        raise InputError(f"A {kind} stage has no {unknown[0]}. It takes {', '.join(keys)}.")
+    if "cycles" in given and "hold_s" in given:
+        raise InputError("Levels are held for whole cycles or for a time. Give only one of them.")
+    usual = {"start": 0.0, "end": maximum, "low": 0.0, "high": maximum}
+    values: dict[str, Any] = {key: usual[key] for key in keys if key in usual} | dict(given)
+    if kind == "levels":
+        levels = given.get("levels", [maximum * (fifths / 5) for fifths in range(6)])
+        if not (isinstance(levels, list | tuple) and levels):
+            raise InputError(f"levels must be a list, such as [0, 2, 4], not {levels!r}.")
+        values["levels"] = tuple(levels)
+    return KINDS[kind](**values)
+
+
+def read_plan(path: Path, maximum: float) -> Plan:
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return _plan_from(table, maximum)
+    except OSError as error:
+        raise InputError(
+            f"Cannot read the plan {path}: {error.strerror}. Give a TOML file, or one of "
+            f"{', '.join(KINDS)}."
+        ) from error
+    except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        raise InputError(f"{path} is not TOML in UTF-8: {error}. Correct it.") from error
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _plan_from(table: dict[str, Any], maximum: float) -> Plan:
+    if table.pop("version", FORMAT_VERSION) != FORMAT_VERSION:
+        raise InputError(f"This mrdamper reads plans of version {FORMAT_VERSION}. Upgrade it.")
+    stages = table.pop("stage", None)
+    if not (isinstance(stages, list) and stages and all(isinstance(s, dict) for s in stages)):
+        raise InputError('The plan has no stages. Begin each with [[stage]] and kind = "levels".')
+    if unknown := [key for key in table if key not in ("unit", "force_limit_n")]:
+        raise InputError(f"A plan has no {unknown[0]}. It takes unit, force_limit_n and [[stage]].")
+    return Plan(
+        tuple(make_stage(each.pop("kind", None), each, maximum) for each in stages), **table
+    )
+
+
+def _levels_of(stage: Stage) -> list[float]:
+    if isinstance(stage, Levels):
+        return list(stage.levels)
+    return [value for key, value in vars(stage).items() if key in _LEVEL_KEYS]
+
+
+def _check_number(key: str, value: Any) -> None:
+    whole, may_be_zero = key in _WHOLE_KEYS, key in _MAY_BE_ZERO
+    is_number = isinstance(value, int if whole else int | float) and not isinstance(value, bool)
+    if not (is_number and math.isfinite(value) and (value > 0 or (may_be_zero and value == 0))):
+        what = f"a {'whole ' * whole}number {'of 0 or more' if may_be_zero else 'above 0'}"
+        raise InputError(f"{key} must be {what}, not {value!r}.")
