@@ -1,7 +1,8 @@
 """The questions of a guided calibration. They go to standard error, so answers can be piped in."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from rich.table import Table
@@ -9,7 +10,6 @@ from rich.table import Table
 from mrdamper.cli import output
 from mrdamper.device.calibrate import UNITS, check_steady, parse_quantity
 from mrdamper.device.calibrator import Calibrator
-from mrdamper.device.description import Description
 from mrdamper.errors import InputError
 
 _KNOWN_VALUES = {
@@ -20,7 +20,8 @@ _KNOWN_VALUES = {
 }
 
 
-def guide(calibrator: Calibrator, description: Description) -> None:
+def guide(calibrator: Calibrator) -> None:
+    description = calibrator.description
     output.tell("Enter alone skips a step. Nothing is stored until the end; Ctrl-C gives up.")
     step = partial(_step, calibrator)
     step(
@@ -70,18 +71,24 @@ def calibration_table(calibrator: Calibrator) -> Table:
 
 
 def _step(calibrator: Calibrator, question: str, act: Callable[[str], None]) -> None:
-    """Ask until the answer works, or is skipped. A script's answers would slip, so it fails."""
+    """Ask until the answer works, or is skipped."""
     done = len(calibrator.changes)
     while (answer := _ask("\n" + question)).lower() not in ("", "n", "no"):
-        try:
+        with _forgiving():
             act(answer)
-        except InputError as error:
-            if not sys.stdin.isatty():
-                raise
-            output.tell(str(error), style="red")
-        else:
             output.tell(" ".join(calibrator.changes[done:]), style="green")
             return
+
+
+@contextmanager
+def _forgiving() -> Iterator[None]:
+    """A person gets another try. A script's later answers would go to the wrong questions."""
+    try:
+        yield
+    except InputError as error:
+        if not sys.stdin.isatty():
+            raise
+        output.tell(str(error), style="red")
 
 
 def _set_gain(calibrator: Calibrator, name: str, answer: str) -> None:
@@ -90,10 +97,13 @@ def _set_gain(calibrator: Calibrator, name: str, answer: str) -> None:
         return
     points = []
     while answer:
-        value, reading = parse_quantity(answer, UNITS[name])[0], calibrator.listen()[name]
-        check_steady(reading)
-        points.append((value, reading))
+        with _forgiving():
+            value, reading = parse_quantity(answer, UNITS[name])[0], calibrator.listen()[name]
+            check_steady(reading)
+            points.append((value, reading))
         answer = _ask("Apply another and type it, or press Enter to finish.")
+    if not points:
+        raise InputError("Nothing was measured. Try again, or press Enter to skip.")
     calibrator.span(name, points)
 
 

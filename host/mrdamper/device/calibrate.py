@@ -45,7 +45,7 @@ def parse_quantity(text: str, *bases: str) -> tuple[float, str]:
 
 def parse_sensitivity(text: str, *bases: str) -> tuple[float, str]:
     """`2kN/V`, `500N/10mV` or `40mV/mm`, as so many of one of `bases` for each volt."""
-    above, slash, below = text.partition("/")
+    above, slash, below = map(str.strip, text.partition("/"))
     for value, volts in ((above, below), (below, above)) if slash else ():
         try:
             (amount, base), (amount_v, _) = (
@@ -54,7 +54,7 @@ def parse_sensitivity(text: str, *bases: str) -> tuple[float, str]:
             )
         except InputError:
             continue
-        if amount and amount_v and value[-1].isalpha() and volts[-1].isalpha():
+        if amount and amount_v and (value[-1] + volts[-1]).isalpha():
             return amount / amount_v, base
     raise InputError(
         f"The sensitivity {text!r} is not understood. Write it like 2{bases[0]}/V, or like "

@@ -108,7 +108,7 @@ def command(
             before = board.calibration
             calibrator = Calibrator(board.description, before, lambda: listen(board, _LISTEN_S))
             if astuple(steps) == astuple(Steps()) and not (show or save):
-                guide(calibrator, board.description)
+                guide(calibrator)
             else:
                 steps.take(calibrator)
             if is_changed := calibrator.calibration != before:

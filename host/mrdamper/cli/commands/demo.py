@@ -9,7 +9,6 @@ from mrdamper.cli.estimator_flags import EstimatorFlags
 from mrdamper.cli.read_flags import ReadFlags
 from mrdamper.cli.rig_flags import OutputFlags, VirtualRigFlags
 from mrdamper.errors import InputError
-from mrdamper.files import check_writable
 
 if TYPE_CHECKING:
     from mrdamper_hil.virtual.interfaces import Source
@@ -44,7 +43,7 @@ def command(
     from mrdamper.device.connection import connect
     from mrdamper.device.live_run import LiveRun
     from mrdamper.plots.run import run_figure
-    from mrdamper.plots.style import FORMATS, save_figure
+    from mrdamper.plots.style import save_figure
     from mrdamper.recordings.recorder import check_new_recording
     from mrdamper.recordings.recording import open_recording
 
@@ -52,9 +51,8 @@ def command(
     out = out or _unused_name(overwrite)
     check_new_recording(out, overwrite)
     picture = plot or out.with_name(out.name.removesuffix(".mrd") + ".png")
-    check_writable(picture)
-    if picture.suffix.lower() not in FORMATS or picture == out:
-        raise InputError(f"Give --plot a name of its own that ends in {', '.join(FORMATS)}.")
+    if picture.resolve() == out.resolve():
+        raise InputError("--plot and --out name the same file. Give each its own.")
     source, title, duration_s, warnings = _experiment(virtual, reading, seconds)
     rate_hz = None if virtual.replay else reading.rate_hz
 
