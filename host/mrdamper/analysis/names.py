@@ -18,3 +18,8 @@ def record_names(records: Sequence[Record]) -> list[str]:
 def drive_text(drive: float, unit: str | None) -> str:
     """Rounded so that a measured 0.003 V reads as 0 V. Empty where there is no drive."""
     return "" if math.isnan(drive) else f"{round(drive, 2) + 0.0:.3g} {unit}"
+
+
+def listed(words: Sequence[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -5,6 +5,7 @@ v(t-1) uses x(t). The force that is being predicted, f(t), is in no term.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -63,6 +64,16 @@ class Term:
 
     def __str__(self) -> str:
         return "*".join(map(str, self.factors)) or "1"
+
+    def theta_unit(self, drive_unit: str | None) -> str:
+        """The unit of the coefficient that makes this term a force."""
+        powers = Counter({"N": 1})
+        units = {"x": {"mm": 1}, "v": {"mm": 1, "s": -1}, "f": {"N": 1}, "u": {f"{drive_unit}": 1}}
+        for factor in self.factors:
+            powers.subtract({} if factor.shape == "sign" else units[factor.signal])
+        above = [unit + f"^{n}" * (n > 1) for unit, n in powers.items() if n > 0]
+        below = [unit + f"^{-n}" * (n < -1) for unit, n in powers.items() if n < 0]
+        return "/".join([" ".join(above) or "1", *below])
 
 
 def parse_terms(text: str | Sequence[str]) -> tuple[Term, ...]:

@@ -13,7 +13,7 @@ from mrdamper.analysis.drive_levels import find_holds
 from mrdamper.analysis.names import drive_text, record_names
 from mrdamper.arrays import Floats
 from mrdamper.plots.colours import CYCLE
-from mrdamper.plots.excerpts import evenly, liveliest
+from mrdamper.plots.excerpts import evenly, liveliest, longest
 from mrdamper.plots.style import literal, new_figure
 from mrdamper.records.record import Record
 
@@ -94,8 +94,9 @@ def _irregular_curves(record: Record, name: str, found: Characteristics) -> Iter
     """With no steady cycles, a stretch of each level's holds, less the time taken to settle."""
     holds = find_holds(record)
     if not holds:
-        longest = max(record.segment_spans(), key=lambda span: span.stop - span.start)
-        yield _curve(name, record, [liveliest(record, longest, reversals=60)])
+        yield _curve(
+            name, record, [liveliest(record, longest(record.segment_spans()), reversals=60)]
+        )
     for level in sorted({hold.level for hold in holds}):
         settling_ms = [step.time_to_95_ms for step in found.responses if step.to_drive == level]
         settling = round(max(settling_ms, default=0) * record.rate_hz / 1000)

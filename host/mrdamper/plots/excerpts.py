@@ -16,6 +16,10 @@ def evenly(items: Sequence[Item], most: int) -> list[Item]:
     return [items[int(place)] for place in places]
 
 
+def longest(spans: Sequence[slice]) -> slice:
+    return max(spans, key=lambda span: span.stop - span.start)
+
+
 def liveliest(record: Record, within: slice, reversals: int, most: int = 4000) -> slice:
     """The stretch of `within`, about `reversals` half cycles long, where the damper works most."""
     x, force = record.displacement_mm[within], record.force_n[within]

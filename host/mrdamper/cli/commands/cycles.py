@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from mrdamper.cli import flags, output
+from mrdamper.cli.analysis_flags import Files, check_outputs, show_tables
 from mrdamper.cli.read_flags import ReadFlags
-from mrdamper.files import check_writable
 
 if TYPE_CHECKING:
     from mrdamper.analysis.characteristics import Characteristics
@@ -29,7 +29,7 @@ _CSV_HEADINGS = {
 
 
 def command(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Test records.")],
+    files: Files,
     reading: ReadFlags,
     out: Annotated[
         Path | None, typer.Option(metavar="CYCLES.csv", help="Save one row for each cycle.")
@@ -41,8 +41,7 @@ def command(
     from mrdamper.analysis.characteristics import characterise
     from mrdamper.report.cycle_tables import levels_table, ranges_table, responses_table
 
-    for path in filter(None, (out, plot)):
-        check_writable(path)
+    check_outputs(files, out)
     records = reading.read_all(files)
     found = characterise(records)
     if out:
@@ -58,8 +57,7 @@ def command(
     )
     if cycles and not found.levels:
         headline += " The motion or the drive never repeats; --out lists each cycle."
-    tables = levels_table(records, found), ranges_table(found), responses_table(found)
-    shown = [output.table(t.stacked_columns, t.rows, "\n" + t.title) for t in tables if t.rows]
+    shown = show_tables(levels_table(records, found), ranges_table(found), responses_table(found))
     output.finish(_result(found), headline, *shown, warnings=found.warnings, as_json=as_json)
 
 

@@ -1,0 +1,165 @@
+"""The recursive estimators and batch least squares on one record, with their scores."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mrdamper.analysis.holdout import FreeRuns, run_free, training_parts
+from mrdamper.analysis.names import METHOD_TITLES, listed
+from mrdamper.analysis.regression import regression_for
+from mrdamper.analysis.residuals import ResidualCheck, check_residuals
+from mrdamper.analysis.suitability import check_identifiable
+from mrdamper.arrays import Floats
+from mrdamper.errors import InputError
+from mrdamper.records.record import Record
+from mrdamper.recursive.settings import Arithmetic, EstimatorSettings
+from mrdamper.scores import SETTLING_PREDICTIONS
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MethodResult:
+    """`theta` is the last estimate, and `predicted_n` is NaN until the regressor has its history.
+
+    Only recursive methods have a `theta_history`, and only batch least squares `standard_errors`.
+    With a holdout, `holdout_error_percent` is None if the free run diverged.
+    """
+
+    one_step_rmse_n: float
+    theta: Floats
+    predicted_n: Floats = field(repr=False)
+    theta_history: Floats | None = field(repr=False)
+    standard_errors: Floats | None
+    free_run_n: Floats | None = field(repr=False)
+    holdout_error_percent: float | None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Identification:
+    """`methods` holds rls, lms, projection and bls; `residuals` checks the first and the last.
+
+    θ is unique only where `excited_directions` equals the number of `terms`. `settings` are those
+    used, with any tuned constants. Each `theta_history` has a row for each of `history_s`.
+    """
+
+    terms: tuple[str, ...]
+    theta_units: tuple[str, ...]
+    methods: dict[str, MethodResult]
+    persistence_rmse_n: float
+    rank: int
+    excited_directions: int
+    residuals: dict[str, ResidualCheck] = field(repr=False)
+    history_s: Floats = field(repr=False)
+    settings: EstimatorSettings
+    warnings: tuple[str, ...]
+
+
+def identify(
+    record: Record,
+    settings: EstimatorSettings | None = None,
+    *,
+    arithmetic: Arithmetic = "float",
+    holdout: float = 0.0,
+    terms: str | Sequence[str] | None = None,
+    progress: Callable[[str, float | None], None] | None = None,
+) -> Identification:
+    """Predict each force one step ahead; with a `holdout`, also freeze θ and run free.
+
+    `terms`, such as `select` gives, take the place of the regressor that `settings` name.
+    """
+    show = progress or (lambda stage, fraction: None)
+    check_identifiable(record, terms=8)
+    training = training_parts(record, holdout)
+    show("Running the estimators", None)
+    regression = regression_for(settings or EstimatorSettings(), arithmetic, training, terms)
+    batch = regression.solve(record)
+    tracking = regression.track(record)
+    predicted_n = {**tracking.predicted_n, "bls": regression.one_step(record, batch.theta)}
+    spans = _scored_spans(record, predicted_n["bls"])
+    if holdout:
+        show("Running free", None)
+    free = run_free(regression, record, holdout) if holdout else None
+    methods = {}
+    for name, predicted in predicted_n.items():
+        history = tracking.theta_history.get(name)
+        methods[name] = MethodResult(
+            one_step_rmse_n=_root_mean_square(_misses(record, predicted, spans)),
+            theta=batch.theta if history is None else history[-1],
+            predicted_n=predicted,
+            theta_history=history,
+            standard_errors=batch.standard_errors if history is None else None,
+            free_run_n=free.force_n[name] if free else None,
+            holdout_error_percent=free.error_percent(name, record) if free else None,
+        )
+    units = regression.theta_units(record)
+    excited = regression.excited_directions(record, batch)
+    doubts = [
+        *_uniqueness_doubts(record, len(batch.theta), excited),
+        *_free_run_doubts(record, free),
+    ]
+    return Identification(
+        terms=tuple(units),
+        theta_units=tuple(units.values()),
+        methods=methods,
+        persistence_rmse_n=_root_mean_square(
+            np.diff(record.force_n[max(span.start - 1, 0) : span.stop]) for span in spans
+        ),
+        rank=batch.rank,
+        excited_directions=excited,
+        residuals={
+            name: check_residuals(list(_misses(record, predicted_n[name], spans)))
+            for name in ("rls", "bls")
+        },
+        history_s=record.time_s[tracking.history_samples],
+        settings=regression.settings,
+        warnings=(*record.warnings, *tracking.warnings, *doubts),
+    )
+
+
+def _scored_spans(record: Record, predicted_n: Floats) -> list[slice]:
+    """The samples with a prediction and a force before them, less the first predictions."""
+    spans, settling = [], SETTLING_PREDICTIONS
+    for segment in record.segment_spans():
+        first = segment.start + max(int(np.isnan(predicted_n[segment]).sum()), 1)
+        if first + settling < segment.stop:
+            spans.append(slice(first + settling, segment.stop))
+        settling = max(settling - max(segment.stop - first, 0), 0)
+    if not spans:
+        raise InputError(
+            f"{record.origin} gives no prediction beyond the first {SETTLING_PREDICTIONS}, which "
+            "are not scored. Give a longer record, or one with fewer gaps."
+        )
+    return spans
+
+
+def _misses(record: Record, predicted_n: Floats, spans: list[slice]) -> Iterator[Floats]:
+    return (record.force_n[span] - predicted_n[span] for span in spans)
+
+
+def _root_mean_square(pieces: Iterator[Floats]) -> float:
+    squares, count = np.sum([(piece @ piece, len(piece)) for piece in pieces], axis=0)
+    return math.sqrt(squares / count)
+
+
+def _uniqueness_doubts(record: Record, terms: int, excited: int) -> Iterator[str]:
+    if excited < terms:
+        yield (
+            f"{record.origin}: theta is not unique, because the motion excites only {excited} of "
+            f"the regressor's {terms} directions. The predictions hold for this motion. To pin "
+            "theta down, test over a wider band of frequencies, or lower the rate with --resample."
+        )
+
+
+def _free_run_doubts(record: Record, free: FreeRuns | None) -> Iterator[str]:
+    if free is None:
+        return
+    yield from free.warnings
+    diverged = [
+        text for name, text in METHOD_TITLES.items() if free.error_percent(name, record) is None
+    ]
+    if diverged:
+        yield (
+            f"{record.origin}: the free run of {listed(diverged)} diverged. That theta predicts "
+            "one step ahead only; to simulate, use --regressor physical or `mrdamper fit`."
+        )

@@ -1,0 +1,166 @@
+"""The paper's, a selected and the physical regressor, as one thing that can learn and run free."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from mrdamper.analysis.excitation import excited_directions
+from mrdamper.analysis.free_run import free_run
+from mrdamper.analysis.least_squares import LeastSquares, solve
+from mrdamper.analysis.terms import (
+    PAPER_TERMS,
+    Term,
+    parse_terms,
+    regressor_chunks,
+    row_chunks,
+)
+from mrdamper.analysis.tracking import track_terms
+from mrdamper.arrays import Floats, Int32s
+from mrdamper.errors import InputError
+from mrdamper.records.record import Record
+from mrdamper.recursive.choice import regressor_for
+from mrdamper.recursive.front_end import FrontEnd
+from mrdamper.recursive.offline import _counts as counts_of
+from mrdamper.recursive.offline import run_estimators
+from mrdamper.recursive.settings import Arithmetic, EstimatorSettings
+
+
+class Tracking(Protocol):
+    """The recursive estimators' pass through a record, by method."""
+
+    @property
+    def predicted_n(self) -> dict[str, Floats]: ...
+    @property
+    def theta_history(self) -> dict[str, Floats]: ...
+    @property
+    def history_samples(self) -> Int32s: ...
+    @property
+    def warnings(self) -> tuple[str, ...]: ...
+
+
+@dataclass(frozen=True)
+class Regression(ABC):
+    """Terms and θ are in mm, s and N, and explain the force less the settings' offset."""
+
+    settings: EstimatorSettings
+    arithmetic: Arithmetic
+
+    @abstractmethod
+    def theta_units(self, record: Record) -> dict[str, str]:
+        """Each term's name, with the unit of its coefficient."""
+
+    @abstractmethod
+    def chunks(self, record: Record) -> Iterator[tuple[slice, Floats]]:
+        """Each run of samples that has a regressor, with that regressor."""
+
+    @abstractmethod
+    def free_run(self, record: Record, theta: Floats, limit_n: float) -> Floats:
+        """NaN from where the force passes `limit_n`."""
+
+    def track(self, record: Record) -> Tracking:
+        return run_estimators(record, self.settings, self.arithmetic)
+
+    def for_free_run(self, training: Record) -> "Regression":
+        return self
+
+    def excited_directions(self, record: Record, fit: LeastSquares) -> int:
+        return fit.rank
+
+    def solve(self, record: Record) -> LeastSquares:
+        offset_n = self.settings.force_offset_n
+        return solve((phi, record.force_n[rows] - offset_n) for rows, phi in self.chunks(record))
+
+    def one_step(self, record: Record, theta: Floats) -> Floats:
+        predicted_n = np.full(len(record), np.nan)
+        for rows, phi in self.chunks(record):
+            predicted_n[rows] = phi @ theta + self.settings.force_offset_n
+        return predicted_n
+
+
+@dataclass(frozen=True)
+class _Lagged(Regression):
+    terms: tuple[Term, ...]
+
+    def theta_units(self, record: Record) -> dict[str, str]:
+        return {str(term): term.theta_unit(record.drive_unit) for term in self.terms}
+
+    def chunks(self, record: Record) -> Iterator[tuple[slice, Floats]]:
+        return regressor_chunks(self._less_offsets(record), self.terms)
+
+    def free_run(self, record: Record, theta: Floats, limit_n: float) -> Floats:
+        force_n = free_run(self._less_offsets(record), self.terms, theta, limit_n)
+        return force_n + self.settings.force_offset_n
+
+    def excited_directions(self, record: Record, fit: LeastSquares) -> int:
+        return excited_directions(self._less_offsets(record), self.terms, fit)
+
+    def _less_offsets(self, record: Record) -> Record:
+        offset_mm, offset_n = self.settings.displacement_offset_mm, self.settings.force_offset_n
+        if not (offset_mm or offset_n):
+            return record
+        x, force = record.displacement_mm - offset_mm, record.force_n - offset_n
+        return replace(record, displacement_mm=x, force_n=force)
+
+
+class _Paper(_Lagged):
+    def for_free_run(self, training: Record) -> Regression:
+        """With no constant term, a gas force or an off-centre stroke would make it diverge."""
+        means = replace(
+            self.settings,
+            displacement_offset_mm=float(training.displacement_mm.mean()),
+            force_offset_n=float(training.force_n.mean()),
+        )
+        return replace(self, settings=means)
+
+
+class _Selected(_Lagged):
+    """Never centred: products chosen for the channels as they are would change their meaning."""
+
+    def track(self, record: Record) -> Tracking:
+        run = track_terms(self._less_offsets(record), self.terms, self.settings, self.arithmetic)
+        for predicted_n in run.predicted_n.values():
+            predicted_n += self.settings.force_offset_n
+        return run
+
+
+class _Physical(Regression):
+    def theta_units(self, record: Record) -> dict[str, str]:
+        regressor = regressor_for(self.settings, FrontEnd.fitted_to(record))
+        return dict(zip(regressor.names, regressor.theta_units, strict=True))
+
+    def chunks(self, record: Record) -> Iterator[tuple[slice, Floats]]:
+        regressor = regressor_for(self.settings, FrontEnd.fitted_to(record))
+        for span in record.segment_spans():
+            regressor.forget_history()
+            for rows in row_chunks([span], 0):
+                counts = counts_of(record, regressor.front, rows) - regressor.offset_counts
+                phi = regressor.form(*np.ascontiguousarray(counts.T)) * regressor.units_per_raw
+                unfilled = max(span.start + regressor.lags - rows.start, 0)
+                if unfilled < len(phi):
+                    yield slice(rows.start + unfilled, rows.stop), phi[unfilled:]
+
+    def free_run(self, record: Record, theta: Floats, limit_n: float) -> Floats:
+        """No term holds a force, so this is the one-step prediction, and it cannot diverge."""
+        return np.nan_to_num(self.one_step(record, theta), nan=self.settings.force_offset_n)
+
+
+def regression_for(
+    settings: EstimatorSettings,
+    arithmetic: Arithmetic,
+    training: Sequence[Record],
+    terms: str | Sequence[str] | None = None,
+) -> Regression:
+    """The physical regressor is tuned on `training`, unless the settings hold its constants."""
+    if settings.regressor == "physical":
+        if terms is not None:
+            raise InputError("--terms is a regressor of its own. Leave out --regressor physical.")
+        if settings.physical is None:
+            from mrdamper.recursive.tuning import tune_physical
+
+            settings = tune_physical(training, settings)
+        return _Physical(settings, arithmetic)
+    chosen = PAPER_TERMS if terms is None else parse_terms(terms)
+    return (_Paper if chosen == PAPER_TERMS else _Selected)(settings, arithmetic, chosen)

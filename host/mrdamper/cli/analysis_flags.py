@@ -1,0 +1,46 @@
+"""What the commands that analyse files have in common."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import RenderableType
+
+from mrdamper.cli import output
+from mrdamper.errors import InputError
+from mrdamper.files import check_writable
+from mrdamper.report.table import Table
+
+
+class ArithmeticChoice(StrEnum):
+    float = "float"
+    fixed = "fixed"
+
+
+Arithmetic = Annotated[
+    ArithmeticChoice,
+    typer.Option(help="float64, or the board's 32-bit integers.", rich_help_panel="Estimators"),
+]
+Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Recordings or test files.")]
+
+
+def check_outputs(inputs: Sequence[Path], *outputs: Path | None) -> None:
+    """Refuse, before the work, a path that cannot be written or that would replace the data."""
+    for path in filter(None, outputs):
+        check_writable(path)
+        if path.exists() and any(given.exists() and path.samefile(given) for given in inputs):
+            raise InputError(f"{path} is one of the files to read. Choose another name to write.")
+        if path.suffix.lower() == ".mrd":
+            raise InputError(f"{path} is the name of a recording. Choose another name to write.")
+
+
+def show_tables(*tables: Table) -> list[RenderableType]:
+    """Those that have rows, each after an empty line and its title."""
+    return [
+        part
+        for table in tables
+        if table.rows
+        for part in (f"\n{table.title}", output.table(table.stacked_columns, table.rows))
+    ]

@@ -1,0 +1,98 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from mrdamper.cli import flags, output
+from mrdamper.cli.analysis_flags import Arithmetic, ArithmeticChoice, check_outputs, show_tables
+from mrdamper.cli.estimator_flags import EstimatorFlags
+from mrdamper.cli.read_flags import ReadFlags
+
+if TYPE_CHECKING:
+    from mrdamper.analysis.identification import Identification
+    from mrdamper.records.record import Record
+
+
+def command(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A recording or a test file.")],
+    reading: ReadFlags,
+    estimators: EstimatorFlags,
+    arithmetic: Arithmetic = ArithmeticChoice.float,
+    terms: Annotated[
+        str | None,
+        typer.Option(metavar="TERM,...", help="A regressor of your own, such as select gives."),
+    ] = None,
+    holdout: flags.Holdout = 0.0,
+    out: Annotated[
+        Path | None, typer.Option(metavar="PREDICTIONS.csv", help="Save the predictions.")
+    ] = None,
+    plot: flags.Plot = None,
+    as_json: flags.Json = False,
+) -> None:
+    """Run the recursive estimators and batch least squares on a file."""
+    from mrdamper.analysis.identification import identify
+    from mrdamper.report.identification_tables import residuals_verdict, scores_table, theta_table
+
+    check_outputs([file], out)
+    settings = estimators.settings()
+    record = reading.read(file)
+    with output.progress() as progress:
+        found = identify(
+            record,
+            settings,
+            arithmetic=arithmetic.value,
+            holdout=holdout,
+            terms=terms,
+            progress=progress,
+        )
+    if out:
+        _save_predictions(out, record, found)
+    if plot:
+        from mrdamper.plots.identification import identification_figure
+        from mrdamper.plots.style import save_figure
+
+        save_figure(identification_figure(record, found), plot)
+    result = _result(record, found)
+    output.finish(
+        result,
+        f"{len(record)} samples at {record.rate_hz:g} Hz. "
+        f"The force's standard deviation is {result['force_std_n']:.4g} N.",
+        *show_tables(scores_table(found), theta_table(found)),
+        "\n" + residuals_verdict(found),
+        warnings=found.warnings,
+        as_json=as_json,
+    )
+
+
+def _result(record: "Record", found: "Identification") -> dict[str, Any]:
+    methods: dict[str, dict[str, Any]] = {}
+    for name, method in found.methods.items():
+        methods[name] = {"one_step_rmse_n": method.one_step_rmse_n, "theta": method.theta}
+        if method.standard_errors is not None:
+            methods[name]["standard_errors"] = method.standard_errors
+        if method.free_run_n is not None:
+            methods[name]["holdout_error_percent"] = method.holdout_error_percent
+    for name, check in found.residuals.items():
+        statistics = "durbin_watson", "autocorrelation", "ljung_box_p", "jarque_bera_p"
+        methods[name]["residuals"] = {key: getattr(check, key) for key in statistics}
+    return {
+        "samples": len(record),
+        "rate_hz": record.rate_hz,
+        "force_std_n": record.force_n.std(),
+        "persistence_rmse_n": found.persistence_rmse_n,
+        "terms": found.terms,
+        "rank": found.rank,
+        "excited_directions": found.excited_directions,
+        "methods": methods,
+    }
+
+
+def _save_predictions(path: Path, record: "Record", found: "Identification") -> None:
+    from mrdamper.records.write import write_columns
+
+    columns = {"time (s)": record.time_s, "force (N)": record.force_n}
+    columns |= {f"{name} (N)": method.predicted_n for name, method in found.methods.items()}
+    for name, method in found.methods.items():
+        if method.free_run_n is not None:
+            columns[f"{name} free run (N)"] = method.free_run_n
+    write_columns(path, columns)

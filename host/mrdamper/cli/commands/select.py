@@ -1,0 +1,64 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mrdamper.cli import flags, output
+from mrdamper.cli.analysis_flags import show_tables
+from mrdamper.cli.read_flags import ReadFlags
+
+
+def command(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A recording or a test file.")],
+    reading: ReadFlags,
+    lags: Annotated[int, typer.Option(metavar="N", help="How many samples to look back.")] = 3,
+    max_terms: Annotated[int, typer.Option(metavar="N", help="The most terms to keep.")] = 16,
+    fisher_threshold: Annotated[
+        float, typer.Option(metavar="F", help="Stop below this Fisher statistic.")
+    ] = 10.0,
+    holdout: flags.Holdout = 0.0,
+    plot: flags.Plot = None,
+    as_json: flags.Json = False,
+) -> None:
+    """Choose a regressor term by term, and set it beside the paper's."""
+    from mrdamper.analysis.identification import identify
+    from mrdamper.analysis.selection import select
+    from mrdamper.report.identification_tables import regressors_table, steps_table
+
+    record = reading.read(file)
+    with output.progress() as progress:
+        chosen = select(
+            record,
+            lags=lags,
+            max_terms=max_terms,
+            fisher_threshold=fisher_threshold,
+            holdout=holdout,
+            progress=progress,
+        )
+        runs = {
+            name: identify(record, holdout=holdout, terms=terms, progress=progress)
+            for name, terms in (("selected", chosen.terms), ("paper", None))
+        }
+    if plot:
+        from mrdamper.plots.identification import selection_figure
+        from mrdamper.plots.style import save_figure
+
+        save_figure(selection_figure(chosen, runs["selected"], fisher_threshold), plot)
+    scores = {
+        name: {
+            "one_step_rmse_n": found.methods["bls"].one_step_rmse_n,
+            "holdout_error_percent": found.methods["bls"].holdout_error_percent,
+            "durbin_watson": found.residuals["bls"].durbin_watson,
+        }
+        for name, found in runs.items()
+    }
+    output.finish(
+        {**asdict(chosen), **scores, "persistence_rmse_n": runs["paper"].persistence_rmse_n},
+        f"Chose {len(chosen.terms)} of {chosen.candidates} terms, then stopped: "
+        f"{chosen.stop_reason}.",
+        *show_tables(steps_table(chosen), regressors_table(runs)),
+        f'\nTo run them, give `mrdamper identify` this:\n--terms "{",".join(chosen.terms)}"',
+        warnings=(*chosen.warnings, *runs["selected"].warnings),
+        as_json=as_json,
+    )
