@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-# None is a strapping, USB, flash or PSRAM pin. The analog ones are on ADC1, which Wi-Fi leaves free.
+# None is a strapping, USB, flash or PSRAM pin. The analog ones are on ADC1, apart from Wi-Fi.
 PINS = {
     "spi": 1,
     "cs": 10,

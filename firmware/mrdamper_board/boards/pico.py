@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import machine
 from machine import Pin
 
+from mrdamper_board.boards.rp2 import ALARM_MS, sleep_until_sample
 from mrdamper_board.boards.wired import WiredBoard
 
 if TYPE_CHECKING:
@@ -28,6 +29,16 @@ PINS = {
     "ticker": 22,  # driven, to pace the ADC: leave it unconnected
 }
 
+ADDRESSES = {
+    "adc": 0x4004C000,
+    "spi0": 0x4003C000,
+    "spi1": 0x40040000,
+    "microseconds": 0x40054028,
+    "watchdog": 0x40058000,
+    "set_pins": 0xD0000014,
+    "clear_pins": 0xD0000018,
+}
+
 # Each run of four pins serves one SPI bus in this order, and the two buses take turns by eights.
 _SPI_LINES = ("miso", "", "sck", "mosi")
 
@@ -35,9 +46,21 @@ _SPI_LINES = ("miso", "", "sck", "mosi")
 class Pico(WiredBoard):
     name = "Pico"
     default_pins = PINS
-    adc_address = 0x4004C000
-    watchdog_address = 0x40058000
+    addresses = ADDRESSES
     _ticker: machine.PWM | None = None
+
+    def __init__(self, overrides: dict[str, Any]) -> None:
+        super().__init__(overrides)
+        self.wait_for_sample = sleep_until_sample
+        self._alarm = machine.Timer()
+
+    def enter_real_time(self) -> None:
+        self._alarm.init(period=ALARM_MS, callback=id)  # any cheap function will do
+        super().enter_real_time()
+
+    def leave_real_time(self) -> None:
+        super().leave_real_time()
+        self._alarm.deinit()
 
     def check_pin(self, job: str, pin: Any) -> None:
         pins = self.settings.pins
@@ -54,11 +77,17 @@ class Pico(WiredBoard):
                 raise ValueError
 
     def new_sensor(self) -> Sensor:
-        if self.settings.sensor != "adc":
-            return super().new_sensor()
-        from mrdamper_board.sensors.rp2_adc import Rp2Adc
+        if self.settings.sensor == "adc":
+            from mrdamper_board.sensors.rp2_adc import Rp2Adc
 
-        return Rp2Adc(self, self.settings)
+            return Rp2Adc(self, self.settings)
+        from mrdamper_board.sensors.rp2_ads131m0x import Rp2Ads131m0x
+
+        return Rp2Ads131m0x(self, self.settings)
+
+    def register(self, name: str) -> int:
+        """Its number in a kernel's view of all memory as words. An address would be a long int."""
+        return self.addresses[name] >> 2
 
     def start_ticker(self, rate_hz: int, handler: Callable[[object], None]) -> None:
         """Before MicroPython 1.26 a timer's callback waits its turn, for milliseconds at worst.
@@ -80,4 +109,4 @@ class Pico(WiredBoard):
             self._ticker = None
 
     def stop_watchdog(self) -> None:
-        machine.mem32[self.watchdog_address] = 0  # its control register; WDT has no way to stop
+        machine.mem32[self.addresses["watchdog"]] = 0  # WDT itself offers no way to stop

@@ -2,8 +2,17 @@
 
 from mrdamper_board.boards.pico import Pico
 
+ADDRESSES = {
+    "adc": 0x400A0000,
+    "spi0": 0x40080000,
+    "spi1": 0x40088000,
+    "microseconds": 0x400B0028,
+    "watchdog": 0x400D8000,
+    "set_pins": 0xD0000018,
+    "clear_pins": 0xD0000020,
+}
+
 
 class Pico2(Pico):
     name = "Pico 2"
-    adc_address = 0x400A0000
-    watchdog_address = 0x400D8000
+    addresses = ADDRESSES

@@ -21,7 +21,7 @@ SENSORS = ("ads131m0x", "adc")
 _NUMBERS = {
     "rate_hz": (500, 50, 2000),
     "clock_hz": (8_192_000, 300_000, 8_400_000),
-    "oversampling": (8, 2, 16),
+    "oversampling": (4, 2, 16),
     "coil_pwm_hz": (20_000, 100, 100_000),
 }
 _CHANNEL_NUMBERS = {"input": (0, 0, 15), "gain": (1, 1, 128), "divider": (1, 0.001, 1000)}
@@ -32,10 +32,12 @@ _ALWAYS_THERE = ("displacement", "force")
 def read_overrides() -> dict[str, Any]:
     try:
         with open(FILE_NAME, encoding="utf-8") as file:
-            overrides: dict[str, Any] = json.load(file)
+            text = file.read()
     except OSError:
         return {}
-    return _table(overrides, FILE_NAME)
+    if text.count("{") != text.count("}"):  # MicroPython's parser lets a file be cut short
+        raise ValueError(f"{FILE_NAME} is not whole")
+    return _table(json.loads(text), FILE_NAME)
 
 
 class Channel:

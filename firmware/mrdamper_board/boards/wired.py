@@ -1,4 +1,4 @@
-"""A board wired to a converter and a coil driver. Each pin map fills in what its chip does apart."""
+"""A board wired to a converter and a coil driver. Each pin map adds what its chip needs."""
 
 from __future__ import annotations
 
@@ -42,14 +42,11 @@ class WiredBoard(Microcontroller):
         Pin(pin)
 
     def new_sensor(self) -> Sensor:
-        """Imports only the driver in use, to spare the heap."""
-        if self.settings.sensor == "adc":
-            from mrdamper_board.sensors.adc import Adc
+        """Drivers are imported only when they are used, to spare the heap."""
+        from mrdamper_board.sensors.portable import PortableAdc, PortableAds131m0x
 
-            return Adc(self, self.settings)
-        from mrdamper_board.sensors.ads131m0x import Ads131m0x
-
-        return Ads131m0x(self, self.settings)
+        driver = PortableAdc if self.settings.sensor == "adc" else PortableAds131m0x
+        return driver(self, self.settings)
 
     def open_coil(self, pin: Pin, pwm_hz: int) -> Callable[[int], None]:
         """Start the PWM at 0, and return what sets its duty."""

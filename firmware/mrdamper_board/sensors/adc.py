@@ -12,15 +12,11 @@ from typing import TYPE_CHECKING
 
 from mrdamper_board.hardware import Sensor
 from mrdamper_board.sensors.conversions import (
-    SUMS,
-    count_missed,
-    end_conversion,
     expect_next,
-    lose,
     new_tally,
 )
-from mrdamper_core.messages import CHANNELS, NO_FAULT
-from mrdamper_core.native import Words, kernel
+from mrdamper_core.messages import CHANNELS
+from mrdamper_core.native import Words
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -31,20 +27,6 @@ if TYPE_CHECKING:
 FULL_SCALE = 1 << 16
 CLIP_MARGIN = 512  # these converters' offsets keep them from ever reading 0 or full scale
 FEWEST_BURSTS_HZ = 500
-
-
-@kernel
-def begin_burst(ring: Words, tally: Words, now_us: int) -> int:
-    """Returns 1 if this is the time to take readings."""
-    missed = count_missed(tally, now_us)
-    if missed > 0:
-        lose(ring, tally, missed + 1, NO_FAULT)
-    return 1 if missed == 0 else 0
-
-
-@kernel
-def end_burst(ring: Words, tally: Words) -> None:
-    end_conversion(ring, tally)
 
 
 class Adc(Sensor):
@@ -84,14 +66,5 @@ class Adc(Sensor):
         self._board.stop_ticker()
 
     def _handler(self, ring: Words, tally: Words, order: list[str]) -> Callable[[object], None]:
-        readers = {name: self._board.open_adc(pin).read_u16 for name, pin in self._pins.items()}
-        burst = [(SUMS + CHANNELS.index(name), readers[name]) for name in order]
-        ticks_us = time.ticks_us
-
-        def on_tick(_: object) -> None:
-            if begin_burst(ring, tally, ticks_us()):
-                for word, read in burst:
-                    tally[word] += read()
-                end_burst(ring, tally)
-
-        return on_tick
+        """What each tick calls: it adds a reading of each channel in `order` to the tally."""
+        raise NotImplementedError

@@ -14,7 +14,6 @@ from machine import SPI, Pin
 
 from mrdamper_board.hardware import Sensor, SensorError
 from mrdamper_board.sensors.conversions import (
-    ABSENT,
     DRIVER_WORDS,
     EARLY,
     INPUTS,
@@ -32,7 +31,7 @@ from mrdamper_core.messages import (
     SENSOR_MISCONFIGURED,
     SENSOR_STOPPED,
 )
-from mrdamper_core.native import Bytes, Words, inline, kernel
+from mrdamper_core.native import Bytes, Words, inline
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -68,46 +67,56 @@ STATUS_SETUP = 0x01
 
 SETTLING_CONVERSIONS = 4  # the sinc3 filter needs three
 QUEUED_CONVERSIONS = 2  # how many unread ones the chip keeps
-CRC_OFFSET = DRIVER_WORDS  # in the tally
+CRC_START = 0xFFFF
+
+# In the tally.
+CHECKED_BYTES = DRIVER_WORDS  # all of a frame but its last byte, which is padding
+FAULT = DRIVER_WORDS + 1
 
 
 @inline
-def has_good_crc(frame: Bytes, crc_offset: int) -> int:
-    """CRC-16/CCITT from 0xFFFF, a byte at a time. Run on through its own value, it gives 0."""
-    crc = 0xFFFF
-    for place in range(crc_offset + 2):
-        mixed = (crc >> 8) ^ frame[place]
-        mixed ^= mixed >> 4
-        crc = ((crc << 8) ^ (mixed << 12) ^ (mixed << 5) ^ mixed) & 0xFFFF
-    return 1 if crc == 0 else 0
+def shift_crc(crc: int, byte: int) -> int:
+    """CRC-16/CCITT, with no table. Run on through a frame's own CRC, it comes to 0."""
+    mixed = (crc >> 8) ^ byte
+    mixed ^= mixed >> 4
+    return ((crc << 8) ^ (mixed << 12) ^ (mixed << 5) ^ mixed) & 0xFFFF
 
 
-@kernel
-def take_frame(ring: Words, tally: Words, frame: Bytes, now_us: int) -> int:
-    """Returns 1 if a conversion was missed, so that the chip's queue now holds stale ones."""
+@inline
+def crc_of(frame: Bytes, length: int) -> int:
+    crc = CRC_START
+    for place in range(length):
+        crc = shift_crc(crc, frame[place])
+    return crc
+
+
+@inline
+def accept_frame(ring: Words, tally: Words, frame: Bytes, crc: int, now_us: int) -> int:
+    """Returns how many conversions must be given up, with the reason in the tally."""
     fault = NO_FAULT
-    intact = has_good_crc(frame, tally[CRC_OFFSET])
-    if intact == 0:
+    if crc != 0:
         fault = SENSOR_BAD_CRC
     elif frame[0] & STATUS_SETUP_MASK != STATUS_SETUP:
         fault = SENSOR_MISCONFIGURED  # it has reset itself, and lost its gains and rate
-    elif frame[1] == 0:
-        return 0  # no channel has new data: the edge was noise on the wire
+    missed = EARLY
+    if fault | frame[1]:  # or else no channel has new data: the edge was noise on the wire
+        missed = count_missed(tally, now_us)
+    lost = missed + 1
+    tally[FAULT] = fault
+    if missed | fault == 0:
+        lost = 0
+        _add_channels(tally, frame)
+        end_conversion(ring, tally)
+    return lost
 
-    missed = count_missed(tally, now_us)
-    if missed == EARLY:
-        return 0
-    if missed > 0 or fault != NO_FAULT:
-        lose(ring, tally, missed + 1, fault)
-        return 1 if missed > 0 else 0
+
+@inline
+def _add_channels(tally: Words, frame: Bytes) -> None:
     for channel in range(MOST_INPUTS):
-        number = tally[INPUTS + channel]
-        if number != ABSENT:
-            at = WORD_BYTES * (number + 1)
+        at = WORD_BYTES * (tally[INPUTS + channel] + 1)
+        if at > 0:
             raw = (frame[at] << 16) | (frame[at + 1] << 8) | frame[at + 2]
             tally[SUMS + channel] += (raw ^ FULL_SCALE) - FULL_SCALE
-    end_conversion(ring, tally)
-    return 0
 
 
 class Ads131m0x(Sensor):
@@ -148,7 +157,7 @@ class Ads131m0x(Sensor):
 
         inputs = {name: channel.input for name, channel in self._settings.channels.items()}
         tally = new_tally(self.rate_hz * self._per_sample, self._per_sample, 1, inputs)
-        tally[CRC_OFFSET] = len(self._frame) - WORD_BYTES
+        tally[CHECKED_BYTES] = len(self._frame) - 1
         handler = self._handler(ring, tally)
         self._wait_until_settled(ready)
         expect_next(tally, time.ticks_us())
@@ -161,24 +170,13 @@ class Ads131m0x(Sensor):
             self._ready = None
 
     def _handler(self, ring: Words, tally: Words) -> Callable[[Pin], None]:
-        # Default arguments are found fastest, and a closure of this many would allocate.
-        def on_data_ready(
-            _: Pin,
-            ring: Words = ring,
-            tally: Words = tally,
-            frame: bytearray = self._frame,
-            select: Pin = self._select,
-            read_into: Callable[[bytearray], object] = self._spi.readinto,
-            ticks_us: Callable[[], int] = time.ticks_us,
-            empty_queue: Callable[[], None] = self._empty_queue,
-        ) -> None:
-            select(0)
-            read_into(frame)  # sends zeros, which are the NULL command
-            select(1)
-            if take_frame(ring, tally, frame, ticks_us()):
-                empty_queue()
+        """What DRDY calls: it reads a frame for `accept_frame`, and may `_give_up`."""
+        raise NotImplementedError
 
-        return on_data_ready
+    def _give_up(self, ring: Words, tally: Words, conversions: int) -> None:
+        lose(ring, tally, conversions, tally[FAULT])
+        if conversions > 1:  # one was never read, so every later frame would be a period old
+            self._empty_queue()
 
     def _identify(self) -> int:
         """Reset the chip, and return how many inputs it has."""
@@ -205,7 +203,7 @@ class Ads131m0x(Sensor):
         for address, value in ((MODE, MODE_RUNNING), (GAIN, gains), (CLOCK, clock)):
             self._exchange(WRITE_REGISTER | address << ADDRESS_SHIFT, value)
             written = self._ask(READ_REGISTER | address << ADDRESS_SHIFT)
-            if not has_good_crc(self._frame, len(self._frame) - WORD_BYTES):
+            if crc_of(self._frame, len(self._frame) - 1):
                 raise SensorError(SENSOR_BAD_CRC)
             if written != value:
                 raise SensorError(SENSOR_MISCONFIGURED)
@@ -221,9 +219,12 @@ class Ads131m0x(Sensor):
 
     def _empty_queue(self) -> None:
         for _ in range(QUEUED_CONVERSIONS):
-            self._select(0)
-            self._spi.readinto(self._frame)
-            self._select(1)
+            self._read_frame()
+
+    def _read_frame(self) -> None:
+        self._select(0)
+        self._spi.readinto(self._frame)  # sends zeros, which are the NULL command
+        self._select(1)
 
     def _ask(self, command: int) -> int:
         self._exchange(command)

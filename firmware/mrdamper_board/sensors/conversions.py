@@ -22,7 +22,8 @@ READINGS_PER_SAMPLE = 4
 SPOILT = 5
 SUMS = 6  # a word for each of CHANNELS
 INPUTS = 10  # a word for each of CHANNELS: the converter's input, or ABSENT
-DRIVER_WORDS = 14  # two words for the driver's own use
+DRIVER_WORDS = 14  # from here on, for the driver's own use
+TALLY_WORDS = 24
 
 ABSENT = -1
 EARLY = -1
@@ -33,7 +34,7 @@ def new_tally(
     conversion_hz: float, per_sample: int, readings_each: int, inputs: dict[str, int]
 ) -> array[int]:
     """`readings_each` is how many readings of a channel one conversion adds to its sum."""
-    tally = array("i", bytearray(4 * (DRIVER_WORDS + 2)))
+    tally = array("i", bytearray(4 * TALLY_WORDS))
     tally[PERIOD_US] = int(1e6 / conversion_hz)
     tally[CONVERSIONS_PER_SAMPLE] = per_sample
     tally[READINGS_PER_SAMPLE] = per_sample * readings_each

@@ -5,11 +5,9 @@ A reading then costs little more than its 2 µs of conversion, a fifth of the co
 
 from __future__ import annotations
 
-import time
 from typing import TYPE_CHECKING
 
-import uctypes
-
+from mrdamper_board.boards.rp2 import ALL_MEMORY
 from mrdamper_board.sensors.adc import Adc
 from mrdamper_board.sensors.conversions import (
     DRIVER_WORDS,
@@ -18,7 +16,7 @@ from mrdamper_board.sensors.conversions import (
     end_conversion,
     lose,
 )
-from mrdamper_core.messages import CHANNELS, NO_FAULT
+from mrdamper_core.messages import CHANNELS, NO_FAULT, WRAP_MASK
 from mrdamper_core.native import Bytes, Words, kernel
 
 if TYPE_CHECKING:
@@ -28,30 +26,33 @@ if TYPE_CHECKING:
 
 FIRST_ADC_PIN = 26
 
-CONTROL = 0
-RESULT = 1
+RESULT = 1  # the register after the control register
 ENABLE_AND_START = 0b101
 READY = 1 << 8
 INPUT_SHIFT = 12
 TO_16_BITS = 4
 
-PLAN_BYTES = DRIVER_WORDS  # in the tally
+# In the tally.
+PLAN_BYTES = DRIVER_WORDS
+CLOCK = DRIVER_WORDS + 1
+CONTROL = DRIVER_WORDS + 2
 
 
 @kernel
-def take_burst(ring: Words, tally: Words, plan: Bytes, registers: Words, now_us: int) -> None:
+def take_burst(ring: Words, tally: Words, plan: Bytes, memory: Words) -> None:
     """`plan` has two bytes for each reading: the ADC's input, and the tally's word for its sum."""
-    missed = count_missed(tally, now_us)
+    missed = count_missed(tally, memory[tally[CLOCK]] & WRAP_MASK)
     if missed > 0:
         lose(ring, tally, missed + 1, NO_FAULT)
     elif missed == 0:
+        control = tally[CONTROL]
         for step in range(0, tally[PLAN_BYTES], 2):
-            registers[CONTROL] = (plan[step] << INPUT_SHIFT) | ENABLE_AND_START
+            memory[control] = (plan[step] << INPUT_SHIFT) | ENABLE_AND_START
             word = plan[step + 1]
             total = tally[word]
-            while registers[CONTROL] & READY == 0:
+            while memory[control] & READY == 0:
                 pass
-            tally[word] = total + (registers[RESULT] << TO_16_BITS)
+            tally[word] = total + (memory[control + RESULT] << TO_16_BITS)
         end_conversion(ring, tally)
 
 
@@ -65,9 +66,10 @@ class Rp2Adc(Adc):
         for name in order:
             plan += bytes((self._pins[name] - FIRST_ADC_PIN, SUMS + CHANNELS.index(name)))
         tally[PLAN_BYTES] = len(plan)
-        registers = uctypes.bytearray_at(self._board.adc_address, 8)
+        tally[CLOCK] = self._board.register("microseconds")
+        tally[CONTROL] = self._board.register("adc")
 
-        def on_tick(_: object) -> None:  # a closure of more than four variables would allocate
-            take_burst(ring, tally, plan, registers, time.ticks_us())
+        def on_tick(_: object) -> None:
+            take_burst(ring, tally, plan, ALL_MEMORY)
 
         return on_tick

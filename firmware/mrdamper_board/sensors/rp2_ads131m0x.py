@@ -1,0 +1,79 @@
+"""The ADS131M0x on an RP2040 or RP2350, whose interrupt reads it through the SPI's registers.
+
+The CRC is then worked out while the bytes come in, and the interrupt is a third shorter.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from mrdamper_board.boards.rp2 import ALL_MEMORY
+from mrdamper_board.sensors.ads131m0x import (
+    CHECKED_BYTES,
+    CRC_START,
+    FAULT,
+    Ads131m0x,
+    accept_frame,
+    shift_crc,
+)
+from mrdamper_core.messages import WRAP_MASK
+from mrdamper_core.native import Bytes, Words, kernel
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from machine import Pin
+
+    from mrdamper_board.boards.pico import Pico
+
+# In the tally: four registers, and chip select's bit.
+CLOCK = FAULT + 1
+SET_PINS = FAULT + 2
+CLEAR_PINS = FAULT + 3
+BUS = FAULT + 4
+SELECT_BIT = FAULT + 5
+
+DATA = 2
+STATUS = 3
+RECEIVED = 1 << 2
+
+
+@kernel
+def read_and_take_frame(ring: Words, tally: Words, frame: Bytes, memory: Words) -> int:
+    now_us = memory[tally[CLOCK]] & WRAP_MASK
+    data = tally[BUS] + DATA
+    status = tally[BUS] + STATUS
+    memory[tally[CLEAR_PINS]] = tally[SELECT_BIT]
+    crc = CRC_START
+    memory[data] = 0
+    for place in range(tally[CHECKED_BYTES]):
+        memory[data] = 0  # one byte ahead, so that the bus never waits
+        while memory[status] & RECEIVED == 0:
+            pass
+        byte = memory[data]
+        frame[place] = byte
+        crc = shift_crc(crc, byte)
+    while memory[status] & RECEIVED == 0:
+        pass
+    frame[tally[CHECKED_BYTES]] = memory[data]
+    lost = accept_frame(ring, tally, frame, crc, now_us)
+    memory[tally[SET_PINS]] = tally[SELECT_BIT]  # well after the last edge of the clock
+    return lost
+
+
+class Rp2Ads131m0x(Ads131m0x):
+    _board: Pico
+
+    def _handler(self, ring: Words, tally: Words) -> Callable[[Pin], None]:
+        register, pins, frame = self._board.register, self._settings.pins, self._frame
+        tally[CLOCK] = register("microseconds")
+        tally[SET_PINS] = register("set_pins")
+        tally[CLEAR_PINS] = register("clear_pins")
+        tally[BUS] = register("spi1" if pins["spi"] else "spi0")
+        tally[SELECT_BIT] = 1 << pins["cs"]
+
+        def on_data_ready(_: Pin) -> None:
+            if lost := read_and_take_frame(ring, tally, frame, ALL_MEMORY):
+                self._give_up(ring, tally, lost)
+
+        return on_data_ready

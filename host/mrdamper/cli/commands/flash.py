@@ -1,0 +1,37 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mrdamper.cli import flags, output
+
+
+def command(
+    port: flags.Port = None,
+    settings: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="BOARD.toml", help="Sensor, gains and pins. Left out, the board keeps its own."
+        ),
+    ] = None,
+    replace_main: Annotated[
+        bool, typer.Option("--replace-main", help="Set aside a main.py that is not mrdamper's.")
+    ] = False,
+    as_json: flags.Json = False,
+) -> None:
+    """Install the firmware on a MicroPython board, and confirm that it streams."""
+    from mrdamper.device.flashing import flash
+
+    with output.progress() as progress:
+        done = flash(port, settings=settings, replace_main=replace_main, progress=progress)
+    summary = [
+        f"The {done.board} at {done.port} runs the firmware on MicroPython {done.micropython} "
+        f"({done.architecture}); {done.files_copied} files were copied."
+    ]
+    if done.main_backup:
+        summary.append(f"Its earlier main.py is on the board as {done.main_backup}.")
+    if done.sensor_works:
+        summary.append(f"It streams from its {done.sensor} at {done.rate_hz:g} Hz.")
+    summary.append("It kept its calibration." if done.calibrated else "Next: mrdamper calibrate")
+    output.finish(asdict(done), *summary, warnings=done.warnings, as_json=as_json)

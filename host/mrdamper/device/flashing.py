@@ -1,0 +1,204 @@
+"""Puts the firmware on a board.
+
+main.py goes first and comes back last, so a board never runs a mixture of two releases. After an
+interruption it waits at the REPL, and the next run copies only what is still missing.
+"""
+
+import itertools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mrdamper.device.board_repl import (
+    INSTALL_MICROPYTHON,
+    BoardRepl,
+    Interpreter,
+    board_repl,
+    digest,
+)
+from mrdamper.device.board_settings import changes_counts, encode_settings
+from mrdamper.device.connection import Connection, connect
+from mrdamper.device.firmware_files import MAIN, MAIN_MARK, PACKAGES, SETTINGS, firmware_files
+from mrdamper.device.ports import find_port
+from mrdamper.errors import InputError, RunError
+
+OLDEST_MICROPYTHON = (1, 25, 0)
+MPY_VERSION = (6, 3)  # what our mpy-cross writes
+PLATFORMS = ("rp2", "esp32", "pyboard")
+
+_TRIAL_SAMPLES = 50
+_CHECK_SETTINGS = """
+import json
+from mrdamper_board.boards.detect import new_board
+new_board(json.loads({text!r}))
+"""
+
+_Progress = Callable[[str, float | None], None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flashed:
+    """Without `sensor_works`, the firmware was tried on samples that were sent through the link.
+
+    `main_backup` is the name on the board of the main.py that was set aside, if one was.
+    """
+
+    port: str
+    board: str
+    micropython: str
+    architecture: str
+    files_copied: int
+    main_backup: str | None
+    sensor: str
+    sensor_works: bool
+    rate_hz: float
+    calibrated: bool
+    warnings: tuple[str, ...]
+
+
+def flash(
+    port: str | None = None,
+    *,
+    settings: Mapping[str, Any] | Path | str | None = None,
+    replace_main: bool = False,
+    progress: _Progress | None = None,
+) -> Flashed:
+    """Install the firmware, restart the board, and confirm that it streams.
+
+    `settings` is a TOML file of board settings, or its table; without it the board keeps its own.
+    It always keeps its calibration. `replace_main` sets aside a main.py that is not ours.
+    """
+    show = progress or (lambda stage, fraction: None)
+    new_settings = None if settings is None else encode_settings(settings)
+    port = port or _find_board()
+    show("Checking the board", None)
+    with board_repl(port) as repl:
+        interpreter = repl.interpreter()
+        architecture = _check_interpreter(interpreter)
+        old_main, old_settings = repl.read(MAIN), repl.read(SETTINGS)
+        was_ours = old_main is not None and old_main.startswith(MAIN_MARK)
+        is_foreign = bool(old_main and old_main.strip()) and not was_ours
+        if is_foreign and not replace_main:
+            repl.restart()
+            raise InputError(
+                f"The board at {port} has a main.py that is not mrdamper's. Add --replace-main to "
+                "go ahead: that file then stays on the board under another name."
+            )
+        show("Compiling", None)
+        files = dict(firmware_files(architecture))
+        main = files.pop(MAIN)
+        if was_ours:
+            repl.remove(MAIN)
+        copied = _copy_packages(repl, files, show)
+
+        show("Checking the settings", None)
+        if refusal := _refuse_settings(repl, new_settings or old_settings or b"{}"):
+            if was_ours:
+                repl.replace(MAIN, main)
+            repl.restart()
+            raise refusal
+        if new_settings:
+            repl.replace(SETTINGS, new_settings)
+        backup = _set_main_aside(repl) if is_foreign else None
+        repl.replace(MAIN, main)
+        repl.restart()
+
+    show("Confirming that it streams", None)
+    with connect(port) as board:
+        warnings = []
+        if board.is_calibrated and new_settings and changes_counts(old_settings, new_settings):
+            warnings.append(
+                "The stored calibration was made with another sensor, input, gain or divider, "
+                "so its mm and N no longer hold. Run `mrdamper calibrate`."
+            )
+        fault = _try_streaming(board)
+        return Flashed(
+            port=port,
+            board=board.description.board,
+            micropython=interpreter.version_text,
+            architecture=architecture,
+            files_copied=copied,
+            main_backup=backup,
+            sensor=board.description.sensor,
+            sensor_works=fault is None,
+            rate_hz=board.rate_hz,
+            calibrated=board.is_calibrated,
+            warnings=(*warnings, *([fault] if fault else [])),
+        )
+
+
+def _find_board() -> str:
+    """A board without MicroPython often has no serial port at all."""
+    try:
+        return find_port()
+    except InputError as error:
+        if str(error).startswith("Several"):
+            raise
+        raise InputError(f"{error} {INSTALL_MICROPYTHON}") from None
+
+
+def _check_interpreter(found: Interpreter) -> str:
+    """Returns the architecture to compile for."""
+    if found.name != "micropython" or found.version < OLDEST_MICROPYTHON:
+        raise InputError(f"The board runs {found.name} {found.version_text}. {INSTALL_MICROPYTHON}")
+    if found.mpy_version != MPY_VERSION:
+        raise InputError(
+            f"MicroPython {found.version_text} does not load the machine code that this mrdamper "
+            "compiles. Upgrade mrdamper, or install a MicroPython from 1.25 to 1.29."
+        )
+    if found.platform not in PLATFORMS or found.architecture is None:
+        raise InputError(
+            f"mrdamper has no firmware for the {found.machine or found.platform}. Use a Pico, a "
+            "Pico 2, an ESP32-S3 or a pyboard."
+        )
+    return found.architecture
+
+
+def _copy_packages(repl: BoardRepl, files: dict[str, bytes], show: _Progress) -> int:
+    there = repl.digests(*PACKAGES)
+    for stale in there.keys() - files.keys():
+        repl.remove(stale)
+    missing = {path: data for path, data in files.items() if there.get(path) != digest(data)}
+    done_bytes, all_bytes = 0, sum(map(len, missing.values()))
+    for path, contents in missing.items():
+        show("Copying", done_bytes / all_bytes)
+        repl.write(path, contents)
+        done_bytes += len(contents)
+    return len(missing)
+
+
+def _refuse_settings(repl: BoardRepl, text: bytes) -> InputError | RunError | None:
+    repl.start_afresh()
+    complaint = repl.complaint(_CHECK_SETTINGS.format(text=text))
+    if complaint is None:
+        return None
+    kind, _, reason = complaint.partition(": ")
+    if kind != "ValueError":
+        return RunError(f"The firmware does not load on this board ({complaint}).")
+    return InputError(
+        f"The board cannot use its settings: {reason}. Give mended ones with --settings; the "
+        "stored ones have not been changed."
+    )
+
+
+def _set_main_aside(repl: BoardRepl) -> str:
+    taken = repl.names()
+    names = (f"main-before-mrdamper{f'-{n}' if n > 1 else ''}.py" for n in itertools.count(1))
+    backup = next(name for name in names if name not in taken)
+    repl.rename(MAIN, backup)
+    return backup
+
+
+def _try_streaming(board: Connection) -> str | None:
+    """Returns the sensor's fault, if it has one: a board is often flashed before it is wired."""
+    try:
+        fault, blocks = None, list(board.stream(_TRIAL_SAMPLES / board.rate_hz))
+    except RunError as error:
+        fault = f"The firmware runs, but its sensor does not. {error}"
+        blocks = list(board.feed(np.zeros((_TRIAL_SAMPLES, 3), dtype=np.int32)))
+    if not any(len(block) for block in blocks):
+        raise RunError("The board answers, but sends no samples. Run `mrdamper diagnose`.")
+    return fault

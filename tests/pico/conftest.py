@@ -1,0 +1,18 @@
+import pytest
+
+from mrdamper_hil.pico import tools
+from mrdamper_hil.pico.machine import flash_with_packages
+from tests.needs import need
+
+
+@pytest.fixture(scope="session")
+def blank_flash():
+    missing = tools.missing_packages()
+    need(not missing, f"the emulated Pico: apt install {' '.join(missing)}")
+    return tools.blank_flash()
+
+
+@pytest.fixture(scope="session")
+def firmware_flash(blank_flash):
+    """With the firmware's packages, but no main.py."""
+    return flash_with_packages(blank_flash)
