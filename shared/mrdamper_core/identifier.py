@@ -49,6 +49,7 @@ def _is_moving(state: Words, displacement: int) -> int:
         state[at.ANCHOR] = displacement
         if state[at.UNTIL_REST] == 0:
             state[at.UNTIL_HANDOVER] = state[at.HANDOVER_SAMPLES]
+            state[at.STARTED] &= state[at.HANDED_OVER]  # The first motion starts afresh.
         state[at.UNTIL_REST] = state[at.REST_SAMPLES]
     elif state[at.UNTIL_REST]:
         state[at.UNTIL_REST] -= 1

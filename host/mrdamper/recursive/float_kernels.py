@@ -44,10 +44,12 @@ def run_float(
             norm += (phi[j] / (2 * peaks[j])) ** 2
             if abs(phi[j]) > 2 * handover_peaks[j] and not counters[UNTIL_HANDOVER]:
                 counters[UNTIL_HANDOVER] = handover_samples
-        if not counters[STARTED]:
+        if not counters[STARTED] or (moving[sample] and not counters[WAS_MOVING] and not counters[HANDED_OVER]):
             counters[STARTED] = 1
             counters[HANDED_OVER] = not handover_samples
+            factors[:] = 0
             for j in range(terms):
+                theta[:, j] = start[j]
                 factors[0, j, j] = (rest_factor * floors[0] * peaks[j]) ** 2
                 factors[1, j, j] = (rest_factor * floors[1] * peaks[j]) ** 2
         if moving[sample] and not counters[WAS_MOVING]:

@@ -10,7 +10,7 @@ from mrdamper.recursive.front_end import Axis, FrontEnd
 from mrdamper.recursive.settings import EstimatorSettings
 
 #: Without a scale, no peak is taken to be below this part of the converter's range.
-_SMALLEST_PEAK = 2.0**-8
+_SMALLEST_PEAK = 2.0**-12
 
 
 class Regressor(ABC):
