@@ -4,31 +4,48 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mrdamper.arrays import Floats
 from mrdamper.models.scales import amplitude
 from mrdamper.records.record import Record
 
 _FEWEST_CYCLES = 1.5
-_MOST_EXCERPTS_OF_A_RUN = 4
+_FEWEST_SAMPLES = 200
+_MOST_EXCERPTS_OF_A_RUN = 6
 
 
-def excerpts(runs: Sequence[Record], samples: int) -> list[Record]:
-    """About `samples` in all, or more where whole cycles of every run need more."""
-    if sum(map(len, runs)) <= 1.25 * samples:
-        return list(runs)
-    return [excerpt for run in runs for excerpt in _excerpts_of(run, samples // len(runs))]
+def excerpts(runs: Sequence[Record], samples: int) -> list[tuple[int, slice]]:
+    """Each as a run's place and a span of it: about `samples` in all, unless cycles are long."""
+    most_runs = max(samples // _FEWEST_SAMPLES, 16)
+    places = np.unique(np.linspace(0, len(runs) - 1, most_runs).round().astype(int)).tolist()
+    return [(at, span) for at in places for span in _spans_of(runs[at], samples // len(places))]
 
 
-def _excerpts_of(run: Record, samples: int) -> list[Record]:
-    stroke_mm = amplitude(run.displacement_mm)
-    # Travel in coarse steps, which sensor noise at rest does not add to.
-    coarse_mm = np.round(run.displacement_mm / (stroke_mm or 1) * 4) / 4 * stroke_mm
-    travel_mm = np.cumsum(np.abs(np.diff(coarse_mm, prepend=coarse_mm[0])))
-    cycles = max(travel_mm[-1] / (4 * stroke_mm or 1), 1.0)
-    shortest = max(int(_FEWEST_CYCLES * len(run) / cycles), 200)
+def coarse_travel_mm(run: Record) -> Floats:
+    """Distance covered so far, in steps so coarse that a sensor's noise adds little to it."""
+    position_mm = run.displacement_mm - np.median(run.displacement_mm)
+    step_mm = amplitude(position_mm) / 8 or 1.0
+    steps = np.round(position_mm / step_mm)
+    # Flicker across one boundary returns to where it was two changes ago, and does not count.
+    changes = np.flatnonzero(np.diff(steps)) + 1
+    visited = steps[np.append(0, changes)]
+    onward = np.append(True, visited[2:] != visited[:-2])[: len(changes)]
+    moved = np.zeros(len(run))
+    moved[changes] = np.abs(np.diff(visited)) * (onward | (np.abs(np.diff(visited)) > 1))
+    return step_mm * np.cumsum(moved)
+
+
+def cycles_in(run: Record) -> float:
+    """The run's travel, as a number of cycles at its full stroke."""
+    return float(coarse_travel_mm(run)[-1]) / (4 * amplitude(run.displacement_mm) or 1.0)
+
+
+def _spans_of(run: Record, samples: int) -> list[slice]:
+    shortest = max(int(_FEWEST_CYCLES * len(run) / max(cycles_in(run), 1)), _FEWEST_SAMPLES)
     count = int(np.clip(samples // shortest, 1, _MOST_EXCERPTS_OF_A_RUN))
     length = max(samples // count, shortest)
     if count * length >= len(run):
-        return [run]
+        return [slice(0, len(run))]
+    travel_mm = coarse_travel_mm(run)
     middles = np.searchsorted(travel_mm, (np.arange(count) + 0.5) / count * travel_mm[-1])
     starts = np.unique(np.clip(middles - length // 2, 0, len(run) - length))
-    return [run.cut(start, start + length) for start in starts.tolist()]
+    return [slice(start, start + length) for start in starts.tolist()]

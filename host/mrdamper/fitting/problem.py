@@ -7,9 +7,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from mrdamper.arrays import Floats, Indices
+from mrdamper.arrays import Floats, Indices, Mask
 from mrdamper.errors import InputError
 from mrdamper.fitting.drive_evidence import full_drive, needs_met
+from mrdamper.fitting.excerpts import excerpts
 from mrdamper.fitting.training import run_in_samples, training_runs
 from mrdamper.models.damper import DamperModel, FittedRange, Interval
 from mrdamper.models.model import Model, Needs, Parameter
@@ -81,10 +82,29 @@ class Problem:
         reference_mm = centre_of_motion_mm(runs)
         return cls(model, tuple(runs), free, held, reference_mm, *_samples(runs, reference_mm))
 
-    def with_runs(self, runs: Sequence[Record]) -> "Problem":
-        """The same parameters, set against other samples."""
+    def shortened(self, samples: int) -> "Problem":
+        """The same parameters, set against excerpts of about `samples` in all."""
+        if len(self.inputs) <= 1.25 * samples:
+            return self
+        places = excerpts(self.runs, samples)
+        runs = tuple(self.runs[run].cut(span.start, span.stop) for run, span in places)
         inputs, scored, measured_n = _samples(runs, self.reference_position_mm)
-        return replace(self, runs=tuple(runs), inputs=inputs, scored=scored, measured_n=measured_n)
+        short = replace(self, runs=runs, inputs=inputs, scored=scored, measured_n=measured_n)
+        was_scored = np.zeros(len(self.inputs), dtype=bool)
+        was_scored[self.scored] = True
+        by_run = [was_scored[span] for span in self.inputs.spans]
+        kept = np.concatenate([by_run[run][span] for run, span in places])[scored]
+        return short.scoring(kept) if kept.mean() > 0.25 else self
+
+    def scoring(self, kept: Mask) -> "Problem":
+        """With only the residuals that are `kept`. The model still runs through every sample."""
+        return replace(self, scored=self.scored[kept], measured_n=self.measured_n[kept])
+
+    def as_simpler(self, model: Model) -> "Problem":
+        """The same samples and constraints, for a model that this one extends."""
+        names = {*model.parameter_names, FORCE_OFFSET.name}
+        free = tuple(parameter for parameter in self.free if parameter.name in names)
+        return replace(self, model=model, free=free)
 
     @property
     def spans(self) -> list[slice]:

@@ -1,44 +1,53 @@
 """Finds a problem's best fit with no start values: scatter, race, then polish."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.fitting.descent import Descent, sum_of_squares
-from mrdamper.fitting.excerpts import excerpts
 from mrdamper.fitting.problem import FreeParameter, Problem
 
 #: The race between starts runs on about this many samples.
-RACE_SAMPLES = 2500
+_RACE_SAMPLES = 2500
 _SCATTERED_STARTS = 16
 #: How many starts enter each round, and for how many iterations.
 _ROUNDS = ((4, 4), (2, 8))
 
 
-@dataclass(frozen=True)
 class Coordinates:
-    """Maps parameters to numbers of order one: logarithms, or multiples of their scale."""
+    """Maps parameters, in multiples of their scales, to numbers of order one.
 
-    free: Sequence[FreeParameter]
+    Positive ones go to logarithms, linear ones stay, and the rest go through asinh, which passes
+    through zero and still covers a wide range in a few steps.
+    """
+
+    def __init__(self, free: Sequence[FreeParameter]) -> None:
+        self._scales = np.array([parameter.scale for parameter in free])
+        self._bounds = np.array([(parameter.low, parameter.high) for parameter in free]).T
+        self._logarithmic = np.array([parameter.logarithmic for parameter in free])
+        self._compressed = ~self._logarithmic & [not parameter.linear for parameter in free]
 
     def to_point(self, values: Floats) -> Floats:
-        point = values / [parameter.scale for parameter in self.free]
-        return np.log(point, out=point, where=[p.logarithmic for p in self.free])
+        point: Floats = values / self._scales
+        np.arcsinh(point, out=point, where=self._compressed)
+        np.log(point, out=point, where=self._logarithmic)
+        return point
 
     def to_values(self, point: Floats) -> Floats:
-        values = np.exp(point, out=point.copy(), where=[p.logarithmic for p in self.free])
-        values *= [parameter.scale for parameter in self.free]
-        return np.clip(values, [p.low for p in self.free], [p.high for p in self.free])
+        values = point.copy()
+        np.sinh(point, out=values, where=self._compressed)
+        np.exp(point, out=values, where=self._logarithmic)
+        return np.clip(values * self._scales, self._bounds[0], self._bounds[1])
 
     def slopes(self, values: Floats) -> Floats:
         """The change of each value for a unit change of its coordinate."""
-        return np.where([p.logarithmic for p in self.free], values, [p.scale for p in self.free])
+        plain = np.where(self._compressed, np.hypot(values, self._scales), self._scales)
+        return np.where(self._logarithmic, values, plain)
 
     def box(self) -> tuple[Floats, Floats]:
-        low, high = self.to_point(np.array([(p.low, p.high) for p in self.free]).T)
+        low, high = self.to_point(self._bounds)
         return low, high
 
 
@@ -49,7 +58,7 @@ def descent_from(problem: Problem, point: Floats) -> Descent:
 
 def race(problem: Problem) -> Floats:
     """The most promising point, judged on excerpts of the records."""
-    short = problem.with_runs(excerpts(problem.runs, RACE_SAMPLES))
+    short = problem.shortened(_RACE_SAMPLES)
     runners = [descent_from(short, point) for point in _starts(short)]
     for entrants, iterations in _ROUNDS:
         runners = [runner.run(iterations, 1e-3) for runner in runners[:entrants]]

@@ -1,6 +1,7 @@
 """Yield force, damping and stiffness, which most models share, and their gains with the drive."""
 
 import math
+from dataclasses import replace
 
 from mrdamper.models.drive import gain_of
 from mrdamper.models.model import Parameter, Parameters
@@ -32,6 +33,12 @@ STIFFNESS = Parameter(
     linear=True,
 )
 COEFFICIENTS = (YIELD_FORCE, DAMPING, STIFFNESS)
+#: For models in which something is in series with the yield force and the damping.
+NONLINEAR_COEFFICIENTS = (
+    replace(YIELD_FORCE, linear=False),
+    replace(DAMPING, linear=False),
+    STIFFNESS,
+)
 GAINS = tuple(gain_of(coefficient) for coefficient in COEFFICIENTS)
 
 SHARPNESS = Parameter(
@@ -42,6 +49,18 @@ SHARPNESS = Parameter(
     search=(0.1, 1e4),
     start=(2.0, 300.0),
 )
+SERIES_DAMPING = Parameter(
+    "series_damping",
+    "N s/mm",
+    "the dashpot in series, which lets the damper creep below its yield force",
+    limits=(1e-12, 1e15),
+    search=(0.3, 1e4),
+    start=(3.0, 40.0),
+)
+
+
+def series_damping_at(p: Parameters, level: float) -> float:
+    return max(p.series_damping + p.series_damping_gain * level, 0.01 * p.series_damping)
 
 
 def at_level(base: float, gain: float, level: float) -> float:

@@ -20,6 +20,7 @@ Loop = Callable[..., None]
 _LOCK = threading.Lock()
 
 
+@functools.cache
 def named_floats(names: tuple[str, ...]) -> np.dtype[np.void]:
     """The type through which compiled code sees a row of floats as `row.name`."""
     return np.dtype([(name, np.float64) for name in names], align=True)

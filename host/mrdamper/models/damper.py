@@ -3,11 +3,14 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
+from mrdamper.models.drive import drive_law
 from mrdamper.models.model import Model
 from mrdamper.models.registry import find_model
 from mrdamper.models.simulation import Inputs, simulate_batch
@@ -75,6 +78,18 @@ class DamperModel:
     def needs_drive(self) -> bool:
         """Whether the drive changes the force: it does so only through parameters named *_gain."""
         return any(value for name, value in self.parameters.items() if name.endswith("_gain"))
+
+    def at_drive(self, drive: float) -> dict[str, float]:
+        """The parameters with each gain folded into its base, for a steady `drive`."""
+        values = dict(self.parameters)
+        if self.needs_drive:
+            named: Any = SimpleNamespace(**values)
+            level = drive_law(named, abs(drive) / named.full_drive)
+            for name in self.parameters:
+                if f"{name}_gain" in values:
+                    values[name] += level * values[f"{name}_gain"]
+                    values[f"{name}_gain"] = 0.0
+        return values
 
     def check_drive(self, record: Record) -> None:
         """Refuse a record that lacks the drive that this model needs."""

@@ -90,6 +90,8 @@ class Model:
     states: tuple[str, ...]
     step: Step
     fittable: bool = True
+    #: A model whose parameters mean the same here. A fit starts from that one's.
+    extends: str | None = None
 
     @property
     def parameter_names(self) -> tuple[str, ...]:

@@ -61,6 +61,13 @@ def simulate_batch(model: Model, values: Floats, inputs: Inputs) -> Floats:
     return force_n
 
 
+def prepare(model: Model) -> None:
+    """Compile the model or load it from the cache now, rather than in a timed simulation."""
+    nothing = np.empty(0)
+    inputs = Inputs(nothing, nothing, nothing, np.zeros(1, dtype=np.int64), nothing)
+    simulate_batch(model, np.ones((1, len(model.parameters))), inputs)
+
+
 def _loop_around(step: Step) -> Loop:
     def simulate(
         p: Any, s: Any, x: Floats, v: Floats, u: Floats, edges: Indices, dt: Floats, force: Floats

@@ -1,0 +1,67 @@
+"""Chooses a model by validation inside the training samples."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mrdamper.arrays import Floats, Mask
+from mrdamper.fitting.excerpts import coarse_travel_mm
+from mrdamper.fitting.problem import Problem
+from mrdamper.fitting.search import Coordinates, polish, race
+from mrdamper.records.record import Record
+
+_SAMPLES = 8000
+#: Each run is cut into this many stretches of equal travel, of which these are kept back.
+_STRETCHES, _KEPT_BACK = 8, (3, 7)
+#: A model this many times worse than the best after the race is not polished.
+_HOPELESS = 1.4
+#: A simpler model wins unless its error is higher by this share, plus this many points.
+_TIE_SHARE, _TIE_PERCENT = 0.02, 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    problem: Problem
+    point: Floats
+    validation_error_percent: float
+
+
+def rank(problems: Sequence[Problem], progress: Callable[[str, float], None]) -> list[Candidate]:
+    """One candidate for each problem, with the chosen one first and the rest by their error."""
+    shortened = [problem.shortened(_SAMPLES) for problem in problems]
+    kept_back = np.concatenate([_kept_back(run) for run in shortened[0].runs])[shortened[0].scored]
+    if not 0.1 < kept_back.mean() < 0.7:
+        kept_back = np.arange(len(kept_back)) >= 0.75 * len(kept_back)
+    learning = [problem.scoring(~kept_back) for problem in shortened]
+
+    def judged(place: int, point: Floats) -> Candidate:
+        short = shortened[place]
+        missed_n = short.residuals(Coordinates(short.free).to_values(point))[0, kept_back]
+        error = 100 * np.sqrt(np.mean(missed_n**2)) / (np.std(short.measured_n) or 1)
+        return Candidate(problems[place], point, float(error))
+
+    candidates = []
+    for place, problem in enumerate(learning):
+        progress(f"Trying {problem.model.name}", 0.6 * place / len(problems))
+        candidates.append(judged(place, race(problem)))
+    hopeless = _HOPELESS * min(candidate.validation_error_percent for candidate in candidates)
+    for place, problem in enumerate(learning):
+        if candidates[place].validation_error_percent <= hopeless:
+            progress("Validating the best models", 0.6 + 0.3 * place / len(problems))
+            candidates[place] = judged(place, polish(problem, candidates[place].point, 1e-3).point)
+    return _chosen_first(candidates)
+
+
+def _chosen_first(candidates: list[Candidate]) -> list[Candidate]:
+    ranked = sorted(candidates, key=lambda candidate: candidate.validation_error_percent)
+    as_good = ranked[0].validation_error_percent * (1 + _TIE_SHARE) + _TIE_PERCENT
+    tied = [candidate for candidate in ranked if candidate.validation_error_percent <= as_good]
+    chosen = min(tied, key=lambda candidate: len(candidate.problem.free))
+    return [chosen, *(candidate for candidate in ranked if candidate is not chosen)]
+
+
+def _kept_back(run: Record) -> Mask:
+    travel_mm = coarse_travel_mm(run)
+    stretch = np.minimum(_STRETCHES * travel_mm // (travel_mm[-1] or 1), _STRETCHES - 1)
+    return np.isin(stretch, _KEPT_BACK)

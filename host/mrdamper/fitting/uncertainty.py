@@ -1,0 +1,89 @@
+"""Standard errors that allow for correlated residuals, and what they say of each parameter."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from mrdamper.arrays import Floats
+from mrdamper.fitting.descent import Descent
+from mrdamper.fitting.problem import FreeParameter, Problem
+from mrdamper.fitting.search import Coordinates
+
+Status = Literal["determined", "not determined", "at bound", "fixed"]
+
+_LONGEST_AUTOREGRESSION = 40
+#: Curvature below this share of the largest is lost in the error of the finite differences.
+_FLAT = 1e-11
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """One parameter of a fit. `standard_error` is NaN where it is fixed or has no effect."""
+
+    name: str
+    value: float
+    unit: str
+    standard_error: float
+    status: Status
+
+
+def covariance_at(problem: Problem, best: Descent) -> Floats:
+    """The sandwich (JᵀJ)⁻¹ JᵀΣJ (JᵀJ)⁻¹ in physical units, with Σ from each run's residuals.
+
+    A direction that changes nothing gets the variance of a draw from the whole search range.
+    """
+    residual, slopes = best.linearised()
+    curvatures, directions = np.linalg.eigh(slopes @ slopes.T)
+    flat = curvatures <= _FLAT * curvatures[-1]
+    influence = (directions[:, ~flat] / curvatures[~flat]) @ directions[:, ~flat].T @ slopes
+    covariance = sum(_scatter(influence[:, span], residual[span]) for span in problem.spans)
+    covariance *= len(residual) / max(len(residual) - len(slopes), 1)
+    covariance += directions[:, flat] @ directions[:, flat].T * np.max(best.high - best.low) ** 2
+    coordinates = Coordinates(problem.free)
+    stretch = coordinates.slopes(coordinates.to_values(best.point))
+    physical: Floats = covariance * np.outer(stretch, stretch)
+    return physical
+
+
+def estimate_of(parameter: FreeParameter, value: float, variance: float) -> Estimate:
+    error = math.sqrt(max(variance, 0.0))
+    near = 1e-6 * (value if parameter.logarithmic else parameter.scale)
+    # A value near zero is well known if its error is small beside the forces in the record.
+    size = value if parameter.logarithmic else max(abs(value), 0.2 * parameter.scale)
+    status: Status = "determined" if error <= 0.5 * size else "not determined"
+    if min(value - parameter.low, parameter.high - value) <= near:
+        status = "at bound"
+    if error > parameter.high - parameter.low and status != "determined":
+        error = math.nan
+    return Estimate(parameter.name, value, parameter.unit, error, status)
+
+
+def _scatter(influence: Floats, residual: Floats) -> Floats:
+    """influence · Σ · influenceᵀ, summed over frequency."""
+    size = 1 << (2 * len(residual) - 1).bit_length()
+    power = _spectrum(residual, size)
+    power[1:-1] *= 2
+    weighted = np.fft.rfft(influence, size) * np.sqrt(power / size)
+    real_and_imaginary = weighted.view(np.float64)
+    return real_and_imaginary @ real_and_imaginary.T
+
+
+def _spectrum(residual: Floats, size: int) -> Floats:
+    """Of the autoregression that Akaike's criterion picks, by Levinson's recursion."""
+    count = len(residual)
+    most = min(_LONGEST_AUTOREGRESSION, count // 10)
+    lagged = np.array([residual[lag:] @ residual[: count - lag] for lag in range(most + 1)]) / count
+    polynomial, variance = np.ones(1), float(lagged[0])
+    best = polynomial, variance, variance
+    for order in range(1, most + 1):
+        if variance <= 1e-12 * lagged[0]:
+            break
+        reflection = -float(polynomial @ lagged[order:0:-1]) / variance
+        polynomial = np.append(polynomial, 0) + reflection * np.append(0, polynomial[::-1])
+        variance *= 1 - reflection**2
+        penalised = variance * math.exp(2 * order / count)
+        if 0 < penalised < best[2]:
+            best = polynomial, variance, penalised
+    return best[1] / np.abs(np.fft.rfft(best[0], size)) ** 2
