@@ -53,9 +53,12 @@ class _Chooser:
             if problem := found[0].unit_problem():
                 self.problems.append(problem + way_out)
         elif needed:
-            self.problems.append(
-                f"No column of numbers is clearly the {role.name}: give --{role.name} COLUMN:UNIT."
-            )
+            named = (column for column in self.table.columns if role.is_spelled_in(column.name))
+            empty = next((column for column in named if not column.has_numbers), None)
+            cause = f"No column is clearly the {role.name}:"
+            if empty:
+                cause = f"{empty.name!r} holds no numbers, only NaN or blanks: export it again, or"
+            self.problems.append(f"{cause} give --{role.name} COLUMN:UNIT.")
 
 
 def choose_columns(table: Table, options: ReadOptions, need_force: bool) -> tuple[Choices, Timing]:
@@ -82,7 +85,7 @@ def choose_columns(table: Table, options: ReadOptions, need_force: bool) -> tupl
     timing = choose_timing(table, taken, specs.get(TIME), options.get("rate_hz"))
     if problems := list(filter(None, [timing.problem(), *chooser.problems])):
         error = NeedsFlagsError(
-            "\n".join(["it needs flags to be read.", *problems, table.listing()])
+            "\n".join(["it cannot be read as it is.", *problems, table.listing()])
         )
         error.table = table
         raise error

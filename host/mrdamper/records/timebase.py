@@ -18,6 +18,7 @@ from mrdamper.records.record import Gap
 RESTART_PAUSE_S = 1.0
 _HARMLESS_JITTER = 0.02
 _NEIGHBOURS = 5
+_SLOWER_STRETCH = 20
 _LONGEST_FILL = 20
 
 
@@ -41,37 +42,37 @@ class Timebase:
 def find_timebase(time_s: Floats, holes: Indices) -> Timebase:
     """`holes` are the rows that come just after a row that was left out."""
     resolution_s = _resolution_s(time_s)
-    if not len(holes) and (even := _even(time_s, holes, resolution_s, strict=True)):
+    if not len(holes) and (even := _even(time_s, holes, resolution_s)):
         return even
     steps = np.diff(time_s)
     if not (steps > 0).any():
         raise InputError(
             "the time never advances. Give --time another column, or --time none and --rate HZ."
         )
-    pauses, dropouts = _breaks(steps)
-    pauses, dropouts = np.union1d(pauses, holes), np.union1d(dropouts, holes)
-    # Printed to 1 ms, 800 Hz has many steps of 2 ms. A rare long step is a lost sample instead.
-    many_long = len(dropouts) - len(pauses) > max(5, len(steps) / 100)
-    if many_long and (even := _even(time_s, pauses, resolution_s)):
-        return even
-    return _even(time_s, dropouts, resolution_s) or _uneven(time_s, dropouts)
+    # The fewest breaks that explain the times are the right ones.
+    pauses, dropouts, every_long = (np.union1d(rows, holes) for rows in _breaks(steps))
+    for starts in (pauses, dropouts, every_long):
+        if even := _even(time_s, starts, resolution_s):
+            return even
+    return _uneven(time_s, dropouts)
 
 
 def _resolution_s(time_s: Floats) -> float:
     """The last digit that the times were printed to, where it is coarsest."""
-    tail = time_s[-500:] - time_s[-1]
-    largest_s = max(abs(time_s[0]), abs(time_s[-1]))
+    last = max(int(np.argmax(time_s)), 500)
+    tail = time_s[last - 500 : last + 1] - time_s[last - 500]
+    largest_s = max(abs(time_s.min()), abs(time_s.max()))
     noise_s = 4 * float(np.spacing(largest_s)) + 1e-10
     for digits in range(10):
         if np.abs(tail - np.round(tail, digits)).max() <= noise_s:
             break
     single_s = 2 * float(np.spacing(np.float32(min(largest_s, 1e30))))
-    step_s = abs(tail[0]) / len(tail)
+    step_s = abs(tail[-1]) / len(tail)
     return max(10.0**-digits, noise_s, single_s if single_s < step_s / 2 else 0.0)
 
 
-def _breaks(steps: Floats) -> tuple[Indices, Indices]:
-    """The rows that follow a pause or a restart; and the same with those after lost samples."""
+def _breaks(steps: Floats) -> list[Indices]:
+    """The rows after each restart and: each pause; each sure loss of samples; each long step."""
     sample = steps[:: len(steps) // 100_000 + 1]
     usual = float(np.median(sample[sample > 0] if (sample > 0).any() else steps[steps > 0]))
     restarts = np.flatnonzero(steps < -2.5 * usual)
@@ -88,12 +89,12 @@ def _breaks(steps: Floats) -> tuple[Indices, Indices]:
     excess = steps[long] - local
     paused: Mask = excess > 4 * local + made_up
     lost: Mask = (excess > 0.5 * local + made_up) & (excess > 8 * scatter)
-    return np.union1d(restarts, long[paused]) + 1, np.union1d(restarts, long[lost | paused]) + 1
+    slower_stretch = (long[_SLOWER_STRETCH:] - long[:-_SLOWER_STRETCH] == _SLOWER_STRETCH).any()
+    choices = long[paused], long[lost | paused], long[lost | paused] if slower_stretch else long
+    return [np.union1d(restarts, rows) + 1 for rows in choices]
 
 
-def _even(
-    time_s: Floats, starts: Indices, resolution_s: float, *, strict: bool = False
-) -> Timebase | None:
+def _even(time_s: Floats, starts: Indices, resolution_s: float) -> Timebase | None:
     """The even clock that explains the runs between `starts`, but for rounding."""
     edges = np.r_[0, starts, len(time_s)]
     firsts, lengths = edges[:-1], np.diff(edges)
@@ -104,13 +105,13 @@ def _even(
     drift *= -step_s
     drift += time_s
     spread_s = np.max(np.maximum.reduceat(drift, firsts) - np.minimum.reduceat(drift, firsts))
+    del drift
     # Each end of the line is itself rounded, which can double the spread.
-    allowed_s = 2.01 * resolution_s
-    if strict or resolution_s < 0.7 * step_s:
-        allowed_s = min(allowed_s, (0.45 if strict else 1.4) * step_s)
-    if spread_s > max(allowed_s, _HARMLESS_JITTER * step_s):
+    if spread_s > _HARMLESS_JITTER * step_s and not (
+        spread_s <= 2.01 * resolution_s and _steps_are_rounded(time_s, starts, resolution_s)
+    ):
         return None
-    rate_hz = _simplest_rate_hz(step_s, spread_s / (step_s * lengths.max()))
+    rate_hz = _simplest_rate_hz(step_s, 2 * spread_s / (step_s * lengths.max()))
     warnings = []
     if resolution_s > 10 * step_s and spread_s > step_s:
         warnings.append(
@@ -119,6 +120,21 @@ def _even(
         )
     gaps, restarted = _gaps(time_s, edges, lengths, rate_hz)
     return Timebase(rate_hz, float(time_s[0]), gaps, None, (*warnings, *restarted))
+
+
+def _steps_are_rounded(time_s: Floats, starts: Indices, resolution_s: float) -> bool:
+    """Rounding gives steps of two neighbouring sizes: at 800 Hz to the millisecond, 1 and 2 ms."""
+    steps = np.delete(np.diff(time_s), starts - 1)
+    shortest_s, longest_s = steps.min(), steps.max()
+    if longest_s - shortest_s > 1.01 * resolution_s:
+        return False
+    if longest_s < 1.6 * shortest_s:
+        return True
+    # A step that is twice the usual, or none, and rare, is a sample lost or written twice.
+    long = np.count_nonzero(steps > (shortest_s + longest_s) / 2)
+    rarer = min(long, len(steps) - long)
+    coarse = shortest_s == 0 and long == rarer
+    return coarse or rarer > max(5, len(steps) / 200)
 
 
 def _mean_step_s(time_s: Floats, edges: Indices) -> float:

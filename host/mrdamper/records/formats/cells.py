@@ -11,7 +11,7 @@ from mrdamper.records.units import NUMBER, common_unit
 
 Decimal = Literal[".", ",", "either"]
 
-_VALUE = re.compile(r"[-+−–(]?[.,]?\d[\d\s.,:/'’+\-−eEdDTZ)]*(?:[^\W\d_][\w/^°]{0,5})?")
+_VALUE = re.compile(r"[-+−–(]?[.,]?\d[\d\s.,．，:/'’+\-−eEdDTZ)]*(?:[^\W\d_][\w/^°]{0,5})?")
 _MISSING = re.compile(r"[-+]?(?:nan|inf|infinity)|n/?a|null|none|#[A-Z/0]+[!?]?|-+", re.IGNORECASE)
 _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}(?:[,\s'’]\d{3})+(?:\.\d*)?"),

@@ -5,6 +5,7 @@ table, as in an MTS export; a new header starts another table.
 """
 
 import math
+import re
 from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -68,6 +69,11 @@ class Section:
     titles: dict[int, list[Row]] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
 
+    @property
+    def is_table(self) -> bool:
+        """A row or two of numbers with no header are only part of the title."""
+        return self.rows > 2 or any(column.heading.text for column in self.columns)
+
     def append(self, parts: Sequence[Floats]) -> None:
         for column, part in zip(self.columns, parts, strict=True):
             column.parts.append(part)
@@ -116,10 +122,10 @@ class Grid:
 
     def _is_spoiled(self, row: Row, run: Sequence[Row]) -> bool:
         """A row of values whose first cell is damaged must leave a hole, not vanish as a remark."""
+        first, *rest = filter(None, row)
         among_values = bool(run) or self.open_section is not None
-        filled = [cell for cell in row if cell]
-        damaged = any(map(str.isdigit, filled[0])) and len(filled) > 1
-        return among_values and damaged and all(map(looks_like_value, filled[1:]))
+        damaged = re.search(r"\d" if among_values else r"\b\d+([.,]\d+)?$", first)
+        return bool(damaged and rest and all(map(looks_like_value, rest)))
 
     def _add_run(self, run: list[Row]) -> None:
         if not run:
@@ -139,27 +145,30 @@ class Grid:
         """Decide which table the rows after some text belong to."""
         above = list(self._text)
         self._text.clear()
+        if self._current and not self._current.is_table:
+            above = [*self.sections.pop().titles[0], *above][-_TITLES_KEPT:]
+            self._current = None
         example = _typical(sample)
-        headings = find_headings(above, example, spaced=self._spaced)
-        current = self._current
-        if current and not headings and current.rows > 2 and len(example) <= len(current.columns):
-            current.remarks.append(" ".join(above[0]))
+        headings = find_headings(above, example, spaced=self._spaced) or []
+        if self._current and not headings and len(example) <= len(self._current.columns):
+            self._current.remarks.append(" ".join(above[0]))
             return
-        headings = headings or []
         headings += [Heading()] * (len(example) - len(headings))
-        for section in self.sections:
-            known = [column.heading for column in section.columns]
-            if known == headings:
-                self._order = list(range(len(known)))
-                break
-            if set(known) == set(headings) and len(set(known)) == len(known) == len(headings):
-                self._order = [headings.index(heading) for heading in known]
-                break
-        else:
-            section = self._new_section(headings, sample)
-            self._order = list(range(len(headings)))
+        section = self._section_with(headings) or self._new_section(headings, sample)
+        known = [column.heading for column in section.columns]
+        in_order = known == headings
+        self._order = [at if in_order else headings.index(known[at]) for at in range(len(known))]
         section.titles[section.rows] = above
         self._current = section
+
+    def _section_with(self, headings: list[Heading]) -> Section | None:
+        """The table with these headings, in any order if no two are alike."""
+        distinct = len(set(headings)) == len(headings)
+        for section in self.sections:
+            known = [column.heading for column in section.columns]
+            if known == headings or (distinct and Counter(known) == Counter(headings)):
+                return section
+        return None
 
     def _new_section(self, headings: list[Heading], sample: list[Row]) -> Section:
         columns = [

@@ -4,7 +4,7 @@ import codecs
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TextIO
@@ -22,6 +22,7 @@ from mrdamper.records.table import Table
 _CHUNK_CHARACTERS = 1 << 21
 _HEAD_CHARACTERS = 1 << 18
 _LINES_SAMPLED = 200
+_LINES_IN_A_CELL = 5
 _SPACES = " "
 _STARTS_WITH_VALUE = re.compile(r"""[\s"',;|(]*[-+−]?[.,]?\d""")
 
@@ -33,7 +34,8 @@ class _Dialect:
 
     def split(self, line: str) -> Row:
         if self.separator == _SPACES:
-            cells = line.split()
+            # In fixed-width fields, a minus sign can touch the number before it.
+            cells = re.sub(r"(?<=\d)-(?=\d*\.\d)", " -", line).split()
             if sum(map(looks_like_value, cells[-2:])) == 0 and not _STARTS_WITH_VALUE.match(line):
                 return re.split(r"\s{2,}|\t", line.strip())  # A heading may hold single spaces.
             return [cell.strip('"') for cell in cells]
@@ -153,8 +155,18 @@ def _add_chunk(grid: Grid, chunk: str, dialect: _Dialect) -> None:
         grid.add_rows(_rows(chunk.split("\n"), dialect))
 
 
-def _rows(lines: Iterable[str], dialect: _Dialect) -> Iterator[Row]:
-    return (dialect.split(line) for line in lines)
+def _rows(lines: Sequence[str], dialect: _Dialect) -> Iterator[Row]:
+    at = 0
+    while at < len(lines):
+        line, at = lines[at], at + 1
+        if line.count('"') % 2:
+            # A quoted cell may hold line breaks, but a stray quote must not swallow the rows below.
+            for stop, later in enumerate(lines[at : at + _LINES_IN_A_CELL], at + 1):
+                if later.count('"') % 2:
+                    if not _STARTS_WITH_VALUE.match(later.partition('"')[0]):
+                        line, at = " ".join([line, *lines[at:stop]]), stop
+                    break
+        yield dialect.split(line)
 
 
 def _add_plain(section: Section, chunk: str, dialect: _Dialect) -> bool:
