@@ -68,7 +68,7 @@ class Assembler:
     def reconfigure(self, **changes: object) -> None:
         """θ that was reported under other settings would be misread under these."""
         self._oldest_report_sample = self.queue.next_sample + 1
-        self.queue.change(report=None, **changes)
+        self.queue.change(report=None, snapshot=None, **changes)
 
     def want_snapshot(self, sample: int) -> None:
         if not self.snapshot or self.snapshot.sample < sample:
@@ -124,6 +124,8 @@ class Assembler:
         words: Int32s | None = self._snapshots.add(frame)
         if words is not None:
             self.snapshot = Snapshot(sample, words.astype(np.int32))
+            if self.snapshot.has_learnt and sample >= self._oldest_report_sample:
+                self.queue.change(snapshot=self.snapshot)
             self.tell(self.snapshot)
             if self._snapshot_wanted_from is not None and sample >= self._snapshot_wanted_from:
                 self._snapshot_wanted_from = None

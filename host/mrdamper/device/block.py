@@ -6,7 +6,7 @@ import numpy as np
 
 from mrdamper.arrays import Floats, Int32s, Mask
 from mrdamper.device.calibration import Calibration, Scale
-from mrdamper.device.events import Event, Health
+from mrdamper.device.events import Event, Health, Snapshot
 from mrdamper.records.record import DriveUnit
 from mrdamper.recursive.front_end import FrontEnd
 from mrdamper.recursive.report import theta_from_report
@@ -25,7 +25,8 @@ class Block:
     are what the estimators saw. Where the drive is not measured, its column is the coil's duty,
     from 0 to 65535. `prediction_counts` has a column for each of RLS, LMS and Projection, in
     sixteenths of a force count. `flags` has the board's flags in its low byte, and the estimators'
-    above. `report` is the newest θ in the board's own format, as it was before `report_sample`.
+    above. `report` is the newest θ in the board's own format, as it was before `report_sample`,
+    and `snapshot` is the newest whole state that has learnt anything under these settings.
     """
 
     first: int
@@ -38,6 +39,7 @@ class Block:
     health: Health
     report: Int32s | None = None
     report_sample: int = 0
+    snapshot: Snapshot | None = None
     events: tuple[Event, ...] = ()
     settings: EstimatorSettings = field(default_factory=EstimatorSettings)
     front_end: FrontEnd | None = None

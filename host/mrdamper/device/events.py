@@ -10,6 +10,7 @@ from typing import Literal
 
 from mrdamper.arrays import Int32s
 from mrdamper.device.calibration import Calibration
+from mrdamper_core.state import REQUESTS, RESET, STARTED
 
 # Runs of (first word, values) to write into the estimators' state.
 Runs = tuple[tuple[int, tuple[int, ...]], ...]
@@ -37,10 +38,15 @@ class Patched:
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """The estimators' whole state, with every earlier `Patched` event applied."""
+    """The estimators' whole state, with the patches of all earlier samples applied."""
 
     sample: int
     state: Int32s
+
+    @property
+    def has_learnt(self) -> bool:
+        """False from a reset of the estimators until their first prediction."""
+        return bool(self.state[STARTED] and not self.state[REQUESTS] & RESET)
 
 
 @dataclass(frozen=True)
