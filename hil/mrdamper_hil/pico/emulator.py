@@ -4,7 +4,7 @@ import base64
 import json
 import os
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -29,6 +29,8 @@ class Conversion:
     """The instant at which the ADS131M0x converts, or the ADC begins a burst of readings.
 
     `first` marks the start of a stream. `awake_cycles` counts from the last reset, without sleep.
+    `delay_s` is how long the newest reading waited for its interrupt. `stage_cycles` shares out the
+    cycles since the conversion before, once `Emulator.profile` has been called.
     """
 
     time_s: float
@@ -36,6 +38,8 @@ class Conversion:
     first: bool
     awake_cycles: int
     coil_duty: float
+    delay_s: float | None
+    stage_cycles: dict[str, int]
 
 
 class Emulator:
@@ -107,6 +111,10 @@ class Emulator:
         """Stop the processor dead, interrupts and all. The PWM and the watchdog run on."""
         self._ask("hang")
 
+    def profile(self, functions: Mapping[int, str]) -> None:
+        """Until the next reset, count cycles for the functions at these addresses. It is slow."""
+        self._ask("profile", functions=functions)
+
     def read_flash(self) -> bytes:
         return base64.b64decode(self._ask("readFlash")["flash"])
 
@@ -120,6 +128,8 @@ class Emulator:
             conversion = Conversion(
                 facts["timeNs"] / 1e9,
                 *(facts[key] for key in ("rateHz", "first", "cycles", "duty")),
+                facts["delayNs"] and facts["delayNs"] / 1e9,
+                facts["stages"],
             )
             volts = list(self.signal(conversion))
             fault = self._faults.pop(0) if self._faults else None

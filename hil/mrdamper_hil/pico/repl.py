@@ -61,15 +61,20 @@ class Repl:
 
     def run(self, source: str, timeout_s: float = 60) -> str:
         """Run `source`, and return what it printed."""
-        self._start(source)
+        self.start(source)
         return self._finish(timeout_s)
+
+    def start(self, source: str) -> None:
+        """Leave `source` running."""
+        self._pico.write(textwrap.dedent(source).encode() + b"\x04")
+        self._read_until(b"OK")
 
     def copy(self, files: Mapping[str, bytes]) -> None:
         """Write files to the board's flash, making their folders."""
         self.run(_RECEIVER)
         for path, contents in files.items():
             folders = [str(folder) for folder in reversed(PurePosixPath(path).parents[:-1])]
-            self._start(f"receive({folders}, {path!r}, {len(contents)})")
+            self.start(f"receive({folders}, {path!r}, {len(contents)})")
             self._read_until(b"!")
             self._pico.write(contents)
             self._finish(timeout_s=60)
@@ -94,10 +99,6 @@ class Repl:
             repeat=repeat,
         )
         return [int(count) for count in self.run(source).split()]
-
-    def _start(self, source: str) -> None:
-        self._pico.write(textwrap.dedent(source).encode() + b"\x04")
-        self._read_until(b"OK")
 
     def _finish(self, timeout_s: float) -> str:
         printed = self._read_until(b"\x04", timeout_s)

@@ -1,8 +1,10 @@
 """All that the host has told a board, kept so that it can be told again after a reset."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +14,7 @@ from mrdamper.device.block import Block
 from mrdamper.device.calibration import Calibration, Scale
 from mrdamper.device.description import Description
 from mrdamper.device.events import Health, Runs
+from mrdamper.device.link import Ack
 from mrdamper.device.session import Session
 from mrdamper.errors import InputError
 from mrdamper.recursive.front_end import COUNT_LIMIT, FrontEnd
@@ -25,6 +28,10 @@ LAST_FRAMES_S = 10.0
 _MAX_FIELDS = messages.MAX_COMMAND_WORDS - messages.COMMAND_HEADER_WORDS
 _UPLOAD_WORDS = 64
 _NO_LIMIT = 2 * COUNT_LIMIT
+
+
+class Requester(Protocol):
+    def request(self, kind: int, fields: Sequence[int] = (), *, tolerate: int = ...) -> Ack: ...
 
 
 @dataclass(kw_only=True)
@@ -69,7 +76,7 @@ class Setup:
         for first, values in runs:
             self._written_words.update(enumerate(values, first))
 
-    def send_all(self, session: Session, description: Description) -> None:
+    def send_all(self, session: Requester, description: Description) -> None:
         self.send_rate(session, self.rate_hz)
         self.send_limits(session, self.calibration, description)
         self.send_periods(session)
@@ -81,14 +88,14 @@ class Setup:
                 run = words[at], values[at : at + _UPLOAD_WORDS]
                 session.request(messages.PATCH, patch_fields((run,)))
 
-    def send_rate(self, session: Session, rate_hz: float) -> float:
+    def send_rate(self, session: Requester, rate_hz: float) -> float:
         """Returns the rate that the sensor will keep."""
         ack = session.request(
             messages.SET_RATE, [round(1000 * rate_hz)], tolerate=messages.NOT_WHILE_SAMPLING
         )
         return ack.value / 1000
 
-    def send_periods(self, session: Session) -> None:
+    def send_periods(self, session: Requester) -> None:
         snapshot_hz = self.snapshot_hz
         if snapshot_hz is None:
             snapshot_hz = PHYSICAL_SNAPSHOT_HZ if self.settings.regressor == "physical" else 0
@@ -98,7 +105,7 @@ class Setup:
         )
 
     def send_limits(
-        self, session: Session, calibration: Calibration, description: Description
+        self, session: Requester, calibration: Calibration, description: Description
     ) -> None:
         coil = calibration.coil
         max_duty = round(coil.maximum / coil.scale.per_count) if coil else 0

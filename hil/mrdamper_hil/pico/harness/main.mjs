@@ -2,6 +2,7 @@
 // still while Python supplies each conversion, so a run repeats exactly on the busiest computer.
 import { readFileSync } from 'node:fs';
 import { Chip } from './chip.mjs';
+import { Profiler } from './profiler.mjs';
 import { receive, send } from './python.mjs';
 import { Wiring } from './wiring.mjs';
 
@@ -15,7 +16,7 @@ let epochNs = 0;
 const nowNs = () => epochNs + chip.mcu.clock.nanos;
 
 function askVolts(facts) {
-  send({ conversion: { ...facts, timeNs: nowNs() } });
+  send({ conversion: { ...facts, timeNs: nowNs(), stages: chip.profiler?.take() ?? {} } });
   const { volts, fault } = receive();
   if (fault) wiring.converter.inject(fault);
   return volts;
@@ -46,6 +47,9 @@ const requests = {
   readFlash: () => ({ flash: Buffer.from(chip.mcu.flash.buffer, 0, FLASH_BYTES).toString('base64') }),
   cyclePower: () => boot(chip.mcu.flash, 0),
   breakConverter: ({ fault }) => wiring.converter.inject(fault),
+  profile({ functions }) {
+    chip.profiler = new Profiler(functions);
+  },
   hang: () => chip.hang(),
 };
 

@@ -14,7 +14,7 @@ const ADC_NOISE_CODES = 2.8; // what leaves the RP2040's 8.7 effective bits of 1
 export class Wiring {
   /** `askVolts(facts)` is called once for each conversion that the firmware is listening for. */
   constructor(mcu, converter, askVolts) {
-    Object.assign(this, { mcu, askVolts, volts: [], starting: false });
+    Object.assign(this, { mcu, askVolts, volts: [], starting: false, dueNs: null, delayNs: null });
     this.#wireConverter(converter);
     this.#wireAdc();
   }
@@ -48,15 +48,25 @@ export class Wiring {
 
   #sample(rateHz) {
     const facts = { rateHz, first: this.starting, cycles: this.mcu.core.cycles };
+    const delayNs = this.starting ? null : this.delayNs;
     this.starting = false;
-    this.volts = this.askVolts({ ...facts, duty: this.coilDuty });
+    this.volts = this.askVolts({ ...facts, delayNs, duty: this.coilDuty });
+  }
+
+  /** The firmware has begun to read what its interrupt's edge called for. */
+  #noteReading() {
+    if (this.dueNs !== null) this.delayNs = this.mcu.clock.nanos - this.dueNs;
+    this.dueNs = null;
   }
 
   #wireConverter(converter) {
     const { gpio, clock } = this.mcu;
     const listening = this.#watchInterrupt(PIN.drdy);
     const readVolts = () => {
-      if (listening()) this.#sample(chip.rateHz);
+      if (listening()) {
+        this.#sample(chip.rateHz);
+        this.dueNs = clock.nanos;
+      }
       return this.volts;
     };
     let ready;
@@ -64,7 +74,10 @@ export class Wiring {
       if (level !== ready) gpio[PIN.drdy].setInputValue((ready = level));
     };
     const chip = (this.converter = new Ads131m0x(clock, converter, readVolts, setReady));
-    gpio[PIN.cs].addListener((state) => chip.setChipSelect(state !== GPIOPinState.Low));
+    gpio[PIN.cs].addListener((state) => {
+      chip.setChipSelect(state !== GPIOPinState.Low);
+      if (state === GPIOPinState.Low) this.#noteReading();
+    });
     gpio[PIN.reset].addListener((state) => chip.setSyncReset(state !== GPIOPinState.Low));
     chip.setSyncReset(false); // by the pin's pull-down, until the firmware drives it
 
@@ -86,7 +99,10 @@ export class Wiring {
     let burstDue = false;
     gpio[PIN.ticker].addListener((state) => {
       gpio[PIN.ticker].setInputValue(state === GPIOPinState.High); // a pad reads its own output
-      burstDue ||= state === GPIOPinState.Low && listening();
+      if (state === GPIOPinState.Low && listening()) {
+        burstDue = true;
+        this.dueNs = clock.nanos;
+      }
     });
 
     const noise = gaussianNoise();
@@ -98,6 +114,7 @@ export class Wiring {
         const rateHz = Math.round(this.mcu.clkSys / slice.timer.prescaler / (slice.top + 1));
         burst = { startNs: clock.nanos, rateHz, before: this.starting ? [] : this.volts };
         burstDue = false;
+        this.#noteReading();
         this.#sample(rateHz);
       }
       const atStart = this.volts[input] ?? 0;

@@ -1,0 +1,127 @@
+"""Cycles for each stage of a sample on the emulated Pico, beside textbook RLS in its floats.
+
+Counts repeat exactly. Name parts to run only those: `python -m benchmarks.bench_pico paper rates`.
+"""
+
+import sys
+from collections.abc import Callable
+from functools import cache, partial
+
+import numpy as np
+import pandas as pd
+
+from mrdamper.recursive.settings import EstimatorSettings, RegressorName
+from mrdamper_hil import signals
+from mrdamper_hil.benches import BENCHES
+from mrdamper_hil.pico.emulator import CLOCK_HZ, Emulator
+from mrdamper_hil.pico.leads import SensorName
+from mrdamper_hil.pico.lockstep import LockstepHost
+from mrdamper_hil.pico.repl import Repl
+from mrdamper_hil.rig import Rig
+
+RLS_KERNEL = "update_rls"
+RATES_HZ: dict[SensorName, tuple[int, ...]] = {
+    "ads131m0x": (500, 1000, 2000),
+    "adc": (500, 1000, 1250, 1500, 1750, 2000),
+}
+
+_TEXTBOOK_RLS = """
+import gc, math
+n = 8
+theta = [0.0] * n
+P = [[100.0 * (row == column) for column in range(n)] for row in range(n)]
+def float_rls(x, y, forgetting=0.98):
+    Px = [0.0] * n
+    denominator = forgetting
+    for i in range(n):
+        row, total = P[i], 0.0
+        for j in range(n):
+            total += row[j] * x[j]
+        Px[i] = total
+        denominator += x[i] * total
+        y -= theta[i] * x[i]
+    for i in range(n):
+        row, gain = P[i], Px[i] / denominator
+        theta[i] += gain * y
+        for j in range(n):
+            row[j] = (row[j] - gain * Px[j]) / forgetting
+"""
+
+
+def moving_rig() -> Rig:
+    """The paper's damper under random motion and a rising voltage, with its drive measured."""
+    return Rig(BENCHES["paper"], signals.noise(0.4, 2, 18, 0), signals.ramp(0, 10, 1))
+
+
+@cache
+def float_rls_cycles() -> float:
+    """The mean for 8 terms, with the garbage that each step leaves collected untimed."""
+    with Emulator() as pico:
+        repl = Repl(pico)
+        repl.run(_TEXTBOOK_RLS)
+        prepare = "gc.collect(); x = [math.sin(i * (k + 1)) for k in range(n)]; y = sum(x)"
+        return float(np.mean(repl.cycles("float_rls(x, y)", 20, prepare)))
+
+
+def stage_cycles(
+    settings: EstimatorSettings, sensor: SensorName = "ads131m0x", seconds: float = 0.6
+) -> pd.DataFrame:
+    """A row for each sample, and a column for each interrupt and kernel, without its callees."""
+    with LockstepHost(moving_rig(), sensor) as host:
+        host.profile()
+        host.start(500, settings)
+        host.run(seconds)
+        return pd.DataFrame([it.stage_cycles for it in host.conversions[1:]]).fillna(0)
+
+
+def _print_stages(regressor: RegressorName, sensor: SensorName) -> None:
+    stages = stage_cycles(EstimatorSettings(regressor=regressor), sensor)
+    totals = stages.sum(axis=1)
+    stages["whole sample"] = totals
+    table = pd.DataFrame(
+        {"mean": stages.mean(), "most": stages.max(), "in the worst": stages.loc[totals.idxmax()]}
+    )
+    print(f"\nThe {regressor} regressor, through the {sensor}, at 500 Hz: cycles a sample")
+    print(table.sort_values("mean").to_string(float_format="{:,.0f}".format))
+    print(f"The worst is sample {totals.idxmax()}: {1e6 * totals.max() / CLOCK_HZ:.0f} us.")
+    if regressor == "paper" and RLS_KERNEL in stages:
+        peer = float_rls_cycles()
+        print(
+            f"Textbook RLS in floats takes {peer:,.0f}: {peer / stages[RLS_KERNEL].mean():.1f} "
+            f"times {RLS_KERNEL}, and {peer / totals.mean():.1f} times the whole sample."
+        )
+
+
+def _print_rates() -> None:
+    print("\nsensor      rate (Hz)  busy  worst (cycles)  lost in 3 s  jitter (us)  free heap (B)")
+    for sensor, rates_hz in RATES_HZ.items():
+        with LockstepHost(moving_rig(), sensor) as host:
+            for rate_hz in rates_hz:
+                host.start(rate_hz)
+                host.run(3)
+                cycles, health = host.period_cycles, host.health
+                print(
+                    f"{sensor:12}{rate_hz:9}{cycles.mean() * rate_hz / CLOCK_HZ:6.0%}"
+                    f"{cycles.max():16,}{health.lost_samples:13}{1e6 * host.jitter_s:13.1f}"
+                    f"{health.heap_free_bytes:15,}",
+                    flush=True,
+                )
+
+
+PARTS: dict[str, Callable[[], None]] = {
+    "paper": partial(_print_stages, "paper", "ads131m0x"),
+    "adc": partial(_print_stages, "paper", "adc"),
+    "physical": partial(_print_stages, "physical", "ads131m0x"),
+    "rates": _print_rates,
+}
+
+
+def main() -> None:
+    for name in sys.argv[1:] or PARTS:
+        if name not in PARTS:
+            sys.exit(f"There is no part {name!r}. Choose from: {', '.join(PARTS)}.")
+        PARTS[name]()
+
+
+if __name__ == "__main__":
+    main()

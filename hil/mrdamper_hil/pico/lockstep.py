@@ -1,0 +1,167 @@
+"""A host that lives in the emulated Pico's own time, so that every cycle of a run repeats exactly.
+
+It says what `connect` says and reads frames with the same code, but has no thread and no port.
+"""
+
+import ast
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mrdamper.device.assembler import Assembler
+from mrdamper.device.block import Block
+from mrdamper.device.board_setup import Setup
+from mrdamper.device.calibration import Calibration
+from mrdamper.device.description import Description
+from mrdamper.device.events import Health
+from mrdamper.device.link import Ack
+from mrdamper.device.wire import ChunkJoiner, Frame, FrameDecoder, command_line
+from mrdamper.errors import RunError
+from mrdamper.recursive import patches
+from mrdamper.recursive.settings import EstimatorSettings
+from mrdamper_core import messages
+from mrdamper_hil.pico.emulator import Conversion
+from mrdamper_hil.pico.leads import SensorName
+from mrdamper_hil.pico.machine import PicoMachine
+from mrdamper_hil.pico.repl import Repl
+from mrdamper_hil.virtual.interfaces import Source
+
+SILENCE_S = 1.0
+_PING_PERIOD_S = SILENCE_S / 5
+_SLICE_S = 0.01
+_PATIENCE_S = 5.0
+
+# A viper function's fourth word is the address of its machine code.
+_FIND_KERNELS = """
+import machine, sys
+from mrdamper_board.boards.detect import this_board
+from mrdamper_board.loop import run
+from mrdamper_core.identifier import step
+board = this_board()
+print({
+    machine.mem32[id(it) + 12] & ~1: name
+    for module in sys.modules.values()
+    for name, it in module.__dict__.items()
+    if type(it) is type(step)
+})
+"""
+
+
+class LockstepHost:
+    """Clear `is_reading` or `is_pinging` to make a host that stalls or falls silent."""
+
+    def __init__(self, source: Source, sensor: SensorName = "ads131m0x") -> None:
+        self.machine = PicoMachine(source, sensor=sensor)
+        self.pico = self.machine.pico
+        self.is_reading = self.is_pinging = True
+        self.blocks: list[Block] = []
+        self.conversions: list[Conversion] = []
+        self._decoder = FrameDecoder()
+        self._assembler: Assembler | None = None
+        self._joiners = {messages.DESCRIPTION: ChunkJoiner(), messages.STORED: ChunkJoiner()}
+        self._texts: dict[int, str] = {}
+        self._acks: dict[int, Ack] = {}
+        self._sequence = 0
+        self._pinged_s = 0.0
+        read_inputs = self.pico.signal
+
+        def signal(conversion: Conversion) -> Sequence[float]:
+            self.conversions.append(conversion)
+            return read_inputs(conversion)
+
+        self.pico.signal = signal
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.machine.close()
+
+    @property
+    def health(self) -> Health:
+        return self._assembler.watch.health if self._assembler else Health()
+
+    @property
+    def period_cycles(self) -> NDArray[np.int64]:
+        """All that the processor did from each conversion to the next, without its sleep."""
+        return np.diff([conversion.awake_cycles for conversion in self.conversions])
+
+    @property
+    def jitter_s(self) -> float:
+        """How much the wait between an interrupt's edge and its reading has varied."""
+        return float(np.ptp([it.delay_s for it in self.conversions if it.delay_s is not None]))
+
+    def profile(self) -> None:
+        """Restart the firmware, so that `conversions` will have the cycles of each kernel."""
+        repl = Repl(self.pico)
+        kernels = ast.literal_eval(repl.run(_FIND_KERNELS))
+        repl.start("run(board)")
+        self.pico.run(0.5)
+        self.pico.profile(kernels)
+
+    def start(
+        self,
+        rate_hz: float = 500,
+        settings: EstimatorSettings | None = None,
+        calibration: Calibration | None = None,
+    ) -> None:
+        """Begin a new session and its stream, by default with the board's stored calibration."""
+        self._assembler = None
+        self._texts.clear()
+        self.request(messages.HELLO, [self._sequence + 1])
+        for _ in range(round(_PATIENCE_S / _SLICE_S)):
+            if len(self._texts) < len(self._joiners):
+                self.run(_SLICE_S)
+        description = Description.from_json(self._texts[messages.DESCRIPTION])
+        self.setup = setup = Setup(
+            settings=settings or EstimatorSettings(),
+            theta_hz=10,
+            snapshot_hz=None,
+            silence_s=SILENCE_S,
+            calibration=calibration or Calibration.from_json(self._texts[messages.STORED]),
+        )
+        setup.rate_hz = setup.send_rate(self, rate_hz)
+        configuration = patches.configure(setup.settings, setup.front_end(description))
+        setup.remember(tuple((first, tuple(values)) for first, values in configuration))
+        setup.send_all(self, description)
+        self.blocks, self.conversions = [], []
+        self._assembler = Assembler(setup.empty_block(description), 1 << 30, self._decoder)
+        self.request(messages.START, [self._assembler.number, self._assembler.index_of(0), 0])
+
+    def request(
+        self, kind: int, fields: Sequence[int] = (), *, tolerate: int = messages.ACCEPTED
+    ) -> Ack:
+        self._sequence += 1
+        self.pico.write(command_line(kind, self._sequence, fields))
+        deadline_s = self.pico.time_s + _PATIENCE_S
+        while self._sequence not in self._acks and self.pico.time_s < deadline_s:
+            self.run(_SLICE_S)
+        ack = self._acks.pop(self._sequence, None)
+        if ack is None or ack.refusal not in (messages.ACCEPTED, tolerate):
+            raise RunError(f"The emulated Pico answered command {kind} with {ack}.")
+        return ack
+
+    def run(self, seconds: float) -> None:
+        """Let the Pico's time pass. A stream that ends in a fault raises `RunError`."""
+        end_s = self.pico.time_s + seconds
+        while (left_s := end_s - self.pico.time_s) > 1e-9:
+            if self.is_pinging and self.pico.time_s - self._pinged_s >= _PING_PERIOD_S:
+                self._pinged_s = self.pico.time_s
+                self.pico.write(command_line(messages.PING, 0))
+            sent = self.pico.run(min(left_s, _SLICE_S), 1 << 30 if self.is_reading else 0)
+            for frame in self._decoder.feed(sent):
+                self._take_frame(frame)
+        while self._assembler and (block := self._assembler.queue.take(wait=False)) is not None:
+            self.blocks.append(block)
+
+    def _take_frame(self, frame: Frame) -> None:
+        if frame.kind == messages.ACK:
+            sequence, refusal, value = frame.body.tolist()
+            self._acks[sequence] = Ack(frame.index, refusal, value)
+        elif frame.kind in self._joiners:
+            if (words := self._joiners[frame.kind].add(frame)) is not None:
+                self._texts[frame.kind] = words.tobytes().decode().strip()
+        elif self._assembler:
+            self._assembler.take_frame(frame)
