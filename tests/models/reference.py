@@ -72,7 +72,7 @@ def spencer_1997(record):
 
 def series(record, p):
     """The series model, and series-plus where `p` has its parameters, with no drive or delay."""
-    x, v = interpolated(record)
+    _, v = interpolated(record)
 
     def slopes(t, state):
         f, w, seal = state

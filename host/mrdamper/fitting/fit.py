@@ -31,6 +31,16 @@ MOST_SAMPLES = 100_000
 _SAMPLES_FOR_EACH_PARAMETER = 3
 
 
+@dataclass(frozen=True)
+class BlockScore:
+    """The error on one whole block, against its own spread. `drive` is its mean, if it has one."""
+
+    origin: str
+    start_s: float
+    drive: float | None
+    error_percent: float
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Fit:
     """A model learnt from the training part, and how well it does.
@@ -49,6 +59,7 @@ class Fit:
     trusted: bool
     fit_seconds: float
     validation_error_percent: Mapping[str, float]
+    blocks: tuple[BlockScore, ...]
     warnings: tuple[str, ...]
     records: tuple[Record, ...] = field(repr=False)
     predicted_n: tuple[Floats, ...] = field(repr=False)
@@ -165,6 +176,7 @@ def _assess(
         trusted=not any(doubt.distrusts for doubt in doubts),
         fit_seconds=0.0,
         validation_error_percent={},
+        blocks=_block_scores(records, predicted_n),
         warnings=tuple(
             dict.fromkeys([*(w for r in records for w in r.warnings), *(d.message for d in doubts)])
         ),
@@ -208,3 +220,18 @@ def _errors_percent(
     if not held_out.any():
         return learnt, None
     return learnt, scores.error_percent(predicted_n[held_out], measured_n[held_out])
+
+
+def _block_scores(
+    records: Sequence[Record], predictions_n: Sequence[Floats]
+) -> tuple[BlockScore, ...]:
+    return tuple(
+        BlockScore(
+            block.origin,
+            block.start_s,
+            None if block.drive is None else float(block.drive.mean()),
+            scores.error_percent(predicted_n[span], block.force_n),
+        )
+        for record, predicted_n in zip(records, predictions_n, strict=True)
+        for block, span in zip(record.blocks(), record.block_spans(), strict=True)
+    )

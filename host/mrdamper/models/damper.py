@@ -40,6 +40,16 @@ class FittedRange:
             drive=_extremes(drives) if drives else None,
         )
 
+    def in_words(self, drive_unit: str | None) -> str:
+        motion = f"{worded(self.position_mm, 'mm')}, {worded(self.velocity_mm_s, 'mm/s')}"
+        drive = worded(self.drive, drive_unit) if self.drive else "no drive"
+        return f"{motion}, {worded(self.force_n, 'N')} and {drive}"
+
+
+def worded(interval: Interval | Floats, unit: str | None) -> str:
+    low, high = (f"{end:.4g}" for end in interval)
+    return f"{low} {unit}" if low == high else f"{low} to {high} {unit}"
+
 
 def _extremes(channels: Sequence[Floats]) -> Interval:
     return float(min(map(np.min, channels))), float(max(map(np.max, channels)))

@@ -1,7 +1,7 @@
 """The inverse of a model: the drive that gives a wanted force at the present motion."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ from mrdamper.errors import InputError
 from mrdamper.models.compiled import Loop, compile_loop, named_floats
 from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.model import Step
+from mrdamper.models.prediction import cautions
+from mrdamper.models.scales import centre_of_motion_mm
 from mrdamper.records.record import Record
 
 _BISECTIONS = 30
@@ -25,6 +27,8 @@ class DriveCommand:
     drive: Floats
     force_n: Floats
     clipped: Mask
+    wanted_n: Floats
+    warnings: tuple[str, ...] = ()
 
 
 class Inverse:
@@ -36,7 +40,7 @@ class Inverse:
     """
 
     def __init__(
-        self, model: DamperModel, rate_hz: float, drive_limits: Interval | None = None
+        self, model: DamperModel, rate_hz: float, *, drive_limits: Interval | None = None
     ) -> None:
         if not model.needs_drive:
             raise InputError(
@@ -68,37 +72,49 @@ class Inverse:
             raise InputError("The displacement, velocity and wanted force must be finite.")
         x, v, wanted = given.reshape(3, -1)
         x -= self._model.reference_position_mm
-        wanted -= self._model.force_offset_n
         drive, force_n, clipped = np.empty(len(x)), np.empty(len(x)), np.empty(len(x), dtype=bool)
         self._loop(
             self._parameters,
             self._states,
-            (x, v, wanted),
+            (x, v, wanted - self._model.force_offset_n),
             self._interval_s,
             self._limits,
             (drive, force_n, clipped),
         )
-        return DriveCommand(drive, force_n + self._model.force_offset_n, clipped)
+        return DriveCommand(drive, force_n + self._model.force_offset_n, clipped, wanted)
 
 
 def drive_for_force(
-    model: DamperModel, record: Record, wanted_n: ArrayLike, drive_limits: Interval | None = None
+    model: DamperModel,
+    record: Record,
+    wanted_n: ArrayLike,
+    *,
+    drive_limits: Interval | None = None,
+    centre: bool = False,
 ) -> DriveCommand:
-    """`Inverse` along a record's motion, for one wanted force or one for each sample."""
+    """`Inverse` along a record's motion, for one wanted force or one for each sample.
+
+    `centre` moves the reference position to the middle of the motion.
+    """
     wanted = np.asarray(wanted_n, dtype=float)
     if wanted.shape not in ((), (len(record),)):
         raise InputError(f"Give one wanted force, or one for each of the {len(record)} samples.")
+    if centre:
+        model = replace(model, reference_position_mm=centre_of_motion_mm([record]))
     wanted, velocity_mm_s = np.broadcast_to(wanted, len(record)), record.velocity_mm_s
     parts = [
-        Inverse(model, record.rate_hz, drive_limits).advance(
+        Inverse(model, record.rate_hz, drive_limits=drive_limits).advance(
             record.displacement_mm[span], velocity_mm_s[span], wanted[span]
         )
         for span in record.segment_spans()
     ]
+    drive = np.concatenate([part.drive for part in parts])
     return DriveCommand(
-        np.concatenate([part.drive for part in parts]),
+        drive,
         np.concatenate([part.force_n for part in parts]),
         np.concatenate([part.clipped for part in parts]),
+        wanted.copy(),
+        tuple(cautions(model, replace(record, drive=drive, drive_unit=model.drive_unit))),
     )
 
 
@@ -106,7 +122,7 @@ def _usual_limits(model: DamperModel) -> Interval:
     fitted = model.fitted_range.drive if model.fitted_range else None
     if fitted and fitted[0] < fitted[1]:
         return fitted
-    raise InputError("This model has no fitted range of drive. Give drive_limits=(low, high).")
+    raise InputError("This model has no fitted range of drive. Give one with --drive-limits.")
 
 
 def _loop_around(step: Step) -> Loop:

@@ -1,6 +1,7 @@
 """Runs a damper's model through another record, and says how far the result can be believed."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from mrdamper import scores
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
-from mrdamper.models.damper import DamperModel, FittedRange, Interval
+from mrdamper.models.damper import DamperModel, FittedRange, Interval, worded
 from mrdamper.models.scales import centre_of_motion_mm
 from mrdamper.records.record import Record
 
@@ -50,12 +51,7 @@ def predict(model: DamperModel, record: Record, *, centre: bool = False) -> Pred
         shift_n = float(np.mean(record.force_n - predicted_n))
         model = replace(model, force_offset_n=model.force_offset_n + shift_n)
         predicted_n += shift_n
-    warnings = [
-        *record.warnings,
-        *(f"The model carries a warning: {warning}" for warning in model.warnings),
-        *_range_warnings(model, record),
-        *_error_warnings(predicted_n, record),
-    ]
+    warnings = [*record.warnings, *cautions(model, record), *_error_warnings(predicted_n, record)]
     return Prediction(
         predicted_n=predicted_n,
         rmse_n=scores.rmse(predicted_n, record.force_n),
@@ -65,33 +61,38 @@ def predict(model: DamperModel, record: Record, *, centre: bool = False) -> Pred
     )
 
 
-def _range_warnings(model: DamperModel, record: Record) -> list[str]:
-    fitted = model.fitted_range
-    if fitted is None:
-        return []
-    found = []
-    seen = FittedRange.of([record], model.reference_position_mm)
-    if _outside(seen.position_mm, fitted.position_mm):
-        here, there = (
-            _worded(np.add(interval, model.reference_position_mm), "mm")
-            for interval in (seen.position_mm, fitted.position_mm)
-        )
-        found.append(f"The displacement, {here}, goes outside the fitted range, {there}.")
-        if not _outside(
-            FittedRange.of([record], centre_of_motion_mm([record])).position_mm, fitted.position_mm
-        ) or _outside((0.0, 0.0), seen.position_mm):
-            found[-1] += " If the sensor was zeroed anew, add --centre."
+def cautions(model: DamperModel, record: Record) -> list[str]:
+    """The model's own warnings, and where the record's motion and drive leave the fitted range."""
+    found = [f"The model carries a warning: {warning}" for warning in model.warnings]
+    if fitted := model.fitted_range:
+        seen = FittedRange.of([record], model.reference_position_mm)
+        found += _position_warnings(model, record, fitted.position_mm, seen.position_mm)
+        found += _speed_warnings(fitted, seen)
+        found += _drive_warnings(model, record, fitted.drive, seen.drive)
+    return found
+
+
+def _position_warnings(
+    model: DamperModel, record: Record, fitted: Interval, seen: Interval
+) -> Iterator[str]:
+    if not _outside(seen, fitted):
+        return
+    here, there = (worded(np.add(i, model.reference_position_mm), "mm") for i in (seen, fitted))
+    off_centre_mm = abs(centre_of_motion_mm([record]) - model.reference_position_mm)
+    shifted = off_centre_mm > _MOTION_MARGIN * (fitted[1] - fitted[0])
+    remedy = "If the sensor was zeroed anew, add --centre" if shifted else "Fit a longer stroke too"
+    yield f"The displacement, {here}, goes outside the fitted range, {there}. {remedy}."
+
+
+def _speed_warnings(fitted: FittedRange, seen: FittedRange) -> Iterator[str]:
+    here, there = (worded(each.velocity_mm_s, "mm/s") for each in (seen, fitted))
     if _outside(seen.velocity_mm_s, fitted.velocity_mm_s):
-        found.append(
-            f"The velocity, {_worded(seen.velocity_mm_s, 'mm/s')}, goes outside the fitted range, "
-            f"{_worded(fitted.velocity_mm_s, 'mm/s')}. Fit a faster run too."
-        )
-    if record.rate_hz > 3 * fitted.rate_hz[1]:
-        found.append(
-            f"The rate, {record.rate_hz:g} Hz, is far above the fitted {fitted.rate_hz[1]:g} Hz, "
+        yield f"The velocity, {here}, goes outside the fitted range, {there}. Fit a faster run too."
+    if seen.rate_hz[0] > 3 * fitted.rate_hz[1]:
+        yield (
+            f"The rate, {seen.rate_hz[0]:g} Hz, is far above the fitted {fitted.rate_hz[1]:g} Hz, "
             f"so sensor noise weighs more. Try --resample {fitted.rate_hz[1]:g}."
         )
-    return found + _drive_warnings(model, record, fitted.drive, seen.drive)
 
 
 def _drive_warnings(
@@ -99,7 +100,7 @@ def _drive_warnings(
 ) -> list[str]:
     if seen is None or record.drive is None:
         return []
-    here = _worded(seen, record.drive_unit)
+    here = worded(seen, record.drive_unit)
     ignored = "" if model.needs_drive else " The model ignores the drive."
     if fitted is None:
         return [f"The model was fitted with no drive, and ignores this record's, {here}."]
@@ -109,7 +110,7 @@ def _drive_warnings(
     if within and record.drive_unit == model.drive_unit:
         return []
     return [
-        f"The drive, {here}, is outside the fitted range, {_worded(fitted, model.drive_unit)}."
+        f"The drive, {here}, is outside the fitted range, {worded(fitted, model.drive_unit)}."
         f"{ignored} Fit records at this drive too."
     ]
 
@@ -132,8 +133,3 @@ def _error_warnings(predicted_n: Floats, record: Record) -> list[str]:
 def _outside(seen: Interval, fitted: Interval) -> bool:
     margin = _MOTION_MARGIN * (fitted[1] - fitted[0])
     return seen[0] < fitted[0] - margin or seen[1] > fitted[1] + margin
-
-
-def _worded(interval: Interval | Floats, unit: str | None) -> str:
-    low, high = (f"{end:.4g}" for end in interval)
-    return f"{low} {unit}" if low == high else f"{low} to {high} {unit}"
