@@ -41,6 +41,7 @@ ADDRESSES = {
 
 # Each run of four pins serves one SPI bus in this order, and the two buses take turns by eights.
 _SPI_LINES = ("miso", "", "sck", "mosi")
+_ANY_CHEAP_FUNCTION: Any = id
 
 
 class Pico(WiredBoard):
@@ -52,10 +53,10 @@ class Pico(WiredBoard):
     def __init__(self, overrides: dict[str, Any]) -> None:
         super().__init__(overrides)
         self.wait_for_sample = sleep_until_sample
-        self._alarm = machine.Timer()
+        self._alarm = machine.Timer(-1)
 
     def enter_real_time(self) -> None:
-        self._alarm.init(period=ALARM_MS, callback=id)  # any cheap function will do
+        self._alarm.init(period=ALARM_MS, callback=_ANY_CHEAP_FUNCTION)
         super().enter_real_time()
 
     def leave_real_time(self) -> None:

@@ -35,7 +35,8 @@ class WiredBoard(Microcontroller):
         self.sensor = self.new_sensor()
         self.has_coil = settings.pins["coil"] is not False
         if self.has_coil:
-            self.set_duty = self.open_coil(Pin(settings.pins["coil"]), settings.coil_pwm_hz)
+            set_duty: Any = self.open_coil(Pin(settings.pins["coil"]), settings.coil_pwm_hz)
+            self.set_duty = set_duty
         self.idle = machine.idle
 
     def check_pin(self, job: str, pin: Any) -> None:
@@ -54,7 +55,7 @@ class WiredBoard(Microcontroller):
         return self._coil.duty_u16
 
     def open_spi(self, pins: dict[str, Any], **timing: int) -> machine.SPI:
-        lines = {line: Pin(pins[line]) for line in ("sck", "mosi", "miso")}
+        lines: dict[str, Any] = {line: Pin(pins[line]) for line in ("sck", "mosi", "miso")}
         lines.update(timing)
         return machine.SPI(pins["spi"], **lines)
 

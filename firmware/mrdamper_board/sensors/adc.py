@@ -7,14 +7,10 @@ the mean of every channel then belongs to the same instant, the middle of the bu
 
 from __future__ import annotations
 
-import time
 from typing import TYPE_CHECKING
 
 from mrdamper_board.hardware import Sensor
-from mrdamper_board.sensors.conversions import (
-    expect_next,
-    new_tally,
-)
+from mrdamper_board.sensors.conversions import expect_next, new_tally
 from mrdamper_core.messages import CHANNELS
 from mrdamper_core.native import Words
 
@@ -60,7 +56,7 @@ class Adc(Sensor):
         order = (forwards + forwards[::-1]) * (self._readings_each // 2)
         handler = self._handler(ring, tally, order)
         self._board.start_ticker(self._burst_hz, handler)
-        expect_next(tally, time.ticks_us())
+        expect_next(tally, self._board.ticks_us())
 
     def stop(self) -> None:
         self._board.stop_ticker()

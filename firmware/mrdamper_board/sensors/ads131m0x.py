@@ -160,7 +160,7 @@ class Ads131m0x(Sensor):
         tally[CHECKED_BYTES] = len(self._frame) - 1
         handler = self._handler(ring, tally)
         self._wait_until_settled(ready)
-        expect_next(tally, time.ticks_us())
+        expect_next(tally, self._board.ticks_us())
         self._empty_queue()
         self._board.on_falling_edge(ready, handler)
 

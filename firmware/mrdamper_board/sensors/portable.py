@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from typing import TYPE_CHECKING
 
 from mrdamper_board.sensors.adc import Adc
@@ -27,7 +26,7 @@ class PortableAds131m0x(Ads131m0x):
     def _handler(self, ring: Words, tally: Words) -> Callable[[Pin], None]:
         def on_data_ready(_: Pin) -> None:  # a closure of more than four variables would allocate
             self._read_frame()
-            if lost := take_frame(ring, tally, self._frame, time.ticks_us()):
+            if lost := take_frame(ring, tally, self._frame, self._board.ticks_us()):
                 self._give_up(ring, tally, lost)
 
         return on_data_ready
@@ -53,7 +52,7 @@ class PortableAdc(Adc):
         burst = [(SUMS + CHANNELS.index(name), readers[name]) for name in order]
 
         def on_tick(_: object) -> None:
-            if begin_burst(ring, tally, time.ticks_us()):
+            if begin_burst(ring, tally, self._board.ticks_us()):
                 for word, read in burst:
                     tally[word] += read()
                 end_burst(ring, tally)
