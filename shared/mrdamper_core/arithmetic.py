@@ -4,6 +4,8 @@ from mrdamper_core.native import Words, inline
 
 #: Every stored coefficient lies in [-LIMIT, LIMIT), so that a few of them add without wrapping.
 LIMIT = 1 << 29
+ONE = 1 << 28
+FACTOR_BIAS = 128
 
 
 @inline
@@ -62,6 +64,40 @@ def at_limit(value: int) -> int:
 def product_q28(a: int, b_high: int, b_low: int) -> int:
     """a × b / 2**28, within 1. |a|, |b| ≤ LIMIT, and b comes split: `b >> 14`, `b & 0x3FFF`."""
     return (a >> 14) * b_high + (((a >> 14) * b_low + (a & 0x3FFF) * b_high + 0x3000) >> 14)
+
+
+@inline
+def multiply(a: int, b: int) -> int:
+    """`product_q28`, for a `b` that is used once."""
+    b_high = b >> 14
+    return product_q28(a, b_high, b & 0x3FFF)
+
+
+@inline
+def scaled_by(size: int, factor: int) -> int:
+    """`size` from 0 to 2**30, times a factor. Stops at ONE.
+
+    The factor is a mantissa from a half to 1 in Q20, above 8 bits of exponent plus FACTOR_BIAS.
+    """
+    size = shifted(size, (factor & 0xFF) - FACTOR_BIAS)
+    size = multiply(size, factor >> 8 << 8)
+    if size > ONE:
+        size = ONE
+    return size
+
+
+@inline
+def quotient(dividend: int, divisor: int, bits: int) -> int:
+    """To 14 significant bits, with `bits` of fraction. Both are below 2**30, and `divisor` > 0."""
+    size = magnitude(dividend)
+    size_bits = bit_length(size)
+    size = shifted(size, 29 - size_bits)
+    divisor_bits = bit_length(divisor)
+    divisor = shifted(divisor, 15 - divisor_bits)
+    size = shifted(size // divisor, bits + size_bits - divisor_bits - 14)
+    if dividend < 0:
+        size = 0 - size
+    return size
 
 
 @inline

@@ -2,10 +2,12 @@
 
 from mrdamper_core import state as at
 from mrdamper_core.arithmetic import magnitude
+from mrdamper_core.evidence import note_error, note_extremes
 from mrdamper_core.gradient import update_lms_and_projection
 from mrdamper_core.handover import count_down_to_handover
 from mrdamper_core.native import Words, inline, kernel
 from mrdamper_core.paper_regressor import PAPER_LAGS, form_paper_terms
+from mrdamper_core.physical_regressor import PHYSICAL_LAGS, form_physical_terms
 from mrdamper_core.ranging import reset_ranges, scale_columns
 from mrdamper_core.rls import restart_factor, update_rls
 from mrdamper_core.theta import load_start, predict
@@ -19,9 +21,14 @@ def step(state: Words, displacement: int, force: int, drive: int) -> None:
     _begin_sample(state)
     displacement -= state[at.DISPLACEMENT_OFFSET]
     moving = _is_moving(state, displacement)
-    form_paper_terms(state, displacement)
     force -= state[at.FORCE_OFFSET]
-    if state[at.HISTORY_SAMPLES] < PAPER_LAGS:
+    if state[at.REGRESSOR] == at.PAPER:
+        lags = PAPER_LAGS
+        form_paper_terms(state, displacement)
+    else:
+        lags = PHYSICAL_LAGS
+        force = form_physical_terms(state, displacement, force, drive - state[at.DRIVE_OFFSET])
+    if state[at.HISTORY_SAMPLES] < lags:
         state[at.HISTORY_SAMPLES] += 1
         _take_force(state, force, 0)
     else:
@@ -96,7 +103,14 @@ def _learn(state: Words, moving: int) -> None:
     if moving:
         count_down_to_handover(state)
         if state[at.LONG_MEMORY]:
-            update_rls(state, at.LONG_FACTOR, at.LONG_RLS)
+            _learn_for_long(state)
+
+
+@kernel
+def _learn_for_long(state: Words) -> None:
+    update_rls(state, at.LONG_FACTOR, at.LONG_RLS)
+    note_error(state)
+    note_extremes(state)
 
 
 @inline
@@ -138,3 +152,4 @@ def _restart_factors(state: Words, short: int, long: int) -> None:
         restart_factor(state, at.FACTOR)
     if long:
         restart_factor(state, at.LONG_FACTOR)
+        state[at.LONG_SAMPLES] = 0

@@ -20,7 +20,6 @@ _PRODUCT_TERM = 4
 _F1 = at.RAW + 5
 _F2 = at.RAW + 6
 _F3 = at.RAW + 7
-_LAST_X = at.HISTORY
 
 
 @inline
@@ -28,8 +27,8 @@ def form_paper_terms(state: Words, displacement: int) -> None:
     """Call before this sample's force is stored: a prediction never sees it."""
     state[_X3] = state[_X2]
     state[_X2] = state[_X1]
-    state[_X1] = state[_LAST_X]
-    state[_LAST_X] = displacement
+    state[_X1] = state[at.LAST_DISPLACEMENT]
+    state[at.LAST_DISPLACEMENT] = displacement
     state[_F3] = state[_F2]
     state[_F2] = state[_F1]
     force = state[at.RAW + at.FORCE_COLUMN]

@@ -64,9 +64,9 @@ def _rotate_in(state: Words, factor: int) -> int:
     while row < terms:
         state[at.RESIDUALS + row] = state[at.SCALED + row] >> state[factor + at.INPUT_SHIFT]
         row += 1
-    largest = _floor_exponent(state[at.REST_FLOOR_BITS])
+    largest = _floor_exponent(state[factor + at.REST_FLOOR_BITS])
     if state[at.FLAGS] & at.MOVING:
-        largest = _floor_exponent(state[at.FLOOR_BITS])
+        largest = _floor_exponent(state[factor + at.FLOOR_BITS])
     weight = _FULL_WEIGHT  # How much of the sample the rows above have left unexplained.
     element = factor + at.TRIANGLE
     excited = 0
@@ -212,7 +212,7 @@ def restart_factor(state: Words, factor: int) -> None:
     while row < terms:
         floor = state[at.PEAKS + row] >> 10
         state[factor + at.ENERGIES + row] = floor * floor
-        state[factor + at.ROW_EXPONENTS + row] = _floor_exponent(state[at.REST_FLOOR_BITS])
+        state[factor + at.ROW_EXPONENTS + row] = _floor_exponent(state[factor + at.REST_FLOOR_BITS])
         row += 1
     element = factor + at.TRIANGLE
     end = element + (terms * (terms - 1) >> 1)

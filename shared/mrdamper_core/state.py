@@ -62,20 +62,43 @@ HANDOVER_SAMPLES = REST_SAMPLES + 1  # Motion before LMS and Projection take RLS
 LMS_GAIN = HANDOVER_SAMPLES + 1  # Q14, below 2.
 PROJECTION_GAIN = LMS_GAIN + 1  # Q14, below 2.
 PROJECTION_ALPHA = PROJECTION_GAIN + 1  # Q14, at least 16.
-FLOOR_BITS = PROJECTION_ALPHA + 1  # The factor's diagonal stays above 2**-bits of each peak,
-REST_FLOOR_BITS = FLOOR_BITS + 1  # and likewise at rest and at the start.
-LONG_MEMORY = REST_FLOOR_BITS + 1  # 1 to run LONG_RLS.
+LONG_MEMORY = PROJECTION_ALPHA + 1  # 1 to run LONG_RLS.
 SMALLEST_RANGES = LONG_MEMORY + 1
 START_THETA = SMALLEST_RANGES + COLUMNS  # In raw units: a Q22 mantissa above an 8-bit exponent.
 EXPONENT_BIAS = 128
-CONSTANTS = START_THETA + MAX_TERMS  # The physical regressor's.
-CONSTANT_WORDS = 16
 
-# The regressor's memory and its output.
-HISTORY_SAMPLES = CONSTANTS + CONSTANT_WORDS  # Write 0 here after a gap.
-HISTORY = HISTORY_SAMPLES + 1
-HISTORY_WORDS = 24
-RAW = HISTORY + HISTORY_WORDS  # A term is raw × 2**exponent.
+# The physical regressor's constants. A "factor" is a word for `arithmetic.scaled_by`.
+FRICTION_ELEMENTS = 4
+SHARPNESS = START_THETA + MAX_TERMS  # A factor for each element: from travel to ρ × travel / 8.
+CREEP = SHARPNESS + FRICTION_ELEMENTS  # In the unit of travel, for each sample.
+THINNING = CREEP + 1  # In the unit of travel, for each two samples.
+DRIVE_SCALE = THINNING + 1  # A factor: from counts to a share of the full drive.
+RISE = DRIVE_SCALE + 1  # Q28: how much of a step, and of a ramp, the coil follows in a sample.
+FALL = RISE + 2
+DRIVE_EXPONENT = FALL + 2  # Q24
+DRIVE_SATURATION = DRIVE_EXPONENT + 1  # Q28, below 1.
+
+# The regressors' memory.
+HISTORY_SAMPLES = DRIVE_SATURATION + 1  # Write 0 here after a gap.
+LAST_DISPLACEMENT = HISTORY_SAMPLES + 1
+LAST_FORCE = LAST_DISPLACEMENT + 1
+LAST_DRIVE = LAST_FORCE + 1
+LAST_SHARE = LAST_DRIVE + 1
+COIL = LAST_SHARE + 1
+LEVEL = COIL + 1
+FRICTION_STATES = LEVEL + 1  # Q28
+
+# Kept with the long memory: see evidence.py. Each SEEN is a lowest and a highest value.
+SLOW_ERROR = FRICTION_STATES + FRICTION_ELEMENTS
+SLOW_ERROR_SIZE = SLOW_ERROR + 1
+LONG_SAMPLES = SLOW_ERROR_SIZE + 1
+SEEN_POSITION = LONG_SAMPLES + 1
+SEEN_VELOCITY = SEEN_POSITION + 2
+SEEN_FORCE = SEEN_VELOCITY + 2
+SEEN_COIL = SEEN_FORCE + 2
+
+# The regressor, and the force.
+RAW = SEEN_COIL + 2  # A term is raw × 2**exponent.
 RAW_EXPONENTS = RAW + COLUMNS
 SCALED = RAW_EXPONENTS + COLUMNS  # Q24 of the column's range.
 PEAKS = SCALED + COLUMNS  # Likewise: from 2**22 to 2**24.
@@ -96,8 +119,10 @@ RESIDUALS = GAINS + MAX_TERMS
 # An RLS factor. These are offsets from FACTOR or LONG_FACTOR; rls.py explains them.
 FORGETTING = 0
 INPUT_SHIFT = 1
-IS_BROKEN = 2
-ENERGIES = 3
+FLOOR_BITS = 2  # The diagonal stays above 2**(INPUT_SHIFT - bits) of each term's peak,
+REST_FLOOR_BITS = 3  # and likewise at rest and at the start.
+IS_BROKEN = 4
+ENERGIES = 5
 ROW_EXPONENTS = ENERGIES + MAX_TERMS
 TRIANGLE = ROW_EXPONENTS + MAX_TERMS
 FACTOR_WORDS = TRIANGLE + MAX_TERMS * (MAX_TERMS - 1) // 2
@@ -119,8 +144,8 @@ def new_state() -> "array[int]":
     state[HANDOVER_SAMPLES] = 100
     state[LMS_GAIN] = state[PROJECTION_GAIN] = 3277  # 0.2
     state[PROJECTION_ALPHA] = 1638  # 0.1
-    state[FLOOR_BITS] = 11
-    state[REST_FLOOR_BITS] = 4
+    state[FACTOR + FLOOR_BITS] = 11
+    state[FACTOR + REST_FLOOR_BITS] = 4
     state[FACTOR + FORGETTING] = 1311  # 1 - 0.98
     for column in range(COLUMNS):
         state[SMALLEST_RANGES + column] = 9

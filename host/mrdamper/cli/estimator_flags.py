@@ -24,7 +24,7 @@ class EstimatorFlags:
         RegressorChoice, _option("The paper's terms, or terms with a physical meaning.")
     ] = RegressorChoice.paper
     forgetting: Annotated[
-        float | None, _option("RLS's forgetting factor.", show_default="0.98; physical: 0.99")
+        float | None, _option("RLS's forgetting factor.", show_default="0.98; physical: 0.995")
     ] = None
     lms_gain: Annotated[float, _option("LMS's gain.")] = EstimatorSettings.lms_gain
     projection_gain: Annotated[float, _option("Projection's gain.")] = (

@@ -106,56 +106,32 @@ class FloatEstimators(Estimators):
         long_memory: bool = False,
     ) -> None:
         super().__init__(len(start))
-        self._settings = settings
-        self._start = start
-        self._smallest_peaks = smallest_peaks
-        self._handover_samples = handover_samples
-        self._long_forgetting = patches.LONG_FORGETTING if long_memory else 0.0
-        memories = settings.forgetting_factor, patches.LONG_FORGETTING
-        self._floors = np.array([2.0 ** (patches.input_shift(it) - floor_bits) for it in memories])
-        self._rest_factor = 2.0 ** (floor_bits - rest_floor_bits)
-        self._peaks = smallest_peaks.copy()
-        self._handover_peaks = np.zeros(len(start))
-        self._theta = np.tile(start, (at.ESTIMATORS, 1))
-        self._factors = np.zeros((2, len(start), len(start)))
-        self._counters = np.zeros(5, dtype=np.int32)
+        shift = patches.input_shift(settings.forgetting_factor)
+        long_shift = patches.input_shift(patches.LONG_FORGETTING)
+        self._memory = float_kernels.Memory.new(start, smallest_peaks)
+        self._rules = float_kernels.Rules(
+            forgetting=float(settings.forgetting_factor),
+            lms_gain=float(settings.lms_gain),
+            projection_gain=float(settings.projection_gain),
+            projection_alpha=float(settings.projection_alpha),
+            floor=2.0 ** (shift - floor_bits),
+            rest_floor=2.0 ** (shift - rest_floor_bits),
+            long_forgetting=patches.LONG_FORGETTING if long_memory else 0.0,
+            long_floor=2.0 ** (long_shift - patches.LONG_FLOOR_BITS),
+            handover_samples=handover_samples,
+        )
 
     @property
     def saturations(self) -> int:
-        return int(self._counters[float_kernels.RESTARTS])
+        return int(self._memory.counters[float_kernels.RESTARTS])
 
     def advance(self, regressors: Floats, targets: Floats, moving: Int32s) -> Floats:
-        settings = self._settings
-        gains = (
-            float(settings.forgetting_factor),
-            float(settings.lms_gain),
-            float(settings.projection_gain),
-            float(settings.projection_alpha),
+        return float_kernels.run_float(
+            self._rules, self._memory, regressors, targets, moving, bool(self.frozen)
         )
-        predictions = np.empty((len(targets), len(METHODS)))
-        float_kernels.run_float(
-            regressors,
-            targets,
-            moving,
-            gains,
-            self._floors,
-            self._rest_factor,
-            self._handover_samples,
-            bool(self.frozen),
-            self._smallest_peaks,
-            self._start,
-            self._peaks,
-            self._handover_peaks,
-            self._theta,
-            self._factors,
-            self._counters,
-            self._long_forgetting,
-            predictions,
-        )
-        return predictions
 
     def theta_of(self, estimator: int) -> Floats:
-        theta: Floats = self._theta[estimator].copy()
+        theta: Floats = self._memory.theta[estimator].copy()
         return theta
 
 

@@ -1,92 +1,194 @@
 """The estimators in float64, compiled. They follow `mrdamper_core`'s rules, and share no code."""
 
+from typing import NamedTuple
+
 import numba
 import numpy as np
 
 from mrdamper.arrays import Floats, Int32s
 
 _FADE = 1 - 2.0**-11
+_DIVERGED = 1e100
 
-# Places in `counters`.
+# Places in `Memory.counters`, and rows of `Memory.theta`.
 STARTED, WAS_MOVING, UNTIL_HANDOVER, HANDED_OVER, RESTARTS = range(5)
+_RLS, _LMS, _PROJECTION, _LONG_RLS = range(4)
+
+_compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
+# Without reference counts, passing a tuple of arrays costs nothing.
+_helper = numba.njit(nogil=True, error_model="numpy", _nrt=False)
 
 
-@numba.njit(cache=True, nogil=True)
+class Rules(NamedTuple):
+    """The floors are shares of each term's peak. A `long_forgetting` of 0 means no long memory."""
+
+    forgetting: float
+    lms_gain: float
+    projection_gain: float
+    projection_alpha: float
+    floor: float
+    rest_floor: float
+    long_forgetting: float
+    long_floor: float
+    handover_samples: int
+
+
+class Memory(NamedTuple):
+    """`factors` holds the short and the long RLS's U, each with its D on the diagonal."""
+
+    start: Floats
+    smallest_peaks: Floats
+    peaks: Floats
+    handover_peaks: Floats
+    theta: Floats
+    factors: Floats
+    counters: Int32s
+    residuals: Floats
+    gains: Floats
+
+    @classmethod
+    def new(cls, start: Floats, smallest_peaks: Floats) -> "Memory":
+        terms = len(start)
+        return cls(
+            start=start.copy(),
+            smallest_peaks=smallest_peaks.copy(),
+            peaks=smallest_peaks.copy(),
+            handover_peaks=np.zeros(terms),
+            theta=np.tile(start, (4, 1)),
+            factors=np.zeros((2, terms, terms)),
+            counters=np.zeros(5, dtype=np.int32),
+            residuals=np.zeros(terms),
+            gains=np.zeros(terms),
+        )
+
+
+@_compiled
 def run_float(
-    regressors: Floats,
+    rules: Rules, memory: Memory, rows: Floats, targets: Floats, moving: Int32s, frozen: bool
+) -> Floats:
+    """Each row's predictions by RLS, LMS and Projection."""
+    predictions = np.empty((len(targets), 3))
+    _run(rules, memory, rows, targets, moving, frozen, predictions)
+    return predictions
+
+
+@_helper
+def _run(
+    rules: Rules,
+    memory: Memory,
+    rows: Floats,
     targets: Floats,
     moving: Int32s,
-    gains: tuple[float, float, float, float],
-    floors: Floats,
-    rest_factor: float,
-    handover_samples: int,
     frozen: bool,
-    smallest_peaks: Floats,
-    start: Floats,
-    peaks: Floats,
-    handover_peaks: Floats,
-    theta: Floats,
-    factors: Floats,
-    counters: Int32s,
-    long_forgetting: float,
     predictions: Floats,
 ) -> None:
-    """`theta` has a row for RLS, LMS, Projection and the long RLS; each factor is U with D on its diagonal."""
-    forgetting, lms_gain, projection_gain, alpha = gains
-    terms = len(peaks)
-    work = np.empty((2, terms))
     for sample in range(len(targets)):
-        phi = regressors[sample]
-        fading = moving[sample] != 0 and not frozen
-        norm = 0.0
-        for j in range(terms):
-            peaks[j] = max(peaks[j] * (_FADE if fading else 1.0), smallest_peaks[j], abs(phi[j]))
-            norm += (phi[j] / (2 * peaks[j])) ** 2
-            if abs(phi[j]) > 2 * handover_peaks[j] and not counters[UNTIL_HANDOVER]:
-                counters[UNTIL_HANDOVER] = handover_samples
-        if not counters[STARTED] or (moving[sample] and not counters[WAS_MOVING] and not counters[HANDED_OVER]):
-            counters[STARTED] = 1
-            counters[HANDED_OVER] = not handover_samples
-            factors[:] = 0
-            for j in range(terms):
-                theta[:, j] = start[j]
-                factors[0, j, j] = (rest_factor * floors[0] * peaks[j]) ** 2
-                factors[1, j, j] = (rest_factor * floors[1] * peaks[j]) ** 2
-        if moving[sample] and not counters[WAS_MOVING]:
-            counters[UNTIL_HANDOVER] = handover_samples
-        counters[WAS_MOVING] = moving[sample] != 0
+        phi, target, moves = rows[sample], targets[sample], moving[sample] != 0
+        _follow_peaks(rules, memory, phi, _FADE if moves and not frozen else 1.0)
+        _follow_motion(rules, memory, moves)
+        predicted = predictions[sample]
         for estimator in range(3):
-            predictions[sample, estimator] = _dot(theta[estimator], phi)
+            predicted[estimator] = _dot(memory.theta[estimator], phi)
         if frozen:
             continue
-        floor = floors[0] * (1.0 if moving[sample] else rest_factor)
-        _update_rls(theta[0], factors[0], phi, targets[sample], forgetting, floor, peaks, work)
-        lms_step = lms_gain * (targets[sample] - predictions[sample, 1])
-        projection_step = (
-            projection_gain * (targets[sample] - predictions[sample, 2]) / (alpha + norm)
-        )
-        for j in range(terms if counters[HANDED_OVER] else 0):
-            direction = phi[j] / (2 * peaks[j]) ** 2
-            theta[1, j] += lms_step * direction
-            theta[2, j] += projection_step * direction
-        if not abs(lms_step) < 1e100:  # Only LMS can diverge, at a gain above 8 / terms.
-            counters[RESTARTS] += 1
-            for j in range(terms):
-                theta[1, j] = start[j]
-        if moving[sample] and long_forgetting:
-            _update_rls(
-                theta[3], factors[1], phi, targets[sample], long_forgetting, floors[1], peaks, work
-            )
-        if moving[sample] and counters[UNTIL_HANDOVER]:
-            counters[UNTIL_HANDOVER] -= 1
-            if counters[UNTIL_HANDOVER] == 0:
-                counters[HANDED_OVER] = 1
-                for j in range(terms):
-                    handover_peaks[j] = peaks[j]
-                    theta[1, j] = theta[2, j] = theta[0, j]
+        floor = rules.floor if moves else rules.rest_floor
+        _update_rls(memory, 0, phi, target - predicted[_RLS], rules.forgetting, floor)
+        if memory.counters[HANDED_OVER]:
+            errors = target - predicted[_LMS], target - predicted[_PROJECTION]
+            _update_lms_and_projection(rules, memory, phi, errors)
+        if moves:
+            _count_down_to_handover(memory)
+        if moves and rules.long_forgetting:
+            error = target - _dot(memory.theta[_LONG_RLS], phi)
+            _update_rls(memory, 1, phi, error, rules.long_forgetting, rules.long_floor)
 
 
-@numba.njit(cache=True, nogil=True)
+@_helper
+def _follow_peaks(rules: Rules, memory: Memory, phi: Floats, fade: float) -> None:
+    for j in range(len(phi)):
+        size = abs(phi[j])
+        memory.peaks[j] = max(memory.peaks[j] * fade, memory.smallest_peaks[j], size)
+        if size > 2 * memory.handover_peaks[j] and not memory.counters[UNTIL_HANDOVER]:
+            memory.counters[UNTIL_HANDOVER] = rules.handover_samples
+
+
+@_helper
+def _follow_motion(rules: Rules, memory: Memory, moves: bool) -> None:
+    counters = memory.counters
+    sets_off = moves and not counters[WAS_MOVING]
+    if not counters[STARTED] or (sets_off and not counters[HANDED_OVER]):
+        counters[STARTED] = 1
+        counters[HANDED_OVER] = not rules.handover_samples
+        for i in range(len(memory.start)):
+            for estimator in range(4):
+                memory.theta[estimator, i] = memory.start[i]
+            for j in range(i + 1, len(memory.start)):
+                memory.factors[0, i, j] = memory.factors[1, i, j] = 0.0
+            memory.factors[0, i, i] = (rules.rest_floor * memory.peaks[i]) ** 2
+            memory.factors[1, i, i] = (rules.long_floor * memory.peaks[i]) ** 2
+    if sets_off:
+        counters[UNTIL_HANDOVER] = rules.handover_samples
+    counters[WAS_MOVING] = moves
+
+
+@_helper
+def _count_down_to_handover(memory: Memory) -> None:
+    if memory.counters[UNTIL_HANDOVER]:
+        memory.counters[UNTIL_HANDOVER] -= 1
+        if memory.counters[UNTIL_HANDOVER] == 0:
+            memory.counters[HANDED_OVER] = 1
+            for j in range(len(memory.peaks)):
+                memory.handover_peaks[j] = memory.peaks[j]
+                memory.theta[_LMS, j] = memory.theta[_PROJECTION, j] = memory.theta[_RLS, j]
+
+
+@_helper
+def _update_lms_and_projection(
+    rules: Rules, memory: Memory, phi: Floats, errors: tuple[float, float]
+) -> None:
+    direction, norm = memory.gains, 0.0
+    for j in range(len(phi)):
+        direction[j] = phi[j] / (2 * memory.peaks[j]) ** 2
+        norm += phi[j] * direction[j]
+    lms_step = rules.lms_gain * errors[0]
+    projection_step = rules.projection_gain * errors[1] / (rules.projection_alpha + norm)
+    for j in range(len(phi)):
+        memory.theta[_LMS, j] += lms_step * direction[j]
+        memory.theta[_PROJECTION, j] += projection_step * direction[j]
+    if not abs(lms_step) < _DIVERGED:  # Only LMS can diverge, at a gain above 8 / terms.
+        memory.counters[RESTARTS] += 1
+        for j in range(len(phi)):
+            memory.theta[_LMS, j] = memory.start[j]
+
+
+@_helper
+def _update_rls(
+    memory: Memory, which: int, phi: Floats, error: float, forgetting: float, floor: float
+) -> None:
+    factor, theta = memory.factors[which], memory.theta[which * _LONG_RLS]
+    residuals, gains, terms = memory.residuals, memory.gains, len(phi)
+    weight = 1.0
+    for j in range(terms):
+        residuals[j] = phi[j]
+    for i in range(terms):
+        pivot = residuals[i]
+        kept = max(forgetting * factor[i, i], (floor * memory.peaks[i]) ** 2)
+        factor[i, i] = kept + weight * pivot * pivot
+        share = weight / factor[i, i]
+        gain = gains[i] = share * pivot
+        weight = share * kept
+        for j in range(np.uint64(i + 1), np.uint64(terms)):
+            residuals[j] -= factor[i, j] * pivot
+            factor[i, j] += gain * residuals[j]
+    for i in range(terms - 1, -1, -1):
+        gain = gains[i]
+        for j in range(np.uint64(i + 1), np.uint64(terms)):
+            gain -= factor[i, j] * gains[j]
+        gains[i] = gain
+        theta[i] += gain * error
+
+
+@_helper
 def _dot(a: Floats, b: Floats) -> float:
     total = 0.0
     for j in range(len(a)):
@@ -94,38 +196,7 @@ def _dot(a: Floats, b: Floats) -> float:
     return total
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
-def _update_rls(
-    theta: Floats,
-    factor: Floats,
-    phi: Floats,
-    target: float,
-    forgetting: float,
-    floor: float,
-    peaks: Floats,
-    work: Floats,
-) -> None:
-    terms = len(theta)
-    error = target - _dot(theta, phi)
-    weight = 1.0
-    for j in range(terms):
-        work[0, j] = phi[j]
-    for i in range(terms):
-        pivot = work[0, i]
-        kept = max(forgetting * factor[i, i], (floor * peaks[i]) ** 2)
-        factor[i, i] = kept + weight * pivot * pivot
-        gain = work[1, i] = weight * pivot / factor[i, i]
-        weight *= kept / factor[i, i]
-        for j in range(i + 1, terms):
-            work[0, j] -= factor[i, j] * pivot
-            factor[i, j] += gain * work[0, j]
-    for i in range(terms - 1, -1, -1):
-        for j in range(i + 1, terms):
-            work[1, i] -= factor[i, j] * work[1, j]
-        theta[i] += work[1, i] * error
-
-
-@numba.njit(cache=True, nogil=True)
+@_compiled
 def detect_motion(displacement: Floats, band: float, rest_samples: int, memory: Floats) -> Int32s:
     """Non-zero until a second after the last travel beyond `band`. `memory` carries the state."""
     anchor, until_rest = memory[0], int(memory[1])

@@ -29,7 +29,8 @@ class EstimatorRun:
     """One-step predictions, NaN where the regressor's history is filling, and θ in mm, s and N.
 
     `theta_history` has a row for each of `history_samples`, as θ was after that sample.
-    `long_theta` is that of the long memory, which only the physical regressor has.
+    `long_theta` is that of the long memory, which only the physical regressor has. `state` is the
+    board's words at the end, in fixed point.
     """
 
     regressor: Regressor
@@ -37,6 +38,7 @@ class EstimatorRun:
     theta_history: dict[str, Floats]
     history_samples: Int32s
     long_theta: Floats
+    state: Int32s | None
     saturations: int
     warnings: tuple[str, ...]
 
@@ -65,23 +67,29 @@ def run_estimators(
             settings = replace(settings, motion_threshold_mm=stroke_mm / 256 or None)
     regressor = regressor_for(settings, front)
     runner = _RUNNERS[arithmetic](regressor)
-    predicted_n = np.empty((len(METHODS), len(record)))
+    predicted = np.empty((len(METHODS), len(record))).T
     piece = max(math.ceil(len(record) / _HISTORY_POINTS), _SHORTEST_PIECE)
     history, ends = [], []
     for segment in record.segment_spans():
         runner.begin_segment()
         for start in range(segment.start, segment.stop, piece):
             span = slice(start, min(start + piece, segment.stop))
-            predicted_n[:, span] = front.force.to_units(runner.run(_counts(record, front, span))).T
+            predicted[span] = runner.run(_counts(record, front, span))
             history.append([runner.raw_theta(estimator) for estimator in range(at.ESTIMATORS)])
             ends.append(span.stop - 1)
+        if settings.prediction_lag:
+            last = runner.run(_one_more(record, front, segment), frozen=True)
+            predicted[segment] = np.vstack([predicted[segment][1:], last])
+    predicted *= front.force.per_count
+    predicted -= front.force.zero_counts * front.force.per_count
     theta = np.array(history).swapaxes(0, 1) * regressor.theta_per_raw
     return EstimatorRun(
         regressor=regressor,
-        predicted_n=dict(zip(METHODS, predicted_n, strict=True)),
+        predicted_n=dict(zip(METHODS, predicted.T, strict=True)),
         theta_history=dict(zip(METHODS, theta, strict=False)),
         history_samples=np.array(ends, dtype=np.int32),
         long_theta=theta[at.LONG_RLS, -1],
+        state=runner.state,
         saturations=runner.saturations,
         warnings=_warnings(record, runner.saturations),
     )
@@ -105,35 +113,45 @@ def _counts(record: Record, front: FrontEnd, span: slice) -> Floats:
     return counts
 
 
+def _one_more(record: Record, front: FrontEnd, segment: slice) -> Floats:
+    """A sample that carries the motion straight on, and so releases the last prediction."""
+    tail = _counts(record, front, slice(max(segment.stop - 2, segment.start), segment.stop))
+    return 2 * tail[-1:] - tail[:1]
+
+
 class _FixedRunner:
     def __init__(self, regressor: Regressor) -> None:
         self._terms = len(regressor.names)
-        self._state = new_state()
-        patches.apply(patches.configure(regressor.settings, regressor.front), self._state)
+        self.state = new_state()
+        patches.apply(patches.configure(regressor.settings, regressor.front), self.state)
 
     @property
     def saturations(self) -> int:
-        return int(self._state[at.SATURATIONS])
+        return int(self.state[at.SATURATIONS])
 
     def begin_segment(self) -> None:
-        patches.apply(patches.GAP, self._state)
+        patches.apply(patches.GAP, self.state)
 
-    def run(self, counts: Floats) -> Floats:
+    def run(self, counts: Floats, frozen: bool = False) -> Floats:
+        self.state[at.FROZEN] = frozen
         whole = np.clip(np.rint(counts), -COUNT_LIMIT, COUNT_LIMIT).astype(np.int32)
-        predictions, flags = replay(self._state, whole)
+        predictions, flags = replay(self.state, whole)
         return np.where(flags[:, None] & at.PREDICTED, predictions / 2**at.PREDICTION_BITS, np.nan)
 
     def raw_theta(self, estimator: int) -> Floats:
-        return raw_theta(self._state[at.REPORT :], estimator, self._terms)
+        return raw_theta(self.state[at.REPORT :], estimator, self._terms)
 
 
 class _FloatRunner:
+    state = None
+
     def __init__(self, regressor: Regressor) -> None:
         self._regressor = regressor
         self._offsets = np.array(regressor.offset_counts)
         self._band = float(regressor.motion_counts)
         self._motion = np.zeros(2)
         self._unfilled = 0
+        self._last_force = 0.0
         self._estimators = FloatEstimators(
             regressor.settings,
             regressor.start_theta,
@@ -154,10 +172,13 @@ class _FloatRunner:
         self._unfilled = self._regressor.lags
         self._motion[0] = np.nan
 
-    def run(self, counts: Floats) -> Floats:
+    def run(self, counts: Floats, frozen: bool = False) -> Floats:
+        self._estimators.frozen = frozen
         displacement, force, drive = np.ascontiguousarray((counts - self._offsets).T)
         moving = detect_motion(displacement, self._band, self._regressor.rest_samples, self._motion)
         rows = self._regressor.form(displacement, force, drive)
+        if self._regressor.settings.prediction_lag:
+            force, self._last_force = np.append(self._last_force, force[:-1]), force[-1]
         skip = min(self._unfilled, len(counts))
         self._unfilled -= skip
         predictions = np.full((len(counts), len(METHODS)), np.nan)

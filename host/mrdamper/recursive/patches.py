@@ -22,6 +22,7 @@ HANDOVER_SAMPLES = 100
 WARM_FLOOR_BITS = 0
 #: The memory from which a model is saved: 131 s of motion at 500 Hz.
 LONG_FORGETTING = 1 - 2.0**-16
+LONG_FLOOR_BITS = 9
 
 RESET: Patch = [(at.REQUESTS, [at.RESET])]
 GAP: Patch = [(at.HISTORY_SAMPLES, [0])]
@@ -44,13 +45,12 @@ def configure(
         (at.REGRESSOR, [regressor.code, len(regressor.names), regressor.theta_bits]),
         (at.DISPLACEMENT_OFFSET, list(regressor.offset_counts)),
         (at.MOTION_COUNTS, [regressor.motion_counts, regressor.rest_samples, HANDOVER_SAMPLES]),
-        (
-            at.FLOOR_BITS,
-            [regressor.floor_bits, regressor.rest_floor_bits, int(regressor.long_memory)],
-        ),
+        (at.LONG_MEMORY, [int(regressor.long_memory)]),
+        (at.FACTOR + at.FLOOR_BITS, [regressor.floor_bits, regressor.rest_floor_bits]),
+        (at.LONG_FACTOR + at.FLOOR_BITS, [LONG_FLOOR_BITS] * 2),
         *smallest_ranges(regressor.smallest_peaks, regressor.smallest_force_peak),
         *start_theta(regressor.start_theta),
-        *([(at.CONSTANTS, regressor.constant_words)] if regressor.constant_words else []),
+        *([(at.SHARPNESS, regressor.constant_words)] if regressor.constant_words else []),
         *gains(settings),
         _forgetting(at.LONG_FACTOR, LONG_FORGETTING),
         *RESET,
@@ -63,7 +63,7 @@ def warm_start(theta: ArrayLike, settings: EstimatorSettings, front: FrontEnd) -
     return [
         *start_theta(checked_theta(theta, len(regressor.names)) / regressor.theta_per_raw),
         (at.HANDOVER_SAMPLES, [0]),
-        (at.REST_FLOOR_BITS, [WARM_FLOOR_BITS]),
+        (at.FACTOR + at.REST_FLOOR_BITS, [WARM_FLOOR_BITS]),
         *RESET,
     ]
 

@@ -71,6 +71,12 @@ class Regressor(ABC):
         )
 
     @property
+    def offsets(self) -> tuple[float, float]:
+        """What the whole counts of `offset_counts` stand for, in mm and N."""
+        x, force, _ = map(np.float64, self.offset_counts)
+        return float(self.front.displacement.to_units(x)), float(self.front.force.to_units(force))
+
+    @property
     def motion_counts(self) -> int:
         axis, threshold_mm = self.front.displacement, self.settings.motion_threshold_mm
         counts = threshold_mm / abs(axis.per_count) if threshold_mm else axis.half_span_counts / 512

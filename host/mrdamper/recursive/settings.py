@@ -12,7 +12,7 @@ METHODS = ("rls", "lms", "projection")
 RegressorName = Literal["paper", "physical"]
 Arithmetic = Literal["float", "fixed"]
 
-_DEFAULT_FORGETTING = {"paper": 0.98, "physical": 0.99}
+_DEFAULT_FORGETTING = {"paper": 0.98, "physical": 0.995}
 _GAIN_LIMITS = {
     "forgetting": (0.5, 1.0),
     "lms_gain": (0.0, 1.99),
@@ -25,7 +25,7 @@ _GAIN_LIMITS = {
 class EstimatorSettings:
     """Gains, scales and offsets, for the board and offline alike (docs/estimators.md).
 
-    `forgetting` is RLS's λ: 0.98 for the paper's regressor if None, 0.99 for the physical one.
+    `forgetting` is RLS's λ: 0.98 for the paper's regressor if None, 0.995 for the physical one.
     The offsets are taken from the channels before the regressor sees them. Each term is scaled by
     its own recent peak; a scale is the least that this peak is taken to be. Motion is travel beyond
     `motion_threshold_mm`, by default 1/1024 of the converter's span. Without `physical`, the
@@ -62,6 +62,11 @@ class EstimatorSettings:
     @property
     def forgetting_factor(self) -> float:
         return _DEFAULT_FORGETTING[self.regressor] if self.forgetting is None else self.forgetting
+
+    @property
+    def prediction_lag(self) -> int:
+        """How many samples late a board's predictions are. A central velocity needs the next."""
+        return int(self.regressor == "physical")
 
     def to_document(self) -> dict[str, Any]:
         return asdict(self)

@@ -1,0 +1,126 @@
+"""Turns what the physical regressor has learnt into a model like any other."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mrdamper.arrays import Floats, Int32s
+from mrdamper.errors import InputError
+from mrdamper.models.damper import DamperModel, FittedRange, Interval
+from mrdamper.models.scales import centre_of_motion_mm
+from mrdamper.records.record import DriveUnit, Record
+from mrdamper.recursive.front_end import FrontEnd
+from mrdamper.recursive.physical import PhysicalRegressor
+from mrdamper.recursive.physical_terms import COEFFICIENTS
+from mrdamper.recursive.regressor import Regressor
+from mrdamper.recursive.report import raw_theta
+from mrdamper.recursive.settings import EstimatorSettings
+from mrdamper_core import state as at
+from mrdamper_core.coil_level import LEVEL_BITS
+
+#: A drive that stays within this share of its highest value is a steady one, with noise.
+_STEADY_SHARE = 0.05
+_FEWEST_SAMPLES = 100
+
+
+def drive_varies(low: float, high: float) -> bool:
+    return high - low > _STEADY_SHARE * high
+
+
+def model_from_theta(theta: Floats, regressor: Regressor, record: Record) -> DamperModel:
+    """The model of a θ, in mm, s and N, that was learnt from `record`."""
+    centre_mm = centre_of_motion_mm([record])
+    seen = FittedRange.of([record], centre_mm)
+    return _model(theta, _physical(regressor), centre_mm, seen, record.drive_unit, record.origin)
+
+
+def model_from_state(
+    state: Int32s, settings: EstimatorSettings, front: FrontEnd, drive_unit: DriveUnit | None
+) -> DamperModel:
+    """The model in the board's long memory, which learns only while the damper moves."""
+    regressor = physical_regressor_of(state, settings, front)
+    if state[at.LONG_SAMPLES] < _FEWEST_SAMPLES or not state[at.STARTED]:
+        raise InputError(
+            "The board has not seen enough motion to have a model. Move the damper through a few "
+            "cycles first."
+        )
+    theta = raw_theta(state[at.REPORT :], at.LONG_RLS, len(regressor.names))
+    x_offset_mm, force_offset_n = regressor.offsets
+    units = regressor.units_per_raw
+
+    def seen(pair: int, per_raw: float, offset: float = 0.0) -> Interval:
+        low, high = sorted(offset + per_raw * float(word) for word in state[pair : pair + 2])
+        return low, high
+
+    centre_mm = float(np.mean(seen(at.SEEN_POSITION, units[1], x_offset_mm)))
+    full_drive = regressor.constants.full_drive if regressor.constants.uses_drive else None
+    fitted = FittedRange(
+        position_mm=seen(at.SEEN_POSITION, float(units[1]), x_offset_mm - centre_mm),
+        velocity_mm_s=seen(at.SEEN_VELOCITY, float(units[3])),
+        force_n=seen(at.SEEN_FORCE, front.force.per_count, force_offset_n),
+        rate_hz=(front.rate_hz, front.rate_hz),
+        drive=seen(at.SEEN_COIL, full_drive / 2**LEVEL_BITS) if full_drive else None,
+    )
+    theta = theta * regressor.theta_per_raw
+    model = _model(theta, regressor, centre_mm, fitted, drive_unit, "learnt on the board")
+    return replace(model, warnings=tuple(_doubts(state, regressor)))
+
+
+def physical_regressor_of(
+    state: Int32s, settings: EstimatorSettings, front: FrontEnd
+) -> PhysicalRegressor:
+    """The regressor that `state` was made with."""
+    regressor = PhysicalRegressor(settings, front)
+    if settings.regressor != "physical" or state[at.REGRESSOR] != at.PHYSICAL:
+        raise _not_physical()
+    if state[at.TERMS] != len(regressor.names):
+        raise InputError("This state was made with other settings, or another drive channel.")
+    return regressor
+
+
+def _physical(regressor: Regressor) -> PhysicalRegressor:
+    if not isinstance(regressor, PhysicalRegressor):
+        raise _not_physical()
+    return regressor
+
+
+def _not_physical() -> InputError:
+    return InputError("Only the physical regressor learns a model. Run with --regressor physical.")
+
+
+def _model(
+    theta: Floats,
+    regressor: PhysicalRegressor,
+    centre_mm: float,
+    seen: FittedRange,
+    drive_unit: DriveUnit | None,
+    origin: str,
+) -> DamperModel:
+    x_offset_mm, force_offset_n = regressor.offsets
+    coefficients = dict(zip(COEFFICIENTS, theta[1:].tolist(), strict=False))
+    model = DamperModel(
+        name="physical",
+        parameters=coefficients | regressor.constants.as_parameters(),
+        reference_position_mm=centre_mm,
+        force_offset_n=float(force_offset_n + theta[0] + theta[1] * (centre_mm - x_offset_mm)),
+        drive_unit=drive_unit,
+        fitted_range=seen,
+        origin=origin,
+    )
+    if seen.drive and not drive_varies(*seen.drive):
+        # Only the sum of each coefficient and its gain has been learnt.
+        return replace(model, parameters=model.at_drive(float(np.mean(seen.drive))))
+    return model
+
+
+def _doubts(state: Int32s, regressor: PhysicalRegressor) -> list[str]:
+    doubts = []
+    if state[at.LONG_SAMPLES] < regressor.front.rate_hz:
+        doubts.append("The model was learnt from less than a second of motion. Run for longer.")
+    share = state[at.SEEN_COIL + 1] / 2**LEVEL_BITS if regressor.constants.uses_drive else 0.0
+    if share > 3.99 or share**regressor.constants.drive_exponent > 7.99:
+        doubts.append(
+            "The drive went far beyond the one that the constants were tuned for, and the board's "
+            "level stopped at its limit. Tune them on a record that has the full drive."
+        )
+    return doubts
