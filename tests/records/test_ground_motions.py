@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mrdamper.errors import InputError
-from mrdamper.records.channels import read_channels, read_ground_motion
+from mrdamper.records.channels import read_channels, read_forces, read_ground_motion
 from tests.records.samples import lines, write
 
 TIME_S = np.arange(203) / 100
@@ -59,6 +59,15 @@ def test_a_velocity_history_is_not_an_acceleration(tmp_path):
     titles = ["VELOCITY TIME SERIES IN UNITS OF CM/S", "NPTS= 203, DT= .01 SEC"]
     with pytest.raises(InputError, match="not an acceleration"):
         read_ground_motion(write(tmp_path, titles, wrapped(SHAKING_G, 5)))
+
+
+def test_applied_forces_are_converted_column_by_column(tmp_path):
+    rows = lines(TIME_S, SHAKING_G, 2 * SHAKING_G)
+    forces = read_forces(write(tmp_path, "t (s),roof (kN),floor (N)", rows))
+    assert (forces.rate_hz, forces.names) == (100, ("roof", "floor"))
+    np.testing.assert_allclose(forces.force_n, np.c_[1000 * SHAKING_G, 2 * SHAKING_G])
+    with pytest.raises(InputError, match="--force-unit"):
+        read_forces(write(tmp_path, rows))
 
 
 def test_a_gap_is_refused(tmp_path):

@@ -10,7 +10,7 @@ import typer
 from mrdamper.cli.output import tell
 
 if TYPE_CHECKING:
-    from mrdamper.records.channels import Channels, GroundMotion
+    from mrdamper.records.channels import AppliedForces, Channels, GroundMotion
     from mrdamper.records.record import Record
 
 
@@ -116,7 +116,7 @@ class ShakingFlags:
     motion_column: MotionColumn = None
     motion_unit: MotionUnit = None
     motion_rate_hz: Annotated[
-        float | None, _flag("--rate", metavar="HZ", help="For a ground motion with no time.")
+        float | None, _flag("--rate", metavar="HZ", help="For a motion or forces with no time.")
     ] = None
     measured_unit: Annotated[
         str | None, _flag(metavar="UNIT", help="The unit of the measured accelerations.")
@@ -124,6 +124,16 @@ class ShakingFlags:
     measured_rate_hz: Annotated[
         float | None, _flag("--measured-rate", metavar="HZ", help="For measurements with no time.")
     ] = None
+    force_unit: Annotated[
+        str | None, _flag(metavar="UNIT", help="The unit of the applied forces.")
+    ] = None
+
+    def read_forces(self, path: Path) -> "AppliedForces":
+        from mrdamper.records.channels import read_forces
+
+        forces = read_forces(path, unit=self.force_unit, rate_hz=self.motion_rate_hz)
+        _tell_notes(forces.notes)
+        return forces
 
     def read_motion(self, path: Path) -> "GroundMotion":
         from mrdamper.records.channels import read_ground_motion

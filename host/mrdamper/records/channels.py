@@ -1,4 +1,4 @@
-"""Ground motions, and tables of a structure's measured accelerations."""
+"""What shakes a structure, a ground motion or applied forces, and its measured accelerations."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from mrdamper.errors import InputError
 from mrdamper.records.columns import Choice, find_column, recognise
 from mrdamper.records.formats.dispatch import naming, read_table
 from mrdamper.records.formats.stated_rate import LONGEST_BARE_STEP_S
-from mrdamper.records.names import ACCELERATION, TIME
+from mrdamper.records.names import ACCELERATION, FORCE, TIME, Role
 from mrdamper.records.table import Column, StatedRate, Table, headed_column
 from mrdamper.records.timing import Timing, align, check_rate
 from mrdamper.records.units import GRAVITY_M_S2, split_factor
@@ -20,13 +20,25 @@ _STRONGEST_SHAKING_G = 10
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class _Accelerations:
+class _Sampled:
     rate_hz: float
-    acceleration_m_s2: Floats
     start_s: float = 0.0
     origin: str = "arrays"
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AppliedForces(_Sampled):
+    """Evenly sampled forces: one row for each sample, one column for each force on a structure."""
+
+    force_n: Floats
+    names: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Accelerations(_Sampled):
+    acceleration_m_s2: Floats
 
     @property
     def time_s(self) -> Floats:
@@ -45,15 +57,36 @@ class Channels(_Accelerations):
     names: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class _Wanted:
+    """What the columns hold, what the caller says of them, and the flags that would say it."""
+
+    role: Role
+    unit: str | None
+    unit_flag: str
+    rate_hz: float | None
+    rate_flag: str
+
+
+_Read = tuple[_Sampled, tuple[str, ...], Floats]
+
+
 def read_channels(
     path: str | Path, *, unit: str | None = None, rate_hz: float | None = None
 ) -> Channels:
     """Read every column but the time as an acceleration. `unit` overrules the file's."""
-    with naming(Path(path)):
-        table = read_table(Path(path))
-        time, columns = _time_and_rest(table)
-        flags = "--measured-unit", "--measured-rate"
-        return _read(table, time, columns, unit, rate_hz, flags, str(path))
+    wanted = _Wanted(ACCELERATION, unit, "--measured-unit", rate_hz, "--measured-rate")
+    sampled, names, values = _read_every_column(Path(path), wanted)
+    return Channels(**vars(sampled), names=names, acceleration_m_s2=values)
+
+
+def read_forces(
+    path: str | Path, *, unit: str | None = None, rate_hz: float | None = None
+) -> AppliedForces:
+    """Read every column but the time as a force. `unit` overrules the file's."""
+    wanted = _Wanted(FORCE, unit, "--force-unit", rate_hz, "--rate")
+    sampled, names, values = _read_every_column(Path(path), wanted)
+    return AppliedForces(**vars(sampled), names=names, force_n=values)
 
 
 def read_ground_motion(
@@ -69,17 +102,12 @@ def read_ground_motion(
         table = table if column else _unwrapped(table)
         time, columns = _time_and_rest(table)
         chosen = _ground_column(table, columns, column)
-        read = _read(table, time, [chosen], unit, rate_hz, ("--motion-unit", "--rate"), str(path))
-    peak_g = np.abs(read.acceleration_m_s2).max() / GRAVITY_M_S2
-    too_strong = f"{path}: the ground's peak is {peak_g:.3g} g. Check the unit in --motion-unit."
-    return GroundMotion(
-        rate_hz=read.rate_hz,
-        acceleration_m_s2=read.acceleration_m_s2[:, 0],
-        start_s=read.start_s,
-        origin=read.origin,
-        notes=read.notes,
-        warnings=read.warnings + ((too_strong,) if peak_g > _STRONGEST_SHAKING_G else ()),
-    )
+        wanted = _Wanted(ACCELERATION, unit, "--motion-unit", rate_hz, "--rate")
+        sampled, _, values = _read(table, time, [chosen], wanted, str(path))
+    if (peak_g := np.abs(values).max() / GRAVITY_M_S2) > _STRONGEST_SHAKING_G:
+        doubt = f"{path}: the ground's peak is {peak_g:.3g} g. Check the unit in --motion-unit."
+        sampled = replace(sampled, warnings=(*sampled.warnings, doubt))
+    return GroundMotion(**vars(sampled), acceleration_m_s2=values[:, 0])
 
 
 def is_ground_motion(table: Table) -> bool:
@@ -136,31 +164,36 @@ def _ground_column(table: Table, columns: Sequence[Column], name: str | None) ->
     return found[0]
 
 
-def _read(
-    table: Table,
-    time: Choice | None,
-    columns: Sequence[Column],
-    unit: str | None,
-    rate_hz: float | None,
-    flags: tuple[str, str],
-    origin: str,
-) -> Channels:
-    unit_flag, rate_flag = flags
-    check_rate(rate_hz, rate_flag)
-    factor, spelling = split_factor(unit or "")
-    choices = [Choice(ACCELERATION, c, table.label(c), spelling or c.unit, factor) for c in columns]
-    timing = _timing(table, time, columns, StatedRate(rate_hz, rate_flag) if rate_hz else None)
-    problems = [
-        f"The column {choice.label!r} "
-        + (f"is in {choice.spelling!r}, not an acceleration" if choice.spelling else "has no unit")
-        + f": give {unit_flag} {ACCELERATION.usual_units}."
-        for choice in choices
-        if not choice.unit
-    ][:1]
+def _read_every_column(path: Path, wanted: _Wanted) -> _Read:
+    with naming(path):
+        table = read_table(path)
+        return _read(table, *_time_and_rest(table), wanted, str(path))
+
+
+def _problems(choices: Sequence[Choice], timing: Timing, wanted: _Wanted) -> list[str]:
+    if not choices:
+        return ["No column beside the time holds numbers: give another file."]
+    problems = []
+    if unknown := next((choice for choice in choices if not choice.unit), None):
+        found = f"is in {unknown.spelling!r}, which is no {wanted.role.name}"
+        problems.append(
+            f"The column {unknown.label!r} {found if unknown.spelling else 'has no unit'}: "
+            f"give {wanted.unit_flag} {wanted.role.usual_units}."
+        )
     if timing.problem():
-        problems.append(f"No column gives the time in a known unit: give {rate_flag} HZ.")
-    if problems or not columns:
-        problems = problems or ["No column beside the time holds numbers: give another file."]
+        problems.append(f"No column gives the time in a known unit: give {wanted.rate_flag} HZ.")
+    return problems
+
+
+def _read(
+    table: Table, time: Choice | None, columns: Sequence[Column], wanted: _Wanted, origin: str
+) -> _Read:
+    rate_hz, rate_flag = wanted.rate_hz, wanted.rate_flag
+    check_rate(rate_hz, rate_flag)
+    factor, spelling = split_factor(wanted.unit or "")
+    choices = [Choice(wanted.role, c, table.label(c), spelling or c.unit, factor) for c in columns]
+    timing = _timing(table, time, columns, StatedRate(rate_hz, rate_flag) if rate_hz else None)
+    if problems := _problems(choices, timing, wanted):
         raise InputError("\n".join(["it cannot be read as it is.", *problems, table.listing()]))
     timebase, series = align(timing, choices)
     if timebase.gaps:
@@ -174,15 +207,14 @@ def _read(
     described = [timing.describe(), *(choice.describe() for choice in choices[:1])]
     more = f" and {len(choices) - 1} more" if len(choices) > 1 else ""
     summary = f"{len(series[0])} samples at {timebase.rate_hz:g} Hz; {', '.join(described)}{more}"
-    return Channels(
+    sampled = _Sampled(
         rate_hz=timebase.rate_hz,
-        acceleration_m_s2=np.column_stack(series),
-        names=tuple(choice.label for choice in choices),
         start_s=timebase.start_s,
         origin=origin,
         notes=tuple(f"{origin}: {note}." for note in (summary, *table.notes)),
         warnings=tuple(f"{origin}: {text}" for text in (*table.warnings, *timebase.warnings)),
     )
+    return sampled, tuple(choice.label for choice in choices), np.column_stack(series)
 
 
 def _timing(
