@@ -11,7 +11,7 @@ from mrdamper_hil.rig import Mounted, Rig
 from mrdamper_hil.signals import Signal
 
 HELP = """\
-move hold MM | sine MM HZ | triangle MM HZ | chirp MM HZ HZ S | noise MM HZ HZ SEED
+move hold MM | sine MM HZ | triangle MM HZ | chirp MM HZ HZ S | noise MM HZ HZ SEED | file PATH
 supply hold V | ramp V V S | steps V V S | off
 mount damper | spring | nothing
 load N
@@ -24,6 +24,9 @@ _Kinds = Mapping[str, tuple[Callable[..., Signal], Sequence[float]]]
 
 def parse_motion(text: str, bench: Bench) -> Signal:
     """A motion in mm, from words such as "sine 0.25 12"."""
+    kind, _, path = text.strip().partition(" ")
+    if kind == "file":
+        return _measured_motion(path.strip())
     amplitude, frequency, band = bench.amplitude_mm, bench.frequency_hz, bench.band_hz
     kinds: _Kinds = {
         "hold": (signals.constant, [0]),
@@ -71,6 +74,13 @@ def obey(line: str, rig: Rig) -> None:
         rig.load_n = _number(rest)
     else:
         raise InputError(f"The rig does not understand {line.strip()!r}. It takes:\n{HELP}")
+
+
+def _measured_motion(path: str) -> Signal:
+    from mrdamper.records.read import read_record  # brings in pandas
+
+    record = read_record(path, need_force=False)
+    return signals.replay(record.displacement_mm - record.displacement_mm.mean(), record.rate_hz)
 
 
 def _parse_signal(text: str, kinds: _Kinds) -> Signal:

@@ -6,11 +6,12 @@ from mrdamper.device.block import Block
 from mrdamper.device.calibration import Calibration, Scale
 from mrdamper.device.description import Channel, Description
 from mrdamper.device.events import Health
+from mrdamper_core.state import LAYOUT_VERSION
 
 CHANNEL = Channel(-(1 << 15), (1 << 15) - 1, 1e-4)
 DESCRIPTION = Description(
     protocol=1,
-    state_version=1,
+    state_version=LAYOUT_VERSION,
     board="test",
     runtime="cpython",
     python="3",

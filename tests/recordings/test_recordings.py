@@ -14,6 +14,7 @@ from mrdamper.recordings.marks import LevelHeld, Note, StageBegan
 from mrdamper.recordings.recorder import Recorder
 from mrdamper.recordings.recording import open_recording, recalibrate
 from mrdamper.records.record import Gap
+from mrdamper_core.state import STATE_WORDS
 from tests.recordings.streams import CALIBRATION, DESCRIPTION, block, counts_at, stream
 
 WITH_COIL = replace(CALIBRATION, coil=CoilCalibration("A", 2.0, 1.0))
@@ -47,7 +48,7 @@ def test_samples_reports_and_every_kind_of_event_come_back(path):
         events.Reconnected(8, was_reset=True),
         events.Loss(9, 2, "link"),
     )
-    state = np.array([-(2**31), 2**31 - 1], dtype=np.int32)
+    state = np.resize(np.int32([-(2**31), 2**31 - 1]), STATE_WORDS)
     marks = [Note(0, "<b>θ</b>'); DROP TABLE blocks"), StageBegan(1, "a"), LevelHeld(2, 9, 1.0, 3)]
     reported = {"report": state, "report_sample": 20}
     write(
@@ -100,7 +101,7 @@ def test_a_record_has_units_gaps_levels_and_notes(path):
     [
         (65535, {"calibration": WITH_COIL}, {}, 2.0, "commanded"),
         (0, {"calibration": WITH_COIL}, {}, None, None),
-        (0, {}, {"drive_level": (0.25, "A")}, 0.25, "stated"),
+        (0, {}, {"drive_level": "250mA"}, 0.25, "stated"),
         (
             30,
             {
@@ -114,7 +115,7 @@ def test_a_record_has_units_gaps_levels_and_notes(path):
     ],
 )
 def test_the_drive_says_where_it_came_from(path, duty, fields, about, expected, said):
-    write(path, [block(0, counts=np.tile([1, 2, duty, 0], (10, 1)), **fields)], about=about)
+    write(path, [block(0, counts=np.tile([1, 2, duty, 0], (10, 1)), **fields)], **about)
     record = load_record(path)
     if expected is None:
         assert record.drive is None

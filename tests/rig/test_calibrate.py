@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from mrdamper.cli.guided_calibration import guide
-from mrdamper.device.calibrate import parse_sensitivity
+from mrdamper.device.calibration_maths import parse_sensitivity
 from mrdamper.device.calibrator import Calibrator
 from mrdamper.errors import InputError
 from mrdamper_hil.benches import BENCHES
@@ -66,7 +66,7 @@ def test_a_bad_span_is_refused(command, typed, said):
 
 
 def test_zeroing_in_motion_is_refused_and_a_span_without_a_zero_is_flagged():
-    rig, calibrator = set_up("mount nothing", "load 10", "move sine 0.02 1")
+    _, calibrator = set_up("mount nothing", "load 10", "move sine 0.02 1")
     with pytest.raises(InputError, match="displacement is not steady"):
         calibrator.zero("force", "displacement")
     calibrator.known_value("force", "10")
@@ -164,7 +164,7 @@ def test_the_guide_recovers_from_mistakes_and_reaches_the_truth(monkeypatch, cap
         *("y", "mount nothing; move hold 0; y"),
         *("load 5; 5", "load 10; ten", "load -10; -10N", ""),
         f"load 0; {rig.bench.displacement.per_volt}mm/V",
-        "12.5V/V",
+        *("12.5V/V", "y"),
         "mount spring; move sine; y",
         *("2A", "1.5"),
         "20",

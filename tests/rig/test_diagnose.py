@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mrdamper.device.diagnose import diagnose
+from mrdamper.device.diagnose import diagnose_blocks
 from mrdamper.device.events import Health
 from mrdamper_hil.benches import BENCHES
 from mrdamper_hil.console import obey
@@ -26,7 +26,7 @@ def examine(*commands, bench=PAPER, stored="right", spoil=None, clock_hz=500, ho
         health = Health(sample=block.first, clock_s=block.first / clock_hz)
         blocks[place] = replace(block, health=health)
     arrivals_s = [block.first / host_hz for block in blocks] + late_s
-    return diagnose(describe(rig), blocks, arrivals_s)
+    return diagnose_blocks(describe(rig), blocks, arrivals_s)
 
 
 @pytest.mark.parametrize("motion", ["hold", "sine", "triangle", "noise", "chirp"])

@@ -8,8 +8,10 @@ from functools import partial
 from rich.table import Table
 
 from mrdamper.cli import output
-from mrdamper.device.calibrate import UNITS, check_steady, parse_quantity
+from mrdamper.device.calibration import Calibration
+from mrdamper.device.calibration_maths import UNITS, check_steady, parse_quantity
 from mrdamper.device.calibrator import Calibrator
+from mrdamper.device.description import Description
 from mrdamper.errors import InputError
 
 _KNOWN_VALUES = {
@@ -34,6 +36,8 @@ def guide(calibrator: Calibrator) -> None:
     if "drive" in description.channels:
         question = "Type the drive channel's sensitivity (10V/V, 2A/V)."
         step(question, partial(calibrator.sensitivity, "drive"))
+        question = "Switch the coil's supply off. Type y to zero the drive channel."
+        step(question, _on_yes(lambda: calibrator.zero("drive")))
     step(
         "Type how late the force channel is (1.5ms).\n"
         "Or cycle a spring in place of the damper, and type y to measure that.",
@@ -53,10 +57,10 @@ def guide(calibrator: Calibrator) -> None:
     )
 
 
-def calibration_table(calibrator: Calibrator) -> Table:
-    calibration, rows = calibrator.calibration, []
+def calibration_table(description: Description, calibration: Calibration) -> Table:
+    rows: list[tuple[str, object]] = []
     for name, unit in (UNITS | {"drive": calibration.drive_unit}).items():
-        channel = calibrator.description.channels.get(name)
+        channel = description.channels.get(name)
         if channel and (scale := getattr(calibration, name)):
             per_volt = scale.per_count / channel.volts_per_count
             zero_mv = 1000 * scale.zero_counts * channel.volts_per_count

@@ -1,88 +1,61 @@
-"""A live run in words and in JSON: while it lasts, and when it is over."""
+"""A live run in words: while it lasts, and when it is over."""
 
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Sequence
 
 from rich.console import RenderableType
+from rich.table import Table
 
 from mrdamper.cli.output import table
-from mrdamper.device.block import Block
-from mrdamper.device.live_run import LiveRun
-from mrdamper.device.run_view import Status
-from mrdamper.device.running_scores import SCORED
-from mrdamper.recursive.settings import METHODS
-
-_LABELS = {"rls": "RLS", "lms": "LMS", "projection": "Projection", "persistence": "persistence"}
+from mrdamper.device.run_summary import RunSummary
+from mrdamper.device.running_scores import LABELS
 
 
-def status_json(run: LiveRun, status: Status) -> dict[str, Any]:
-    latest, scores = status.latest, status.scores
-    theta = (latest.theta if latest is not None else None) or {}
-    return {
-        "runtime": run.board.description.runtime,
-        "samples": status.samples,
-        "rate_hz": run.board.rate_hz,
-        "lost_samples": status.lost_samples,
-        "clipped_samples": status.clipped_samples,
-        "worst_step_us": run.board.health.worst_step_us,
-        "force_std_n": scores.force_std_n,
-        "persistence_rmse_n": scores.rmse_n["persistence"],
-        "terms": run.board.description.terms[run.board.settings.regressor],
-        "methods": {
-            method: {"one_step_rmse_n": scores.rmse_n[method], "theta": theta.get(method)}
-            for method in METHODS
-        },
-        "recent_rmse_n": scores.recent_rmse_n,
-        "excited": None if latest is None else latest.excited,
-        "health": asdict(run.board.health),
-    }
-
-
-def samples_json(block: Block) -> dict[str, Any]:
-    return {
-        "first_sample": block.first,
-        "time_s": block.time_s,
-        "displacement_mm": block.displacement_mm,
-        "force_n": block.force_n,
-        "drive": block.drive,
-        "drive_unit": block.drive_unit,
-        "predicted_n": block.predicted_n,
-    }
-
-
-def summary(run: LiveRun, status: Status) -> list[RenderableType]:
-    scores = status.scores
-    rows = [(_LABELS[name], scores.rmse_n[name], scores.recent_rmse_n[name]) for name in SCORED]
+def describe(run: RunSummary) -> list[RenderableType]:
+    whole_n = {name: score.one_step_rmse_n for name, score in run.methods.items()}
+    whole_n["persistence"] = run.persistence_rmse_n
+    rows = [(label, whole_n[name], run.recent_rmse_n[name]) for name, label in LABELS.items()]
     return [
-        _headline(run, status),
+        _headline(run),
         table(("one-step RMSE, N", "whole run", "last second"), rows),
-        _health_line(run, status),
+        *([quantities_table(run.quantities)] if run.quantities else []),
+        f"Force std {run.force_std_n:.4g} N. Worst step {run.worst_step_us} us, "
+        f"{run.health.overruns} overruns, {run.clipped_samples} clipped, "
+        f"{run.health.saturations} saturations.",
+        *([] if run.excited or not run.samples else [_excitation(run)]),
     ]
 
 
-def log_line(run: LiveRun, status: Status) -> str:
-    errors = ", ".join(
-        f"{_LABELS[name]} {value:.3g}" for name, value in status.scores.recent_rmse_n.items()
-    )
-    return f"{_headline(run, status)}; one-step RMSE in N: {errors}"
+def log_line(run: RunSummary) -> str:
+    errors = ", ".join(f"{LABELS[name]} {value:.3g}" for name, value in run.recent_rmse_n.items())
+    leading = [each for each in run.quantities[:1] if each.determined]
+    learnt = "".join(f"; {each.label} {each.value:.3g} {each.unit}" for each in leading)
+    return f"{_headline(run)}; one-step RMSE in N: {errors}{learnt}"
 
 
-def _headline(run: LiveRun, status: Status) -> str:
-    rate_hz, latest = run.board.rate_hz, status.latest
-    parts = [
-        f"{status.next_sample / rate_hz:.1f} s",
-        f"{status.samples} samples at {rate_hz:g} Hz",
-        f"{status.lost_samples} lost",
+def quantities_table(quantities: "Sequence[Quantity]") -> Table:
+    rows = [
+        (
+            f"{each.label}, {each.unit}",
+            each.value,
+            each.standard_error or None,
+            "" if each.determined else "not determined",
+        )
+        for each in quantities
     ]
-    if latest is not None and latest.drive is not None:
-        parts.append(f"drive {latest.drive[-1]:z.2f} {latest.drive_unit}")
-    return ", ".join(parts)
+    return table(("the damper now", "value", "standard error", ""), rows)
 
 
-def _health_line(run: LiveRun, status: Status) -> str:
-    health = run.board.health
+def _headline(run: RunSummary) -> str:
+    line = f"{run.seconds:.1f} s, {run.samples} samples at {run.rate_hz:g} Hz"
+    line += f", {run.lost_samples} lost"
+    if run.drive is None:
+        return line
+    source = "measured" if run.drive_is_measured else "commanded"
+    return f"{line}, drive {run.drive:z.2f} {run.drive_unit} as {source}"
+
+
+def _excitation(run: RunSummary) -> str:
     return (
-        f"Force std {status.scores.force_std_n:.4g} N. Worst step {health.worst_step_us} us, "
-        f"{health.overruns} overruns, {status.clipped_samples} clipped, "
-        f"{health.saturations} saturations."
+        f"The latest motion determines {run.health.excited_terms} of {len(run.terms)} directions "
+        "of theta. Predictions are good, but only richer motion makes theta unique."
     )

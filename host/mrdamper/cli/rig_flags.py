@@ -24,10 +24,6 @@ Rate = Annotated[
     typer.Option("--rate", metavar="HZ", help="Samples a second, from 50 to 2000; usually 500."),
 ]
 Recording = Annotated[Path, typer.Option(metavar="RUN.mrd", help="Where to record.")]
-Notes = Annotated[
-    list[str] | None,
-    typer.Option("--note", metavar="TEXT", help="Keep this with the recording. May be repeated."),
-]
 
 
 def check_seconds(seconds: float, least: float = 0.0) -> float | None:
@@ -91,7 +87,8 @@ class VirtualRigFlags:
     motion: Annotated[
         str | None,
         virtual_option(
-            "sine, triangle, chirp, noise or hold, then any numbers: 'sine 0.25 12' in mm and Hz.",
+            "sine, triangle, chirp, noise or hold, then any numbers: 'sine 0.25 12' in mm and Hz. "
+            "Or 'file PATH', for a measured motion.",
             metavar="WORDS",
         ),
     ] = None

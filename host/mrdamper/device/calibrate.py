@@ -1,190 +1,122 @@
-"""Works out a calibration from known loads and positions, a certificate, or a moving specimen."""
+"""Calibrating a board, or a recording made with a wrong calibration, in one call."""
 
-import math
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
 
-import numpy as np
-from numpy.typing import NDArray
-
-from mrdamper.arrays import Floats
-from mrdamper.device.calibration import Calibration, Scale
-from mrdamper.device.description import Channel
-from mrdamper.device.readings import Reading
+from mrdamper.device.calibration import Calibration
+from mrdamper.device.calibrator import Calibrator
+from mrdamper.device.connection import Connection
+from mrdamper.device.readings import listen
 from mrdamper.errors import InputError
-from mrdamper.records.units import find_unit, split_factor
+from mrdamper.recordings.recording import Recording, recalibrate
 
-Complexes = NDArray[np.complex128]
-
-UNITS = {"displacement": "mm", "force": "N"}
-
-#: The gain must be known to this, at two standard errors.
-GAIN_TOLERANCE = 0.005
-# Below this share of the converter's range, a span says too little about the rest of it.
-_SMALLEST_SPAN_SHARE = 0.005
-_WORST_NONLINEARITY = 0.02
-_WORST_SPRING_MISFIT = 0.03
-_LONGEST_DELAY_S = 0.02
-_LEAST_DAMPING = 0.1
+_LISTEN_S = 1.0
 
 
-def parse_quantity(text: str, *bases: str) -> tuple[float, str]:
-    """`2kg` as (19.6133, "N"). A bare number is in the first of `bases`."""
-    try:
-        if math.isfinite(number := float(text)):
-            return number, bases[0]
-    except ValueError:
-        pass
-    factor, spelling = split_factor(text)
-    if not (unit := find_unit(spelling, bases)):
-        raise InputError(
-            f"{text!r} is not understood. Give a number with a unit such as {bases[0]}."
-        )
-    return factor * unit.factor, unit.base
+@dataclass(frozen=True, kw_only=True)
+class Calibrated:
+    """The `calibration` now in force, and its `changes` in words. If it differs, it is `stored`."""
+
+    calibration: Calibration
+    changes: tuple[str, ...]
+    stored: bool
+    warnings: tuple[str, ...]
 
 
-def parse_sensitivity(text: str, *bases: str) -> tuple[float, str]:
-    """`2kN/V`, `500N/10mV` or `40mV/mm`, as so many of one of `bases` for each volt."""
-    above, slash, below = map(str.strip, text.partition("/"))
-    for value, volts in ((above, below), (below, above)) if slash else ():
-        try:
-            (amount, base), (amount_v, _) = (
-                parse_quantity(value, *bases),
-                parse_quantity(volts, "V"),
-            )
-        except InputError:
-            continue
-        if amount and amount_v and (value[-1] + volts[-1]).isalpha():
-            return amount / amount_v, base
-    raise InputError(
-        f"The sensitivity {text!r} is not understood. Write it like 2{bases[0]}/V, or like "
-        f"500{bases[0]}/10mV for a bridge that gives 10 mV at its rated 500 {bases[0]}."
-    )
+def calibrate(
+    target: Connection | Recording,
+    *,
+    restore: Calibration | Path | str | None = None,
+    force_sensitivity: str | None = None,
+    displacement_sensitivity: str | None = None,
+    drive_sensitivity: str | None = None,
+    coil: str | None = None,
+    coil_max: str | float | None = None,
+    force_limit: str | float | None = None,
+    zero: bool = False,
+    zero_drive: bool = False,
+    load: str | float | None = None,
+    position: str | float | None = None,
+    force_delay: str | float | None = None,
+    measure_delay: bool = False,
+    check_sign: bool = False,
+) -> Calibrated:
+    """Take the given steps in this order, and store the result. If one fails, nothing changes.
 
-
-def from_certificate(scale: Scale | None, per_volt: float, channel: Channel) -> Scale:
-    return Scale(per_volt * channel.volts_per_count, scale.zero_counts if scale else 0.0)
-
-
-def zeroed(scale: Scale, reading: Reading) -> Scale:
-    check_steady(reading)
-    return replace(scale, zero_counts=reading.mean)
-
-
-def spanned(scale: Scale, points: Sequence[tuple[float, Reading]]) -> tuple[Scale, float]:
-    """The gain that takes the zero through these known values, and their worst miss of that line.
-
-    The miss is a share of the largest value.
+    They are the flags of `mrdamper calibrate` (docs/rig.md). Text carries its unit, as "2kN/V" or
+    "1kg" do; a plain number is in N, mm, s or the coil's unit.
     """
-    for _, reading in points:
-        check_steady(reading)
-    values = np.array([value for value, _ in points])
-    counts = np.array([reading.mean - scale.zero_counts for _, reading in points])
-    value, reading = points[int(np.argmax(np.abs(values)))]
-    _check_span(value, reading, abs(reading.mean - scale.zero_counts))
-    per_count = float(values @ values / (values @ counts))
-    nonlinearity = float(np.abs(counts * per_count - values).max() / abs(value))
-    if nonlinearity > _WORST_NONLINEARITY:
-        raise InputError(
-            f"The {reading.name} readings miss a straight line by {nonlinearity:.1%}. Look for a "
-            "mistyped value or something that binds, and measure again."
-        )
-    return replace(scale, per_count=per_count), nonlinearity
+    if zero and not (load is None and position is None):
+        raise InputError("--zero needs nothing applied. Do it first, in a command of its own.")
+    if measure_delay and force_delay is not None:
+        raise InputError("Give --force-delay or --measure-delay, not both.")
+    sensitivities = {
+        "force": force_sensitivity,
+        "displacement": displacement_sensitivity,
+        "drive": drive_sensitivity,
+    }
+
+    def take_steps(calibrator: Calibrator) -> None:
+        if restore is not None:
+            calibrator.restore(restore if isinstance(restore, Calibration) else _read(restore))
+        for name, text in sensitivities.items():
+            if text is not None:
+                calibrator.sensitivity(name, text)
+        if coil is not None or coil_max is not None:
+            calibrator.coil(coil, _text(coil_max))
+        if force_limit is not None:
+            calibrator.force_limit(str(force_limit))
+        if names := ("force", "displacement") * zero + ("drive",) * zero_drive:
+            calibrator.zero(*names)
+        for name, value in (("force", load), ("displacement", position)):
+            if value is not None:
+                calibrator.known_value(name, str(value))
+        if force_delay is not None or measure_delay:
+            calibrator.force_delay(_text(force_delay))
+        if check_sign:
+            calibrator.check_sign()
+
+    return calibrate_by(target, take_steps)
 
 
-def check_steady(reading: Reading) -> None:
-    if reading.clipped:
-        raise InputError(
-            f"The {reading.name} is clipped in {reading.clipped} of {len(reading.counts)} samples. "
-            "Use a smaller value, or lower the amplifier's gain."
-        )
-    if reading.moves:
-        raise InputError(
-            f"The {reading.name} is not steady. Stop the actuator, let everything settle, and "
-            "measure again."
-        )
+def calibrate_by(target: Connection | Recording, steps: Callable[[Calibrator], None]) -> Calibrated:
+    before = target.calibration
+    calibrator = Calibrator(
+        target.description,
+        before,
+        _cannot_listen if isinstance(target, Recording) else lambda: listen(target, _LISTEN_S),
+    )
+    steps(calibrator)
+    if is_changed := calibrator.calibration != before:
+        if isinstance(target, Recording):
+            recalibrate(target.path, calibrator.calibration)
+        else:
+            target.store_calibration(calibrator.calibration)
+    return Calibrated(
+        calibration=calibrator.calibration,
+        changes=tuple(calibrator.changes),
+        stored=is_changed,
+        warnings=tuple(calibrator.warnings()),
+    )
 
 
-def _check_span(value: float, reading: Reading, span_counts: float) -> None:
-    # The zero was measured in the same way, and is as uncertain.
-    error_counts = 2 * math.sqrt(2) * reading.mean_error
-    needed = max(error_counts / GAIN_TOLERANCE, _SMALLEST_SPAN_SHARE * reading.span)
-    if span_counts >= needed:
-        return
-    unit = UNITS[reading.name]
-    remedy = "Check that it is applied, and that the sensor is wired and powered."
-    if span_counts > 5 * error_counts:
-        remedy = f"Use {1.1 * abs(value) * needed / span_counts:.2g} {unit} or more."
+def _text(value: str | float | None) -> str | None:
+    return None if value is None else str(value)
+
+
+def _read(path: Path | str) -> Calibration:
+    try:
+        return Calibration.from_json(Path(path).read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except InputError as error:
+        raise InputError(f"Cannot restore {path}, which --save must have made. {error}") from error
+
+
+def _cannot_listen() -> NoReturn:
     raise InputError(
-        f"{value:g} {unit} moves the {reading.name} by only {span_counts / reading.span:.3%} of "
-        f"its range: too small a span for a gain good to {GAIN_TOLERANCE:.1%}. {remedy}"
+        "A recording cannot be measured again. Type its sensitivities, or calibrate the board, "
+        "--save that, and --restore it here."
     )
-
-
-def delay_on_spring(readings: Mapping[str, Reading]) -> float:
-    """How long the force lags the displacement, in seconds, while a spring is being cycled."""
-    x, force = _moving(readings, "spring")
-    frequency_rad_s, x_spectrum, force_spectrum = _spectra(x, force)
-    cross = force_spectrum * x_spectrum.conj()
-    cross *= np.sign(cross.real.sum())
-    # A delay turns each frequency's phase in proportion: fit that slope, where the motion is.
-    weights = np.abs(x_spectrum) ** 4 * frequency_rad_s
-    delay_s = float(-weights @ np.angle(cross) / (weights @ frequency_rad_s))
-    shifted = x_spectrum * np.exp(-1j * frequency_rad_s * delay_s)
-    stiffness = np.vdot(shifted, force_spectrum).real / np.vdot(shifted, shifted).real
-    misfit = np.linalg.norm(force_spectrum - stiffness * shifted) / np.linalg.norm(force_spectrum)
-    noise = math.hypot(*(each.noise / each.counts.std() for each in (x, force)))
-    if misfit > _WORST_SPRING_MISFIT + 1.5 * noise or abs(delay_s) > _LONGEST_DELAY_S:
-        raise InputError(
-            "The force is not that of a spring, so its lag is not the channels' own. Mount a "
-            "steel spring with no slack in place of the damper, or give --force-delay."
-        )
-    return delay_s
-
-
-def damping(readings: Mapping[str, Reading], calibration: Calibration) -> float:
-    """The correlation of force with velocity. A damper's is positive: it takes energy."""
-    x, force = readings["displacement"], readings["force"]
-    frequency_rad_s, x_spectrum, force_spectrum = _spectra(x, force)
-    in_band = np.abs(x_spectrum) > 0.01 * np.abs(x_spectrum).max()
-    velocity = 1j * frequency_rad_s * x_spectrum * in_band
-    force_spectrum = force_spectrum * np.exp(1j * frequency_rad_s * calibration.force_delay_s)
-    correlation = np.vdot(velocity, force_spectrum).real / (
-        np.linalg.norm(velocity) * np.linalg.norm(force_spectrum)
-    )
-    signs = np.sign(calibration.displacement.per_count * calibration.force.per_count)
-    return float(correlation * signs)
-
-
-def is_reversed(readings: Mapping[str, Reading], calibration: Calibration) -> bool:
-    """Whether the damper that is being cycled seems to give energy rather than take it."""
-    _moving(readings, "damper")
-    correlation = damping(readings, calibration)
-    if abs(correlation) < _LEAST_DAMPING:
-        raise InputError(
-            "The loop is too thin to tell the force's sign. Mount the damper, give it a longer "
-            "stroke or some drive, and check again."
-        )
-    return correlation < 0
-
-
-def _moving(readings: Mapping[str, Reading], specimen: str) -> tuple[Reading, Reading]:
-    pair = readings["displacement"], readings["force"]
-    for reading in pair:
-        if reading.clipped:
-            raise InputError(f"The {reading.name} is clipped. Use a shorter stroke.")
-        if not reading.moves:
-            raise InputError(
-                f"The {reading.name} hardly changes. Mount the {specimen}, start the actuator on "
-                "a sine, and try again."
-            )
-    return pair
-
-
-def _spectra(x: Reading, force: Reading) -> tuple[Floats, Complexes, Complexes]:
-    window = np.hanning(len(x.counts))
-    x_spectrum, force_spectrum = (
-        np.fft.rfft((each.counts - np.average(each.counts, weights=window)) * window)
-        for each in (x, force)
-    )
-    return 2 * np.pi * np.fft.rfftfreq(len(window), 1 / x.rate_hz), x_spectrum, force_spectrum

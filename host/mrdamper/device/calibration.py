@@ -91,7 +91,7 @@ class Calibration:
         return json.dumps({"version": FORMAT_VERSION, **asdict(self)}, separators=(",", ":"))
 
     @classmethod
-    def from_json(cls, text: str) -> "Calibration":
+    def from_json(cls, text: str | bytes) -> "Calibration":
         try:
             fields: dict[str, Any] = json.loads(text)
             version = fields.pop("version")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import date
 from typing import Any
 
-from mrdamper.device import calibrate
+from mrdamper.device import calibration_maths as maths
 from mrdamper.device.calibration import Calibration, CoilCalibration, Scale
 from mrdamper.device.cautions import calibration_warnings
 from mrdamper.device.description import Description
@@ -38,13 +38,15 @@ class Calibrator:
         self.changes.append("Restored a saved calibration.")
 
     def zero(self, *names: str) -> None:
+        if "drive" in names and self.calibration.drive is None:
+            raise InputError("The drive channel has no scale to zero. Add --drive-sensitivity.")
         readings = self.listen()
-        scales = {name: calibrate.zeroed(self._scale(name), readings[name]) for name in names}
+        scales = {name: maths.zeroed(self._scale(name), readings[name]) for name in names}
         self._change(f"Zeroed the {' and '.join(names)}.", **scales)
 
     def known_value(self, name: str, text: str) -> None:
         """The channel now bears this value: its zero, or else a point that sets its gain."""
-        value, _ = calibrate.parse_quantity(text, calibrate.UNITS[name])
+        value, _ = maths.parse_quantity(text, maths.UNITS[name])
         if value:
             self.span(name, [(value, self.listen()[name])])
         else:
@@ -52,13 +54,13 @@ class Calibrator:
 
     def span(self, name: str, points: Sequence[tuple[float, Reading]]) -> None:
         before = self._scale(name)
-        scale, nonlinearity = calibrate.spanned(before, points)
+        scale, nonlinearity = maths.spanned(before, points)
         if before.zero_counts == 0:
             self._warnings.append(
                 f"The {name} was never zeroed, so any offset has gone into its gain. Run "
                 "`mrdamper calibrate --zero` with nothing applied, then do this again."
             )
-        if nonlinearity > calibrate.GAIN_TOLERANCE:
+        if nonlinearity > maths.GAIN_TOLERANCE:
             self._warnings.append(
                 f"The {name} readings miss a straight line by {nonlinearity:.1%}, so the "
                 "calibration is no better than that. Look for friction or slack in the fixture."
@@ -69,24 +71,24 @@ class Calibrator:
 
     def sensitivity(self, name: str, text: str) -> None:
         if name not in self.description.channels:
-            raise InputError(f"The board has no {name} channel. Add one to its settings first.")
-        bases = ("V", "A") if name == "drive" else (calibrate.UNITS[name],)
-        per_volt, unit = calibrate.parse_sensitivity(text, *bases)
+            raise InputError(f"The board has no {name} channel. Give it one with `mrdamper flash`.")
+        bases = ("V", "A") if name == "drive" else (maths.UNITS[name],)
+        per_volt, unit = maths.parse_sensitivity(text, *bases)
         channel = self.description.channels[name]
-        scale = calibrate.from_certificate(getattr(self.calibration, name), per_volt, channel)
+        scale = maths.from_certificate(getattr(self.calibration, name), per_volt, channel)
         more = {"drive_unit": unit} if name == "drive" else {}
         self._change(f"Set the {name} to {per_volt:.6g} {unit}/V.", **{name: scale}, **more)
 
     def force_delay(self, text: str | None = None) -> None:
         """Without `text`, it is measured on a spring that is being cycled."""
         if text is None:
-            delay_s = calibrate.delay_on_spring(self.listen())
-        elif abs(delay_s := calibrate.parse_quantity(text, "s")[0]) > 0.1:
+            delay_s = maths.delay_on_spring(self.listen())
+        elif abs(delay_s := maths.parse_quantity(text, "s")[0]) > 0.1:
             raise InputError(f"A delay of {delay_s:g} s is too long. For milliseconds, write 2ms.")
         self._change(f"The force lags by {1000 * delay_s:.3f} ms.", force_delay_s=delay_s)
 
     def check_sign(self) -> None:
-        if not calibrate.is_reversed(self.listen(), self.calibration):
+        if not maths.is_reversed(self.listen(), self.calibration):
             self.changes.append("The force's sign is right: the damper takes energy.")
             return
         force = self.calibration.force
@@ -100,14 +102,14 @@ class Calibrator:
         """`full_duty` is what the driver gives at 100% PWM. Either may stay as it was."""
         old = self.calibration.coil
         if full_duty is not None and full_duty.strip()[-1:].isalpha():
-            full, base = calibrate.parse_quantity(full_duty, "V", "A")
+            full, base = maths.parse_quantity(full_duty, "V", "A")
         elif full_duty is None and old:
             full, base = old.full_duty, old.unit
         else:
             raise InputError("Say what the coil's driver gives at full duty: --coil 12V, or 2A.")
         unit: DriveUnit = "V" if base == "V" else "A"
         if maximum is not None:
-            most = calibrate.parse_quantity(maximum, unit)[0]
+            most = maths.parse_quantity(maximum, unit)[0]
         elif old and old.unit == unit:
             most = old.maximum
         else:
@@ -119,7 +121,7 @@ class Calibrator:
         if text == "none":
             self._change("Removed the force limit.", force_limit_n=None)
             return
-        limit_n = calibrate.parse_quantity(text, "N")[0]
+        limit_n = maths.parse_quantity(text, "N")[0]
         self._change(f"The coil goes off beyond {limit_n:g} N.", force_limit_n=limit_n)
 
     def _scale(self, name: str) -> Scale:

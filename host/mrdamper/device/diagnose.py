@@ -2,19 +2,27 @@
 
 import math
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mrdamper.device.block import Block
-from mrdamper.device.calibrate import UNITS, is_reversed
-from mrdamper.device.calibration import Calibration
-from mrdamper.device.cautions import Cautions
+from mrdamper.device.calibration import Calibration, Scale
+from mrdamper.device.calibration_maths import UNITS, is_reversed
+from mrdamper.device.cautions import Cautions, unscaled_channels
+from mrdamper.device.connection import Connection
 from mrdamper.device.description import Description
 from mrdamper.device.readings import Reading, read_channels
 from mrdamper.errors import InputError
+from mrdamper.recordings.recording import Recording
+from mrdamper_core.state import LAYOUT_VERSION
 
+if TYPE_CHECKING:
+    from mrdamper.device.replay_check import ReplayCheck
+
+_SHORTEST_S = 0.5
 _RATE_TOLERANCE = 0.002
 # The host sees blocks late by a time that varies, by about this much even at its best.
 _ARRIVAL_JITTER_S = 0.03
@@ -23,6 +31,7 @@ _SMALLEST_RANGE_SHARE = 0.02
 _LARGEST_RANGE_SHARE = 0.9
 _MAINS_HZ = (50, 60)
 _HUM_IN_NOISE = 2
+_UNSCALED = "V at the converter"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,9 +53,10 @@ class ChannelReport:
 class Diagnosis:
     """`true_rate_hz` is by the board's clock, and `host_rate_hz` by this computer's, or NaN.
 
-    Each of `warnings` names a problem and its remedy.
+    Each of `warnings` names a problem and its remedy. Only a recording has a `replay`.
     """
 
+    board: Description
     rate_hz: float
     true_rate_hz: float
     host_rate_hz: float
@@ -55,17 +65,47 @@ class Diagnosis:
     worst_step_us: int
     channels: tuple[ChannelReport, ...]
     warnings: tuple[str, ...]
+    replay: "ReplayCheck | None" = None
 
 
-def timed(stream: Iterable[Block]) -> tuple[list[Block], list[float]]:
-    """A stream's blocks, and when each arrived."""
-    arrivals = [(block, time.perf_counter()) for block in stream]
-    return [block for block, _ in arrivals], [at_s for _, at_s in arrivals]
+def diagnose(source: Connection | Recording, seconds: float = 3.0) -> Diagnosis:
+    """Listen to a board for `seconds`, or check all of a recording and replay it bit for bit."""
+    if isinstance(source, Recording):
+        return _diagnose_recording(source)
+    if not _SHORTEST_S <= seconds < math.inf:
+        raise InputError(f"Listen for {_SHORTEST_S:g} s or more, not {seconds:g}. Try 10.")
+    source.stop()  # Samples that have been waiting would spoil the timing.
+    source.start()
+    arrivals = [(block, time.perf_counter()) for block in source.stream(seconds)]
+    source.stop()
+    found = diagnose_blocks(source.description, *zip(*arrivals, strict=True))
+    return replace(found, warnings=tuple(dict.fromkeys((*source.warnings, *found.warnings))))
 
 
-def diagnose(
+def _diagnose_recording(recording: Recording) -> Diagnosis:
+    from mrdamper.device.replay_check import check_replay  # brings in numba
+
+    blocks = list(recording.blocks())
+    found = diagnose_blocks(recording.description, blocks)
+    warnings = [*recording.warnings, *found.warnings]
+    replay = None
+    if recording.description.state_version != LAYOUT_VERSION:
+        warnings.append(
+            "Another release's estimators made this recording, so it is not replayed. Its samples "
+            f"are good; for a replay, use mrdamper {recording.about['mrdamper']}."
+        )
+    elif (replay := check_replay(blocks)).different or replay.states_different:
+        warnings.append(
+            "The replay differs from the board's estimates. Either the file was altered, or the "
+            "firmware is not this release's: run `mrdamper flash`."
+        )
+    return replace(found, replay=replay, warnings=tuple(warnings))
+
+
+def diagnose_blocks(
     description: Description, blocks: Sequence[Block], arrivals_s: Sequence[float] = ()
 ) -> Diagnosis:
+    """`arrivals_s` is when each block came, by this computer's clock."""
     readings = read_channels(blocks, description.channels)
     last = blocks[-1]
     cautions = Cautions(description)
@@ -73,14 +113,18 @@ def diagnose(
         cautions.add(block)
     true_rate_hz = _rate_by_board(blocks)
     host_rate_hz, host_tolerance = _rate_by_host(blocks, arrivals_s)
-    reports = tuple(_report(reading, last.calibration) for reading in readings.values())
+    in_volts = unscaled_channels(description, last.calibration)
+    reports = tuple(_report(each, last.calibration, in_volts) for each in readings.values())
+    rate_warnings = _rate_warnings(last, true_rate_hz, host_rate_hz, host_tolerance)
     warnings = [
-        *_rate_warnings(last, true_rate_hz, host_rate_hz, host_tolerance),
+        # A simulated converter has no clock of its own, and may be run as fast as the host reads.
+        *(() if description.sensor == "virtual" else rate_warnings),
         *cautions.warnings(),
         *(warning for report in reports for warning in _channel_warnings(report, readings)),
         *_pair_warnings(readings, last.calibration),
     ]
     return Diagnosis(
+        board=description,
         rate_hz=last.rate_hz,
         true_rate_hz=true_rate_hz,
         host_rate_hz=host_rate_hz,
@@ -136,15 +180,16 @@ def _rate_warnings(
         yield f"The board's worst step took {busy:.0%} of a sample's time. Lower the rate."
 
 
-def _report(reading: Reading, calibration: Calibration) -> ChannelReport:
-    scale = getattr(calibration, reading.name)
-    unit = UNITS.get(reading.name, calibration.drive_unit) if scale else None
-    per_count = abs(scale.per_count) if scale else 1.0
+def _report(reading: Reading, calibration: Calibration, in_volts: list[str]) -> ChannelReport:
+    scale, unit = getattr(calibration, reading.name), UNITS.get(reading.name)
+    if scale is None or reading.name in in_volts:
+        scale, unit = scale or Scale(reading.channel.volts_per_count), _UNSCALED
+    per_count = abs(scale.per_count)
     swept = float(np.ptp(reading.counts))
     return ChannelReport(
         name=reading.name,
-        unit=unit or "counts",
-        mean=float(scale.to_units(reading.mean)) if scale else reading.mean,
+        unit=unit or str(calibration.drive_unit),
+        mean=float(scale.to_units(reading.mean)),
         peak_to_peak=swept * per_count,
         noise=reading.noise * per_count,
         effective_bits=math.log2(reading.span / max(reading.noise * 12**0.5, 1)),
@@ -156,7 +201,7 @@ def _report(reading: Reading, calibration: Calibration) -> ChannelReport:
 
 def _channel_warnings(report: ChannelReport, readings: dict[str, Reading]) -> Iterator[str]:
     name, reading = report.name, readings[report.name]
-    if report.unit == "counts":
+    if name == "drive" and report.unit == _UNSCALED:
         yield "The drive channel is not calibrated. Run `mrdamper calibrate --drive-sensitivity`."
     if report.peak_to_peak == 0 and (name != "drive" or reading.clipped):
         yield (

@@ -1,20 +1,22 @@
 """A board's stream, read on a thread of its own so that no display can cost a sample."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from mrdamper.device.block import Block
 from mrdamper.device.connection import Connection
 from mrdamper.device.run_view import RunView
 from mrdamper.errors import InputError, MrdamperError, RunError
 from mrdamper.recordings.marks import Mark, Note
-from mrdamper.recordings.recorder import Recorder
+from mrdamper.recordings.recorder import COMPLETE, Recorder
 
 #: Sees each block once it is recorded, on the run's thread. Returns whether to go on.
 Steering = Callable[[Block], bool]
+
+INTERRUPTED = "it was stopped by hand."
 
 _STOP_TIMEOUT_S = 2.0
 
@@ -23,27 +25,29 @@ class LiveRun:
     """Streams from `board` into `view` and, when asked, a recording. Any thread may call it.
 
     Controls such as `set_drive` and `freeze` are the board's own, and are recorded as events.
+    However the run ends, the board then stops sampling, which turns the coil off.
     """
 
     def __init__(self, board: Connection) -> None:
         self.board = board
         self.view = RunView(board.description)
+        self.notes: list[Note] = []
         #: What ended the run, if it failed.
-        self.error: BaseException | None = None
+        self.error: Exception | None = None
         #: What ended the last recording, if it could not be written.
         self.recording_error: RunError | None = None
         self._recorder: Recorder | None = None
         self._recording_is_essential = False
         self._recorder_lock = threading.RLock()
         self._has_started = False
-        self._ending = "complete"
-        self._stopping, self._ended = threading.Event(), threading.Event()
+        self._ending_asked: str | None = None
+        self._ended = threading.Event()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        self.stop("complete" if error is None else str(error) or "it was interrupted.")
+        self.stop(COMPLETE if error is None else str(error) or INTERRUPTED)
 
     @property
     def recording(self) -> Path | None:
@@ -52,17 +56,23 @@ class LiveRun:
 
     def start(self, seconds: float | None = None, steering: Steering | None = None) -> None:
         """Stream until `seconds` have passed, `steering` says stop, or `stop` is called."""
+        if self._has_started:
+            raise InputError("A LiveRun starts once. Make another for the next run.")
+        blocks = self.board.stream(seconds)
         self._has_started = True
-        threading.Thread(target=self._run, args=(seconds, steering), daemon=True).start()
+        threading.Thread(target=self._run, args=(blocks, steering), daemon=True).start()
 
     def wait(self, timeout_s: float | None = None) -> bool:
         """Whether the run has ended. If so, see `error`."""
         return self._ended.wait(timeout_s)
 
-    def stop(self, ending: str = "complete") -> None:
+    def ask_to_stop(self, ending: str = COMPLETE) -> None:
+        """As `stop`, but it takes no lock and returns at once, so a signal handler may call it."""
+        self._ending_asked = self._ending_asked or ending
+
+    def stop(self, ending: str = COMPLETE) -> None:
         """End the run, and close any recording with this `ending`."""
-        self._ending = ending
-        self._stopping.set()
+        self.ask_to_stop(ending)
         # A run that is waiting for its board to come back does not notice; leave it behind.
         if self._has_started:
             self.wait(_STOP_TIMEOUT_S)
@@ -70,26 +80,30 @@ class LiveRun:
 
     def start_recording(
         self,
-        path: Path,
+        path: Path | str,
         *,
         overwrite: bool = False,
-        about: Mapping[str, Any] | None = None,
+        notes: Iterable[str] = (),
+        drive_level: str | None = None,
         essential: bool = False,
     ) -> None:
-        """If the recording is `essential`, a failure to write it ends the run."""
+        """If the recording is `essential`, a failure to write it ends the run.
+
+        `drive_level`, such as "0.5A", states a drive that the board cannot see.
+        """
         with self._recorder_lock:
             if self._recorder:
                 raise InputError(f"{self._recorder.path} is being recorded. Stop that first.")
             self._recorder = Recorder(
-                path, self.board.description, overwrite=overwrite, about=about
+                Path(path), self.board.description, overwrite=overwrite, drive_level=drive_level
             )
             self._recording_is_essential, self.recording_error = essential, None
-        if self._has_started:
-            # A replay starts from a snapshot. If the link is down, one follows its return anyway.
-            with suppress(RunError):
-                self.board.snapshot()
+            for text in [notes] if isinstance(notes, str) else notes:
+                self.note(text)
+        if self._has_started and not self.wait(0):
+            self._ask_for_state()
 
-    def stop_recording(self, ending: str = "complete") -> None:
+    def stop_recording(self, ending: str = COMPLETE) -> None:
         with self._recorder_lock:
             recorder, self._recorder = self._recorder, None
             if recorder:
@@ -100,6 +114,7 @@ class LiveRun:
             raise InputError("A note is kept in a recording. Start one first.")
         note = Note(self.view.status().next_sample, text)
         self.mark(note)
+        self.notes.append(note)
         return note
 
     def mark(self, mark: Mark) -> None:
@@ -107,20 +122,30 @@ class LiveRun:
             if self._recorder:
                 self._recorder.mark(mark)
 
-    def _run(self, seconds: float | None, steering: Steering | None) -> None:
+    def _run(self, blocks: Iterable[Block], steering: Steering | None) -> None:
         try:
-            for block in self.board.stream(seconds):
+            for count, block in enumerate(blocks):
+                if not count and block.first:
+                    self._ask_for_state()
                 self._record(block)
                 self.view.add(block)
-                if self._stopping.is_set() or (steering and not steering(block)):
+                if self._ending_asked or (steering and not steering(block)):
                     break
-            self.stop_recording(self._ending)
-        except Exception as error:  # noqa: BLE001 - the thread that waits raises it
+            self.stop_recording(self._ending_asked or COMPLETE)
+        except Exception as error:  # noqa: BLE001 (the thread that waits raises it)
             self.error = error
             with suppress(MrdamperError):
                 self.stop_recording(str(error))
         finally:
+            # Not left to the caller, whose thread may be stuck writing to a full pipe.
+            with suppress(MrdamperError):
+                self.board.stop()
             self._ended.set()
+
+    def _ask_for_state(self) -> None:
+        """A replay starts from a snapshot. If the link is down, one follows its return anyway."""
+        with suppress(RunError):
+            self.board.snapshot()
 
     def _record(self, block: Block) -> None:
         with self._recorder_lock:

@@ -67,6 +67,7 @@ class Reading:
 
 def listen(board: Connection, seconds: float) -> dict[str, Reading]:
     """Fresh readings: the stream starts now, so nothing in them is from before."""
+    board.stop()
     board.start()
     blocks = list(board.stream(seconds))
     board.stop()

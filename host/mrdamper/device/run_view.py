@@ -2,13 +2,14 @@
 
 import threading
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mrdamper.device.block import Block
 from mrdamper.device.cautions import Cautions
 from mrdamper.device.description import Description
-from mrdamper.device.events import Snapshot
 from mrdamper.device.running_scores import RunningScores, Scores
+from mrdamper_core.state import MOVING
 
 _HISTORY_S = 30.0
 _MOST_BLOCKS = 10_000
@@ -16,17 +17,13 @@ _MOST_BLOCKS = 10_000
 
 @dataclass(frozen=True, kw_only=True)
 class Status:
-    """`latest` is the newest block with samples: it has the time, drive, θ and the board's health.
-
-    `snapshot` is the newest copy of the estimators' state.
-    """
+    """`latest` is the newest block with samples: it has the time, drive, θ and health."""
 
     samples: int
     lost_samples: int
     clipped_samples: int
     scores: Scores
     latest: Block | None
-    snapshot: Snapshot | None
     warnings: tuple[str, ...]
 
     @property
@@ -44,7 +41,7 @@ class RunView:
         self._history: deque[Block] = deque(maxlen=_MOST_BLOCKS)
         self._blocks = self._samples = 0
         self._latest: Block | None = None
-        self._snapshot: Snapshot | None = None
+        self._has_moved = False
 
     def add(self, block: Block) -> None:
         with self._lock:
@@ -57,9 +54,7 @@ class RunView:
                 self._history.popleft()
             if len(block):
                 self._latest = block
-            for event in block.events:
-                if isinstance(event, Snapshot):
-                    self._snapshot = event
+            self._has_moved = self._has_moved or bool((block.flags >> 8 & MOVING).any())
 
     def status(self) -> Status:
         with self._lock:
@@ -69,8 +64,7 @@ class RunView:
                 clipped_samples=self._cautions.clipped_samples.total(),
                 scores=self._scores.scores(),
                 latest=self._latest,
-                snapshot=self._snapshot,
-                warnings=tuple(self._cautions.warnings()),
+                warnings=(*self._cautions.warnings(), *self._stillness()),
             )
 
     def blocks_since(self, cursor: int = 0) -> tuple[list[Block], int]:
@@ -78,3 +72,10 @@ class RunView:
         with self._lock:
             held = list(self._history)
             return held[max(0, len(held) - (self._blocks - cursor)) :], self._blocks
+
+    def _stillness(self) -> Iterator[str]:
+        if self._latest and self._samples >= self._latest.rate_hz and not self._has_moved:
+            yield (
+                "The damper has not moved, so there is nothing to learn from. Start the actuator, "
+                "or check the displacement with `mrdamper diagnose`."
+            )

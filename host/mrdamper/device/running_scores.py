@@ -11,8 +11,11 @@ from mrdamper.scores import SETTLING_PREDICTIONS
 from mrdamper_core.state import PREDICTED
 
 SCORED = (*METHODS, "persistence")
+LABELS = dict(zip(SCORED, ("RLS", "LMS", "Projection", "persistence"), strict=True))
 
 _RECENT_S = 1.0
+# A prediction may be of the sample before, and persistence looks back one more.
+_UNKNOWN_FORCES = np.full(2, np.nan)
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class RunningScores:
 
     def __init__(self) -> None:
         self._unsettled = SETTLING_PREDICTIONS
-        self._next_sample, self._last_force_n = -1, np.nan
+        self._next_sample, self._last_forces_n = -1, _UNKNOWN_FORCES
         self._samples, self._mean_n, self._scatter = 0, 0.0, 0.0
         self._scored = self._recent_scored = 0.0
         self._squares, self._recent_squares = np.zeros((2, len(SCORED)))
@@ -37,11 +40,9 @@ class RunningScores:
     def add(self, block: Block) -> None:
         if not len(block):
             return
-        force_n = block.force_n
-        self._add_to_spread(force_n)
-        before_n = self._last_force_n if block.first == self._next_sample else np.nan
-        self._next_sample, self._last_force_n = block.first + len(block), force_n[-1]
-        predicted_n = np.array([*block.predicted_n.values(), np.append(before_n, force_n[:-1])])
+        self._add_to_spread(block.force_n)
+        force_n, before_n = self._predicted_forces(block)
+        predicted_n = np.array([*block.predicted_n.values(), before_n])
         usable = np.flatnonzero((block.flags >> 8 & PREDICTED > 0) & np.isfinite(predicted_n[-1]))
         scored = usable[self._unsettled :]
         self._unsettled -= len(usable) - len(scored)
@@ -60,6 +61,14 @@ class RunningScores:
             rmse_n=_root_means(self._squares, self._scored),
             recent_rmse_n=_root_means(self._recent_squares, self._recent_scored),
         )
+
+    def _predicted_forces(self, block: Block) -> tuple[Floats, Floats]:
+        """The force that each of the block's predictions is of, and the one before that."""
+        earlier_n = self._last_forces_n if block.first == self._next_sample else _UNKNOWN_FORCES
+        known_n = np.concatenate([earlier_n, block.force_n])
+        self._next_sample, self._last_forces_n = block.first + len(block), known_n[-2:]
+        first = len(earlier_n) - block.settings.prediction_lag
+        return known_n[first:][: len(block)], known_n[first - 1 :][: len(block)]
 
     def _add_to_spread(self, force_n: Floats) -> None:
         """Chan's update, which a large gas force cannot swamp as it would a sum of squares."""

@@ -43,7 +43,8 @@ class Sweep:
     def __init__(self, run: LiveRun, plan: Plan) -> None:
         self._coil = coil_of(run.board)
         plan.check_against(self._coil)
-        if plan.force_limit_n is not None:
+        # A plan may tighten the rig's own limit, but never loosen it.
+        if (plan.force_limit_n or np.inf) < (run.board.calibration.force_limit_n or np.inf):
             run.board.set_force_limit(plan.force_limit_n)
         self.stage = "starting"
         self.held: list[LevelHeld] = []

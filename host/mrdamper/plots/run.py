@@ -32,7 +32,7 @@ def run_figure(blocks: Sequence[Block], title: str) -> Figure:
     terms = list(zip(regressor.names, regressor.theta_units, strict=True))
     theta_rows = math.ceil(len(terms) / _THETA_COLUMNS)
     figure = new_figure(12, 3.8 + 1.9 * theta_rows)
-    figure.suptitle(literal(title[:1].upper() + title[1:]))
+    figure.suptitle(literal(title))
     above, below = figure.subfigures(2, 1, height_ratios=[3.6, 1.9 * theta_rows], squeeze=False)[
         :, 0
     ]

@@ -25,6 +25,7 @@ def load_record(path: Path | str) -> Record:
     missing = np.diff(numbers) - 1
     starts = np.searchsorted(numbers, [stage.sample for stage in recording.events(StageBegan)])
     drive, drive_unit, drive_note = _drive(recording, parts)
+    warnings = *recording.warnings, *cautions.warnings()
     record = Record(
         rate_hz=recording.rate_hz,
         displacement_mm=np.concatenate([part.displacement_mm for part in parts]),
@@ -41,7 +42,7 @@ def load_record(path: Path | str) -> Record:
         level_starts=tuple(sorted({int(at) for at in starts[1:] if 0 < at < len(numbers)})),
         origin=str(path),
         notes=tuple(f"{path}: {note}" for note in _notes(recording, drive_note)),
-        warnings=tuple(f"{path}: {warning}" for warning in _warnings(recording, cautions)),
+        warnings=tuple(f"{path}: {warning}" for warning in warnings),
     )
     if delay_s := parts[-1].calibration.force_delay_s:
         from mrdamper.analysis.corrections import correct  # brings in scipy
@@ -95,16 +96,3 @@ def _notes(recording: Recording, drive_note: str | None) -> Iterator[str]:
         yield "recalibrated since it was recorded"
     for note in recording.events(Note):
         yield f"note at {note.sample / recording.rate_hz:.1f} s: {note.text}"
-
-
-def _warnings(recording: Recording, cautions: Cautions) -> Iterator[str]:
-    if recording.is_damaged:
-        yield (
-            f"The file is damaged or cut short. Only its first {recording.samples} samples could "
-            "be read. Copy it again, with any -wal file that lies beside it."
-        )
-    elif recording.ending is None:
-        yield "It was never closed: it is still being written, or its recorder was cut off."
-    elif recording.ending != "complete":
-        yield f"The run ended early: {recording.ending}"
-    yield from cautions.warnings()

@@ -6,6 +6,7 @@ copy a dead recorder's file without the log beside it.
 """
 
 import importlib.metadata
+import shutil
 import sqlite3
 import time
 from collections.abc import Iterable, Mapping
@@ -25,8 +26,14 @@ from mrdamper.errors import InputError, RunError
 from mrdamper.files import check_writable
 from mrdamper.recordings import schema
 from mrdamper.recordings.marks import Mark
+from mrdamper.records.units import parse_drive_levels
+
+#: The ending of a run that was not cut short.
+COMPLETE = "complete"
 
 _COMMIT_PERIOD_S = 0.2
+# Stopping while there is room to close leaves one whole file, with no log to keep beside it.
+_SPARE_BYTES = 1 << 17
 
 
 def check_new_recording(path: Path, overwrite: bool) -> None:
@@ -44,7 +51,7 @@ class Recorder:
     """Takes a stream's blocks, in one thread at a time. The file is made at the first sample.
 
     So a run that never starts leaves nothing behind, and does not cost the file it would replace.
-    `about` is anything else to keep, as JSON.
+    `drive_level`, such as "0.5A", states a drive that the board cannot see.
     """
 
     def __init__(
@@ -53,13 +60,15 @@ class Recorder:
         description: Description,
         *,
         overwrite: bool = False,
-        about: Mapping[str, Any] | None = None,
+        drive_level: str | None = None,
     ) -> None:
         check_new_recording(path, overwrite)
         self.path = path
         self.saved_samples = 0
         self._overwrite = overwrite
-        self._about = {"description": description, **(about or {})}
+        self._about: dict[str, Any] = {"description": description}
+        if drive_level is not None:
+            self._about["drive_level"] = _one_level(drive_level)
         self._database: sqlite3.Connection | None = None
         self._blocks: list[Block] = []
         self._marks: list[Mark] = []
@@ -76,11 +85,12 @@ class Recorder:
             or self._pending_samples / block.rate_hz > _COMMIT_PERIOD_S
         ):
             self._commit()
+            self._check_room()
 
     def mark(self, mark: Mark) -> None:
         self._marks.append(mark)
 
-    def close(self, ending: str = "complete") -> None:
+    def close(self, ending: str = COMPLETE) -> None:
         """`ending` is "complete", or a few words on what cut the run short."""
         try:
             self._commit(ending)
@@ -110,6 +120,11 @@ class Recorder:
                 database.execute("PRAGMA wal_checkpoint(PASSIVE)")
         except (sqlite3.Error, OSError) as error:
             raise RunError(self._explain(error)) from error
+
+    def _check_room(self) -> None:
+        with suppress(OSError):
+            if shutil.disk_usage(self.path.parent).free < _SPARE_BYTES:
+                raise RunError(self._explain("the disk is full"))
 
     def _create(self) -> sqlite3.Connection:
         if self._overwrite:
@@ -146,14 +161,21 @@ class Recorder:
             before = block
         _insert_events(database, self._marks)
 
-    def _explain(self, error: Exception) -> str:
-        kept = f"The first {self.saved_samples} samples are safe" if self.saved_samples else None
-        if kept and schema.log_of(self.path).exists():
-            kept += f", as long as {schema.log_of(self.path).name} stays beside it"
+    def _explain(self, cause: object) -> str:
+        kept = "Nothing was recorded"
+        if self.saved_samples:
+            kept = f"Its first {self.saved_samples} samples are safe; keep any -wal file beside it"
         return (
-            f"Cannot write {self.path}: {error}. {kept or 'Nothing was recorded'}. "
+            f"Cannot write {self.path}: {cause}. {kept}. "
             "Free some space, or record to another disk."
         )
+
+
+def _one_level(text: str) -> tuple[float, str]:
+    levels, unit = parse_drive_levels(text)
+    if len(levels) > 1:
+        raise InputError("A run has one --drive-level. For several, use `mrdamper sweep levels`.")
+    return levels[0], unit
 
 
 def _runs_of(blocks: list[Block]) -> list[list[Block]]:
@@ -180,6 +202,8 @@ def _row(block: Block, before: Block | None) -> tuple[object, ...]:
         value = getattr(block, name)
         return None if value == getattr(before, name, None) else schema.to_json(value)
 
+    health_before = vars(before.health) if before is not None else {}
+    health = dict(item for item in vars(block.health).items() if item not in health_before.items())
     report: tuple[int | None, bytes | None] = None, None
     if before is None or not _same_report(block, before):
         words = b"" if block.report is None else schema.pack_words(block.report)
@@ -187,7 +211,8 @@ def _row(block: Block, before: Block | None) -> tuple[object, ...]:
     return (
         int(block.first),
         schema.pack_words(np.column_stack([block.counts, block.prediction_counts, block.flags])),
-        *map(if_changed, ("calibration", "settings", "health")),
+        *map(if_changed, ("calibration", "settings")),
+        schema.to_json(health) if health else None,
         *report,
     )
 

@@ -12,11 +12,13 @@ from typing import Any, TypeVar
 from mrdamper.device.block import Block
 from mrdamper.device.calibration import Calibration
 from mrdamper.device.description import Description
-from mrdamper.device.events import Event, Health
+from mrdamper.device.events import Event, Health, Snapshot
 from mrdamper.errors import InputError
 from mrdamper.recordings import schema
 from mrdamper.recordings.marks import Mark
+from mrdamper.recordings.recorder import COMPLETE
 from mrdamper.recursive.settings import EstimatorSettings
+from mrdamper_core.state import LAYOUT_VERSION
 
 _Kind = TypeVar("_Kind", bound=Event | Mark)
 # Where SQLite's file header says whether it keeps a write-ahead log, and its two answers.
@@ -28,7 +30,7 @@ class Recording:
     """What a recording held when it was opened. Samples stay on disk until `blocks` reads them.
 
     `ending` is "complete", a few words on what cut the run short, or None if it was never closed.
-    `recalibration`, if there is one, replaces the calibrations that were in force.
+    `calibration` is the last that was in force, or the `recalibration` that replaces them all.
     """
 
     path: Path
@@ -37,11 +39,24 @@ class Recording:
     started: str
     ending: str | None
     samples: int
+    calibration: Calibration
     recalibration: Calibration | None
     about: dict[str, Any]
     is_damaged: bool
     _events_by_block: dict[int, list[Event | Mark]]
     _last_block: int
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Why it may hold less than the whole run."""
+        if self.is_damaged:
+            return (
+                f"The file is damaged or cut short. Only its first {self.samples} samples could "
+                "be read. Copy it again, with any -wal file that lies beside it.",
+            )
+        if self.ending is None:
+            return ("It was never closed: it is still being written, or its recorder was cut off.",)
+        return () if self.ending == COMPLETE else (f"The run ended early: {self.ending}",)
 
     def events(self, kind: type[_Kind]) -> list[_Kind]:
         """The board's events or the host's marks of one kind, in order of arrival."""
@@ -50,14 +65,15 @@ class Recording:
 
     def blocks(self) -> Iterator[Block]:
         """The stream again, much as the board's connection gave it."""
-        held: dict[str, Any] = {}
+        held = _Held(self)
         with _opened(self.path) as database:
             # The limit keeps SQLite from looking ahead into the damaged part of a file.
             rows = database.execute("SELECT * FROM blocks ORDER BY id LIMIT ?", [self._last_block])
             for number, first, blob, *changes in rows:
-                held |= self._fields_from(*changes)
-                samples = schema.unpack_words(blob).reshape(-1, schema.SAMPLE_WORDS)
                 arrived = self._events_by_block.get(number, ())
+                events = tuple(event for event in arrived if isinstance(event, Event))
+                held.update(first, events, *changes)
+                samples = schema.unpack_words(blob).reshape(-1, schema.SAMPLE_WORDS)
                 yield Block(
                     first=first,
                     rate_hz=self.rate_hz,
@@ -65,44 +81,71 @@ class Recording:
                     prediction_counts=samples[:, schema.PREDICTIONS],
                     flags=samples[:, schema.FLAGS],
                     drive_is_measured=self.about["drive_is_measured"],
-                    events=tuple(event for event in arrived if isinstance(event, Event)),
-                    **held,
+                    events=events,
+                    **held.fields,
                 )
 
-    def _fields_from(
-        self, calibration: str, settings: str, health: str, report_sample: int, report: bytes | None
-    ) -> dict[str, Any]:
-        """The fields of a block that its row says have changed."""
-        fields: dict[str, Any] = {}
+
+class _Held:
+    """The fields of a block that stay as they are until a row changes them."""
+
+    def __init__(self, recording: Recording) -> None:
+        self.fields: dict[str, Any] = {"health": Health()}
+        self._recording = recording
+        self._set_up_at = -1
+
+    def update(
+        self,
+        first: int,
+        events: tuple[Event, ...],
+        calibration: str | None,
+        settings: str | None,
+        health: str | None,
+        report_sample: int,
+        report: bytes | None,
+    ) -> None:
+        fields, recording = self.fields, self._recording
+        description = recording.description
+        if (calibration or settings) and "settings" in fields:
+            fields["snapshot"], self._set_up_at = None, first
         if calibration:
-            fields["calibration"] = self.recalibration or Calibration.from_json(calibration)
-            fields["front_end"] = self.description.front_end(fields["calibration"], self.rate_hz)
+            fields["calibration"] = recording.recalibration or Calibration.from_json(calibration)
+            fields["front_end"] = description.front_end(fields["calibration"], recording.rate_hz)
         if settings:
             fields["settings"] = EstimatorSettings.from_document(json.loads(settings))
         if health:
-            fields["health"] = Health(**json.loads(health))
+            fields["health"] = replace(fields["health"], **json.loads(health))
+        if description.state_version != LAYOUT_VERSION:
+            return  # Its θ and snapshots would be misread.
         if report is not None:
             fields["report"] = schema.unpack_words(report) if report else None
             fields["report_sample"] = report_sample
-        return fields
+        for event in events:
+            if isinstance(event, Snapshot) and event.has_learnt and event.sample > self._set_up_at:
+                fields["snapshot"] = event
 
 
 def open_recording(path: Path | str) -> Recording:
     path = Path(path)
     with _opened(path) as database:
         about = {key: json.loads(value) for key, value in database.execute("SELECT * FROM about")}
-        sizes, sizes_are_whole = _salvage(database, "id, length(samples) FROM blocks")
+        # Asking for a row's last bytes shows whether all of its pages are there.
+        selection = "id, length(samples), calibration, substr(samples, -1), substr(report, -1)"
+        sizes, sizes_are_whole = _salvage(database, f"{selection} FROM blocks")
         rows, events_are_whole = _salvage(database, "block, sample, kind, details FROM events")
         if not events_are_whole:
             sizes = [size for size in sizes if rows and size[0] < rows[-1][0]]
-        samples = sum(size for _, size in sizes) // (4 * schema.SAMPLE_WORDS)
+        samples = sum(size for _, size, *_ in sizes) // (4 * schema.SAMPLE_WORDS)
         if not samples:
             raise InputError(f"{path} holds no samples that can be read. Record the run again.")
         events: dict[int, list[Event | Mark]] = defaultdict(list)
         for block, *row in rows:
             if block <= sizes[-1][0]:
                 events[block].append(schema.decode_event(*row))
-        recalibration = about.get("recalibration")
+        recalibration = None
+        if "recalibration" in about:
+            recalibration = Calibration.from_json(json.dumps(about["recalibration"]))
+        calibrations = [text for _, _, text, *_ in sizes if text]
         return Recording(
             path=path,
             description=Description.from_json(json.dumps(about["description"])),
@@ -110,7 +153,8 @@ def open_recording(path: Path | str) -> Recording:
             started=about["started"],
             ending=about.get("ending"),
             samples=samples,
-            recalibration=recalibration and Calibration.from_json(json.dumps(recalibration)),
+            calibration=recalibration or Calibration.from_json(calibrations[-1]),
+            recalibration=recalibration,
             about=about,
             is_damaged=not (sizes_are_whole and events_are_whole),
             _events_by_block=dict(events),
@@ -128,7 +172,7 @@ def recalibrate(path: Path | str, calibration: Calibration) -> Recording:
             )
     except sqlite3.Error as error:
         raise InputError(f"Cannot write to {path}: {error}. Recalibrate a copy.") from error
-    return replace(recording, recalibration=calibration)
+    return replace(recording, calibration=calibration, recalibration=calibration)
 
 
 @contextmanager
@@ -144,7 +188,7 @@ def _opened(path: Path) -> Iterator[sqlite3.Connection]:
         raise
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except (sqlite3.Error, ValueError, KeyError, TypeError) as error:
+    except (sqlite3.Error, ValueError, LookupError, TypeError) as error:
         raise InputError(
             f"{path} is damaged, or is not a recording ({error}). If a file {path.name}-wal lay "
             "beside the original, copy that too."

@@ -36,7 +36,7 @@ CREATE TABLE blocks (
     /* In the rest, NULL means the same as in the row before. */
     calibration TEXT, /* JSON */
     settings TEXT, /* JSON: the estimators' */
-    health TEXT, /* JSON */
+    health TEXT, /* JSON: only the fields that have changed */
     report_sample INTEGER,
     report BLOB /* little-endian int32: the estimators' parameters in fixed point; empty if none */
 );

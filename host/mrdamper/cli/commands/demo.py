@@ -1,19 +1,26 @@
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mrdamper.cli import flags, output, rig_flags
+from mrdamper.cli import output, rig_flags
 from mrdamper.cli.estimator_flags import EstimatorFlags
 from mrdamper.cli.read_flags import ReadFlags
 from mrdamper.cli.rig_flags import OutputFlags, VirtualRigFlags
+from mrdamper.cli.run_products import ProductFlags
 from mrdamper.errors import InputError
 
 if TYPE_CHECKING:
     from mrdamper_hil.virtual.interfaces import Source
 
 _USUAL_SECONDS = 20.0
+_RUNTIMES = {
+    "micropython": "MicroPython's unix port",
+    "cpython": "CPython",
+    "pico": "an emulated Pico",
+}
 
 
 def command(
@@ -25,8 +32,7 @@ def command(
         Path | None,
         typer.Option(metavar="RUN.mrd", help="Where to record: demo.mrd, demo-2.mrd and so on."),
     ] = None,
-    overwrite: flags.Overwrite = False,
-    plot: flags.Plot = None,
+    products: ProductFlags,
     no_browser: Annotated[
         bool, typer.Option("--no-browser", help="Do not open the live page.")
     ] = False,
@@ -42,39 +48,37 @@ def command(
     from mrdamper.cli import watching
     from mrdamper.device.connection import connect
     from mrdamper.device.live_run import LiveRun
-    from mrdamper.plots.run import run_figure
-    from mrdamper.plots.style import save_figure
-    from mrdamper.recordings.recorder import check_new_recording
-    from mrdamper.recordings.recording import open_recording
 
     settings = estimators.settings()
-    out = out or _unused_name(overwrite)
-    check_new_recording(out, overwrite)
-    picture = plot or out.with_name(out.name.removesuffix(".mrd") + ".png")
-    if picture.resolve() == out.resolve():
-        raise InputError("--plot and --out name the same file. Give each its own.")
+    out = out or _unused_name(products.overwrite)
+    products.check(out, settings)
     source, title, duration_s, warnings = _experiment(virtual, reading, seconds)
-    rate_hz = None if virtual.replay else reading.rate_hz
-
+    products = replace(
+        products,
+        plot=products.plot or out.with_name(out.name.removesuffix(".mrd") + ".png"),
+        notes=[f"Virtual rig: {title}", *(products.notes or ())],
+    )
     output.tell(f"Starting the virtual rig: {title}.")
     with (
         virtual.board(source) as machine,
-        connect(machine.port, rate_hz=rate_hz, settings=settings) as board,
+        connect(
+            machine.port, rate_hz=None if virtual.replay else reading.rate_hz, settings=settings
+        ) as board,
         LiveRun(board) as run,
     ):
-        run.start_recording(out, overwrite=overwrite, essential=True)
-        run.note(f"Virtual rig: {title}")
+        products.start_recording(run, out)
         run.start(duration_s)
-        activity = f"The firmware runs on {machine.runtime}. Ctrl-C stops."
-        warnings += [*machine.warnings, *watching.watch(run, printing, lambda: activity)]
-    watching.raise_failure(run, out)
-    save_figure(run_figure(list(open_recording(out).blocks()), title), picture)
-    watching.report(
+        runtime = _RUNTIMES[machine.runtime]
+        activity = f"The firmware runs on {runtime}. Ctrl-C stops."
+        warnings += machine.warnings
+        warnings += watching.watch(run, printing, lambda: activity, until_stopped=not duration_s)
+    products.conclude(
         run,
+        out,
         printing,
-        {"runtime": machine.runtime, "recording": out, "picture": picture},
-        f"The firmware ran on {machine.runtime}. Recorded to {out}, and drawn in {picture}",
-        f"Next: mrdamper fit {out} --model auto",
+        {"runtime": machine.runtime},
+        f"The firmware ran on {runtime}.",
+        title=title[0].upper() + title[1:],
         warnings=warnings,
     )
 
@@ -88,6 +92,8 @@ def _experiment(
         playback, warnings = virtual.playback(virtual.replay, reading)
         duration_s = min(playback.seconds, seconds or playback.seconds)
         return playback, f"a replay of {virtual.replay.name}", duration_s, list(warnings)
+    if replace(reading, rate_hz=None) != ReadFlags():
+        raise InputError("The flags that say how to read a file need --replay FILE.")
     bench = virtual.bench()
     rig = virtual.rig(bench, f"ramp 0 {bench.coil.maximum} {asked_s or _USUAL_SECONDS}")
     motion = virtual.motion or f"{bench.amplitude_mm:g} mm at {bench.frequency_hz:g} Hz"

@@ -1,3 +1,4 @@
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +10,6 @@ from mrdamper.errors import InputError
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-    from mrdamper.device.description import Description
     from mrdamper.device.diagnose import Diagnosis
 
 
@@ -28,40 +28,27 @@ def command(
 
     Run it at rest for the noise and hum, and again in motion for the range and the force's sign.
     """
-    from dataclasses import asdict
-
     from mrdamper.device.connection import connect
-    from mrdamper.device.diagnose import diagnose, timed
+    from mrdamper.device.diagnose import diagnose
+    from mrdamper.recordings.recording import open_recording
 
-    more, closing, warnings = {}, [], list[str]()
     if recording:
-        from mrdamper.device.replay import replay
-        from mrdamper.recordings.recording import open_recording
-
         if port or rate_hz:
             raise InputError("Give a recording, or a board's --port and --rate, not both.")
-        opened = open_recording(recording)
-        description, blocks = opened.description, list(opened.blocks())
-        diagnosis, replayed = diagnose(description, blocks), replay(blocks)
-        more = {"replay": asdict(replayed)}
+        diagnosis = diagnose(open_recording(recording))
     else:
-        if rig_flags.check_seconds(seconds, least=0.5) is None:
-            raise InputError("--seconds must be finite. Try 10.")
         with connect(port, rate_hz=rate_hz) as board:
-            description, warnings = board.description, list(board.warnings)
-            diagnosis = diagnose(description, *timed(board.stream(seconds)))
-    warnings += diagnosis.warnings
+            diagnosis = diagnose(board, seconds)
     output.finish(
-        {"ok": not warnings, "board": asdict(description), **asdict(diagnosis), **more},
-        *_summary(description, diagnosis),
-        *closing,
-        "Mend what follows." if warnings else "No problem found.",
-        warnings=warnings,
+        {"ok": not diagnosis.warnings, **asdict(diagnosis)},
+        *_summary(diagnosis),
+        "Mend what follows." if diagnosis.warnings else "No problem found.",
+        warnings=diagnosis.warnings,
         as_json=as_json,
     )
 
 
-def _summary(description: "Description", diagnosis: "Diagnosis") -> "list[RenderableType]":
+def _summary(diagnosis: "Diagnosis") -> "list[RenderableType]":
     rates = {
         "set": diagnosis.rate_hz,
         "by the board's clock": diagnosis.true_rate_hz,
@@ -79,10 +66,17 @@ def _summary(description: "Description", diagnosis: "Diagnosis") -> "list[Render
         )
         for each in diagnosis.channels
     ]
-    return [
-        f"Board: {description.board}, {description.sensor}, {description.python}",
+    board, replay = diagnosis.board, diagnosis.replay
+    lines: list[RenderableType] = [
+        f"Board: {board.board}, {board.sensor} sensor, {board.python}",
         "Rate: " + ", ".join(f"{hz:.5g} Hz {how}" for how, hz in rates.items() if hz > 0),
         f"{diagnosis.samples} samples, {diagnosis.lost_samples} lost, "
         f"worst step {diagnosis.worst_step_us} us",
         output.table(("", "mean", "peak to peak", "noise RMS", "bits", "range", "clipped"), rows),
     ]
+    if replay:
+        lines.append(
+            f"Replayed {replay.compared} samples on this computer: {replay.different} differ from "
+            f"the board's in any bit, and {replay.unchecked} have no state to start from."
+        )
+    return lines

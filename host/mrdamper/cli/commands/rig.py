@@ -54,6 +54,8 @@ def command(
             raise InputError("--replay plays a record as it is. Leave out the rig's other flags.")
         source, said = virtual.playback(virtual.replay, reading)
         warnings += said
+    elif reading != ReadFlags():
+        raise InputError("The flags that say how to read a file need --replay FILE.")
     else:
         bench = virtual.bench() if calibration == "right" else virtual.bench().badly_installed()
         bench = replace(bench, drive=None) if no_drive_sensor else bench

@@ -6,10 +6,14 @@ import typer
 from mrdamper.cli import flags, output, rig_flags
 from mrdamper.cli.estimator_flags import EstimatorFlags
 from mrdamper.cli.rig_flags import OutputFlags
+from mrdamper.cli.run_products import ProductFlags
 from mrdamper.errors import InputError
 
 if TYPE_CHECKING:
+    from rich.table import Table
+
     from mrdamper.device.sweep_plan import Plan
+    from mrdamper.recordings.marks import LevelHeld
 
 
 def _option(text: str, metavar: str, *names: str) -> Any:
@@ -23,7 +27,6 @@ def command(
     *,
     port: flags.Port = None,
     out: rig_flags.Recording,
-    overwrite: flags.Overwrite = False,
     low: Annotated[float | None, _option("The lowest drive, or a ramp's start: 0.", "X")] = None,
     high: Annotated[float | None, _option("The highest, or its end: the maximum.", "X")] = None,
     seconds: Annotated[float | None, _option("Of a ramp or of random drive: 20.", "S")] = None,
@@ -35,7 +38,7 @@ def command(
     seed: Annotated[int | None, _option("Of random drive: 0.", "N")] = None,
     force_limit: Annotated[float | None, _option("Turn the coil off beyond this.", "N")] = None,
     rate_hz: rig_flags.Rate = None,
-    notes: rig_flags.Notes = None,
+    products: ProductFlags,
     printing: OutputFlags,
     estimators: EstimatorFlags,
 ) -> None:
@@ -49,7 +52,6 @@ def command(
     from mrdamper.device.connection import connect
     from mrdamper.device.live_run import LiveRun
     from mrdamper.device.sweep import Sweep, coil_of
-    from mrdamper.recordings.recorder import check_new_recording
 
     ends = ("start", "end") if what == "ramp" else ("low", "high")
     given = dict(zip(ends, (low, high), strict=True)) | {
@@ -63,36 +65,32 @@ def command(
     }
     settings = estimators.settings()
     _plan(what, given, maximum=1.0)  # Mistakes show before the board is touched.
-    check_new_recording(out, overwrite)
+    products.check(out, settings)
     with connect(port, rate_hz=rate_hz, settings=settings) as board, LiveRun(board) as run:
         coil = coil_of(board)
         plan = _plan(what, given, coil.maximum)
         plan = plan if force_limit is None else replace(plan, force_limit_n=force_limit)
         sweep = Sweep(run, plan)
-        run.start_recording(out, overwrite=overwrite, essential=True)
-        for text in notes or ():
-            run.note(text)
+        products.start_recording(run, out)
         run.start(steering=sweep)
         warnings = watching.watch(run, printing, lambda: f"Sweep: {sweep.stage}. Ctrl-C stops.")
-    watching.raise_failure(run, out)
-    rows = [
-        (
-            f"{held.level:g}",
-            held.sample / board.rate_hz,
-            held.end_sample / board.rate_hz,
-            held.cycles,
-        )
-        for held in sweep.held
-    ]
-    columns = f"level, {coil.unit}", "settled from, s", "to, s", "cycles"
-    watching.report(
+    products.conclude(
         run,
+        out,
         printing,
-        {"recording": out, "complete": sweep.is_complete, "levels": [*map(asdict, sweep.held)]},
-        *([output.table(columns, rows)] if rows else []),
-        f"Recorded to {out}. Next: mrdamper fit {out} --model auto",
+        {"complete": sweep.is_complete, "levels": [*map(asdict, sweep.held)]},
+        *([_levels_table(sweep.held, coil.unit, board.rate_hz)] if sweep.held else []),
+        title=out.name,
         warnings=[*warnings, *sweep.warnings()],
     )
+
+
+def _levels_table(levels: "list[LevelHeld]", unit: str, rate_hz: float) -> "Table":
+    rows = [
+        (f"{held.level:g}", held.sample / rate_hz, held.end_sample / rate_hz, held.cycles)
+        for held in levels
+    ]
+    return output.table((f"level, {unit}", "settled from, s", "to, s", "cycles"), rows)
 
 
 def _plan(what: str, flagged: dict[str, Any], maximum: float) -> "Plan":

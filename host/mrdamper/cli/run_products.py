@@ -1,0 +1,112 @@
+"""What `demo`, `record` and `sweep` leave behind: a recording, and perhaps a picture or a model."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich.console import RenderableType
+
+from mrdamper.cli import flags
+from mrdamper.cli.rig_flags import OutputFlags
+from mrdamper.errors import InputError, MrdamperError, RunError
+from mrdamper.files import check_writable
+from mrdamper.recursive.settings import EstimatorSettings
+
+if TYPE_CHECKING:
+    from mrdamper.device.live_run import LiveRun
+
+
+@dataclass(frozen=True)
+class ProductFlags:
+    overwrite: flags.Overwrite = False
+    notes: Annotated[
+        list[str] | None,
+        typer.Option("--note", metavar="TEXT", help="Keep this in the recording. May be repeated."),
+    ] = None
+    plot: flags.Plot = None
+    save_model: Annotated[
+        Path | None,
+        typer.Option(metavar="MODEL.json", help="Save what the physical regressor has learnt."),
+    ] = None
+
+    def check(self, out: Path, settings: EstimatorSettings) -> None:
+        """Mistakes show before the board is touched."""
+        from mrdamper.recordings.recorder import check_new_recording
+
+        check_new_recording(out, self.overwrite)
+        paths = [path.resolve() for path in (out, self.plot, self.save_model) if path]
+        if len(set(paths)) < len(paths):
+            raise InputError("--out, --plot and --save-model need a file each. Rename one.")
+        if self.save_model:
+            if settings.regressor != "physical":
+                raise InputError("--save-model needs --regressor physical. Add that.")
+            check_writable(self.save_model)
+
+    def start_recording(self, run: "LiveRun", out: Path, drive_level: str | None = None) -> None:
+        run.start_recording(
+            out,
+            overwrite=self.overwrite,
+            notes=self.notes or (),
+            drive_level=drive_level,
+            essential=True,
+        )
+
+    def conclude(
+        self,
+        run: "LiveRun",
+        out: Path,
+        printing: OutputFlags,
+        more: Mapping[str, Any],
+        *closing: RenderableType,
+        title: str,
+        warnings: Iterable[str],
+    ) -> None:
+        """Report an ended run. One that failed halfway is reported too, before its error."""
+        from mrdamper.cli import watching
+        from mrdamper.device.recorded_runs import failure_of
+
+        failure = failure_of(run, out)
+        if failure and not (isinstance(failure, MrdamperError) and run.view.status().samples):
+            raise failure
+        made: dict[str, Path | None] = {"recording": out, "picture": None, "model": None}
+        warnings = list(warnings)
+        try:
+            if self.plot and not run.recording_error:
+                _draw(out, self.plot, title)
+                made["picture"] = self.plot
+            if self.save_model and not failure:
+                warnings += _save_model(out, self.save_model)
+                made["model"] = self.save_model
+        except (MrdamperError, OSError) as error:
+            failure = failure or RunError(f"{error} The recording {out} is whole.")
+        hint = f"predict {self.save_model} {out}" if made["model"] else f"fit {out} --model auto"
+        watching.report(
+            run,
+            printing,
+            {**more, **made, "error": failure and str(failure)},
+            *closing,
+            *(f"{name.capitalize()}: {path}" for name, path in made.items() if path),
+            *([] if failure else [f"Next: mrdamper {hint}"]),
+            warnings=warnings,
+        )
+        if failure:
+            raise failure
+
+
+def _draw(recording: Path, picture: Path, title: str) -> None:
+    from mrdamper.plots.run import run_figure
+    from mrdamper.plots.style import save_figure
+    from mrdamper.recordings.recording import open_recording
+
+    save_figure(run_figure(list(open_recording(recording).blocks()), title), picture)
+
+
+def _save_model(recording: Path, path: Path) -> tuple[str, ...]:
+    from mrdamper.models.model_file import save_model
+    from mrdamper.recordings.learnt import learnt_in
+
+    learnt = learnt_in(recording)
+    save_model(learnt.model(), path)
+    return learnt.warnings

@@ -1,0 +1,105 @@
+"""How a run has gone, in the figures that `demo`, `record` and `sweep` print."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from mrdamper.arrays import Floats
+from mrdamper.device.description import Description
+from mrdamper.device.events import Health
+from mrdamper.device.run_view import RunView
+from mrdamper.records.record import DriveUnit
+from mrdamper.recursive.choice import regressor_for
+from mrdamper.recursive.settings import METHODS, EstimatorSettings
+
+
+class WatchedBoard(Protocol):
+    @property
+    def description(self) -> Description: ...
+    @property
+    def rate_hz(self) -> float: ...
+    @property
+    def settings(self) -> EstimatorSettings: ...
+    @property
+    def health(self) -> Health: ...
+    @property
+    def warnings(self) -> tuple[str, ...]: ...
+
+
+class Watched(Protocol):
+    """A `LiveRun`, or a recording that is being played back."""
+
+    @property
+    def view(self) -> RunView: ...
+    @property
+    def board(self) -> WatchedBoard: ...
+    def wait(self, timeout_s: float | None = None) -> bool: ...
+    def ask_to_stop(self, ending: str = ...) -> None: ...
+    def stop(self, ending: str = ...) -> None: ...
+
+
+@dataclass(frozen=True)
+class EstimatorScore:
+    """`theta` is the newest that the board sent, in mm, s and N."""
+
+    one_step_rmse_n: float
+    theta: Floats | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSummary:
+    """Scores are NaN until there is something to score.
+
+    `recent_rmse_n` is over about the last second, for each method and persistence. Unless the
+    motion is `excited`, the predictions are good but θ is not unique. `drive` is the newest, and
+    is either measured or commanded. Only the physical regressor has `quantities`.
+    """
+
+    runtime: str
+    seconds: float
+    samples: int
+    rate_hz: float
+    lost_samples: int
+    clipped_samples: int
+    worst_step_us: int
+    force_std_n: float
+    persistence_rmse_n: float
+    regressor: str
+    terms: list[str]
+    methods: dict[str, EstimatorScore]
+    recent_rmse_n: dict[str, float]
+    excited: bool
+    drive: float | None
+    drive_unit: DriveUnit | None
+    drive_is_measured: bool
+    quantities: "tuple[Quantity, ...]"
+    health: Health
+    warnings: tuple[str, ...]
+
+
+def summarise(run: Watched) -> RunSummary:
+    status, board = run.view.status(), run.board
+    latest, scores = status.latest, status.scores
+    theta = (latest and latest.theta) or {}
+    drive, front = (latest.drive, latest.front_end) if latest else (None, None)
+    return RunSummary(
+        runtime=board.description.runtime,
+        seconds=status.next_sample / board.rate_hz,
+        samples=status.samples,
+        rate_hz=board.rate_hz,
+        lost_samples=status.lost_samples,
+        clipped_samples=status.clipped_samples,
+        worst_step_us=board.health.worst_step_us,
+        force_std_n=scores.force_std_n,
+        persistence_rmse_n=scores.rmse_n["persistence"],
+        regressor=board.settings.regressor,
+        terms=list(regressor_for(latest.settings, front).names) if latest and front else [],
+        methods={name: EstimatorScore(scores.rmse_n[name], theta.get(name)) for name in METHODS},
+        recent_rmse_n=scores.recent_rmse_n,
+        excited=bool(latest and latest.excited),
+        drive=None if drive is None else float(drive[-1]),
+        drive_unit=latest.drive_unit if latest else None,
+        drive_is_measured="drive" in board.description.channels,
+        quantities=getattr(latest, "quantities", ()),
+        health=latest.health if latest else board.health,
+        warnings=tuple(dict.fromkeys((*board.warnings, *status.warnings))),
+    )
