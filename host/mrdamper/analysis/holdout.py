@@ -1,6 +1,7 @@
 """Learns on the first part of each block, freezes θ, and runs free through the whole block."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +16,7 @@ from mrdamper.scores import error_percent, training_samples
 
 _FEWEST_TRAINING_SAMPLES = 50
 _FEWEST_SCORED_SAMPLES = 2
-_LEAST_TRAINING_STROKE = 0.2
+_LEAST_STROKE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,17 +27,7 @@ class FreeRuns:
     """
 
     force_n: dict[str, Floats]
-    batch_one_step_n: Floats
-    scored: Mask
     seconds: dict[str, float]
-    warnings: tuple[str, ...]
-
-    def error_percent(self, method: str, record: Record) -> float | None:
-        """None if the run diverged."""
-        predicted_n = self.force_n[method][self.scored]
-        if np.isnan(predicted_n).any():
-            return None
-        return error_percent(predicted_n, record.force_n[self.scored])
 
 
 def split_blocks(record: Record, holdout: float) -> list[tuple[slice, int]]:
@@ -51,7 +42,7 @@ def split_blocks(record: Record, holdout: float) -> list[tuple[slice, int]]:
             f"A holdout of {holdout:g} leaves under {_FEWEST_TRAINING_SAMPLES} unbroken samples "
             f"of {record.origin} to learn from. Lower --holdout, or give a longer record."
         )
-    if holdout and sum(span.stop - at for span, at in usable) < _FEWEST_SCORED_SAMPLES:
+    if sum(span.stop - at for span, at in usable) < _FEWEST_SCORED_SAMPLES:
         raise InputError(f"A holdout of {holdout:g} leaves nothing to score. Raise --holdout.")
     return usable
 
@@ -62,24 +53,30 @@ def training_parts(record: Record, holdout: float) -> list[Record]:
     return [record.cut(span.start, at) for span, at in split_blocks(record, holdout)]
 
 
-def run_free(regression: Regression, record: Record, holdout: float) -> FreeRuns:
-    """Each block has a θ of its own. With no holdout, it is scored on what it learnt from."""
-    force_n = {method: np.full(len(record), np.nan) for method in METHOD_TITLES}
-    one_step_n = np.full(len(record), np.nan)
+def scored_samples(record: Record, holdout: float) -> Mask:
     scored = np.zeros(len(record), dtype=np.bool_)
-    seconds = dict.fromkeys(METHOD_TITLES, 0.0)
-    splits = split_blocks(record, holdout)
-    for span, at in splits:
+    for span, at in split_blocks(record, holdout):
+        scored[at : span.stop] = True
+    return scored
+
+
+def free_run_error_percent(predicted_n: Floats, measured_n: Floats) -> float | None:
+    """None if the run diverged."""
+    return None if np.isnan(predicted_n).any() else error_percent(predicted_n, measured_n)
+
+
+def run_free(regression: Regression, record: Record, holdout: float) -> FreeRuns:
+    """Each block has a θ of its own."""
+    force_n = {method: np.full(len(record), np.nan) for method in METHOD_TITLES}
+    seconds = dict.fromkeys(METHOD_TITLES, regression.tuning_seconds)
+    for span, at in split_blocks(record, holdout):
         block, training = record.cut(span.start, span.stop), record.cut(span.start, at)
         learner = regression.for_free_run(training)
         limit_n = DIVERGENCE_FACTOR * np.abs(block.force_n - learner.settings.force_offset_n).max()
         for method, (theta, taken_s) in _learn(learner, training).items():
             force_n[method][span] = learner.free_run(block, theta, limit_n)
             seconds[method] += taken_s
-            if method == "bls":
-                one_step_n[span] = learner.one_step(block, theta)
-        scored[at if holdout else span.start : span.stop] = True
-    return FreeRuns(force_n, one_step_n, scored, seconds, tuple(_doubts(record, splits)))
+    return FreeRuns(force_n, seconds)
 
 
 def _learn(regression: Regression, training: Record) -> dict[str, tuple[Floats, float]]:
@@ -90,13 +87,18 @@ def _learn(regression: Regression, training: Record) -> dict[str, tuple[Floats, 
     return {name: (rows[-1], tracked - began) for name, rows in histories.items()} | {"bls": batch}
 
 
-def _doubts(record: Record, splits: list[tuple[slice, int]]) -> list[str]:
-    x, doubts = record.displacement_mm, []
+def split_doubts(record: Record, holdout: float) -> Iterator[str]:
+    """What makes this split a poor test of any method."""
+    x, splits = record.displacement_mm, split_blocks(record, holdout)
     if skipped := len(record.block_spans()) - len(splits):
-        doubts.append(f"{record.origin}: {skipped} short blocks are left out of the free runs.")
-    if any(np.ptp(x[s.start : at]) < _LEAST_TRAINING_STROKE * np.ptp(x[s]) for s, at in splits):
-        doubts.append(
+        yield f"{record.origin}: {skipped} short blocks are left out of the free runs."
+    if any(np.ptp(x[s.start : at]) < _LEAST_STROKE * np.ptp(x[s]) for s, at in splits):
+        yield (
             f"{record.origin}: the damper hardly moves in the part that is learnt from, so the "
             "free runs say little. Lower --holdout, or cut the wait off with --from."
         )
-    return doubts
+    if all(np.ptp(x[at : s.stop]) < _LEAST_STROKE * np.ptp(x[s]) for s, at in splits):
+        yield (
+            f"{record.origin}: the damper hardly moves in the held-out part, so the free runs' "
+            "errors say little. Raise --holdout, or cut the rest off with --to."
+        )

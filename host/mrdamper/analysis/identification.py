@@ -2,17 +2,24 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from mrdamper.analysis.holdout import FreeRuns, run_free, training_parts
+from mrdamper.analysis.holdout import (
+    free_run_error_percent,
+    run_free,
+    scored_samples,
+    split_doubts,
+    training_parts,
+)
 from mrdamper.analysis.names import METHOD_TITLES, listed
-from mrdamper.analysis.regression import regression_for
+from mrdamper.analysis.regression import Regression, regression_for
 from mrdamper.analysis.residuals import ResidualCheck, check_residuals
 from mrdamper.analysis.suitability import check_identifiable
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
+from mrdamper.models.damper import DamperModel
 from mrdamper.records.record import Record
 from mrdamper.recursive.settings import Arithmetic, EstimatorSettings
 from mrdamper.scores import SETTLING_PREDICTIONS
@@ -23,7 +30,8 @@ class MethodResult:
     """`theta` is the last estimate, and `predicted_n` is NaN until the regressor has its history.
 
     Only recursive methods have a `theta_history`, and only batch least squares `standard_errors`.
-    With a holdout, `holdout_error_percent` is None if the free run diverged.
+    The rest needs a holdout: `holdout_error_percent` is None if the free run diverged, and
+    `learning_seconds` is the time taken on the training part.
     """
 
     one_step_rmse_n: float
@@ -31,8 +39,9 @@ class MethodResult:
     predicted_n: Floats = field(repr=False)
     theta_history: Floats | None = field(repr=False)
     standard_errors: Floats | None
-    free_run_n: Floats | None = field(repr=False)
-    holdout_error_percent: float | None
+    free_run_n: Floats | None = field(default=None, repr=False)
+    holdout_error_percent: float | None = None
+    learning_seconds: float | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -41,6 +50,7 @@ class Identification:
 
     θ is unique only where `excited_directions` equals the number of `terms`. `settings` are those
     used, with any tuned constants. Each `theta_history` has a row for each of `history_s`.
+    Only the physical regressor gives a `model`: that of batch least squares on the whole record.
     """
 
     terms: tuple[str, ...]
@@ -52,6 +62,7 @@ class Identification:
     residuals: dict[str, ResidualCheck] = field(repr=False)
     history_s: Floats = field(repr=False)
     settings: EstimatorSettings
+    model: DamperModel | None
     warnings: tuple[str, ...]
 
 
@@ -77,9 +88,6 @@ def identify(
     tracking = regression.track(record)
     predicted_n = {**tracking.predicted_n, "bls": regression.one_step(record, batch.theta)}
     spans = _scored_spans(record, predicted_n["bls"])
-    if holdout:
-        show("Running free", None)
-    free = run_free(regression, record, holdout) if holdout else None
     methods = {}
     for name, predicted in predicted_n.items():
         history = tracking.theta_history.get(name)
@@ -89,15 +97,14 @@ def identify(
             predicted_n=predicted,
             theta_history=history,
             standard_errors=batch.standard_errors if history is None else None,
-            free_run_n=free.force_n[name] if free else None,
-            holdout_error_percent=free.error_percent(name, record) if free else None,
         )
     units = regression.theta_units(record)
     excited = regression.excited_directions(record, batch)
-    doubts = [
-        *_uniqueness_doubts(record, len(batch.theta), excited),
-        *_free_run_doubts(record, free),
-    ]
+    doubts = list(_uniqueness_doubts(record, len(batch.theta), excited))
+    if holdout:
+        show("Running free", None)
+        methods = _with_free_runs(methods, regression, record, holdout)
+        doubts += [*split_doubts(record, holdout), *_divergence_doubts(record, methods)]
     return Identification(
         terms=tuple(units),
         theta_units=tuple(units.values()),
@@ -113,8 +120,25 @@ def identify(
         },
         history_s=record.time_s[tracking.history_samples],
         settings=regression.settings,
+        model=regression.model(record, batch),
         warnings=(*record.warnings, *tracking.warnings, *doubts),
     )
+
+
+def _with_free_runs(
+    methods: dict[str, MethodResult], regression: Regression, record: Record, holdout: float
+) -> dict[str, MethodResult]:
+    free, scored = run_free(regression, record, holdout), scored_samples(record, holdout)
+    measured_n = record.force_n[scored]
+    return {
+        name: replace(
+            method,
+            free_run_n=free.force_n[name],
+            holdout_error_percent=free_run_error_percent(free.force_n[name][scored], measured_n),
+            learning_seconds=free.seconds[name],
+        )
+        for name, method in methods.items()
+    }
 
 
 def _scored_spans(record: Record, predicted_n: Floats) -> list[slice]:
@@ -151,12 +175,9 @@ def _uniqueness_doubts(record: Record, terms: int, excited: int) -> Iterator[str
         )
 
 
-def _free_run_doubts(record: Record, free: FreeRuns | None) -> Iterator[str]:
-    if free is None:
-        return
-    yield from free.warnings
+def _divergence_doubts(record: Record, methods: dict[str, MethodResult]) -> Iterator[str]:
     diverged = [
-        text for name, text in METHOD_TITLES.items() if free.error_percent(name, record) is None
+        text for name, text in METHOD_TITLES.items() if methods[name].holdout_error_percent is None
     ]
     if diverged:
         yield (

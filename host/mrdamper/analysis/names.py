@@ -11,13 +11,24 @@ METHOD_TITLES = {"rls": "RLS", "lms": "LMS", "projection": "Projection", "bls": 
 
 def record_names(records: Sequence[Record]) -> list[str]:
     """File names without their folders, numbered where two are alike."""
-    names = [PurePath(record.origin).name for record in records]
+    names = [PurePath(r.origin).name.encode(errors="replace").decode() for r in records]
     return [f"{name} ({at})" if names.count(name) > 1 else name for at, name in enumerate(names, 1)]
 
 
 def drive_text(drive: float, unit: str | None) -> str:
     """Rounded so that a measured 0.003 V reads as 0 V. Empty where there is no drive."""
     return "" if math.isnan(drive) else f"{round(drive, 2) + 0.0:.3g} {unit}"
+
+
+def number_text(value: float, digits: int = 3) -> str:
+    """With no exponent for the thousands that forces run to. NaN is a dash."""
+    if not math.isfinite(value):
+        return "-"
+    return f"{value:.0f}" if 10**digits - 0.5 <= abs(value) < 1e7 else f"{value:.{digits}g}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def listed(words: Sequence[str]) -> str:

@@ -1,8 +1,9 @@
 """The paper's, a selected and the physical regressor, as one thing that can learn and run free."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
@@ -15,17 +16,19 @@ from mrdamper.analysis.terms import (
     Term,
     parse_terms,
     regressor_chunks,
-    row_chunks,
 )
 from mrdamper.analysis.tracking import track_terms
 from mrdamper.arrays import Floats, Int32s
 from mrdamper.errors import InputError
+from mrdamper.models.damper import DamperModel
 from mrdamper.records.record import Record
-from mrdamper.recursive.choice import regressor_for
 from mrdamper.recursive.front_end import FrontEnd
-from mrdamper.recursive.offline import _counts as counts_of
+from mrdamper.recursive.learnt import model_from_theta
 from mrdamper.recursive.offline import run_estimators
+from mrdamper.recursive.physical import PhysicalRegressor
+from mrdamper.recursive.physical_terms import term_chunks
 from mrdamper.recursive.settings import Arithmetic, EstimatorSettings
+from mrdamper.recursive.tuning import tune_physical
 
 
 class Tracking(Protocol):
@@ -47,6 +50,7 @@ class Regression(ABC):
 
     settings: EstimatorSettings
     arithmetic: Arithmetic
+    tuning_seconds: float = field(default=0.0, kw_only=True)
 
     @abstractmethod
     def theta_units(self, record: Record) -> dict[str, str]:
@@ -68,6 +72,9 @@ class Regression(ABC):
 
     def excited_directions(self, record: Record, fit: LeastSquares) -> int:
         return fit.rank
+
+    def model(self, record: Record, fit: LeastSquares) -> DamperModel | None:
+        return None
 
     def solve(self, record: Record) -> LeastSquares:
         offset_n = self.settings.force_offset_n
@@ -128,23 +135,22 @@ class _Selected(_Lagged):
 
 class _Physical(Regression):
     def theta_units(self, record: Record) -> dict[str, str]:
-        regressor = regressor_for(self.settings, FrontEnd.fitted_to(record))
+        regressor = self._regressor(record)
         return dict(zip(regressor.names, regressor.theta_units, strict=True))
 
     def chunks(self, record: Record) -> Iterator[tuple[slice, Floats]]:
-        regressor = regressor_for(self.settings, FrontEnd.fitted_to(record))
-        for span in record.segment_spans():
-            regressor.forget_history()
-            for rows in row_chunks([span], 0):
-                counts = counts_of(record, regressor.front, rows) - regressor.offset_counts
-                phi = regressor.form(*np.ascontiguousarray(counts.T)) * regressor.units_per_raw
-                unfilled = max(span.start + regressor.lags - rows.start, 0)
-                if unfilled < len(phi):
-                    yield slice(rows.start + unfilled, rows.stop), phi[unfilled:]
+        regressor = self._regressor(record)
+        return term_chunks(record, regressor.constants, regressor.offsets[0])
 
     def free_run(self, record: Record, theta: Floats, limit_n: float) -> Floats:
         """No term holds a force, so this is the one-step prediction, and it cannot diverge."""
-        return np.nan_to_num(self.one_step(record, theta), nan=self.settings.force_offset_n)
+        return self.one_step(record, theta)
+
+    def model(self, record: Record, fit: LeastSquares) -> DamperModel:
+        return model_from_theta(fit.theta, self._regressor(record), record)
+
+    def _regressor(self, record: Record) -> PhysicalRegressor:
+        return PhysicalRegressor(self.settings, FrontEnd.fitted_to(record))
 
 
 def regression_for(
@@ -154,13 +160,15 @@ def regression_for(
     terms: str | Sequence[str] | None = None,
 ) -> Regression:
     """The physical regressor is tuned on `training`, unless the settings hold its constants."""
-    if settings.regressor == "physical":
-        if terms is not None:
-            raise InputError("--terms is a regressor of its own. Leave out --regressor physical.")
-        if settings.physical is None:
-            from mrdamper.recursive.tuning import tune_physical
-
-            settings = tune_physical(training, settings)
+    if settings.regressor == "paper":
+        chosen = PAPER_TERMS if terms is None else parse_terms(terms)
+        return (_Paper if chosen == PAPER_TERMS else _Selected)(settings, arithmetic, chosen)
+    if terms is not None:
+        raise InputError("--terms is a regressor of its own. Leave out --regressor physical.")
+    if settings.physical is not None:
         return _Physical(settings, arithmetic)
-    chosen = PAPER_TERMS if terms is None else parse_terms(terms)
-    return (_Paper if chosen == PAPER_TERMS else _Selected)(settings, arithmetic, chosen)
+    # One chunk first, so that compiling is no part of the time.
+    next(_Physical(settings, arithmetic).chunks(training[0]))
+    began = time.perf_counter()
+    tuned = tune_physical(training, settings)
+    return _Physical(tuned, arithmetic, tuning_seconds=time.perf_counter() - began)

@@ -42,5 +42,5 @@ def show_tables(*tables: Table) -> list[RenderableType]:
         part
         for table in tables
         if table.rows
-        for part in (f"\n{table.title}", output.table(table.stacked_columns, table.rows))
+        for part in (f"\n{table.title}", output.table(table.stacked_columns, table.text_rows))
     ]

@@ -18,14 +18,23 @@ _THETA_ROW_IN = 1.55
 
 
 def identification_figure(record: Record, found: Identification) -> Figure:
-    heights = [3.0, theta_height_in(found), 2.6]
+    heights = [3.0, _theta_height_in(found), 2.6]
     figure = new_figure(10, sum(heights))
     predictions, theta, residuals = figure.subfigures(
         3, 1, height_ratios=heights, squeeze=False
     ).flat
     _draw_predictions(predictions, record, found)
-    draw_theta(theta, found)
-    draw_residuals(residuals, found)
+    _draw_theta(theta, found)
+    _draw_residuals(residuals, found)
+    return figure
+
+
+def theta_figure(found: Identification) -> Figure:
+    heights = [_theta_height_in(found), 2.3]
+    figure = new_figure(10, sum(heights))
+    theta, residuals = figure.subfigures(2, 1, height_ratios=heights, squeeze=False).flat
+    _draw_theta(theta, found)
+    _draw_residuals(residuals, found)
     return figure
 
 
@@ -46,14 +55,16 @@ def _draw_predictions(figure: FigureBase, record: Record, found: Identification)
     force.set_ylim(measured_n.min() - margin_n, measured_n.max() + margin_n)
     force.set(xlabel="time (s)", ylabel=f"force, {'run free' if free else 'one step ahead'} (N)")
     misses.set(xlabel="time (s)", ylabel="one-step residual (N)")
+    for axes in (force, misses):
+        axes.locator_params("x", nbins=5)
     figure.legend(loc="outside upper center", ncols=5, frameon=False)
 
 
-def theta_height_in(found: Identification) -> float:
+def _theta_height_in(found: Identification) -> float:
     return 0.7 + _THETA_ROW_IN * math.ceil(len(found.terms) / _THETA_COLUMNS)
 
 
-def draw_theta(figure: FigureBase, found: Identification) -> None:
+def _draw_theta(figure: FigureBase, found: Identification) -> None:
     """One panel for each term, scaled to leave out the wildest fiftieth of the estimates."""
     rows = math.ceil(len(found.terms) / _THETA_COLUMNS)
     panels = figure.subplots(rows, _THETA_COLUMNS, sharex=True, squeeze=False).ravel()
@@ -78,7 +89,7 @@ def draw_theta(figure: FigureBase, found: Identification) -> None:
     figure.legend(handles=list(panels[0].lines), loc="outside upper center", ncols=4, frameon=False)
 
 
-def draw_residuals(figure: FigureBase, found: Identification) -> None:
+def _draw_residuals(figure: FigureBase, found: Identification) -> None:
     correlation, normal = figure.subplots(1, 2, squeeze=False)[0]
     for place, (name, check) in enumerate(found.residuals.items()):
         label = f"{METHOD_TITLES[name]}: Durbin-Watson {check.durbin_watson:.2f}"
@@ -109,5 +120,5 @@ def selection_figure(chosen: Selection, found: Identification, fisher_threshold:
     error.set_yticks(places, [f"{'+' if s.added else '−'} {s.term}" for s in chosen.steps])
     error.set(xscale="log", xlabel="mean square error (N²)", ylim=(len(places), -1))
     fisher.set(xscale="log", xlabel="Fisher statistic (1), and its threshold")
-    draw_residuals(residuals, found)
+    _draw_residuals(residuals, found)
     return figure

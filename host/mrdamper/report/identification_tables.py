@@ -1,6 +1,6 @@
 """Tables of an identification, for the page and for the terminal."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from mrdamper.analysis.identification import Identification, MethodResult
 from mrdamper.analysis.names import METHOD_TITLES
@@ -43,6 +43,25 @@ def residuals_verdict(found: Identification) -> str:
         f"The batch residuals {verdict} (Durbin-Watson {check.durbin_watson:.2f}, where 2 means "
         f"none from one sample to the next). They are {shape} normal."
     )
+
+
+def residuals_table(names: Sequence[str], runs: Sequence[Identification]) -> Table:
+    rows = [
+        (
+            name,
+            f"{run.excited_directions} of {len(run.terms)}",
+            run.methods["bls"].one_step_rmse_n,
+            run.persistence_rmse_n,
+            check.durbin_watson,
+            "yes" if check.correlated else "no",
+            "no" if check.far_from_normal else "yes",
+        )
+        for name, run in zip(names, runs, strict=True)
+        for check in [run.residuals["bls"]]
+    ]
+    columns = ["record", "directions excited", "RMSE (N)", "persistence (N)", "Durbin-Watson"]
+    title = "One-step residuals of batch least squares"
+    return Table(title, [*columns, "correlated", "near normal"], rows, digits=3)
 
 
 def steps_table(chosen: Selection) -> Table:

@@ -1,0 +1,54 @@
+from dataclasses import dataclass, field
+
+from mrdamper.cli import flags, output
+from mrdamper.cli.analysis_flags import show_tables
+from mrdamper.cli.comparison_flags import (
+    ComparisonFlags,
+    FilesAndModels,
+    comparison_result,
+    data_files,
+)
+from mrdamper.cli.estimator_flags import EstimatorFlags, RegressorChoice
+from mrdamper.cli.read_flags import ReadFlags
+
+
+@dataclass(frozen=True)
+class GainFlags(EstimatorFlags):
+    """Without --regressor, since both are run."""
+
+    regressor: RegressorChoice = field(default=RegressorChoice.physical, init=False)
+
+
+def command(
+    files: FilesAndModels,
+    reading: ReadFlags,
+    choices: ComparisonFlags,
+    gains: GainFlags,
+    plot: flags.Plot = None,
+    as_json: flags.Json = False,
+) -> None:
+    """Set the recursive estimators and the parametric models side by side, on held-out data."""
+    from mrdamper.analysis.comparison import compare
+    from mrdamper.report import comparison_tables as tables
+    from mrdamper.report.findings import about_methods
+
+    settings, arguments = gains.settings(), choices.arguments(files)
+    records = reading.read_all(data_files(files))
+    with output.progress() as progress:
+        found = compare(records, settings=settings, progress=progress, **arguments)
+    if plot:
+        from mrdamper.plots.comparison import comparison_figure
+        from mrdamper.plots.style import save_figure
+
+        save_figure(comparison_figure(found, tables.headline_methods(found)), plot)
+    shown = [tables.methods_table(found), tables.records_table(found)]
+    if found.posterior:
+        shown.append(tables.posterior_table(found.posterior.posterior))
+    output.finish(
+        comparison_result(found),
+        f"Each method learnt on the first {1 - found.holdout:.0%} of each record.",
+        *show_tables(*shown),
+        *(f"\n{finding.text}" for finding in about_methods(found)),
+        warnings=found.warnings,
+        as_json=as_json,
+    )

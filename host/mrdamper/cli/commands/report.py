@@ -1,0 +1,55 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mrdamper.cli import flags, output
+from mrdamper.cli.analysis_flags import check_outputs
+from mrdamper.cli.comparison_flags import (
+    ComparisonFlags,
+    FilesAndModels,
+    comparison_result,
+    data_files,
+)
+from mrdamper.cli.estimator_flags import EstimatorFlags
+from mrdamper.cli.read_flags import ReadFlags
+
+
+def command(
+    files: FilesAndModels,
+    out: Annotated[Path, typer.Option(metavar="REPORT.html", help="The page to write.")],
+    reading: ReadFlags,
+    choices: ComparisonFlags,
+    estimators: EstimatorFlags,
+    title: Annotated[str, typer.Option(metavar="T", help="The page's heading.")] = "",
+    note: Annotated[str, typer.Option(metavar="TEXT", help="Shown under the heading.")] = "",
+    figures: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also save each figure as PNG, SVG and PDF.")
+    ] = None,
+    as_json: flags.Json = False,
+) -> None:
+    """Write one self-contained HTML page on a test, with its conclusions first."""
+    from mrdamper.report.page import write_report
+
+    check_outputs(files, out)
+    settings, arguments = estimators.settings(), choices.arguments(files)
+    records = reading.read_all(data_files(files))
+    with output.progress() as progress:
+        report = write_report(
+            out,
+            records,
+            title=title,
+            note=note,
+            figures=figures,
+            settings=settings,
+            progress=progress,
+            **arguments,
+        )
+    result = {"out": out, "conclusions": [finding._asdict() for finding in report.conclusions]}
+    output.finish(
+        result | (comparison_result(report.comparison) if report.comparison else {}),
+        *(f"{finding.topic}: {finding.text}" for finding in report.conclusions),
+        f"\nWrote {out}.",
+        warnings=report.warnings,
+        as_json=as_json,
+    )

@@ -1,0 +1,82 @@
+"""The flags and the JSON that `compare` and `report` share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from mrdamper.cli import flags
+from mrdamper.cli.analysis_flags import Arithmetic, ArithmeticChoice
+from mrdamper.errors import InputError
+
+if TYPE_CHECKING:
+    from mrdamper.analysis.comparison import Comparison
+
+FilesAndModels = Annotated[
+    list[Path],
+    typer.Argument(metavar="FILE...", help="Recordings or test files, and any saved MODEL.json."),
+]
+
+
+def data_files(files: Sequence[Path]) -> list[Path]:
+    if not (found := [path for path in files if not _is_model(path)]):
+        raise InputError("Give a recording or a test file too, to run the saved models on.")
+    return found
+
+
+def _is_model(path: Path) -> bool:
+    return path.suffix.lower() == ".json"
+
+
+@dataclass(frozen=True)
+class ComparisonFlags:
+    model: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME,...", help="The models to fit.", show_default="all"),
+    ] = None
+    holdout: flags.Holdout = 0.5
+    centre: Annotated[
+        bool, typer.Option("--centre", help="Bring records and saved models to common zeros.")
+    ] = False
+    bayes: Annotated[
+        bool, typer.Option("--bayes", help="Add the posterior of the model that fits best.")
+    ] = False
+    seed: flags.Seed = 0
+    arithmetic: Arithmetic = ArithmeticChoice.float
+
+    def arguments(self, files: Sequence[Path]) -> dict[str, Any]:
+        """The keywords of the library's `compare`, with the models among `files` loaded."""
+        from mrdamper.models.model_file import load_model
+
+        paths = [path for path in files if _is_model(path)]
+        alike = len({path.name for path in paths}) < len(paths)
+        return {
+            "models": self.model and [n.strip() for text in self.model for n in text.split(",")],
+            "saved": {str(path) if alike else path.name: load_model(path) for path in paths},
+            "holdout": self.holdout,
+            "centre": self.centre,
+            "bayes": self.bayes,
+            "seed": self.seed,
+            "arithmetic": self.arithmetic.value,
+        }
+
+
+def comparison_result(found: "Comparison") -> dict[str, Any]:
+    result = {
+        "holdout": found.holdout,
+        "persistence_rmse_n": found.persistence_rmse_n,
+        "recommended": found.recommended,
+        "methods": [
+            {f.name: getattr(method, f.name) for f in fields(method) if f.name != "free_run_n"}
+            for method in found.methods
+        ],
+    }
+    if found.posterior:
+        result["posterior"] = {
+            "model": found.posterior.model.name,
+            "holdout_coverage_90": found.posterior.holdout_coverage_90,
+            **found.posterior.posterior.as_dict(),
+        }
+    return result

@@ -1,0 +1,208 @@
+"""What a reader should conclude from a test, in a few plain sentences."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from mrdamper.analysis.characteristics import Characteristics, same_motion
+from mrdamper.analysis.comparison import REGRESSORS, Comparison, MethodScore
+from mrdamper.analysis.cycles import Loop
+from mrdamper.analysis.names import (
+    METHOD_TITLES,
+    counted,
+    drive_text,
+    listed,
+    number_text,
+    record_names,
+)
+from mrdamper.analysis.response import Response
+from mrdamper.records.record import Record
+
+_MOST_WARNINGS_QUOTED = 3
+#: The share of held-out samples in a 90% band, beyond which the band is too narrow or too wide.
+_FAIR_COVERAGE = (0.8, 0.97)
+
+
+class Finding(NamedTuple):
+    """A `caution` limits what the other findings can be used for."""
+
+    topic: str
+    text: str
+    caution: bool = False
+
+
+def conclude(
+    records: Sequence[Record], measured: Characteristics, compared: Comparison | None
+) -> list[Finding]:
+    """Doubts about the data come first, since they qualify all the rest."""
+    findings = [_about_data(records), *_about_force(measured), _about_response(measured)]
+    if compared is None:
+        return [*findings, Finding("Model", "None could be learnt: see the warnings.", True)]
+    return [*findings, *about_methods(compared), *_about_repetition(measured, compared)]
+
+
+def about_methods(compared: Comparison) -> list[Finding]:
+    return [*_about_tracking(compared), *_about_model(compared), *_about_posterior(compared)]
+
+
+def _about_data(records: Sequence[Record]) -> Finding:
+    warnings = list(dict.fromkeys(warning for record in records for warning in record.warnings))
+    if not warnings:
+        seconds = number_text(sum(len(record) / record.rate_hz for record in records))
+        return Finding("Data", f"{counted(len(records), 'record')}, {seconds} s, with no warning.")
+    text = " ".join(warnings[:_MOST_WARNINGS_QUOTED])
+    if unquoted := len(warnings[_MOST_WARNINGS_QUOTED:]):
+        text += f" See {counted(unquoted, 'more warning')} below."
+    return Finding("Data", text, caution=True)
+
+
+def _motion(loop: Loop) -> str:
+    return f"±{loop.amplitude_mm:.3g} mm and {loop.frequency_hz:.3g} Hz"
+
+
+def _about_force(found: Characteristics) -> Iterator[Finding]:
+    cycles = [cycle for of_record in found.cycles for cycle in of_record]
+    if not cycles:
+        yield Finding("Force", "There is no whole cycle to measure.", caution=True)
+        return
+    loop: Loop = max(found.levels or cycles, key=lambda loop: loop.peak_force_n)
+    drive = drive_text(loop.drive, found.drive_unit) if found.levels else ""
+    yield Finding(
+        "Force",
+        f"The strongest {'steady cycles reach' if found.levels else 'cycle reaches'} "
+        f"{number_text(loop.peak_force_n)} N, with {number_text(loop.energy_j)} J dissipated in a "
+        f"cycle, at {drive and drive + ', '}{_motion(loop)}.",
+    )
+    yield from _about_range(found)
+
+
+def _about_range(found: Characteristics) -> Iterator[Finding]:
+    if found.dynamic_ranges:
+        span = max(found.dynamic_ranges, key=lambda span: span.force_ratio)
+        least = min(each.force_ratio for each in found.dynamic_ranges)
+        low, high = (drive_text(u, found.drive_unit) for u in (span.low_drive, span.high_drive))
+        text = (
+            f"From {low} to {high} the peak force goes from {number_text(span.low_force_n)} N to "
+            f"{number_text(span.high_force_n)} N, a ratio of {span.force_ratio:.2g}, at "
+            f"±{span.amplitude_mm:.3g} mm and {span.frequency_hz:.3g} Hz."
+        )
+        others = f" At other motions it is as low as {least:.2g}." * (least < span.force_ratio)
+        yield Finding("Dynamic range", text + others)
+    elif step := _largest_step(found.responses, rising=True):
+        text = f"The step {_step(step, found)} multiplies the force by {step.force_ratio:.2g}."
+        yield Finding("Dynamic range", text)
+    else:
+        yield Finding("Dynamic range", "Not measured: it needs one motion at two known drives.")
+
+
+def _largest_step(responses: Sequence[Response], rising: bool) -> Response | None:
+    steps = [step for step in responses if (step.to_drive > step.from_drive) == rising]
+    return max(steps, key=lambda step: abs(math.log(step.force_ratio)), default=None)
+
+
+def _step(step: Response, found: Characteristics) -> str:
+    before, after = (drive_text(u, found.drive_unit) for u in (step.from_drive, step.to_drive))
+    return f"from {before} to {after}"
+
+
+def _about_response(found: Characteristics) -> Finding:
+    steps = filter(None, (_largest_step(found.responses, rising) for rising in (True, False)))
+    times = [f"{number_text(s.time_to_63_ms, 2)} ms {_step(s, found)}" for s in steps]
+    if not times:
+        return Finding("Response time", "Not measured: it needs a step of the drive during motion.")
+    return Finding("Response time", f"The force makes 63% of its change in {listed(times)}.")
+
+
+def _about_tracking(found: Comparison) -> Iterator[Finding]:
+    scored = [(m.one_step_rmse_n, m) for m in found.methods if m.one_step_rmse_n is not None]
+    recursive = [(rmse_n, method) for rmse_n, method in scored if method.name != "bls"]
+    if not recursive or found.persistence_rmse_n is None:
+        return
+    rmse_n, best = min(recursive, key=lambda pair: pair[0])
+    text = (
+        f"One step ahead, {_in_words(best)} is the best of the board's estimators, with an RMSE "
+        f"of {number_text(rmse_n)} N. Repeating the last force gives "
+        f"{number_text(found.persistence_rmse_n)} N."
+    )
+    if free := found.best(*REGRESSORS):
+        text += f" Run free, the best regressor misses by {_percent(free)} ({_in_words(free)})."
+    yield Finding("Tracking", text, caution=not rmse_n < found.persistence_rmse_n)
+
+
+def _in_words(method: MethodScore) -> str:
+    regressor = "paper's" if method.kind == "paper" else method.kind
+    return f"{METHOD_TITLES[method.name]} on the {regressor} regressor"
+
+
+def _percent(method: MethodScore) -> str:
+    return f"{number_text(method.holdout_error_percent or 0.0, 2)}%"
+
+
+def _about_model(found: Comparison) -> Iterator[Finding]:
+    fits = {method.name: method for method in found.methods if method.kind == "fit"}
+    if found.recommended is None:
+        best = found.best("fit")
+        reason = (
+            f" The best, {best.name}, misses the held-out data by {_percent(best)}." if best else ""
+        )
+        yield Finding("Model", f"No fitted model can be trusted.{reason} See the warnings.", True)
+    else:
+        chosen = fits[found.recommended]
+        text = f"To simulate, use {chosen.name}: run free, it misses the held-out data by "
+        text += _percent(chosen)
+        if (usual := fits.get("bouc-wen", chosen)) is not chosen:
+            text += f", where Bouc-Wen misses by {_percent(usual)}"
+        yield Finding("Model", f"{text}.{_worst_record(chosen, found)}{_valid_range(found)}")
+    for method in found.methods:
+        if method.kind == "saved":
+            text = f"{method.name} misses the same data by {_percent(method)}. If it was fitted "
+            yield Finding("Saved model", text + "to these records, that flatters it.")
+
+
+def _worst_record(method: MethodScore, found: Comparison) -> str:
+    errors = [error or 0.0 for error in method.record_errors_percent]
+    error, name = max(zip(errors, record_names(found.records), strict=True))
+    return f" It does worst on {name}, with {number_text(error, 2)}%." * (len(errors) > 1)
+
+
+def _valid_range(found: Comparison) -> str:
+    model = found.fits[found.recommended or ""].model
+    if (seen := model.fitted_range) is None:
+        return ""
+    limits = [
+        f"a stroke of {number_text(seen.position_mm[1] - seen.position_mm[0])} mm",
+        f"speeds up to {number_text(max(map(abs, seen.velocity_mm_s)))} mm/s",
+    ]
+    if seen.drive:
+        ends = dict.fromkeys(drive_text(end, model.drive_unit) for end in seen.drive)
+        limits.append(" to ".join(ends))
+    return f" It has seen {listed(limits)}."
+
+
+def _about_repetition(measured: Characteristics, compared: Comparison) -> Iterator[Finding]:
+    levels = measured.levels
+    everywhere = len({level.record for level in levels}) == len(compared.records)
+    if everywhere and all(same_motion(level, levels[0]) for level in levels):
+        yield Finding(
+            "Limit",
+            f"The test repeats one motion, {_motion(levels[0])}, so the held-out part is much like "
+            "the part that was learnt. Expect larger errors at other amplitudes and frequencies.",
+            caution=True,
+        )
+
+
+def _about_posterior(compared: Comparison) -> Iterator[Finding]:
+    if (found := compared.posterior) is None:
+        return
+    if not found.posterior.trusted:
+        text = f"The posterior of {found.model.name} cannot be trusted: see the warnings."
+        yield Finding("Uncertainty", text, caution=True)
+        return
+    parameters, coverage = found.posterior.parameters, found.holdout_coverage_90 or 0.0
+    vague = [each.name for each in parameters if not each.identifiable]
+    text = (
+        f"The 90% band of {found.model.name} holds {coverage:.0%} of the held-out samples. The "
+        f"test determines {len(parameters) - len(vague)} of its {len(parameters)} parameters"
+        f"{', but not ' * bool(vague)}{listed(vague)}."
+    )
+    yield Finding("Uncertainty", text, not _FAIR_COVERAGE[0] <= coverage <= _FAIR_COVERAGE[1])

@@ -1,0 +1,153 @@
+"""Analyses records, and writes the result as one HTML file that needs nothing beside it."""
+
+import base64
+import datetime
+import importlib.metadata
+import io
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import jinja2
+
+from mrdamper.analysis.characteristics import Characteristics, characterise
+from mrdamper.analysis.comparison import Comparison, NothingLearntError, compare
+from mrdamper.analysis.suitability import as_records
+from mrdamper.errors import InputError
+from mrdamper.files import FIGURE_SUFFIXES, check_writable, replacing
+from mrdamper.models.damper import DamperModel
+from mrdamper.plots.style import save_figure
+from mrdamper.records.record import Record
+from mrdamper.recursive.settings import Arithmetic, EstimatorSettings
+from mrdamper.report.findings import Finding, conclude
+from mrdamper.report.record_tables import conditions_table
+from mrdamper.report.sections import Picture, Section, sections
+from mrdamper.report.table import Table
+
+if TYPE_CHECKING:
+    from mrdamper.bayes.adaptive import AdaptiveSampler
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Report:
+    """What the page says. `comparison` is None if no method could learn from the records."""
+
+    conclusions: tuple[Finding, ...]
+    warnings: tuple[str, ...]
+    characteristics: Characteristics = field(repr=False)
+    comparison: Comparison | None = field(repr=False)
+
+
+def write_report(
+    path: str | PathLike[str],
+    records: Record | Sequence[Record],
+    *,
+    title: str = "",
+    note: str = "",
+    figures: str | PathLike[str] | None = None,
+    models: Sequence[str] | None = None,
+    saved: Mapping[str, DamperModel] | None = None,
+    holdout: float = 0.5,
+    centre: bool = False,
+    settings: EstimatorSettings | None = None,
+    arithmetic: Arithmetic = "float",
+    bayes: "bool | AdaptiveSampler" = False,
+    seed: int = 0,
+    progress: Callable[[str, float | None], None] | None = None,
+) -> Report:
+    """Each figure is also saved in the folder `figures`, as PNG, SVG and PDF.
+
+    The arguments after that are `compare`'s. θ is shown for the regressor that `settings` name.
+    """
+    show = progress or (lambda stage, fraction: None)
+    records, settings = as_records(records), settings or EstimatorSettings()
+    folder = _check_paths(Path(path), figures)
+    show("Measuring the cycles", None)
+    measured = characterise(records)
+    try:
+        compared = compare(
+            records,
+            models=models,
+            saved=saved,
+            holdout=holdout,
+            centre=centre,
+            settings=settings,
+            arithmetic=arithmetic,
+            bayes=bayes,
+            seed=seed,
+            progress=progress,
+        )
+        doubts = compared.warnings
+    except NothingLearntError as error:
+        if not any(measured.cycles):
+            raise
+        compared, doubts = None, (f"No method could be tried. {error}",)
+    report = Report(
+        conclusions=tuple(conclude(records, measured, compared)),
+        warnings=tuple(dict.fromkeys([*measured.warnings, *doubts])),
+        characteristics=measured,
+        comparison=compared,
+    )
+    show("Drawing the figures", None)
+    body = sections(records, measured, compared, settings.regressor)
+    page = _render(report, records, body, title, note, folder)
+    with replacing(Path(path)) as scratch:
+        scratch.write_text(page, encoding="utf-8", errors="replace")
+    return report
+
+
+def _check_paths(page: Path, figures: str | PathLike[str] | None) -> Path | None:
+    if page.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"End {page.name} in .html. For a PDF, print that page from a browser.")
+    check_writable(page)
+    if figures is None:
+        return None
+    try:
+        Path(figures).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"Cannot make the folder {figures}: {error.strerror}. Choose another for the figures."
+        ) from error
+    return Path(figures)
+
+
+def _render(
+    report: Report,
+    records: Sequence[Record],
+    body: Sequence[Section],
+    title: str,
+    note: str,
+    folder: Path | None,
+) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("mrdamper.report", "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.tests["table"] = lambda part: isinstance(part, Table)
+    environment.filters["image_address"] = lambda picture: _image_address(picture, folder)
+    return environment.get_template("report.html").render(
+        title=title or "Damper test report",
+        note=note,
+        written=datetime.date.today().isoformat(),
+        version=importlib.metadata.version("mrdamper"),
+        report=report,
+        conditions=conditions_table(records),
+        notes=list(dict.fromkeys(text for record in records for text in record.notes)),
+        sections=body,
+    )
+
+
+def _image_address(picture: Picture, folder: Path | None) -> str:
+    """SVG prints sharply, and inside an image element it can neither run nor fetch anything."""
+    figure, drawing = picture.draw(), io.BytesIO()
+    figure.savefig(drawing, format="svg")
+    if folder:
+        figure.set_layout_engine("none")  # Laying out is most of the work, and it is done.
+        for suffix in FIGURE_SUFFIXES:
+            save_figure(figure, folder / f"{picture.name}{suffix}")
+    return f"data:image/svg+xml;base64,{base64.b64encode(drawing.getvalue()).decode()}"
