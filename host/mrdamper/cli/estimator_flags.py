@@ -1,11 +1,13 @@
 """The flags of every command that runs the recursive estimators."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from mrdamper.errors import InputError
 from mrdamper.recursive.settings import EstimatorSettings
 
 
@@ -33,12 +35,38 @@ class EstimatorFlags:
     projection_alpha: Annotated[float, _option("What Projection adds to its divisor.")] = (
         EstimatorSettings.projection_alpha
     )
+    constants_from: Annotated[
+        Path | None,
+        _option(
+            "Tune the physical regressor on this recording, clean file or model file.",
+            metavar="FILE",
+        ),
+    ] = None
 
     def settings(self) -> EstimatorSettings:
-        return EstimatorSettings(
+        settings = EstimatorSettings(
             regressor=self.regressor.value,
             forgetting=self.forgetting,
             lms_gain=self.lms_gain,
             projection_gain=self.projection_gain,
             projection_alpha=self.projection_alpha,
         )
+        if self.constants_from is None:
+            return settings
+        if self.regressor != RegressorChoice.physical:
+            raise InputError(
+                "--constants-from tunes the physical regressor. Add --regressor physical."
+            )
+        return _tuned_on(self.constants_from, settings)
+
+
+def _tuned_on(path: Path, settings: EstimatorSettings) -> EstimatorSettings:
+    from mrdamper.models.model_file import load_model
+    from mrdamper.records.read import read_record
+    from mrdamper.recursive.tuning import tune_physical
+
+    source = load_model(path) if path.suffix.lower() == ".json" else read_record(path)
+    constants = tune_physical(source, settings).physical
+    assert constants is not None
+    # The run that follows may vary a drive that was steady in the file.
+    return replace(settings, physical=replace(constants, uses_drive=True))

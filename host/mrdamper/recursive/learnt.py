@@ -10,8 +10,8 @@ from mrdamper.models.damper import DamperModel, FittedRange, Interval
 from mrdamper.models.scales import centre_of_motion_mm
 from mrdamper.records.record import DriveUnit, Record
 from mrdamper.recursive.front_end import FrontEnd
-from mrdamper.recursive.physical import PhysicalRegressor
-from mrdamper.recursive.physical_terms import COEFFICIENTS
+from mrdamper.recursive.physical import PhysicalRegressor, as_physical, physical_regressor_of
+from mrdamper.recursive.physical_terms import COEFFICIENTS, POSITION_TERM, VELOCITY_TERM
 from mrdamper.recursive.regressor import Regressor
 from mrdamper.recursive.report import raw_theta
 from mrdamper.recursive.settings import EstimatorSettings
@@ -31,7 +31,7 @@ def model_from_theta(theta: Floats, regressor: Regressor, record: Record) -> Dam
     """The model of a θ, in mm, s and N, that was learnt from `record`."""
     centre_mm = centre_of_motion_mm([record])
     seen = FittedRange.of([record], centre_mm)
-    return _model(theta, _physical(regressor), centre_mm, seen, record.drive_unit, record.origin)
+    return _model(theta, as_physical(regressor), centre_mm, seen, record.drive_unit, record.origin)
 
 
 def model_from_state(
@@ -52,11 +52,11 @@ def model_from_state(
         low, high = sorted(offset + per_raw * float(word) for word in state[pair : pair + 2])
         return low, high
 
-    centre_mm = float(np.mean(seen(at.SEEN_POSITION, units[1], x_offset_mm)))
+    centre_mm = float(np.mean(seen(at.SEEN_POSITION, units[POSITION_TERM], x_offset_mm)))
     full_drive = regressor.constants.full_drive if regressor.constants.uses_drive else None
     fitted = FittedRange(
-        position_mm=seen(at.SEEN_POSITION, float(units[1]), x_offset_mm - centre_mm),
-        velocity_mm_s=seen(at.SEEN_VELOCITY, float(units[3])),
+        position_mm=seen(at.SEEN_POSITION, float(units[POSITION_TERM]), x_offset_mm - centre_mm),
+        velocity_mm_s=seen(at.SEEN_VELOCITY, float(units[VELOCITY_TERM])),
         force_n=seen(at.SEEN_FORCE, front.force.per_count, force_offset_n),
         rate_hz=(front.rate_hz, front.rate_hz),
         drive=seen(at.SEEN_COIL, full_drive / 2**LEVEL_BITS) if full_drive else None,
@@ -64,28 +64,6 @@ def model_from_state(
     theta = theta * regressor.theta_per_raw
     model = _model(theta, regressor, centre_mm, fitted, drive_unit, "learnt on the board")
     return replace(model, warnings=tuple(_doubts(state, regressor)))
-
-
-def physical_regressor_of(
-    state: Int32s, settings: EstimatorSettings, front: FrontEnd
-) -> PhysicalRegressor:
-    """The regressor that `state` was made with."""
-    regressor = PhysicalRegressor(settings, front)
-    if settings.regressor != "physical" or state[at.REGRESSOR] != at.PHYSICAL:
-        raise _not_physical()
-    if state[at.TERMS] != len(regressor.names):
-        raise InputError("This state was made with other settings, or another drive channel.")
-    return regressor
-
-
-def _physical(regressor: Regressor) -> PhysicalRegressor:
-    if not isinstance(regressor, PhysicalRegressor):
-        raise _not_physical()
-    return regressor
-
-
-def _not_physical() -> InputError:
-    return InputError("Only the physical regressor learns a model. Run with --regressor physical.")
 
 
 def _model(

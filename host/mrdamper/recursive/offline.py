@@ -19,9 +19,8 @@ from mrdamper.recursive.report import raw_theta
 from mrdamper.recursive.settings import METHODS, Arithmetic, EstimatorSettings
 from mrdamper_core import state as at
 
-#: θ is kept at about this many moments, and the record is run in as many pieces.
-_HISTORY_POINTS = 1000
-_SHORTEST_PIECE = 10
+#: The record is run in pieces, and θ is kept after each.
+_SHORTEST_PIECE, _LONGEST_PIECE = 10, 1 << 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,10 +51,12 @@ def run_estimators(
     settings: EstimatorSettings | None = None,
     arithmetic: Arithmetic = "float",
     front: FrontEnd | None = None,
+    history_points: int = 1000,
 ) -> EstimatorRun:
     """Run RLS, LMS and Projection through `record`. They keep learning across a gap.
 
     Without `front`, the record is seen through 24-bit converters with twice its range.
+    θ is kept at about `history_points` moments.
     """
     if arithmetic not in _RUNNERS:
         raise InputError(f"There is no arithmetic {arithmetic!r}. Choose float or fixed.")
@@ -68,7 +69,7 @@ def run_estimators(
     regressor = regressor_for(settings, front)
     runner = _RUNNERS[arithmetic](regressor)
     predicted = np.empty((len(METHODS), len(record))).T
-    piece = max(math.ceil(len(record) / _HISTORY_POINTS), _SHORTEST_PIECE)
+    piece = min(max(math.ceil(len(record) / history_points), _SHORTEST_PIECE), _LONGEST_PIECE)
     history, ends = [], []
     for segment in record.segment_spans():
         runner.begin_segment()

@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from mrdamper.arrays import Floats
+from mrdamper.arrays import Floats, Int32s
+from mrdamper.errors import InputError
 from mrdamper.models.drive import lagged
 from mrdamper.models.series import KG_MM_S2_IN_N
 from mrdamper.recursive.front_end import FrontEnd
@@ -120,6 +121,28 @@ class PhysicalRegressor(Regressor):
     @property
     def _travel_mm(self) -> float:
         return abs(self.front.displacement.per_count) / 2**TRAVEL_BITS
+
+
+def physical_regressor_of(
+    state: Int32s, settings: EstimatorSettings, front: FrontEnd
+) -> PhysicalRegressor:
+    """The regressor that `state` was made with."""
+    regressor = PhysicalRegressor(settings, front)
+    if settings.regressor != "physical" or state[at.REGRESSOR] != at.PHYSICAL:
+        raise _not_physical()
+    if state[at.TERMS] != len(regressor.names):
+        raise InputError("This state was made with other settings, or another drive channel.")
+    return regressor
+
+
+def as_physical(regressor: Regressor) -> PhysicalRegressor:
+    if not isinstance(regressor, PhysicalRegressor):
+        raise _not_physical()
+    return regressor
+
+
+def _not_physical() -> InputError:
+    return InputError("Only the physical regressor learns a model. Run with --regressor physical.")
 
 
 def _whole(travel: float) -> int:

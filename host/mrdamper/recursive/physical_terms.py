@@ -1,6 +1,7 @@
 """The physical regressor's terms in float64, in mm, s and N: the `physical` model's own states."""
 
 from collections.abc import Iterator
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from mrdamper_core.physical_regressor import DRIVEN_TERMS, UNDRIVEN_TERMS
 #: The model's parameter for each term after the constant, in the board's order.
 COEFFICIENTS = MODEL.parameter_names[: DRIVEN_TERMS - 1]
 
+POSITION_TERM, VELOCITY_TERM = 1, 3
+
 _CHUNK_SAMPLES = 1 << 16
 
 
@@ -24,8 +27,8 @@ class PhysicalTerms:
     """Follows one unbroken run, in as many pieces as the caller likes."""
 
     def __init__(self, constants: PhysicalConstants, rate_hz: float) -> None:
-        values = MODEL.complete(dict.fromkeys(COEFFICIENTS, 0.0) | constants.as_parameters())
-        self._parameters = np.array([*values.values()]).view(named_floats(MODEL.parameter_names))
+        values = np.array([*_parameters(constants).values()])
+        self._parameters = values.view(named_floats(MODEL.parameter_names))
         self._states = np.zeros(1, named_floats(MODEL.states))
         self._interval_s = 1 / rate_hz
         self._count = DRIVEN_TERMS if constants.uses_drive else UNDRIVEN_TERMS
@@ -50,6 +53,22 @@ def term_chunks(
             x = record.displacement_mm[rows] - offset_mm
             drive = np.zeros(len(x)) if record.drive is None else record.drive[rows]
             yield rows, terms.advance(x, velocity_mm_s[rows], drive)
+
+
+def interpreted_terms(
+    constants: PhysicalConstants, rate_hz: float, position_mm: Floats, velocity_mm_s: Floats
+) -> Floats:
+    """The undriven terms of a short run, without waiting for the compiler."""
+    rows = np.empty((len(position_mm), UNDRIVEN_TERMS))
+    parameters = SimpleNamespace(**_parameters(constants))
+    states = SimpleNamespace(**dict.fromkeys(MODEL.states, 0.0))
+    channels = position_mm.tolist(), velocity_mm_s.tolist(), [0.0] * len(rows)
+    _loop_around(MODEL.step)([parameters], [states], channels, 1 / rate_hz, rows)
+    return rows
+
+
+def _parameters(constants: PhysicalConstants) -> dict[str, float]:
+    return MODEL.complete(dict.fromkeys(COEFFICIENTS, 0.0) | constants.as_parameters())
 
 
 def _loop_around(step: Step) -> Loop:

@@ -34,14 +34,16 @@ _FEWEST_SAMPLES = 50
 
 
 def tune_physical(
-    records: Record | Sequence[Record], settings: EstimatorSettings | None = None
+    source: Record | Sequence[Record] | DamperModel, settings: EstimatorSettings | None = None
 ) -> EstimatorSettings:
-    """`settings` for the physical regressor, with the constants that fit `records` best.
+    """`settings` for the physical regressor, with the constants that fit `source` best.
 
     The coefficients are solved for inside, so the search has four unknowns, or eight with a drive
-    that varies. A few cycles are enough.
+    that varies. A few cycles are enough. A model is run through random motion and drive in its range.
     """
-    records = [records] if isinstance(records, Record) else list(records)
+    if isinstance(source, DamperModel):
+        source = _exercise(source)
+    records = [source] if isinstance(source, Record) else list(source)
     usual = _usual_constants(records)
     names = _MOTION + _DRIVE * usual.uses_drive
     start = np.array([getattr(usual, name) for name in names])
@@ -59,22 +61,8 @@ def tune_physical(
     best = least_squares(
         residuals, np.zeros(len(names)), bounds=(-widest, widest), ftol=1e-3, max_nfev=30
     )
-    return _with(constants_at(best.x), settings)
-
-
-def settings_from_model(
-    model: DamperModel, settings: EstimatorSettings | None = None
-) -> EstimatorSettings:
-    """As `tune_physical`, on what `model` predicts for random motion and drive in its range."""
-    seen = model.fitted_range
-    if seen is None:
-        raise InputError("This model has no fitted range. Tune the constants on a record instead.")
-    record = _exercise(model)
-    return tune_physical(replace(record, force_n=model.simulate(record)), settings)
-
-
-def _with(constants: PhysicalConstants, settings: EstimatorSettings | None) -> EstimatorSettings:
-    return replace(settings or EstimatorSettings(), regressor="physical", physical=constants)
+    physical = constants_at(best.x)
+    return replace(settings or EstimatorSettings(), regressor="physical", physical=physical)
 
 
 def _usual_constants(records: Sequence[Record]) -> PhysicalConstants:
@@ -129,7 +117,8 @@ def _misfit(records: Sequence[Record], constants: PhysicalConstants) -> Floats:
 
 def _exercise(model: DamperModel) -> Record:
     """Twenty cycles of three sines, with the drive held at random levels for half a cycle."""
-    assert model.fitted_range is not None
+    if model.fitted_range is None:
+        raise InputError("This model has no fitted range. Tune the constants on a record instead.")
     seen, samples, samples_per_cycle = model.fitted_range, 4000, 200
     phase = 2 * np.pi * np.arange(samples) / samples_per_cycle
     shape = np.sin(phase) + 0.5 * np.sin(0.37 * phase) + 0.15 * np.sin(2.71 * phase)
@@ -140,7 +129,7 @@ def _exercise(model: DamperModel) -> Record:
         held = samples_per_cycle // 2 + 3
         low, high = seen.drive or (0.0, model.parameters["full_drive"])
         drive = np.repeat(np.random.default_rng(0).uniform(low, high, samples), held)[:samples]
-    return Record(
+    motion = Record(
         rate_hz=rate_hz,
         displacement_mm=x_mm + model.reference_position_mm,
         force_n=np.zeros(samples),
@@ -148,3 +137,4 @@ def _exercise(model: DamperModel) -> Record:
         drive_unit=model.drive_unit,
         origin="the model",
     )
+    return replace(motion, force_n=model.simulate(motion))
