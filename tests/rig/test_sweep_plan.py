@@ -3,7 +3,7 @@ import pytest
 
 from mrdamper.device.calibration import CoilCalibration
 from mrdamper.device.cycle_counter import CycleCounter
-from mrdamper.device.sweep_plan import Levels, Plan, Ramp, Random, Steps, read_plan
+from mrdamper.device.sweep_plan import Levels, Plan, Ramp, RandomDrive, Steps, read_plan
 from mrdamper.errors import InputError
 from tests.needs import ROOT
 
@@ -37,7 +37,7 @@ def test_version_1_as_notepad_saves_it(read):
         Levels((0, 1, 2, 3, 4, 5), hold_s=4),
         Steps(0.1, 1, hold_s=0.5, count=2),
         Ramp(1, 0, seconds=7),
-        Random(0, 5, seconds=9, seed=4),
+        RandomDrive(0, 5, seconds=9, seed=4),
     )
     assert read(VERSION_1.replace("\n", "\r\n"), "utf-8-sig") == Plan(stages, "A", 900)
 

@@ -8,6 +8,7 @@ from rich.table import Table
 from mrdamper.cli.output import table
 from mrdamper.device.run_summary import RunSummary
 from mrdamper.device.running_scores import LABELS
+from mrdamper.recursive.quantities import Quantity
 
 
 def describe(run: RunSummary) -> list[RenderableType]:
@@ -32,7 +33,7 @@ def log_line(run: RunSummary) -> str:
     return f"{_headline(run)}; one-step RMSE in N: {errors}{learnt}"
 
 
-def quantities_table(quantities: "Sequence[Quantity]") -> Table:
+def quantities_table(quantities: Sequence[Quantity]) -> Table:
     rows = [
         (
             f"{each.label}, {each.unit}",

@@ -16,6 +16,7 @@ from mrdamper.recursive.settings import EstimatorSettings
 
 if TYPE_CHECKING:
     from mrdamper.device.live_run import LiveRun
+    from mrdamper.recordings.learnt import Learnt
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ class ProductFlags:
         """Report an ended run. One that failed halfway is reported too, before its error."""
         from mrdamper.cli import watching
         from mrdamper.device.recorded_runs import failure_of
+        from mrdamper.recordings.learnt import learnt_in
 
         failure = failure_of(run, out)
         if failure and not (isinstance(failure, MrdamperError) and run.view.status().samples):
@@ -74,10 +76,10 @@ class ProductFlags:
         warnings = list(warnings)
         try:
             if self.plot and not run.recording_error:
-                _draw(out, self.plot, title)
+                draw_recording(out, self.plot, title)
                 made["picture"] = self.plot
             if self.save_model and not failure:
-                warnings += _save_model(out, self.save_model)
+                warnings += save_learnt(learnt_in(out), self.save_model)
                 made["model"] = self.save_model
         except (MrdamperError, OSError) as error:
             failure = failure or RunError(f"{error} The recording {out} is whole.")
@@ -95,7 +97,7 @@ class ProductFlags:
             raise failure
 
 
-def _draw(recording: Path, picture: Path, title: str) -> None:
+def draw_recording(recording: Path, picture: Path, title: str) -> None:
     from mrdamper.plots.run import run_figure
     from mrdamper.plots.style import save_figure
     from mrdamper.recordings.recording import open_recording
@@ -103,10 +105,10 @@ def _draw(recording: Path, picture: Path, title: str) -> None:
     save_figure(run_figure(list(open_recording(recording).blocks()), title), picture)
 
 
-def _save_model(recording: Path, path: Path) -> tuple[str, ...]:
+def save_learnt(learnt: "Learnt", path: Path) -> tuple[str, ...]:
+    """Returns the reasons to doubt the model."""
     from mrdamper.models.model_file import save_model
-    from mrdamper.recordings.learnt import learnt_in
 
-    learnt = learnt_in(recording)
-    save_model(learnt.model(), path)
-    return learnt.warnings
+    model = learnt.model()
+    save_model(model, path)
+    return model.warnings

@@ -74,20 +74,23 @@ def listen(board: Connection, seconds: float) -> dict[str, Reading]:
     return read_channels(blocks, board.description.channels)
 
 
-def read_channels(blocks: Sequence[Block], channels: dict[str, Channel]) -> dict[str, Reading]:
-    """Displacement, force and any measured drive, from the longest unbroken run in `blocks`."""
+def unbroken_runs(blocks: Sequence[Block]) -> list[Block]:
     runs: list[list[Block]] = []
     for block in filter(len, blocks):
         if not runs or block.first != runs[-1][-1].first + len(runs[-1][-1]):
             runs.append([])
         runs[-1].append(block)
-    longest = max(runs, key=lambda run: sum(map(len, run)), default=[])
-    if sum(map(len, longest)) < _FEWEST_SAMPLES:
+    return [join_blocks(run) for run in runs]
+
+
+def read_channels(blocks: Sequence[Block], channels: dict[str, Channel]) -> dict[str, Reading]:
+    """Displacement, force and any measured drive, from the longest unbroken run in `blocks`."""
+    block = max(unbroken_runs(blocks), key=len, default=None)
+    if block is None or len(block) < _FEWEST_SAMPLES:
         raise RunError(
             f"Fewer than {_FEWEST_SAMPLES} samples came without a loss. Check the cable and the "
             "converter's wiring."
         )
-    block = join_blocks(longest)
     return {
         name: Reading(name, channels[name], block.counts[:, column].astype(float), block.rate_hz)
         for column, name in enumerate(CHANNELS[:3])

@@ -1,6 +1,7 @@
 """A whole run in one call: record for a time, or drive the coil through a plan."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -50,11 +51,16 @@ def sweep(
     """
     if not isinstance(plan, Plan):
         plan = read_plan(Path(plan), coil_of(board).maximum)
-    with LiveRun(board) as run:
-        run.start_recording(path, overwrite=overwrite, notes=notes, essential=True)
-        steering = Sweep(run, plan)
-        run.start(steering=steering)
-        summary = _finish(run, Path(path))
+    limit_n = board.calibration.force_limit_n
+    try:
+        with LiveRun(board) as run:
+            run.start_recording(path, overwrite=overwrite, notes=notes, essential=True)
+            steering = Sweep(run, plan)
+            run.start(steering=steering)
+            summary = _finish(run, Path(path))
+    finally:
+        with suppress(RunError):
+            board.set_force_limit(limit_n)
     return replace(summary, warnings=(*summary.warnings, *steering.warnings()))
 
 

@@ -9,6 +9,7 @@ from mrdamper.device.events import Health
 from mrdamper.device.run_view import RunView
 from mrdamper.records.record import DriveUnit
 from mrdamper.recursive.choice import regressor_for
+from mrdamper.recursive.quantities import Quantity
 from mrdamper.recursive.settings import METHODS, EstimatorSettings
 
 
@@ -71,7 +72,7 @@ class RunSummary:
     drive: float | None
     drive_unit: DriveUnit | None
     drive_is_measured: bool
-    quantities: "tuple[Quantity, ...]"
+    quantities: tuple[Quantity, ...]
     health: Health
     warnings: tuple[str, ...]
 

@@ -11,7 +11,7 @@ from mrdamper.device.connection import Connection
 from mrdamper.device.cycle_counter import CycleCounter
 from mrdamper.device.events import DriveSet, Reconnected, Trip
 from mrdamper.device.live_run import LiveRun
-from mrdamper.device.sweep_plan import Levels, Plan, Ramp, Random, Steps
+from mrdamper.device.sweep_plan import Levels, Plan, Ramp, RandomDrive, Steps
 from mrdamper.errors import InputError, RunError
 from mrdamper.recordings.marks import LevelHeld, StageBegan
 
@@ -93,7 +93,7 @@ class Sweep:
                 case Steps():
                     levels = [stage.low, stage.high] * stage.count + [stage.low]
                     yield from self._switch("steps", levels, [stage.hold_s] * len(levels))
-                case Random():
+                case RandomDrive():
                     yield from self._switch("random", *_draw(stage))
                 case Levels():
                     for level in stage.levels:
@@ -148,7 +148,7 @@ class Sweep:
         return starts[0]
 
 
-def _draw(stage: Random) -> tuple[list[float], list[float]]:
+def _draw(stage: RandomDrive) -> tuple[list[float], list[float]]:
     """Levels and how long each lasts. The times vary, so as not to keep step with the motion."""
     random = np.random.default_rng(stage.seed)
     most = int(2 * stage.seconds / stage.hold_s) + 1

@@ -31,7 +31,7 @@ class Steps:
 
 
 @dataclass(frozen=True)
-class Random:
+class RandomDrive:
     """Levels drawn evenly from `low` to `high`, each held for about `hold_s`."""
 
     low: float
@@ -51,8 +51,13 @@ class Levels:
     hold_s: float | None = None
 
 
-Stage = Ramp | Steps | Random | Levels
-KINDS: dict[str, type[Stage]] = {"ramp": Ramp, "steps": Steps, "random": Random, "levels": Levels}
+Stage = Ramp | Steps | RandomDrive | Levels
+KINDS: dict[str, type[Stage]] = {
+    "ramp": Ramp,
+    "steps": Steps,
+    "random": RandomDrive,
+    "levels": Levels,
+}
 
 _LEVEL_KEYS = ("start", "end", "low", "high")
 _WHOLE_KEYS = ("count", "cycles", "seed")

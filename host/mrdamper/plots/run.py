@@ -1,83 +1,111 @@
-"""A live run at a glance: its loops, how well each estimator predicted, and their parameters."""
+"""A live run at a glance: its loops, how well each estimator predicted, and what they learnt."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure, FigureBase
 
+from mrdamper.arrays import Floats
 from mrdamper.device.block import Block
-from mrdamper.device.joining import join_blocks
-from mrdamper.device.running_scores import SCORED, RunningScores
+from mrdamper.device.readings import unbroken_runs
+from mrdamper.device.running_scores import LABELS, RunningScores
 from mrdamper.plots import colours
 from mrdamper.plots.excerpts import evenly
 from mrdamper.plots.style import literal, new_figure
 from mrdamper.recursive.choice import regressor_for
 from mrdamper.recursive.settings import METHODS
 
-_MOST_LOOP_SAMPLES = 12_000
-_MOST_MOMENTS = 1000
-_THETA_COLUMNS = 4
+_MOST_LOOP_POINTS = 15_000
+_POINTS_PER_CYCLE = 100
+_EXCERPTS = 30
+_MOST_MOMENTS = 600
+_COLUMNS = 4
 _COLOURS = colours.ESTIMATORS | {"persistence": colours.PERSISTENCE}
 
 
+@dataclass(frozen=True)
+class _Path:
+    displacement_mm: Floats
+    velocity_mm_s: Floats
+    force_n: Floats
+    shade: Floats
+
+
 def run_figure(blocks: Sequence[Block], title: str) -> Figure:
-    """If the regressor was changed during the run, θ is shown for the last one."""
+    """Below the loops is θ, or the physical regressor's quantities, for the last regressor used."""
     blocks = [block for block in blocks if len(block)]
     last = blocks[-1]
     assert last.front_end
     regressor = regressor_for(last.settings, last.front_end)
     terms = list(zip(regressor.names, regressor.theta_units, strict=True))
-    theta_rows = math.ceil(len(terms) / _THETA_COLUMNS)
-    figure = new_figure(12, 3.8 + 1.9 * theta_rows)
-    figure.suptitle(literal(title))
-    above, below = figure.subfigures(2, 1, height_ratios=[3.6, 1.9 * theta_rows], squeeze=False)[
-        :, 0
+    alike = [
+        block
+        for block in blocks
+        if block.front_end and block.settings.regressor == last.settings.regressor
     ]
+    panels = len(_estimated(last) or terms)
+    heights_in = [3.7, 0.3 + 1.8 * math.ceil(panels / _COLUMNS)]
+    figure = new_figure(12, sum(heights_in))
+    figure.suptitle(literal(title))
+    above, below = figure.subfigures(2, 1, height_ratios=heights_in, squeeze=False)[:, 0]
     by_displacement, by_velocity, errors = above.subplots(1, 3, squeeze=False)[0]
     _draw_loops(above, by_displacement, by_velocity, blocks)
     _draw_errors(errors, blocks)
-    alike = [block for block in blocks if block.settings.regressor == last.settings.regressor]
-    _draw_theta(below, alike, terms)
+    if _estimated(last):
+        _draw_quantities(below, alike)
+    else:
+        _draw_theta(below, alike, terms)
     return figure
 
 
 def _draw_loops(
     figure: FigureBase, by_displacement: Axes, by_velocity: Axes, blocks: list[Block]
 ) -> None:
-    pieces = [piece for piece in _excerpts(blocks) if len(piece) > 2]
-    if not pieces:
+    runs = [run for run in unbroken_runs(blocks) if len(run) > 3]
+    if not runs:
         return
-    drives = [piece.drive[1:] for piece in pieces if piece.drive is not None]
-    is_driven = len(drives) == len(pieces) and np.ptp(np.concatenate(drives)) > 0
-    shades = np.concatenate(drives if is_driven else [piece.time_s[1:] for piece in pieces])
-    displacements = [piece.displacement_mm for piece in pieces]
-    velocities = [np.gradient(x) * pieces[0].rate_hz for x in displacements]
-    for axes, motions, label in (
-        (by_displacement, displacements, "displacement (mm)"),
-        (by_velocity, velocities, "velocity (mm/s)"),
+    drives = [run.drive for run in runs if run.drive is not None]
+    is_driven = len(drives) == len(runs) and _varies(np.concatenate(drives))
+    share = min(_MOST_LOOP_POINTS / sum(map(len, runs)), 1.0)
+    paths = [path for run in runs for path in _paths(run, is_driven, share)]
+    shades = np.concatenate([path.shade[1:] for path in paths])
+    for axes, motion, label in (
+        (by_displacement, "displacement_mm", "displacement (mm)"),
+        (by_velocity, "velocity_mm_s", "velocity (mm/s)"),
     ):
-        paths = [np.column_stack([x, p.force_n]) for x, p in zip(motions, pieces, strict=True)]
-        steps = np.concatenate([np.stack([path[:-1], path[1:]], axis=1) for path in paths])
-        lines = LineCollection(list(steps), array=shades, linewidths=0.6, rasterized=True)
+        points = [np.column_stack([getattr(path, motion), path.force_n]) for path in paths]
+        steps = np.concatenate([np.stack([each[:-1], each[1:]], axis=1) for each in points])
+        lines = LineCollection(list(steps), array=shades, linewidths=0.5, rasterized=True)
         axes.add_collection(lines)
         axes.autoscale_view()
         axes.set(xlabel=label, ylabel="force (N)")
-    figure.colorbar(lines, label=f"drive ({pieces[0].drive_unit})" if is_driven else "time (s)")
+    figure.colorbar(lines, label=f"drive ({runs[0].drive_unit})" if is_driven else "time (s)")
 
 
-def _excerpts(blocks: list[Block]) -> list[Block]:
-    """Unbroken pieces of about a second, evenly through the run, and few enough to draw."""
-    runs = [blocks[:1]]
-    for block in blocks[1:]:
-        first, last = runs[-1][0], runs[-1][-1]
-        if block.first == last.first + len(last) and block.first - first.first < block.rate_hz:
-            runs[-1].append(block)
-        else:
-            runs.append([block])
-    return [join_blocks(run) for run in evenly(runs, int(_MOST_LOOP_SAMPLES / blocks[0].rate_hz))]
+def _varies(drive: Floats) -> bool:
+    return bool(drive.std() > 1.5 * np.diff(drive).std())
+
+
+def _paths(run: Block, is_driven: bool, share: float) -> Iterator[_Path]:
+    """About `share` of a run's samples: slow cycles are thinned first, then whole ones left out."""
+    x = run.displacement_mm
+    # For a sine, the spread of x over that of its steps is the samples in one radian.
+    cycle = 2 * np.pi * float(np.std(x) / (np.std(np.diff(x)) or np.inf))
+    stride = max(min(int(cycle / _POINTS_PER_CYCLE), math.ceil(1 / share)), 1)
+    shade = run.drive if is_driven and run.drive is not None else run.time_s
+    velocity = np.gradient(x[::stride])[1:-1] * run.rate_hz / stride
+    columns = [each[::stride][1:-1] for each in (x, run.force_n, shade)]
+    wanted = max(round(share * len(run)), 2)
+    length = max(wanted // _EXCERPTS, round(1.5 * cycle / stride), 2)
+    if len(velocity) <= max(wanted, length):
+        length = wanted = len(velocity)
+    for start in np.linspace(0, len(velocity) - length, max(wanted // length, 1)).astype(int):
+        x_mm, force_n, shades = (each[start : start + length] for each in columns)
+        yield _Path(x_mm, velocity[start : start + length], force_n, shades)
 
 
 def _draw_errors(axes: Axes, blocks: list[Block]) -> None:
@@ -86,11 +114,10 @@ def _draw_errors(axes: Axes, blocks: list[Block]) -> None:
         running.add(block)
         history.append((block.time_s[-1], running.scores().recent_rmse_n))
     history = evenly(history, _MOST_MOMENTS)
-    for name in SCORED:
-        rmse_n = [recent[name] or np.nan for _, recent in history]
-        axes.plot([time_s for time_s, _ in history], rmse_n, color=_COLOURS[name], label=name)
-    if any(recent["persistence"] > 0 for _, recent in history):
-        axes.set_yscale("log")
+    for name, label in LABELS.items():
+        rmse_n = [recent[name] for _, recent in history]
+        axes.plot([time_s for time_s, _ in history], rmse_n, color=_COLOURS[name], label=label)
+    axes.set_ylim(bottom=0)
     axes.set(xlabel="time (s)", ylabel="one-step RMSE over a second (N)")
     axes.legend(fontsize="small")
 
@@ -99,16 +126,56 @@ def _draw_theta(figure: FigureBase, blocks: list[Block], terms: Sequence[tuple[s
     moments = evenly([block for block in blocks if block.report is not None], _MOST_MOMENTS)
     time_s = [block.report_sample / block.rate_hz for block in moments]
     thetas = [theta for block in moments if (theta := block.theta)]
-    rows = math.ceil(len(terms) / _THETA_COLUMNS)
-    grid = figure.subplots(rows, _THETA_COLUMNS, sharex=True, squeeze=False)
-    for place, (axes, (name, unit)) in enumerate(zip(grid.flat, terms, strict=False)):
-        # RLS is the liveliest, so it goes behind.
-        for method in METHODS:
+    for place, axes in enumerate(_grid(figure, len(terms))):
+        name, unit = terms[place]
+        # RLS is the liveliest, so it goes behind. LMS and Projection often coincide.
+        for method, width in zip(METHODS, (0.8, 2.0, 1.0), strict=True):
             history = [theta[method][place] for theta in thetas]
-            axes.plot(time_s, history, color=_COLOURS[method], linewidth=0.9)
+            axes.plot(time_s, history, color=_COLOURS[method], linewidth=width)
         axes.set_title(literal(name), fontsize="medium")
         axes.set_ylabel(f"θ{place + 1}" + (f" ({unit})" if unit != "1" else ""))
-    for axes in grid[-1]:
+
+
+def _estimated(block: Block) -> list[str]:
+    """Quantities with no uncertainty only state the cycle that the others refer to."""
+    return [each.name for each in getattr(block, "quantities", ()) if each.standard_error != 0]
+
+
+def _draw_quantities(figure: FigureBase, blocks: list[Block]) -> None:
+    figure.suptitle(
+        "RLS, with two standard errors either side. Grey: the motion does not determine it.",
+        fontsize="medium",
+    )
+    by_sample = {block.snapshot.sample: block for block in blocks if block.snapshot}
+    moments = evenly(list(by_sample.items()), _MOST_MOMENTS)
+    names = _estimated(blocks[-1])
+    for name, axes in zip(names, _grid(figure, len(names)), strict=True):
+        history = [
+            (sample / block.rate_hz, each)
+            for sample, block in moments
+            for each in block.quantities
+            if each.name == name
+        ]
+        time_s, value, error, determined = np.array(
+            [(at_s, it.value, it.standard_error, it.determined) for at_s, it in history]
+        ).T
+        known = np.where(determined, value, np.nan)
+        axes.plot(time_s, value, color=colours.PERSISTENCE, linewidth=0.8)
+        axes.plot(time_s, known, ".-", color=_COLOURS["rls"], markersize=2)
+        axes.fill_between(
+            time_s, known - 2 * error, known + 2 * error, color=_COLOURS["rls"], alpha=0.25, lw=0
+        )
+        axes.set_title(history[-1][1].label, fontsize="medium")
+        axes.set_ylabel(history[-1][1].unit)
+
+
+def _grid(figure: FigureBase, count: int) -> list[Axes]:
+    columns = math.ceil(count / math.ceil(count / _COLUMNS))
+    grid = list(figure.subplots(math.ceil(count / columns), columns, squeeze=False).flat)
+    for axes in grid[1:]:
+        axes.sharex(grid[0])
+    for axes in grid[count - columns : count]:
         axes.set_xlabel("time (s)")
-    for axes in grid.flat[len(terms) :]:
+    for axes in grid[count:]:
         axes.set_visible(False)
+    return grid[:count]

@@ -1,6 +1,7 @@
 """What the host adds to a recording, beside the board's own events."""
 
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -30,4 +31,12 @@ class LevelHeld:
     cycles: int | None
 
 
-Mark = Note | StageBegan | LevelHeld
+@dataclass(frozen=True)
+class Quantified:
+    """The physical regressor's quantities as they were shown, for readers other than mrdamper."""
+
+    sample: int
+    quantities: list[dict[str, Any]]
+
+
+Mark = Note | StageBegan | LevelHeld | Quantified

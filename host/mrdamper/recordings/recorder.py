@@ -11,6 +11,7 @@ import sqlite3
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import closing, suppress
+from dataclasses import asdict
 from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
@@ -25,7 +26,7 @@ from mrdamper.device.joining import join_blocks
 from mrdamper.errors import InputError, RunError
 from mrdamper.files import check_writable
 from mrdamper.recordings import schema
-from mrdamper.recordings.marks import Mark
+from mrdamper.recordings.marks import Mark, Quantified
 from mrdamper.records.units import parse_drive_levels
 
 #: The ending of a run that was not cut short.
@@ -80,6 +81,8 @@ class Recorder:
         """Raises `RunError` if the disk fails. What was saved before can still be read."""
         self._blocks.append(block)
         self._pending_samples += len(block)
+        if block.snapshot and block.snapshot in block.events and getattr(block, "quantities", ()):
+            self.mark(Quantified(block.snapshot.sample, [*map(asdict, block.quantities)]))
         if (
             time.monotonic() >= self._due_s
             or self._pending_samples / block.rate_hz > _COMMIT_PERIOD_S

@@ -120,7 +120,8 @@ class _Held:
         if report is not None:
             fields["report"] = schema.unpack_words(report) if report else None
             fields["report_sample"] = report_sample
-        for event in events:
+        # The board learnt in the old units, with constants that were set in them.
+        for event in () if recording.recalibration else events:
             if isinstance(event, Snapshot) and event.has_learnt and event.sample > self._set_up_at:
                 fields["snapshot"] = event
 

@@ -61,6 +61,7 @@ _KINDS: dict[str, type[Event | Mark]] = {
     "note": marks.Note,
     "stage": marks.StageBegan,
     "level": marks.LevelHeld,
+    "quantities": marks.Quantified,
 }
 _NAMES = {kind: name for name, kind in _KINDS.items()}
 
@@ -96,7 +97,11 @@ def decode_event(sample: int, kind: str, text: str) -> Event | Mark:
 
 
 def to_json(value: Any) -> str:
-    return json.dumps(value, separators=(",", ":"), default=_plain)
+    """Strict JSON, which SQLite's own functions read: NaN becomes null."""
+    text = json.dumps(value, separators=(",", ":"), default=_plain)
+    if "NaN" in text or "Infinity" in text:
+        return json.dumps(json.loads(text, parse_constant=lambda _: None), separators=(",", ":"))
+    return text
 
 
 def _plain(value: Any) -> Any:

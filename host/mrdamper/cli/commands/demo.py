@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -7,10 +8,12 @@ import typer
 
 from mrdamper.cli import output, rig_flags
 from mrdamper.cli.estimator_flags import EstimatorFlags
+from mrdamper.cli.page_flags import PageFlags
 from mrdamper.cli.read_flags import ReadFlags
 from mrdamper.cli.rig_flags import OutputFlags, VirtualRigFlags
 from mrdamper.cli.run_products import ProductFlags
 from mrdamper.errors import InputError
+from mrdamper.monitor.browser import has_browser
 
 if TYPE_CHECKING:
     from mrdamper_hil.virtual.interfaces import Source
@@ -33,10 +36,8 @@ def command(
         typer.Option(metavar="RUN.mrd", help="Where to record: demo.mrd, demo-2.mrd and so on."),
     ] = None,
     products: ProductFlags,
-    no_browser: Annotated[
-        bool, typer.Option("--no-browser", help="Do not open the live page.")
-    ] = False,
     printing: OutputFlags,
+    page: PageFlags,
     virtual: VirtualRigFlags,
     estimators: EstimatorFlags,
     reading: ReadFlags,
@@ -59,12 +60,14 @@ def command(
         notes=[f"Virtual rig: {title}", *(products.notes or ())],
     )
     output.tell(f"Starting the virtual rig: {title}.")
+    is_unseen = virtual.fast and (page.no_browser or not has_browser())
     with (
         virtual.board(source) as machine,
         connect(
             machine.port, rate_hz=None if virtual.replay else reading.rate_hz, settings=settings
         ) as board,
         LiveRun(board) as run,
+        nullcontext() if is_unseen else page.showing(run, title),
     ):
         products.start_recording(run, out)
         run.start(duration_s)

@@ -1,0 +1,46 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mrdamper.cli import flags, output
+from mrdamper.errors import InputError
+from mrdamper.files import check_writable
+
+
+def command(
+    recording: Annotated[
+        Path, typer.Argument(metavar="RUN.mrd", help="Recorded with --regressor physical.")
+    ],
+    *,
+    at_s: Annotated[
+        float | None, typer.Option("--at", metavar="S", help="The moment.", show_default="the end")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="MODEL.json", help="Save it as a model file.")
+    ] = None,
+    plot: flags.Plot = None,
+    as_json: flags.Json = False,
+) -> None:
+    """Show what the board had learnt at any moment of a recording, and save it as a model."""
+    from mrdamper.cli.live_summary import quantities_table
+    from mrdamper.cli.run_products import draw_recording, save_learnt
+    from mrdamper.recordings.learnt import learnt_in
+
+    if out:
+        check_writable(out)
+        if out.resolve() == recording.resolve():
+            raise InputError("--out would replace the recording. Choose another name.")
+    learnt = learnt_in(recording, at_s)
+    warnings = save_learnt(learnt, out) if out else learnt.warnings
+    if plot:
+        draw_recording(recording, plot, recording.name)
+    output.finish(
+        {"time_s": learnt.time_s, "quantities": [*map(asdict, learnt.quantities)], "model": out},
+        f"At {learnt.time_s:g} s of {recording}:",
+        quantities_table(learnt.quantities),
+        *([f"Saved the model of all the motion until then in {out}"] if out else []),
+        warnings=warnings,
+        as_json=as_json,
+    )

@@ -1,0 +1,76 @@
+"""What the physical regressor had learnt at some moment of a recording."""
+
+import math
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mrdamper.device.block import Block
+from mrdamper.device.cautions import Cautions
+from mrdamper.errors import InputError
+from mrdamper.recordings.recording import Recording, open_recording
+from mrdamper.recursive.quantities import Quantity
+from mrdamper_core.state import LAYOUT_VERSION
+
+if TYPE_CHECKING:
+    from mrdamper.models.damper import DamperModel
+
+
+@dataclass(frozen=True, kw_only=True)
+class Learnt:
+    """The board's state at `time_s`.
+
+    `quantities` come from RLS's short memory, and so describe the damper just then. `model` comes
+    from the long one, which holds all the motion so far and which standstill does not erode.
+    """
+
+    time_s: float
+    quantities: tuple[Quantity, ...]
+    warnings: tuple[str, ...]
+    _block: Block = field(repr=False)
+    _origin: str = field(repr=False)
+
+    def model(self) -> "DamperModel":
+        model = self._block.learnt_model()
+        return replace(model, origin=self._origin, warnings=(*model.warnings, *self.warnings))
+
+
+def learnt_in(path: Path | str, at_s: float | None = None) -> Learnt:
+    """The last state that the board sent, or the last by `at_s`. It sends two a second."""
+    recording = open_recording(path)
+    if at_s is not None and not 0 < at_s < math.inf:
+        raise InputError(f"The moment must be after 0 s, not {at_s:g}.")
+    limit = math.inf if at_s is None else at_s * recording.rate_hz
+    cautions = Cautions(recording.description)
+    chosen, has_physical = None, False
+    for block in recording.blocks():
+        is_physical = block.settings.regressor == "physical"
+        has_physical |= is_physical
+        if is_physical and block.snapshot and block.snapshot.sample <= limit:
+            chosen = block
+        if block.first <= limit:
+            cautions.add(block)
+    if at_s is not None and limit > block.first + len(block):
+        end_s = (block.first + len(block)) / recording.rate_hz
+        raise InputError(f"{path} ends at {end_s:g} s, before {at_s:g} s. Leave out --at.")
+    if chosen is None or chosen.snapshot is None:
+        raise InputError(f"{path} {_why_nothing(recording, has_physical)}")
+    time_s = chosen.snapshot.sample / recording.rate_hz
+    return Learnt(
+        time_s=time_s,
+        quantities=chosen.quantities,
+        warnings=tuple(cautions.warnings()),
+        _block=chosen,
+        _origin=f"learnt on the board, by {time_s:g} s of {Path(path).name}",
+    )
+
+
+def _why_nothing(recording: Recording, has_physical: bool) -> str:
+    remedy = "`mrdamper fit` makes a model from its samples."
+    if not has_physical:
+        return f"was recorded without --regressor physical, so the board learnt no model. {remedy}"
+    if recording.recalibration:
+        return f"has been recalibrated, and the board learnt in the old units. {remedy}"
+    if recording.description.state_version != LAYOUT_VERSION:
+        return f"holds the state of another release's estimators. {remedy}"
+    return "holds nothing that the board had learnt so early. Choose a later moment, or run longer."
