@@ -29,18 +29,24 @@ BUILD_TOOLS = {
 }
 
 _KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
-_WITHOUT_TLS = {
+_EDITS = {
     "CMakeLists.txt": {
         "set(MICROPY_SSL_MBEDTLS ON)": "set(MICROPY_SSL_MBEDTLS OFF)",
         "    mbedtls/mbedtls_port.c\n": "",
         "target_link_libraries(${MICROPY_TARGET} micropy_lib_mbedtls)": "",
         "    -g  # always include debug information in the ELF\n": "",  # only slows the build
+        "    -Werror\n": "",  # a newer compiler may find more to warn of
     },
     "mpconfigport.h": {
         f"#define {option:<40}(1)": f"#define {option} (0)"
         for option in ("MICROPY_SSL_MBEDTLS", "MICROPY_PY_CRYPTOLIB", "MICROPY_PY_HASHLIB_SHA1")
     },
 }
+_CMAKE_OPTIONS = (
+    "-DPICO_NO_PICOTOOL=1",
+    "-DPICO_DEBUG_INFO_IN_RELEASE=0",
+    "-DCMAKE_RULE_MESSAGES=OFF",
+)
 
 _FLASH_START = 0x10000000
 _FLASH_BYTES = 2 << 20
@@ -71,17 +77,21 @@ def read_uf2(path: Path) -> bytes:
 
 
 def build_image(scratch: Path) -> Path:
-    """Takes a minute or two."""
+    """Takes about a minute."""
     source = _fetch_sources(scratch)
     port = source / "ports" / "rp2"
-    for name, replacements in _WITHOUT_TLS.items():
+    for name, replacements in _EDITS.items():
         _edit(port / name, replacements)
     (port / "boards" / "manifest.py").write_text('freeze("$(PORT_DIR)/modules")', encoding="utf-8")
     (source / "lib" / "micropython-lib" / "README.md").touch()
 
-    environment = {"MICROPY_MPYCROSS": str(mpy_cross.mpy_cross), "MAKEFLAGS": ""}
-    configure = ["cmake", "-S", str(port), "-B", "build", "-DPICO_NO_PICOTOOL=1"]
-    run_tool([*configure, f"-DPython3_EXECUTABLE={sys.executable}"], scratch, environment)
+    environment = {
+        "MICROPY_MPYCROSS": str(mpy_cross.mpy_cross),
+        "MAKEFLAGS": "",
+        "CFLAGS_EXTRA": "-pipe",
+    }
+    options = [*_CMAKE_OPTIONS, f"-DPython3_EXECUTABLE={sys.executable}"]
+    run_tool(["cmake", "-S", port, "-B", "build", *options], scratch, environment)
     jobs = str(os.cpu_count() or 1)
     run_tool(["cmake", "--build", "build", "--parallel", jobs], scratch, environment)
     return scratch / "build" / "firmware.bin"
@@ -99,6 +109,8 @@ def _fetch_sources(scratch: Path) -> Path:
         "Dir::State::Lists": scratch / "lists",
         "Dir::State::Status": os.devnull,
         "Dir::Cache": scratch / "cache",
+        "Acquire::Languages": "none",
+        "Acquire::Retries": 3,
     }
     apt = ["apt-get", *(f"-o{key}={value}" for key, value in private.items())]
     run_tool([*apt, "update", "--error-on=any"], scratch)

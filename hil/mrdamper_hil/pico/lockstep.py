@@ -12,12 +12,20 @@ from numpy.typing import NDArray
 
 from mrdamper.device.assembler import Assembler
 from mrdamper.device.block import Block
-from mrdamper.device.board_setup import Setup
+from mrdamper.device.board_setup import Setup, patch_fields
 from mrdamper.device.calibration import Calibration
 from mrdamper.device.description import Description
-from mrdamper.device.events import Health
+from mrdamper.device.events import Health, Patched, Runs
 from mrdamper.device.link import Ack
-from mrdamper.device.wire import ChunkJoiner, Frame, FrameDecoder, command_line
+from mrdamper.device.wire import (
+    PIECE_PAUSE_S,
+    PING_LINE,
+    ChunkJoiner,
+    Frame,
+    FrameDecoder,
+    command_line,
+    in_pieces,
+)
 from mrdamper.errors import RunError
 from mrdamper.recursive import patches
 from mrdamper.recursive.settings import EstimatorSettings
@@ -65,13 +73,7 @@ class LockstepHost:
         self._acks: dict[int, Ack] = {}
         self._sequence = 0
         self._pinged_s = 0.0
-        read_inputs = self.pico.signal
-
-        def signal(conversion: Conversion) -> Sequence[float]:
-            self.conversions.append(conversion)
-            return read_inputs(conversion)
-
-        self.pico.signal = signal
+        self.read_inputs, self.pico.signal = self.pico.signal, self._convert
 
     def __enter__(self) -> Self:
         return self
@@ -101,30 +103,24 @@ class LockstepHost:
         self.pico.run(0.5)
         self.pico.profile(kernels)
 
-    def start(
-        self,
-        rate_hz: float = 500,
-        settings: EstimatorSettings | None = None,
-        calibration: Calibration | None = None,
-    ) -> None:
-        """Begin a new session and its stream, by default with the board's stored calibration."""
+    def start(self, rate_hz: float = 500, settings: EstimatorSettings | None = None) -> None:
+        """Begin a new session and its stream, with the board's stored calibration."""
         self._assembler = None
         self._texts.clear()
         self.request(messages.HELLO, [self._sequence + 1])
         for _ in range(round(_PATIENCE_S / _SLICE_S)):
             if len(self._texts) < len(self._joiners):
                 self.run(_SLICE_S)
-        description = Description.from_json(self._texts[messages.DESCRIPTION])
+        self.description = description = Description.from_json(self._texts[messages.DESCRIPTION])
         self.setup = setup = Setup(
             settings=settings or EstimatorSettings(),
             theta_hz=10,
             snapshot_hz=None,
             silence_s=SILENCE_S,
-            calibration=calibration or Calibration.from_json(self._texts[messages.STORED]),
+            calibration=Calibration.from_json(self._texts[messages.STORED]),
         )
         setup.rate_hz = setup.send_rate(self, rate_hz)
-        configuration = patches.configure(setup.settings, setup.front_end(description))
-        setup.remember(tuple((first, tuple(values)) for first, values in configuration))
+        setup.remember(_as_runs(patches.configure(setup.settings, setup.front_end(description))))
         setup.send_all(self, description)
         self.blocks, self.conversions = [], []
         self._assembler = Assembler(setup.empty_block(description), 1 << 30, self._decoder)
@@ -134,7 +130,10 @@ class LockstepHost:
         self, kind: int, fields: Sequence[int] = (), *, tolerate: int = messages.ACCEPTED
     ) -> Ack:
         self._sequence += 1
-        self.pico.write(command_line(kind, self._sequence, fields))
+        for piece in in_pieces(command_line(kind, self._sequence, fields)):
+            self._pinged_s = self.pico.time_s  # no ping may cut into the line
+            self.pico.write(piece)
+            self.run(PIECE_PAUSE_S)
         deadline_s = self.pico.time_s + _PATIENCE_S
         while self._sequence not in self._acks and self.pico.time_s < deadline_s:
             self.run(_SLICE_S)
@@ -143,18 +142,29 @@ class LockstepHost:
             raise RunError(f"The emulated Pico answered command {kind} with {ack}.")
         return ack
 
+    def patch(self, patch: patches.Patch) -> None:
+        """Write words into the running estimators' state."""
+        assert self._assembler
+        runs = _as_runs(patch)
+        sample = self._assembler.sample_of(self.request(messages.PATCH, patch_fields(runs)).index)
+        self._assembler.tell(Patched(sample, runs))
+
     def run(self, seconds: float) -> None:
         """Let the Pico's time pass. A stream that ends in a fault raises `RunError`."""
         end_s = self.pico.time_s + seconds
         while (left_s := end_s - self.pico.time_s) > 1e-9:
             if self.is_pinging and self.pico.time_s - self._pinged_s >= _PING_PERIOD_S:
                 self._pinged_s = self.pico.time_s
-                self.pico.write(command_line(messages.PING, 0))
+                self.pico.write(PING_LINE)
             sent = self.pico.run(min(left_s, _SLICE_S), 1 << 30 if self.is_reading else 0)
             for frame in self._decoder.feed(sent):
                 self._take_frame(frame)
         while self._assembler and (block := self._assembler.queue.take(wait=False)) is not None:
             self.blocks.append(block)
+
+    def _convert(self, conversion: Conversion) -> Sequence[float]:
+        self.conversions.append(conversion)
+        return self.read_inputs(conversion)
 
     def _take_frame(self, frame: Frame) -> None:
         if frame.kind == messages.ACK:
@@ -165,3 +175,7 @@ class LockstepHost:
                 self._texts[frame.kind] = words.tobytes().decode().strip()
         elif self._assembler:
             self._assembler.take_frame(frame)
+
+
+def _as_runs(patch: patches.Patch) -> Runs:
+    return tuple((first, tuple(values)) for first, values in patch)

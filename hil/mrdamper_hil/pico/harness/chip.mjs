@@ -25,7 +25,10 @@ export class Chip {
     this.serial = new SerialPort(mcu);
     this.watchdog = mcu.peripherals[WATCHDOG];
     this.watchdog.reason = resetReason;
-    this.watchdog.onWatchdogTrigger = () => (this.resetting = true);
+    this.watchdog.onWatchdogTrigger = () => {
+      this.resetting = true;
+      this.watchdog.alarm.enable = false; // or it would fire again at once, for ever
+    };
   }
 
   /** Stops the processor dead, interrupts and all, as a fault in its program could. */

@@ -1,0 +1,107 @@
+"""The whole firmware against its budgets of time and memory, in cycles that repeat exactly."""
+
+import ast
+
+import pytest
+
+from benchmarks.bench_pico import RLS_KERNEL, float_rls_cycles, stage_cycles
+from mrdamper.device.replay_check import check_replay
+from mrdamper.recursive import patches
+from mrdamper.recursive.settings import EstimatorSettings
+from mrdamper_core import messages
+from mrdamper_hil import signals
+from mrdamper_hil.pico.lockstep import LockstepHost
+from mrdamper_hil.pico.repl import Repl
+
+both_sensors = pytest.mark.parametrize("sensor", ["ads131m0x", "adc"])
+
+WATCH_THE_HEAP = """
+import array, gc
+from mrdamper_board.boards.detect import this_board
+from mrdamper_board.loop import run
+board, heap = this_board(), array.array("i", [0, 0, 0])
+enter, leave = board.enter_real_time, board.leave_real_time
+def note_and_enter():
+    gc.collect()
+    heap[0] = gc.mem_alloc()
+    heap[1] = gc.mem_free()
+    enter()
+def note_and_leave():
+    heap[2] = gc.mem_alloc()
+    leave()
+board.enter_real_time, board.leave_real_time = note_and_enter, note_and_leave
+"""
+
+
+def work_it_hard(host, rig, drive=True):
+    """Every command that may come while it samples, then full-scale steps, rest and motion."""
+    host.run(0.4)
+    if drive:
+        host.request(messages.DRIVE, host.setup.drive_fields(10, ramp_s=0.5))
+    host.request(messages.TAKE_SNAPSHOT)
+    host.run(0.3)
+    for patch in (patches.gains(host.setup.settings), patches.RESET):
+        host.patch(patch)
+    host.run(0.3)
+    for load_n in (100, -100, 100, 0):
+        rig.load_n = load_n
+        host.run(0.03)
+    rig.move(signals.constant(0))
+    host.run(0.3)
+    rig.move(signals.sine(1.4, 12))
+    host.run(0.4)
+
+
+def assert_nothing_lost(host):
+    received = sum(map(len, host.blocks))
+    assert host.health.lost_samples == host.health.overruns == 0
+    # The last are on their way, in a frame and a packet that are not yet full.
+    assert 0 <= len(host.conversions) - received < 32
+
+
+@both_sensors
+@pytest.mark.parametrize(
+    ("regressor", "rate_hz", "budget_cycles"),
+    [("paper", 500, 75_000), ("paper", 1000, 75_000), ("physical", 500, 200_000)],
+)
+def test_every_sample_is_on_time_and_within_its_budget(
+    rig, sensor, regressor, rate_hz, budget_cycles
+):
+    with LockstepHost(rig, sensor) as host:
+        host.start(rate_hz, EstimatorSettings(regressor=regressor))
+        work_it_hard(host, rig)
+    assert "drive" in host.description.channels
+    assert_nothing_lost(host)
+    assert host.jitter_s < 20e-6
+    assert host.period_cycles.max() <= budget_cycles
+    assert check_replay(host.blocks).is_exact
+
+
+@pytest.mark.parametrize("seconds", [1, pytest.param(60, marks=pytest.mark.soak)])
+@pytest.mark.parametrize(("sensor", "rate_hz"), [("ads131m0x", 1000), ("adc", 1000)])
+def test_the_highest_documented_rate_holds(rig, sensor, rate_hz, seconds):
+    with LockstepHost(rig, sensor) as host:
+        host.start(rate_hz)
+        host.run(seconds)
+    assert_nothing_lost(host)
+
+
+def test_the_rls_step_is_ten_times_faster_than_in_floats(blank_flash):
+    stages = stage_cycles(EstimatorSettings(), seconds=0.1)
+    assert stages[RLS_KERNEL].max() > 0
+    assert float_rls_cycles() >= 10 * stages[RLS_KERNEL].max()
+
+
+@pytest.mark.parametrize(("sensor", "regressor"), [("ads131m0x", "physical"), ("adc", "paper")])
+def test_streaming_allocates_nothing_and_leaves_half_the_heap(rig, sensor, regressor):
+    with LockstepHost(rig, sensor) as host:
+        repl = Repl(host.pico)
+        repl.run(WATCH_THE_HEAP)
+        repl.start("run(board); print(list(heap))")
+        host.start(settings=EstimatorSettings(regressor=regressor))
+        work_it_hard(host, rig, drive=False)
+        host.pico.write(b"\x03")
+        printed = repl.finish()
+    used_at_start, free, used_at_end = ast.literal_eval(printed[printed.rindex("[") :])
+    assert used_at_end == used_at_start
+    assert free >= used_at_start
