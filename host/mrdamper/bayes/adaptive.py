@@ -10,7 +10,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import softmax
 
 from mrdamper.arrays import Floats, Indices
 from mrdamper.bayes import mixing
@@ -66,7 +66,6 @@ class _Run:
         self._sizes = StepSizes()
         self._levels: list[Level] = []
         self._power = 0.0
-        self._path_evidence = 0.0
         if settings.max_evaluations < 20 * self._count:
             raise InputError(f"Allow at least {20 * self._count} evaluations, or use fewer chains.")
         self._pool = target.first_level(generator, 4 * self._count)
@@ -91,11 +90,9 @@ class _Run:
         return Outcome(samples, worth, log_evidence, error, tuple(self._levels), failures)
 
     def _descend(self) -> None:
-        rise = _next_rise(self._pool.log_likelihood, 1 - self._power)
+        rise = _next_rise(self._pool.log_pull, 1 - self._power)
         self._power = 1.0 if rise == 1 - self._power else self._power + rise
-        log_weights = rise * self._pool.log_likelihood
-        self._path_evidence += float(logsumexp(log_weights)) - math.log(len(self._pool))
-        weights = softmax(log_weights)
+        weights = softmax(rise * self._pool.log_pull)
         # The variance ratio falls about geometrically, which makes its logarithm a fair gauge.
         first = self._levels[0].variance_ratio if self._levels else 1 / self._power
         done = 1 + math.log(self._power) / math.log(first) if first > 1 else 1
@@ -178,9 +175,9 @@ class _Run:
         return ()
 
 
-def _next_rise(log_likelihood: Floats, most: float) -> float:
+def _next_rise(log_pull: Floats, most: float) -> float:
     """How far the likelihood's power may rise, and keep `_KEPT_WORTH` of the points' worth."""
-    possible = log_likelihood[np.isfinite(log_likelihood)]
+    possible = log_pull[np.isfinite(log_pull)]
     below_best = possible - possible.max()
 
     def keeps_enough(rise: float) -> bool:

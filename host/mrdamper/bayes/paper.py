@@ -38,6 +38,8 @@ class PaperSampler:
             raise InputError("Give at least 100 samples for each level, and a divisor above 1.")
 
     def run(self, target: Target, generator: np.random.Generator, progress: Progress) -> Outcome:
+        if target.guide is not None:
+            raise InputError("The paper's sampler starts from the prior. Give it no guide.")
         progress("Level 1", 0.0)
         candidates = target.first_level(generator, self.samples)
         chain = candidates[np.isfinite(candidates.misfit)][:1]

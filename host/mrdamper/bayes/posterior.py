@@ -1,6 +1,6 @@
 """Samples from a posterior, with all that is needed to judge them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -18,7 +18,8 @@ class Posterior:
     """`samples` has one equally weighted point in each row, and one column for each of `names`.
 
     `noise` holds the error model's quantities, with a row for each sample. `subject` says, in
-    JSON's types, what was sampled. If not `trusted`, the `warnings` say why.
+    JSON's types, what was sampled. If not `trusted`, the `warnings` say why. A parameter in `vague`
+    is never called identifiable, however much of a very wide prior the data have ruled out.
     """
 
     names: tuple[str, ...]
@@ -35,6 +36,7 @@ class Posterior:
     seed: int
     trusted: bool
     warnings: tuple[str, ...] = ()
+    vague: tuple[str, ...] = ()
     noise: Mapping[str, Floats] = field(default_factory=dict)
     subject: Mapping[str, Any] = field(default_factory=dict)
 
@@ -45,7 +47,11 @@ class Posterior:
     @cached_property
     def parameters(self) -> tuple[Marginal, ...]:
         columns = zip(self.names, self.units, self.samples.T, self.prior_samples.T, strict=True)
-        return tuple(summarise(*column) for column in columns)
+        marginals = (summarise(*column) for column in columns)
+        return tuple(
+            replace(each, identifiable=False) if each.name in self.vague else each
+            for each in marginals
+        )
 
     @property
     def best(self) -> Floats:
@@ -65,7 +71,7 @@ class Posterior:
         count = len(self.samples)
         return np.linspace(0, count - 1, min(most, count)).astype(np.int64)
 
-    def with_findings(self, failures: list[str], cautions: list[str]) -> Self:
+    def with_findings(self, failures: Sequence[str], cautions: Sequence[str]) -> Self:
         """With more warnings, of which any in `failures` ends the trust."""
         warnings = (*self.warnings, *failures, *cautions)
         return replace(self, trusted=self.trusted and not failures, warnings=warnings)

@@ -21,7 +21,7 @@ from mrdamper.files import replacing
 FORMAT = "mrdamper-posterior"
 VERSION = 1
 
-_AXES = ("chain", "draw", "run")
+_AXES = ("chain", "draw")
 _REMEDY = "Give a file written by `mrdamper bayes --out` or `mrdamper update --out`."
 
 
@@ -96,6 +96,7 @@ def _header(posterior: Posterior, variables: list[str]) -> dict[str, Any]:
         "seed": int(posterior.seed),
         "trusted": posterior.trusted,
         "warnings": posterior.warnings,
+        "vague": posterior.vague,
         "subject": posterior.subject,
     }
 
@@ -103,12 +104,12 @@ def _header(posterior: Posterior, variables: list[str]) -> dict[str, Any]:
 def _write_group(file: h5py.File, name: str, columns: Mapping[str, Floats], chains: int) -> None:
     group = file.create_group(name, track_order=True)
     for variable, values in columns.items():
-        shaped = values.reshape(chains, -1, *values.shape[1:])
-        for axis, length in zip(_AXES, shaped.shape, strict=False):
+        shaped = values.reshape(chains, -1)
+        for axis, length in zip(_AXES, shaped.shape, strict=True):
             if axis not in group:
                 group.create_dataset(axis, data=np.arange(length)).make_scale(axis)
         dataset = group.create_dataset(variable, data=shaped)
-        for dimension, axis in zip(dataset.dims, _AXES, strict=False):
+        for dimension, axis in zip(dataset.dims, _AXES, strict=True):
             dimension.attach_scale(group[axis])
 
 
@@ -117,7 +118,7 @@ def _read(file: h5py.File, header: dict[str, Any]) -> Posterior:
         values = np.asarray(file[group][variable], dtype=np.float64)
         if not (values.size and np.isfinite(values).all()):
             raise ValueError(f"{variable} is empty or not finite")
-        return values.reshape(-1, *values.shape[2:])
+        return values.ravel()
 
     listed = header["parameters"]
     return Posterior(
@@ -135,6 +136,7 @@ def _read(file: h5py.File, header: dict[str, Any]) -> Posterior:
         seed=header["seed"],
         trusted=header["trusted"],
         warnings=tuple(header["warnings"]),
+        vague=tuple(header["vague"]),
         noise={key: column("posterior", at) for key, at in dict(header["noise"]).items()},
         subject=dict(header["subject"]),
     )

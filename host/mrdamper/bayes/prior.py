@@ -43,6 +43,16 @@ def independent_prior(marginals: Mapping[str, Any]) -> Prior:
     return Prior(tuple(laws), draw, log_density, positive)
 
 
+def checked_draws(prior: Prior, generator: np.random.Generator, count: int) -> Floats:
+    points = np.asarray(prior.draw(generator, count), dtype=np.float64)
+    if points.shape != (count, len(prior.names)):
+        raise InputError(
+            f"The prior drew shape {points.shape}. "
+            f"It must draw {count} rows of {len(prior.names)} parameters."
+        )
+    return points
+
+
 def _distribution(name: str, marginal: Any) -> Any:
     if isinstance(marginal, tuple | list) and len(marginal) == 2:
         low, high = marginal

@@ -10,7 +10,7 @@ from mrdamper.bayes.evaluation import Execution, Misfit, evaluating
 from mrdamper.bayes.outcome import Progress
 from mrdamper.bayes.paper import PaperSampler
 from mrdamper.bayes.posterior import Posterior
-from mrdamper.bayes.prior import Prior, independent_prior
+from mrdamper.bayes.prior import Prior, checked_draws, independent_prior
 from mrdamper.bayes.target import Target
 from mrdamper.bayes.white_noise import WhiteNoise
 from mrdamper.errors import InputError
@@ -25,6 +25,7 @@ def sample_posterior(
     misfit: Misfit,
     *,
     noise: WhiteNoise | None = None,
+    guide: Prior | None = None,
     sampler: Sampler | str = "adaptive",
     seed: int = 0,
     execution: Execution | None = None,
@@ -35,12 +36,15 @@ def sample_posterior(
     `prior` is a `Prior`, or maps each name to `(low, high)` or to a scipy.stats distribution.
     `misfit` takes one point in each row, and returns minus the log-likelihood of each; or, with
     `noise`, each one's sum of squared residuals. NaN marks a point as impossible.
+
+    A `guide` is a rough idea of the posterior, with heavy tails. The levels then start from it
+    instead of the prior: that saves most of them, but finds no peak that the guide leaves out.
     """
     prior = prior if isinstance(prior, Prior) else independent_prior(prior)
     sampler = _sampler_named(sampler) if isinstance(sampler, str) else sampler
     generator = np.random.default_rng(seed)
     with evaluating(misfit, execution or Execution()) as evaluate:
-        target = Target(prior, evaluate, noise)
+        target = Target(prior, evaluate, noise, guide)
         outcome = sampler.run(target, generator, progress or (lambda stage, fraction: None))
     samples = outcome.samples
     posterior = Posterior(
@@ -49,7 +53,7 @@ def sample_posterior(
         samples=samples.points,
         log_likelihood=samples.log_likelihood,
         log_prior=samples.log_prior,
-        prior_samples=target.draw(generator, _PRIOR_SAMPLES),
+        prior_samples=checked_draws(prior, generator, _PRIOR_SAMPLES),
         log_evidence=outcome.log_evidence,
         log_evidence_error=outcome.log_evidence_error,
         effective_samples=outcome.effective_samples,
@@ -59,7 +63,7 @@ def sample_posterior(
         trusted=True,
         noise={"sd": noise.draw_sd(samples.misfit, generator)} if noise else {},
     )
-    return posterior.with_findings(list(outcome.failures), list(outcome.cautions))
+    return posterior.with_findings(outcome.failures, outcome.cautions)
 
 
 def _sampler_named(name: str) -> Sampler:

@@ -7,17 +7,21 @@ import numpy as np
 
 from mrdamper.arrays import Floats, Indices, Mask
 from mrdamper.bayes.evaluation import Misfit
-from mrdamper.bayes.prior import Prior
+from mrdamper.bayes.prior import Prior, checked_draws
 from mrdamper.bayes.white_noise import WhiteNoise
 from mrdamper.errors import InputError
 
 
 @dataclass(frozen=True)
 class Population:
-    """Points, one in each row, with what is known of each. An impossible point has misfit +inf."""
+    """Points, one in each row, with what is known of each. An impossible point has misfit +inf.
+
+    `log_start` is the density that the levels start from: the prior, unless there is a guide.
+    """
 
     points: Floats
     log_prior: Floats
+    log_start: Floats
     misfit: Floats
     log_likelihood: Floats
 
@@ -27,9 +31,14 @@ class Population:
     def __getitem__(self, rows: Indices | Mask | slice) -> "Population":
         return Population(*(getattr(self, field.name)[rows] for field in fields(self)))
 
+    @property
+    def log_pull(self) -> Floats:
+        """Posterior over start, unnormalised. With no guide, that is the likelihood."""
+        return self.log_likelihood + (self.log_prior - self.log_start)
+
     def log_bridge(self, power: float) -> Floats:
         """The unnormalised density of the level whose variance is the noise's over `power`."""
-        return self.log_prior + power * self.log_likelihood
+        return self.log_start + power * self.log_pull
 
 
 def joined(parts: Sequence[Population]) -> Population:
@@ -40,8 +49,11 @@ def joined(parts: Sequence[Population]) -> Population:
 class Target:
     """Evaluates points and counts the cost. Points outside the prior never reach the misfit."""
 
-    def __init__(self, prior: Prior, misfit: Misfit, noise: WhiteNoise | None) -> None:
+    def __init__(
+        self, prior: Prior, misfit: Misfit, noise: WhiteNoise | None, guide: Prior | None = None
+    ) -> None:
         self.prior = prior
+        self.guide = guide
         self.noise = noise
         self.evaluations = 0
         self._misfit = misfit
@@ -53,29 +65,23 @@ class Target:
             log_prior[finite] = self.prior.log_density(points[finite])
         inside = np.isfinite(log_prior)
         log_prior[~inside] = -np.inf
+        log_start = np.where(inside, log_prior, 0.0)
+        if self.guide is not None:
+            log_start[inside] = self.guide.log_density(points[inside])
         misfit = np.full(len(points), np.inf)
         if inside.any():
             misfit[inside] = self._misfit(points[inside])
             self.evaluations += int(inside.sum())
         misfit[~np.isfinite(misfit)] = np.inf
         if self.noise is None:
-            return Population(points, log_prior, misfit, -misfit)
+            return Population(points, log_prior, log_start, misfit, -misfit)
         if (misfit < 0).any():
             raise InputError("The misfit is negative. With a noise model, return a sum of squares.")
-        return Population(points, log_prior, misfit, self.noise.log_likelihood(misfit))
-
-    def draw(self, generator: np.random.Generator, count: int) -> Floats:
-        points = np.asarray(self.prior.draw(generator, count), dtype=np.float64)
-        if points.shape != (count, len(self.prior.names)):
-            raise InputError(
-                f"The prior drew shape {points.shape}. "
-                f"It must draw {count} rows of {len(self.prior.names)} parameters."
-            )
-        return points
+        return Population(points, log_prior, log_start, misfit, self.noise.log_likelihood(misfit))
 
     def first_level(self, generator: np.random.Generator, count: int) -> Population:
-        """Draws from the prior, of which enough must be possible to go on from."""
-        drawn = self.evaluate(self.draw(generator, count))
+        """Draws from the start, of which enough must be possible to go on from."""
+        drawn = self.evaluate(checked_draws(self.guide or self.prior, generator, count))
         possible = int(np.isfinite(drawn.misfit).sum())
         if possible < 2 * (len(self.prior.names) + 2):
             raise InputError(

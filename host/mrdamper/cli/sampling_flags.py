@@ -9,8 +9,9 @@ import typer
 from rich.console import RenderableType
 
 from mrdamper.cli import output
+from mrdamper.cli.analysis_flags import check_outputs
 from mrdamper.errors import InputError
-from mrdamper.files import check_writable
+from mrdamper.files import check_figure_path
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -20,8 +21,8 @@ if TYPE_CHECKING:
     from mrdamper.bayes.posterior import Posterior
 
 
-def sampling_flag(metavar: str, help: str) -> Any:
-    return typer.Option(metavar=metavar, help=help, rich_help_panel="Sampling")
+def sampling_flag(metavar: str, help: str, *spelling: str) -> Any:
+    return typer.Option(*spelling, metavar=metavar, help=help, rich_help_panel="Sampling")
 
 
 def _figure(help: str) -> Any:
@@ -75,23 +76,19 @@ class PosteriorFiles:
 
     def check(self, *inputs: Path | None) -> None:
         figures = [self.plot, self.plot_pairs, self.plot_prediction, self.plot_levels]
-        taken = {path.resolve() for path in inputs if path}
-        for path in filter(None, [self.out, *figures]):
-            check_writable(path)
-            if path.resolve() in taken or path.suffix.lower() == ".mrd":
-                raise InputError(f"{path} would replace data or another result. Choose a new name.")
-            taken.add(path.resolve())
+        check_outputs([path for path in inputs if path], self.out, *figures)
         for path in filter(None, figures):
-            from mrdamper.plots.style import FORMATS
+            check_figure_path(path)
+        outputs = [path.resolve() for path in (self.out, *figures) if path]
+        if len(set(outputs)) < len(outputs):
+            raise InputError("Two results would be saved under one name. Give each its own.")
 
-            if path.suffix.lower() not in FORMATS:
-                raise InputError(f"End the figure {path.name} in one of {', '.join(FORMATS)}.")
-
-    def save_samples(self, posterior: "Posterior") -> None:
+    def save_samples(self, posterior: "Posterior", remark: str = "") -> None:
         if self.out:
             from mrdamper.bayes.posterior_file import save_posterior
 
             save_posterior(posterior, self.out)
+            output.tell(f"Saved {self.out}{remark}.")
 
     def save_figures(self, posterior: "Posterior", prediction: Callable[[], "Figure"]) -> None:
         if not (self.plot or self.plot_pairs or self.plot_prediction or self.plot_levels):

@@ -1,6 +1,5 @@
 """Measurements of a structure: simulating them, and matching them to its sensors and loading."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.records.channels import Channels
+from mrdamper.structures.columns import match_columns
 from mrdamper.structures.response import Loading, Shaking, structure_response
 from mrdamper.structures.structure import Structure
 
@@ -53,7 +53,7 @@ def match_measurements(
             f"The lengths differ: {measured.origin} has {len(values)} samples, and "
             f"{loading.origin} has {samples}. Cut both to the same span, starting from rest."
         )
-    cautions = []
+    cautions = [*loading.warnings, *measured.warnings]
     if abs(measured.start_s - loading.start_s) * loading.rate_hz > 0.5:
         cautions.append(
             f"{measured.origin} starts at {measured.start_s:g} s and {loading.origin} at "
@@ -63,21 +63,11 @@ def match_measurements(
 
 
 def _measured_sensors(structure: Structure, measured: Channels) -> dict[str, int]:
-    """By name where every column has a sensor's, and otherwise in order."""
-    known = {_bare(name): name for name in structure.sensors}
-    named = [known.get(_bare(name), "") for name in measured.names]
-    if all(named) and len(set(named)) == len(named) and len(known) == len(structure.sensors):
-        return {name: structure.sensors[name] for name in named}
-    in_place = all(name in ("", own) for name, own in zip(named, structure.sensors, strict=False))
-    if len(named) != len(structure.sensors) or not in_place:
+    columns = match_columns(measured.names, list(structure.sensors))
+    if columns is None:
         raise InputError(
             f"{measured.origin} has the channels {', '.join(measured.names)}, and "
             f"{structure.origin} the sensors {', '.join(structure.sensors)}. Name each column "
             "after its sensor, or give one column for each sensor, in order."
         )
-    return dict(structure.sensors)
-
-
-def _bare(name: str) -> str:
-    """Without case, spacing or a unit in brackets."""
-    return re.sub(r"[(\[].*[)\]]\s*$|[\s_]", "", name).casefold()
+    return {name: structure.sensors[name] for name in columns}

@@ -6,21 +6,11 @@ import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
-from mrdamper.records.channels import GroundMotion
+from mrdamper.records.channels import AppliedForces, GroundMotion
+from mrdamper.structures.columns import match_columns
 from mrdamper.structures.modes import lowest_modes
 from mrdamper.structures.structure import Structure
 from mrdamper.structures.superposition import add_modes
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class AppliedForces:
-    """One row for each sample, and a column for each of the structure's forces, in its order."""
-
-    rate_hz: float
-    force_n: Floats
-    start_s: float = 0.0
-    origin: str = "arrays"
-
 
 Loading = GroundMotion | AppliedForces
 
@@ -69,9 +59,11 @@ def _inputs(structure: Structure, loading: Loading) -> Floats:
     if structure.influence is not None:
         raise InputError(f"{structure.origin} is shaken by the ground. Give a motion (--motion).")
     inputs = np.array(np.atleast_2d(np.transpose(loading.force_n)), dtype=np.float64, order="C")
-    if len(inputs) != len(structure.loaded):
+    wanted = list(structure.loaded)
+    columns = match_columns(loading.names or ("",) * len(inputs), wanted)
+    if columns is None or not len(inputs) == len(columns) == len(wanted):
         raise InputError(
-            f"{loading.origin} has {len(inputs)} forces. "
-            f"Give one column for each of: {', '.join(structure.loaded)}."
+            f"{loading.origin} has {len(inputs)} forces ({', '.join(loading.names)}). "
+            f"Give one column for each of these, by name or in order: {', '.join(wanted)}."
         )
-    return inputs
+    return inputs[[columns.index(name) for name in wanted]]

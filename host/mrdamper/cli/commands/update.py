@@ -86,7 +86,7 @@ def command(
     posterior = update.posterior
 
     def prediction_figure() -> "Figure":
-        from mrdamper.plots.structures import response_figure
+        from mrdamper.plots.bands import response_figure
 
         return response_figure(update)
 

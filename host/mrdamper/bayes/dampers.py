@@ -1,0 +1,202 @@
+"""A damper model's posterior, from one record or several."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from mrdamper import scores
+from mrdamper.arrays import Floats
+from mrdamper.bayes.adaptive import AdaptiveSampler
+from mrdamper.bayes.bands import central_model, coverage, predict_posterior
+from mrdamper.bayes.damper_likelihood import DamperMisfit, prepare_misfit
+from mrdamper.bayes.evaluation import Execution
+from mrdamper.bayes.outcome import Progress
+from mrdamper.bayes.posterior import Posterior
+from mrdamper.bayes.sampling import sample_posterior
+from mrdamper.fitting.fit import Fit, fit
+from mrdamper.fitting.training import held_out_samples
+from mrdamper.fitting.uncertainty import estimate_of
+from mrdamper.models.damper import DamperModel, Interval
+from mrdamper.models.model_file import to_document
+from mrdamper.models.prediction import Prediction
+from mrdamper.records.record import Record
+
+#: Longer training parts are sampled on excerpts of this many samples.
+_MOST_SAMPLES = 20_000
+_FEWEST_INDEPENDENT = 15
+#: How far a sample's log-likelihood may pass the best fit's before that fit is called false.
+_BETTER_PEAK = 10.0
+_FAIR_COVERAGE = (0.8, 0.98)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DamperPosterior:
+    """The samples, and the ensemble's prediction of each of `records`, with its band.
+
+    `error_percent` scores the part that was learnt from. The `holdout_` scores are None where
+    nothing was held out.
+    """
+
+    posterior: Posterior = field(repr=False)
+    records: tuple[Record, ...] = field(repr=False)
+    predictions: tuple[Prediction, ...] = field(repr=False)
+    holdout: float
+    error_percent: float
+    holdout_error_percent: float | None
+    holdout_coverage_90: float | None
+    seconds: float
+    warnings: tuple[str, ...]
+
+    @property
+    def model(self) -> DamperModel:
+        """The best fit, with the posterior's standard deviations."""
+        return central_model(self.posterior)
+
+
+def sample_damper(
+    records: Record | Sequence[Record],
+    model: str,
+    *,
+    holdout: float = 0.0,
+    fixed: Mapping[str, float] | None = None,
+    bounds: Mapping[str, Interval] | None = None,
+    centre: bool = False,
+    from_prior: bool = False,
+    sampler: AdaptiveSampler | None = None,
+    seed: int = 0,
+    execution: Execution | None = None,
+    progress: Progress | None = None,
+) -> DamperPosterior:
+    """The arguments up to `centre` are `fit`'s, and the prior is flat over the range it searches.
+
+    The levels start around the best fit. `from_prior` starts them from the whole prior, which
+    costs several times more and can find peaks far from that fit.
+    """
+    fitted = fit(
+        records,
+        model,
+        holdout=holdout,
+        fixed=fixed,
+        bounds=bounds,
+        centre=centre,
+        progress=progress,
+    )
+    return sample_around(
+        fitted,
+        holdout=holdout,
+        from_prior=from_prior,
+        sampler=sampler,
+        seed=seed,
+        execution=execution,
+        progress=progress,
+    )
+
+
+def sample_around(
+    fitted: Fit,
+    *,
+    holdout: float = 0.0,
+    from_prior: bool = False,
+    sampler: AdaptiveSampler | None = None,
+    seed: int = 0,
+    execution: Execution | None = None,
+    progress: Progress | None = None,
+) -> DamperPosterior:
+    """As `sample_damper`, from a fit that was made with the same `holdout`."""
+    started_s = time.perf_counter()
+    misfit, guide, level = prepare_misfit(fitted.problem.shortened(_MOST_SAMPLES), fitted.best)
+    sampled = sample_posterior(
+        misfit.space.prior,
+        misfit,
+        guide=None if from_prior else guide,
+        sampler=sampler or AdaptiveSampler(),
+        seed=seed,
+        execution=execution,
+        progress=progress,
+    )
+    noise = level.draw(np.random.default_rng([seed, 1]), len(sampled.samples))
+    posterior = _in_units(replace(sampled, noise=noise), misfit, fitted)
+    predictions = tuple(predict_posterior(posterior, record) for record in fitted.records)
+    learnt, held_out, covered = _scores(fitted.records, predictions, holdout)
+    warnings = [*(w for record in fitted.records for w in record.warnings), *posterior.warnings]
+    if covered is not None and not _FAIR_COVERAGE[0] <= covered <= _FAIR_COVERAGE[1]:
+        warnings.append(
+            f"The 90% band holds {covered:.0%} of the held-out samples: the model's error there is "
+            "unlike its error where it learnt. The motion, drive or temperature differs."
+        )
+    return DamperPosterior(
+        posterior=posterior,
+        records=fitted.records,
+        predictions=predictions,
+        holdout=holdout,
+        error_percent=learnt,
+        holdout_error_percent=held_out,
+        holdout_coverage_90=covered,
+        seconds=time.perf_counter() - started_s,
+        warnings=tuple(dict.fromkeys(warnings)),
+    )
+
+
+def _in_units(sampled: Posterior, misfit: DamperMisfit, fitted: Fit) -> Posterior:
+    """Out of the sampler's space, and with all that `predict_posterior` needs."""
+    free, values = misfit.problem.free, misfit.space.values(sampled.samples)
+    estimates = map(estimate_of, free, values.mean(axis=0), values.var(axis=0))
+    posterior = replace(
+        sampled,
+        units=tuple(parameter.unit for parameter in free),
+        samples=values,
+        log_prior=misfit.space.log_prior(values),
+        prior_samples=misfit.space.values(sampled.prior_samples),
+        vague=tuple(each.name for each in estimates if each.status == "not determined"),
+    )
+    posterior = posterior.with_findings(
+        [*fitted.model.warnings, *_failures(posterior, misfit)], _cautions(misfit, fitted)
+    )
+    model = replace(
+        fitted.model,
+        standard_errors={marginal.name: marginal.sd for marginal in posterior.parameters},
+        warnings=() if posterior.trusted else posterior.warnings,
+    )
+    return replace(posterior, subject={"kind": "damper", "model": to_document(model)})
+
+
+def _failures(posterior: Posterior, misfit: DamperMisfit) -> list[str]:
+    if posterior.log_likelihood.max() < misfit.log_height + _BETTER_PEAK:
+        return []
+    return [
+        "The samples found a far better fit than the one that the noise was judged by, so the "
+        "intervals are too wide. Bound the parameters near these values, and run it again."
+    ]
+
+
+def _cautions(misfit: DamperMisfit, fitted: Fit) -> list[str]:
+    cautions = []
+    if misfit.noise.independent < _FEWEST_INDEPENDENT:
+        cautions.append(
+            f"The residuals wander so slowly that they are worth fewer than {_FEWEST_INDEPENDENT} "
+            "independent ones, so the intervals are rough. Look for drift, or record for longer."
+        )
+    if misfit.problem is not fitted.problem:
+        cautions.append(
+            f"The posterior rests on excerpts, {len(misfit.problem.scored):,} samples of "
+            f"{len(fitted.problem.scored):,}, so its intervals are wider than they need be."
+        )
+    if pinned := [each.name for each in fitted.parameters if each.status == "at bound"]:
+        cautions.append(f"At an end of the prior: {', '.join(pinned)}. --bound moves it.")
+    return cautions
+
+
+def _scores(
+    records: Sequence[Record], predictions: Sequence[Prediction], holdout: float
+) -> tuple[float, float | None, float | None]:
+    """The error where the model learnt; then the error and the coverage where it did not."""
+    held_out = np.concatenate([held_out_samples(record, holdout) for record in records])
+    measured_n = np.concatenate([record.force_n for record in records])
+    rows: Floats = np.hstack([[each.predicted_n, *(each.band_n or ())] for each in predictions])
+    learnt = scores.error_percent(rows[0, ~held_out], measured_n[~held_out])
+    if not held_out.any():
+        return learnt, None, None
+    (mean_n, low_n, high_n), measured_n = rows[:, held_out], measured_n[held_out]
+    return learnt, scores.error_percent(mean_n, measured_n), coverage((low_n, high_n), measured_n)

@@ -1,0 +1,159 @@
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich.console import RenderableType
+
+from mrdamper.cli import flags, output
+from mrdamper.cli.analysis_flags import Files
+from mrdamper.cli.fit_flags import ConstraintFlags
+from mrdamper.cli.read_flags import ReadFlags
+from mrdamper.cli.sampling_flags import (
+    PosteriorFiles,
+    SamplingFlags,
+    posterior_summary,
+    sampling_flag,
+)
+from mrdamper.errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from mrdamper.bayes.dampers import DamperPosterior
+    from mrdamper.bayes.ranking import RankedModel
+
+
+def command(
+    files: Files,
+    reading: ReadFlags,
+    constraints: ConstraintFlags,
+    sampling: SamplingFlags,
+    saving: PosteriorFiles,
+    model: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="As in fit. Several (dahl,series), or all, are ranked by their evidence.",
+        ),
+    ] = "auto",
+    holdout: flags.Holdout = 0.0,
+    centre: Annotated[
+        bool, typer.Option("--centre", help="Bring every file to the first one's sensor zeros.")
+    ] = False,
+    from_prior: Annotated[
+        bool, sampling_flag("", "Search the whole prior, not around the best fit.", "--from-prior")
+    ] = False,
+    seed: flags.Seed = 0,
+    as_json: flags.Json = False,
+) -> None:
+    """Sample a damper model's posterior: intervals, evidence and a predictive band."""
+    from mrdamper.bayes.dampers import sample_damper
+    from mrdamper.bayes.ranking import rank_models
+
+    names = _model_names(model)
+    saving.check(*files)
+    sample = partial(
+        sample_damper,
+        fixed=constraints.fixed(),
+        bounds=constraints.bounds(),
+        centre=centre,
+        from_prior=from_prior,
+        sampler=sampling.sampler(),
+        seed=seed,
+        execution=sampling.execution(saving.out),
+    )
+    records = reading.read_all(files)
+    with output.progress() as progress:
+        ranked = rank_models(
+            [sample(records, name, holdout=holdout, progress=progress) for name in names]
+        )
+        saved = found = ranked[0].found
+        if saving.out and holdout:
+            saved = sample(records, found.model.name, progress=progress)
+    result, warnings = _result(found), list(found.warnings)
+    result["ranking"] = [_ranking_row(each) for each in ranked]
+    warnings += [
+        f"{each.found.model.name}: {warning}"
+        for each in ranked[1:]
+        for warning in each.found.model.warnings
+    ]
+    if saving.out:
+        saving.save_samples(
+            saved.posterior, ": a second posterior, of all the data" * bool(holdout)
+        )
+        warnings += [f"The saved posterior: {w}" for w in saved.model.warnings if w not in warnings]
+        result["saved"] = {"path": saving.out, "second_fit": bool(holdout), **_result(saved)}
+    saving.save_figures(found.posterior, partial(_band_figure, found))
+    output.finish(result, *_summary(found, result["ranking"]), warnings=warnings, as_json=as_json)
+
+
+def _model_names(given: str) -> list[str]:
+    from mrdamper.models.registry import fittable_models
+
+    known = list(fittable_models())
+    if given == "all":
+        return known
+    names = list(dict.fromkeys(name.strip() for name in given.split(",")))
+    for name in names:
+        if name not in known and given != "auto":
+            raise InputError(
+                f"There is no model {name!r} to sample. Give auto, all, or any of: "
+                f"{', '.join(known)}."
+            )
+    return names
+
+
+def _result(found: "DamperPosterior") -> dict[str, Any]:
+    noise = found.posterior.noise
+    return {
+        "model": found.model.name,
+        **found.posterior.as_dict(),
+        "noise_floor_n": noise["floor_n"].mean(),
+        "noise_share": noise["share"].mean(),
+        "error_percent": found.error_percent,
+        "holdout_error_percent": found.holdout_error_percent,
+        "holdout_coverage_90": found.holdout_coverage_90,
+        "seconds": found.seconds,
+    }
+
+
+def _ranking_row(ranked: "RankedModel") -> dict[str, Any]:
+    found = ranked.found
+    return {
+        "model": found.model.name,
+        "log_evidence": found.posterior.log_evidence,
+        "probability": ranked.probability,
+        "error_percent": found.error_percent,
+        "holdout_error_percent": found.holdout_error_percent,
+        "trusted": found.posterior.trusted,
+    }
+
+
+def _band_figure(found: "DamperPosterior") -> "Figure":
+    from mrdamper.plots.bands import band_figure
+
+    return band_figure(found)
+
+
+def _summary(found: "DamperPosterior", ranking: list[dict[str, Any]]) -> Iterator[RenderableType]:
+    if len(ranking) > 1:
+        columns = ["model", "log evidence", "probability", "error (%)", "held out (%)", "trusted"]
+        yield output.table(
+            columns,
+            [
+                [name, f"{evidence:.1f}", round(odds, 3), *errors, "yes" if trusted else "no"]
+                for name, evidence, odds, *errors, trusted in map(dict.values, ranking)
+            ],
+        )
+        yield ""
+    yield f"{found.model.name}: {found.model.equations.summary}"
+    yield from posterior_summary(found.posterior)
+    floor_n, share = (found.posterior.noise[key].mean() for key in ("floor_n", "share"))
+    yield f"Noise: {floor_n:.3g} N and {share:.1%} of the force, added in squares."
+    yield f"The ensemble's free-run error is {found.error_percent:.3g}% where it learnt."
+    if found.holdout_coverage_90 is not None:
+        yield (
+            f"On the held-out part it is {found.holdout_error_percent:.3g}%, and the 90% band "
+            f"holds {found.holdout_coverage_90:.1%} of the samples."
+        )
