@@ -1,0 +1,105 @@
+import math
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mrdamper.cli import flags, output, rig_flags
+from mrdamper.cli.estimator_flags import EstimatorFlags
+from mrdamper.cli.page_flags import PageFlags
+from mrdamper.cli.rig_flags import OutputFlags
+from mrdamper.errors import InputError
+
+if TYPE_CHECKING:
+    from mrdamper.device.live_run import LiveRun
+
+
+def command(
+    recording: Annotated[
+        Path | None, typer.Argument(metavar="[RUN.mrd]", help="Replay this, with no board.")
+    ] = None,
+    *,
+    port: flags.Port = None,
+    seconds: Annotated[
+        float | None, typer.Option(metavar="S", help="How long.", show_default="until Ctrl-C")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="RUN.mrd", help="Record from the start.")
+    ] = None,
+    overwrite: flags.Overwrite = False,
+    rate_hz: rig_flags.Rate = None,
+    fast: Annotated[
+        bool, typer.Option("--fast", help="Replay --json-lines as fast as they are read.")
+    ] = False,
+    printing: OutputFlags,
+    page: PageFlags,
+    estimators: EstimatorFlags,
+) -> None:
+    """Watch and steer a board from a page in the browser, or replay a recording.
+
+    The terminal shows a summary too. With --json-lines, no browser is opened.
+    """
+    from mrdamper.cli import watching
+    from mrdamper.device.connection import connect
+    from mrdamper.device.live_run import LiveRun
+    from mrdamper.recordings.recorder import check_new_recording
+
+    duration_s = None if seconds is None else rig_flags.check_seconds(seconds)
+    if recording:
+        if port or out or rate_hz is not None or estimators != EstimatorFlags():
+            raise InputError(
+                "A replay shows a run as it was. Leave out --port, --out, --rate and the "
+                "estimators' flags; `mrdamper identify` runs the estimators again."
+            )
+        _replay(recording, duration_s, fast, printing, page)
+        return
+    if fast:
+        raise InputError("--fast is for a replay. Give a recording, or leave it out.")
+    settings = estimators.settings()
+    if out:
+        check_new_recording(out, overwrite)
+    page = replace(page, no_browser=page.no_browser or printing.json_lines)
+    with (
+        connect(port, rate_hz=rate_hz, settings=settings) as board,
+        LiveRun(board) as run,
+        page.showing(run, wait=False),
+    ):
+        if out:
+            run.start_recording(out, overwrite=overwrite, essential=True)
+        run.start(duration_s)
+        warnings = watching.watch(
+            run, printing, lambda: _activity(run), until_stopped=not duration_s
+        )
+    failure = run.error or run.recording_error
+    if run.view.status().samples:
+        more = {"recording": out, "error": failure and str(failure)}
+        watching.report(run, printing, more, warnings=warnings)
+    if failure:
+        raise failure
+
+
+def _activity(run: "LiveRun") -> str:
+    return f"Recording to {run.recording}. Ctrl-C stops." if run.recording else "Ctrl-C stops."
+
+
+def _replay(
+    path: Path, duration_s: float | None, fast: bool, printing: OutputFlags, page: PageFlags
+) -> None:
+    """Programs get the stream or its result. People get the summary, and then the page."""
+    from mrdamper.cli import watching
+    from mrdamper.monitor.rerun import Rerun
+
+    has_page = not (printing.as_json or printing.json_lines)
+    run = Rerun(path, None if has_page else duration_s, fast=fast or not printing.json_lines)
+    warnings = watching.watch(run, printing, lambda: f"Reading {path}.")
+    watching.report(
+        run, printing, {"recording": path}, warnings=[*run.recording.warnings, *warnings]
+    )
+    if has_page and not run.was_stopped:
+        with watching.stop_requests() as stop_asked, page.showing(path, wait=False):
+            output.tell("Ctrl-C stops.")
+            deadline_s = time.monotonic() + (duration_s or math.inf)
+            while not stop_asked.is_set() and time.monotonic() < deadline_s:
+                time.sleep(0.1)

@@ -1,0 +1,56 @@
+"""The flags of every command that shows the page."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from mrdamper.cli import output
+from mrdamper.monitor.browser import has_browser, open_in_browser
+
+if TYPE_CHECKING:
+    from mrdamper.device.live_run import LiveRun
+    from mrdamper.monitor.server import Monitor
+
+_BROWSER_START_S = 8.0
+
+
+def _option(text: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="The page", **more)
+
+
+@dataclass(frozen=True)
+class PageFlags:
+    no_browser: Annotated[bool, _option("Do not open a browser.", "--no-browser")] = False
+    listen: Annotated[
+        str, _option("0.0.0.0 lets other machines see the page.", metavar="ADDRESS")
+    ] = "127.0.0.1"
+    http_port: Annotated[
+        int | None, _option("The page's port.", metavar="N", show_default="5006, if it is free")
+    ] = None
+    coil_timeout: Annotated[
+        float, _option("A drive set on the page ends this long after the page closes.", metavar="S")
+    ] = 5.0
+
+    @contextmanager
+    def showing(
+        self, run: "LiveRun | Path", title: str | None = None, *, wait: bool = True
+    ) -> "Iterator[Monitor]":
+        """Serve the page and open it. A short run should `wait` a moment for the browser."""
+        from mrdamper.monitor.server import open_monitor
+
+        with open_monitor(
+            run,
+            title=title,
+            listen=self.listen,
+            http_port=self.http_port,
+            coil_timeout_s=self.coil_timeout,
+        ) as monitor:
+            output.tell(f"The page is at {monitor.url}")
+            if not self.no_browser and has_browser():
+                open_in_browser(monitor.url)
+                monitor.wait_for_page(_BROWSER_START_S if wait else 0)
+            yield monitor

@@ -1,0 +1,37 @@
+"""Reads what was typed into the page's forms."""
+
+import math
+import re
+from itertools import count
+from pathlib import Path
+
+from mrdamper.errors import InputError
+from mrdamper.monitor.scene import Fields
+
+# A page may be on another machine, so it names a file and never a path.
+_PLAIN_NAME = re.compile(r'[^.\x00-\x1f/\\:*?"<>|][^\x00-\x1f/\\:*?"<>|]{0,99}')
+
+
+def number(fields: Fields, name: str, label: str) -> float:
+    text = fields.get(name, "")
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        raise InputError(f"{label} must be a number, such as 0.5, not {text!r}.")
+    return value
+
+
+def new_file(folder: Path, fields: Fields, stem: str, suffix: str) -> Path:
+    """The file that was named, or else the first free one of STEM-1, STEM-2 and so on."""
+    name = fields.get("name", "").strip()
+    if not name:
+        numbered = (folder / f"{stem}-{place}{suffix}" for place in count(1))
+        return next(path for path in numbered if not path.exists())
+    if not _PLAIN_NAME.fullmatch(name):
+        raise InputError(f"Give a plain file name, such as {stem}-1{suffix}, with no folder in it.")
+    path = folder / (name if name.lower().endswith(suffix) else name + suffix)
+    if path.exists():
+        raise InputError(f"{path.name} exists. Choose another name.")
+    return path

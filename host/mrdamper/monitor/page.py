@@ -1,0 +1,174 @@
+"""One open page.
+
+A frame is a whole picture of now, and the next is sent only when the browser says that it has
+drawn the last. So nothing queues up for a slow browser: it sees fewer frames, but never old ones.
+"""
+
+import json
+import time
+from concurrent.futures import Future
+from typing import Any
+
+from bokeh.core.properties import Int, String
+from bokeh.document import Document
+from bokeh.model import DataModel
+from bokeh.models import CustomJS
+
+from mrdamper.errors import InputError, MrdamperError
+from mrdamper.monitor import forms, panels
+from mrdamper.monitor.plots import Plots
+from mrdamper.monitor.scene import Fields, Scene, Source
+from mrdamper.monitor.traces import WINDOWS_S, traces_of
+from mrdamper.recursive.settings import METHODS
+
+SPANS_S = {10.0: "10 s", 60.0: "1 min", 600.0: "10 min"}
+
+_FRAME_PERIOD_MS = 100
+# Numbers that changed with every frame could not be read.
+_PANEL_PERIOD_S = 0.4
+_HISTORY_PERIOD_S = 0.6
+
+
+class Channel(DataModel):
+    """All that passes between this file and page.js. `frame` and `request` are JSON."""
+
+    frame = String("")
+    drawn = Int(-1)
+    request = String("")
+
+
+class Page:
+    """Fills `document`. Unless it `may_control`, the page only watches."""
+
+    def __init__(self, document: Document, source: Source, title: str, may_control: bool) -> None:
+        #: When the browser last acknowledged a frame, on the monotonic clock.
+        self.answered_s: float | None = None
+        self.has_shown_the_end = False
+        self._source, self._may_control = source, may_control
+        scene = source.scene()
+        self._terms = scene.regressor.names
+        self._plots = Plots(len(self._terms))
+        self._channel = Channel()
+        self._frames_sent = 0
+        self._window_s, self._is_window_chosen, self._span_s, self._is_held = (
+            0.5,
+            False,
+            60.0,
+            False,
+        )
+        self._traces_drawn: tuple[int, float] | None = None
+        self._histories_drawn = dict.fromkeys(self._plots.history_parts, (-1, 0.0))
+        self._panels_sent: dict[str, str] = {}
+        self._panels_due_s = 0.0
+        self._outcomes: list[tuple[str, Future[str]]] = []
+        self._fill(document, scene, title)
+
+    def _fill(self, document: Document, scene: Scene, title: str) -> None:
+        channel = self._channel
+        self._plots.roots[0].tags = [channel]  # Only what a root refers to reaches the browser.
+        for root in self._plots.roots:
+            document.add_root(root)
+        document.title = f"{title} · mrdamper"
+        document.template = panels.TEMPLATES.get_template("page.html")
+        document.template_variables.update(
+            panels.facts_of(self._source, scene),
+            may_control=self._may_control,
+            heading=title,
+            windows_s=WINDOWS_S,
+            spans_s=SPANS_S,
+            span_s=self._span_s,
+        )
+        # A frame lost with a connection would never be acknowledged, so the page reloads instead.
+        document.config.update(reconnect_session=False, notify_connection_status=False)
+        begin = CustomJS(args={"channel": channel}, code="monitor.begin(channel)")
+        document.js_on_event("document_ready", begin)
+        document.js_on_event("connection_lost", CustomJS(code="monitor.end()"))
+        channel.js_on_change("frame", CustomJS(code="monitor.show(JSON.parse(cb_obj.frame))"))
+        channel.on_change("drawn", self._take_acknowledgement)
+        channel.on_change("request", self._take_request)
+        document.add_periodic_callback(self._send_frame, _FRAME_PERIOD_MS)
+
+    def _take_acknowledgement(self, attr: str, old: int, new: int) -> None:
+        self.answered_s = time.monotonic()
+        if self._may_control:
+            self._source.attend()
+
+    def _take_request(self, attr: str, old: str, new: str) -> None:
+        request = json.loads(new)
+        control, outcome = request["control"], Future[str]()
+        try:
+            if control == "view":
+                self._set_view(request["fields"])
+                return
+            if not self._may_control:
+                raise InputError("This page only watches. Open the address that has the key in it.")
+            outcome = self._source.obey(control, request["fields"])
+        except MrdamperError as error:
+            outcome.set_exception(error)
+        self._outcomes.append((control, outcome))
+
+    def _set_view(self, fields: Fields) -> None:
+        self._is_window_chosen = fields["window_s"] != "auto"
+        if self._is_window_chosen:
+            self._window_s = min(forms.number(fields, "window_s", "The window"), WINDOWS_S[-1])
+        self._span_s = forms.number(fields, "span_s", "The history")
+        self._is_held = "hold" in fields
+        self._plots.show_only(method for method in METHODS if method in fields)
+        self._histories_drawn = dict.fromkeys(self._histories_drawn, (-1, 0.0))
+
+    def _send_frame(self) -> None:
+        if self._channel.drawn != self._frames_sent:
+            return
+        scene = self._source.scene()
+        must_reload = scene.regressor.names != self._terms
+        if not (self._is_held or must_reload):
+            self._draw_traces(scene)
+            self._draw_histories(scene)
+        replies = self._replies()
+        self._frames_sent += 1
+        frame = {
+            "number": self._frames_sent,
+            "time_s": scene.time_s,
+            "phase": scene.phase,
+            "must_reload": must_reload,
+            "panels": self._changed_panels(scene, at_once=bool(replies) or scene.phase == "ended"),
+            "replies": replies,
+        }
+        self._channel.frame = json.dumps(frame)
+        self.has_shown_the_end = scene.phase == "ended"
+
+    def _draw_traces(self, scene: Scene) -> None:
+        if self._traces_drawn != (scene.end_sample, self._window_s):
+            self._traces_drawn = scene.end_sample, self._window_s
+            traces = traces_of(scene.blocks, scene.end_sample, self._window_s)
+            self._plots.draw_traces(scene, traces, self._window_s)
+            if not self._is_window_chosen:
+                self._window_s = traces.better_window_s(self._window_s)
+
+    def _draw_histories(self, scene: Scene) -> None:
+        """While samples come, only the part that has waited longest, to keep each frame light."""
+        drawn, now_s = self._histories_drawn, time.monotonic()
+        parts = [part for part, (sample, _) in drawn.items() if sample != scene.end_sample]
+        if scene.phase in ("live", "playing"):
+            due = [part for part in parts if now_s - drawn[part][1] >= _HISTORY_PERIOD_S]
+            parts = sorted(due, key=lambda part: drawn[part][1])[:1]
+        for part in parts:
+            drawn[part] = scene.end_sample, now_s
+            part(scene, self._span_s)
+
+    def _changed_panels(self, scene: Scene, at_once: bool) -> dict[str, str]:
+        """A panel that is sent again loses what was typed into it, so only changes are."""
+        if time.monotonic() < self._panels_due_s and not at_once:
+            return {}
+        self._panels_due_s = time.monotonic() + _PANEL_PERIOD_S
+        before, self._panels_sent = self._panels_sent, panels.render(self._source, scene)
+        return {name: html for name, html in self._panels_sent.items() if html != before.get(name)}
+
+    def _replies(self) -> list[dict[str, Any]]:
+        replies = []
+        for control, outcome in [each for each in self._outcomes if each[1].done()]:
+            self._outcomes.remove((control, outcome))
+            error = "The run has ended." if outcome.cancelled() else outcome.exception()
+            text = str(error or outcome.result())
+            replies.append({"control": control, "text": text, "is_error": bool(error)})
+        return replies
