@@ -1,42 +1,83 @@
+from .analysis.characteristics import Characteristics, characterise
+from .analysis.comparison import Comparison, compare
+from .analysis.corrections import correct
+from .analysis.identification import Identification, identify
+from .analysis.selection import Selection, select
+from .device.block import Block
 from .device.calibrate import Calibrated, calibrate
 from .device.calibration import Calibration, CoilCalibration, Scale
+from .device.connection import Connection, connect
 from .device.diagnose import Diagnosis, diagnose
+from .device.events import Fault, Health, Loss, Reconnected, Trip
 from .device.live_run import LiveRun
 from .device.recorded_runs import record, sweep
+from .device.replay_check import ReplayCheck, check_replay
 from .device.run_summary import RunSummary
 from .device.sweep_plan import Levels, Plan, Ramp, RandomDrive, Steps
 from .errors import InputError, MrdamperError, RunError
+from .fitting.fit import Fit, fit
+from .models.prediction import Prediction, predict
+from .models.published import BoucWenConstants
 from .recordings.learnt import Learnt, learnt_in
 from .recordings.marks import LevelHeld, Note
 from .recordings.recording import Recording, open_recording
 from .records.record import Gap, Record
+from .recursive.settings import EstimatorSettings
+from .report.page import Report, write_report
 
 __all__ = [
+    "Block",
+    "BoucWenConstants",
     "Calibrated",
     "Calibration",
+    "Characteristics",
     "CoilCalibration",
+    "Comparison",
+    "Connection",
     "Diagnosis",
+    "EstimatorSettings",
+    "Fault",
+    "Fit",
     "Gap",
+    "Health",
+    "Identification",
     "InputError",
     "Learnt",
     "LevelHeld",
     "Levels",
     "LiveRun",
+    "Loss",
     "MrdamperError",
     "Note",
     "Plan",
+    "Prediction",
     "Ramp",
     "RandomDrive",
+    "Reconnected",
     "Record",
     "Recording",
+    "ReplayCheck",
+    "Report",
     "RunError",
     "RunSummary",
     "Scale",
+    "Selection",
     "Steps",
+    "Trip",
     "calibrate",
+    "characterise",
+    "check_replay",
+    "compare",
+    "connect",
+    "correct",
     "diagnose",
+    "fit",
+    "identify",
     "learnt_in",
     "open_recording",
+    "predict",
     "record",
+    "select",
     "sweep",
+    "write_report",
 ]

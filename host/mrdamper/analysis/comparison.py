@@ -64,8 +64,8 @@ class MethodScore:
     @property
     def title(self) -> str:
         if self.kind in REGRESSORS:
-            return f"{METHOD_TITLES[self.name]}, {self.kind}"
-        return f"{self.name}, {self.kind}"
+            return f"{self.kind} {METHOD_TITLES[self.name]}"
+        return f"{self.name} posterior" if self.kind == "posterior" else self.name
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -85,6 +85,10 @@ class Comparison:
     identifications: dict[str, tuple[Identification, ...]] = field(repr=False)
     fits: dict[str, Fit] = field(repr=False)
     posterior: "DamperPosterior | None" = field(repr=False)
+
+    @property
+    def blocks(self) -> int:
+        return sum(len(record.block_spans()) for record in self.records)
 
     def best(self, *kinds: Kind) -> MethodScore | None:
         """The method of these kinds with the lowest held-out error."""
@@ -212,8 +216,8 @@ class _Contest:
             )
             runs = [prediction.predicted_n for prediction in found.predictions]
             score = self._score("posterior", start.model.name, runs, found.warnings)
-            trusted = found.posterior.trusted
-            self._methods.append(replace(score, seconds=found.seconds, trusted=trusted))
+            seconds = start.fit_seconds + found.seconds
+            self._methods.append(replace(score, seconds=seconds, trusted=found.posterior.trusted))
 
     def result(self) -> Comparison:
         if not self._methods:

@@ -81,7 +81,7 @@ def run_free(regression: Regression, record: Record, holdout: float) -> FreeRuns
 
 def _learn(regression: Regression, training: Record) -> dict[str, tuple[Floats, float]]:
     began = time.perf_counter()
-    histories = regression.track(training).theta_history
+    histories = regression.track(training, history_points=1).theta_history
     tracked = time.perf_counter()
     batch = regression.solve(training).theta, time.perf_counter() - tracked
     return {name: (rows[-1], tracked - began) for name, rows in histories.items()} | {"bls": batch}

@@ -21,8 +21,12 @@ from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.models.damper import DamperModel
 from mrdamper.records.record import Record
+from mrdamper.recursive.quantities import Quantity
 from mrdamper.recursive.settings import Arithmetic, EstimatorSettings
 from mrdamper.scores import SETTLING_PREDICTIONS
+
+_HISTORY_POINTS = 1000
+_POOR_ERROR_PERCENT = 30
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -50,7 +54,7 @@ class Identification:
 
     θ is unique only where `excited_directions` equals the number of `terms`. `settings` are those
     used, with any tuned constants. Each `theta_history` has a row for each of `history_s`.
-    Only the physical regressor gives a `model`: that of batch least squares on the whole record.
+    Only the physical regressor gives a `model` and `quantities`, from the batch θ.
     """
 
     terms: tuple[str, ...]
@@ -63,6 +67,7 @@ class Identification:
     history_s: Floats = field(repr=False)
     settings: EstimatorSettings
     model: DamperModel | None
+    quantities: tuple[Quantity, ...]
     warnings: tuple[str, ...]
 
 
@@ -85,7 +90,7 @@ def identify(
     show("Running the estimators", None)
     regression = regression_for(settings or EstimatorSettings(), arithmetic, training, terms)
     batch = regression.solve(record)
-    tracking = regression.track(record)
+    tracking = regression.track(record, _HISTORY_POINTS)
     predicted_n = {**tracking.predicted_n, "bls": regression.one_step(record, batch.theta)}
     spans = _scored_spans(record, predicted_n["bls"])
     methods = {}
@@ -101,6 +106,9 @@ def identify(
     units = regression.theta_units(record)
     excited = regression.excited_directions(record, batch)
     doubts = list(_uniqueness_doubts(record, len(batch.theta), excited))
+    if model := regression.model(record, batch):
+        model = replace(model, warnings=tuple(_model_doubts(record, methods["bls"])))
+        doubts += model.warnings
     if holdout:
         show("Running free", None)
         methods = _with_free_runs(methods, regression, record, holdout)
@@ -120,7 +128,8 @@ def identify(
         },
         history_s=record.time_s[tracking.history_samples],
         settings=regression.settings,
-        model=regression.model(record, batch),
+        model=model,
+        quantities=regression.quantities(record, batch),
         warnings=(*record.warnings, *tracking.warnings, *doubts),
     )
 
@@ -169,9 +178,18 @@ def _root_mean_square(pieces: Iterator[Floats]) -> float:
 def _uniqueness_doubts(record: Record, terms: int, excited: int) -> Iterator[str]:
     if excited < terms:
         yield (
-            f"{record.origin}: theta is not unique, because the motion excites only {excited} of "
+            f"{record.origin}: theta is not unique, because the test excites only {excited} of "
             f"the regressor's {terms} directions. The predictions hold for this motion. To pin "
             "theta down, test over a wider band of frequencies, or lower the rate with --resample."
+        )
+
+
+def _model_doubts(record: Record, batch: MethodResult) -> Iterator[str]:
+    """With no force among its terms, a model's one-step error is its free run's."""
+    if (error := 100 * batch.one_step_rmse_n / record.force_n.std()) > _POOR_ERROR_PERCENT:
+        yield (
+            f"The physical regressor misses {record.origin} by {error:.0f}%, so its model and "
+            "quantities are poor. Check the columns, and give the drive if it changed."
         )
 
 

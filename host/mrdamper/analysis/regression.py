@@ -27,6 +27,7 @@ from mrdamper.recursive.learnt import model_from_theta
 from mrdamper.recursive.offline import run_estimators
 from mrdamper.recursive.physical import PhysicalRegressor
 from mrdamper.recursive.physical_terms import term_chunks
+from mrdamper.recursive.quantities import Quantity, quantities_of
 from mrdamper.recursive.settings import Arithmetic, EstimatorSettings
 from mrdamper.recursive.tuning import tune_physical
 
@@ -64,8 +65,8 @@ class Regression(ABC):
     def free_run(self, record: Record, theta: Floats, limit_n: float) -> Floats:
         """NaN from where the force passes `limit_n`."""
 
-    def track(self, record: Record) -> Tracking:
-        return run_estimators(record, self.settings, self.arithmetic)
+    def track(self, record: Record, history_points: int) -> Tracking:
+        return run_estimators(record, self.settings, self.arithmetic, history_points=history_points)
 
     def for_free_run(self, training: Record) -> "Regression":
         return self
@@ -75,6 +76,9 @@ class Regression(ABC):
 
     def model(self, record: Record, fit: LeastSquares) -> DamperModel | None:
         return None
+
+    def quantities(self, record: Record, fit: LeastSquares) -> tuple[Quantity, ...]:
+        return ()
 
     def solve(self, record: Record) -> LeastSquares:
         offset_n = self.settings.force_offset_n
@@ -126,8 +130,9 @@ class _Paper(_Lagged):
 class _Selected(_Lagged):
     """Never centred: products chosen for the channels as they are would change their meaning."""
 
-    def track(self, record: Record) -> Tracking:
-        run = track_terms(self._less_offsets(record), self.terms, self.settings, self.arithmetic)
+    def track(self, record: Record, history_points: int) -> Tracking:
+        record = self._less_offsets(record)
+        run = track_terms(record, self.terms, self.settings, self.arithmetic, history_points)
         for predicted_n in run.predicted_n.values():
             predicted_n += self.settings.force_offset_n
         return run
@@ -148,6 +153,9 @@ class _Physical(Regression):
 
     def model(self, record: Record, fit: LeastSquares) -> DamperModel:
         return model_from_theta(fit.theta, self._regressor(record), record)
+
+    def quantities(self, record: Record, fit: LeastSquares) -> tuple[Quantity, ...]:
+        return quantities_of(fit.theta, self._regressor(record), record)
 
     def _regressor(self, record: Record) -> PhysicalRegressor:
         return PhysicalRegressor(self.settings, FrontEnd.fitted_to(record))

@@ -14,7 +14,6 @@ from mrdamper.recursive.estimators import Estimators, new_estimators
 from mrdamper.recursive.float_kernels import detect_motion
 from mrdamper.recursive.settings import METHODS, Arithmetic, EstimatorSettings
 
-_HISTORY_POINTS = 1000
 _MOTION_SHARE = 1 / 256
 _PERSISTENCE = Term((Factor("f", 1),))
 
@@ -28,14 +27,18 @@ class TermsRun:
 
 
 def track_terms(
-    record: Record, terms: Sequence[Term], settings: EstimatorSettings, arithmetic: Arithmetic
+    record: Record,
+    terms: Sequence[Term],
+    settings: EstimatorSettings,
+    arithmetic: Arithmetic,
+    history_points: int,
 ) -> TermsRun:
     estimators = _estimators(record, terms, settings, arithmetic)
     x = record.displacement_mm
     band_mm = settings.motion_threshold_mm or _MOTION_SHARE * float(np.ptp(x))
     moving = detect_motion(x, band_mm, math.ceil(record.rate_hz), np.array([np.nan, 0]))
     predicted_n = np.full((len(METHODS), len(record)), np.nan)
-    piece = math.ceil(len(record) / _HISTORY_POINTS)
+    piece = math.ceil(len(record) / history_points)
     history, ends = [], []
     for rows, matrix in regressor_chunks(record, terms):
         for start in range(0, len(matrix), piece):

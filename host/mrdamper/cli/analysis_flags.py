@@ -28,8 +28,11 @@ Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Recordings
 
 def check_outputs(inputs: Sequence[Path], *outputs: Path | None) -> None:
     """Refuse, before the work, a path that cannot be written or that would replace the data."""
-    for path in filter(None, outputs):
+    paths = list(filter(None, outputs))
+    for path in paths:
         check_writable(path)
+        if sum(path.resolve() == other.resolve() for other in paths) > 1:
+            raise InputError(f"{path} is named for two results. Give each a file of its own.")
         if path.exists() and any(given.exists() and path.samefile(given) for given in inputs):
             raise InputError(f"{path} is one of the files to read. Choose another name to write.")
         if path.suffix.lower() == ".mrd":

@@ -1,6 +1,7 @@
 """Methods side by side: their three scores, and their free runs beside the measured force."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,16 +9,17 @@ from matplotlib.figure import Figure, FigureBase
 
 from mrdamper.analysis.comparison import Comparison, MethodScore
 from mrdamper.analysis.holdout import split_blocks
-from mrdamper.analysis.names import number_text
-from mrdamper.plots.colours import CYCLE, MEASURED
-from mrdamper.plots.excerpts import liveliest
+from mrdamper.analysis.names import number_text, record_names
+from mrdamper.plots.colours import CYCLE, PERSISTENCE
+from mrdamper.plots.excerpts import legend_text, liveliest
 from mrdamper.plots.fits import draw_force
-from mrdamper.plots.style import literal, new_figure
+from mrdamper.plots.style import new_figure
 
 FREE_RUN_ROW_IN = 2.5
 _KIND_COLOURS = dict(zip(("paper", "physical", "fit", "saved", "posterior"), CYCLE, strict=False))
 #: An error of this size is that of guessing the mean. Longer bars would hide the useful ones.
 _LONGEST_BAR_PERCENT = 100
+_LABEL_STYLE: dict[str, Any] = {"padding": 2, "fontsize": "small"}
 
 
 def comparison_figure(found: Comparison, shown: Sequence[MethodScore]) -> Figure:
@@ -31,13 +33,16 @@ def comparison_figure(found: Comparison, shown: Sequence[MethodScore]) -> Figure
 
 
 def scores_height_in(found: Comparison) -> float:
-    return 0.9 + 0.21 * len(found.methods)
+    return 1.1 + 0.21 * len(found.methods)
 
 
 def draw_scores(figure: FigureBase, found: Comparison) -> None:
     """A panel for each score, because none of the three can be read against another."""
     one_step, free, seconds = figure.subplots(1, 3, sharey=True, squeeze=False)[0]
     methods = found.methods
+    if found.persistence_rmse_n:
+        bar = one_step.barh(-1, found.persistence_rmse_n, color=PERSISTENCE)
+        one_step.bar_label(bar, [number_text(found.persistence_rmse_n)], **_LABEL_STYLE)
     _bars(one_step, methods, [method.one_step_rmse_n for method in methods])
     _bars(free, methods, [m.holdout_error_percent for m in methods], _LONGEST_BAR_PERCENT)
     seconds.set_xscale("log")
@@ -45,11 +50,9 @@ def draw_scores(figure: FigureBase, found: Comparison) -> None:
     for place, method in enumerate(methods):
         if method.holdout_error_percent is None:
             free.text(0, place, " diverged", va="center", fontsize="small")
-    if found.persistence_rmse_n:
-        one_step.axvline(found.persistence_rmse_n, color=MEASURED, ls="--", label="persistence")
-        one_step.legend(loc="lower left", frameon=False)
-    one_step.set_yticks(range(len(methods)), [literal(method.title) for method in methods])
-    one_step.set(xlabel="one-step RMSE (N)", ylim=(len(methods) - 0.4, -0.6))
+    titles = ["persistence", *(legend_text(method.title) for method in methods)]
+    one_step.set_yticks(range(-1, len(methods)), titles)
+    one_step.set(xlabel="one-step RMSE (N)", ylim=(len(methods) - 0.4, -1.6))
     free.set_xlabel("held-out free-run error (%)")
     seconds.set_xlabel("time to learn (s)")
 
@@ -65,7 +68,7 @@ def _bars(
     colours = [_KIND_COLOURS[methods[place].kind] for place in places]
     bars = axes.barh(places, np.minimum(lengths[places], longest), color=colours)
     labels = [number_text(length) for length in lengths[places]]
-    axes.bar_label(bars, labels, padding=2, fontsize="small")
+    axes.bar_label(bars, labels, **_LABEL_STYLE)
     axes.margins(x=0.25)
 
 
@@ -84,6 +87,9 @@ def draw_free_runs(figure: FigureBase, found: Comparison, shown: Sequence[Method
     margin_n = 0.2 * np.ptp(measured_n) or 1.0
     rows = figure.subfigures(len(shown), 1, squeeze=False).flat
     for row, method in zip(rows, shown, strict=True):
-        draw_force(row, record, {literal(method.title): method.free_run_n[number]}, window)
+        draw_force(row, record, {legend_text(method.title): method.free_run_n[number]}, window)
         row.axes[0].set_ylim(measured_n.min() - margin_n, measured_n.max() + margin_n)
         row.axes[0].locator_params("x", nbins=6)
+        if len(found.records) > 1:
+            name = legend_text(record_names(found.records)[number])
+            row.axes[0].set_title(name, loc="left", fontsize="small")

@@ -13,8 +13,8 @@ from mrdamper.analysis.drive_levels import find_holds
 from mrdamper.analysis.names import drive_text, record_names
 from mrdamper.arrays import Floats
 from mrdamper.plots.colours import CYCLE
-from mrdamper.plots.excerpts import evenly, liveliest, longest
-from mrdamper.plots.style import literal, new_figure
+from mrdamper.plots.excerpts import evenly, legend_text, liveliest, longest
+from mrdamper.plots.style import new_figure
 from mrdamper.records.record import Record
 
 _MOST_CURVES = 11
@@ -55,9 +55,11 @@ def draw_loops(figure: FigureBase, records: Sequence[Record], found: Characteris
             curves += _irregular_curves(records[number], name if len(records) > 1 else "", found)
     curves = evenly(curves, _MOST_CURVES)
     shades = colormaps["viridis"](np.linspace(0, 0.85, len(curves)))
-    for curve, shade in zip(curves, shades, strict=True):
-        by_displacement.plot(curve.displacement_mm, curve.force_n, color=shade, linewidth=0.9)
-        by_velocity.plot(curve.velocity_mm_s, curve.force_n, color=shade, linewidth=0.9)
+    for place, (curve, shade) in enumerate(zip(curves, shades, strict=True)):
+        # A low drive's small loops lie inside the others, so they go on top.
+        style = {"color": shade, "linewidth": 0.9, "zorder": 2 + 1 / (place + 1)}
+        by_displacement.plot(curve.displacement_mm, curve.force_n, **style)
+        by_velocity.plot(curve.velocity_mm_s, curve.force_n, **style)
     by_displacement.set(xlabel="displacement from centre (mm)", ylabel="force (N)")
     by_velocity.set(xlabel="velocity (mm/s)")
     if any(curve.label for curve in curves):
@@ -67,7 +69,7 @@ def draw_loops(figure: FigureBase, records: Sequence[Record], found: Characteris
 
 
 def _legend(axes: Axes, labels: Sequence[str]) -> None:
-    short = [literal(text if len(text) <= 40 else f"{text[:19]}…{text[-20:]}") for text in labels]
+    short = list(map(legend_text, labels))
     axes.legend(axes.lines, short, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
 

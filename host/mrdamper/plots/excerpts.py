@@ -5,6 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from mrdamper.plots.style import literal
 from mrdamper.records.record import Record
 
 Item = TypeVar("Item")
@@ -14,6 +15,11 @@ def evenly(items: Sequence[Item], most: int) -> list[Item]:
     """At most `most` of the items, with the first and the last."""
     places = np.unique(np.linspace(0, len(items) - 1, min(most, len(items))).round())
     return [items[int(place)] for place in places]
+
+
+def legend_text(text: str) -> str:
+    """A user's text, with the middle left out where it would crowd the axes."""
+    return literal(text if len(text) <= 40 else f"{text[:19]}…{text[-20:]}")
 
 
 def longest(spans: Sequence[slice]) -> slice:

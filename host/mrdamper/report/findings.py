@@ -42,14 +42,14 @@ def conclude(
 
 
 def about_methods(compared: Comparison) -> list[Finding]:
-    return [*_about_tracking(compared), *_about_model(compared), *_about_posterior(compared)]
+    return [*_about_model(compared), *_about_posterior(compared), *_about_tracking(compared)]
 
 
 def _about_data(records: Sequence[Record]) -> Finding:
     warnings = list(dict.fromkeys(warning for record in records for warning in record.warnings))
     if not warnings:
         seconds = number_text(sum(len(record) / record.rate_hz for record in records))
-        return Finding("Data", f"{counted(len(records), 'record')}, {seconds} s, with no warning.")
+        return Finding("Data", f"The checks find nothing wrong in {seconds} s of data.")
     text = " ".join(warnings[:_MOST_WARNINGS_QUOTED])
     if unquoted := len(warnings[_MOST_WARNINGS_QUOTED:]):
         text += f" See {counted(unquoted, 'more warning')} below."
@@ -125,7 +125,8 @@ def _about_tracking(found: Comparison) -> Iterator[Finding]:
         f"{number_text(found.persistence_rmse_n)} N."
     )
     if free := found.best(*REGRESSORS):
-        text += f" Run free, the best regressor misses by {_percent(free)} ({_in_words(free)})."
+        text += f" Run free, {_in_words(free)} does best, and misses by {_percent(free)}"
+        text += ", with a theta for each block." if found.blocks > 1 else "."
     yield Finding("Tracking", text, caution=not rmse_n < found.persistence_rmse_n)
 
 
@@ -141,11 +142,10 @@ def _percent(method: MethodScore) -> str:
 def _about_model(found: Comparison) -> Iterator[Finding]:
     fits = {method.name: method for method in found.methods if method.kind == "fit"}
     if found.recommended is None:
-        best = found.best("fit")
-        reason = (
-            f" The best, {best.name}, misses the held-out data by {_percent(best)}." if best else ""
-        )
-        yield Finding("Model", f"No fitted model can be trusted.{reason} See the warnings.", True)
+        text = "No fitted model can be trusted: see the warnings."
+        if best := found.best("fit"):
+            text += f" The best, {best.name}, misses the held-out data by {_percent(best)}."
+        yield Finding("Model", text, caution=True)
     else:
         chosen = fits[found.recommended]
         text = f"To simulate, use {chosen.name}: run free, it misses the held-out data by "
@@ -200,9 +200,9 @@ def _about_posterior(compared: Comparison) -> Iterator[Finding]:
         return
     parameters, coverage = found.posterior.parameters, found.holdout_coverage_90 or 0.0
     vague = [each.name for each in parameters if not each.identifiable]
-    text = (
-        f"The 90% band of {found.model.name} holds {coverage:.0%} of the held-out samples. The "
-        f"test determines {len(parameters) - len(vague)} of its {len(parameters)} parameters"
-        f"{', but not ' * bool(vague)}{listed(vague)}."
-    )
+    text = f"The 90% band of {found.model.name} holds {coverage:.0%} of the held-out samples. "
+    if vague:
+        text += f"Of its {len(parameters)} parameters, the test does not determine {listed(vague)}."
+    else:
+        text += f"The test determines all {len(parameters)} parameters."
     yield Finding("Uncertainty", text, not _FAIR_COVERAGE[0] <= coverage <= _FAIR_COVERAGE[1])

@@ -32,6 +32,21 @@ def theta_table(found: Identification) -> Table:
     return Table("Theta at the end, in mm, s and N", columns, rows)
 
 
+def quantities_table(found: Identification, of: str = "") -> Table:
+    rows = [
+        (
+            each.label,
+            each.value,
+            each.standard_error or None,
+            each.unit,
+            "" if each.determined else "not determined",
+        )
+        for each in found.quantities
+    ]
+    title = f"What the batch theta says of the damper{of and ' in ' + of}, at its highest drive"
+    return Table(title, ["quantity", "value", "standard error", "unit", ""], rows)
+
+
 def residuals_verdict(found: Identification) -> str:
     check = found.residuals["bls"]
     if check.correlated:

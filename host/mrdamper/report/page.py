@@ -4,8 +4,9 @@ import base64
 import datetime
 import importlib.metadata
 import io
+import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +15,7 @@ import jinja2
 
 from mrdamper.analysis.characteristics import Characteristics, characterise
 from mrdamper.analysis.comparison import Comparison, NothingLearntError, compare
+from mrdamper.analysis.names import record_names
 from mrdamper.analysis.suitability import as_records
 from mrdamper.errors import InputError
 from mrdamper.files import FIGURE_SUFFIXES, check_writable, replacing
@@ -28,6 +30,8 @@ from mrdamper.report.table import Table
 
 if TYPE_CHECKING:
     from mrdamper.bayes.adaptive import AdaptiveSampler
+
+_BEFORE_UNIT = re.compile(r"(?<=\d) (?=(?:N|J|V|A|Hz|mm|ms|s)\b)")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -62,7 +66,7 @@ def write_report(
     The arguments after that are `compare`'s. θ is shown for the regressor that `settings` name.
     """
     show = progress or (lambda stage, fraction: None)
-    records, settings = as_records(records), settings or EstimatorSettings()
+    records, settings = _without_folders(as_records(records)), settings or EstimatorSettings()
     folder = _check_paths(Path(path), figures)
     show("Measuring the cycles", None)
     measured = characterise(records)
@@ -98,6 +102,19 @@ def write_report(
     return report
 
 
+def _without_folders(records: Sequence[Record]) -> list[Record]:
+    """The page goes to other people, to whom the writer's folders mean nothing."""
+    return [
+        replace(
+            record,
+            origin=name,
+            notes=tuple(text.replace(record.origin, name) for text in record.notes),
+            warnings=tuple(text.replace(record.origin, name) for text in record.warnings),
+        )
+        for record, name in zip(records, record_names(records), strict=True)
+    ]
+
+
 def _check_paths(page: Path, figures: str | PathLike[str] | None) -> Path | None:
     if page.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"End {page.name} in .html. For a PDF, print that page from a browser.")
@@ -129,6 +146,7 @@ def _render(
         lstrip_blocks=True,
     )
     environment.tests["table"] = lambda part: isinstance(part, Table)
+    environment.filters["units_kept_close"] = lambda text: _BEFORE_UNIT.sub("\u00a0", text)
     environment.filters["image_address"] = lambda picture: _image_address(picture, folder)
     return environment.get_template("report.html").render(
         title=title or "Damper test report",

@@ -20,7 +20,7 @@ from mrdamper.plots.style import new_figure
 from mrdamper.records.record import Record
 from mrdamper.report import comparison_tables as tables
 from mrdamper.report.cycle_tables import levels_table, ranges_table, responses_table
-from mrdamper.report.identification_tables import residuals_table
+from mrdamper.report.identification_tables import quantities_table, residuals_table
 from mrdamper.report.table import Table
 
 _MOST_THETA_FIGURES = 6
@@ -64,10 +64,8 @@ def sections(
             "Posterior": _posterior(compared),
             "θ histories and residual checks": _estimators(compared, regressor),
         }
-    built = [
-        Section(heading, list(filter(_has_content, parts))) for heading, parts in contents.items()
-    ]
-    return [section for section in built if section.parts]
+    filled = {heading: list(filter(_has_content, parts)) for heading, parts in contents.items()}
+    return [Section(heading, parts) for heading, parts in filled.items() if parts]
 
 
 def _has_content(part: Part) -> bool:
@@ -136,9 +134,9 @@ def _model(compared: Comparison) -> Iterator[Part]:
             f"{found.model.name}: {found.model.equations.summary}. To fit it to all the data and "
             f"save it, run mrdamper fit with --model {found.model.name} --out MODEL.json."
         )
-        yield tables.parameters_table(found)
-        if sum(len(record.block_spans()) for record in compared.records) > 1:
+        if compared.blocks > 1:
             yield Picture("model", "The one model, block by block.", partial(fit_figure, found))
+        yield tables.parameters_table(found)
 
 
 def _posterior(compared: Comparison) -> Iterator[Part]:
@@ -152,7 +150,7 @@ def _posterior(compared: Comparison) -> Iterator[Part]:
         f"The posterior of {found.model.name}, given the training part: "
         f"{posterior.effective_samples:,.0f} effective samples from "
         f"{counted(posterior.evaluations, 'evaluation')}, with a log evidence of "
-        f"{posterior.log_evidence:.1f} ± {posterior.log_evidence_error:.1f}. "
+        f"{posterior.log_evidence:.2f} ± {posterior.log_evidence_error:.2f}. "
         f"The samples {'can' if posterior.trusted else 'cannot'} be trusted."
     )
     yield Picture("band", "The prediction and its 90% band.", partial(band_figure, found))
@@ -178,5 +176,6 @@ def _estimators(compared: Comparison, regressor: str) -> Iterator[Part]:
         )
     yield residuals_table(names, runs)
     for at in evenly(range(len(runs)), _MOST_THETA_FIGURES):
+        yield quantities_table(runs[at], names[at])
         caption = f"{names[at]}: θ as it was learnt, and the one-step residuals."
         yield Picture(f"theta-{at + 1}", caption, partial(theta_figure, runs[at]))

@@ -1,3 +1,4 @@
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -7,6 +8,7 @@ from mrdamper.cli import flags, output
 from mrdamper.cli.analysis_flags import Arithmetic, ArithmeticChoice, check_outputs, show_tables
 from mrdamper.cli.estimator_flags import EstimatorFlags
 from mrdamper.cli.read_flags import ReadFlags
+from mrdamper.errors import InputError
 
 if TYPE_CHECKING:
     from mrdamper.analysis.identification import Identification
@@ -26,15 +28,22 @@ def command(
     out: Annotated[
         Path | None, typer.Option(metavar="PREDICTIONS.csv", help="Save the predictions.")
     ] = None,
+    save_model: Annotated[
+        Path | None,
+        typer.Option(metavar="MODEL.json", help="Save what the physical regressor has learnt."),
+    ] = None,
     plot: flags.Plot = None,
     as_json: flags.Json = False,
 ) -> None:
     """Run the recursive estimators and batch least squares on a file."""
     from mrdamper.analysis.identification import identify
-    from mrdamper.report.identification_tables import residuals_verdict, scores_table, theta_table
+    from mrdamper.models import model_file
+    from mrdamper.report import identification_tables as tables
 
-    check_outputs([file], out)
+    check_outputs([file], out, save_model, plot)
     settings = estimators.settings()
+    if save_model and settings.regressor != "physical":
+        raise InputError("--save-model needs --regressor physical. Add that.")
     record = reading.read(file)
     with output.progress() as progress:
         found = identify(
@@ -47,6 +56,9 @@ def command(
         )
     if out:
         _save_predictions(out, record, found)
+    if save_model and found.model:
+        model_file.save_model(found.model, save_model)
+        output.tell(f"Saved {save_model}: batch least squares on the whole record.")
     if plot:
         from mrdamper.plots.identification import identification_figure
         from mrdamper.plots.style import save_figure
@@ -57,8 +69,10 @@ def command(
         result,
         f"{len(record)} samples at {record.rate_hz:g} Hz. "
         f"The force's standard deviation is {result['force_std_n']:.4g} N.",
-        *show_tables(scores_table(found), theta_table(found)),
-        "\n" + residuals_verdict(found),
+        *show_tables(
+            tables.scores_table(found), tables.theta_table(found), tables.quantities_table(found)
+        ),
+        "\n" + tables.residuals_verdict(found),
         warnings=found.warnings,
         as_json=as_json,
     )
@@ -84,6 +98,7 @@ def _result(record: "Record", found: "Identification") -> dict[str, Any]:
         "rank": found.rank,
         "excited_directions": found.excited_directions,
         "methods": methods,
+        "quantities": [asdict(quantity) for quantity in found.quantities],
     }
 
 

@@ -22,7 +22,10 @@ def command(
     choices: ComparisonFlags,
     estimators: EstimatorFlags,
     title: Annotated[str, typer.Option(metavar="T", help="The page's heading.")] = "",
-    note: Annotated[str, typer.Option(metavar="TEXT", help="Shown under the heading.")] = "",
+    note: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TEXT", help="Shown under the heading. May be repeated."),
+    ] = None,
     figures: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also save each figure as PNG, SVG and PDF.")
     ] = None,
@@ -39,7 +42,7 @@ def command(
             out,
             records,
             title=title,
-            note=note,
+            note="\n".join(note or ()),
             figures=figures,
             settings=settings,
             progress=progress,
