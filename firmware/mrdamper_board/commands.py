@@ -5,12 +5,14 @@ from __future__ import annotations
 from array import array
 from typing import TYPE_CHECKING
 
-from mrdamper_board import each_sample as at
+from mrdamper_board import desk as at
+from mrdamper_board.coil import NOT_YET
 from mrdamper_board.description import describe
 from mrdamper_board.feed import ROW_WORDS, FedSensor, push_rows
-from mrdamper_board.outbox import CHUNK_BACKLOG, text_transfer
+from mrdamper_board.outbox import CHUNK_BACKLOG
 from mrdamper_board.ring import FAULT, room
 from mrdamper_board.storage import Storage
+from mrdamper_board.transfer import text_transfer
 from mrdamper_core import messages
 from mrdamper_core.command_lines import FIELDS, KIND, SEQUENCE, new_parser
 from mrdamper_core.messages import ACCEPTED, COMMAND_FIELDS, MALFORMED
@@ -18,12 +20,19 @@ from mrdamper_core.native import Words, kernel
 from mrdamper_core.state import STATE_WORDS
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from mrdamper_board.hardware import Board
     from mrdamper_board.stream import Stream
 
 NO_SESSION = 0
-DEFAULT_SILENCE_MS = 1000
 LONGEST_SILENCE_MS = 60_000
+
+# The words of an acknowledgement.
+ANSWERED = 0
+REFUSAL = 1
+VALUE = 2
+ACK_WORDS = 3
 
 
 @kernel
@@ -56,13 +65,18 @@ def copy_words(to: Words, start: int, words: Words, first: int, count: int) -> N
         to[start + offset] = words[first + offset]
 
 
+def _refuse(count: int) -> int:
+    return MALFORMED
+
+
 class Commands:
     def __init__(self, board: Board, stream: Stream) -> None:
         self.parser = new_parser()
         self.session = NO_SESSION
-        self.silence_us = 1000 * DEFAULT_SILENCE_MS
         self._board = board
         self._stream = stream
+        self._desk = stream.desk
+        self._chosen: Callable[[int], int] | None = None
         self._fed_sensor = FedSensor()
         self._storage = Storage(board.folder)
         self._description = text_transfer(messages.DESCRIPTION, describe(board))
@@ -88,27 +102,36 @@ class Commands:
             messages.FEED: self._feed,
         }
 
-    def obey(self, count: int) -> None:
-        """Carry out the parsed command, which has `count` fields, and acknowledge it."""
-        kind = self.parser[KIND]
-        sequence = self.parser[SEQUENCE]
+    def obey(self, count: int) -> bool:
+        """Work on the parsed command, which has `count` fields. True once it has been answered.
+
+        It takes three samples' spare time: to choose a handler, to act, and to answer.
+        """
+        parser = self.parser
         ack = self._ack
+        if self._chosen:
+            self._ack_index = self._desk[at.NEXT_INDEX]
+            ack[REFUSAL] = self._chosen(count)
+            if ack[REFUSAL] != NOT_YET:
+                ack[ANSWERED] = parser[SEQUENCE]
+                self._chosen = None
+            return False
+        kind = parser[KIND]
         if kind == messages.HELLO and count:
             self._hello()
-        elif kind != messages.PING and self.session:
-            # A repeat means that the host missed the answer, which it gets again.
-            if sequence != ack[0]:
-                self._ack_index = self._stream.desk[at.NEXT_INDEX]
-                ack[0] = sequence
-                ack[2] = 0
-                known = kind in self._handlers and count >= len(COMMAND_FIELDS[kind])
-                ack[1] = self._handlers[kind](count) if known else MALFORMED
-            self._stream.outbox.send(messages.ACK, self._ack_index, ack, 0, len(ack))
+        elif parser[SEQUENCE] == ack[ANSWERED]:  # or a repeat: the host missed the answer
+            self._stream.outbox.send(messages.ACK, self._ack_index, ack, ACK_WORDS)
+        elif self.session:
+            is_known = kind in self._handlers and count >= len(COMMAND_FIELDS[kind])
+            self._chosen = self._handlers[kind] if is_known else _refuse
+            ack[VALUE] = 0
+            return False
+        return True
 
     def send_text(self) -> bool:
         """Send a chunk of the answer to HELLO, if any is left."""
-        transfer = self._description if self._description.words_left else self._stored
-        if not transfer.words_left or self._stream.outbox.backlog() >= CHUNK_BACKLOG:
+        transfer = self._description if self._description.is_under_way() else self._stored
+        if not transfer.is_under_way() or self._stream.outbox.backlog() >= CHUNK_BACKLOG:
             return False
         transfer.send_chunk(self._stream.outbox)
         return True
@@ -121,12 +144,13 @@ class Commands:
             stream.outbox.clear()
             self._board.sensor.set_rate(self._default_rate_hz)
             self.session = self.parser[FIELDS]
-            self._ack[0] = -1
-            self._description.words_left = self._stored.words_left = 0
-        self._greeting[0] = self.parser[SEQUENCE]
-        self._greeting[2] = self._ack[0]
-        stream.outbox.send(messages.ACK, stream.desk[at.NEXT_INDEX], self._greeting, 0, 3)
-        if not (stream.is_sampling or self._stored.words_left):
+            self._ack[ANSWERED] = -1
+            self._description.cancel()
+            self._stored.cancel()
+        self._greeting[ANSWERED] = self.parser[SEQUENCE]
+        self._greeting[VALUE] = self._ack[ANSWERED]
+        stream.outbox.send(messages.ACK, stream.desk[at.NEXT_INDEX], self._greeting, ACK_WORDS)
+        if not (stream.is_sampling() or self._stored.is_under_way()):
             self._description.begin(0)
             self._stored.begin(0)
 
@@ -136,16 +160,16 @@ class Commands:
         return ACCEPTED
 
     def _set_rate(self, count: int) -> int:
-        if self._stream.is_sampling:
+        if self._stream.is_sampling():
             return messages.NOT_WHILE_SAMPLING
         if self.parser[FIELDS] <= 0:
             return MALFORMED
         self._board.sensor.set_rate(self.parser[FIELDS] / 1000)
-        self._ack[2] = round(self._board.sensor.rate_hz * 1000)
+        self._ack[VALUE] = round(self._board.sensor.rate_hz * 1000)
         return ACCEPTED
 
     def _start(self, count: int) -> int:
-        if self._stream.is_sampling:
+        if self._stream.is_sampling():
             return messages.NOT_WHILE_SAMPLING
         number, first_index, fed = self.parser[FIELDS : FIELDS + 3]
         self._ack_index = first_index
@@ -153,48 +177,48 @@ class Commands:
         return ACCEPTED
 
     def _stop(self, count: int) -> int:
-        if self._stream.is_sampling:
+        if self._stream.is_sampling():
             self._stream.stop()
             self._stream.ring[FAULT] = messages.NO_FAULT  # an earlier bad CRC is not what ended it
         return ACCEPTED
 
     def _set_periods(self, count: int) -> int:
-        self._stream.set_period(at.HEALTH_TIMER, self.parser[FIELDS])
-        self._stream.set_period(at.REPORT_TIMER, self.parser[FIELDS + 1])
-        self._stream.set_period(at.SNAPSHOT_TIMER, self.parser[FIELDS + 2])
+        desk = self._desk
+        desk[at.HEALTH_TIMER] = desk[at.HEALTH_TIMER + 1] = self.parser[FIELDS]
+        desk[at.REPORT_TIMER] = desk[at.REPORT_TIMER + 1] = self.parser[FIELDS + 1]
+        desk[at.SNAPSHOT_TIMER] = desk[at.SNAPSHOT_TIMER + 1] = self.parser[FIELDS + 2]
         return ACCEPTED
 
     def _patch(self, count: int) -> int:
         return write_runs(self._stream.state, self.parser, FIELDS, FIELDS + count)
 
     def _take_snapshot(self, count: int) -> int:
-        self._stream.desk[at.DUE] |= at.SNAPSHOT_DUE
+        self._desk[at.DUE] |= at.SNAPSHOT_DUE
         return ACCEPTED
 
     def _set_limits(self, count: int) -> int:
         parser = self.parser
-        coil = self._stream.coil
+        desk = self._desk
         max_duty = parser[FIELDS]
         silence_ms = parser[FIELDS + 3]
         if not (0 <= max_duty <= messages.FULL_DUTY and 0 < silence_ms <= LONGEST_SILENCE_MS):
             return MALFORMED
-        if max_duty < coil.max_duty and (coil.ramp_left or coil.duty > max_duty):
-            coil.turn_off()
-        coil.max_duty = max_duty
-        self._stream.limit_force(parser[FIELDS + 1], parser[FIELDS + 2])
-        self.silence_us = 1000 * silence_ms
+        self._stream.coil.limit(max_duty)
+        desk[at.FORCE_LIMITS] = parser[FIELDS + 1]
+        desk[at.FORCE_LIMITS + 1] = parser[FIELDS + 2]
+        desk[at.SILENCE_US] = 1000 * silence_ms
         return ACCEPTED
 
     def _drive(self, count: int) -> int:
         stream = self._stream
         duty = self.parser[FIELDS]
         # Only a running sensor can tell that the force has passed its limit.
-        if duty and not (stream.is_sampling and stream.sensor is self._board.sensor):
+        if duty and (not self._desk[messages.HEALTH_SAMPLING] or stream.sensor is self._fed_sensor):
             return messages.NOT_SAMPLING
         return stream.coil.drive(duty, self.parser[FIELDS + 1])
 
     def _clear_trip(self, count: int) -> int:
-        self._stream.coil.trip_cause = messages.NO_TRIP
+        self._stream.coil.clear_trip()
         return ACCEPTED
 
     def _take_upload(self, count: int) -> int:
@@ -205,7 +229,7 @@ class Commands:
         return ACCEPTED
 
     def _store(self, count: int) -> int:
-        if self._stream.is_sampling:  # writing to flash holds off interrupts
+        if self._stream.is_sampling():  # writing to flash holds off interrupts
             return messages.NOT_WHILE_SAMPLING
         text = bytes(self._upload)[: self.parser[FIELDS]]
         self._board.feed_watchdog()
@@ -219,7 +243,7 @@ class Commands:
     def _feed(self, count: int) -> int:
         stream = self._stream
         rows = count // ROW_WORDS
-        if not (stream.is_sampling and stream.sensor is self._fed_sensor):
+        if not (stream.is_sampling() and stream.sensor is self._fed_sensor):
             return messages.NOT_SAMPLING
         if rows > room(stream.ring) or stream.outbox.backlog() >= 2 * CHUNK_BACKLOG:
             return messages.FEED_FULL

@@ -48,8 +48,8 @@ class Port:
         """The next byte from the host, or -1."""
         raise NotImplementedError
 
-    def write_packet(self, packet: memoryview) -> bool:
-        """Send all `PACKET_BYTES` bytes, or none of them and return False."""
+    def write_packet(self, packet: memoryview) -> int:
+        """Send all `PACKET_BYTES` bytes and return 1, or none of them and return 0."""
         raise NotImplementedError
 
 
@@ -71,17 +71,28 @@ class Board:
     def idle(self) -> None:
         """There is nothing to do. May sleep until the next interrupt, but 20 ms at most."""
 
+    def wait_for_interrupt(self) -> None:
+        """`idle`, between two samples. A board may put something quicker in its place."""
+        for _ in range(1):  # soft interrupts run only at a jump in bytecode, which the loop is not
+            self.idle()
+
     def collect_garbage(self) -> int:
         """Returns the heap's free bytes."""
         raise NotImplementedError
 
+    def lock_heap(self) -> None:
+        """Make any allocation raise `MemoryError`."""
+
+    def unlock_heap(self) -> None:
+        """Harmless if it is not locked."""
+
     def enter_real_time(self) -> None:
         """Forbid allocation, and leave Ctrl-C to the loop."""
-        raise NotImplementedError
+        self.lock_heap()
 
     def leave_real_time(self) -> None:
         """Undo `enter_real_time`."""
-        raise NotImplementedError
+        self.unlock_heap()
 
     def set_duty(self, duty: int) -> None:
         """Set the coil's PWM, from 0 to 65535. With no coil, do nothing."""

@@ -11,6 +11,7 @@ import micropython
 
 from mrdamper_board.hardware import Board, Port
 from mrdamper_core.command_lines import CTRL_C
+from mrdamper_core.native import kernel
 
 
 class ReplPort(Port):
@@ -24,22 +25,26 @@ class ReplPort(Port):
         self._byte = bytearray(1)
         self._read_into = sys.stdin.buffer.readinto
         self._write = sys.stdout.buffer.write
-        self._readable = select.poll()
-        self._readable.register(sys.stdin, select.POLLIN)
-        self._writable = select.poll()
-        self._writable.register(sys.stdout, select.POLLOUT)
+        readable = select.poll()
+        readable.register(sys.stdin, select.POLLIN)
+        self._poll_input = readable.ipoll
+        writable = select.poll()
+        writable.register(sys.stdout, select.POLLOUT)
+        self._poll_output = writable.ipoll
 
+    @kernel
     def read_byte(self) -> int:
-        for _ in self._readable.ipoll(0):
+        for _ in self._poll_input(0):
             self._read_into(self._byte)
-            return self._byte[0]
+            return int(self._byte[0])
         return -1
 
-    def write_packet(self, packet: memoryview) -> bool:
-        for _ in self._writable.ipoll(0):
+    @kernel
+    def write_packet(self, packet: memoryview) -> int:
+        for _ in self._poll_output(0):
             self._write(packet)
-            return True
-        return False
+            return 1
+        return 0
 
 
 class Microcontroller(Board):
@@ -47,18 +52,29 @@ class Microcontroller(Board):
 
     def __init__(self) -> None:
         self.port = ReplPort()
-        self.ticks_us = time.ticks_us  # a method around it would cost 1,000 cycles a call
+        self._heap_is_locked = False
+        # A method around it would cost 1,000 cycles a call.
+        self.ticks_us = time.ticks_us  # type: ignore[assignment]
 
     def collect_garbage(self) -> int:
         gc.collect()
         return gc.mem_free()
 
+    def lock_heap(self) -> None:
+        self._heap_is_locked = True
+        micropython.heap_lock()
+
+    def unlock_heap(self) -> None:
+        if self._heap_is_locked:  # MicroPython counts, and one unlock too many locks it again
+            micropython.heap_unlock()
+            self._heap_is_locked = False
+
     def enter_real_time(self) -> None:
         # MicroPython raises KeyboardInterrupt wherever it happens to be: inside the sensor's
         # handler, which swallows it, or halfway through turning the coil off.
         micropython.kbd_intr(-1)
-        micropython.heap_lock()
+        self.lock_heap()
 
     def leave_real_time(self) -> None:
-        micropython.heap_unlock()
+        self.unlock_heap()
         micropython.kbd_intr(CTRL_C)

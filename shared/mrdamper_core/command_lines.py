@@ -1,80 +1,86 @@
 """Commands from host to board: `#`, words and their CRC-32 in hex, and a carriage return.
 
 Should the firmware have stopped, such a line is a comment to the REPL, and it holds no Ctrl-C.
-The parser does a little for each character, so that a long line never holds up a sample.
+Words have no leading zeros, since MicroPython's USB driver spends 480 cycles on each byte that it
+receives. The parser does a little for each character, so that a line never holds up a sample.
 """
 
 from __future__ import annotations
 
 from array import array
 
-from mrdamper_core.crc import CRC_START, TABLE_WORDS, fill_table, shift_byte
-from mrdamper_core.messages import COMMAND_HEADER_WORDS, MAX_COMMAND_WORDS
-from mrdamper_core.native import Words, kernel
+from mrdamper_core.crc import CRC_START, TABLE_WORDS, fill_table, shift_word
+from mrdamper_core.messages import COMMAND_HEADER_WORDS, MAX_COMMAND_WORDS, PING
+from mrdamper_core.native import Words, inline, kernel
 
 CTRL_C = 0x03
-LINE_START = 0x23  # "#"
 LINE_END = 0x0D
+SPACE = 0x20
+LINE_START = 0x23  # "#"
 DIGIT_0 = 0x30
 DIGIT_9 = 0x39
 DIGIT_A = 0x61
 DIGIT_F = 0x66
+WORD_DIGITS = 8
+SIGN_OF_7_DIGITS = 1 << 27
 
 # The parser's words, after its CRC table.
-DIGITS = TABLE_WORDS  # how many the line has had, or OUTSIDE
-CRC = DIGITS + 1
-CRC_BEFORE_LAST_WORD = DIGITS + 2
-BAD_LINES = DIGITS + 3
-KIND = DIGITS + 4
+WORDS = TABLE_WORDS  # how many whole ones the line has had, or OUTSIDE
+DIGITS = WORDS + 1  # of the word after those
+CRC = WORDS + 2
+BAD_LINES = WORDS + 3
+KIND = WORDS + 4
 SEQUENCE = KIND + 1
 FIELDS = KIND + COMMAND_HEADER_WORDS
 
 OUTSIDE = -1
 INCOMPLETE = -1
+PINGED = -2
 
 
 def new_parser() -> array[int]:
     parser = array("i", bytearray(4 * (KIND + MAX_COMMAND_WORDS + 1)))
     fill_table(parser)
-    parser[DIGITS] = OUTSIDE
+    parser[WORDS] = OUTSIDE
     return parser
 
 
 @kernel
 def parse(parser: Words, character: int) -> int:
-    """The number of fields once a good line is whole, and until then `INCOMPLETE`."""
+    """The number of fields once a good line is whole, or `PINGED`. Until then, `INCOMPLETE`."""
+    words = parser[WORDS]
     digits = parser[DIGITS]
+    value = _digit_value(character)
     if character == LINE_START:
-        parser[DIGITS] = 0
+        parser[WORDS] = parser[DIGITS] = 0
         parser[CRC] = CRC_START
-        return INCOMPLETE
-    if digits == OUTSIDE:
-        return INCOMPLETE
-    at = KIND + (digits >> 3)
+    elif words == OUTSIDE:
+        pass
+    elif value >= 0 and digits < WORD_DIGITS:
+        if digits:
+            value |= ((parser[KIND + words] ^ SIGN_OF_7_DIGITS) - SIGN_OF_7_DIGITS) << 4
+        parser[KIND + words] = value
+        parser[DIGITS] = digits + 1
+    elif character == SPACE and digits and words < MAX_COMMAND_WORDS:
+        parser[CRC] = shift_word(parser, parser[CRC] ^ parser[KIND + words])
+        parser[WORDS] = words + 1
+        parser[DIGITS] = 0
+    else:
+        parser[WORDS] = OUTSIDE
+        if character == LINE_END and digits:
+            if words == 0 and parser[KIND] == PING:
+                return PINGED
+            if words >= COMMAND_HEADER_WORDS and parser[KIND + words] == parser[CRC] ^ CRC_START:
+                return words - COMMAND_HEADER_WORDS
+        parser[BAD_LINES] = (parser[BAD_LINES] + 1) & 0xFFFFFF
+    return INCOMPLETE
+
+
+@inline
+def _digit_value(character: int) -> int:
     value = -1
     if character >= DIGIT_0 and character <= DIGIT_9:
         value = character - DIGIT_0
     elif character >= DIGIT_A and character <= DIGIT_F:
         value = character - DIGIT_A + 10
-
-    if value < 0 or at > KIND + MAX_COMMAND_WORDS:
-        parser[DIGITS] = OUTSIDE
-        if character == LINE_END and at > FIELDS and (digits & 7) == 0:  # noqa: SIM102
-            if parser[at - 1] == parser[CRC_BEFORE_LAST_WORD] ^ CRC_START:
-                return at - 1 - FIELDS
-        parser[BAD_LINES] = (parser[BAD_LINES] + 1) & 0xFFFFFF
-        return INCOMPLETE
-
-    parser[DIGITS] = digits + 1
-    if digits & 7:
-        parser[at] = (parser[at] << 4) | value
-    else:
-        parser[at] = (value ^ 8) - 8  # the first digit holds the sign
-    if (digits & 7) == 7:
-        crc = parser[CRC]
-        parser[CRC_BEFORE_LAST_WORD] = crc
-        crc ^= parser[at]
-        for _ in range(4):
-            crc = shift_byte(parser, crc)
-        parser[CRC] = crc
-    return INCOMPLETE
+    return value

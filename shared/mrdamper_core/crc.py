@@ -27,6 +27,15 @@ def shift_byte(table: Words, crc: int) -> int:
     return table[crc & 0xFF] ^ ((crc >> 8) & 0xFFFFFF)
 
 
+@inline
+def shift_word(table: Words, crc: int) -> int:
+    """Likewise past all four bytes. Unrolled, as the loop would cost as much as its work."""
+    crc = shift_byte(table, crc)
+    crc = shift_byte(table, crc)
+    crc = shift_byte(table, crc)
+    return shift_byte(table, crc)
+
+
 @kernel
 def checksum(table: Words, data: Bytes, length: int) -> int:
     """The CRC of `length` bytes."""

@@ -1,15 +1,19 @@
-"""Frames from board to host: words and their CRC-32, in COBS, ended by a zero byte.
+"""Frames from board to host: words and their CRC-32, in COBS, between zero bytes.
 
 COBS replaces each zero with the distance to the next, so a zero on the wire always ends a frame.
-The encoder works a few words at a time, straight into a ring of bytes, so that every sample of a
-frame costs the same. A frame is under 254 bytes, which spares it COBS's rule for long runs.
+The encoder works a few words at a time, straight into a ring, so that every sample of a frame
+costs the same. Three zeros go before each frame, which keeps its words aligned: they are stored
+whole, and only their zero bytes are touched again, through `out`, a view of the ring as bytes.
+A frame is under 254 bytes, which spares it COBS's rule for long runs.
 """
 
 from __future__ import annotations
 
+import sys
 from array import array
 
-from mrdamper_core.crc import CRC_START, TABLE_WORDS, fill_table, shift_byte
+from mrdamper_core.crc import CRC_START, TABLE_WORDS, fill_table, shift_word
+from mrdamper_core.messages import FRAME_HEADER_WORDS
 from mrdamper_core.native import Bytes, Words, inline, kernel
 
 RING_BYTES = 8192
@@ -21,13 +25,24 @@ HEAD = TABLE_WORDS  # where the next byte goes
 FINAL = HEAD + 1  # the bytes before this one will not change; it is HEAD between frames
 SENT = HEAD + 2
 CRC = HEAD + 3
-STAGED = HEAD + 4  # words about to be encoded
+# Words about to be encoded.
+TRAILER = HEAD + 4
+HEADER = HEAD + 5
+BODY = HEADER + FRAME_HEADER_WORDS
+RING = HEADER + MAX_FRAME_WORDS
 
 
 def new_encoder() -> array[int]:
-    encoder = array("i", bytearray(4 * (STAGED + MAX_FRAME_WORDS)))
+    encoder = array("i", bytearray(4 * RING + RING_BYTES))
     fill_table(encoder)
     return encoder
+
+
+def ring_bytes(encoder: array[int]) -> memoryview:
+    if sys.implementation.name != "micropython":
+        return memoryview(encoder)[RING:].cast("B")
+    uctypes = __import__("uctypes")
+    return memoryview(uctypes.bytearray_at(uctypes.addressof(encoder) + 4 * RING, RING_BYTES))
 
 
 @inline
@@ -37,68 +52,81 @@ def backlog(encoder: Words) -> int:
 
 
 @inline
-def begin_frame(encoder: Words) -> None:
-    encoder[HEAD] = (encoder[FINAL] + 1) & RING_MASK
+def begin_frame(encoder: Words, header: int, index: int) -> None:
+    """The caller goes on to encode from `HEADER`."""
+    head = encoder[HEAD]
+    encoder[RING + (head >> 2)] = 0
+    encoder[FINAL] = head + 3
+    encoder[HEAD] = (head + 4) & RING_MASK
     encoder[CRC] = CRC_START
+    encoder[HEADER] = header
+    encoder[HEADER + 1] = index
 
 
 @inline
-def encode_staged(encoder: Words, out: Bytes, count: int) -> None:
-    """Add `count` staged words to the open frame, low byte first."""
+def encode(encoder: Words, out: Bytes, first: int, stop: int) -> None:
+    """Add the encoder's own words from `first` to the open frame."""
     head = encoder[HEAD]
+    link = encoder[FINAL]
     crc = encoder[CRC]
-    at = STAGED
-    stop = STAGED + count
-    while at < stop:
-        word = encoder[at]
-        at += 1
-        crc ^= word
-        left = 4
-        while left:
-            out[head] = word & 0xFF
-            if not word & 0xFF:
-                out[encoder[FINAL]] = (head - encoder[FINAL]) & 0xFF
-                encoder[FINAL] = head
-            head = (head + 1) & RING_MASK
-            word >>= 8
-            crc = shift_byte(encoder, crc)
-            left -= 1
+    while first < stop:
+        word = encoder[first]
+        first += 1
+        crc = shift_word(encoder, crc ^ word)
+        encoder[RING + (head >> 2)] = word
+        if not word & 0xFF:
+            link = _chain(out, link, head)
+        if not word >> 8 & 0xFF:
+            link = _chain(out, link, head + 1)
+        if not word >> 16 & 0xFF:
+            link = _chain(out, link, head + 2)
+        if not word >> 24:
+            link = _chain(out, link, head + 3)
+        head = (head + 4) & RING_MASK
     encoder[HEAD] = head
+    encoder[FINAL] = link
     encoder[CRC] = crc
 
 
-@kernel
+@inline
 def end_frame(encoder: Words, out: Bytes) -> None:
-    """Close the open frame, if there is one."""
-    if encoder[FINAL] != encoder[HEAD]:
-        encoder[STAGED] = encoder[CRC] ^ CRC_START
-        encode_staged(encoder, out, 1)
-        end = encoder[HEAD]
-        out[encoder[FINAL]] = (end - encoder[FINAL]) & 0xFF
-        out[end] = 0
-        encoder[HEAD] = (end + 1) & RING_MASK
-        encoder[FINAL] = encoder[HEAD]
+    """The zero that ends it on the wire comes with the next frame, or with `flush`."""
+    encoder[TRAILER] = encoder[CRC] ^ CRC_START
+    encode(encoder, out, TRAILER, TRAILER + 1)
+    encoder[FINAL] = _chain(out, encoder[FINAL], encoder[HEAD])
+
+
+@inline
+def _chain(out: Bytes, link: int, zero: int) -> int:
+    """Make the last zero point to this one."""
+    out[link] = (zero - link) & 0xFF
+    return zero
 
 
 @kernel
-def open_frame(
+def queue_frame(
     encoder: Words, out: Bytes, header: int, index: int, body: Words, first: int, count: int
 ) -> None:
-    """Begin a frame with two words of header, and `count` words of `body` from `first` on."""
-    encoder[STAGED] = header
-    encoder[STAGED + 1] = index
-    for offset in range(count):
-        encoder[STAGED + 2 + offset] = body[first + offset]
-    begin_frame(encoder)
-    encode_staged(encoder, out, count + 2)
+    """End any open frame, and add a whole one with `count` words of `body` from `first` on."""
+    if encoder[FINAL] != encoder[HEAD]:
+        end_frame(encoder, out)
+    begin_frame(encoder, header, index)
+    staged = BODY
+    while staged < BODY + count:
+        encoder[staged] = body[first]
+        staged += 1
+        first += 1
+    encode(encoder, out, HEADER, staged)
+    end_frame(encoder, out)
 
 
 @kernel
-def pad(encoder: Words, out: Bytes, multiple: int) -> None:
-    """Between frames, add zeros up to a multiple of a power of two."""
+def flush(encoder: Words, out: Bytes, packet_bytes: int) -> None:
+    """End any open frame, and follow the last with zeros up to the end of a packet."""
+    if encoder[FINAL] != encoder[HEAD]:
+        end_frame(encoder, out)
     head = encoder[HEAD]
-    while head & (multiple - 1):
-        out[head] = 0
-        head = (head + 1) & RING_MASK
-    encoder[HEAD] = head
-    encoder[FINAL] = head
+    while head & (packet_bytes - 1) or out[(head - 1) & RING_MASK]:
+        encoder[RING + (head >> 2)] = 0
+        head = (head + 4) & RING_MASK
+    encoder[HEAD] = encoder[FINAL] = head

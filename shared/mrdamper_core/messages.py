@@ -12,7 +12,7 @@ CHANNELS = ("displacement", "force", "drive", "temperature")
 
 # Host to board: the kind, a sequence number, then the fields.
 HELLO = 1
-PING = 2
+PING = 2  # alone on its line: it has no sequence number, no CRC and no answer
 GOODBYE = 3
 SET_RATE = 4
 START = 5
@@ -29,7 +29,6 @@ FEED = 15
 
 COMMAND_FIELDS = {
     HELLO: ("session",),
-    PING: (),
     GOODBYE: (),
     SET_RATE: ("rate_millihertz",),
     START: ("stream", "first_index", "fed"),
@@ -45,6 +44,7 @@ COMMAND_FIELDS = {
     FEED: (),  # then rows of: displacement, force, drive
 }
 COMMAND_HEADER_WORDS = 2
+SEQUENCE_MASK = 0xFFFF
 MAX_COMMAND_WORDS = 160
 MAX_STORED_WORDS = 512
 

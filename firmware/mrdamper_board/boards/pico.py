@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import machine
 from machine import Pin
 
-from mrdamper_board.boards.rp2 import ALARM_MS, sleep_until_sample
+from mrdamper_board.boards.rp2 import ALARM_MS, wait_for_event
 from mrdamper_board.boards.wired import WiredBoard
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class Pico(WiredBoard):
 
     def __init__(self, overrides: dict[str, Any]) -> None:
         super().__init__(overrides)
-        self.wait_for_sample = sleep_until_sample
+        self.wait_for_interrupt = wait_for_event
         self._alarm = machine.Timer(-1)
 
     def enter_real_time(self) -> None:
@@ -60,8 +60,8 @@ class Pico(WiredBoard):
         super().enter_real_time()
 
     def leave_real_time(self) -> None:
-        super().leave_real_time()
         self._alarm.deinit()
+        super().leave_real_time()
 
     def check_pin(self, job: str, pin: Any) -> None:
         pins = self.settings.pins

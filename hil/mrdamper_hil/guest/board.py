@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-import gc
 import json
 import sys
-import time
 from array import array
 from typing import Any
 
 from mrdamper_board import ring as slots
 from mrdamper_board.hardware import PACKET_BYTES, Board, Port, Sensor
 from mrdamper_board.loop import run
-from mrdamper_board.outbox import WHOLE
 from mrdamper_board.ring import reject, room, store
+from mrdamper_board.transfer import WHOLE
 from mrdamper_core.messages import SENSOR_BAD_CRC, WRAP_MASK
 from mrdamper_core.native import Words, kernel
 from mrdamper_hil.guest import exchange as at
 
 ON_MICROPYTHON = sys.implementation.name == "micropython"
-if ON_MICROPYTHON:
-    import micropython
+# Untyped, since MicroPython's modules have functions that CPython's lack.
+gc: Any = __import__("gc")
+time: Any = __import__("time")
+micropython: Any = __import__("micropython") if ON_MICROPYTHON else None
 
 # The clock wraps this soon after boot, and not after 18 minutes, so that every run crosses a wrap.
 FIRST_WRAP_US = 1_000_000
@@ -77,7 +77,8 @@ class PipedBoard(Board, Port):
         self.folder = setup["folder"]
         self.sensor = PipedSensor(setup, self._request)
         self.port = self
-        self._input = sys.stdin.buffer
+        self._heap_is_locked = False
+        self._input: Any = sys.stdin.buffer
         self._output = sys.stdout.buffer
         self._samples = array("i", bytearray(4 * at.SAMPLE_WORDS * at.MAX_SAMPLES))
         self._sample_views = _prefixes(self._samples, at.SAMPLE_WORDS)
@@ -96,13 +97,15 @@ class PipedBoard(Board, Port):
         gc.collect()
         return min(gc.mem_free(), WRAP_MASK) if ON_MICROPYTHON else 0
 
-    def enter_real_time(self) -> None:
+    def lock_heap(self) -> None:
         if ON_MICROPYTHON:
+            self._heap_is_locked = True
             micropython.heap_lock()
 
-    def leave_real_time(self) -> None:
-        if ON_MICROPYTHON:
+    def unlock_heap(self) -> None:
+        if self._heap_is_locked:
             micropython.heap_unlock()
+            self._heap_is_locked = False
 
     def set_duty(self, duty: int) -> None:
         self._request[at.DUTY] = duty
@@ -113,14 +116,14 @@ class PipedBoard(Board, Port):
         self._read_at += 1
         return self._received[self._read_at - 1]
 
-    def write_packet(self, packet: memoryview) -> bool:
+    def write_packet(self, packet: memoryview) -> int:
         packets = self._request[at.PACKETS]
         if packets == self._reply[at.PACKET_ROOM]:
             self._request[at.BLOCKED] = 1
-            return False
+            return 0
         self._packet_slots[packets][WHOLE] = packet
         self._request[at.PACKETS] = packets + 1
-        return True
+        return 1
 
     def idle(self) -> None:
         if self._read_at < self._reply[at.RECEIVED_BYTES]:

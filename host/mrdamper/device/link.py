@@ -10,12 +10,11 @@ from typing import Protocol
 import serial
 
 from mrdamper.device import ports
-from mrdamper.device.wire import Frame, FrameDecoder, command_line
+from mrdamper.device.wire import PIECE_PAUSE_S, PING_LINE, Frame, FrameDecoder
 from mrdamper_core import messages
 
 READ_BYTES = 4096
 _NOISE_BYTES = 512
-_PING = command_line(messages.PING, 0)
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class Question:
     """A command that waits for its answer. `on_accepted` runs in its place among the frames."""
 
     sequence: int
-    line: bytes
+    pieces: list[bytes]
     on_accepted: Callable[[Ack], None] | None = None
     ack: Ack | None = None
     answered: threading.Event = field(default_factory=threading.Event)
@@ -80,18 +79,21 @@ class Link:
         self._port = ports.open_port(self.name)
         self._heard_s = time.monotonic()
 
-    def write(self, data: bytes) -> None:
+    def write(self, first: bytes, *later_pieces: bytes) -> None:
         """Bytes may be lost here as anywhere on the line. The reader notices a lost port."""
         with self._writing, suppress(OSError):
             if self._port:
-                self._port.write(data)
+                self._port.write(first)
+                for piece in later_pieces:
+                    time.sleep(PIECE_PAUSE_S)
+                    self._port.write(piece)
 
     def ask(self, question: Question, wait_s: float) -> Ack | None:
         """Send the command once. One question at a time."""
         self._question = question
         with self.reading():
             if not question.ack:
-                self.write(question.line)
+                self.write(*question.pieces)
             question.answered.wait(wait_s)
         return question.ack
 
@@ -121,7 +123,7 @@ class Link:
             while not self._closing.is_set():
                 if time.monotonic() - pinged_s >= self._ping_period_s:
                     pinged_s = time.monotonic()
-                    self.write(_PING)
+                    self.write(PING_LINE)
                 self._wanted.clear()
                 if self._port and (self._waiters or not self._listener.is_full()):
                     self._read_once(self._port)

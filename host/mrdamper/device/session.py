@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from mrdamper.device import ports
 from mrdamper.device.link import Ack, Link, Listener, Question
-from mrdamper.device.wire import ChunkJoiner, Frame, command_line
+from mrdamper.device.wire import ChunkJoiner, Frame, command_line, in_pieces
 from mrdamper.errors import InputError, MrdamperError, RunError
 from mrdamper_core import messages
 from mrdamper_core.state import LAYOUT_VERSION
@@ -21,7 +21,7 @@ GREETING_TIMEOUT_S = 10.0
 ANSWER_TIMEOUT_S = 60.0
 _FIRST_WAIT_S = 0.25
 _LONGEST_WAIT_S = 2.0
-_CHARACTERS_PER_S = 1000  # half of what a board reads while it samples
+_CHARACTERS_PER_S = 800  # a little less than a board reads while it samples
 _SOFT_RESET = b"\r\x04"
 
 # After an outage, these would act on a board that is no longer as their caller left it.
@@ -59,7 +59,7 @@ class Session:
         self._restore = restore
         self._reconnect_s = reconnect_s
         self._number = 1 + secrets.randbelow(messages.WRAP_MASK)
-        self._sequence = secrets.randbelow(messages.WRAP_MASK)
+        self._sequence = secrets.randbelow(messages.SEQUENCE_MASK)
         self._joiners = {messages.DESCRIPTION: ChunkJoiner(), messages.STORED: ChunkJoiner()}
         self._texts: dict[int, str] = {}
         self._is_recovering = False
@@ -106,9 +106,8 @@ class Session:
             question = self._question(kind, fields, on_accepted)
             deadline_s = time.monotonic() + ANSWER_TIMEOUT_S + self._reconnect_s
             wait_s = _FIRST_WAIT_S
-            while not (
-                ack := self.link.ask(question, wait_s + len(question.line) / _CHARACTERS_PER_S)
-            ):
+            reading_s = sum(map(len, question.pieces)) / _CHARACTERS_PER_S
+            while not (ack := self.link.ask(question, wait_s + reading_s)):
                 wait_s = min(1.5 * wait_s, _LONGEST_WAIT_S)
                 if self.mend() and kind in _NOT_REPEATED:
                     raise RunError(
@@ -161,8 +160,10 @@ class Session:
         fields: Sequence[int] = (),
         on_accepted: Callable[[Ack], None] | None = None,
     ) -> Question:
-        self._sequence = (self._sequence + 1) & messages.WRAP_MASK
-        return Question(self._sequence, command_line(kind, self._sequence, fields), on_accepted)
+        self._sequence = (self._sequence + 1) & messages.SEQUENCE_MASK
+        line = command_line(kind, self._sequence, fields)
+        is_timed = self.listener is not None and kind != messages.FEED
+        return Question(self._sequence, in_pieces(line) if is_timed else [line], on_accepted)
 
     def _greet(self) -> bool | None:
         """One try. Returns whether we are new to the board, or None if it has not answered."""

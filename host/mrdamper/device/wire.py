@@ -11,6 +11,10 @@ from mrdamper.arrays import Int32s
 from mrdamper_core import messages
 from mrdamper_core.framing import MAX_FRAME_WORDS
 
+PING_LINE = b"#%x\r" % messages.PING
+PIECE_PAUSE_S = 0.01
+
+_PIECE_BYTES = 32
 _CRC_BYTES = 4
 _SHORTEST_FRAME_BYTES = 4 * messages.FRAME_HEADER_WORDS + _CRC_BYTES
 _LONGEST_ENCODED_BYTES = 4 * MAX_FRAME_WORDS + _CRC_BYTES + 1
@@ -20,7 +24,12 @@ _HALF_WRAP = (messages.WRAP_MASK + 1) // 2
 def command_line(kind: int, sequence: int, fields: Sequence[int] = ()) -> bytes:
     words = [kind, sequence, *fields]
     crc = zlib.crc32(struct.pack(f"<{len(words)}i", *words))
-    return b"#" + struct.pack(f">{len(words)}iI", *words, crc).hex().encode() + b"\r"
+    return b"#%s\r" % b" ".join(b"%x" % (word & 0xFFFFFFFF) for word in (*words, crc))
+
+
+def in_pieces(line: bytes) -> list[bytes]:
+    """To be sent `PIECE_PAUSE_S` apart, so that no one sample pays for receiving them all."""
+    return [line[at : at + _PIECE_BYTES] for at in range(0, len(line), _PIECE_BYTES)]
 
 
 def wrapped_difference(later: int, earlier: int) -> int:

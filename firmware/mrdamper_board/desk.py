@@ -1,0 +1,52 @@
+"""The loop's books, kept in one array of words because that is what machine code reads fast.
+
+The desk begins with the fields of a HEALTH frame.
+"""
+
+from __future__ import annotations
+
+from array import array
+
+from mrdamper_core.messages import HEALTH_WORDS
+
+# The sample in hand.
+INDEX = HEALTH_WORDS
+DISPLACEMENT = INDEX + 1
+FORCE = INDEX + 2
+DRIVE = INDEX + 3
+TEMPERATURE = INDEX + 4
+CLIPPED = INDEX + 5
+
+NEXT_INDEX = INDEX + 6
+DRIVE_WORD = NEXT_INDEX + 1  # which word of a slot is the drive: measured, or commanded
+IN_FRAME = NEXT_INDEX + 2  # samples in the open frame
+DROPPING = NEXT_INDEX + 3
+DUE = NEXT_INDEX + 4
+REPORT_HAD_TURN = NEXT_INDEX + 5
+
+# Pairs of a low and a high count.
+CLIP_LEVELS = REPORT_HAD_TURN + 1  # displacement, force, drive
+FORCE_LIMITS = CLIP_LEVELS + 6
+
+# Pairs of the samples still to go and the period, which is 0 for never.
+HEALTH_TIMER = FORCE_LIMITS + 2
+REPORT_TIMER = HEALTH_TIMER + 2
+SNAPSHOT_TIMER = HEALTH_TIMER + 4
+
+# The host, and the passing of time.
+LISTENING = HEALTH_TIMER + 6  # 1 while more characters may be waiting
+HEARD_US = LISTENING + 1
+SILENCE_US = LISTENING + 2
+CHECKED_US = LISTENING + 3
+CHECKED_INDEX = LISTENING + 4
+PROGRESS_US = LISTENING + 5  # when a check last found that samples had come
+DESK_WORDS = LISTENING + 6
+
+# Bits of DUE.
+HEALTH_DUE = 1
+REPORT_DUE = 2
+SNAPSHOT_DUE = 4
+
+
+def new_desk() -> array[int]:
+    return array("i", bytearray(4 * DESK_WORDS))

@@ -1,0 +1,30 @@
+"""The board's account of itself, gathered from wherever each count is kept."""
+
+from __future__ import annotations
+
+from mrdamper_board import desk as at
+from mrdamper_board import ring as slots
+from mrdamper_board.coil import TRIP, TRIP_INDEX
+from mrdamper_board.outbox import ANSWER_BACKLOG
+from mrdamper_core import messages
+from mrdamper_core.framing import backlog, queue_frame
+from mrdamper_core.native import Bytes, Words, kernel
+from mrdamper_core.state import EXCITED_TERMS, SATURATIONS
+
+
+@kernel
+def queue_health(
+    encoder: Words, out: Bytes, desk: Words, ring: Words, state: Words, coil: Words, now_us: int
+) -> None:
+    if backlog(encoder) < ANSWER_BACKLOG:
+        desk[at.DUE] &= at.REPORT_DUE | at.SNAPSHOT_DUE
+        desk[messages.HEALTH_CLOCK_US] = now_us
+        desk[messages.HEALTH_OVERRUNS] = ring[slots.OVERRUNS]
+        desk[messages.HEALTH_FAULT] = ring[slots.FAULT]
+        desk[messages.HEALTH_DUTY] = ring[slots.DUTY]
+        desk[messages.HEALTH_SATURATIONS] = state[SATURATIONS]
+        desk[messages.HEALTH_EXCITED_TERMS] = state[EXCITED_TERMS]
+        desk[messages.HEALTH_TRIP] = coil[TRIP]
+        desk[messages.HEALTH_TRIP_INDEX] = coil[TRIP_INDEX]
+        index = desk[at.NEXT_INDEX]
+        queue_frame(encoder, out, messages.HEALTH, index, desk, 0, messages.HEALTH_WORDS)
