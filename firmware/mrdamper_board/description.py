@@ -22,6 +22,8 @@ PAPER_TERMS = (
     "f(t-2)",
     "f(t-3)",
 )
+# With a drive, the last six come again, times its level g.
+PHYSICAL_TERMS = ("1", "x", "a", "v", "v/(|v|+v0)", "w1", "w2", "w3", "w4")
 
 
 def describe(board: Board) -> bytes:
@@ -39,7 +41,10 @@ def describe(board: Board) -> bytes:
         },
         "rate_hz": board.sensor.rate_hz,
         "has_coil": board.has_coil,
-        "terms": {"paper": PAPER_TERMS},
+        "terms": {
+            "paper": PAPER_TERMS,
+            "physical": list(PHYSICAL_TERMS) + ["g*" + term for term in PHYSICAL_TERMS[3:]],
+        },
         "max_terms": MAX_TERMS,
     }
     return json.dumps(said).encode()

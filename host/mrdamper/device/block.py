@@ -1,18 +1,25 @@
 """A run of consecutive samples from a board."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mrdamper.arrays import Floats, Int32s, Mask
 from mrdamper.device.calibration import Calibration, Scale
 from mrdamper.device.events import Event, Health, Snapshot
+from mrdamper.errors import InputError
 from mrdamper.records.record import DriveUnit
 from mrdamper.recursive.front_end import FrontEnd
+from mrdamper.recursive.quantities import Quantity, live_quantities
 from mrdamper.recursive.report import theta_from_report
 from mrdamper.recursive.settings import METHODS, EstimatorSettings
 from mrdamper_core import messages
 from mrdamper_core import state as layout
+
+if TYPE_CHECKING:
+    from mrdamper.models.damper import DamperModel
 
 PREDICTION_STEPS_PER_COUNT = 1 << layout.PREDICTION_BITS
 
@@ -76,11 +83,16 @@ class Block:
 
     @property
     def predicted_n(self) -> dict[str, Floats]:
-        """Each estimator's prediction of each force, made before it saw that force."""
+        """Each estimator's prediction of the force at `predicted_time_s`, before it saw that."""
         forces = self.calibration.force.to_units(
             self.prediction_counts / PREDICTION_STEPS_PER_COUNT
         )
         return dict(zip(METHODS, forces.T, strict=True))
+
+    @property
+    def predicted_time_s(self) -> Floats:
+        """`time_s`, or a sample earlier with the physical regressor, which works one behind."""
+        return self.time_s - self.settings.prediction_lag / self.rate_hz
 
     @property
     def theta(self) -> dict[str, Floats] | None:
@@ -88,6 +100,13 @@ class Block:
         if self.report is None or self.front_end is None:
             return None
         return theta_from_report(self.report, self.settings, self.front_end)
+
+    @property
+    def quantities(self) -> tuple[Quantity, ...]:
+        """Yield force and the like, as of `snapshot`. Only the physical regressor has any."""
+        if self.settings.regressor != "physical" or not (self.snapshot and self.front_end):
+            return ()
+        return _quantities(self.snapshot, self.settings, self.front_end, self.drive_unit)
 
     @property
     def excited(self) -> bool:
@@ -103,8 +122,29 @@ class Block:
         clipped: Mask = (self.flags[:, None] & bits) != 0
         return clipped
 
+    def learnt_model(self) -> "DamperModel":
+        """What the physical regressor's long memory held at `snapshot`."""
+        from mrdamper.recursive.learnt import model_from_state
+
+        if self.settings.regressor != "physical":
+            raise InputError("Only the physical regressor learns a model: --regressor physical.")
+        if not (self.snapshot and self.front_end):
+            raise InputError("The board has learnt nothing yet. Stream while the damper moves.")
+        return model_from_state(self.snapshot.state, self.settings, self.front_end, self.drive_unit)
+
     def _drive_scale(self) -> tuple[Scale | None, DriveUnit | None]:
         if self.drive_is_measured:
             return self.calibration.drive, self.calibration.drive_unit
         coil = self.calibration.coil
         return (coil.scale, coil.unit) if coil else (None, None)
+
+
+@lru_cache(maxsize=4)
+def _quantities(
+    snapshot: Snapshot, settings: EstimatorSettings, front: FrontEnd, drive_unit: DriveUnit | None
+) -> tuple[Quantity, ...]:
+    """Many blocks share a snapshot. One that was in flight as the settings changed says nothing."""
+    try:
+        return live_quantities(snapshot.state, settings, front, drive_unit)
+    except InputError:
+        return ()

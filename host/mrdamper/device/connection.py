@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +16,7 @@ from mrdamper.device.assembler import Assembler
 from mrdamper.device.block import Block
 from mrdamper.device.board_setup import Setup
 from mrdamper.device.calibration import Calibration
+from mrdamper.device.cautions import calibration_warnings, unscaled_channels
 from mrdamper.device.description import Description
 from mrdamper.device.events import DriveSet, Health, Patched, Recalibrated, Reconnected, Snapshot
 from mrdamper.device.link import Ack
@@ -25,6 +26,9 @@ from mrdamper.errors import InputError, MrdamperError, RunError
 from mrdamper.recursive import patches
 from mrdamper.recursive.settings import EstimatorSettings
 from mrdamper_core import messages
+
+if TYPE_CHECKING:
+    from mrdamper.models.damper import DamperModel
 
 _KEEPER_PERIOD_S = 0.05
 _FEED_ROWS = (messages.MAX_COMMAND_WORDS - messages.COMMAND_HEADER_WORDS) // 3
@@ -41,7 +45,7 @@ def connect(
     reconnect_s: float = 30.0,
     silence_s: float = 1.0,
 ) -> "Connection":
-    """Connect to the board on `port`, or to the only one that is plugged in.
+    """Connect to the board on `port`, on `MRDAMPER_PORT`, or to the only one that is plugged in.
 
     The board sends θ at `theta_hz`, and its whole state at `snapshot_hz`: by default never with the
     paper's regressor, and twice a second with the physical one. Up to `buffer_s` of samples wait
@@ -68,7 +72,7 @@ class Connection:
     def __init__(
         self, port: str, setup: Setup, rate_hz: float | None, buffer_s: float, reconnect_s: float
     ) -> None:
-        self.warnings: tuple[str, ...] = ()
+        self._store_problems: tuple[str, ...] = ()
         self._setup = setup
         self._buffer_s = buffer_s
         self._assembler: Assembler | None = None
@@ -110,6 +114,15 @@ class Connection:
     @property
     def settings(self) -> EstimatorSettings:
         return self._setup.settings
+
+    @property
+    def is_calibrated(self) -> bool:
+        """Whether displacement and force are in mm and N, and not in volts at the converter."""
+        return not unscaled_channels(self.description, self.calibration)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return *self._store_problems, *calibration_warnings(self.description, self.calibration)
 
     @property
     def health(self) -> Health:
@@ -177,19 +190,15 @@ class Connection:
 
     def freeze(self, frozen: bool = True) -> int:
         """Go on predicting, but learn nothing."""
-        return self.patch(patches.freeze(frozen))
+        return self._patch(patches.freeze(frozen))
 
     def reset_estimators(self) -> int:
-        return self.patch(patches.RESET)
+        return self._patch(patches.RESET)
 
     def warm_start(self, theta: ArrayLike) -> int:
         """Start the estimators again from `theta`, in mm, s and N."""
         front = self._setup.front_end(self.description)
-        return self.patch(patches.warm_start(theta, self.settings, front))
-
-    def patch(self, runs: Sequence[tuple[int, Sequence[int]]]) -> int:
-        """Write runs of (first word, values) into the estimators' state, between two samples."""
-        return self._patch(runs)
+        return self._patch(patches.warm_start(theta, self.settings, front))
 
     def snapshot(self) -> Snapshot:
         """The estimators' whole state, now. It also appears among the stream's events."""
@@ -203,11 +212,18 @@ class Connection:
                     raise RunError("The board's state did not come through. Check its cable.")
         return latest
 
+    def learnt_model(self) -> "DamperModel":
+        """The physical regressor's long memory: now, or at the end of a stream that has ended."""
+        assembler = self._assembler
+        snapshot = assembler.snapshot if assembler else None
+        if assembler and not assembler.queue.has_ended:
+            snapshot = self.snapshot()
+        return replace(self._setup.empty_block(self.description), snapshot=snapshot).learnt_model()
+
     def use_calibration(self, calibration: Calibration) -> None:
         """For this connection only. The estimators begin again if a scale has changed."""
         with self._session.lock:
             self._set_up(calibration)
-            self.is_calibrated = True
 
     def store_calibration(self, calibration: Calibration) -> None:
         """Keep it on the board, where a power cut cannot spoil it. Ends any stream."""
@@ -215,7 +231,7 @@ class Connection:
             self._drop_stream()
             board_setup.store(self._session, calibration.to_json())
             self.use_calibration(calibration)
-            self.warnings = ()
+            self._store_problems = ()
 
     def set_force_limit(self, limit_n: float | None) -> None:
         """The board turns the coil off beyond ±`limit_n`. That does not stop the actuator."""
@@ -246,17 +262,12 @@ class Connection:
                 self._assembler.queue.end()
 
     def _load_calibration(self) -> None:
-        self.is_calibrated = False
         self._setup.calibration = self.description.in_volts()
-        problem = "The board is not calibrated. Run `mrdamper calibrate`."
         if self._session.stored_text:
             try:
                 self._setup.calibration = Calibration.from_json(self._session.stored_text)
-                self.is_calibrated = True
-                return
             except InputError as error:
-                problem = str(error)
-        self.warnings = (f"{problem} Until then, its mm and N are volts at the converter.",)
+                self._store_problems = (str(error),)
 
     def _set_up(self, calibration: Calibration) -> None:
         setup = self._setup

@@ -1,6 +1,6 @@
 """Many small blocks as one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,3 +18,15 @@ def join_blocks(blocks: Sequence[Block]) -> Block:
         flags=np.concatenate([block.flags for block in blocks]),
         events=tuple(event for block in blocks for event in block.events),
     )
+
+
+def unbroken_runs(blocks: Iterable[Block]) -> Iterator[Block]:
+    """One block for each stretch without a gap. Blocks that hold only events are left out."""
+    run: list[Block] = []
+    for block in filter(len, blocks):
+        if run and block.first != run[-1].first + len(run[-1]):
+            yield join_blocks(run)
+            run = []
+        run.append(block)
+    if run:
+        yield join_blocks(run)

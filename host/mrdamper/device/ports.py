@@ -1,7 +1,9 @@
 """Finding a board's serial port, and opening it for ourselves alone."""
 
 import errno
+import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import serial
@@ -22,7 +24,9 @@ _BOARD_VENDORS = (0x2E8A, 0xF055, 0x303A)
 
 
 def find_port() -> str:
-    """The one board that is plugged in."""
+    """The port that `MRDAMPER_PORT` names, or else the one board that is plugged in."""
+    if named := os.environ.get("MRDAMPER_PORT"):
+        return named
     ports = sorted(comports())
     boards = [port for port in ports if port.vid in _BOARD_VENDORS]
     if len(boards) == 1:
@@ -92,5 +96,5 @@ def _group_of(name: str) -> str:
     return "dialout"
 
 
-def _listed(ports: list[ListPortInfo]) -> str:
+def _listed(ports: Sequence[ListPortInfo]) -> str:
     return ", ".join(f"{port.device} ({port.description})" for port in ports)

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -11,7 +11,7 @@ import numpy as np
 from mrdamper.arrays import Int32s
 from mrdamper.device.block import Block
 from mrdamper.device.events import Patched, Runs, Snapshot
-from mrdamper.device.joining import join_blocks
+from mrdamper.device.joining import unbroken_runs
 from mrdamper.recursive import patches
 from mrdamper.recursive.replay import replay
 from mrdamper_core.state import REPORT, REPORT_WORDS
@@ -39,20 +39,9 @@ def check_replay(blocks: Iterable[Block]) -> ReplayCheck:
     """The blocks are those of one stream, in order: live ones, or a recording's."""
     blocks = list(blocks)
     replayer = _Replayer(blocks)
-    for unbroken in _unbroken_runs(blocks):
+    for unbroken in unbroken_runs(blocks):
         replayer.check(unbroken)
     return replayer.result
-
-
-def _unbroken_runs(blocks: list[Block]) -> Iterator[Block]:
-    run: list[Block] = []
-    for block in filter(len, blocks):
-        if run and block.first != run[-1].first + len(run[-1]):
-            yield join_blocks(run)
-            run = []
-        run.append(block)
-    if run:
-        yield join_blocks(run)
 
 
 class _Replayer:
