@@ -20,6 +20,12 @@ def exceeds(value: int, bits: int) -> int:
 
 
 @inline
+def outside(value: int, bits: int) -> int:
+    """As `exceeds`, and cheaper, for 1 bit or more."""
+    return (value >> bits) + 1 >> 1
+
+
+@inline
 def bit_length(size: int) -> int:
     """As `int.bit_length`, for `size` ≥ 0. A Cortex-M0+ cannot count leading zeros."""
     bits = 0
@@ -108,19 +114,16 @@ def dot(state: Words, a_at: int, b_at: int, count: int) -> int:
     """
     high = 0
     low = 32
-    end = a_at + count
-    while a_at < end:
-        a = state[a_at]
-        b = state[b_at]
-        high += (a >> 14) * (b >> 14)
-        low += ((a >> 14) * (b & 0x3FFF) + ((a & 0x3FFF) * (b >> 8) >> 6)) >> 4
-        a_at += 1
-        b_at += 1
+    while count:
+        count -= 1
+        a = state[a_at + count]
+        b = state[b_at + count]
+        a_high = a >> 14
+        high += (b >> 14) * a_high
+        low += ((a & 0x3FFF) * (b >> 8) >> 6) + (b & 0x3FFF) * a_high >> 4
     high += low >> 10
-    if not exceeds(high, 25):
-        high = (high << 4) + ((low & 0x3FF) >> 6)
-    elif high > 0:
-        high = LIMIT - 1
+    if outside(high, 25):
+        high = high >> 31 ^ LIMIT - 1
     else:
-        high = -LIMIT
+        high = (high << 4) + ((low & 0x3FF) >> 6)
     return high

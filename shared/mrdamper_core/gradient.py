@@ -25,13 +25,13 @@ def update_lms_and_projection(state: Words) -> None:
 def _set_direction(state: Words) -> int:
     """Fill GAINS, in Q24, and return |u|² in Q14."""
     norm = 0
-    term = 0
-    while term < state[at.TERMS]:
+    term = state[at.TERMS]
+    while term:
+        term -= 1
         inverse_peak = (1 << 28) // (state[at.PEAKS + term] >> 9)  # Q13
         u = ((state[at.SCALED + term] >> 9) * inverse_peak + 0x2000) >> 14  # Q15
         state[at.GAINS + term] = u * inverse_peak >> 5
         norm += u * u >> 4
-        term += 1
     return norm >> 12
 
 

@@ -2,13 +2,13 @@
 
 from mrdamper_core import state as at
 from mrdamper_core.arithmetic import magnitude
-from mrdamper_core.evidence import note_error, note_extremes
 from mrdamper_core.gradient import update_lms_and_projection
 from mrdamper_core.handover import count_down_to_handover
+from mrdamper_core.long_memory import forget_all, remember
 from mrdamper_core.native import Words, inline, kernel
 from mrdamper_core.paper_regressor import PAPER_LAGS, form_paper_terms
 from mrdamper_core.physical_regressor import PHYSICAL_LAGS, form_physical_terms
-from mrdamper_core.ranging import reset_ranges, scale_columns
+from mrdamper_core.ranging import FADE_BITS, NO_FADE_BITS, reset_ranges, scale_column
 from mrdamper_core.rls import restart_factor, update_rls
 from mrdamper_core.theta import load_start, predict
 
@@ -30,9 +30,15 @@ def step(state: Words, displacement: int, force: int, drive: int) -> None:
         force = form_physical_terms(state, displacement, force, drive - state[at.DRIVE_OFFSET])
     if state[at.HISTORY_SAMPLES] < lags:
         state[at.HISTORY_SAMPLES] += 1
-        _take_force(state, force, 0)
+        state[at.RAW + at.FORCE_COLUMN] = force
+        _range_force(state)
     else:
         estimate(state, force, moving)
+
+
+@kernel
+def _range_force(state: Words) -> None:
+    scale_column(state, at.FORCE_COLUMN, NO_FADE_BITS)
 
 
 @inline
@@ -63,93 +69,61 @@ def _is_moving(state: Words, displacement: int) -> int:
     return state[at.UNTIL_REST]
 
 
-@kernel
+@inline
 def estimate(state: Words, force: int, moving: int) -> None:
     """Predict from the terms in RAW, then learn from `force`."""
-    fading = 0
-    flags = at.PREDICTED
+    fade_bits = NO_FADE_BITS
+    state[at.FLAGS] = at.PREDICTED
     if moving:
-        flags |= at.MOVING
-        fading = 1 - state[at.FROZEN]
-    state[at.FLAGS] = flags
-    scale_columns(state, 0, state[at.TERMS], fading)
-    if not state[at.STARTED]:
-        _start(state)
-    if state[at.LOST] | state[at.FACTOR + at.IS_BROKEN] | state[at.LONG_FACTOR + at.IS_BROKEN]:
-        _recover(state)
-    estimator = 0
-    while estimator < at.LONG_RLS + state[at.LONG_MEMORY]:
-        predict(state, estimator)
-        estimator += 1
-    _take_force(state, force, fading)
-    if not state[at.FROZEN]:
-        _learn(state, moving)
-    if state[at.FLAGS] & at.SATURATED:
-        state[at.SATURATIONS] = (state[at.SATURATIONS] + 1) & 0xFFFFFF
-
-
-@inline
-def _take_force(state: Words, force: int, fading: int) -> None:
+        state[at.FLAGS] = at.PREDICTED | at.MOVING
+        if not state[at.FROZEN]:
+            fade_bits = FADE_BITS
+    column = state[at.TERMS]
+    while column:
+        column -= 1
+        scale_column(state, column, fade_bits)
+    restarting = state[at.LOST] | state[at.STARTED] ^ 1
+    if restarting:
+        _restart(state)
+    predict(state, at.RLS)
+    predict(state, at.LMS)
+    predict(state, at.PROJECTION)
     state[at.RAW + at.FORCE_COLUMN] = force
-    scale_columns(state, at.FORCE_COLUMN, at.COLUMNS, fading)
+    scale_column(state, at.FORCE_COLUMN, fade_bits)
+    if not state[at.FROZEN]:
+        state[at.FLAGS] |= at.LEARNING
+        if not restarting:  # There is no time for both.
+            _learn(state, moving)
 
 
 @inline
 def _learn(state: Words, moving: int) -> None:
-    state[at.FLAGS] |= at.LEARNING
-    state[at.EXCITED_TERMS] = update_rls(state, at.FACTOR, at.RLS)
+    update_rls(state)
     if state[at.HANDED_OVER]:
         update_lms_and_projection(state)
     if moving:
         count_down_to_handover(state)
-        if state[at.LONG_MEMORY]:
-            _learn_for_long(state)
+        if state[at.REGRESSOR] == at.PHYSICAL:
+            remember(state)
 
 
 @kernel
-def _learn_for_long(state: Words) -> None:
-    update_rls(state, at.LONG_FACTOR, at.LONG_RLS)
-    note_error(state)
-    note_extremes(state)
-
-
-@inline
-def _start(state: Words) -> None:
-    state[at.STARTED] = 1
-    state[at.HANDED_OVER] = 0 if state[at.HANDOVER_SAMPLES] else 1
-    state[at.UNTIL_HANDOVER] = state[at.HANDOVER_SAMPLES]
-    _start_again(state, _ALL_ESTIMATORS)
-    _restart_factors(state, 1, 1)
-
-
-@inline
-def _recover(state: Words) -> None:
+def _restart(state: Words) -> None:
     """Saturating is not enough: an estimator whose θ sticks at its limit never comes back."""
     lost = state[at.LOST]
-    state[at.FLAGS] |= at.SATURATED
-    _start_again(state, lost)
-    short = state[at.FACTOR + at.IS_BROKEN] | lost >> at.RLS & 1
-    long = state[at.LONG_FACTOR + at.IS_BROKEN] | lost >> at.LONG_RLS & 1
-    _restart_factors(state, short, long)
-    if lost:
-        state[at.UNTIL_HANDOVER] = state[at.HANDOVER_SAMPLES]
-
-
-@kernel
-def _start_again(state: Words, estimators: int) -> None:
-    """Give the start θ to each estimator whose bit is set."""
-    estimator = 0
-    while estimator < at.LONG_RLS + state[at.LONG_MEMORY]:
-        if estimators >> estimator & 1:
+    if state[at.STARTED]:
+        state[at.FLAGS] |= at.SATURATED
+        state[at.SATURATIONS] = (state[at.SATURATIONS] + 1) & 0xFFFFFF
+    else:
+        lost = _ALL_ESTIMATORS
+        state[at.STARTED] = 1
+        state[at.HANDED_OVER] = 0 if state[at.HANDOVER_SAMPLES] else 1
+        if state[at.REGRESSOR] == at.PHYSICAL:
+            forget_all(state)
+    for estimator in range(at.ESTIMATORS):
+        if lost >> estimator & 1:
             load_start(state, estimator)
-        estimator += 1
+            state[at.UNTIL_HANDOVER] = state[at.HANDOVER_SAMPLES]
+    if lost & (at.FACTOR_BROKEN | 1 << at.RLS):
+        restart_factor(state)
     state[at.LOST] = 0
-
-
-@kernel
-def _restart_factors(state: Words, short: int, long: int) -> None:
-    if short:
-        restart_factor(state, at.FACTOR)
-    if long:
-        restart_factor(state, at.LONG_FACTOR)
-        state[at.LONG_SAMPLES] = 0

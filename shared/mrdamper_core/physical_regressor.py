@@ -20,9 +20,9 @@ UNIT_BITS = 20
 TRAVEL_BITS = 4
 
 _CONSTANT = at.RAW
-_POSITION = at.RAW + 1
+POSITION = at.RAW + 1
 _ACCELERATION = at.RAW + 2
-_VELOCITY = at.RAW + 3
+VELOCITY = at.RAW + 3
 _THINNING = at.RAW + 4
 _FRICTION = at.RAW + 5
 _TO_DRIVEN = DRIVEN_TERMS - UNDRIVEN_TERMS
@@ -39,7 +39,7 @@ def form_physical_terms(state: Words, displacement: int, force: int, drive: int)
     else:
         for element in range(at.FRICTION_ELEMENTS):
             state[at.FRICTION_STATES + element] = 0
-    state[_POSITION] = state[at.LAST_DISPLACEMENT]
+    state[POSITION] = state[at.LAST_DISPLACEMENT]
     state[at.LAST_DISPLACEMENT] = displacement
     state[at.LAST_DRIVE] = drive
     held = state[at.LAST_FORCE]
@@ -49,18 +49,18 @@ def form_physical_terms(state: Words, displacement: int, force: int, drive: int)
 
 @inline
 def _form_terms(state: Words, following: int) -> None:
-    moved = state[at.LAST_DISPLACEMENT] - state[_POSITION]
-    velocity = following - state[_POSITION]
+    moved = state[at.LAST_DISPLACEMENT] - state[POSITION]
+    velocity = following - state[POSITION]
     state[_CONSTANT] = 1 << UNIT_BITS
     state[_ACCELERATION] = velocity - (moved << 1)
-    state[_VELOCITY] = velocity
+    state[VELOCITY] = velocity
     velocity <<= TRAVEL_BITS
     thinning = quotient(velocity, magnitude(velocity) + state[at.THINNING], 28)
     state[_THINNING] = thinning >> (28 - UNIT_BITS)
     _move_friction(state, moved << TRAVEL_BITS)
     if state[at.TERMS] == DRIVEN_TERMS:
         level = state[at.LEVEL]
-        state[_VELOCITY + _TO_DRIVEN] = multiply(velocity, level)
+        state[VELOCITY + _TO_DRIVEN] = multiply(velocity, level)
         for term in range(_THINNING, at.RAW + UNDRIVEN_TERMS):
             state[term + _TO_DRIVEN] = multiply(state[term] << (28 - LEVEL_BITS), level)
 

@@ -5,34 +5,38 @@ of range is only a change of units: θ and the factors are shifted to match, and
 """
 
 from mrdamper_core import state as at
-from mrdamper_core.arithmetic import at_limit, bit_length, magnitude, shifted
+from mrdamper_core.arithmetic import at_limit, bit_length, exceeds, magnitude, shifted
 from mrdamper_core.handover import ask_for_handover
 from mrdamper_core.native import Words, inline, kernel
 from mrdamper_core.rls import rescale_column
+from mrdamper_core.theta import theta_at
 
 SCALED_BITS = 24
 SMALLEST_PEAK = 1 << (SCALED_BITS - 2)
-#: In motion a peak fades by 1/e in 2**bits samples, so that one glitch does not deafen LMS for good.
+#: In motion a peak fades by 1/e in 2**bits samples, or one glitch would deafen LMS for good.
 FADE_BITS = 11
+NO_FADE_BITS = 31
 
 
 @inline
-def scale_column(state: Words, column: int, fading: int) -> None:
+def scale_column(state: Words, column: int, fade_bits: int) -> None:
     """RAW to SCALED, widening the range at once if it must, and narrowing it as the peak fades."""
     peak = state[at.PEAKS + column]
-    if fading:
-        peak -= peak >> FADE_BITS
-        if peak < SMALLEST_PEAK:
-            if state[at.RANGES + column] > state[at.SMALLEST_RANGES + column]:
-                peak <<= 1
-                change_range(state, column, -1)
-            else:
-                peak = SMALLEST_PEAK
+    peak -= peak >> fade_bits
+    if not peak >> SCALED_BITS - 2:
+        if state[at.RANGES + column] > state[at.SMALLEST_RANGES + column]:
+            peak <<= 1
+            change_range(state, column, -1)
+        else:
+            peak = SMALLEST_PEAK
     raw = state[at.RAW + column]
-    left = SCALED_BITS + state[at.RAW_EXPONENTS + column] - state[at.RANGES + column]
-    scaled = shifted(raw, left)
+    left = state[at.RAW_EXPONENTS + column] + SCALED_BITS - state[at.RANGES + column]
+    if left >> 4 or exceeds(raw, 29 - left):
+        scaled = shifted(raw, left)
+    else:
+        scaled = raw << left
     size = magnitude(scaled)
-    if size > peak:
+    if peak - size >> 31:
         if size >> SCALED_BITS:
             wider = bit_length(magnitude(raw))
             wider += left - SCALED_BITS
@@ -48,39 +52,31 @@ def scale_column(state: Words, column: int, fading: int) -> None:
 
 
 @kernel
-def scale_columns(state: Words, column: int, end: int, fading: int) -> None:
-    while column < end:
-        scale_column(state, column, fading)
-        column += 1
-
-
-@inline
 def change_range(state: Words, column: int, wider: int) -> None:
     state[at.RANGES + column] += wider
     state[at.HANDOVER_PEAKS + column] = shifted(state[at.HANDOVER_PEAKS + column], 0 - wider)
     if state[at.STARTED]:
+        count = 1
         if column == at.FORCE_COLUMN:
-            _rescale_theta(state, 0, state[at.TERMS], 0 - wider)
+            column = 0
+            count = state[at.TERMS]
+            wider = 0 - wider
         else:
-            _rescale_theta(state, column, column + 1, wider)
-            rescale_column(state, at.FACTOR, column, wider)
-            if state[at.LONG_MEMORY]:
-                rescale_column(state, at.LONG_FACTOR, column, wider)
+            rescale_column(state, column, wider)
+        _rescale_theta(state, column, count, wider)
 
 
 @inline
-def _rescale_theta(state: Words, first: int, end: int, left: int) -> None:
-    estimator = 0
-    while estimator < at.LONG_RLS + state[at.LONG_MEMORY]:
-        word = at.THETA + estimator * at.MAX_TERMS + first
-        last = word + end - first
-        while word < last:
-            theta = shifted(state[word], left)
+def _rescale_theta(state: Words, first: int, terms: int, left: int) -> None:
+    for estimator in range(at.ESTIMATORS):
+        start = theta_at(estimator) + first
+        term = terms
+        while term:
+            term -= 1
+            theta = shifted(state[start + term], left)
             if at_limit(theta):
                 state[at.LOST] |= 1 << estimator
-            state[word] = theta
-            word += 1
-        estimator += 1
+            state[start + term] = theta
 
 
 @inline

@@ -10,13 +10,12 @@ element costs two products. Back-substitution then gives the gain P φ.
 A row's energy D can be 2**-30 of another's, so each row has its own exponent e:
 
     pivot     = the row's residual × 2**e, below LIMIT
-    ENERGIES  = Σ λᵏ × weight × (pivot / 2**15)², kept between 2**26 and 2**28 by the choice of e
+    ENERGIES  = Σ λᵏ × weight × (pivot / 2**15)², kept between 2**25 and 2**28 by the choice of e
     TRIANGLE  = U / 2**e in Q28, which is the square-root factor to within a power of two
 
 A row that the motion does not excite stops forgetting at a floor, so the gain stays finite through
 any standstill. At rest the floor is higher: noise then teaches θ little, and the first samples of
-motion cannot throw it far. INPUT_SHIFT makes room for the sums of a long memory, and FORGETTING is 1 - λ in
-Q(16 + 2 × INPUT_SHIFT). If anything leaves its range, the factor starts again and θ is kept.
+motion cannot throw it far. If anything leaves its range, the factor starts again and θ is kept.
 """
 
 from mrdamper_core import state as at
@@ -25,198 +24,208 @@ from mrdamper_core.arithmetic import (
     at_limit,
     bit_length,
     dot,
-    exceeds,
     magnitude,
+    outside,
     product_q28,
     shifted,
 )
 from mrdamper_core.native import Words, inline, kernel
 from mrdamper_core.theta import correct
 
-_LOW_ENERGY = 1 << 26
-_HIGH_ENERGY = 1 << 28
+_LOW_ENERGY_BITS = 25
+_HIGH_ENERGY_BITS = 28
 _FULL_WEIGHT = 1 << 15
-#: At this exponent or below, a row's residual is more than about 0.3% of its term's peak.
-_EXCITED_EXPONENT = 11
+#: Above this exponent, what a term adds to those before it is no more than a sensor's noise.
+_EXCITED_EXPONENT = 9
 
 
 @kernel
-def update_rls(state: Words, factor: int, estimator: int) -> int:
-    """Learn from the latest sample. Returns how many rows the motion excites."""
-    excited = _rotate_in(state, factor)
-    exponent = _back_substitute(state, factor)
-    if not state[factor + at.IS_BROKEN]:
-        correct(state, estimator, 1 << 15, exponent - 15)
-    return excited
+def update_rls(state: Words) -> None:
+    """Learn from the latest sample."""
+    _rotate_in(state)
+    exponent = _back_substitute(state)
+    if not state[at.LOST] & at.FACTOR_BROKEN:
+        correct(state, at.RLS, 1 << 15, exponent - 15)
 
 
 @inline
 def _floor_exponent(floor_bits: int) -> int:
-    """The largest row exponent. There, the energy's floor is (peak / 2**10)²."""
+    """The largest row exponent. There, the energy's floor is `_floor`."""
     return floor_bits + 5
 
 
 @inline
-def _rotate_in(state: Words, factor: int) -> int:
-    """Update D and U, and leave each row's own gain in GAINS, in Q15."""
-    terms = state[at.TERMS]
-    row = 0
-    while row < terms:
-        state[at.RESIDUALS + row] = state[at.SCALED + row] >> state[factor + at.INPUT_SHIFT]
-        row += 1
-    largest = _floor_exponent(state[factor + at.REST_FLOOR_BITS])
-    if state[at.FLAGS] & at.MOVING:
-        largest = _floor_exponent(state[factor + at.FLOOR_BITS])
-    weight = _FULL_WEIGHT  # How much of the sample the rows above have left unexplained.
-    element = factor + at.TRIANGLE
-    excited = 0
-    row = 0
-    while row < terms:
-        length = terms - 1 - row
-        exponent = _forget_and_normalise(state, factor, row, element, largest)
-        pivot = state[at.RESIDUALS + row] << exponent
-        size = (magnitude(pivot) + 0x4000) >> 15
-        energy = state[factor + at.ENERGIES + row] + ((weight * size >> 13) * size >> 2)
-        gain = (weight * size + (energy >> 14)) // ((energy >> 13) + 1)
-        weight -= weight * (gain * size >> 13) >> 15
-        if weight < 0:
-            weight = 0
-        if pivot < 0:
-            gain = 0 - gain
-        state[factor + at.ENERGIES + row] = energy
-        state[at.GAINS + row] = gain
-        _eliminate(state, factor, element, at.RESIDUALS + row + 1, length, pivot, gain)
-        if exponent <= _EXCITED_EXPONENT:
-            excited += 1
-        element += length
-        row += 1
-    return excited
+def _floor(state: Words, row: int) -> int:
+    root = state[at.PEAKS + row] >> 10
+    return root * root
 
 
 @inline
-def _forget_and_normalise(state: Words, factor: int, row: int, element: int, largest: int) -> int:
-    """Apply λ and the floor, then choose an exponent at which the energy and the pivot both fit."""
-    energy = state[factor + at.ENERGIES + row]
-    forgotten = (energy >> 14) * state[factor + at.FORGETTING]
-    energy -= forgotten >> (2 + (state[factor + at.INPUT_SHIFT] << 1))
-    old = state[factor + at.ROW_EXPONENTS + row]
+def _break(state: Words) -> None:
+    state[at.LOST] |= at.FACTOR_BROKEN
+
+
+@inline
+def _rotate_in(state: Words) -> None:
+    """Update D and U, and leave each row's own gain in GAINS, in Q15."""
+    length = state[at.TERMS]
+    row = length
+    while row:
+        row -= 1
+        state[at.RESIDUALS + row] = state[at.SCALED + row] >> state[at.INPUT_SHIFT]
+    largest = _floor_exponent(state[at.REST_FLOOR_BITS])
+    if state[at.FLAGS] & at.MOVING:
+        largest = _floor_exponent(state[at.FLOOR_BITS])
+    forgetting_bits = (state[at.INPUT_SHIFT] << 1) + 2
+    weight = _FULL_WEIGHT  # How much of the sample the rows above have left unexplained.
+    element = at.TRIANGLE
+    excited = 0
+    while length:
+        length -= 1
+        pivot = state[at.RESIDUALS + row]
+        sign = pivot >> 31
+        size = (pivot ^ sign) - sign
+        exponent = state[at.ROW_EXPONENTS + row]
+        energy = state[at.ENERGIES + row]
+        energy -= (energy >> 14) * state[at.FORGETTING] >> forgetting_bits
+        # This one test nearly always fails, and spares the many that choose an exponent.
+        if (
+            (energy >> _LOW_ENERGY_BITS) - 1 >> 31
+            | energy >> _HIGH_ENERGY_BITS
+            | largest - exponent - 1 >> 31
+            | size >> 29 - exponent
+        ):
+            energy = _normalise(state, row, element, energy, size, largest)
+            exponent = state[at.ROW_EXPONENTS + row]
+        size = (size << exponent) + 0x4000 >> 15
+        weighted = weight * size
+        energy += (weighted >> 13) * size >> 2
+        gain = ((energy >> 14) + weighted) // ((energy >> 13) + 1)
+        weight -= (gain * size >> 13) * weight >> 15
+        if weight >> 31:
+            weight = 0
+        gain = (gain ^ sign) - sign
+        state[at.ENERGIES + row] = energy
+        state[at.GAINS + row] = gain
+        excited -= exponent - (_EXCITED_EXPONENT + 1) >> 31
+        row += 1
+        _eliminate(state, element, at.RESIDUALS + row, length, pivot << exponent, gain)
+        element += length
+    state[at.EXCITED_TERMS] = excited
+
+
+@inline
+def _normalise(state: Words, row: int, element: int, energy: int, size: int, largest: int) -> int:
+    """Apply the floor, and choose an exponent at which the energy and a pivot of `size` both fit."""
+    old = state[at.ROW_EXPONENTS + row]
     exponent = old
-    while energy < _LOW_ENERGY and exponent < largest:
+    while exponent < largest and not energy >> _LOW_ENERGY_BITS:
         energy <<= 2
         exponent += 1
-    while exponent > largest or (energy >= _HIGH_ENERGY and exponent > 0):
+    while exponent > largest or (energy >> _HIGH_ENERGY_BITS and exponent):
         energy >>= 2
         exponent -= 1
     if exponent == largest:
-        floor = state[at.PEAKS + row] >> 10
-        if energy < floor * floor:
-            energy = floor * floor
-    if energy > LIMIT:  # Only after hours at λ = 1, which then forgets a little.
+        floor = _floor(state, row)
+        if energy < floor:
+            energy = floor
+    elif energy >> 29:  # Only after hours at λ = 1, which then forgets a little.
         energy = LIMIT
-    while exceeds(state[at.RESIDUALS + row], 29 - exponent):
+    while size >> 29 - exponent:
         energy >>= 2
         exponent -= 1
     if exponent != old:
-        end = element + state[at.TERMS] - 1 - row
-        while element < end:
-            _shift_element(state, factor, element, old - exponent)
-            element += 1
-    state[factor + at.ENERGIES + row] = energy
-    state[factor + at.ROW_EXPONENTS + row] = exponent
-    return exponent
+        state[at.ROW_EXPONENTS + row] = exponent
+        count = state[at.TERMS] - 1 - row
+        while count:
+            count -= 1
+            _shift_element(state, element + count, old - exponent)
+    return energy
 
 
 @inline
-def _eliminate(
-    state: Words, factor: int, element: int, later: int, length: int, pivot: int, gain: int
-) -> None:
+def _eliminate(state: Words, element: int, later: int, count: int, pivot: int, gain: int) -> None:
     """The hot loop. Residuals stay within 2**28, sixteen times a term's range."""
     pivot_high = pivot >> 14
     pivot_low = pivot & 0x3FFF
-    end = element + length
-    while element < end:
-        value = state[element]
-        residual = state[later] - product_q28(value, pivot_high, pivot_low)
-        if ((residual >> 28) + 1) >> 1:
+    while count:
+        count -= 1
+        value = state[element + count]
+        residual = state[later + count] - product_q28(value, pivot_high, pivot_low)
+        if outside(residual, 28):
             residual = 0
-            state[factor + at.IS_BROKEN] = 1
-        state[later] = residual
-        value += ((residual >> 14) * gain + ((residual & 0x3FFF) * gain >> 14) + 1) >> 1
-        if ((value >> 29) + 1) >> 1:
+            _break(state)
+        state[later + count] = residual
+        value += ((residual & 0x3FFF) * gain >> 14) + (residual >> 14) * gain + 1 >> 1
+        if outside(value, 29):
             value = 0
-            state[factor + at.IS_BROKEN] = 1
-        state[element] = value
-        element += 1
-        later += 1
+            _break(state)
+        state[element + count] = value
 
 
 @inline
-def _back_substitute(state: Words, factor: int) -> int:
+def _back_substitute(state: Words) -> int:
     """Turn the rows' own gains into P φ = GAINS × 2**(the result), with |GAINS| ≤ 2**24."""
-    terms = state[at.TERMS]
-    element = factor + at.TRIANGLE + (terms * (terms - 1) >> 1)
+    row = state[at.TERMS]
+    element = at.TRIANGLE + (row * (row - 1) >> 1)
     dropped = 0
-    row = terms - 1
-    while row >= 0:
-        length = terms - 1 - row
-        element -= length
-        explained = dot(state, element, at.GAINS + row + 1, length)
-        if at_limit(explained):
-            state[factor + at.IS_BROKEN] = 1
-        gain = shifted(state[at.GAINS + row], 4 - dropped)
-        gain -= explained
-        left = state[factor + at.ROW_EXPONENTS + row] - 4
-        if exceeds(gain, 24 - left):
-            excess = bit_length(magnitude(gain))
-            excess += left - 24
-            dropped += excess
-            left -= excess
-            below = at.GAINS + row + 1
-            while below < at.GAINS + terms:
-                state[below] >>= excess
-                below += 1
-        state[at.GAINS + row] = shifted(gain, left)
+    length = 0
+    while row:
         row -= 1
-    return dropped - 19 - state[factor + at.INPUT_SHIFT]
+        element -= length
+        gain = dot(state, element, at.GAINS + 1 + row, length)
+        gain = (state[at.GAINS + row] << 4 >> dropped) - gain
+        exponent = state[at.ROW_EXPONENTS + row]
+        if outside(gain, 28 - exponent):
+            excess = bit_length(magnitude(gain))
+            if excess > 28 or dropped + excess + exponent > 58:
+                _break(state)
+                dropped = 0
+            excess += exponent - 28
+            dropped += excess
+            below = length
+            while below:
+                state[at.GAINS + row + below] >>= excess
+                below -= 1
+            gain = shifted(gain, exponent - excess)
+        else:
+            gain <<= exponent
+        state[at.GAINS + row] = gain + 8 >> 4
+        length += 1
+    return dropped - 19 - state[at.INPUT_SHIFT]
 
 
 @inline
-def _shift_element(state: Words, factor: int, element: int, left: int) -> None:
+def _shift_element(state: Words, element: int, left: int) -> None:
     value = shifted(state[element], left)
     if at_limit(value):
-        state[factor + at.IS_BROKEN] = 1
+        _break(state)
     state[element] = value
 
 
 @inline
-def rescale_column(state: Words, factor: int, column: int, wider: int) -> None:
+def rescale_column(state: Words, column: int, wider: int) -> None:
     """Follow a term whose range has become 2**wider times as wide."""
-    element = factor + at.TRIANGLE + column - 1
-    row = 0
-    while row < column:
-        _shift_element(state, factor, element, 0 - wider)
+    element = at.TRIANGLE + column - 1
+    for row in range(column):
+        _shift_element(state, element, 0 - wider)
         element += state[at.TERMS] - 2 - row
-        row += 1
-    exponent = state[factor + at.ROW_EXPONENTS + column] + wider
-    if exponent < 0 or exponent > 40:
+    exponent = state[at.ROW_EXPONENTS + column] + wider
+    if exponent < 0 or exponent > 29:
         exponent = 0
-        state[factor + at.IS_BROKEN] = 1
-    state[factor + at.ROW_EXPONENTS + column] = exponent
+        _break(state)
+    state[at.ROW_EXPONENTS + column] = exponent
 
 
 @inline
-def restart_factor(state: Words, factor: int) -> None:
+def restart_factor(state: Words) -> None:
     """U = I, and D at its floor for rest."""
-    terms = state[at.TERMS]
-    row = 0
-    while row < terms:
-        floor = state[at.PEAKS + row] >> 10
-        state[factor + at.ENERGIES + row] = floor * floor
-        state[factor + at.ROW_EXPONENTS + row] = _floor_exponent(state[factor + at.REST_FLOOR_BITS])
-        row += 1
-    element = factor + at.TRIANGLE
-    end = element + (terms * (terms - 1) >> 1)
-    while element < end:
-        state[element] = 0
-        element += 1
-    state[factor + at.IS_BROKEN] = 0
+    row = state[at.TERMS]
+    elements = row * (row - 1) >> 1
+    while row:
+        row -= 1
+        state[at.ENERGIES + row] = _floor(state, row)
+        state[at.ROW_EXPONENTS + row] = _floor_exponent(state[at.REST_FLOOR_BITS])
+    while elements:
+        elements -= 1
+        state[at.TRIANGLE + elements] = 0

@@ -3,6 +3,8 @@
 Settings live there too. So the host controls the board by writing words between two samples, and a
 copy of the array is all that a replay needs. Recordings hold such copies: a change to this layout,
 or to any kernel's arithmetic, needs a new `LAYOUT_VERSION`.
+
+The words that every sample reads come first, since a Cortex-M0+ reaches those most cheaply.
 """
 
 from array import array
@@ -18,8 +20,7 @@ COLUMNS = MAX_TERMS + 1
 RLS = 0
 LMS = 1
 PROJECTION = 2
-LONG_RLS = 3  # A second RLS with a long memory, from which a model is saved.
-ESTIMATORS = 4
+ESTIMATORS = 3
 
 # Values of REGRESSOR.
 PAPER = 0
@@ -35,23 +36,14 @@ LEARNING = 4  # Clear while frozen.
 SATURATED = 8
 
 # Outputs of each sample.
-PREDICTIONS = 0  # RLS, LMS, Projection: raw force counts, with PREDICTION_BITS of fraction.
+PREDICTIONS = 0  # One for each estimator: raw force counts, with PREDICTION_BITS of fraction.
 PREDICTION_BITS = 4
 FLAGS = PREDICTIONS + ESTIMATORS
 SATURATIONS = FLAGS + 1  # Samples on which something saturated and was restarted, modulo 2**24.
 EXCITED_TERMS = SATURATIONS + 1  # How many directions of θ the recent motion determines.
 
-# The report: all that the host needs to turn θ into physical units.
-REPORT = EXCITED_TERMS + 1
-REGRESSOR = REPORT
-TERMS = REGRESSOR + 1
-THETA_BITS = TERMS + 1  # θ's fraction bits, where 1 maps a term's range onto the force's.
-RANGES = THETA_BITS + 1  # Each column lies within ±2**range, in its raw units.
-THETA = RANGES + COLUMNS
-REPORT_WORDS = THETA + LONG_RLS * MAX_TERMS - REPORT
-
 # Settings.
-REQUESTS = THETA + ESTIMATORS * MAX_TERMS
+REQUESTS = EXCITED_TERMS + 1
 FROZEN = REQUESTS + 1
 DISPLACEMENT_OFFSET = FROZEN + 1
 FORCE_OFFSET = DISPLACEMENT_OFFSET + 1
@@ -62,8 +54,47 @@ HANDOVER_SAMPLES = REST_SAMPLES + 1  # Motion before LMS and Projection take RLS
 LMS_GAIN = HANDOVER_SAMPLES + 1  # Q14, below 2.
 PROJECTION_GAIN = LMS_GAIN + 1  # Q14, below 2.
 PROJECTION_ALPHA = PROJECTION_GAIN + 1  # Q14, at least 16.
-LONG_MEMORY = PROJECTION_ALPHA + 1  # 1 to run LONG_RLS.
-SMALLEST_RANGES = LONG_MEMORY + 1
+FORGETTING = PROJECTION_ALPHA + 1  # 1 - λ, in Q(16 + 2 × INPUT_SHIFT).
+INPUT_SHIFT = FORGETTING + 1  # Makes room for the sums of a long memory.
+FLOOR_BITS = INPUT_SHIFT + 1  # RLS's diagonal stays above 2**(INPUT_SHIFT - bits) of each peak,
+REST_FLOOR_BITS = FLOOR_BITS + 1  # and likewise at rest and at the start.
+
+# Motion and recovery.
+HISTORY_SAMPLES = REST_FLOOR_BITS + 1  # Write 0 here after a gap.
+ANCHOR = HISTORY_SAMPLES + 1  # The middle of the dead band.
+UNTIL_REST = ANCHOR + 1
+UNTIL_HANDOVER = UNTIL_REST + 1
+HANDED_OVER = UNTIL_HANDOVER + 1  # LMS and Projection keep the start θ until this is 1.
+STARTED = HANDED_OVER + 1  # 1 from the first prediction on.
+LOST = STARTED + 1  # A bit for each estimator whose θ has left its range, and FACTOR_BROKEN.
+FACTOR_BROKEN = 1 << ESTIMATORS
+
+# The report: all that the host needs to turn θ into physical units.
+REPORT = LOST + 1
+REGRESSOR = REPORT
+TERMS = REGRESSOR + 1
+THETA_BITS = TERMS + 1  # θ's fraction bits, where 1 maps a term's range onto the force's.
+RANGES = THETA_BITS + 1  # Each column lies within ±2**range, in its raw units.
+THETA = RANGES + COLUMNS
+REPORT_WORDS = THETA + ESTIMATORS * MAX_TERMS - REPORT
+
+# The regressor, and the force.
+RAW = REPORT + REPORT_WORDS  # A term is raw × 2**exponent.
+RAW_EXPONENTS = RAW + COLUMNS
+SCALED = RAW_EXPONENTS + COLUMNS  # Q24 of the column's range.
+PEAKS = SCALED + COLUMNS  # Likewise: from 2**22 to 2**24.
+
+# Work space: the direction in which θ moves, and the regressor as RLS orthogonalises it.
+GAINS = PEAKS + COLUMNS
+RESIDUALS = GAINS + MAX_TERMS
+
+# RLS's factor: see rls.py.
+ENERGIES = RESIDUALS + MAX_TERMS
+ROW_EXPONENTS = ENERGIES + MAX_TERMS
+TRIANGLE = ROW_EXPONENTS + MAX_TERMS
+
+HANDOVER_PEAKS = TRIANGLE + MAX_TERMS * (MAX_TERMS - 1) // 2  # The peaks at the last handover.
+SMALLEST_RANGES = HANDOVER_PEAKS + COLUMNS
 START_THETA = SMALLEST_RANGES + COLUMNS  # In raw units: a Q22 mantissa above an 8-bit exponent.
 EXPONENT_BIAS = 128
 
@@ -79,8 +110,7 @@ DRIVE_EXPONENT = FALL + 2  # Q24
 DRIVE_SATURATION = DRIVE_EXPONENT + 1  # Q28, below 1.
 
 # The regressors' memory.
-HISTORY_SAMPLES = DRIVE_SATURATION + 1  # Write 0 here after a gap.
-LAST_DISPLACEMENT = HISTORY_SAMPLES + 1
+LAST_DISPLACEMENT = DRIVE_SATURATION + 1
 LAST_FORCE = LAST_DISPLACEMENT + 1
 LAST_DRIVE = LAST_FORCE + 1
 LAST_SHARE = LAST_DRIVE + 1
@@ -88,7 +118,7 @@ COIL = LAST_SHARE + 1
 LEVEL = COIL + 1
 FRICTION_STATES = LEVEL + 1  # Q28
 
-# Kept with the long memory: see evidence.py. Each SEEN is a lowest and a highest value.
+# The physical regressor's long memory: see long_memory.py. A SEEN is a lowest and a highest value.
 SLOW_ERROR = FRICTION_STATES + FRICTION_ELEMENTS
 SLOW_ERROR_SIZE = SLOW_ERROR + 1
 LONG_SAMPLES = SLOW_ERROR_SIZE + 1
@@ -96,40 +126,10 @@ SEEN_POSITION = LONG_SAMPLES + 1
 SEEN_VELOCITY = SEEN_POSITION + 2
 SEEN_FORCE = SEEN_VELOCITY + 2
 SEEN_COIL = SEEN_FORCE + 2
-
-# The regressor, and the force.
-RAW = SEEN_COIL + 2  # A term is raw × 2**exponent.
-RAW_EXPONENTS = RAW + COLUMNS
-SCALED = RAW_EXPONENTS + COLUMNS  # Q24 of the column's range.
-PEAKS = SCALED + COLUMNS  # Likewise: from 2**22 to 2**24.
-HANDOVER_PEAKS = PEAKS + COLUMNS  # The peaks at the last handover.
-
-# Motion and recovery.
-ANCHOR = HANDOVER_PEAKS + COLUMNS  # The middle of the dead band.
-UNTIL_REST = ANCHOR + 1
-UNTIL_HANDOVER = UNTIL_REST + 1
-HANDED_OVER = UNTIL_HANDOVER + 1  # LMS and Projection keep the start θ until this is 1.
-STARTED = HANDED_OVER + 1  # 1 from the first prediction on.
-LOST = STARTED + 1  # A bit for each estimator whose θ has left its range.
-
-# Work space: the direction in which θ moves, and the regressor as RLS orthogonalises it.
-GAINS = LOST + 1
-RESIDUALS = GAINS + MAX_TERMS
-
-# An RLS factor. These are offsets from FACTOR or LONG_FACTOR; rls.py explains them.
-FORGETTING = 0
-INPUT_SHIFT = 1
-FLOOR_BITS = 2  # The diagonal stays above 2**(INPUT_SHIFT - bits) of each term's peak,
-REST_FLOOR_BITS = 3  # and likewise at rest and at the start.
-IS_BROKEN = 4
-ENERGIES = 5
-ROW_EXPONENTS = ENERGIES + MAX_TERMS
-TRIANGLE = ROW_EXPONENTS + MAX_TERMS
-FACTOR_WORDS = TRIANGLE + MAX_TERMS * (MAX_TERMS - 1) // 2
-
-FACTOR = RESIDUALS + MAX_TERMS
-LONG_FACTOR = FACTOR + FACTOR_WORDS
-STATE_WORDS = LONG_FACTOR + FACTOR_WORDS
+MOMENT_COLUMNS = 16
+MOMENT_RANGES = SEEN_COIL + 2
+MOMENTS = MOMENT_RANGES + MOMENT_COLUMNS
+STATE_WORDS = MOMENTS + MOMENT_COLUMNS * (MOMENT_COLUMNS + 1)
 
 
 def new_state() -> "array[int]":
@@ -144,9 +144,9 @@ def new_state() -> "array[int]":
     state[HANDOVER_SAMPLES] = 100
     state[LMS_GAIN] = state[PROJECTION_GAIN] = 3277  # 0.2
     state[PROJECTION_ALPHA] = 1638  # 0.1
-    state[FACTOR + FLOOR_BITS] = 11
-    state[FACTOR + REST_FLOOR_BITS] = 4
-    state[FACTOR + FORGETTING] = 1311  # 1 - 0.98
+    state[FORGETTING] = 1311  # 1 - 0.98
+    state[FLOOR_BITS] = 11
+    state[REST_FLOOR_BITS] = 4
     for column in range(COLUMNS):
         state[SMALLEST_RANGES + column] = 9
     state[START_THETA + 5] = (1 << 29) + EXPONENT_BIAS + 1  # 1 × f(t-1): persistence.

@@ -5,8 +5,8 @@ marked LOST, and starts again before it predicts again.
 """
 
 from mrdamper_core import state as at
-from mrdamper_core.arithmetic import bit_length, dot, exceeds, magnitude, shifted
-from mrdamper_core.native import Words, inline
+from mrdamper_core.arithmetic import bit_length, dot, magnitude, outside, shifted
+from mrdamper_core.native import Words, inline, kernel
 
 _MANTISSA_BITS = 15
 
@@ -48,19 +48,41 @@ def correct(state: Words, estimator: int, step: int, exponent: int) -> None:
     error = shifted(error, _MANTISSA_BITS - bits)
     error = (error * step + 0x4000) >> _MANTISSA_BITS
     left = exponent + bits + 9 - counts_exponent(state)
-    word = theta_at(estimator)
-    gain_at = at.GAINS
-    end = at.GAINS + state[at.TERMS]
-    while gain_at < end:
-        gain = state[gain_at]
-        change = shifted((gain >> 9) * error + ((gain & 0x1FF) * error >> 9), left)
-        theta = state[word] + change
-        if exceeds(theta, 29) | exceeds(change, 28):
+    if left > -2:
+        correct_widely(state, estimator, error, left)
+    elif left > -32:
+        # No change can pass 2**28, so only θ needs watching.
+        right = -1 - left
+        term = state[at.TERMS]
+        while term:
+            term -= 1
+            gain = state[at.GAINS + term]
+            _move_term(state, estimator, term, (_change(gain, error) >> right) + 1 >> 1)
+
+
+@kernel
+def correct_widely(state: Words, estimator: int, error: int, left: int) -> None:
+    """The rare case of `correct` in which a change may be too large by itself."""
+    for term in range(state[at.TERMS]):
+        change = shifted(_change(state[at.GAINS + term], error), left)
+        if outside(change, 28):
             state[at.LOST] |= 1 << estimator
         else:
-            state[word] = theta
-        word += 1
-        gain_at += 1
+            _move_term(state, estimator, term, change)
+
+
+@inline
+def _change(gain: int, error: int) -> int:
+    return ((gain & 0x1FF) * error >> 9) + (gain >> 9) * error
+
+
+@inline
+def _move_term(state: Words, estimator: int, term: int, change: int) -> None:
+    theta = state[theta_at(estimator) + term] + change
+    if outside(theta, 29):
+        state[at.LOST] |= 1 << estimator
+    else:
+        state[theta_at(estimator) + term] = theta
 
 
 @inline

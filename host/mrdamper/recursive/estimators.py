@@ -103,11 +103,9 @@ class FloatEstimators(Estimators):
         handover_samples: int,
         floor_bits: int = _FLOOR_BITS,
         rest_floor_bits: int = 4,
-        long_memory: bool = False,
     ) -> None:
         super().__init__(len(start))
         shift = patches.input_shift(settings.forgetting_factor)
-        long_shift = patches.input_shift(patches.LONG_FORGETTING)
         self._memory = float_kernels.Memory.new(start, smallest_peaks)
         self._rules = float_kernels.Rules(
             forgetting=float(settings.forgetting_factor),
@@ -116,8 +114,6 @@ class FloatEstimators(Estimators):
             projection_alpha=float(settings.projection_alpha),
             floor=2.0 ** (shift - floor_bits),
             rest_floor=2.0 ** (shift - rest_floor_bits),
-            long_forgetting=patches.LONG_FORGETTING if long_memory else 0.0,
-            long_floor=2.0 ** (long_shift - patches.LONG_FLOOR_BITS),
             handover_samples=handover_samples,
         )
 

@@ -1,29 +1,40 @@
-"""Reads what an RLS knows out of the identifier's words."""
+"""Reads what RLS and the long memory know out of the identifier's words."""
 
 import numpy as np
 
 from mrdamper.arrays import Floats, Int32s
 from mrdamper_core import state as at
-from mrdamper_core.evidence import AVERAGING_BITS, SMOOTHING_BITS
+from mrdamper_core.long_memory import AVERAGING_BITS, LOW_BITS, MOMENT_BITS, SMOOTHING_BITS
 from mrdamper_core.ranging import SCALED_BITS
 
 
-def information(state: Int32s, factor: int) -> Floats:
+def information(state: Int32s) -> Floats:
     """Σ λᵏ φ φᵀ in raw units: Uᵀ D U, less the floor under D, which no sample put there."""
     terms = int(state[at.TERMS])
 
     def words(first: int, count: int = terms) -> Floats:
         return state[first : first + count].astype(np.float64)
 
-    exponents, shift = words(factor + at.ROW_EXPONENTS), float(state[factor + at.INPUT_SHIFT])
+    exponents, shift = words(at.ROW_EXPONENTS), float(state[at.INPUT_SHIFT])
     upper = np.eye(terms)
-    upper[np.triu_indices(terms, 1)] = words(factor + at.TRIANGLE, terms * (terms - 1) // 2)
+    upper[np.triu_indices(terms, 1)] = words(at.TRIANGLE, terms * (terms - 1) // 2)
     upper += np.triu(upper, 1) * (2 ** (exponents[:, None] - 28) - 1)
-    energies = words(factor + at.ENERGIES) * 4 ** (15 - exponents + shift)
-    floors = words(at.PEAKS) ** 2 * 4 ** (shift - state[factor + at.FLOOR_BITS])
+    energies = words(at.ENERGIES) * 4 ** (15 - exponents + shift)
+    floors = words(at.PEAKS) ** 2 * 4 ** (shift - state[at.FLOOR_BITS])
     upper *= 2 ** (words(at.RANGES) - SCALED_BITS)
     known: Floats = upper.T * np.maximum(energies - floors, 0) @ upper
     return known
+
+
+def moments(state: Int32s) -> Floats:
+    """The long memory's Σ u uᵀ in raw units, where u is the terms and then the force."""
+    columns = int(state[at.TERMS]) + 1
+    words = state[at.MOMENTS : at.MOMENTS + columns * (columns + 1)].astype(np.float64)
+    upper = np.zeros((columns, columns))
+    upper[np.triu_indices(columns)] = words[::2] + words[1::2] * 2**LOW_BITS
+    per_unit = 2.0 ** (state[at.MOMENT_RANGES : at.MOMENT_RANGES + columns] - MOMENT_BITS)
+    sums: Floats = (upper + np.triu(upper, 1).T) * np.outer(per_unit, per_unit)
+    return sums
 
 
 def raw_peaks(state: Int32s) -> Floats:

@@ -19,9 +19,9 @@ def run_rows(state: Words, rows: Words, count: int, terms: int, outputs: Words) 
             step(state, rows[3 * row], rows[3 * row + 1], rows[3 * row + 2])
         else:
             _step_on_terms(state, rows, (terms + 2) * row, terms)
-        for estimator in range(at.LONG_RLS):
+        for estimator in range(at.ESTIMATORS):
             outputs[OUTPUTS * row + estimator] = state[at.PREDICTIONS + estimator]
-        outputs[OUTPUTS * row + at.LONG_RLS] = state[at.FLAGS]
+        outputs[OUTPUTS * row + at.ESTIMATORS] = state[at.FLAGS]
 
 
 @inline

@@ -12,7 +12,7 @@ _DIVERGED = 1e100
 
 # Places in `Memory.counters`, and rows of `Memory.theta`.
 STARTED, WAS_MOVING, UNTIL_HANDOVER, HANDED_OVER, RESTARTS = range(5)
-_RLS, _LMS, _PROJECTION, _LONG_RLS = range(4)
+_RLS, _LMS, _PROJECTION = range(3)
 
 _compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
 # Without reference counts, passing a tuple of arrays costs nothing.
@@ -20,7 +20,7 @@ _helper = numba.njit(nogil=True, error_model="numpy", _nrt=False)
 
 
 class Rules(NamedTuple):
-    """The floors are shares of each term's peak. A `long_forgetting` of 0 means no long memory."""
+    """The floors are shares of each term's peak."""
 
     forgetting: float
     lms_gain: float
@@ -28,20 +28,18 @@ class Rules(NamedTuple):
     projection_alpha: float
     floor: float
     rest_floor: float
-    long_forgetting: float
-    long_floor: float
     handover_samples: int
 
 
 class Memory(NamedTuple):
-    """`factors` holds the short and the long RLS's U, each with its D on the diagonal."""
+    """`factor` is RLS's U, with D on its diagonal."""
 
     start: Floats
     smallest_peaks: Floats
     peaks: Floats
     handover_peaks: Floats
     theta: Floats
-    factors: Floats
+    factor: Floats
     counters: Int32s
     residuals: Floats
     gains: Floats
@@ -54,8 +52,8 @@ class Memory(NamedTuple):
             smallest_peaks=smallest_peaks.copy(),
             peaks=smallest_peaks.copy(),
             handover_peaks=np.zeros(terms),
-            theta=np.tile(start, (4, 1)),
-            factors=np.zeros((2, terms, terms)),
+            theta=np.tile(start, (3, 1)),
+            factor=np.zeros((terms, terms)),
             counters=np.zeros(5, dtype=np.int32),
             residuals=np.zeros(terms),
             gains=np.zeros(terms),
@@ -85,22 +83,19 @@ def _run(
     for sample in range(len(targets)):
         phi, target, moves = rows[sample], targets[sample], moving[sample] != 0
         _follow_peaks(rules, memory, phi, _FADE if moves and not frozen else 1.0)
-        _follow_motion(rules, memory, moves)
+        restarting = _follow_motion(rules, memory, moves)
         predicted = predictions[sample]
         for estimator in range(3):
             predicted[estimator] = _dot(memory.theta[estimator], phi)
-        if frozen:
+        if frozen or restarting:
             continue
         floor = rules.floor if moves else rules.rest_floor
-        _update_rls(memory, 0, phi, target - predicted[_RLS], rules.forgetting, floor)
+        _update_rls(memory, phi, target - predicted[_RLS], rules.forgetting, floor)
         if memory.counters[HANDED_OVER]:
             errors = target - predicted[_LMS], target - predicted[_PROJECTION]
             _update_lms_and_projection(rules, memory, phi, errors)
         if moves:
             _count_down_to_handover(memory)
-        if moves and rules.long_forgetting:
-            error = target - _dot(memory.theta[_LONG_RLS], phi)
-            _update_rls(memory, 1, phi, error, rules.long_forgetting, rules.long_floor)
 
 
 @_helper
@@ -113,22 +108,24 @@ def _follow_peaks(rules: Rules, memory: Memory, phi: Floats, fade: float) -> Non
 
 
 @_helper
-def _follow_motion(rules: Rules, memory: Memory, moves: bool) -> None:
+def _follow_motion(rules: Rules, memory: Memory, moves: bool) -> bool:
+    """Returns whether the estimators start afresh."""
     counters = memory.counters
     sets_off = moves and not counters[WAS_MOVING]
-    if not counters[STARTED] or (sets_off and not counters[HANDED_OVER]):
+    afresh = bool(not counters[STARTED] or (sets_off and not counters[HANDED_OVER]))
+    if afresh:
         counters[STARTED] = 1
         counters[HANDED_OVER] = not rules.handover_samples
         for i in range(len(memory.start)):
-            for estimator in range(4):
+            for estimator in range(3):
                 memory.theta[estimator, i] = memory.start[i]
             for j in range(i + 1, len(memory.start)):
-                memory.factors[0, i, j] = memory.factors[1, i, j] = 0.0
-            memory.factors[0, i, i] = (rules.rest_floor * memory.peaks[i]) ** 2
-            memory.factors[1, i, i] = (rules.long_floor * memory.peaks[i]) ** 2
-    if sets_off:
+                memory.factor[i, j] = 0.0
+            memory.factor[i, i] = (rules.rest_floor * memory.peaks[i]) ** 2
+    if sets_off or afresh:
         counters[UNTIL_HANDOVER] = rules.handover_samples
     counters[WAS_MOVING] = moves
+    return afresh
 
 
 @_helper
@@ -162,10 +159,8 @@ def _update_lms_and_projection(
 
 
 @_helper
-def _update_rls(
-    memory: Memory, which: int, phi: Floats, error: float, forgetting: float, floor: float
-) -> None:
-    factor, theta = memory.factors[which], memory.theta[which * _LONG_RLS]
+def _update_rls(memory: Memory, phi: Floats, error: float, forgetting: float, floor: float) -> None:
+    factor, theta = memory.factor, memory.theta[_RLS]
     residuals, gains, terms = memory.residuals, memory.gains, len(phi)
     weight = 1.0
     for j in range(terms):

@@ -9,11 +9,11 @@ from mrdamper.errors import InputError
 from mrdamper.models.damper import DamperModel, FittedRange, Interval
 from mrdamper.models.scales import centre_of_motion_mm
 from mrdamper.records.record import DriveUnit, Record
+from mrdamper.recursive.factors import moments
 from mrdamper.recursive.front_end import FrontEnd
 from mrdamper.recursive.physical import PhysicalRegressor, as_physical, physical_regressor_of
 from mrdamper.recursive.physical_terms import COEFFICIENTS, POSITION_TERM, VELOCITY_TERM
 from mrdamper.recursive.regressor import Regressor
-from mrdamper.recursive.report import raw_theta
 from mrdamper.recursive.settings import EstimatorSettings
 from mrdamper_core import state as at
 from mrdamper_core.coil_level import LEVEL_BITS
@@ -21,6 +21,9 @@ from mrdamper_core.coil_level import LEVEL_BITS
 #: A drive that stays within this share of its highest value is a steady one, with noise.
 _STEADY_SHARE = 0.05
 _FEWEST_SAMPLES = 100
+#: Keeps θ small in directions that the motion did not excite.
+_RIDGE = 3e-3
+_POOR_SHARE = 0.3
 
 
 def drive_varies(low: float, high: float) -> bool:
@@ -37,14 +40,14 @@ def model_from_theta(theta: Floats, regressor: Regressor, record: Record) -> Dam
 def model_from_state(
     state: Int32s, settings: EstimatorSettings, front: FrontEnd, drive_unit: DriveUnit | None
 ) -> DamperModel:
-    """The model in the board's long memory, which learns only while the damper moves."""
+    """The model in the board's long memory: least squares over all the motion since a reset."""
     regressor = physical_regressor_of(state, settings, front)
     if state[at.LONG_SAMPLES] < _FEWEST_SAMPLES or not state[at.STARTED]:
         raise InputError(
             "The board has not seen enough motion to have a model. Move the damper through a few "
             "cycles first."
         )
-    theta = raw_theta(state[at.REPORT :], at.LONG_RLS, len(regressor.names))
+    theta, missed_share = _solve(moments(state))
     x_offset_mm, force_offset_n = regressor.offsets
     units = regressor.units_per_raw
 
@@ -63,7 +66,20 @@ def model_from_state(
     )
     theta = theta * regressor.theta_per_raw
     model = _model(theta, regressor, centre_mm, fitted, drive_unit, "learnt on the board")
-    return replace(model, warnings=tuple(_doubts(state, regressor)))
+    return replace(model, warnings=tuple(_doubts(state, regressor, missed_share)))
+
+
+def _solve(sums: Floats) -> tuple[Floats, float]:
+    """θ in raw units, and its error as a share of the force's spread. The first term is constant."""
+    means = sums[0, 1:] / sums[0, 0]
+    centred = sums[1:, 1:] - np.outer(means, sums[0, 1:])
+    spreads = np.sqrt(np.maximum(np.diag(centred), 1e-12 * sums[0, 0] ** 0.5))
+    correlations = centred / np.outer(spreads, spreads)
+    normal, with_force = correlations[:-1, :-1], correlations[:-1, -1]
+    shares = np.linalg.solve(normal + _RIDGE**2 * np.eye(len(normal)), with_force)
+    missed = 1 - 2 * shares @ with_force + shares @ normal @ shares
+    theta = shares * spreads[-1] / spreads[:-1]
+    return np.append(means[-1] - theta @ means[:-1], theta), float(np.sqrt(max(missed, 0)))
 
 
 def _model(
@@ -91,8 +107,14 @@ def _model(
     return model
 
 
-def _doubts(state: Int32s, regressor: PhysicalRegressor) -> list[str]:
+def _doubts(state: Int32s, regressor: PhysicalRegressor, missed_share: float) -> list[str]:
     doubts = []
+    if not missed_share < _POOR_SHARE:
+        doubts.append(
+            f"The model misses the force that it was learnt from by {missed_share:.0%} of its "
+            "spread. If the drive changed, give the board that channel; else reset the estimators "
+            "and run again, with constants from --constants-from."
+        )
     if state[at.LONG_SAMPLES] < regressor.front.rate_hz:
         doubts.append("The model was learnt from less than a second of motion. Run for longer.")
     share = state[at.SEEN_COIL + 1] / 2**LEVEL_BITS if regressor.constants.uses_drive else 0.0

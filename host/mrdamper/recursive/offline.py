@@ -28,15 +28,13 @@ class EstimatorRun:
     """One-step predictions, NaN where the regressor's history is filling, and θ in mm, s and N.
 
     `theta_history` has a row for each of `history_samples`, as θ was after that sample.
-    `long_theta` is that of the long memory, which only the physical regressor has. `state` is the
-    board's words at the end, in fixed point.
+    `state` is the board's words at the end, in fixed point.
     """
 
     regressor: Regressor
     predicted_n: dict[str, Floats]
     theta_history: dict[str, Floats]
     history_samples: Int32s
-    long_theta: Floats
     state: Int32s | None
     saturations: int
     warnings: tuple[str, ...]
@@ -87,9 +85,8 @@ def run_estimators(
     return EstimatorRun(
         regressor=regressor,
         predicted_n=dict(zip(METHODS, predicted.T, strict=True)),
-        theta_history=dict(zip(METHODS, theta, strict=False)),
+        theta_history=dict(zip(METHODS, theta, strict=True)),
         history_samples=np.array(ends, dtype=np.int32),
-        long_theta=theta[at.LONG_RLS, -1],
         state=runner.state,
         saturations=runner.saturations,
         warnings=_warnings(record, runner.saturations),
@@ -160,7 +157,6 @@ class _FloatRunner:
             patches.HANDOVER_SAMPLES,
             regressor.floor_bits,
             regressor.rest_floor_bits,
-            regressor.long_memory,
         )
         self.raw_theta = self._estimators.theta_of
 

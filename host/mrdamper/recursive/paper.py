@@ -20,7 +20,6 @@ class PaperRegressor(Regressor):
     theta_bits = 18  # The displacements' coefficients cancel, and reach hundreds.
     floor_bits = 11
     rest_floor_bits = 4
-    long_memory = False
 
     _history = np.zeros((2, PAPER_LAGS))
 

@@ -20,9 +20,6 @@ Patch = list[tuple[int, list[int]]]
 HANDOVER_SAMPLES = 100
 #: A warm start weighs about as much as one sample at full scale in each direction.
 WARM_FLOOR_BITS = 0
-#: The memory from which a model is saved: 131 s of motion at 500 Hz.
-LONG_FORGETTING = 1 - 2.0**-16
-LONG_FLOOR_BITS = 9
 
 RESET: Patch = [(at.REQUESTS, [at.RESET])]
 GAP: Patch = [(at.HISTORY_SAMPLES, [0])]
@@ -45,14 +42,11 @@ def configure(
         (at.REGRESSOR, [regressor.code, len(regressor.names), regressor.theta_bits]),
         (at.DISPLACEMENT_OFFSET, list(regressor.offset_counts)),
         (at.MOTION_COUNTS, [regressor.motion_counts, regressor.rest_samples, HANDOVER_SAMPLES]),
-        (at.LONG_MEMORY, [int(regressor.long_memory)]),
-        (at.FACTOR + at.FLOOR_BITS, [regressor.floor_bits, regressor.rest_floor_bits]),
-        (at.LONG_FACTOR + at.FLOOR_BITS, [LONG_FLOOR_BITS] * 2),
+        (at.FLOOR_BITS, [regressor.floor_bits, regressor.rest_floor_bits]),
         *smallest_ranges(regressor.smallest_peaks, regressor.smallest_force_peak),
         *start_theta(regressor.start_theta),
         *([(at.SHARPNESS, regressor.constant_words)] if regressor.constant_words else []),
         *gains(settings),
-        _forgetting(at.LONG_FACTOR, LONG_FORGETTING),
         *RESET,
     ]
 
@@ -63,7 +57,7 @@ def warm_start(theta: ArrayLike, settings: EstimatorSettings, front: FrontEnd) -
     return [
         *start_theta(checked_theta(theta, len(regressor.names)) / regressor.theta_per_raw),
         (at.HANDOVER_SAMPLES, [0]),
-        (at.FACTOR + at.REST_FLOOR_BITS, [WARM_FLOOR_BITS]),
+        (at.REST_FLOOR_BITS, [WARM_FLOOR_BITS]),
         *RESET,
     ]
 
@@ -77,9 +71,10 @@ def checked_theta(theta: ArrayLike, terms: int) -> Floats:
 
 def gains(settings: EstimatorSettings) -> Patch:
     values = settings.lms_gain, settings.projection_gain, settings.projection_alpha
+    shift = input_shift(settings.forgetting_factor)
     return [
         (at.LMS_GAIN, [round(value * 2**14) for value in values]),
-        _forgetting(at.FACTOR, settings.forgetting_factor),
+        (at.FORGETTING, [round((1 - settings.forgetting_factor) * 2 ** (16 + 2 * shift)), shift]),
     ]
 
 
@@ -102,11 +97,6 @@ def input_shift(forgetting: float) -> int:
     """Enough that the factor's sums are those of at most 128 samples at full scale."""
     memory = 1 / max(1 - forgetting, 2.0**-19)
     return max(math.ceil(math.log2(memory / 128) / 2), 0)
-
-
-def _forgetting(factor: int, forgetting: float) -> tuple[int, list[int]]:
-    shift = input_shift(forgetting)
-    return factor + at.FORGETTING, [round((1 - forgetting) * 2 ** (16 + 2 * shift)), shift]
 
 
 def apply(patch: Sequence[tuple[int, Sequence[int]]], state: Int32s | MutableSequence[int]) -> None:

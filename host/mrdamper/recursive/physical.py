@@ -39,7 +39,6 @@ class PhysicalRegressor(Regressor):
     theta_bits = 20
     floor_bits = 6
     rest_floor_bits = 2
-    long_memory = True
 
     def __init__(self, settings: EstimatorSettings, front: FrontEnd) -> None:
         super().__init__(settings, front)

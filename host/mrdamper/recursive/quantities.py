@@ -20,7 +20,7 @@ from mrdamper.recursive.report import raw_theta
 from mrdamper.recursive.settings import EstimatorSettings
 from mrdamper_core import state as at
 from mrdamper_core.coil_level import LEVEL_BITS
-from mrdamper_core.evidence import SMOOTHING_BITS
+from mrdamper_core.long_memory import SMOOTHING_BITS
 
 #: Determined: a standard error moves the cycle's force by less than this share of its peak.
 _DETERMINED_SHARE = 0.1
@@ -72,10 +72,10 @@ def live_quantities(
     weight = 1 + settings.forgetting_factor
     knowledge = _Knowledge(
         theta=raw_theta(state[at.REPORT :], at.RLS, terms) * regressor.theta_per_raw,
-        information=weight * factors.information(state, at.FACTOR) * products,
+        information=weight * factors.information(state) * products,
         noise_n=factors.noise_counts(state) * newtons,
         peaks=np.append(raw_peaks[:terms] * np.abs(units), raw_peaks[-1] * newtons),
-        cycle=ReferenceCycle.like(factors.information(state, at.LONG_FACTOR) * products),
+        cycle=ReferenceCycle.like(factors.moments(state)[:-1, :-1] * products),
         level=float(state[at.LEVEL]) / 2**LEVEL_BITS,
         is_current=bool(state[at.FLAGS] & at.MOVING and state[at.HANDED_OVER]),
     )

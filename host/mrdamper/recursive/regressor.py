@@ -24,7 +24,6 @@ class Regressor(ABC):
     theta_bits: int
     floor_bits: int
     rest_floor_bits: int
-    long_memory: bool
 
     def __init__(self, settings: EstimatorSettings, front: FrontEnd) -> None:
         self.settings = settings

@@ -10,14 +10,19 @@ from mrdamper.toolchain.symbols import Function, Sources
 
 
 def expand(
-    function: Function, sources: Sources, *, into: str | None = None, paste: bool = True
+    function: Function,
+    sources: Sources,
+    *,
+    paste: bool = True,
+    kernels: list[Function] | None = None,
 ) -> ast.FunctionDef:
     """A copy of `function` with its constants as literals and, in native code, no helper calls.
 
-    It is bound for the module `into`. Without `paste`, helpers of several lines stay calls.
+    Without `paste`, helpers of several lines stay calls. The kernels that it calls are added to
+    `kernels`, since a pasted helper may bring a name that its new module lacks.
     """
     node = copy.deepcopy(function.node)
-    expander = _Expander(function, sources, into or function.module, paste)
+    expander = _Expander(function, sources, [] if kernels is None else kernels, paste)
     node.body = node.body[1:] if ast.get_docstring(node) and len(node.body) > 1 else node.body
     node.body = expander.expand_block(node.body)
     return node
@@ -38,10 +43,10 @@ def _literal(value: int) -> ast.expr:
 
 class _Expander(ast.NodeTransformer):
     def __init__(
-        self, function: Function, sources: Sources, caller_module: str, paste: bool
+        self, function: Function, sources: Sources, kernels: list[Function], paste: bool
     ) -> None:
         self._pastes = paste
-        self._caller_module = caller_module
+        self._kernels = kernels
         self._function = function
         self._sources = sources
         self._native = function.is_marked("kernel") or function.is_marked("inline")
@@ -91,7 +96,7 @@ class _Expander(ast.NodeTransformer):
         returns = [it for it in ast.walk(helper) if isinstance(it, ast.Return)]
         if returns not in ([], helper.body[-1:]):
             raise self._error(call, f"only the last line of {helper.name}() may return")
-        # Names with "__" are those of helpers pasted into this one, and may share their stack slots.
+        # Names with "__" belong to helpers pasted into this one, and may share their stack slots.
         assigned = {name for name in _assigned_names(helper) if "__" not in name}
         values: dict[str, ast.expr] = {
             name: ast.Name(f"{helper.name}__{name}") for name in assigned
@@ -117,7 +122,7 @@ class _Expander(ast.NodeTransformer):
         return found if isinstance(found, Function) and is_helper and self._native else None
 
     def _expanded(self, helper: Function) -> ast.FunctionDef:
-        return expand(helper, self._sources, into=self._caller_module, paste=self._pastes)
+        return expand(helper, self._sources, paste=self._pastes, kernels=self._kernels)
 
     def _mark_kernel_call(self, call: ast.Call) -> ast.AST:
         """One kernel sees another's result as an object, until it is cast."""
@@ -125,8 +130,7 @@ class _Expander(ast.NodeTransformer):
         self.generic_visit(call)
         if not (self._native and isinstance(found, Function) and found.is_marked("kernel")):
             return call
-        if self._pastes and self._function.module != self._caller_module:
-            raise self._error(call, "a helper that calls a kernel cannot leave its module")
+        self._kernels.append(found)
         returns_int = found.node.returns is not None and ast.unparse(found.node.returns) == "int"
         return ast.Call(ast.Name("int", ast.Load()), [call], []) if returns_int else call
 

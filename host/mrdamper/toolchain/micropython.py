@@ -4,6 +4,7 @@ import ast
 import copy
 import hashlib
 import importlib.metadata
+import json
 import subprocess
 import tempfile
 from collections.abc import Iterable
@@ -14,6 +15,7 @@ import mpy_cross
 from mrdamper.errors import RunError
 from mrdamper.files import cache_folder, replacing
 from mrdamper.toolchain.inliner import expand
+from mrdamper.toolchain.registers import lend_register
 from mrdamper.toolchain.symbols import Function, Sources
 
 FIRMWARE = ("mrdamper_core", "mrdamper_board")
@@ -25,11 +27,17 @@ _HOST_ONLY_MODULES = {"__future__", "typing", "collections.abc", "mrdamper_core.
 def translate(architecture: str | None, packages: Iterable[str] = FIRMWARE) -> dict[str, str]:
     """MicroPython source by relative path, for an mpy-cross `-march`, or for bytecode if None."""
     sources = Sources(packages)
-    return {
-        path: _translate_module(module, sources, architecture)
-        for module, path in sources.paths.items()
-        if module not in _HOST_ONLY_MODULES
-    }
+    recipe = [architecture, sources.texts, Sources([__package__]).texts]
+    cached = cache_folder("translated") / hashlib.sha256(repr(recipe).encode()).hexdigest()
+    if not cached.exists():
+        translated = {
+            path: _translate_module(module, sources, architecture)
+            for module, path in sources.paths.items()
+            if module not in _HOST_ONLY_MODULES
+        }
+        with replacing(cached) as scratch:
+            scratch.write_text(json.dumps(translated), encoding="utf-8")
+    return dict(json.loads(cached.read_bytes()))
 
 
 def build(architecture: str | None, packages: Iterable[str] = FIRMWARE) -> dict[str, bytes]:
@@ -58,9 +66,22 @@ def compile_source(path: str, source: str, architecture: str | None) -> bytes:
 
 
 def _translate_module(module: str, sources: Sources, architecture: str | None) -> str:
-    tree = _ForMicroPython(module, sources, architecture).visit(sources.parse(module))
+    translator = _ForMicroPython(module, sources, architecture)
+    tree = translator.visit(sources.parse(module))
+    _import_kernels(tree, module, sources, translator.kernels)
     _drop_unused_imports(tree, module, sources)
     return ast.unparse(ast.fix_missing_locations(tree)) + "\n"
+
+
+def _import_kernels(
+    tree: ast.Module, module: str, sources: Sources, called: list[Function]
+) -> None:
+    for origin, name in sorted({(it.module, it.node.name) for it in called}):
+        known = sources.resolve(module, ast.Name(name))
+        if known is None:
+            tree.body.insert(0, ast.ImportFrom(origin, [ast.alias(name)], 0))
+        elif not isinstance(known, Function) or known.module != origin:
+            raise SyntaxError(f"{sources.paths[module]}: {name} hides a kernel of {origin}")
 
 
 def _drop_unused_imports(tree: ast.Module, module: str, sources: Sources) -> None:
@@ -80,6 +101,7 @@ class _ForMicroPython(ast.NodeTransformer):
         self._module = module
         self._sources = sources
         self._architecture = architecture
+        self.kernels: list[Function] = []
 
     def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.stmt:
         return ast.Pass() if node.module in _HOST_ONLY_MODULES else node
@@ -93,7 +115,7 @@ class _ForMicroPython(ast.NodeTransformer):
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.FunctionDef:
         function = Function(self._module, node)
-        node = expand(function, self._sources)
+        node = expand(function, self._sources, kernels=self.kernels)
         self.generic_visit(node)
         marks = ("kernel", "inline")
         node.decorator_list = [it for it in node.decorator_list if ast.unparse(it) not in marks]
@@ -116,6 +138,7 @@ class _ForMicroPython(ast.NodeTransformer):
             node.returns = None
         node.decorator_list.append(ast.Attribute(ast.Name("micropython"), "viper"))
         _ViperLoads(word_pointers if self._architecture == "x64" else set()).visit(node)
+        lend_register(node)
         return node
 
 

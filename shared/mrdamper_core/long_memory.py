@@ -1,0 +1,126 @@
+"""All the motion since the last reset, as the sums from which least squares gives a model.
+
+RLS must forget, to follow a damper that changes, so it holds little once the shaker has wound down.
+These sums forget nothing and take nothing in at rest. They cost a fifth of a second RLS, because
+the host solves them only when it saves a model.
+
+MOMENTS holds Σ uᵢ uⱼ for i ≤ j, row by row. The u are the terms and then the force, in Q14 of the
+widest range that each has had. A sum takes two words: its low 28 bits, and the rest.
+"""
+
+from mrdamper_core import state as at
+from mrdamper_core.arithmetic import ONE, exceeds, magnitude, shifted
+from mrdamper_core.native import Words, inline, kernel
+from mrdamper_core.physical_regressor import POSITION, VELOCITY
+from mrdamper_core.ranging import SCALED_BITS
+from mrdamper_core.theta import prediction_error
+
+MOMENT_BITS = 14
+LOW_BITS = 28
+#: A damper's residuals are correlated, so what misleads θ is their slow part, over 2**bits samples.
+SMOOTHING_BITS = 4
+AVERAGING_BITS = 7
+_LARGEST_ERROR_BITS = 22
+
+
+@kernel
+def remember(state: Words) -> None:
+    """Call for each sample of motion. The sums are full after 2**29 of them."""
+    _note_error(state)
+    if not state[at.LONG_SAMPLES] >> 29:
+        _note_extremes(state)
+        _take_columns(state)
+        _add_products(state)
+        state[at.LONG_SAMPLES] += 1
+
+
+@inline
+def forget_all(state: Words) -> None:
+    state[at.LONG_SAMPLES] = 0
+    words = (state[at.TERMS] + 1) * (state[at.TERMS] + 2)
+    while words:
+        words -= 1
+        state[at.MOMENTS + words] = 0
+
+
+@inline
+def _take_columns(state: Words) -> None:
+    """Leave the u in RESIDUALS, which RLS has finished with."""
+    column = state[at.TERMS] + 1
+    source = at.FORCE_COLUMN
+    while column:
+        column -= 1
+        wider = state[at.RANGES + source] - state[at.MOMENT_RANGES + column]
+        if wider > 0 or not state[at.LONG_SAMPLES]:
+            if state[at.LONG_SAMPLES]:
+                _widen_column(state, column, wider)
+            state[at.MOMENT_RANGES + column] = state[at.RANGES + source]
+            wider = 0
+        u = shifted(state[at.SCALED + source], wider + MOMENT_BITS - SCALED_BITS)
+        state[at.RESIDUALS + column] = u
+        source = column - 1
+
+
+@inline
+def _add_products(state: Words) -> None:
+    word = at.MOMENTS
+    length = state[at.TERMS] + 1
+    row = at.RESIDUALS
+    while length:
+        u = state[row]
+        count = length
+        while count:
+            count -= 1
+            low = state[row + count] * u + state[(count << 1) + word]
+            if low >> LOW_BITS:
+                state[(count << 1) + word + 1] += low >> LOW_BITS
+                low &= ONE - 1
+            state[(count << 1) + word] = low
+        word += length << 1
+        length -= 1
+        row += 1
+
+
+@inline
+def _widen_column(state: Words, column: int, bits: int) -> None:
+    """Shift each sum that has this column in it. Its own square is met twice."""
+    if bits > LOW_BITS:
+        bits = LOW_BITS
+    word = at.MOMENTS + (column << 1)
+    for met in range(state[at.TERMS] + 2):
+        high = state[word + 1]
+        state[word] = (state[word] >> bits) + ((high & (1 << bits) - 1) << LOW_BITS - bits)
+        state[word + 1] = high >> bits
+        if met < column:
+            word += state[at.TERMS] - met << 1
+        elif met > column:
+            word += 2
+
+
+@inline
+def _note_error(state: Words) -> None:
+    """Both words are sums in force counts: 2**bits times the mean that they stand for."""
+    error = (prediction_error(state, at.RLS) + 8) >> at.PREDICTION_BITS
+    if exceeds(error, _LARGEST_ERROR_BITS):
+        error = (error >> 31 | 1) << _LARGEST_ERROR_BITS
+    slow = state[at.SLOW_ERROR]
+    slow += error - ((slow + 8) >> SMOOTHING_BITS)
+    state[at.SLOW_ERROR] = slow
+    size = (magnitude(slow) + 8) >> SMOOTHING_BITS
+    state[at.SLOW_ERROR_SIZE] += size - ((state[at.SLOW_ERROR_SIZE] + 64) >> AVERAGING_BITS)
+
+
+@inline
+def _include(state: Words, pair: int, value: int) -> None:
+    if value < state[pair] or not state[at.LONG_SAMPLES]:
+        state[pair] = value
+    if value > state[pair + 1] or not state[at.LONG_SAMPLES]:
+        state[pair + 1] = value
+
+
+@inline
+def _note_extremes(state: Words) -> None:
+    _include(state, at.SEEN_POSITION, state[POSITION])
+    _include(state, at.SEEN_VELOCITY, state[VELOCITY])
+    _include(state, at.SEEN_FORCE, state[at.RAW + at.FORCE_COLUMN])
+    _include(state, at.SEEN_COIL, state[at.COIL])
