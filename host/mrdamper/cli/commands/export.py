@@ -1,0 +1,56 @@
+"""mrdamper export"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mrdamper.cli import output
+from mrdamper.cli.flags import Json
+
+
+def command(
+    model: Annotated[Path, typer.Argument(metavar="MODEL.json", help="From fit --out.")],
+    format: Annotated[
+        str, typer.Option("--format", metavar="FORMAT", help="c, matlab, opensees or fmu.")
+    ],
+    out: Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write into.")],
+    name: Annotated[
+        str, typer.Option("--name", metavar="NAME", help="Of the function, and of its files.")
+    ] = "mr_damper",
+    drive_level: Annotated[
+        str | None, typer.Option(metavar="LEVEL", help="For OpenSees: the drive, such as 0.5A.")
+    ] = None,
+    damper_only: Annotated[
+        bool,
+        typer.Option("--damper-only", help="Leave out the sensors' zeros, moving mass and delay."),
+    ] = False,
+    platforms: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--platform", metavar="P", help="For an FMU: win64 or linux64. Give it once for each."
+        ),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Hand a model to C, MATLAB, OpenSees, Simulink or Modelica."""
+    from mrdamper.export.export import export_model
+    from mrdamper.models.model_file import load_model
+
+    damper = load_model(model)
+    done = export_model(
+        damper,
+        out,
+        format,
+        name=name,
+        drive_level=drive_level,
+        damper_only=damper_only,
+        platforms=platforms or (),
+    )
+    output.finish(
+        {"model": damper.name, "format": format, "files": done.files},
+        f"Wrote the {damper.name} model:",
+        *(f"  {path}" for path in done.files),
+        warnings=done.warnings,
+        as_json=as_json,
+    )

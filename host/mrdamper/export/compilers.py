@@ -1,0 +1,72 @@
+"""Builds an FMU's shared libraries, with the system's C compiler or with Zig's from PyPI."""
+
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from mrdamper.errors import InputError, RunError
+
+_SUFFIXES = {"linux64": "so", "win64": "dll", "darwin64": "dylib"}
+# So old a glibc keeps the library loadable on the systems that laboratories still run.
+_ZIG_TARGETS = {"linux64": "x86_64-linux-gnu.2.17", "win64": "x86_64-windows-gnu"}
+_INSTALL_ZIG = 'pip install "mrdamper[fmu]"'
+
+
+def this_platform() -> str:
+    """This machine, as FMI 2.0 names it."""
+    return {"win32": "win64", "darwin": "darwin64"}.get(sys.platform, "linux64")
+
+
+def compile_libraries(
+    name: str, sources: Mapping[str, str], platforms: Sequence[str]
+) -> tuple[dict[str, bytes], tuple[str, ...]]:
+    """Libraries by their path in the FMU, and warnings. No `platforms` means this machine."""
+    if not platforms and not _compiler(this_platform()):
+        return {}, (
+            "No C compiler was found, so the FMU holds sources only, which not every tool can "
+            f"build. Run {_INSTALL_ZIG} and export again.",
+        )
+    libraries = {}
+    for platform in dict.fromkeys(platforms or [this_platform()]):
+        compiler = _compiler(platform)
+        if not compiler:
+            raise InputError(f"No C compiler for {platform} was found. Run {_INSTALL_ZIG}.")
+        file = f"{name}.{_SUFFIXES[platform]}"
+        libraries[f"binaries/{platform}/{file}"] = _compile(compiler, sources, file)
+    return libraries, ()
+
+
+def _compiler(platform: str) -> list[str] | None:
+    native = platform == this_platform()
+    if not native and platform not in _ZIG_TARGETS:
+        known = ", ".join(dict.fromkeys([*_ZIG_TARGETS, this_platform()]))
+        raise InputError(f"An FMU cannot be built for {platform!r} here. Choose from: {known}.")
+    names = filter(None, [os.environ.get("CC"), "cc", "gcc", "clang"])
+    if native and (found := next(filter(None, map(shutil.which, names)), None)):
+        return [found]
+    if not importlib.util.find_spec("ziglang"):
+        return None
+    target = ["-target", _ZIG_TARGETS[platform]] if platform in _ZIG_TARGETS else []
+    return [sys.executable, "-m", "ziglang", "cc", "-s", *target]
+
+
+def _compile(compiler: list[str], sources: Mapping[str, str], file: str) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        for name, text in sources.items():
+            Path(folder, name).write_text(text, encoding="utf-8")
+        flags = ["-std=c99", "-O2", "-shared", "-fPIC", "-fvisibility=hidden", "-o", file]
+        command = [*compiler, *flags, *(name for name in sources if name.endswith(".c")), "-lm"]
+        done = subprocess.run(
+            command, cwd=folder, capture_output=True, encoding="utf-8", errors="replace"
+        )
+        if done.returncode:
+            raise RunError(
+                f"{compiler[0]} could not build the FMU: {done.stderr.strip()[-1000:]}\n"
+                "Set CC to a C99 compiler that takes gcc's flags."
+            )
+        return Path(folder, file).read_bytes()

@@ -1,0 +1,63 @@
+"""Test vectors: a motion that crosses the model's whole range, and the force that it gives."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mrdamper.arrays import Floats
+from mrdamper.models.damper import DamperModel, FittedRange
+from mrdamper.models.prediction import predict
+from mrdamper.records.record import Record
+
+_SAMPLES = 1000
+_FEWEST_SAMPLES_IN_A_CYCLE = 40
+#: Shares of the drive's range, held in turn, so that the coil both rises and falls.
+_DRIVE_STEPS = (0.0, 1.0, 0.3, 0.7, 0.0)
+
+
+def make_vectors(model: DamperModel, drive_level: float | None) -> tuple[Record, tuple[str, ...]]:
+    """The vectors, and `predict`'s warnings about them. The drive steps unless it is given."""
+    fitted = model.fitted_range or _usual_range(model)
+    rate_hz = fitted.rate_hz[0]
+    low, high = fitted.drive or (0.0, 0.0)
+    drive = low + (high - low) * np.repeat(_DRIVE_STEPS, _SAMPLES // len(_DRIVE_STEPS))
+    motion = Record(
+        rate_hz=rate_hz,
+        displacement_mm=model.reference_position_mm + _position_mm(fitted, rate_hz),
+        force_n=np.full(_SAMPLES, np.nan),
+        drive=drive if drive_level is None else np.full(_SAMPLES, drive_level),
+        drive_unit=model.drive_unit or "V",
+        origin="the test vectors",
+    )
+    driven = fitted.drive is not None or drive_level is not None
+    prediction = predict(model, motion if driven else replace(motion, drive=None))
+    return replace(motion, force_n=prediction.predicted_n), prediction.warnings
+
+
+def _usual_range(model: DamperModel) -> FittedRange:
+    """For a model that was typed in from a paper."""
+    return FittedRange(
+        position_mm=(-10.0, 10.0),
+        velocity_mm_s=(-150.0, 150.0),
+        force_n=(0.0, 0.0),
+        rate_hz=(500.0, 500.0),
+        drive=(0.0, model.parameters.get("full_drive", 1.0)) if model.needs_drive else None,
+    )
+
+
+def _position_mm(fitted: FittedRange, rate_hz: float) -> Floats:
+    """A sine that grows from rest, with a ripple that adds small loops to the large ones."""
+    low_mm, high_mm = fitted.position_mm
+    reach_mm = (high_mm - low_mm) / 2
+    speed_mm_s = min(map(abs, fitted.velocity_mm_s))
+    # Radians a sample: as the fitted speed allows, but for at least three cycles.
+    turn = np.clip(
+        0.6 * speed_mm_s / (max(reach_mm, 1e-9) * rate_hz),
+        6 * np.pi / _SAMPLES,
+        2 * np.pi / _FEWEST_SAMPLES_IN_A_CYCLE,
+    )
+    reach_mm = min(reach_mm, 0.6 * speed_mm_s / (turn * rate_hz))
+    phase = turn * np.arange(_SAMPLES)
+    growth = np.tanh(phase / np.pi) ** 2
+    wave = growth * (0.8 * np.sin(phase) + 0.2 * np.sin(3.7 * phase))
+    return np.asarray((low_mm + high_mm) / 2 + reach_mm * wave)

@@ -1,0 +1,95 @@
+"""A damper for every model, a measured record for it, and ways to run what is exported."""
+
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+
+from mrdamper.models.damper import DamperModel, FittedRange
+from mrdamper.models.prediction import predict
+from mrdamper.models.registry import find_model
+from mrdamper.records.read import read_record
+from tests.needs import need
+
+STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Werror"]
+# Near a fit to Dyke's damper. No term is zero, so that a slip in any of them shows.
+BY_NAME = {
+    "yield_force": 150.0,
+    "yield_force_gain": 700.0,
+    "series_damping": 60.0,
+    "series_stiffness": 4000.0,
+    "sigma": 1.7,
+    "n": 1.6,
+    "full_drive": 2.25,
+    "drive_exponent": 1.3,
+    "rise_time": 1 / 176,
+    "fall_time": 1 / 55,
+    "delay": 0.0007,
+    "play": 0.05,
+}
+BY_UNIT = {
+    "1": 0.4,
+    "N": 80.0,
+    "mm": 0.5,
+    "s": 0.004,
+    "1/mm": 3.0,
+    "mm/s": 20.0,
+    "N/mm": 4.0,
+    "N s/mm": 2.0,
+    "kg": 0.8,
+}
+
+
+def damper(name, **changes):
+    parameters = {
+        parameter.name: BY_NAME.get(parameter.name) or BY_UNIT[parameter.unit] * (1 + place / 20)
+        for place, parameter in enumerate(find_model(name).parameters)
+    }
+    fitted = FittedRange(
+        position_mm=(-8.0, 9.0),
+        velocity_mm_s=(-300.0, 280.0),
+        force_n=(-1900.0, 1800.0),
+        rate_hz=(500.0, 500.0),
+        drive=(0.0, 2.26),
+    )
+    model = DamperModel(
+        name=name,
+        parameters=parameters,
+        reference_position_mm=-1.5,
+        force_offset_n=-70.0,
+        drive_unit="V",
+        fitted_range=fitted,
+    )
+    return replace(model, **changes)
+
+
+def measured(data, samples=None):
+    """Dyke's random motion under a switching voltage."""
+    record = read_record(data / "clean/dyke-random.csv")
+    return record if samples is None else record.cut(1000, 1000 + samples)
+
+
+def write_vectors(path, model, record):
+    """A record with `predict`'s force, laid out as test vectors are. Returns that force."""
+    force_n = predict(model, record).predicted_n
+    columns = record.time_s, record.displacement_mm, record.velocity_mm_s, record.drive, force_n
+    np.savetxt(path, np.column_stack(columns), delimiter=",", header="t,x,v,u,f")
+    return force_n
+
+
+def run(folder, program, *arguments, check=True, **options):
+    program = sys.executable if program == "python" else program
+    need(shutil.which(program), program)
+    command = [str(part) for part in (program, *arguments)]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, **options)
+    assert not (check and done.returncode), done.stdout + done.stderr
+    return done
+
+
+def shares_of_peak(report):
+    """The worst error in each line that a check printed."""
+    found = re.findall(r"passed: \d+ samples, worst error (\S+) N, peak force (\S+) N", report)
+    return [float(worst) / float(peak) for worst, peak in found]
