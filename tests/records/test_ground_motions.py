@@ -57,7 +57,7 @@ def test_the_acceleration_is_picked_by_its_unit(tmp_path):
 
 def test_a_velocity_history_is_not_an_acceleration(tmp_path):
     titles = ["VELOCITY TIME SERIES IN UNITS OF CM/S", "NPTS= 203, DT= .01 SEC"]
-    with pytest.raises(InputError, match="not an acceleration"):
+    with pytest.raises(InputError, match="which is no acceleration"):
         read_ground_motion(write(tmp_path, titles, wrapped(SHAKING_G, 5)))
 
 

@@ -78,7 +78,8 @@ def choose_columns(table: Table, options: ReadOptions, need_force: bool) -> tupl
     elif DRIVE in flagged:
         raise InputError("--drive and --drive-level both give the drive. Give one of them.")
     temperatures = chooser.find(TEMPERATURE)
-    if TEMPERATURE in flagged or _is_sure(temperatures):
+    lengths = {len(choice.column.values) for choice in (*chooser.chosen.values(), *temperatures)}
+    if TEMPERATURE in flagged or (_is_sure(temperatures) and len(lengths) == 1):
         chooser.take(TEMPERATURE, temperatures, needed=False)
     chosen = {role: chooser.chosen[role] for role in CHANNEL_ROLES if role in chooser.chosen}
     taken = [choice.column for choice in chosen.values()]
@@ -108,7 +109,7 @@ def _take_motion(chooser: _Chooser) -> None:
 
 
 def assemble(table: Table, chosen: Choices, timing: Timing, origin: str) -> Record:
-    if TEMPERATURE in chosen:
+    if TEMPERATURE in chosen and chosen[TEMPERATURE].column not in timing.other_clocks:
         chosen = {**chosen, TEMPERATURE: _filled(chosen[TEMPERATURE])}
     timebase, series = align(timing, list(chosen.values()))
     channels = dict(zip(chosen, series, strict=True))

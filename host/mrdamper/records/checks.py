@@ -6,6 +6,7 @@ import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.records.clipping import find_clipping
+from mrdamper.records.glitches import find_held_values, find_spikes
 from mrdamper.records.record import Record
 
 _SMALLEST_STROKE_MM = 0.05
@@ -27,13 +28,15 @@ class Remedies:
 def check_record(record: Record, remedies: Remedies | None = None) -> tuple[str, ...]:
     found = [_gaps(record)]
     pieces = _pieces(record)
-    if problem := _too_little_motion(record, pieces):
+    if spikes := find_spikes(record):
+        found += spikes  # One wild value would mislead every check below.
+    elif problem := _too_little_motion(record, pieces):
         found.append(problem)
     elif record.has_force and np.ptp(record.force_n) == 0:
         found.append("the force never changes. Check the load cell, and the column in --force.")
     elif record.has_force:
         found.append(_wrong_way(pieces, remedies or Remedies()) or _implausible_stroke(record))
-        found += find_clipping(record)
+        found += find_clipping(record) + find_held_values(record)
     return tuple(f"{record.origin}: {warning}" for warning in found if warning)
 
 
@@ -97,7 +100,8 @@ def _is_noise(motion: Floats, force: Floats) -> bool:
         return False
     if np.isnan(force[0]) or np.ptp(force) == 0:
         return bool(np.ptp(motion) < 10 * _SMALLEST_STROKE_MM)
-    lagged = np.corrcoef([force[2:-1], motion[3:], motion[2:-1], motion[1:-2], motion[:-3]])
+    rows = [force[2:-1], motion[3:], motion[2:-1], motion[1:-2], motion[:-3]]
+    lagged = np.atleast_2d(np.corrcoef(rows))
     return bool(np.abs(lagged[0, 1:]).max() < max(0.2, 4 / np.sqrt(len(motion))))
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from mrdamper.records.units import common_unit
 
+_FIRST_IDEOGRAPH = "一"
+
 
 @dataclass(frozen=True)
 class Role:
@@ -21,7 +23,9 @@ class Role:
     symbols: tuple[str, ...]
 
     def is_spelled_in(self, heading: str) -> bool:
-        return any(word.startswith(self.stems) for word in words(heading))
+        # Chinese, Japanese and Korean join words with no space: 阻尼力 is damping force.
+        joined = tuple(stem for stem in self.stems if stem >= _FIRST_IDEOGRAPH)
+        return any(word.startswith(self.stems) or word.endswith(joined) for word in words(heading))
 
     def is_named_by(self, heading: str) -> bool:
         last_part = heading.rsplit(".", 1)[-1]
@@ -36,7 +40,7 @@ TIME = _role(
     "time",
     "s",
     "s, ms or min",
-    "time elapsed runtime zeit laufzeit prufzeit tiempo tempo temps czas tijd врем 时间 時間",
+    "time elapsed runtime zeit laufzeit prufzeit tiempo tempo temps czas tijd врем 时间 時間 시간",
     "t tout tt xvalue",
 )
 DISPLACEMENT = _role(
@@ -44,7 +48,7 @@ DISPLACEMENT = _role(
     "mm",
     "mm, cm, m or in",
     "disp dist pos stroke travel extension deflection lvdt weg verschiebung desplaz desloc deplac "
-    "spostam curso carrera перемещ 位移 変位",
+    "spostam curso carrera перемещ 位移 変位 변위",
     "x d u y z s",
 )
 VELOCITY = _role(
@@ -58,7 +62,7 @@ FORCE = _role(
     "force",
     "N",
     "N, kN, lbf or kgf",
-    "forc load kraft standardkraft fuerza forza carga charge kracht сил усили 力 载荷 荷重",
+    "forc load kraft standardkraft fuerza forza carga charge kracht сил усили 力 载荷 荷重 하중",
     "f p fd",
 )
 DRIVE = _role(
@@ -90,7 +94,7 @@ def words(heading: str) -> list[str]:
     plain = "".join(
         c for c in unicodedata.normalize("NFKD", spaced) if not unicodedata.combining(c)
     )
-    return re.findall(r"[^\W\d_]+", plain.casefold())
+    return re.findall(r"[^\W\d_]+", unicodedata.normalize("NFC", plain).casefold())
 
 
 def is_measured(heading: str) -> bool:
@@ -101,6 +105,8 @@ def is_measured(heading: str) -> bool:
 def split_heading(heading: str) -> tuple[str, str | None]:
     """`Force [kN]`, `F/kN`, `force_kn` and `Force in kN` as a name and a unit."""
     heading = " ".join(unicodedata.normalize("NFKC", heading).split())
+    if re.search(r"(?: x|[×*/]) ?10+\b|\b10\^", heading):
+        return heading, None  # "Force x10 (N)" may be ten times too large, or too small.
     brackets = list(re.finditer(r"[(\[{<]([^()\[\]{}<>]*)[)\]}>]", heading))
     for found in reversed(brackets):
         if common_unit(found[1]):
@@ -109,7 +115,7 @@ def split_heading(heading: str) -> tuple[str, str | None]:
     if brackets and brackets[-1].end() == len(heading):
         return heading[: brackets[-1].start()].strip() or heading, brackets[-1][1].strip() or None
     for joint in re.finditer(r" in |[ _/,:.-]+|(?<=[a-z])(?=[A-Z]|k[Ng])", heading):
-        name, unit = heading[: joint.start()], heading[joint.end() :]
+        name, unit = heading[: joint.start()], heading[joint.end() :].rstrip("_")
         # Without brackets, "Sensor A" would be in amperes: the name must fit the unit.
         known = common_unit(unit)
         if known and any(known.base in role.bases and role.is_named_by(name) for role in ROLES):

@@ -134,7 +134,7 @@ def _steps_are_rounded(time_s: Floats, starts: Indices, resolution_s: float) -> 
     long = np.count_nonzero(steps > (shortest_s + longest_s) / 2)
     rarer = min(long, len(steps) - long)
     coarse = shortest_s == 0 and long == rarer
-    return coarse or rarer > max(5, len(steps) / 200)
+    return bool(coarse or rarer > max(5, len(steps) / 200))
 
 
 def _mean_step_s(time_s: Floats, edges: Indices) -> float:

@@ -1,8 +1,8 @@
 """Puts a table's channels on an even clock, from its time column, its stated rate or `--rate`."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from mrdamper.records.timebase import Timebase, find_timebase
 
 _SAME_RATE = 0.02
 _EPOCH_S = 1e8
+# Instruments write 9.9e37 for a reading that is out of range.
+_OVERLOAD = 1e30
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Timing:
     column: Choice | None
     rate: StatedRate | None
     rate_is_given: bool = False
+    #: The channels that have a time column of their own, other than `column`.
+    other_clocks: Mapping[Column, Choice] = field(default_factory=dict)
 
     def problem(self, rate_flag: str = "--rate") -> str | None:
         if self.column:
@@ -54,12 +58,47 @@ def choose_timing(
     if spec is None:
         lengths = {len(column.values) for column in taken[:1] or table.columns}
         free = [c for c in table.columns if c not in taken and len(c.values) in lengths]
-        column = max(recognise(table, TIME, free), key=_advances, default=None)
+        clocks = recognise(table, TIME, free)
+        if paired := _paired_timing(table, taken, clocks):
+            return replace(paired, rate=rate, rate_is_given=rate_hz is not None)
+        column = max(clocks, key=_advances, default=None)
     elif spec != NO_COLUMN:
         column = choose_by_flag(table, TIME, spec)
     if column and rate and not column.spelling:
         column = _with_unit_from(rate, column) or (column if spec or not rate_hz else None)
     return Timing(column, rate, rate_hz is not None)
+
+
+def _paired_timing(
+    table: Table, taken: Sequence[Column], clocks: Sequence[Choice]
+) -> Timing | None:
+    """For a table in which each channel follows a time column of its own. The fullest leads."""
+    before = dict(zip(table.columns[1:], table.columns, strict=False))
+    timed = {clock.column: clock for clock in clocks if clock.unit}
+    own = {column: timed[before[column]] for column in taken if before.get(column) in timed}
+    if len(own) < max(len(taken), 2):
+        return None
+    lead = max(own.values(), key=lambda clock: np.isfinite(clock.column.values).sum())
+    others = {
+        column: clock
+        for column, clock in own.items()
+        if not np.array_equal(clock.values(), lead.values(), equal_nan=True)
+    }
+    return Timing(lead, None, other_clocks=others)
+
+
+def _on_one_clock(timing: Timing, channel: Choice) -> Choice:
+    if not (timing.column and (clock := timing.other_clocks.get(channel.column))):
+        return channel
+    known = np.isfinite(clock.values())
+    time_s, values = clock.values()[known], channel.column.values[known]
+    if (np.diff(time_s) <= 0).any():
+        raise InputError(
+            f"{channel.label!r} has times of its own, which stand still or run back. "
+            "Export the channels on one clock."
+        )
+    moved = np.interp(timing.column.values(), time_s, values, left=np.nan, right=np.nan)
+    return replace(channel, column=replace(channel.column, values=moved))
 
 
 def _advances(choice: Choice) -> bool:
@@ -82,8 +121,15 @@ def _with_unit_from(rate: StatedRate, column: Choice) -> Choice | None:
 
 def align(timing: Timing, channels: Sequence[Choice]) -> tuple[Timebase, list[Floats]]:
     """The clock, and each channel on it. A row with a missing value is left out, as a gap."""
-    choices = [*channels, timing.column] if timing.column else list(channels)
+    choices = [_on_one_clock(timing, channel) for channel in channels]
+    choices += [timing.column] if timing.column else []
     series, warnings = _same_length(choices)
+    warnings += [
+        f"{channel.label!r} has times of its own, and was interpolated to the others'. If it is "
+        "the slower, give --resample its rate."
+        for channel in channels
+        if channel.column in timing.other_clocks
+    ]
     holes = np.zeros(0, np.int64)
     rows = None
     if (usable := _usable_rows(choices, series, warnings)) is not None:
@@ -122,7 +168,7 @@ def _same_length(choices: Sequence[Choice]) -> tuple[list[Floats], list[str]]:
 def _usable_rows(
     choices: Sequence[Choice], series: Sequence[Floats], warnings: list[str]
 ) -> Mask | None:
-    finite = [np.isfinite(values) for values in series]
+    finite = [(values < _OVERLOAD) & (values > -_OVERLOAD) for values in series]
     if all(mask.all() for mask in finite):
         return None
     usable: Mask = np.logical_and.reduce(finite)
@@ -135,7 +181,7 @@ def _usable_rows(
     if len(spoiled) > usable.sum():
         raise InputError(
             f"{len(spoiled)} of {len(usable)} rows have {cause}. Fill that column, or give "
-            f"--{choices[worst].role.name} another."
+            f"--{choices[worst].role.name} another column, or {NO_COLUMN} if it is not needed."
         )
     if len(spoiled):
         warnings.append(
@@ -157,6 +203,10 @@ def _from_times(
 ) -> tuple[Timebase, list[Floats]]:
     assert timing.column
     warnings = []
+    if padding := _padding(series):
+        series = [values[:-padding] for values in series]
+        holes = holes[holes < len(series[0])]
+        warnings.append(f"the last {padding} row(s) hold only zeros, and were left out.")
     steps = np.diff(series[-1][:1000])
     if np.sum(steps < 0) > 0.9 * len(steps):
         series, holes = [values[::-1] for values in series], len(series[0]) - holes[::-1]
@@ -169,6 +219,15 @@ def _from_times(
         timebase = _reconcile(timebase, timing, warnings)
     timebase = replace(timebase, warnings=(*warnings, *timebase.warnings))
     return timebase, [timebase.place(values) for values in series]
+
+
+def _padding(series: Sequence[Floats]) -> int:
+    """How many rows at the end are zero throughout, as in an array that was never filled."""
+    if any(values[-1] for values in series):
+        return 0
+    written = np.flatnonzero(np.logical_or.reduce([values != 0 for values in series]))
+    ends_later = len(written) > 2 and series[-1][written[-1]] > series[-1][0] >= 0
+    return len(series[0]) - 1 - int(written[-1]) if ends_later else 0
 
 
 def _reconcile(timebase: Timebase, timing: Timing, warnings: list[str]) -> Timebase:

@@ -26,8 +26,8 @@ class Unit:
 
 _SPELLINGS = {
     "s": {
-        "s sec secs second seconds seg sek": 1.0,
-        "ms msec millisecond milliseconds millis": 1e-3,
+        "s sec secs second seconds seg sek с сек 秒": 1.0,
+        "ms msec millisecond milliseconds millis мс 毫秒": 1e-3,
         "us usec microsecond microseconds micros": 1e-6,
         "ns": 1e-9,
         "min minute minutes": 60.0,
@@ -35,28 +35,28 @@ _SPELLINGS = {
         "d day days": 86_400.0,
     },
     "mm": {
-        "mm millimeter millimeters millimetre millimetres": 1.0,
+        "mm millimeter millimeters millimetre millimetres мм 毫米": 1.0,
         "um micron microns": 1e-3,
-        "cm": 10.0,
-        "m meter meters metre metres": 1e3,
+        "cm см": 10.0,
+        "m meter meters metre metres м 米": 1e3,
         "in inch inches": 25.4,
         "mil mils thou": 0.0254,
         "ft foot feet": 304.8,
     },
     "N": {
-        "n newton newtons": 1.0,
+        "n newton newtons н 牛": 1.0,
         "dan": 10.0,
-        "kn kilonewton kilonewtons": 1e3,
-        "lbf lb lbs pound pounds": _POUND_N,
+        "kn kilonewton kilonewtons кн 千牛": 1e3,
+        "lbf lb_f lb-f lb lbs pound pounds": _POUND_N,
         "kip kips klbf": 1e3 * _POUND_N,
         "gf": 1e-3 * GRAVITY_M_S2,
-        "kgf kg kp": GRAVITY_M_S2,
+        "kgf kg_f kg-f kg kp кгс": GRAVITY_M_S2,
         "tf": 1e3 * GRAVITY_M_S2,
     },
     "mm/s": {"ips": 25.4, "mps": 1e3, "mmps": 1.0},
     "m/s2": {"g g's": GRAVITY_M_S2, "gal": 0.01},
-    "V": {"v volt volts vdc": 1.0, "mv": 1e-3},
-    "A": {"a amp amps ampere amperes": 1.0, "ma": 1e-3},
+    "V": {"v volt volts vdc в": 1.0, "mv": 1e-3},
+    "A": {"a amp amps ampere amperes а": 1.0, "ma ма": 1e-3},
     "Hz": {"hz sps samples/s 1/s": 1.0, "khz": 1e3},
 }
 _ANY_CASE = {

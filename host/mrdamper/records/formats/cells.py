@@ -11,7 +11,7 @@ from mrdamper.records.units import NUMBER, common_unit
 
 Decimal = Literal[".", ",", "either"]
 
-_VALUE = re.compile(r"[-+−–(]?[.,]?\d[\d\s.,．，:/'’+\-−eEdDTZ)]*(?:[^\W\d_][\w/^°]{0,5})?")
+_VALUE = re.compile(r"(?:[-+−–(] *)?[.,]?\d[\d\s.,．，:/'’+\-−eEdDTZ)]*(?:[^\W\d_][\w/^°]{0,5})?")
 _MISSING = re.compile(r"[-+]?(?:nan|inf|infinity)|n/?a|null|none|#[A-Z/0]+[!?]?|-+", re.IGNORECASE)
 _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}(?:[,\s'’]\d{3})+(?:\.\d*)?"),
@@ -60,6 +60,7 @@ def parse_number(cell: str, decimal: Decimal, unit: str | None = None) -> float:
             pass
     text = unicodedata.normalize("NFKC", cell.removesuffix(unit or "")).strip()
     text = re.sub(r"^\((.*)\)$|^(.*)-$", r"-\1\2", re.sub("[−–]", "-", text))
+    text = re.sub(r"^([-+]) +", r"\1", text)
     text = re.sub(r"(?<=\d)[dD](?=[-+]\d)", "e", text)
     if decimal in _GROUPED and _GROUPED[decimal].fullmatch(text):
         text = re.sub(rf"[^-\d{decimal}]", "", text)

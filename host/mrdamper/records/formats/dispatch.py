@@ -1,5 +1,6 @@
 """Tells a file's format from its first bytes, and picks one table from it."""
 
+import re
 import stat
 import zipfile
 from collections.abc import Callable, Iterator
@@ -11,7 +12,8 @@ from pathlib import Path
 from mrdamper.errors import InputError
 from mrdamper.records.formats import labview, variables
 from mrdamper.records.formats.cells import Decimal
-from mrdamper.records.formats.text import read_text, text_encoding
+from mrdamper.records.formats.encodings import text_encoding
+from mrdamper.records.formats.text import read_text
 from mrdamper.records.formats.workbook import read_workbook
 from mrdamper.records.names import FORCE
 from mrdamper.records.table import Table
@@ -21,6 +23,13 @@ LARGEST_WORKBOOK_BYTES = 100_000_000
 
 _HDF5 = b"\x89HDF\r\n\x1a\n"
 _FORMATS = "delimited text, .lvm, .tdms, .xlsx, .mat, .npz, .AT2 or a recording"
+_NOT_READ = {
+    rb"\xd0\xcf\x11\xe0": "an old or encrypted Excel file. Save it as .xlsx or .csv",
+    rb"\x1f\x8b|BZh\d|\xfd7zXZ|7z\xbc\xaf|Rar!": "compressed. Unpack it first",
+    rb"# Created by Octave": "in Octave's text format. Save it again with save -v7",
+    rb'\s*\{\s*"format"': "a model or another result, not a record. Give a file of measurements",
+    rb'\s*\{\s*"[^"]*":\s*[\[{]|<\?xml|<!DOCTYPE|<html': f"JSON or markup. Export it as {_FORMATS}",
+}
 
 
 @contextmanager
@@ -116,8 +125,9 @@ def _read_tables(path: Path, decimal: Decimal | None) -> list[Table]:
             raise InputError(
                 f"{path} is {kind} that is cut off or damaged ({error}). Copy or save it again."
             ) from error
-    if start.startswith(b"\xd0\xcf\x11\xe0"):
-        raise InputError(f"{path} is an old or encrypted Excel file. Save it as .xlsx or .csv.")
+    for signature, kind_and_remedy in _NOT_READ.items():
+        if re.match(signature, start):
+            raise InputError(f"{path} is {kind_and_remedy}.")
     encoding = text_encoding(start)
     if not encoding or not start.strip(b"\0"):
         raise InputError(f"{path} is a binary file of an unknown kind. Export it as {_FORMATS}.")

@@ -22,6 +22,7 @@ from mrdamper.records.table import Column, StatedRate, Table
 
 _ROWS_SAMPLED = 200
 _TITLES_KEPT = 500
+_RULE = re.compile(r"[-=_:+ ]{6,}")
 
 
 class GrowingColumn:
@@ -44,7 +45,7 @@ class GrowingColumn:
             decimal, unit = self._decimal, self._cell_unit
             values = np.array([parse_number(c, decimal, unit) if c else math.nan for c in cells])
         if self._first_unreadable is None:
-            unreadable = (cells[place] for place in np.flatnonzero(~np.isfinite(values)))
+            unreadable = (cells[int(at)] for at in np.flatnonzero(~np.isfinite(values)))
             self._first_unreadable = next(filter(None, unreadable), None)
         return values
 
@@ -96,7 +97,8 @@ class Grid:
         self.sections: list[Section] = []
         self._decimal = decimal
         self._spaced = spaced
-        self._labels = _leading_labels(sample)
+        self._margin = _first_value(_typical(sample) if sample else ())
+        self._labels = self._margin if _is_labelled(sample, self._margin) else 0
         self._text: deque[Row] = deque(maxlen=_TITLES_KEPT)
         self._current: Section | None = None
         self._order: list[int] = []
@@ -106,16 +108,25 @@ class Grid:
         """The table that more numbers would simply continue, with its columns in their order."""
         return None if self._text or self._order != sorted(self._order) else self._current
 
+    @property
+    def blank_margin(self) -> int:
+        """How many cells at the start of a row are empty, unless they hold a note or a total."""
+        return self._margin - self._labels
+
     def add_rows(self, rows: Iterable[Row]) -> None:
+        filled = [row for row in rows if any(row)]
         run: list[Row] = []
-        for row in rows:
-            if not any(row):
+        for at, row in enumerate(filled):
+            if not (run or self.open_section) and _RULE.fullmatch("".join(row)):
                 continue
             first = next(filter(None, row[self._labels :]), "")
-            if looks_like_value(first) or self._is_spoiled(row, run):
+            if looks_like_value(first) or self._is_spoiled(row, run) or self._is_noted(filled, at):
                 run.append(row)
             else:
-                self._add_run(run)
+                if self._are_settings(run):
+                    self._text.extend(run)
+                else:
+                    self._add_run(run)
                 run = []
                 self._text.append(row)
         self._add_run(run)
@@ -126,6 +137,23 @@ class Grid:
         among_values = bool(run) or self.open_section is not None
         damaged = re.search(r"\d" if among_values else r"\b\d+([.,]\d+)?$", first)
         return bool(damaged and rest and all(map(looks_like_value, rest)))
+
+    def _are_settings(self, run: Sequence[Row]) -> bool:
+        """Above its table, a logger repeats a date or a rate under every channel."""
+        values = ([cell for cell in row[self._margin :] if cell] for row in run)
+        alike = all(len(cells) > 1 and len(set(cells)) == 1 for cells in values)
+        return alike and bool(self._text) and not (self._current and self._current.is_table)
+
+    def _is_noted(self, rows: Sequence[Row], at: int) -> bool:
+        """A row with a note in the margin keeps in step with its neighbours; a total does not."""
+        if not self._margin:
+            return False
+        for near in (rows[at : at + 3], rows[max(at - 2, 0) : at + 1]):
+            cells = (cell for row in near for cell in row[self._margin : self._margin + 1])
+            steps = np.diff([parse_number(cell, self._decimal) for cell in cells])
+            if len(steps) == 2 and abs(steps[1] - steps[0]) < 0.3 * steps[0]:
+                return True
+        return False
 
     def _add_run(self, run: list[Row]) -> None:
         if not run:
@@ -186,12 +214,14 @@ def _typical(rows: Sequence[Row]) -> Row:
     return rows[filled.index(max(counts, key=lambda count: (counts[count], count)))]
 
 
-def _leading_labels(sample: Sequence[Row]) -> int:
-    """How many cells to pass over at the start of each row, because they hold words."""
-    example = _typical(sample) if sample else ()
-    first_value = next((at for at, cell in enumerate(example) if looks_like_value(cell)), 0)
-    worded = sum(any(row[:first_value]) and not looks_like_value(row[0]) for row in sample)
-    return first_value if 2 * worded > len(sample) else 0
+def _first_value(row: Row) -> int:
+    return next((at for at, cell in enumerate(row) if looks_like_value(cell)), 0)
+
+
+def _is_labelled(sample: Sequence[Row], margin: int) -> bool:
+    """Whether most rows hold words in their first `margin` cells."""
+    worded = sum(any(row[:margin]) and not looks_like_value(row[0]) for row in sample)
+    return 2 * worded > len(sample)
 
 
 def _rate_in(columns: Sequence[Column]) -> StatedRate | None:

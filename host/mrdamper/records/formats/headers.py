@@ -11,6 +11,7 @@ from mrdamper.records.units import common_unit
 Row = Sequence[str]
 
 _ROWS_SEARCHED = 4
+_FARTHEST_UNITS = 60
 _BRACKETS = "()[]{}<> "
 
 
@@ -26,18 +27,50 @@ def find_headings(above: Sequence[Row], example: Row, *, spaced: bool) -> list[H
 
     `spaced` says that spaces part the cells, and so may have split a heading too.
     """
-    fitted = (_fit(row, example, spaced) for row in above[-_ROWS_SEARCHED:])
-    rows = [row for row in fitted if row]
-    if not rows:
+    fitted = [_fit(row, example, spaced) for row in above[-_FARTHEST_UNITS:]]
+    near = [row for row in fitted[-_ROWS_SEARCHED:] if row]
+    if not near:
         return None
-    for place in range(len(rows) - 1, 0, -1):
-        if _holds_units(rows[place]):
-            units = [*rows[place], *[""] * len(rows[place - 1])]
-            return [_heading(*pair) for pair in zip(rows[place - 1], units, strict=False)]
+    rows = [row for row in fitted if row]
     last = rows[-1]
-    if all(common_unit(cell) for cell in last if cell) and max(map(len, last)) > 1:
-        return [Heading(cell, cell, cell or None) for cell in last]
+    units = _units_row(rows, len(near))
+    if units is not None and len(rows) > 1:
+        below = [*rows[units], *[""] * len(example)]
+        return [_heading(*pair) for pair in zip(_names_row(rows, units), below, strict=False)]
+    if _kinds_of_unit(last) > 1 and any(len(cell) > 1 and common_unit(cell) for cell in last):
+        return [Heading(c, c, c) if common_unit(c) else _heading(c, "") for c in last]
     return [_heading(cell, "") for cell in last]
+
+
+def _units_row(rows: Sequence[Row], near: int) -> int | None:
+    """Which row holds units: one under the names, or failing that a sure one further up.
+
+    Loggers put a row for each of a channel's settings between its unit and its values.
+    """
+    places = range(len(rows) - 1, -1, -1)
+    close = [at for at in places[: near - 1] if _holds_units(rows[at])]
+    if not close and any(split_heading(cell)[1] for cell in rows[-1] if ":" not in cell):
+        return None
+    sure = [at for at in places if _holds_units(rows[at]) and _kinds_of_unit(rows[at]) > 1]
+    return next(iter(sure + close), None)
+
+
+def _names_row(rows: Sequence[Row], units: int) -> Row:
+    """The row that names the most quantities, or of those the nearest above the units."""
+    others = [*reversed(rows[:units]), *rows[units + 1 :]]
+    if units == len(rows) - 1 and _quantities(others[0]):
+        return others[0]
+    return max(others, key=_quantities)
+
+
+def _quantities(row: Row) -> int:
+    """A row that says the same of every column names none."""
+    alone = [cell for cell in row if row.count(cell) == 1]
+    return sum(any(role.is_named_by(cell) for cell in alone) for role in ROLES)
+
+
+def _kinds_of_unit(row: Row) -> int:
+    return len({unit.base for cell in row if (unit := common_unit(cell.strip(_BRACKETS)))})
 
 
 def _fit(row: Row, example: Row, spaced: bool) -> list[str] | None:

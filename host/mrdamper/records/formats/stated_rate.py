@@ -31,7 +31,8 @@ def rate_from_value(name: str, value: float, unit: str | None = None) -> StatedR
 
 def rate_from_titles(lines: Iterable[str]) -> StatedRate | None:
     setting = (
-        rf"([^\W\d][^\d:=(\[,;]*?)\s*(?:[(\[](\S+)[)\]])?[\s:=]+({NUMBER})(?![\d:/,])\s*([\w/]*)"
+        r"([^\W\d][^\d:=(\[,;]*?)\s*(?:[(\[](\S+)[)\]])?[\s:=]+"
+        rf"({NUMBER})(?![\d:/,])\s*((?:1/|[^\W\d])[\w/]*)?"
     )
     for line in lines:
         # 1,000 could be one or a thousand, so its comma stays and it does not match.

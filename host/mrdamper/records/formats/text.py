@@ -1,21 +1,24 @@
 """Delimited text. Plain stretches go through pandas' C parser, and the rest cell by cell."""
 
-import codecs
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import TextIO
 
 import numpy as np
 import pandas as pd
 
+from mrdamper.errors import InputError
 from mrdamper.records.formats.cells import Decimal, find_decimal, looks_like_value
 from mrdamper.records.formats.grid import Grid, Section
 from mrdamper.records.formats.headers import Row
 from mrdamper.records.formats.labview import finish_lvm
+from mrdamper.records.formats.pairs import names_its_values, read_pairs
 from mrdamper.records.formats.peer import is_peer, read_peer
 from mrdamper.records.table import Table
 
@@ -23,7 +26,12 @@ _CHUNK_CHARACTERS = 1 << 21
 _HEAD_CHARACTERS = 1 << 18
 _LINES_SAMPLED = 200
 _LINES_IN_A_CELL = 5
+_MOST_CHANNELS = 64
 _SPACES = " "
+_WRAPPINGS = (
+    re.compile(r"^\d\d:\d\d:\d\d\.\d+ -> (.*[,;\t ].*)$", re.MULTILINE),  # Arduino's serial monitor
+    re.compile(r'^"([^"\n,;\t]*(?:[,;\t][^"\n,;\t]*){2,})"$', re.MULTILINE),  # A CSV in one cell
+)
 _STARTS_WITH_VALUE = re.compile(r"""[\s"',;|(]*[-+−]?[.,]?\d""")
 
 
@@ -46,48 +54,59 @@ class _Dialect:
         return [cell.strip() for cell in cells]
 
 
-def text_encoding(start: bytes) -> str | None:
-    """The encoding of a file that begins with `start`, or None if it is not text."""
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    start = start.rstrip(b"\0")
-    for encoding, high, low in (("utf-16-le", 1, 0), ("utf-16-be", 0, 1)):
-        if start[high::2].count(0) > 0.4 * len(start) and 0 not in start[low::2]:
-            return encoding
-    if len(re.findall(rb"[\0-\x08\x0e-\x19]", start)) > len(start) / 100:
-        return None
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(start)
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8-sig"
-
-
 def read_text(path: Path, encoding: str, decimal: Decimal | None) -> list[Table]:
     with path.open(encoding=encoding, errors="replace") as file:
         head = file.read(_HEAD_CHARACTERS)
+        file.seek(0)
         if is_peer(head):
-            return [read_peer(head + file.read(), str(path))]
-        lines = _sample_lines(head)
+            return [read_peer(file.read(), str(path))]
+        if names_its_values(head):
+            return [read_pairs(file)]
+        unwrap = _unwrapper(head)
+        lines = _sample_lines(unwrap(head))
         dialect = _Dialect(_find_separator(lines, decimal))
         sample = [dialect.split(line) for line in lines]
         cells = (cell for row in sample for cell in row)
         dialect = replace(dialect, decimal=decimal or find_decimal(cells, str(path)))
+        if head.count("\n") < _MOST_CHANNELS < max(map(len, sample), default=0):
+            return _read_by_rows(file, dialect)
         grid = Grid(sample, dialect.decimal, spaced=dialect.separator == _SPACES)
-        file.seek(0)
-        warnings = []
-        for chunk in _chunks(file):
-            if not chunk.endswith("\n") and (whole := _without_cut_line(chunk, dialect)) != chunk:
-                warnings.append(
-                    f"the file is cut off: its last line, {chunk[len(whole) :][:60]!r}, is "
-                    "incomplete and was left out. If the run was longer, copy the file again."
-                )
-                chunk = whole
-            _add_chunk(grid, chunk, dialect)
+        warnings = _fill(grid, map(unwrap, _chunks(file)), dialect)
     finish = finish_lvm if head.startswith("LabVIEW Measurement") else Section.finish
-    return [replace(finish(section), warnings=tuple(warnings)) for section in grid.sections]
+    return [replace(finish(section), warnings=warnings) for section in grid.sections]
+
+
+def _unwrapper(head: str) -> Callable[[str], str]:
+    """What takes off anything that another program put round most lines."""
+    for wrapping in _WRAPPINGS:
+        if 2 * len(wrapping.findall(head)) > head.count("\n"):
+            return partial(wrapping.sub, r"\1")
+    return str
+
+
+def _read_by_rows(file: TextIO, dialect: _Dialect) -> list[Table]:
+    """A file with a line for each channel."""
+    channels = [dialect.split(line) for line in file]
+    rows = list(zip_longest(*(row for row in channels if len(row) > _MOST_CHANNELS), fillvalue=""))
+    grid = Grid(rows[-_LINES_SAMPLED:], dialect.decimal)
+    grid.add_rows(rows)
+    return [
+        replace(section.finish(), notes=("each line is a channel",)) for section in grid.sections
+    ]
+
+
+def _fill(grid: Grid, chunks: Iterable[str], dialect: _Dialect) -> tuple[str, ...]:
+    """Add every chunk to the grid, and return any warning."""
+    warnings = []
+    for chunk in chunks:
+        whole = chunk if chunk.endswith("\n") else _without_cut_line(chunk, dialect)
+        if whole != chunk:
+            warnings.append(
+                f"the file is cut off: its last line, {chunk[len(whole) :][:60]!r}, is "
+                "incomplete and was left out. If the run was longer, copy the file again."
+            )
+        _add_chunk(grid, whole, dialect)
+    return tuple(warnings)
 
 
 def _sample_lines(head: str) -> list[str]:
@@ -109,14 +128,20 @@ def _find_separator(lines: Sequence[str], decimal: Decimal | None) -> str:
             return -1.0
         # Split at its comma, 0,005 leaves 005; and 1,5 2,5 leaves "5 2".
         broken = r"\d+ +-?\d+|[-+.,\deE]*[.,]\d[\deE+-]*\s+[-+]?[\d.][-+.,\deE\s]*|.*\d[,;|]"
-        torn = separator == "," and not any("." in cell for cell in cells)
+        torn = separator == "," and not decimal and not any("." in cell for cell in cells)
         wrong = re.compile(f"{broken}|0\\d+(?:[eE].*)?" if torn else broken)
         return 1 - round(sum(bool(wrong.fullmatch(cell)) for cell in cells) / (len(cells) + 1), 2)
 
     quoted = any('"' in line for line in lines)
     separators = ["\t", ";", "|", *([","] if decimal != "," or quoted else []), _SPACES]
     scores = {separator: score(separator) for separator in separators}
-    return next((mark for mark in ";|" if scores[mark] > 0), max(scores, key=scores.__getitem__))
+    best = next((mark for mark in ";|" if scores[mark] > 0), max(scores, key=scores.__getitem__))
+    if best != "," and lines and all(re.fullmatch(r"(-?\d+,){3,}-?\d+", line) for line in lines):
+        raise InputError(
+            f"commas seem both to part the columns and to mark decimals, as in {lines[0][:40]}. "
+            'Export it with semicolons, or give --decimal "." if all are whole numbers.'
+        )
+    return best
 
 
 def _chunks(file: TextIO) -> Iterator[str]:
@@ -151,7 +176,7 @@ def _add_chunk(grid: Grid, chunk: str, dialect: _Dialect) -> None:
         lines = chunk.split("\n", 5 * _LINES_SAMPLED)
         chunk = lines.pop() if len(lines) > 5 * _LINES_SAMPLED else ""
         grid.add_rows(_rows(lines, dialect))
-    if chunk and not (section and _add_plain(section, chunk, dialect)):
+    if chunk and not (section and _add_plain(section, chunk, dialect, grid.blank_margin)):
         grid.add_rows(_rows(chunk.split("\n"), dialect))
 
 
@@ -169,7 +194,7 @@ def _rows(lines: Sequence[str], dialect: _Dialect) -> Iterator[Row]:
         yield dialect.split(line)
 
 
-def _add_plain(section: Section, chunk: str, dialect: _Dialect) -> bool:
+def _add_plain(section: Section, chunk: str, dialect: _Dialect, margin: int) -> bool:
     """Add a chunk at full speed, if it holds only numbers where numbers belong."""
     if "\0" in chunk:
         return False
@@ -190,6 +215,8 @@ def _add_plain(section: Section, chunk: str, dialect: _Dialect) -> bool:
         return False
     numeric = [dtype.kind in "fiu" for dtype in frame.dtypes]
     if any(column.holds_numbers and not numeric[at] for at, column in enumerate(section.columns)):
+        return False
+    if not all(numeric[:margin]):
         return False
     if '"' in chunk and len(frame) < chunk.count("\n"):
         return False  # A stray quote may have swallowed lines.

@@ -63,18 +63,16 @@ def read_numpy(path: Path) -> list[Table]:
 
 def _table(variables: Mapping[str, Any]) -> Table:
     arrays = dict(_flatten(variables.items()))
-    texts = {name: str(a) for name, a in arrays.items() if a.dtype.kind == "U" and a.ndim == 0}
+    texts = {
+        name.lower(): str(a) for name, a in arrays.items() if a.dtype.kind == "U" and a.ndim == 0
+    }
     numbers = {name: array for name, array in arrays.items() if array.dtype.kind in "fiu"}
     rates = (
         rate_from_value(name.rsplit(".", 1)[-1], float(array), "Hz" if name == "rate" else None)
         for name, array in numbers.items()
         if array.ndim == 0
     )
-    columns = (
-        column
-        for name, array in numbers.items()
-        for column in _columns(name, array, _unit_beside(name, texts))
-    )
+    columns = (column for name, array in numbers.items() for column in _columns(name, array, texts))
     return Table(columns=tuple(columns), rate=next(filter(None, rates), None))
 
 
@@ -94,17 +92,30 @@ def _flatten(items: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
         yield from _flatten((f"{name}.{key}", item) for key, item in inner)
 
 
-def _unit_beside(name: str, texts: Mapping[str, str]) -> str | None:
-    """The text of `force_unit` for `force`, or of `force.unit` for `force.values`."""
-    stems = (f"{name}_", f"{name.rpartition('.')[0]}.")
-    keys = (stem + word for stem in stems for word in ("unit", "units", "Unit", "Units"))
-    return next((texts[key] for key in keys if key in texts), None)
+def _beside(name: str, words: str, texts: Mapping[str, str]) -> str | None:
+    """The text of `force_unit` for `force`, `force.unit` for `force.values`, and the like."""
+    parent, _, field = name.rpartition(".")
+    stems = [f"{name}_", f"{name.removesuffix('_Data')}_Header."]
+    stems += [f"{parent}."] if field.lower() in ("values", "value", "data") else []
+    return next(
+        filter(None, (texts.get(f"{s}{w}".lower()) for s in stems for w in words.split())), None
+    )
 
 
-def _columns(name: str, array: Any, unit: str | None) -> Iterator[Column]:
+def _columns(name: str, array: Any, texts: Mapping[str, str]) -> Iterator[Column]:
+    unit = _beside(name, "unit units", texts)
     if array.ndim == 1 and len(array) > 1:
-        yield headed_column(name, array.astype(np.float64, copy=False), unit)
+        label = _beside(name, "label name signalname", texts) or name
+        column = headed_column(label, array.astype(np.float64, copy=False), unit)
+        yield replace(column, heading=name)
     elif array.ndim == 2 and min(array.shape) <= _WIDEST_MATRIX:
         for number, values in enumerate(array.T if len(array) >= array.shape[1] else array, 1):
-            column = headed_column(name, values.astype(np.float64), unit)
-            yield replace(column, heading=f"{name}.{number}", name=f"{column.name}.{number}")
+            # MATLAB's importdata keeps the header of `data` in `colheaders`.
+            label = (
+                texts.get(f"{name[:-4]}colheaders.{number}".lower())
+                if name[-4:] == "data"
+                else None
+            )
+            column = headed_column(label or name, values.astype(np.float64), unit)
+            own_name = column.name if label else f"{column.name}.{number}"
+            yield replace(column, heading=f"{name}.{number}", name=own_name)
