@@ -97,11 +97,12 @@ def test_streaming_allocates_nothing_and_leaves_half_the_heap(rig, sensor, regre
     with LockstepHost(rig, sensor) as host:
         repl = Repl(host.pico)
         repl.run(WATCH_THE_HEAP)
-        repl.start("run(board); print(list(heap))")
+        repl.start("run(board)")
         host.start(settings=EstimatorSettings(regressor=regressor))
         work_it_hard(host, rig, drive=False)
         host.pico.write(b"\x03")
-        printed = repl.finish()
-    used_at_start, free, used_at_end = ast.literal_eval(printed[printed.rindex("[") :])
+        host.pico.run(0.2)
+        printed = repl.run("print(list(heap))")
+    used_at_start, free, used_at_end = ast.literal_eval(printed)
     assert used_at_end == used_at_start
     assert free >= used_at_start

@@ -62,19 +62,13 @@ class Repl:
     def run(self, source: str, timeout_s: float = 60) -> str:
         """Run `source`, and return what it printed."""
         self.start(source)
-        return self.finish(timeout_s)
+        return self._finish(timeout_s)
 
     def start(self, source: str) -> None:
         """Leave `source` running."""
+        self._heard = b""
         self._pico.write(textwrap.dedent(source).encode() + b"\x04")
         self._read_until(b"OK")
-
-    def finish(self, timeout_s: float = 60) -> str:
-        """Wait for what was started to end, and return what it printed."""
-        printed = self._read_until(b"\x04", timeout_s)
-        if error := self._read_until(b"\x04>"):
-            raise RunError(f"The emulated Pico raised an exception:\n{printed}{error}")
-        return printed
 
     def copy(self, files: Mapping[str, bytes]) -> None:
         """Write files to the board's flash, making their folders."""
@@ -84,7 +78,7 @@ class Repl:
             self.start(f"receive({folders}, {path!r}, {len(contents)})")
             self._read_until(b"!")
             self._pico.write(contents)
-            self.finish()
+            self._finish()
 
     def cycles(self, statement: str, repeat: int = 1, prepare: str = "pass") -> list[int]:
         """The cycles that each run of `statement` takes, up to 2**24.
@@ -106,6 +100,12 @@ class Repl:
             repeat=repeat,
         )
         return [int(count) for count in self.run(source).split()]
+
+    def _finish(self, timeout_s: float = 60) -> str:
+        printed = self._read_until(b"\x04", timeout_s)
+        if error := self._read_until(b"\x04>"):
+            raise RunError(f"The emulated Pico raised an exception:\n{printed}{error}")
+        return printed
 
     def _read_until(self, ending: bytes, timeout_s: float = 10) -> str:
         deadline_s = self._pico.time_s + timeout_s

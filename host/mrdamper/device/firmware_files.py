@@ -2,7 +2,8 @@
 
 from functools import cache
 
-from mrdamper.toolchain.micropython import FIRMWARE, build, translate
+from mrdamper.toolchain.micropython import FIRMWARE, compile_source, translate
+from mrdamper.toolchain.pruning import prune
 
 MAIN = "main.py"
 SETTINGS = "mrdamper.json"
@@ -10,13 +11,16 @@ PACKAGES = FIRMWARE
 # The first line of our main.py, in every release. Without it, a main.py is someone else's.
 MAIN_MARK = b"# mrdamper firmware\n"
 
-_MAIN_MODULE = "mrdamper_board/main"
+_MAIN_SOURCE = "mrdamper_board/main.py"
 
 
 @cache
 def firmware_files(architecture: str) -> dict[str, bytes]:
     """Each file's contents by its path on the board, for one of mpy-cross's architectures."""
-    files = build(architecture)
-    del files[f"{_MAIN_MODULE}.mpy"]
-    main = translate(architecture)[f"{_MAIN_MODULE}.py"]
-    return {**files, MAIN: MAIN_MARK + main.encode()}
+    sources = prune(translate(architecture))
+    main = MAIN_MARK + sources.pop(_MAIN_SOURCE).encode()
+    files = {
+        path.removesuffix(".py") + ".mpy": compile_source(path, source, architecture)
+        for path, source in sources.items()
+    }
+    return {**files, MAIN: main}
