@@ -83,6 +83,12 @@ def lagging_damper(x, volts, rise_s, fall_s, noise_n=0.0):
     return record_of(x, force, volts)
 
 
+def switched_damper(seed=0):
+    """Four seconds of random motion, with the drive switched between 0 and 2 V."""
+    volts = 2.0 * (np.arange(2000) // 110 % 2)
+    return lagging_damper(rich_motion_mm(4, 6, 2, seed), volts, 0.01, 0.01, noise_n=3)
+
+
 def save_csv(path, record):
     columns = [record.time_s, record.displacement_mm, record.force_n]
     header = "time (s),displacement (mm),force (N)"

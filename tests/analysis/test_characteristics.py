@@ -1,12 +1,20 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas
 import pytest
 
 from mrdamper import Gap, InputError
 from mrdamper.analysis.characteristics import characterise
 from mrdamper.records.read import read_record
-from tests.analysis.dampers import lagging_damper, record_of, rich_motion_mm, sine_mm, times
+from tests.analysis.dampers import (
+    lagging_damper,
+    record_of,
+    rich_motion_mm,
+    save_csv,
+    sine_mm,
+    times,
+)
 
 
 def spring_and_dashpot(frequency_hz, damping, drive=None, seconds=4, noise_mm=0.0):
@@ -106,6 +114,17 @@ def test_volts_and_amperes_are_not_mixed():
     record = spring_and_dashpot(2, 3, 1.0)
     with pytest.raises(InputError, match="volts"):
         characterise([record, replace(record, drive_unit="A")])
+
+
+def test_the_command_corrects_for_the_rig_and_lists_each_cycle(cli, tmp_path):
+    record = spring_and_dashpot(5, 3, 1.0)
+    inertia_n = -8 * (10 * np.pi) ** 2 * (record.displacement_mm - 30) / 1000
+    file = save_csv(tmp_path / "run.csv", replace(record, force_n=record.force_n + inertia_n))
+    out, plot = tmp_path / "cycles.csv", tmp_path / "loops.pdf"
+    found = cli("cycles", file, "--moving-mass", 8, "--out", out, "--plot", plot, "--json").json
+    assert found["levels"][0]["stiffness_n_mm"] == pytest.approx(15, rel=0.01)
+    np.testing.assert_allclose(pandas.read_csv(out)["damping (N s/mm)"], [3] * 19, rtol=0.01)
+    assert plot.read_bytes().startswith(b"%PDF")
 
 
 def test_measured_sines_give_their_nominal_motion(data):

@@ -1,0 +1,133 @@
+import base64
+import re
+from dataclasses import replace
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from mrdamper import EstimatorSettings, InputError, write_report
+from mrdamper.bayes.adaptive import AdaptiveSampler
+from tests.analysis.dampers import lagging_damper, record_of, save_csv, sine_mm, switched_damper
+
+MARKUP = '<script>alert(1)</script> & {{ 7 * 7 }} $\\frac$ "><img src=x>'
+
+
+class Page(HTMLParser):
+    """A report as a browser would take it apart."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.addresses, self.text, self.headings = [], [], "", []
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.addresses += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, text):
+        self.text += text.replace("\u00a0", " ")
+        if self.tags[-1:] == ["h2"] and text.strip():
+            self.headings.append(text)
+
+    @property
+    def drawings(self):
+        prefix = "data:image/svg+xml;base64,"
+        assert all(address.startswith(prefix) for address in self.addresses)
+        return [base64.b64decode(address[len(prefix) :]).decode() for address in self.addresses]
+
+
+def stepped_damper():
+    """At ±4 mm and 2 Hz it reaches 150 N at 0 V and 600 N at 2 V; its coil lags by 8 and 25 ms."""
+    volts = np.repeat([0.0, 2.0, 0.0, 2.0], 1030)
+    return lagging_damper(sine_mm(8.24, 4, 2), volts, 0.008, 0.025, noise_n=0.3)
+
+
+def numbers(conclusions, topic):
+    (text,) = [finding["text"] for finding in conclusions if finding["topic"] == topic]
+    return [float(number) for number in re.findall(r"\d+(?:\.\d+)?", text)]
+
+
+def test_the_page_opens_with_true_conclusions_and_needs_nothing_beside_it(cli, tmp_path):
+    file, out = save_csv(tmp_path / "run.csv", stepped_damper()), tmp_path / "report.html"
+    flags = "--model", "dahl", "--figures", tmp_path / "figures", "--json"
+    conclusions = cli("report", file, "--out", out, *flags).json["conclusions"]
+    assert numbers(conclusions, "Dynamic range") == pytest.approx([0, 2, 150, 600, 4, 4, 2], 0.02)
+    assert numbers(conclusions, "Response time") == pytest.approx([63, 8, 0, 2, 25, 2, 0], 0.1)
+    page = Page(out)
+    assert page.headings == [
+        "Conclusions",
+        "Conditions and warnings",
+        "Loops, energy and dynamic range",
+        "Response time",
+        "Methods side by side",
+        "The recommended model",
+        "θ histories and residual checks",
+    ]
+    assert all(finding["text"] in page.text for finding in conclusions)
+    assert "The test repeats one motion" in page.text
+    assert str(tmp_path) not in page.text
+    assert not {"script", "link", "iframe"} & set(page.tags)
+    for suffix, magic in {"png": b"\x89PNG", "svg": b"<?xml", "pdf": b"%PDF"}.items():
+        saved = list(tmp_path.glob(f"figures/*.{suffix}"))
+        assert len(saved) == len(page.drawings) == 6
+        assert all(path.read_bytes().startswith(magic) for path in saved)
+
+
+def test_markup_stays_text(tmp_path):
+    origin = "<b>a&$x_$.csv"
+    first = replace(stepped_damper().cut(0, 1030), drive=None, origin=origin)
+    records = [replace(first, notes=(f"note {MARKUP}",), warnings=(f"doubt {MARKUP}",)), first]
+    out = tmp_path / "report.html"
+    write_report(out, records, title=f"title {MARKUP}", note=f"mine {MARKUP}", models=[])
+    page = Page(out)
+    assert all(f"{kind} {MARKUP}" in page.text for kind in ("title", "mine", "note", "doubt"))
+    assert page.text.index("doubt") < page.text.index("Conditions")
+    assert origin in page.text
+    assert not {"script", "b"} & set(page.tags)
+    for drawing in page.drawings:
+        assert not ElementTree.fromstring(drawing).findall(".//{*}b")
+
+
+def test_a_posterior_and_the_physical_quantities_are_shown_if_asked_for(tmp_path):
+    report = write_report(
+        tmp_path / "report.html",
+        switched_damper().cut(0, 1200),
+        models=["dahl"],
+        settings=EstimatorSettings(regressor="physical"),
+        bayes=AdaptiveSampler(effective_samples=200, chains=60),
+    )
+    page = Page(tmp_path / "report.html")
+    assert f"holds {report.comparison.posterior.holdout_coverage_90:.0%} of" in page.text
+    assert "Posterior" in page.headings
+    assert any("90% band" in drawing for drawing in page.drawings)
+    assert "yield force by drive" in page.text
+    assert "repeats one motion" not in page.text
+
+
+def test_a_record_too_short_to_learn_from_still_shows_its_loops(tmp_path):
+    x = sine_mm(0.18, 2, 20)
+    report = write_report(tmp_path / "report.html", record_of(x, 100 * np.gradient(x)))
+    assert report.comparison is None
+    assert "No method could be tried" in report.warnings[-1]
+    assert Page(tmp_path / "report.html").headings[-1].startswith("Loops")
+
+
+@pytest.mark.parametrize(
+    ("name", "asked", "said"),
+    [
+        ("report.pdf", {}, "html"),
+        ("missing/report.html", {}, "does not exist"),
+        ("old.html", {"models": ["wen"]}, "no model"),
+        ("old.html", {"holdout": 2}, "holdout"),
+        ("old.html", {"figures": "old.html"}, "Cannot make the folder"),
+        ("old.html", {"records": record_of(np.zeros(500), np.zeros(500))}, "never changes"),
+    ],
+)
+def test_a_refusal_leaves_the_old_report(tmp_path, monkeypatch, name, asked, said):
+    monkeypatch.chdir(tmp_path)
+    (old := tmp_path / "old.html").write_text("kept")
+    with pytest.raises(InputError, match=said):
+        write_report(name, **{"records": record_of(sine_mm(), sine_mm()), **asked})
+    assert ([*tmp_path.iterdir()], old.read_text()) == ([old], "kept")
