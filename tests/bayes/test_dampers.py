@@ -1,0 +1,171 @@
+"""Dampers' posteriors: honest intervals, bands and evidence."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.linalg import toeplitz
+
+from mrdamper.bayes.adaptive import AdaptiveSampler
+from mrdamper.bayes.bands import coverage, predict_posterior
+from mrdamper.bayes.dampers import sample_damper
+from mrdamper.bayes.ranking import rank_models
+from mrdamper.errors import InputError
+from mrdamper.models.registry import fittable_models
+from mrdamper.records.read import read_record
+from tests.bayes.simulated import BOUC_WEN, DAHL, OFFSET_N, simulated
+
+QUICK = AdaptiveSampler(effective_samples=300, chains=100)
+DRIVEN = DAHL | {"yield_force": 100.0, "yield_force_gain": 900.0}
+
+
+def soak(*values):
+    return pytest.param(*values, marks=pytest.mark.soak)
+
+
+def misses_in_sd(found, parameters):
+    truth = parameters | {"force_offset": OFFSET_N}
+    return [abs(p.mean - truth.get(p.name, 0)) / p.sd for p in found.posterior.parameters]
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(("name", "parameters"), [("dahl", DAHL), ("bouc-wen", BOUC_WEN)])
+def test_90_percent_intervals_hold_the_truth_82_to_96_times_in_100(name, parameters, seed):
+    """The records are the same hundred for every seed of the sampler."""
+    truth, held = [*parameters.values(), OFFSET_N], 0
+    for number in range(100):
+        found = sample_damper(simulated(name, parameters, number), name, seed=100 * seed + number)
+        assert found.posterior.trusted
+        each = zip(found.posterior.parameters, truth, strict=True)
+        held += np.array([marginal.q05 <= value <= marginal.q95 for marginal, value in each])
+    assert held.min() >= 82, held
+    assert held.max() <= 96, held
+
+
+@pytest.mark.parametrize("poles", [(0,), (0.9,), (0.8 + 0.4j, 0.8 - 0.4j)], ids=str)
+def test_a_linear_problem_gets_its_exact_standard_deviations(poles):
+    record = simulated("dahl", DAHL, 1, poles=poles, samples=3000)
+    found = sample_damper(record, "dahl", fixed={"rho": DAHL["rho"]})
+    nothing = dict.fromkeys(("yield_force", "damping", "stiffness"), 0)
+    unit = replace(found.model, force_offset_n=0)
+    terms = [
+        replace(unit, parameters=DAHL | nothing | {name: 1}).simulate(record) for name in nothing
+    ]
+    solver = np.linalg.pinv(np.column_stack([*terms, np.ones(3000)]))
+    spectrum = 1 / np.abs(np.fft.rfft(np.poly(poles), 1 << 14)) ** 2
+    lagged = np.fft.irfft(spectrum)[:3000]
+    exact = 15 * np.sqrt(np.diag(solver @ toeplitz(lagged / lagged[0]) @ solver.T))
+    assert found.posterior.samples.std(axis=0) == pytest.approx(exact, rel=0.2)
+    assert max(misses_in_sd(found, DAHL)) < 3.5
+
+
+def test_the_guide_and_the_whole_prior_agree():
+    record = simulated("dahl", DAHL, 2, samples=600)
+    guided, whole = (
+        sample_damper(record, "dahl", from_prior=way).posterior for way in (False, True)
+    )
+    assert guided.evaluations < whole.evaluations / 2
+    assert guided.log_evidence == pytest.approx(whole.log_evidence, abs=0.2)
+    for ours, theirs in zip(guided.parameters, whole.parameters, strict=True):
+        assert ours.mean == pytest.approx(theirs.mean, abs=0.2 * theirs.sd)
+        assert ours.sd == pytest.approx(theirs.sd, rel=0.15)
+
+
+@pytest.mark.parametrize(("name", "parameters"), [("dahl", DAHL), ("bouc-wen", BOUC_WEN)])
+def test_the_evidence_picks_the_true_model_over_simpler_and_richer_ones(name, parameters):
+    record = simulated(name, parameters, 3)
+    names = ("bingham", "dahl", "bouc-wen")
+    ranked = rank_models([sample_damper(record, each, sampler=QUICK) for each in names])
+    assert ranked[0].found.model.name == name
+    assert ranked[0].probability > 0.9
+    assert ranked[-1].found.model.name == "bingham"
+
+
+def test_evidences_of_different_records_are_not_ranked():
+    records = [simulated("dahl", DAHL, seed, samples=400) for seed in (0, 1)]
+    with pytest.raises(InputError, match="same records"):
+        rank_models([sample_damper(record, "dahl", sampler=QUICK) for record in records])
+
+
+def test_several_records_give_a_band_that_follows_the_force():
+    def at(drive_a, seed):
+        return simulated("dahl", DRIVEN, seed, noise_n=5 + 40 * drive_a, drive_a=drive_a)
+
+    found = sample_damper([at(0.0, 0), at(1.0, 1)], "dahl", sampler=QUICK)
+    assert max(misses_in_sd(found, DRIVEN)) < 3.5
+    for record in (at(0.0, 2), at(0.5, 3), at(1.0, 4)):
+        band_n = predict_posterior(found.posterior, record).band_n
+        assert 0.82 < coverage(band_n, record.force_n) < 0.97
+
+
+def test_what_the_record_cannot_tell_is_called_undetermined():
+    abrupt = BOUC_WEN | {"rho": 300.0}  # it yields within one sample, so its shape is never seen
+    found = sample_damper(simulated("bouc-wen", abrupt, 4, samples=800), "bouc-wen", sampler=QUICK)
+    identifiable = {p.name for p in found.posterior.parameters if p.identifiable}
+    assert {"yield_force", "damping"} <= identifiable
+    assert not {"sigma", "n"} & identifiable
+
+
+def test_a_record_with_no_noise_at_all():
+    found = sample_damper(simulated("dahl", DAHL, 0, noise_n=0), "dahl", sampler=QUICK)
+    assert found.posterior.samples.mean(axis=0) == pytest.approx([*DAHL.values(), OFFSET_N], 1e-3)
+    assert found.posterior.trusted
+    assert found.warnings == ()
+
+
+def test_nothing_is_learnt_from_the_held_out_part():
+    record = simulated("dahl", DAHL, 5)
+    spoilt = replace(record, force_n=record.force_n + 300 * (np.arange(len(record)) >= 750))
+    first, second = (sample_damper(r, "dahl", holdout=0.5, sampler=QUICK) for r in (record, spoilt))
+    assert np.array_equal(first.posterior.samples, second.posterior.samples)
+    assert first.holdout_coverage_90 > 0.8
+    assert second.holdout_coverage_90 == 0
+    assert "holds 0% of the held-out samples" in second.warnings[-1]
+
+
+def test_a_reversed_force_is_not_trusted_and_its_predictions_say_so():
+    record = simulated("dahl", DAHL, 6, samples=600)
+    found = sample_damper(replace(record, force_n=-record.force_n), "dahl", sampler=QUICK)
+    assert not found.posterior.trusted
+    assert "sign is reversed" in " ".join(predict_posterior(found.posterior, record).warnings)
+
+
+def test_centring_moves_the_band_to_new_zeros():
+    record = simulated("dahl", DAHL, 7)
+    posterior = sample_damper(record, "dahl", sampler=QUICK).posterior
+    moved = replace(
+        record, displacement_mm=record.displacement_mm + 30, force_n=record.force_n - 90
+    )
+    assert "band holds only" in predict_posterior(posterior, moved).warnings[-1]
+    centred = predict_posterior(posterior, moved, centre=True)
+    assert centred.rmse_n == pytest.approx(15, rel=0.2)
+    assert coverage(centred.band_n, moved.force_n) > 0.85
+
+
+@pytest.mark.parametrize("name", fittable_models())
+def test_every_model_on_a_measured_record_stays_with_its_best_fit(data, name):
+    record = read_record(data / "clean" / "utfpr-1.98V.csv")
+    found = sample_damper(record, name, holdout=0.5, sampler=QUICK)
+    best_n = found.model.simulate(record)[len(record) // 2 :]
+    measured_n = record.force_n[len(record) // 2 :]
+    best_percent = 100 * np.sqrt(np.mean((best_n - measured_n) ** 2)) / measured_n.std()
+    assert found.posterior.trusted
+    assert found.holdout_error_percent < 1.1 * best_percent
+    assert 0.8 < found.holdout_coverage_90 < 0.97
+
+
+@pytest.mark.parametrize(
+    ("name", "seed"),
+    [
+        ("bouc-wen", 0),
+        *(soak("bouc-wen", seed) for seed in range(1, 5)),
+        *(soak("series", seed) for seed in range(5)),
+    ],
+)
+def test_the_band_covers_the_held_out_half_of_the_dyke_record(data, name, seed):
+    record = read_record(data / "clean" / "dyke-random.csv")
+    found = sample_damper(record, name, holdout=0.5, seed=seed)
+    assert 0.85 <= found.holdout_coverage_90 <= 0.95
+    assert found.posterior.evaluations <= 150_000
+    assert found.posterior.trusted
