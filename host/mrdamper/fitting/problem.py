@@ -9,13 +9,13 @@ import numpy as np
 
 from mrdamper.arrays import Floats, Indices, Mask
 from mrdamper.errors import InputError
-from mrdamper.fitting.drive_evidence import full_drive, needs_met
+from mrdamper.fitting.evidence import full_drive, needs_met
 from mrdamper.fitting.excerpts import excerpts
 from mrdamper.fitting.training import run_in_samples, training_runs
 from mrdamper.models.damper import DamperModel, FittedRange, Interval
 from mrdamper.models.model import Model, Needs, Parameter
 from mrdamper.models.registry import find_model, fittable_models
-from mrdamper.models.scales import Scales, centre_of_motion_mm
+from mrdamper.models.scales import Scales, centre_of_motion_mm, work_j
 from mrdamper.models.simulation import Inputs, simulate_batch
 from mrdamper.records.record import Record
 
@@ -89,6 +89,13 @@ class Problem:
         places = excerpts(self.runs, samples)
         runs = tuple(self.runs[run].cut(span.start, span.stop) for run, span in places)
         inputs, scored, measured_n = _samples(runs, self.reference_position_mm)
+        before_j = self.inputs.work_before_j
+        works_j = {run: work_j(self.runs[run]) for run in dict(places)}
+        starts_j = [
+            works_j[run][span.start] + (0.0 if before_j is None else before_j[run])
+            for run, span in places
+        ]
+        inputs = replace(inputs, work_before_j=np.array(starts_j))
         short = replace(self, runs=runs, inputs=inputs, scored=scored, measured_n=measured_n)
         was_scored = np.zeros(len(self.inputs), dtype=bool)
         was_scored[self.scored] = True

@@ -114,13 +114,17 @@ def drive_level(p: Parameters, s: State, u: float, dt: float) -> float:
     return s.level
 
 
+def halfway_drive(p: Parameters, s: State, u: float) -> float:
+    """Exactly `u` if the drive is steady, so that the coil's work can be skipped."""
+    if u / p.full_drive == s.last_u:
+        return u
+    return 0.5 * (u + s.last_u * p.full_drive)
+
+
 def trace_level(p: Parameters, s: State, u: float, dt: float) -> None:
     """As `drive_level`, but in two halves, so that `level_at` can give the level in between."""
     s.level_before = s.level
-    halfway = u
-    if u / p.full_drive != s.last_u:
-        halfway = 0.5 * (u + s.last_u * p.full_drive)
-    s.level_halfway = drive_level(p, s, halfway, 0.5 * dt)
+    s.level_halfway = drive_level(p, s, halfway_drive(p, s, u), 0.5 * dt)
     s.level = drive_level(p, s, u, 0.5 * dt)
 
 

@@ -38,6 +38,10 @@ class State(Protocol):
 
 Step = Callable[[Parameters, State, float, float, float, float], float]
 
+#: A state of this name counts the work done on the damper, in J. It alone does not forget its past,
+#: so an excerpt of a record starts it at the work measured before.
+WORK_STATE = "work"
+
 
 class Needs(Enum):
     """What records must show for a parameter to be fitted. Otherwise it keeps its default."""
@@ -47,6 +51,8 @@ class Needs(Enum):
     THREE_DRIVE_LEVELS = auto()
     FOUR_DRIVE_LEVELS = auto()
     DRIVE_CHANGES = auto()
+    MANY_FREQUENCIES = auto()
+    WARM_UP = auto()
     NEVER_FITTED = auto()
 
 

@@ -14,6 +14,7 @@ class Scales:
     force_n: float
     stroke_mm: float
     velocity_mm_s: float
+    work_j: float
 
     @classmethod
     def of(cls, records: Sequence[Record]) -> "Scales":
@@ -22,6 +23,7 @@ class Scales:
             max(amplitude(record.force_n) for record in records),
             max(amplitude(record.displacement_mm) for record in records),
             max(amplitude(record.velocity_mm_s) for record in records),
+            max(float(np.abs(work_j(record)).max()) for record in records) or 1.0,
         )
 
     def of_unit(self, unit: str) -> float:
@@ -36,6 +38,7 @@ class Scales:
             "mm/s": self.velocity_mm_s,
             "N/mm": self.force_n / self.stroke_mm,
             "N s/mm": damping,
+            "J": self.work_j,
             "kg": 1000 * damping * time_s,
         }[unit]
 
@@ -44,6 +47,12 @@ def amplitude(channel: Floats) -> float:
     """Half the range, ignoring a few spikes unless they are all that there is."""
     low, high = np.quantile(channel, [0.002, 0.998])
     return float(max(high - low, 0.1 * np.ptp(channel))) / 2
+
+
+def work_j(run: Record) -> Floats:
+    """Done on the damper so far. The mean force is left out: a gas spring gives its work back."""
+    power_w = 1e-3 * (run.force_n - run.force_n.mean()) * run.velocity_mm_s
+    return np.cumsum(power_w) / run.rate_hz
 
 
 def centre_of_motion_mm(records: Sequence[Record]) -> float:

@@ -1,10 +1,16 @@
-"""The series model with three more things that measured dampers show.
+"""The series model with six more things that measured dampers show.
 
-Shear thinning  the fluid's dashpot gains thinning·yield_force / (|ẋ| + thinning_velocity), as in
-                Cross's law of viscosity
+Build-up        a second part of the yield force needs both speed and travel, since the particle
+                chains re-form after a reversal. The fluid's force gains
+                buildup·yield_force·max(q·sign ṙ, 0)²·ṙ / (|ṙ| + buildup_velocity), where q follows
+                ṙ as Dahl's w does
 Seal friction   a second Dahl element beside everything else, which the drive does not touch
 Play            the series spring gives `play` mm more while f crosses a band of force: loose
                 joints near zero, or gas that opens in the fluid at one pressure
+Warm-up         yield force and damping fall by warm_loss·(1 − exp(−work / warm_work))
+Iron            the coil's lag shortens as its core saturates, and eddy currents hold back a share
+                of the field
+Ringing         a share of the force reaches the load cell through one mode of the fixture
 """
 
 import math
@@ -12,8 +18,8 @@ import math
 from mrdamper.models import series
 from mrdamper.models.coefficients import at_level, series_damping_at
 from mrdamper.models.dahl import slid
-from mrdamper.models.drive import level_at, trace_level
-from mrdamper.models.model import Model, Parameter, Parameters, State
+from mrdamper.models.drive import drive_level, halfway_drive, lagged, level_at
+from mrdamper.models.model import WORK_STATE, Model, Needs, Parameter, Parameters, State
 from mrdamper.models.motion import remember_motion, travel_to_turn, velocity_at
 from mrdamper.models.series import (
     KG_MM_S2_IN_N,
@@ -22,77 +28,92 @@ from mrdamper.models.series import (
     acceleration,
     second_stage_start,
     slip,
-    substep_share,
 )
 
 _NOT_NEGATIVE = (0.0, math.inf)
 _POSITIVE = (1e-12, 1e15)
+_SHARE = (0.0, 1.0)
 
+
+def _extra(
+    name: str,
+    unit: str,
+    meaning: str,
+    limits: tuple[float, float],
+    search: tuple[float, float],
+    start: tuple[float, float],
+    needs: Needs = Needs.MOTION,
+) -> Parameter:
+    """By default each effect is absent, and the constants that shape it do not matter."""
+    return Parameter(name, unit, meaning, limits, search, start, float(limits[0] > 0), needs)
+
+
+# fmt: off
 EXTRAS = (
-    Parameter(
-        "thinning",
-        "1",
-        "the force that shear thinning adds at high speed, as a share of the yield force",
-        limits=_NOT_NEGATIVE,
-        search=(0.0, 10.0),
-        start=(0.1, 0.8),
-        default=0.0,
-    ),
-    Parameter(
-        "thinning_velocity",
-        "mm/s",
-        "the speed at which half of that force is reached",
-        limits=_POSITIVE,
-        search=(0.01, 3.0),
-        start=(0.1, 0.4),
-        default=1.0,
-    ),
-    Parameter(
-        "seal_friction",
-        "N",
-        "friction of the seals",
-        limits=_NOT_NEGATIVE,
-        search=(0.0, 2.0),
-        start=(0.02, 0.1),
-        default=0.0,
-        linear=True,
-    ),
-    Parameter(
-        "seal_rho",
-        "1/mm",
-        "the inverse of the travel over which the seals' friction builds up",
-        limits=_POSITIVE,
-        search=(1.0, 1e4),
-        start=(30.0, 300.0),
-        default=1.0,
-    ),
-    Parameter(
-        "play",
-        "mm",
-        "lost motion",
-        limits=_NOT_NEGATIVE,
-        search=(0.0, 1.0),
-        start=(0.002, 0.02),
-        default=0.0,
-    ),
-    Parameter(
-        "play_force",
-        "N",
-        "the middle of the band of force in which the motion is lost",
-        search=(-1.0, 1.0),
-        start=(-0.7, 0.7),
-        default=0.0,
-    ),
-    Parameter(
-        "play_width",
-        "N",
-        "the width of that band",
-        limits=_POSITIVE,
-        search=(0.02, 2.0),
-        start=(0.2, 0.6),
-        default=1.0,
-    ),
+    _extra("buildup", "1", "the force that builds up with speed and travel, over the yield force",
+           _NOT_NEGATIVE, (0.0, 10.0), (0.3, 1.0)),
+    _extra("buildup_velocity", "mm/s", "the speed at which half of that force is reached",
+           _POSITIVE, (0.005, 3.0), (0.02, 0.2)),
+    _extra("buildup_rho", "1/mm", "the inverse of the travel over which the chains re-form",
+           _POSITIVE, (1.0, 1e4), (20.0, 150.0)),
+    _extra("seal_friction", "N", "friction of the seals",
+           _NOT_NEGATIVE, (0.0, 2.0), (0.02, 0.06)),
+    _extra("seal_rho", "1/mm", "the inverse of the travel over which the seals' friction builds up",
+           _POSITIVE, (1.0, 1e4), (5.0, 100.0)),
+    _extra("play", "mm", "lost motion",
+           _NOT_NEGATIVE, (0.0, 1.0), (0.002, 0.01)),
+    _extra("play_force", "N", "the middle of the band of force in which the motion is lost",
+           (-math.inf, math.inf), (-1.0, 1.0), (-0.6, 0.6)),
+    _extra("play_width", "N", "the width of that band",
+           _POSITIVE, (0.02, 2.0), (0.3, 0.7)),
+    _extra("warm_loss", "1", "the share of the fluid's force that is lost once the damper is warm",
+           _SHARE, (0.0, 0.5), (0.02, 0.05), Needs.WARM_UP),
+    _extra("warm_work", "J", "the work after which 63% of that share is lost",
+           _POSITIVE, (0.1, 4.0), (1.0, 2.0), Needs.WARM_UP),
+    _extra("inductance_drop", "1", "the share by which the coil's lag is shorter at full drive",
+           (0.0, 0.9), (0.0, 0.9), (0.2, 0.6), Needs.DRIVE_CHANGES),
+    _extra("eddy_share", "1", "the share of the field that eddy currents hold back",
+           _SHARE, (0.0, 0.7), (0.1, 0.2), Needs.DRIVE_CHANGES),
+    _extra("eddy_time", "s", "their time constant",
+           _POSITIVE, (0.05, 100.0), (0.5, 1.5), Needs.DRIVE_CHANGES),
+    _extra("ring_share", "1", "the share of the force that passes through the fixture's mode",
+           _SHARE, (0.0, 1.0), (0.1, 0.3), Needs.MANY_FREQUENCIES),
+    _extra("ring_period", "s", "that mode's period",
+           _POSITIVE, (0.02, 1.0), (0.2, 0.6), Needs.MANY_FREQUENCIES),
+    _extra("ring_damping", "1", "its damping ratio",
+           (0.01, 100.0), (0.1, 2.0), (0.3, 0.5), Needs.MANY_FREQUENCIES),
 )
+# fmt: on
+
+N_MM_IN_J = 0.001
+TWO_PI = 2.0 * math.pi
+
+
+def saturating_coil(p: Parameters, s: State, u: float, dt: float) -> float:
+    """`drive_level`, with the lag that the coil is expected to have halfway through `dt`."""
+    time_constant = p.rise_time
+    if abs(u / p.full_drive) < abs(s.coil):
+        time_constant = p.fall_time
+    time_constant *= 1.0 - p.inductance_drop * min(abs(s.coil), 1.0)
+    aim = (2.0 * s.last_u + u / p.full_drive) / 3.0
+    midway = s.coil + (aim - s.coil) * dt / (2.0 * time_constant + dt)
+    return drive_level(p, s, u, dt / (1.0 - p.inductance_drop * min(abs(midway), 1.0)))
+
+
+def trace_field(p: Parameters, s: State, u: float, dt: float) -> None:
+    s.level_before = s.level
+    s.level_halfway = saturating_coil(p, s, halfway_drive(p, s, u), 0.5 * dt)
+    s.level = saturating_coil(p, s, u, 0.5 * dt)
+    s.eddy_before = s.eddy
+    if s.started == 0.0:
+        s.eddy = s.level
+    elif p.eddy_share > 0.0:
+        s.eddy = lagged(s.eddy, s.level_before, s.level, p.eddy_time, dt)
+
+
+def field_at(p: Parameters, s: State, part: float) -> float:
+    level = level_at(s, part)
+    return level + p.eddy_share * (s.eddy_before + part * (s.eddy - s.eddy_before) - level)
 
 
 def band_of(p: Parameters, f: float) -> float:
@@ -107,66 +128,116 @@ def spring_stretch(p: Parameters, f: float) -> float:
     return f / p.series_stiffness + p.play * taken_up
 
 
-def stage_with_play(
-    p: Parameters, s: State, level: float, stretch: float, v: float, h: float
-) -> None:
+def flow(p: Parameters, s: State, yield_force: float, force: float, give: float, h: float) -> float:
+    """As `slip`, with the build-up replaced by its tangent at the last stage's speed."""
+    direction = math.copysign(1.0, force - yield_force * s.w)
+    guess = max(direction * s.speed * h, 0.0)
+    unformed = 1.0 / (1.0 + p.buildup_rho * guess)
+    formed = max(1.0 - (1.0 - direction * s.q) * unformed, 0.0)
+    forming = 2.0 * p.buildup_rho * (1.0 - formed) * unformed
+    slow = 1.0 / (guess + p.buildup_velocity * h)
+    fast = guess * slow
+    size = p.buildup * yield_force * formed
+    tangent = size * (formed * (1.0 - fast) * slow + fast * forming)
+    left = force - direction * (size * formed * fast - tangent * guess)
+    return direction * max(direction * slip(p.rho, s.w, yield_force, left, give + tangent), 0.0)
+
+
+def fluid_stage(p: Parameters, s: State, level: float, stretch: float, h: float) -> None:
     """One implicit Euler step. The spring is straight in each band, so try them in turn."""
-    yield_force = at_level(p.yield_force, p.yield_force_gain, level)
-    thickened = p.thinning * yield_force / (abs(v) + p.thinning_velocity)
-    dashpot = (at_level(p.damping, p.damping_gain, level) + thickened) / h
+    yield_force = s.strength * at_level(p.yield_force, p.yield_force_gain, level)
+    dashpot = s.strength * at_level(p.damping, p.damping_gain, level) / h
     creep = h / series_damping_at(p, level)
     band = band_of(p, s.f)
     moved = 0.0
     for _ in range(3):
         softness = (1.0 - abs(band)) * p.play / p.play_width
         stiffness = 1.0 / (1.0 / p.series_stiffness + softness + creep)
-        if_stuck = stiffness * (stretch + v * h - 0.5 * band * p.play + softness * p.play_force)
-        moved = slip(p.rho, s.w, yield_force, if_stuck, stiffness + dashpot)
+        if_stuck = stiffness * (stretch - 0.5 * band * p.play + softness * p.play_force)
+        moved = flow(p, s, yield_force, if_stuck, stiffness + dashpot, h)
         s.f = if_stuck - stiffness * moved
         reached = band_of(p, s.f)
         if reached == band:
             break
         band += math.copysign(1.0, reached - band)
     s.w = (s.w + p.rho * moved) / (1.0 + p.rho * abs(moved))
+    s.q = (s.q + p.buildup_rho * moved) / (1.0 + p.buildup_rho * abs(moved))
+    s.speed = moved / h
 
 
-def integrate_with_play(p: Parameters, s: State, x: float, v: float, dt: float) -> None:
-    share = substep_share(p, s, v, dt)
+def advance_ring(p: Parameters, s: State, f_before: float, h: float) -> None:
+    """The mode under a ramp of force, by the A-stable Padé form of fourth order."""
+    angle = TWO_PI * h / p.ring_period
+    ramp = (s.f - f_before) / angle
+    behind = 2.0 * p.ring_damping * ramp
+    y = s.ring - f_before + behind
+    rate = s.ring_rate - ramp
+    a = 1.0 - angle * angle / 12.0
+    b = angle * (0.5 + p.ring_damping * angle / 6.0)
+    d = a + 2.0 * p.ring_damping * b
+    pushed = -y - 2.0 * p.ring_damping * rate
+    scale = angle / (a * d + b * b)
+    s.ring = s.f - behind + y + scale * (d * rate + b * pushed)
+    s.ring_rate += scale * (a * pushed - b * rate)
+
+
+def substep_width(p: Parameters, s: State, v: float, dt: float) -> float:
+    """As the series model's, for the sharper of the two elements."""
+    rho = max(p.rho, p.buildup_rho)
+    unsettled = 2.0 * abs(v - s.last_v) + abs(v) - min(s.w * v, s.q * v)
+    reach = rho * dt / (1.0 + rho * dt * (abs(v) + abs(s.last_v)))
+    activity = unsettled * reach + abs(s.level - s.level_before)
+    return 1.0 / min(1.0 + 8.0 * activity, MOST_SUBSTEPS)
+
+
+def integrate_fluid(p: Parameters, s: State, x: float, v: float, dt: float) -> None:
+    share = substep_width(p, s, v, dt)
     start = 0.0
     for _ in range(MOST_SUBSTEPS):
         end = min(start + share, 1.0)
         middle = start + STAGE * (end - start)
         h = (middle - start) * dt
-        stretch = spring_stretch(p, s.f)
+        f = s.f
         w = s.w
-        stage_with_play(p, s, level_at(s, middle), stretch, velocity_at(s, x, v, dt, middle), h)
+        q = s.q
+        stretch = spring_stretch(p, f)
+        fluid_stage(p, s, field_at(p, s, middle), stretch + h * velocity_at(s, x, v, dt, middle), h)
         stretch = second_stage_start(stretch, spring_stretch(p, s.f))
         s.w = min(max(second_stage_start(w, s.w), -1.0), 1.0)
-        stage_with_play(p, s, level_at(s, end), stretch, velocity_at(s, x, v, dt, end), h)
+        s.q = min(max(second_stage_start(q, s.q), -1.0), 1.0)
+        fluid_stage(p, s, field_at(p, s, end), stretch + h * velocity_at(s, x, v, dt, end), h)
+        if p.ring_share > 0.0:
+            advance_ring(p, s, f, (end - start) * dt)
         start = end
         if start > 1.0 - 1e-9:
             break
 
 
 def step(p: Parameters, s: State, x: float, v: float, u: float, dt: float) -> float:
-    trace_level(p, s, u, dt)
+    trace_field(p, s, u, dt)
     a = acceleration(s, x, v, dt)
     delayed_x = x - p.delay * (v - 0.5 * p.delay * a)
     delayed_v = v - p.delay * a
     if s.started > 0.0:
-        integrate_with_play(p, s, delayed_x, delayed_v, dt)
+        s.strength = 1.0 + p.warm_loss * math.expm1(-max(s.work, 0.0) / p.warm_work)
+        integrate_fluid(p, s, delayed_x, delayed_v, dt)
         turn = travel_to_turn(s, delayed_x, delayed_v, dt)
         s.seal = slid(slid(s.seal, p.seal_rho * turn), p.seal_rho * (delayed_x - s.last_x - turn))
     remember_motion(s, delayed_x, delayed_v)
-    spring = (p.stiffness + p.stiffness_gain * s.level) * delayed_x
-    return s.f + p.seal_friction * s.seal + spring + KG_MM_S2_IN_N * p.mass * a
+    friction = s.f + p.seal_friction * s.seal
+    s.work += N_MM_IN_J * friction * delayed_v * dt
+    spring = (p.stiffness + p.stiffness_gain * field_at(p, s, 1.0)) * delayed_x
+    return friction + p.ring_share * (s.ring - s.f) + spring + KG_MM_S2_IN_N * p.mass * a
 
 
 MODEL = Model(
     name="series-plus",
-    summary="the series model with shear thinning, seal friction and play",
+    summary="the series model with build-up, seals, play, warm-up, eddy currents and ringing",
     parameters=(*series.MODEL.parameters, *EXTRAS),
-    states=("seal", *series.MODEL.states),
+    states=(
+        *("q", "speed", "seal", "strength", "eddy", "eddy_before", "ring", "ring_rate", WORK_STATE),
+        *series.MODEL.states,
+    ),
     step=step,
     extends="series",
 )

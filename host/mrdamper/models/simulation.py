@@ -9,19 +9,20 @@ import numpy as np
 
 from mrdamper.arrays import Floats, Indices
 from mrdamper.models.compiled import Loop, compile_loop, named_floats
-from mrdamper.models.model import Model, Step
+from mrdamper.models.model import WORK_STATE, Model, Step
 from mrdamper.records.record import Record
 
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """What a model is given: unbroken runs, end to end. Each run starts from a zero state."""
+    """What a model is given: unbroken runs, end to end. Each starts from a zero state."""
 
     position_mm: Floats
     velocity_mm_s: Floats
     drive: Floats
     edges: Indices
     intervals_s: Floats
+    work_before_j: Floats | None = None
 
     @classmethod
     def of(cls, records: Sequence[Record], reference_position_mm: float) -> "Inputs":
@@ -47,6 +48,8 @@ def simulate_batch(model: Model, values: Floats, inputs: Inputs) -> Floats:
     rows = np.ascontiguousarray(values, dtype=np.float64)
     parameters = rows.view(named_floats(model.parameter_names))[:, 0]
     states = np.zeros((len(inputs.intervals_s), len(rows)), named_floats(model.states))
+    if inputs.work_before_j is not None and WORK_STATE in model.states:
+        states[WORK_STATE] = inputs.work_before_j[:, None]
     force_n = np.empty((len(rows), len(inputs)))
     compile_loop(_loop_around, model)(
         parameters,

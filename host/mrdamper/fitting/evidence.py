@@ -1,4 +1,4 @@
-"""What the drive did in a set of records, and so which parameters they can determine."""
+"""What the motion and the drive did in a set of records, and so which parameters they can determine."""
 
 from collections.abc import Sequence
 
@@ -11,6 +11,7 @@ from mrdamper.records.record import Record
 
 #: Drives closer together than this share of the largest count as one level.
 _SAME_LEVEL = 0.06
+_MOST_SPECTRUM_SAMPLES = 1 << 18
 _LEVEL_NEEDS = (Needs.TWO_DRIVE_LEVELS, Needs.THREE_DRIVE_LEVELS, Needs.FOUR_DRIVE_LEVELS)
 
 
@@ -21,7 +22,31 @@ def full_drive(runs: Sequence[Record]) -> float:
 
 
 def needs_met(runs: Sequence[Record]) -> set[Needs]:
-    met = {Needs.MOTION}
+    met = {Needs.MOTION, Needs.WARM_UP} | _drive_needs_met(runs)
+    return met | {Needs.MANY_FREQUENCIES} if _has_many_frequencies(runs) else met
+
+
+def _has_many_frequencies(runs: Sequence[Record]) -> bool:
+    """Whether the middle half of the velocity's power spans more than half an octave."""
+    frequencies_hz, powers = [], []
+    for run in runs:
+        velocity = run.velocity_mm_s[:_MOST_SPECTRUM_SAMPLES]
+        frequencies_hz.append(np.fft.rfftfreq(len(velocity), 1 / run.rate_hz))
+        powers.append(
+            np.abs(np.fft.rfft(velocity * np.hanning(len(velocity))) / len(velocity)) ** 2
+        )
+    low, high = np.quantile(
+        np.concatenate(frequencies_hz),
+        [0.25, 0.75],
+        weights=np.concatenate(powers) + 1e-300,
+        method="inverted_cdf",
+    )
+    resolution_hz = min(frequency_hz[1] for frequency_hz in frequencies_hz)
+    return bool(high > 1.4 * low + 2 * resolution_hz)
+
+
+def _drive_needs_met(runs: Sequence[Record]) -> set[Needs]:
+    met: set[Needs] = set()
     drives = [run.drive for run in runs if run.drive is not None]
     if not drives:
         return met
