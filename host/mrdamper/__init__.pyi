@@ -18,6 +18,7 @@ from .errors import InputError, MrdamperError, RunError
 from .fitting.fit import Fit, fit
 from .models.prediction import Prediction, predict
 from .models.published import BoucWenConstants
+from .monitor.server import Monitor, open_monitor
 from .recordings.learnt import Learnt, learnt_in
 from .recordings.marks import LevelHeld, Note
 from .recordings.recording import Recording, open_recording
@@ -47,6 +48,7 @@ __all__ = [
     "Levels",
     "LiveRun",
     "Loss",
+    "Monitor",
     "MrdamperError",
     "Note",
     "Plan",
@@ -74,6 +76,7 @@ __all__ = [
     "fit",
     "identify",
     "learnt_in",
+    "open_monitor",
     "open_recording",
     "predict",
     "record",
