@@ -9,6 +9,7 @@ from .device.calibration import Calibration, CoilCalibration, Scale
 from .device.connection import Connection, connect
 from .device.diagnose import Diagnosis, diagnose
 from .device.events import Fault, Health, Loss, Reconnected, Trip
+from .device.flashing import Flashed, flash
 from .device.live_run import LiveRun
 from .device.recorded_runs import record, sweep
 from .device.replay_check import ReplayCheck, check_replay
@@ -39,6 +40,7 @@ __all__ = [
     "EstimatorSettings",
     "Fault",
     "Fit",
+    "Flashed",
     "Gap",
     "Health",
     "Identification",
@@ -74,6 +76,7 @@ __all__ = [
     "correct",
     "diagnose",
     "fit",
+    "flash",
     "identify",
     "learnt_in",
     "open_monitor",
