@@ -33,11 +33,11 @@ def parse_motion(text: str, bench: Bench) -> Signal:
         "sine": (signals.sine, [amplitude, frequency]),
         "triangle": (signals.triangle, [amplitude, frequency]),
         "chirp": (
-            lambda *given: signals.chirp(*given[:3], _time(given[3])),
+            lambda mm, start_hz, end_hz, s: signals.chirp(mm, start_hz, end_hz, _time(s)),
             [amplitude, *band, 10],
         ),
         "noise": (
-            lambda *given: signals.noise(*given[:3], abs(int(given[3]))),
+            lambda mm, low_hz, high_hz, seed: signals.noise(mm, low_hz, high_hz, abs(int(seed))),
             [1.5 * amplitude, *band, 0],
         ),
     }

@@ -1,15 +1,17 @@
 """A measured record, played into a virtual board in place of a rig."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from mrdamper.arrays import Int32s
+from mrdamper.device.board_setup import HIGHEST_RATE_HZ, LOWEST_RATE_HZ
 from mrdamper.device.calibration import Calibration
 from mrdamper.errors import InputError
 from mrdamper.records.record import Record
 from mrdamper_core.messages import CHANNELS
 from mrdamper_hil.sensors import Transducer, converter
 
-_LOWEST_RATE_HZ, _HIGHEST_RATE_HZ = 50, 2000
 _HEADROOM = 2.0
 
 
@@ -17,10 +19,10 @@ class Playback:
     """A `Source` that gives the record's own samples, rounded to `bits`, once for each stream."""
 
     def __init__(self, record: Record, bits: int = 24) -> None:
-        if not _LOWEST_RATE_HZ <= round(record.rate_hz, 3) <= _HIGHEST_RATE_HZ:
+        if not LOWEST_RATE_HZ <= round(record.rate_hz, 3) <= HIGHEST_RATE_HZ:
             raise InputError(
                 f"{record.origin} is sampled at {record.rate_hz:g} Hz, and a board runs at "
-                f"{_LOWEST_RATE_HZ} to {_HIGHEST_RATE_HZ} Hz. Add --resample 500."
+                f"{LOWEST_RATE_HZ} to {HIGHEST_RATE_HZ} Hz. Add --resample 500."
             )
         if record.gaps:
             raise InputError(
@@ -47,7 +49,13 @@ class Playback:
         )
         self.fixed_rate_hz = record.rate_hz
         self.seconds = len(record) / record.rate_hz
+        self._record = record
         self._played = 0
+
+    def trial(self) -> Record:
+        """What may be tuned on, so that the second half is still a fair test."""
+        half = self._record.cut(0, max(len(self._record) // 2, 1))
+        return replace(half, origin=f"the first half of {self._record.origin}")
 
     def start(self, rate_hz: float) -> None:
         self._played = 0

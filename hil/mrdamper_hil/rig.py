@@ -9,6 +9,7 @@ import numpy as np
 from mrdamper.arrays import Floats, Int32s
 from mrdamper.device.calibration import Calibration
 from mrdamper.device.description import Channel
+from mrdamper.records.record import Record
 from mrdamper_core.messages import CHANNELS
 from mrdamper_hil import signals
 from mrdamper_hil.benches import Bench
@@ -21,6 +22,7 @@ Stored = Literal["right", "wrong", "none"]
 
 _CHANGEOVER_S = 0.25
 _VELOCITY_STEP_S = 1e-6
+_TRIAL_RATE_HZ, _TRIAL_HOLD_S = 500.0, 0.3
 
 
 class Rig:
@@ -91,6 +93,25 @@ class Rig:
             counts[:, column] = transducer.measure(sampled, self._converter, self._random)
         return counts
 
+    def trial(self) -> Record:
+        """A few seconds of this motion at mixed drives, on a twin of this rig."""
+        levels_v = [share * self.bench.coil.maximum for share in (0, 0.6, 0.2, 1, 0.4, 0.8)]
+        twin = Rig(self.bench, self._motion, signals.steps(levels_v, _TRIAL_HOLD_S), seed=1)
+        twin.start(_TRIAL_RATE_HZ)
+        counts = twin.read(round(2 * len(levels_v) * _TRIAL_HOLD_S * _TRIAL_RATE_HZ), 0.0)
+        x_mm, force_n, *drive_v = (
+            transducer.true_scale(self._converter).to_units(column)
+            for transducer, column in zip(self._transducers.values(), counts.T, strict=False)
+        )
+        return Record(
+            rate_hz=_TRIAL_RATE_HZ,
+            displacement_mm=x_mm,
+            force_n=force_n,
+            drive=drive_v[0] if drive_v else None,
+            drive_unit="V",
+            origin="a trial run",
+        )
+
     def _drive_v(self, time_s: Floats, duty: float) -> Floats:
         if duty:
             self.supply = None
@@ -110,7 +131,7 @@ class Rig:
         known_n = np.concatenate([self._recent_force_n, force_n])
         self._recent_force_n = known_n[-math.ceil(late_steps) - 1 :]
         places = np.arange(len(known_n))
-        return np.interp(places[-len(force_n) :] - late_steps, places, known_n)
+        return np.asarray(np.interp(places[-len(force_n) :] - late_steps, places, known_n))
 
     def _calibration(self, right: bool) -> Calibration:
         scale_of = Transducer.true_scale if right else Transducer.nominal_scale

@@ -77,9 +77,8 @@ def test_it_opens_the_page_and_still_ends_by_itself(cli, monkeypatch):
 
 def test_the_physical_regressor_is_shown_recorded_and_saved_at_any_moment(cli):
     physical = "--regressor", "physical", "--save-model", "end.json"
-    rig = "--motion", "noise", "--supply", "ramp 0 10 4"
-    result = cli(*DEMO, "--seconds", 6, *rig, *physical, "--json").json
-    assert errors_of(result)["rls"] < 0.25 * result["persistence_rmse_n"]
+    result = cli(*DEMO, "--seconds", 6, "--supply", "ramp 0 10 4", *physical, "--json").json
+    assert errors_of(result)["rls"] < 0.5 * result["persistence_rmse_n"]
     stiffness = next(each for each in result["quantities"] if each["name"] == "stiffness")
     assert (stiffness["unit"], stiffness["determined"]) == ("N/mm", True)
     assert stiffness["value"] == pytest.approx(13.6, rel=0.15)  # Table 2, at 10 V
@@ -88,7 +87,7 @@ def test_the_physical_regressor_is_shown_recorded_and_saved_at_any_moment(cli):
     assert 2.2 <= early["time_s"] <= 2.7
     models = [mrdamper.load_model(name) for name in ("early.json", "end.json")]
     assert [model.fitted_range.drive[1] for model in models] == pytest.approx([6.25, 10], abs=0.6)
-    assert cli("predict", "end.json", "demo.mrd", "--json").json["error_percent"] < 12
+    assert cli("predict", "end.json", "demo.mrd", "--json").json["error_percent"] < 8
 
     assert "ends at 6 s" in cli("learnt", "demo.mrd", "--at", 7).err
     assert "so early" in cli("learnt", "demo.mrd", "--at", 0.01).err

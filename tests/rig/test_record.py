@@ -108,18 +108,46 @@ def test_kill_9_costs_half_a_second_at_most(virtual, spawn, kills):
         assert len(load_record("alone.mrd")) > 0
 
 
-def test_the_library_records_run_after_run_and_each_replays(virtual):
+def test_the_library_records_run_after_run(virtual):
     _, machine = virtual()
     with mrdamper.connect(buffer_s=0.1) as board:
-        next(board.stream())
         for level in (2, 8):
+            board.start()
             board.set_drive(level)
-            summary = mrdamper.record(board, f"{level}.mrd", 2, notes=["warm"])
-            assert (summary.samples, summary.drive) == (1000, pytest.approx(level, abs=0.02))
+            summary = mrdamper.record(board, f"{level}.mrd", 6, notes=["warm"])
+            assert (summary.samples, summary.drive) == (3000, pytest.approx(level, abs=0.02))
             assert machine.duty == 0
             recording = mrdamper.open_recording(f"{level}.mrd")
             assert [note.text for note in recording.events(Note)] == ["warm"]
             assert mrdamper.diagnose(recording).replay.is_exact
+
+
+def test_a_recording_begun_in_mid_run_replays_through_controls_and_a_reset(virtual):
+    _, machine = virtual(fast=False)
+
+    def let_pass(samples):
+        until = run.view.status().samples + samples
+        while run.view.status().samples < until:
+            assert not run.wait(0.01), run.error
+
+    with mrdamper.connect() as board, mrdamper.LiveRun(board) as run:
+        run.start()
+        let_pass(100)
+        run.start_recording("run.mrd")
+        for control in (board.freeze, board.reset_estimators, machine.reset):
+            let_pass(100)
+            control()
+        while not run.view.status().lost_samples:
+            let_pass(1)
+        let_pass(400)
+    replay = mrdamper.diagnose(open_recording("run.mrd")).replay
+    assert replay.is_exact
+    assert replay.compared > 600
+    record = load_record("run.mrd")
+    assert record.start_s >= 0.2
+    assert sum(gap.missing_s for gap in record.gaps) == pytest.approx(
+        run.view.status().lost_samples / 500
+    )
 
 
 def test_an_old_recording_is_kept_and_a_still_damper_is_pointed_out(virtual, cli):

@@ -80,11 +80,12 @@ def cycle_starts(counts):
     ]
 
 
-@pytest.mark.parametrize("period", [12.3, 41.67, 1000])
-def test_cycles_are_counted_off_centre_and_through_noise(period):
+@pytest.mark.parametrize("phase", [0, 2, 3.5, 5])
+@pytest.mark.parametrize("period", [12.3, 41.67, 900])
+def test_cycles_are_whole_from_the_first_off_centre_and_through_noise(period, phase):
     noise = np.random.default_rng(0).normal(0, 10, 5000)
-    starts = cycle_starts(5e4 + 1000 * np.sin(2 * np.pi * np.arange(5000) / period) + noise)
-    np.testing.assert_allclose(np.diff(starts[1:]), period, atol=1 + period / 100)
+    starts = cycle_starts(5e4 + 1000 * np.sin(2 * np.pi * np.arange(5000) / period + phase) + noise)
+    np.testing.assert_allclose(np.diff(starts), period, atol=1 + period / 100)
     assert len(starts) >= 5000 // period - 3
 
 

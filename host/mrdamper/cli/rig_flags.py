@@ -114,9 +114,12 @@ class VirtualRigFlags:
         if self.runtime == "pico":
             from mrdamper_hil.pico.machine import PicoMachine
 
-            sensor = (self.sensor or SensorChoice.ads131m0x).value
             machine = PicoMachine(
-                source, fast=self.fast, sensor=sensor, image=self.image, blank=blank
+                source,
+                fast=self.fast,
+                sensor="adc" if self.sensor == "adc" else "ads131m0x",
+                image=self.image,
+                blank=blank,
             )
         elif self.sensor or self.image or blank:
             raise InputError("--sensor, --image and --blank need --runtime pico.")

@@ -2,23 +2,26 @@
 
 import numpy as np
 
-from mrdamper.analysis.excitation import noise_level
 from mrdamper.arrays import Floats
+from mrdamper.device.readings import white_noise
 
 _STROKE_IN_NOISE = 20
 _FEWEST_SAMPLES = 20
+_STEADY_GROWTH = 1.1
 
 
 class CycleCounter:
     """A cycle begins where the displacement rises through the middle of the stroke seen so far.
 
     It must first have been in the stroke's lowest quarter, so noise cannot count as a cycle.
+    Nothing counts while the stroke is still growing, as its middle is not yet known.
     """
 
     def __init__(self) -> None:
         self._low, self._high = np.inf, -np.inf
         self._recent = np.empty(0)
         self._has_dipped = False
+        self._last_stroke = 0.0
 
     def add(self, first: int, counts: Floats) -> list[int]:
         """The samples at which cycles begin, among these displacements from sample `first` on."""
@@ -26,8 +29,9 @@ class CycleCounter:
         self._low = counts.min(initial=self._low)
         self._high = counts.max(initial=self._high)
         stroke = self._high - self._low
-        noise_counts = max(noise_level(self._recent), 1.0)
-        if len(self._recent) < _FEWEST_SAMPLES or stroke < _STROKE_IN_NOISE * noise_counts:
+        if len(self._recent) < _FEWEST_SAMPLES:
+            return []
+        if stroke < _STROKE_IN_NOISE * max(white_noise(self._recent), 1.0):
             return []
         starts = []
         for sample, count in enumerate(counts.tolist(), first):
@@ -35,5 +39,7 @@ class CycleCounter:
                 self._has_dipped = True
             elif self._has_dipped and count >= self._low + stroke / 2:
                 self._has_dipped = False
-                starts.append(sample)
+                if stroke <= _STEADY_GROWTH * self._last_stroke:
+                    starts.append(sample)
+                self._last_stroke = stroke
         return starts

@@ -214,6 +214,8 @@ def _channel_warnings(report: ChannelReport, readings: dict[str, Reading]) -> It
             f"The {name} is noisy: {report.noise:.3g} {report.unit} RMS leaves "
             f"{report.effective_bits:.1f} bits. Look for a loose wire; use shielded, twisted "
             "pairs, away from the coil's."
+            + " Sharp changes count as noise too, so check again at rest."
+            * report.moves
         )
     if hum_hz := _hum_hz(reading):
         yield f"The {name} picks up {hum_hz} Hz mains hum. Ground its shield at one end only."

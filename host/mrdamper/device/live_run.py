@@ -58,6 +58,7 @@ class LiveRun:
         """Stream until `seconds` have passed, `steering` says stop, or `stop` is called."""
         if self._has_started:
             raise InputError("A LiveRun starts once. Make another for the next run.")
+        self.board.start()
         blocks = self.board.stream(seconds)
         self._has_started = True
         threading.Thread(target=self._run, args=(blocks, steering), daemon=True).start()

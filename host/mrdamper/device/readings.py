@@ -9,7 +9,7 @@ from mrdamper.arrays import Floats
 from mrdamper.device.block import Block
 from mrdamper.device.connection import Connection
 from mrdamper.device.description import Channel
-from mrdamper.device.joining import join_blocks
+from mrdamper.device.joining import unbroken_runs
 from mrdamper.errors import RunError
 from mrdamper_core.messages import CHANNELS
 
@@ -17,6 +17,7 @@ _FEWEST_SAMPLES = 40
 # A channel moves if it varies this much more than its noise, and by this share of its range.
 _MOTION_IN_NOISE = 10
 _MOTION_SHARE = 2e-4
+_MEDIAN_CHANGE_IN_SD = 0.6745 * 2**0.5  # of Gaussian noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +49,11 @@ class Reading:
 
     @property
     def noise(self) -> float:
-        """The white noise under the signal: the median ignores the motion's harmonics."""
-        power = self.spectrum()[1]
-        return float(np.sqrt(np.median(power[len(power) // 2 :]) / np.log(2)))
+        if self.name != "drive":
+            return white_noise(self.counts)
+        # The drive's steps spread over the whole spectrum, but are few among its differences.
+        changes = np.diff(self.counts)
+        return float(np.median(np.abs(changes - np.median(changes)))) / _MEDIAN_CHANGE_IN_SD
 
     @property
     def moves(self) -> bool:
@@ -60,9 +63,20 @@ class Reading:
 
     def spectrum(self) -> tuple[Floats, Floats]:
         """Frequencies in Hz, and power whose mean is the variance."""
-        window = np.hanning(len(self.counts))
-        power = np.abs(np.fft.rfft((self.counts - self.mean) * window)) ** 2 / (window @ window)
-        return np.fft.rfftfreq(len(self.counts), 1 / self.rate_hz), power
+        power = _power(self.counts)
+        return np.arange(len(power), dtype=float) * self.rate_hz / len(self.counts), power
+
+
+def white_noise(values: Floats) -> float:
+    """The white noise under a signal: the median ignores the motion's harmonics."""
+    power = _power(values)
+    return float(np.sqrt(np.median(power[len(power) // 2 :]) / np.log(2)))
+
+
+def _power(values: Floats) -> Floats:
+    window = np.hanning(len(values))
+    spectrum = np.fft.rfft((values - values.mean()) * window)
+    return np.asarray(np.abs(spectrum) ** 2 / (window @ window))
 
 
 def listen(board: Connection, seconds: float) -> dict[str, Reading]:
@@ -72,15 +86,6 @@ def listen(board: Connection, seconds: float) -> dict[str, Reading]:
     blocks = list(board.stream(seconds))
     board.stop()
     return read_channels(blocks, board.description.channels)
-
-
-def unbroken_runs(blocks: Sequence[Block]) -> list[Block]:
-    runs: list[list[Block]] = []
-    for block in filter(len, blocks):
-        if not runs or block.first != runs[-1][-1].first + len(runs[-1][-1]):
-            runs.append([])
-        runs[-1].append(block)
-    return [join_blocks(run) for run in runs]
 
 
 def read_channels(blocks: Sequence[Block], channels: dict[str, Channel]) -> dict[str, Reading]:

@@ -100,7 +100,7 @@ def summarise(run: Watched) -> RunSummary:
         drive=None if drive is None else float(drive[-1]),
         drive_unit=latest.drive_unit if latest else None,
         drive_is_measured="drive" in board.description.channels,
-        quantities=getattr(latest, "quantities", ()),
+        quantities=latest.quantities if latest else (),
         health=latest.health if latest else board.health,
         warnings=tuple(dict.fromkeys((*board.warnings, *status.warnings))),
     )

@@ -19,7 +19,7 @@ _Result = TypeVar("_Result")
 # A part of the sweep: each `yield` waits for the next block.
 _Waiting = Generator[None, None, _Result]
 
-_LONGEST_CYCLE_S = 30.0
+_LONGEST_CYCLE_S = 60.0
 _DRIVE_TOLERANCE = 0.1
 
 
@@ -70,8 +70,9 @@ class Sweep:
         if len(block):
             self._next_sample = block.first + len(block)
             self._cycle_starts = self._cycles.add(block.first, block.counts[:, 0].astype(float))
-            if block.drive_is_measured and block.drive_unit == self._coil.unit:
-                self._highest_measured = np.max(block.drive, initial=self._highest_measured)
+            drive = block.drive if block.drive_is_measured else None
+            if drive is not None and block.drive_unit == self._coil.unit:
+                self._highest_measured = drive.max(initial=self._highest_measured)
             self.is_complete = next(self._programme, True) is True
         return not self.is_complete
 

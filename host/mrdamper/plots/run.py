@@ -11,7 +11,7 @@ from matplotlib.figure import Figure, FigureBase
 
 from mrdamper.arrays import Floats
 from mrdamper.device.block import Block
-from mrdamper.device.readings import unbroken_runs
+from mrdamper.device.joining import unbroken_runs
 from mrdamper.device.running_scores import LABELS, RunningScores
 from mrdamper.plots import colours
 from mrdamper.plots.excerpts import evenly
@@ -138,7 +138,7 @@ def _draw_theta(figure: FigureBase, blocks: list[Block], terms: Sequence[tuple[s
 
 def _estimated(block: Block) -> list[str]:
     """Quantities with no uncertainty only state the cycle that the others refer to."""
-    return [each.name for each in getattr(block, "quantities", ()) if each.standard_error != 0]
+    return [each.name for each in block.quantities if each.standard_error != 0]
 
 
 def _draw_quantities(figure: FigureBase, blocks: list[Block]) -> None:

@@ -81,7 +81,7 @@ class Recorder:
         """Raises `RunError` if the disk fails. What was saved before can still be read."""
         self._blocks.append(block)
         self._pending_samples += len(block)
-        if block.snapshot and block.snapshot in block.events and getattr(block, "quantities", ()):
+        if block.snapshot and block.snapshot in block.events and block.quantities:
             self.mark(Quantified(block.snapshot.sample, [*map(asdict, block.quantities)]))
         if (
             time.monotonic() >= self._due_s

@@ -16,7 +16,8 @@ from mrdamper.errors import InputError
 from mrdamper.monitor.browser import has_browser
 
 if TYPE_CHECKING:
-    from mrdamper_hil.virtual.interfaces import Source
+    from mrdamper_hil.playback import Playback
+    from mrdamper_hil.rig import Rig
 
 _USUAL_SECONDS = 20.0
 _RUNTIMES = {
@@ -59,6 +60,12 @@ def command(
         plot=products.plot or out.with_name(out.name.removesuffix(".mrd") + ".png"),
         notes=[f"Virtual rig: {title}", *(products.notes or ())],
     )
+    if settings.regressor == "physical" and settings.physical is None:
+        from mrdamper.recursive.tuning import tune_physical
+
+        trial = source.trial()
+        output.tell(f"Tuning the physical regressor's constants on {trial.origin}.")
+        settings = tune_physical(trial, settings)
     output.tell(f"Starting the virtual rig: {title}.")
     is_unseen = virtual.fast and (page.no_browser or not has_browser())
     with (
@@ -88,7 +95,7 @@ def command(
 
 def _experiment(
     virtual: VirtualRigFlags, reading: ReadFlags, seconds: float | None
-) -> "tuple[Source, str, float | None, list[str]]":
+) -> "tuple[Rig | Playback, str, float | None, list[str]]":
     """What the board samples, its title, how long it lasts, and any warnings about it."""
     asked_s = rig_flags.check_seconds(_USUAL_SECONDS if seconds is None else seconds)
     if virtual.replay:

@@ -35,7 +35,10 @@ def command(
     if recording:
         if port or rate_hz:
             raise InputError("Give a recording, or a board's --port and --rate, not both.")
-        diagnosis = diagnose(open_recording(recording))
+        opened = open_recording(recording)
+        with output.progress() as show:
+            show("Replaying the board's kernels. The first time, compiling them takes a while.")
+            diagnosis = diagnose(opened)
     else:
         with connect(port, rate_hz=rate_hz) as board:
             diagnosis = diagnose(board, seconds)

@@ -1,6 +1,7 @@
 import signal
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from enum import StrEnum
@@ -89,7 +90,7 @@ def _listen(rig: "Rig | None", board: "VirtualBoard", stop_asked: threading.Even
     """Answer each line of input with `ok` or `error`, so that a script can wait for it."""
     from mrdamper_hil.console import HELP, obey
 
-    actions = {
+    actions: dict[str, Callable[[], None]] = {
         "unplug": board.unplug,
         "plug": board.plug,
         "reset": board.reset,
