@@ -16,6 +16,7 @@ from .device.replay_check import ReplayCheck, check_replay
 from .device.run_summary import RunSummary
 from .device.sweep_plan import Levels, Plan, Ramp, RandomDrive, Steps
 from .errors import InputError, MrdamperError, RunError
+from .export.export import Export, export_model
 from .fitting.fit import Fit, fit
 from .models.prediction import Prediction, predict
 from .models.published import BoucWenConstants
@@ -23,25 +24,40 @@ from .monitor.server import Monitor, open_monitor
 from .recordings.learnt import Learnt, learnt_in
 from .recordings.marks import LevelHeld, Note
 from .recordings.recording import Recording, open_recording
+from .records.channels import (
+    AppliedForces,
+    Channels,
+    GroundMotion,
+    read_channels,
+    read_forces,
+    read_ground_motion,
+)
+from .records.checks import check_record
+from .records.read import read_record, read_records
 from .records.record import Gap, Record
+from .records.write import write_record
 from .recursive.settings import EstimatorSettings
 from .report.page import Report, write_report
 
 __all__ = [
+    "AppliedForces",
     "Block",
     "BoucWenConstants",
     "Calibrated",
     "Calibration",
+    "Channels",
     "Characteristics",
     "CoilCalibration",
     "Comparison",
     "Connection",
     "Diagnosis",
     "EstimatorSettings",
+    "Export",
     "Fault",
     "Fit",
     "Flashed",
     "Gap",
+    "GroundMotion",
     "Health",
     "Identification",
     "InputError",
@@ -70,11 +86,13 @@ __all__ = [
     "Trip",
     "calibrate",
     "characterise",
+    "check_record",
     "check_replay",
     "compare",
     "connect",
     "correct",
     "diagnose",
+    "export_model",
     "fit",
     "flash",
     "identify",
@@ -82,8 +100,14 @@ __all__ = [
     "open_monitor",
     "open_recording",
     "predict",
+    "read_channels",
+    "read_forces",
+    "read_ground_motion",
+    "read_record",
+    "read_records",
     "record",
     "select",
     "sweep",
+    "write_record",
     "write_report",
 ]
