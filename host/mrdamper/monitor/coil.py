@@ -28,6 +28,7 @@ class Coil:
         self._worker = ThreadPoolExecutor(1, "mrdamper coil")
 
     def drive(self, level: float, ramp_s: float) -> Future[str]:
+        self.attend()
         return self._worker.submit(self._drive, level, ramp_s, time.monotonic())
 
     def turn_off(self) -> Future[str]:
@@ -64,5 +65,7 @@ class Coil:
 
     def _give_up(self, reason: str) -> None:
         if self._is_driven:
+            had_tripped = self._board.health.trip
             self._turn_off()
-            self._tell(f"The monitor turned the coil off: {reason}.")
+            if not had_tripped:
+                self._tell(f"The monitor turned the coil off: {reason}.")

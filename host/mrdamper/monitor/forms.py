@@ -1,15 +1,18 @@
-"""Reads what was typed into the page's forms."""
+"""What was typed into the page's forms, as numbers and as files."""
 
 import math
 import re
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
 from mrdamper.errors import InputError
-from mrdamper.monitor.scene import Fields
+from mrdamper.models.model_file import save_model
+from mrdamper.monitor.scene import Fields, Moment
 
 # A page may be on another machine, so it names a file and never a path.
-_PLAIN_NAME = re.compile(r'[^.\x00-\x1f/\\:*?"<>|][^\x00-\x1f/\\:*?"<>|]{0,99}')
+_PLAIN_NAME = re.compile(r'[^.\x00-\x1f/\\:*?"<>|][^\x00-\x1f/\\:*?"<>|]*')
+_LONGEST_NAME_BYTES = 200
 
 
 def number(fields: Fields, name: str, label: str) -> float:
@@ -29,9 +32,17 @@ def new_file(folder: Path, fields: Fields, stem: str, suffix: str) -> Path:
     if not name:
         numbered = (folder / f"{stem}-{place}{suffix}" for place in count(1))
         return next(path for path in numbered if not path.exists())
-    if not _PLAIN_NAME.fullmatch(name):
-        raise InputError(f"Give a plain file name, such as {stem}-1{suffix}, with no folder in it.")
+    if not _PLAIN_NAME.fullmatch(name) or len(name.encode()) > _LONGEST_NAME_BYTES:
+        raise InputError(f"Give a short, plain file name with no folder, such as {stem}-1{suffix}.")
     path = folder / (name if name.lower().endswith(suffix) else name + suffix)
     if path.exists():
         raise InputError(f"{path.name} exists. Choose another name.")
     return path
+
+
+def save_learnt_model(moment: Moment, folder: Path, fields: Fields) -> str:
+    """Returns the file's name and any doubts about the model, which the file keeps too."""
+    path = new_file(folder, fields, "model", ".json")
+    model = moment.block.learnt_model()
+    save_model(replace(model, warnings=(*model.warnings, *moment.status.warnings)), path)
+    return " ".join([f"Saved {path.name}.", *model.warnings])

@@ -1,4 +1,4 @@
-"""A live run as pages see and steer it. It only looks on: the run's own thread keeps the samples."""
+"""A live run as pages see and steer it. The run's own thread keeps the samples."""
 
 import threading
 import time
@@ -13,7 +13,6 @@ from mrdamper.device.live_run import LiveRun
 from mrdamper.errors import InputError
 from mrdamper.monitor import forms
 from mrdamper.monitor.coil import Coil
-from mrdamper.monitor.saving import save_learnt_model
 from mrdamper.monitor.scene import MOMENT_PERIOD_S, Entry, Fields, Moment, Phase, Scene, entries_of
 from mrdamper.recursive.choice import regressor_for
 
@@ -23,10 +22,10 @@ GAINS = {
     "projection_gain": "Projection gain",
     "projection_alpha": "Projection alpha",
 }
+SILENT_S = 1.5
 
 _HISTORY_S = 600
 _MOST_ENTRIES = 200
-_SILENT_S = 1.5
 
 
 class LiveSource:
@@ -95,6 +94,8 @@ class LiveSource:
         self._coil.attend()
 
     def close(self) -> None:
+        if self._closing.is_set():
+            return
         self._closing.set()
         self._follower.join()
         self._coil.close()
@@ -105,7 +106,7 @@ class LiveSource:
             return "ended"
         if not self._moments:
             return "waiting"
-        return "silent" if time.monotonic() - self._heard_s > _SILENT_S else "live"
+        return "silent" if time.monotonic() - self._heard_s > SILENT_S else "live"
 
     def _follow(self) -> None:
         """Keeps the histories whether or not a page is open."""
@@ -176,6 +177,6 @@ class LiveSource:
         return self._log(", ".join(f"{GAINS[name]} {gain:g}" for name, gain in gains.items()) + ".")
 
     def _save_model(self, fields: Fields) -> str:
-        said = save_learnt_model(self._run.view.status().latest, self._folder, fields)
+        said = forms.save_learnt_model(self._moments[-1], self._folder, fields)
         self._log(said)
         return said

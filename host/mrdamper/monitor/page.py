@@ -50,12 +50,8 @@ class Page:
         self._plots = Plots(len(self._terms))
         self._channel = Channel()
         self._frames_sent = 0
-        self._window_s, self._is_window_chosen, self._span_s, self._is_held = (
-            0.5,
-            False,
-            60.0,
-            False,
-        )
+        self._window_s, self._span_s = 0.5, 60.0
+        self._is_window_chosen = self._is_held = False
         self._traces_drawn: tuple[int, float] | None = None
         self._histories_drawn = dict.fromkeys(self._plots.history_parts, (-1, 0.0))
         self._panels_sent: dict[str, str] = {}
@@ -108,16 +104,18 @@ class Page:
         self._outcomes.append((control, outcome))
 
     def _set_view(self, fields: Fields) -> None:
-        self._is_window_chosen = fields["window_s"] != "auto"
-        if self._is_window_chosen:
-            self._window_s = min(forms.number(fields, "window_s", "The window"), WINDOWS_S[-1])
+        chosen_s = {str(window_s): window_s for window_s in WINDOWS_S}.get(fields["window_s"])
+        self._window_s, self._is_window_chosen = chosen_s or self._window_s, bool(chosen_s)
         self._span_s = forms.number(fields, "span_s", "The history")
         self._is_held = "hold" in fields
         self._plots.show_only(method for method in METHODS if method in fields)
         self._histories_drawn = dict.fromkeys(self._histories_drawn, (-1, 0.0))
 
+    def is_ready(self) -> bool:
+        return bool(self._channel.drawn == self._frames_sent)
+
     def _send_frame(self) -> None:
-        if self._channel.drawn != self._frames_sent:
+        if not self.is_ready():
             return
         scene = self._source.scene()
         must_reload = scene.regressor.names != self._terms
@@ -134,7 +132,7 @@ class Page:
             "panels": self._changed_panels(scene, at_once=bool(replies) or scene.phase == "ended"),
             "replies": replies,
         }
-        self._channel.frame = json.dumps(frame)
+        self._channel.update(frame=json.dumps(frame))
         self.has_shown_the_end = scene.phase == "ended"
 
     def _draw_traces(self, scene: Scene) -> None:

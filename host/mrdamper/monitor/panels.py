@@ -123,7 +123,7 @@ def _rate_tile(block: Block) -> Tile:
         return Tile("Rate", nominal, "as set")
     true_hz = health.sample / health.clock_s
     is_true = math.isclose(true_hz, block.rate_hz, rel_tol=_RATE_TOLERANCE)
-    return Tile("Rate", nominal, f"{true_hz:.1f} Hz measured", "good" if is_true else "bad")
+    return Tile("Rate", nominal, f"{true_hz:.1f} Hz measured", "good" if is_true else "doubtful")
 
 
 def _excitation_tile(block: Block, terms: int) -> Tile:

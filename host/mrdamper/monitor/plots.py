@@ -1,4 +1,4 @@
-"""A page's plots. Each is a root of its own, placed by the page's CSS, so none waits on a layout."""
+"""A page's plots. Each is a root of its own, which the page's CSS places."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -30,7 +30,7 @@ PLOT_LOOK: dict[str, Any] = {
     "min_border_left": 52,
 }
 
-_SOFT = "#566170"
+_SOFT, _FAINT = "#566170", "#edf0f4"
 _FONT = "Inter, system-ui, sans-serif"
 _AXIS_LOOK: dict[str, Any] = {
     "axis_line_color": None,
@@ -46,7 +46,7 @@ _AXIS_LOOK: dict[str, Any] = {
     },
 }
 #: These often lie right under another line.
-_WIDE_LINES = {"force_n": 4.0, "lms": 2.2}
+_WIDE_LINES = {"force_n": 4.0, "lms": 1.8}
 _MOST_MOMENTS = 300
 _THETAS_AT_ONCE = 4
 
@@ -66,7 +66,8 @@ class Chart:
     ) -> None:
         self.data = data
         self._is_log = is_log
-        self.x_range, self.y_range = models.Range1d(0, 1), models.Range1d(0.1, 1)
+        self.x_range = models.Range1d(start=0, end=1)
+        self.y_range = models.Range1d(start=0.1, end=1)
         self.plot = models.Plot(
             name=name,
             x_range=self.x_range,
@@ -88,7 +89,7 @@ class Chart:
     def fit_y(self, values: ArrayLike, least_span: float = 0.0) -> None:
         if self._is_log:
             with np.errstate(divide="ignore"):
-                shown = np.log10([self.y_range.start, self.y_range.end])
+                shown = np.log10(_ends(self.y_range))
                 start, end = 10 ** np.array(fitted(shown, np.log10(values), 1.0))
             self.y_range.update(start=start, end=end)
             self.y_axis.ticker.ticks = log_ticks(start, end)
@@ -97,10 +98,11 @@ class Chart:
 
     def _add_axis(self, side: Any, label: str | None, ticks: int) -> Any:
         ticker = models.BasicTicker(desired_num_ticks=ticks, num_minor_ticks=0)
-        axis = models.LinearAxis(axis_label=label, ticker=ticker, **_AXIS_LOOK)
+        plain = models.BasicTickFormatter(power_limit_low=-6, power_limit_high=7)
+        axis = models.LinearAxis(axis_label=label, ticker=ticker, formatter=plain, **_AXIS_LOOK)
         self.plot.add_layout(axis, side)
-        dimension = int(side == "left")
-        self.plot.add_layout(models.Grid(axis=axis, dimension=dimension, grid_line_color="#edf0f4"))
+        grid = models.Grid(axis=axis, dimension=1 if side == "left" else 0, grid_line_color=_FAINT)
+        self.plot.add_layout(grid)
         return axis
 
 
@@ -114,6 +116,8 @@ class Plots:
         self._force.x_axis.major_label_text_font_size = "0px"
         self._drive = Chart("drive", traces, "time_s", ["drive"], ("time before now (s)", "drive"))
         self._drive.y_axis.ticker.desired_num_ticks = 2
+        for chart in (self._force, self._drive):
+            chart.plot.min_border_left = 68  # Room for the widest labels, so that the two line up.
         self._loops = {
             x: Chart(x, traces, x, against_force, (label, force))
             for x, label in (
@@ -205,8 +209,12 @@ def log_ticks(start: float, end: float) -> list[float]:
     return [tick for tick in ticks if start <= tick <= end]
 
 
+def _ends(axis: models.Range1d) -> ArrayLike:
+    return np.array([axis.start, axis.end])
+
+
 def _fit(axis: models.Range1d, values: ArrayLike, least_span: float = 0.0) -> None:
-    start, end = fitted(np.array([axis.start, axis.end]), values, least_span)
+    start, end = fitted(_ends(axis), values, least_span)
     axis.update(start=start, end=end)
 
 

@@ -11,7 +11,6 @@ from mrdamper.device.block import Block
 from mrdamper.device.run_view import RunView
 from mrdamper.errors import InputError
 from mrdamper.monitor import forms
-from mrdamper.monitor.saving import save_learnt_model
 from mrdamper.monitor.scene import MOMENT_PERIOD_S, Entry, Fields, Moment, Scene, entries_of
 from mrdamper.recordings.marks import Note, StageBegan
 from mrdamper.recordings.recording import Recording, open_recording
@@ -90,7 +89,7 @@ class Replay:
                 speed = forms.number(fields, "speed", "The speed")
                 self._playhead = replace(now, speed=min(max(speed, SPEEDS[0]), SPEEDS[-1]))
             case "save_model":
-                said = save_learnt_model(self.scene().moments[-1].block, self._folder, fields)
+                said = forms.save_learnt_model(self.scene().moments[-1], self._folder, fields)
             case _:
                 raise InputError(f"A replay has no control called {control!r}.")
         outcome = Future[str]()

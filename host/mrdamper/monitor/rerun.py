@@ -18,12 +18,12 @@ class Rerun:
     """Stands in for a live run and its board. It moves on only within `wait`."""
 
     def __init__(self, path: Path, seconds: float | None = None, *, fast: bool = False) -> None:
-        self.recording = open_recording(path)
-        self.description, self.rate_hz = self.recording.description, self.recording.rate_hz
+        recording = open_recording(path)
+        self.description, self.rate_hz = recording.description, recording.rate_hz
         self.settings, self.health = EstimatorSettings(), Health()
         self.view = RunView(self.description)
-        self.was_stopped = False
-        self._blocks = (block for block in self.recording.blocks())
+        self.warnings, self.was_stopped = recording.warnings, False
+        self._blocks = (block for block in recording.blocks())
         self._next = next(self._blocks, None)
         self._first = self._next.first if self._next is not None else 0
         self._seconds, self._fast = seconds or math.inf, fast

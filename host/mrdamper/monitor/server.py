@@ -56,24 +56,16 @@ def open_monitor(
     if not coil_timeout_s >= 1:
         raise InputError(f"The coil's timeout must be 1 s or more, not {coil_timeout_s:g}.")
     if isinstance(run, LiveRun):
-        return Monitor(
-            lambda: LiveSource(run, Path(folder), coil_timeout_s),
-            title or run.board.port,
-            listen,
-            http_port,
-        )
-    return Monitor(
-        lambda: Replay(Path(run), Path(folder)), title or Path(run).name, listen, http_port
-    )
+        source = LiveSource(run, Path(folder), coil_timeout_s)
+        return Monitor(source, title or run.board.port, listen, http_port)
+    return Monitor(Replay(Path(run), Path(folder)), title or Path(run).name, listen, http_port)
 
 
 class Monitor:
     """Made by `open_monitor`. `url` is the page's address."""
 
-    def __init__(
-        self, make_source: Callable[[], Source], title: str, listen: str, http_port: int | None
-    ) -> None:
-        self._source = make_source()
+    def __init__(self, source: Source, title: str, listen: str, http_port: int | None) -> None:
+        self._source, self._title = source, title
         try:
             sockets = _listening(listen, http_port)
         except InputError:
@@ -89,7 +81,6 @@ class Monitor:
         host = f"[{listen}]" if ":" in listen else listen
         query = f"?key={self._key}" if self._key else ""
         self.url = f"http://{host}:{sockets[0].getsockname()[1]}/{query}"
-        self._title = title
         self._pages: list[Page] = []
         self._closing = threading.Event()
         serving = self._serve(sockets, names)
@@ -114,7 +105,7 @@ class Monitor:
             return
         since_s = time.monotonic() - _LAST_FRAME_S
         self._source.close()
-        if isinstance(self._source, LiveSource):
+        if self._source.scene().phase == "ended":
             awake = [page for page in self._pages if (page.answered_s or since_s) > since_s]
             _wait(lambda: all(page.has_shown_the_end for page in awake), _LAST_FRAME_S)
         self._closing.set()

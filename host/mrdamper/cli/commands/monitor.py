@@ -1,5 +1,6 @@
 import math
 import time
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -87,19 +88,20 @@ def _activity(run: "LiveRun") -> str:
 def _replay(
     path: Path, duration_s: float | None, fast: bool, printing: OutputFlags, page: PageFlags
 ) -> None:
-    """Programs get the stream or its result. People get the summary, and then the page."""
+    """Programs get the stream or its result. People get the page and the summary."""
     from mrdamper.cli import watching
     from mrdamper.monitor.rerun import Rerun
 
+    if path.suffix.lower() in (".csv", ".txt", ".mat", ".xlsx", ".lvm", ".tdms"):
+        raise InputError(f"{path} is no recording. To watch it, run: mrdamper demo --replay {path}")
     has_page = not (printing.as_json or printing.json_lines)
     run = Rerun(path, None if has_page else duration_s, fast=fast or not printing.json_lines)
-    warnings = watching.watch(run, printing, lambda: f"Reading {path}.")
-    watching.report(
-        run, printing, {"recording": path}, warnings=[*run.recording.warnings, *warnings]
-    )
-    if has_page and not run.was_stopped:
-        with watching.stop_requests() as stop_asked, page.showing(path, wait=False):
-            output.tell("Ctrl-C stops.")
+    with page.showing(path, wait=False) if has_page else nullcontext():
+        warnings = watching.watch(run, printing, lambda: f"Reading {path}.")
+        watching.report(run, printing, {"recording": path}, warnings=warnings)
+        if has_page and not run.was_stopped:
             deadline_s = time.monotonic() + (duration_s or math.inf)
-            while not stop_asked.is_set() and time.monotonic() < deadline_s:
-                time.sleep(0.1)
+            with watching.stop_requests() as stop_asked:
+                output.tell("Ctrl-C stops.")
+                while not stop_asked.is_set() and time.monotonic() < deadline_s:
+                    time.sleep(0.1)
