@@ -1,49 +1,60 @@
-"""Reading and checking a long record in the clean layout, beside pandas' own read_csv."""
+"""Reading and checking an hour at 500 Hz in three kinds of text, beside pandas told the layout."""
 
-import subprocess
-import sys
 import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from mrdamper.records.write import write_columns
+from mrdamper.records.read import read_record
 
 RATE_HZ = 500
-_TIMED = """
-import resource, sys, time
-import pandas
-from mrdamper.records.read import read_record
-started = time.process_time()
-{call}(sys.argv[1])
-print(time.process_time() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3)
-"""
 
 
-def _write(path: Path, hours: float) -> None:
-    time_s = np.arange(int(hours * 3600 * RATE_HZ)) / RATE_HZ
+def _hour() -> pd.DataFrame:
+    time_s = np.arange(3600 * RATE_HZ) / RATE_HZ
     velocity = np.cos(9 * time_s)
-    columns = {
-        "time (s)": time_s,
-        "displacement (mm)": np.round(10 * np.sin(9 * time_s), 5),
-        "force (N)": np.round(900 * np.tanh(8 * velocity) + 200 * velocity, 2),
-        "drive (V)": np.round(1 + np.sin(0.1 * time_s), 4),
-    }
-    write_columns(path, columns)
+    return pd.DataFrame(
+        {
+            "time (s)": time_s,
+            "displacement (mm)": np.round(10 * np.sin(9 * time_s), 5),
+            "force (N)": np.round(900 * np.tanh(8 * velocity) + 200 * velocity, 2),
+            "drive (V)": np.round(1 + np.sin(0.1 * time_s), 4),
+        }
+    )
 
 
-def _measure(call: str, path: Path) -> tuple[float, float]:
-    command = [sys.executable, "-c", _TIMED.format(call=call), str(path)]
-    seconds, megabytes = subprocess.check_output(command, encoding="utf-8").split()
-    return float(seconds), float(megabytes)
+def _cpu_s(job: Callable[[], object]) -> float:
+    started = time.process_time()
+    job()
+    return time.process_time() - started
+
+
+def _compare(kind: str, path: Path, **layout: object) -> None:
+    theirs_s = _cpu_s(partial(pd.read_csv, path, **layout))
+    ours_s = _cpu_s(partial(read_record, path))
+    print(
+        f"{kind:28} read_record {ours_s:5.2f} CPU s, pandas.read_csv {theirs_s:5.2f} CPU s: "
+        f"{ours_s / theirs_s:.1f} x",
+        flush=True,
+    )
 
 
 def main() -> None:
-    for hours in (1, 10):
-        with tempfile.TemporaryDirectory() as folder:
-            _write(path := Path(folder) / "long.csv", hours)
-            for call in ("pandas.read_csv", "read_record"):
-                seconds, megabytes = _measure(call, path)
-                print(
-                    f"{hours:2} h  {call:16} {seconds:6.2f} CPU s  {megabytes:5.0f} MB", flush=True
-                )
+    frame = _hour()
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "hour.csv"
+        frame.to_csv(path, index=False)
+        _compare("the clean layout", path)
+        path.write_bytes(path.read_bytes().replace(b",", b";").replace(b".", b","))
+        _compare("semicolons, decimal commas", path, sep=";", decimal=",")
+        frame["time (s)"] = pd.date_range("2024-03-09 23:30", periods=len(frame), freq="2ms")
+        frame.to_csv(path, index=False)
+        _compare("dates and clock times", path, parse_dates=[0])
+
+
+if __name__ == "__main__":
+    main()

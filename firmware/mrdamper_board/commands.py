@@ -59,12 +59,6 @@ def write_runs(state: Words, words: Words, first: int, stop: int) -> int:
     return ACCEPTED
 
 
-@kernel
-def copy_words(to: Words, start: int, words: Words, first: int, count: int) -> None:
-    for offset in range(count):
-        to[start + offset] = words[first + offset]
-
-
 def _refuse(count: int) -> int:
     return MALFORMED
 
@@ -81,7 +75,7 @@ class Commands:
         self._storage = Storage(board.folder)
         self._description = text_transfer(messages.DESCRIPTION, describe(board))
         self._stored = text_transfer(messages.STORED, self._storage.load())
-        self._upload = array("i", bytearray(4 * messages.MAX_STORED_WORDS))
+        self._upload = array("i")
         self._default_rate_hz = board.sensor.rate_hz
         self._ack = array("i", [-1, 0, 0])
         self._ack_index = 0
@@ -222,16 +216,20 @@ class Commands:
         return ACCEPTED
 
     def _take_upload(self, count: int) -> int:
+        if self._stream.is_sampling():
+            return messages.NOT_WHILE_SAMPLING
         offset = self.parser[FIELDS]
-        if offset < 0 or offset + count - 1 > messages.MAX_STORED_WORDS:
+        if not 0 <= offset <= min(len(self._upload), messages.MAX_STORED_WORDS - count + 1):
             return MALFORMED
-        copy_words(self._upload, offset, self.parser, FIELDS + 1, count - 1)
+        self._upload = self._upload[:offset] + self.parser[FIELDS + 1 : FIELDS + count]
         return ACCEPTED
 
     def _store(self, count: int) -> int:
         if self._stream.is_sampling():  # writing to flash holds off interrupts
             return messages.NOT_WHILE_SAMPLING
         text = bytes(self._upload)[: self.parser[FIELDS]]
+        if len(text) != self.parser[FIELDS]:
+            return MALFORMED
         self._board.feed_watchdog()
         try:
             self._storage.save(text)

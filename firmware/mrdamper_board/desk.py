@@ -23,9 +23,10 @@ IN_FRAME = NEXT_INDEX + 2  # samples in the open frame
 DROPPING = NEXT_INDEX + 3
 DUE = NEXT_INDEX + 4
 REPORT_HAD_TURN = NEXT_INDEX + 5
+IS_SLOW = NEXT_INDEX + 6  # 1 if samples are too few to do with one job each
 
 # Pairs of a low and a high count.
-CLIP_LEVELS = REPORT_HAD_TURN + 1  # displacement, force, drive
+CLIP_LEVELS = IS_SLOW + 1  # displacement, force, drive
 FORCE_LIMITS = CLIP_LEVELS + 6
 
 # Pairs of the samples still to go and the period, which is 0 for never.

@@ -48,8 +48,8 @@ class Port:
         """The next byte from the host, or -1."""
         raise NotImplementedError
 
-    def write_packet(self, packet: memoryview) -> int:
-        """Send all `PACKET_BYTES` bytes and return 1, or none of them and return 0."""
+    def write_packet(self, data: memoryview, start: int) -> int:
+        """Send `PACKET_BYTES` bytes from `start` on and return 1, or none and return 0."""
         raise NotImplementedError
 
 
@@ -80,6 +80,13 @@ class Board:
         """Returns the heap's free bytes."""
         raise NotImplementedError
 
+    def let_ctrl_c_interrupt(self, may_interrupt: bool) -> None:
+        """While it may not, it is a character like any other, which the loop reads in its turn.
+
+        MicroPython raises KeyboardInterrupt wherever it happens to be: inside the sensor's handler,
+        which swallows it, or halfway through turning the coil off.
+        """
+
     def lock_heap(self) -> None:
         """Make any allocation raise `MemoryError`."""
 
@@ -87,7 +94,7 @@ class Board:
         """Harmless if it is not locked."""
 
     def enter_real_time(self) -> None:
-        """Forbid allocation, and leave Ctrl-C to the loop."""
+        """Sampling has begun."""
         self.lock_heap()
 
     def leave_real_time(self) -> None:

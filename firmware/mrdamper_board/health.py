@@ -9,7 +9,7 @@ from mrdamper_board.outbox import ANSWER_BACKLOG
 from mrdamper_core import messages
 from mrdamper_core.framing import backlog, queue_frame
 from mrdamper_core.native import Bytes, Words, kernel
-from mrdamper_core.state import EXCITED_TERMS, SATURATIONS
+from mrdamper_core.state import EXCITED_TERMS, FLAGS, MOVING, SATURATIONS
 
 
 @kernel
@@ -23,7 +23,7 @@ def queue_health(
         desk[messages.HEALTH_FAULT] = ring[slots.FAULT]
         desk[messages.HEALTH_DUTY] = ring[slots.DUTY]
         desk[messages.HEALTH_SATURATIONS] = state[SATURATIONS]
-        desk[messages.HEALTH_EXCITED_TERMS] = state[EXCITED_TERMS]
+        desk[messages.HEALTH_EXCITED_TERMS] = state[EXCITED_TERMS] if state[FLAGS] & MOVING else 0
         desk[messages.HEALTH_TRIP] = coil[TRIP]
         desk[messages.HEALTH_TRIP_INDEX] = coil[TRIP_INDEX]
         index = desk[at.NEXT_INDEX]

@@ -28,23 +28,17 @@ def run(board: Board) -> None:
     board.set_duty(0)
     stream = Stream(board)
     try:
+        board.let_ctrl_c_interrupt(False)
         Supervisor(board, stream).run()
     except KeyboardInterrupt:
         pass
     finally:
-        while not _shut_down(stream):
-            pass
-
-
-def _shut_down(stream: Stream) -> bool:
-    """Thonny sends Ctrl-C several times, so this may be cut short, and must then be done again."""
-    try:
-        stream.coil.turn_off()
-        stream.coil.stop_watchdog()
-        stream.stop()
-    except KeyboardInterrupt:
-        return False
-    return True
+        try:
+            stream.coil.turn_off()
+            stream.coil.stop_watchdog()
+            stream.stop()
+        finally:
+            board.let_ctrl_c_interrupt(True)
 
 
 class Supervisor:

@@ -6,10 +6,11 @@ import gc
 import select
 import sys
 import time
+from typing import Any
 
 import micropython
 
-from mrdamper_board.hardware import Board, Port
+from mrdamper_board.hardware import PACKET_BYTES, Board, Port
 from mrdamper_core.command_lines import CTRL_C
 from mrdamper_core.native import kernel
 
@@ -24,7 +25,8 @@ class ReplPort(Port):
     def __init__(self) -> None:
         self._byte = bytearray(1)
         self._read_into = sys.stdin.buffer.readinto
-        self._write = sys.stdout.buffer.write
+        # MicroPython takes an offset and a length too. A slice would allocate.
+        self._write: Any = sys.stdout.buffer.write
         readable = select.poll()
         readable.register(sys.stdin, select.POLLIN)
         self._poll_input = readable.ipoll
@@ -40,9 +42,9 @@ class ReplPort(Port):
         return -1
 
     @kernel
-    def write_packet(self, packet: memoryview) -> int:
+    def write_packet(self, data: memoryview, start: int) -> int:
         for _ in self._poll_output(0):
-            self._write(packet)
+            self._write(data, start, PACKET_BYTES)
             return 1
         return 0
 
@@ -69,12 +71,5 @@ class Microcontroller(Board):
             micropython.heap_unlock()
             self._heap_is_locked = False
 
-    def enter_real_time(self) -> None:
-        # MicroPython raises KeyboardInterrupt wherever it happens to be: inside the sensor's
-        # handler, which swallows it, or halfway through turning the coil off.
-        micropython.kbd_intr(-1)
-        self.lock_heap()
-
-    def leave_real_time(self) -> None:
-        self.unlock_heap()
-        micropython.kbd_intr(CTRL_C)
+    def let_ctrl_c_interrupt(self, may_interrupt: bool) -> None:
+        micropython.kbd_intr(CTRL_C if may_interrupt else -1)

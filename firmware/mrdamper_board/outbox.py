@@ -29,9 +29,7 @@ ANSWER_BACKLOG = RING_BYTES - 384
 class Outbox:
     def __init__(self) -> None:
         self.encoder = new_encoder()
-        self.bytes = view = ring_bytes(self.encoder)
-        # Made now, since slicing allocates.
-        self.packets = [view[at : at + PACKET_BYTES] for at in range(0, RING_BYTES, PACKET_BYTES)]
+        self.bytes = ring_bytes(self.encoder)
 
     def backlog(self) -> int:
         return (self.encoder[HEAD] - self.encoder[SENT]) & RING_MASK

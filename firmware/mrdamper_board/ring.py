@@ -11,7 +11,7 @@ from array import array
 from mrdamper_core.messages import WRAP_MASK
 from mrdamper_core.native import Words, inline, kernel
 
-SLOTS = 256
+SLOTS = 128
 SLOT_MASK = SLOTS - 1
 
 # Words that the sensor writes.

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from mrdamper_board.hardware import Board, Sensor
 
 BEYOND_24_BITS = 1 << 24
+SLOW_HZ = 450
 
 
 class Stream:
@@ -57,6 +58,7 @@ class Stream:
         self.sensor = sensor
         self._clear_books(number, first_index)
         self._watch_channels()
+        desk[at.IS_SLOW] = int(self._board.sensor.rate_hz < SLOW_HZ)
         self.state[layout.HISTORY_SAMPLES] = 0
         # All of it before the first sample, so that even the shortest recording can be replayed.
         self.snapshot.begin(first_index)
@@ -65,7 +67,7 @@ class Stream:
         desk[messages.HEALTH_HEAP_FREE] = self._board.collect_garbage()
         try:
             desk[HEALTH_SAMPLING] = 1
-            sensor.start(self.ring)
+            self._start_sensor()
         except SensorError as error:
             desk[HEALTH_SAMPLING] = 0
             sensor.stop()
@@ -79,11 +81,10 @@ class Stream:
         """The last θ, a last snapshot and the final HEALTH frame follow."""
         self.coil.turn_off()
         if self.is_sampling():
-            self._board.unlock_heap()
+            self._board.leave_real_time()
             self.sensor.stop()
             self.desk[HEALTH_SAMPLING] = 0
             self.desk[at.DUE] |= at.REPORT_DUE | at.SNAPSHOT_DUE | at.HEALTH_DUE
-            self._board.leave_real_time()  # last, since Ctrl-C may then cut in anywhere
         self.ring[slots.TAKEN] = self.ring[slots.WRITTEN]
 
     def trip(self, cause: int) -> None:
@@ -111,6 +112,14 @@ class Stream:
             self.desk[at.DROPPING] = 0
             if self.is_sampling():
                 self._mark_fresh_start()
+
+    def _start_sensor(self) -> None:
+        """Wrong wiring could make a driver wait for ever, and the loop is not listening."""
+        try:
+            self._board.let_ctrl_c_interrupt(True)
+            self.sensor.start(self.ring)
+        finally:
+            self._board.let_ctrl_c_interrupt(False)
 
     def _mark_fresh_start(self) -> None:
         """HEALTH tells the host why samples are missing, and a snapshot lets a replay restart."""

@@ -2,8 +2,8 @@
 
 The jobs are to listen to the host, to give the port one packet, and to queue one chunk of θ or of
 the state. Each costs about the same, so no sample costs much more than another. A sample gets a
-second job only while a command or a snapshot is under way. Whatever is rare is left to the
-supervisor, in bytecode, where one call costs as much as a job.
+second job only at a low rate, or while a command or a snapshot is under way. Whatever is rare is
+left to the supervisor, in bytecode, where one call costs as much as a job.
 """
 
 from __future__ import annotations
@@ -62,7 +62,7 @@ def take_turns(
     wait_for_interrupt = board.wait_for_interrupt
     read_byte = board.port.read_byte
     write_packet = board.port.write_packet
-    packets = stream.outbox.packets
+    outgoing = stream.outbox.bytes
 
     parsed = INCOMPLETE
     sampled_us = int(ticks_us())
@@ -78,7 +78,7 @@ def take_turns(
             if coil[RAMP_LEFT]:
                 advance_ramp(coil, ring)
                 board.set_duty(ring[slots.DUTY])
-            jobs = 2 if snapshot[LEFT] or parser[command_lines.WORDS] > 0 else 1
+            jobs = 2 if desk[at.IS_SLOW] or snapshot[LEFT] or parser[command_lines.WORDS] > 0 else 1
         elif desk[HEALTH_SAMPLING] and (now_us - sampled_us) & WRAP_MASK < QUIET_US:
             wait_for_interrupt()
             continue
@@ -94,7 +94,7 @@ def take_turns(
             if has_sample or desk[at.LISTENING]:
                 jobs -= 1
         if jobs:
-            jobs -= _send_packet(encoder, write_packet, packets)
+            jobs -= _send_packet(encoder, write_packet, outgoing)
         if jobs and desk[at.DUE] | report[LEFT] | snapshot[LEFT]:
             jobs -= _do_chore(
                 encoder, out, desk, ring, state, coil, report, snapshot, stream, now_us
@@ -174,12 +174,12 @@ def _listen(desk: Words, parser: Words, now_us: int, read_byte: Callable[[], int
 
 @inline
 def _send_packet(
-    encoder: Words, write_packet: Callable[[memoryview], int], packets: list[memoryview]
+    encoder: Words, write_packet: Callable[[memoryview, int], int], outgoing: memoryview
 ) -> int:
     """1 if a whole packet was waiting, and the port had room for it."""
     was_sent = 0
     if (encoder[FINAL] - encoder[SENT]) & RING_MASK >= PACKET_BYTES:
-        was_sent = int(write_packet(packets[encoder[SENT] // PACKET_BYTES]))
+        was_sent = int(write_packet(outgoing, encoder[SENT]))
         encoder[SENT] = (encoder[SENT] + was_sent * PACKET_BYTES) & RING_MASK
     return was_sent
 

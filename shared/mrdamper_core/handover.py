@@ -1,7 +1,8 @@
 """Start values for LMS and Projection: least squares on the first samples of motion, from RLS.
 
 Least squares on the noise of a rig at rest is a worse start than none, so only samples of motion
-count. A rig that ramps up outgrows its first samples, and so is given another start.
+count. A rig that ramps up outgrows its first samples, and so is given another start. Until the
+first, noise would only spoil a start such as persistence, so that is kept; a start of zero is not.
 """
 
 from mrdamper_core import state as at

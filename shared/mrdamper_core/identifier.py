@@ -99,7 +99,7 @@ def estimate(state: Words, force: int, moving: int) -> None:
 @inline
 def _learn(state: Words, moving: int) -> None:
     update_rls(state)
-    if state[at.HANDED_OVER]:
+    if state[at.HANDED_OVER] or not state[at.KEEPS_START]:
         update_lms_and_projection(state)
     if moving:
         count_down_to_handover(state)

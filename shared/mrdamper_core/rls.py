@@ -116,7 +116,7 @@ def _rotate_in(state: Words) -> None:
 
 @inline
 def _normalise(state: Words, row: int, element: int, energy: int, size: int, largest: int) -> int:
-    """Apply the floor, and choose an exponent at which the energy and a pivot of `size` both fit."""
+    """Apply the floor, and choose an exponent that fits both the energy and a pivot of `size`."""
     old = state[at.ROW_EXPONENTS + row]
     exponent = old
     while exponent < largest and not energy >> _LOW_ENERGY_BITS:

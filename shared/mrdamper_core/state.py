@@ -51,7 +51,8 @@ DRIVE_OFFSET = FORCE_OFFSET + 1
 MOTION_COUNTS = DRIVE_OFFSET + 1  # The damper moves when it leaves a dead band this wide,
 REST_SAMPLES = MOTION_COUNTS + 1  # and rests when it has not for this long.
 HANDOVER_SAMPLES = REST_SAMPLES + 1  # Motion before LMS and Projection take RLS's θ. 0: never.
-LMS_GAIN = HANDOVER_SAMPLES + 1  # Q14, below 2.
+KEEPS_START = HANDOVER_SAMPLES + 1  # 1 if they keep the start θ until then. 0: they learn.
+LMS_GAIN = KEEPS_START + 1  # Q14, below 2.
 PROJECTION_GAIN = LMS_GAIN + 1  # Q14, below 2.
 PROJECTION_ALPHA = PROJECTION_GAIN + 1  # Q14, at least 16.
 FORGETTING = PROJECTION_ALPHA + 1  # 1 - λ, in Q(16 + 2 × INPUT_SHIFT).
@@ -64,7 +65,7 @@ HISTORY_SAMPLES = REST_FLOOR_BITS + 1  # Write 0 here after a gap.
 ANCHOR = HISTORY_SAMPLES + 1  # The middle of the dead band.
 UNTIL_REST = ANCHOR + 1
 UNTIL_HANDOVER = UNTIL_REST + 1
-HANDED_OVER = UNTIL_HANDOVER + 1  # LMS and Projection keep the start θ until this is 1.
+HANDED_OVER = UNTIL_HANDOVER + 1  # 1 from the first handover on.
 STARTED = HANDED_OVER + 1  # 1 from the first prediction on.
 LOST = STARTED + 1  # A bit for each estimator whose θ has left its range, and FACTOR_BROKEN.
 FACTOR_BROKEN = 1 << ESTIMATORS
@@ -142,6 +143,7 @@ def new_state() -> "array[int]":
     state[MOTION_COUNTS] = 64
     state[REST_SAMPLES] = 500
     state[HANDOVER_SAMPLES] = 100
+    state[KEEPS_START] = 1
     state[LMS_GAIN] = state[PROJECTION_GAIN] = 3277  # 0.2
     state[PROJECTION_ALPHA] = 1638  # 0.1
     state[FORGETTING] = 1311  # 1 - 0.98

@@ -69,6 +69,26 @@ def test_levels_follow_a_noisy_stepped_drive():
     assert [step.time_to_63_ms for step in found.responses] == pytest.approx([10, 10], rel=0.15)
 
 
+@pytest.mark.parametrize("seconds", [4, 40])
+def test_a_ramp_of_the_drive_is_read_as_about_ten_levels(seconds):
+    volts = np.linspace(0, 10, 500 * seconds)
+    x = sine_mm(seconds, 2, 12)
+    found = characterise(record_of(x, (100 + 50 * volts) * x / 2, volts))
+    assert 9 <= len(found.levels) <= 11
+    for level in found.levels:
+        assert level.stiffness_n_mm == pytest.approx(50 + 25 * level.drive, rel=0.01)
+    (span,) = found.dynamic_ranges
+    assert span.low_drive < 1 and span.high_drive > 9
+
+
+def test_small_held_steps_stay_levels_of_their_own():
+    held = np.repeat([9.0, 9.3, 9.6, 9.9], 1030)
+    volts = held + np.random.default_rng(0).normal(0, 0.02, len(held))
+    x = sine_mm(8.24, 2, 12)
+    levels = characterise(record_of(x, held * x, volts)).levels
+    assert [level.drive for level in levels] == pytest.approx([9, 9.3, 9.6, 9.9], abs=0.01)
+
+
 def test_no_cycle_spans_a_gap():
     record = replace(spring_and_dashpot(2, 3), gaps=(Gap(1100, 9.0),))
     found = characterise(record)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mrdamper.device.calibration import Calibration, CoilCalibration, Scale
+from mrdamper import Calibration, CoilCalibration, Record, Scale
 from mrdamper.device.description import Channel
 from mrdamper_hil.virtual.interfaces import SourceFault
 
@@ -23,6 +23,11 @@ def wobble(numbers):
     force = 2e6 * np.tanh(2 * np.cos(0.11 * n - 0.2)) + 0.3 * displacement
     columns = displacement + noise, force + 3 * noise * (-1) ** n, n % 2**23, 0 * n
     return np.column_stack(columns).astype(np.int32)
+
+
+def wobbling_record(samples):
+    counts = wobble(np.arange(samples))
+    return Record(displacement_mm=1e-6 * counts[:, 0], force_n=1e-3 * counts[:, 1], rate_hz=500)
 
 
 class Wobble:
@@ -49,20 +54,3 @@ class Wobble:
         rows[:, 1] += self.force_offset
         self.given += count
         return rows
-
-
-class Rows:
-    """These counts, once."""
-
-    def __init__(self, rows, rate_hz=500.0, calibration=CALIBRATION, extra_channels=()):
-        self.channels = dict.fromkeys(["displacement", "force", *extra_channels], CHANNEL)
-        self.calibration = calibration
-        self.fixed_rate_hz = rate_hz
-        self.rows = rows
-
-    def start(self, rate_hz):
-        self.at = 0
-
-    def read(self, count, duty):
-        self.at += count
-        return self.rows[self.at - count : self.at]

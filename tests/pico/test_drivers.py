@@ -119,6 +119,15 @@ def test_the_model_sends_the_documented_words(bench):
         assert int.from_bytes(frame[15:17]) == binascii.crc_hqx(frame[:15], 0xFFFF)
 
 
+def test_the_driver_accepts_the_crc_of_a_real_chip(bench):
+    """An ADS131M04's frame, as a user captured it in thread 1011774 of TI's E2E forum."""
+    printed = bench.repl.run("""
+        from mrdamper_board.sensors.ads131m0x import crc_of
+        print(crc_of(b"\\x81" + bytes(14) + b"\\xb4\\x2d", 17))
+    """)
+    assert int(printed) == 0
+
+
 @both_drivers
 def test_each_channel_has_its_input_gain_and_sign(bench):
     settings = {

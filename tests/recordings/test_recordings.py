@@ -1,3 +1,4 @@
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -169,6 +170,12 @@ def test_an_old_recording_goes_only_when_asked_and_when_samples_come(path):
     assert open_recording(path).samples == 50
     write(path, stream(0, 20), overwrite=True)
     assert open_recording(path).samples == 20
+
+
+def test_a_pipe_is_not_replaced_by_a_recording(path):
+    os.mkfifo(path)
+    with pytest.raises(InputError, match="device or a pipe"):
+        Recorder(path, DESCRIPTION, overwrite=True)
 
 
 @pytest.mark.parametrize("share", [0.3, 0.5, 0.77, 0.999])

@@ -5,6 +5,7 @@ import pytest
 
 from mrdamper.errors import InputError
 from mrdamper.records.formats import text
+from mrdamper.records.formats.clocks import Clock
 from mrdamper.records.read import read_record
 from tests.records.samples import (
     CLEAN_HEADER,
@@ -102,6 +103,18 @@ def test_clock_times_across_midnight(tmp_path, pattern):
     record = read_record(write(tmp_path, "Stamp;x (mm);F (N)", rows))
     assert_is_the_run(record)
     assert record.start_s == 0
+
+
+def test_a_column_of_clocks_reads_as_its_cells_do_one_by_one():
+    start = datetime.datetime(2024, 12, 31, 23, 58, 59)
+    cells = [
+        f"{start + datetime.timedelta(seconds=0.37 * k):%d.%m.%Y %H:%M:%S.%f}" for k in range(400)
+    ]
+    cells[5], cells[6], cells[90] = "", cells[6][:-4], cells[90].replace(".", "x")
+    one_by_one = Clock()
+    expected = [one_by_one.seconds(cell) for cell in cells]
+    np.testing.assert_allclose(Clock().read(cells), expected, rtol=0, atol=1e-9)
+    assert expected[-1] - expected[0] == pytest.approx(0.37 * 399)
 
 
 def test_labels_ragged_events_blank_rows_and_remarks(tmp_path):

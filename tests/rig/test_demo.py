@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import mrdamper
+from mrdamper.models.model_file import load_model
 from mrdamper.recordings.load import load_record
 from mrdamper_hil.virtual.interpreter import find_micropython
 
@@ -85,7 +85,7 @@ def test_the_physical_regressor_is_shown_recorded_and_saved_at_any_moment(cli):
 
     early = cli("learnt", "demo.mrd", "--at", 2.7, "--out", "early.json", "--json").json
     assert 2.2 <= early["time_s"] <= 2.7
-    models = [mrdamper.load_model(name) for name in ("early.json", "end.json")]
+    models = [load_model(name) for name in ("early.json", "end.json")]
     assert [model.fitted_range.drive[1] for model in models] == pytest.approx([6.25, 10], abs=0.6)
     assert cli("predict", "end.json", "demo.mrd", "--json").json["error_percent"] < 8
 

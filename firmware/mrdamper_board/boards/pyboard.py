@@ -1,4 +1,7 @@
-"""The pyboard v1.1 (STM32F405). Pins have the names that are printed on it."""
+"""STM32 pyboards. Pins have the names that are printed on them.
+
+These pins serve on the D-series and on the v1.1, but the v1.1 has too little RAM for the firmware.
+"""
 
 from __future__ import annotations
 
@@ -18,11 +21,11 @@ PINS = {
     "spi": 1,  # a bus has fixed pins: here SCK is X6, MISO X7 and MOSI X8
     "cs": "X5",
     "drdy": "X4",
-    "reset": "X3",
-    "coil": "Y1",
-    "coil_timer": 8,
+    "reset": "X2",
+    "coil": "X3",
+    "coil_timer": 9,  # one of 16 bits
     "coil_channel": 1,
-    "analog": ["X19", "X20", "X21", "X22"],
+    "analog": ["X11", "X12", "Y11", "Y12"],
 }
 
 TICKER_TIMER = 7

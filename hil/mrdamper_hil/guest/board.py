@@ -11,9 +11,8 @@ from mrdamper_board import ring as slots
 from mrdamper_board.hardware import PACKET_BYTES, Board, Port, Sensor
 from mrdamper_board.loop import run
 from mrdamper_board.ring import reject, room, store
-from mrdamper_board.transfer import WHOLE
 from mrdamper_core.messages import SENSOR_BAD_CRC, WRAP_MASK
-from mrdamper_core.native import Words, kernel
+from mrdamper_core.native import Bytes, Words, kernel
 from mrdamper_hil.guest import exchange as at
 
 ON_MICROPYTHON = sys.implementation.name == "micropython"
@@ -35,6 +34,12 @@ def push_samples(ring: Words, samples: Words, count: int) -> None:
         store(ring, samples[row], samples[row + 1], samples[row + 2], samples[row + 3])
 
 
+@kernel
+def copy_packet(to: Bytes, place: int, data: Bytes, start: int) -> None:
+    for offset in range(PACKET_BYTES):
+        to[place + offset] = data[start + offset]
+
+
 def _prefixes(buffer: array[int] | bytearray, unit: int) -> list[memoryview]:
     """A view of each possible length, since slicing would allocate."""
     view = memoryview(buffer)
@@ -50,7 +55,6 @@ class PipedSensor(Sensor):
         self._fixed_rate_hz = setup["fixed_rate_hz"]
         self._request = request
         self.ring: Words | None = None
-        self.set_rate(Sensor.rate_hz)
 
     def set_rate(self, rate_hz: float) -> None:
         self.rate_hz = self._fixed_rate_hz or rate_hz
@@ -85,13 +89,13 @@ class PipedBoard(Board, Port):
         self._received = bytearray(at.MAX_RECEIVED_BYTES)
         self._received_views = _prefixes(self._received, 1)
         self._read_at = 0
-        self._packet_views = _prefixes(bytearray(PACKET_BYTES * at.MAX_PACKETS), PACKET_BYTES)
-        self._packet_slots = [view[-PACKET_BYTES:] for view in self._packet_views[1:]]
+        self._packets = bytearray(PACKET_BYTES * at.MAX_PACKETS)
+        self._packet_views = _prefixes(self._packets, PACKET_BYTES)
         self._clock_us = time.ticks_us if ON_MICROPYTHON else lambda: time.perf_counter_ns() // 1000
         self._boot_us = self._clock_us()
 
     def ticks_us(self) -> int:
-        return (self._clock_us() - self._boot_us - FIRST_WRAP_US) & WRAP_MASK
+        return int(self._clock_us() - self._boot_us - FIRST_WRAP_US) & WRAP_MASK
 
     def collect_garbage(self) -> int:
         gc.collect()
@@ -116,12 +120,12 @@ class PipedBoard(Board, Port):
         self._read_at += 1
         return self._received[self._read_at - 1]
 
-    def write_packet(self, packet: memoryview) -> int:
+    def write_packet(self, data: memoryview, start: int) -> int:
         packets = self._request[at.PACKETS]
         if packets == self._reply[at.PACKET_ROOM]:
             self._request[at.BLOCKED] = 1
             return 0
-        self._packet_slots[packets][WHOLE] = packet
+        copy_packet(self._packets, packets * PACKET_BYTES, data, start)
         self._request[at.PACKETS] = packets + 1
         return 1
 
@@ -153,7 +157,7 @@ class PipedBoard(Board, Port):
                 ring[slots.FAULT] = reply[at.FAULT]
 
     def say(self, text: bytes) -> None:
-        self.write_packet(memoryview(b" " * (PACKET_BYTES - len(text)) + text))
+        self.write_packet(memoryview(b" " * (PACKET_BYTES - len(text)) + text), 0)
 
     def wait_at_prompt(self) -> None:
         """As much of a REPL as a host can tell: a prompt for each line, and Ctrl-D to restart."""
@@ -172,5 +176,6 @@ def main() -> None:
     board.idle()
     while True:
         board.say(b"MPY: soft reboot\r\n")
+        board.sensor.set_rate(Sensor.rate_hz)
         run(board)
         board.wait_at_prompt()

@@ -41,6 +41,8 @@ class ProcessMachine:
     def __init__(self, source: Source, *, micropython: Path | None, fast: bool) -> None:
         self._source = source
         self._fast = fast
+        #: Clear it on a fast board, and a host that stalls misses minutes in a moment.
+        self.waits_for_host = fast
         self._scratch = tempfile.TemporaryDirectory(prefix="mrdamper-board-")
         self.folder = Path(self._scratch.name)
         self._install(compiled=micropython is not None)
@@ -144,8 +146,7 @@ class ProcessMachine:
         """How many samples the board gets this turn. With none, this is where time passes."""
         request = self._request
         # A board that is catching up with a host that does read is not fed until it has.
-        waits = not room if self._fast else False
-        waits |= bool(room and request[at.BLOCKED])
+        waits = bool(request[at.BLOCKED]) if room else self.waits_for_host
         if waits or self._has_ended or not request[at.RATE_MILLIHERTZ]:
             if not has_input and not (room and request[at.BLOCKED]):
                 time.sleep(IDLE_TURN_S if not request[at.RATE_MILLIHERTZ] else IDLE_TURN_S / 4)

@@ -6,7 +6,14 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from mrdamper.analysis.cycles import DRIVE_TOLERANCE, MOTION_TOLERANCE, Cycle, Loop, find_cycles
+from mrdamper.analysis.cycles import (
+    DRIVE_TOLERANCE,
+    MOTION_TOLERANCE,
+    RAMP_LEVEL_SHARE,
+    Cycle,
+    Loop,
+    find_cycles,
+)
 from mrdamper.analysis.drive_levels import drive_scale
 from mrdamper.analysis.response import Response, find_responses
 from mrdamper.analysis.suitability import as_records, common_drive_unit
@@ -54,13 +61,13 @@ def characterise(records: Record | Sequence[Record]) -> Characteristics:
     """Measure every whole cycle, every held drive level, and every step between levels."""
     records = as_records(records)
     drive_unit = common_drive_unit(records)
-    same_drive = DRIVE_TOLERANCE * max(map(drive_scale, records))
+    full_scale = max(map(drive_scale, records))
     cycles = tuple(tuple(find_cycles(record)) for record in records)
     levels: list[Level] = []
     responses: list[Response] = []
     warnings = [warning for record in records for warning in record.warnings]
     for number, record in enumerate(records):
-        levels += [_level(number, run) for run in _runs(record, cycles[number], same_drive)]
+        levels += [_level(number, run) for run in _runs(record, cycles[number], full_scale)]
         timed, untimed = find_responses(record)
         responses += timed
         warnings += untimed
@@ -70,7 +77,7 @@ def characterise(records: Record | Sequence[Record]) -> Characteristics:
         drive_unit=drive_unit,
         cycles=cycles,
         levels=tuple(levels),
-        dynamic_ranges=tuple(_dynamic_ranges(levels, same_drive)),
+        dynamic_ranges=tuple(_dynamic_ranges(levels, DRIVE_TOLERANCE * full_scale)),
         responses=tuple(responses),
         warnings=tuple(warnings),
     )
@@ -81,21 +88,25 @@ def same_motion(first: Loop, second: Loop, tolerance: float = _SAME_MOTION) -> b
     return all(abs(math.log(ratio)) < tolerance for ratio in ratios)
 
 
-def _runs(record: Record, cycles: Sequence[Cycle], same_drive: float) -> list[list[Cycle]]:
+def _runs(record: Record, cycles: Sequence[Cycle], full_scale: float) -> list[list[Cycle]]:
     """Steady cycles, grouped while they stay in one block and near the first of their group."""
     block_starts = [span.start for span in record.block_spans()]
     runs: list[list[Cycle]] = []
     block = -1
     for cycle in (cycle for cycle in cycles if cycle.steady):
         last_block, block = block, int(np.searchsorted(block_starts, cycle.start, side="right"))
-        if (
-            block != last_block
-            or not same_motion(runs[-1][0], cycle, 2 * MOTION_TOLERANCE)
-            or abs(cycle.drive - runs[-1][0].drive) > same_drive
-        ):
+        if block != last_block or not _continues(runs[-1], cycle, full_scale):
             runs.append([])
         runs[-1].append(cycle)
     return runs
+
+
+def _continues(run: list[Cycle], cycle: Cycle, full_scale: float) -> bool:
+    first = run[0]
+    on_one_ramp = first.ramping and cycle.ramping and cycle.start == run[-1].stop
+    tolerance = RAMP_LEVEL_SHARE if on_one_ramp else DRIVE_TOLERANCE
+    other_drive = abs(cycle.drive - first.drive) > tolerance * full_scale
+    return same_motion(first, cycle, 2 * MOTION_TOLERANCE) and not other_drive
 
 
 def _level(record: int, cycles: list[Cycle]) -> Level:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.signal import savgol_filter
 
-from mrdamper.arrays import Floats, Mask
+from mrdamper.arrays import Floats, Indices, Mask
 from mrdamper.errors import InputError
 from mrdamper.records.record import Gap, Record
 
@@ -92,7 +92,7 @@ def _without_delays(record: Record, force_delay_s: float, drive_delay_s: float) 
 def _only(record: Record, kept: Mask) -> Record:
     """The kept samples, each at its old time."""
     time_s = record.time_s[kept]
-    kept_before = np.cumsum(kept) - kept
+    kept_before: Indices = np.cumsum(kept) - kept
     breaks = sorted({int(kept_before[gap.index]) for gap in record.gaps} - {0, len(time_s)})
     return replace(
         record,

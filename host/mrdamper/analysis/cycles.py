@@ -18,6 +18,9 @@ _CAP_SHARE = 0.25
 MOTION_TOLERANCE = 0.06
 #: Drives that agree within this share of full scale are the same.
 DRIVE_TOLERANCE = 0.01
+#: A ramp is read as levels, each of which spans this share of full scale.
+RAMP_LEVEL_SHARE = 0.1
+_SLOWEST_RAMP = 1e-5
 _DRIVE_RIPPLE = 0.1
 # Random motion repeats itself by chance in far fewer of its cycles than this.
 _PERIODIC_SHARE = 0.3
@@ -49,13 +52,15 @@ class Loop:
 class Cycle(Loop):
     """From one peak of displacement, at sample `start`, to the next, at `stop`.
 
-    A `steady` cycle closes, holds its drive, and repeats the cycle before or after it.
+    A `steady` cycle closes, and repeats the motion of the cycle before or after it. Its drive is
+    held, or else `ramping`: changing slowly and evenly from cycle to cycle.
     """
 
     start: int
     stop: int
     start_s: float
     steady: bool
+    ramping: bool
 
 
 def find_cycles(record: Record) -> list[Cycle]:
@@ -76,7 +81,8 @@ def _block_cycles(block: Record, first_sample: int, drive_full_scale: float) -> 
         return []
     peak_times = _peak_times(x, peaks, troughs)
     measures = _measure(block, peaks, peak_times)
-    steady = _steady(block, peaks, measures, drive_full_scale)
+    ramping = _ramping(measures["drive"] / drive_full_scale)
+    steady = _steady(block, peaks, measures, drive_full_scale, ramping)
     return [
         Cycle(
             **{name: float(values[at]) for name, values in measures.items()},
@@ -84,6 +90,7 @@ def _block_cycles(block: Record, first_sample: int, drive_full_scale: float) -> 
             stop=first_sample + int(peaks[at + 1]),
             start_s=block.start_s + float(peak_times[at]) / block.rate_hz,
             steady=bool(steady[at]),
+            ramping=bool(ramping[at]),
         )
         for at in range(len(peaks) - 1)
     ]
@@ -126,7 +133,8 @@ def _measure(block: Record, peaks: Indices, peak_times: Floats) -> dict[str, Flo
     def mean(values: Floats) -> Floats:
         """Over exactly one period: whole samples would leave a ripple of 1 in their number."""
         integral = np.concatenate([[0], np.cumsum((values[1:] + values[:-1]) / 2)])
-        return np.diff(np.interp(peak_times, np.arange(len(x)), integral)) / np.diff(peak_times)
+        at_peaks = np.interp(peak_times, np.arange(len(x)), integral)
+        return np.asarray(np.diff(at_peaks) / np.diff(peak_times))
 
     def extremes(values: Floats) -> tuple[Floats, Floats]:
         return _each_cycle(np.maximum, values, peaks), _each_cycle(np.minimum, values, peaks)
@@ -162,13 +170,27 @@ def _smooth_velocity_mm_s(block: Record, period_samples: int) -> Floats:
     return velocity
 
 
+def _ramping(drive_shares: Floats) -> Mask:
+    """Three changes in a row must be alike, since a step shows in two at most."""
+    if len(drive_shares) < 4:
+        return np.zeros(len(drive_shares), dtype=np.bool_)
+    changes = np.lib.stride_tricks.sliding_window_view(np.diff(drive_shares), 3)
+    mean = np.abs(changes.mean(axis=1))
+    even = (np.ptp(changes, axis=1) < mean) & (mean > _SLOWEST_RAMP) & (mean < RAMP_LEVEL_SHARE)
+    return np.convolve(even, np.ones(4)) > 0
+
+
 def _steady(
-    block: Record, peaks: Indices, measures: dict[str, Floats], drive_full_scale: float
+    block: Record,
+    peaks: Indices,
+    measures: dict[str, Floats],
+    drive_full_scale: float,
+    ramping: Mask,
 ) -> Mask:
     def repeating(pairs_agree: Mask) -> Mask:
         if not len(pairs_agree):
             return np.ones(1, dtype=np.bool_)
-        return np.append(pairs_agree, False) | np.insert(pairs_agree, 0, False)
+        return np.asarray(np.append(pairs_agree, False) | np.insert(pairs_agree, 0, False))
 
     amplitude_mm, frequency_hz = measures["amplitude_mm"], measures["frequency_hz"]
     closed = np.abs(np.diff(block.displacement_mm[peaks])) < 2 * MOTION_TOLERANCE * amplitude_mm
@@ -183,4 +205,4 @@ def _steady(
     variance = _each_cycle(np.add, swing, peaks - peaks[0]) / np.diff(peaks)
     held = variance < (_DRIVE_RIPPLE * drive_full_scale) ** 2
     same_drive = np.abs(np.diff(drive)) < DRIVE_TOLERANCE * drive_full_scale
-    return closed & held & repeating(alike & same_drive)
+    return closed & held & repeating(alike & (same_drive | ramping[1:] & ramping[:-1]))

@@ -171,8 +171,8 @@ def _misses(record: Record, predicted_n: Floats, spans: list[slice]) -> Iterator
 
 
 def _root_mean_square(pieces: Iterator[Floats]) -> float:
-    squares, count = np.sum([(piece @ piece, len(piece)) for piece in pieces], axis=0)
-    return math.sqrt(squares / count)
+    squares, counts = zip(*((float(piece @ piece), len(piece)) for piece in pieces), strict=True)
+    return math.sqrt(sum(squares) / sum(counts))
 
 
 def _uniqueness_doubts(record: Record, terms: int, excited: int) -> Iterator[str]:

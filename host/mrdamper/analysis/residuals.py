@@ -41,7 +41,7 @@ def check_residuals(pieces: Sequence[Floats]) -> ResidualCheck:
     """The statistics of residuals given as unbroken pieces. No lag reaches from one to the next."""
     count = sum(len(piece) for piece in pieces)
     mean = sum(piece.sum() for piece in pieces) / count
-    products, moments, steps = np.zeros(LAGS + 1), np.zeros(2), np.float64(0)
+    products, moments, steps = np.zeros(LAGS + 1), np.zeros(2), 0.0
     for piece in pieces:
         centred = piece - mean
         for lag in range(min(LAGS + 1, len(piece))):
@@ -49,7 +49,7 @@ def check_residuals(pieces: Sequence[Floats]) -> ResidualCheck:
         squares = centred * centred
         moments += squares @ centred, squares @ squares
         change = np.diff(piece)
-        steps += change @ change
+        steps += float(change @ change)
     # A perfect fit leaves no residual, and then every statistic is rightly NaN.
     with np.errstate(invalid="ignore", divide="ignore"):
         variance = products[0] / count

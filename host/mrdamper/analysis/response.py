@@ -171,7 +171,8 @@ class _Passage:
         """The residuals, and the coefficients of both laws."""
         share = self._upper_share(unknowns)
         matrix = np.hstack([self._basis, share[:, None] * self._basis])
-        law = np.linalg.lstsq(matrix.T @ matrix, matrix.T @ self._force_n, rcond=1e-12)[0]
+        normal = matrix.T @ matrix, matrix.T @ self._force_n
+        law = np.linalg.lstsq(*normal, rcond=1e-12)[0].astype(np.float64)
         return matrix @ law - self._force_n, law
 
     def _upper_share(self, unknowns: Floats) -> Floats:

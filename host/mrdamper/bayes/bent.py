@@ -32,6 +32,10 @@ class Bent:
         first, _ = _term_factors(size)
         return size * (size + 3) // 2 + int(np.count_nonzero(self.bends[first > 0]))
 
+    @property
+    def log_volume(self) -> float:
+        return float(np.log(self.widths).sum() - np.linalg.slogdet(self.to_axes)[1])
+
     def straighten(self, points: Floats) -> Floats:
         along = (points - self.centre) @ self.to_axes
         used = self.bends.any(axis=1)
@@ -49,9 +53,8 @@ class Bent:
         return np.asarray(np.square(self.straighten(points)).sum(axis=1))
 
     def log_density(self, points: Floats) -> Floats:
-        log_volume = np.log(self.widths).sum() - np.linalg.slogdet(self.to_axes)[1]
         log_t = _log_student(self.distances(points), len(self.centre), self.freedom)
-        return np.asarray(log_t - log_volume)
+        return np.asarray(log_t - self.log_volume)
 
     def step(self, points: Floats, sizes: Floats, generator: np.random.Generator) -> Floats:
         """Crank-Nicolson moves that leave this density as it is. Size 1 forgets the start.
@@ -71,17 +74,18 @@ class Bent:
         return replace(self, centre=centre, bends=0 * self.bends, freedom=_TAIL_CHOICES[0])
 
 
-def fit_bent(points: Floats, weights: Floats, worth: float) -> Bent:
-    """`weights` sum to 1, and the points are worth `worth` independent ones."""
+def fit_bent(points: Floats, weights: Floats, worth: float, *, thorough: bool) -> Bent:
+    """`weights` sum to 1, and the points are worth `worth` independent ones.
+
+    A symmetric bend leaves no correlation to point the principal axes. So a `thorough` fit also
+    tries the parameters' own axes.
+    """
     size = points.shape[1]
     weights = _without_outliers(points, weights)
     centre, to_axes = principal_axes(points, weights)
-    terms = _terms((points - centre) @ to_axes, slice(None))
-    gram = (terms.T * weights) @ terms
-    bends, widths = np.zeros((len(gram), size)), np.ones(size)
-    for axis in range(1, size):
-        bends[:, axis], widths[axis] = _regress(gram, axis, size, worth)
-    shape = Bent(centre, to_axes, bends, widths, _TAIL_CHOICES[0])
+    frames = [to_axes, *(_parameter_axes(to_axes) if thorough and size > 1 else ())]
+    shapes = (_bent_along(points, weights, worth, centre, frame) for frame in frames)
+    shape = min(shapes, key=lambda each: worth * each.log_volume + 2 * each.free_numbers)
     distances = shape.distances(points)
 
     def score(freedom: float) -> float:
@@ -90,7 +94,7 @@ def fit_bent(points: Floats, weights: Floats, worth: float) -> Bent:
         return float(weights @ log_t) - size * math.log(shrink)
 
     freedom = max(_TAIL_CHOICES, key=score)
-    return replace(shape, widths=widths * _shrink(freedom), freedom=freedom)
+    return replace(shape, widths=shape.widths * _shrink(freedom), freedom=freedom)
 
 
 def principal_axes(points: Floats, weights: Floats) -> tuple[Floats, Floats]:
@@ -107,6 +111,25 @@ def principal_axes(points: Floats, weights: Floats) -> tuple[Floats, Floats]:
 def far_distance(size: int) -> float:
     """A squared distance beyond which a point belongs to another peak."""
     return 30 + 6 * size
+
+
+def _parameter_axes(to_axes: Floats) -> list[Floats]:
+    """The same sphere, turned to follow the parameters from the first, and from the last."""
+    forward = np.linalg.qr(np.linalg.inv(to_axes))[0]
+    backward = np.linalg.qr(np.linalg.inv(to_axes)[:, ::-1])[0]
+    return [to_axes @ forward, to_axes @ backward]
+
+
+def _bent_along(
+    points: Floats, weights: Floats, worth: float, centre: Floats, to_axes: Floats
+) -> Bent:
+    size = len(centre)
+    terms = _terms((points - centre) @ to_axes, slice(None))
+    gram = (terms.T * weights) @ terms
+    bends, widths = np.zeros((len(gram), size)), np.ones(size)
+    for axis in range(1, size):
+        bends[:, axis], widths[axis] = _regress(gram, axis, size, worth)
+    return Bent(centre, to_axes, bends, widths, _TAIL_CHOICES[0])
 
 
 def _without_outliers(points: Floats, weights: Floats) -> Floats:

@@ -39,19 +39,20 @@ class StepSizes:
 class Chains:
     """Chains on the bridge density of one `power`, with one proposal throughout.
 
-    Each state's `log_ratio` is bridge over proposal. `fresh_ratios` holds the same for every
-    independent draw, accepted or not: between them they give the evidence.
+    Each state's `log_ratio` is bridge over proposal. `fresh_ratios` holds the same for each step's
+    `fresh`, independent draws, accepted or not: between them they give the evidence.
     """
 
     def __init__(
         self, target: Target, start: Population, power: float, proposal: Proposal, sizes: StepSizes
     ) -> None:
         self._target = target
-        self._power = power
+        self.power = power
         self._proposal = proposal
         self._sizes = sizes
         self.states = [start]
         self.log_ratios = [self._log_ratio(start)]
+        self.fresh: list[Population] = []
         self.fresh_ratios: list[Floats] = []
         self._accepted = 0
 
@@ -63,6 +64,11 @@ class Chains:
     def acceptance(self) -> float:
         return self._accepted / (self.steps * len(self.states[0]))
 
+    def spread_steps(self, most: int) -> list[int]:
+        """At most `most` of the steps, evenly spaced and ending with the last."""
+        places = np.linspace(self.steps, 1, min(max(most, 1), self.steps))
+        return [round(place) for place in places[::-1]]
+
     def step(self, generator: np.random.Generator, *, fresh: bool = False) -> None:
         now, ratio = self.states[-1], self.log_ratios[-1]
         count = len(now)
@@ -73,6 +79,7 @@ class Chains:
         accepted = generator.random(count) < chances
         self.states.append(joined([now, candidates])[np.arange(count) + count * accepted])
         self.log_ratios.append(np.where(accepted, candidate_ratio, ratio))
+        self.fresh.append(candidates[sizes == 1])
         self.fresh_ratios.append(candidate_ratio[sizes == 1])
         self._accepted += int(accepted.sum())
         self._sizes.observe(sizes, chances, np.isfinite(candidates.log_prior).astype(np.float64))
@@ -81,5 +88,5 @@ class Chains:
         ratio = np.full(len(population), -np.inf)
         possible = np.isfinite(population.misfit)
         kept = population[possible]
-        ratio[possible] = kept.log_bridge(self._power) - self._proposal.log_density(kept.points)
+        ratio[possible] = kept.log_bridge(self.power) - self._proposal.log_density(kept.points)
         return np.where(np.isfinite(ratio), ratio, -np.inf)

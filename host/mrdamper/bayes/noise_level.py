@@ -10,13 +10,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from mrdamper.arrays import Floats
 from mrdamper.records.record import Record
 
 #: The parts of the mean variance that may follow the force.
-_PARTS = (np.arange(40) + 0.5) / 40
+_PARTS = expit(np.linspace(-6, 6, 41))
 _SHORTEST_WINDOW = 16
 
 

@@ -71,11 +71,11 @@ class PaperSampler:
 
 
 def _first_variance(target: Target, drawn: Population) -> float:
-    """The measurements' variance, or else one that leaves a hundredth of the prior in play."""
+    """The measurements' variance, or else one that leaves a tenth of the prior in play."""
     if target.noise is not None:
         return target.noise.signal_sd**2
     misfits = drawn.misfit[np.isfinite(drawn.misfit)]
-    return max(float(np.quantile(misfits, 0.01) - misfits.min()), 1.0)
+    return max(float(np.quantile(misfits, 0.1) - misfits.min()), 1.0)
 
 
 def _log_bridge(target: Target, population: Population, variance: float) -> Floats:
@@ -107,7 +107,7 @@ def _judge(
     earlier: Population, chain: Population, fresh_ratios: Floats, levels: tuple[Level, ...]
 ) -> Outcome:
     distinct = levels[-1].distinct_samples
-    worth = min(effective_samples_of_one(chain), distinct)
+    worth = effective_samples_of_one(chain)
     log_evidence, error = importance_evidence(fresh_ratios)
     thinnest = min(level.distinct_samples for level in levels)
     remedy = "Use the adaptive sampler."

@@ -15,6 +15,7 @@ from mrdamper.bayes.scales import Scales, choose_scales
 _MOST_SPLITS = 4
 _MOST_SATELLITES = 8
 _SPLIT_ROUNDS = 6
+_LEAST_SHARE = 0.1
 
 _Parts = list[tuple[float, Bent]]
 
@@ -42,12 +43,17 @@ class Proposal:
         return self.scales.backward(scaled)
 
 
-def fit_proposal(points: Floats, weights: Floats, positive: Mask, worth: float) -> Proposal:
+def fit_proposal(
+    points: Floats, weights: Floats, log_bridge: Floats, positive: Mask, worth: float
+) -> Proposal:
     """`weights` sum to 1, and the points are worth `worth` independent ones."""
     scales = choose_scales(points, weights, positive)
     scaled = scales.forward(points)
     parts = _fit_parts(scaled, weights, worth, _MOST_SPLITS)
-    return Proposal(scales, _with_satellites(parts, scaled, weights))
+    parts = _with_satellites(parts, scaled, weights, log_bridge - scales.log_slopes(points).sum(1))
+    # A peak that is small at this level may be large at the last, so it gets more than its due.
+    shares = np.maximum([share for share, _ in parts], min(_LEAST_SHARE, 0.5 / len(parts)))
+    return Proposal(scales, [(s / shares.sum(), p) for s, (_, p) in zip(shares, parts, strict=True)])
 
 
 def _log_parts(parts: _Parts, points: Floats) -> Floats:
@@ -56,18 +62,19 @@ def _log_parts(parts: _Parts, points: Floats) -> Floats:
 
 def _fit_parts(points: Floats, weights: Floats, worth: float, splits: int) -> _Parts:
     """Split first and judge afterwards: halving a row of peaks may gain nothing until the next."""
-    whole = [(1.0, fit_bent(points, weights, worth))]
-    least_worth = 3 * (points.shape[1] + 2)
-    if splits == 0 or worth < 4 * least_worth:
+    whole = [(1.0, fit_bent(points, weights, worth, thorough=splits == _MOST_SPLITS))]
+    least_worth = 3 * points.shape[1] + 2
+    if splits == 0 or worth < 2 * least_worth:
         return whole
     halves: _Parts = []
     for belonging in _halve(points, weights):
         share = float(weights @ belonging)
-        if not share * worth >= least_worth:
-            return whole
         kept = belonging > 0.01
-        own = (weights * belonging)[kept]
-        found = _fit_parts(points[kept], own / own.sum(), share * worth, splits - 1)
+        own = (weights * belonging)[kept] / (weights @ (belonging * kept) or 1)
+        own_worth = min(worth * (weights @ weights) / (own @ own or np.inf), worth)
+        if not own_worth >= least_worth:
+            return whole
+        found = _fit_parts(points[kept], own, own_worth, splits - 1)
         halves += [(share * inner, part) for inner, part in found]
 
     def score(parts: _Parts) -> float:
@@ -106,17 +113,18 @@ def _clearest_cut(points: Floats, weights: Floats) -> Mask:
     return np.asarray(views[:, view] > ranked[row, view])
 
 
-def _with_satellites(parts: _Parts, points: Floats, weights: Floats) -> _Parts:
+def _with_satellites(parts: _Parts, points: Floats, weights: Floats, log_bridge: Floats) -> _Parts:
     """Lend a shape to peaks that hold too few points to fit one, so that their chains can move."""
     far = far_distance(points.shape[1])
-    distances = np.array([part.distances(points) for _, part in parts])
-    lost = distances.min(axis=0) > far
+    ratios = log_bridge - np.logaddexp.reduce(_log_parts(parts, points))
+    usual, high = np.quantile(ratios, [0.5, 0.84], weights=weights, method="inverted_cdf")
+    lost = ratios > usual + 1.5 + 3 * (high - usual)
+    tightest = min((part for _, part in parts), key=lambda part: part.log_volume)
     satellites: _Parts = []
     while lost.any() and len(satellites) < _MOST_SATELLITES:
-        heaviest = int(np.argmax(weights * lost))
-        satellite = parts[int(np.argmin(distances[:, heaviest]))][1].moved_to(points[heaviest])
+        highest = int(np.argmax(np.where(lost, log_bridge, -np.inf)))
+        satellite = tightest.moved_to(points[highest])
         found = lost & (satellite.distances(points) <= far)
         satellites.append((float(weights[found].sum()), satellite))
         lost &= ~found
-    total = sum(share for share, _ in parts + satellites)
-    return [(share / total, part) for share, part in parts + satellites]
+    return parts + satellites

@@ -41,9 +41,9 @@ def check_outputs(inputs: Sequence[Path], *outputs: Path | None) -> None:
 
 def show_tables(*tables: Table) -> list[RenderableType]:
     """Those that have rows, each after an empty line and its title."""
-    return [
-        part
-        for table in tables
-        if table.rows
-        for part in (f"\n{table.title}", output.table(table.stacked_columns, table.text_rows))
-    ]
+    parts: list[RenderableType] = []
+    for table in filter(lambda table: table.rows, tables):
+        for place, piece in enumerate(table.pieces(output.stdout.width)):
+            heading = "" if place else f"\n{table.title}"
+            parts += [heading, output.table(piece.stacked_columns, piece.text_rows)]
+    return parts

@@ -64,7 +64,7 @@ class ComparisonFlags:
 
 
 def comparison_result(found: "Comparison") -> dict[str, Any]:
-    result = {
+    result: dict[str, Any] = {
         "holdout": found.holdout,
         "persistence_rmse_n": found.persistence_rmse_n,
         "recommended": found.recommended,

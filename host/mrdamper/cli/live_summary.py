@@ -58,5 +58,5 @@ def _headline(run: RunSummary) -> str:
 def _excitation(run: RunSummary) -> str:
     return (
         f"The latest motion determines {run.health.excited_terms} of {len(run.terms)} directions "
-        "of theta. Predictions are good, but only richer motion makes theta unique."
+        "of theta. That does not hurt the predictions, but theta is not unique."
     )

@@ -10,7 +10,6 @@ from rich.console import RenderableType
 
 from mrdamper.cli import output
 from mrdamper.cli.analysis_flags import check_outputs
-from mrdamper.errors import InputError
 from mrdamper.files import check_figure_path
 
 if TYPE_CHECKING:
@@ -79,9 +78,6 @@ class PosteriorFiles:
         check_outputs([path for path in inputs if path], self.out, *figures)
         for path in filter(None, figures):
             check_figure_path(path)
-        outputs = [path.resolve() for path in (self.out, *figures) if path]
-        if len(set(outputs)) < len(outputs):
-            raise InputError("Two results would be saved under one name. Give each its own.")
 
     def save_samples(self, posterior: "Posterior", remark: str = "") -> None:
         if self.out:

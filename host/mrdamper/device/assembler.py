@@ -24,7 +24,7 @@ _SNAPSHOT_PATIENCE_S = 1.0
 class Assembler:
     """`template` is an empty block, with what all blocks share."""
 
-    def __init__(self, template: Block, buffer_samples: int, decoder: FrameDecoder) -> None:
+    def __init__(self, template: Block, buffer_samples: float, decoder: FrameDecoder) -> None:
         self.number = 1 + secrets.randbelow(messages.WRAP_MASK)
         self.queue = BlockQueue(template, buffer_samples)
         self.watch = HealthWatch(template.rate_hz)

@@ -62,7 +62,7 @@ class _Draft:
 
 
 class BlockQueue:
-    def __init__(self, template: Block, buffer_samples: int) -> None:
+    def __init__(self, template: Block, buffer_samples: float) -> None:
         #: The number of the sample that the reader expects, and of the one that the user does.
         self.next_sample = self.next_to_take = 0
         self.has_ended = False

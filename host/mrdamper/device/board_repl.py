@@ -23,6 +23,7 @@ INSTALL_MICROPYTHON = (
 )
 ANSWER_S = 10.0
 
+_INTERRUPTION_S = 1.0
 _CHUNK_BYTES = 1024
 # By their numbers in `sys.implementation._mpy`, as mpy-cross names them.
 _ARCHITECTURES = {
@@ -64,6 +65,7 @@ class Interpreter:
     machine: str
     mpy_version: tuple[int, int]
     architecture: str | None
+    heap_bytes: int
 
     @property
     def version_text(self) -> str:
@@ -95,6 +97,9 @@ class BoardRepl:
 
     def __init__(self, transport: SerialTransport) -> None:
         self._transport = transport
+        # A program may take the bytes that follow a Ctrl-C, and mpremote sends them at once.
+        transport.serial.write(b"\r\x03")
+        transport.read_until(1, b">>> ", timeout_overall=_INTERRUPTION_S)
         try:
             self.start_afresh()
         except TransportError:
@@ -116,13 +121,13 @@ class BoardRepl:
         self._transport.read_until(1, b"soft reboot\r\n", timeout_overall=ANSWER_S)
 
     def interpreter(self) -> Interpreter:
-        self._transport.exec("import sys\nit = sys.implementation")
-        name, version, platform, machine, mpy = self._transport.eval(
+        self._transport.exec("import gc, sys\nit = sys.implementation")
+        name, version, platform, machine, mpy, heap_bytes = self._transport.eval(
             "(it.name, it.version[:3], sys.platform, getattr(it, '_machine', ''), "
-            "getattr(it, '_mpy', 0))"
+            "getattr(it, '_mpy', 0), gc.mem_free() + gc.mem_alloc())"
         )
         mpy_version, architecture = (mpy & 0xFF, mpy >> 8 & 3), _ARCHITECTURES.get(mpy >> 10 & 0xF)
-        return Interpreter(name, version, platform, machine, mpy_version, architecture)
+        return Interpreter(name, version, platform, machine, mpy_version, architecture, heap_bytes)
 
     def complaint(self, source: str) -> str | None:
         """Run `source`, and return the last line of its exception, if any."""

@@ -60,6 +60,9 @@ def connect(
     )
     if rate_hz is not None:
         board_setup.check_rate(rate_hz)
+    for name, seconds in (("buffer_s", buffer_s), ("reconnect_s", reconnect_s)):
+        if not seconds >= 0:
+            raise InputError(f"{name} must be 0 or more, not {seconds:g}.")
     return Connection(port or find_port(), setup, rate_hz, buffer_s, reconnect_s)
 
 
@@ -239,9 +242,12 @@ class Connection:
             self._set_up(replace(self.calibration, force_limit_n=limit_n))
 
     def set_drive(self, level: float, ramp_s: float = 0.0) -> int:
-        """Drive the coil at `level`, in its calibration's V or A, reached evenly over `ramp_s`."""
+        """Drive the coil at `level`, in its calibration's V or A, reached evenly over `ramp_s`.
+
+        Sampling starts if it has not, or was stopped: only then can the board watch the force.
+        """
         fields = self._setup.drive_fields(level, ramp_s)
-        assembler = self._running()
+        assembler = self._start(fed=False) if level and not self._is_started else self._running()
 
         def tell(ack: Ack) -> None:
             assembler.tell(DriveSet(assembler.sample_of(ack.index), level, ramp_s))
@@ -307,7 +313,7 @@ class Connection:
         with self._session.lock:
             if not self._assembler or self._assembler.queue.has_ended:
                 template = self._setup.empty_block(self.description)
-                buffer_samples = max(round(self._buffer_s * self.rate_hz), 1)
+                buffer_samples = max(self._buffer_s * self.rate_hz, 1)
                 assembler = Assembler(template, buffer_samples, self._session.link.decoder)
                 self._session.listener = self._assembler = assembler
                 self._is_started, self._is_fed = True, fed

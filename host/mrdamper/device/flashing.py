@@ -23,15 +23,16 @@ from mrdamper.device.board_settings import changes_counts, encode_settings
 from mrdamper.device.connection import Connection, connect
 from mrdamper.device.firmware_files import MAIN, MAIN_MARK, PACKAGES, SETTINGS, firmware_files
 from mrdamper.device.ports import find_port
-from mrdamper.errors import InputError, RunError
+from mrdamper.errors import InputError, MrdamperError, RunError
 
 OLDEST_MICROPYTHON = (1, 25, 0)
 MPY_VERSION = (6, 3)  # what our mpy-cross writes
 PLATFORMS = ("rp2", "esp32", "pyboard")
+LEAST_HEAP_BYTES = 135_000
 
 _TRIAL_SAMPLES = 50
 _CHECK_SETTINGS = """
-import json
+import json, mrdamper_board.loop
 from mrdamper_board.boards.detect import new_board
 new_board(json.loads({text!r}))
 """
@@ -76,34 +77,13 @@ def flash(
     port = port or _find_board()
     show("Checking the board", None)
     with board_repl(port) as repl:
-        interpreter = repl.interpreter()
-        architecture = _check_interpreter(interpreter)
-        old_main, old_settings = repl.read(MAIN), repl.read(SETTINGS)
-        was_ours = old_main is not None and old_main.startswith(MAIN_MARK)
-        is_foreign = bool(old_main and old_main.strip()) and not was_ours
-        if is_foreign and not replace_main:
+        interpreter, old_settings = repl.interpreter(), repl.read(SETTINGS)
+        try:
+            architecture = _check_interpreter(interpreter)
+            copied, backup = _install(repl, architecture, new_settings, replace_main, show)
+        except MrdamperError:
             repl.restart()
-            raise InputError(
-                f"The board at {port} has a main.py that is not mrdamper's. Add --replace-main to "
-                "go ahead: that file then stays on the board under another name."
-            )
-        show("Compiling", None)
-        files = dict(firmware_files(architecture))
-        main = files.pop(MAIN)
-        if was_ours:
-            repl.remove(MAIN)
-        copied = _copy_packages(repl, files, show)
-
-        show("Checking the settings", None)
-        if refusal := _refuse_settings(repl, new_settings or old_settings or b"{}"):
-            if was_ours:
-                repl.replace(MAIN, main)
-            repl.restart()
-            raise refusal
-        if new_settings:
-            repl.replace(SETTINGS, new_settings)
-        backup = _set_main_aside(repl) if is_foreign else None
-        repl.replace(MAIN, main)
+            raise
         repl.restart()
 
     show("Confirming that it streams", None)
@@ -154,7 +134,43 @@ def _check_interpreter(found: Interpreter) -> str:
             f"mrdamper has no firmware for the {found.machine or found.platform}. Use a Pico, a "
             "Pico 2, an ESP32-S3 or a pyboard."
         )
+    if found.heap_bytes < LEAST_HEAP_BYTES:
+        raise InputError(
+            f"The {found.machine} has {found.heap_bytes // 1000} kB of heap, and the firmware needs "
+            f"{LEAST_HEAP_BYTES // 1000}. Use a Pico, a Pico 2, an ESP32-S3 or a D-series pyboard."
+        )
     return found.architecture
+
+
+def _install(
+    repl: BoardRepl, architecture: str, settings: bytes | None, replace_main: bool, show: _Progress
+) -> tuple[int, str | None]:
+    """Returns how many files were copied, and the new name of someone else's main.py."""
+    old_main = repl.read(MAIN) or b""
+    was_ours = old_main.startswith(MAIN_MARK)
+    is_foreign = bool(old_main.strip()) and not was_ours
+    if is_foreign and not replace_main:
+        raise InputError(
+            "The board has a main.py that is not mrdamper's. Add --replace-main to go ahead: that "
+            "file then stays on the board under another name."
+        )
+    show("Compiling", None)
+    files = dict(firmware_files(architecture))
+    main = files.pop(MAIN)
+    if was_ours:
+        repl.remove(MAIN)
+    copied = _copy_packages(repl, files, show)
+
+    show("Checking the settings", None)
+    if refusal := _refuse_settings(repl, settings or repl.read(SETTINGS) or b"{}"):
+        if was_ours:
+            repl.replace(MAIN, main)
+        raise refusal
+    if settings:
+        repl.replace(SETTINGS, settings)
+    backup = _set_main_aside(repl) if is_foreign else None
+    repl.replace(MAIN, main)
+    return copied, backup
 
 
 def _copy_packages(repl: BoardRepl, files: dict[str, bytes], show: _Progress) -> int:
@@ -170,7 +186,7 @@ def _copy_packages(repl: BoardRepl, files: dict[str, bytes], show: _Progress) ->
     return len(missing)
 
 
-def _refuse_settings(repl: BoardRepl, text: bytes) -> InputError | RunError | None:
+def _refuse_settings(repl: BoardRepl, text: bytes) -> MrdamperError | None:
     repl.start_afresh()
     complaint = repl.complaint(_CHECK_SETTINGS.format(text=text))
     if complaint is None:

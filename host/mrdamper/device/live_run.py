@@ -128,8 +128,8 @@ class LiveRun:
             for count, block in enumerate(blocks):
                 if not count and block.first:
                     self._ask_for_state()
-                self._record(block)
                 self.view.add(block)
+                self._record(block)
                 if self._ending_asked or (steering and not steering(block)):
                     break
             self.stop_recording(self._ending_asked or COMPLETE)

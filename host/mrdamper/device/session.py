@@ -23,6 +23,7 @@ _FIRST_WAIT_S = 0.25
 _LONGEST_WAIT_S = 2.0
 _CHARACTERS_PER_S = 800  # a little less than a board reads while it samples
 _SOFT_RESET = b"\r\x04"
+_LEAVE_RAW_REPL = b"\x02"
 
 # After an outage, these would act on a board that is no longer as their caller left it.
 _NOT_REPEATED = (messages.DRIVE, messages.UPLOAD, messages.STORE, messages.FEED)
@@ -171,6 +172,8 @@ class Session:
         if ack is None:
             if self.link.noise.endswith(b">>> "):  # mpremote, Thonny or a crash left it at the REPL
                 self.link.write(_SOFT_RESET)
+            elif not self.link.noise:  # the raw REPL does not even echo
+                self.link.write(_LEAVE_RAW_REPL)
             return None
         if ack.value >= 0:
             return False

@@ -1,4 +1,4 @@
-"""What the motion and the drive did in a set of records, and so which parameters they can determine."""
+"""What motion and drive did in a set of records, and so which parameters they can determine."""
 
 from collections.abc import Sequence
 

@@ -20,7 +20,7 @@ from mrdamper.fitting.uncertainty import Estimate, covariance_at, estimate_of
 from mrdamper.fitting.zeros import with_common_zeros
 from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.model import Model
-from mrdamper.models.registry import fittable_models
+from mrdamper.models.registry import find_model, fittable_models
 from mrdamper.models.simulation import prepare
 from mrdamper.records.record import Record
 
@@ -91,15 +91,17 @@ def fit(
     for place, problem in enumerate(problems):
         show("Loading the models (the first run compiles them)", place / len(problems))
         prepare(problem.model)
+        if problem.model.extends:
+            prepare(find_model(problem.model.extends))
     started_s = time.perf_counter()
 
     candidates = rank(problems, show) if model == "auto" else []
     problem = candidates[0].problem if candidates else problems[0]
     show(f"Fitting {problem.model.name}", None)
     point = candidates[0].point if candidates else race(problem)
-    # Most of the way is covered on a tenth of the samples.
-    point = polish(problem.shortened(MOST_SAMPLES // 10), point, 1e-3).point
     sampled = problem.shortened(MOST_SAMPLES)
+    if len(sampled.inputs) > MOST_SAMPLES // 4:  # Most of the way is covered on a tenth of them.
+        point = polish(problem.shortened(MOST_SAMPLES // 10), point, 2e-3).point
     found = polish(sampled, point)
     validated = {c.problem.model.name: c.validation_error_percent for c in candidates}
     result = _assess(problem, sampled, found, records, holdout, fixed or {})

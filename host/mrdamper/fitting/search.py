@@ -1,6 +1,8 @@
 """Finds a problem's best fit with no start values: scatter, race, then polish."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -8,12 +10,16 @@ import numpy as np
 from mrdamper.arrays import Floats
 from mrdamper.fitting.descent import Descent, sum_of_squares
 from mrdamper.fitting.problem import FreeParameter, Problem
+from mrdamper.models.registry import find_model
 
 #: The race between starts runs on about this many samples.
 _RACE_SAMPLES = 2500
 _SCATTERED_STARTS = 16
 #: How many starts enter each round, and for how many iterations.
 _ROUNDS = ((4, 4), (2, 8))
+_ROUNDS_FROM_SIMPLER = ((6, 2), (3, 2), (1, 4))
+#: A thread is worth starting for this many steps of a model.
+_SAMPLES_A_THREAD = 15_000
 
 
 class Coordinates:
@@ -56,30 +62,52 @@ def descent_from(problem: Problem, point: Floats) -> Descent:
     return Descent(partial(_residuals_at, problem, coordinates), *coordinates.box(), point)
 
 
-def race(problem: Problem) -> Floats:
-    """The most promising point, judged on excerpts of the records."""
+def race(problem: Problem, simpler: Mapping[str, float] | None = None) -> Floats:
+    """The most promising point, judged on excerpts of the records.
+
+    A model that extends another starts from that one's values: `simpler`, if they are known.
+    """
+    if problem.model.extends and simpler is None:
+        base = problem.as_simpler(find_model(problem.model.extends))
+        simpler = values_by_name(base, race(base)) if base.free else None
     short = problem.shortened(_RACE_SAMPLES)
-    runners = [descent_from(short, point) for point in _starts(short)]
-    for entrants, iterations in _ROUNDS:
-        runners = [runner.run(iterations, 1e-3) for runner in runners[:entrants]]
+    runners = [descent_from(short, point) for point in _starts(short, simpler or {})]
+    for entrants, iterations in _ROUNDS_FROM_SIMPLER if simpler else _ROUNDS:
+        runners = [runner.run(iterations, 2e-3) for runner in runners[:entrants]]
         runners.sort(key=lambda runner: runner.cost)
     return runners[0].point
 
 
+def values_by_name(problem: Problem, point: Floats) -> dict[str, float]:
+    values = Coordinates(problem.free).to_values(point).tolist()
+    return dict(zip((parameter.name for parameter in problem.free), values, strict=True))
+
+
 def polish(
-    problem: Problem, point: Floats, tolerance: float = 1e-5, iterations: int = 100
+    problem: Problem, point: Floats, tolerance: float = 3e-4, iterations: int = 100
 ) -> Descent:
     return descent_from(problem, point).run(iterations, tolerance)
 
 
 def _residuals_at(problem: Problem, coordinates: Coordinates, points: Floats) -> Floats:
-    return problem.residuals(coordinates.to_values(points))
+    """A large batch is shared among the cores. Rows are independent, so the result is the same."""
+    values = coordinates.to_values(points)
+    threads = min(_cores(), len(values), len(values) * len(problem.inputs) // _SAMPLES_A_THREAD)
+    if threads < 2:
+        return problem.residuals(values)
+    with ThreadPoolExecutor(threads) as pool:
+        return np.vstack(list(pool.map(problem.residuals, np.array_split(values, threads))))
 
 
-def _starts(problem: Problem) -> Floats:
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _starts(problem: Problem, known: Mapping[str, float]) -> Floats:
     """A fixed Latin hypercube over the start ranges, the best first."""
     coordinates = Coordinates(problem.free)
-    low, high = coordinates.to_point(np.array([parameter.start for parameter in problem.free]).T)
+    ranges = [(known[p.name],) * 2 if p.name in known else p.start for p in problem.free]
+    low, high = coordinates.to_point(np.array(ranges).T)
     strata = np.tile((np.arange(_SCATTERED_STARTS) + 0.5) / _SCATTERED_STARTS, (len(low), 1))
     points = low + (high - low) * np.random.default_rng(0).permuted(strata, axis=1).T
     if any(parameter.linear for parameter in problem.free):

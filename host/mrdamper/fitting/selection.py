@@ -8,7 +8,7 @@ import numpy as np
 from mrdamper.arrays import Floats, Mask
 from mrdamper.fitting.excerpts import coarse_travel_mm
 from mrdamper.fitting.problem import Problem
-from mrdamper.fitting.search import Coordinates, polish, race
+from mrdamper.fitting.search import Coordinates, polish, race, values_by_name
 from mrdamper.records.record import Record
 
 _SAMPLES = 8000
@@ -42,14 +42,17 @@ def rank(problems: Sequence[Problem], progress: Callable[[str, float], None]) ->
         return Candidate(problems[place], point, float(error))
 
     candidates = []
+    found: dict[str | None, dict[str, float]] = {}
     for place, problem in enumerate(learning):
         progress(f"Trying {problem.model.name}", 0.6 * place / len(problems))
-        candidates.append(judged(place, race(problem)))
+        point = race(problem, found.get(problem.model.extends))
+        found[problem.model.name] = values_by_name(problem, point)
+        candidates.append(judged(place, point))
     hopeless = _HOPELESS * min(candidate.validation_error_percent for candidate in candidates)
     for place, problem in enumerate(learning):
         if candidates[place].validation_error_percent <= hopeless:
             progress("Validating the best models", 0.6 + 0.3 * place / len(problems))
-            candidates[place] = judged(place, polish(problem, candidates[place].point, 1e-3).point)
+            candidates[place] = judged(place, polish(problem, candidates[place].point, 5e-3).point)
     return _chosen_first(candidates)
 
 

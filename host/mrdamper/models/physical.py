@@ -1,6 +1,7 @@
 """The model that the board learns: linear in its coefficients, and with no force among its terms.
 
-    F = stiffness·x + mass·ẍ + damping·ẋ + thinning_force·ẋ / (|ẋ| + thinning_velocity) + Σ frictionᵢ·wᵢ
+    F = stiffness·x + mass·ẍ + damping·ẋ + thinning_force·ẋ / (|ẋ| + thinning_velocity)
+        + Σ frictionᵢ·wᵢ
     ẇᵢ = ρᵢ (ẋ − (|ẋ| + creep_velocity) wᵢ)
 
 The four wᵢ are Dahl states that relax at rest. Their ρᵢ run from soft_rho to stiff_rho in equal

@@ -65,7 +65,7 @@ def _bars(
 ) -> None:
     lengths = np.array(values, dtype=np.float64)
     places = np.flatnonzero(lengths > 0)
-    colours = [_KIND_COLOURS[methods[place].kind] for place in places]
+    colours = [_KIND_COLOURS[methods[place].kind] for place in places.tolist()]
     bars = axes.barh(places, np.minimum(lengths[places], longest), color=colours)
     labels = [number_text(length) for length in lengths[places]]
     axes.bar_label(bars, labels, **_LABEL_STYLE)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -9,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 
 from mrdamper.analysis.characteristics import Characteristics, Level, group_by_motion, same_motion
+from mrdamper.analysis.cycles import Loop
 from mrdamper.analysis.drive_levels import find_holds
 from mrdamper.analysis.names import drive_text, record_names
 from mrdamper.arrays import Floats
@@ -64,7 +66,7 @@ def draw_loops(figure: FigureBase, records: Sequence[Record], found: Characteris
     by_velocity.set(xlabel="velocity (mm/s)")
     if any(curve.label for curve in curves):
         _legend(by_velocity, [curve.label for curve in curves])
-    for axes in figure.axes:
+    for axes in (by_displacement, by_velocity):
         axes.grid(alpha=0.3)
 
 
@@ -128,6 +130,8 @@ def draw_measures(figure: FigureBase, records: Sequence[Record], found: Characte
     """Against the drive where that was varied; else every cycle, against what did vary."""
     row = figure.subplots(1, len(_MEASURES), squeeze=False)[0]
     groups = [group for group in group_by_motion(found.levels) if group[-1].drive > group[0].drive]
+    series: dict[str, Sequence[Loop]]
+    style: dict[str, Any]
     if found.dynamic_ranges and groups:
         series = {_motion_text(group[0]): group for group in groups[: len(CYCLE)]}
         across, label, style = "drive", f"drive ({found.drive_unit})", {"marker": "o"}

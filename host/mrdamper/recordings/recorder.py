@@ -42,6 +42,8 @@ def check_new_recording(path: Path, overwrite: bool) -> None:
     check_writable(path)
     if not path.exists():
         return
+    if not path.is_file():
+        raise InputError(f"{path} is a device or a pipe. Give a file name, such as run.mrd.")
     if not overwrite:
         raise InputError(f"{path} exists. Choose another name, or add --overwrite.")
     if schema.log_of(path).exists() and _is_open_elsewhere(path):

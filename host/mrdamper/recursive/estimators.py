@@ -115,6 +115,7 @@ class FloatEstimators(Estimators):
             floor=2.0 ** (shift - floor_bits),
             rest_floor=2.0 ** (shift - rest_floor_bits),
             handover_samples=handover_samples,
+            keeps_start=bool(start.any()),
         )
 
     @property
@@ -122,9 +123,10 @@ class FloatEstimators(Estimators):
         return int(self._memory.counters[float_kernels.RESTARTS])
 
     def advance(self, regressors: Floats, targets: Floats, moving: Int32s) -> Floats:
-        return float_kernels.run_float(
+        predictions: Floats = float_kernels.run_float(
             self._rules, self._memory, regressors, targets, moving, bool(self.frozen)
         )
+        return predictions
 
     def theta_of(self, estimator: int) -> Floats:
         theta: Floats = self._memory.theta[estimator].copy()

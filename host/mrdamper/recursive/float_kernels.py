@@ -1,6 +1,6 @@
 """The estimators in float64, compiled. They follow `mrdamper_core`'s rules, and share no code."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -16,7 +16,8 @@ _RLS, _LMS, _PROJECTION = range(3)
 
 _compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
 # Without reference counts, passing a tuple of arrays costs nothing.
-_helper = numba.njit(nogil=True, error_model="numpy", _nrt=False)
+_UNCOUNTED: dict[str, Any] = {"_nrt": False}
+_helper = numba.njit(nogil=True, error_model="numpy", **_UNCOUNTED)
 
 
 class Rules(NamedTuple):
@@ -29,6 +30,7 @@ class Rules(NamedTuple):
     floor: float
     rest_floor: float
     handover_samples: int
+    keeps_start: bool
 
 
 class Memory(NamedTuple):
@@ -91,7 +93,7 @@ def _run(
             continue
         floor = rules.floor if moves else rules.rest_floor
         _update_rls(memory, phi, target - predicted[_RLS], rules.forgetting, floor)
-        if memory.counters[HANDED_OVER]:
+        if memory.counters[HANDED_OVER] or not rules.keeps_start:
             errors = target - predicted[_LMS], target - predicted[_PROJECTION]
             _update_lms_and_projection(rules, memory, phi, errors)
         if moves:

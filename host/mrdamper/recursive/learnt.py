@@ -70,7 +70,7 @@ def model_from_state(
 
 
 def _solve(sums: Floats) -> tuple[Floats, float]:
-    """θ in raw units, and its error as a share of the force's spread. The first term is constant."""
+    """θ in raw units, and its error as a share of the force's spread. Term 0 is the constant."""
     means = sums[0, 1:] / sums[0, 0]
     centred = sums[1:, 1:] - np.outer(means, sums[0, 1:])
     spreads = np.sqrt(np.maximum(np.diag(centred), 1e-12 * sums[0, 0] ** 0.5))

@@ -178,9 +178,10 @@ class _FloatRunner:
             force, self._last_force = np.append(self._last_force, force[:-1]), force[-1]
         skip = min(self._unfilled, len(counts))
         self._unfilled -= skip
-        predictions = np.full((len(counts), len(METHODS)), np.nan)
+        predictions: Floats = np.full((len(counts), len(METHODS)), np.nan)
         predictions[skip:] = self._estimators.advance(rows[skip:], force[skip:], moving[skip:])
-        return predictions + float(self._offsets[1])
+        predictions += self._offsets[1]
+        return predictions
 
 
 _RUNNERS: dict[str, type[_FixedRunner | _FloatRunner]] = {

@@ -90,7 +90,7 @@ def start_theta(raw_theta: Floats) -> Patch:
         (round(mantissa * 2**22) << 8) + min(max(int(exponent) + at.EXPONENT_BIAS, 0), 255)
         for mantissa, exponent in zip(mantissas * (1 - 2**-24), exponents, strict=True)
     ]
-    return [(at.START_THETA, words)]
+    return [(at.START_THETA, words), (at.KEEPS_START, [int(raw_theta.any())])]
 
 
 def input_shift(forgetting: float) -> int:

@@ -45,22 +45,23 @@ class PhysicalRegressor(Regressor):
         count = DRIVEN_TERMS if self.constants.uses_drive else UNDRIVEN_TERMS
         self.names = tuple(_UNITS)[:count]
         self.theta_units = tuple(_UNITS.values())[:count]
-        self.forget_history()
+        self._held: Floats | None = None
+        self._terms = PhysicalTerms(self.constants, front.rate_hz)
 
     @cached_property
     def constants(self) -> PhysicalConstants:
-        """The settings' constants, completed for this front end and rounded as the board has them."""
+        """The settings' constants, completed for this front end and rounded as on the board."""
         x, drive = self.front.displacement, self.front.drive
         scale_mm = self.settings.displacement_scale_mm or abs(x.per_count) * x.half_span_counts / 2
         given = self.settings.physical or PhysicalConstants.for_motion(scale_mm)
         speed = self._travel_mm * self.front.rate_hz
+        drive_range = abs(drive.per_count) * drive.half_span_counts if drive else None
         return replace(
             given,
             creep_velocity_mm_s=speed * _whole(given.creep_velocity_mm_s / speed),
             thinning_velocity_mm_s=speed / 2 * _whole(2 * given.thinning_velocity_mm_s / speed),
             uses_drive=given.uses_drive and drive is not None,
-            full_drive=given.full_drive
-            or (drive and abs(drive.per_count) * drive.half_span_counts),
+            full_drive=given.full_drive or drive_range,
         )
 
     @property
@@ -114,12 +115,12 @@ class PhysicalRegressor(Regressor):
         return rows / self.units_per_raw
 
     def forget_history(self) -> None:
-        self._held: Floats | None = None
+        self._held = None
         self._terms = PhysicalTerms(self.constants, self.front.rate_hz)
 
     @property
     def _travel_mm(self) -> float:
-        return abs(self.front.displacement.per_count) / 2**TRAVEL_BITS
+        return abs(self.front.displacement.per_count) / (1 << TRAVEL_BITS)
 
 
 def physical_regressor_of(

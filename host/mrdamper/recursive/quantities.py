@@ -140,7 +140,7 @@ def _quantities(
     ) -> Quantity:
         if known.cycle is None:
             return Quantity(name, label, unit, math.nan, math.nan, False)
-        error = math.sqrt(max(row @ covariance @ row, 0.0))
+        error = math.sqrt(max(float(row @ covariance @ row), 0.0))
         is_sure = known.is_current and error * newtons_each < _DETERMINED_SHARE * cycle_peak_n
         return Quantity(name, label, unit, float(row @ known.theta) + add, error, bool(is_sure))
 

@@ -73,5 +73,7 @@ class EstimatorSettings:
 
     @classmethod
     def from_document(cls, document: dict[str, Any]) -> "EstimatorSettings":
-        constants = document.get("physical")
-        return cls(**document | {"physical": constants and PhysicalConstants(**constants)})
+        fields = dict(document)
+        if fields.get("physical"):
+            fields["physical"] = PhysicalConstants(**fields["physical"])
+        return cls(**fields)

@@ -39,7 +39,7 @@ def tune_physical(
     """`settings` for the physical regressor, with the constants that fit `source` best.
 
     The coefficients are solved for inside, so the search has four unknowns, or eight with a drive
-    that varies. A few cycles are enough. A model is run through random motion and drive in its range.
+    that varies. A few cycles are enough. A model is run through random motion and drive.
     """
     if isinstance(source, DamperModel):
         source = _exercise(source)
@@ -111,7 +111,7 @@ def _misfit(records: Sequence[Record], constants: PhysicalConstants) -> Floats:
     terms /= np.maximum(np.abs(terms).max(axis=0), 1e-300)
     normal = terms.T @ terms + _RIDGE**2 * len(terms) * np.eye(terms.shape[1])
     theta = np.linalg.solve(normal, terms.T @ force_n)
-    residuals = np.append(terms @ theta - force_n, _RIDGE * len(terms) ** 0.5 * theta)
+    residuals: Floats = np.append(terms @ theta - force_n, _RIDGE * len(terms) ** 0.5 * theta)
     return residuals / float(np.linalg.norm(force_n))
 
 

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 
 from mrdamper.analysis.characteristics import Characteristics
-from mrdamper.analysis.names import drive_text, record_names
-from mrdamper.records.record import Record
+from mrdamper.analysis.names import drive_text
 from mrdamper.report.table import Table
 
 
-def levels_table(records: Sequence[Record], found: Characteristics) -> Table:
-    names = record_names(records)
+def levels_table(names: Sequence[str], found: Characteristics) -> Table:
+    """A level with no drive goes by the name of its record."""
     rows = [
         (
             drive_text(level.drive, found.drive_unit) or names[level.record],
@@ -25,8 +24,8 @@ def levels_table(records: Sequence[Record], found: Characteristics) -> Table:
         )
         for level in found.levels
     ]
-    columns = ("level", "cycles", "freq. (Hz)", "ampl. (mm)", "speed (mm/s)", "force (N)")
-    columns += ("offset (N)", "energy (J)", "damping (N s/mm)", "stiffness (N/mm)")
+    columns = ["level", "cycles", "freq. (Hz)", "ampl. (mm)", "speed (mm/s)", "force (N)"]
+    columns += ["offset (N)", "energy (J)", "damping (N s/mm)", "stiffness (N/mm)"]
     return Table("Steady cycles: medians, with peak speed and force", columns, rows)
 
 

@@ -84,7 +84,7 @@ def _loops(records: Sequence[Record], found: Characteristics) -> Iterator[Part]:
     caption = "Steady cycles." if found.levels else "No cycle repeats, so these are excerpts."
     caption = f"Force against displacement and velocity. {caption}"
     yield Picture("loops", caption, _drawn(3.8, draw_loops, records, found))
-    levels = levels_table(records, found)
+    levels = levels_table(record_names(records), found)
     if len(levels.rows) > _MOST_LEVELS:
         yield f"{_MOST_LEVELS} of {len(levels.rows)} levels are listed; mrdamper cycles gives all."
     yield levels._replace(rows=evenly(levels.rows, _MOST_LEVELS))

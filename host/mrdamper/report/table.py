@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from mrdamper.analysis.names import number_text
 
+_GAP = 2
+
 
 class Table(NamedTuple):
     """The first column names each row. A cell of None or NaN is shown as a dash."""
@@ -22,6 +24,24 @@ class Table(NamedTuple):
     def stacked_columns(self) -> list[str]:
         """Each heading with its unit on a second line, so that a wide table fits a terminal."""
         return [column.replace(" (", "\n(") for column in self.columns]
+
+    def pieces(self, width: int) -> list["Table"]:
+        """Split by columns to fit `width` characters, since a folded number reads as two."""
+        columns = zip(self.stacked_columns, *self.text_rows, strict=True)
+        widths = [max(map(len, [*heading.split("\n"), *cells])) for heading, *cells in columns]
+        groups = [[0]]
+        for at in range(1, len(widths)):
+            taken = sum(widths[kept] + _GAP for kept in groups[-1])
+            if groups[-1][1:] and taken + widths[at] > width:
+                groups.append([0])
+            groups[-1].append(at)
+        return [
+            self._replace(
+                columns=[self.columns[at] for at in group],
+                rows=[[row[at] for at in group] for row in self.rows],
+            )
+            for group in groups
+        ]
 
     def _text(self, cell: object) -> str:
         if isinstance(cell, float):

@@ -62,7 +62,7 @@ class _Expander(ast.NodeTransformer):
         found = self._resolve(node)
         return _literal(found) if isinstance(found, int) else self.generic_visit(node)
 
-    visit_Attribute = visit_Name  # type: ignore[assignment]
+    visit_Attribute = visit_Name
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         helper = self._helper(node)
@@ -90,7 +90,7 @@ class _Expander(ast.NodeTransformer):
         node.value = last.value or node.value
         return body[:-1] if isinstance(node, ast.Expr) else [*body[:-1], node]
 
-    visit_AugAssign = visit_Expr = visit_Return = visit_Assign  # type: ignore[assignment]
+    visit_AugAssign = visit_Expr = visit_Return = visit_Assign
 
     def _paste(self, helper: ast.FunctionDef, call: ast.Call) -> list[ast.stmt]:
         returns = [it for it in ast.walk(helper) if isinstance(it, ast.Return)]

@@ -39,9 +39,10 @@ def command(
 ) -> None:
     """Measure each cycle and drive level: force, energy, dynamic range and response time."""
     from mrdamper.analysis.characteristics import characterise
+    from mrdamper.analysis.names import record_names
     from mrdamper.report.cycle_tables import levels_table, ranges_table, responses_table
 
-    check_outputs(files, out)
+    check_outputs(files, out, plot)
     records = reading.read_all(files)
     found = characterise(records)
     if out:
@@ -57,7 +58,8 @@ def command(
     )
     if cycles and not found.levels:
         headline += " The motion or the drive never repeats; --out lists each cycle."
-    shown = show_tables(levels_table(records, found), ranges_table(found), responses_table(found))
+    names = record_names(records)
+    shown = show_tables(levels_table(names, found), ranges_table(found), responses_table(found))
     output.finish(_result(found), headline, *shown, warnings=found.warnings, as_json=as_json)
 
 

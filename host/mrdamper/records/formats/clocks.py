@@ -2,7 +2,12 @@
 
 import math
 import re
+from collections.abc import Sequence
 from contextlib import suppress
+
+import numpy as np
+
+from mrdamper.arrays import Floats
 
 _CLOCK = re.compile(
     r"(?P<date>.*?)[\sT_]*(?<![\d:])(?:(?P<hour>\d+):)?(?P<minute>\d\d?):(?P<second>\d\d?)"
@@ -23,6 +28,28 @@ class Clock:
         self._date = ""
         self._midnight_s = 0.0
         self._last_s = 0.0
+
+    def read(self, cells: Sequence[str]) -> Floats:
+        """As `seconds` for each cell. One that differs from the last only in its seconds is quick."""
+        shape = _CLOCK.fullmatch(cells[0]) if cells else None
+        if not (shape and shape["hour"] and shape["fraction"]):
+            return np.array([self.seconds(cell) for cell in cells])
+        whole, fraction = range(*shape.span("second")), range(*shape.span("fraction"))
+        places = [*whole, *fraction]
+        letters = np.array(cells).view(np.int32).reshape(len(cells), -1)
+        digits = letters[:, places] - ord("0")
+        in_minute_s = digits @ 10.0 ** np.arange(len(places))[::-1] / 10.0 ** len(fraction)
+        legible = ((digits >= 0) & (digits <= 9)).all(axis=1)
+        # The seconds are in the same places only if the marks before and after them are.
+        marks = [whole.start - 1, whole.stop]
+        aligned = legible & (letters[:, marks] == letters[0, marks]).all(axis=1)
+        letters[:, places] = 0
+        follows = aligned[1:] & aligned[:-1] & (letters[1:] == letters[:-1]).all(axis=1)
+        leads = np.flatnonzero(np.r_[True, ~follows])
+        minutes_s = (
+            np.array([self.seconds(cells[at]) for at in leads.tolist()]) - in_minute_s[leads]
+        )
+        return np.repeat(minutes_s, np.diff(np.r_[leads, len(cells)])) + in_minute_s
 
     def seconds(self, cell: str) -> float:
         """Seconds since the midnight before the first cell, or NaN."""

@@ -40,7 +40,7 @@ class GrowingColumn:
 
     def parse(self, cells: Sequence[str]) -> Floats:
         if self.clock:
-            values = np.array([self.clock.seconds(cell) for cell in cells])
+            values = self.clock.read(cells)
         else:
             decimal, unit = self._decimal, self._cell_unit
             values = np.array([parse_number(c, decimal, unit) if c else math.nan for c in cells])

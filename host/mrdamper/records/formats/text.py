@@ -226,7 +226,9 @@ def _add_plain(section: Section, chunk: str, dialect: _Dialect, margin: int) -> 
         [
             frame[at].to_numpy(np.float64, copy=True)
             if numeric[at]
-            else column.parse([str(cell).strip() for cell in frame[at].fillna("").tolist()])
+            else column.parse(
+                [str(cell).strip() for cell in frame[at].to_numpy(object, na_value="")]
+            )
             for at, column in enumerate(section.columns)
         ]
     )

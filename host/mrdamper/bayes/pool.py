@@ -1,0 +1,93 @@
+"""All that one level has learnt, as weighted points from which the next level starts."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import softmax
+
+from mrdamper.arrays import Floats, Mask
+from mrdamper.bayes import mixing
+from mrdamper.bayes.chains import Chains
+from mrdamper.bayes.evidence import bridge_evidence
+from mrdamper.bayes.proposal import Proposal, fit_proposal
+from mrdamper.bayes.target import Population, joined
+
+_KEPT_WORTH = 0.5
+_POOLED_STEPS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """Possible points on the bridge of `power`. Their `weights` sum to 1."""
+
+    members: Population
+    weights: Floats
+    power: float
+    worth: float
+
+    @classmethod
+    def of_draws(cls, drawn: Population) -> "Pool":
+        possible = drawn[np.isfinite(drawn.misfit)]
+        return cls(possible, np.full(len(possible), 1 / len(possible)), 0.0, len(possible))
+
+    @classmethod
+    def of_chains(cls, chains: Chains) -> "Pool":
+        """The states visited (Dau and Chopin 2022), and the fresh draws, accepted or not.
+
+        The draws keep a small peak in view even when no chain is on it. Both kinds are weighted as
+        samples of their mixture (Veach and Guibas 1995), so that no weight can be large.
+        """
+        steps = chains.spread_steps(_POOLED_STEPS)
+        states = [chains.states[step] for step in steps]
+        visited = np.concatenate([chains.log_ratios[step] for step in steps])
+        drawn = np.concatenate([chains.fresh_ratios[step - 1] for step in steps])
+        # The worst-mixed direction understates what the pool says of the others.
+        worth = math.sqrt(mixing.effective_samples(states) * len(visited))
+        log_evidence, _ = bridge_evidence(drawn, visited, worth)
+        ratios = np.concatenate([visited, drawn])
+        kept = np.isfinite(ratios)
+        members = joined([*states, *(chains.fresh[step - 1] for step in steps)])[kept]
+        if math.isnan(log_evidence):
+            return cls(members, np.full(len(members), 1 / len(members)), chains.power, worth)
+        odds = math.log(len(drawn) / len(visited)) + log_evidence - ratios[kept]
+        return cls(members, softmax(-np.logaddexp(0, odds)), chains.power, worth)
+
+    def next_power(self) -> float:
+        """The highest, up to 1, that keeps half of the points' worth (Jasra et al. 2011)."""
+        below_best = self.members.log_pull - self.members.log_pull.max()
+
+        def keeps_enough(rise: float) -> bool:
+            gains = np.exp(rise * below_best)
+            return bool((self.weights @ gains) ** 2 >= _KEPT_WORTH * (self.weights @ gains**2))
+
+        if keeps_enough(1 - self.power):
+            return 1.0
+        low, high = math.log(1e-300), math.log(1 - self.power)
+        for _ in range(25):
+            middle = (low + high) / 2
+            low, high = (middle, high) if keeps_enough(math.exp(middle)) else (low, middle)
+        return self.power + math.exp(low)
+
+    def at(self, power: float) -> "Pool":
+        with np.errstate(divide="ignore"):
+            weights = softmax(np.log(self.weights) + (power - self.power) * self.members.log_pull)
+        worth = self.worth * float(np.sum(self.weights**2) / np.sum(weights**2))
+        return replace(self, weights=weights, power=power, worth=worth)
+
+    def resample(self, count: int, generator: np.random.Generator) -> Population:
+        """Systematically, which adds the least noise."""
+        edges = np.cumsum(self.weights)
+        places = (np.arange(count) + 1 - generator.random()) / count
+        return self.members[np.searchsorted(edges / edges[-1], places)]
+
+    def proposal(self, positive: Mask) -> Proposal:
+        _, rows, which = np.unique(
+            self.members.points, axis=0, return_index=True, return_inverse=True
+        )
+        merged = np.bincount(which.ravel(), self.weights)
+        kept = merged > 1e-4 / len(merged)
+        distinct, weights = self.members[rows[kept]], merged[kept] / merged[kept].sum()
+        worth = min(self.worth, 1 / float(np.sum(weights**2)))
+        log_bridge = distinct.log_bridge(self.power)
+        return fit_proposal(distinct.points, weights, log_bridge, positive, worth)
