@@ -16,7 +16,8 @@ test: lint
 lint: $(VENV)/.tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy host hil shared benchmarks examples
+	$(BIN)/mypy host hil shared benchmarks examples docs
+	$(BIN)/mypy --config-file firmware/mypy.ini
 	$(BIN)/lint-imports
 
 soak: $(VENV)/.tools

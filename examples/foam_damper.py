@@ -1,16 +1,12 @@
-"""The simulated test that the two studies of Kaul's paper share, and how they print their results.
+"""The simulated test that the two studies of Kaul's paper share.
 
 S. Kaul, "Recursive modeling of a magneto-rheological damper" (2011). Its measurements are not
 public, so the virtual rig's damper, built from the paper's two tables, stands in for them.
 """
 
-import sys
-import textwrap
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
-from matplotlib.figure import Figure
 
 import mrdamper
 from mrdamper_hil.dampers import PaperDamper
@@ -45,18 +41,3 @@ def measure(volts: Sequence[float], seconds_each: float = 4, seed: int = 0) -> m
         drive_unit="V",
         origin="simulated",
     )
-
-
-def show_claim(paper: str, ours: str, agreed: bool) -> None:
-    print(f"\n{'AGREE' if agreed else 'DISAGREE'}")
-    for label, text in (("paper: ", paper), ("ours:  ", ours)):
-        print(textwrap.fill(text, 96, initial_indent=f"  {label}", subsequent_indent=" " * 9))
-
-
-def save(figure: Figure, name: str) -> None:
-    """In the folder that the command line names, or else in `figures`."""
-    folder = Path(sys.argv[1] if sys.argv[1:] else "figures")
-    folder.mkdir(parents=True, exist_ok=True)
-    figure.suptitle("Simulated data")
-    figure.savefig(folder / name)
-    print(f"\nSaved {folder / name}")

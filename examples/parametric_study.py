@@ -7,8 +7,9 @@ import math
 from dataclasses import astuple
 
 import numpy as np
-from foam_damper import SIMULATED, measure, save, show_claim
+from foam_damper import SIMULATED, measure
 from matplotlib.figure import Figure
+from printing import save, show_claim
 
 import mrdamper
 

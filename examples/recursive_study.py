@@ -4,8 +4,9 @@ Run it as: python examples/recursive_study.py [FOLDER]
 """
 
 import numpy as np
-from foam_damper import SIMULATED, measure, save, show_claim
+from foam_damper import SIMULATED, measure
 from matplotlib.figure import Figure
+from printing import save, show_claim
 
 import mrdamper
 

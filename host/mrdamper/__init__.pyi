@@ -3,6 +3,17 @@ from .analysis.comparison import Comparison, compare
 from .analysis.corrections import correct
 from .analysis.identification import Identification, identify
 from .analysis.selection import Selection, select
+from .bayes.adaptive import AdaptiveSampler
+from .bayes.bands import predict_posterior
+from .bayes.dampers import DamperPosterior, sample_damper
+from .bayes.evaluation import Execution
+from .bayes.paper import PaperSampler
+from .bayes.posterior import Posterior
+from .bayes.posterior_file import load_posterior, save_posterior
+from .bayes.prior import Prior
+from .bayes.ranking import rank_models
+from .bayes.sampling import sample_posterior
+from .bayes.white_noise import WhiteNoise
 from .device.block import Block
 from .device.calibrate import Calibrated, calibrate
 from .device.calibration import Calibration, CoilCalibration, Scale
@@ -18,6 +29,9 @@ from .device.sweep_plan import Levels, Plan, Ramp, RandomDrive, Steps
 from .errors import InputError, MrdamperError, RunError
 from .export.export import Export, export_model
 from .fitting.fit import Fit, fit
+from .models.damper import DamperModel
+from .models.inverse import DriveCommand, Inverse, drive_for_force
+from .models.model_file import load_model, save_model
 from .models.prediction import Prediction, predict
 from .models.published import BoucWenConstants
 from .monitor.server import Monitor, open_monitor
@@ -36,10 +50,20 @@ from .records.checks import check_record
 from .records.read import read_record, read_records
 from .records.record import Gap, Record
 from .records.write import write_record
+from .recursive.estimators import Estimators, new_estimators
+from .recursive.physical_constants import PhysicalConstants
 from .recursive.settings import EstimatorSettings
+from .recursive.tuning import tune_physical
 from .report.page import Report, write_report
+from .structures.description import load_structure
+from .structures.elcentro import el_centro
+from .structures.measurements import simulate_measurements
+from .structures.modes import natural_frequencies_hz
+from .structures.response import structure_response
+from .structures.updating import StructureUpdate, update_structure
 
 __all__ = [
+    "AdaptiveSampler",
     "AppliedForces",
     "Block",
     "BoucWenConstants",
@@ -50,8 +74,13 @@ __all__ = [
     "CoilCalibration",
     "Comparison",
     "Connection",
+    "DamperModel",
+    "DamperPosterior",
     "Diagnosis",
+    "DriveCommand",
     "EstimatorSettings",
+    "Estimators",
+    "Execution",
     "Export",
     "Fault",
     "Fit",
@@ -61,6 +90,7 @@ __all__ = [
     "Health",
     "Identification",
     "InputError",
+    "Inverse",
     "Learnt",
     "LevelHeld",
     "Levels",
@@ -69,8 +99,12 @@ __all__ = [
     "Monitor",
     "MrdamperError",
     "Note",
+    "PaperSampler",
+    "PhysicalConstants",
     "Plan",
+    "Posterior",
     "Prediction",
+    "Prior",
     "Ramp",
     "RandomDrive",
     "Reconnected",
@@ -83,7 +117,9 @@ __all__ = [
     "Scale",
     "Selection",
     "Steps",
+    "StructureUpdate",
     "Trip",
+    "WhiteNoise",
     "calibrate",
     "characterise",
     "check_record",
@@ -92,22 +128,39 @@ __all__ = [
     "connect",
     "correct",
     "diagnose",
+    "drive_for_force",
+    "el_centro",
     "export_model",
     "fit",
     "flash",
     "identify",
     "learnt_in",
+    "load_model",
+    "load_posterior",
+    "load_structure",
+    "natural_frequencies_hz",
+    "new_estimators",
     "open_monitor",
     "open_recording",
     "predict",
+    "predict_posterior",
+    "rank_models",
     "read_channels",
     "read_forces",
     "read_ground_motion",
     "read_record",
     "read_records",
     "record",
+    "sample_damper",
+    "sample_posterior",
+    "save_model",
+    "save_posterior",
     "select",
+    "simulate_measurements",
+    "structure_response",
     "sweep",
+    "tune_physical",
+    "update_structure",
     "write_record",
     "write_report",
 ]

@@ -6,15 +6,18 @@ In the paper's raw units LMS diverges. Here both see each term as u = φ / (2 ×
 """
 
 from mrdamper_core import state as at
-from mrdamper_core.arithmetic import bit_length
+from mrdamper_core.arithmetic import bit_length, outside
 from mrdamper_core.native import Words, inline, kernel
-from mrdamper_core.theta import correct
+from mrdamper_core.theta import correct, prediction_error
 
 _GAINS_BITS = 24
 
 
 @kernel
 def update_lms_and_projection(state: Words) -> None:
+    if outside(prediction_error(state, at.LMS), 28):
+        # It has diverged. A prediction that stops at its limit would keep θ in range for good.
+        state[at.LOST] |= 1 << at.LMS
     norm = _set_direction(state)
     _move(state, at.LMS, state[at.LMS_GAIN])
     step = (state[at.PROJECTION_GAIN] << 14) // (state[at.PROJECTION_ALPHA] + norm)

@@ -10,6 +10,7 @@ from mrdamper_core.paper_regressor import PAPER_LAGS, form_paper_terms
 from mrdamper_core.physical_regressor import PHYSICAL_LAGS, form_physical_terms
 from mrdamper_core.ranging import FADE_BITS, NO_FADE_BITS, reset_ranges, scale_column
 from mrdamper_core.rls import restart_factor, update_rls
+from mrdamper_core.surprise import watch_for_surprise
 from mrdamper_core.theta import load_start, predict
 
 _ALL_ESTIMATORS = (1 << at.ESTIMATORS) - 1
@@ -62,6 +63,7 @@ def _is_moving(state: Words, displacement: int) -> int:
         state[at.ANCHOR] = displacement
         if state[at.UNTIL_REST] == 0:
             state[at.UNTIL_HANDOVER] = state[at.HANDOVER_SAMPLES]
+            state[at.UNTIL_CALM] = state[at.SURPRISE_SAMPLES]
             state[at.STARTED] &= state[at.HANDED_OVER]  # The first motion starts afresh.
         state[at.UNTIL_REST] = state[at.REST_SAMPLES]
     elif state[at.UNTIL_REST]:
@@ -104,7 +106,13 @@ def _learn(state: Words, moving: int) -> None:
     if moving:
         count_down_to_handover(state)
         if state[at.REGRESSOR] == at.PHYSICAL:
-            remember(state)
+            _keep_memories(state)
+
+
+@kernel
+def _keep_memories(state: Words) -> None:
+    watch_for_surprise(state)
+    remember(state)
 
 
 @kernel
@@ -119,6 +127,7 @@ def _restart(state: Words) -> None:
         state[at.STARTED] = 1
         state[at.HANDED_OVER] = 0 if state[at.HANDOVER_SAMPLES] else 1
         if state[at.REGRESSOR] == at.PHYSICAL:
+            state[at.UNTIL_CALM] = state[at.USUAL_ERROR] = 0
             forget_all(state)
     for estimator in range(at.ESTIMATORS):
         if lost >> estimator & 1:

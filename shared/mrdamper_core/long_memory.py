@@ -10,7 +10,7 @@ widest range that each has had. A sum takes two words: its low 28 bits, and the 
 
 from mrdamper_core import state as at
 from mrdamper_core.arithmetic import ONE, exceeds, magnitude, shifted
-from mrdamper_core.native import Words, inline, kernel
+from mrdamper_core.native import Words, inline
 from mrdamper_core.physical_regressor import POSITION, VELOCITY
 from mrdamper_core.ranging import SCALED_BITS
 from mrdamper_core.theta import prediction_error
@@ -23,7 +23,7 @@ AVERAGING_BITS = 7
 _LARGEST_ERROR_BITS = 22
 
 
-@kernel
+@inline
 def remember(state: Words) -> None:
     """Call for each sample of motion. The sums are full after 2**29 of them."""
     _note_error(state)

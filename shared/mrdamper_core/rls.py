@@ -55,6 +55,11 @@ def _floor_exponent(floor_bits: int) -> int:
 
 
 @inline
+def _rest_exponent(state: Words) -> int:
+    return _floor_exponent(state[at.REST_FLOOR_BITS] + state[at.INPUT_SHIFT])
+
+
+@inline
 def _floor(state: Words, row: int) -> int:
     root = state[at.PEAKS + row] >> 10
     return root * root
@@ -73,9 +78,10 @@ def _rotate_in(state: Words) -> None:
     while row:
         row -= 1
         state[at.RESIDUALS + row] = state[at.SCALED + row] >> state[at.INPUT_SHIFT]
-    largest = _floor_exponent(state[at.REST_FLOOR_BITS])
     if state[at.FLAGS] & at.MOVING:
         largest = _floor_exponent(state[at.FLOOR_BITS])
+    else:
+        largest = _rest_exponent(state)
     forgetting_bits = (state[at.INPUT_SHIFT] << 1) + 2
     weight = _FULL_WEIGHT  # How much of the sample the rows above have left unexplained.
     element = at.TRIANGLE
@@ -225,7 +231,7 @@ def restart_factor(state: Words) -> None:
     while row:
         row -= 1
         state[at.ENERGIES + row] = _floor(state, row)
-        state[at.ROW_EXPONENTS + row] = _floor_exponent(state[at.REST_FLOOR_BITS])
+        state[at.ROW_EXPONENTS + row] = _rest_exponent(state)
     while elements:
         elements -= 1
         state[at.TRIANGLE + elements] = 0

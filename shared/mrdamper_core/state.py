@@ -58,7 +58,7 @@ PROJECTION_ALPHA = PROJECTION_GAIN + 1  # Q14, at least 16.
 FORGETTING = PROJECTION_ALPHA + 1  # 1 - λ, in Q(16 + 2 × INPUT_SHIFT).
 INPUT_SHIFT = FORGETTING + 1  # Makes room for the sums of a long memory.
 FLOOR_BITS = INPUT_SHIFT + 1  # RLS's diagonal stays above 2**(INPUT_SHIFT - bits) of each peak,
-REST_FLOOR_BITS = FLOOR_BITS + 1  # and likewise at rest and at the start.
+REST_FLOOR_BITS = FLOOR_BITS + 1  # and above 2**-bits at rest and at the start.
 
 # Motion and recovery.
 HISTORY_SAMPLES = REST_FLOOR_BITS + 1  # Write 0 here after a gap.
@@ -119,8 +119,13 @@ COIL = LAST_SHARE + 1
 LEVEL = COIL + 1
 FRICTION_STATES = LEVEL + 1  # Q28
 
+# The physical regressor's watch for surprises: see surprise.py.
+SURPRISE_SAMPLES = FRICTION_STATES + FRICTION_ELEMENTS  # A setting. 0: it never forgets faster.
+UNTIL_CALM = SURPRISE_SAMPLES + 1
+USUAL_ERROR = UNTIL_CALM + 1
+
 # The physical regressor's long memory: see long_memory.py. A SEEN is a lowest and a highest value.
-SLOW_ERROR = FRICTION_STATES + FRICTION_ELEMENTS
+SLOW_ERROR = USUAL_ERROR + 1
 SLOW_ERROR_SIZE = SLOW_ERROR + 1
 LONG_SAMPLES = SLOW_ERROR_SIZE + 1
 SEEN_POSITION = LONG_SAMPLES + 1

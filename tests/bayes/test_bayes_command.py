@@ -79,7 +79,7 @@ def test_a_structures_posterior_predicts_no_force(cli, record, tmp_path):
         (("--fix", "n=2"), "no parameter 'n'"),
         (("--chains", 3), "at least 50 chains"),
         (("--out", "first.csv"), "one of the files to read"),
-        (("--out", "a.svg", "--plot", "a.svg"), "under one name"),
+        (("--out", "a.svg", "--plot", "a.svg"), "named for two results"),
     ],
 )
 def test_bad_input_ends_before_any_sampling(cli, record, monkeypatch, flags, message):

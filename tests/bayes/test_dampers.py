@@ -90,7 +90,7 @@ def test_evidences_of_different_records_are_not_ranked():
 
 def test_several_records_give_a_band_that_follows_the_force():
     def at(drive_a, seed):
-        return simulated("dahl", DRIVEN, seed, noise_n=5 + 40 * drive_a, drive_a=drive_a)
+        return simulated("dahl", DRIVEN, seed, noise_n=10 + 35 * drive_a, drive_a=drive_a)
 
     found = sample_damper([at(0.0, 0), at(1.0, 1)], "dahl", sampler=QUICK)
     assert max(misses_in_sd(found, DRIVEN)) < 3.5
@@ -100,11 +100,11 @@ def test_several_records_give_a_band_that_follows_the_force():
 
 
 def test_what_the_record_cannot_tell_is_called_undetermined():
-    abrupt = BOUC_WEN | {"rho": 300.0}  # it yields within one sample, so its shape is never seen
-    found = sample_damper(simulated("bouc-wen", abrupt, 4, samples=800), "bouc-wen", sampler=QUICK)
+    soft = DAHL | {"rho": 0.01}  # it never yields, so its friction looks like one more spring
+    found = sample_damper(simulated("dahl", soft, 4, samples=800), "dahl", sampler=QUICK)
     identifiable = {p.name for p in found.posterior.parameters if p.identifiable}
-    assert {"yield_force", "damping"} <= identifiable
-    assert not {"sigma", "n"} & identifiable
+    assert "damping" in identifiable
+    assert not {"yield_force", "rho"} & identifiable
 
 
 def test_a_record_with_no_noise_at_all():
@@ -143,7 +143,15 @@ def test_centring_moves_the_band_to_new_zeros():
     assert coverage(centred.band_n, moved.force_n) > 0.85
 
 
-@pytest.mark.parametrize("name", fittable_models())
+def test_a_model_far_richer_than_its_record_is_not_trusted(data):
+    record = read_record(data / "clean" / "utfpr-1.98V.csv")
+    hurried = replace(QUICK, max_evaluations=2000)
+    found = sample_damper(record, "series-plus", holdout=0.5, sampler=hurried)
+    assert not found.posterior.trusted
+    assert "try a simpler model" in " ".join(found.warnings)
+
+
+@pytest.mark.parametrize("name", [name for name in fittable_models() if name != "series-plus"])
 def test_every_model_on_a_measured_record_stays_with_its_best_fit(data, name):
     record = read_record(data / "clean" / "utfpr-1.98V.csv")
     found = sample_damper(record, name, holdout=0.5, sampler=QUICK)
@@ -161,6 +169,7 @@ def test_every_model_on_a_measured_record_stays_with_its_best_fit(data, name):
         ("bouc-wen", 0),
         *(soak("bouc-wen", seed) for seed in range(1, 5)),
         *(soak("series", seed) for seed in range(5)),
+        soak("series-plus", 0),
     ],
 )
 def test_the_band_covers_the_held_out_half_of_the_dyke_record(data, name, seed):

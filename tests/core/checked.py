@@ -6,17 +6,17 @@ import functools
 from mrdamper.toolchain.linker import link
 
 _GUARDS = """
-def word(value):
+def _word(value):
     if not -0x80000000 <= value <= 0x7FFFFFFF:
         raise OverflowError("a value left 32 bits")
     return value
 
-def shift(count):
+def _shift(count):
     if not 0 <= count <= 31:
         raise OverflowError("a shift whose result depends on the processor")
     return count
 
-def place(index):
+def _place(index):
     if index < 0:
         raise IndexError("a word before the array")
     return index
@@ -35,14 +35,16 @@ class _Guard(ast.NodeTransformer):
 
     def visit_BinOp(self, node):
         self.generic_visit(node)
-        if isinstance(node.op, ast.LShift | ast.RShift) and not isinstance(node.right, ast.Constant):
-            node.right = _guarded("shift", node.right)
+        if isinstance(node.op, ast.LShift | ast.RShift) and not isinstance(
+            node.right, ast.Constant
+        ):
+            node.right = _guarded("_shift", node.right)
         can_grow = isinstance(node.op, ast.Add | ast.Sub | ast.Mult | ast.LShift)
-        return _guarded("word", node) if can_grow else node
+        return _guarded("_word", node) if can_grow else node
 
     def visit_Subscript(self, node):
         self.generic_visit(node)
-        node.slice = _guarded("place", node.slice)
+        node.slice = _guarded("_place", node.slice)
         return node
 
 

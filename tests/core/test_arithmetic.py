@@ -32,7 +32,9 @@ def test_range_checks(value, bits):
 
 @given(coefficients, st.integers(-70, 70))
 def test_shifted_rounds_and_stops(value, left):
-    assert abs(checked(arithmetic.shifted)(value, left) - limited(value * Fraction(2) ** left)) <= 0.5
+    assert (
+        abs(checked(arithmetic.shifted)(value, left) - limited(value * Fraction(2) ** left)) <= 0.5
+    )
 
 
 @given(coefficients, coefficients)
@@ -51,4 +53,7 @@ def test_quotient(dividend, divisor, bits):
 def test_dot(pairs):
     state = [a for a, _ in pairs] + [b for _, b in pairs]
     expected = limited(Fraction(sum(a * b for a, b in pairs), 2**24))
-    assert abs(checked(arithmetic.dot)(state, 0, len(pairs), len(pairs)) - expected) <= 4 + len(pairs) / 4
+    assert (
+        abs(checked(arithmetic.dot)(state, 0, len(pairs), len(pairs)) - expected)
+        <= 4 + len(pairs) / 4
+    )

@@ -29,6 +29,11 @@ BY_NAME = {
     "fall_time": 1 / 55,
     "delay": 0.0007,
     "play": 0.05,
+    "inductance_drop": 0.6,
+    "eddy_share": 0.2,
+    "ring_share": 0.5,
+    "ring_damping": 0.4,
+    "warm_loss": 0.1,
 }
 BY_UNIT = {
     "1": 0.4,
@@ -40,6 +45,7 @@ BY_UNIT = {
     "N/mm": 4.0,
     "N s/mm": 2.0,
     "kg": 0.8,
+    "J": 100.0,
 }
 
 

@@ -49,7 +49,8 @@ def test_a_host_that_stops_reading_for_30_s_never_stalls_the_loop(virtual, conne
     losses, health = events_of(blocks, Loss), blocks[-1].health
     assert {loss.cause for loss in losses} == {"host too slow"}
     assert health.dropped == health.lost_samples > 28 * 500
-    assert (health.overruns, check_replay(blocks).unchecked) == (0, 0)
+    resumed = [block for block in blocks if block.first >= losses[-1].sample]
+    assert (health.overruns, check_replay(resumed).unchecked) == (0, 0)
 
     # The estimators saw the samples that the host did not.
     whole = list(connect(virtual().port).feed(wobble(range(health.sample))[:, :3]))

@@ -65,7 +65,8 @@ def opened(browser, url):
         yield page
     finally:
         page.close()
-    assert not troubles
+    # Chromium logs this of any message that crosses the server's goodbye.
+    assert not [it for it in troubles if "already in CLOSING or CLOSED state" not in str(it)]
     assert hosts - {""} == {urlsplit(url).netloc}
 
 

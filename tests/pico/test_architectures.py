@@ -24,7 +24,7 @@ def test_the_firmware_compiles_to_machine_code(architecture):
     files = dict(firmware_files(architecture))
     compile(files.pop(MAIN), MAIN, "exec")
     assert all(contents.startswith(b"M\x06") for contents in files.values())
-    for path in ("mrdamper_core/identifier.mpy", "mrdamper_board/sensors/ads131m0x.mpy"):
+    for path in ("mrdamper_core/identifier.mpy", "mrdamper_board/sensors/portable.mpy"):
         assert files[path][2] == ARCHITECTURES[architecture] << 2 | 3
 
 

@@ -46,7 +46,10 @@ def test_a_reset_leaves_no_trace(record, regressor):
     used, fresh = configured(settings), configured(settings)
     replay(used, counts_of(motions.ordinary_run(2, seed=5)) * 2)
     patches.apply(patches.RESET, used)
-    (after, flags), (expected, _) = replay(used, counts_of(record)), replay(fresh, counts_of(record))
+    (after, flags), (expected, _) = (
+        replay(used, counts_of(record)),
+        replay(fresh, counts_of(record)),
+    )
     assert (after == expected)[flags & at.PREDICTED > 0].all()
 
 
@@ -110,7 +113,9 @@ def test_no_term_reaches_across_a_gap(record, arithmetic, regressor, unpredicted
 
 @pytest.mark.parametrize("arithmetic", ["float", "fixed"])
 def test_offsets_are_taken_off_before_the_regressor(record, arithmetic):
-    moved = replace(record, displacement_mm=record.displacement_mm + 5, force_n=record.force_n + 625)
+    moved = replace(
+        record, displacement_mm=record.displacement_mm + 5, force_n=record.force_n + 625
+    )
     offsets = EstimatorSettings(displacement_offset_mm=5, force_offset_n=625)
     plain = run_estimators(record, None, arithmetic, FRONT).predicted_n["rls"]
     shifted = run_estimators(moved, offsets, arithmetic, FRONT).predicted_n["rls"]

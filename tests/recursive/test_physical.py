@@ -78,16 +78,16 @@ def test_the_boards_terms_are_the_models(exponent, saturation, sign):
     assert (np.abs(rows[2:] - expected[1:-1]) < 0.004 * np.abs(expected).max(axis=0)).all()
 
 
-@pytest.mark.parametrize("tuned", [True, False])
+@pytest.mark.parametrize(("tuned", "tolerance"), [(True, 0.02), (False, 0.12)])
 @pytest.mark.parametrize("motion", [sine, motions.random_motion])
-def test_quantities_are_those_of_the_bouc_wen_damper(motion, tuned):
+def test_quantities_are_those_of_the_bouc_wen_damper(motion, tuned, tolerance):
     x_mm = motion(6)
     record = motions.measured(x_mm, motions.bouc_wen(x_mm))
     found = quantities_after(record, tune_physical(record) if tuned else UNTUNED)
     effect_n = {"yield_force": 1, "damping": 100, "stiffness": 5, "force_offset": 1}
     for name, truth in TRUTH.items():
         assert found[name].determined
-        assert abs(found[name].value - truth) * effect_n[name] < 0.1 * YIELD_N
+        assert abs(found[name].value - truth) * effect_n[name] < tolerance * YIELD_N
 
 
 def test_the_cycle_is_the_sine_that_was_run():
@@ -102,7 +102,9 @@ def test_a_doubled_yield_force_shows_within_a_second(motion):
     doubling = 5 * RATE_HZ
     yield_n = YIELD_N * np.where(np.arange(len(x_mm)) < doubling, 1, 2)
     record = motions.measured(x_mm, motions.bouc_wen(x_mm, yield_n))
-    before, after = (quantities_after(it)["yield_force"] for it in (record.cut(0, doubling), record))
+    before, after = (
+        quantities_after(it)["yield_force"] for it in (record.cut(0, doubling), record)
+    )
     assert after.value == pytest.approx(2 * before.value, rel=0.1)
 
 

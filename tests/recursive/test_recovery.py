@@ -56,7 +56,9 @@ def test_standstill_does_not_erode_the_long_memory(kind):
 
 
 def test_a_diverging_lms_is_counted_restarted_and_spares_the_others(undisturbed):
-    steps = motions.interrupted(undisturbed, BREAK, *motions.disturbance("clipped inputs", 5))
+    # Only a regressor that stays near its peak in five terms or more can make LMS diverge.
+    x_mm, force_n = motions.disturbance("noisy standstill", 5)
+    steps = motions.interrupted(undisturbed, BREAK, x_mm + 13, force_n + 1850)
     usual, reckless = (
         run_estimators(steps, EstimatorSettings(lms_gain=gain), "fixed", motions.converters())
         for gain in (0.2, 1.99)
@@ -64,6 +66,7 @@ def test_a_diverging_lms_is_counted_restarted_and_spares_the_others(undisturbed)
     assert reckless.saturations > usual.saturations
     assert "--lms-gain" in reckless.warnings[0]
     scored = slice(-SCORED_S * RATE_HZ, None)
-    assert reckless.predicted_n["rls"][scored] == pytest.approx(
-        usual.predicted_n["rls"][scored], abs=1
-    )
+    errors_n = [
+        rmse(it.predicted_n["rls"][scored], steps.force_n[scored]) for it in (usual, reckless)
+    ]
+    assert errors_n[1] == pytest.approx(errors_n[0], rel=0.02)

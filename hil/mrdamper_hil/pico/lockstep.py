@@ -40,6 +40,7 @@ SILENCE_S = 1.0
 _PING_PERIOD_S = SILENCE_S / 5
 _SLICE_S = 0.01
 _PATIENCE_S = 5.0
+_STREAM_NUMBER = 0x2468ACE0  # in place of a random one, whose digits would change the cycles
 
 # A viper function's fourth word is the address of its machine code.
 _FIND_KERNELS = """
@@ -124,6 +125,7 @@ class LockstepHost:
         setup.send_all(self, description)
         self.blocks, self.conversions = [], []
         self._assembler = Assembler(setup.empty_block(description), 1 << 30, self._decoder)
+        self._assembler.number = _STREAM_NUMBER + self._sequence
         self.request(messages.START, [self._assembler.number, self._assembler.index_of(0), 0])
 
     def request(

@@ -53,7 +53,9 @@ def fit_proposal(
     parts = _with_satellites(parts, scaled, weights, log_bridge - scales.log_slopes(points).sum(1))
     # A peak that is small at this level may be large at the last, so it gets more than its due.
     shares = np.maximum([share for share, _ in parts], min(_LEAST_SHARE, 0.5 / len(parts)))
-    return Proposal(scales, [(s / shares.sum(), p) for s, (_, p) in zip(shares, parts, strict=True)])
+    return Proposal(
+        scales, [(s / shares.sum(), p) for s, (_, p) in zip(shares, parts, strict=True)]
+    )
 
 
 def _log_parts(parts: _Parts, points: Floats) -> Floats:

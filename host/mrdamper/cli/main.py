@@ -3,16 +3,23 @@
 import importlib
 import importlib.metadata
 import io
-import pkgutil
 import sys
 from typing import Annotated
 
 import typer
 
-from mrdamper.cli import commands
 from mrdamper.cli.flag_groups import with_flag_groups
 from mrdamper.cli.output import tell
 from mrdamper.errors import InputError, MrdamperError
+
+#: Each is a module of `commands`, which imports the numerical packages only when it runs.
+_COMMANDS = {
+    "With no board": ("demo", "rig"),
+    "At the rig": ("flash", "diagnose", "calibrate", "monitor", "record", "sweep"),
+    "Records": ("convert", "cycles", "identify", "select", "learnt"),
+    "Models": ("fit", "predict", "inverse", "bayes", "update"),
+    "Handing on": ("compare", "report", "export"),
+}
 
 
 def _show_version(asked: bool) -> None:
@@ -32,13 +39,10 @@ def _root(
 def build_app() -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_root)
-    for found in pkgutil.iter_modules(commands.__path__):
-        try:
-            module = importlib.import_module(f"{commands.__name__}.{found.name}")
-        except (ImportError, SyntaxError, NameError, AttributeError) as error:
-            tell(f"warning: the {found.name} command cannot load: {error}")
-            continue
-        app.command(found.name)(with_flag_groups(module.command))
+    for group, names in _COMMANDS.items():
+        for name in names:
+            module = importlib.import_module(f"mrdamper.cli.commands.{name}")
+            app.command(name, rich_help_panel=group)(with_flag_groups(module.command))
     return app
 
 

@@ -136,8 +136,9 @@ def _check_interpreter(found: Interpreter) -> str:
         )
     if found.heap_bytes < LEAST_HEAP_BYTES:
         raise InputError(
-            f"The {found.machine} has {found.heap_bytes // 1000} kB of heap, and the firmware needs "
-            f"{LEAST_HEAP_BYTES // 1000}. Use a Pico, a Pico 2, an ESP32-S3 or a D-series pyboard."
+            f"The {found.machine} has {found.heap_bytes // 1000} kB of heap, and the firmware "
+            f"needs {LEAST_HEAP_BYTES // 1000}. Use a Pico, a Pico 2, an ESP32-S3 or a D-series "
+            "pyboard."
         )
     return found.architecture
 

@@ -14,6 +14,7 @@ from mrdamper.records.record import Record
 _SAMPLES = 8000
 #: Each run is cut into this many stretches of equal travel, of which these are kept back.
 _STRETCHES, _KEPT_BACK = 8, (3, 7)
+_FEWEST_KEPT_BACK = 20
 #: A model this many times worse than the best after the race is not polished.
 _HOPELESS = 1.4
 #: A simpler model wins unless its error is higher by this share, plus this many points.
@@ -31,7 +32,7 @@ def rank(problems: Sequence[Problem], progress: Callable[[str, float], None]) ->
     """One candidate for each problem, with the chosen one first and the rest by their error."""
     shortened = [problem.shortened(_SAMPLES) for problem in problems]
     kept_back = np.concatenate([_kept_back(run) for run in shortened[0].runs])[shortened[0].scored]
-    if not 0.1 < kept_back.mean() < 0.7:
+    if not _FEWEST_KEPT_BACK <= kept_back.sum() < 0.7 * len(kept_back):
         kept_back = np.arange(len(kept_back)) >= 0.75 * len(kept_back)
     learning = [problem.scoring(~kept_back) for problem in shortened]
 
@@ -67,4 +68,5 @@ def _chosen_first(candidates: list[Candidate]) -> list[Candidate]:
 def _kept_back(run: Record) -> Mask:
     travel_mm = coarse_travel_mm(run)
     stretch = np.minimum(_STRETCHES * travel_mm // (travel_mm[-1] or 1), _STRETCHES - 1)
-    return np.isin(stretch, _KEPT_BACK)
+    has_not_stopped = travel_mm < travel_mm[-1]
+    return np.asarray(np.isin(stretch, _KEPT_BACK) & has_not_stopped)

@@ -1,6 +1,7 @@
 """RLS, LMS and Projection side by side on any regressor, in either arithmetic."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -78,7 +79,7 @@ def new_estimators(
     """
     if terms < 1:
         raise InputError("A regressor needs at least one term.")
-    settings = settings or EstimatorSettings()
+    settings = replace(settings or EstimatorSettings(), regressor="paper")
     theta = np.zeros(terms) if start is None else patches.checked_theta(start, terms)
     peaks = np.asarray(1e-100 if scales is None else scales, dtype=np.float64)
     if peaks.shape not in ((), (terms + 1,)) or not (np.isfinite(peaks) & (peaks > 0)).all():
@@ -86,7 +87,7 @@ def new_estimators(
     peaks = np.full(terms + 1, peaks)
     handover_samples = patches.HANDOVER_SAMPLES if handover else 0
     if arithmetic == "float":
-        return FloatEstimators(settings, theta, peaks[:-1], handover_samples)
+        return FloatEstimators(settings, theta, peaks, handover_samples)
     if arithmetic != "fixed":
         raise InputError(f"There is no arithmetic {arithmetic!r}. Choose float or fixed.")
     if scales is None or terms > at.MAX_TERMS:
@@ -95,6 +96,8 @@ def new_estimators(
 
 
 class FloatEstimators(Estimators):
+    """`smallest_peaks` has each term's, and then the target's."""
+
     def __init__(
         self,
         settings: EstimatorSettings,
@@ -113,9 +116,10 @@ class FloatEstimators(Estimators):
             projection_gain=float(settings.projection_gain),
             projection_alpha=float(settings.projection_alpha),
             floor=2.0 ** (shift - floor_bits),
-            rest_floor=2.0 ** (shift - rest_floor_bits),
+            rest_floor=2.0**-rest_floor_bits,
             handover_samples=handover_samples,
             keeps_start=bool(start.any()),
+            surprise_samples=patches.surprise_samples(settings),
         )
 
     @property

@@ -9,9 +9,11 @@ from mrdamper.arrays import Floats, Int32s
 
 _FADE = 1 - 2.0**-11
 _DIVERGED = 1e100
+#: Whole counts are often exactly twice a peak, and rounding must not decide those ties.
+_TWICE = 2 + 1e-7
 
 # Places in `Memory.counters`, and rows of `Memory.theta`.
-STARTED, WAS_MOVING, UNTIL_HANDOVER, HANDED_OVER, RESTARTS = range(5)
+STARTED, WAS_MOVING, UNTIL_HANDOVER, HANDED_OVER, RESTARTS, UNTIL_CALM = range(6)
 _RLS, _LMS, _PROJECTION = range(3)
 
 _compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
@@ -31,10 +33,11 @@ class Rules(NamedTuple):
     rest_floor: float
     handover_samples: int
     keeps_start: bool
+    surprise_samples: int
 
 
 class Memory(NamedTuple):
-    """`factor` is RLS's U, with D on its diagonal."""
+    """`factor` is RLS's U, with D on its diagonal. The last of the peaks is the target's."""
 
     start: Floats
     smallest_peaks: Floats
@@ -45,6 +48,7 @@ class Memory(NamedTuple):
     counters: Int32s
     residuals: Floats
     gains: Floats
+    usual_error: Floats
 
     @classmethod
     def new(cls, start: Floats, smallest_peaks: Floats) -> "Memory":
@@ -56,9 +60,10 @@ class Memory(NamedTuple):
             handover_peaks=np.zeros(terms),
             theta=np.tile(start, (3, 1)),
             factor=np.zeros((terms, terms)),
-            counters=np.zeros(5, dtype=np.int32),
+            counters=np.zeros(6, dtype=np.int32),
             residuals=np.zeros(terms),
             gains=np.zeros(terms),
+            usual_error=np.zeros(1),
         )
 
 
@@ -84,7 +89,7 @@ def _run(
 ) -> None:
     for sample in range(len(targets)):
         phi, target, moves = rows[sample], targets[sample], moving[sample] != 0
-        _follow_peaks(rules, memory, phi, _FADE if moves and not frozen else 1.0)
+        _follow_peaks(rules, memory, phi, target, _FADE if moves and not frozen else 1.0)
         restarting = _follow_motion(rules, memory, moves)
         predicted = predictions[sample]
         for estimator in range(3):
@@ -98,15 +103,38 @@ def _run(
             _update_lms_and_projection(rules, memory, phi, errors)
         if moves:
             _count_down_to_handover(memory)
+            _watch_for_surprise(rules, memory, abs(target - predicted[_RLS]))
 
 
 @_helper
-def _follow_peaks(rules: Rules, memory: Memory, phi: Floats, fade: float) -> None:
+def _follow_peaks(rules: Rules, memory: Memory, phi: Floats, target: float, fade: float) -> None:
+    memory.peaks[-1] = max(memory.peaks[-1] * fade, memory.smallest_peaks[-1], abs(target))
     for j in range(len(phi)):
         size = abs(phi[j])
         memory.peaks[j] = max(memory.peaks[j] * fade, memory.smallest_peaks[j], size)
-        if size > 2 * memory.handover_peaks[j] and not memory.counters[UNTIL_HANDOVER]:
-            memory.counters[UNTIL_HANDOVER] = rules.handover_samples
+        if size > _TWICE * memory.handover_peaks[j]:
+            _ask_for_handover(rules, memory)
+
+
+@_helper
+def _ask_for_handover(rules: Rules, memory: Memory) -> None:
+    if not memory.counters[UNTIL_HANDOVER]:
+        memory.counters[UNTIL_HANDOVER] = rules.handover_samples
+
+
+@_helper
+def _watch_for_surprise(rules: Rules, memory: Memory, error: float) -> None:
+    peak, usual = memory.peaks[-1], memory.usual_error[0]
+    if error > min(max(16 * usual, peak / 8), peak / 2):
+        memory.counters[UNTIL_CALM] = rules.surprise_samples
+    memory.usual_error[0] += (error - usual) / 128
+    if memory.counters[UNTIL_CALM]:
+        memory.counters[UNTIL_CALM] -= 1
+        for i in range(len(memory.start)):
+            memory.factor[i, i] *= 31 / 32
+            memory.peaks[i] *= 127 / 128
+        if not memory.counters[UNTIL_CALM]:
+            _ask_for_handover(rules, memory)
 
 
 @_helper
@@ -118,6 +146,7 @@ def _follow_motion(rules: Rules, memory: Memory, moves: bool) -> bool:
     if afresh:
         counters[STARTED] = 1
         counters[HANDED_OVER] = not rules.handover_samples
+        memory.usual_error[0] = 0.0
         for i in range(len(memory.start)):
             for estimator in range(3):
                 memory.theta[estimator, i] = memory.start[i]
@@ -126,6 +155,7 @@ def _follow_motion(rules: Rules, memory: Memory, moves: bool) -> bool:
             memory.factor[i, i] = (rules.rest_floor * memory.peaks[i]) ** 2
     if sets_off or afresh:
         counters[UNTIL_HANDOVER] = rules.handover_samples
+        counters[UNTIL_CALM] = 0 if afresh else rules.surprise_samples
     counters[WAS_MOVING] = moves
     return afresh
 
@@ -136,7 +166,7 @@ def _count_down_to_handover(memory: Memory) -> None:
         memory.counters[UNTIL_HANDOVER] -= 1
         if memory.counters[UNTIL_HANDOVER] == 0:
             memory.counters[HANDED_OVER] = 1
-            for j in range(len(memory.peaks)):
+            for j in range(len(memory.start)):
                 memory.handover_peaks[j] = memory.peaks[j]
                 memory.theta[_LMS, j] = memory.theta[_PROJECTION, j] = memory.theta[_RLS, j]
 

@@ -153,7 +153,7 @@ class _FloatRunner:
         self._estimators = FloatEstimators(
             regressor.settings,
             regressor.start_theta,
-            regressor.smallest_peaks,
+            np.append(regressor.smallest_peaks, regressor.smallest_force_peak),
             patches.HANDOVER_SAMPLES,
             regressor.floor_bits,
             regressor.rest_floor_bits,

@@ -13,6 +13,7 @@ from mrdamper.recursive.choice import regressor_for
 from mrdamper.recursive.front_end import FrontEnd
 from mrdamper.recursive.settings import EstimatorSettings
 from mrdamper_core import state as at
+from mrdamper_core.surprise import SHORT_MEMORY_BITS
 
 #: Runs of (first word, values), applied together between two samples.
 Patch = list[tuple[int, list[int]]]
@@ -75,7 +76,14 @@ def gains(settings: EstimatorSettings) -> Patch:
     return [
         (at.LMS_GAIN, [round(value * 2**14) for value in values]),
         (at.FORGETTING, [round((1 - settings.forgetting_factor) * 2 ** (16 + 2 * shift)), shift]),
+        (at.SURPRISE_SAMPLES, [surprise_samples(settings)]),
     ]
+
+
+def surprise_samples(settings: EstimatorSettings) -> int:
+    """Enough of the short memory to leave e⁻⁸ of the past. λ = 1 asks for no forgetting at all."""
+    is_watched = settings.regressor == "physical" and settings.forgetting_factor < 1
+    return (8 << SHORT_MEMORY_BITS) * is_watched
 
 
 def smallest_ranges(term_peaks: Floats, force_peak: float) -> Patch:

@@ -36,9 +36,9 @@ _SMALLEST_LEVEL = 2.0**-4
 class PhysicalRegressor(Regressor):
     code = at.PHYSICAL
     lags = PHYSICAL_LAGS
-    theta_bits = 20
+    theta_bits = 18
     floor_bits = 6
-    rest_floor_bits = 2
+    rest_floor_bits = 1
 
     def __init__(self, settings: EstimatorSettings, front: FrontEnd) -> None:
         super().__init__(settings, front)

@@ -5,7 +5,8 @@ model is run through a sine, and the Bingham line
 
     F = offset + stiffness·x + damping·ẋ + yield_force·sign(ẋ)
 
-is fitted to its force wherever the speed is above half its peak. Each result is linear in θ.
+is fitted to its force while the fluid flows: from a sixth of the way along each stroke, when the
+force has built up, until the speed has fallen to half its peak. Each result is linear in θ.
 """
 
 import math
@@ -19,7 +20,6 @@ from mrdamper.recursive.physical_terms import POSITION_TERM, VELOCITY_TERM, inte
 
 _SAMPLES = 60
 _SETTLING_CYCLES = 2
-_FLOWING_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,8 @@ class ReferenceCycle:
         x, v = self.amplitude_mm * np.sin(phase), self.peak_mm_s * np.cos(phase)
         rate_hz = _SAMPLES * self.frequency_hz
         terms = interpreted_terms(constants, rate_hz, self.centre_mm + x, v)
-        flowing = np.abs(v) > _FLOWING_SHARE * self.peak_mm_s
+        along = (1 + np.sign(v) * x / self.amplitude_mm) / 2
+        flowing = (along > 1 / 6) & (np.abs(v) > self.peak_mm_s / 2)
         flowing[:-_SAMPLES] = False
         line = np.column_stack([np.ones(len(x)), x, v, np.sign(v)])
         rows: Floats = np.linalg.lstsq(line[flowing], terms[flowing])[0]

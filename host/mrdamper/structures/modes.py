@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy import linalg
-from scipy.sparse import csc_array, diags_array
+from scipy.sparse import csc_array, csr_array, diags_array, eye_array
 from scipy.sparse.linalg import eigsh, splu
 
 from mrdamper.arrays import Floats
@@ -37,28 +37,31 @@ def natural_frequencies_hz(structure: Structure, factors: Floats | None = None) 
 
 
 def check_stable(structure: Structure) -> None:
-    if not _resists_everything(structure, np.ones(len(structure.priors))):
+    # A little on the diagonal lets rows with no mass pass, as rotations often are.
+    spare = 1e-9 * structure.mass.diagonal().max() * eye_array(structure.mass.shape[0])
+    if not _is_positive_definite(structure.mass + spare):
+        raise InputError("the mass matrix gives some motion a negative mass. Check its entries.")
+    if not _is_positive_definite(structure.stiffness_at(np.ones(len(structure.priors)))):
         raise InputError(
             "the structure is a mechanism: some part can move with no stiffness to resist it. "
             "Check the supports, that every node is joined, and that no stiffness is 0."
         )
     softest = np.array([law.ppf(1e-6) for law in structure.priors.values()])
-    if not _resists_everything(structure, softest):
+    if not _is_positive_definite(structure.stiffness_at(softest)):
         raise InputError(
             "the structure is a mechanism at the low end of the priors. Raise them, and check "
             "that the whole stiffness includes each substructure."
         )
 
 
-def _resists_everything(structure: Structure, factors: Floats) -> bool:
-    """Whether the stiffness is positive definite: with no row swaps, all its pivots are above 0."""
-    stiffness = structure.stiffness_at(factors)
-    if not (stiffness.diagonal() > 0).all():
+def _is_positive_definite(matrix: csr_array) -> bool:
+    """With no row swaps, all its pivots are above 0."""
+    if not (matrix.diagonal() > 0).all():
         return False
-    scale = diags_array(1 / np.sqrt(stiffness.diagonal()))
+    scale = diags_array(1 / np.sqrt(matrix.diagonal()))
     try:
         factored = splu(
-            csc_array(scale @ stiffness @ scale),
+            csc_array(scale @ matrix @ scale),
             permc_spec="MMD_AT_PLUS_A",
             diag_pivot_thresh=0,
             options={"SymmetricMode": True},

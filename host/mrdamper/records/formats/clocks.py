@@ -30,7 +30,7 @@ class Clock:
         self._last_s = 0.0
 
     def read(self, cells: Sequence[str]) -> Floats:
-        """As `seconds` for each cell. One that differs from the last only in its seconds is quick."""
+        """As `seconds` for each cell. One in the same minute as the last is quick."""
         shape = _CLOCK.fullmatch(cells[0]) if cells else None
         if not (shape and shape["hour"] and shape["fraction"]):
             return np.array([self.seconds(cell) for cell in cells])

@@ -1,4 +1,4 @@
-"""The scripts in examples/ that repeat the paper on recursive identification."""
+"""The scripts in examples/ that repeat the two papers."""
 
 import re
 import runpy
@@ -41,3 +41,12 @@ def test_the_parametric_study(study, tmp_path):
     assert "\nAGREE\n  paper: The tanh model's error" in printed
     assert "\nDISAGREE\n  paper: A parametric model must be characterised anew" in printed
     assert (tmp_path / "parametric.png").exists()
+
+
+def test_the_structures_study(study, tmp_path):
+    printed = study("structures_study.py")
+    assert "\nAGREE\n  paper: The shear building is globally identifiable" in printed
+    assert "\nAGREE\n  paper: The tower is unidentifiable" in printed
+    assert "\nDISAGREE\n  paper: The multi-level sampler handles" in printed
+    assert "\nDISAGREE\n  paper: One arbitrary model" in printed
+    assert {path.name for path in tmp_path.iterdir()} == {"shear-building.png", "tower.png"}

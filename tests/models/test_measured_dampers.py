@@ -1,0 +1,48 @@
+"""Fits to measured dampers. The figures to reach come with the data."""
+
+import pytest
+
+from mrdamper import fit, predict, read_record
+
+#: Held-out error in percent, of a reference Bouc-Wen fit and of a reference series model.
+REFERENCE = {
+    "dyke-random": (21.1, 10.4),
+    "utfpr-0.00V": (10.0, 10.1),
+    "utfpr-1.98V": (12.7, 4.8),
+    "utfsm-chirp-1.00A": (13.3, 8.2),
+    "utfsm-sine-0.00A": (11.9, 11.1),
+    "utfsm-sine-0.25A": (6.4, 5.3),
+    "utfsm-sine-0.50A": (5.8, 4.0),
+    "utfsm-sine-0.75A": (6.9, 4.1),
+    "utfsm-sine-1.00A": (6.7, 5.1),
+}
+
+
+@pytest.mark.parametrize("name", REFERENCE)
+@pytest.mark.parametrize(("model", "column"), [("bouc-wen", 0), ("auto", 1)])
+def test_the_held_out_half(data, name, model, column):
+    found = fit(read_record(data / "clean" / f"{name}.csv"), model, holdout=0.5)
+    assert found.holdout_error_percent < 1.05 * REFERENCE[name][column]
+    assert found.trusted
+
+
+def test_four_currents_predict_the_fifth(data):
+    sines = [read_record(path) for path in sorted((data / "clean").glob("utfsm-sine-*.csv"))]
+    unseen = sines.pop(2)
+    assert unseen.drive[0] == 0.5
+    assert predict(fit(sines).model, unseen).error_percent < 6
+
+
+def test_a_model_predicts_another_days_record_once_it_is_centred(data):
+    learnt = read_record(
+        data / "raw" / "ME2mm5Hz.txt",
+        displacement="CHANNEL1:10mm",
+        force="CHANNEL0:980.665N",
+        segment=3,
+    )
+    other = read_record(
+        data / "raw" / "2mm5Hz0x5A.txt", time="1:s", displacement="2:mm", force="4:N"
+    )
+    model = fit(learnt).model
+    assert predict(model, other, centre=True).error_percent < 15
+    assert "--centre" in " ".join(predict(model, other).warnings)
