@@ -85,8 +85,9 @@ def study_figure(found: mrdamper.StructureUpdate, numbers: tuple[str, str, str])
     response.plot(time_s, found.ensemble_m_s2[shown, -1], "--", label="ensemble")
     response.plot(time_s, found.single_m_s2[shown, -1], ":", label="one sample")
     response.set(xlabel="time (s)", ylabel="acceleration (m/s²)", title=f"{numbers[2]}The top")
-    for axes in (marginals, response):
-        axes.legend(frameon=False)
+    marginals.legend(frameon=False)
+    response.margins(y=0.15)
+    response.legend(frameon=False, ncols=3, loc="upper center", fontsize="small")
     return figure
 
 

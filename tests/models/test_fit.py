@@ -80,7 +80,8 @@ def test_auto_validates_on_motion_however_long_the_rig_rests(rests):
     force_n = DamperModel(name="dahl", parameters=DAHL).simulate(motion) + noise_n
     found = fit(replace(motion, force_n=force_n))
     assert found.model.name == "dahl"
-    assert found.validation_error_percent["dahl"] < 3
+    noise_percent = 100 * 5 / force_n.std()
+    assert found.validation_error_percent["dahl"] == pytest.approx(noise_percent, rel=0.25)
 
 
 def test_nothing_is_learnt_or_chosen_from_the_held_out_part():

@@ -127,7 +127,10 @@ class Emulator:
         while facts := reply.get("conversion"):
             conversion = Conversion(
                 facts["timeNs"] / 1e9,
-                *(facts[key] for key in ("rateHz", "first", "cycles", "duty")),
+                facts["rateHz"],
+                facts["first"],
+                facts["cycles"],
+                facts["duty"],
                 facts["delayNs"] and facts["delayNs"] / 1e9,
                 facts["stages"],
             )

@@ -18,7 +18,7 @@ def lagged_products(first: Floats, second: Floats) -> Floats:
     count = first.shape[1]
     lags = range(min(_ORDERS[-1], count // _SAMPLES_FOR_EACH_LAG) + 1)
     sums = [np.einsum("ij,ij", first[:, : count - lag], second[:, lag:]) for lag in lags]
-    return np.array(sums) / count
+    return np.asarray(np.array(sums) / count)
 
 
 @dataclass(frozen=True, eq=False)

@@ -38,8 +38,8 @@ class Bent:
 
     def straighten(self, points: Floats) -> Floats:
         along = (points - self.centre) @ self.to_axes
-        used = self.bends.any(axis=1)
-        return (along - _terms(along, used) @ self.bends[used]) / self.widths
+        used = np.asarray(self.bends.any(axis=1))
+        return np.asarray((along - _terms(along, used) @ self.bends[used]) / self.widths)
 
     def bend(self, straight: Floats) -> Floats:
         along = straight * self.widths
@@ -91,7 +91,7 @@ def fit_bent(points: Floats, weights: Floats, worth: float, *, thorough: bool) -
     def score(freedom: float) -> float:
         shrink = _shrink(freedom)
         log_t = _log_student(distances / shrink**2, size, freedom)
-        return float(weights @ log_t) - size * math.log(shrink)
+        return float(weights @ log_t - size * math.log(shrink))
 
     freedom = max(_TAIL_CHOICES, key=score)
     return replace(shape, widths=shape.widths * _shrink(freedom), freedom=freedom)
@@ -164,7 +164,7 @@ def _regress(gram: Floats, axis: int, size: int, worth: float) -> tuple[Floats, 
     bends = np.zeros(len(gram))
     if not chosen:
         return bends, 1.0
-    used = linear + chosen
+    used = np.array(linear + chosen)
     bends[used] = np.linalg.lstsq(gram[np.ix_(used, used)], gram[used, own])[0]
     # A fit flatters the points that it was made from; widen it by what it would miss of others.
     flattery = (worth + len(chosen)) / (worth - len(chosen))

@@ -73,7 +73,7 @@ def _fit_parts(points: Floats, weights: Floats, worth: float, splits: int) -> _P
         share = float(weights @ belonging)
         kept = belonging > 0.01
         own = (weights * belonging)[kept] / (weights @ (belonging * kept) or 1)
-        own_worth = min(worth * (weights @ weights) / (own @ own or np.inf), worth)
+        own_worth = min(worth * float(weights @ weights) / float(own @ own or np.inf), worth)
         if not own_worth >= least_worth:
             return whole
         found = _fit_parts(points[kept], own, own_worth, splits - 1)

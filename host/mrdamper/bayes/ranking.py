@@ -40,5 +40,5 @@ def _merit(found: DamperPosterior) -> tuple[bool, float]:
 
 
 def _learnt_alike(first: DamperPosterior, second: DamperPosterior) -> bool:
-    forces = (np.concatenate([r.force_n for r in found.records]) for found in (first, second))
-    return first.holdout == second.holdout and np.array_equal(*forces)
+    one, other = (np.concatenate([r.force_n for r in found.records]) for found in (first, second))
+    return first.holdout == second.holdout and np.array_equal(one, other)

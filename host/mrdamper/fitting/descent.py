@@ -96,4 +96,5 @@ class Descent:
 
 def sum_of_squares(rows: Floats) -> Floats:
     """For each row; infinite where it is not a number."""
-    return np.nan_to_num(np.einsum("ij,ij->i", rows, rows), nan=np.inf, posinf=np.inf)
+    sums: Floats = np.einsum("ij,ij->i", rows, rows)
+    return np.nan_to_num(sums, nan=np.inf, posinf=np.inf)

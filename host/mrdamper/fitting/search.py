@@ -45,7 +45,7 @@ class Coordinates:
         values = point.copy()
         np.sinh(point, out=values, where=self._compressed)
         np.exp(point, out=values, where=self._logarithmic)
-        return np.clip(values * self._scales, self._bounds[0], self._bounds[1])
+        return np.asarray(np.clip(values * self._scales, self._bounds[0], self._bounds[1]))
 
     def slopes(self, values: Floats) -> Floats:
         """The change of each value for a unit change of its coordinate."""
@@ -112,7 +112,8 @@ def _starts(problem: Problem, known: Mapping[str, float]) -> Floats:
     points = low + (high - low) * np.random.default_rng(0).permuted(strata, axis=1).T
     if any(parameter.linear for parameter in problem.free):
         points = np.array([_with_linear_part_solved(problem, point) for point in points])
-    return points[np.argsort(sum_of_squares(_residuals_at(problem, coordinates, points)))]
+    costs = sum_of_squares(_residuals_at(problem, coordinates, points))
+    return np.asarray(points[np.argsort(costs)])
 
 
 def _with_linear_part_solved(problem: Problem, point: Floats) -> Floats:

@@ -38,7 +38,7 @@ def covariance_at(problem: Problem, best: Descent) -> Floats:
     curvatures, directions = np.linalg.eigh(slopes @ slopes.T)
     flat = curvatures <= _FLAT * curvatures[-1]
     influence = (directions[:, ~flat] / curvatures[~flat]) @ directions[:, ~flat].T @ slopes
-    covariance = sum(_scatter(influence[:, span], residual[span]) for span in problem.spans)
+    covariance = np.sum([_scatter(influence[:, it], residual[it]) for it in problem.spans], axis=0)
     covariance *= len(residual) / max(len(residual) - len(slopes), 1)
     covariance += directions[:, flat] @ directions[:, flat].T * np.max(best.high - best.low) ** 2
     coordinates = Coordinates(problem.free)
@@ -86,4 +86,4 @@ def _spectrum(residual: Floats, size: int) -> Floats:
         penalised = variance * math.exp(2 * order / count)
         if 0 < penalised < best[2]:
             best = polynomial, variance, penalised
-    return best[1] / np.abs(np.fft.rfft(best[0], size)) ** 2
+    return np.asarray(best[1] / np.abs(np.fft.rfft(best[0], size)) ** 2)

@@ -41,9 +41,9 @@ def _compile(loop_around: Callable[[Step], Loop], model: Model) -> Loop:
     loop = loop_around(model.step)
     loop.__qualname__ = f"{loop.__name__}_{_digest(model)}"
     try:
-        compiled: Loop = numba.njit(loop, cache=True, nogil=True, error_model="numpy")
+        compiled: Loop = numba.njit(cache=True, nogil=True, error_model="numpy")(loop)
     except RuntimeError:  # No folder can be written to.
-        compiled = numba.njit(loop, nogil=True, error_model="numpy")
+        compiled = numba.njit(nogil=True, error_model="numpy")(loop)
     return compiled
 
 

@@ -52,7 +52,7 @@ def amplitude(channel: Floats) -> float:
 def work_j(run: Record) -> Floats:
     """Done on the damper so far. The mean force is left out: a gas spring gives its work back."""
     power_w = 1e-3 * (run.force_n - run.force_n.mean()) * run.velocity_mm_s
-    return np.cumsum(power_w) / run.rate_hz
+    return np.asarray(np.cumsum(power_w) / run.rate_hz)
 
 
 def centre_of_motion_mm(records: Sequence[Record]) -> float:

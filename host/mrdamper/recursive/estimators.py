@@ -175,4 +175,5 @@ class _FixedEstimators(Estimators):
     def theta_of(self, estimator: int) -> Floats:
         if self._state[at.REQUESTS]:
             return self._start.copy()
-        return raw_theta(self._state[at.REPORT :], estimator, self._terms) * self._theta_per_raw
+        raw = raw_theta(self._state[at.REPORT :], estimator, self._terms)
+        return np.asarray(raw * self._theta_per_raw)

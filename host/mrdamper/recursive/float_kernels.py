@@ -1,6 +1,6 @@
 """The estimators in float64, compiled. They follow `mrdamper_core`'s rules, and share no code."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numba
 import numpy as np
@@ -19,7 +19,12 @@ _RLS, _LMS, _PROJECTION = range(3)
 _compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
 # Without reference counts, passing a tuple of arrays costs nothing.
 _UNCOUNTED: dict[str, Any] = {"_nrt": False}
-_helper = numba.njit(nogil=True, error_model="numpy", **_UNCOUNTED)
+_Function = TypeVar("_Function")
+
+
+def _helper(function: _Function) -> _Function:
+    compiled: _Function = numba.njit(nogil=True, error_model="numpy", **_UNCOUNTED)(function)
+    return compiled
 
 
 class Rules(NamedTuple):

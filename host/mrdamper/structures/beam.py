@@ -27,9 +27,9 @@ class Section:
 
 
 def read_section(table: Table) -> Section:
-    material = [table.amount(key) for key in _MATERIAL]
+    young, shear, density = map(table.amount, _MATERIAL)
     if not any(key in table for key in _TUBE):
-        return Section(*material, *(table.amount(key) for key in _GENERAL))
+        return Section(young, shear, density, *map(table.amount, _GENERAL))
     if any(key in table for key in _GENERAL):
         raise InputError(
             f"{table.name('diameter_m')}: give a tube or {', '.join(_GENERAL)}, not both."
@@ -40,7 +40,7 @@ def read_section(table: Table) -> Section:
         raise InputError(f"{table.name('wall_m')} is more than half the diameter. Check its unit.")
     inertia = math.pi * (outer**4 - inner**4) / 64
     area = math.pi * (outer**2 - inner**2) / 4
-    return Section(*material, *(area, inertia, inertia, 2 * inertia))
+    return Section(young, shear, density, area, inertia, inertia, 2 * inertia)
 
 
 def beam_stiffness(section: Section, span: Floats, z_axis: Floats | None) -> tuple[Floats, Floats]:

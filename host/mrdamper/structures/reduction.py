@@ -80,10 +80,10 @@ def reduce_structure(structure: Structure, loading: Loading, tolerance_m_s2: flo
 
 def _directions(structure: Structure, draws: Floats) -> Floats:
     """The principal directions of the mode shapes, by strain energy, the greatest first."""
-    count = min(structure.modes + _SPARE_MODES, np.count_nonzero(structure.mass.diagonal()))
+    count = min(structure.modes + _SPARE_MODES, int(np.count_nonzero(structure.mass.diagonal())))
     snapshots = []
     for factors in draws:
-        omegas, shapes = lowest_modes(structure, factors, int(count))
+        omegas, shapes = lowest_modes(structure, factors, count)
         # A mode that the sensors hardly feel need only keep its place in the order.
         felt = np.linalg.norm(shapes[structure.sensor_rows], axis=0)
         felt *= np.linalg.norm(shapes.T @ structure.loads, axis=1)

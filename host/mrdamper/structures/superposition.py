@@ -15,7 +15,7 @@ from mrdamper.arrays import Floats
 _NEGLIGIBLE = 1e-12
 
 
-@njit(cache=True, nogil=True, fastmath={"contract", "reassoc"})  # type: ignore[untyped-decorator]
+@njit(cache=True, nogil=True, fastmath={"contract", "reassoc"})
 def add_modes(
     omegas: Floats,
     damping: Floats,

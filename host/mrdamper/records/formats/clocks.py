@@ -49,7 +49,7 @@ class Clock:
         minutes_s = (
             np.array([self.seconds(cells[at]) for at in leads.tolist()]) - in_minute_s[leads]
         )
-        return np.repeat(minutes_s, np.diff(np.r_[leads, len(cells)])) + in_minute_s
+        return np.asarray(np.repeat(minutes_s, np.diff(np.r_[leads, len(cells)])) + in_minute_s)
 
     def seconds(self, cell: str) -> float:
         """Seconds since the midnight before the first cell, or NaN."""

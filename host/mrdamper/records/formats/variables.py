@@ -111,11 +111,8 @@ def _columns(name: str, array: Any, texts: Mapping[str, str]) -> Iterator[Column
     elif array.ndim == 2 and min(array.shape) <= _WIDEST_MATRIX:
         for number, values in enumerate(array.T if len(array) >= array.shape[1] else array, 1):
             # MATLAB's importdata keeps the header of `data` in `colheaders`.
-            label = (
-                texts.get(f"{name[:-4]}colheaders.{number}".lower())
-                if name[-4:] == "data"
-                else None
-            )
-            column = headed_column(label or name, values.astype(np.float64), unit)
+            header = texts.get(f"{name[:-4]}colheaders.{number}".lower())
+            label = header if header and name.endswith("data") else name
+            column = headed_column(label, values.astype(np.float64), unit)
             own_name = column.name if label else f"{column.name}.{number}"
             yield replace(column, heading=f"{name}.{number}", name=own_name)
