@@ -16,6 +16,8 @@ from tests.needs import DATA
 TRUTH = mrdamper.BoucWenConstants(k=11.8, c=0.03, alpha=1.183, beta=12.2, gamma=14, n=2, a=43.5)
 #: The usual way needs a start. It is given one within 30% of the truth.
 START = np.array(astuple(TRUTH)) * [0.8, 1.3, 0.8, 1.2, 0.75, 0.9, 1.2]
+#: scipy's default, and two that are fine enough for `least_squares` to take differences of.
+TOLERANCES = (1e-3, 1e-6, 1e-8)
 
 
 def _papers_record() -> mrdamper.Record:
@@ -25,7 +27,7 @@ def _papers_record() -> mrdamper.Record:
     return replace(motion, force_n=TRUTH.to_model().simulate(motion) + noise_n)
 
 
-def _usual_fit(record: mrdamper.Record) -> Floats:
+def _usual_fit(record: mrdamper.Record, rtol: float) -> Floats:
     time_s, x, v = record.time_s, record.displacement_mm, record.velocity_mm_s
 
     def force_n(constants: Floats) -> Floats:
@@ -37,7 +39,9 @@ def _usual_fit(record: mrdamper.Record) -> Floats:
                 a * speed - (gamma * abs(speed) * np.sign(z) + beta * speed) * abs(z) ** n
             )
 
-        z = solve_ivp(z_rate, (0, time_s[-1]), [0.0], method="LSODA", t_eval=time_s).y[0]
+        z = solve_ivp(
+            z_rate, (0, time_s[-1]), [0.0], "LSODA", time_s, rtol=rtol, atol=rtol / 1000
+        ).y[0]
         return np.asarray(k * x + c * v + alpha * z)
 
     found = least_squares(
@@ -48,14 +52,15 @@ def _usual_fit(record: mrdamper.Record) -> Floats:
 
 def main() -> None:
     record = _papers_record()
-    usual_s, usual_n = best_of(1, partial(_usual_fit, record))
     ours_s, ours = best_of(5, partial(mrdamper.fit, record, "bouc-wen"))
     print("1,000 samples of the paper's damper, with 0.05 N of noise")
-    print(f"  the usual way  {usual_s:7.3f} s  RMSE {rmse(usual_n, record.force_n):.4f} N")
-    print(
-        f"  bouc-wen       {ours_s:7.3f} s  RMSE {rmse(ours.predicted_n[0], record.force_n):.4f} N"
-        f"  {usual_s / ours_s:.0f} times faster"
-    )
+    print(f"  {'bouc-wen':26}{ours_s:7.3f} s  {rmse(ours.predicted_n[0], record.force_n):.4f} N")
+    for rtol in TOLERANCES:
+        usual_s, usual_n = best_of(1, partial(_usual_fit, record, rtol))
+        print(
+            f"  the usual way, rtol {rtol:.0e} {usual_s:7.3f} s  {rmse(usual_n, record.force_n):.4f} N"
+            f"  {usual_s / ours_s:.0f} times as long"
+        )
     print("\nMeasured dampers, with half of each held out: error (%) and seconds")
     for path in sorted((DATA / "clean").glob("*.csv")):
         fits = [

@@ -78,10 +78,10 @@ def test_every_sample_is_on_time_and_within_its_budget(
 
 
 @pytest.mark.parametrize("seconds", [1, pytest.param(60, marks=pytest.mark.soak)])
-@pytest.mark.parametrize(("sensor", "rate_hz"), [("ads131m0x", 1000), ("adc", 1000)])
-def test_the_highest_documented_rate_holds(rig, sensor, rate_hz, seconds):
+@both_sensors
+def test_the_highest_rate_holds(rig, sensor, seconds):
     with LockstepHost(rig, sensor) as host:
-        host.start(rate_hz)
+        host.start(2000)
         host.run(seconds)
     assert_nothing_lost(host)
 

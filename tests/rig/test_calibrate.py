@@ -4,8 +4,9 @@ from dataclasses import replace
 import pytest
 
 from mrdamper.cli.guided_calibration import guide
-from mrdamper.device.calibration_maths import parse_sensitivity
+from mrdamper.device.calibration_maths import parse_sensitivity, thermometer
 from mrdamper.device.calibrator import Calibrator
+from mrdamper.device.description import Channel
 from mrdamper.errors import InputError
 from mrdamper_hil.benches import BENCHES
 from mrdamper_hil.console import obey
@@ -180,3 +181,11 @@ def test_the_guide_recovers_from_mistakes_and_reaches_the_truth(monkeypatch, cap
     said = capsys.readouterr().err
     assert "not steady" in said
     assert "'ten' is not understood" in said
+
+
+def test_a_thermometer_is_the_line_through_two_points():
+    millivolts = Channel(low=0, high=1200, volts_per_count=0.001)
+    assert thermometer("25C=750mV, -40°C=0.1V", millivolts).to_units(1000) == pytest.approx(50)
+    for text in ("10mV/C", "0C=1V,0C=2V", "0C=1V,9C=1V", "77F=750mV,32F=0.5V", "0C=1N,1C=2V"):
+        with pytest.raises(InputError, match="two different points"):
+            thermometer(text, millivolts)

@@ -38,6 +38,8 @@ def guide(calibrator: Calibrator) -> None:
         step(question, partial(calibrator.sensitivity, "drive"))
         question = "Switch the coil's supply off. Type y to zero the drive channel."
         step(question, _on_yes(lambda: calibrator.zero("drive")))
+    if "temperature" in description.channels:
+        step("Type two points of the thermometer (0C=500mV,25C=750mV).", calibrator.thermometer)
     step(
         "Type how late the force channel is (1.5ms).\n"
         "Or cycle a spring in place of the damper, and type y to measure that.",
@@ -59,7 +61,7 @@ def guide(calibrator: Calibrator) -> None:
 
 def calibration_table(description: Description, calibration: Calibration) -> Table:
     rows: list[tuple[str, object]] = []
-    for name, unit in (UNITS | {"drive": calibration.drive_unit}).items():
+    for name, unit in (UNITS | {"drive": calibration.drive_unit, "temperature": "C"}).items():
         channel = description.channels.get(name)
         if channel and (scale := getattr(calibration, name)):
             per_volt = scale.per_count / channel.volts_per_count

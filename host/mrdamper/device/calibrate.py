@@ -32,6 +32,7 @@ def calibrate(
     force_sensitivity: str | None = None,
     displacement_sensitivity: str | None = None,
     drive_sensitivity: str | None = None,
+    thermometer: str | None = None,
     coil: str | None = None,
     coil_max: str | float | None = None,
     force_limit: str | float | None = None,
@@ -64,6 +65,8 @@ def calibrate(
         for name, text in sensitivities.items():
             if text is not None:
                 calibrator.sensitivity(name, text)
+        if thermometer is not None:
+            calibrator.thermometer(thermometer)
         if coil is not None or coil_max is not None:
             calibrator.coil(coil, _text(coil_max))
         if force_limit is not None:

@@ -66,6 +66,26 @@ def from_certificate(scale: Scale | None, per_volt: float, channel: Channel) -> 
     return Scale(per_volt * channel.volts_per_count, scale.zero_counts if scale else 0.0)
 
 
+def thermometer(text: str, channel: Channel) -> Scale:
+    """The line through two points of a datasheet, such as `0C=500mV,25C=750mV`."""
+    try:
+        (first_c, first_v), (second_c, second_v) = (
+            (
+                float(degrees.strip().removesuffix("C").removesuffix("°")),
+                parse_quantity(volts, "V")[0],
+            )
+            for degrees, volts in (point.split("=") for point in text.split(","))
+        )
+        per_volt = (second_c - first_c) / (second_v - first_v)
+        zero_v = first_v - first_c / per_volt
+    except (ValueError, ZeroDivisionError, InputError):
+        raise InputError(
+            f"The thermometer {text!r} is not understood. Give two different points in degrees "
+            "Celsius, like 0C=500mV,25C=750mV."
+        ) from None
+    return Scale(per_volt * channel.volts_per_count, zero_v / channel.volts_per_count)
+
+
 def zeroed(scale: Scale, reading: Reading) -> Scale:
     check_steady(reading)
     return replace(scale, zero_counts=reading.mean)

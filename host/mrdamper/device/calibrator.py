@@ -8,7 +8,7 @@ from typing import Any
 from mrdamper.device import calibration_maths as maths
 from mrdamper.device.calibration import Calibration, CoilCalibration, Scale
 from mrdamper.device.cautions import calibration_warnings
-from mrdamper.device.description import Description
+from mrdamper.device.description import Channel, Description
 from mrdamper.device.readings import Reading
 from mrdamper.errors import InputError
 from mrdamper.records.record import DriveUnit
@@ -70,14 +70,16 @@ class Calibrator:
         self._change(f"Multiplied the {name}'s gain by {ratio:.5g}{reversal}.", **{name: scale})
 
     def sensitivity(self, name: str, text: str) -> None:
-        if name not in self.description.channels:
-            raise InputError(f"The board has no {name} channel. Give it one with `mrdamper flash`.")
+        channel = self._channel(name)
         bases = ("V", "A") if name == "drive" else (maths.UNITS[name],)
         per_volt, unit = maths.parse_sensitivity(text, *bases)
-        channel = self.description.channels[name]
         scale = maths.from_certificate(getattr(self.calibration, name), per_volt, channel)
         more = {"drive_unit": unit} if name == "drive" else {}
         self._change(f"Set the {name} to {per_volt:.6g} {unit}/V.", **{name: scale}, **more)
+
+    def thermometer(self, text: str) -> None:
+        scale = maths.thermometer(text, self._channel("temperature"))
+        self._change("Set the temperature's scale.", temperature=scale)
 
     def force_delay(self, text: str | None = None) -> None:
         """Without `text`, it is measured on a spring that is being cycled."""
@@ -123,6 +125,11 @@ class Calibrator:
             return
         limit_n = maths.parse_quantity(text, "N")[0]
         self._change(f"The coil goes off beyond {limit_n:g} N.", force_limit_n=limit_n)
+
+    def _channel(self, name: str) -> Channel:
+        if name not in self.description.channels:
+            raise InputError(f"The board has no {name} channel. Give it one with `mrdamper flash`.")
+        return self.description.channels[name]
 
     def _scale(self, name: str) -> Scale:
         scale: Scale = getattr(self.calibration, name)

@@ -42,6 +42,7 @@ class Steps:
     force_sensitivity: Annotated[str | None, _typed("2kN/V, or 500N/10mV.", "F/V")] = None
     displacement_sensitivity: Annotated[str | None, _typed("Such as 2.5mm/V.", "X/V")] = None
     drive_sensitivity: Annotated[str | None, _typed("Such as 10V/V or 2A/V.", "D/V")] = None
+    thermometer: Annotated[str | None, _typed("Two points: 0C=500mV,25C=750mV.", "POINTS")] = None
     force_delay: Annotated[str | None, _typed("How late the force is: 1.5ms.", "T")] = None
     coil: Annotated[str | None, _typed("The driver's output at full duty: 12V.", "LEVEL")] = None
     coil_max: Annotated[str | None, _typed("The most that the coil may have.", "LEVEL")] = None
