@@ -5,26 +5,28 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 # The stubs shadow the standard library, so they live apart and only the board's check sees them.
 BOARD_STUBS := $(VENV)/board-stubs
 
-.PHONY: demo test lint soak bench
+.PHONY: demo test tools lint soak bench
 
 demo: $(VENV)/.product
 	$(BIN)/mrdamper demo
 
 test: lint
-	$(BIN)/pytest --numprocesses auto --dist loadfile
+	$(BIN)/pytest --numprocesses auto --dist loadfile --no-loadscope-reorder
 
-lint: $(VENV)/.tools
+tools: $(VENV)/.tools
+
+lint: tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy host hil shared benchmarks examples docs
 	$(BIN)/mypy --config-file firmware/mypy.ini
 	$(BIN)/lint-imports
 
-soak: $(VENV)/.tools
-	$(BIN)/pytest -m soak --timeout 0
+soak: tools
+	$(BIN)/pytest --numprocesses auto -m soak --timeout 0
 
 # `make bench ONLY="fit pico"` runs a few.
-bench: $(VENV)/.tools
+bench: tools
 	$(BIN)/python -m benchmarks $(ONLY)
 
 $(BIN)/python:

@@ -23,6 +23,11 @@ def pytest_addoption(parser):
     parser.addoption("--port", help="run tests/hil on the physical board at this serial port")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that the cores finish together."""
+    items.sort(key=lambda item: item.path.parent.name not in ("manual", "pico", "bayes"))
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of measured records, which other people own and the repository does not hold."""

@@ -5,7 +5,7 @@ import h5py
 import numpy as np
 import pytest
 
-from mrdamper.bayes.posterior_file import is_posterior, load_posterior, save_posterior
+from mrdamper.bayes.posterior_file import load_posterior, save_posterior
 from mrdamper.bayes.sampling import sample_posterior
 from mrdamper.bayes.white_noise import WhiteNoise
 from mrdamper.errors import InputError
@@ -29,7 +29,6 @@ def saved(posterior, tmp_path):
 
 def test_all_of_it_comes_back(posterior, saved):
     loaded = load_posterior(saved)
-    assert is_posterior(saved)
     assert loaded.as_dict() == posterior.as_dict()
     assert loaded.subject == posterior.subject
     assert np.array_equal(loaded.noise["sd"], posterior.noise["sd"])

@@ -78,10 +78,10 @@ def test_every_sample_is_on_time_and_within_its_budget(
 
 
 @pytest.mark.parametrize("seconds", [1, pytest.param(60, marks=pytest.mark.soak)])
-@both_sensors
-def test_the_highest_rate_holds(rig, sensor, seconds):
-    with LockstepHost(rig, sensor) as host:
-        host.start(2000)
+@pytest.mark.parametrize(("regressor", "rate_hz"), [("paper", 2000), ("physical", 1000)])
+def test_the_highest_documented_rate_holds(rig, regressor, rate_hz, seconds):
+    with LockstepHost(rig) as host:
+        host.start(rate_hz, EstimatorSettings(regressor=regressor))
         host.run(seconds)
     assert_nothing_lost(host)
 

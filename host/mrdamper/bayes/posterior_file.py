@@ -25,11 +25,6 @@ _AXES = ("chain", "draw")
 _REMEDY = "Give a file written by `mrdamper bayes --out` or `mrdamper update --out`."
 
 
-def is_posterior(path: str | PathLike[str]) -> bool:
-    """Whether the file is of the kind that holds a posterior, rather than a model's JSON."""
-    return bool(h5py.is_hdf5(path))
-
-
 def save_posterior(posterior: Posterior, path: str | PathLike[str]) -> None:
     variables = _variable_names([*posterior.names, *(f"noise_{key}" for key in posterior.noise)])
     columns = [*posterior.samples.T, *posterior.noise.values()]

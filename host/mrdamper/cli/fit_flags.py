@@ -17,6 +17,13 @@ ModelFile = Annotated[
 ]
 
 
+def is_posterior(path: Path) -> bool:
+    """Whether the file is of the kind that holds a posterior, rather than a model's JSON."""
+    import h5py
+
+    return bool(h5py.is_hdf5(path))
+
+
 @dataclass(frozen=True)
 class ConstraintFlags:
     """What is known of the parameters beforehand, in the units that `fit` prints."""

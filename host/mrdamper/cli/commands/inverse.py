@@ -5,7 +5,7 @@ import typer
 
 from mrdamper.cli import flags, output
 from mrdamper.cli.analysis_flags import check_outputs
-from mrdamper.cli.fit_flags import ModelFile, interval
+from mrdamper.cli.fit_flags import ModelFile, interval, is_posterior
 from mrdamper.cli.read_flags import ReadFlags
 from mrdamper.errors import InputError
 
@@ -77,12 +77,12 @@ def command(
 
 
 def _load(path: Path) -> "DamperModel":
-    from mrdamper.bayes.posterior_file import is_posterior, load_posterior
     from mrdamper.models.model_file import load_model
 
     if not is_posterior(path):
         return load_model(path)
     from mrdamper.bayes.bands import central_model
+    from mrdamper.bayes.posterior_file import load_posterior
 
     return central_model(load_posterior(path))
 

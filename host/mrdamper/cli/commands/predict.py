@@ -5,7 +5,7 @@ import typer
 
 from mrdamper.cli import flags, output
 from mrdamper.cli.analysis_flags import check_outputs
-from mrdamper.cli.fit_flags import ModelFile
+from mrdamper.cli.fit_flags import ModelFile, is_posterior
 from mrdamper.cli.read_flags import ReadFlags
 
 if TYPE_CHECKING:
@@ -47,12 +47,12 @@ def command(
 def _predict(
     model: Path, file: Path, reading: ReadFlags, centre: bool
 ) -> tuple["Record", "Prediction"]:
-    from mrdamper.bayes.posterior_file import is_posterior, load_posterior
     from mrdamper.models.model_file import load_model
     from mrdamper.models.prediction import predict
 
     if is_posterior(model):
         from mrdamper.bayes.bands import predict_posterior
+        from mrdamper.bayes.posterior_file import load_posterior
 
         posterior, record = load_posterior(model), reading.read(file, need_force=False)
         return record, predict_posterior(posterior, record, centre=centre)
