@@ -57,8 +57,9 @@ def main() -> None:
     print(f"  {'bouc-wen':26}{ours_s:7.3f} s  {rmse(ours.predicted_n[0], record.force_n):.4f} N")
     for rtol in TOLERANCES:
         usual_s, usual_n = best_of(1, partial(_usual_fit, record, rtol))
+        error_n = rmse(usual_n, record.force_n)
         print(
-            f"  the usual way, rtol {rtol:.0e} {usual_s:7.3f} s  {rmse(usual_n, record.force_n):.4f} N"
+            f"  the usual way, rtol {rtol:.0e} {usual_s:7.3f} s  {error_n:.4f} N"
             f"  {usual_s / ours_s:.0f} times as long"
         )
     print("\nMeasured dampers, with half of each held out: error (%) and seconds")
