@@ -5,14 +5,15 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 # The stubs shadow the standard library, so they live apart and only the board's check sees them.
 BOARD_STUBS := $(VENV)/board-stubs
 
-.PHONY: demo test tools lint soak bench
+.PHONY: demo test product tools lint soak bench
 
-demo: $(VENV)/.product
+demo: product
 	$(BIN)/mrdamper demo
 
 test: lint
 	$(BIN)/pytest --numprocesses auto --dist loadfile --no-loadscope-reorder
 
+product: $(VENV)/.product
 tools: $(VENV)/.tools
 
 lint: tools

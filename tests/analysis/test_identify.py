@@ -17,26 +17,14 @@ from tests.analysis.dampers import (
     switched_damper,
     table_2_damper,
 )
+from tests.reference_scores import REFERENCE
 
 PHYSICAL = EstimatorSettings(regressor="physical")
-# From independent prototypes: one-step RMSE of persistence, batch least squares and RLS, in N, then
-# the held-out error of the batch θ on the paper's and on a physical regressor, in percent.
-MEASURED = {
-    "dyke-random": (310.74, 207.00, 220.35, 61.3, 21.8),
-    "utfpr-0.00V": (10.93, 9.59, 11.24, 19.4, 8.6),
-    "utfpr-1.98V": (36.40, 22.45, 25.17, 7.2, 11.6),
-    "utfsm-chirp-1.00A": (144.09, 32.31, 28.33, 13.3, 12.3),
-    "utfsm-sine-0.00A": (7.52, 5.32, 5.32, 19.1, 11.6),
-    "utfsm-sine-0.25A": (18.66, 10.78, 11.51, 9.2, 7.6),
-    "utfsm-sine-0.50A": (32.54, 13.94, 13.96, 7.4, 7.8),
-    "utfsm-sine-0.75A": (42.21, 14.90, 14.81, 6.0, 10.1),
-    "utfsm-sine-1.00A": (44.85, 15.13, 15.07, 6.8, 15.5),
-}
 
 
-@pytest.mark.parametrize("name", MEASURED)
+@pytest.mark.parametrize("name", REFERENCE)
 def test_measured_records_give_the_reference_scores(data, name):
-    persistence_n, batch_n, rls_n, paper_percent, physical_percent = MEASURED[name]
+    persistence_n, batch_n, rls_n, paper_percent, physical_percent = REFERENCE[name][:5]
     record = read_record(data / "clean" / f"{name}.csv")
     found = identify(record, holdout=0.5)
     assert found.persistence_rmse_n == pytest.approx(persistence_n, abs=0.02)

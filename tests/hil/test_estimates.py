@@ -13,19 +13,8 @@ from mrdamper_core.state import PREDICTED
 from mrdamper_hil.playback import Playback
 from tests.hil.sources import wobbling_record
 from tests.hil.streams import counts_for
+from tests.reference_scores import REFERENCE
 
-# One-step RMSE in N of persistence and of RLS at 0.98, from the table that comes with the records.
-REFERENCE = {
-    "dyke-random": (310.74, 220.35),
-    "utfpr-0.00V": (10.93, 11.24),
-    "utfpr-1.98V": (36.40, 25.17),
-    "utfsm-chirp-1.00A": (144.09, 28.33),
-    "utfsm-sine-0.00A": (7.52, 5.32),
-    "utfsm-sine-0.25A": (18.66, 11.51),
-    "utfsm-sine-0.50A": (32.54, 13.96),
-    "utfsm-sine-0.75A": (42.21, 14.81),
-    "utfsm-sine-1.00A": (44.85, 15.07),
-}
 FIRST_SCORED = 103  # three lags, then 100 predictions to settle
 
 
@@ -68,7 +57,7 @@ def test_a_measured_damper(data, virtual, connect, own_port, name, bits):
     else:
         pytest.skip("a physical board has its own number of bits")
     scores = checked_scores(blocks, record)
-    persistence_n, rls_n = REFERENCE[name]
+    persistence_n, rls_n = REFERENCE[name].persistence_n, REFERENCE[name].rls_n
     assert scores["rls"] <= 1.03 * rls_n
     assert max(scores["lms"], scores["projection"]) < persistence_n
 

@@ -3,26 +3,14 @@
 import pytest
 
 from mrdamper import fit, predict, read_record
-
-#: Held-out error in percent, of a reference Bouc-Wen fit and of a reference series model.
-REFERENCE = {
-    "dyke-random": (21.1, 10.4),
-    "utfpr-0.00V": (10.0, 10.1),
-    "utfpr-1.98V": (12.7, 4.8),
-    "utfsm-chirp-1.00A": (13.3, 8.2),
-    "utfsm-sine-0.00A": (11.9, 11.1),
-    "utfsm-sine-0.25A": (6.4, 5.3),
-    "utfsm-sine-0.50A": (5.8, 4.0),
-    "utfsm-sine-0.75A": (6.9, 4.1),
-    "utfsm-sine-1.00A": (6.7, 5.1),
-}
+from tests.reference_scores import REFERENCE
 
 
 @pytest.mark.parametrize("name", REFERENCE)
-@pytest.mark.parametrize(("model", "column"), [("bouc-wen", 0), ("auto", 1)])
+@pytest.mark.parametrize(("model", "column"), [("bouc-wen", "bouc_wen"), ("auto", "series")])
 def test_the_held_out_half(data, name, model, column):
     found = fit(read_record(data / "clean" / f"{name}.csv"), model, holdout=0.5)
-    assert found.holdout_error_percent < 1.05 * REFERENCE[name][column]
+    assert found.holdout_error_percent < 1.05 * getattr(REFERENCE[name], column)
     assert found.trusted
 
 

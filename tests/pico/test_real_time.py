@@ -62,7 +62,11 @@ def assert_nothing_lost(host):
 @both_sensors
 @pytest.mark.parametrize(
     ("regressor", "rate_hz", "budget_cycles"),
-    [("paper", 500, 75_000), ("paper", 1000, 75_000), ("physical", 500, 200_000)],
+    [
+        ("paper", 500, 75_000),
+        pytest.param("paper", 1000, 75_000, marks=pytest.mark.soak),
+        ("physical", 500, 200_000),
+    ],
 )
 def test_every_sample_is_on_time_and_within_its_budget(
     rig, sensor, regressor, rate_hz, budget_cycles

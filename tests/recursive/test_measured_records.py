@@ -12,20 +12,7 @@ from mrdamper.recursive.settings import METHODS, EstimatorSettings
 from mrdamper.recursive.tuning import tune_physical
 from mrdamper.scores import error_percent, rmse
 from tests.recursive.motions import digitised
-
-#: One-step RMSE in N of persistence, and of float RLS with λ = 0.98.
-ONE_STEP_N = {
-    "dyke-random": (310.74, 220.35),
-    "utfpr-0.00V": (10.93, 11.24),
-    "utfpr-1.98V": (36.40, 25.17),
-    "utfsm-chirp-1.00A": (144.09, 28.33),
-    "utfsm-sine-0.00A": (7.52, 5.32),
-    "utfsm-sine-0.25A": (18.66, 11.51),
-    "utfsm-sine-0.50A": (32.54, 13.96),
-    "utfsm-sine-0.75A": (42.21, 14.81),
-    "utfsm-sine-1.00A": (44.85, 15.07),
-}
-SERIES_MODEL_PERCENT = (10.4, 10.1, 4.8, 8.2, 11.1, 5.3, 4.0, 4.1, 5.1)
+from tests.reference_scores import REFERENCE
 
 
 @functools.cache
@@ -43,17 +30,16 @@ def one_step_n(record, run):
     return np.array([rmse(run.predicted_n[it][103:], record.force_n[103:]) for it in METHODS])
 
 
-@pytest.mark.parametrize("name", ONE_STEP_N)
+@pytest.mark.parametrize("name", REFERENCE)
 @pytest.mark.parametrize("bits", [16, 24])
 def test_fixed_point_reaches_the_reference_figures(data, name, bits):
     record, front = digitised(clean(data, name), bits, fill=0.8)
     rls, lms, projection = one_step_n(record, run_estimators(record, None, "fixed", front))
-    persistence, reference = ONE_STEP_N[name]
-    assert rls < 1.03 * reference
-    assert max(lms, projection) < persistence
+    assert rls < 1.03 * REFERENCE[name].rls_n
+    assert max(lms, projection) < REFERENCE[name].persistence_n
 
 
-@pytest.mark.parametrize("name", ONE_STEP_N)
+@pytest.mark.parametrize("name", REFERENCE)
 @pytest.mark.parametrize("regressor", ["paper", "physical"])
 @pytest.mark.parametrize(("bits", "fill"), [(24, 0.5), (16, 0.9), (12, 0.9), (16, 0.02)])
 def test_fixed_point_is_within_one_percent_of_float(data, name, regressor, bits, fill):
@@ -66,7 +52,7 @@ def test_fixed_point_is_within_one_percent_of_float(data, name, regressor, bits,
 
 def test_the_physical_regressor_runs_free_through_unseen_halves(data):
     errors = {}
-    for name in ONE_STEP_N:
+    for name in REFERENCE:
         record = clean(data, name)
         half = len(record) // 2
         training = record.cut(0, half)
@@ -74,10 +60,12 @@ def test_the_physical_regressor_runs_free_through_unseen_halves(data):
         model = model_from_theta(run.theta["rls"], run.regressor, training)
         errors[name] = error_percent(model.simulate(record)[half:], record.force_n[half:])
     assert errors["dyke-random"] < 15
-    assert np.mean(np.log([*errors.values()])) < np.mean(np.log(SERIES_MODEL_PERCENT))
+    assert np.mean(np.log([*errors.values()])) < np.mean(
+        np.log([it.series for it in REFERENCE.values()])
+    )
 
 
-@pytest.mark.parametrize("name", [name for name in ONE_STEP_N if name.startswith("utfsm")])
+@pytest.mark.parametrize("name", [name for name in REFERENCE if name.startswith("utfsm")])
 @pytest.mark.parametrize("tuned", [True, False])
 def test_a_model_saved_at_rest_is_as_good_as_one_saved_in_motion(data, name, tuned):
     record = clean(data, name)

@@ -5,11 +5,13 @@ import sys
 from mrdamper.errors import MrdamperError
 from mrdamper.files import cache_folder
 from mrdamper_hil.pico import tools
+from mrdamper_hil.pico.machine import flash_with_packages
 
 try:
-    tools.blank_flash()
+    flash = tools.blank_flash()
     tools.rp2040js_folder()
     tools.boot_rom_file()
+    flash_with_packages(flash)
 except MrdamperError as error:
     sys.exit(str(error))
 print(f"The emulated Pico is ready, in {cache_folder('pico')}")

@@ -20,6 +20,9 @@ Holdout = Annotated[
     float,
     typer.Option(metavar="H", help="Learn on the first 1 - H of each record; score the rest."),
 ]
+CommonZeros = Annotated[
+    bool, typer.Option("--centre", help="Bring every file to the first one's sensor zeros.")
+]
 Seed = Annotated[int, typer.Option(metavar="N", min=0, help="The same seed gives the same result.")]
 Plot = Annotated[
     Path | None,

@@ -119,10 +119,6 @@ class Problem:
         edges = np.searchsorted(self.scored, self.inputs.edges).tolist()
         return [slice(start, stop) for start, stop in pairwise(edges)]
 
-    def all_values(self, values: Floats) -> Floats:
-        """From (sets, free parameters) to (sets, the model's parameters)."""
-        return self._expanded(values)[:, :-1]
-
     def residuals(self, values: Floats) -> Floats:
         """Predicted less measured force as (sets, samples), from (sets, free parameters)."""
         expanded = self._expanded(values)

@@ -61,28 +61,3 @@ class BoucWenConstants:
                 "n": self.n,
             },
         )
-
-
-def spencer_1997() -> DamperModel:
-    """The prototype damper of Spencer, Dyke, Sain and Carlson (1997), from their N, cm, s and V."""
-    saturation_cm = math.sqrt(301 / (363 + 363))
-    return DamperModel(
-        name="spencer",
-        parameters={
-            "yield_force": 140 * saturation_cm,
-            "yield_force_gain": 695 * saturation_cm,
-            "damping": 2.1,
-            "damping_gain": 0.35,
-            "series_damping": 28.3,
-            "series_damping_gain": 0.295,
-            "stiffness": 0.5,
-            "inner_stiffness": 4.69,
-            "rho": 301 / saturation_cm / 10,
-            "sigma": 0.5,
-            "n": 2,
-            "rise_time": 1 / 190,
-            "fall_time": 1 / 190,
-        },
-        force_offset_n=-5 * 14.3,
-        drive_unit="V",
-    )

@@ -197,6 +197,7 @@ def _opened(path: Path) -> Iterator[sqlite3.Connection]:
 
 
 def _connect(path: Path) -> sqlite3.Connection:
+    """Any thread may finish, or drop, the blocks that another began to read."""
     with path.open("rb") as file:
         header = file.read(_MODE.stop)
     has_log = schema.log_of(path.resolve()).exists()
@@ -205,13 +206,14 @@ def _connect(path: Path) -> sqlite3.Connection:
         # SQLite would fill up the last page of a broken copy with zeros, and call them samples.
         pages = bytearray(path.read_bytes()[:-ragged_bytes])
         pages[_MODE] = _PLAIN
-        database = sqlite3.connect(":memory:")
+        database = sqlite3.connect(":memory:", check_same_thread=False)
         database.deserialize(pages)
         return database
     # A logged file without its log has no writer. Unless told so, SQLite would make a new log
     # beside it, and fail on read-only media.
     is_alone = header[_MODE] == _LOGGED and not has_log
-    return sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro&immutable={is_alone:d}", uri=True)
+    address = f"{path.resolve().as_uri()}?mode=ro&immutable={is_alone:d}"
+    return sqlite3.connect(address, uri=True, check_same_thread=False)
 
 
 def _check_format(database: sqlite3.Connection, path: Path) -> None:

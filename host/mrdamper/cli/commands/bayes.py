@@ -38,9 +38,7 @@ def command(
         ),
     ] = "auto",
     holdout: flags.Holdout = 0.0,
-    centre: Annotated[
-        bool, typer.Option("--centre", help="Bring every file to the first one's sensor zeros.")
-    ] = False,
+    centre: flags.CommonZeros = False,
     from_prior: Annotated[
         bool, sampling_flag("", "Search the whole prior, not around the best fit.", "--from-prior")
     ] = False,

@@ -29,9 +29,7 @@ def command(
         ),
     ] = "auto",
     holdout: flags.Holdout = 0.0,
-    centre: Annotated[
-        bool, typer.Option("--centre", help="Bring every file to the first one's sensor zeros.")
-    ] = False,
+    centre: flags.CommonZeros = False,
     seven_constants: Annotated[
         float | None,
         typer.Option(metavar="A", help="Also give Bouc-Wen's seven constants, for this A."),
