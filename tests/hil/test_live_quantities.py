@@ -53,11 +53,12 @@ def test_the_learnt_model_is_there_while_it_streams_and_after_it_stops(virtual, 
 
 
 def test_a_change_of_regressor_never_mixes_the_two(virtual, connect):
-    board = connect(virtual(Playback(damper_record(30))).port, buffer_s=0.5)
+    board = connect(virtual().port, buffer_s=0.5)
     blocks = list(board.stream(1))
     for settings in (PHYSICAL, EstimatorSettings()):
-        board.configure(settings)
-        blocks += board.stream(6)
+        changed_at = board.configure(settings)  # an unpaced board may be far ahead by then
+        while blocks[-1].first < changed_at + 1500:
+            blocks += board.stream(1)
     terms = {"paper": 8, "physical": 9}
     assert any(block.quantities for block in blocks)
     for block in blocks:
