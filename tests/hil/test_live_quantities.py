@@ -59,7 +59,7 @@ def test_a_change_of_regressor_never_mixes_the_two(virtual, connect):
         changed_at = board.configure(settings)  # an unpaced board may be far ahead by then
         while blocks[-1].first < changed_at + 1500:
             blocks += board.stream(1)
-    terms = {"paper": 8, "physical": 9}
+    terms = {"paper": 8, "physical": 15}
     assert any(block.quantities for block in blocks)
     for block in blocks:
         assert not block.quantities or block.settings == PHYSICAL

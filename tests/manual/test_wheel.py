@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from mrdamper_hil.benches import BENCHES
+from mrdamper_hil.pico.tools import missing_packages
 from mrdamper_hil.rig import Rig
 from mrdamper_hil.virtual.board import VirtualBoard
 from tests.manual.samples import PAGES, samples_of
@@ -37,6 +38,13 @@ def install(source, folder):
     return environment
 
 
+def need_tools_of(sample):
+    if "--runtime pico" in sample.text:
+        need(not missing_packages(), f"Debian's {' '.join(missing_packages())}")
+    if sample.text.startswith("cc "):
+        need(shutil.which("cc"), "a C compiler")
+
+
 @pytest.fixture(scope="module")
 def from_wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
@@ -54,7 +62,8 @@ def from_git(tmp_path_factory):
 def test_the_demo_runs_from_an_empty_folder(installed, request, tmp_path):
     demo = "mrdamper demo --fast --no-browser --seconds 2 --json"
     result = json.loads(run(demo.split(), tmp_path, request.getfixturevalue(installed)))
-    assert (result["runtime"], result["samples"]) == ("micropython", 1000)
+    need(result["runtime"] == "micropython", "MicroPython's unix port")
+    assert (result["samples"], result["lost_samples"]) == (1000, 0)
     assert {path.name for path in tmp_path.iterdir()} == {"demo.mrd", "demo.png"}
 
 
@@ -66,5 +75,6 @@ def test_every_sample_runs(page, from_wheel, tmp_path):
             if sample.file:
                 (tmp_path / sample.file).write_text(sample.text, encoding="utf-8")
             elif sample.language in RUNNERS and not sample.needs:
+                need_tools_of(sample)
                 command = [*RUNNERS[sample.language], sample.text]
                 run(command, tmp_path, from_wheel | {"MRDAMPER_PORT": board.port})
