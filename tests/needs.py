@@ -1,5 +1,6 @@
 """What tests need from outside the repository."""
 
+import importlib
 import os
 from pathlib import Path
 
@@ -14,3 +15,11 @@ def need(present, what):
     if not present:
         stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         stop(f"needs {what}")
+
+
+def need_opensees():
+    """openseespy installs without the system's libraries, and then fails to load."""
+    try:
+        return importlib.import_module("openseespy.opensees")
+    except (ImportError, RuntimeError):
+        return need(False, "openseespy, with Debian's libblas3 and liblapack3")

@@ -1,4 +1,3 @@
-import importlib.util
 import json
 import zipfile
 from dataclasses import replace
@@ -15,7 +14,7 @@ from mrdamper.models.model import Model, Parameters, State
 from mrdamper.models.model_file import save_model
 from tests.export.dampers import STRICT, damper, run
 from tests.models.reference import spencers_damper
-from tests.needs import need
+from tests.needs import need_opensees
 
 AWKWARD_TEXT = (
     '*/ #error x\n#error y\r%}\nerror("z")\n{[exit 3] $a """ </a>&{{ 7*7 }} \x00\u202e\ud800 θ ??/',
@@ -96,7 +95,7 @@ def test_a_model_from_a_paper_has_no_range_and_says_so(tmp_path):
 
 
 def test_users_text_stays_text(tmp_path):
-    need(importlib.util.find_spec("openseespy"), "openseespy")
+    need_opensees()
     model = damper("dahl", origin=AWKWARD_TEXT[0], warnings=AWKWARD_TEXT)
     for kind in ("c", "matlab", "fmu"):
         export_model(model, tmp_path, kind)

@@ -1,4 +1,3 @@
-import importlib.util
 import math
 import re
 import runpy
@@ -13,16 +12,14 @@ from mrdamper.export.export import export_model
 from mrdamper.models.prediction import predict
 from mrdamper.records.record import Record
 from tests.export.dampers import damper, measured, run, shares_of_peak
-from tests.needs import need
+from tests.needs import need_opensees
 
 EXPRESSIBLE = ["bingham", "tanh", "dahl", "bouc-wen"]
 
 
 @pytest.fixture
 def ops():
-    need(importlib.util.find_spec("openseespy"), "openseespy")
-    import openseespy.opensees as ops
-
+    ops = need_opensees()
     ops.wipe()
     return ops
 

@@ -1,6 +1,5 @@
 """Frequencies and responses, against closed forms, OpenSees and scipy's own simulation."""
 
-import importlib.util
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +15,7 @@ from mrdamper.structures.measurements import simulate_measurements
 from mrdamper.structures.modes import natural_frequencies_hz
 from mrdamper.structures.reduction import reduce_structure
 from mrdamper.structures.response import structure_response
-from tests.needs import need
+from tests.needs import need_opensees
 
 MASS = np.diag([3.0, 2.0, 1.0])
 THREE_STOREYS = """
@@ -85,7 +84,7 @@ def test_two_storey_frequencies():
 
 @pytest.mark.parametrize("factors", [(1, 1, 1, 1, 1, 1), (0.7, 1.2, 0.9, 1.4, 0.6, 1.1)])
 def test_tower_frequencies_agree_with_opensees(factors):
-    need(importlib.util.find_spec("openseespy"), "openseespy")
+    need_opensees()
     from benchmarks.opensees_tower import opensees_modes
 
     expected_hz, mass_kg = opensees_modes(factors)

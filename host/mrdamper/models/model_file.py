@@ -28,7 +28,10 @@ def load_model(path: str | PathLike[str]) -> DamperModel:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. {remedy}") from error
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not a model file: it is not whole JSON. {remedy}") from error
+        place = f" (line {error.lineno})" if isinstance(error, json.JSONDecodeError) else ""
+        raise InputError(
+            f"{path} is not a model file: it is not whole JSON{place}. {remedy}"
+        ) from error
     try:
         return from_document(document)
     except InputError as error:
@@ -84,8 +87,8 @@ def _check_version(document: Any) -> None:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError("This is not a model file. Give one written by `mrdamper fit --out`.")
     version = document.get("version")
-    if type(version) is not int or version < 1:
-        raise InputError(f"The model is damaged: its version is {version!r}. Fit it again.")
+    if type(version) not in (int, float) or not version >= 1:
+        raise InputError(f"The model is damaged: its version is {version!r}. Make that a number.")
     if version > VERSION:
         raise InputError(
             f"The model has format version {version}, and this release reads up to {VERSION}. "
