@@ -29,18 +29,18 @@ def misses_in_sd(found, parameters):
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize(("name", "parameters"), [("dahl", DAHL), ("bouc-wen", BOUC_WEN)])
-def test_90_percent_intervals_hold_the_truth_82_to_96_times_in_100(name, parameters, seed):
-    """The records are the same hundred for every seed of the sampler."""
+def test_90_percent_intervals_hold_the_truth_82_to_96_times_in_100(name, parameters):
+    """Five hundreds. In one, exact intervals leave that range for one parameter in eighty."""
     truth, held = [*parameters.values(), OFFSET_N], 0
-    for number in range(100):
-        found = sample_damper(simulated(name, parameters, number), name, seed=100 * seed + number)
+    for seed in range(500):
+        found = sample_damper(simulated(name, parameters, seed), name, seed=seed)
         assert found.posterior.trusted
         each = zip(found.posterior.parameters, truth, strict=True)
         held += np.array([marginal.q05 <= value <= marginal.q95 for marginal, value in each])
-    assert held.min() >= 82, held
-    assert held.max() <= 96, held
+    print(f"{name}: held {held / 5} times in 100")
+    assert held.min() >= 5 * 82
+    assert held.max() <= 5 * 96
 
 
 @pytest.mark.parametrize("poles", [(0,), (0.9,), (0.8 + 0.4j, 0.8 - 0.4j)], ids=str)

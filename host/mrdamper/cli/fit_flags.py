@@ -1,9 +1,8 @@
-"""Flags that constrain a model's parameters, and the argument that names a saved model."""
+"""Flags that constrain a model's parameters."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, TypeVar
 
 import typer
@@ -11,17 +10,6 @@ import typer
 from mrdamper.errors import InputError
 
 Value = TypeVar("Value")
-
-ModelFile = Annotated[
-    Path, typer.Argument(metavar="MODEL", help="A file from fit --out or bayes --out.")
-]
-
-
-def is_posterior(path: Path) -> bool:
-    """Whether the file is of the kind that holds a posterior, rather than a model's JSON."""
-    import h5py
-
-    return bool(h5py.is_hdf5(path))
 
 
 @dataclass(frozen=True)

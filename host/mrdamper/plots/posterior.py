@@ -72,7 +72,7 @@ def levels_figure(posterior: Posterior) -> Figure:
     for axes, (label, values) in zip(figure.subplots(1, 3), curves.items(), strict=True):
         axes.plot(numbers, values, "o-", color=CYCLE[0], ms=3)
         axes.set(xlabel="level", ylabel=label)
-        axes.locator_params("x", integer=True)
+        axes.locator_params("x", integer=True, min_n_ticks=1)
     figure.axes[0].set_yscale("log")
     return _with_verdict(figure, posterior)
 

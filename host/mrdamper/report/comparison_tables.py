@@ -20,7 +20,7 @@ def methods_table(found: Comparison) -> Table:
     ]
     if found.persistence_rmse_n is not None:
         rows.insert(0, ("persistence", found.persistence_rmse_n, None, None, ""))
-    columns = ["method", "one-step RMSE (N)", "held-out free run (%)", "time to learn (s)", ""]
+    columns = ["method", "one-step RMSE (N)", "held-out free run (%)", "learning (s)", ""]
     return Table("Every method on the same records", columns, rows, digits=3)
 
 

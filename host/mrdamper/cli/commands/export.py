@@ -7,10 +7,11 @@ import typer
 
 from mrdamper.cli import output
 from mrdamper.cli.flags import Json
+from mrdamper.cli.model_argument import ModelFile, load_best_model
 
 
 def command(
-    model: Annotated[Path, typer.Argument(metavar="MODEL.json", help="From fit --out.")],
+    model: ModelFile,
     format: Annotated[
         str, typer.Option("--format", metavar="FORMAT", help="c, matlab, opensees or fmu.")
     ],
@@ -35,9 +36,8 @@ def command(
 ) -> None:
     """Hand a model to C, MATLAB, OpenSees, Simulink or Modelica."""
     from mrdamper.export.export import export_model
-    from mrdamper.models.model_file import load_model
 
-    damper = load_model(model)
+    damper = load_best_model(model)
     done = export_model(
         damper,
         out,

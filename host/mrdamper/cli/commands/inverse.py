@@ -5,7 +5,8 @@ import typer
 
 from mrdamper.cli import flags, output
 from mrdamper.cli.analysis_flags import check_outputs
-from mrdamper.cli.fit_flags import ModelFile, interval, is_posterior
+from mrdamper.cli.fit_flags import interval
+from mrdamper.cli.model_argument import ModelFile, load_best_model
 from mrdamper.cli.read_flags import ReadFlags
 from mrdamper.errors import InputError
 
@@ -46,7 +47,7 @@ def command(
         limits = interval(drive_limits) if drive_limits else None
     except ValueError:
         raise InputError(f"Cannot read --drive-limits {drive_limits}. Write it as 0:2.") from None
-    damper = _load(model)
+    damper = load_best_model(model)
     record = reading.read(file, need_force=False)
     if resist_n is not None:
         wanted_n = damper.force_offset_n + resist_n * np.sign(record.velocity_mm_s)
@@ -74,17 +75,6 @@ def command(
         "force is out of reach in {clipped_share:.1%} of the samples, by {rmse_n:.4g} N RMS in all."
     )
     output.finish(result, summary.format_map(result), warnings=found.warnings, as_json=as_json)
-
-
-def _load(path: Path) -> "DamperModel":
-    from mrdamper.models.model_file import load_model
-
-    if not is_posterior(path):
-        return load_model(path)
-    from mrdamper.bayes.bands import central_model
-    from mrdamper.bayes.posterior_file import load_posterior
-
-    return central_model(load_posterior(path))
 
 
 def _save_drive(path: Path, record: "Record", found: "DriveCommand", model: "DamperModel") -> None:

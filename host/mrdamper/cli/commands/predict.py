@@ -5,7 +5,7 @@ import typer
 
 from mrdamper.cli import flags, output
 from mrdamper.cli.analysis_flags import check_outputs
-from mrdamper.cli.fit_flags import ModelFile, is_posterior
+from mrdamper.cli.model_argument import ModelFile, is_posterior
 from mrdamper.cli.read_flags import ReadFlags
 
 if TYPE_CHECKING:
