@@ -87,7 +87,7 @@ def _check_version(document: Any) -> None:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError("This is not a model file. Give one written by `mrdamper fit --out`.")
     version = document.get("version")
-    if type(version) not in (int, float) or not version >= 1:
+    if not (isinstance(version, int | float) and version >= 1):
         raise InputError(f"The model is damaged: its version is {version!r}. Make that a number.")
     if version > VERSION:
         raise InputError(
