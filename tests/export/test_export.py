@@ -1,4 +1,5 @@
 import json
+import shutil
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +15,7 @@ from mrdamper.models.model import Model, Parameters, State
 from mrdamper.models.model_file import save_model
 from tests.export.dampers import STRICT, damper, run
 from tests.models.reference import spencers_damper
-from tests.needs import need_opensees
+from tests.needs import need, need_opensees
 
 AWKWARD_TEXT = (
     '*/ #error x\n#error y\r%}\nerror("z")\n{[exit 3] $a """ </a>&{{ 7*7 }} \x00\u202e\ud800 θ ??/',
@@ -34,6 +35,7 @@ def vectors(folder):
 
 @pytest.mark.parametrize("kind", ["c", "matlab", "opensees", "fmu"])
 def test_each_format_comes_with_units_signs_range_and_vectors(cli, model_file, tmp_path, kind):
+    need(kind != "fmu" or shutil.which("cc"), "a C compiler")
     level = ["--drive-level", "2V"] if kind == "opensees" else []
     out = tmp_path / "new" / "folder"
     result = cli("export", model_file, "--format", kind, "--out", out, *level, "--json").json

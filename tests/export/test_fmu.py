@@ -1,4 +1,5 @@
 import importlib.util
+import shutil
 import sys
 import zipfile
 from itertools import pairwise
@@ -31,6 +32,7 @@ def simulate(fmu, record, **options):
 
 @pytest.fixture(scope="module")
 def fmu(tmp_path_factory):
+    need(shutil.which("cc"), "a C compiler")
     return export_model(damper("series"), tmp_path_factory.mktemp("fmu"), "fmu").files[0]
 
 
