@@ -25,7 +25,8 @@ def pytest_addoption(parser):
 
 def pytest_collection_modifyitems(items):
     """The longest files go first, so that the cores finish together."""
-    items.sort(key=lambda item: item.path.parent.name not in ("manual", "pico", "bayes"))
+    slow = ("bayes", "manual", "models", "monitor", "pico", "structures")
+    items.sort(key=lambda item: item.path.parent.name not in slow)
 
 
 @pytest.fixture(scope="session")

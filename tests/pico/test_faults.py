@@ -40,7 +40,11 @@ def received(host):
 
 @pytest.mark.parametrize(
     ("how", "seconds"),
-    [("unread", 30), ("closed", 1), pytest.param("closed", 120, marks=pytest.mark.soak)],
+    [
+        ("unread", 3),
+        ("closed", 1),
+        *(pytest.param(*it, marks=pytest.mark.soak) for it in (("unread", 30), ("closed", 120))),
+    ],
 )
 def test_a_host_that_stops_reading_costs_only_counted_frames(host, how, seconds):
     host.start()

@@ -8,6 +8,7 @@ from mrdamper.structures.elcentro import el_centro
 from mrdamper.structures.updating import update_structure
 
 SEEDS = range(5)
+COSTLY_SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.soak) for seed in SEEDS[1:])]
 
 
 def solve(case, data, **options):
@@ -65,7 +66,7 @@ def test_the_top_storey_alone_has_two_equal_peaks(data, seed):
     assert [marginal.verdict for marginal in posterior.parameters] == ["separate peaks"] * 2
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", COSTLY_SEEDS)
 def test_tower_adaptive(data, seed):
     posterior = solve(TOWER, data, seed=seed)
     mean_error, sd_error = TOWER.errors(posterior.samples)
@@ -79,7 +80,7 @@ def test_tower_adaptive(data, seed):
     assert identifiable[5]
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(s, marks=pytest.mark.soak) for s in SEEDS[1:])])
+@pytest.mark.parametrize("seed", COSTLY_SEEDS)
 def test_the_printed_sampler_says_that_it_failed_on_the_tower(data, seed):
     posterior = solve(TOWER, data, seed=seed, sampler="paper")
     assert not posterior.trusted
