@@ -7,6 +7,8 @@ from mrdamper.errors import InputError
 
 #: One-step scores leave out this many first predictions, while the estimators find their feet.
 SETTLING_PREDICTIONS = 100
+#: A free run that misses by more than this gets a warning.
+POOR_ERROR_PERCENT = 30
 
 
 def rmse(predicted: Floats, measured: Floats) -> float:

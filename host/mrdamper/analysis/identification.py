@@ -23,10 +23,9 @@ from mrdamper.models.damper import DamperModel
 from mrdamper.records.record import Record
 from mrdamper.recursive.quantities import Quantity
 from mrdamper.recursive.settings import Arithmetic, EstimatorSettings
-from mrdamper.scores import SETTLING_PREDICTIONS
+from mrdamper.scores import POOR_ERROR_PERCENT, SETTLING_PREDICTIONS
 
 _HISTORY_POINTS = 1000
-_POOR_ERROR_PERCENT = 30
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -186,7 +185,7 @@ def _uniqueness_doubts(record: Record, terms: int, excited: int) -> Iterator[str
 
 def _model_doubts(record: Record, batch: MethodResult) -> Iterator[str]:
     """With no force among its terms, a model's one-step error is its free run's."""
-    if (error := 100 * batch.one_step_rmse_n / record.force_n.std()) > _POOR_ERROR_PERCENT:
+    if (error := 100 * batch.one_step_rmse_n / record.force_n.std()) > POOR_ERROR_PERCENT:
         yield (
             f"The physical regressor misses {record.origin} by {error:.0f}%, so its model and "
             "quantities are poor. Check the columns, and give the drive if it changed."

@@ -1,6 +1,5 @@
 """Spreads the evaluations of a misfit over workers, without changing any result."""
 
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -13,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from mrdamper.arrays import Floats
 from mrdamper.bayes.checkpoint import remembering
+from mrdamper.cores import usable_cores
 from mrdamper.errors import InputError
 
 Misfit = Callable[[Floats], Floats]
@@ -43,17 +43,13 @@ def evaluating(misfit: Misfit, execution: Execution) -> Iterator[Misfit]:
         # The matrices here are small: BLAS threads would only fight ours, and vary the last bits.
         stack.enter_context(threadpool_limits(1, user_api="blas"))
         executor = execution.executor
-        workers = execution.workers or _cores()
+        workers = execution.workers or usable_cores()
         if executor is None and workers > 1:
             executor = stack.enter_context(ThreadPoolExecutor(workers))
         evaluate: Misfit = partial(_in_tasks, misfit, executor, execution.rows_per_task)
         if execution.checkpoint is not None:
             evaluate = stack.enter_context(remembering(evaluate, Path(execution.checkpoint)))
         yield evaluate
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _in_tasks(misfit: Misfit, executor: Executor | None, rows: int, points: Floats) -> Floats:

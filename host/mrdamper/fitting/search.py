@@ -1,6 +1,5 @@
 """Finds a problem's best fit with no start values: scatter, race, then polish."""
 
-import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -8,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from mrdamper.arrays import Floats
+from mrdamper.cores import usable_cores
 from mrdamper.fitting.descent import Descent, sum_of_squares
 from mrdamper.fitting.problem import FreeParameter, Problem
 from mrdamper.models.registry import find_model
@@ -92,15 +92,13 @@ def polish(
 def _residuals_at(problem: Problem, coordinates: Coordinates, points: Floats) -> Floats:
     """A large batch is shared among the cores. Rows are independent, so the result is the same."""
     values = coordinates.to_values(points)
-    threads = min(_cores(), len(values), len(values) * len(problem.inputs) // _SAMPLES_A_THREAD)
+    threads = min(
+        usable_cores(), len(values), len(values) * len(problem.inputs) // _SAMPLES_A_THREAD
+    )
     if threads < 2:
         return problem.residuals(values)
     with ThreadPoolExecutor(threads) as pool:
         return np.vstack(list(pool.map(problem.residuals, np.array_split(values, threads))))
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _starts(problem: Problem, known: Mapping[str, float]) -> Floats:

@@ -13,8 +13,8 @@ from mrdamper.fitting.uncertainty import Estimate
 from mrdamper.models.damper import DamperModel
 from mrdamper.models.scales import amplitude
 from mrdamper.records.record import Record
+from mrdamper.scores import POOR_ERROR_PERCENT
 
-_POOR_ERROR_PERCENT = 30
 #: Blocks at one drive whose forces differ by these shares get a warning, and are not trusted.
 _BLOCKS_DIFFER, _BLOCKS_CLASH = 0.1, 0.25
 
@@ -26,7 +26,7 @@ class Doubt:
 
 
 def about_errors(error_percent: float, holdout_error_percent: float | None) -> Iterator[Doubt]:
-    if not error_percent <= _POOR_ERROR_PERCENT:
+    if not error_percent <= POOR_ERROR_PERCENT:
         yield Doubt(
             f"The fit is poor: it misses its own records by {error_percent:.0f}%. Check the "
             "columns, give the drive if it changed, or try another model.",
@@ -36,12 +36,12 @@ def about_errors(error_percent: float, holdout_error_percent: float | None) -> I
         return
     elif np.isnan(holdout_error_percent):
         yield Doubt("The held-out force is constant, so it gives no score. Cut it off with --to.")
-    elif holdout_error_percent > min(2 * error_percent + 5, _POOR_ERROR_PERCENT):
+    elif holdout_error_percent > min(2 * error_percent + 5, POOR_ERROR_PERCENT):
         yield Doubt(
             f"The model misses the held-out part by {holdout_error_percent:.0f}%, against "
             f"{error_percent:.0f}% where it learnt. The motion, drive or temperature differs "
             "there; fit a record that covers it.",
-            distrusts=holdout_error_percent > _POOR_ERROR_PERCENT,
+            distrusts=holdout_error_percent > POOR_ERROR_PERCENT,
         )
 
 

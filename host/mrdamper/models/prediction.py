@@ -12,11 +12,11 @@ from mrdamper.errors import InputError
 from mrdamper.models.damper import DamperModel, FittedRange, Interval, worded
 from mrdamper.models.scales import centre_of_motion_mm
 from mrdamper.records.record import Record
+from mrdamper.scores import POOR_ERROR_PERCENT
 
 #: Motion may pass the fitted range by this share of its width before it is called outside.
 _MOTION_MARGIN = 0.1
 _DRIVE_MARGIN = 0.05
-_POOR_ERROR_PERCENT = 30
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -125,7 +125,7 @@ def _error_warnings(predicted_n: Floats, record: Record) -> list[str]:
             f"Most of the error is a steady {difference_n.mean():.4g} N. "
             "If the sensors were zeroed anew, add --centre."
         ]
-    if error > _POOR_ERROR_PERCENT:
+    if error > POOR_ERROR_PERCENT:
         return [f"The model misses this record by {error:.0f}%. Check its units, sign and drive."]
     return []
 
