@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mrdamper.records.write import write_columns
+from mrdamper.io.write import write_columns
 from mrdamper_hil import signals
 from mrdamper_hil.dampers import SpencerDamper
 

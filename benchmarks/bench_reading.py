@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mrdamper.records.read import read_record
+from mrdamper.io.read import read_record
 
 RATE_HZ = 500
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import stats
 
 from mrdamper.arrays import Floats
-from mrdamper.records.channels import Channels, read_channels
+from mrdamper.io.channels import Channels, read_channels
 from mrdamper.structures.description import load_structure
 from mrdamper.structures.structure import Structure
 

@@ -77,7 +77,7 @@ def obey(line: str, rig: Rig) -> None:
 
 
 def _measured_motion(path: str) -> Signal:
-    from mrdamper.records.read import read_record  # brings in pandas
+    from mrdamper.io.read import read_record  # brings in pandas
 
     record = read_record(path, need_force=False)
     return signals.replay(record.displacement_mm - record.displacement_mm.mean(), record.rate_hz)

@@ -29,6 +29,16 @@ from .device.sweep_plan import Levels, Plan, Ramp, RandomDrive, Steps
 from .errors import InputError, MrdamperError, RunError
 from .export.export import Export, export_model
 from .fitting.fit import Fit, fit
+from .io.channels import (
+    AppliedForces,
+    Channels,
+    GroundMotion,
+    read_channels,
+    read_forces,
+    read_ground_motion,
+)
+from .io.read import read_record, read_records
+from .io.write import write_record
 from .models.damper import DamperModel
 from .models.inverse import DriveCommand, Inverse, drive_for_force
 from .models.model_file import load_model, save_model
@@ -38,18 +48,8 @@ from .monitor.server import Monitor, open_monitor
 from .recordings.learnt import Learnt, learnt_in
 from .recordings.marks import LevelHeld, Note
 from .recordings.recording import Recording, open_recording
-from .records.channels import (
-    AppliedForces,
-    Channels,
-    GroundMotion,
-    read_channels,
-    read_forces,
-    read_ground_motion,
-)
 from .records.checks import check_record
-from .records.read import read_record, read_records
 from .records.record import Gap, Record
-from .records.write import write_record
 from .recursive.estimators import Estimators, new_estimators
 from .recursive.physical_constants import PhysicalConstants
 from .recursive.settings import EstimatorSettings

@@ -6,7 +6,7 @@ import pytest
 
 from mrdamper import Gap, InputError
 from mrdamper.analysis.characteristics import characterise
-from mrdamper.records.read import read_record
+from mrdamper.io.read import read_record
 from tests.analysis.dampers import (
     lagging_damper,
     record_of,

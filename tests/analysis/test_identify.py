@@ -5,7 +5,7 @@ import pandas
 import pytest
 
 from mrdamper import EstimatorSettings, Gap, InputError, identify
-from mrdamper.records.read import read_record
+from mrdamper.io.read import read_record
 from tests.analysis.dampers import (
     TABLE_1,
     equation_9_damper,

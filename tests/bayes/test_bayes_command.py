@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from mrdamper.bayes.posterior_file import load_posterior
-from mrdamper.records.write import write_columns
+from mrdamper.io.write import write_columns
 from tests.bayes.simulated import DAHL, OFFSET_N, simulated
 from tests.needs import ROOT
 

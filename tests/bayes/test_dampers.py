@@ -11,8 +11,8 @@ from mrdamper.bayes.bands import coverage, predict_posterior
 from mrdamper.bayes.dampers import sample_damper
 from mrdamper.bayes.ranking import rank_models
 from mrdamper.errors import InputError
+from mrdamper.io.read import read_record
 from mrdamper.models.registry import fittable_models
-from mrdamper.records.read import read_record
 from tests.bayes.simulated import BOUC_WEN, DAHL, OFFSET_N, simulated
 
 QUICK = AdaptiveSampler(effective_samples=300, chains=100)

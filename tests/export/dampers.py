@@ -8,10 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from mrdamper.io.read import read_record
 from mrdamper.models.damper import DamperModel, FittedRange
 from mrdamper.models.prediction import predict
 from mrdamper.models.registry import find_model
-from mrdamper.records.read import read_record
 from tests.needs import need
 
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Werror"]

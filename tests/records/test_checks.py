@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from mrdamper.io.read import read_record
 from mrdamper.records.checks import check_record
-from mrdamper.records.read import read_record
 from mrdamper.records.record import Record
 
 TIME_S = np.arange(10_000) / 1000

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 import pytest
 
-from mrdamper.records.read import read_record
+from mrdamper.io.read import read_record
 from mrdamper.recursive.learnt import model_from_state, model_from_theta
 from mrdamper.recursive.offline import run_estimators
 from mrdamper.recursive.settings import METHODS, EstimatorSettings

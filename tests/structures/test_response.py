@@ -8,7 +8,7 @@ from scipy import linalg, signal
 
 from benchmarks.structure_cases import TOWER, TWO_STOREYS
 from mrdamper.errors import InputError
-from mrdamper.records.channels import AppliedForces, GroundMotion, read_ground_motion
+from mrdamper.io.channels import AppliedForces, GroundMotion, read_ground_motion
 from mrdamper.structures.description import load_structure
 from mrdamper.structures.elcentro import el_centro
 from mrdamper.structures.measurements import simulate_measurements

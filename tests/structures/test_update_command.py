@@ -3,8 +3,8 @@ import pytest
 
 from benchmarks.structure_cases import TWO_STOREYS
 from mrdamper.bayes.posterior_file import load_posterior
-from mrdamper.records.channels import AppliedForces
-from mrdamper.records.write import write_columns
+from mrdamper.io.channels import AppliedForces
+from mrdamper.io.write import write_columns
 from mrdamper.structures.description import load_structure
 from mrdamper.structures.elcentro import el_centro
 from mrdamper.structures.measurements import simulate_measurements

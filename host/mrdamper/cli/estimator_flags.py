@@ -61,8 +61,8 @@ class EstimatorFlags:
 
 
 def _tuned_on(path: Path, settings: EstimatorSettings) -> EstimatorSettings:
+    from mrdamper.io.read import read_record
     from mrdamper.models.model_file import load_model
-    from mrdamper.records.read import read_record
     from mrdamper.recursive.tuning import tune_physical
 
     source = load_model(path) if path.suffix.lower() == ".json" else read_record(path)

@@ -10,7 +10,7 @@ import typer
 from mrdamper.cli.output import tell
 
 if TYPE_CHECKING:
-    from mrdamper.records.channels import AppliedForces, Channels, GroundMotion
+    from mrdamper.io.channels import AppliedForces, Channels, GroundMotion
     from mrdamper.records.record import Record
 
 
@@ -87,7 +87,7 @@ class ReadFlags:
 
     def read_all(self, paths: Iterable[Path], *, need_force: bool = True) -> list["Record"]:
         """Read each file, and say what was chosen. The command passes on the records' warnings."""
-        from mrdamper.records.read import read_records
+        from mrdamper.io.read import read_records
 
         options = asdict(self)
         corrections = {name: options.pop(name) for name in _CORRECTIONS}
@@ -129,14 +129,14 @@ class ShakingFlags:
     ] = None
 
     def read_forces(self, path: Path) -> "AppliedForces":
-        from mrdamper.records.channels import read_forces
+        from mrdamper.io.channels import read_forces
 
         forces = read_forces(path, unit=self.force_unit, rate_hz=self.motion_rate_hz)
         _tell_notes(forces.notes)
         return forces
 
     def read_motion(self, path: Path) -> "GroundMotion":
-        from mrdamper.records.channels import read_ground_motion
+        from mrdamper.io.channels import read_ground_motion
 
         motion = read_ground_motion(
             path, column=self.motion_column, unit=self.motion_unit, rate_hz=self.motion_rate_hz
@@ -145,7 +145,7 @@ class ShakingFlags:
         return motion
 
     def read_measured(self, path: Path) -> "Channels":
-        from mrdamper.records.channels import read_channels
+        from mrdamper.io.channels import read_channels
 
         measured = read_channels(path, unit=self.measured_unit, rate_hz=self.measured_rate_hz)
         _tell_notes(measured.notes)

@@ -10,7 +10,7 @@ from importlib.resources import files
 import numpy as np
 from scipy.constants import g
 
-from mrdamper.records.channels import GroundMotion
+from mrdamper.io.channels import GroundMotion
 
 
 def el_centro() -> GroundMotion:

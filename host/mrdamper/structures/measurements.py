@@ -6,7 +6,7 @@ import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
-from mrdamper.records.channels import Channels
+from mrdamper.io.channels import Channels
 from mrdamper.structures.columns import match_columns
 from mrdamper.structures.response import Loading, Shaking, structure_response
 from mrdamper.structures.structure import Structure

@@ -6,7 +6,7 @@ import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
-from mrdamper.records.channels import AppliedForces, GroundMotion
+from mrdamper.io.channels import AppliedForces, GroundMotion
 from mrdamper.structures.columns import match_columns
 from mrdamper.structures.modes import lowest_modes
 from mrdamper.structures.structure import Structure

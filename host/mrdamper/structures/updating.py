@@ -13,7 +13,7 @@ from mrdamper.bayes.posterior import Posterior
 from mrdamper.bayes.sampling import Sampler, sample_posterior
 from mrdamper.bayes.summary import crowded_bound
 from mrdamper.bayes.white_noise import WhiteNoise
-from mrdamper.records.channels import Channels
+from mrdamper.io.channels import Channels
 from mrdamper.structures.measurements import match_measurements
 from mrdamper.structures.reduction import Reduced, reduce_structure
 from mrdamper.structures.response import Loading, structure_response

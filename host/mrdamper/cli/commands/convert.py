@@ -11,7 +11,7 @@ from mrdamper.cli.read_flags import MotionColumn, MotionUnit, ReadFlags, Shaking
 from mrdamper.errors import InputError
 
 if TYPE_CHECKING:
-    from mrdamper.records.channels import GroundMotion
+    from mrdamper.io.channels import GroundMotion
     from mrdamper.records.record import Record
 
 
@@ -24,8 +24,8 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Write any record in the clean layout, or as a MATLAB file."""
+    from mrdamper.io.write import check_table_path, clean_columns, write_table
     from mrdamper.records.record import Record
-    from mrdamper.records.write import check_table_path, clean_columns, write_table
 
     check_table_path(out)
     if out.exists() and file.exists() and out.samefile(file):
@@ -54,8 +54,8 @@ def command(
 
 
 def _read(file: Path, reading: ReadFlags, shaking: ShakingFlags) -> "Record | GroundMotion":
-    from mrdamper.records.assemble import NeedsFlagsError
-    from mrdamper.records.channels import is_ground_motion
+    from mrdamper.io.assemble import NeedsFlagsError
+    from mrdamper.io.channels import is_ground_motion
 
     if not (shaking.motion_column or shaking.motion_unit):
         try:

@@ -86,7 +86,7 @@ def _result(found: "Characteristics") -> dict[str, Any]:
 def _save_cycles(path: Path, found: "Characteristics") -> None:
     import numpy as np
 
-    from mrdamper.records.write import write_columns
+    from mrdamper.io.write import write_columns
 
     rows = _result(found)["cycles"]
     columns = {

@@ -103,7 +103,7 @@ def _result(record: "Record", found: "Identification") -> dict[str, Any]:
 
 
 def _save_predictions(path: Path, record: "Record", found: "Identification") -> None:
-    from mrdamper.records.write import write_columns
+    from mrdamper.io.write import write_columns
 
     columns = {"time (s)": record.time_s, "force (N)": record.force_n}
     columns |= {f"{name} (N)": method.predicted_n for name, method in found.methods.items()}

@@ -79,7 +79,7 @@ def command(
 
 def _save_drive(path: Path, record: "Record", found: "DriveCommand", model: "DamperModel") -> None:
     """In the clean layout, so that `predict` can try the drive through the coil's lag."""
-    from mrdamper.records.write import write_columns
+    from mrdamper.io.write import write_columns
 
     columns = {
         "time (s)": record.time_s,

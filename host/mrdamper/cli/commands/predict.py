@@ -92,7 +92,7 @@ def _summary(record: "Record", result: dict[str, Any], centre: bool) -> list[str
 
 
 def _save_prediction(path: Path, record: "Record", found: "Prediction") -> None:
-    from mrdamper.records.write import write_columns
+    from mrdamper.io.write import write_columns
 
     columns = {
         "time (s)": record.time_s,

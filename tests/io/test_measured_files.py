@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from mrdamper.records.channels import read_channels, read_ground_motion
-from mrdamper.records.read import read_record
+from mrdamper.io.channels import read_channels, read_ground_motion
+from mrdamper.io.read import read_record
 
 LOGGER = {"displacement": "CHANNEL0:10mm", "force": "CHANNEL1:980.665N"}
 WORKSPACE = {"displacement": "dist:mm", "force": "forc:N"}

@@ -10,13 +10,13 @@ from functools import partial
 from pathlib import Path
 
 from mrdamper.errors import InputError
-from mrdamper.records.formats import labview, variables
-from mrdamper.records.formats.cells import Decimal
-from mrdamper.records.formats.encodings import text_encoding
-from mrdamper.records.formats.text import read_text
-from mrdamper.records.formats.workbook import read_workbook
-from mrdamper.records.names import FORCE
-from mrdamper.records.table import Table
+from mrdamper.io.formats import labview, variables
+from mrdamper.io.formats.cells import Decimal
+from mrdamper.io.formats.encodings import text_encoding
+from mrdamper.io.formats.text import read_text
+from mrdamper.io.formats.workbook import read_workbook
+from mrdamper.io.names import FORCE
+from mrdamper.io.table import Table
 
 LARGEST_FILE_BYTES = 2_000_000_000
 LARGEST_WORKBOOK_BYTES = 100_000_000

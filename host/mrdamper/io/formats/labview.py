@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from mrdamper.arrays import Floats
-from mrdamper.records.formats.cells import parse_number
-from mrdamper.records.formats.clocks import Clock
-from mrdamper.records.formats.grid import Section
-from mrdamper.records.table import Column, StatedRate, Table, headed_column
+from mrdamper.io.formats.cells import parse_number
+from mrdamper.io.formats.clocks import Clock
+from mrdamper.io.formats.grid import Section
+from mrdamper.io.table import Column, StatedRate, Table, headed_column
 
 # The computer's clock stamps each segment, and wanders by this much without any pause.
 _STAMP_JITTER_S = 0.05

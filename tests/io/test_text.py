@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from mrdamper.errors import InputError
-from mrdamper.records.formats import text
-from mrdamper.records.formats.clocks import Clock
-from mrdamper.records.read import read_record
-from tests.records.samples import (
+from mrdamper.io.formats import text
+from mrdamper.io.formats.clocks import Clock
+from mrdamper.io.read import read_record
+from tests.io.samples import (
     CLEAN_HEADER,
     DISPLACEMENT_MM,
     FORCE_N,

@@ -8,12 +8,12 @@ import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
-from mrdamper.records.columns import NO_COLUMN, Choice, choose_by_flag, recognise
-from mrdamper.records.names import DISPLACEMENT, DRIVE, FORCE, TEMPERATURE, TIME, VELOCITY, Role
-from mrdamper.records.options import ReadOptions
+from mrdamper.io.columns import NO_COLUMN, Choice, choose_by_flag, recognise
+from mrdamper.io.names import DISPLACEMENT, DRIVE, FORCE, TEMPERATURE, TIME, VELOCITY, Role
+from mrdamper.io.options import ReadOptions
+from mrdamper.io.table import Table
+from mrdamper.io.timing import Timing, align, choose_timing
 from mrdamper.records.record import DriveUnit, Record
-from mrdamper.records.table import Table
-from mrdamper.records.timing import Timing, align, choose_timing
 
 CHANNEL_ROLES = (DISPLACEMENT, VELOCITY, FORCE, DRIVE, TEMPERATURE)
 

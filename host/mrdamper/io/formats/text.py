@@ -14,13 +14,13 @@ import numpy as np
 import pandas as pd
 
 from mrdamper.errors import InputError
-from mrdamper.records.formats.cells import Decimal, find_decimal, looks_like_value
-from mrdamper.records.formats.grid import Grid, Section
-from mrdamper.records.formats.headers import Row
-from mrdamper.records.formats.labview import finish_lvm
-from mrdamper.records.formats.pairs import names_its_values, read_pairs
-from mrdamper.records.formats.peer import is_peer, read_peer
-from mrdamper.records.table import Table
+from mrdamper.io.formats.cells import Decimal, find_decimal, looks_like_value
+from mrdamper.io.formats.grid import Grid, Section
+from mrdamper.io.formats.headers import Row
+from mrdamper.io.formats.labview import finish_lvm
+from mrdamper.io.formats.pairs import names_its_values, read_pairs
+from mrdamper.io.formats.peer import is_peer, read_peer
+from mrdamper.io.table import Table
 
 _CHUNK_CHARACTERS = 1 << 21
 _HEAD_CHARACTERS = 1 << 18

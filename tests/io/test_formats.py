@@ -9,9 +9,9 @@ from nptdms import ChannelObject, TdmsWriter
 from scipy.io import savemat
 
 from mrdamper.errors import InputError
-from mrdamper.records.formats.dispatch import LARGEST_FILE_BYTES
-from mrdamper.records.read import read_record
-from tests.records.samples import (
+from mrdamper.io.formats.dispatch import LARGEST_FILE_BYTES
+from mrdamper.io.read import read_record
+from tests.io.samples import (
     CLEAN_HEADER,
     DISPLACEMENT_MM,
     FORCE_N,

@@ -4,8 +4,8 @@ import math
 import re
 from collections.abc import Iterable
 
-from mrdamper.records.names import words
-from mrdamper.records.table import StatedRate
+from mrdamper.io.names import words
+from mrdamper.io.table import StatedRate
 from mrdamper.records.units import NUMBER, common_unit
 
 _SAMPLING = "(?:sampl(?:e|ing)|samp|scan|acquisition)"

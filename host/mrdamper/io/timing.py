@@ -8,11 +8,11 @@ import numpy as np
 
 from mrdamper.arrays import Floats, Indices, Mask
 from mrdamper.errors import InputError
-from mrdamper.records.columns import NO_COLUMN, Choice, choose_by_flag, recognise
-from mrdamper.records.names import TIME
+from mrdamper.io.columns import NO_COLUMN, Choice, choose_by_flag, recognise
+from mrdamper.io.names import TIME
+from mrdamper.io.table import Column, StatedRate, Table
+from mrdamper.io.timebase import Timebase, find_timebase
 from mrdamper.records.record import Gap
-from mrdamper.records.table import Column, StatedRate, Table
-from mrdamper.records.timebase import Timebase, find_timebase
 
 _SAME_RATE = 0.02
 _EPOCH_S = 1e8

@@ -14,11 +14,11 @@ from itertools import zip_longest
 import numpy as np
 
 from mrdamper.arrays import Floats
-from mrdamper.records.formats.cells import Decimal, looks_like_value, parse_number, unit_in_cell
-from mrdamper.records.formats.clocks import Clock, looks_like_clock
-from mrdamper.records.formats.headers import Heading, Row, find_headings
-from mrdamper.records.formats.stated_rate import rate_from_titles, rate_from_value
-from mrdamper.records.table import Column, StatedRate, Table
+from mrdamper.io.formats.cells import Decimal, looks_like_value, parse_number, unit_in_cell
+from mrdamper.io.formats.clocks import Clock, looks_like_clock
+from mrdamper.io.formats.headers import Heading, Row, find_headings
+from mrdamper.io.formats.stated_rate import rate_from_titles, rate_from_value
+from mrdamper.io.table import Column, StatedRate, Table
 
 _ROWS_SAMPLED = 200
 _TITLES_KEPT = 500

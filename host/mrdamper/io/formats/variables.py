@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from mrdamper.records.formats.stated_rate import rate_from_value
-from mrdamper.records.table import Column, Table, headed_column
+from mrdamper.io.formats.stated_rate import rate_from_value
+from mrdamper.io.table import Column, Table, headed_column
 
 _WIDEST_MATRIX = 256
 

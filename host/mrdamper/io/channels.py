@@ -8,12 +8,12 @@ import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
-from mrdamper.records.columns import Choice, find_column, recognise
-from mrdamper.records.formats.dispatch import naming, read_table
-from mrdamper.records.formats.stated_rate import LONGEST_BARE_STEP_S
-from mrdamper.records.names import ACCELERATION, FORCE, TIME, Role
-from mrdamper.records.table import Column, StatedRate, Table, headed_column
-from mrdamper.records.timing import Timing, align, check_rate
+from mrdamper.io.columns import Choice, find_column, recognise
+from mrdamper.io.formats.dispatch import naming, read_table
+from mrdamper.io.formats.stated_rate import LONGEST_BARE_STEP_S
+from mrdamper.io.names import ACCELERATION, FORCE, TIME, Role
+from mrdamper.io.table import Column, StatedRate, Table, headed_column
+from mrdamper.io.timing import Timing, align, check_rate
 from mrdamper.records.units import GRAVITY_M_S2, split_factor
 
 _STRONGEST_SHAKING_G = 10

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from mrdamper.errors import InputError
-from mrdamper.records.table import StatedRate, Table, headed_column
+from mrdamper.io.table import StatedRate, Table, headed_column
 from mrdamper.records.units import NUMBER
 
 _SIZE_LINES = (

@@ -9,17 +9,17 @@ from typing import Unpack
 import numpy as np
 
 from mrdamper.errors import InputError
-from mrdamper.records.assemble import CHANNEL_ROLES, Choices, assemble, choose_columns
+from mrdamper.io.assemble import CHANNEL_ROLES, Choices, assemble, choose_columns
+from mrdamper.io.formats.dispatch import is_recording, naming, read_table
+from mrdamper.io.names import DISPLACEMENT, FORCE
+from mrdamper.io.options import ReadOptions
+from mrdamper.io.table import StatedRate, Table, headed_column
+from mrdamper.io.timing import check_rate
+from mrdamper.io.write import clean_columns
 from mrdamper.records.checks import Remedies, check_record
-from mrdamper.records.formats.dispatch import is_recording, naming, read_table
-from mrdamper.records.names import DISPLACEMENT, FORCE
-from mrdamper.records.options import ReadOptions
 from mrdamper.records.record import Record
 from mrdamper.records.resample import resample
-from mrdamper.records.table import StatedRate, Table, headed_column
-from mrdamper.records.timing import check_rate
 from mrdamper.records.units import parse_drive_levels
-from mrdamper.records.write import clean_columns
 
 
 def read_record(

@@ -9,9 +9,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from mrdamper.records.formats.cells import Decimal, find_decimal, looks_like_value, parse_number
-from mrdamper.records.formats.grid import Grid
-from mrdamper.records.table import Table
+from mrdamper.io.formats.cells import Decimal, find_decimal, looks_like_value, parse_number
+from mrdamper.io.formats.grid import Grid
+from mrdamper.io.table import Table
 
 _ROWS_SAMPLED = 1000
 _ROWS_AT_ONCE = 20_000

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from mrdamper.arrays import Floats
-from mrdamper.records.names import split_heading
+from mrdamper.io.names import split_heading
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import codecs
 import re
 
-from mrdamper.records.names import ROLES
+from mrdamper.io.names import ROLES
 
 # Windows' code pages for western Europe, China, Japan, Korea and Cyrillic.
 _CODE_PAGES = ("cp1252", "gb18030", "cp932", "cp949", "cp1251")

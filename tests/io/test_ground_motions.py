@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from mrdamper.errors import InputError
-from mrdamper.records.channels import read_channels, read_forces, read_ground_motion
-from tests.records.samples import lines, write
+from mrdamper.io.channels import read_channels, read_forces, read_ground_motion
+from tests.io.samples import lines, write
 
 TIME_S = np.arange(203) / 100
 SHAKING_G = np.round(0.3 * np.sin(17 * TIME_S) * np.exp(-TIME_S), 6)

@@ -3,9 +3,9 @@ import pint
 import pytest
 
 from mrdamper.errors import InputError
-from mrdamper.records.read import read_record, read_records
+from mrdamper.io.read import read_record, read_records
 from mrdamper.records.units import common_unit, find_unit, parse_drive_levels
-from tests.records.samples import (
+from tests.io.samples import (
     CLEAN_HEADER,
     DISPLACEMENT_MM,
     FORCE_N,

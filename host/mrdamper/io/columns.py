@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
-from mrdamper.records.names import (
+from mrdamper.io.names import (
     DRIVE,
     ROLES,
     TEMPERATURE,
@@ -14,7 +14,7 @@ from mrdamper.records.names import (
     Role,
     is_measured,
 )
-from mrdamper.records.table import Column, Table
+from mrdamper.io.table import Column, Table
 from mrdamper.records.units import GRAVITY_M_S2, Unit, common_unit, find_unit, split_factor
 
 NO_COLUMN = "none"

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mrdamper.records.formats.cells import looks_like_value
-from mrdamper.records.names import ROLES, split_heading
+from mrdamper.io.formats.cells import looks_like_value
+from mrdamper.io.names import ROLES, split_heading
 from mrdamper.records.units import common_unit
 
 Row = Sequence[str]

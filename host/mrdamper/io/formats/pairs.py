@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from mrdamper.records.table import Table, headed_column
+from mrdamper.io.table import Table, headed_column
 from mrdamper.records.units import NUMBER, common_unit
 
 _PAIR = re.compile(

@@ -7,8 +7,8 @@ import pytest
 from scipy.io import savemat
 
 from mrdamper.errors import InputError
-from mrdamper.records.read import read_record
-from tests.records.samples import (
+from mrdamper.io.read import read_record
+from tests.io.samples import (
     CLEAN_HEADER,
     DISPLACEMENT_MM,
     FORCE_N,

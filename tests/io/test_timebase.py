@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from mrdamper.errors import InputError
-from mrdamper.records.read import read_record
+from mrdamper.io.read import read_record
+from mrdamper.io.timebase import find_timebase
 from mrdamper.records.record import Gap, Record
 from mrdamper.records.resample import resample
-from mrdamper.records.timebase import find_timebase
-from tests.records.samples import CLEAN_HEADER, FORCE_N, lines, write
+from tests.io.samples import CLEAN_HEADER, FORCE_N, lines, write
 
 ROWS = np.arange(20_000)
 

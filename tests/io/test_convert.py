@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from scipy.io import loadmat
 
-from mrdamper.records.read import read_record
-from mrdamper.records.write import write_columns
-from tests.records.samples import CLEAN_HEADER, DISPLACEMENT_MM, FORCE_N, TIME_S, lines, write
+from mrdamper.io.read import read_record
+from mrdamper.io.write import write_columns
+from tests.io.samples import CLEAN_HEADER, DISPLACEMENT_MM, FORCE_N, TIME_S, lines, write
 
 PAUSED_S = TIME_S + 9.1234 * (TIME_S >= 4)
 
