@@ -1,6 +1,5 @@
 from .analysis.characteristics import Characteristics, characterise
 from .analysis.comparison import Comparison, compare
-from .analysis.corrections import correct
 from .analysis.identification import Identification, identify
 from .analysis.selection import Selection, select
 from .bayes.adaptive import AdaptiveSampler
@@ -49,6 +48,7 @@ from .recordings.learnt import Learnt, learnt_in
 from .recordings.marks import LevelHeld, Note
 from .recordings.recording import Recording, open_recording
 from .records.checks import check_record
+from .records.corrections import correct
 from .records.record import Gap, Record
 from .recursive.estimators import Estimators, new_estimators
 from .recursive.physical_constants import PhysicalConstants

@@ -7,7 +7,7 @@ import pytest
 from mrdamper import Gap, InputError
 from mrdamper.analysis.characteristics import characterise
 from mrdamper.io.read import read_record
-from tests.analysis.dampers import (
+from tests.records.dampers import (
     lagging_damper,
     record_of,
     rich_motion_mm,

@@ -6,14 +6,14 @@ import pytest
 from mrdamper import InputError, compare, fit, identify
 from mrdamper.bayes.adaptive import AdaptiveSampler
 from mrdamper.models.model_file import save_model
-from tests.analysis.dampers import (
+from tests.models.reference import spencers_damper
+from tests.records.dampers import (
     lagging_damper,
     record_of,
     rich_motion_mm,
     save_csv,
     switched_damper,
 )
-from tests.models.reference import spencers_damper
 
 
 def held_at(volts, seed=0):

@@ -6,7 +6,7 @@ import pytest
 
 from mrdamper import EstimatorSettings, Gap, InputError, identify
 from mrdamper.io.read import read_record
-from tests.analysis.dampers import (
+from tests.records.dampers import (
     TABLE_1,
     equation_9_damper,
     lagging_damper,

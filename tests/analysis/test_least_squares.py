@@ -8,7 +8,7 @@ from mrdamper.analysis.free_run import free_run
 from mrdamper.analysis.least_squares import solve
 from mrdamper.analysis.terms import PAPER_TERMS, parse_terms, regressor_chunks, regressor_matrix
 from mrdamper.scores import rmse
-from tests.analysis.dampers import (
+from tests.records.dampers import (
     TABLE_1,
     equation_9_damper,
     record_of,

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.signal import lfilter
 
 from mrdamper.models.damper import DamperModel
-from mrdamper.models.scales import centre_of_motion_mm
 from mrdamper.records.record import Record
+from mrdamper.records.scales import centre_of_motion_mm
 
 OFFSET_N = 40.0
 DAHL = {"yield_force": 500.0, "damping": 2.0, "stiffness": 3.0, "rho": 2.5}

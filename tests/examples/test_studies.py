@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from tests.analysis.dampers import TABLE_2
 from tests.needs import ROOT
+from tests.records.dampers import TABLE_2
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 
 from mrdamper import EstimatorSettings, InputError, write_report
 from mrdamper.bayes.adaptive import AdaptiveSampler
-from tests.analysis.dampers import lagging_damper, record_of, save_csv, sine_mm, switched_damper
+from tests.records.dampers import lagging_damper, record_of, save_csv, sine_mm, switched_damper
 
 MARKUP = '<script>alert(1)</script> & {{ 7 * 7 }} $\\frac$ "><img src=x>'
 

@@ -14,10 +14,10 @@ from mrdamper.analysis.cycles import (
     Loop,
     find_cycles,
 )
-from mrdamper.analysis.drive_levels import drive_scale
 from mrdamper.analysis.response import Response, find_responses
-from mrdamper.analysis.suitability import as_records, common_drive_unit
+from mrdamper.records.drive_levels import drive_scale
 from mrdamper.records.record import DriveUnit, Record
+from mrdamper.records.suitability import as_records, common_drive_unit
 
 # A shaker moves a stiff damper less than a soft one, so levels match more loosely than cycles.
 _SAME_MOTION = 0.15

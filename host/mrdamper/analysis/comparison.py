@@ -8,23 +8,23 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from mrdamper.analysis.holdout import (
+from mrdamper.analysis.identification import Identification, identify
+from mrdamper.arrays import Floats, Mask
+from mrdamper.errors import InputError
+from mrdamper.fitting.fit import Fit, fit
+from mrdamper.models.damper import DamperModel
+from mrdamper.models.prediction import predict
+from mrdamper.models.registry import fittable_models
+from mrdamper.records.holdout import (
     free_run_error_percent,
     scored_samples,
     split_doubts,
     training_parts,
 )
-from mrdamper.analysis.identification import Identification, identify
-from mrdamper.analysis.names import METHOD_TITLES, listed
-from mrdamper.analysis.suitability import as_records, common_drive_unit
-from mrdamper.arrays import Floats, Mask
-from mrdamper.errors import InputError
-from mrdamper.fitting.fit import Fit, fit
-from mrdamper.fitting.zeros import with_common_zeros
-from mrdamper.models.damper import DamperModel
-from mrdamper.models.prediction import predict
-from mrdamper.models.registry import fittable_models
+from mrdamper.records.labels import METHOD_TITLES, listed
 from mrdamper.records.record import Record
+from mrdamper.records.suitability import as_records, common_drive_unit
+from mrdamper.records.zeros import with_common_zeros
 from mrdamper.recursive.settings import Arithmetic, EstimatorSettings, RegressorName
 
 if TYPE_CHECKING:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mrdamper.analysis.drive_levels import drive_scale
 from mrdamper.analysis.excitation import noise_level
 from mrdamper.arrays import Floats, Indices, Mask
+from mrdamper.records.drive_levels import drive_scale
 from mrdamper.records.record import Record
 
 # A turn counts once the motion has come back by this share of its range, and by more than noise.

@@ -6,21 +6,21 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from mrdamper.analysis.holdout import (
+from mrdamper.analysis.regression import Regression, regression_for
+from mrdamper.analysis.residuals import ResidualCheck, check_residuals
+from mrdamper.arrays import Floats
+from mrdamper.errors import InputError
+from mrdamper.models.damper import DamperModel
+from mrdamper.records.holdout import (
     free_run_error_percent,
     run_free,
     scored_samples,
     split_doubts,
     training_parts,
 )
-from mrdamper.analysis.names import METHOD_TITLES, listed
-from mrdamper.analysis.regression import Regression, regression_for
-from mrdamper.analysis.residuals import ResidualCheck, check_residuals
-from mrdamper.analysis.suitability import check_identifiable
-from mrdamper.arrays import Floats
-from mrdamper.errors import InputError
-from mrdamper.models.damper import DamperModel
+from mrdamper.records.labels import METHOD_TITLES, listed
 from mrdamper.records.record import Record
+from mrdamper.records.suitability import check_identifiable
 from mrdamper.recursive.quantities import Quantity
 from mrdamper.recursive.settings import Arithmetic, EstimatorSettings
 from mrdamper.scores import POOR_ERROR_PERCENT, SETTLING_PREDICTIONS

@@ -14,8 +14,8 @@ import numpy as np
 from scipy.linalg import solve_banded
 from scipy.optimize import OptimizeResult, least_squares
 
-from mrdamper.analysis.drive_levels import Step, find_steps
 from mrdamper.arrays import Floats, Mask
+from mrdamper.records.drive_levels import Step, find_steps
 from mrdamper.records.record import Record
 
 _LONGEST_SIDE_S = 3.0

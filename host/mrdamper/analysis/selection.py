@@ -7,11 +7,11 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from mrdamper.analysis.least_squares import solve, triangular_factor
-from mrdamper.analysis.suitability import check_identifiable
 from mrdamper.analysis.terms import Factor, Term, regressor_chunks
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.records.record import Record
+from mrdamper.records.suitability import check_identifiable
 from mrdamper.scores import training_samples
 
 #: The paper takes a smaller Fisher statistic as too little support for one more term.

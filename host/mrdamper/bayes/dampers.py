@@ -16,12 +16,12 @@ from mrdamper.bayes.outcome import Progress
 from mrdamper.bayes.posterior import Posterior
 from mrdamper.bayes.sampling import sample_posterior
 from mrdamper.fitting.fit import Fit, fit
-from mrdamper.fitting.training import held_out_samples
 from mrdamper.fitting.uncertainty import estimate_of
 from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.model_file import to_document
 from mrdamper.models.prediction import Prediction
 from mrdamper.records.record import Record
+from mrdamper.records.training import held_out_samples
 
 #: Longer training parts are sampled on excerpts of this many samples.
 _MOST_SAMPLES = 20_000

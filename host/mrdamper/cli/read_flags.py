@@ -93,7 +93,7 @@ class ReadFlags:
         corrections = {name: options.pop(name) for name in _CORRECTIONS}
         records = read_records(paths, need_force=need_force, **options)
         if any(value != getattr(ReadFlags, name) for name, value in corrections.items()):
-            from mrdamper.analysis.corrections import correct
+            from mrdamper.records.corrections import correct
 
             records = [correct(record, **corrections) for record in records]
         for record in records:

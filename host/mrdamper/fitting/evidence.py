@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mrdamper.fitting.training import is_signal
 from mrdamper.models.model import Needs
-from mrdamper.models.scales import amplitude
 from mrdamper.records.record import Record
+from mrdamper.records.scales import amplitude
+from mrdamper.records.training import is_signal
 
 #: Drives closer together than this share of the largest count as one level.
 _SAME_LEVEL = 0.06

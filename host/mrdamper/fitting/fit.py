@@ -15,14 +15,14 @@ from mrdamper.fitting.descent import Descent
 from mrdamper.fitting.problem import FORCE_OFFSET, Problem
 from mrdamper.fitting.search import Coordinates, polish, race
 from mrdamper.fitting.selection import rank
-from mrdamper.fitting.training import held_out_samples, training_runs
 from mrdamper.fitting.uncertainty import Estimate, covariance_at, estimate_of
-from mrdamper.fitting.zeros import with_common_zeros
 from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.model import Model
 from mrdamper.models.registry import find_model, fittable_models
 from mrdamper.models.simulation import prepare
 from mrdamper.records.record import Record
+from mrdamper.records.training import held_out_samples, training_runs
+from mrdamper.records.zeros import with_common_zeros
 
 Progress = Callable[[str, float | None], None]
 

@@ -10,14 +10,14 @@ import numpy as np
 from mrdamper.arrays import Floats, Indices, Mask
 from mrdamper.errors import InputError
 from mrdamper.fitting.evidence import full_drive, needs_met
-from mrdamper.fitting.excerpts import excerpts
-from mrdamper.fitting.training import run_in_samples, training_runs
 from mrdamper.models.damper import DamperModel, FittedRange, Interval
 from mrdamper.models.model import Model, Needs, Parameter
 from mrdamper.models.registry import find_model, fittable_models
-from mrdamper.models.scales import Scales, centre_of_motion_mm, work_j
 from mrdamper.models.simulation import Inputs, simulate_batch
+from mrdamper.records.excerpts import excerpts
 from mrdamper.records.record import Record
+from mrdamper.records.scales import Scales, centre_of_motion_mm, work_j
+from mrdamper.records.training import run_in_samples, training_runs
 
 FORCE_OFFSET = Parameter(
     "force_offset",

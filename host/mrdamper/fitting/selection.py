@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrdamper.arrays import Floats, Mask
-from mrdamper.fitting.excerpts import coarse_travel_mm
 from mrdamper.fitting.problem import Problem
 from mrdamper.fitting.search import Coordinates, polish, race, values_by_name
+from mrdamper.records.excerpts import coarse_travel_mm
 from mrdamper.records.record import Record
 
 _SAMPLES = 8000

@@ -7,12 +7,12 @@ from itertools import combinations
 import numpy as np
 
 from mrdamper.arrays import Floats
-from mrdamper.fitting.excerpts import cycles_in
-from mrdamper.fitting.training import is_signal
 from mrdamper.fitting.uncertainty import Estimate
 from mrdamper.models.damper import DamperModel
-from mrdamper.models.scales import amplitude
+from mrdamper.records.excerpts import cycles_in
 from mrdamper.records.record import Record
+from mrdamper.records.scales import amplitude
+from mrdamper.records.training import is_signal
 from mrdamper.scores import POOR_ERROR_PERCENT
 
 #: Blocks at one drive whose forces differ by these shares get a warning, and are not trusted.

@@ -13,8 +13,8 @@ from mrdamper.models.compiled import Loop, compile_loop, named_floats
 from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.model import Step
 from mrdamper.models.prediction import cautions
-from mrdamper.models.scales import centre_of_motion_mm
 from mrdamper.records.record import Record
+from mrdamper.records.scales import centre_of_motion_mm
 
 _BISECTIONS = 30
 _NO_COIL_LAG = {"rise_time": 0.0, "fall_time": 0.0}

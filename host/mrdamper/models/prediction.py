@@ -10,8 +10,8 @@ from mrdamper import scores
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.models.damper import DamperModel, FittedRange, Interval, worded
-from mrdamper.models.scales import centre_of_motion_mm
 from mrdamper.records.record import Record
+from mrdamper.records.scales import centre_of_motion_mm
 from mrdamper.scores import POOR_ERROR_PERCENT
 
 #: Motion may pass the fitted range by this share of its width before it is called outside.

@@ -8,12 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 
 from mrdamper.analysis.comparison import Comparison, MethodScore
-from mrdamper.analysis.holdout import split_blocks
-from mrdamper.analysis.names import number_text, record_names
 from mrdamper.plots.colours import CYCLE, PERSISTENCE
 from mrdamper.plots.excerpts import legend_text, liveliest
 from mrdamper.plots.fits import draw_force
 from mrdamper.plots.style import new_figure
+from mrdamper.records.holdout import split_blocks
+from mrdamper.records.labels import number_text, record_names
 
 FREE_RUN_ROW_IN = 2.5
 _KIND_COLOURS = dict(zip(("paper", "physical", "fit", "saved", "posterior"), CYCLE, strict=False))

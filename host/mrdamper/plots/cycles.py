@@ -11,12 +11,12 @@ from matplotlib.figure import Figure, FigureBase
 
 from mrdamper.analysis.characteristics import Characteristics, Level, group_by_motion, same_motion
 from mrdamper.analysis.cycles import Loop
-from mrdamper.analysis.drive_levels import find_holds
-from mrdamper.analysis.names import drive_text, record_names
 from mrdamper.arrays import Floats
 from mrdamper.plots.colours import CYCLE
 from mrdamper.plots.excerpts import evenly, legend_text, liveliest, longest
 from mrdamper.plots.style import new_figure
+from mrdamper.records.drive_levels import find_holds
+from mrdamper.records.labels import drive_text, record_names
 from mrdamper.records.record import Record
 
 _MOST_CURVES = 11

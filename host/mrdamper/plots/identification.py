@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.figure import Figure, FigureBase
 
 from mrdamper.analysis.identification import Identification
-from mrdamper.analysis.names import METHOD_TITLES
 from mrdamper.analysis.selection import Selection
 from mrdamper.plots.colours import CYCLE, ESTIMATORS, MEASURED, PERSISTENCE
 from mrdamper.plots.excerpts import liveliest, longest
 from mrdamper.plots.style import new_figure
+from mrdamper.records.labels import METHOD_TITLES
 from mrdamper.records.record import Record
 
 _THETA_COLUMNS = 4

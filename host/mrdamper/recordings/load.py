@@ -45,7 +45,7 @@ def load_record(path: Path | str) -> Record:
         warnings=tuple(f"{path}: {warning}" for warning in warnings),
     )
     if delay_s := parts[-1].calibration.force_delay_s:
-        from mrdamper.analysis.corrections import correct  # brings in scipy
+        from mrdamper.records.corrections import correct  # brings in scipy
 
         return correct(record, force_delay_s=delay_s)
     return record

@@ -1,1 +1,1 @@
-"""Records: the one type that every analysis takes, and the files it comes from."""
+"""The `Record`, and what is measured on any record: levels, noise, the hold-out."""

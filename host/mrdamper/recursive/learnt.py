@@ -7,8 +7,8 @@ import numpy as np
 from mrdamper.arrays import Floats, Int32s
 from mrdamper.errors import InputError
 from mrdamper.models.damper import DamperModel, FittedRange, Interval
-from mrdamper.models.scales import centre_of_motion_mm
 from mrdamper.records.record import DriveUnit, Record
+from mrdamper.records.scales import centre_of_motion_mm
 from mrdamper.recursive.factors import moments
 from mrdamper.recursive.front_end import FrontEnd
 from mrdamper.recursive.physical import PhysicalRegressor, as_physical, physical_regressor_of

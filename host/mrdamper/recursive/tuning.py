@@ -10,8 +10,8 @@ from scipy.optimize import least_squares
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.models.damper import DamperModel
-from mrdamper.models.scales import amplitude
 from mrdamper.records.record import Record
+from mrdamper.records.scales import amplitude
 from mrdamper.recursive.learnt import drive_varies
 from mrdamper.recursive.physical_constants import PhysicalConstants
 from mrdamper.recursive.physical_terms import term_chunks

@@ -1,9 +1,9 @@
 """Tables of a comparison, for the page and for the terminal."""
 
 from mrdamper.analysis.comparison import Comparison, MethodScore
-from mrdamper.analysis.names import record_names
 from mrdamper.bayes.posterior import Posterior
 from mrdamper.fitting.fit import Fit
+from mrdamper.records.labels import record_names
 from mrdamper.report.table import Table
 
 

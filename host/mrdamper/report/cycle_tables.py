@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from mrdamper.analysis.characteristics import Characteristics
-from mrdamper.analysis.names import drive_text
+from mrdamper.records.labels import drive_text
 from mrdamper.report.table import Table
 
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from mrdamper.analysis.characteristics import Characteristics, same_motion
 from mrdamper.analysis.comparison import REGRESSORS, Comparison, MethodScore
 from mrdamper.analysis.cycles import Loop
-from mrdamper.analysis.names import (
+from mrdamper.analysis.response import Response
+from mrdamper.records.labels import (
     METHOD_TITLES,
     counted,
     drive_text,
@@ -15,7 +16,6 @@ from mrdamper.analysis.names import (
     number_text,
     record_names,
 )
-from mrdamper.analysis.response import Response
 from mrdamper.records.record import Record
 
 _MOST_WARNINGS_QUOTED = 3

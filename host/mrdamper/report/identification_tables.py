@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from mrdamper.analysis.identification import Identification, MethodResult
-from mrdamper.analysis.names import METHOD_TITLES
 from mrdamper.analysis.selection import Selection
+from mrdamper.records.labels import METHOD_TITLES
 from mrdamper.report.table import Table
 
 

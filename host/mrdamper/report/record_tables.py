@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mrdamper.analysis.names import drive_text, number_text, record_names
 from mrdamper.arrays import Floats
+from mrdamper.records.labels import drive_text, number_text, record_names
 from mrdamper.records.record import Record
 from mrdamper.report.table import Table
 

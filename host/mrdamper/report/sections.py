@@ -10,13 +10,13 @@ from matplotlib.figure import Figure
 from mrdamper.analysis.characteristics import Characteristics
 from mrdamper.analysis.comparison import Comparison
 from mrdamper.analysis.identification import Identification
-from mrdamper.analysis.names import counted, record_names
 from mrdamper.plots import comparison as comparison_plots
 from mrdamper.plots.cycles import draw_loops, draw_measures, draw_responses
 from mrdamper.plots.excerpts import evenly
 from mrdamper.plots.fits import fit_figure
 from mrdamper.plots.identification import theta_figure
 from mrdamper.plots.style import new_figure
+from mrdamper.records.labels import counted, record_names
 from mrdamper.records.record import Record
 from mrdamper.report import comparison_tables as tables
 from mrdamper.report.cycle_tables import levels_table, ranges_table, responses_table

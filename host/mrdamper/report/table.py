@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mrdamper.analysis.names import number_text
+from mrdamper.records.labels import number_text
 
 _GAP = 2
 

@@ -39,7 +39,7 @@ def command(
 ) -> None:
     """Measure each cycle and drive level: force, energy, dynamic range and response time."""
     from mrdamper.analysis.characteristics import characterise
-    from mrdamper.analysis.names import record_names
+    from mrdamper.records.labels import record_names
     from mrdamper.report.cycle_tables import levels_table, ranges_table, responses_table
 
     check_outputs(files, out, plot)

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from mrdamper.fitting.training import training_runs
-from mrdamper.models.scales import centre_of_motion_mm
 from mrdamper.records.record import Record
+from mrdamper.records.scales import centre_of_motion_mm
+from mrdamper.records.training import training_runs
 
 
 def with_common_zeros(records: Sequence[Record], holdout: float) -> list[Record]:

@@ -6,8 +6,8 @@ import numpy as np
 
 from mrdamper.arrays import Floats, Mask
 from mrdamper.errors import InputError
-from mrdamper.models.scales import amplitude
 from mrdamper.records.record import Record
+from mrdamper.records.scales import amplitude
 from mrdamper.scores import training_samples
 
 FEWEST_SAMPLES = 30

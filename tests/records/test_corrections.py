@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mrdamper import Gap, InputError, Record
-from mrdamper.analysis.corrections import correct
+from mrdamper.records.corrections import correct
 
 RATE_HZ = 500
 TIME_S = np.arange(1000) / RATE_HZ

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from mrdamper.arrays import Floats
-from mrdamper.models.scales import amplitude
 from mrdamper.records.record import Record
+from mrdamper.records.scales import amplitude
 
 _FEWEST_CYCLES = 1.5
 _FEWEST_SAMPLES = 200
