@@ -8,7 +8,7 @@ import padasip
 import mrdamper
 from benchmarks.timing import best_of
 from mrdamper.arrays import Floats
-from mrdamper.recursive.settings import Arithmetic
+from mrdamper.estimators.settings import Arithmetic
 
 SAMPLES = 50_000
 

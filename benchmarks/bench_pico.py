@@ -10,7 +10,7 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 
-from mrdamper.recursive.settings import EstimatorSettings, RegressorName
+from mrdamper.estimators.settings import EstimatorSettings, RegressorName
 from mrdamper_hil import signals
 from mrdamper_hil.benches import BENCHES
 from mrdamper_hil.pico.emulator import CLOCK_HZ, Emulator

@@ -26,6 +26,10 @@ from .device.replay_check import ReplayCheck, check_replay
 from .device.run_summary import RunSummary
 from .device.sweep_plan import Levels, Plan, Ramp, RandomDrive, Steps
 from .errors import InputError, MrdamperError, RunError
+from .estimators.estimators import Estimators, new_estimators
+from .estimators.physical_constants import PhysicalConstants
+from .estimators.settings import EstimatorSettings
+from .estimators.tuning import tune_physical
 from .export.export import Export, export_model
 from .fitting.fit import Fit, fit
 from .io.channels import (
@@ -50,10 +54,6 @@ from .recordings.recording import Recording, open_recording
 from .records.checks import check_record
 from .records.corrections import correct
 from .records.record import Gap, Record
-from .recursive.estimators import Estimators, new_estimators
-from .recursive.physical_constants import PhysicalConstants
-from .recursive.settings import EstimatorSettings
-from .recursive.tuning import tune_physical
 from .report.page import Report, write_report
 from .structures.description import load_structure
 from .structures.elcentro import el_centro

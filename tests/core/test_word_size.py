@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mrdamper.recursive import patches
-from mrdamper.recursive.fixed_kernels import CHANNELS, OUTPUTS, run_rows
-from mrdamper.recursive.front_end import Axis, FrontEnd
-from mrdamper.recursive.physical_constants import PhysicalConstants
-from mrdamper.recursive.replay import new_state, replay
-from mrdamper.recursive.settings import EstimatorSettings
+from mrdamper.estimators import patches
+from mrdamper.estimators.fixed_kernels import CHANNELS, OUTPUTS, run_rows
+from mrdamper.estimators.front_end import Axis, FrontEnd
+from mrdamper.estimators.physical_constants import PhysicalConstants
+from mrdamper.estimators.replay import new_state, replay
+from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper_core import state as at
 from mrdamper_core.arithmetic import multiply
 from tests.core.checked import checked

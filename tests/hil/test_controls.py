@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from mrdamper import InputError, check_replay
-from mrdamper.recursive.choice import regressor_for
-from mrdamper.recursive.front_end import Axis, FrontEnd
-from mrdamper.recursive.settings import METHODS, EstimatorSettings
+from mrdamper.estimators.choice import regressor_for
+from mrdamper.estimators.front_end import Axis, FrontEnd
+from mrdamper.estimators.settings import METHODS, EstimatorSettings
 from mrdamper_core.state import LEARNING, PREDICTED
 from tests.hil.sources import Wobble, wobbling_record
 from tests.hil.streams import counts_for, joined, stream_to_end

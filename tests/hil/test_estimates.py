@@ -7,8 +7,8 @@ import pytest
 
 from mrdamper import Record, check_replay
 from mrdamper.device.joining import join_blocks
-from mrdamper.recursive.offline import run_estimators
-from mrdamper.recursive.settings import METHODS, EstimatorSettings
+from mrdamper.estimators.offline import run_estimators
+from mrdamper.estimators.settings import METHODS, EstimatorSettings
 from mrdamper_core.state import PREDICTED
 from mrdamper_hil.playback import Playback
 from tests.hil.sources import wobbling_record

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from mrdamper import InputError, Record
-from mrdamper.recursive.settings import EstimatorSettings
-from mrdamper.recursive.tuning import tune_physical
+from mrdamper.estimators.settings import EstimatorSettings
+from mrdamper.estimators.tuning import tune_physical
 from mrdamper_hil.playback import Playback
 from tests.hil.streams import stream_to_end
 

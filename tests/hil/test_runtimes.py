@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from mrdamper import RunError, check_replay
-from mrdamper.recursive.settings import EstimatorSettings
+from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.toolchain.micropython import build, compile_source
 from mrdamper_hil.virtual import interpreter, process
 from mrdamper_hil.virtual.board import VirtualBoard
@@ -76,7 +76,7 @@ def test_the_stream_with_theta_at_10_hz_fits_a_230400_baud_uart(virtual, connect
 def test_connecting_and_streaming_import_nothing_heavy(virtual, regressor):
     script = f"""
 import sys, mrdamper
-from mrdamper.recursive.settings import EstimatorSettings
+from mrdamper.estimators.settings import EstimatorSettings
 with mrdamper.connect(sys.argv[1], settings=EstimatorSettings(regressor={regressor!r})) as board:
     *_, last = board.stream(3)
     print(last.force_n, last.predicted_n, last.theta, last.quantities, file=sys.stderr)

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from mrdamper.device.connection import connect
 from mrdamper.device.live_run import LiveRun
-from mrdamper.recursive.settings import EstimatorSettings, RegressorName
+from mrdamper.estimators.settings import EstimatorSettings, RegressorName
 from mrdamper_hil.benches import BENCHES
 from mrdamper_hil.rig import Rig
 from mrdamper_hil.virtual.board import VirtualBoard

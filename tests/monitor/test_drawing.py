@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mrdamper.device.calibration import Calibration, Scale
+from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.monitor.panels import figure, with_error
 from mrdamper.monitor.plots import fitted, log_ticks
 from mrdamper.monitor.traces import MOST_POINTS, traces_of
-from mrdamper.recursive.settings import EstimatorSettings
 from mrdamper_core.state import MOVING, PREDICTED
 from tests.recordings.streams import block
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from mrdamper.device.firmware_files import MAIN, firmware_files
-from mrdamper.recursive import patches
-from mrdamper.recursive.front_end import Axis, FrontEnd
-from mrdamper.recursive.settings import EstimatorSettings
+from mrdamper.estimators import patches
+from mrdamper.estimators.front_end import Axis, FrontEnd
+from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper_core import state as at
 from mrdamper_core.identifier import step
 from tests.pico.bare_cpu import PROCESSORS, BareCpu

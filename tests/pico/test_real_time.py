@@ -6,8 +6,8 @@ import pytest
 
 from benchmarks.bench_pico import RLS_KERNEL, float_rls_cycles, stage_cycles
 from mrdamper.device.replay_check import check_replay
-from mrdamper.recursive import patches
-from mrdamper.recursive.settings import EstimatorSettings
+from mrdamper.estimators import patches
+from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper_core import messages
 from mrdamper_hil import signals
 from mrdamper_hil.pico.lockstep import LockstepHost

@@ -27,8 +27,8 @@ from mrdamper.device.wire import (
     in_pieces,
 )
 from mrdamper.errors import RunError
-from mrdamper.recursive import patches
-from mrdamper.recursive.settings import EstimatorSettings
+from mrdamper.estimators import patches
+from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper_core import messages
 from mrdamper_hil.pico.emulator import Conversion
 from mrdamper_hil.pico.leads import SensorName

@@ -11,6 +11,7 @@ import numpy as np
 from mrdamper.analysis.identification import Identification, identify
 from mrdamper.arrays import Floats, Mask
 from mrdamper.errors import InputError
+from mrdamper.estimators.settings import Arithmetic, EstimatorSettings, RegressorName
 from mrdamper.fitting.fit import Fit, fit
 from mrdamper.models.damper import DamperModel
 from mrdamper.models.prediction import predict
@@ -25,7 +26,6 @@ from mrdamper.records.labels import METHOD_TITLES, listed
 from mrdamper.records.record import Record
 from mrdamper.records.suitability import as_records, common_drive_unit
 from mrdamper.records.zeros import with_common_zeros
-from mrdamper.recursive.settings import Arithmetic, EstimatorSettings, RegressorName
 
 if TYPE_CHECKING:
     from mrdamper.bayes.adaptive import AdaptiveSampler

@@ -10,6 +10,8 @@ from mrdamper.analysis.regression import Regression, regression_for
 from mrdamper.analysis.residuals import ResidualCheck, check_residuals
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
+from mrdamper.estimators.quantities import Quantity
+from mrdamper.estimators.settings import Arithmetic, EstimatorSettings
 from mrdamper.models.damper import DamperModel
 from mrdamper.records.holdout import (
     free_run_error_percent,
@@ -21,8 +23,6 @@ from mrdamper.records.holdout import (
 from mrdamper.records.labels import METHOD_TITLES, listed
 from mrdamper.records.record import Record
 from mrdamper.records.suitability import check_identifiable
-from mrdamper.recursive.quantities import Quantity
-from mrdamper.recursive.settings import Arithmetic, EstimatorSettings
 from mrdamper.scores import POOR_ERROR_PERCENT, SETTLING_PREDICTIONS
 
 _HISTORY_POINTS = 1000

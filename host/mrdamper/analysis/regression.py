@@ -20,16 +20,16 @@ from mrdamper.analysis.terms import (
 from mrdamper.analysis.tracking import track_terms
 from mrdamper.arrays import Floats, Int32s
 from mrdamper.errors import InputError
+from mrdamper.estimators.front_end import FrontEnd
+from mrdamper.estimators.learnt import model_from_theta
+from mrdamper.estimators.offline import run_estimators
+from mrdamper.estimators.physical import PhysicalRegressor
+from mrdamper.estimators.physical_terms import term_chunks
+from mrdamper.estimators.quantities import Quantity, quantities_of
+from mrdamper.estimators.settings import Arithmetic, EstimatorSettings
+from mrdamper.estimators.tuning import tune_physical
 from mrdamper.models.damper import DamperModel
 from mrdamper.records.record import Record
-from mrdamper.recursive.front_end import FrontEnd
-from mrdamper.recursive.learnt import model_from_theta
-from mrdamper.recursive.offline import run_estimators
-from mrdamper.recursive.physical import PhysicalRegressor
-from mrdamper.recursive.physical_terms import term_chunks
-from mrdamper.recursive.quantities import Quantity, quantities_of
-from mrdamper.recursive.settings import Arithmetic, EstimatorSettings
-from mrdamper.recursive.tuning import tune_physical
 
 
 class Tracking(Protocol):

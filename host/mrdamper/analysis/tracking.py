@@ -9,10 +9,10 @@ import numpy as np
 from mrdamper.analysis.terms import Factor, Term, regressor_chunks
 from mrdamper.arrays import Floats, Int32s
 from mrdamper.errors import InputError
+from mrdamper.estimators.estimators import Estimators, new_estimators
+from mrdamper.estimators.float_kernels import detect_motion
+from mrdamper.estimators.settings import METHODS, Arithmetic, EstimatorSettings
 from mrdamper.records.record import Record
-from mrdamper.recursive.estimators import Estimators, new_estimators
-from mrdamper.recursive.float_kernels import detect_motion
-from mrdamper.recursive.settings import METHODS, Arithmetic, EstimatorSettings
 
 _MOTION_SHARE = 1 / 256
 _PERSISTENCE = Term((Factor("f", 1),))

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from mrdamper.errors import InputError
-from mrdamper.recursive.settings import EstimatorSettings
+from mrdamper.estimators.settings import EstimatorSettings
 
 
 class RegressorChoice(StrEnum):
@@ -61,9 +61,9 @@ class EstimatorFlags:
 
 
 def _tuned_on(path: Path, settings: EstimatorSettings) -> EstimatorSettings:
+    from mrdamper.estimators.tuning import tune_physical
     from mrdamper.io.read import read_record
     from mrdamper.models.model_file import load_model
-    from mrdamper.recursive.tuning import tune_physical
 
     source = load_model(path) if path.suffix.lower() == ".json" else read_record(path)
     constants = tune_physical(source, settings).physical

@@ -8,7 +8,7 @@ from rich.table import Table
 from mrdamper.cli.output import table
 from mrdamper.device.run_summary import RunSummary
 from mrdamper.device.running_scores import LABELS
-from mrdamper.recursive.quantities import Quantity
+from mrdamper.estimators.quantities import Quantity
 
 
 def describe(run: RunSummary) -> list[RenderableType]:

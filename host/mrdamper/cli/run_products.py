@@ -11,8 +11,8 @@ from rich.console import RenderableType
 from mrdamper.cli import flags
 from mrdamper.cli.rig_flags import OutputFlags
 from mrdamper.errors import InputError, MrdamperError, RunError
+from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.files import check_writable
-from mrdamper.recursive.settings import EstimatorSettings
 
 if TYPE_CHECKING:
     from mrdamper.device.live_run import LiveRun

@@ -10,11 +10,11 @@ from mrdamper.arrays import Floats, Int32s, Mask
 from mrdamper.device.calibration import Calibration, Scale
 from mrdamper.device.events import Event, Health, Snapshot
 from mrdamper.errors import InputError
+from mrdamper.estimators.front_end import FrontEnd
+from mrdamper.estimators.quantities import Quantity, live_quantities
+from mrdamper.estimators.report import theta_from_report
+from mrdamper.estimators.settings import METHODS, EstimatorSettings
 from mrdamper.records.record import DriveUnit
-from mrdamper.recursive.front_end import FrontEnd
-from mrdamper.recursive.quantities import Quantity, live_quantities
-from mrdamper.recursive.report import theta_from_report
-from mrdamper.recursive.settings import METHODS, EstimatorSettings
 from mrdamper_core import messages
 from mrdamper_core import state as layout
 
@@ -124,7 +124,7 @@ class Block:
 
     def learnt_model(self) -> "DamperModel":
         """What the physical regressor's long memory held at `snapshot`."""
-        from mrdamper.recursive.learnt import model_from_state
+        from mrdamper.estimators.learnt import model_from_state
 
         if self.settings.regressor != "physical":
             raise InputError("Only the physical regressor learns a model: --regressor physical.")

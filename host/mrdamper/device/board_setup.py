@@ -17,8 +17,8 @@ from mrdamper.device.events import Health, Runs
 from mrdamper.device.link import Ack
 from mrdamper.device.session import Session
 from mrdamper.errors import InputError
-from mrdamper.recursive.front_end import COUNT_LIMIT, FrontEnd
-from mrdamper.recursive.settings import EstimatorSettings
+from mrdamper.estimators.front_end import COUNT_LIMIT, FrontEnd
+from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper_core import messages
 
 LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 50, 2000

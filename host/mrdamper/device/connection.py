@@ -23,8 +23,8 @@ from mrdamper.device.link import Ack
 from mrdamper.device.ports import find_port
 from mrdamper.device.session import ANSWER_TIMEOUT_S, Session
 from mrdamper.errors import InputError, MrdamperError, RunError
-from mrdamper.recursive import patches
-from mrdamper.recursive.settings import EstimatorSettings
+from mrdamper.estimators import patches
+from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper_core import messages
 
 if TYPE_CHECKING:

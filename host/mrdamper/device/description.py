@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 
 from mrdamper.device.calibration import Calibration, Scale
-from mrdamper.recursive.front_end import Axis, FrontEnd
+from mrdamper.estimators.front_end import Axis, FrontEnd
 from mrdamper_core.messages import FULL_DUTY
 
 

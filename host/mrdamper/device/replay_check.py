@@ -12,8 +12,8 @@ from mrdamper.arrays import Int32s
 from mrdamper.device.block import Block
 from mrdamper.device.events import Patched, Runs, Snapshot
 from mrdamper.device.joining import unbroken_runs
-from mrdamper.recursive import patches
-from mrdamper.recursive.replay import replay
+from mrdamper.estimators import patches
+from mrdamper.estimators.replay import replay
 from mrdamper_core.state import REPORT, REPORT_WORDS
 
 

@@ -7,10 +7,10 @@ from mrdamper.arrays import Floats
 from mrdamper.device.description import Description
 from mrdamper.device.events import Health
 from mrdamper.device.run_view import RunView
+from mrdamper.estimators.choice import regressor_for
+from mrdamper.estimators.quantities import Quantity
+from mrdamper.estimators.settings import METHODS, EstimatorSettings
 from mrdamper.records.record import DriveUnit
-from mrdamper.recursive.choice import regressor_for
-from mrdamper.recursive.quantities import Quantity
-from mrdamper.recursive.settings import METHODS, EstimatorSettings
 
 
 class WatchedBoard(Protocol):

@@ -6,7 +6,7 @@ import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.device.block import Block
-from mrdamper.recursive.settings import METHODS
+from mrdamper.estimators.settings import METHODS
 from mrdamper.scores import SETTLING_PREDICTIONS
 from mrdamper_core.state import PREDICTED
 

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from mrdamper.device.live_run import LiveRun
 from mrdamper.errors import InputError
+from mrdamper.estimators.choice import regressor_for
 from mrdamper.monitor import forms
 from mrdamper.monitor.coil import Coil
 from mrdamper.monitor.scene import MOMENT_PERIOD_S, Entry, Fields, Moment, Phase, Scene, entries_of
-from mrdamper.recursive.choice import regressor_for
 
 GAINS = {
     "forgetting": "RLS forgetting",

@@ -15,11 +15,11 @@ from bokeh.model import DataModel
 from bokeh.models import CustomJS
 
 from mrdamper.errors import InputError, MrdamperError
+from mrdamper.estimators.settings import METHODS
 from mrdamper.monitor import forms, panels
 from mrdamper.monitor.plots import Plots
 from mrdamper.monitor.scene import Fields, Scene, Source
 from mrdamper.monitor.traces import WINDOWS_S, traces_of
-from mrdamper.recursive.settings import METHODS
 
 SPANS_S = {10.0: "10 s", 60.0: "1 min", 600.0: "10 min"}
 

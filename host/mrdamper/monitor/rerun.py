@@ -7,8 +7,8 @@ from typing import Self
 
 from mrdamper.device.events import Health
 from mrdamper.device.run_view import RunView
+from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.recordings.recording import open_recording
-from mrdamper.recursive.settings import EstimatorSettings
 
 # Well within what a view holds, so that whoever looks after each `wait` misses nothing.
 _MOST_AT_ONCE_S = 10.0

@@ -12,7 +12,7 @@ from mrdamper.device.block import Block
 from mrdamper.device.description import Description
 from mrdamper.device.events import DriveSet, Fault, Loss, Reconnected, Trip
 from mrdamper.device.run_view import Status
-from mrdamper.recursive.regressor import Regressor
+from mrdamper.estimators.regressor import Regressor
 
 MOMENT_PERIOD_S = 0.1
 

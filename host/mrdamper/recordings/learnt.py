@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from mrdamper.device.block import Block
 from mrdamper.device.cautions import Cautions
 from mrdamper.errors import InputError
+from mrdamper.estimators.quantities import Quantity
 from mrdamper.recordings.recording import Recording, open_recording
-from mrdamper.recursive.quantities import Quantity
 from mrdamper_core.state import LAYOUT_VERSION
 
 if TYPE_CHECKING:

@@ -14,10 +14,10 @@ from mrdamper.device.calibration import Calibration
 from mrdamper.device.description import Description
 from mrdamper.device.events import Event, Health, Snapshot
 from mrdamper.errors import InputError
+from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.recordings import schema
 from mrdamper.recordings.marks import Mark
 from mrdamper.recordings.recorder import COMPLETE
-from mrdamper.recursive.settings import EstimatorSettings
 from mrdamper_core.state import LAYOUT_VERSION
 
 _Kind = TypeVar("_Kind", bound=Event | Mark)

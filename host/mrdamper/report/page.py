@@ -16,13 +16,13 @@ import jinja2
 from mrdamper.analysis.characteristics import Characteristics, characterise
 from mrdamper.analysis.comparison import Comparison, NothingLearntError, compare
 from mrdamper.errors import InputError
+from mrdamper.estimators.settings import Arithmetic, EstimatorSettings
 from mrdamper.files import FIGURE_SUFFIXES, check_writable, replacing
 from mrdamper.models.damper import DamperModel
 from mrdamper.plots.style import save_figure
 from mrdamper.records.labels import record_names
 from mrdamper.records.record import Record
 from mrdamper.records.suitability import as_records
-from mrdamper.recursive.settings import Arithmetic, EstimatorSettings
 from mrdamper.report.findings import Finding, conclude
 from mrdamper.report.record_tables import conditions_table
 from mrdamper.report.sections import Picture, Section, sections

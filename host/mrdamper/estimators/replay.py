@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from mrdamper.arrays import Int32s
-from mrdamper.recursive.fixed_kernels import CHANNELS, OUTPUTS, run_rows
+from mrdamper.estimators.fixed_kernels import CHANNELS, OUTPUTS, run_rows
 from mrdamper.toolchain.linker import compile_for_host
 from mrdamper_core import state as at
 

@@ -5,8 +5,8 @@ import padasip
 import pytest
 
 from mrdamper import InputError
-from mrdamper.recursive.estimators import new_estimators
-from mrdamper.recursive.settings import METHODS, EstimatorSettings
+from mrdamper.estimators.estimators import new_estimators
+from mrdamper.estimators.settings import METHODS, EstimatorSettings
 
 
 def linear_system(terms, samples=1500, noise=0.01):

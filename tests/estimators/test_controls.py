@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from mrdamper import Gap
-from mrdamper.recursive import patches
-from mrdamper.recursive.offline import run_estimators
-from mrdamper.recursive.physical_constants import PhysicalConstants
-from mrdamper.recursive.replay import new_state, replay
-from mrdamper.recursive.report import theta_from_report
-from mrdamper.recursive.settings import METHODS, EstimatorSettings
+from mrdamper.estimators import patches
+from mrdamper.estimators.offline import run_estimators
+from mrdamper.estimators.physical_constants import PhysicalConstants
+from mrdamper.estimators.replay import new_state, replay
+from mrdamper.estimators.report import theta_from_report
+from mrdamper.estimators.settings import METHODS, EstimatorSettings
 from mrdamper_core import state as at
-from tests.recursive import motions
+from tests.estimators import motions
 
 FRONT = motions.converters()
 BOTH = pytest.mark.parametrize("regressor", ["paper", "physical"])

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from mrdamper.recursive.learnt import model_from_state
-from mrdamper.recursive.offline import run_estimators
-from mrdamper.recursive.settings import EstimatorSettings
+from mrdamper.estimators.learnt import model_from_state
+from mrdamper.estimators.offline import run_estimators
+from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.scores import rmse
-from tests.recursive import motions
-from tests.recursive.motions import RANGE_N, RATE_HZ
+from tests.estimators import motions
+from tests.estimators.motions import RANGE_N, RATE_HZ
 
 BREAK, RESUMED_S, SCORED_S = 4 * RATE_HZ, 1, 2
 

@@ -1,10 +1,10 @@
 """The regressor that some settings ask for."""
 
-from mrdamper.recursive.front_end import FrontEnd
-from mrdamper.recursive.paper import PaperRegressor
-from mrdamper.recursive.physical import PhysicalRegressor
-from mrdamper.recursive.regressor import Regressor
-from mrdamper.recursive.settings import EstimatorSettings
+from mrdamper.estimators.front_end import FrontEnd
+from mrdamper.estimators.paper import PaperRegressor
+from mrdamper.estimators.physical import PhysicalRegressor
+from mrdamper.estimators.regressor import Regressor
+from mrdamper.estimators.settings import EstimatorSettings
 
 _REGRESSORS: dict[str, type[Regressor]] = {"paper": PaperRegressor, "physical": PhysicalRegressor}
 

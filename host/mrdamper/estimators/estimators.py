@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from mrdamper.arrays import Floats, Int32s
 from mrdamper.errors import InputError
-from mrdamper.recursive import float_kernels, patches
-from mrdamper.recursive.replay import new_state, run_kernels
-from mrdamper.recursive.report import raw_theta
-from mrdamper.recursive.settings import METHODS, Arithmetic, EstimatorSettings
+from mrdamper.estimators import float_kernels, patches
+from mrdamper.estimators.replay import new_state, run_kernels
+from mrdamper.estimators.report import raw_theta
+from mrdamper.estimators.settings import METHODS, Arithmetic, EstimatorSettings
 from mrdamper_core import state as at
 from mrdamper_core.arithmetic import LIMIT
 

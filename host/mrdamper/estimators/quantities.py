@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from mrdamper.arrays import Floats, Int32s
+from mrdamper.estimators import factors
+from mrdamper.estimators.front_end import FrontEnd
+from mrdamper.estimators.physical import PhysicalRegressor, as_physical, physical_regressor_of
+from mrdamper.estimators.physical_terms import VELOCITY_TERM, term_chunks
+from mrdamper.estimators.reference_cycle import ReferenceCycle
+from mrdamper.estimators.regressor import Regressor
+from mrdamper.estimators.report import raw_theta
+from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.models.drive import drive_law
 from mrdamper.records.record import DriveUnit, Record
-from mrdamper.recursive import factors
-from mrdamper.recursive.front_end import FrontEnd
-from mrdamper.recursive.physical import PhysicalRegressor, as_physical, physical_regressor_of
-from mrdamper.recursive.physical_terms import VELOCITY_TERM, term_chunks
-from mrdamper.recursive.reference_cycle import ReferenceCycle
-from mrdamper.recursive.regressor import Regressor
-from mrdamper.recursive.report import raw_theta
-from mrdamper.recursive.settings import EstimatorSettings
 from mrdamper_core import state as at
 from mrdamper_core.coil_level import LEVEL_BITS
 from mrdamper_core.long_memory import SMOOTHING_BITS

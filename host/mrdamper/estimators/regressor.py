@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from mrdamper.arrays import Floats
-from mrdamper.recursive.front_end import Axis, FrontEnd
-from mrdamper.recursive.settings import EstimatorSettings
+from mrdamper.estimators.front_end import Axis, FrontEnd
+from mrdamper.estimators.settings import EstimatorSettings
 
 #: Without a scale, no peak is taken to be below this part of the converter's range.
 _SMALLEST_PEAK = 2.0**-12

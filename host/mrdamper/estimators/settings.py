@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from mrdamper.errors import InputError
-from mrdamper.recursive.physical_constants import PhysicalConstants
+from mrdamper.estimators.physical_constants import PhysicalConstants
 
 METHODS = ("rls", "lms", "projection")
 

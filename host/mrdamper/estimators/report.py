@@ -3,9 +3,9 @@
 import numpy as np
 
 from mrdamper.arrays import Floats, Int32s
-from mrdamper.recursive.choice import regressor_for
-from mrdamper.recursive.front_end import FrontEnd
-from mrdamper.recursive.settings import METHODS, EstimatorSettings
+from mrdamper.estimators.choice import regressor_for
+from mrdamper.estimators.front_end import FrontEnd
+from mrdamper.estimators.settings import METHODS, EstimatorSettings
 from mrdamper_core import state as at
 
 

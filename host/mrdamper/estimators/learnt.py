@@ -6,15 +6,15 @@ import numpy as np
 
 from mrdamper.arrays import Floats, Int32s
 from mrdamper.errors import InputError
+from mrdamper.estimators.factors import moments
+from mrdamper.estimators.front_end import FrontEnd
+from mrdamper.estimators.physical import PhysicalRegressor, as_physical, physical_regressor_of
+from mrdamper.estimators.physical_terms import COEFFICIENTS, POSITION_TERM, VELOCITY_TERM
+from mrdamper.estimators.regressor import Regressor
+from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.models.damper import DamperModel, FittedRange, Interval
 from mrdamper.records.record import DriveUnit, Record
 from mrdamper.records.scales import centre_of_motion_mm
-from mrdamper.recursive.factors import moments
-from mrdamper.recursive.front_end import FrontEnd
-from mrdamper.recursive.physical import PhysicalRegressor, as_physical, physical_regressor_of
-from mrdamper.recursive.physical_terms import COEFFICIENTS, POSITION_TERM, VELOCITY_TERM
-from mrdamper.recursive.regressor import Regressor
-from mrdamper.recursive.settings import EstimatorSettings
 from mrdamper_core import state as at
 from mrdamper_core.coil_level import LEVEL_BITS
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from mrdamper.arrays import Floats
+from mrdamper.estimators.physical_constants import PhysicalConstants
 from mrdamper.models.compiled import Loop, compile_loop, named_floats
 from mrdamper.models.model import Step
 from mrdamper.models.physical import MODEL
 from mrdamper.models.series import KG_MM_S2_IN_N
 from mrdamper.records.record import Record
-from mrdamper.recursive.physical_constants import PhysicalConstants
 from mrdamper_core.physical_regressor import DRIVEN_TERMS, UNDRIVEN_TERMS
 
 #: The model's parameter for each term after the constant, in the board's order.

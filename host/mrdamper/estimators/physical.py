@@ -8,13 +8,13 @@ import numpy as np
 
 from mrdamper.arrays import Floats, Int32s
 from mrdamper.errors import InputError
+from mrdamper.estimators.front_end import FrontEnd
+from mrdamper.estimators.physical_constants import PhysicalConstants
+from mrdamper.estimators.physical_terms import PhysicalTerms
+from mrdamper.estimators.regressor import Regressor, power_of_two
+from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.models.drive import lagged
 from mrdamper.models.series import KG_MM_S2_IN_N
-from mrdamper.recursive.front_end import FrontEnd
-from mrdamper.recursive.physical_constants import PhysicalConstants
-from mrdamper.recursive.physical_terms import PhysicalTerms
-from mrdamper.recursive.regressor import Regressor, power_of_two
-from mrdamper.recursive.settings import EstimatorSettings
 from mrdamper_core import state as at
 from mrdamper_core.arithmetic import FACTOR_BIAS, ONE
 from mrdamper_core.coil_level import LEVEL_BITS

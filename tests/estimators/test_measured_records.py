@@ -5,13 +5,13 @@ import functools
 import numpy as np
 import pytest
 
+from mrdamper.estimators.learnt import model_from_state, model_from_theta
+from mrdamper.estimators.offline import run_estimators
+from mrdamper.estimators.settings import METHODS, EstimatorSettings
+from mrdamper.estimators.tuning import tune_physical
 from mrdamper.io.read import read_record
-from mrdamper.recursive.learnt import model_from_state, model_from_theta
-from mrdamper.recursive.offline import run_estimators
-from mrdamper.recursive.settings import METHODS, EstimatorSettings
-from mrdamper.recursive.tuning import tune_physical
 from mrdamper.scores import error_percent, rmse
-from tests.recursive.motions import digitised
+from tests.estimators.motions import digitised
 from tests.reference_scores import REFERENCE
 
 

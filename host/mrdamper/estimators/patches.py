@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from mrdamper.arrays import Floats, Int32s
 from mrdamper.errors import InputError
-from mrdamper.recursive.choice import regressor_for
-from mrdamper.recursive.front_end import FrontEnd
-from mrdamper.recursive.settings import EstimatorSettings
+from mrdamper.estimators.choice import regressor_for
+from mrdamper.estimators.front_end import FrontEnd
+from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper_core import state as at
 from mrdamper_core.surprise import SHORT_MEMORY_BITS
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from mrdamper import Record
-from mrdamper.recursive.front_end import Axis, FrontEnd
+from mrdamper.estimators.front_end import Axis, FrontEnd
 from mrdamper_hil import signals
 from mrdamper_hil.dampers import hysteresis
 

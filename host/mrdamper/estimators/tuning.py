@@ -9,13 +9,13 @@ from scipy.optimize import least_squares
 
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
+from mrdamper.estimators.learnt import drive_varies
+from mrdamper.estimators.physical_constants import PhysicalConstants
+from mrdamper.estimators.physical_terms import term_chunks
+from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.models.damper import DamperModel
 from mrdamper.records.record import Record
 from mrdamper.records.scales import amplitude
-from mrdamper.recursive.learnt import drive_varies
-from mrdamper.recursive.physical_constants import PhysicalConstants
-from mrdamper.recursive.physical_terms import term_chunks
-from mrdamper.recursive.settings import EstimatorSettings
 
 _MOTION = ("soft_rho_per_mm", "stiff_rho_per_mm", "creep_velocity_mm_s", "thinning_velocity_mm_s")
 _DRIVE = ("rise_time_s", "fall_time_s", "drive_exponent", "drive_saturation")

@@ -7,16 +7,16 @@ import numpy as np
 
 from mrdamper.arrays import Floats, Int32s
 from mrdamper.errors import InputError
+from mrdamper.estimators import patches
+from mrdamper.estimators.choice import regressor_for
+from mrdamper.estimators.estimators import FloatEstimators
+from mrdamper.estimators.float_kernels import detect_motion
+from mrdamper.estimators.front_end import COUNT_LIMIT, FrontEnd
+from mrdamper.estimators.regressor import Regressor
+from mrdamper.estimators.replay import new_state, replay
+from mrdamper.estimators.report import raw_theta
+from mrdamper.estimators.settings import METHODS, Arithmetic, EstimatorSettings
 from mrdamper.records.record import Record
-from mrdamper.recursive import patches
-from mrdamper.recursive.choice import regressor_for
-from mrdamper.recursive.estimators import FloatEstimators
-from mrdamper.recursive.float_kernels import detect_motion
-from mrdamper.recursive.front_end import COUNT_LIMIT, FrontEnd
-from mrdamper.recursive.regressor import Regressor
-from mrdamper.recursive.replay import new_state, replay
-from mrdamper.recursive.report import raw_theta
-from mrdamper.recursive.settings import METHODS, Arithmetic, EstimatorSettings
 from mrdamper_core import state as at
 
 #: The record is run in pieces, and θ is kept after each.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mrdamper.arrays import Floats
-from mrdamper.recursive.regressor import Regressor, power_of_two
+from mrdamper.estimators.regressor import Regressor, power_of_two
 from mrdamper_core import state as at
 from mrdamper_core.paper_regressor import PAPER_LAGS
 

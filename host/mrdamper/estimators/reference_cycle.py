@@ -15,8 +15,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrdamper.arrays import Floats
-from mrdamper.recursive.physical_constants import PhysicalConstants
-from mrdamper.recursive.physical_terms import POSITION_TERM, VELOCITY_TERM, interpreted_terms
+from mrdamper.estimators.physical_constants import PhysicalConstants
+from mrdamper.estimators.physical_terms import POSITION_TERM, VELOCITY_TERM, interpreted_terms
 
 _SAMPLES = 60
 _SETTLING_CYCLES = 2

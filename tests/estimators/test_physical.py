@@ -6,24 +6,24 @@ import numpy as np
 import pytest
 
 from mrdamper import InputError
+from mrdamper.estimators import patches
+from mrdamper.estimators.choice import regressor_for
+from mrdamper.estimators.front_end import Axis
+from mrdamper.estimators.learnt import model_from_state
+from mrdamper.estimators.offline import run_estimators
+from mrdamper.estimators.physical_constants import PhysicalConstants
+from mrdamper.estimators.physical_terms import term_chunks
+from mrdamper.estimators.quantities import live_quantities, quantities_of
+from mrdamper.estimators.replay import new_state, replay
+from mrdamper.estimators.settings import EstimatorSettings
+from mrdamper.estimators.tuning import tune_physical
 from mrdamper.models.damper import DamperModel, FittedRange
 from mrdamper.models.inverse import drive_for_force
 from mrdamper.models.model_file import load_model, save_model
-from mrdamper.recursive import patches
-from mrdamper.recursive.choice import regressor_for
-from mrdamper.recursive.front_end import Axis
-from mrdamper.recursive.learnt import model_from_state
-from mrdamper.recursive.offline import run_estimators
-from mrdamper.recursive.physical_constants import PhysicalConstants
-from mrdamper.recursive.physical_terms import term_chunks
-from mrdamper.recursive.quantities import live_quantities, quantities_of
-from mrdamper.recursive.replay import new_state, replay
-from mrdamper.recursive.settings import EstimatorSettings
-from mrdamper.recursive.tuning import tune_physical
 from mrdamper.scores import error_percent
 from mrdamper_core import state as at
-from tests.recursive import motions
-from tests.recursive.motions import DAMPING_N_S_MM, GAS_N, RATE_HZ, STIFFNESS_N_MM, YIELD_N
+from tests.estimators import motions
+from tests.estimators.motions import DAMPING_N_S_MM, GAS_N, RATE_HZ, STIFFNESS_N_MM, YIELD_N
 
 UNTUNED = EstimatorSettings(regressor="physical")
 TRUTH = {
