@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from mrdamper.device.calibration import CoilCalibration
 from mrdamper.errors import InputError
+from mrdamper.stream.calibration import CoilCalibration
 from mrdamper_hil.dampers import Damper, PaperDamper, SpencerDamper
 from mrdamper_hil.sensors import Transducer
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from mrdamper.arrays import Int32s
 from mrdamper.device.board_setup import HIGHEST_RATE_HZ, LOWEST_RATE_HZ
-from mrdamper.device.calibration import Calibration
 from mrdamper.errors import InputError
 from mrdamper.records.record import Record
+from mrdamper.stream.calibration import Calibration
 from mrdamper_core.messages import CHANNELS
 from mrdamper_hil.sensors import Transducer, converter
 

@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 
 from mrdamper.arrays import Floats, Int32s
-from mrdamper.device.calibration import Calibration
-from mrdamper.device.description import Channel
 from mrdamper.records.record import Record
+from mrdamper.stream.calibration import Calibration
+from mrdamper.stream.description import Channel
 from mrdamper_core.messages import CHANNELS
 from mrdamper_hil import signals
 from mrdamper_hil.benches import Bench

@@ -13,17 +13,12 @@ from .bayes.prior import Prior
 from .bayes.ranking import rank_models
 from .bayes.sampling import sample_posterior
 from .bayes.white_noise import WhiteNoise
-from .device.block import Block
 from .device.calibrate import Calibrated, calibrate
-from .device.calibration import Calibration, CoilCalibration, Scale
 from .device.connection import Connection, connect
 from .device.diagnose import Diagnosis, diagnose
-from .device.events import Fault, Health, Loss, Reconnected, Trip
 from .device.flashing import Flashed, flash
 from .device.live_run import LiveRun
 from .device.recorded_runs import record, sweep
-from .device.replay_check import ReplayCheck, check_replay
-from .device.run_summary import RunSummary
 from .device.sweep_plan import Levels, Plan, Ramp, RandomDrive, Steps
 from .errors import InputError, MrdamperError, RunError
 from .estimators.estimators import Estimators, new_estimators
@@ -48,13 +43,18 @@ from .models.model_file import load_model, save_model
 from .models.prediction import Prediction, predict
 from .models.published import BoucWenConstants
 from .monitor.server import Monitor, open_monitor
-from .recordings.learnt import Learnt, learnt_in
-from .recordings.marks import LevelHeld, Note
-from .recordings.recording import Recording, open_recording
 from .records.checks import check_record
 from .records.corrections import correct
 from .records.record import Gap, Record
 from .report.page import Report, write_report
+from .stream.block import Block
+from .stream.calibration import Calibration, CoilCalibration, Scale
+from .stream.events import Fault, Health, Loss, Reconnected, Trip
+from .stream.learnt import Learnt, learnt_in
+from .stream.marks import LevelHeld, Note
+from .stream.recording import Recording, open_recording
+from .stream.replay_check import ReplayCheck, check_replay
+from .stream.run_summary import RunSummary
 from .structures.description import load_structure
 from .structures.elcentro import el_centro
 from .structures.measurements import simulate_measurements

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from mrdamper.device.events import DriveSet
 from mrdamper.models.model_file import load_model
 from mrdamper.monitor.server import open_monitor
-from mrdamper.recordings.learnt import learnt_in
-from mrdamper.recordings.load import load_record
-from mrdamper.recordings.marks import Note
-from mrdamper.recordings.recording import open_recording
+from mrdamper.stream.events import DriveSet
+from mrdamper.stream.learnt import learnt_in
+from mrdamper.stream.load import load_record
+from mrdamper.stream.marks import Note
+from mrdamper.stream.recording import open_recording
 from tests.monitor.browsing import CHROMIUM, chromium
 from tests.monitor.rigs import PATIENCE_S, run_on, time_s, until, virtual_run
 from tests.needs import need

@@ -10,7 +10,7 @@ import pytest
 
 from mrdamper.cli import page_flags
 from mrdamper.monitor import browser
-from mrdamper.recordings.load import load_record
+from mrdamper.stream.load import load_record
 from mrdamper_hil.benches import BENCHES
 from mrdamper_hil.rig import Rig
 from mrdamper_hil.virtual.board import VirtualBoard

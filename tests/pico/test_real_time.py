@@ -5,9 +5,9 @@ import ast
 import pytest
 
 from benchmarks.bench_pico import RLS_KERNEL, float_rls_cycles, stage_cycles
-from mrdamper.device.replay_check import check_replay
 from mrdamper.estimators import patches
 from mrdamper.estimators.settings import EstimatorSettings
+from mrdamper.stream.replay_check import check_replay
 from mrdamper_core import messages
 from mrdamper_hil import signals
 from mrdamper_hil.pico.lockstep import LockstepHost

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from mrdamper.device.readings import read_channels
-from tests.recordings.streams import DESCRIPTION, block
+from tests.stream.streams import DESCRIPTION, block
 
 
 def describe(rig):

@@ -6,8 +6,8 @@ import pytest
 from mrdamper.cli.guided_calibration import guide
 from mrdamper.device.calibration_maths import parse_sensitivity, thermometer
 from mrdamper.device.calibrator import Calibrator
-from mrdamper.device.description import Channel
 from mrdamper.errors import InputError
+from mrdamper.stream.description import Channel
 from mrdamper_hil.benches import BENCHES
 from mrdamper_hil.console import obey
 from mrdamper_hil.rig import Rig

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mrdamper.recordings.load import load_record
+from mrdamper.stream.load import load_record
 from mrdamper_hil.benches import BENCHES
 from mrdamper_hil.console import obey
 from tests.needs import ROOT

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from mrdamper.models.model_file import load_model
-from mrdamper.recordings.load import load_record
+from mrdamper.stream.load import load_record
 from mrdamper_hil.virtual.interpreter import find_micropython
 
 DEMO = "demo", "--fast", "--no-browser"

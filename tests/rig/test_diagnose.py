@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mrdamper.device.diagnose import diagnose_blocks
-from mrdamper.device.events import Health
+from mrdamper.stream.events import Health
 from mrdamper_hil.benches import BENCHES
 from mrdamper_hil.console import obey
 from mrdamper_hil.rig import Rig

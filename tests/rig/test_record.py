@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 import mrdamper
-from mrdamper.recordings.load import load_record
-from mrdamper.recordings.marks import Note
-from mrdamper.recordings.recording import open_recording
+from mrdamper.stream.load import load_record
+from mrdamper.stream.marks import Note
+from mrdamper.stream.recording import open_recording
 
 HEAVY = {"numba", "scipy", "pandas", "matplotlib", "bokeh"}
 

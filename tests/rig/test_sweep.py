@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 import mrdamper
-from mrdamper.device.events import DriveSet, Trip
 from mrdamper.device.live_run import LiveRun
 from mrdamper.device.sweep import Sweep
 from mrdamper.device.sweep_plan import Levels, Plan, Ramp, RandomDrive, Steps
-from mrdamper.recordings.load import load_record
-from mrdamper.recordings.marks import LevelHeld
-from mrdamper.recordings.recording import open_recording
+from mrdamper.stream.events import DriveSet, Trip
+from mrdamper.stream.load import load_record
+from mrdamper.stream.marks import LevelHeld
+from mrdamper.stream.recording import open_recording
 from mrdamper_hil.benches import BENCHES
 
 PAPER = BENCHES["paper"]

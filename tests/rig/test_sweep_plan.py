@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from mrdamper.device.calibration import CoilCalibration
 from mrdamper.device.cycle_counter import CycleCounter
 from mrdamper.device.sweep_plan import Levels, Plan, Ramp, RandomDrive, Steps, read_plan
 from mrdamper.errors import InputError
+from mrdamper.stream.calibration import CoilCalibration
 from tests.needs import ROOT
 
 VERSION_1 = """\

@@ -11,11 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mrdamper.device.assembler import Assembler
-from mrdamper.device.block import Block
 from mrdamper.device.board_setup import Setup, patch_fields
-from mrdamper.device.calibration import Calibration
-from mrdamper.device.description import Description
-from mrdamper.device.events import Health, Patched, Runs
 from mrdamper.device.link import Ack
 from mrdamper.device.wire import (
     PIECE_PAUSE_S,
@@ -29,6 +25,10 @@ from mrdamper.device.wire import (
 from mrdamper.errors import RunError
 from mrdamper.estimators import patches
 from mrdamper.estimators.settings import EstimatorSettings
+from mrdamper.stream.block import Block
+from mrdamper.stream.calibration import Calibration
+from mrdamper.stream.description import Description
+from mrdamper.stream.events import Health, Patched, Runs
 from mrdamper_core import messages
 from mrdamper_hil.pico.emulator import Conversion
 from mrdamper_hil.pico.leads import SensorName

@@ -8,11 +8,11 @@ from functools import partial
 from rich.table import Table
 
 from mrdamper.cli import output
-from mrdamper.device.calibration import Calibration
 from mrdamper.device.calibration_maths import UNITS, check_steady, parse_quantity
 from mrdamper.device.calibrator import Calibrator
-from mrdamper.device.description import Description
 from mrdamper.errors import InputError
+from mrdamper.stream.calibration import Calibration
+from mrdamper.stream.description import Description
 
 _KNOWN_VALUES = {
     "force": "Apply a known load and type it, tension positive (20N, 2kg).\n"

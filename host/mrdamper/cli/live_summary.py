@@ -6,9 +6,9 @@ from rich.console import RenderableType
 from rich.table import Table
 
 from mrdamper.cli.output import table
-from mrdamper.device.run_summary import RunSummary
-from mrdamper.device.running_scores import LABELS
 from mrdamper.estimators.quantities import Quantity
+from mrdamper.stream.run_summary import RunSummary
+from mrdamper.stream.running_scores import LABELS
 
 
 def describe(run: RunSummary) -> list[RenderableType]:

@@ -16,7 +16,7 @@ from mrdamper.files import check_writable
 
 if TYPE_CHECKING:
     from mrdamper.device.live_run import LiveRun
-    from mrdamper.recordings.learnt import Learnt
+    from mrdamper.stream.learnt import Learnt
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class ProductFlags:
 
     def check(self, out: Path, settings: EstimatorSettings) -> None:
         """Mistakes show before the board is touched."""
-        from mrdamper.recordings.recorder import check_new_recording
+        from mrdamper.stream.recorder import check_new_recording
 
         check_new_recording(out, self.overwrite)
         paths = [path.resolve() for path in (out, self.plot, self.save_model) if path]
@@ -67,7 +67,7 @@ class ProductFlags:
         """Report an ended run. One that failed halfway is reported too, before its error."""
         from mrdamper.cli import watching
         from mrdamper.device.recorded_runs import failure_of
-        from mrdamper.recordings.learnt import learnt_in
+        from mrdamper.stream.learnt import learnt_in
 
         failure = failure_of(run, out)
         if failure and not (isinstance(failure, MrdamperError) and run.view.status().samples):
@@ -100,7 +100,7 @@ class ProductFlags:
 def draw_recording(recording: Path, picture: Path, title: str) -> None:
     from mrdamper.plots.run import run_figure
     from mrdamper.plots.style import save_figure
-    from mrdamper.recordings.recording import open_recording
+    from mrdamper.stream.recording import open_recording
 
     save_figure(run_figure(list(open_recording(recording).blocks()), title), picture)
 

@@ -16,10 +16,10 @@ from rich.live import Live
 
 from mrdamper.cli import live_summary, output
 from mrdamper.cli.rig_flags import OutputFlags
-from mrdamper.device.block import Block
 from mrdamper.device.live_run import INTERRUPTED
-from mrdamper.device.run_summary import Watched, summarise
-from mrdamper.recordings.recorder import COMPLETE
+from mrdamper.stream.block import Block
+from mrdamper.stream.recorder import COMPLETE
+from mrdamper.stream.run_summary import Watched, summarise
 
 _POLL_S = 0.1
 _STATUS_PERIOD_S = 0.5

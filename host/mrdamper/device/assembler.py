@@ -8,12 +8,12 @@ from dataclasses import replace
 import numpy as np
 
 from mrdamper.arrays import Int32s
-from mrdamper.device.block import Block
 from mrdamper.device.block_queue import BlockQueue
-from mrdamper.device.events import Event, Loss, LossCause, Reconnected, Snapshot
 from mrdamper.device.health_watch import FAULTS, HealthWatch
 from mrdamper.device.wire import ChunkJoiner, Frame, FrameDecoder, wrapped_difference
 from mrdamper.errors import RunError
+from mrdamper.stream.block import Block
+from mrdamper.stream.events import Event, Loss, LossCause, Reconnected, Snapshot
 from mrdamper_core import messages
 
 #: The board's index for sample 0. It wraps within seconds, and not after weeks, on every run.

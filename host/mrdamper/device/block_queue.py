@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from mrdamper.arrays import Int32s
-from mrdamper.device.block import Block
-from mrdamper.device.events import Event, Health, Loss
+from mrdamper.stream.block import Block
+from mrdamper.stream.events import Event, Health, Loss
 from mrdamper_core.messages import SAMPLE_WORDS
 
 _LONGEST_BLOCK = 4096

@@ -10,15 +10,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mrdamper.arrays import Int32s
-from mrdamper.device.block import Block
-from mrdamper.device.calibration import Calibration, Scale
-from mrdamper.device.description import Description
-from mrdamper.device.events import Health, Runs
 from mrdamper.device.link import Ack
 from mrdamper.device.session import Session
 from mrdamper.errors import InputError
 from mrdamper.estimators.front_end import COUNT_LIMIT, FrontEnd
 from mrdamper.estimators.settings import EstimatorSettings
+from mrdamper.stream.block import Block
+from mrdamper.stream.calibration import Calibration, Scale
+from mrdamper.stream.description import Description
+from mrdamper.stream.events import Health, Runs
 from mrdamper_core import messages
 
 LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 50, 2000

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
-from mrdamper.device.calibration import Calibration
 from mrdamper.device.calibrator import Calibrator
 from mrdamper.device.connection import Connection
 from mrdamper.device.readings import listen
 from mrdamper.errors import InputError
-from mrdamper.recordings.recording import Recording, recalibrate
+from mrdamper.stream.calibration import Calibration
+from mrdamper.stream.recording import Recording, recalibrate
 
 _LISTEN_S = 1.0
 

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mrdamper.arrays import Floats
-from mrdamper.device.calibration import Calibration, Scale
-from mrdamper.device.description import Channel
 from mrdamper.device.readings import Reading
 from mrdamper.errors import InputError
 from mrdamper.records.units import find_unit, split_factor
+from mrdamper.stream.calibration import Calibration, Scale
+from mrdamper.stream.description import Channel
 
 Complexes = NDArray[np.complex128]
 

@@ -6,12 +6,12 @@ from datetime import date
 from typing import Any
 
 from mrdamper.device import calibration_maths as maths
-from mrdamper.device.calibration import Calibration, CoilCalibration, Scale
-from mrdamper.device.cautions import calibration_warnings
-from mrdamper.device.description import Channel, Description
 from mrdamper.device.readings import Reading
 from mrdamper.errors import InputError
 from mrdamper.records.record import DriveUnit
+from mrdamper.stream.calibration import Calibration, CoilCalibration, Scale
+from mrdamper.stream.description import Channel, Description
+from mrdamper.stream.warnings import calibration_warnings
 
 Listen = Callable[[], dict[str, Reading]]
 

@@ -13,18 +13,18 @@ from numpy.typing import ArrayLike
 
 from mrdamper.device import board_setup
 from mrdamper.device.assembler import Assembler
-from mrdamper.device.block import Block
 from mrdamper.device.board_setup import Setup
-from mrdamper.device.calibration import Calibration
-from mrdamper.device.cautions import calibration_warnings, unscaled_channels
-from mrdamper.device.description import Description
-from mrdamper.device.events import DriveSet, Health, Patched, Recalibrated, Reconnected, Snapshot
 from mrdamper.device.link import Ack
 from mrdamper.device.ports import find_port
 from mrdamper.device.session import ANSWER_TIMEOUT_S, Session
 from mrdamper.errors import InputError, MrdamperError, RunError
 from mrdamper.estimators import patches
 from mrdamper.estimators.settings import EstimatorSettings
+from mrdamper.stream.block import Block
+from mrdamper.stream.calibration import Calibration
+from mrdamper.stream.description import Description
+from mrdamper.stream.events import DriveSet, Health, Patched, Recalibrated, Reconnected, Snapshot
+from mrdamper.stream.warnings import calibration_warnings, unscaled_channels
 from mrdamper_core import messages
 
 if TYPE_CHECKING:

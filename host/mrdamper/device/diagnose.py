@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mrdamper.device.block import Block
-from mrdamper.device.calibration import Calibration, Scale
 from mrdamper.device.calibration_maths import UNITS, is_reversed
-from mrdamper.device.cautions import Cautions, unscaled_channels
 from mrdamper.device.connection import Connection
-from mrdamper.device.description import Description
 from mrdamper.device.readings import Reading, read_channels
 from mrdamper.errors import InputError
-from mrdamper.recordings.recording import Recording
+from mrdamper.stream.block import Block
+from mrdamper.stream.calibration import Calibration, Scale
+from mrdamper.stream.description import Description
+from mrdamper.stream.recording import Recording
+from mrdamper.stream.warnings import Cautions, unscaled_channels
 from mrdamper_core.state import LAYOUT_VERSION
 
 if TYPE_CHECKING:
-    from mrdamper.device.replay_check import ReplayCheck
+    from mrdamper.stream.replay_check import ReplayCheck
 
 _SHORTEST_S = 0.5
 _RATE_TOLERANCE = 0.002
@@ -83,7 +83,7 @@ def diagnose(source: Connection | Recording, seconds: float = 3.0) -> Diagnosis:
 
 
 def _diagnose_recording(recording: Recording) -> Diagnosis:
-    from mrdamper.device.replay_check import check_replay  # brings in numba
+    from mrdamper.stream.replay_check import check_replay  # brings in numba
 
     blocks = list(recording.blocks())
     found = diagnose_blocks(recording.description, blocks)

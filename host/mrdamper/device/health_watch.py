@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from mrdamper.device.events import Event, Fault, FaultName, Health, LossCause, Trip, TripCause
 from mrdamper.device.wire import wrapped_difference
+from mrdamper.stream.events import Event, Fault, FaultName, Health, LossCause, Trip, TripCause
 from mrdamper_core import messages
 
 FAULTS: dict[int, tuple[FaultName, str]] = {

@@ -6,12 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from mrdamper.device.block import Block
 from mrdamper.device.connection import Connection
-from mrdamper.device.run_view import RunView
 from mrdamper.errors import InputError, MrdamperError, RunError
-from mrdamper.recordings.marks import Mark, Note
-from mrdamper.recordings.recorder import COMPLETE, Recorder
+from mrdamper.stream.block import Block
+from mrdamper.stream.marks import Mark, Note
+from mrdamper.stream.recorder import COMPLETE, Recorder
+from mrdamper.stream.run_view import RunView
 
 #: Sees each block once it is recorded, on the run's thread. Returns whether to go on.
 Steering = Callable[[Block], bool]

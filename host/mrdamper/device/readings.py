@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrdamper.arrays import Floats
-from mrdamper.device.block import Block
 from mrdamper.device.connection import Connection
-from mrdamper.device.description import Channel
-from mrdamper.device.joining import unbroken_runs
 from mrdamper.errors import RunError
+from mrdamper.stream.block import Block
+from mrdamper.stream.description import Channel
+from mrdamper.stream.joining import unbroken_runs
 from mrdamper_core.messages import CHANNELS
 
 _FEWEST_SAMPLES = 40

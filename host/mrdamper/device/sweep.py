@@ -5,15 +5,15 @@ from typing import TypeVar
 
 import numpy as np
 
-from mrdamper.device.block import Block
-from mrdamper.device.calibration import CoilCalibration
 from mrdamper.device.connection import Connection
 from mrdamper.device.cycle_counter import CycleCounter
-from mrdamper.device.events import DriveSet, Reconnected, Trip
 from mrdamper.device.live_run import LiveRun
 from mrdamper.device.sweep_plan import Levels, Plan, Ramp, RandomDrive, Steps
 from mrdamper.errors import InputError, RunError
-from mrdamper.recordings.marks import LevelHeld, StageBegan
+from mrdamper.stream.block import Block
+from mrdamper.stream.calibration import CoilCalibration
+from mrdamper.stream.events import DriveSet, Reconnected, Trip
+from mrdamper.stream.marks import LevelHeld, StageBegan
 
 _Result = TypeVar("_Result")
 # A part of the sweep: each `yield` waits for the next block.

@@ -7,8 +7,8 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from mrdamper.device.calibration import CoilCalibration
 from mrdamper.errors import InputError
+from mrdamper.stream.calibration import CoilCalibration
 
 FORMAT_VERSION = 1
 

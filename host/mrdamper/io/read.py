@@ -64,7 +64,7 @@ def _load(path: Path, options: ReadOptions, need_force: bool) -> tuple[Record, R
 
 
 def _load_recording(path: Path, options: ReadOptions) -> Record:
-    from mrdamper.recordings.load import load_record
+    from mrdamper.stream.load import load_record
 
     record = load_record(path)
     if options.get("time") or options.get("rate_hz") not in (None, record.rate_hz):

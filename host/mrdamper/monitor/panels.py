@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from mrdamper.device.block import Block
 from mrdamper.monitor.live import GAINS
 from mrdamper.monitor.plots import COLOURS
 from mrdamper.monitor.scene import Moment, Scene, Source
+from mrdamper.stream.block import Block
 from mrdamper_core.state import LEARNING, MOVING, PREDICTED
 
 LABELS = {"rls": "RLS", "lms": "LMS", "projection": "Projection", "persistence": "Persistence"}

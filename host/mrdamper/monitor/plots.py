@@ -9,11 +9,11 @@ import numpy as np
 from bokeh import models
 from numpy.typing import ArrayLike
 
-from mrdamper.device.running_scores import SCORED
 from mrdamper.estimators.settings import METHODS
 from mrdamper.monitor.scene import Moment, Scene
 from mrdamper.monitor.traces import COLUMNS, Traces
 from mrdamper.plots import colours
+from mrdamper.stream.running_scores import SCORED
 
 COLOURS = {
     "force_n": colours.MEASURED,

@@ -7,14 +7,14 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from mrdamper.device.block import Block
-from mrdamper.device.run_view import RunView
 from mrdamper.errors import InputError
 from mrdamper.estimators.choice import regressor_for
 from mrdamper.monitor import forms
 from mrdamper.monitor.scene import MOMENT_PERIOD_S, Entry, Fields, Moment, Scene, entries_of
-from mrdamper.recordings.marks import Note, StageBegan
-from mrdamper.recordings.recording import Recording, open_recording
+from mrdamper.stream.block import Block
+from mrdamper.stream.marks import Note, StageBegan
+from mrdamper.stream.recording import Recording, open_recording
+from mrdamper.stream.run_view import RunView
 
 SPEEDS = (0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 20.0)
 

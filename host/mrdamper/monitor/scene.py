@@ -8,11 +8,11 @@ from functools import cached_property
 from typing import Any, Literal, Protocol
 
 from mrdamper.arrays import Floats
-from mrdamper.device.block import Block
-from mrdamper.device.description import Description
-from mrdamper.device.events import DriveSet, Fault, Loss, Reconnected, Trip
-from mrdamper.device.run_view import Status
 from mrdamper.estimators.regressor import Regressor
+from mrdamper.stream.block import Block
+from mrdamper.stream.description import Description
+from mrdamper.stream.events import DriveSet, Fault, Loss, Reconnected, Trip
+from mrdamper.stream.run_view import Status
 
 MOMENT_PERIOD_S = 0.1
 

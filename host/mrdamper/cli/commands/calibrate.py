@@ -68,7 +68,7 @@ def command(
     from mrdamper.cli.guided_calibration import calibration_table, guide
     from mrdamper.device.calibrate import calibrate, calibrate_by
     from mrdamper.device.connection import connect
-    from mrdamper.recordings.recording import open_recording
+    from mrdamper.stream.recording import open_recording
 
     has_steps = steps != Steps()
     if show and has_steps:

@@ -30,7 +30,7 @@ def command(
     """
     from mrdamper.device.connection import connect
     from mrdamper.device.diagnose import diagnose
-    from mrdamper.recordings.recording import open_recording
+    from mrdamper.stream.recording import open_recording
 
     if recording:
         if port or rate_hz:

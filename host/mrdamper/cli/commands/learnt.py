@@ -26,7 +26,7 @@ def command(
     """Show what the board had learnt at any moment of a recording, and save it as a model."""
     from mrdamper.cli.live_summary import quantities_table
     from mrdamper.cli.run_products import draw_recording, save_learnt
-    from mrdamper.recordings.learnt import learnt_in
+    from mrdamper.stream.learnt import learnt_in
 
     if out:
         check_writable(out)

@@ -45,7 +45,7 @@ def command(
     from mrdamper.cli import watching
     from mrdamper.device.connection import connect
     from mrdamper.device.live_run import LiveRun
-    from mrdamper.recordings.recorder import check_new_recording
+    from mrdamper.stream.recorder import check_new_recording
 
     duration_s = None if seconds is None else rig_flags.check_seconds(seconds)
     if recording:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from rich.table import Table
 
     from mrdamper.device.sweep_plan import Plan
-    from mrdamper.recordings.marks import LevelHeld
+    from mrdamper.stream.marks import LevelHeld
 
 
 def _option(text: str, metavar: str, *names: str) -> Any:

@@ -10,18 +10,18 @@ import numpy as np
 import pytest
 
 from mrdamper.errors import RunError
-from mrdamper.recordings.recorder import Recorder
-from mrdamper.recordings.recording import open_recording
+from mrdamper.stream.recorder import Recorder
+from mrdamper.stream.recording import open_recording
 from tests.needs import ROOT
-from tests.recordings.streams import DESCRIPTION, block, counts_at, stream
+from tests.stream.streams import DESCRIPTION, block, counts_at, stream
 
 HALF_A_SECOND = 250
 
 # It forks, to spare fifty imports. The recorder's clock follows the samples, as at a real rig.
 KILLER = """
 import itertools, mmap, os, pathlib, signal, sys, time, types
-from mrdamper.recordings import recorder
-from tests.recordings.streams import DESCRIPTION, block
+from mrdamper.stream import recorder
+from tests.stream.streams import DESCRIPTION, block
 
 given = memoryview(mmap.mmap(-1, 8)).cast("q")
 recorder.time = types.SimpleNamespace(monotonic=lambda: given[0] / 500)

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mrdamper.device.block import Block
-from mrdamper.device.cautions import Cautions
 from mrdamper.errors import InputError
 from mrdamper.estimators.quantities import Quantity
-from mrdamper.recordings.recording import Recording, open_recording
+from mrdamper.stream.block import Block
+from mrdamper.stream.recording import Recording, open_recording
+from mrdamper.stream.warnings import Cautions
 from mrdamper_core.state import LAYOUT_VERSION
 
 if TYPE_CHECKING:

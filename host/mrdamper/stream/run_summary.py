@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from mrdamper.arrays import Floats
-from mrdamper.device.description import Description
-from mrdamper.device.events import Health
-from mrdamper.device.run_view import RunView
 from mrdamper.estimators.choice import regressor_for
 from mrdamper.estimators.quantities import Quantity
 from mrdamper.estimators.settings import METHODS, EstimatorSettings
 from mrdamper.records.record import DriveUnit
+from mrdamper.stream.description import Description
+from mrdamper.stream.events import Health
+from mrdamper.stream.run_view import RunView
 
 
 class WatchedBoard(Protocol):

@@ -19,15 +19,15 @@ from typing import Any
 
 import numpy as np
 
-from mrdamper.device.block import Block
-from mrdamper.device.description import Description
-from mrdamper.device.events import Event
-from mrdamper.device.joining import join_blocks
 from mrdamper.errors import InputError, RunError
 from mrdamper.files import check_writable
-from mrdamper.recordings import schema
-from mrdamper.recordings.marks import Mark, Quantified
 from mrdamper.records.units import parse_drive_levels
+from mrdamper.stream import schema
+from mrdamper.stream.block import Block
+from mrdamper.stream.description import Description
+from mrdamper.stream.events import Event
+from mrdamper.stream.joining import join_blocks
+from mrdamper.stream.marks import Mark, Quantified
 
 #: The ending of a run that was not cut short.
 COMPLETE = "complete"

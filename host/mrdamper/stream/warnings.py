@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from mrdamper.device.block import Block
-from mrdamper.device.calibration import Calibration
-from mrdamper.device.description import Description
-from mrdamper.device.events import Fault, Loss, LossCause, Reconnected, Trip
+from mrdamper.stream.block import Block
+from mrdamper.stream.calibration import Calibration
+from mrdamper.stream.description import Description
+from mrdamper.stream.events import Fault, Loss, LossCause, Reconnected, Trip
 from mrdamper_core.messages import CHANNELS
 
 _LOSS_REMEDIES: dict[LossCause, str] = {

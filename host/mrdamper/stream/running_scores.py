@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrdamper.arrays import Floats
-from mrdamper.device.block import Block
 from mrdamper.estimators.settings import METHODS
 from mrdamper.scores import SETTLING_PREDICTIONS
+from mrdamper.stream.block import Block
 from mrdamper_core.state import PREDICTED
 
 SCORED = (*METHODS, "persistence")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from mrdamper.arrays import Int32s
-from mrdamper.device.calibration import Calibration
+from mrdamper.stream.calibration import Calibration
 from mrdamper_core.state import REQUESTS, RESET, STARTED
 
 # Runs of (first word, values) to write into the estimators' state.

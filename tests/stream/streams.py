@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from mrdamper.device.block import Block
-from mrdamper.device.calibration import Calibration, Scale
-from mrdamper.device.description import Channel, Description
-from mrdamper.device.events import Health
+from mrdamper.stream.block import Block
+from mrdamper.stream.calibration import Calibration, Scale
+from mrdamper.stream.description import Channel, Description
+from mrdamper.stream.events import Health
 from mrdamper_core.state import LAYOUT_VERSION
 
 CHANNEL = Channel(-(1 << 15), (1 << 15) - 1, 1e-4)

@@ -7,16 +7,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mrdamper.device import events
-from mrdamper.device.calibration import CoilCalibration, Scale
 from mrdamper.errors import InputError
-from mrdamper.recordings.load import load_record
-from mrdamper.recordings.marks import LevelHeld, Note, StageBegan
-from mrdamper.recordings.recorder import Recorder
-from mrdamper.recordings.recording import open_recording, recalibrate
 from mrdamper.records.record import Gap
+from mrdamper.stream import events
+from mrdamper.stream.calibration import CoilCalibration, Scale
+from mrdamper.stream.load import load_record
+from mrdamper.stream.marks import LevelHeld, Note, StageBegan
+from mrdamper.stream.recorder import Recorder
+from mrdamper.stream.recording import open_recording, recalibrate
 from mrdamper_core.state import STATE_WORDS
-from tests.recordings.streams import CALIBRATION, DESCRIPTION, block, counts_at, stream
+from tests.stream.streams import CALIBRATION, DESCRIPTION, block, counts_at, stream
 
 WITH_COIL = replace(CALIBRATION, coil=CoilCalibration("A", 2.0, 1.0))
 

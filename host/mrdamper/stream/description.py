@@ -3,8 +3,8 @@
 import json
 from dataclasses import asdict, dataclass
 
-from mrdamper.device.calibration import Calibration, Scale
 from mrdamper.estimators.front_end import Axis, FrontEnd
+from mrdamper.stream.calibration import Calibration, Scale
 from mrdamper_core.messages import FULL_DUTY
 
 

@@ -9,11 +9,11 @@ from itertools import pairwise
 import numpy as np
 
 from mrdamper.arrays import Int32s
-from mrdamper.device.block import Block
-from mrdamper.device.events import Patched, Runs, Snapshot
-from mrdamper.device.joining import unbroken_runs
 from mrdamper.estimators import patches
 from mrdamper.estimators.replay import replay
+from mrdamper.stream.block import Block
+from mrdamper.stream.events import Patched, Runs, Snapshot
+from mrdamper.stream.joining import unbroken_runs
 from mrdamper_core.state import REPORT, REPORT_WORDS
 
 

@@ -9,15 +9,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from mrdamper.device.block import Block
-from mrdamper.device.calibration import Calibration
-from mrdamper.device.description import Description
-from mrdamper.device.events import Event, Health, Snapshot
 from mrdamper.errors import InputError
 from mrdamper.estimators.settings import EstimatorSettings
-from mrdamper.recordings import schema
-from mrdamper.recordings.marks import Mark
-from mrdamper.recordings.recorder import COMPLETE
+from mrdamper.stream import schema
+from mrdamper.stream.block import Block
+from mrdamper.stream.calibration import Calibration
+from mrdamper.stream.description import Description
+from mrdamper.stream.events import Event, Health, Snapshot
+from mrdamper.stream.marks import Mark
+from mrdamper.stream.recorder import COMPLETE
 from mrdamper_core.state import LAYOUT_VERSION
 
 _Kind = TypeVar("_Kind", bound=Event | Mark)

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from mrdamper.arrays import Int32s
-from mrdamper.device import events
-from mrdamper.device.calibration import Calibration
-from mrdamper.device.events import Event
-from mrdamper.recordings import marks
-from mrdamper.recordings.marks import Mark
+from mrdamper.stream import events, marks
+from mrdamper.stream.calibration import Calibration
+from mrdamper.stream.events import Event
+from mrdamper.stream.marks import Mark
 
 APPLICATION_ID = 0x4D524470  # "MRDp"
 FORMAT_VERSION = 1

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from mrdamper.arrays import Floats
-from mrdamper.device.block import Block
-from mrdamper.device.calibration import Calibration
-from mrdamper.device.cautions import Cautions
-from mrdamper.device.joining import join_blocks
-from mrdamper.recordings.marks import Note, StageBegan
-from mrdamper.recordings.recording import Recording, open_recording
 from mrdamper.records.record import DriveUnit, Gap, Record
+from mrdamper.stream.block import Block
+from mrdamper.stream.calibration import Calibration
+from mrdamper.stream.joining import join_blocks
+from mrdamper.stream.marks import Note, StageBegan
+from mrdamper.stream.recording import Recording, open_recording
+from mrdamper.stream.warnings import Cautions
 
 
 def load_record(path: Path | str) -> Record:

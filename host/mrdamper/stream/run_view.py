@@ -5,10 +5,10 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mrdamper.device.block import Block
-from mrdamper.device.cautions import Cautions
-from mrdamper.device.description import Description
-from mrdamper.device.running_scores import RunningScores, Scores
+from mrdamper.stream.block import Block
+from mrdamper.stream.description import Description
+from mrdamper.stream.running_scores import RunningScores, Scores
+from mrdamper.stream.warnings import Cautions
 from mrdamper_core.state import MOVING
 
 _HISTORY_S = 30.0

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mrdamper.arrays import Floats, Int32s, Mask
-from mrdamper.device.calibration import Calibration, Scale
-from mrdamper.device.events import Event, Health, Snapshot
 from mrdamper.errors import InputError
 from mrdamper.estimators.front_end import FrontEnd
 from mrdamper.estimators.quantities import Quantity, live_quantities
 from mrdamper.estimators.report import theta_from_report
 from mrdamper.estimators.settings import METHODS, EstimatorSettings
 from mrdamper.records.record import DriveUnit
+from mrdamper.stream.calibration import Calibration, Scale
+from mrdamper.stream.events import Event, Health, Snapshot
 from mrdamper_core import messages
 from mrdamper_core import state as layout
 

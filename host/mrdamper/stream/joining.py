@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mrdamper.device.block import Block
+from mrdamper.stream.block import Block
 
 
 def join_blocks(blocks: Sequence[Block]) -> Block:
