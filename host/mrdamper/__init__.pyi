@@ -16,7 +16,6 @@ from .bayes.white_noise import WhiteNoise
 from .device.calibrate import Calibrated, calibrate
 from .device.connection import Connection, connect
 from .device.diagnose import Diagnosis, diagnose
-from .device.flashing import Flashed, flash
 from .device.live_run import LiveRun
 from .device.recorded_runs import record, sweep
 from .device.sweep_plan import Levels, Plan, Ramp, RandomDrive, Steps
@@ -27,6 +26,7 @@ from .estimators.settings import EstimatorSettings
 from .estimators.tuning import tune_physical
 from .export.export import Export, export_model
 from .fitting.fit import Fit, fit
+from .flashing.flash import Flashed, flash
 from .io.channels import (
     AppliedForces,
     Channels,

@@ -12,18 +12,18 @@ from typing import Any
 
 import numpy as np
 
-from mrdamper.device.board_repl import (
+from mrdamper.device.connection import Connection, connect
+from mrdamper.device.ports import find_port
+from mrdamper.errors import InputError, MrdamperError, RunError
+from mrdamper.flashing.board_settings import changes_counts, encode_settings
+from mrdamper.flashing.firmware_files import MAIN, MAIN_MARK, PACKAGES, SETTINGS, firmware_files
+from mrdamper.flashing.repl import (
     INSTALL_MICROPYTHON,
     BoardRepl,
     Interpreter,
     board_repl,
     digest,
 )
-from mrdamper.device.board_settings import changes_counts, encode_settings
-from mrdamper.device.connection import Connection, connect
-from mrdamper.device.firmware_files import MAIN, MAIN_MARK, PACKAGES, SETTINGS, firmware_files
-from mrdamper.device.ports import find_port
-from mrdamper.errors import InputError, MrdamperError, RunError
 
 OLDEST_MICROPYTHON = (1, 25, 0)
 MPY_VERSION = (6, 3)  # what our mpy-cross writes

@@ -7,10 +7,11 @@ import pytest
 from serial.tools.list_ports_common import ListPortInfo
 
 from mrdamper import InputError, flash
-from mrdamper.device import board_repl, ports
-from mrdamper.device.board_settings import changes_counts, encode_settings
+from mrdamper.device import ports
+from mrdamper.flashing import repl
+from mrdamper.flashing.board_settings import changes_counts, encode_settings
 
-PICO = board_repl.Interpreter("micropython", (1, 25, 0), "rp2", "Pico", (6, 3), "armv6m", 240_000)
+PICO = repl.Interpreter("micropython", (1, 25, 0), "rp2", "Pico", (6, 3), "armv6m", 240_000)
 
 
 def plug_in(monkeypatch, *names):
@@ -58,8 +59,8 @@ def test_with_no_prompt_it_says_how_to_install_micropython(silent_port):
 )
 def test_a_board_that_cannot_run_the_firmware(silent_port, monkeypatch, changes, complaint):
     for method in ("__init__", "read", "restart"):
-        monkeypatch.setattr(board_repl.BoardRepl, method, lambda *_: None)
-    monkeypatch.setattr(board_repl.BoardRepl, "interpreter", lambda _: replace(PICO, **changes))
+        monkeypatch.setattr(repl.BoardRepl, method, lambda *_: None)
+    monkeypatch.setattr(repl.BoardRepl, "interpreter", lambda _: replace(PICO, **changes))
     with pytest.raises(InputError, match=complaint):
         flash(silent_port)
 
