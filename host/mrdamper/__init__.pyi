@@ -13,7 +13,7 @@ from .bayes.prior import Prior
 from .bayes.ranking import rank_models
 from .bayes.sampling import sample_posterior
 from .bayes.white_noise import WhiteNoise
-from .device.calibrate import Calibrated, calibrate
+from .calibration.calibrate import Calibrated, calibrate
 from .device.connection import Connection, connect
 from .device.diagnose import Diagnosis, diagnose
 from .device.live_run import LiveRun

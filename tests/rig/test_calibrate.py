@@ -3,9 +3,9 @@ from dataclasses import replace
 
 import pytest
 
+from mrdamper.calibration.calibrator import Calibrator
+from mrdamper.calibration.maths import parse_sensitivity, thermometer
 from mrdamper.cli.guided_calibration import guide
-from mrdamper.device.calibration_maths import parse_sensitivity, thermometer
-from mrdamper.device.calibrator import Calibrator
 from mrdamper.errors import InputError
 from mrdamper.stream.description import Channel
 from mrdamper_hil.benches import BENCHES

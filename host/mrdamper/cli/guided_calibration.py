@@ -7,9 +7,9 @@ from functools import partial
 
 from rich.table import Table
 
+from mrdamper.calibration.calibrator import Calibrator
+from mrdamper.calibration.maths import UNITS, check_steady, parse_quantity
 from mrdamper.cli import output
-from mrdamper.device.calibration_maths import UNITS, check_steady, parse_quantity
-from mrdamper.device.calibrator import Calibrator
 from mrdamper.errors import InputError
 from mrdamper.stream.calibration import Calibration
 from mrdamper.stream.description import Description

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mrdamper.device.calibration_maths import UNITS, is_reversed
+from mrdamper.calibration.maths import UNITS, is_reversed
 from mrdamper.device.connection import Connection
 from mrdamper.device.readings import Reading, read_channels
 from mrdamper.errors import InputError

@@ -65,8 +65,8 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Calibrate a board, and store the result on it. With no flags, it guides you step by step."""
+    from mrdamper.calibration.calibrate import calibrate, calibrate_by
     from mrdamper.cli.guided_calibration import calibration_table, guide
-    from mrdamper.device.calibrate import calibrate, calibrate_by
     from mrdamper.device.connection import connect
     from mrdamper.stream.recording import open_recording
 

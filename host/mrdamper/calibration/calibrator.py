@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import date
 from typing import Any
 
-from mrdamper.device import calibration_maths as maths
+from mrdamper.calibration import maths as maths
 from mrdamper.device.readings import Reading
 from mrdamper.errors import InputError
 from mrdamper.records.record import DriveUnit

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
-from mrdamper.device.calibrator import Calibrator
+from mrdamper.calibration.calibrator import Calibrator
 from mrdamper.device.connection import Connection
 from mrdamper.device.readings import listen
 from mrdamper.errors import InputError

@@ -1,0 +1,1 @@
+"""Finds what a board's counts stand for."""
