@@ -15,10 +15,10 @@ from .bayes.sampling import sample_posterior
 from .bayes.white_noise import WhiteNoise
 from .calibration.calibrate import Calibrated, calibrate
 from .device.connection import Connection, connect
-from .device.diagnose import Diagnosis, diagnose
 from .device.live_run import LiveRun
 from .device.recorded_runs import record, sweep
 from .device.sweep_plan import Levels, Plan, Ramp, RandomDrive, Steps
+from .diagnosis.diagnose import Diagnosis, diagnose
 from .errors import InputError, MrdamperError, RunError
 from .estimators.estimators import Estimators, new_estimators
 from .estimators.physical_constants import PhysicalConstants

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mrdamper.device.diagnose import diagnose_blocks
+from mrdamper.diagnosis.diagnose import diagnose_blocks
 from mrdamper.stream.events import Health
 from mrdamper_hil.benches import BENCHES
 from mrdamper_hil.console import obey

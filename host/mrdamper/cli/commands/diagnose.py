@@ -10,7 +10,7 @@ from mrdamper.errors import InputError
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-    from mrdamper.device.diagnose import Diagnosis
+    from mrdamper.diagnosis.diagnose import Diagnosis
 
 
 def command(
@@ -29,7 +29,7 @@ def command(
     Run it at rest for the noise and hum, and again in motion for the range and the force's sign.
     """
     from mrdamper.device.connection import connect
-    from mrdamper.device.diagnose import diagnose
+    from mrdamper.diagnosis.diagnose import diagnose
     from mrdamper.stream.recording import open_recording
 
     if recording:

@@ -1,0 +1,1 @@
+"""Looks for what would spoil a test, in a board or a recording."""
