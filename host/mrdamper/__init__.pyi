@@ -15,9 +15,6 @@ from .bayes.sampling import sample_posterior
 from .bayes.white_noise import WhiteNoise
 from .calibration.calibrate import Calibrated, calibrate
 from .device.connection import Connection, connect
-from .device.live_run import LiveRun
-from .device.recorded_runs import record, sweep
-from .device.sweep_plan import Levels, Plan, Ramp, RandomDrive, Steps
 from .diagnosis.diagnose import Diagnosis, diagnose
 from .errors import InputError, MrdamperError, RunError
 from .estimators.estimators import Estimators, new_estimators
@@ -47,6 +44,9 @@ from .records.checks import check_record
 from .records.corrections import correct
 from .records.record import Gap, Record
 from .report.page import Report, write_report
+from .runs.live_run import LiveRun
+from .runs.recorded_runs import record, sweep
+from .runs.sweep_plan import Levels, Plan, Ramp, RandomDrive, Steps
 from .stream.block import Block
 from .stream.calibration import Calibration, CoilCalibration, Scale
 from .stream.events import Fault, Health, Loss, Reconnected, Trip

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from mrdamper.device.connection import connect
-from mrdamper.device.live_run import LiveRun
 from mrdamper.estimators.settings import EstimatorSettings, RegressorName
+from mrdamper.runs.live_run import LiveRun
 from mrdamper_hil.benches import BENCHES
 from mrdamper_hil.rig import Rig
 from mrdamper_hil.virtual.board import VirtualBoard

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import mrdamper
-from mrdamper.device.live_run import LiveRun
-from mrdamper.device.sweep import Sweep
-from mrdamper.device.sweep_plan import Levels, Plan, Ramp, RandomDrive, Steps
+from mrdamper.runs.live_run import LiveRun
+from mrdamper.runs.sweep import Sweep
+from mrdamper.runs.sweep_plan import Levels, Plan, Ramp, RandomDrive, Steps
 from mrdamper.stream.events import DriveSet, Trip
 from mrdamper.stream.load import load_record
 from mrdamper.stream.marks import LevelHeld
@@ -101,7 +101,7 @@ def test_a_board_that_restarts_ends_the_sweep_with_the_coil_off(virtual):
 
 
 def test_levels_do_not_wait_for_ever_on_an_actuator_at_rest(virtual, monkeypatch):
-    monkeypatch.setattr("mrdamper.device.sweep._LONGEST_CYCLE_S", 1.0)
+    monkeypatch.setattr("mrdamper.runs.sweep._LONGEST_CYCLE_S", 1.0)
     _, machine = virtual("move hold")
     with pytest.raises(mrdamper.RunError, match="Start the actuator"):
         run_plan(Levels((5,), settle_s=0))

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from mrdamper.device.cycle_counter import CycleCounter
-from mrdamper.device.sweep_plan import Levels, Plan, Ramp, RandomDrive, Steps, read_plan
 from mrdamper.errors import InputError
+from mrdamper.runs.cycle_counter import CycleCounter
+from mrdamper.runs.sweep_plan import Levels, Plan, Ramp, RandomDrive, Steps, read_plan
 from mrdamper.stream.calibration import CoilCalibration
 from tests.needs import ROOT
 

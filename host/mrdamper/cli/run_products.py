@@ -15,7 +15,7 @@ from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.files import check_writable
 
 if TYPE_CHECKING:
-    from mrdamper.device.live_run import LiveRun
+    from mrdamper.runs.live_run import LiveRun
     from mrdamper.stream.learnt import Learnt
 
 
@@ -66,7 +66,7 @@ class ProductFlags:
     ) -> None:
         """Report an ended run. One that failed halfway is reported too, before its error."""
         from mrdamper.cli import watching
-        from mrdamper.device.recorded_runs import failure_of
+        from mrdamper.runs.recorded_runs import failure_of
         from mrdamper.stream.learnt import learnt_in
 
         failure = failure_of(run, out)

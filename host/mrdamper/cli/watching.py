@@ -16,7 +16,7 @@ from rich.live import Live
 
 from mrdamper.cli import live_summary, output
 from mrdamper.cli.rig_flags import OutputFlags
-from mrdamper.device.live_run import INTERRUPTED
+from mrdamper.runs.live_run import INTERRUPTED
 from mrdamper.stream.block import Block
 from mrdamper.stream.recorder import COMPLETE
 from mrdamper.stream.run_summary import Watched, summarise

@@ -1,1 +1,1 @@
-"""Talking to a board: connecting, streaming, flashing and calibrating."""
+"""Talks to a board."""

@@ -9,12 +9,12 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from mrdamper.device.live_run import LiveRun
 from mrdamper.errors import InputError
 from mrdamper.estimators.choice import regressor_for
 from mrdamper.monitor import forms
 from mrdamper.monitor.coil import Coil
 from mrdamper.monitor.scene import MOMENT_PERIOD_S, Entry, Fields, Moment, Phase, Scene, entries_of
+from mrdamper.runs.live_run import LiveRun
 
 GAINS = {
     "forgetting": "RLS forgetting",

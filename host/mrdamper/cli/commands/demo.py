@@ -49,7 +49,7 @@ def command(
     """
     from mrdamper.cli import watching
     from mrdamper.device.connection import connect
-    from mrdamper.device.live_run import LiveRun
+    from mrdamper.runs.live_run import LiveRun
 
     settings = estimators.settings()
     out = out or _unused_name(products.overwrite)

@@ -14,7 +14,7 @@ from mrdamper.cli.rig_flags import OutputFlags
 from mrdamper.errors import InputError
 
 if TYPE_CHECKING:
-    from mrdamper.device.live_run import LiveRun
+    from mrdamper.runs.live_run import LiveRun
 
 
 def command(
@@ -44,7 +44,7 @@ def command(
     """
     from mrdamper.cli import watching
     from mrdamper.device.connection import connect
-    from mrdamper.device.live_run import LiveRun
+    from mrdamper.runs.live_run import LiveRun
     from mrdamper.stream.recorder import check_new_recording
 
     duration_s = None if seconds is None else rig_flags.check_seconds(seconds)

@@ -25,7 +25,7 @@ def command(
     """Record from a board, and score its estimators. Ctrl-C ends the run early and keeps it."""
     from mrdamper.cli import watching
     from mrdamper.device.connection import connect
-    from mrdamper.device.live_run import LiveRun
+    from mrdamper.runs.live_run import LiveRun
 
     duration_s, settings = rig_flags.check_seconds(seconds), estimators.settings()
     products.check(out, settings)

@@ -12,7 +12,7 @@ from mrdamper.errors import InputError
 if TYPE_CHECKING:
     from rich.table import Table
 
-    from mrdamper.device.sweep_plan import Plan
+    from mrdamper.runs.sweep_plan import Plan
     from mrdamper.stream.marks import LevelHeld
 
 
@@ -50,8 +50,8 @@ def command(
 
     from mrdamper.cli import watching
     from mrdamper.device.connection import connect
-    from mrdamper.device.live_run import LiveRun
-    from mrdamper.device.sweep import Sweep, coil_of
+    from mrdamper.runs.live_run import LiveRun
+    from mrdamper.runs.sweep import Sweep, coil_of
 
     ends = ("start", "end") if what == "ramp" else ("low", "high")
     given = dict(zip(ends, (low, high), strict=True)) | {
@@ -94,7 +94,7 @@ def _levels_table(levels: "list[LevelHeld]", unit: str, rate_hz: float) -> "Tabl
 
 
 def _plan(what: str, flagged: dict[str, Any], maximum: float) -> "Plan":
-    from mrdamper.device.sweep_plan import KINDS, Plan, make_stage, read_plan
+    from mrdamper.runs.sweep_plan import KINDS, Plan, make_stage, read_plan
 
     given = {key: value for key, value in flagged.items() if value is not None}
     if what not in KINDS:

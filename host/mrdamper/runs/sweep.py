@@ -6,10 +6,10 @@ from typing import TypeVar
 import numpy as np
 
 from mrdamper.device.connection import Connection
-from mrdamper.device.cycle_counter import CycleCounter
-from mrdamper.device.live_run import LiveRun
-from mrdamper.device.sweep_plan import Levels, Plan, Ramp, RandomDrive, Steps
 from mrdamper.errors import InputError, RunError
+from mrdamper.runs.cycle_counter import CycleCounter
+from mrdamper.runs.live_run import LiveRun
+from mrdamper.runs.sweep_plan import Levels, Plan, Ramp, RandomDrive, Steps
 from mrdamper.stream.block import Block
 from mrdamper.stream.calibration import CoilCalibration
 from mrdamper.stream.events import DriveSet, Reconnected, Trip

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from mrdamper.device.connection import Connection
-from mrdamper.device.live_run import LiveRun
-from mrdamper.device.sweep import Sweep, coil_of
-from mrdamper.device.sweep_plan import Plan, read_plan
 from mrdamper.errors import MrdamperError, RunError
+from mrdamper.runs.live_run import LiveRun
+from mrdamper.runs.sweep import Sweep, coil_of
+from mrdamper.runs.sweep_plan import Plan, read_plan
 from mrdamper.stream.run_summary import RunSummary, summarise
 
 _WAKE_S = 0.2  # Windows does not let Ctrl-C into an endless wait
