@@ -1,4 +1,3 @@
-from .analysis.characteristics import Characteristics, characterise
 from .analysis.comparison import Comparison, compare
 from .analysis.identification import Identification, identify
 from .analysis.selection import Selection, select
@@ -14,6 +13,7 @@ from .bayes.ranking import rank_models
 from .bayes.sampling import sample_posterior
 from .bayes.white_noise import WhiteNoise
 from .calibration.calibrate import Calibrated, calibrate
+from .cycles.characteristics import Characteristics, characterise
 from .device.connection import Connection, connect
 from .diagnosis.diagnose import Diagnosis, diagnose
 from .errors import InputError, MrdamperError, RunError

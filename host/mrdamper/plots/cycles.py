@@ -9,9 +9,9 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 
-from mrdamper.analysis.characteristics import Characteristics, Level, group_by_motion, same_motion
-from mrdamper.analysis.cycles import Loop
 from mrdamper.arrays import Floats
+from mrdamper.cycles.characteristics import Characteristics, Level, group_by_motion, same_motion
+from mrdamper.cycles.measures import Loop
 from mrdamper.plots.colours import CYCLE
 from mrdamper.plots.excerpts import evenly, legend_text, liveliest, longest
 from mrdamper.plots.style import new_figure

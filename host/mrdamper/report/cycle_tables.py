@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mrdamper.analysis.characteristics import Characteristics
+from mrdamper.cycles.characteristics import Characteristics
 from mrdamper.records.labels import drive_text
 from mrdamper.report.table import Table
 

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from mrdamper.analysis.characteristics import Characteristics, same_motion
 from mrdamper.analysis.comparison import REGRESSORS, Comparison, MethodScore
-from mrdamper.analysis.cycles import Loop
-from mrdamper.analysis.response import Response
+from mrdamper.cycles.characteristics import Characteristics, same_motion
+from mrdamper.cycles.measures import Loop
+from mrdamper.cycles.response import Response
 from mrdamper.records.labels import (
     METHOD_TITLES,
     counted,

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 
 import jinja2
 
-from mrdamper.analysis.characteristics import Characteristics, characterise
 from mrdamper.analysis.comparison import Comparison, NothingLearntError, compare
+from mrdamper.cycles.characteristics import Characteristics, characterise
 from mrdamper.errors import InputError
 from mrdamper.estimators.settings import Arithmetic, EstimatorSettings
 from mrdamper.files import FIGURE_SUFFIXES, check_writable, replacing

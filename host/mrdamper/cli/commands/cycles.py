@@ -9,7 +9,7 @@ from mrdamper.cli.analysis_flags import Files, check_outputs, show_tables
 from mrdamper.cli.read_flags import ReadFlags
 
 if TYPE_CHECKING:
-    from mrdamper.analysis.characteristics import Characteristics
+    from mrdamper.cycles.characteristics import Characteristics
 
 _CSV_HEADINGS = {
     "start_s": "start (s)",
@@ -38,7 +38,7 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Measure each cycle and drive level: force, energy, dynamic range and response time."""
-    from mrdamper.analysis.characteristics import characterise
+    from mrdamper.cycles.characteristics import characterise
     from mrdamper.records.labels import record_names
     from mrdamper.report.cycle_tables import levels_table, ranges_table, responses_table
 

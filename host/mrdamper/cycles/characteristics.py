@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from mrdamper.analysis.cycles import (
+from mrdamper.cycles.measures import (
     DRIVE_TOLERANCE,
     MOTION_TOLERANCE,
     RAMP_LEVEL_SHARE,
@@ -14,7 +14,7 @@ from mrdamper.analysis.cycles import (
     Loop,
     find_cycles,
 )
-from mrdamper.analysis.response import Response, find_responses
+from mrdamper.cycles.response import Response, find_responses
 from mrdamper.records.drive_levels import drive_scale
 from mrdamper.records.record import DriveUnit, Record
 from mrdamper.records.suitability import as_records, common_drive_unit

@@ -5,7 +5,7 @@ import pandas
 import pytest
 
 from mrdamper import Gap, InputError
-from mrdamper.analysis.characteristics import characterise
+from mrdamper.cycles.characteristics import characterise
 from mrdamper.io.read import read_record
 from tests.records.dampers import (
     lagging_damper,

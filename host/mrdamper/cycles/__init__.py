@@ -1,0 +1,1 @@
+"""What an engineer reads off a damper's cycles and drive steps."""
