@@ -1,4 +1,3 @@
-from .analysis.comparison import Comparison, compare
 from .analysis.identification import Identification, identify
 from .analysis.selection import Selection, select
 from .bayes.adaptive import AdaptiveSampler
@@ -13,6 +12,7 @@ from .bayes.ranking import rank_models
 from .bayes.sampling import sample_posterior
 from .bayes.white_noise import WhiteNoise
 from .calibration.calibrate import Calibrated, calibrate
+from .comparison.compare import Comparison, compare
 from .cycles.characteristics import Characteristics, characterise
 from .device.connection import Connection, connect
 from .diagnosis.diagnose import Diagnosis, diagnose

@@ -12,7 +12,7 @@ from mrdamper.cli.analysis_flags import Arithmetic, ArithmeticChoice
 from mrdamper.errors import InputError
 
 if TYPE_CHECKING:
-    from mrdamper.analysis.comparison import Comparison
+    from mrdamper.comparison.compare import Comparison
 
 FilesAndModels = Annotated[
     list[Path],

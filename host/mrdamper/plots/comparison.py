@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 
-from mrdamper.analysis.comparison import Comparison, MethodScore
+from mrdamper.comparison.compare import Comparison, MethodScore
 from mrdamper.plots.colours import CYCLE, PERSISTENCE
 from mrdamper.plots.excerpts import legend_text, liveliest
 from mrdamper.plots.fits import draw_force

@@ -1,7 +1,7 @@
 """Tables of a comparison, for the page and for the terminal."""
 
-from mrdamper.analysis.comparison import Comparison, MethodScore
 from mrdamper.bayes.posterior import Posterior
+from mrdamper.comparison.compare import Comparison, MethodScore
 from mrdamper.fitting.fit import Fit
 from mrdamper.records.labels import record_names
 from mrdamper.report.table import Table

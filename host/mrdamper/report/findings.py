@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from mrdamper.analysis.comparison import REGRESSORS, Comparison, MethodScore
+from mrdamper.comparison.compare import REGRESSORS, Comparison, MethodScore
 from mrdamper.cycles.characteristics import Characteristics, same_motion
 from mrdamper.cycles.measures import Loop
 from mrdamper.cycles.response import Response

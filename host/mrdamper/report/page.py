@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 import jinja2
 
-from mrdamper.analysis.comparison import Comparison, NothingLearntError, compare
+from mrdamper.comparison.compare import Comparison, NothingLearntError, compare
 from mrdamper.cycles.characteristics import Characteristics, characterise
 from mrdamper.errors import InputError
 from mrdamper.estimators.settings import Arithmetic, EstimatorSettings

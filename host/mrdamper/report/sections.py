@@ -7,8 +7,8 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from mrdamper.analysis.comparison import Comparison
 from mrdamper.analysis.identification import Identification
+from mrdamper.comparison.compare import Comparison
 from mrdamper.cycles.characteristics import Characteristics
 from mrdamper.plots import comparison as comparison_plots
 from mrdamper.plots.cycles import draw_loops, draw_measures, draw_responses
