@@ -1,5 +1,3 @@
-from .analysis.identification import Identification, identify
-from .analysis.selection import Selection, select
 from .bayes.adaptive import AdaptiveSampler
 from .bayes.bands import predict_posterior
 from .bayes.dampers import DamperPosterior, sample_damper
@@ -24,6 +22,8 @@ from .estimators.tuning import tune_physical
 from .export.export import Export, export_model
 from .fitting.fit import Fit, fit
 from .flashing.flash import Flashed, flash
+from .identification.identification import Identification, identify
+from .identification.selection import Selection, select
 from .io.channels import (
     AppliedForces,
     Channels,

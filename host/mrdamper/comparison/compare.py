@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from mrdamper.analysis.identification import Identification, identify
 from mrdamper.arrays import Floats, Mask
 from mrdamper.errors import InputError
 from mrdamper.estimators.settings import Arithmetic, EstimatorSettings, RegressorName
 from mrdamper.fitting.fit import Fit, fit
+from mrdamper.identification.identification import Identification, identify
 from mrdamper.models.damper import DamperModel
 from mrdamper.models.prediction import predict
 from mrdamper.models.registry import fittable_models

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mrdamper.analysis.excitation import noise_level
 from mrdamper.arrays import Floats, Indices, Mask
+from mrdamper.identification.excitation import noise_level
 from mrdamper.records.drive_levels import drive_scale
 from mrdamper.records.record import Record
 

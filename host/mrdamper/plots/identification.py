@@ -5,8 +5,8 @@ import math
 import numpy as np
 from matplotlib.figure import Figure, FigureBase
 
-from mrdamper.analysis.identification import Identification
-from mrdamper.analysis.selection import Selection
+from mrdamper.identification.identification import Identification
+from mrdamper.identification.selection import Selection
 from mrdamper.plots.colours import CYCLE, ESTIMATORS, MEASURED, PERSISTENCE
 from mrdamper.plots.excerpts import liveliest, longest
 from mrdamper.plots.style import new_figure

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mrdamper.analysis.free_run import DIVERGENCE_FACTOR
-from mrdamper.analysis.regression import Regression
 from mrdamper.arrays import Floats, Mask
 from mrdamper.errors import InputError
+from mrdamper.identification.free_run import DIVERGENCE_FACTOR
+from mrdamper.identification.regression import Regression
 from mrdamper.records.labels import METHOD_TITLES
 from mrdamper.records.record import Record
 from mrdamper.scores import error_percent, training_samples

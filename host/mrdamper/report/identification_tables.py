@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from mrdamper.analysis.identification import Identification, MethodResult
-from mrdamper.analysis.selection import Selection
+from mrdamper.identification.identification import Identification, MethodResult
+from mrdamper.identification.selection import Selection
 from mrdamper.records.labels import METHOD_TITLES
 from mrdamper.report.table import Table
 

@@ -11,7 +11,7 @@ from mrdamper.cli.read_flags import ReadFlags
 from mrdamper.errors import InputError
 
 if TYPE_CHECKING:
-    from mrdamper.analysis.identification import Identification
+    from mrdamper.identification.identification import Identification
     from mrdamper.records.record import Record
 
 
@@ -36,7 +36,7 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Run the recursive estimators and batch least squares on a file."""
-    from mrdamper.analysis.identification import identify
+    from mrdamper.identification.identification import identify
     from mrdamper.models import model_file
     from mrdamper.report import identification_tables as tables
 

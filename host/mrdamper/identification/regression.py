@@ -8,16 +8,6 @@ from typing import Protocol
 
 import numpy as np
 
-from mrdamper.analysis.excitation import excited_directions
-from mrdamper.analysis.free_run import free_run
-from mrdamper.analysis.least_squares import LeastSquares, solve
-from mrdamper.analysis.terms import (
-    PAPER_TERMS,
-    Term,
-    parse_terms,
-    regressor_chunks,
-)
-from mrdamper.analysis.tracking import track_terms
 from mrdamper.arrays import Floats, Int32s
 from mrdamper.errors import InputError
 from mrdamper.estimators.front_end import FrontEnd
@@ -28,6 +18,16 @@ from mrdamper.estimators.physical_terms import term_chunks
 from mrdamper.estimators.quantities import Quantity, quantities_of
 from mrdamper.estimators.settings import Arithmetic, EstimatorSettings
 from mrdamper.estimators.tuning import tune_physical
+from mrdamper.identification.excitation import excited_directions
+from mrdamper.identification.free_run import free_run
+from mrdamper.identification.least_squares import LeastSquares, solve
+from mrdamper.identification.terms import (
+    PAPER_TERMS,
+    Term,
+    parse_terms,
+    regressor_chunks,
+)
+from mrdamper.identification.tracking import track_terms
 from mrdamper.models.damper import DamperModel
 from mrdamper.records.record import Record
 

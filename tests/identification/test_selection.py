@@ -3,8 +3,8 @@ import pytest
 import statsmodels.api as sm
 
 from mrdamper import InputError
-from mrdamper.analysis.selection import select
-from mrdamper.analysis.terms import PAPER_TERMS, parse_terms, regressor_matrix
+from mrdamper.identification.selection import select
+from mrdamper.identification.terms import PAPER_TERMS, parse_terms, regressor_matrix
 from tests.records.dampers import TABLE_1, equation_9_damper, record_of, rich_motion_mm
 
 PLANTED = {"f(t-1)": 0.6, "x(t-2)": 4.0, "|v(t-1)|*f(t-1)": -0.01, "v(t-1)*u(t-1)": 0.03}

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from mrdamper.analysis.regression import Regression, regression_for
-from mrdamper.analysis.residuals import ResidualCheck, check_residuals
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.estimators.quantities import Quantity
 from mrdamper.estimators.settings import Arithmetic, EstimatorSettings
+from mrdamper.identification.regression import Regression, regression_for
+from mrdamper.identification.residuals import ResidualCheck, check_residuals
 from mrdamper.models.damper import DamperModel
 from mrdamper.records.holdout import (
     free_run_error_percent,

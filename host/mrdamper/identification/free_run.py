@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numba
 import numpy as np
 
-from mrdamper.analysis.terms import Term, history_samples, regressor_matrix, row_chunks
 from mrdamper.arrays import Floats, Indices
+from mrdamper.identification.terms import Term, history_samples, regressor_matrix, row_chunks
 from mrdamper.records.record import Record
 
 #: A run has diverged once its force passes this many times the largest that was measured.

@@ -10,9 +10,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from mrdamper.analysis.least_squares import LeastSquares
-from mrdamper.analysis.terms import Term, history_samples, regressor_matrix, row_chunks
 from mrdamper.arrays import Floats
+from mrdamper.identification.least_squares import LeastSquares
+from mrdamper.identification.terms import Term, history_samples, regressor_matrix, row_chunks
 from mrdamper.records.record import Record
 
 _DIFFERENCE_ORDER = 8

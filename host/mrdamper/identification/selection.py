@@ -6,10 +6,10 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from mrdamper.analysis.least_squares import solve, triangular_factor
-from mrdamper.analysis.terms import Factor, Term, regressor_chunks
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
+from mrdamper.identification.least_squares import solve, triangular_factor
+from mrdamper.identification.terms import Factor, Term, regressor_chunks
 from mrdamper.records.record import Record
 from mrdamper.records.suitability import check_identifiable
 from mrdamper.scores import training_samples

@@ -3,10 +3,15 @@ import pytest
 import statsmodels.api as sm
 
 from mrdamper import Gap, InputError
-from mrdamper.analysis.excitation import excited_directions
-from mrdamper.analysis.free_run import free_run
-from mrdamper.analysis.least_squares import solve
-from mrdamper.analysis.terms import PAPER_TERMS, parse_terms, regressor_chunks, regressor_matrix
+from mrdamper.identification.excitation import excited_directions
+from mrdamper.identification.free_run import free_run
+from mrdamper.identification.least_squares import solve
+from mrdamper.identification.terms import (
+    PAPER_TERMS,
+    parse_terms,
+    regressor_chunks,
+    regressor_matrix,
+)
 from mrdamper.scores import rmse
 from tests.records.dampers import (
     TABLE_1,

@@ -5,7 +5,7 @@ from scipy.signal import lfilter
 from statsmodels.stats.diagnostic import acorr_ljungbox
 from statsmodels.stats.stattools import durbin_watson, jarque_bera
 
-from mrdamper.analysis.residuals import LAGS, check_residuals
+from mrdamper.identification.residuals import LAGS, check_residuals
 
 
 def test_statistics_agree_with_statsmodels():

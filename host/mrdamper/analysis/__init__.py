@@ -1,1 +1,0 @@
-"""What is read off a record without a parametric model: regressions, cycles and comparisons."""

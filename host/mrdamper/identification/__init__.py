@@ -1,0 +1,1 @@
+"""Regressors on a record: least squares, the recursive estimators, and choosing terms."""
