@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 
-from mrdamper.cli import page_flags
+from mrdamper.cli.options import page
 from mrdamper.monitor import browser
 from mrdamper.stream.load import load_record
 from mrdamper_hil.benches import BENCHES

@@ -1,7 +1,7 @@
 import math
 
-from mrdamper.cli import output
-from mrdamper.cli.analysis_flags import show_tables
+from mrdamper.cli.console import output
+from mrdamper.cli.options.analysis import show_tables
 from mrdamper.report.table import Table
 
 

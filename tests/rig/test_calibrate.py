@@ -5,7 +5,7 @@ import pytest
 
 from mrdamper.calibration.calibrator import Calibrator
 from mrdamper.calibration.maths import parse_sensitivity, thermometer
-from mrdamper.cli.guided_calibration import guide
+from mrdamper.cli.console.guided_calibration import guide
 from mrdamper.errors import InputError
 from mrdamper.stream.description import Channel
 from mrdamper_hil.benches import BENCHES

@@ -66,9 +66,9 @@ def test_without_micropython_it_says_so_and_never_replaces_an_earlier_demo(cli, 
 
 def test_it_opens_the_page_and_still_ends_by_itself(cli, monkeypatch):
     opened = []
-    monkeypatch.setattr("mrdamper.cli.page_flags.has_browser", lambda: True)
-    monkeypatch.setattr("mrdamper.cli.page_flags.open_in_browser", opened.append)
-    monkeypatch.setattr("mrdamper.cli.page_flags._BROWSER_START_S", 0.01)
+    monkeypatch.setattr("mrdamper.cli.options.page.has_browser", lambda: True)
+    monkeypatch.setattr("mrdamper.cli.options.page.open_in_browser", opened.append)
+    monkeypatch.setattr("mrdamper.cli.options.page._BROWSER_START_S", 0.01)
     ran = cli("demo", "--seconds", 0.3, "--json")
     assert ran.json["samples"] == 150
     assert len(opened) == 1

@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from mrdamper.cli.flag_groups import with_flag_groups
-from mrdamper.cli.output import tell
+from mrdamper.cli.console.output import tell
+from mrdamper.cli.options.groups import with_flag_groups
 from mrdamper.errors import InputError, MrdamperError
 
 #: Each is a module of `commands`, which imports the numerical packages only when it runs.

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from rich.console import RenderableType
 
-from mrdamper.cli import flags, output
-from mrdamper.cli.analysis_flags import Files
-from mrdamper.cli.fit_flags import ConstraintFlags
-from mrdamper.cli.read_flags import ReadFlags
-from mrdamper.cli.sampling_flags import (
+from mrdamper.cli.console import output
+from mrdamper.cli.options import flags
+from mrdamper.cli.options.analysis import Files
+from mrdamper.cli.options.constraints import ConstraintFlags
+from mrdamper.cli.options.reading import ReadFlags
+from mrdamper.cli.options.sampling import (
     PosteriorFiles,
     SamplingFlags,
     posterior_summary,

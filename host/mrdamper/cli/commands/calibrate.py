@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from mrdamper.cli import flags, output
+from mrdamper.cli.console import output
+from mrdamper.cli.options import flags
 from mrdamper.errors import InputError
 from mrdamper.files import check_writable, replacing
 
@@ -66,7 +67,7 @@ def command(
 ) -> None:
     """Calibrate a board, and store the result on it. With no flags, it guides you step by step."""
     from mrdamper.calibration.calibrate import calibrate, calibrate_by
-    from mrdamper.cli.guided_calibration import calibration_table, guide
+    from mrdamper.cli.console.guided_calibration import calibration_table, guide
     from mrdamper.device.connection import connect
     from mrdamper.stream.recording import open_recording
 

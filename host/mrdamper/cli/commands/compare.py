@@ -1,15 +1,16 @@
 from dataclasses import dataclass, field
 
-from mrdamper.cli import flags, output
-from mrdamper.cli.analysis_flags import show_tables
-from mrdamper.cli.comparison_flags import (
+from mrdamper.cli.console import output
+from mrdamper.cli.options import flags
+from mrdamper.cli.options.analysis import show_tables
+from mrdamper.cli.options.comparison import (
     ComparisonFlags,
     FilesAndModels,
     comparison_result,
     data_files,
 )
-from mrdamper.cli.estimator_flags import EstimatorFlags, RegressorChoice
-from mrdamper.cli.read_flags import ReadFlags
+from mrdamper.cli.options.estimators import EstimatorFlags, RegressorChoice
+from mrdamper.cli.options.reading import ReadFlags
 
 
 @dataclass(frozen=True)

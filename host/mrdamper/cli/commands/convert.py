@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mrdamper.cli import output
-from mrdamper.cli.flags import Json
-from mrdamper.cli.read_flags import MotionColumn, MotionUnit, ReadFlags, ShakingFlags
+from mrdamper.cli.console import output
+from mrdamper.cli.options.flags import Json
+from mrdamper.cli.options.reading import MotionColumn, MotionUnit, ReadFlags, ShakingFlags
 from mrdamper.errors import InputError
 
 if TYPE_CHECKING:

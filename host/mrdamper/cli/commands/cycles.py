@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from mrdamper.cli import flags, output
-from mrdamper.cli.analysis_flags import Files, check_outputs, show_tables
-from mrdamper.cli.read_flags import ReadFlags
+from mrdamper.cli.console import output
+from mrdamper.cli.options import flags
+from mrdamper.cli.options.analysis import Files, check_outputs, show_tables
+from mrdamper.cli.options.reading import ReadFlags
 
 if TYPE_CHECKING:
     from mrdamper.cycles.characteristics import Characteristics

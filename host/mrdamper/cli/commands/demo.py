@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mrdamper.cli import output, rig_flags
-from mrdamper.cli.estimator_flags import EstimatorFlags
-from mrdamper.cli.page_flags import PageFlags
-from mrdamper.cli.read_flags import ReadFlags
-from mrdamper.cli.rig_flags import OutputFlags, VirtualRigFlags
-from mrdamper.cli.run_products import ProductFlags
+from mrdamper.cli.console import output
+from mrdamper.cli.options import rig
+from mrdamper.cli.options.estimators import EstimatorFlags
+from mrdamper.cli.options.page import PageFlags
+from mrdamper.cli.options.reading import ReadFlags
+from mrdamper.cli.options.rig import OutputFlags, VirtualRigFlags
+from mrdamper.cli.options.run_products import ProductFlags
 from mrdamper.errors import InputError
 from mrdamper.monitor.browser import has_browser
 
@@ -47,7 +48,7 @@ def command(
 
     It leaves a recording, and beside it a picture of the loops and the estimated parameters.
     """
-    from mrdamper.cli import watching
+    from mrdamper.cli.console import watching
     from mrdamper.device.connection import connect
     from mrdamper.runs.live_run import LiveRun
 
@@ -97,7 +98,7 @@ def _experiment(
     virtual: VirtualRigFlags, reading: ReadFlags, seconds: float | None
 ) -> "tuple[Rig | Playback, str, float | None, list[str]]":
     """What the board samples, its title, how long it lasts, and any warnings about it."""
-    asked_s = rig_flags.check_seconds(_USUAL_SECONDS if seconds is None else seconds)
+    asked_s = rig.check_seconds(_USUAL_SECONDS if seconds is None else seconds)
     if virtual.replay:
         playback, warnings = virtual.playback(virtual.replay, reading)
         duration_s = min(playback.seconds, seconds or playback.seconds)

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mrdamper.cli import flags, output, rig_flags
+from mrdamper.cli.console import output
+from mrdamper.cli.options import flags, rig
 from mrdamper.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ def command(
     *,
     port: flags.Port = None,
     seconds: Annotated[float, typer.Option(metavar="S", help="How long to listen.")] = 3.0,
-    rate_hz: rig_flags.Rate = None,
+    rate_hz: rig.Rate = None,
     as_json: flags.Json = False,
 ) -> None:
     """Check a board's true rate, noise, clipping and dead channels, and say how to mend each.

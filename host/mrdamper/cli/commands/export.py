@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from mrdamper.cli import output
-from mrdamper.cli.flags import Json
-from mrdamper.cli.model_argument import ModelFile, load_best_model
+from mrdamper.cli.console import output
+from mrdamper.cli.options.flags import Json
+from mrdamper.cli.options.model_argument import ModelFile, load_best_model
 
 
 def command(

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from rich.console import RenderableType
 
-from mrdamper.cli import flags, output
-from mrdamper.cli.analysis_flags import Files, check_outputs
-from mrdamper.cli.fit_flags import ConstraintFlags
-from mrdamper.cli.read_flags import ReadFlags
+from mrdamper.cli.console import output
+from mrdamper.cli.options import flags
+from mrdamper.cli.options.analysis import Files, check_outputs
+from mrdamper.cli.options.constraints import ConstraintFlags
+from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.errors import InputError
 
 if TYPE_CHECKING:

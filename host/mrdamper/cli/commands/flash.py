@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from mrdamper.cli import flags, output
+from mrdamper.cli.console import output
+from mrdamper.cli.options import flags
 
 
 def command(

@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from mrdamper.cli import flags, output
-from mrdamper.cli.analysis_flags import Arithmetic, ArithmeticChoice, check_outputs, show_tables
-from mrdamper.cli.estimator_flags import EstimatorFlags
-from mrdamper.cli.read_flags import ReadFlags
+from mrdamper.cli.console import output
+from mrdamper.cli.options import flags
+from mrdamper.cli.options.analysis import Arithmetic, ArithmeticChoice, check_outputs, show_tables
+from mrdamper.cli.options.estimators import EstimatorFlags
+from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.errors import InputError
 
 if TYPE_CHECKING:

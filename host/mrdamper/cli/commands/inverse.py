@@ -3,11 +3,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mrdamper.cli import flags, output
-from mrdamper.cli.analysis_flags import check_outputs
-from mrdamper.cli.fit_flags import interval
-from mrdamper.cli.model_argument import ModelFile, load_best_model
-from mrdamper.cli.read_flags import ReadFlags
+from mrdamper.cli.console import output
+from mrdamper.cli.options import flags
+from mrdamper.cli.options.analysis import check_outputs
+from mrdamper.cli.options.constraints import interval
+from mrdamper.cli.options.model_argument import ModelFile, load_best_model
+from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.errors import InputError
 
 if TYPE_CHECKING:

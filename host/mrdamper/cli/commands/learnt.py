@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from mrdamper.cli import flags, output
+from mrdamper.cli.console import output
+from mrdamper.cli.options import flags
 from mrdamper.errors import InputError
 from mrdamper.files import check_writable
 
@@ -24,8 +25,8 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Show what the board had learnt at any moment of a recording, and save it as a model."""
-    from mrdamper.cli.live_summary import quantities_table
-    from mrdamper.cli.run_products import draw_recording, save_learnt
+    from mrdamper.cli.console.live_summary import quantities_table
+    from mrdamper.cli.options.run_products import draw_recording, save_learnt
     from mrdamper.stream.learnt import learnt_in
 
     if out:

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mrdamper.cli import flags, output, rig_flags
-from mrdamper.cli.estimator_flags import EstimatorFlags
-from mrdamper.cli.page_flags import PageFlags
-from mrdamper.cli.rig_flags import OutputFlags
+from mrdamper.cli.console import output
+from mrdamper.cli.options import flags, rig
+from mrdamper.cli.options.estimators import EstimatorFlags
+from mrdamper.cli.options.page import PageFlags
+from mrdamper.cli.options.rig import OutputFlags
 from mrdamper.errors import InputError
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ def command(
         Path | None, typer.Option(metavar="RUN.mrd", help="Record from the start.")
     ] = None,
     overwrite: flags.Overwrite = False,
-    rate_hz: rig_flags.Rate = None,
+    rate_hz: rig.Rate = None,
     fast: Annotated[
         bool, typer.Option("--fast", help="Replay --json-lines as fast as they are read.")
     ] = False,
@@ -42,12 +43,12 @@ def command(
 
     The terminal shows a summary too. With --json-lines, no browser is opened.
     """
-    from mrdamper.cli import watching
+    from mrdamper.cli.console import watching
     from mrdamper.device.connection import connect
     from mrdamper.runs.live_run import LiveRun
     from mrdamper.stream.recorder import check_new_recording
 
-    duration_s = None if seconds is None else rig_flags.check_seconds(seconds)
+    duration_s = None if seconds is None else rig.check_seconds(seconds)
     if recording:
         if port or out or rate_hz is not None or estimators != EstimatorFlags():
             raise InputError(
@@ -89,7 +90,7 @@ def _replay(
     path: Path, duration_s: float | None, fast: bool, printing: OutputFlags, page: PageFlags
 ) -> None:
     """Programs get the stream or its result. People get the page and the summary."""
-    from mrdamper.cli import watching
+    from mrdamper.cli.console import watching
     from mrdamper.monitor.rerun import Rerun
 
     if path.suffix.lower() in (".csv", ".txt", ".mat", ".xlsx", ".lvm", ".tdms"):

@@ -3,10 +3,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from mrdamper.cli import flags, output
-from mrdamper.cli.analysis_flags import check_outputs
-from mrdamper.cli.model_argument import ModelFile, is_posterior
-from mrdamper.cli.read_flags import ReadFlags
+from mrdamper.cli.console import output
+from mrdamper.cli.options import flags
+from mrdamper.cli.options.analysis import check_outputs
+from mrdamper.cli.options.model_argument import ModelFile, is_posterior
+from mrdamper.cli.options.reading import ReadFlags
 
 if TYPE_CHECKING:
     from mrdamper.models.prediction import Prediction

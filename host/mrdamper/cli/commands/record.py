@@ -2,18 +2,18 @@ from typing import Annotated
 
 import typer
 
-from mrdamper.cli import flags, rig_flags
-from mrdamper.cli.estimator_flags import EstimatorFlags
-from mrdamper.cli.rig_flags import OutputFlags
-from mrdamper.cli.run_products import ProductFlags
+from mrdamper.cli.options import flags, rig
+from mrdamper.cli.options.estimators import EstimatorFlags
+from mrdamper.cli.options.rig import OutputFlags
+from mrdamper.cli.options.run_products import ProductFlags
 
 
 def command(
     *,
     port: flags.Port = None,
     seconds: Annotated[float, typer.Option(metavar="S", help="How long. With inf, until Ctrl-C.")],
-    out: rig_flags.Recording,
-    rate_hz: rig_flags.Rate = None,
+    out: rig.Recording,
+    rate_hz: rig.Rate = None,
     drive_level: Annotated[
         str | None,
         typer.Option(metavar="LEVEL", help="The coil's drive, if the board cannot see it: 0.5A."),
@@ -23,11 +23,11 @@ def command(
     estimators: EstimatorFlags,
 ) -> None:
     """Record from a board, and score its estimators. Ctrl-C ends the run early and keeps it."""
-    from mrdamper.cli import watching
+    from mrdamper.cli.console import watching
     from mrdamper.device.connection import connect
     from mrdamper.runs.live_run import LiveRun
 
-    duration_s, settings = rig_flags.check_seconds(seconds), estimators.settings()
+    duration_s, settings = rig.check_seconds(seconds), estimators.settings()
     products.check(out, settings)
     with connect(port, rate_hz=rate_hz, settings=settings) as board, LiveRun(board) as run:
         products.start_recording(run, out, drive_level)

@@ -3,16 +3,17 @@ from typing import Annotated
 
 import typer
 
-from mrdamper.cli import flags, output
-from mrdamper.cli.analysis_flags import check_outputs
-from mrdamper.cli.comparison_flags import (
+from mrdamper.cli.console import output
+from mrdamper.cli.options import flags
+from mrdamper.cli.options.analysis import check_outputs
+from mrdamper.cli.options.comparison import (
     ComparisonFlags,
     FilesAndModels,
     comparison_result,
     data_files,
 )
-from mrdamper.cli.estimator_flags import EstimatorFlags
-from mrdamper.cli.read_flags import ReadFlags
+from mrdamper.cli.options.estimators import EstimatorFlags
+from mrdamper.cli.options.reading import ReadFlags
 
 
 def command(

@@ -7,9 +7,9 @@ from dataclasses import replace
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
-from mrdamper.cli import output
-from mrdamper.cli.read_flags import ReadFlags
-from mrdamper.cli.rig_flags import VirtualRigFlags, virtual_option
+from mrdamper.cli.console import output
+from mrdamper.cli.options.reading import ReadFlags
+from mrdamper.cli.options.rig import VirtualRigFlags, virtual_option
 from mrdamper.errors import InputError
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def command(
 
     Type `help` to learn how to move it, load it or pull its cable.
     """
-    from mrdamper.cli.watching import stop_requests
+    from mrdamper.cli.console.watching import stop_requests
     from mrdamper_hil.virtual.interfaces import Source
 
     source: Source

@@ -4,9 +4,10 @@ from typing import Annotated
 
 import typer
 
-from mrdamper.cli import flags, output
-from mrdamper.cli.analysis_flags import show_tables
-from mrdamper.cli.read_flags import ReadFlags
+from mrdamper.cli.console import output
+from mrdamper.cli.options import flags
+from mrdamper.cli.options.analysis import show_tables
+from mrdamper.cli.options.reading import ReadFlags
 
 
 def command(

@@ -3,10 +3,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from mrdamper.cli import flags, output, rig_flags
-from mrdamper.cli.estimator_flags import EstimatorFlags
-from mrdamper.cli.rig_flags import OutputFlags
-from mrdamper.cli.run_products import ProductFlags
+from mrdamper.cli.console import output
+from mrdamper.cli.options import flags, rig
+from mrdamper.cli.options.estimators import EstimatorFlags
+from mrdamper.cli.options.rig import OutputFlags
+from mrdamper.cli.options.run_products import ProductFlags
 from mrdamper.errors import InputError
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ def command(
     ] = "ramp",
     *,
     port: flags.Port = None,
-    out: rig_flags.Recording,
+    out: rig.Recording,
     low: Annotated[float | None, _option("The lowest drive, or a ramp's start: 0.", "X")] = None,
     high: Annotated[float | None, _option("The highest, or its end: the maximum.", "X")] = None,
     seconds: Annotated[float | None, _option("Of a ramp or of random drive: 20.", "S")] = None,
@@ -37,7 +38,7 @@ def command(
     count: Annotated[int | None, _option("Of steps up: 5.", "N")] = None,
     seed: Annotated[int | None, _option("Of random drive: 0.", "N")] = None,
     force_limit: Annotated[float | None, _option("Turn the coil off beyond this.", "N")] = None,
-    rate_hz: rig_flags.Rate = None,
+    rate_hz: rig.Rate = None,
     products: ProductFlags,
     printing: OutputFlags,
     estimators: EstimatorFlags,
@@ -48,7 +49,7 @@ def command(
     """
     from dataclasses import asdict, replace
 
-    from mrdamper.cli import watching
+    from mrdamper.cli.console import watching
     from mrdamper.device.connection import connect
     from mrdamper.runs.live_run import LiveRun
     from mrdamper.runs.sweep import Sweep, coil_of

@@ -3,9 +3,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mrdamper.cli import flags, output
-from mrdamper.cli.read_flags import ShakingFlags
-from mrdamper.cli.sampling_flags import (
+from mrdamper.cli.console import output
+from mrdamper.cli.options import flags
+from mrdamper.cli.options.reading import ShakingFlags
+from mrdamper.cli.options.sampling import (
     PosteriorFiles,
     SamplingFlags,
     posterior_summary,

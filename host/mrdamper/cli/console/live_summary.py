@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rich.console import RenderableType
 from rich.table import Table
 
-from mrdamper.cli.output import table
+from mrdamper.cli.console.output import table
 from mrdamper.estimators.quantities import Quantity
 from mrdamper.stream.run_summary import RunSummary
 from mrdamper.stream.running_scores import LABELS

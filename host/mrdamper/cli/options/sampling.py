@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from rich.console import RenderableType
 
-from mrdamper.cli import output
-from mrdamper.cli.analysis_flags import check_outputs
+from mrdamper.cli.console import output
+from mrdamper.cli.options.analysis import check_outputs
 from mrdamper.files import check_figure_path
 
 if TYPE_CHECKING:

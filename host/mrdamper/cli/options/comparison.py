@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from mrdamper.cli import flags
-from mrdamper.cli.analysis_flags import Arithmetic, ArithmeticChoice
+from mrdamper.cli.options import flags
+from mrdamper.cli.options.analysis import Arithmetic, ArithmeticChoice
 from mrdamper.errors import InputError
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from mrdamper.cli import flags
-from mrdamper.cli.read_flags import ReadFlags
+from mrdamper.cli.options import flags
+from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.errors import InputError
 
 if TYPE_CHECKING:

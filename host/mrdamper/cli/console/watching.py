@@ -14,8 +14,8 @@ from typing import Any
 from rich.console import Group, RenderableType
 from rich.live import Live
 
-from mrdamper.cli import live_summary, output
-from mrdamper.cli.rig_flags import OutputFlags
+from mrdamper.cli.console import live_summary, output
+from mrdamper.cli.options.rig import OutputFlags
 from mrdamper.runs.live_run import INTERRUPTED
 from mrdamper.stream.block import Block
 from mrdamper.stream.recorder import COMPLETE

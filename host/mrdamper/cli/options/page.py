@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from mrdamper.cli import output
+from mrdamper.cli.console import output
 from mrdamper.monitor.browser import has_browser, open_in_browser
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from rich.console import RenderableType
 
-from mrdamper.cli import flags
-from mrdamper.cli.rig_flags import OutputFlags
+from mrdamper.cli.options import flags
+from mrdamper.cli.options.rig import OutputFlags
 from mrdamper.errors import InputError, MrdamperError, RunError
 from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.files import check_writable
@@ -65,7 +65,7 @@ class ProductFlags:
         warnings: Iterable[str],
     ) -> None:
         """Report an ended run. One that failed halfway is reported too, before its error."""
-        from mrdamper.cli import watching
+        from mrdamper.cli.console import watching
         from mrdamper.runs.recorded_runs import failure_of
         from mrdamper.stream.learnt import learnt_in
 

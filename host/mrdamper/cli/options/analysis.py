@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from rich.console import RenderableType
 
-from mrdamper.cli import output
+from mrdamper.cli.console import output
 from mrdamper.errors import InputError
 from mrdamper.files import check_writable
 from mrdamper.report.table import Table

@@ -9,7 +9,7 @@ from rich.table import Table
 
 from mrdamper.calibration.calibrator import Calibrator
 from mrdamper.calibration.maths import UNITS, check_steady, parse_quantity
-from mrdamper.cli import output
+from mrdamper.cli.console import output
 from mrdamper.errors import InputError
 from mrdamper.stream.calibration import Calibration
 from mrdamper.stream.description import Description

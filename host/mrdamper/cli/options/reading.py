@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from mrdamper.cli.output import tell
+from mrdamper.cli.console.output import tell
 
 if TYPE_CHECKING:
     from mrdamper.io.channels import AppliedForces, Channels, GroundMotion
