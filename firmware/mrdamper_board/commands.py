@@ -5,7 +5,7 @@ from __future__ import annotations
 from array import array
 from typing import TYPE_CHECKING
 
-from mrdamper_board import desk as at
+from mrdamper_board import loop_state as at
 from mrdamper_board.coil import NOT_YET
 from mrdamper_board.description import describe
 from mrdamper_board.feed import ROW_WORDS, FedSensor, push_rows

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from mrdamper_board import desk as at
+from mrdamper_board import loop_state as at
 from mrdamper_board import ring as slots
 from mrdamper_board.outbox import SAMPLE_BACKLOG
 from mrdamper_core import framing, messages

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from mrdamper_board import desk as at
+from mrdamper_board import loop_state as at
 from mrdamper_board import ring as slots
 from mrdamper_board.commands import Commands
+from mrdamper_board.scheduler import take_turns
 from mrdamper_board.stream import Stream
-from mrdamper_board.turns import take_turns
 from mrdamper_core import messages
 from mrdamper_core.messages import HEALTH_SAMPLING, WRAP_MASK
 

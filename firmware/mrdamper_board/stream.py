@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from mrdamper_board import desk as at
+from mrdamper_board import loop_state as at
 from mrdamper_board import ring as slots
 from mrdamper_board.coil import TRIP_INDEX, Coil
-from mrdamper_board.desk import new_desk
 from mrdamper_board.hardware import SensorError
 from mrdamper_board.health import queue_health
+from mrdamper_board.loop_state import new_desk
 from mrdamper_board.outbox import CHUNK_BACKLOG, SAMPLE_BACKLOG, Outbox
 from mrdamper_board.ring import new_ring
 from mrdamper_board.transfer import Transfer

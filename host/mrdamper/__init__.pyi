@@ -22,7 +22,7 @@ from .estimators.tuning import tune_physical
 from .export.export import Export, export_model
 from .fitting.fit import Fit, fit
 from .flashing.flash import Flashed, flash
-from .identification.identification import Identification, identify
+from .identification.identify import Identification, identify
 from .identification.selection import Selection, select
 from .io.channels import (
     AppliedForces,

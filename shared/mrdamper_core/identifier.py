@@ -2,15 +2,15 @@
 
 from mrdamper_core import state as at
 from mrdamper_core.arithmetic import magnitude
+from mrdamper_core.autoscaling import FADE_BITS, NO_FADE_BITS, reset_ranges, scale_column
+from mrdamper_core.change_detection import watch_for_surprise
 from mrdamper_core.gradient import update_lms_and_projection
-from mrdamper_core.handover import count_down_to_handover
-from mrdamper_core.long_memory import forget_all, remember
 from mrdamper_core.native import Words, inline, kernel
+from mrdamper_core.normal_equations import forget_all, remember
 from mrdamper_core.paper_regressor import PAPER_LAGS, form_paper_terms
 from mrdamper_core.physical_regressor import PHYSICAL_LAGS, form_physical_terms
-from mrdamper_core.ranging import FADE_BITS, NO_FADE_BITS, reset_ranges, scale_column
+from mrdamper_core.reseeding import count_down_to_handover
 from mrdamper_core.rls import restart_factor, update_rls
-from mrdamper_core.surprise import watch_for_surprise
 from mrdamper_core.theta import load_start, predict
 
 _ALL_ESTIMATORS = (1 << at.ESTIMATORS) - 1

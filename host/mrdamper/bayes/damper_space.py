@@ -11,8 +11,8 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from mrdamper.arrays import Floats
-from mrdamper.bayes.bent import Bent
 from mrdamper.bayes.prior import Prior
+from mrdamper.bayes.transport_map import Bent
 from mrdamper.fitting.problem import FreeParameter
 from mrdamper.fitting.search import Coordinates
 

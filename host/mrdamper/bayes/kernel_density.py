@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 
 from mrdamper.arrays import Floats
-from mrdamper.bayes.bent import principal_axes
+from mrdamper.bayes.transport_map import principal_axes
 
 _ROWS_AT_ONCE = 500
 

@@ -12,12 +12,12 @@ import numpy as np
 from scipy.special import softmax
 
 from mrdamper.arrays import Floats, Indices
-from mrdamper.bayes.bent import principal_axes
 from mrdamper.bayes.evidence import importance_evidence
 from mrdamper.bayes.kernel_density import KernelDensity
 from mrdamper.bayes.mixing import effective_samples_of_one
 from mrdamper.bayes.outcome import Level, Outcome, Progress, describe_level
 from mrdamper.bayes.target import Population, Target, joined
+from mrdamper.bayes.transport_map import principal_axes
 from mrdamper.errors import InputError
 
 _MOST_LEVELS = 60

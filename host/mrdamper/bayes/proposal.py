@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrdamper.arrays import Floats, Mask
-from mrdamper.bayes.bent import Bent, far_distance, fit_bent, principal_axes
 from mrdamper.bayes.scales import Scales, choose_scales
+from mrdamper.bayes.transport_map import Bent, far_distance, fit_bent, principal_axes
 
 _MOST_SPLITS = 4
 _MOST_SATELLITES = 8

@@ -12,7 +12,7 @@ from mrdamper.arrays import Floats, Mask
 from mrdamper.errors import InputError
 from mrdamper.estimators.settings import Arithmetic, EstimatorSettings, RegressorName
 from mrdamper.fitting.fit import Fit, fit
-from mrdamper.identification.identification import Identification, identify
+from mrdamper.identification.identify import Identification, identify
 from mrdamper.models.damper import DamperModel
 from mrdamper.models.prediction import predict
 from mrdamper.models.registry import fittable_models

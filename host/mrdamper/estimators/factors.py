@@ -4,8 +4,8 @@ import numpy as np
 
 from mrdamper.arrays import Floats, Int32s
 from mrdamper_core import state as at
-from mrdamper_core.long_memory import AVERAGING_BITS, LOW_BITS, MOMENT_BITS, SMOOTHING_BITS
-from mrdamper_core.ranging import SCALED_BITS
+from mrdamper_core.autoscaling import SCALED_BITS
+from mrdamper_core.normal_equations import AVERAGING_BITS, LOW_BITS, MOMENT_BITS, SMOOTHING_BITS
 
 
 def information(state: Int32s) -> Floats:

@@ -1,9 +1,9 @@
 """Loops that feed many samples to the board's own kernels. The toolchain links them for numba."""
 
 from mrdamper_core import state as at
+from mrdamper_core.autoscaling import reset_ranges
 from mrdamper_core.identifier import estimate, step
 from mrdamper_core.native import Words, inline, kernel
-from mrdamper_core.ranging import reset_ranges
 
 #: Three predictions and the flags.
 OUTPUTS = 4

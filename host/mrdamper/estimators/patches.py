@@ -13,7 +13,7 @@ from mrdamper.estimators.choice import regressor_for
 from mrdamper.estimators.front_end import FrontEnd
 from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper_core import state as at
-from mrdamper_core.surprise import SHORT_MEMORY_BITS
+from mrdamper_core.change_detection import SHORT_MEMORY_BITS
 
 #: Runs of (first word, values), applied together between two samples.
 Patch = list[tuple[int, list[int]]]

@@ -20,7 +20,7 @@ from mrdamper.models.drive import drive_law
 from mrdamper.records.record import DriveUnit, Record
 from mrdamper_core import state as at
 from mrdamper_core.coil_level import LEVEL_BITS
-from mrdamper_core.long_memory import SMOOTHING_BITS
+from mrdamper_core.normal_equations import SMOOTHING_BITS
 
 #: Determined: a standard error moves the cycle's force by less than this share of its peak.
 _DETERMINED_SHARE = 0.1

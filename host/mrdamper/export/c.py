@@ -2,7 +2,7 @@
 
 from types import MappingProxyType
 
-from mrdamper.export.handover import Bundle, Handover
+from mrdamper.export.context import Bundle, Handover
 from mrdamper.export.translate import SAME_NAME, Translator, indented, number
 from mrdamper.models.model import Model
 

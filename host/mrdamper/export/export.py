@@ -9,8 +9,8 @@ from pathlib import Path
 
 from mrdamper.errors import InputError
 from mrdamper.export.c import CTranslator, write_c
+from mrdamper.export.context import Bundle, Handover
 from mrdamper.export.fmu import write_fmu
-from mrdamper.export.handover import Bundle, Handover
 from mrdamper.export.matlab import MatlabTranslator, write_matlab
 from mrdamper.export.opensees import check_expressible, write_opensees
 from mrdamper.export.vectors import make_vectors

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 from mrdamper.export.c import CTranslator, c_sources
 from mrdamper.export.compilers import compile_libraries
-from mrdamper.export.handover import Bundle, Handover
+from mrdamper.export.context import Bundle, Handover
 
 #: Each unit's factor to SI, and its powers of the base units.
 _UNITS: Mapping[str, tuple[float, Mapping[str, int]]] = {

@@ -5,7 +5,7 @@ MATLAB passes by value, so a helper that writes to the state returns it as its l
 
 from types import MappingProxyType
 
-from mrdamper.export.handover import Bundle, Handover
+from mrdamper.export.context import Bundle, Handover
 from mrdamper.export.translate import SAME_NAME, Translator, indented, number
 
 _WORDS = """case catch classdef do elseif end endfor endfunction endif endswitch endwhile function

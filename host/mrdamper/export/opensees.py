@@ -14,7 +14,7 @@ import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
-from mrdamper.export.handover import Bundle, Handover
+from mrdamper.export.context import Bundle, Handover
 from mrdamper.models.damper import DamperModel
 
 #: The error of one implicit Euler step from reversal, as a share of the yield force, stays near

@@ -11,7 +11,7 @@ from mrdamper import scores
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.fitting import verdict
-from mrdamper.fitting.descent import Descent
+from mrdamper.fitting.levenberg_marquardt import Descent
 from mrdamper.fitting.problem import FORCE_OFFSET, Problem
 from mrdamper.fitting.search import Coordinates, polish, race
 from mrdamper.fitting.selection import rank

@@ -9,7 +9,7 @@ import numpy as np
 
 from mrdamper.arrays import Floats, Indices, Mask
 from mrdamper.errors import InputError
-from mrdamper.fitting.evidence import full_drive, needs_met
+from mrdamper.fitting.identifiability import full_drive, needs_met
 from mrdamper.models.damper import DamperModel, FittedRange, Interval
 from mrdamper.models.model import Model, Needs, Parameter
 from mrdamper.models.registry import find_model, fittable_models

@@ -8,7 +8,7 @@ import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.cores import usable_cores
-from mrdamper.fitting.descent import Descent, sum_of_squares
+from mrdamper.fitting.levenberg_marquardt import Descent, sum_of_squares
 from mrdamper.fitting.problem import FreeParameter, Problem
 from mrdamper.models.registry import find_model
 

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from mrdamper.arrays import Floats
-from mrdamper.fitting.descent import Descent
+from mrdamper.fitting.levenberg_marquardt import Descent
 from mrdamper.fitting.problem import FreeParameter, Problem
 from mrdamper.fitting.search import Coordinates
 

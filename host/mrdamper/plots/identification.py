@@ -5,7 +5,7 @@ import math
 import numpy as np
 from matplotlib.figure import Figure, FigureBase
 
-from mrdamper.identification.identification import Identification
+from mrdamper.identification.identify import Identification
 from mrdamper.identification.selection import Selection
 from mrdamper.plots.colours import CYCLE, ESTIMATORS, MEASURED, PERSISTENCE
 from mrdamper.plots.excerpts import liveliest, longest

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from mrdamper.identification.identification import Identification, MethodResult
+from mrdamper.identification.identify import Identification, MethodResult
 from mrdamper.identification.selection import Selection
 from mrdamper.records.labels import METHOD_TITLES
 from mrdamper.report.table import Table

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from mrdamper.comparison.compare import Comparison
 from mrdamper.cycles.characteristics import Characteristics
-from mrdamper.identification.identification import Identification
+from mrdamper.identification.identify import Identification
 from mrdamper.plots import comparison as comparison_plots
 from mrdamper.plots.cycles import draw_loops, draw_measures, draw_responses
 from mrdamper.plots.excerpts import evenly

@@ -12,7 +12,7 @@ from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.errors import InputError
 
 if TYPE_CHECKING:
-    from mrdamper.identification.identification import Identification
+    from mrdamper.identification.identify import Identification
     from mrdamper.records.record import Record
 
 
@@ -37,7 +37,7 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Run the recursive estimators and batch least squares on a file."""
-    from mrdamper.identification.identification import identify
+    from mrdamper.identification.identify import identify
     from mrdamper.models import model_file
     from mrdamper.report import identification_tables as tables
 

@@ -23,7 +23,7 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Choose a regressor term by term, and set it beside the paper's."""
-    from mrdamper.identification.identification import identify
+    from mrdamper.identification.identify import identify
     from mrdamper.identification.selection import select
     from mrdamper.report.identification_tables import regressors_table, steps_table
 

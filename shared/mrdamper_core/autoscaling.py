@@ -6,8 +6,8 @@ of range is only a change of units: θ and the factors are shifted to match, and
 
 from mrdamper_core import state as at
 from mrdamper_core.arithmetic import at_limit, bit_length, exceeds, magnitude, shifted
-from mrdamper_core.handover import ask_for_handover
 from mrdamper_core.native import Words, inline, kernel
+from mrdamper_core.reseeding import ask_for_handover
 from mrdamper_core.rls import rescale_column
 from mrdamper_core.theta import theta_at
 

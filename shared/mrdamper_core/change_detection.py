@@ -8,9 +8,9 @@ rest counts as one too. The terms' peaks also fade faster, since RLS's floor res
 
 from mrdamper_core import state as at
 from mrdamper_core.arithmetic import magnitude, shifted
-from mrdamper_core.handover import ask_for_handover
+from mrdamper_core.autoscaling import SCALED_BITS
 from mrdamper_core.native import Words, inline
-from mrdamper_core.ranging import SCALED_BITS
+from mrdamper_core.reseeding import ask_for_handover
 from mrdamper_core.theta import prediction_error
 
 #: The usual error is a mean over 2**bits samples, and the shortened memory 2**bits samples long.

@@ -10,9 +10,9 @@ widest range that each has had. A sum takes two words: its low 28 bits, and the 
 
 from mrdamper_core import state as at
 from mrdamper_core.arithmetic import ONE, exceeds, magnitude, shifted
+from mrdamper_core.autoscaling import SCALED_BITS
 from mrdamper_core.native import Words, inline
 from mrdamper_core.physical_regressor import POSITION, VELOCITY
-from mrdamper_core.ranging import SCALED_BITS
 from mrdamper_core.theta import prediction_error
 
 MOMENT_BITS = 14

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from mrdamper_board import desk as at
+from mrdamper_board import loop_state as at
 from mrdamper_board import ring as slots
 from mrdamper_board.coil import RAMP_LEFT, WATCHDOG_IS_ARMED, advance_ramp
 from mrdamper_board.each_sample import emit, is_outside, take
