@@ -23,7 +23,7 @@ def plug_in(monkeypatch, *names):
 
 @pytest.fixture
 def silent_port(monkeypatch):
-    monkeypatch.setattr(board_repl, "ANSWER_S", 0.1)
+    monkeypatch.setattr(repl, "ANSWER_S", 0.1)
     with socket.create_server(("127.0.0.1", 0)) as server:
         yield f"socket://127.0.0.1:{server.getsockname()[1]}"
 

@@ -22,8 +22,8 @@ def opened(monkeypatch):
     """The addresses given to the browser of a desktop."""
     urls = []
     monkeypatch.setenv("DISPLAY", ":0")
-    monkeypatch.setattr(page_flags, "open_in_browser", urls.append)
-    monkeypatch.setattr(page_flags, "_BROWSER_START_S", 0)
+    monkeypatch.setattr(page, "open_in_browser", urls.append)
+    monkeypatch.setattr(page, "_BROWSER_START_S", 0)
     return urls
 
 

@@ -12,16 +12,12 @@ from mrdamper.arrays import Floats, Mask
 from mrdamper.errors import InputError
 from mrdamper.estimators.settings import Arithmetic, EstimatorSettings, RegressorName
 from mrdamper.fitting.fit import Fit, fit
+from mrdamper.identification.frozen import free_run_error_percent
 from mrdamper.identification.identify import Identification, identify
 from mrdamper.models.damper import DamperModel
 from mrdamper.models.prediction import predict
 from mrdamper.models.registry import fittable_models
-from mrdamper.records.holdout import (
-    free_run_error_percent,
-    scored_samples,
-    split_doubts,
-    training_parts,
-)
+from mrdamper.records.holdout import scored_samples, split_doubts, training_parts
 from mrdamper.records.labels import METHOD_TITLES, listed
 from mrdamper.records.record import Record
 from mrdamper.records.suitability import as_records, common_drive_unit

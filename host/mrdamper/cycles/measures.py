@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrdamper.arrays import Floats, Indices, Mask
-from mrdamper.identification.excitation import noise_level
 from mrdamper.records.drive_levels import drive_scale
+from mrdamper.records.noise import noise_level
 from mrdamper.records.record import Record
 
 # A turn counts once the motion has come back by this share of its range, and by more than noise.

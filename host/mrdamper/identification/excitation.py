@@ -10,24 +10,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from mrdamper.arrays import Floats
 from mrdamper.identification.least_squares import LeastSquares
 from mrdamper.identification.terms import Term, history_samples, regressor_matrix, row_chunks
+from mrdamper.records.noise import noise_level
 from mrdamper.records.record import Record
 
-_DIFFERENCE_ORDER = 8
 # Roughness beyond this share of a signal's spread is taken for broadband motion, not for noise.
 _LARGEST_NOISE_SHARE = 0.05
 _NOISE_FILLED = 0.5
 _PROBED_CHUNKS = 4
-
-
-def noise_level(values: Floats) -> float:
-    """The standard deviation of the white noise on an unbroken, smooth signal."""
-    if len(values) <= _DIFFERENCE_ORDER:
-        return 0.0
-    gain = math.sqrt(math.comb(2 * _DIFFERENCE_ORDER, _DIFFERENCE_ORDER))
-    return float(np.std(np.diff(values, _DIFFERENCE_ORDER))) / gain
 
 
 def excited_directions(record: Record, terms: Sequence[Term], fit: LeastSquares) -> int:

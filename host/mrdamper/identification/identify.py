@@ -10,16 +10,11 @@ from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.estimators.quantities import Quantity
 from mrdamper.estimators.settings import Arithmetic, EstimatorSettings
+from mrdamper.identification.frozen import free_run_error_percent, run_free
 from mrdamper.identification.regression import Regression, regression_for
 from mrdamper.identification.residuals import ResidualCheck, check_residuals
 from mrdamper.models.damper import DamperModel
-from mrdamper.records.holdout import (
-    free_run_error_percent,
-    run_free,
-    scored_samples,
-    split_doubts,
-    training_parts,
-)
+from mrdamper.records.holdout import scored_samples, split_doubts, training_parts
 from mrdamper.records.labels import METHOD_TITLES, listed
 from mrdamper.records.record import Record
 from mrdamper.records.suitability import check_identifiable

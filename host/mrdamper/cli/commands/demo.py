@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mrdamper.cli.console import output
-from mrdamper.cli.options import rig
+from mrdamper.cli.options import rig as rig_flags
 from mrdamper.cli.options.estimators import EstimatorFlags
 from mrdamper.cli.options.page import PageFlags
 from mrdamper.cli.options.reading import ReadFlags
@@ -98,7 +98,7 @@ def _experiment(
     virtual: VirtualRigFlags, reading: ReadFlags, seconds: float | None
 ) -> "tuple[Rig | Playback, str, float | None, list[str]]":
     """What the board samples, its title, how long it lasts, and any warnings about it."""
-    asked_s = rig.check_seconds(_USUAL_SECONDS if seconds is None else seconds)
+    asked_s = rig_flags.check_seconds(_USUAL_SECONDS if seconds is None else seconds)
     if virtual.replay:
         playback, warnings = virtual.playback(virtual.replay, reading)
         duration_s = min(playback.seconds, seconds or playback.seconds)

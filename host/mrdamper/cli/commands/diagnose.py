@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mrdamper.cli.console import output
-from mrdamper.cli.options import flags, rig
+from mrdamper.cli.options import flags
+from mrdamper.cli.options import rig as rig_flags
 from mrdamper.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ def command(
     *,
     port: flags.Port = None,
     seconds: Annotated[float, typer.Option(metavar="S", help="How long to listen.")] = 3.0,
-    rate_hz: rig.Rate = None,
+    rate_hz: rig_flags.Rate = None,
     as_json: flags.Json = False,
 ) -> None:
     """Check a board's true rate, noise, clipping and dead channels, and say how to mend each.

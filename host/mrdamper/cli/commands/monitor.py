@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mrdamper.cli.console import output
-from mrdamper.cli.options import flags, rig
+from mrdamper.cli.options import flags
+from mrdamper.cli.options import rig as rig_flags
 from mrdamper.cli.options.estimators import EstimatorFlags
 from mrdamper.cli.options.page import PageFlags
 from mrdamper.cli.options.rig import OutputFlags
@@ -31,7 +32,7 @@ def command(
         Path | None, typer.Option(metavar="RUN.mrd", help="Record from the start.")
     ] = None,
     overwrite: flags.Overwrite = False,
-    rate_hz: rig.Rate = None,
+    rate_hz: rig_flags.Rate = None,
     fast: Annotated[
         bool, typer.Option("--fast", help="Replay --json-lines as fast as they are read.")
     ] = False,
@@ -48,7 +49,7 @@ def command(
     from mrdamper.runs.live_run import LiveRun
     from mrdamper.stream.recorder import check_new_recording
 
-    duration_s = None if seconds is None else rig.check_seconds(seconds)
+    duration_s = None if seconds is None else rig_flags.check_seconds(seconds)
     if recording:
         if port or out or rate_hz is not None or estimators != EstimatorFlags():
             raise InputError(

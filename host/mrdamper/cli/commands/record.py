@@ -2,7 +2,8 @@ from typing import Annotated
 
 import typer
 
-from mrdamper.cli.options import flags, rig
+from mrdamper.cli.options import flags
+from mrdamper.cli.options import rig as rig_flags
 from mrdamper.cli.options.estimators import EstimatorFlags
 from mrdamper.cli.options.rig import OutputFlags
 from mrdamper.cli.options.run_products import ProductFlags
@@ -12,8 +13,8 @@ def command(
     *,
     port: flags.Port = None,
     seconds: Annotated[float, typer.Option(metavar="S", help="How long. With inf, until Ctrl-C.")],
-    out: rig.Recording,
-    rate_hz: rig.Rate = None,
+    out: rig_flags.Recording,
+    rate_hz: rig_flags.Rate = None,
     drive_level: Annotated[
         str | None,
         typer.Option(metavar="LEVEL", help="The coil's drive, if the board cannot see it: 0.5A."),
@@ -27,7 +28,7 @@ def command(
     from mrdamper.device.connection import connect
     from mrdamper.runs.live_run import LiveRun
 
-    duration_s, settings = rig.check_seconds(seconds), estimators.settings()
+    duration_s, settings = rig_flags.check_seconds(seconds), estimators.settings()
     products.check(out, settings)
     with connect(port, rate_hz=rate_hz, settings=settings) as board, LiveRun(board) as run:
         products.start_recording(run, out, drive_level)

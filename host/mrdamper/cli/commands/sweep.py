@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from mrdamper.cli.console import output
-from mrdamper.cli.options import flags, rig
+from mrdamper.cli.options import flags
+from mrdamper.cli.options import rig as rig_flags
 from mrdamper.cli.options.estimators import EstimatorFlags
 from mrdamper.cli.options.rig import OutputFlags
 from mrdamper.cli.options.run_products import ProductFlags
@@ -27,7 +28,7 @@ def command(
     ] = "ramp",
     *,
     port: flags.Port = None,
-    out: rig.Recording,
+    out: rig_flags.Recording,
     low: Annotated[float | None, _option("The lowest drive, or a ramp's start: 0.", "X")] = None,
     high: Annotated[float | None, _option("The highest, or its end: the maximum.", "X")] = None,
     seconds: Annotated[float | None, _option("Of a ramp or of random drive: 20.", "S")] = None,
@@ -38,7 +39,7 @@ def command(
     count: Annotated[int | None, _option("Of steps up: 5.", "N")] = None,
     seed: Annotated[int | None, _option("Of random drive: 0.", "N")] = None,
     force_limit: Annotated[float | None, _option("Turn the coil off beyond this.", "N")] = None,
-    rate_hz: rig.Rate = None,
+    rate_hz: rig_flags.Rate = None,
     products: ProductFlags,
     printing: OutputFlags,
     estimators: EstimatorFlags,
