@@ -1,14 +1,16 @@
 """The scores that every method is judged by (docs/methods.md)."""
 
+import math
+
 import numpy as np
 
 from mrdamper.arrays import Floats
-from mrdamper.errors import InputError
 
-#: One-step scores leave out this many first predictions, while the estimators find their feet.
+#: One-step scores leave out this many first predictions, while the estimators converge.
 SETTLING_PREDICTIONS = 100
 #: A free run that misses by more than this gets a warning.
 POOR_ERROR_PERCENT = 30
+_TIE_SHARE, _TIE_POINTS = 0.02, 0.05
 
 
 def rmse(predicted: Floats, measured: Floats) -> float:
@@ -21,8 +23,6 @@ def error_percent(predicted: Floats, measured: Floats) -> float:
     return 100 * rmse(predicted, measured) / spread if spread > 0 else float("nan")
 
 
-def training_samples(samples: int, holdout: float) -> int:
-    """How many of a block's first samples may be learnt from when `holdout` of it is kept back."""
-    if not 0 <= holdout < 1:
-        raise InputError(f"The holdout is a fraction from 0 to below 1, not {holdout:g}. Try 0.5.")
-    return int(samples * (1 - holdout))
+def ties_with(error_percent: float, best_percent: float) -> bool:
+    """Whether a model is as good as the best, so that the simpler of the two should be taken."""
+    return error_percent <= best_percent * (1 + _TIE_SHARE) + _TIE_POINTS < math.inf

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrdamper.arrays import Floats
-from mrdamper.bayes.autoregression import Autoregression, lagged_products
+from mrdamper.records.autoregression import Autoregression, lagged_products
 
 _FLAT = 1e-10
 _RESTORING_ROUNDS = 3

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrdamper.arrays import Floats
-from mrdamper.bayes.autoregression import lagged_products
 from mrdamper.bayes.correlated_noise import CorrelatedNoise
 from mrdamper.bayes.damper_space import DamperSpace
 from mrdamper.bayes.noise_level import NoiseLevel, recent_squares
@@ -13,6 +12,7 @@ from mrdamper.bayes.prior import Prior
 from mrdamper.fitting.problem import Problem
 from mrdamper.fitting.search import Coordinates, polish, race
 from mrdamper.models.registry import find_model
+from mrdamper.records.autoregression import lagged_products
 
 #: This model's residuals say how many independent samples the records are worth, for the evidence
 #: of every model. With a count of its own, a model could win by missing more smoothly.

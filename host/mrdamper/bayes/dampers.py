@@ -6,8 +6,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from mrdamper import scores
-from mrdamper.arrays import Floats
 from mrdamper.bayes.adaptive import AdaptiveSampler
 from mrdamper.bayes.bands import central_model, coverage, predict_posterior
 from mrdamper.bayes.damper_likelihood import DamperMisfit, prepare_misfit
@@ -20,8 +18,8 @@ from mrdamper.fitting.uncertainty import estimate_of
 from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.model_file import to_document
 from mrdamper.models.prediction import Prediction
+from mrdamper.records.holdout import errors_percent, scored_samples
 from mrdamper.records.record import Record
-from mrdamper.records.training import held_out_samples
 
 #: Longer training parts are sampled on excerpts of this many samples.
 _MOST_SAMPLES = 20_000
@@ -192,11 +190,10 @@ def _scores(
     records: Sequence[Record], predictions: Sequence[Prediction], holdout: float
 ) -> tuple[float, float | None, float | None]:
     """The error where the model learnt; then the error and the coverage where it did not."""
-    held_out = np.concatenate([held_out_samples(record, holdout) for record in records])
-    measured_n = np.concatenate([record.force_n for record in records])
-    rows: Floats = np.hstack([[each.predicted_n, *(each.band_n or ())] for each in predictions])
-    learnt = scores.error_percent(rows[0, ~held_out], measured_n[~held_out])
-    if not held_out.any():
+    learnt, held_out = errors_percent(records, [each.predicted_n for each in predictions], holdout)
+    if held_out is None:
         return learnt, None, None
-    (mean_n, low_n, high_n), measured_n = rows[:, held_out], measured_n[held_out]
-    return learnt, scores.error_percent(mean_n, measured_n), coverage((low_n, high_n), measured_n)
+    scored = np.concatenate([scored_samples(record, holdout) for record in records])
+    low_n, high_n = np.hstack([each.band_n or () for each in predictions])[:, scored]
+    measured_n = np.concatenate([record.force_n for record in records])[scored]
+    return learnt, held_out, coverage((low_n, high_n), measured_n)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from mrdamper.arrays import Floats
 from mrdamper.device.readings import Reading
 from mrdamper.errors import InputError
+from mrdamper.records import direction
 from mrdamper.records.units import find_unit, split_factor
 from mrdamper.stream.calibration import Calibration, Scale
 from mrdamper.stream.description import Channel
@@ -25,7 +26,8 @@ _SMALLEST_SPAN_SHARE = 0.005
 _WORST_NONLINEARITY = 0.02
 _WORST_SPRING_MISFIT = 0.03
 _LONGEST_DELAY_S = 0.02
-_LEAST_DAMPING = 0.1
+# The sign is stored for good, and a delay that is not yet calibrated opens a spring's loop.
+_THINNEST_LOOP = 0.25
 
 
 def parse_quantity(text: str, *bases: str) -> tuple[float, str]:
@@ -162,30 +164,22 @@ def delay_on_spring(readings: Mapping[str, Reading]) -> float:
     return delay_s
 
 
-def damping(readings: Mapping[str, Reading], calibration: Calibration) -> float:
-    """The correlation of force with velocity. A damper's is positive: it takes energy."""
-    x, force = readings["displacement"], readings["force"]
-    frequency_rad_s, x_spectrum, force_spectrum = _spectra(x, force)
-    in_band = np.abs(x_spectrum) > 0.01 * np.abs(x_spectrum).max()
-    velocity = 1j * frequency_rad_s * x_spectrum * in_band
-    force_spectrum = force_spectrum * np.exp(1j * frequency_rad_s * calibration.force_delay_s)
-    correlation = np.vdot(velocity, force_spectrum).real / (
-        np.linalg.norm(velocity) * np.linalg.norm(force_spectrum)
-    )
-    signs = np.sign(calibration.displacement.per_count * calibration.force.per_count)
-    return float(correlation * signs)
-
-
 def is_reversed(readings: Mapping[str, Reading], calibration: Calibration) -> bool:
     """Whether the damper that is being cycled seems to give energy rather than take it."""
-    _moving(readings, "damper")
-    correlation = damping(readings, calibration)
-    if abs(correlation) < _LEAST_DAMPING:
+    x, force = _moving(readings, "damper")
+    at = np.arange(len(x.counts))
+    in_step = np.interp(at + calibration.force_delay_s * x.rate_hz, at, force.counts)
+    correlation = direction.damping_correlation(
+        calibration.displacement.per_count * x.counts,
+        calibration.force.per_count * in_step,
+        thinnest=_THINNEST_LOOP,
+    )
+    if abs(correlation) < direction.LEAST_CORRELATION:
         raise InputError(
             "The loop is too thin to tell the force's sign. Mount the damper, give it a longer "
             "stroke or some drive, and check again."
         )
-    return correlation < 0
+    return direction.is_reversed(correlation)
 
 
 def _moving(readings: Mapping[str, Reading], specimen: str) -> tuple[Reading, Reading]:

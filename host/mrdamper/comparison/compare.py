@@ -17,11 +17,12 @@ from mrdamper.identification.identify import Identification, identify
 from mrdamper.models.damper import DamperModel
 from mrdamper.models.prediction import predict
 from mrdamper.models.registry import fittable_models
-from mrdamper.records.holdout import scored_samples, split_doubts, training_parts
+from mrdamper.records.holdout import scored_samples, split_warnings, training_parts
 from mrdamper.records.labels import METHOD_TITLES, listed
 from mrdamper.records.record import Record
 from mrdamper.records.suitability import as_records, common_drive_unit
 from mrdamper.records.zeros import with_common_zeros
+from mrdamper.scores import ties_with
 
 if TYPE_CHECKING:
     from mrdamper.bayes.adaptive import AdaptiveSampler
@@ -29,9 +30,6 @@ if TYPE_CHECKING:
 
 Kind = Literal["paper", "physical", "fit", "saved", "posterior"]
 REGRESSORS: tuple[RegressorName, ...] = ("paper", "physical")
-
-#: A model with fewer parameters is preferred unless it errs by this share more than the best.
-_TIE_SHARE = 0.05
 
 
 class NothingLearntError(InputError):
@@ -68,7 +66,7 @@ class MethodScore:
 class Comparison:
     """`methods` is the table; the rest is what each row came from.
 
-    `recommended` names the simplest trusted fit that is within 5% of the best, if any is trusted.
+    `recommended` names the simplest trusted fit that ties with the best, if any is trusted.
     `identifications` has, for each regressor, one for each of `records`.
     """
 
@@ -259,14 +257,14 @@ class _Contest:
     def _recommended(self) -> str | None:
         trusted = [method for method in self._methods if method.kind == "fit" and method.trusted]
         lowest = min(map(_error, trusted), default=math.inf)
-        tied = [m.name for m in trusted if _error(m) <= (1 + _TIE_SHARE) * lowest < math.inf]
+        tied = [m.name for m in trusted if ties_with(_error(m), lowest)]
         return min(tied, key=lambda name: len(self._fits[name].best), default=None)
 
     def _warnings(self, recommended: str | None) -> Iterator[str]:
         """Of the fits, only the one that a reader would take has its warnings repeated here."""
         for record in self._records:
             yield from record.warnings
-            yield from split_doubts(record, self._holdout)
+            yield from split_warnings(record, self._holdout)
         for reason, methods in self._refusals.items():
             yield f"Left out: {', '.join(methods)}. {reason}"
         fits = [method for method in self._methods if method.kind == "fit"]

@@ -7,7 +7,6 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from mrdamper.cycles.measures import (
-    DRIVE_TOLERANCE,
     MOTION_TOLERANCE,
     RAMP_LEVEL_SHARE,
     Cycle,
@@ -15,7 +14,7 @@ from mrdamper.cycles.measures import (
     find_cycles,
 )
 from mrdamper.cycles.response import Response, find_responses
-from mrdamper.records.drive_levels import drive_scale
+from mrdamper.records.drive_levels import SAME_LEVEL_SHARE, drive_scale
 from mrdamper.records.record import DriveUnit, Record
 from mrdamper.records.suitability import as_records, common_drive_unit
 
@@ -61,7 +60,7 @@ def characterise(records: Record | Sequence[Record]) -> Characteristics:
     """Measure every whole cycle, every held drive level, and every step between levels."""
     records = as_records(records)
     drive_unit = common_drive_unit(records)
-    full_scale = max(map(drive_scale, records))
+    full_scale = drive_scale(*records)
     cycles = tuple(tuple(find_cycles(record)) for record in records)
     levels: list[Level] = []
     responses: list[Response] = []
@@ -77,7 +76,7 @@ def characterise(records: Record | Sequence[Record]) -> Characteristics:
         drive_unit=drive_unit,
         cycles=cycles,
         levels=tuple(levels),
-        dynamic_ranges=tuple(_dynamic_ranges(levels, DRIVE_TOLERANCE * full_scale)),
+        dynamic_ranges=tuple(_dynamic_ranges(levels, SAME_LEVEL_SHARE * full_scale)),
         responses=tuple(responses),
         warnings=tuple(warnings),
     )
@@ -104,7 +103,7 @@ def _runs(record: Record, cycles: Sequence[Cycle], full_scale: float) -> list[li
 def _continues(run: list[Cycle], cycle: Cycle, full_scale: float) -> bool:
     first = run[0]
     on_one_ramp = first.ramping and cycle.ramping and cycle.start == run[-1].stop
-    tolerance = RAMP_LEVEL_SHARE if on_one_ramp else DRIVE_TOLERANCE
+    tolerance = RAMP_LEVEL_SHARE if on_one_ramp else SAME_LEVEL_SHARE
     other_drive = abs(cycle.drive - first.drive) > tolerance * full_scale
     return same_motion(first, cycle, 2 * MOTION_TOLERANCE) and not other_drive
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrdamper.arrays import Floats, Indices, Mask
-from mrdamper.records.drive_levels import drive_scale
-from mrdamper.records.noise import noise_level
+from mrdamper.records.drive_levels import SAME_LEVEL_SHARE, drive_scale
+from mrdamper.records.noise import noise_sd
 from mrdamper.records.record import Record
 
 # A turn counts once the motion has come back by this share of its range, and by more than noise.
@@ -16,8 +16,6 @@ _REVERSAL_NOISES = 12
 _CAP_SHARE = 0.25
 #: Cycles whose amplitudes and frequencies agree within this share repeat the same motion.
 MOTION_TOLERANCE = 0.06
-#: Drives that agree within this share of full scale are the same.
-DRIVE_TOLERANCE = 0.01
 #: A ramp is read as levels, each of which spans this share of full scale.
 RAMP_LEVEL_SHARE = 0.1
 _SLOWEST_RAMP = 1e-5
@@ -75,7 +73,7 @@ def find_cycles(record: Record) -> list[Cycle]:
 
 def _block_cycles(block: Record, first_sample: int, drive_full_scale: float) -> list[Cycle]:
     x = block.displacement_mm
-    reversal_mm = max(_REVERSAL_SHARE * float(np.ptp(x)), _REVERSAL_NOISES * noise_level(x))
+    reversal_mm = max(_REVERSAL_SHARE * float(np.ptp(x)), _REVERSAL_NOISES * noise_sd(x))
     peaks, troughs = _turning_points(x, reversal_mm)
     if len(peaks) < 2:
         return []
@@ -204,5 +202,5 @@ def _steady(
     swing = (block.drive[peaks[0] : peaks[-1]] - np.repeat(drive, np.diff(peaks))) ** 2
     variance = _each_cycle(np.add, swing, peaks - peaks[0]) / np.diff(peaks)
     held = variance < (_DRIVE_RIPPLE * drive_full_scale) ** 2
-    same_drive = np.abs(np.diff(drive)) < DRIVE_TOLERANCE * drive_full_scale
+    same_drive = np.abs(np.diff(drive)) < SAME_LEVEL_SHARE * drive_full_scale
     return closed & held & repeating(alike & (same_drive | ramping[1:] & ramping[:-1]))

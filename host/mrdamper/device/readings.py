@@ -8,6 +8,7 @@ import numpy as np
 from mrdamper.arrays import Floats
 from mrdamper.device.connection import Connection
 from mrdamper.errors import RunError
+from mrdamper.records.noise import noise_sd, periodogram
 from mrdamper.stream.block import Block
 from mrdamper.stream.description import Channel
 from mrdamper.stream.joining import unbroken_runs
@@ -17,7 +18,6 @@ _FEWEST_SAMPLES = 40
 # A channel moves if it varies this much more than its noise, and by this share of its range.
 _MOTION_IN_NOISE = 10
 _MOTION_SHARE = 2e-4
-_MEDIAN_CHANGE_IN_SD = 0.6745 * 2**0.5  # of Gaussian noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,11 +49,7 @@ class Reading:
 
     @property
     def noise(self) -> float:
-        if self.name != "drive":
-            return white_noise(self.counts)
-        # The drive's steps spread over the whole spectrum, but are few among its differences.
-        changes = np.diff(self.counts)
-        return float(np.median(np.abs(changes - np.median(changes)))) / _MEDIAN_CHANGE_IN_SD
+        return noise_sd(self.counts, has_steps=self.name == "drive")
 
     @property
     def moves(self) -> bool:
@@ -63,20 +59,8 @@ class Reading:
 
     def spectrum(self) -> tuple[Floats, Floats]:
         """Frequencies in Hz, and power whose mean is the variance."""
-        power = _power(self.counts)
+        power = periodogram(self.counts)
         return np.arange(len(power), dtype=float) * self.rate_hz / len(self.counts), power
-
-
-def white_noise(values: Floats) -> float:
-    """The white noise under a signal: the median ignores the motion's harmonics."""
-    power = _power(values)
-    return float(np.sqrt(np.median(power[len(power) // 2 :]) / np.log(2)))
-
-
-def _power(values: Floats) -> Floats:
-    window = np.hanning(len(values))
-    spectrum = np.fft.rfft((values - values.mean()) * window)
-    return np.asarray(np.abs(spectrum) ** 2 / (window @ window))
 
 
 def listen(board: Connection, seconds: float) -> dict[str, Reading]:

@@ -13,21 +13,16 @@ from mrdamper.estimators.physical_terms import COEFFICIENTS, POSITION_TERM, VELO
 from mrdamper.estimators.regressor import Regressor
 from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.models.damper import DamperModel, FittedRange, Interval
+from mrdamper.records.drive_levels import are_distinct
 from mrdamper.records.record import DriveUnit, Record
 from mrdamper.records.scales import centre_of_motion_mm
 from mrdamper_core import state as at
 from mrdamper_core.coil_level import LEVEL_BITS
 
-#: A drive that stays within this share of its highest value is a steady one, with noise.
-_STEADY_SHARE = 0.05
 _FEWEST_SAMPLES = 100
 #: Keeps θ small in directions that the motion did not excite.
 _RIDGE = 3e-3
 _POOR_SHARE = 0.3
-
-
-def drive_varies(low: float, high: float) -> bool:
-    return high - low > _STEADY_SHARE * high
 
 
 def model_from_theta(theta: Floats, regressor: Regressor, record: Record) -> DamperModel:
@@ -101,7 +96,7 @@ def _model(
         fitted_range=seen,
         origin=origin,
     )
-    if seen.drive and not drive_varies(*seen.drive):
+    if seen.drive and not are_distinct(*seen.drive):
         # Only the sum of each coefficient and its gain has been learnt.
         return replace(model, parameters=model.at_drive(float(np.mean(seen.drive))))
     return model

@@ -9,11 +9,11 @@ from scipy.optimize import least_squares
 
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
-from mrdamper.estimators.learnt import drive_varies
 from mrdamper.estimators.physical_constants import PhysicalConstants
 from mrdamper.estimators.physical_terms import term_chunks
 from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.models.damper import DamperModel
+from mrdamper.records.drive_levels import are_distinct
 from mrdamper.records.record import Record
 from mrdamper.records.scales import amplitude
 
@@ -80,7 +80,7 @@ def _usual_constants(records: Sequence[Record]) -> PhysicalConstants:
     if len(drives) < len(records):
         return replace(usual, uses_drive=False)
     low, high = float(min(map(np.min, drives))), float(max(map(np.max, drives)))
-    if not drive_varies(low, high):
+    if not are_distinct(low, high):
         return replace(usual, uses_drive=False)
     return replace(usual, full_drive=high)
 

@@ -20,8 +20,9 @@ from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.model import Model
 from mrdamper.models.registry import find_model, fittable_models
 from mrdamper.models.simulation import prepare
+from mrdamper.records.holdout import errors_percent
 from mrdamper.records.record import Record
-from mrdamper.records.training import held_out_samples, training_runs
+from mrdamper.records.training import training_runs
 from mrdamper.records.zeros import with_common_zeros
 
 Progress = Callable[[str, float | None], None]
@@ -153,7 +154,7 @@ def _assess(
     damper = problem.damper(best)
     estimates = _estimates(problem, damper, best, covariance, fixed)
     predicted_n = tuple(damper.simulate(record) for record in records)
-    error_percent, holdout_error_percent = _errors_percent(records, predicted_n, holdout)
+    error_percent, holdout_error_percent = errors_percent(records, predicted_n, holdout)
     doubts = [
         *verdict.about_motion(problem.runs),
         *verdict.about_blocks(damper, problem.runs),
@@ -209,19 +210,6 @@ def _estimates(
             unit = parameter.unit_with(damper.drive_unit)
             found[name] = Estimate(name, problem.held[name], unit, math.nan, "fixed")
     return tuple(found[parameter.name] for parameter in parameters if parameter.name in found)
-
-
-def _errors_percent(
-    records: Sequence[Record], predictions_n: Sequence[Floats], holdout: float
-) -> tuple[float, float | None]:
-    """Of the training part and of the rest, each over all the records together."""
-    held_out = np.concatenate([held_out_samples(record, holdout) for record in records])
-    measured_n = np.concatenate([record.force_n for record in records])
-    predicted_n = np.concatenate(predictions_n)
-    learnt = scores.error_percent(predicted_n[~held_out], measured_n[~held_out])
-    if not held_out.any():
-        return learnt, None
-    return learnt, scores.error_percent(predicted_n[held_out], measured_n[held_out])
 
 
 def _block_scores(

@@ -5,12 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from mrdamper.models.model import Needs
+from mrdamper.records.drive_levels import are_distinct, drive_varies
+from mrdamper.records.noise import noise_sd
 from mrdamper.records.record import Record
-from mrdamper.records.scales import amplitude
-from mrdamper.records.training import is_signal
 
-#: Drives closer together than this share of the largest count as one level.
-_SAME_LEVEL = 0.06
 _MOST_SPECTRUM_SAMPLES = 1 << 18
 _LEVEL_NEEDS = (Needs.TWO_DRIVE_LEVELS, Needs.THREE_DRIVE_LEVELS, Needs.FOUR_DRIVE_LEVELS)
 
@@ -50,15 +48,13 @@ def _drive_needs_met(runs: Sequence[Record]) -> set[Needs]:
     drives = [run.drive for run in runs if run.drive is not None]
     if not drives:
         return met
-    # A sensor's noise about one level, zero above all, must not pass for a changing drive.
-    noise = max(float(np.median(np.abs(np.diff(drive)))) for drive in drives)
-    apart = max(_SAME_LEVEL * full_drive(runs), 1e-9)
-    changing = [d for d in drives if 2 * amplitude(np.abs(d)) > apart and is_signal(d)]
-    if changing:
+    noise = max(noise_sd(drive, has_steps=True) for drive in drives)
+    full_scale = full_drive(runs)
+    if any(drive_varies(drive, full_scale) for drive in drives):
         met |= {Needs.DRIVE_CHANGES, *_LEVEL_NEEDS}
     levels = sorted(abs(float(np.mean(drive))) for drive in drives)
     distinct = levels[:1]
     for level in levels:
-        if level - distinct[-1] > max(apart, noise):
+        if are_distinct(level, distinct[-1], full_scale) and level - distinct[-1] > noise:
             distinct.append(level)
     return met | set(_LEVEL_NEEDS[: len(distinct) - 1])

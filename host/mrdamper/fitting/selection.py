@@ -10,6 +10,7 @@ from mrdamper.fitting.problem import Problem
 from mrdamper.fitting.search import Coordinates, polish, race, values_by_name
 from mrdamper.records.excerpts import coarse_travel_mm
 from mrdamper.records.record import Record
+from mrdamper.scores import ties_with
 
 _SAMPLES = 8000
 #: Each run is cut into this many stretches of equal travel, of which these are kept back.
@@ -17,8 +18,6 @@ _STRETCHES, _KEPT_BACK = 8, (3, 7)
 _FEWEST_KEPT_BACK = 20
 #: A model this many times worse than the best after the race is not polished.
 _HOPELESS = 1.4
-#: A simpler model wins unless its error is higher by this share, plus this many points.
-_TIE_SHARE, _TIE_PERCENT = 0.02, 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +58,8 @@ def rank(problems: Sequence[Problem], progress: Callable[[str, float], None]) ->
 
 def _chosen_first(candidates: list[Candidate]) -> list[Candidate]:
     ranked = sorted(candidates, key=lambda candidate: candidate.validation_error_percent)
-    as_good = ranked[0].validation_error_percent * (1 + _TIE_SHARE) + _TIE_PERCENT
-    tied = [candidate for candidate in ranked if candidate.validation_error_percent <= as_good]
+    best = ranked[0].validation_error_percent
+    tied = [each for each in ranked if ties_with(each.validation_error_percent, best)]
     chosen = min(tied, key=lambda candidate: len(candidate.problem.free))
     return [chosen, *(candidate for candidate in ranked if candidate is not chosen)]
 

@@ -10,10 +10,10 @@ from mrdamper.arrays import Floats
 from mrdamper.fitting.levenberg_marquardt import Descent
 from mrdamper.fitting.problem import FreeParameter, Problem
 from mrdamper.fitting.search import Coordinates
+from mrdamper.records.autoregression import Autoregression, lagged_products
 
 Status = Literal["determined", "not determined", "at bound", "fixed"]
 
-_LONGEST_AUTOREGRESSION = 40
 #: Curvature below this share of the largest is lost in the error of the finite differences.
 _FLAT = 1e-11
 
@@ -61,29 +61,8 @@ def estimate_of(parameter: FreeParameter, value: float, variance: float) -> Esti
 
 
 def _scatter(influence: Floats, residual: Floats) -> Floats:
-    """influence · Σ · influenceᵀ, summed over frequency."""
-    size = 1 << (2 * len(residual) - 1).bit_length()
-    power = _spectrum(residual, size)
-    power[1:-1] *= 2
-    weighted = np.fft.rfft(influence, size) * np.sqrt(power / size)
-    real_and_imaginary = weighted.view(np.float64)
-    return real_and_imaginary @ real_and_imaginary.T
-
-
-def _spectrum(residual: Floats, size: int) -> Floats:
-    """Of the autoregression that Akaike's criterion picks, by Levinson's recursion."""
-    count = len(residual)
-    most = min(_LONGEST_AUTOREGRESSION, count // 10)
-    lagged = np.array([residual[lag:] @ residual[: count - lag] for lag in range(most + 1)]) / count
-    polynomial, variance = np.ones(1), float(lagged[0])
-    best = polynomial, variance, variance
-    for order in range(1, most + 1):
-        if variance <= 1e-12 * lagged[0]:
-            break
-        reflection = -float(polynomial @ lagged[order:0:-1]) / variance
-        polynomial = np.append(polynomial, 0) + reflection * np.append(0, polynomial[::-1])
-        variance *= 1 - reflection**2
-        penalised = variance * math.exp(2 * order / count)
-        if 0 < penalised < best[2]:
-            best = polynomial, variance, penalised
-    return np.asarray(best[1] / np.abs(np.fft.rfft(best[0], size)) ** 2)
+    """influence · Σ · influenceᵀ, with Σ from the residual's autoregression."""
+    if not residual.any():
+        return np.zeros((len(influence), len(influence)))
+    noise = Autoregression.fit(lagged_products(residual, residual), len(residual))
+    return noise.covariance_of(influence)

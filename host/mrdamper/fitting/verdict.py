@@ -9,10 +9,12 @@ import numpy as np
 from mrdamper.arrays import Floats
 from mrdamper.fitting.uncertainty import Estimate
 from mrdamper.models.damper import DamperModel
+from mrdamper.records.direction import damping_correlation, is_reversed
+from mrdamper.records.drive_levels import DISTINCT_LEVEL_SHARE, drive_scale
 from mrdamper.records.excerpts import cycles_in
+from mrdamper.records.noise import is_signal, noise_sd
 from mrdamper.records.record import Record
 from mrdamper.records.scales import amplitude
-from mrdamper.records.training import is_signal
 from mrdamper.scores import POOR_ERROR_PERCENT
 
 #: Blocks at one drive whose forces differ by these shares get a warning, and are not trusted.
@@ -67,7 +69,7 @@ def about_motion(runs: Sequence[Record]) -> Iterator[Doubt]:
             distrusts=True,
         )
     for run in moving:
-        if _correlation(run.force_n, run.velocity_mm_s) < -0.2:
+        if is_reversed(damping_correlation(run.displacement_mm, run.force_n)):
             yield Doubt(
                 f"In {run.origin} the force aids the motion, which no damper does. One channel's "
                 "sign is reversed: flip it, as in --force COLUMN:-1N.",
@@ -90,7 +92,7 @@ def about_blocks(model: DamperModel, runs: Sequence[Record]) -> Iterator[Doubt]:
         if len(block) >= 30 and is_signal(block.displacement_mm) and cycles_in(block) >= 0.8
     ]
     lines = lines[:: len(lines) // 200 + 1]
-    same = 0.06 * max((line.drive for line in lines), default=0)
+    same = DISTINCT_LEVEL_SHARE * drive_scale(*runs)
     alike = [(a, b) for a, b in combinations(lines, 2) if abs(a.drive - b.drive) <= same]
     if alike:
         first, second = max(alike, key=lambda pair: _apart(pair[0].slope, pair[1].slope))
@@ -131,14 +133,9 @@ def _apart(first: float, second: float) -> float:
     return abs(first - second) / (max(abs(first), abs(second)) or 1)
 
 
-def _correlation(first: Floats, second: Floats) -> float:
-    spread = float(first.std() * second.std())
-    return float(np.mean((first - first.mean()) * second)) / spread if spread else 0.0
-
-
 def _velocity_noise_share(run: Record) -> float:
-    """White noise of σ gives fourth differences of σ√70, and central differences of σ/√2."""
+    """White noise of σ gives central differences of σ/√2."""
     if len(run) < 30:
         return 0.0
-    noise_mm = np.std(np.diff(run.displacement_mm, 4)) / np.sqrt(70)
+    noise_mm = noise_sd(run.displacement_mm)
     return float(min(noise_mm * run.rate_hz / np.sqrt(2) / np.std(run.velocity_mm_s), 1))

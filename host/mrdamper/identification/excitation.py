@@ -12,7 +12,7 @@ import numpy as np
 
 from mrdamper.identification.least_squares import LeastSquares
 from mrdamper.identification.terms import Term, history_samples, regressor_matrix, row_chunks
-from mrdamper.records.noise import noise_level
+from mrdamper.records.noise import noise_sd
 from mrdamper.records.record import Record
 
 # Roughness beyond this share of a signal's spread is taken for broadband motion, not for noise.
@@ -31,7 +31,7 @@ def excited_directions(record: Record, terms: Sequence[Term], fit: LeastSquares)
     for rows in chunks[:: math.ceil(len(chunks) / _PROBED_CHUNKS)]:
         piece = record.cut(rows.start - history, rows.stop)
         x = piece.displacement_mm
-        noise_mm = min(noise_level(x), _LARGEST_NOISE_SHARE * float(np.std(x)))
+        noise_mm = min(noise_sd(x), _LARGEST_NOISE_SHARE * float(np.std(x)))
         noisier = replace(piece, displacement_mm=x + generator.normal(0, noise_mm, len(x)))
         inside = slice(history, len(piece))
         change = regressor_matrix(noisier, terms, inside) - regressor_matrix(piece, terms, inside)

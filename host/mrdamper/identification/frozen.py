@@ -6,9 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrdamper.arrays import Floats
+from mrdamper.errors import InputError
 from mrdamper.identification.free_run import DIVERGENCE_FACTOR
 from mrdamper.identification.regression import Regression
-from mrdamper.records.holdout import split_blocks
+from mrdamper.records.holdout import (
+    FEWEST_TRAINING_SAMPLES,
+    scored_samples,
+    scored_splits,
+    training_parts,
+)
 from mrdamper.records.labels import METHOD_TITLES
 from mrdamper.records.record import Record
 from mrdamper.scores import error_percent
@@ -25,6 +31,21 @@ class FreeRuns:
     seconds: dict[str, float]
 
 
+def parts_to_learn_from(record: Record, holdout: float) -> list[Record]:
+    """Each needs enough samples for a θ of its own."""
+    if not holdout:
+        return [record]
+    parts = training_parts(record, holdout, shortest=FEWEST_TRAINING_SAMPLES)
+    if not parts:
+        raise InputError(
+            f"A holdout of {holdout:g} leaves under {FEWEST_TRAINING_SAMPLES} unbroken samples "
+            f"of {record.origin} to learn from. Lower --holdout, or give a longer record."
+        )
+    if scored_samples(record, holdout).sum() < 2:
+        raise InputError(f"A holdout of {holdout:g} leaves nothing to score. Raise --holdout.")
+    return parts
+
+
 def free_run_error_percent(predicted_n: Floats, measured_n: Floats) -> float | None:
     """None if the run diverged."""
     return None if np.isnan(predicted_n).any() else error_percent(predicted_n, measured_n)
@@ -34,7 +55,7 @@ def run_free(regression: Regression, record: Record, holdout: float) -> FreeRuns
     """Each block has a θ of its own."""
     force_n = {method: np.full(len(record), np.nan) for method in METHOD_TITLES}
     seconds = dict.fromkeys(METHOD_TITLES, regression.tuning_seconds)
-    for span, at in split_blocks(record, holdout):
+    for span, at in scored_splits(record, holdout):
         block, training = record.cut(span.start, span.stop), record.cut(span.start, at)
         learner = regression.for_free_run(training)
         limit_n = DIVERGENCE_FACTOR * np.abs(block.force_n - learner.settings.force_offset_n).max()

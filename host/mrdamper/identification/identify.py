@@ -10,11 +10,11 @@ from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.estimators.quantities import Quantity
 from mrdamper.estimators.settings import Arithmetic, EstimatorSettings
-from mrdamper.identification.frozen import free_run_error_percent, run_free
+from mrdamper.identification.frozen import free_run_error_percent, parts_to_learn_from, run_free
 from mrdamper.identification.regression import Regression, regression_for
 from mrdamper.identification.residuals import ResidualCheck, check_residuals
 from mrdamper.models.damper import DamperModel
-from mrdamper.records.holdout import scored_samples, split_doubts, training_parts
+from mrdamper.records.holdout import scored_samples, split_warnings
 from mrdamper.records.labels import METHOD_TITLES, listed
 from mrdamper.records.record import Record
 from mrdamper.records.suitability import check_identifiable
@@ -80,7 +80,7 @@ def identify(
     """
     show = progress or (lambda stage, fraction: None)
     check_identifiable(record, terms=8)
-    training = training_parts(record, holdout)
+    training = parts_to_learn_from(record, holdout)
     show("Running the estimators", None)
     regression = regression_for(settings or EstimatorSettings(), arithmetic, training, terms)
     batch = regression.solve(record)
@@ -106,7 +106,7 @@ def identify(
     if holdout:
         show("Running free", None)
         methods = _with_free_runs(methods, regression, record, holdout)
-        doubts += [*split_doubts(record, holdout), *_divergence_doubts(record, methods)]
+        doubts += [*split_warnings(record, holdout), *_divergence_doubts(record, methods)]
     return Identification(
         terms=tuple(units),
         theta_units=tuple(units.values()),

@@ -10,9 +10,10 @@ from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.identification.least_squares import solve, triangular_factor
 from mrdamper.identification.terms import Factor, Term, regressor_chunks
+from mrdamper.records.drive_levels import drive_varies
+from mrdamper.records.holdout import training_spans
 from mrdamper.records.record import Record
 from mrdamper.records.suitability import check_identifiable
-from mrdamper.scores import training_samples
 
 #: The paper takes a smaller Fisher statistic as too little support for one more term.
 FISHER_THRESHOLD = 10.0
@@ -62,12 +63,7 @@ def select(
     _check_limits(lags, max_terms, fisher_threshold)
     candidates = candidate_terms(record, lags)
     check_identifiable(record, len(candidates))
-    spans = record.segment_spans()
-    if holdout:
-        spans = [
-            slice(span.start, span.start + training_samples(span.stop - span.start, holdout))
-            for span in record.block_spans()
-        ]
+    spans = training_spans(record, holdout)
 
     def chunks(terms: Sequence[Term]) -> Iterator[tuple[Floats, Floats]]:
         for rows, matrix in regressor_chunks(record, terms, spans):
@@ -107,7 +103,7 @@ def _check_limits(lags: int, max_terms: int, fisher_threshold: float) -> None:
 
 def candidate_terms(record: Record, lags: int) -> list[Term]:
     """The constant, each channel up to `lags` samples back, and the products of two of them."""
-    driven = record.drive is not None and np.ptp(record.drive) > 0
+    driven = record.drive is not None and drive_varies(record.drive)
     factors = [Factor("v", 1, shape) for shape in ("abs", "sign", "")]
     factors += [
         Factor(signal, lag) for signal in ("xuf" if driven else "xf") for lag in range(1, lags + 1)

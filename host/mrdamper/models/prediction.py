@@ -10,13 +10,13 @@ from mrdamper import scores
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.models.damper import DamperModel, FittedRange, Interval, worded
+from mrdamper.records.drive_levels import DISTINCT_LEVEL_SHARE
 from mrdamper.records.record import Record
 from mrdamper.records.scales import centre_of_motion_mm
 from mrdamper.scores import POOR_ERROR_PERCENT
 
 #: Motion may pass the fitted range by this share of its width before it is called outside.
 _MOTION_MARGIN = 0.1
-_DRIVE_MARGIN = 0.05
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -104,7 +104,7 @@ def _drive_warnings(
     ignored = "" if model.needs_drive else " The model ignores the drive."
     if fitted is None:
         return [f"The model was fitted with no drive, and ignores this record's, {here}."]
-    margin = _DRIVE_MARGIN * max(fitted[1], seen[1])
+    margin = DISTINCT_LEVEL_SHARE * max(fitted[1], seen[1])
     low, high = np.quantile(np.abs(record.drive), [0.002, 0.998])
     within = fitted[0] - margin <= low and high <= fitted[1] + margin
     if within and record.drive_unit == model.drive_unit:

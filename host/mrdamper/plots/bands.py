@@ -12,7 +12,7 @@ from mrdamper.bayes.dampers import DamperPosterior
 from mrdamper.plots.colours import CYCLE, MEASURED
 from mrdamper.plots.excerpts import evenly, liveliest
 from mrdamper.plots.style import literal, new_figure
-from mrdamper.scores import training_samples
+from mrdamper.records.holdout import scored_splits
 from mrdamper.structures.updating import StructureUpdate
 
 _MOST_ROWS = 5
@@ -24,15 +24,16 @@ _SHAKING_SAMPLES = 150
 def band_figure(found: DamperPosterior) -> Figure:
     """A row for each of a few blocks, from the held-out part if there is one."""
     blocks = [
-        (place, span) for place, record in enumerate(found.records) for span in record.block_spans()
+        (place, slice(at, span.stop) if found.holdout else span)
+        for place, record in enumerate(found.records)
+        for span, at in scored_splits(record, found.holdout)
     ]
     shown = evenly(blocks, _MOST_ROWS)
     figure = new_figure(11, 0.7 + 2.4 * len(shown))
     rows = figure.subplots(len(shown), 2, squeeze=False)
     for (whole, left_over), (place, span) in zip(rows, shown, strict=True):
         record = found.records[place]
-        learnt = training_samples(span.stop - span.start, found.holdout) if found.holdout else 0
-        within = liveliest(record, slice(span.start + learnt, span.stop), 4, _MOST_SAMPLES)
+        within = liveliest(record, span, 4, _MOST_SAMPLES)
         prediction = found.predictions[place]
         assert prediction.band_n is not None
         curves = (prediction.predicted_n, *prediction.band_n, found.model.simulate(record))

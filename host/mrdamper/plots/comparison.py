@@ -12,7 +12,7 @@ from mrdamper.plots.colours import CYCLE, PERSISTENCE
 from mrdamper.plots.excerpts import legend_text, liveliest
 from mrdamper.plots.fits import draw_force
 from mrdamper.plots.style import new_figure
-from mrdamper.records.holdout import split_blocks
+from mrdamper.records.holdout import scored_splits
 from mrdamper.records.labels import number_text, record_names
 
 FREE_RUN_ROW_IN = 2.5
@@ -77,7 +77,7 @@ def draw_free_runs(figure: FigureBase, found: Comparison, shown: Sequence[Method
     held_out = [
         (number, slice(at, span.stop))
         for number, record in enumerate(found.records)
-        for span, at in split_blocks(record, found.holdout)
+        for span, at in scored_splits(record, found.holdout)
         if at < span.stop
     ]
     number, span = max(held_out, key=lambda part: found.records[part[0]].force_n[part[1]].std())

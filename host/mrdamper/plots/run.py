@@ -15,6 +15,7 @@ from mrdamper.estimators.settings import METHODS
 from mrdamper.plots import colours
 from mrdamper.plots.excerpts import evenly
 from mrdamper.plots.style import literal, new_figure
+from mrdamper.records.drive_levels import drive_varies
 from mrdamper.stream.block import Block
 from mrdamper.stream.joining import unbroken_runs
 from mrdamper.stream.running_scores import LABELS, RunningScores
@@ -69,7 +70,7 @@ def _draw_loops(
     if not runs:
         return
     drives = [run.drive for run in runs if run.drive is not None]
-    is_driven = len(drives) == len(runs) and _varies(np.concatenate(drives))
+    is_driven = len(drives) == len(runs) and drive_varies(np.concatenate(drives))
     share = min(_MOST_LOOP_POINTS / sum(map(len, runs)), 1.0)
     paths = [path for run in runs for path in _paths(run, is_driven, share)]
     shades = np.concatenate([path.shade[1:] for path in paths])
@@ -84,10 +85,6 @@ def _draw_loops(
         axes.autoscale_view()
         axes.set(xlabel=label, ylabel="force (N)")
     figure.colorbar(lines, label=f"drive ({runs[0].drive_unit})" if is_driven else "time (s)")
-
-
-def _varies(drive: Floats) -> bool:
-    return bool(drive.std() > 1.5 * np.diff(drive).std())
 
 
 def _paths(run: Block, is_driven: bool, share: float) -> Iterator[_Path]:

@@ -6,6 +6,13 @@ import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.records.clipping import find_clipping
+from mrdamper.records.direction import (
+    LEAST_CORRELATION,
+    coarsened,
+    damping_correlation,
+    is_reversed,
+    roughness,
+)
 from mrdamper.records.glitches import find_held_values, find_spikes
 from mrdamper.records.record import Record
 
@@ -68,12 +75,6 @@ def _pieces(record: Record) -> list[tuple[Floats, Floats]]:
     return [(record.displacement_mm[span], record.force_n[span]) for span in spans]
 
 
-def _roughness(values: Floats) -> float:
-    """The size of one step beside the size of the signal: √2 for noise, 2π/N for N a cycle."""
-    spread = values.std()
-    return float(np.diff(values).std() / spread) if spread else 0.0
-
-
 def _too_little_motion(record: Record, pieces: list[tuple[Floats, Floats]]) -> str | None:
     motion = record.displacement_mm
     stroke_mm = float(np.ptp(motion))
@@ -96,7 +97,7 @@ def _too_little_motion(record: Record, pieces: list[tuple[Floats, Floats]]) -> s
 
 def _is_noise(motion: Floats, force: Floats) -> bool:
     """Rough motion that the force does not follow. White noise can be a real excitation."""
-    if _roughness(motion) < 1.2:
+    if roughness(motion) < 1.2:
         return False
     if np.isnan(force[0]) or np.ptp(force) == 0:
         return bool(np.ptp(motion) < 10 * _SMALLEST_STROKE_MM)
@@ -140,11 +141,11 @@ def _wrong_way(pieces: list[tuple[Floats, Floats]], remedies: Remedies) -> str |
         measures, axis=0, weights=[loop.weight for loop in loops]
     )
     swapped = "force and displacement look swapped: the displacement is the rougher of the two"
-    if swapped_damping > 0.4 and log_roughness > np.log(1.1):
+    if swapped_damping > LEAST_CORRELATION and log_roughness > np.log(1.1):
         return f"{swapped}, and the loop runs backwards. To mend it, {remedies.swap}."
     if swapped_damping < -0.6 and log_roughness > np.log(1.5):
         return f"{swapped}. To mend it, {remedies.swap}; the force's sign may then need reversing."
-    if damping > -0.4:
+    if not is_reversed(damping):
         return None
     unsure = log_roughness > -np.log(1.03)
     return (
@@ -164,30 +165,13 @@ class _Loop:
 
 def _loop(motion: Floats, force: Floats) -> _Loop | None:
     samples = len(motion)
-    # Average in pairs down to some 30 samples a cycle, where noise no longer swamps the shape.
-    while len(motion) >= 4 * _FEWEST_SAMPLES and min(map(_roughness, (motion, force))) < 0.15:
-        motion, force = (_halved(values) for values in (motion, force))
-    roughness = _roughness(motion), _roughness(force)
-    if not all(roughness):
+    motion, force = coarsened(motion, force)
+    of_motion, of_force = roughness(motion), roughness(force)
+    if not (of_motion and of_force):
         return None
     return _Loop(
-        damping=_damping(motion, force),
-        swapped_damping=_damping(force, motion),
-        log_roughness=float(np.log(roughness[0] / roughness[1])),
+        damping=damping_correlation(motion, force),
+        swapped_damping=damping_correlation(force, motion),
+        log_roughness=float(np.log(of_motion / of_force)),
         weight=float(samples * motion.std() * force.std()),
     )
-
-
-def _halved(values: Floats) -> Floats:
-    return (values[:-1:2] + values[1::2]) / 2
-
-
-def _damping(motion: Floats, force: Floats) -> float:
-    """The correlation of force with velocity, once any offset and spring force are taken out."""
-    position = (motion[1:] + motion[:-1]) / 2
-    spring = np.column_stack([np.ones(len(position)), position - position.mean()])
-    both = np.column_stack([(force[1:] + force[:-1]) / 2, np.diff(motion)])
-    rest = both - spring @ np.linalg.lstsq(spring, both)[0]
-    # A spring with next to no damping has no direction of loop to judge.
-    sizes = np.maximum(rest.std(axis=0), 0.05 * both.std(axis=0))
-    return float(np.mean(rest[:, 0] * rest[:, 1]) / sizes.prod()) if sizes.all() else 0.0

@@ -1,14 +1,18 @@
-"""Finds the levels at which a drive was held, and the steps between them."""
+"""A drive's levels: when two are the same, where each was held, and the steps between them."""
 
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from scipy.signal import find_peaks
 
 from mrdamper.arrays import Floats
+from mrdamper.records.noise import is_signal
 from mrdamper.records.record import Record
 
+#: Drives within this share of full scale are the same level.
+SAME_LEVEL_SHARE = 0.01
+#: Drives must be this far apart before a model can learn from the difference, or be wrong by it.
+DISTINCT_LEVEL_SHARE = 0.05
 # Without a floor, the noise on a drive that is off would pass for levels of its own.
 _SMALLEST_FULL_SCALE = 0.5
 _BIN_SHARE = 0.004
@@ -36,10 +40,21 @@ class Step:
     at: float
 
 
-def drive_scale(record: Record) -> float:
+def drive_scale(*records: Record) -> float:
     """Full scale, in the drive's own unit, for judging whether two drives differ."""
-    largest = 0.0 if record.drive is None else float(np.abs(record.drive).max())
-    return max(largest, _SMALLEST_FULL_SCALE)
+    highest = (float(np.abs(r.drive).max()) for r in records if r.drive is not None)
+    return max([_SMALLEST_FULL_SCALE, *highest])
+
+
+def are_distinct(first: float, second: float, full_scale: float = 0.0) -> bool:
+    scale = max(full_scale, abs(first), abs(second), _SMALLEST_FULL_SCALE)
+    return abs(first - second) > DISTINCT_LEVEL_SHARE * scale
+
+
+def drive_varies(drive: Floats, full_scale: float = 0.0) -> bool:
+    """A sensor's noise about one level, zero above all, is no changing drive."""
+    low, high = np.quantile(np.abs(drive), [0.002, 0.998])
+    return are_distinct(low, high, full_scale) and is_signal(drive)
 
 
 def find_holds(record: Record) -> list[Hold]:
@@ -66,6 +81,8 @@ def find_holds(record: Record) -> list[Hold]:
 
 def _levels(drive: Floats, scale: float) -> Floats:
     """The peaks of the drive's histogram."""
+    from scipy.signal import find_peaks
+
     width = _BIN_SHARE * scale
     bins = np.rint((drive - drive.min()) / width).astype(np.int64)
     counts = np.convolve(np.pad(np.bincount(bins), 1), [1, 2, 3, 2, 1]) / 3

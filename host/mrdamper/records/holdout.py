@@ -1,61 +1,97 @@
-"""Learns on the first part of each block, freezes θ, and runs free through the whole block."""
+"""The hold-out: every method learns on the first part of each block, and is scored on the rest."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from mrdamper.arrays import Mask
+from mrdamper.arrays import Floats, Mask
 from mrdamper.errors import InputError
 from mrdamper.records.record import Record
-from mrdamper.scores import training_samples
+from mrdamper.scores import error_percent
+from mrdamper.warning import CodedWarning
 
-_FEWEST_TRAINING_SAMPLES = 50
-_FEWEST_SCORED_SAMPLES = 2
-_LEAST_STROKE = 0.2
+#: A block with fewer before its split is short: a free run has not yet forgotten how it started.
+FEWEST_TRAINING_SAMPLES = 50
+_LEAST_STROKE_SHARE = 0.2
 
-
-def split_blocks(record: Record, holdout: float) -> list[tuple[slice, int]]:
-    """Each block that is long enough to learn from, with the sample at which learning stops."""
-    splits = [
-        (span, span.start + training_samples(span.stop - span.start, holdout))
-        for span in record.block_spans()
-    ]
-    usable = [(span, at) for span, at in splits if at - span.start >= _FEWEST_TRAINING_SAMPLES]
-    if not usable:
-        raise InputError(
-            f"A holdout of {holdout:g} leaves under {_FEWEST_TRAINING_SAMPLES} unbroken samples "
-            f"of {record.origin} to learn from. Lower --holdout, or give a longer record."
-        )
-    if sum(span.stop - at for span, at in usable) < _FEWEST_SCORED_SAMPLES:
-        raise InputError(f"A holdout of {holdout:g} leaves nothing to score. Raise --holdout.")
-    return usable
+#: A block, and the sample at which learning stops.
+Split = tuple[slice, int]
 
 
-def training_parts(record: Record, holdout: float) -> list[Record]:
+def split_blocks(record: Record, holdout: float) -> list[Split]:
+    if not 0 <= holdout < 1:
+        raise InputError(f"The holdout is a fraction from 0 to below 1, not {holdout:g}. Try 0.5.")
+    return [(s, s.start + int((s.stop - s.start) * (1 - holdout))) for s in record.block_spans()]
+
+
+def scored_splits(record: Record, holdout: float) -> list[Split]:
+    """Short blocks are scored only where there are no others."""
+    splits = split_blocks(record, holdout)
+    return [
+        (span, at) for span, at in splits if at - span.start >= FEWEST_TRAINING_SAMPLES
+    ] or splits
+
+
+def training_spans(record: Record, holdout: float) -> list[slice]:
+    """With no holdout, each unbroken run is whole, across a sweep's levels too."""
     if not holdout:
-        return [record]
-    return [record.cut(span.start, at) for span, at in split_blocks(record, holdout)]
+        return record.segment_spans()
+    return [slice(span.start, at) for span, at in split_blocks(record, holdout) if at > span.start]
+
+
+def training_parts(record: Record, holdout: float, *, shortest: int = 1) -> list[Record]:
+    spans = training_spans(record, holdout)
+    return [record.cut(s.start, s.stop) for s in spans if s.stop - s.start >= shortest]
+
+
+def training_samples(record: Record, holdout: float) -> Mask:
+    return _mask(record, training_spans(record, holdout))
 
 
 def scored_samples(record: Record, holdout: float) -> Mask:
-    scored = np.zeros(len(record), dtype=np.bool_)
-    for span, at in split_blocks(record, holdout):
-        scored[at : span.stop] = True
-    return scored
+    return _mask(record, [slice(at, span.stop) for span, at in scored_splits(record, holdout)])
 
 
-def split_doubts(record: Record, holdout: float) -> Iterator[str]:
+def errors_percent(
+    records: Sequence[Record], predictions_n: Sequence[Floats], holdout: float
+) -> tuple[float, float | None]:
+    """Of the training part and of the held-out part, each over all the records together."""
+    learnt = np.concatenate([training_samples(record, holdout) for record in records])
+    scored = np.concatenate([scored_samples(record, holdout) for record in records])
+    measured_n = np.concatenate([record.force_n for record in records])
+    predicted_n = np.concatenate(predictions_n)
+    held_out = error_percent(predicted_n[scored], measured_n[scored]) if scored.any() else None
+    return error_percent(predicted_n[learnt], measured_n[learnt]), held_out
+
+
+def split_warnings(record: Record, holdout: float) -> Iterator[CodedWarning]:
     """What makes this split a poor test of any method."""
-    x, splits = record.displacement_mm, split_blocks(record, holdout)
+    x, splits = record.displacement_mm, scored_splits(record, holdout)
+
+    def is_still(part: slice, block: slice) -> bool:
+        return not len(x[part]) or np.ptp(x[part]) < _LEAST_STROKE_SHARE * np.ptp(x[block])
+
     if skipped := len(record.block_spans()) - len(splits):
-        yield f"{record.origin}: {skipped} short blocks are left out of the free runs."
-    if any(np.ptp(x[s.start : at]) < _LEAST_STROKE * np.ptp(x[s]) for s, at in splits):
-        yield (
+        yield CodedWarning(
+            "short-blocks",
+            f"{record.origin}: {skipped} short blocks are left out of the free runs.",
+        )
+    if any(is_still(slice(span.start, at), span) for span, at in splits):
+        yield CodedWarning(
+            "still-training-part",
             f"{record.origin}: the damper hardly moves in the part that is learnt from, so the "
-            "free runs say little. Lower --holdout, or cut the wait off with --from."
+            "free runs say little. Lower --holdout, or cut the wait off with --from.",
         )
-    if all(np.ptp(x[at : s.stop]) < _LEAST_STROKE * np.ptp(x[s]) for s, at in splits):
-        yield (
+    if all(is_still(slice(at, span.stop), span) for span, at in splits):
+        yield CodedWarning(
+            "still-held-out-part",
             f"{record.origin}: the damper hardly moves in the held-out part, so the free runs' "
-            "errors say little. Raise --holdout, or cut the rest off with --to."
+            "errors say little. Raise --holdout, or cut the rest off with --to.",
         )
+
+
+def _mask(record: Record, spans: Sequence[slice]) -> Mask:
+    mask = np.zeros(len(record), dtype=np.bool_)
+    for span in spans:
+        mask[span] = True
+    return mask

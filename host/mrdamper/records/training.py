@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mrdamper.arrays import Floats, Mask
 from mrdamper.errors import InputError
+from mrdamper.records.holdout import training_parts
+from mrdamper.records.noise import is_signal
 from mrdamper.records.record import Record
 from mrdamper.records.scales import amplitude
-from mrdamper.scores import training_samples
 
 FEWEST_SAMPLES = 30
 _SHORTEST_RUN = 4
@@ -17,18 +17,10 @@ _SHORTEST_RUN = 4
 def training_runs(records: Sequence[Record], holdout: float) -> list[Record]:
     """The first 1 - `holdout` of every block, or with no holdout each unbroken run whole."""
     _check_channels(records)
-    pieces = [piece for r in records for piece in (r.blocks() if holdout else r.segments())]
-    lengths = [training_samples(len(piece), holdout) for piece in pieces]
-    runs = [p.cut(0, n) for p, n in zip(pieces, lengths, strict=True) if n >= _SHORTEST_RUN]
-    _check_content(runs, sum(lengths), records, holdout)
+    parts = [part for record in records for part in training_parts(record, holdout)]
+    runs = [part for part in parts if len(part) >= _SHORTEST_RUN]
+    _check_content(runs, sum(map(len, parts)), records, holdout)
     return runs
-
-
-def held_out_samples(record: Record, holdout: float) -> Mask:
-    held_out = np.zeros(len(record), dtype=bool)
-    for span in record.block_spans():
-        held_out[span.start + training_samples(span.stop - span.start, holdout) : span.stop] = True
-    return held_out
 
 
 def run_in_samples(run: Record) -> int:
@@ -40,17 +32,6 @@ def run_in_samples(run: Record) -> int:
     travel_mm = np.cumsum(np.abs(np.diff(run.displacement_mm)))
     forgotten = int(np.searchsorted(travel_mm, 2 * amplitude(run.displacement_mm)))
     return 1 + min(forgotten, len(run) // 8)
-
-
-def is_signal(channel: Floats) -> bool:
-    """Whether a channel does more than flicker about one value."""
-    if np.ptp(channel) <= 1e-12 * np.abs(channel).max():
-        return False
-    # The best short linear predictor leaves all of white noise, and little of any signal.
-    centred = channel - channel.mean()
-    past = np.column_stack([centred[1:-1], centred[:-2]])
-    left = centred[2:] - past @ np.linalg.lstsq(past, centred[2:], rcond=None)[0]
-    return bool(np.mean(left**2) < 0.6 * np.mean(centred**2))
 
 
 def _check_channels(records: Sequence[Record]) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mrdamper.arrays import Floats
-from mrdamper.device.readings import white_noise
+from mrdamper.records.noise import noise_sd
 
 _STROKE_IN_NOISE = 20
 _FEWEST_SAMPLES = 20
@@ -31,7 +31,7 @@ class CycleCounter:
         stroke = self._high - self._low
         if len(self._recent) < _FEWEST_SAMPLES:
             return []
-        if stroke < _STROKE_IN_NOISE * max(white_noise(self._recent), 1.0):
+        if stroke < _STROKE_IN_NOISE * max(noise_sd(self._recent), 1.0):
             return []
         starts = []
         for sample, count in enumerate(counts.tolist(), first):

@@ -10,6 +10,8 @@ from rich.console import Console, RenderableType
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
+from mrdamper.warning import warnings_as_dict
+
 # Markup is off so that a file name or a note with brackets in it stays text.
 stdout = Console(markup=False, highlight=False, emoji=False)
 stderr = Console(markup=False, highlight=False, emoji=False, stderr=True)
@@ -24,13 +26,13 @@ def finish(
     result: Mapping[str, Any], *summary: RenderableType, warnings: Iterable[str], as_json: bool
 ) -> None:
     """End a command with `result` as JSON, or with `summary` for people, and each warning once."""
-    unique = list(dict.fromkeys(warnings))
+    listed = warnings_as_dict(warnings)
     if as_json:
-        print(to_json({**result, "warnings": unique}))
+        print(to_json({**result, **listed}))
     else:
         for part in summary:
             stdout.print(part, soft_wrap=isinstance(part, str))
-    for warning in unique:
+    for warning in listed["warnings"]:
         tell(f"warning: {warning}", style="yellow")
 
 

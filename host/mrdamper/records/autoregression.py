@@ -47,8 +47,8 @@ class Autoregression:
 
     def covariance_of(self, rows: Floats) -> Floats:
         """Of the noise's products with each of the rows."""
-        size = 2 * rows.shape[1]
+        size = 1 << (2 * rows.shape[1] - 1).bit_length()
         gains = math.sqrt(self.variance / size) / np.abs(np.fft.rfft(self.polynomial, size))
         gains[1:-1] *= math.sqrt(2)  # each stands for a negative frequency too
-        spectra = np.fft.rfft(rows, size) * gains
-        return np.asarray((spectra @ spectra.conj().T).real)
+        real_and_imaginary = np.ascontiguousarray(np.fft.rfft(rows, size) * gains).view(np.float64)
+        return real_and_imaginary @ real_and_imaginary.T
