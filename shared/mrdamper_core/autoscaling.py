@@ -44,7 +44,7 @@ def scale_column(state: Words, column: int, fade_bits: int) -> None:
             scaled = shifted(raw, left - wider)
             size = magnitude(scaled)
         peak = size
-        if column < at.FORCE_COLUMN and size >> 1 > state[at.HANDOVER_PEAKS + column]:
+        if column < at.FORCE_COLUMN and size >> 1 > state[at.RESEED_PEAKS + column]:
             # What LMS and Projection were given describes a motion of half this size.
             ask_for_handover(state)
     state[at.SCALED + column] = scaled
@@ -54,7 +54,7 @@ def scale_column(state: Words, column: int, fade_bits: int) -> None:
 @kernel
 def change_range(state: Words, column: int, wider: int) -> None:
     state[at.RANGES + column] += wider
-    state[at.HANDOVER_PEAKS + column] = shifted(state[at.HANDOVER_PEAKS + column], 0 - wider)
+    state[at.RESEED_PEAKS + column] = shifted(state[at.RESEED_PEAKS + column], 0 - wider)
     if state[at.STARTED]:
         count = 1
         if column == at.FORCE_COLUMN:
@@ -75,7 +75,7 @@ def _rescale_theta(state: Words, first: int, terms: int, left: int) -> None:
             term -= 1
             theta = shifted(state[start + term], left)
             if at_limit(theta):
-                state[at.LOST] |= 1 << estimator
+                state[at.DIVERGED] |= 1 << estimator
             state[start + term] = theta
 
 

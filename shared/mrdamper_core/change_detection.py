@@ -26,14 +26,14 @@ def watch_for_surprise(state: Words) -> None:
     peak = shifted(state[at.PEAKS + at.FORCE_COLUMN], left)
     usual = state[at.USUAL_ERROR]
     if error > peak >> 1 or (error > peak >> 3 and error >> 4 > usual):
-        state[at.UNTIL_CALM] = state[at.SURPRISE_SAMPLES]
+        state[at.UNTIL_RECOVERED] = state[at.RECOVERY_SAMPLES]
     state[at.USUAL_ERROR] = usual + ((error - usual >> USUAL_BITS - 1) + 1 >> 1)
-    if state[at.UNTIL_CALM]:
-        state[at.UNTIL_CALM] -= 1
+    if state[at.UNTIL_RECOVERED]:
+        state[at.UNTIL_RECOVERED] -= 1
         row = state[at.TERMS]
         while row:
             row -= 1
-            state[at.ENERGIES + row] -= state[at.ENERGIES + row] >> SHORT_MEMORY_BITS
+            state[at.D + row] -= state[at.D + row] >> SHORT_MEMORY_BITS
             state[at.PEAKS + row] -= state[at.PEAKS + row] >> USUAL_BITS
-        if not state[at.UNTIL_CALM]:
+        if not state[at.UNTIL_RECOVERED]:
             ask_for_handover(state)

@@ -17,7 +17,7 @@ _GAINS_BITS = 24
 def update_lms_and_projection(state: Words) -> None:
     if outside(prediction_error(state, at.LMS), 28):
         # It has diverged. A prediction that stops at its limit would keep θ in range for good.
-        state[at.LOST] |= 1 << at.LMS
+        state[at.DIVERGED] |= 1 << at.LMS
     norm = _set_direction(state)
     _move(state, at.LMS, state[at.LMS_GAIN])
     step = (state[at.PROJECTION_GAIN] << 14) // (state[at.PROJECTION_ALPHA] + norm)

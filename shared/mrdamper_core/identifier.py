@@ -62,9 +62,9 @@ def _is_moving(state: Words, displacement: int) -> int:
     if magnitude(travel) > state[at.MOTION_COUNTS]:
         state[at.ANCHOR] = displacement
         if state[at.UNTIL_REST] == 0:
-            state[at.UNTIL_HANDOVER] = state[at.HANDOVER_SAMPLES]
-            state[at.UNTIL_CALM] = state[at.SURPRISE_SAMPLES]
-            state[at.STARTED] &= state[at.HANDED_OVER]  # The first motion starts afresh.
+            state[at.UNTIL_RESEED] = state[at.RESEED_SAMPLES]
+            state[at.UNTIL_RECOVERED] = state[at.RECOVERY_SAMPLES]
+            state[at.STARTED] &= state[at.RESEEDED]  # The first motion starts afresh.
         state[at.UNTIL_REST] = state[at.REST_SAMPLES]
     elif state[at.UNTIL_REST]:
         state[at.UNTIL_REST] -= 1
@@ -84,7 +84,7 @@ def estimate(state: Words, force: int, moving: int) -> None:
     while column:
         column -= 1
         scale_column(state, column, fade_bits)
-    restarting = state[at.LOST] | state[at.STARTED] ^ 1
+    restarting = state[at.DIVERGED] | state[at.STARTED] ^ 1
     if restarting:
         _restart(state)
     predict(state, at.RLS)
@@ -101,7 +101,7 @@ def estimate(state: Words, force: int, moving: int) -> None:
 @inline
 def _learn(state: Words, moving: int) -> None:
     update_rls(state)
-    if state[at.HANDED_OVER] or not state[at.KEEPS_START]:
+    if state[at.RESEEDED] or not state[at.KEEPS_START]:
         update_lms_and_projection(state)
     if moving:
         count_down_to_handover(state)
@@ -118,21 +118,21 @@ def _keep_memories(state: Words) -> None:
 @kernel
 def _restart(state: Words) -> None:
     """Saturating is not enough: an estimator whose θ sticks at its limit never comes back."""
-    lost = state[at.LOST]
+    lost = state[at.DIVERGED]
     if state[at.STARTED]:
         state[at.FLAGS] |= at.SATURATED
         state[at.SATURATIONS] = (state[at.SATURATIONS] + 1) & 0xFFFFFF
     else:
         lost = _ALL_ESTIMATORS
         state[at.STARTED] = 1
-        state[at.HANDED_OVER] = 0 if state[at.HANDOVER_SAMPLES] else 1
+        state[at.RESEEDED] = 0 if state[at.RESEED_SAMPLES] else 1
         if state[at.REGRESSOR] == at.PHYSICAL:
-            state[at.UNTIL_CALM] = state[at.USUAL_ERROR] = 0
+            state[at.UNTIL_RECOVERED] = state[at.USUAL_ERROR] = 0
             forget_all(state)
     for estimator in range(at.ESTIMATORS):
         if lost >> estimator & 1:
             load_start(state, estimator)
-            state[at.UNTIL_HANDOVER] = state[at.HANDOVER_SAMPLES]
+            state[at.UNTIL_RESEED] = state[at.RESEED_SAMPLES]
     if lost & (at.FACTOR_BROKEN | 1 << at.RLS):
         restart_factor(state)
-    state[at.LOST] = 0
+    state[at.DIVERGED] = 0

@@ -27,16 +27,16 @@ _LARGEST_ERROR_BITS = 22
 def remember(state: Words) -> None:
     """Call for each sample of motion. The sums are full after 2**29 of them."""
     _note_error(state)
-    if not state[at.LONG_SAMPLES] >> 29:
+    if not state[at.SUMMED_SAMPLES] >> 29:
         _note_extremes(state)
         _take_columns(state)
         _add_products(state)
-        state[at.LONG_SAMPLES] += 1
+        state[at.SUMMED_SAMPLES] += 1
 
 
 @inline
 def forget_all(state: Words) -> None:
-    state[at.LONG_SAMPLES] = 0
+    state[at.SUMMED_SAMPLES] = 0
     words = (state[at.TERMS] + 1) * (state[at.TERMS] + 2)
     while words:
         words -= 1
@@ -51,8 +51,8 @@ def _take_columns(state: Words) -> None:
     while column:
         column -= 1
         wider = state[at.RANGES + source] - state[at.MOMENT_RANGES + column]
-        if wider > 0 or not state[at.LONG_SAMPLES]:
-            if state[at.LONG_SAMPLES]:
+        if wider > 0 or not state[at.SUMMED_SAMPLES]:
+            if state[at.SUMMED_SAMPLES]:
                 _widen_column(state, column, wider)
             state[at.MOMENT_RANGES + column] = state[at.RANGES + source]
             wider = 0
@@ -112,9 +112,9 @@ def _note_error(state: Words) -> None:
 
 @inline
 def _include(state: Words, pair: int, value: int) -> None:
-    if value < state[pair] or not state[at.LONG_SAMPLES]:
+    if value < state[pair] or not state[at.SUMMED_SAMPLES]:
         state[pair] = value
-    if value > state[pair + 1] or not state[at.LONG_SAMPLES]:
+    if value > state[pair + 1] or not state[at.SUMMED_SAMPLES]:
         state[pair + 1] = value
 
 

@@ -12,21 +12,21 @@ from mrdamper_core.theta import theta_at
 
 @inline
 def ask_for_handover(state: Words) -> None:
-    if state[at.UNTIL_HANDOVER] == 0:
-        state[at.UNTIL_HANDOVER] = state[at.HANDOVER_SAMPLES]
+    if state[at.UNTIL_RESEED] == 0:
+        state[at.UNTIL_RESEED] = state[at.RESEED_SAMPLES]
 
 
 @inline
 def count_down_to_handover(state: Words) -> None:
     """Call for each sample of motion."""
-    if state[at.UNTIL_HANDOVER]:
-        state[at.UNTIL_HANDOVER] -= 1
-        if state[at.UNTIL_HANDOVER] == 0:
-            state[at.HANDED_OVER] = 1
+    if state[at.UNTIL_RESEED]:
+        state[at.UNTIL_RESEED] -= 1
+        if state[at.UNTIL_RESEED] == 0:
+            state[at.RESEEDED] = 1
             term = 0
             while term < state[at.TERMS]:
                 theta = state[theta_at(at.RLS) + term]
                 state[theta_at(at.LMS) + term] = theta
                 state[theta_at(at.PROJECTION) + term] = theta
-                state[at.HANDOVER_PEAKS + term] = state[at.PEAKS + term]
+                state[at.RESEED_PEAKS + term] = state[at.PEAKS + term]
                 term += 1

@@ -44,7 +44,7 @@ def update_rls(state: Words) -> None:
     """Learn from the latest sample."""
     _rotate_in(state)
     exponent = _back_substitute(state)
-    if not state[at.LOST] & at.FACTOR_BROKEN:
+    if not state[at.DIVERGED] & at.FACTOR_BROKEN:
         correct(state, at.RLS, 1 << 15, exponent - 15)
 
 
@@ -67,7 +67,7 @@ def _floor(state: Words, row: int) -> int:
 
 @inline
 def _break(state: Words) -> None:
-    state[at.LOST] |= at.FACTOR_BROKEN
+    state[at.DIVERGED] |= at.FACTOR_BROKEN
 
 
 @inline
@@ -84,7 +84,7 @@ def _rotate_in(state: Words) -> None:
         largest = _rest_exponent(state)
     forgetting_bits = (state[at.INPUT_SHIFT] << 1) + 2
     weight = _FULL_WEIGHT  # How much of the sample the rows above have left unexplained.
-    element = at.TRIANGLE
+    element = at.U
     excited = 0
     while length:
         length -= 1
@@ -92,7 +92,7 @@ def _rotate_in(state: Words) -> None:
         sign = pivot >> 31
         size = (pivot ^ sign) - sign
         exponent = state[at.ROW_EXPONENTS + row]
-        energy = state[at.ENERGIES + row]
+        energy = state[at.D + row]
         energy -= (energy >> 14) * state[at.FORGETTING] >> forgetting_bits
         # This one test nearly always fails, and spares the many that choose an exponent.
         if (
@@ -111,7 +111,7 @@ def _rotate_in(state: Words) -> None:
         if weight >> 31:
             weight = 0
         gain = (gain ^ sign) - sign
-        state[at.ENERGIES + row] = energy
+        state[at.D + row] = energy
         state[at.GAINS + row] = gain
         excited -= exponent - (_EXCITED_EXPONENT + 1) >> 31
         row += 1
@@ -173,7 +173,7 @@ def _eliminate(state: Words, element: int, later: int, count: int, pivot: int, g
 def _back_substitute(state: Words) -> int:
     """Turn the rows' own gains into P φ = GAINS × 2**(the result), with |GAINS| ≤ 2**24."""
     row = state[at.TERMS]
-    element = at.TRIANGLE + (row * (row - 1) >> 1)
+    element = at.U + (row * (row - 1) >> 1)
     dropped = 0
     length = 0
     while row:
@@ -212,7 +212,7 @@ def _shift_element(state: Words, element: int, left: int) -> None:
 @inline
 def rescale_column(state: Words, column: int, wider: int) -> None:
     """Follow a term whose range has become 2**wider times as wide."""
-    element = at.TRIANGLE + column - 1
+    element = at.U + column - 1
     for row in range(column):
         _shift_element(state, element, 0 - wider)
         element += state[at.TERMS] - 2 - row
@@ -230,8 +230,8 @@ def restart_factor(state: Words) -> None:
     elements = row * (row - 1) >> 1
     while row:
         row -= 1
-        state[at.ENERGIES + row] = _floor(state, row)
+        state[at.D + row] = _floor(state, row)
         state[at.ROW_EXPONENTS + row] = _rest_exponent(state)
     while elements:
         elements -= 1
-        state[at.TRIANGLE + elements] = 0
+        state[at.U + elements] = 0

@@ -50,8 +50,8 @@ FORCE_OFFSET = DISPLACEMENT_OFFSET + 1
 DRIVE_OFFSET = FORCE_OFFSET + 1
 MOTION_COUNTS = DRIVE_OFFSET + 1  # The damper moves when it leaves a dead band this wide,
 REST_SAMPLES = MOTION_COUNTS + 1  # and rests when it has not for this long.
-HANDOVER_SAMPLES = REST_SAMPLES + 1  # Motion before LMS and Projection take RLS's θ. 0: never.
-KEEPS_START = HANDOVER_SAMPLES + 1  # 1 if they keep the start θ until then. 0: they learn.
+RESEED_SAMPLES = REST_SAMPLES + 1  # Motion before LMS and Projection take RLS's θ. 0: never.
+KEEPS_START = RESEED_SAMPLES + 1  # 1 if they keep the start θ until then. 0: they learn.
 LMS_GAIN = KEEPS_START + 1  # Q14, below 2.
 PROJECTION_GAIN = LMS_GAIN + 1  # Q14, below 2.
 PROJECTION_ALPHA = PROJECTION_GAIN + 1  # Q14, at least 16.
@@ -64,14 +64,14 @@ REST_FLOOR_BITS = FLOOR_BITS + 1  # and above 2**-bits at rest and at the start.
 HISTORY_SAMPLES = REST_FLOOR_BITS + 1  # Write 0 here after a gap.
 ANCHOR = HISTORY_SAMPLES + 1  # The middle of the dead band.
 UNTIL_REST = ANCHOR + 1
-UNTIL_HANDOVER = UNTIL_REST + 1
-HANDED_OVER = UNTIL_HANDOVER + 1  # 1 from the first handover on.
-STARTED = HANDED_OVER + 1  # 1 from the first prediction on.
-LOST = STARTED + 1  # A bit for each estimator whose θ has left its range, and FACTOR_BROKEN.
+UNTIL_RESEED = UNTIL_REST + 1
+RESEEDED = UNTIL_RESEED + 1  # 1 from the first handover on.
+STARTED = RESEEDED + 1  # 1 from the first prediction on.
+DIVERGED = STARTED + 1  # A bit for each estimator whose θ has left its range, and FACTOR_BROKEN.
 FACTOR_BROKEN = 1 << ESTIMATORS
 
 # The report: all that the host needs to turn θ into physical units.
-REPORT = LOST + 1
+REPORT = DIVERGED + 1
 REGRESSOR = REPORT
 TERMS = REGRESSOR + 1
 THETA_BITS = TERMS + 1  # θ's fraction bits, where 1 maps a term's range onto the force's.
@@ -90,12 +90,12 @@ GAINS = PEAKS + COLUMNS
 RESIDUALS = GAINS + MAX_TERMS
 
 # RLS's factor: see rls.py.
-ENERGIES = RESIDUALS + MAX_TERMS
-ROW_EXPONENTS = ENERGIES + MAX_TERMS
-TRIANGLE = ROW_EXPONENTS + MAX_TERMS
+D = RESIDUALS + MAX_TERMS
+ROW_EXPONENTS = D + MAX_TERMS
+U = ROW_EXPONENTS + MAX_TERMS
 
-HANDOVER_PEAKS = TRIANGLE + MAX_TERMS * (MAX_TERMS - 1) // 2  # The peaks at the last handover.
-SMALLEST_RANGES = HANDOVER_PEAKS + COLUMNS
+RESEED_PEAKS = U + MAX_TERMS * (MAX_TERMS - 1) // 2  # The peaks at the last handover.
+SMALLEST_RANGES = RESEED_PEAKS + COLUMNS
 START_THETA = SMALLEST_RANGES + COLUMNS  # In raw units: a Q22 mantissa above an 8-bit exponent.
 EXPONENT_BIAS = 128
 
@@ -120,15 +120,15 @@ LEVEL = COIL + 1
 FRICTION_STATES = LEVEL + 1  # Q28
 
 # The physical regressor's watch for surprises: see surprise.py.
-SURPRISE_SAMPLES = FRICTION_STATES + FRICTION_ELEMENTS  # A setting. 0: it never forgets faster.
-UNTIL_CALM = SURPRISE_SAMPLES + 1
-USUAL_ERROR = UNTIL_CALM + 1
+RECOVERY_SAMPLES = FRICTION_STATES + FRICTION_ELEMENTS  # A setting. 0: it never forgets faster.
+UNTIL_RECOVERED = RECOVERY_SAMPLES + 1
+USUAL_ERROR = UNTIL_RECOVERED + 1
 
 # The physical regressor's long memory: see long_memory.py. A SEEN is a lowest and a highest value.
 SLOW_ERROR = USUAL_ERROR + 1
 SLOW_ERROR_SIZE = SLOW_ERROR + 1
-LONG_SAMPLES = SLOW_ERROR_SIZE + 1
-SEEN_POSITION = LONG_SAMPLES + 1
+SUMMED_SAMPLES = SLOW_ERROR_SIZE + 1
+SEEN_POSITION = SUMMED_SAMPLES + 1
 SEEN_VELOCITY = SEEN_POSITION + 2
 SEEN_FORCE = SEEN_VELOCITY + 2
 SEEN_COIL = SEEN_FORCE + 2
@@ -147,7 +147,7 @@ def new_state() -> "array[int]":
     state[THETA_BITS] = 18
     state[MOTION_COUNTS] = 64
     state[REST_SAMPLES] = 500
-    state[HANDOVER_SAMPLES] = 100
+    state[RESEED_SAMPLES] = 100
     state[KEEPS_START] = 1
     state[LMS_GAIN] = state[PROJECTION_GAIN] = 3277  # 0.2
     state[PROJECTION_ALPHA] = 1638  # 0.1

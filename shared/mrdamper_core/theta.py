@@ -66,7 +66,7 @@ def correct_widely(state: Words, estimator: int, error: int, left: int) -> None:
     for term in range(state[at.TERMS]):
         change = shifted(_change(state[at.GAINS + term], error), left)
         if outside(change, 28):
-            state[at.LOST] |= 1 << estimator
+            state[at.DIVERGED] |= 1 << estimator
         else:
             _move_term(state, estimator, term, change)
 
@@ -80,7 +80,7 @@ def _change(gain: int, error: int) -> int:
 def _move_term(state: Words, estimator: int, term: int, change: int) -> None:
     theta = state[theta_at(estimator) + term] + change
     if outside(theta, 29):
-        state[at.LOST] |= 1 << estimator
+        state[at.DIVERGED] |= 1 << estimator
     else:
         state[theta_at(estimator) + term] = theta
 

@@ -85,7 +85,7 @@ def new_estimators(
     if peaks.shape not in ((), (terms + 1,)) or not (np.isfinite(peaks) & (peaks > 0)).all():
         raise InputError(f"Give one scale above 0, or {terms + 1}: each term's, then the target's.")
     peaks = np.full(terms + 1, peaks)
-    handover_samples = patches.HANDOVER_SAMPLES if handover else 0
+    handover_samples = patches.RESEED_SAMPLES if handover else 0
     if arithmetic == "float":
         return FloatEstimators(settings, theta, peaks, handover_samples)
     if arithmetic != "fixed":
@@ -151,7 +151,7 @@ class _FixedEstimators(Estimators):
         peaks = np.full(len(start), float(self._COUNTS_AT_SCALE))
         setup = [
             (at.TERMS, [len(start)]),
-            (at.HANDOVER_SAMPLES, [handover_samples]),
+            (at.RESEED_SAMPLES, [handover_samples]),
             *patches.smallest_ranges(peaks, self._COUNTS_AT_SCALE),
             *patches.start_theta(start / self._theta_per_raw),
             *patches.gains(settings),

@@ -13,7 +13,7 @@ _DIVERGED = 1e100
 _TWICE = 2 + 1e-7
 
 # Places in `Memory.counters`, and rows of `Memory.theta`.
-STARTED, WAS_MOVING, UNTIL_HANDOVER, HANDED_OVER, RESTARTS, UNTIL_CALM = range(6)
+STARTED, WAS_MOVING, UNTIL_RESEED, RESEEDED, RESTARTS, UNTIL_RECOVERED = range(6)
 _RLS, _LMS, _PROJECTION = range(3)
 
 _compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
@@ -103,7 +103,7 @@ def _run(
             continue
         floor = rules.floor if moves else rules.rest_floor
         _update_rls(memory, phi, target - predicted[_RLS], rules.forgetting, floor)
-        if memory.counters[HANDED_OVER] or not rules.keeps_start:
+        if memory.counters[RESEEDED] or not rules.keeps_start:
             errors = target - predicted[_LMS], target - predicted[_PROJECTION]
             _update_lms_and_projection(rules, memory, phi, errors)
         if moves:
@@ -123,22 +123,22 @@ def _follow_peaks(rules: Rules, memory: Memory, phi: Floats, target: float, fade
 
 @_helper
 def _ask_for_handover(rules: Rules, memory: Memory) -> None:
-    if not memory.counters[UNTIL_HANDOVER]:
-        memory.counters[UNTIL_HANDOVER] = rules.handover_samples
+    if not memory.counters[UNTIL_RESEED]:
+        memory.counters[UNTIL_RESEED] = rules.handover_samples
 
 
 @_helper
 def _watch_for_surprise(rules: Rules, memory: Memory, error: float) -> None:
     peak, usual = memory.peaks[-1], memory.usual_error[0]
     if error > min(max(16 * usual, peak / 8), peak / 2):
-        memory.counters[UNTIL_CALM] = rules.surprise_samples
+        memory.counters[UNTIL_RECOVERED] = rules.surprise_samples
     memory.usual_error[0] += (error - usual) / 128
-    if memory.counters[UNTIL_CALM]:
-        memory.counters[UNTIL_CALM] -= 1
+    if memory.counters[UNTIL_RECOVERED]:
+        memory.counters[UNTIL_RECOVERED] -= 1
         for i in range(len(memory.start)):
             memory.factor[i, i] *= 31 / 32
             memory.peaks[i] *= 127 / 128
-        if not memory.counters[UNTIL_CALM]:
+        if not memory.counters[UNTIL_RECOVERED]:
             _ask_for_handover(rules, memory)
 
 
@@ -147,10 +147,10 @@ def _follow_motion(rules: Rules, memory: Memory, moves: bool) -> bool:
     """Returns whether the estimators start afresh."""
     counters = memory.counters
     sets_off = moves and not counters[WAS_MOVING]
-    afresh = bool(not counters[STARTED] or (sets_off and not counters[HANDED_OVER]))
+    afresh = bool(not counters[STARTED] or (sets_off and not counters[RESEEDED]))
     if afresh:
         counters[STARTED] = 1
-        counters[HANDED_OVER] = not rules.handover_samples
+        counters[RESEEDED] = not rules.handover_samples
         memory.usual_error[0] = 0.0
         for i in range(len(memory.start)):
             for estimator in range(3):
@@ -159,18 +159,18 @@ def _follow_motion(rules: Rules, memory: Memory, moves: bool) -> bool:
                 memory.factor[i, j] = 0.0
             memory.factor[i, i] = (rules.rest_floor * memory.peaks[i]) ** 2
     if sets_off or afresh:
-        counters[UNTIL_HANDOVER] = rules.handover_samples
-        counters[UNTIL_CALM] = 0 if afresh else rules.surprise_samples
+        counters[UNTIL_RESEED] = rules.handover_samples
+        counters[UNTIL_RECOVERED] = 0 if afresh else rules.surprise_samples
     counters[WAS_MOVING] = moves
     return afresh
 
 
 @_helper
 def _count_down_to_handover(memory: Memory) -> None:
-    if memory.counters[UNTIL_HANDOVER]:
-        memory.counters[UNTIL_HANDOVER] -= 1
-        if memory.counters[UNTIL_HANDOVER] == 0:
-            memory.counters[HANDED_OVER] = 1
+    if memory.counters[UNTIL_RESEED]:
+        memory.counters[UNTIL_RESEED] -= 1
+        if memory.counters[UNTIL_RESEED] == 0:
+            memory.counters[RESEEDED] = 1
             for j in range(len(memory.start)):
                 memory.handover_peaks[j] = memory.peaks[j]
                 memory.theta[_LMS, j] = memory.theta[_PROJECTION, j] = memory.theta[_RLS, j]

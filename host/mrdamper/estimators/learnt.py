@@ -37,7 +37,7 @@ def model_from_state(
 ) -> DamperModel:
     """The model in the board's long memory: least squares over all the motion since a reset."""
     regressor = physical_regressor_of(state, settings, front)
-    if state[at.LONG_SAMPLES] < _FEWEST_SAMPLES or not state[at.STARTED]:
+    if state[at.SUMMED_SAMPLES] < _FEWEST_SAMPLES or not state[at.STARTED]:
         raise InputError(
             "The board has not seen enough motion to have a model. Move the damper through a few "
             "cycles first."
@@ -110,7 +110,7 @@ def _doubts(state: Int32s, regressor: PhysicalRegressor, missed_share: float) ->
             "spread. If the drive changed, give the board that channel; else reset the estimators "
             "and run again, with constants from --constants-from."
         )
-    if state[at.LONG_SAMPLES] < regressor.front.rate_hz:
+    if state[at.SUMMED_SAMPLES] < regressor.front.rate_hz:
         doubts.append("The model was learnt from less than a second of motion. Run for longer.")
     share = state[at.SEEN_COIL + 1] / 2**LEVEL_BITS if regressor.constants.uses_drive else 0.0
     if share > 3.99 or share**regressor.constants.drive_exponent > 7.99:

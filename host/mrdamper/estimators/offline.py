@@ -154,7 +154,7 @@ class _FloatRunner:
             regressor.settings,
             regressor.start_theta,
             np.append(regressor.smallest_peaks, regressor.smallest_force_peak),
-            patches.HANDOVER_SAMPLES,
+            patches.RESEED_SAMPLES,
             regressor.floor_bits,
             regressor.rest_floor_bits,
         )

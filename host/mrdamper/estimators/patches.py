@@ -18,7 +18,7 @@ from mrdamper_core.change_detection import SHORT_MEMORY_BITS
 #: Runs of (first word, values), applied together between two samples.
 Patch = list[tuple[int, list[int]]]
 
-HANDOVER_SAMPLES = 100
+RESEED_SAMPLES = 100
 #: A warm start weighs about as much as one sample at full scale in each direction.
 WARM_FLOOR_BITS = 0
 
@@ -42,7 +42,7 @@ def configure(
     return [
         (at.REGRESSOR, [regressor.code, len(regressor.names), regressor.theta_bits]),
         (at.DISPLACEMENT_OFFSET, list(regressor.offset_counts)),
-        (at.MOTION_COUNTS, [regressor.motion_counts, regressor.rest_samples, HANDOVER_SAMPLES]),
+        (at.MOTION_COUNTS, [regressor.motion_counts, regressor.rest_samples, RESEED_SAMPLES]),
         (at.FLOOR_BITS, [regressor.floor_bits, regressor.rest_floor_bits]),
         *smallest_ranges(regressor.smallest_peaks, regressor.smallest_force_peak),
         *start_theta(regressor.start_theta),
@@ -57,7 +57,7 @@ def warm_start(theta: ArrayLike, settings: EstimatorSettings, front: FrontEnd) -
     regressor = regressor_for(settings, front)
     return [
         *start_theta(checked_theta(theta, len(regressor.names)) / regressor.theta_per_raw),
-        (at.HANDOVER_SAMPLES, [0]),
+        (at.RESEED_SAMPLES, [0]),
         (at.REST_FLOOR_BITS, [WARM_FLOOR_BITS]),
         *RESET,
     ]
@@ -76,7 +76,7 @@ def gains(settings: EstimatorSettings) -> Patch:
     return [
         (at.LMS_GAIN, [round(value * 2**14) for value in values]),
         (at.FORGETTING, [round((1 - settings.forgetting_factor) * 2 ** (16 + 2 * shift)), shift]),
-        (at.SURPRISE_SAMPLES, [surprise_samples(settings)]),
+        (at.RECOVERY_SAMPLES, [surprise_samples(settings)]),
     ]
 
 

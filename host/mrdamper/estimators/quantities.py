@@ -77,7 +77,7 @@ def live_quantities(
         peaks=np.append(raw_peaks[:terms] * np.abs(units), raw_peaks[-1] * newtons),
         cycle=ReferenceCycle.like(factors.moments(state)[:-1, :-1] * products),
         level=float(state[at.LEVEL]) / 2**LEVEL_BITS,
-        is_current=bool(state[at.FLAGS] & at.MOVING and state[at.HANDED_OVER]),
+        is_current=bool(state[at.FLAGS] & at.MOVING and state[at.RESEEDED]),
     )
     return _quantities(knowledge, regressor, drive_unit)
 
