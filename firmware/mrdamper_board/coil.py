@@ -1,6 +1,6 @@
-"""The coil's drive, and the board's authority to turn it off.
+"""The coil's drive: its duty, ramps, maximum and trips.
 
-A trip holds until the host clears it, so that a program which has not noticed cannot drive again.
+A trip is latched until the host clears it, so that a program that missed it cannot drive again.
 """
 
 from __future__ import annotations
@@ -26,7 +26,7 @@ TRIP = 6
 TRIP_INDEX = 7
 COIL_WORDS = 8
 
-NOT_YET = -1  # in place of a refusal: that was work enough for one sample, so ask again
+NOT_YET = -1  # in place of a refusal: this sample has no time left, so call again
 
 
 @inline

@@ -1,4 +1,4 @@
-"""What the board says of itself, so that the host assumes nothing."""
+"""The board's description: the JSON from which the host learns what this board has."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ PHYSICAL_TERMS = ("1", "x", "a", "v", "v/(|v|+v0)", "w1", "w2", "w3", "w4")
 
 def describe(board: Board) -> bytes:
     version = ".".join([str(part) for part in sys.implementation.version[:3]])
-    said = {
+    description = {
         "protocol": PROTOCOL_VERSION,
         "state_version": LAYOUT_VERSION,
         "board": board.name,
@@ -47,4 +47,4 @@ def describe(board: Board) -> bytes:
         },
         "max_terms": MAX_TERMS,
     }
-    return json.dumps(said).encode()
+    return json.dumps(description).encode()

@@ -81,7 +81,7 @@ class Board:
         raise NotImplementedError
 
     def let_ctrl_c_interrupt(self, may_interrupt: bool) -> None:
-        """While it may not, it is a character like any other, which the loop reads in its turn.
+        """While it may not, it is a character like any other, which the loop reads in order.
 
         MicroPython raises KeyboardInterrupt wherever it happens to be: inside the sensor's handler,
         which swallows it, or halfway through turning the coil off.

@@ -1,6 +1,6 @@
 """The calibration, kept so that a power cut leaves either the old one or the new one.
 
-Two files take turns, each with a CRC and a count of the saves so far. A save overwrites only the
+Two files alternate, each with a CRC and a count of the saves so far. A save overwrites only the
 older. Renaming a scratch file would do on littlefs, but not on the FAT that pyboards have.
 The text belongs to the host, and carries its own version.
 """

@@ -83,7 +83,7 @@ def test_a_bad_settings_file_is_refused_before_the_port_is_opened(tmp_path, cont
         flash("no-such-port", settings=tmp_path / "board.toml")
 
 
-def test_only_settings_that_change_the_counts_spoil_a_calibration():
+def test_only_settings_that_change_the_counts_invalidate_a_calibration():
     old = encode_settings({"force": {"gain": 128}})
     same = {"force": {"gain": 128, "input": 1}, "rate_hz": 1000, "pins": {"coil": 2}}
     assert not changes_counts(old, encode_settings(same))

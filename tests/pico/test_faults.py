@@ -87,7 +87,7 @@ def test_a_converter_broken_from_the_start_gives_its_name_and_no_sample(host, fa
     ("fault", "name"),
     [("stopped", "stopped"), ("bad-crc", "bad CRC"), ("brown-out", "misconfigured")],
 )
-def test_a_converter_that_fails_later_ends_the_stream_until_it_is_mended(host, fault, name):
+def test_a_converter_that_fails_later_ends_the_stream_until_it_is_fixed(host, fault, name):
     host.start()
     host.run(0.1)
     good = len(host.conversions)
@@ -106,10 +106,10 @@ def test_a_converter_that_fails_later_ends_the_stream_until_it_is_mended(host, f
 def test_one_bad_crc_costs_one_named_sample(host):
     host.start()
     host.run(0.1)
-    spoilt = len(host.conversions)
+    invalid = len(host.conversions)
     host.pico.break_converter("one-bad-crc")
     host.run(0.3)
     assert [event.name for event in events(host, Fault)] == ["bad CRC"]
-    assert events(host, Loss) == [Loss(spoilt + 1, 1, "sensor")]
-    assert spoilt not in received(host)
+    assert events(host, Loss) == [Loss(invalid + 1, 1, "sensor")]
+    assert invalid not in received(host)
     assert check_replay(host.blocks).is_exact

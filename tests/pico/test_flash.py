@@ -84,7 +84,7 @@ def test_flash_and_the_repl_work_after_the_watchdog_was_armed(board):
         assert board.duty > 0
     pico = board.machine.pico
     with board_repl(board.port) as repl:
-        assert repl.complaint("import time; time.sleep(1)") is None  # twice the watchdog's time
+        assert repl.error_from("import time; time.sleep(1)") is None  # twice the watchdog's time
         repl.write("mrdamper_board/from_an_older_release.mpy", b"M")
         repl.write("mrdamper_core/rls.mpy", b"M")
     flashed = flash(board.port)

@@ -60,6 +60,6 @@ class Esp32S3(WiredBoard):
         super().arm_watchdog()
 
     def stop_watchdog(self) -> None:
-        """It cannot be stopped, but it can be given a day."""
+        """It cannot be stopped, so its timeout becomes a day."""
         if self._armed:
             machine.WDT(timeout=IDLE_WATCHDOG_MS).feed()

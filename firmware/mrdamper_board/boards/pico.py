@@ -39,9 +39,9 @@ ADDRESSES = {
     "clear_pins": 0xD0000018,
 }
 
-# Each run of four pins serves one SPI bus in this order, and the two buses take turns by eights.
+# Each run of four pins serves one SPI bus in this order, and the two buses alternate by eights.
 _SPI_LINES = ("miso", "", "sck", "mosi")
-_ANY_CHEAP_FUNCTION: Any = id
+_DO_NOTHING: Any = id  # the cheapest function of one argument
 
 
 class Pico(WiredBoard):
@@ -56,7 +56,7 @@ class Pico(WiredBoard):
         self._alarm = machine.Timer(-1)
 
     def enter_real_time(self) -> None:
-        self._alarm.init(period=ALARM_MS, callback=_ANY_CHEAP_FUNCTION)
+        self._alarm.init(period=ALARM_MS, callback=_DO_NOTHING)
         super().enter_real_time()
 
     def leave_real_time(self) -> None:
@@ -91,9 +91,9 @@ class Pico(WiredBoard):
         return self.addresses[name] >> 2
 
     def start_ticker(self, rate_hz: int, handler: Callable[[object], None]) -> None:
-        """Before MicroPython 1.26 a timer's callback waits its turn, for milliseconds at worst.
+        """Before MicroPython 1.26 a timer's callback is a soft interrupt, up to milliseconds late.
 
-        A pin's interrupt does not wait, and a pin sees the edges of its own PWM.
+        A pin's interrupt is a hard one, and a pin sees the edges of its own PWM.
         """
         pin = Pin(self.settings.pins["ticker"])
         self._ticker = machine.PWM(pin, freq=rate_hz, duty_u16=1 << 15)

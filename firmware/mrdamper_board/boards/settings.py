@@ -1,4 +1,4 @@
-"""The board settings: a pin map's defaults, under whatever the user's file overrides.
+"""The board settings: a pin map's defaults, and the user's overrides.
 
 `mrdamper flash --settings` stores the file, and shows the user any `ValueError` raised here.
 """
@@ -26,7 +26,7 @@ _NUMBERS = {
 }
 _CHANNEL_NUMBERS = {"input": (0, 0, 15), "gain": (1, 1, 128), "divider": (1, 0.001, 1000)}
 _FRACTIONAL = ("rate_hz", "divider")
-_ALWAYS_THERE = ("displacement", "force")
+_REQUIRED_CHANNELS = ("displacement", "force")
 
 
 def read_overrides() -> dict[str, Any]:
@@ -36,7 +36,7 @@ def read_overrides() -> dict[str, Any]:
     except OSError:
         return {}
     if text.count("{") != text.count("}"):  # MicroPython's parser lets a file be cut short
-        raise ValueError(f"{FILE_NAME} is not whole")
+        raise ValueError(f"{FILE_NAME} is incomplete")
     return _table(json.loads(text), FILE_NAME)
 
 
@@ -71,7 +71,7 @@ class Settings:
         if self.oversampling % 2:
             raise ValueError("oversampling must be even")
 
-        names = [name for name in CHANNELS if name in overrides or name in _ALWAYS_THERE]
+        names = [name for name in CHANNELS if name in overrides or name in _REQUIRED_CHANNELS]
         self.channels = {name: Channel(name, overrides.get(name, {})) for name in names}
         _check_distinct([(name, self.channels[name].input) for name in names], "input")
 

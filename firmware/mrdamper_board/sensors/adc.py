@@ -10,9 +10,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from mrdamper_board.hardware import Sensor
-from mrdamper_board.sensors.conversions import expect_next, new_tally
-from mrdamper_core.messages import CHANNELS
-from mrdamper_core.native import Words
+from mrdamper_board.sensors.conversions import count_missed, discard, expect_next, new_driver_state
+from mrdamper_core.messages import CHANNELS, NO_FAULT
+from mrdamper_core.native import Words, inline
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -23,6 +23,15 @@ if TYPE_CHECKING:
 FULL_SCALE = 1 << 16
 CLIP_MARGIN = 512  # these converters' offsets keep them from ever reading 0 or full scale
 FEWEST_BURSTS_HZ = 500
+
+
+@inline
+def is_burst_due(ring: Words, driver: Words, now_us: int) -> int:
+    """1 if this tick is on time. After a late one, the periods that it missed are discarded."""
+    missed = count_missed(driver, now_us)
+    if missed > 0:
+        discard(ring, driver, missed + 1, NO_FAULT)
+    return 1 if missed == 0 else 0
 
 
 class Adc(Sensor):
@@ -51,16 +60,16 @@ class Adc(Sensor):
         self.rate_hz = self._burst_hz / self._per_sample
 
     def start(self, ring: Words) -> None:
-        tally = new_tally(self._burst_hz, self._per_sample, self._readings_each, {})
+        driver = new_driver_state(self._burst_hz, self._per_sample, self._readings_each, {})
         forwards = [name for name in CHANNELS if name in self._pins]
         order = (forwards + forwards[::-1]) * (self._readings_each // 2)
-        handler = self._handler(ring, tally, order)
+        handler = self._handler(ring, driver, order)
         self._board.start_ticker(self._burst_hz, handler)
-        expect_next(tally, self._board.ticks_us())
+        expect_next(driver, self._board.ticks_us())
 
     def stop(self) -> None:
         self._board.stop_ticker()
 
-    def _handler(self, ring: Words, tally: Words, order: list[str]) -> Callable[[object], None]:
-        """What each tick calls: it adds a reading of each channel in `order` to the tally."""
+    def _handler(self, ring: Words, driver: Words, order: list[str]) -> Callable[[object], None]:
+        """What each tick calls: it adds a reading of each channel in `order` to its sum."""
         raise NotImplementedError

@@ -14,15 +14,15 @@ from machine import SPI, Pin
 
 from mrdamper_board.hardware import Sensor, SensorError
 from mrdamper_board.sensors.conversions import (
-    DRIVER_WORDS,
     EARLY,
+    FIRST_OWN_WORD,
     INPUTS,
     SUMS,
     count_missed,
+    discard,
     end_conversion,
     expect_next,
-    lose,
-    new_tally,
+    new_driver_state,
 )
 from mrdamper_core.messages import (
     NO_FAULT,
@@ -69,9 +69,9 @@ SETTLING_CONVERSIONS = 4  # the sinc3 filter needs three
 QUEUED_CONVERSIONS = 2  # how many unread ones the chip keeps
 CRC_START = 0xFFFF
 
-# In the tally.
-CHECKED_BYTES = DRIVER_WORDS  # all of a frame but its last byte, which is padding
-FAULT = DRIVER_WORDS + 1
+# In the driver's state.
+CHECKED_BYTES = FIRST_OWN_WORD  # all of a frame but its last byte, which is padding
+FAULT = FIRST_OWN_WORD + 1
 
 
 @inline
@@ -91,8 +91,8 @@ def crc_of(frame: Bytes, length: int) -> int:
 
 
 @inline
-def accept_frame(ring: Words, tally: Words, frame: Bytes, crc: int, now_us: int) -> int:
-    """Returns how many conversions must be given up, with the reason in the tally."""
+def accept_frame(ring: Words, driver: Words, frame: Bytes, crc: int, now_us: int) -> int:
+    """Returns how many conversions to discard, with the reason in FAULT."""
     fault = NO_FAULT
     if crc != 0:
         fault = SENSOR_BAD_CRC
@@ -100,23 +100,23 @@ def accept_frame(ring: Words, tally: Words, frame: Bytes, crc: int, now_us: int)
         fault = SENSOR_MISCONFIGURED  # it has reset itself, and lost its gains and rate
     missed = EARLY
     if fault | frame[1]:  # or else no channel has new data: the edge was noise on the wire
-        missed = count_missed(tally, now_us)
+        missed = count_missed(driver, now_us)
     lost = missed + 1
-    tally[FAULT] = fault
+    driver[FAULT] = fault
     if missed | fault == 0:
         lost = 0
-        _add_channels(tally, frame)
-        end_conversion(ring, tally)
+        _add_channels(driver, frame)
+        end_conversion(ring, driver)
     return lost
 
 
 @inline
-def _add_channels(tally: Words, frame: Bytes) -> None:
+def _add_channels(driver: Words, frame: Bytes) -> None:
     for channel in range(MOST_INPUTS):
-        at = WORD_BYTES * (tally[INPUTS + channel] + 1)
+        at = WORD_BYTES * (driver[INPUTS + channel] + 1)
         if at > 0:
             raw = (frame[at] << 16) | (frame[at + 1] << 8) | frame[at + 2]
-            tally[SUMS + channel] += (raw ^ FULL_SCALE) - FULL_SCALE
+            driver[SUMS + channel] += (raw ^ FULL_SCALE) - FULL_SCALE
 
 
 class Ads131m0x(Sensor):
@@ -156,11 +156,11 @@ class Ads131m0x(Sensor):
         self._configure(self._identify())
 
         inputs = {name: channel.input for name, channel in self._settings.channels.items()}
-        tally = new_tally(self.rate_hz * self._per_sample, self._per_sample, 1, inputs)
-        tally[CHECKED_BYTES] = len(self._frame) - 1
-        handler = self._handler(ring, tally)
+        driver = new_driver_state(self.rate_hz * self._per_sample, self._per_sample, 1, inputs)
+        driver[CHECKED_BYTES] = len(self._frame) - 1
+        handler = self._handler(ring, driver)
         self._wait_until_settled(ready)
-        expect_next(tally, self._board.ticks_us())
+        expect_next(driver, self._board.ticks_us())
         self._empty_queue()
         self._board.on_falling_edge(ready, handler)
 
@@ -169,12 +169,12 @@ class Ads131m0x(Sensor):
             self._ready.irq(None)
             self._ready = None
 
-    def _handler(self, ring: Words, tally: Words) -> Callable[[Pin], None]:
-        """What DRDY calls: it reads a frame for `accept_frame`, and may `_give_up`."""
+    def _handler(self, ring: Words, driver: Words) -> Callable[[Pin], None]:
+        """What DRDY calls: it reads a frame for `accept_frame`, and may `_recover`."""
         raise NotImplementedError
 
-    def _give_up(self, ring: Words, tally: Words, conversions: int) -> None:
-        lose(ring, tally, conversions, tally[FAULT])
+    def _recover(self, ring: Words, driver: Words, conversions: int) -> None:
+        discard(ring, driver, conversions, driver[FAULT])
         if conversions > 1:  # one was never read, so every later frame would be a period old
             self._empty_queue()
 

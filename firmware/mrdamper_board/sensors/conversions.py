@@ -1,9 +1,9 @@
 """Turns a converter's interrupts into samples: keeps time, averages, and counts what is lost.
 
 A converter runs at 500 Hz or more, and a slower sample is the mean of several conversions, which
-also filters out what would alias. A sample with one bad or missing conversion is lost whole.
+also filters out what would alias. One bad or missing conversion loses the whole sample.
 
-All that an interrupt needs is one array of words, the *tally*.
+All that an interrupt needs is one array of words: the driver's state.
 """
 
 from __future__ import annotations
@@ -19,45 +19,45 @@ PERIOD_US = 1
 CONVERSIONS = 2  # so far in this sample
 CONVERSIONS_PER_SAMPLE = 3
 READINGS_PER_SAMPLE = 4
-SPOILT = 5
+IS_INVALID = 5
 SUMS = 6  # a word for each of CHANNELS
 INPUTS = 10  # a word for each of CHANNELS: the converter's input, or ABSENT
-DRIVER_WORDS = 14  # from here on, for the driver's own use
-TALLY_WORDS = 24
+FIRST_OWN_WORD = 14  # from here on, each driver defines its own
+STATE_WORDS = 24
 
 ABSENT = -1
 EARLY = -1
 HALF_WRAP = 1 << 29
 
 
-def new_tally(
+def new_driver_state(
     conversion_hz: float, per_sample: int, readings_each: int, inputs: dict[str, int]
 ) -> array[int]:
     """`readings_each` is how many readings of a channel one conversion adds to its sum."""
-    tally = array("i", bytearray(4 * TALLY_WORDS))
-    tally[PERIOD_US] = int(1e6 / conversion_hz)
-    tally[CONVERSIONS_PER_SAMPLE] = per_sample
-    tally[READINGS_PER_SAMPLE] = per_sample * readings_each
+    driver = array("i", bytearray(4 * STATE_WORDS))
+    driver[PERIOD_US] = int(1e6 / conversion_hz)
+    driver[CONVERSIONS_PER_SAMPLE] = per_sample
+    driver[READINGS_PER_SAMPLE] = per_sample * readings_each
     for place, name in enumerate(CHANNELS):
-        tally[INPUTS + place] = inputs.get(name, ABSENT)
-    return tally
+        driver[INPUTS + place] = inputs.get(name, ABSENT)
+    return driver
 
 
 @kernel
-def expect_next(tally: Words, now_us: int) -> None:
+def expect_next(driver: Words, now_us: int) -> None:
     """The next conversion is a period from now."""
-    tally[DUE_US] = (now_us + tally[PERIOD_US]) & WRAP_MASK
+    driver[DUE_US] = (now_us + driver[PERIOD_US]) & WRAP_MASK
 
 
 @inline
-def count_missed(tally: Words, now_us: int) -> int:
+def count_missed(driver: Words, now_us: int) -> int:
     """How many conversions went by unseen before this interrupt, or EARLY if none is due yet.
 
     An interrupt can be late but never early, so the time due follows an earlier one at once and a
     later one slowly. That tracks the converter's own crystal, and ignores latency.
     """
-    period = tally[PERIOD_US]
-    late = ((now_us - tally[DUE_US] + HALF_WRAP) & WRAP_MASK) - HALF_WRAP
+    period = driver[PERIOD_US]
+    late = ((now_us - driver[DUE_US] + HALF_WRAP) & WRAP_MASK) - HALF_WRAP
     missed = EARLY
     if late + (period >> 1) > 0:
         missed = 0
@@ -67,34 +67,34 @@ def count_missed(tally: Words, now_us: int) -> int:
         drift = 1 + (period >> 10)
         if late < drift:
             drift = late
-        tally[DUE_US] = (tally[DUE_US] + (missed + 1) * period + drift) & WRAP_MASK
+        driver[DUE_US] = (driver[DUE_US] + (missed + 1) * period + drift) & WRAP_MASK
     return missed
 
 
 @inline
-def end_conversion(ring: Words, tally: Words) -> None:
+def end_conversion(ring: Words, driver: Words) -> None:
     """The driver has added one conversion to the sums. After a sample's last, store the means."""
-    tally[CONVERSIONS] += 1
-    if tally[CONVERSIONS] == tally[CONVERSIONS_PER_SAMPLE]:
-        readings = tally[READINGS_PER_SAMPLE]
+    driver[CONVERSIONS] += 1
+    if driver[CONVERSIONS] == driver[CONVERSIONS_PER_SAMPLE]:
+        readings = driver[READINGS_PER_SAMPLE]
         if readings > 1:
             for word in range(SUMS, INPUTS):
-                tally[word] = (tally[word] + (readings >> 1)) // readings
-        if tally[SPOILT] == 0:
-            store(ring, tally[SUMS], tally[SUMS + 1], tally[SUMS + 2], tally[SUMS + 3])
-        tally[SUMS] = tally[SUMS + 1] = tally[SUMS + 2] = tally[SUMS + 3] = 0
-        tally[CONVERSIONS] = tally[SPOILT] = 0
+                driver[word] = (driver[word] + (readings >> 1)) // readings
+        if driver[IS_INVALID] == 0:
+            store(ring, driver[SUMS], driver[SUMS + 1], driver[SUMS + 2], driver[SUMS + 3])
+        driver[SUMS] = driver[SUMS + 1] = driver[SUMS + 2] = driver[SUMS + 3] = 0
+        driver[CONVERSIONS] = driver[IS_INVALID] = 0
 
 
 @kernel
-def lose(ring: Words, tally: Words, conversions: int, fault: int) -> None:
-    """Give up some conversions to a fault, or with NO_FAULT, to a late interrupt."""
+def discard(ring: Words, driver: Words, conversions: int, fault: int) -> None:
+    """Drop some conversions, for a fault or, with NO_FAULT, for a late interrupt."""
     for _ in range(conversions):
-        if tally[SPOILT] == 0:
-            tally[SPOILT] = 1
+        if driver[IS_INVALID] == 0:
+            driver[IS_INVALID] = 1
             if fault == NO_FAULT:
                 ring[OVERRUNS] = (ring[OVERRUNS] + 1) & WRAP_MASK
                 ring[NEXT_INDEX] = (ring[NEXT_INDEX] + 1) & WRAP_MASK
             else:
                 reject(ring, fault)
-        end_conversion(ring, tally)
+        end_conversion(ring, driver)

@@ -8,15 +8,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from mrdamper_board.boards.rp2 import ALL_MEMORY
-from mrdamper_board.sensors.adc import Adc
-from mrdamper_board.sensors.conversions import (
-    DRIVER_WORDS,
-    SUMS,
-    count_missed,
-    end_conversion,
-    lose,
-)
-from mrdamper_core.messages import CHANNELS, NO_FAULT, WRAP_MASK
+from mrdamper_board.sensors.adc import Adc, is_burst_due
+from mrdamper_board.sensors.conversions import FIRST_OWN_WORD, SUMS, end_conversion
+from mrdamper_core.messages import CHANNELS, WRAP_MASK
 from mrdamper_core.native import Bytes, Words, kernel
 
 if TYPE_CHECKING:
@@ -32,44 +26,42 @@ READY = 1 << 8
 INPUT_SHIFT = 12
 TO_16_BITS = 4
 
-# In the tally.
-PLAN_BYTES = DRIVER_WORDS
-CLOCK = DRIVER_WORDS + 1
-CONTROL = DRIVER_WORDS + 2
+# In the driver's state.
+SEQUENCE_BYTES = FIRST_OWN_WORD
+CLOCK = FIRST_OWN_WORD + 1
+CONTROL = FIRST_OWN_WORD + 2
 
 
 @kernel
-def take_burst(ring: Words, tally: Words, plan: Bytes, memory: Words) -> None:
-    """`plan` has two bytes for each reading: the ADC's input, and the tally's word for its sum."""
-    missed = count_missed(tally, memory[tally[CLOCK]] & WRAP_MASK)
-    if missed > 0:
-        lose(ring, tally, missed + 1, NO_FAULT)
-    elif missed == 0:
-        control = tally[CONTROL]
-        for step in range(0, tally[PLAN_BYTES], 2):
-            memory[control] = (plan[step] << INPUT_SHIFT) | ENABLE_AND_START
-            word = plan[step + 1]
-            total = tally[word]
+def take_burst(ring: Words, driver: Words, sequence: Bytes, memory: Words) -> None:
+    """`sequence` has two bytes for each reading: the ADC's input, and the word of its sum."""
+    is_due = is_burst_due(ring, driver, memory[driver[CLOCK]] & WRAP_MASK)
+    if is_due:
+        control = driver[CONTROL]
+        for step in range(0, driver[SEQUENCE_BYTES], 2):
+            memory[control] = (sequence[step] << INPUT_SHIFT) | ENABLE_AND_START
+            word = sequence[step + 1]
+            total = driver[word]
             while memory[control] & READY == 0:
                 pass
-            tally[word] = total + (memory[control + RESULT] << TO_16_BITS)
-        end_conversion(ring, tally)
+            driver[word] = total + (memory[control + RESULT] << TO_16_BITS)
+        end_conversion(ring, driver)
 
 
 class Rp2Adc(Adc):
     _board: Pico
 
-    def _handler(self, ring: Words, tally: Words, order: list[str]) -> Callable[[object], None]:
+    def _handler(self, ring: Words, driver: Words, order: list[str]) -> Callable[[object], None]:
         for pin in self._pins.values():
             self._board.open_adc(pin)
-        plan = bytearray()
+        sequence = bytearray()
         for name in order:
-            plan += bytes((self._pins[name] - FIRST_ADC_PIN, SUMS + CHANNELS.index(name)))
-        tally[PLAN_BYTES] = len(plan)
-        tally[CLOCK] = self._board.register("microseconds")
-        tally[CONTROL] = self._board.register("adc")
+            sequence += bytes((self._pins[name] - FIRST_ADC_PIN, SUMS + CHANNELS.index(name)))
+        driver[SEQUENCE_BYTES] = len(sequence)
+        driver[CLOCK] = self._board.register("microseconds")
+        driver[CONTROL] = self._board.register("adc")
 
         def on_tick(_: object) -> None:
-            take_burst(ring, tally, plan, ALL_MEMORY)
+            take_burst(ring, driver, sequence, ALL_MEMORY)
 
         return on_tick

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
     from mrdamper_board.boards.pico import Pico
 
-# In the tally: four registers, and chip select's bit.
+# In the driver's state: four registers, and chip select's bit.
 CLOCK = FAULT + 1
 SET_PINS = FAULT + 2
 CLEAR_PINS = FAULT + 3
@@ -39,14 +39,14 @@ RECEIVED = 1 << 2
 
 
 @kernel
-def read_and_take_frame(ring: Words, tally: Words, frame: Bytes, memory: Words) -> int:
-    now_us = memory[tally[CLOCK]] & WRAP_MASK
-    data = tally[BUS] + DATA
-    status = tally[BUS] + STATUS
-    memory[tally[CLEAR_PINS]] = tally[SELECT_BIT]
+def read_and_take_frame(ring: Words, driver: Words, frame: Bytes, memory: Words) -> int:
+    now_us = memory[driver[CLOCK]] & WRAP_MASK
+    data = driver[BUS] + DATA
+    status = driver[BUS] + STATUS
+    memory[driver[CLEAR_PINS]] = driver[SELECT_BIT]
     crc = CRC_START
     memory[data] = 0
-    for place in range(tally[CHECKED_BYTES]):
+    for place in range(driver[CHECKED_BYTES]):
         memory[data] = 0  # one byte ahead, so that the bus never waits
         while memory[status] & RECEIVED == 0:
             pass
@@ -55,25 +55,25 @@ def read_and_take_frame(ring: Words, tally: Words, frame: Bytes, memory: Words) 
         crc = shift_crc(crc, byte)
     while memory[status] & RECEIVED == 0:
         pass
-    frame[tally[CHECKED_BYTES]] = memory[data]
-    lost = accept_frame(ring, tally, frame, crc, now_us)
-    memory[tally[SET_PINS]] = tally[SELECT_BIT]  # well after the last edge of the clock
+    frame[driver[CHECKED_BYTES]] = memory[data]
+    lost = accept_frame(ring, driver, frame, crc, now_us)
+    memory[driver[SET_PINS]] = driver[SELECT_BIT]  # well after the last edge of the clock
     return lost
 
 
 class Rp2Ads131m0x(Ads131m0x):
     _board: Pico
 
-    def _handler(self, ring: Words, tally: Words) -> Callable[[Pin], None]:
+    def _handler(self, ring: Words, driver: Words) -> Callable[[Pin], None]:
         register, pins, frame = self._board.register, self._settings.pins, self._frame
-        tally[CLOCK] = register("microseconds")
-        tally[SET_PINS] = register("set_pins")
-        tally[CLEAR_PINS] = register("clear_pins")
-        tally[BUS] = register("spi1" if pins["spi"] else "spi0")
-        tally[SELECT_BIT] = 1 << pins["cs"]
+        driver[CLOCK] = register("microseconds")
+        driver[SET_PINS] = register("set_pins")
+        driver[CLEAR_PINS] = register("clear_pins")
+        driver[BUS] = register("spi1" if pins["spi"] else "spi0")
+        driver[SELECT_BIT] = 1 << pins["cs"]
 
         def on_data_ready(_: Pin) -> None:
-            if lost := read_and_take_frame(ring, tally, frame, ALL_MEMORY):
-                self._give_up(ring, tally, lost)
+            if lost := read_and_take_frame(ring, driver, frame, ALL_MEMORY):
+                self._recover(ring, driver, lost)
 
         return on_data_ready

@@ -45,6 +45,6 @@ def run_tool(
         ending = "\n".join(ran.stdout.splitlines()[-15:])
         raise RunError(
             f"{Path(command[0]).name} failed while preparing the emulated Pico. "
-            f"Mend what it reports, and run the command again:\n{ending}"
+            f"Fix what it reports, and run the command again:\n{ending}"
         )
     return ran.stdout

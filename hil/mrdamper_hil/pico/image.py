@@ -18,6 +18,7 @@ from mrdamper_hil.pico.building import run_tool
 
 SUITE = "trixie"
 BUILT_IMAGE = f"micropython-{SUITE}.bin"
+GIVE_IMAGE = "Give --image MicroPython's .uf2 for the RPI_PICO board (not the Pico W or Pico 2)."
 # Each program that the build runs, and the Debian packages that provide it.
 BUILD_TOOLS = {
     "apt-get": "apt",
@@ -57,20 +58,19 @@ _UF2_RP2040 = 0xE48BFF56
 
 def read_uf2(path: Path) -> bytes:
     """What the Pico's flash holds once this file is installed."""
-    remedy = "Give MicroPython's .uf2 for the RPI_PICO board (not the Pico W or Pico 2)."
     try:
         blocks = path.read_bytes()
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. {remedy}") from None
+        raise InputError(f"Cannot read {path}: {error.strerror}. {GIVE_IMAGE}") from None
     if not blocks or len(blocks) % _UF2_BLOCK.size:
-        raise InputError(f"{path} is not a whole UF2 file. {remedy}")
+        raise InputError(f"{path} is not a whole UF2 file. {GIVE_IMAGE}")
     flash = bytearray()
     for magic, _, address, size, _, _, family, payload in _UF2_BLOCK.iter_unpack(blocks):
         start = address - _FLASH_START
         if magic != _UF2_MAGIC or size > len(payload):
-            raise InputError(f"{path} is not a UF2 file. {remedy}")
+            raise InputError(f"{path} is not a UF2 file. {GIVE_IMAGE}")
         if family != _UF2_RP2040 or not 0 <= start <= _FLASH_BYTES - size:
-            raise InputError(f"{path} is not for an RP2040. {remedy}")
+            raise InputError(f"{path} is not for an RP2040. {GIVE_IMAGE}")
         flash += b"\xff" * (start - len(flash))
         flash[start : start + size] = payload[:size]
     return bytes(flash)
@@ -133,19 +133,13 @@ def _debian_mirror(scratch: Path) -> str:
     for address in run_tool(["apt-get", "indextargets", *fields], scratch).split():
         if address.rstrip("/").endswith("/debian"):
             return address
-    raise RunError(
-        "The MicroPython image is built from Debian's packages, and apt here lists no Debian "
-        "mirror. Download MicroPython's .uf2 for the RPI_PICO board, and give it with --image."
-    )
+    raise RunError(f"apt lists no Debian mirror to build MicroPython's image from. {GIVE_IMAGE}")
 
 
 def _edit(path: Path, replacements: dict[str, str]) -> None:
     text = path.read_text(encoding="utf-8")
     for old, new in replacements.items():
         if old not in text:
-            raise RunError(
-                f"Debian's MicroPython source has changed ({path.name} lacks {old.strip()!r}). "
-                "Download MicroPython's .uf2 for the RPI_PICO board, and give it with --image."
-            )
+            raise RunError(f"Debian's {path.name} no longer has {old.strip()!r}. {GIVE_IMAGE}")
         text = text.replace(old, new)
     path.write_text(text, encoding="utf-8")

@@ -1,6 +1,6 @@
-"""A host that lives in the emulated Pico's own time, so that every cycle of a run repeats exactly.
+"""A host that runs in the emulated Pico's own time, so that every cycle of a run repeats exactly.
 
-It says what `connect` says and reads frames with the same code, but has no thread and no port.
+It sends `connect`'s commands and reads frames with the same code, but has no thread and no port.
 """
 
 import ast
@@ -39,7 +39,7 @@ from mrdamper_hil.virtual.interfaces import Source
 SILENCE_S = 1.0
 _PING_PERIOD_S = SILENCE_S / 5
 _SLICE_S = 0.01
-_PATIENCE_S = 5.0
+_TIMEOUT_S = 5.0
 _STREAM_NUMBER = 0x2468ACE0  # in place of a random one, whose digits would change the cycles
 
 # A viper function's fourth word is the address of its machine code.
@@ -109,7 +109,7 @@ class LockstepHost:
         self._assembler = None
         self._texts.clear()
         self.request(messages.HELLO, [self._sequence + 1])
-        for _ in range(round(_PATIENCE_S / _SLICE_S)):
+        for _ in range(round(_TIMEOUT_S / _SLICE_S)):
             if len(self._texts) < len(self._joiners):
                 self.run(_SLICE_S)
         self.description = description = Description.from_json(self._texts[messages.DESCRIPTION])
@@ -136,7 +136,7 @@ class LockstepHost:
             self._pinged_s = self.pico.time_s  # no ping may cut into the line
             self.pico.write(piece)
             self.run(PIECE_PAUSE_S)
-        deadline_s = self.pico.time_s + _PATIENCE_S
+        deadline_s = self.pico.time_s + _TIMEOUT_S
         while self._sequence not in self._acks and self.pico.time_s < deadline_s:
             self.run(_SLICE_S)
         ack = self._acks.pop(self._sequence, None)

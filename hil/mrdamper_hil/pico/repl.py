@@ -49,7 +49,7 @@ class Repl:
 
     def __init__(self, pico: Emulator) -> None:
         self._pico = pico
-        self._heard = b""
+        self._received = b""
         while not pico.usb_connected and pico.time_s < 10:
             pico.run(_SLICE_S)
         pico.write(b"\r\x03")
@@ -66,7 +66,7 @@ class Repl:
 
     def start(self, source: str) -> None:
         """Leave `source` running."""
-        self._heard = b""
+        self._received = b""
         self._pico.write(textwrap.dedent(source).encode() + b"\x04")
         self._read_until(b"OK")
 
@@ -109,9 +109,9 @@ class Repl:
 
     def _read_until(self, ending: bytes, timeout_s: float = 10) -> str:
         deadline_s = self._pico.time_s + timeout_s
-        while ending not in self._heard:
+        while ending not in self._received:
             if self._pico.time_s > deadline_s:
-                raise RunError(f"The emulated Pico fell silent after {self._heard[-200:]!r}.")
-            self._heard += self._pico.run(_SLICE_S)
-        before, _, self._heard = self._heard.partition(ending)
+                raise RunError(f"The emulated Pico sent nothing after {self._received[-200:]!r}.")
+            self._received += self._pico.run(_SLICE_S)
+        before, _, self._received = self._received.partition(ending)
         return before.decode(errors="replace").replace("\r\n", "\n")

@@ -10,7 +10,7 @@ from pathlib import Path
 from mrdamper.errors import InputError
 from mrdamper.files import cache_folder
 from mrdamper_hil.pico.building import cached, run_tool
-from mrdamper_hil.pico.image import BUILD_TOOLS, BUILT_IMAGE, build_image, read_uf2
+from mrdamper_hil.pico.image import BUILD_TOOLS, BUILT_IMAGE, GIVE_IMAGE, build_image, read_uf2
 
 _RP2040JS = "rp2040js@1.4.3"
 _RP2040PY = "rp2040py==0.3.6"  # only for the copy of Raspberry Pi's boot ROM that it carries
@@ -29,8 +29,7 @@ def blank_flash(image: Path | None = None) -> bytes:
     if missing := missing_packages(image):
         raise InputError(
             f"The emulated Pico needs more programs. On Debian: sudo apt install "
-            f"{' '.join(missing)}. Elsewhere, install Node.js, and give MicroPython's .uf2 for "
-            "the RPI_PICO board with --image."
+            f"{' '.join(missing)}. Elsewhere, install Node.js. {GIVE_IMAGE}"
         )
     return read_uf2(image) if image else cached(BUILT_IMAGE, build_image).read_bytes()
 

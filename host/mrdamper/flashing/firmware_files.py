@@ -2,12 +2,11 @@
 
 from functools import cache
 
-from mrdamper.toolchain.micropython import FIRMWARE, compile_source, translate
+from mrdamper.toolchain.micropython import compile_source, translate
 from mrdamper.toolchain.pruning import prune
 
 MAIN = "main.py"
 SETTINGS = "mrdamper.json"
-PACKAGES = FIRMWARE
 # The first line of our main.py, in every release. Without it, a main.py is someone else's.
 MAIN_MARK = b"# mrdamper firmware\n"
 

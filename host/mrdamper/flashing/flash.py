@@ -5,8 +5,8 @@ interruption it waits at the REPL, and the next run copies only what is still mi
 """
 
 import itertools
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +16,11 @@ from mrdamper.device.connection import Connection, connect
 from mrdamper.device.ports import find_port
 from mrdamper.errors import InputError, MrdamperError, RunError
 from mrdamper.flashing.board_settings import changes_counts, encode_settings
-from mrdamper.flashing.firmware_files import MAIN, MAIN_MARK, PACKAGES, SETTINGS, firmware_files
-from mrdamper.flashing.repl import (
-    INSTALL_MICROPYTHON,
-    BoardRepl,
-    Interpreter,
-    board_repl,
-    digest,
-)
+from mrdamper.flashing.firmware_files import MAIN, MAIN_MARK, SETTINGS, firmware_files
+from mrdamper.flashing.repl import INSTALL_MICROPYTHON, BoardRepl, Interpreter, board_repl, digest
+from mrdamper.progress import Progress, no_progress
+from mrdamper.toolchain.micropython import FIRMWARE
+from mrdamper.warning import CodedWarning
 
 OLDEST_MICROPYTHON = (1, 25, 0)
 MPY_VERSION = (6, 3)  # what our mpy-cross writes
@@ -31,13 +28,17 @@ PLATFORMS = ("rp2", "esp32", "pyboard")
 LEAST_HEAP_BYTES = 135_000
 
 _TRIAL_SAMPLES = 50
+_SUPPORTED = "Use a Pico, a Pico 2, an ESP32-S3 or a D-series pyboard."
+_STALE_CALIBRATION = CodedWarning(
+    "stale-calibration",
+    "The stored calibration was made with another sensor, input, gain or divider, so its mm and N "
+    "no longer hold. Run `mrdamper calibrate`.",
+)
 _CHECK_SETTINGS = """
 import json, mrdamper_board.loop
 from mrdamper_board.boards.detect import new_board
 new_board(json.loads({text!r}))
 """
-
-_Progress = Callable[[str, float | None], None]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,20 +60,23 @@ class Flashed:
     calibrated: bool
     warnings: tuple[str, ...]
 
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
 
 def flash(
     port: str | None = None,
     *,
     settings: Mapping[str, Any] | Path | str | None = None,
     replace_main: bool = False,
-    progress: _Progress | None = None,
+    progress: Progress | None = None,
 ) -> Flashed:
     """Install the firmware, restart the board, and confirm that it streams.
 
     `settings` is a TOML file of board settings, or its table; without it the board keeps its own.
     It always keeps its calibration. `replace_main` sets aside a main.py that is not ours.
     """
-    show = progress or (lambda stage, fraction: None)
+    show = progress or no_progress
     new_settings = None if settings is None else encode_settings(settings)
     port = port or _find_board()
     show("Checking the board", None)
@@ -88,12 +92,8 @@ def flash(
 
     show("Confirming that it streams", None)
     with connect(port) as board:
-        warnings = []
-        if board.is_calibrated and new_settings and changes_counts(old_settings, new_settings):
-            warnings.append(
-                "The stored calibration was made with another sensor, input, gain or divider, "
-                "so its mm and N no longer hold. Run `mrdamper calibrate`."
-            )
+        is_stale = new_settings and changes_counts(old_settings, new_settings)
+        warnings = [_STALE_CALIBRATION] if is_stale and board.is_calibrated else []
         fault = _try_streaming(board)
         return Flashed(
             port=port,
@@ -131,20 +131,18 @@ def _check_interpreter(found: Interpreter) -> str:
         )
     if found.platform not in PLATFORMS or found.architecture is None:
         raise InputError(
-            f"mrdamper has no firmware for the {found.machine or found.platform}. Use a Pico, a "
-            "Pico 2, an ESP32-S3 or a pyboard."
+            f"mrdamper has no firmware for the {found.machine or found.platform}. {_SUPPORTED}"
         )
     if found.heap_bytes < LEAST_HEAP_BYTES:
         raise InputError(
             f"The {found.machine} has {found.heap_bytes // 1000} kB of heap, and the firmware "
-            f"needs {LEAST_HEAP_BYTES // 1000}. Use a Pico, a Pico 2, an ESP32-S3 or a D-series "
-            "pyboard."
+            f"needs {LEAST_HEAP_BYTES // 1000}. {_SUPPORTED}"
         )
     return found.architecture
 
 
 def _install(
-    repl: BoardRepl, architecture: str, settings: bytes | None, replace_main: bool, show: _Progress
+    repl: BoardRepl, architecture: str, settings: bytes | None, replace_main: bool, show: Progress
 ) -> tuple[int, str | None]:
     """Returns how many files were copied, and the new name of someone else's main.py."""
     old_main = repl.read(MAIN) or b""
@@ -174,8 +172,8 @@ def _install(
     return copied, backup
 
 
-def _copy_packages(repl: BoardRepl, files: dict[str, bytes], show: _Progress) -> int:
-    there = repl.digests(*PACKAGES)
+def _copy_packages(repl: BoardRepl, files: dict[str, bytes], show: Progress) -> int:
+    there = repl.digests(*FIRMWARE)
     for stale in there.keys() - files.keys():
         repl.remove(stale)
     missing = {path: data for path, data in files.items() if there.get(path) != digest(data)}
@@ -188,15 +186,15 @@ def _copy_packages(repl: BoardRepl, files: dict[str, bytes], show: _Progress) ->
 
 
 def _refuse_settings(repl: BoardRepl, text: bytes) -> MrdamperError | None:
-    repl.start_afresh()
-    complaint = repl.complaint(_CHECK_SETTINGS.format(text=text))
-    if complaint is None:
+    repl.soft_reset()
+    error = repl.error_from(_CHECK_SETTINGS.format(text=text))
+    if error is None:
         return None
-    kind, _, reason = complaint.partition(": ")
+    kind, _, reason = error.partition(": ")
     if kind != "ValueError":
-        return RunError(f"The firmware does not load on this board ({complaint}).")
+        return RunError(f"The firmware does not load on this board ({error}).")
     return InputError(
-        f"The board cannot use its settings: {reason}. Give mended ones with --settings; the "
+        f"The board cannot use its settings: {reason}. Give corrected ones with --settings; the "
         "stored ones have not been changed."
     )
 
@@ -214,7 +212,7 @@ def _try_streaming(board: Connection) -> str | None:
     try:
         fault, blocks = None, list(board.stream(_TRIAL_SAMPLES / board.rate_hz))
     except RunError as error:
-        fault = f"The firmware runs, but its sensor does not. {error}"
+        fault = CodedWarning("sensor-fault", f"The firmware runs, but its sensor does not. {error}")
         blocks = list(board.feed(np.zeros((_TRIAL_SAMPLES, 3), dtype=np.int32)))
     if not any(len(block) for block in blocks):
         raise RunError("The board answers, but sends no samples. Run `mrdamper diagnose`.")

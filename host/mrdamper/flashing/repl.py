@@ -87,7 +87,7 @@ def board_repl(port: str) -> Iterator["BoardRepl"]:
     except (TransportError, OSError, struct.error) as error:
         cause = str(error).strip().splitlines()[-1:] or [type(error).__name__]
         raise RunError(
-            f"Work on the board at {port} broke off ({cause[0]}). Check the cable and the room "
+            f"Work on the board at {port} stopped ({cause[0]}). Check the cable and the room "
             "on the board, then run `mrdamper flash` again: it carries on from here."
         ) from error
 
@@ -101,15 +101,15 @@ class BoardRepl:
         transport.serial.write(b"\r\x03")
         transport.read_until(1, b">>> ", timeout_overall=_INTERRUPTION_S)
         try:
-            self.start_afresh()
+            self.soft_reset()
         except TransportError:
             raise InputError(
                 f"No MicroPython prompt answers at {transport.device_name}. If the board has "
                 f"MicroPython, reset it and try again. {INSTALL_MICROPYTHON}"
             ) from None
 
-    def start_afresh(self) -> None:
-        """A soft reset that stays at the raw REPL, and so does not run main.py."""
+    def soft_reset(self) -> None:
+        """It stays at the raw REPL, and so does not run main.py."""
         with contextlib.redirect_stdout(io.StringIO()):  # mpremote prints what it did not expect
             self._transport.enter_raw_repl(timeout_overall=ANSWER_S)
         self._has_helpers = False
@@ -129,7 +129,7 @@ class BoardRepl:
         mpy_version, architecture = (mpy & 0xFF, mpy >> 8 & 3), _ARCHITECTURES.get(mpy >> 10 & 0xF)
         return Interpreter(name, version, platform, machine, mpy_version, architecture, heap_bytes)
 
-    def complaint(self, source: str) -> str | None:
+    def error_from(self, source: str) -> str | None:
         """Run `source`, and return the last line of its exception, if any."""
         try:
             self._transport.exec(source)

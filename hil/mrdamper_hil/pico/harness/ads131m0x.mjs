@@ -45,7 +45,7 @@ export class Ads131m0x {
     return this.clockHz / 2 / RATIOS[(this.registers[REGISTER.CLOCK] >> 2) & 7];
   }
 
-  /** Breaks it for good, or once. 'none' mends it. */
+  /** A lasting fault, or a single one. 'none' clears a lasting one. */
   inject(fault) {
     if (fault === 'one-bad-crc') this.#corruptFrames++;
     else if (fault === 'lost-edge') this.#hiddenEdges++;
@@ -70,7 +70,7 @@ export class Ads131m0x {
       this.#in = [];
       this.#out = this.#nextFrame();
     } else if (level && this.#in) {
-      this.#obey(this.#in);
+      this.#dispatch(this.#in);
       this.#in = null;
     }
   }
@@ -145,7 +145,7 @@ export class Ads131m0x {
   }
 
   /** A command is answered in the next frame. To NULL, the answer is the status at that time. */
-  #obey(bytes) {
+  #dispatch(bytes) {
     const word = (place) => (bytes[3 * place] << 8) | bytes[3 * place + 1];
     const command = word(0);
     const address = (command >> 7) & 0x3f;
