@@ -107,7 +107,7 @@ def test_a_posterior_and_the_physical_quantities_are_shown_if_asked_for(tmp_path
 
 
 def test_a_record_too_short_to_learn_from_still_shows_its_loops(tmp_path):
-    x = sine_mm(0.18, 2, 20)
+    x = sine_mm(0.11, 2, 30)
     report = write_report(tmp_path / "report.html", record_of(x, 100 * np.gradient(x)))
     assert report.comparison is None
     assert "No method could be tried" in report.warnings[-1]

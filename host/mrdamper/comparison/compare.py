@@ -1,14 +1,15 @@
 """Every method on the same records: all learn on one part, and are scored on the rest."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from mrdamper.arrays import Floats, Mask
+from mrdamper.cycles.characteristics import fields_of
 from mrdamper.errors import InputError
 from mrdamper.estimators.settings import Arithmetic, EstimatorSettings, RegressorName
 from mrdamper.fitting.fit import Fit, fit
@@ -17,12 +18,14 @@ from mrdamper.identification.identify import Identification, identify
 from mrdamper.models.damper import DamperModel
 from mrdamper.models.prediction import predict
 from mrdamper.models.registry import fittable_models
+from mrdamper.progress import Progress, no_progress
 from mrdamper.records.holdout import scored_samples, split_warnings, training_parts
 from mrdamper.records.labels import METHOD_TITLES, listed
 from mrdamper.records.record import Record
 from mrdamper.records.suitability import as_records, common_drive_unit
 from mrdamper.records.zeros import with_common_zeros
 from mrdamper.scores import ties_with
+from mrdamper.warning import CodedWarning, coded
 
 if TYPE_CHECKING:
     from mrdamper.bayes.adaptive import AdaptiveSampler
@@ -89,6 +92,18 @@ class Comparison:
         ran = [m for m in self.methods if m.kind in kinds and m.holdout_error_percent is not None]
         return min(ran, key=_error, default=None)
 
+    def as_dict(self) -> dict[str, Any]:
+        result = {
+            "holdout": self.holdout,
+            "persistence_rmse_n": self.persistence_rmse_n,
+            "recommended": self.recommended,
+            "methods": [fields_of(method, "free_run_n") for method in self.methods],
+        }
+        if found := self.posterior:
+            coverage = {"model": found.model.name, "holdout_coverage_90": found.holdout_coverage_90}
+            return result | {"posterior": coverage | found.posterior.as_dict()}
+        return result
+
 
 def compare(
     records: Record | Sequence[Record],
@@ -101,7 +116,7 @@ def compare(
     arithmetic: Arithmetic = "float",
     bayes: "bool | AdaptiveSampler" = False,
     seed: int = 0,
-    progress: Callable[[str, float | None], None] | None = None,
+    progress: Progress | None = None,
 ) -> Comparison:
     """Both regressors under each estimator, a fit of each of `models` (or all), and `saved` models.
 
@@ -114,18 +129,18 @@ def compare(
     try:
         if centre:
             records = tuple(with_common_zeros(records, holdout))
-        contest = _Contest(records, holdout, progress or (lambda stage, fraction: None))
+        runner = _Runner(records, holdout, progress or no_progress)
     except InputError as error:
         raise NothingLearntError(str(error)) from error
     for regressor in REGRESSORS:
-        contest.add_regressor(replace(settings, regressor=regressor), arithmetic)
+        runner.add_regressor(replace(settings, regressor=regressor), arithmetic)
     for name in names:
-        contest.add_fit(name)
+        runner.add_fit(name)
     for name, model in (saved or {}).items():
-        contest.add_saved(name, model, centre)
+        runner.add_saved(name, model, centre)
     if bayes:
-        contest.add_posterior(None if bayes is True else bayes, seed)
-    return contest.result()
+        runner.add_posterior(None if bayes is True else bayes, seed)
+    return runner.result()
 
 
 def _models_to_fit(
@@ -149,10 +164,10 @@ def _error(method: MethodScore) -> float:
     return math.inf if error is None or math.isnan(error) else error
 
 
-class _Contest:
-    def __init__(
-        self, records: tuple[Record, ...], holdout: float, show: Callable[[str, float | None], None]
-    ) -> None:
+class _Runner:
+    """Runs one method after another, and gathers their scores."""
+
+    def __init__(self, records: tuple[Record, ...], holdout: float, show: Progress) -> None:
         self._records, self._holdout, self._show = records, holdout, show
         self._scored: list[Mask] = [scored_samples(record, holdout) for record in records]
         self._methods: list[MethodScore] = []
@@ -266,12 +281,12 @@ class _Contest:
             yield from record.warnings
             yield from split_warnings(record, self._holdout)
         for reason, methods in self._refusals.items():
-            yield f"Left out: {', '.join(methods)}. {reason}"
+            yield CodedWarning("method-left-out", f"Left out: {', '.join(methods)}. {reason}")
         fits = [method for method in self._methods if method.kind == "fit"]
         taken = recommended or (min(fits, key=_error).name if fits else None)
         for method in self._methods:
             if method.kind != "fit" or method.name == taken:
-                yield from (f"{method.title}: {warning}" for warning in method.warnings)
+                yield from (coded(warning).about(method.title) for warning in method.warnings)
 
 
 def _pooled(rmse_n: Sequence[float], found: Sequence[Identification]) -> float:

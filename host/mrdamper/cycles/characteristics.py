@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
+from typing import Any
 
 import numpy as np
 
@@ -15,8 +16,10 @@ from mrdamper.cycles.measures import (
 )
 from mrdamper.cycles.response import Response, find_responses
 from mrdamper.records.drive_levels import SAME_LEVEL_SHARE, drive_scale
+from mrdamper.records.labels import drive_text
 from mrdamper.records.record import DriveUnit, Record
 from mrdamper.records.suitability import as_records, common_drive_unit
+from mrdamper.warning import CodedWarning
 
 # A shaker moves a stiff damper less than a soft one, so levels match more loosely than cycles.
 _SAME_MOTION = 0.15
@@ -55,6 +58,29 @@ class Characteristics:
     responses: tuple[Response, ...]
     warnings: tuple[str, ...]
 
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "drive_unit": self.drive_unit,
+            "levels": [
+                fields_of(level, "record") | {"cycles": len(level.cycles), "file": level.record + 1}
+                for level in self.levels
+            ],
+            "dynamic_ranges": [asdict(span) for span in self.dynamic_ranges],
+            "responses": [fields_of(step, "transition") for step in self.responses],
+            "cycles": [
+                fields_of(cycle, "start", "stop") | {"file": number}
+                for number, cycles in enumerate(self.cycles, 1)
+                for cycle in cycles
+            ],
+        }
+
+    def change_text(self, from_drive: float, to_drive: float) -> str:
+        return " to ".join(drive_text(drive, self.drive_unit) for drive in (from_drive, to_drive))
+
+
+def fields_of(result: Any, *left_out: str) -> dict[str, Any]:
+    return {name: value for name, value in vars(result).items() if name not in left_out}
+
 
 def characterise(records: Record | Sequence[Record]) -> Characteristics:
     """Measure every whole cycle, every held drive level, and every step between levels."""
@@ -66,12 +92,15 @@ def characterise(records: Record | Sequence[Record]) -> Characteristics:
     responses: list[Response] = []
     warnings = [warning for record in records for warning in record.warnings]
     for number, record in enumerate(records):
-        levels += [_level(number, run) for run in _runs(record, cycles[number], full_scale)]
+        levels += [
+            _level(number, group) for group in _steady_groups(record, cycles[number], full_scale)
+        ]
         timed, untimed = find_responses(record)
         responses += timed
         warnings += untimed
         if not cycles[number]:
-            warnings.append(f"{record.origin} holds no whole cycle. Record for longer.")
+            text = f"{record.origin} holds no whole cycle. Record for longer."
+            warnings.append(CodedWarning("no-whole-cycle", text))
     return Characteristics(
         drive_unit=drive_unit,
         cycles=cycles,
@@ -82,12 +111,16 @@ def characterise(records: Record | Sequence[Record]) -> Characteristics:
     )
 
 
+def motion_text(motion: Loop | DynamicRange) -> str:
+    return f"±{motion.amplitude_mm:.3g} mm and {motion.frequency_hz:.3g} Hz"
+
+
 def same_motion(first: Loop, second: Loop, tolerance: float = _SAME_MOTION) -> bool:
     ratios = first.amplitude_mm / second.amplitude_mm, first.frequency_hz / second.frequency_hz
     return all(abs(math.log(ratio)) < tolerance for ratio in ratios)
 
 
-def _runs(record: Record, cycles: Sequence[Cycle], full_scale: float) -> list[list[Cycle]]:
+def _steady_groups(record: Record, cycles: Sequence[Cycle], full_scale: float) -> list[list[Cycle]]:
     """Steady cycles, grouped while they stay in one block and near the first of their group."""
     block_starts = [span.start for span in record.block_spans()]
     runs: list[list[Cycle]] = []

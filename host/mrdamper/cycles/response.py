@@ -1,8 +1,8 @@
 """How quickly the force follows a step of the drive.
 
 The force also swings with the motion, so its rise cannot be read off the trace. Instead, two force
-laws are fitted, one for each side of the step, together with the passage from one to the other: a
-dead time and then a first-order lag. That works for one step on a sine, and for random switching
+laws are fitted, one for each side of the step, together with the transition from one to the other:
+a dead time and then a first-order lag. That works for one step on a sine, and for random switching
 under random motion.
 """
 
@@ -17,6 +17,7 @@ from scipy.optimize import OptimizeResult, least_squares
 from mrdamper.arrays import Floats, Mask
 from mrdamper.records.drive_levels import Step, find_steps
 from mrdamper.records.record import Record
+from mrdamper.warning import CodedWarning
 
 _LONGEST_SIDE_S = 3.0
 _MOST_SAMPLES = 20_000
@@ -57,29 +58,28 @@ class Response:
     transition: Transition = field(repr=False)
 
 
-def find_responses(record: Record) -> tuple[list[Response], list[str]]:
+def find_responses(record: Record) -> tuple[list[Response], list[CodedWarning]]:
     """One response for each kind of step, and a warning about those that could not be timed."""
     by_levels: dict[tuple[float, ...], list[Step]] = defaultdict(list)
     for step in find_steps(record):
         by_levels[tuple(sorted((step.before.level, step.after.level)))].append(step)
     commonest = sorted(by_levels.values(), key=len, reverse=True)[:_MOST_PAIRS]
-    responses = [found for steps in commonest for found in _Passage(record, steps).responses()]
+    responses = [found for steps in commonest for found in _StepFit(record, steps).responses()]
     kinds = {(step.before.level, step.after.level) for steps in commonest for step in steps}
     warnings = []
     if len(responses) < len(kinds):
-        warnings.append(
-            f"{record.origin}: {len(kinds) - len(responses)} of {len(kinds)} kinds of drive step "
-            "could not be timed. Use large steps, repeated while the damper moves quickly."
+        text = (
+            f"{len(kinds) - len(responses)} of {len(kinds)} kinds of drive step could not be "
+            "timed. Use large steps, repeated while the damper moves quickly."
         )
+        warnings.append(CodedWarning("untimed-steps", text).about(record.origin))
     if len(by_levels) > _MOST_PAIRS:
-        warnings.append(
-            f"{record.origin}: only the steps between {_MOST_PAIRS} pairs of levels were timed. "
-            "Pick others with --from and --to."
-        )
+        text = f"only the steps between {_MOST_PAIRS} pairs of levels were timed. Pick others with"
+        warnings.append(CodedWarning("many-steps", f"{record.origin}: {text} --from and --to."))
     return responses, warnings
 
 
-class _Passage:
+class _StepFit:
     """The samples around the steps between two levels. Time is counted in samples.
 
     The unknowns are the dead time, and the logarithms of the falling and the rising lag.
@@ -125,9 +125,9 @@ class _Passage:
         error = _standard_error(solution, gradient)
         low, change = self._laws(solution.x)
         # An error under one sample is as good as the record allows, however quick the damper.
-        vague = not error < max(_LARGEST_RELATIVE_ERROR * (dead_time + lag), 1)
-        unseen = np.std(change) < 0.5 * np.std(solution.fun) + 0.01 * np.std(self._force_n)
-        if not steps or vague or unseen or lag > max(s.after.stop - s.at for s in steps):
+        uncertain = not error < max(_LARGEST_RELATIVE_ERROR * (dead_time + lag), 1)
+        too_small = np.std(change) < 0.5 * np.std(solution.fun) + 0.01 * np.std(self._force_n)
+        if not steps or uncertain or too_small or lag > max(s.after.stop - s.at for s in steps):
             return None
         ratio = float(np.std(low + change) / np.std(low))
         ms = 1000 / self._record.rate_hz

@@ -10,7 +10,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 
 from mrdamper.arrays import Floats
-from mrdamper.cycles.characteristics import Characteristics, Level, group_by_motion, same_motion
+from mrdamper.cycles.characteristics import (
+    Characteristics,
+    Level,
+    group_by_motion,
+    motion_text,
+    same_motion,
+)
 from mrdamper.cycles.measures import Loop
 from mrdamper.plots.colours import CYCLE
 from mrdamper.plots.excerpts import evenly, legend_text, liveliest, longest
@@ -86,7 +92,7 @@ def _level_curves(records: Sequence[Record], found: Characteristics) -> Iterator
         if not parts[0] and len(records) > 1:
             parts = [record_names(records)[level.record]]
         if not one_motion:
-            parts.append(_motion_text(level))
+            parts.append(motion_text(level))
         yield _curve(", ".join(filter(None, parts)), records[level.record], spans)
 
 
@@ -122,10 +128,6 @@ def _curve(label: str, record: Record, spans: Sequence[slice]) -> _Curve:
     return _Curve(label, x - centre_mm, joined(record.velocity_mm_s), joined(record.force_n))
 
 
-def _motion_text(level: Level) -> str:
-    return f"±{level.amplitude_mm:.3g} mm, {level.frequency_hz:.3g} Hz"
-
-
 def draw_measures(figure: FigureBase, records: Sequence[Record], found: Characteristics) -> None:
     """Against the drive where that was varied; else every cycle, against what did vary."""
     row = figure.subplots(1, len(_MEASURES), squeeze=False)[0]
@@ -133,7 +135,7 @@ def draw_measures(figure: FigureBase, records: Sequence[Record], found: Characte
     series: dict[str, Sequence[Loop]]
     style: dict[str, Any]
     if found.dynamic_ranges and groups:
-        series = {_motion_text(group[0]): group for group in groups[: len(CYCLE)]}
+        series = {motion_text(group[0]): group for group in groups[: len(CYCLE)]}
         across, label, style = "drive", f"drive ({found.drive_unit})", {"marker": "o"}
     else:
         named = zip(record_names(records), found.cycles, strict=True)
@@ -166,8 +168,7 @@ def draw_responses(figure: FigureBase, found: Characteristics) -> None:
     shown = evenly(found.responses, len(CYCLE))
     for step, colour in zip(shown, CYCLE, strict=False):
         axes.plot(step.transition.time_ms, 100 * step.transition.fitted, color=colour)
-    levels = [[drive_text(u, found.drive_unit) for u in (s.from_drive, s.to_drive)] for s in shown]
-    _legend(axes, [" to ".join(pair) for pair in levels])
+    _legend(axes, [found.change_text(step.from_drive, step.to_drive) for step in shown])
     for step, colour in zip(shown, CYCLE, strict=False):
         axes.plot(step.transition.time_ms, 100 * step.transition.measured, ".", color=colour)
     axes.set(xlabel="time since the step (ms)", ylabel="change of force done (%)", ylim=(-10, 120))

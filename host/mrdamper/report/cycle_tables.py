@@ -32,7 +32,7 @@ def levels_table(names: Sequence[str], found: Characteristics) -> Table:
 def ranges_table(found: Characteristics) -> Table:
     rows = [
         (
-            _change(span.low_drive, span.high_drive, found),
+            found.change_text(span.low_drive, span.high_drive),
             span.frequency_hz,
             span.amplitude_mm,
             span.low_force_n,
@@ -49,7 +49,7 @@ def ranges_table(found: Characteristics) -> Table:
 def responses_table(found: Characteristics) -> Table:
     rows = [
         (
-            _change(step.from_drive, step.to_drive, found),
+            found.change_text(step.from_drive, step.to_drive),
             step.steps,
             step.time_to_63_ms,
             step.standard_error_ms,
@@ -60,7 +60,3 @@ def responses_table(found: Characteristics) -> Table:
     ]
     columns = ("step", "count", "to 63% (ms)", "its error (ms)", "to 95% (ms)", "force ratio")
     return Table("Response to drive steps", columns, rows)
-
-
-def _change(first: float, second: float, found: Characteristics) -> str:
-    return f"{drive_text(first, found.drive_unit)} to {drive_text(second, found.drive_unit)}"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from mrdamper.comparison.compare import REGRESSORS, Comparison, MethodScore
-from mrdamper.cycles.characteristics import Characteristics, same_motion
+from mrdamper.cycles.characteristics import Characteristics, motion_text, same_motion
 from mrdamper.cycles.measures import Loop
 from mrdamper.cycles.response import Response
 from mrdamper.records.labels import (
@@ -34,7 +34,7 @@ class Finding(NamedTuple):
 def conclude(
     records: Sequence[Record], measured: Characteristics, compared: Comparison | None
 ) -> list[Finding]:
-    """Doubts about the data come first, since they qualify all the rest."""
+    """Warnings about the data come first, since they qualify all the rest."""
     findings = [_about_data(records), *_about_force(measured), _about_response(measured)]
     if compared is None:
         return [*findings, Finding("Model", "None could be learnt: see the warnings.", True)]
@@ -56,10 +56,6 @@ def _about_data(records: Sequence[Record]) -> Finding:
     return Finding("Data", text, caution=True)
 
 
-def _motion(loop: Loop) -> str:
-    return f"±{loop.amplitude_mm:.3g} mm and {loop.frequency_hz:.3g} Hz"
-
-
 def _about_force(found: Characteristics) -> Iterator[Finding]:
     cycles = [cycle for of_record in found.cycles for cycle in of_record]
     if not cycles:
@@ -71,7 +67,7 @@ def _about_force(found: Characteristics) -> Iterator[Finding]:
         "Force",
         f"The strongest {'steady cycles reach' if found.levels else 'cycle reaches'} "
         f"{number_text(loop.peak_force_n)} N, with {number_text(loop.energy_j)} J dissipated in a "
-        f"cycle, at {drive and drive + ', '}{_motion(loop)}.",
+        f"cycle, at {drive and drive + ', '}{motion_text(loop)}.",
     )
     yield from _about_range(found)
 
@@ -80,16 +76,16 @@ def _about_range(found: Characteristics) -> Iterator[Finding]:
     if found.dynamic_ranges:
         span = max(found.dynamic_ranges, key=lambda span: span.force_ratio)
         least = min(each.force_ratio for each in found.dynamic_ranges)
-        low, high = (drive_text(u, found.drive_unit) for u in (span.low_drive, span.high_drive))
         text = (
-            f"From {low} to {high} the peak force goes from {number_text(span.low_force_n)} N to "
-            f"{number_text(span.high_force_n)} N, a ratio of {span.force_ratio:.2g}, at "
-            f"±{span.amplitude_mm:.3g} mm and {span.frequency_hz:.3g} Hz."
+            f"From {found.change_text(span.low_drive, span.high_drive)} the peak force goes from "
+            f"{number_text(span.low_force_n)} N to {number_text(span.high_force_n)} N, a ratio of "
+            f"{span.force_ratio:.2g}, at {motion_text(span)}."
         )
         others = f" At other motions it is as low as {least:.2g}." * (least < span.force_ratio)
         yield Finding("Dynamic range", text + others)
     elif step := _largest_step(found.responses, rising=True):
-        text = f"The step {_step(step, found)} multiplies the force by {step.force_ratio:.2g}."
+        change = found.change_text(step.from_drive, step.to_drive)
+        text = f"The step from {change} multiplies the force by {step.force_ratio:.2g}."
         yield Finding("Dynamic range", text)
     else:
         yield Finding("Dynamic range", "Not measured: it needs one motion at two known drives.")
@@ -100,14 +96,12 @@ def _largest_step(responses: Sequence[Response], rising: bool) -> Response | Non
     return max(steps, key=lambda step: abs(math.log(step.force_ratio)), default=None)
 
 
-def _step(step: Response, found: Characteristics) -> str:
-    before, after = (drive_text(u, found.drive_unit) for u in (step.from_drive, step.to_drive))
-    return f"from {before} to {after}"
-
-
 def _about_response(found: Characteristics) -> Finding:
     steps = filter(None, (_largest_step(found.responses, rising) for rising in (True, False)))
-    times = [f"{number_text(s.time_to_63_ms, 2)} ms {_step(s, found)}" for s in steps]
+    times = [
+        f"{number_text(s.time_to_63_ms, 2)} ms from {found.change_text(s.from_drive, s.to_drive)}"
+        for s in steps
+    ]
     if not times:
         return Finding("Response time", "Not measured: it needs a step of the drive during motion.")
     return Finding("Response time", f"The force makes 63% of its change in {listed(times)}.")
@@ -185,8 +179,9 @@ def _about_repetition(measured: Characteristics, compared: Comparison) -> Iterat
     if everywhere and all(same_motion(level, levels[0]) for level in levels):
         yield Finding(
             "Limit",
-            f"The test repeats one motion, {_motion(levels[0])}, so the held-out part is much like "
-            "the part that was learnt. Expect larger errors at other amplitudes and frequencies.",
+            f"The test repeats one motion, {motion_text(levels[0])}, so the held-out part is much "
+            "like the part that was learnt. Expect larger errors at other amplitudes and "
+            "frequencies.",
             caution=True,
         )
 

@@ -5,11 +5,11 @@ import datetime
 import importlib.metadata
 import io
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import jinja2
 
@@ -20,6 +20,7 @@ from mrdamper.estimators.settings import Arithmetic, EstimatorSettings
 from mrdamper.files import FIGURE_SUFFIXES, check_writable, replacing
 from mrdamper.models.damper import DamperModel
 from mrdamper.plots.style import save_figure
+from mrdamper.progress import Progress, no_progress
 from mrdamper.records.labels import record_names
 from mrdamper.records.record import Record
 from mrdamper.records.suitability import as_records
@@ -27,6 +28,7 @@ from mrdamper.report.findings import Finding, conclude
 from mrdamper.report.record_tables import conditions_table
 from mrdamper.report.sections import Picture, Section, sections
 from mrdamper.report.table import Table
+from mrdamper.warning import CodedWarning, coded
 
 if TYPE_CHECKING:
     from mrdamper.bayes.adaptive import AdaptiveSampler
@@ -42,6 +44,10 @@ class Report:
     warnings: tuple[str, ...]
     characteristics: Characteristics = field(repr=False)
     comparison: Comparison | None = field(repr=False)
+
+    def as_dict(self) -> dict[str, Any]:
+        compared = self.comparison.as_dict() if self.comparison else {}
+        return {"conclusions": [finding._asdict() for finding in self.conclusions], **compared}
 
 
 def write_report(
@@ -59,13 +65,13 @@ def write_report(
     arithmetic: Arithmetic = "float",
     bayes: "bool | AdaptiveSampler" = False,
     seed: int = 0,
-    progress: Callable[[str, float | None], None] | None = None,
+    progress: Progress | None = None,
 ) -> Report:
     """Each figure is also saved in the folder `figures`, as PNG, SVG and PDF.
 
     The arguments after that are `compare`'s. θ is shown for the regressor that `settings` name.
     """
-    show = progress or (lambda stage, fraction: None)
+    show = progress or no_progress
     records, settings = _without_folders(as_records(records)), settings or EstimatorSettings()
     folder = _check_paths(Path(path), figures)
     show("Measuring the cycles", None)
@@ -83,14 +89,17 @@ def write_report(
             seed=seed,
             progress=progress,
         )
-        doubts = compared.warnings
+        warnings = compared.warnings
     except NothingLearntError as error:
         if not any(measured.cycles):
             raise
-        compared, doubts = None, (f"No method could be tried. {error}",)
+        compared, warnings = (
+            None,
+            (CodedWarning("nothing-learnt", f"No method could be tried. {error}"),),
+        )
     report = Report(
         conclusions=tuple(conclude(records, measured, compared)),
-        warnings=tuple(dict.fromkeys([*measured.warnings, *doubts])),
+        warnings=tuple(dict.fromkeys([*measured.warnings, *warnings])),
         characteristics=measured,
         comparison=compared,
     )
@@ -109,7 +118,10 @@ def _without_folders(records: Sequence[Record]) -> list[Record]:
             record,
             origin=name,
             notes=tuple(text.replace(record.origin, name) for text in record.notes),
-            warnings=tuple(text.replace(record.origin, name) for text in record.warnings),
+            warnings=tuple(
+                CodedWarning(each.code, each.replace(record.origin, name), each.withdraws_trust)
+                for each in map(coded, record.warnings)
+            ),
         )
         for record, name in zip(records, record_names(records), strict=True)
     ]

@@ -1,6 +1,6 @@
 """The conditions of a test, as its records show them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -27,19 +27,12 @@ def _conditions(name: str, record: Record) -> dict[str, object]:
         "displacement (mm)": _extremes(record.displacement_mm),
         "top speed (mm/s)": number_text(np.abs(record.velocity_mm_s).max()),
         "force (N)": _extremes(record.force_n),
-        "drive": _drives(record),
+        "drive": _extremes(record.drive, lambda drive: drive_text(drive, record.drive_unit)),
         "temperature (°C)": _extremes(record.temperature_c),
     }
 
 
-def _extremes(channel: Floats | None) -> str:
+def _extremes(channel: Floats | None, as_text: Callable[[float], str] = number_text) -> str:
     if channel is None:
         return ""
-    return " to ".join(dict.fromkeys(map(number_text, (channel.min(), channel.max()))))
-
-
-def _drives(record: Record) -> str:
-    if record.drive is None:
-        return ""
-    ends = record.drive.min(), record.drive.max()
-    return " to ".join(dict.fromkeys(drive_text(end, record.drive_unit) for end in ends))
+    return " to ".join(dict.fromkeys(map(as_text, (channel.min(), channel.max()))))

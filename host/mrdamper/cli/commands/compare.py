@@ -3,12 +3,7 @@ from dataclasses import dataclass, field
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.analysis import show_tables
-from mrdamper.cli.options.comparison import (
-    ComparisonFlags,
-    FilesAndModels,
-    comparison_result,
-    data_files,
-)
+from mrdamper.cli.options.comparison import ComparisonFlags, FilesAndModels, data_files
 from mrdamper.cli.options.estimators import EstimatorFlags, RegressorChoice
 from mrdamper.cli.options.reading import ReadFlags
 
@@ -46,7 +41,7 @@ def command(
     if found.posterior:
         shown.append(tables.posterior_table(found.posterior.posterior))
     output.finish(
-        comparison_result(found),
+        found.as_dict(),
         f"Each method learnt on the first {1 - found.holdout:.0%} of each record.",
         *show_tables(*shown),
         *(f"\n{finding.text}" for finding in about_methods(found)),

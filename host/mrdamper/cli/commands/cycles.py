@@ -1,6 +1,5 @@
-from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -61,27 +60,7 @@ def command(
         headline += " The motion or the drive never repeats; --out lists each cycle."
     names = record_names(records)
     shown = show_tables(levels_table(names, found), ranges_table(found), responses_table(found))
-    output.finish(_result(found), headline, *shown, warnings=found.warnings, as_json=as_json)
-
-
-def _result(found: "Characteristics") -> dict[str, Any]:
-    def plain(item: Any, *left_out: str) -> dict[str, Any]:
-        return {f.name: getattr(item, f.name) for f in fields(item) if f.name not in left_out}
-
-    return {
-        "drive_unit": found.drive_unit,
-        "levels": [
-            plain(level, "record") | {"cycles": len(level.cycles), "file": level.record + 1}
-            for level in found.levels
-        ],
-        "dynamic_ranges": [plain(span) for span in found.dynamic_ranges],
-        "responses": [plain(step, "transition") for step in found.responses],
-        "cycles": [
-            plain(cycle, "start", "stop") | {"file": number}
-            for number, cycles in enumerate(found.cycles, 1)
-            for cycle in cycles
-        ],
-    }
+    output.finish(found.as_dict(), headline, *shown, warnings=found.warnings, as_json=as_json)
 
 
 def _save_cycles(path: Path, found: "Characteristics") -> None:
@@ -89,7 +68,7 @@ def _save_cycles(path: Path, found: "Characteristics") -> None:
 
     from mrdamper.io.write import write_columns
 
-    rows = _result(found)["cycles"]
+    rows = found.as_dict()["cycles"]
     columns = {
         heading.format(drive_unit=found.drive_unit): np.array([row[key] for row in rows], float)
         for key, heading in {"file": "file", **_CSV_HEADINGS}.items()

@@ -6,12 +6,7 @@ import typer
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.analysis import check_outputs
-from mrdamper.cli.options.comparison import (
-    ComparisonFlags,
-    FilesAndModels,
-    comparison_result,
-    data_files,
-)
+from mrdamper.cli.options.comparison import ComparisonFlags, FilesAndModels, data_files
 from mrdamper.cli.options.estimators import EstimatorFlags
 from mrdamper.cli.options.reading import ReadFlags
 
@@ -49,9 +44,8 @@ def command(
             progress=progress,
             **arguments,
         )
-    result = {"out": out, "conclusions": [finding._asdict() for finding in report.conclusions]}
     output.finish(
-        result | (comparison_result(report.comparison) if report.comparison else {}),
+        {"out": out, **report.as_dict()},
         *(f"{finding.topic}: {finding.text}" for finding in report.conclusions),
         f"\nWrote {out}.",
         warnings=report.warnings,

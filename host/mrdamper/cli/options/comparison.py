@@ -1,18 +1,15 @@
-"""The flags and the JSON that `compare` and `report` share."""
+"""The flags that `compare` and `report` share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.analysis import Arithmetic, ArithmeticChoice
 from mrdamper.errors import InputError
-
-if TYPE_CHECKING:
-    from mrdamper.comparison.compare import Comparison
 
 FilesAndModels = Annotated[
     list[Path],
@@ -61,22 +58,3 @@ class ComparisonFlags:
             "seed": self.seed,
             "arithmetic": self.arithmetic.value,
         }
-
-
-def comparison_result(found: "Comparison") -> dict[str, Any]:
-    result: dict[str, Any] = {
-        "holdout": found.holdout,
-        "persistence_rmse_n": found.persistence_rmse_n,
-        "recommended": found.recommended,
-        "methods": [
-            {f.name: getattr(method, f.name) for f in fields(method) if f.name != "free_run_n"}
-            for method in found.methods
-        ],
-    }
-    if found.posterior:
-        result["posterior"] = {
-            "model": found.posterior.model.name,
-            "holdout_coverage_90": found.posterior.holdout_coverage_90,
-            **found.posterior.posterior.as_dict(),
-        }
-    return result
