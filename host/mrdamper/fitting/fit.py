@@ -2,8 +2,9 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -11,21 +12,21 @@ from mrdamper import scores
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.fitting import verdict
-from mrdamper.fitting.levenberg_marquardt import Descent
+from mrdamper.fitting.levenberg_marquardt import LevenbergMarquardt
 from mrdamper.fitting.problem import FORCE_OFFSET, Problem
-from mrdamper.fitting.search import Coordinates, polish, race
+from mrdamper.fitting.search import Coordinates, multistart, polish
 from mrdamper.fitting.selection import rank
 from mrdamper.fitting.uncertainty import Estimate, covariance_at, estimate_of
 from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.model import Model
 from mrdamper.models.registry import find_model, fittable_models
 from mrdamper.models.simulation import prepare
+from mrdamper.progress import Progress, no_progress
 from mrdamper.records.holdout import errors_percent
 from mrdamper.records.record import Record
 from mrdamper.records.training import training_runs
 from mrdamper.records.zeros import with_common_zeros
-
-Progress = Callable[[str, float | None], None]
+from mrdamper.warning import CodedWarning, is_trusted
 
 #: Longer training parts are fitted on excerpts of this many samples, and scored on all.
 MOST_SAMPLES = 100_000
@@ -68,6 +69,21 @@ class Fit:
     best: Floats = field(repr=False)
     covariance: Floats = field(repr=False)
 
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "model": self.model.name,
+            "trusted": self.trusted,
+            "parameters": [asdict(estimate) for estimate in self.parameters],
+            "error_percent": self.error_percent,
+            "holdout_error_percent": self.holdout_error_percent,
+            "fit_seconds": self.fit_seconds,
+            "reference_position_mm": self.model.reference_position_mm,
+            "drive_unit": self.model.drive_unit,
+            "fitted_range": self.model.fitted_range and asdict(self.model.fitted_range),
+            "validation_error_percent": self.validation_error_percent,
+            "blocks": [asdict(block) for block in self.blocks],
+        }
+
 
 def fit(
     records: Record | Sequence[Record],
@@ -85,7 +101,7 @@ def fit(
     one's position and force zeros.
     """
     records = [records] if isinstance(records, Record) else list(records)
-    show = progress or (lambda stage, fraction: None)
+    show = progress or no_progress
     if centre and records:
         records = with_common_zeros(records, holdout)
     problems = _problems(model, training_runs(records, holdout), fixed or {}, bounds or {})
@@ -99,7 +115,7 @@ def fit(
     candidates = rank(problems, show) if model == "auto" else []
     problem = candidates[0].problem if candidates else problems[0]
     show(f"Fitting {problem.model.name}", None)
-    point = candidates[0].point if candidates else race(problem)
+    point = candidates[0].point if candidates else multistart(problem)
     sampled = problem.shortened(MOST_SAMPLES)
     if len(sampled.inputs) > MOST_SAMPLES // 4:  # Most of the way is covered on a tenth of them.
         point = polish(problem.shortened(MOST_SAMPLES // 10), point, 2e-3).point
@@ -144,7 +160,7 @@ def _having(names: set[str], models: list[Model]) -> list[Model]:
 def _assess(
     problem: Problem,
     sampled: Problem,
-    found: Descent,
+    found: LevenbergMarquardt,
     records: list[Record],
     holdout: float,
     fixed: Mapping[str, float],
@@ -155,14 +171,18 @@ def _assess(
     estimates = _estimates(problem, damper, best, covariance, fixed)
     predicted_n = tuple(damper.simulate(record) for record in records)
     error_percent, holdout_error_percent = errors_percent(records, predicted_n, holdout)
-    doubts = [
+    warnings = [
         *verdict.about_motion(problem.runs),
         *verdict.about_blocks(damper, problem.runs),
         *verdict.about_errors(error_percent, holdout_error_percent),
         *verdict.about_parameters(estimates),
     ]
     if not found.converged:
-        doubts.append(verdict.Doubt("The search had not quite settled. Try a simpler model."))
+        warnings.append(
+            CodedWarning(
+                "not-converged", "The search had not quite converged. Try a simpler model."
+            )
+        )
     return Fit(
         model=replace(
             damper,
@@ -171,18 +191,16 @@ def _assess(
                 for each in estimates
                 if math.isfinite(each.standard_error)
             },
-            warnings=tuple(dict.fromkeys(doubt.message for doubt in doubts if doubt.distrusts)),
+            warnings=tuple(dict.fromkeys(w for w in warnings if w.withdraws_trust)),
         ),
         parameters=estimates,
         error_percent=error_percent,
         holdout_error_percent=holdout_error_percent,
-        trusted=not any(doubt.distrusts for doubt in doubts),
+        trusted=is_trusted(warnings),
         fit_seconds=0.0,
         validation_error_percent={},
         blocks=_block_scores(records, predicted_n),
-        warnings=tuple(
-            dict.fromkeys([*(w for r in records for w in r.warnings), *(d.message for d in doubts)])
-        ),
+        warnings=tuple(dict.fromkeys([*(w for r in records for w in r.warnings), *warnings])),
         records=tuple(records),
         predicted_n=predicted_n,
         problem=problem,

@@ -1,11 +1,12 @@
 """Levenberg-Marquardt within a box, for residuals that are cheapest in batches.
 
-scipy's `least_squares` takes one point at a time, cannot be paused to race several starts, and
+scipy's `least_squares` takes one point at a time, cannot be paused to compare several starts, and
 creeps toward a bound that this method steps onto. Damper fits often end on one.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -19,7 +20,7 @@ _DAMPING_TRIALS = np.array([0.03, 0.3, 3.0])
 
 
 @dataclass
-class Descent:
+class LevenbergMarquardt:
     """One search in progress. Coordinates should be of order one."""
 
     residuals: Residuals
@@ -30,8 +31,8 @@ class Descent:
     damping: float = 1e-2
     converged: bool = False
 
-    def run(self, iterations: int, tolerance: float) -> "Descent":
-        """Step until two steps running each lower the cost by less than the share `tolerance`."""
+    def run(self, iterations: int, tolerance: float) -> Self:
+        """Step until two in a row each lower the cost by less than the share `tolerance`."""
         small_gains = 0
         for _ in range(iterations):
             gain = self._step()
@@ -42,7 +43,7 @@ class Descent:
         return self
 
     def linearised(self) -> tuple[Floats, Floats]:
-        """The residual here, and its slopes as (coordinates, samples)."""
+        """The residual here, and its Jacobian as (coordinates, samples)."""
         steps = np.where(self.point + _DIFFERENCE_STEP > self.high, -1, 1) * _DIFFERENCE_STEP
         found = self.residuals(np.vstack([self.point, self.point + np.diag(steps)]))
         residual, slopes = found[0], found[1:]
@@ -79,17 +80,17 @@ class Descent:
         """The damped Newton step, solved again each time that coordinates are pinned at a bound."""
         matrix = curvature + np.diag(damping + 1e-13 * np.diag(curvature))
         room_below, room_above = self.low - self.point, self.high - self.point
-        loose = ~(((room_below >= 0) & (gradient > 0)) | ((room_above <= 0) & (gradient < 0)))
+        free = ~(((room_below >= 0) & (gradient > 0)) | ((room_above <= 0) & (gradient < 0)))
         step = np.zeros(len(gradient))
-        while loose.any():
-            rows = matrix[loose]
-            pull = gradient[loose] + rows[:, ~loose] @ step[~loose]
-            step[loose] = np.linalg.solve(rows[:, loose], -pull)
+        while free.any():
+            rows = matrix[free]
+            pull = gradient[free] + rows[:, ~free] @ step[~free]
+            step[free] = np.linalg.solve(rows[:, free], -pull)
             allowed = np.clip(step, room_below, room_above)
             outside = allowed != step
             if not outside.any():
                 break
-            step, loose = allowed, loose & ~outside
+            step, free = allowed, free & ~outside
         step *= _LONGEST_STEP / max(float(np.abs(step).max()), _LONGEST_STEP)
         return np.clip(self.point + step, self.low, self.high)
 

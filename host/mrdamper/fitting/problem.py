@@ -12,12 +12,11 @@ from mrdamper.errors import InputError
 from mrdamper.fitting.identifiability import full_drive, needs_met
 from mrdamper.models.damper import DamperModel, FittedRange, Interval
 from mrdamper.models.model import Model, Needs, Parameter
-from mrdamper.models.registry import find_model, fittable_models
 from mrdamper.models.simulation import Inputs, simulate_batch
 from mrdamper.records.excerpts import excerpts
 from mrdamper.records.record import Record
 from mrdamper.records.scales import Scales, centre_of_motion_mm, work_j
-from mrdamper.records.training import run_in_samples, training_runs
+from mrdamper.records.training import run_in_samples
 
 FORCE_OFFSET = Parameter(
     "force_offset",
@@ -54,21 +53,6 @@ class Problem:
     inputs: Inputs
     scored: Indices
     measured_n: Floats
-
-    @classmethod
-    def of(
-        cls,
-        model: str,
-        records: Sequence[Record],
-        holdout: float = 0.0,
-        fixed: Mapping[str, float] | None = None,
-        bounds: Mapping[str, Interval] | None = None,
-    ) -> "Problem":
-        if model not in fittable_models():
-            raise InputError(
-                f"There is no model {model!r} to fit. Choose from: {', '.join(fittable_models())}."
-            )
-        return cls.on_runs(find_model(model), training_runs(records, holdout), fixed, bounds)
 
     @classmethod
     def on_runs(
@@ -170,7 +154,7 @@ def _divide_parameters(
         if name in fixed:
             held[name] = float(fixed[name])
         elif parameter.needs in met:
-            middle = _middle_force_n(runs) if parameter is FORCE_OFFSET else 0.0
+            middle = _mean_force_n(runs) if parameter is FORCE_OFFSET else 0.0
             free.append(_freed(parameter, scales, middle, bounds.get(name)))
         else:
             usual = full_drive(runs) if name == "full_drive" else parameter.default
@@ -183,7 +167,7 @@ def _divide_parameters(
     return tuple(free), held
 
 
-def _middle_force_n(runs: Sequence[Record]) -> float:
+def _mean_force_n(runs: Sequence[Record]) -> float:
     return float(np.mean(np.concatenate([run.force_n for run in runs])))
 
 

@@ -1,4 +1,4 @@
-"""Finds a problem's best fit with no start values: scatter, race, then polish."""
+"""Finds the best fit with no start values: multistart by successive halving, then a polish."""
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,12 +8,12 @@ import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.cores import usable_cores
-from mrdamper.fitting.levenberg_marquardt import Descent, sum_of_squares
+from mrdamper.fitting.levenberg_marquardt import LevenbergMarquardt, sum_of_squares
 from mrdamper.fitting.problem import FreeParameter, Problem
 from mrdamper.models.registry import find_model
 
-#: The race between starts runs on about this many samples.
-_RACE_SAMPLES = 2500
+#: The starts are compared on about this many samples.
+_MULTISTART_SAMPLES = 2500
 _SCATTERED_STARTS = 16
 #: How many starts enter each round, and for how many iterations.
 _ROUNDS = ((4, 4), (2, 8))
@@ -57,25 +57,30 @@ class Coordinates:
         return low, high
 
 
-def descent_from(problem: Problem, point: Floats) -> Descent:
+def search_from(problem: Problem, point: Floats) -> LevenbergMarquardt:
     coordinates = Coordinates(problem.free)
-    return Descent(partial(_residuals_at, problem, coordinates), *coordinates.box(), point)
+    return LevenbergMarquardt(
+        partial(_residuals_at, problem, coordinates), *coordinates.box(), point
+    )
 
 
-def race(problem: Problem, simpler: Mapping[str, float] | None = None) -> Floats:
+def multistart(problem: Problem, simpler: Mapping[str, float] | None = None) -> Floats:
     """The most promising point, judged on excerpts of the records.
 
     A model that extends another starts from that one's values: `simpler`, if they are known.
     """
     if problem.model.extends and simpler is None:
         base = problem.as_simpler(find_model(problem.model.extends))
-        simpler = values_by_name(base, race(base)) if base.free else None
-    short = problem.shortened(_RACE_SAMPLES)
-    runners = [descent_from(short, point) for point in _starts(short, simpler or {})]
-    for entrants, iterations in _ROUNDS_FROM_SIMPLER if simpler else _ROUNDS:
-        runners = [runner.run(iterations, 2e-3) for runner in runners[:entrants]]
-        runners.sort(key=lambda runner: runner.cost)
-    return runners[0].point
+        simpler = values_by_name(base, multistart(base)) if base.free else None
+    short = problem.shortened(_MULTISTART_SAMPLES)
+    searches = [search_from(short, point) for point in _starts(short, simpler or {})]
+    for kept, iterations in _ROUNDS_FROM_SIMPLER if simpler else _ROUNDS:
+        searches = [search.run(iterations, 2e-3) for search in searches[:kept]]
+        searches.sort(key=lambda search: search.cost)
+    return searches[0].point
+
+
+race = multistart
 
 
 def values_by_name(problem: Problem, point: Floats) -> dict[str, float]:
@@ -85,8 +90,8 @@ def values_by_name(problem: Problem, point: Floats) -> dict[str, float]:
 
 def polish(
     problem: Problem, point: Floats, tolerance: float = 3e-4, iterations: int = 100
-) -> Descent:
-    return descent_from(problem, point).run(iterations, tolerance)
+) -> LevenbergMarquardt:
+    return search_from(problem, point).run(iterations, tolerance)
 
 
 def _residuals_at(problem: Problem, coordinates: Coordinates, points: Floats) -> Floats:
@@ -116,14 +121,14 @@ def _starts(problem: Problem, known: Mapping[str, float]) -> Floats:
 
 def _with_linear_part_solved(problem: Problem, point: Floats) -> Floats:
     linear = np.array([parameter.linear for parameter in problem.free])
-    whole = descent_from(problem, point)
+    whole = search_from(problem, point)
 
     def residuals(linear_parts: Floats) -> Floats:
         points = np.tile(point, (len(linear_parts), 1))
         points[:, linear] = linear_parts
         return whole.residuals(points)
 
-    part = Descent(residuals, whole.low[linear], whole.high[linear], point[linear])
+    part = LevenbergMarquardt(residuals, whole.low[linear], whole.high[linear], point[linear])
     solved = point.copy()
     solved[linear] = part.newton_point()
     return solved

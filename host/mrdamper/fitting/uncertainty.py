@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from mrdamper.arrays import Floats
-from mrdamper.fitting.levenberg_marquardt import Descent
+from mrdamper.fitting.levenberg_marquardt import LevenbergMarquardt
 from mrdamper.fitting.problem import FreeParameter, Problem
 from mrdamper.fitting.search import Coordinates
 from mrdamper.records.autoregression import Autoregression, lagged_products
@@ -29,7 +29,7 @@ class Estimate:
     status: Status
 
 
-def covariance_at(problem: Problem, best: Descent) -> Floats:
+def covariance_at(problem: Problem, best: LevenbergMarquardt) -> Floats:
     """The sandwich (JᵀJ)⁻¹ JᵀΣJ (JᵀJ)⁻¹ in physical units, with Σ from each run's residuals.
 
     A direction that changes nothing gets the variance of a draw from the whole search range.

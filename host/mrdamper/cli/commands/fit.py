@@ -53,13 +53,13 @@ def command(
         saved = found = fit(records, model, holdout=holdout, **options)
         if out and holdout:
             saved = fit(records, found.model.name, **options)
-    result, warnings = _result(found), list(found.warnings)
+    result, warnings = found.as_dict(), list(found.warnings)
     if out:
         save_model(saved.model, out)
         second = ": a second fit, to all the data" if holdout else ""
         output.tell(f"Saved {out}{second} (error {saved.error_percent:.3g}%).")
         warnings += [f"The saved fit: {w}" for w in saved.model.warnings if w not in warnings]
-        result["saved"] = {"path": out, "second_fit": bool(holdout), **_result(saved)}
+        result["saved"] = {"path": out, "second_fit": bool(holdout), **saved.as_dict()}
     if seven_constants is not None:
         result["seven_constants"] = _seven_constants(found.model, seven_constants)
     if plot:
@@ -68,23 +68,6 @@ def command(
 
         save_figure(fit_figure(found), plot)
     output.finish(result, *_summary(found, result), warnings=warnings, as_json=as_json)
-
-
-def _result(found: "Fit") -> dict[str, Any]:
-    model = found.model
-    return {
-        "model": model.name,
-        "trusted": found.trusted,
-        "parameters": [asdict(estimate) for estimate in found.parameters],
-        "error_percent": found.error_percent,
-        "holdout_error_percent": found.holdout_error_percent,
-        "fit_seconds": found.fit_seconds,
-        "reference_position_mm": model.reference_position_mm,
-        "drive_unit": model.drive_unit,
-        "fitted_range": model.fitted_range and asdict(model.fitted_range),
-        "validation_error_percent": found.validation_error_percent,
-        "blocks": [asdict(block) for block in found.blocks],
-    }
 
 
 def _seven_constants(model: "DamperModel", a: float) -> list[dict[str, float]]:
