@@ -168,7 +168,7 @@ def test_a_second_reader_is_refused_and_costs_the_first_nothing(
 
 
 def test_a_port_with_no_firmware_says_what_to_do(virtual, monkeypatch):
-    monkeypatch.setattr(session, "GREETING_TIMEOUT_S", 0.1)
+    monkeypatch.setattr(session, "HELLO_TIMEOUT_S", 0.1)
     with pytest.raises(RunError, match=r"No mrdamper firmware answers.*mrdamper flash"):
         mrdamper.connect(virtual(faults=LinkFaults(corrupt=1)).port)
 

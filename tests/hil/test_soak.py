@@ -38,7 +38,9 @@ def test_every_recorded_sample_is_right_and_every_missing_one_is_counted(
 ):
     source = Wobble(numbered=True)
     bench = virtual(source, faults=LinkFaults(corrupt=1e-5, cut=5e-6))
-    board = connect(bench.port, buffer_s=1)
+    # A replay resumes at the snapshot after each loss. These come by the count of samples, where
+    # those that the host asks for come later on a busy computer.
+    board = connect(bench.port, buffer_s=1, snapshot_hz=2)
     recorder, held_bytes = Recorder(tmp_path / "soak.mrd", board.description), []
     tracemalloc.start()
     try:
@@ -59,8 +61,7 @@ def test_every_recorded_sample_is_right_and_every_missing_one_is_counted(
     assert recording.samples + lost.total() == 500 * seconds
     assert lost.keys() == {"link", "host too slow", "reset"}
     replay = check_replay(blocks)
-    # A replay waits for a snapshot after each loss, for longer on a busy computer.
-    assert replay.is_exact and replay.compared > 0.5 * recording.samples
+    assert replay.is_exact and replay.compared > 0.8 * recording.samples
 
     # The index wraps at sample 1,000, and the clock a second after each boot.
     clock_steps_s = np.diff([block.health.clock_s for block in blocks])

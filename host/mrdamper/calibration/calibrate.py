@@ -3,14 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from mrdamper.calibration.calibrator import Calibrator
 from mrdamper.device.connection import Connection
 from mrdamper.device.readings import listen
 from mrdamper.errors import InputError
+from mrdamper.schema import read_json
 from mrdamper.stream.calibration import Calibration
 from mrdamper.stream.recording import Recording, recalibrate
+from mrdamper.warning import warnings_as_dict
 
 _LISTEN_S = 1.0
 
@@ -23,6 +25,10 @@ class Calibrated:
     changes: tuple[str, ...]
     stored: bool
     warnings: tuple[str, ...]
+
+    def as_dict(self) -> dict[str, Any]:
+        done = {"stored": self.stored, "changes": list(self.changes)}
+        return done | {"calibration": self.calibration.as_dict()} | warnings_as_dict(self.warnings)
 
 
 def calibrate(
@@ -111,9 +117,7 @@ def _text(value: str | float | None) -> str | None:
 
 def _read(path: Path | str) -> Calibration:
     try:
-        return Calibration.from_json(Path(path).read_bytes())
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+        return Calibration.from_dict(read_json(Path(path)))
     except InputError as error:
         raise InputError(f"Cannot restore {path}, which --save must have made. {error}") from error
 

@@ -5,13 +5,14 @@ from dataclasses import replace
 from datetime import date
 from typing import Any
 
-from mrdamper.calibration import maths as maths
+from mrdamper.calibration import maths
 from mrdamper.device.readings import Reading
 from mrdamper.errors import InputError
 from mrdamper.records.record import DriveUnit
-from mrdamper.stream.calibration import Calibration, CoilCalibration, Scale
+from mrdamper.stream.calibration import Calibration, CoilCalibration
 from mrdamper.stream.description import Channel, Description
 from mrdamper.stream.warnings import calibration_warnings
+from mrdamper.warning import CodedWarning
 
 Listen = Callable[[], dict[str, Reading]]
 
@@ -41,7 +42,9 @@ class Calibrator:
         if "drive" in names and self.calibration.drive is None:
             raise InputError("The drive channel has no scale to zero. Add --drive-sensitivity.")
         readings = self.listen()
-        scales = {name: maths.zeroed(self._scale(name), readings[name]) for name in names}
+        scales = {
+            name: maths.zeroed(getattr(self.calibration, name), readings[name]) for name in names
+        }
         self._change(f"Zeroed the {' and '.join(names)}.", **scales)
 
     def known_value(self, name: str, text: str) -> None:
@@ -53,17 +56,19 @@ class Calibrator:
             self.zero(name)
 
     def span(self, name: str, points: Sequence[tuple[float, Reading]]) -> None:
-        before = self._scale(name)
+        before = getattr(self.calibration, name)
         scale, nonlinearity = maths.spanned(before, points)
         if before.zero_counts == 0:
-            self._warnings.append(
+            self._warn(
+                "never-zeroed",
                 f"The {name} was never zeroed, so any offset has gone into its gain. Run "
-                "`mrdamper calibrate --zero` with nothing applied, then do this again."
+                "`mrdamper calibrate --zero` with nothing applied, then do this again.",
             )
         if nonlinearity > maths.GAIN_TOLERANCE:
-            self._warnings.append(
+            self._warn(
+                "nonlinear-sensor",
                 f"The {name} readings miss a straight line by {nonlinearity:.1%}, so the "
-                "calibration is no better than that. Look for friction or slack in the fixture."
+                "calibration is no better than that. Look for friction or slack in the fixture.",
             )
         ratio = scale.per_count / before.per_count
         reversal = ", so its sign is reversed" if ratio < 0 else ""
@@ -95,9 +100,10 @@ class Calibrator:
             return
         force = self.calibration.force
         self._change("Reversed the force.", force=replace(force, per_count=-force.per_count))
-        self._warnings.append(
+        self._warn(
+            "force-reversed",
             "The damper seemed to give energy, so the force is now reversed. If it was the "
-            "displacement that fell on extension, calibrate that again and repeat this check."
+            "displacement that fell on extension, calibrate that again and repeat this check.",
         )
 
     def coil(self, full_duty: str | None, maximum: str | None) -> None:
@@ -126,14 +132,13 @@ class Calibrator:
         limit_n = maths.parse_quantity(text, "N")[0]
         self._change(f"The coil goes off beyond {limit_n:g} N.", force_limit_n=limit_n)
 
+    def _warn(self, code: str, message: str) -> None:
+        self._warnings.append(CodedWarning(code, message))
+
     def _channel(self, name: str) -> Channel:
         if name not in self.description.channels:
             raise InputError(f"The board has no {name} channel. Give it one with `mrdamper flash`.")
         return self.description.channels[name]
-
-    def _scale(self, name: str) -> Scale:
-        scale: Scale = getattr(self.calibration, name)
-        return scale
 
     def _change(self, said: str, **fields: Any) -> None:
         self.calibration = replace(self.calibration, note=f"changed {date.today()}", **fields)

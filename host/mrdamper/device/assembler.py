@@ -18,7 +18,7 @@ from mrdamper_core import messages
 
 #: The board's index for sample 0. It wraps within seconds, and not after weeks, on every run.
 FIRST_INDEX = messages.WRAP_MASK - 999
-_SNAPSHOT_PATIENCE_S = 1.0
+_SNAPSHOT_TIMEOUT_S = 1.0
 
 
 class Assembler:
@@ -77,7 +77,7 @@ class Assembler:
 
     def wants_snapshot(self) -> bool:
         """Whether to ask for one: the board sends its own after a loss, unless that is lost too."""
-        is_late = time.monotonic() - self._snapshot_heard_s > _SNAPSHOT_PATIENCE_S
+        is_late = time.monotonic() - self._snapshot_heard_s > _SNAPSHOT_TIMEOUT_S
         is_urgent = self.lost_on_link.is_set()
         self.lost_on_link.clear()
         if self._snapshot_wanted_from is None or not (

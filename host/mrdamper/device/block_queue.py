@@ -13,7 +13,7 @@ from mrdamper.stream.events import Event, Health, Loss
 from mrdamper_core.messages import SAMPLE_WORDS
 
 _LONGEST_BLOCK = 4096
-_WAKE_S = 0.2  # Windows does not let Ctrl-C into an endless wait
+WAKE_S = 0.2  # Windows does not let Ctrl-C into an endless wait
 
 
 @dataclass
@@ -124,7 +124,7 @@ class BlockQueue:
             if before is not None and self.next_to_take >= before:
                 return None
             while wait and not (self._drafts or self.has_ended):
-                self._changed.wait(_WAKE_S)
+                self._changed.wait(WAKE_S)
             if not self._drafts:
                 if self._error:
                     raise self._error

@@ -23,7 +23,6 @@ from mrdamper_core import messages
 
 LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 50, 2000
 HEALTH_HZ = 10
-PHYSICAL_SNAPSHOT_HZ = 2
 LAST_FRAMES_S = 10.0
 _MAX_FIELDS = messages.MAX_COMMAND_WORDS - messages.COMMAND_HEADER_WORDS
 _UPLOAD_WORDS = 64
@@ -96,9 +95,9 @@ class Setup:
         return ack.value / 1000
 
     def send_periods(self, session: Requester) -> None:
-        snapshot_hz = self.snapshot_hz
-        if snapshot_hz is None:
-            snapshot_hz = PHYSICAL_SNAPSHOT_HZ if self.settings.regressor == "physical" else 0
+        snapshot_hz = (
+            self.settings.kind.snapshot_hz if self.snapshot_hz is None else self.snapshot_hz
+        )
         rates_hz = HEALTH_HZ, self.theta_hz, snapshot_hz
         session.request(
             messages.SET_PERIODS, [self._samples(1 / hz, 1) if hz else 0 for hz in rates_hz]

@@ -25,12 +25,13 @@ from mrdamper.stream.calibration import Calibration
 from mrdamper.stream.description import Description
 from mrdamper.stream.events import DriveSet, Health, Patched, Recalibrated, Reconnected, Snapshot
 from mrdamper.stream.warnings import calibration_warnings, unscaled_channels
+from mrdamper.warning import CodedWarning
 from mrdamper_core import messages
 
 if TYPE_CHECKING:
     from mrdamper.models.damper import DamperModel
 
-_KEEPER_PERIOD_S = 0.05
+_SUPERVISOR_PERIOD_S = 0.05
 _FEED_ROWS = (messages.MAX_COMMAND_WORDS - messages.COMMAND_HEADER_WORDS) // 3
 
 
@@ -75,7 +76,7 @@ class Connection:
     def __init__(
         self, port: str, setup: Setup, rate_hz: float | None, buffer_s: float, reconnect_s: float
     ) -> None:
-        self._store_problems: tuple[str, ...] = ()
+        self._store_warnings: tuple[str, ...] = ()
         self._setup = setup
         self._buffer_s = buffer_s
         self._assembler: Assembler | None = None
@@ -84,7 +85,9 @@ class Connection:
         self._session = Session(
             port, restore=self._restore, reconnect_s=reconnect_s, ping_period_s=setup.silence_s / 5
         )
-        self._keeper = threading.Thread(target=self._keep, name="mrdamper keeper", daemon=True)
+        self._supervisor = threading.Thread(
+            target=self._supervise, name="mrdamper supervisor", daemon=True
+        )
         try:
             self._session.begin()
             self.description = Description.from_json(self._session.description_text)
@@ -94,7 +97,7 @@ class Connection:
         except BaseException:
             self._session.close()
             raise
-        self._keeper.start()
+        self._supervisor.start()
 
     def __enter__(self) -> Self:
         return self
@@ -125,7 +128,7 @@ class Connection:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        return *self._store_problems, *calibration_warnings(self.description, self.calibration)
+        return *self._store_warnings, *calibration_warnings(self.description, self.calibration)
 
     @property
     def health(self) -> Health:
@@ -216,7 +219,7 @@ class Connection:
         return latest
 
     def learnt_model(self) -> "DamperModel":
-        """The physical regressor's long memory: now, or at the end of a stream that has ended."""
+        """The physical regressor's model: now, or at the end of a stream that has ended."""
         assembler = self._assembler
         snapshot = assembler.snapshot if assembler else None
         if assembler and not assembler.queue.has_ended:
@@ -234,7 +237,7 @@ class Connection:
             self._drop_stream()
             board_setup.store(self._session, calibration.to_json())
             self.use_calibration(calibration)
-            self._store_problems = ()
+            self._store_warnings = ()
 
     def set_force_limit(self, limit_n: float | None) -> None:
         """The board turns the coil off beyond ±`limit_n`. That does not stop the actuator."""
@@ -249,10 +252,10 @@ class Connection:
         fields = self._setup.drive_fields(level, ramp_s)
         assembler = self._start(fed=False) if level and not self._is_started else self._running()
 
-        def tell(ack: Ack) -> None:
+        def on_accepted(ack: Ack) -> None:
             assembler.tell(DriveSet(assembler.sample_of(ack.index), level, ramp_s))
 
-        return assembler.sample_of(self._session.request(messages.DRIVE, fields, tell).index)
+        return assembler.sample_of(self._session.request(messages.DRIVE, fields, on_accepted).index)
 
     def clear_trip(self) -> None:
         """Allow the coil to be driven again, after the board has turned it off."""
@@ -263,7 +266,7 @@ class Connection:
         if not self._closing.is_set():
             self._closing.set()
             self._session.close()
-            self._keeper.join()
+            self._supervisor.join()
             if self._assembler:
                 self._assembler.queue.end()
 
@@ -273,7 +276,7 @@ class Connection:
             try:
                 self._setup.calibration = Calibration.from_json(self._session.stored_text)
             except InputError as error:
-                self._store_problems = (str(error),)
+                self._store_warnings = (CodedWarning("calibration-damaged", str(error)),)
 
     def _set_up(self, calibration: Calibration) -> None:
         setup = self._setup
@@ -296,13 +299,15 @@ class Connection:
         with self._session.lock:
             assembler = self._assembler
 
-            def tell(ack: Ack) -> None:
+            def on_accepted(ack: Ack) -> None:
                 if assembler:
                     if block_fields:
                         assembler.reconfigure(**block_fields)
                     assembler.tell(Patched(assembler.sample_of(ack.index), frozen_runs))
 
-            ack = self._session.request(messages.PATCH, board_setup.patch_fields(frozen_runs), tell)
+            ack = self._session.request(
+                messages.PATCH, board_setup.patch_fields(frozen_runs), on_accepted
+            )
             self._setup.remember(frozen_runs)
         return assembler.sample_of(ack.index) if assembler else 0
 
@@ -371,15 +376,15 @@ class Connection:
             assembler.note_reset()
             self._send_start(assembler)
 
-    def _keep(self) -> None:
+    def _supervise(self) -> None:
         """Does what needs a request, which the reader's own thread could not wait for."""
         try:
             while not self._closing.is_set():
-                self._session.mend()
+                self._session.reconnect()
                 assembler = self._assembler
                 if assembler and assembler.wants_snapshot():
                     self._session.request(messages.TAKE_SNAPSHOT)
-                (assembler.lost_on_link if assembler else self._closing).wait(_KEEPER_PERIOD_S)
+                (assembler.lost_on_link if assembler else self._closing).wait(_SUPERVISOR_PERIOD_S)
         except Exception as error:  # noqa: BLE001 (raised again by `stream`)
             if self._assembler and not self._closing.is_set():
                 self._assembler.queue.end(error)

@@ -57,7 +57,7 @@ class HealthWatch:
         self._explained: Counter[LossCause] = Counter()
         self._clock_us: int | None = None
         self._trip = (messages.NO_TRIP, 0)
-        self._faults_told: set[int] = set()
+        self._faults_reported: set[int] = set()
 
     def note_reset(self) -> None:
         self._before_reset = {name: getattr(self.health, name) for name in _COUNTERS}
@@ -86,8 +86,8 @@ class HealthWatch:
         )
         events: list[Event] = []
         fault = words[messages.HEALTH_FAULT]
-        if fault in FAULTS and fault not in self._faults_told:
-            self._faults_told.add(fault)
+        if fault in FAULTS and fault not in self._faults_reported:
+            self._faults_reported.add(fault)
             events.append(Fault(sample, *FAULTS[fault]))
         if trip[0] and trip != self._trip:
             cause, reason = _TRIPS[trip[0]]

@@ -32,7 +32,7 @@ class Listener(Protocol):
 
 
 @dataclass
-class Question:
+class Request:
     """A command that waits for its answer. `on_accepted` runs in its place among the frames."""
 
     sequence: int
@@ -55,7 +55,7 @@ class Link:
         self._ping_period_s = ping_period_s
         self._port: serial.Serial | None = ports.open_port(name)
         self._serial_number = ports.serial_number_of(name)
-        self._question: Question | None = None
+        self._request: Request | None = None
         self._waiters: list[None] = []
         self._heard_s = time.monotonic()
         self._writing = threading.Lock()
@@ -88,14 +88,14 @@ class Link:
                     time.sleep(PIECE_PAUSE_S)
                     self._port.write(piece)
 
-    def ask(self, question: Question, wait_s: float) -> Ack | None:
-        """Send the command once. One question at a time."""
-        self._question = question
+    def send(self, request: Request, wait_s: float) -> Ack | None:
+        """Send the command once. One request at a time."""
+        self._request = request
         with self.reading():
-            if not question.ack:
-                self.write(*question.pieces)
-            question.answered.wait(wait_s)
-        return question.ack
+            if not request.ack:
+                self.write(*request.pieces)
+            request.answered.wait(wait_s)
+        return request.ack
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -152,14 +152,14 @@ class Link:
                 self._listener.take_frame(frame)
 
     def _take_ack(self, frame: Frame) -> None:
-        question = self._question
+        request = self._request
         sequence, refusal, value = frame.body[: len(messages.ACK_FIELDS)].tolist()
-        if question and question.sequence == sequence and not question.ack:
+        if request and request.sequence == sequence and not request.ack:
             ack = Ack(frame.index, refusal, value)
-            if question.on_accepted and refusal == messages.ACCEPTED:
-                question.on_accepted(ack)
-            question.ack = ack
-            question.answered.set()
+            if request.on_accepted and refusal == messages.ACCEPTED:
+                request.on_accepted(ack)
+            request.ack = ack
+            request.answered.set()
 
     def _drop_port(self) -> None:
         with self._writing, suppress(OSError):

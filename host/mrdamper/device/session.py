@@ -1,6 +1,5 @@
 """Commands that get through: repeated until answered, across a lost cable or a reset board."""
 
-import json
 import re
 import secrets
 import threading
@@ -9,15 +8,16 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from mrdamper.device import ports
-from mrdamper.device.link import Ack, Link, Listener, Question
+from mrdamper.device.link import Ack, Link, Listener, Request
 from mrdamper.device.wire import ChunkJoiner, Frame, command_line, in_pieces
 from mrdamper.errors import InputError, MrdamperError, RunError
+from mrdamper.schema import parse_json
 from mrdamper_core import messages
 from mrdamper_core.state import LAYOUT_VERSION
 
 #: A board sends something five times a second, so after this long it is asked if it is there.
 SILENT_S = 1.0
-GREETING_TIMEOUT_S = 10.0
+HELLO_TIMEOUT_S = 10.0
 ANSWER_TIMEOUT_S = 60.0
 _FIRST_WAIT_S = 0.25
 _LONGEST_WAIT_S = 2.0
@@ -33,7 +33,7 @@ _REFUSALS = {
     messages.NOT_SAMPLING: "its sensor is not running, so it cannot watch the force",
     messages.NO_COIL: "it has no coil pin. Name one in its settings file, and flash again",
     messages.ABOVE_MAXIMUM: "the drive is above the coil's maximum",
-    messages.TRIPPED: "it has turned the coil off. Mend the cause, then clear the trip",
+    messages.TRIPPED: "it has turned the coil off. Fix the cause, then clear the trip",
     messages.STORAGE_FAILED: "its flash is full or worn. The earlier calibration stands",
 }
 
@@ -79,14 +79,14 @@ class Session:
         return self.listener is not None and self.listener.is_full()
 
     def begin(self) -> None:
-        """Greet the board, and learn what it is."""
-        deadline_s = time.monotonic() + GREETING_TIMEOUT_S
-        while self._greet() is None:
+        """Say HELLO to the board, and learn what it is."""
+        deadline_s = time.monotonic() + HELLO_TIMEOUT_S
+        while self._hello() is None:
             if ports.BUSY_ANSWER in self.link.noise:
                 raise InputError(ports.busy_message(self.link.name))
             if time.monotonic() > deadline_s or not self.link.is_open:
                 raise RunError(
-                    f"No mrdamper firmware answers on {self.link.name}{self._last_words()}. "
+                    f"No mrdamper firmware answers on {self.link.name}{self._printed_error()}. "
                     "Check the port, or run `mrdamper flash`."
                 )
         self.description_text = self._texts[messages.DESCRIPTION]
@@ -104,13 +104,13 @@ class Session:
         """Raises `RunError` if the board refuses, unless that is the refusal to `tolerate`."""
         with self.lock:
             self._check_usable()
-            question = self._question(kind, fields, on_accepted)
+            request = self._new_request(kind, fields, on_accepted)
             deadline_s = time.monotonic() + ANSWER_TIMEOUT_S + self._reconnect_s
             wait_s = _FIRST_WAIT_S
-            reading_s = sum(map(len, question.pieces)) / _CHARACTERS_PER_S
-            while not (ack := self.link.ask(question, wait_s + reading_s)):
+            reading_s = sum(map(len, request.pieces)) / _CHARACTERS_PER_S
+            while not (ack := self.link.send(request, wait_s + reading_s)):
                 wait_s = min(1.5 * wait_s, _LONGEST_WAIT_S)
-                if self.mend() and kind in _NOT_REPEATED:
+                if self.reconnect() and kind in _NOT_REPEATED:
                     raise RunError(
                         "The link to the board broke during a command, and the coil is off. "
                         "It is back now: check the cable, and try again."
@@ -122,7 +122,7 @@ class Session:
             raise RunError(f"The board refused a command, because {why}.")
         return ack
 
-    def mend(self) -> bool:
+    def reconnect(self) -> bool:
         """Get the board back if it has gone. Returns whether it had."""
         with self.lock:
             self._check_usable()
@@ -143,9 +143,9 @@ class Session:
         """GOODBYE turns the coil off. If it is lost, our silence does."""
         self._closing.set()
         with self.lock:
-            goodbye = self._question(messages.GOODBYE)
+            goodbye = self._new_request(messages.GOODBYE)
             for _ in range(4 if self.description_text and not self._error else 0):
-                if not self.link.is_open or self.link.ask(goodbye, _FIRST_WAIT_S):
+                if not self.link.is_open or self.link.send(goodbye, _FIRST_WAIT_S):
                     break
             self.link.close()
 
@@ -155,20 +155,20 @@ class Session:
         if self._closing.is_set():
             raise RunError("The connection to the board is closed.")
 
-    def _question(
+    def _new_request(
         self,
         kind: int,
         fields: Sequence[int] = (),
         on_accepted: Callable[[Ack], None] | None = None,
-    ) -> Question:
+    ) -> Request:
         self._sequence = (self._sequence + 1) & messages.SEQUENCE_MASK
         line = command_line(kind, self._sequence, fields)
         is_timed = self.listener is not None and kind != messages.FEED
-        return Question(self._sequence, in_pieces(line) if is_timed else [line], on_accepted)
+        return Request(self._sequence, in_pieces(line) if is_timed else [line], on_accepted)
 
-    def _greet(self) -> bool | None:
+    def _hello(self) -> bool | None:
         """One try. Returns whether we are new to the board, or None if it has not answered."""
-        ack = self.link.ask(self._question(messages.HELLO, [self._number]), 2 * _FIRST_WAIT_S)
+        ack = self.link.send(self._new_request(messages.HELLO, [self._number]), 2 * _FIRST_WAIT_S)
         if ack is None:
             if self.link.noise.endswith(b">>> "):  # mpremote, Thonny or a crash left it at the REPL
                 self.link.write(_SOFT_RESET)
@@ -194,7 +194,7 @@ class Session:
                 was_unplugged = True
                 with suppress(InputError):
                     self.link.reopen()
-            is_new = self._greet() if self.link.is_open else None
+            is_new = self._hello() if self.link.is_open else None
             if is_new is not None:
                 if is_new:
                     was_reset = True
@@ -206,7 +206,7 @@ class Session:
             self._check_usable()
             if time.monotonic() > deadline_s:
                 raise RunError(
-                    f"The board on {self.link.name} went away{self._last_words()}, and was not "
+                    f"The board on {self.link.name} went away{self._printed_error()}, and was not "
                     f"back within {self._reconnect_s:g} s. Check its cable and its supply."
                 )
             self._closing.wait(0.05)
@@ -219,14 +219,14 @@ class Session:
                 "calibration. Connect again, and start a new recording."
             )
 
-    def _last_words(self) -> str:
+    def _printed_error(self) -> str:
         """The last line of a traceback, if the board printed one."""
         errors = re.findall(rb"\w*Error: [ -~]*", self.link.noise)
         return f" (it printed {errors[-1].decode()!r})" if errors else ""
 
 
 def _check_versions(description_text: str, port: str) -> None:
-    said = json.loads(description_text)
+    said = parse_json(description_text, "The board's description")
     theirs = said["protocol"], said.get("state_version")
     ours = messages.PROTOCOL_VERSION, LAYOUT_VERSION
     if theirs != ours:

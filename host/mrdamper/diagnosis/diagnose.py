@@ -3,8 +3,8 @@
 import math
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,7 +16,8 @@ from mrdamper.stream.block import Block
 from mrdamper.stream.calibration import Calibration, Scale
 from mrdamper.stream.description import Description
 from mrdamper.stream.recording import Recording
-from mrdamper.stream.warnings import Cautions, unscaled_channels
+from mrdamper.stream.warnings import StreamWarnings, unscaled_channels
+from mrdamper.warning import CodedWarning, warnings_as_dict
 from mrdamper_core.state import LAYOUT_VERSION
 
 if TYPE_CHECKING:
@@ -67,6 +68,9 @@ class Diagnosis:
     warnings: tuple[str, ...]
     replay: "ReplayCheck | None" = None
 
+    def as_dict(self) -> dict[str, Any]:
+        return {"ok": not self.warnings} | asdict(self) | warnings_as_dict(self.warnings)
+
 
 def diagnose(source: Connection | Recording, seconds: float = 3.0) -> Diagnosis:
     """Listen to a board for `seconds`, or check all of a recording and replay it bit for bit."""
@@ -90,15 +94,17 @@ def _diagnose_recording(recording: Recording) -> Diagnosis:
     warnings = [*recording.warnings, *found.warnings]
     replay = None
     if recording.description.state_version != LAYOUT_VERSION:
-        warnings.append(
+        message = (
             "Another release's estimators made this recording, so it is not replayed. Its samples "
             f"are good; for a replay, use mrdamper {recording.about['mrdamper']}."
         )
+        warnings.append(CodedWarning("not-replayed", message))
     elif (replay := check_replay(blocks)).different or replay.states_different:
-        warnings.append(
+        message = (
             "The replay differs from the board's estimates. Either the file was altered, or the "
             "firmware is not this release's: run `mrdamper flash`."
         )
+        warnings.append(CodedWarning("replay-differs", message))
     return replace(found, replay=replay, warnings=tuple(warnings))
 
 
@@ -108,9 +114,9 @@ def diagnose_blocks(
     """`arrivals_s` is when each block came, by this computer's clock."""
     readings = read_channels(blocks, description.channels)
     last = blocks[-1]
-    cautions = Cautions(description)
+    stream_warnings = StreamWarnings(description)
     for block in blocks:
-        cautions.add(block)
+        stream_warnings.add(block)
     true_rate_hz = _rate_by_board(blocks)
     host_rate_hz, host_tolerance = _rate_by_host(blocks, arrivals_s)
     in_volts = unscaled_channels(description, last.calibration)
@@ -119,7 +125,7 @@ def diagnose_blocks(
     warnings = [
         # A simulated converter has no clock of its own, and may be run as fast as the host reads.
         *(() if description.sensor == "virtual" else rate_warnings),
-        *cautions.warnings(),
+        *stream_warnings.warnings(),
         *(warning for report in reports for warning in _channel_warnings(report, readings)),
         *_pair_warnings(readings, last.calibration),
     ]
@@ -129,7 +135,7 @@ def diagnose_blocks(
         true_rate_hz=true_rate_hz,
         host_rate_hz=host_rate_hz,
         samples=sum(map(len, blocks)),
-        lost_samples=cautions.lost_samples.total(),
+        lost_samples=stream_warnings.lost_samples.total(),
         worst_step_us=last.health.worst_step_us,
         channels=reports,
         warnings=tuple(warnings),
@@ -166,18 +172,23 @@ def _rate_warnings(
     last: Block, true_rate_hz: float, host_rate_hz: float, host_tolerance: float
 ) -> Iterator[str]:
     if abs(true_rate_hz / last.rate_hz - 1) > _RATE_TOLERANCE:
-        yield (
+        yield CodedWarning(
+            "wrong-rate",
             f"The converter gives {true_rate_hz:.5g} samples a second, not {last.rate_hz:g}, so "
-            "every velocity would be wrong. Check its clock against the board's settings."
+            "every velocity would be wrong. Check its clock against the board's settings.",
         )
     elif abs(host_rate_hz / last.rate_hz - 1) > host_tolerance:
-        yield (
+        yield CodedWarning(
+            "wrong-host-rate",
             f"By this computer's clock, {host_rate_hz:.4g} samples came each second, not "
             f"{last.rate_hz:g}. Close other programs and try again; if it stays so, the board's "
-            "clock is wrong."
+            "clock is wrong.",
         )
     if (busy := last.health.worst_step_us * 1e-6 * last.rate_hz) > 1 and last.health.overruns:
-        yield f"The board's worst step took {busy:.0%} of a sample's time. Lower the rate."
+        yield CodedWarning(
+            "board-overloaded",
+            f"The board's worst step took {busy:.0%} of a sample's time. Lower the rate.",
+        )
 
 
 def _report(reading: Reading, calibration: Calibration, in_volts: list[str]) -> ChannelReport:
@@ -202,31 +213,43 @@ def _report(reading: Reading, calibration: Calibration, in_volts: list[str]) -> 
 def _channel_warnings(report: ChannelReport, readings: dict[str, Reading]) -> Iterator[str]:
     name, reading = report.name, readings[report.name]
     if name == "drive" and report.unit == _UNSCALED:
-        yield "The drive channel is not calibrated. Run `mrdamper calibrate --drive-sensitivity`."
+        yield CodedWarning(
+            "not-calibrated",
+            "The drive channel is not calibrated. Run `mrdamper calibrate --drive-sensitivity`.",
+        )
     if report.peak_to_peak == 0 and (name != "drive" or reading.clipped):
-        yield (
+        yield CodedWarning(
+            "dead-channel",
             f"The {name} is dead: it stays at {reading.mean:.0f} counts, without even noise. "
-            "Check its wiring and its amplifier's power."
+            "Check its wiring and its amplifier's power.",
         )
         return
     if report.effective_bits < _FEWEST_EFFECTIVE_BITS and not reading.clipped:
-        yield (
+        yield CodedWarning(
+            "noisy-channel",
             f"The {name} is noisy: {report.noise:.3g} {report.unit} RMS leaves "
             f"{report.effective_bits:.1f} bits. Look for a loose wire; use shielded, twisted "
             "pairs, away from the coil's."
             + " Sharp changes count as noise too, so check again at rest."
-            * report.moves
+            * report.moves,
         )
     if hum_hz := _hum_hz(reading):
-        yield f"The {name} picks up {hum_hz} Hz mains hum. Ground its shield at one end only."
+        yield CodedWarning(
+            "mains-hum",
+            f"The {name} picks up {hum_hz} Hz mains hum. Ground its shield at one end only.",
+        )
     middle = (reading.channel.low + reading.channel.high) / 2
     reach = np.abs(reading.counts - middle).max() / (reading.span / 2)
     if name != "drive" and not reading.clipped and reach > _LARGEST_RANGE_SHARE:
-        yield f"The {name} is within {1 - reach:.0%} of clipping. Lower its amplifier's gain."
+        yield CodedWarning(
+            "near-clipping",
+            f"The {name} is within {1 - reach:.0%} of clipping. Lower its amplifier's gain.",
+        )
     if name != "drive" and report.moves and report.range_used < _SMALLEST_RANGE_SHARE:
-        yield (
+        yield CodedWarning(
+            "small-range",
             f"The {name} uses only {report.range_used:.1%} of the converter's range. If this is "
-            "the test's motion, raise its amplifier's gain."
+            "the test's motion, raise its amplifier's gain.",
         )
 
 
@@ -247,15 +270,17 @@ def _pair_warnings(readings: dict[str, Reading], calibration: Calibration) -> It
     for moving, still in ((x, force), (force, x)):
         is_alive = np.ptp(still.counts) > 0 and still.counts.std() < 2 * still.noise
         if moving.moves and is_alive and not _hum_hz(moving):
-            yield (
+            yield CodedWarning(
+                "channel-still",
                 f"The {moving.name} changes, but the {still.name} shows only noise. If the damper "
-                f"is mounted, check the {still.name} sensor's wiring and excitation."
+                f"is mounted, check the {still.name} sensor's wiring and excitation.",
             )
     try:
         if is_reversed(readings, calibration):
-            yield (
+            yield CodedWarning(
+                "force-reversed",
                 "The damper seems to give energy, so the force or the displacement is reversed. "
-                "Run `mrdamper calibrate --check-sign` while it moves."
+                "Run `mrdamper calibrate --check-sign` while it moves.",
             )
     except InputError:
         return  # At rest, there is no sign to check.

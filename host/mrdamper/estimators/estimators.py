@@ -9,13 +9,12 @@ from numpy.typing import ArrayLike
 from mrdamper.arrays import Floats, Int32s
 from mrdamper.errors import InputError
 from mrdamper.estimators import float_kernels, patches
+from mrdamper.estimators.paper import PaperRegressor
 from mrdamper.estimators.replay import new_state, run_kernels
 from mrdamper.estimators.report import raw_theta
 from mrdamper.estimators.settings import METHODS, Arithmetic, EstimatorSettings
 from mrdamper_core import state as at
 from mrdamper_core.arithmetic import LIMIT
-
-_FLOOR_BITS = 11
 
 
 class Estimators(ABC):
@@ -61,6 +60,11 @@ class Estimators(ABC):
     def theta_of(self, estimator: int) -> Floats: ...
 
 
+def check_arithmetic(arithmetic: str) -> None:
+    if arithmetic not in ("float", "fixed"):
+        raise InputError(f"There is no arithmetic {arithmetic!r}. Choose float or fixed.")
+
+
 def new_estimators(
     terms: int,
     settings: EstimatorSettings | None = None,
@@ -75,8 +79,9 @@ def new_estimators(
     `scales` is the expected peak of each term, and then of the target; one number serves for all.
     LMS and Projection see a term as φ / (2 × peak), the peak being the term's own where that is
     larger. Fixed point needs scales, takes up to 16 terms, and values up to 8 times their scale.
-    With `handover`, LMS and Projection take RLS's θ after 100 samples.
+    With `handover`, LMS and Projection are reseeded with RLS's θ after 100 samples.
     """
+    check_arithmetic(arithmetic)
     if terms < 1:
         raise InputError("A regressor needs at least one term.")
     settings = replace(settings or EstimatorSettings(), regressor="paper")
@@ -85,14 +90,12 @@ def new_estimators(
     if peaks.shape not in ((), (terms + 1,)) or not (np.isfinite(peaks) & (peaks > 0)).all():
         raise InputError(f"Give one scale above 0, or {terms + 1}: each term's, then the target's.")
     peaks = np.full(terms + 1, peaks)
-    handover_samples = patches.RESEED_SAMPLES if handover else 0
+    reseed_samples = patches.RESEED_SAMPLES if handover else 0
     if arithmetic == "float":
-        return FloatEstimators(settings, theta, peaks, handover_samples)
-    if arithmetic != "fixed":
-        raise InputError(f"There is no arithmetic {arithmetic!r}. Choose float or fixed.")
+        return FloatEstimators(settings, theta, peaks, reseed_samples)
     if scales is None or terms > at.MAX_TERMS:
         raise InputError(f"Fixed point needs scales, and at most {at.MAX_TERMS} terms. Use float.")
-    return _FixedEstimators(settings, theta, peaks, handover_samples)
+    return _FixedEstimators(settings, theta, peaks, reseed_samples)
 
 
 class FloatEstimators(Estimators):
@@ -103,37 +106,37 @@ class FloatEstimators(Estimators):
         settings: EstimatorSettings,
         start: Floats,
         smallest_peaks: Floats,
-        handover_samples: int,
-        floor_bits: int = _FLOOR_BITS,
-        rest_floor_bits: int = 4,
+        reseed_samples: int,
+        floor_bits: int = PaperRegressor.floor_bits,
+        rest_floor_bits: int = PaperRegressor.rest_floor_bits,
     ) -> None:
         super().__init__(len(start))
         shift = patches.input_shift(settings.forgetting_factor)
-        self._memory = float_kernels.Memory.new(start, smallest_peaks)
-        self._rules = float_kernels.Rules(
+        self._state = float_kernels.State.new(start, smallest_peaks)
+        self._settings = float_kernels.Settings(
             forgetting=float(settings.forgetting_factor),
             lms_gain=float(settings.lms_gain),
             projection_gain=float(settings.projection_gain),
             projection_alpha=float(settings.projection_alpha),
             floor=2.0 ** (shift - floor_bits),
             rest_floor=2.0**-rest_floor_bits,
-            handover_samples=handover_samples,
+            reseed_samples=reseed_samples,
             keeps_start=bool(start.any()),
-            surprise_samples=patches.surprise_samples(settings),
+            recovery_samples=patches.recovery_samples(settings),
         )
 
     @property
     def saturations(self) -> int:
-        return int(self._memory.counters[float_kernels.RESTARTS])
+        return int(self._state.counters[float_kernels.RESTARTS])
 
     def advance(self, regressors: Floats, targets: Floats, moving: Int32s) -> Floats:
         predictions: Floats = float_kernels.run_float(
-            self._rules, self._memory, regressors, targets, moving, bool(self.frozen)
+            self._settings, self._state, regressors, targets, moving, bool(self.frozen)
         )
         return predictions
 
     def theta_of(self, estimator: int) -> Floats:
-        theta: Floats = self._memory.theta[estimator].copy()
+        theta: Floats = self._state.theta[estimator].copy()
         return theta
 
 
@@ -141,7 +144,7 @@ class _FixedEstimators(Estimators):
     _COUNTS_AT_SCALE = 1 << 20
 
     def __init__(
-        self, settings: EstimatorSettings, start: Floats, scales: Floats, handover_samples: int
+        self, settings: EstimatorSettings, start: Floats, scales: Floats, reseed_samples: int
     ) -> None:
         super().__init__(len(start))
         self._per_count = scales / self._COUNTS_AT_SCALE
@@ -151,7 +154,7 @@ class _FixedEstimators(Estimators):
         peaks = np.full(len(start), float(self._COUNTS_AT_SCALE))
         setup = [
             (at.TERMS, [len(start)]),
-            (at.RESEED_SAMPLES, [handover_samples]),
+            (at.HANDOVER_SAMPLES, [reseed_samples]),
             *patches.smallest_ranges(peaks, self._COUNTS_AT_SCALE),
             *patches.start_theta(start / self._theta_per_raw),
             *patches.gains(settings),

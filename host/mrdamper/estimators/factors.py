@@ -1,4 +1,4 @@
-"""Reads what RLS and the long memory know out of the identifier's words."""
+"""Reads RLS's factors and the normal equations out of the identifier's words."""
 
 import numpy as np
 
@@ -19,15 +19,15 @@ def information(state: Int32s) -> Floats:
     upper = np.eye(terms)
     upper[np.triu_indices(terms, 1)] = words(at.U, terms * (terms - 1) // 2)
     upper += np.triu(upper, 1) * (2 ** (exponents[:, None] - 28) - 1)
-    energies = words(at.D) * 4 ** (15 - exponents + shift)
+    diagonal = words(at.ENERGIES) * 4 ** (15 - exponents + shift)
     floors = words(at.PEAKS) ** 2 * 4 ** (shift - state[at.FLOOR_BITS])
     upper *= 2 ** (words(at.RANGES) - SCALED_BITS)
-    known: Floats = upper.T * np.maximum(energies - floors, 0) @ upper
+    known: Floats = upper.T * np.maximum(diagonal - floors, 0) @ upper
     return known
 
 
 def moments(state: Int32s) -> Floats:
-    """The long memory's Σ u uᵀ in raw units, where u is the terms and then the force."""
+    """The normal equations' Σ u uᵀ in raw units, where u is the terms and then the force."""
     columns = int(state[at.TERMS]) + 1
     words = state[at.MOMENTS : at.MOMENTS + columns * (columns + 1)].astype(np.float64)
     upper = np.zeros((columns, columns))

@@ -12,7 +12,7 @@ _DIVERGED = 1e100
 #: Whole counts are often exactly twice a peak, and rounding must not decide those ties.
 _TWICE = 2 + 1e-7
 
-# Places in `Memory.counters`, and rows of `Memory.theta`.
+# Places in `State.counters`, and rows of `State.theta`.
 STARTED, WAS_MOVING, UNTIL_RESEED, RESEEDED, RESTARTS, UNTIL_RECOVERED = range(6)
 _RLS, _LMS, _PROJECTION = range(3)
 
@@ -27,7 +27,7 @@ def _helper(function: _Function) -> _Function:
     return compiled
 
 
-class Rules(NamedTuple):
+class Settings(NamedTuple):
     """The floors are shares of each term's peak."""
 
     forgetting: float
@@ -36,18 +36,18 @@ class Rules(NamedTuple):
     projection_alpha: float
     floor: float
     rest_floor: float
-    handover_samples: int
+    reseed_samples: int
     keeps_start: bool
-    surprise_samples: int
+    recovery_samples: int
 
 
-class Memory(NamedTuple):
+class State(NamedTuple):
     """`factor` is RLS's U, with D on its diagonal. The last of the peaks is the target's."""
 
     start: Floats
     smallest_peaks: Floats
     peaks: Floats
-    handover_peaks: Floats
+    reseed_peaks: Floats
     theta: Floats
     factor: Floats
     counters: Int32s
@@ -56,13 +56,13 @@ class Memory(NamedTuple):
     usual_error: Floats
 
     @classmethod
-    def new(cls, start: Floats, smallest_peaks: Floats) -> "Memory":
+    def new(cls, start: Floats, smallest_peaks: Floats) -> "State":
         terms = len(start)
         return cls(
             start=start.copy(),
             smallest_peaks=smallest_peaks.copy(),
             peaks=smallest_peaks.copy(),
-            handover_peaks=np.zeros(terms),
+            reseed_peaks=np.zeros(terms),
             theta=np.tile(start, (3, 1)),
             factor=np.zeros((terms, terms)),
             counters=np.zeros(6, dtype=np.int32),
@@ -74,18 +74,18 @@ class Memory(NamedTuple):
 
 @_compiled
 def run_float(
-    rules: Rules, memory: Memory, rows: Floats, targets: Floats, moving: Int32s, frozen: bool
+    settings: Settings, state: State, rows: Floats, targets: Floats, moving: Int32s, frozen: bool
 ) -> Floats:
     """Each row's predictions by RLS, LMS and Projection."""
     predictions = np.empty((len(targets), 3))
-    _run(rules, memory, rows, targets, moving, frozen, predictions)
+    _run(settings, state, rows, targets, moving, frozen, predictions)
     return predictions
 
 
 @_helper
 def _run(
-    rules: Rules,
-    memory: Memory,
+    settings: Settings,
+    state: State,
     rows: Floats,
     targets: Floats,
     moving: Int32s,
@@ -94,117 +94,117 @@ def _run(
 ) -> None:
     for sample in range(len(targets)):
         phi, target, moves = rows[sample], targets[sample], moving[sample] != 0
-        _follow_peaks(rules, memory, phi, target, _FADE if moves and not frozen else 1.0)
-        restarting = _follow_motion(rules, memory, moves)
+        _autoscale(settings, state, phi, target, _FADE if moves and not frozen else 1.0)
+        restarting = _follow_motion(settings, state, moves)
         predicted = predictions[sample]
         for estimator in range(3):
-            predicted[estimator] = _dot(memory.theta[estimator], phi)
+            predicted[estimator] = _dot(state.theta[estimator], phi)
         if frozen or restarting:
             continue
-        floor = rules.floor if moves else rules.rest_floor
-        _update_rls(memory, phi, target - predicted[_RLS], rules.forgetting, floor)
-        if memory.counters[RESEEDED] or not rules.keeps_start:
+        floor = settings.floor if moves else settings.rest_floor
+        _update_rls(state, phi, target - predicted[_RLS], settings.forgetting, floor)
+        if state.counters[RESEEDED] or not settings.keeps_start:
             errors = target - predicted[_LMS], target - predicted[_PROJECTION]
-            _update_lms_and_projection(rules, memory, phi, errors)
+            _update_lms_and_projection(settings, state, phi, errors)
         if moves:
-            _count_down_to_handover(memory)
-            _watch_for_surprise(rules, memory, abs(target - predicted[_RLS]))
+            _count_down_to_reseed(state)
+            _detect_change(settings, state, abs(target - predicted[_RLS]))
 
 
 @_helper
-def _follow_peaks(rules: Rules, memory: Memory, phi: Floats, target: float, fade: float) -> None:
-    memory.peaks[-1] = max(memory.peaks[-1] * fade, memory.smallest_peaks[-1], abs(target))
+def _autoscale(settings: Settings, state: State, phi: Floats, target: float, fade: float) -> None:
+    state.peaks[-1] = max(state.peaks[-1] * fade, state.smallest_peaks[-1], abs(target))
     for j in range(len(phi)):
         size = abs(phi[j])
-        memory.peaks[j] = max(memory.peaks[j] * fade, memory.smallest_peaks[j], size)
-        if size > _TWICE * memory.handover_peaks[j]:
-            _ask_for_handover(rules, memory)
+        state.peaks[j] = max(state.peaks[j] * fade, state.smallest_peaks[j], size)
+        if size > _TWICE * state.reseed_peaks[j]:
+            _schedule_reseed(settings, state)
 
 
 @_helper
-def _ask_for_handover(rules: Rules, memory: Memory) -> None:
-    if not memory.counters[UNTIL_RESEED]:
-        memory.counters[UNTIL_RESEED] = rules.handover_samples
+def _schedule_reseed(settings: Settings, state: State) -> None:
+    if not state.counters[UNTIL_RESEED]:
+        state.counters[UNTIL_RESEED] = settings.reseed_samples
 
 
 @_helper
-def _watch_for_surprise(rules: Rules, memory: Memory, error: float) -> None:
-    peak, usual = memory.peaks[-1], memory.usual_error[0]
+def _detect_change(settings: Settings, state: State, error: float) -> None:
+    peak, usual = state.peaks[-1], state.usual_error[0]
     if error > min(max(16 * usual, peak / 8), peak / 2):
-        memory.counters[UNTIL_RECOVERED] = rules.surprise_samples
-    memory.usual_error[0] += (error - usual) / 128
-    if memory.counters[UNTIL_RECOVERED]:
-        memory.counters[UNTIL_RECOVERED] -= 1
-        for i in range(len(memory.start)):
-            memory.factor[i, i] *= 31 / 32
-            memory.peaks[i] *= 127 / 128
-        if not memory.counters[UNTIL_RECOVERED]:
-            _ask_for_handover(rules, memory)
+        state.counters[UNTIL_RECOVERED] = settings.recovery_samples
+    state.usual_error[0] += (error - usual) / 128
+    if state.counters[UNTIL_RECOVERED]:
+        state.counters[UNTIL_RECOVERED] -= 1
+        for i in range(len(state.start)):
+            state.factor[i, i] *= 31 / 32
+            state.peaks[i] *= 127 / 128
+        if not state.counters[UNTIL_RECOVERED]:
+            _schedule_reseed(settings, state)
 
 
 @_helper
-def _follow_motion(rules: Rules, memory: Memory, moves: bool) -> bool:
+def _follow_motion(settings: Settings, state: State, moves: bool) -> bool:
     """Returns whether the estimators start afresh."""
-    counters = memory.counters
+    counters = state.counters
     sets_off = moves and not counters[WAS_MOVING]
     afresh = bool(not counters[STARTED] or (sets_off and not counters[RESEEDED]))
     if afresh:
         counters[STARTED] = 1
-        counters[RESEEDED] = not rules.handover_samples
-        memory.usual_error[0] = 0.0
-        for i in range(len(memory.start)):
+        counters[RESEEDED] = not settings.reseed_samples
+        state.usual_error[0] = 0.0
+        for i in range(len(state.start)):
             for estimator in range(3):
-                memory.theta[estimator, i] = memory.start[i]
-            for j in range(i + 1, len(memory.start)):
-                memory.factor[i, j] = 0.0
-            memory.factor[i, i] = (rules.rest_floor * memory.peaks[i]) ** 2
+                state.theta[estimator, i] = state.start[i]
+            for j in range(i + 1, len(state.start)):
+                state.factor[i, j] = 0.0
+            state.factor[i, i] = (settings.rest_floor * state.peaks[i]) ** 2
     if sets_off or afresh:
-        counters[UNTIL_RESEED] = rules.handover_samples
-        counters[UNTIL_RECOVERED] = 0 if afresh else rules.surprise_samples
+        counters[UNTIL_RESEED] = settings.reseed_samples
+        counters[UNTIL_RECOVERED] = 0 if afresh else settings.recovery_samples
     counters[WAS_MOVING] = moves
     return afresh
 
 
 @_helper
-def _count_down_to_handover(memory: Memory) -> None:
-    if memory.counters[UNTIL_RESEED]:
-        memory.counters[UNTIL_RESEED] -= 1
-        if memory.counters[UNTIL_RESEED] == 0:
-            memory.counters[RESEEDED] = 1
-            for j in range(len(memory.start)):
-                memory.handover_peaks[j] = memory.peaks[j]
-                memory.theta[_LMS, j] = memory.theta[_PROJECTION, j] = memory.theta[_RLS, j]
+def _count_down_to_reseed(state: State) -> None:
+    if state.counters[UNTIL_RESEED]:
+        state.counters[UNTIL_RESEED] -= 1
+        if state.counters[UNTIL_RESEED] == 0:
+            state.counters[RESEEDED] = 1
+            for j in range(len(state.start)):
+                state.reseed_peaks[j] = state.peaks[j]
+                state.theta[_LMS, j] = state.theta[_PROJECTION, j] = state.theta[_RLS, j]
 
 
 @_helper
 def _update_lms_and_projection(
-    rules: Rules, memory: Memory, phi: Floats, errors: tuple[float, float]
+    settings: Settings, state: State, phi: Floats, errors: tuple[float, float]
 ) -> None:
-    direction, norm = memory.gains, 0.0
+    direction, norm = state.gains, 0.0
     for j in range(len(phi)):
-        direction[j] = phi[j] / (2 * memory.peaks[j]) ** 2
+        direction[j] = phi[j] / (2 * state.peaks[j]) ** 2
         norm += phi[j] * direction[j]
-    lms_step = rules.lms_gain * errors[0]
-    projection_step = rules.projection_gain * errors[1] / (rules.projection_alpha + norm)
+    lms_step = settings.lms_gain * errors[0]
+    projection_step = settings.projection_gain * errors[1] / (settings.projection_alpha + norm)
     for j in range(len(phi)):
-        memory.theta[_LMS, j] += lms_step * direction[j]
-        memory.theta[_PROJECTION, j] += projection_step * direction[j]
+        state.theta[_LMS, j] += lms_step * direction[j]
+        state.theta[_PROJECTION, j] += projection_step * direction[j]
     if not abs(lms_step) < _DIVERGED:  # Only LMS can diverge, at a gain above 8 / terms.
-        memory.counters[RESTARTS] += 1
+        state.counters[RESTARTS] += 1
         for j in range(len(phi)):
-            memory.theta[_LMS, j] = memory.start[j]
+            state.theta[_LMS, j] = state.start[j]
 
 
 @_helper
-def _update_rls(memory: Memory, phi: Floats, error: float, forgetting: float, floor: float) -> None:
-    factor, theta = memory.factor, memory.theta[_RLS]
-    residuals, gains, terms = memory.residuals, memory.gains, len(phi)
+def _update_rls(state: State, phi: Floats, error: float, forgetting: float, floor: float) -> None:
+    factor, theta = state.factor, state.theta[_RLS]
+    residuals, gains, terms = state.residuals, state.gains, len(phi)
     weight = 1.0
     for j in range(terms):
         residuals[j] = phi[j]
     for i in range(terms):
         pivot = residuals[i]
-        kept = max(forgetting * factor[i, i], (floor * memory.peaks[i]) ** 2)
+        kept = max(forgetting * factor[i, i], (floor * state.peaks[i]) ** 2)
         factor[i, i] = kept + weight * pivot * pivot
         share = weight / factor[i, i]
         gain = gains[i] = share * pivot
@@ -229,9 +229,9 @@ def _dot(a: Floats, b: Floats) -> float:
 
 
 @_compiled
-def detect_motion(displacement: Floats, band: float, rest_samples: int, memory: Floats) -> Int32s:
-    """Non-zero until a second after the last travel beyond `band`. `memory` carries the state."""
-    anchor, until_rest = memory[0], int(memory[1])
+def detect_motion(displacement: Floats, band: float, rest_samples: int, state: Floats) -> Int32s:
+    """Non-zero until a second after the last travel beyond `band`. `state` is carried on."""
+    anchor, until_rest = state[0], int(state[1])
     moving = np.empty(len(displacement), dtype=np.int32)
     for sample in range(len(displacement)):
         if np.isnan(anchor):
@@ -241,5 +241,5 @@ def detect_motion(displacement: Floats, band: float, rest_samples: int, memory: 
         elif until_rest:
             until_rest -= 1
         moving[sample] = until_rest
-    memory[0], memory[1] = anchor, until_rest
+    state[0], state[1] = anchor, until_rest
     return moving

@@ -1,5 +1,6 @@
 """Turns what the physical regressor has learnt into a model like any other."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from mrdamper.models.damper import DamperModel, FittedRange, Interval
 from mrdamper.records.drive_levels import are_distinct
 from mrdamper.records.record import DriveUnit, Record
 from mrdamper.records.scales import centre_of_motion_mm
+from mrdamper.warning import CodedWarning
 from mrdamper_core import state as at
 from mrdamper_core.coil_level import LEVEL_BITS
 
@@ -35,7 +37,7 @@ def model_from_theta(theta: Floats, regressor: Regressor, record: Record) -> Dam
 def model_from_state(
     state: Int32s, settings: EstimatorSettings, front: FrontEnd, drive_unit: DriveUnit | None
 ) -> DamperModel:
-    """The model in the board's long memory: least squares over all the motion since a reset."""
+    """Solves the board's normal equations: least squares over all the motion since a reset."""
     regressor = physical_regressor_of(state, settings, front)
     if state[at.SUMMED_SAMPLES] < _FEWEST_SAMPLES or not state[at.STARTED]:
         raise InputError(
@@ -61,7 +63,7 @@ def model_from_state(
     )
     theta = theta * regressor.theta_per_raw
     model = _model(theta, regressor, centre_mm, fitted, drive_unit, "learnt on the board")
-    return replace(model, warnings=tuple(_doubts(state, regressor, missed_share)))
+    return replace(model, warnings=tuple(_warnings(state, regressor, missed_share)))
 
 
 def _solve(sums: Floats) -> tuple[Floats, float]:
@@ -102,20 +104,23 @@ def _model(
     return model
 
 
-def _doubts(state: Int32s, regressor: PhysicalRegressor, missed_share: float) -> list[str]:
-    doubts = []
+def _warnings(state: Int32s, regressor: PhysicalRegressor, missed_share: float) -> Iterator[str]:
     if not missed_share < _POOR_SHARE:
-        doubts.append(
+        yield CodedWarning(
+            "poor-fit",
             f"The model misses the force that it was learnt from by {missed_share:.0%} of its "
             "spread. If the drive changed, give the board that channel; else reset the estimators "
-            "and run again, with constants from --constants-from."
+            "and run again, with constants from --constants-from.",
+            withdraws_trust=True,
         )
-    if state[at.SUMMED_SAMPLES] < regressor.front.rate_hz:
-        doubts.append("The model was learnt from less than a second of motion. Run for longer.")
+    if state[at.LONG_SAMPLES] < regressor.front.rate_hz:
+        message = "The model was learnt from less than a second of motion. Run for longer."
+        yield CodedWarning("too-short", message, withdraws_trust=True)
     share = state[at.SEEN_COIL + 1] / 2**LEVEL_BITS if regressor.constants.uses_drive else 0.0
     if share > 3.99 or share**regressor.constants.drive_exponent > 7.99:
-        doubts.append(
+        yield CodedWarning(
+            "drive-beyond-constants",
             "The drive went far beyond the one that the constants were tuned for, and the board's "
-            "level stopped at its limit. Tune them on a record that has the full drive."
+            "level stopped at its limit. Tune them on a record that has the full drive.",
+            withdraws_trust=True,
         )
-    return doubts

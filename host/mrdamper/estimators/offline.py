@@ -1,4 +1,4 @@
-"""What the board does, done to a record at the desk: in its fixed point, or in float64."""
+"""What the board does, done to a record offline: in its fixed point, or in float64."""
 
 import math
 from dataclasses import dataclass, replace
@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mrdamper.arrays import Floats, Int32s
-from mrdamper.errors import InputError
 from mrdamper.estimators import patches
 from mrdamper.estimators.choice import regressor_for
-from mrdamper.estimators.estimators import FloatEstimators
+from mrdamper.estimators.estimators import FloatEstimators, check_arithmetic
 from mrdamper.estimators.float_kernels import detect_motion
 from mrdamper.estimators.front_end import COUNT_LIMIT, FrontEnd
 from mrdamper.estimators.regressor import Regressor
@@ -17,6 +16,7 @@ from mrdamper.estimators.replay import new_state, replay
 from mrdamper.estimators.report import raw_theta
 from mrdamper.estimators.settings import METHODS, Arithmetic, EstimatorSettings
 from mrdamper.records.record import Record
+from mrdamper.warning import CodedWarning
 from mrdamper_core import state as at
 
 #: The record is run in pieces, and θ is kept after each.
@@ -56,8 +56,7 @@ def run_estimators(
     Without `front`, the record is seen through 24-bit converters with twice its range.
     θ is kept at about `history_points` moments.
     """
-    if arithmetic not in _RUNNERS:
-        raise InputError(f"There is no arithmetic {arithmetic!r}. Choose float or fixed.")
+    check_arithmetic(arithmetic)
     settings = settings or EstimatorSettings()
     if front is None:
         front = FrontEnd.fitted_to(record)
@@ -65,7 +64,7 @@ def run_estimators(
             stroke_mm = float(np.ptp(record.displacement_mm))
             settings = replace(settings, motion_threshold_mm=stroke_mm / 256 or None)
     regressor = regressor_for(settings, front)
-    runner = _RUNNERS[arithmetic](regressor)
+    runner = _FixedRunner(regressor) if arithmetic == "fixed" else _FloatRunner(regressor)
     predicted = np.empty((len(METHODS), len(record))).T
     piece = min(max(math.ceil(len(record) / history_points), _SHORTEST_PIECE), _LONGEST_PIECE)
     history, ends = [], []
@@ -82,6 +81,11 @@ def run_estimators(
     predicted *= front.force.per_count
     predicted -= front.force.zero_counts * front.force.per_count
     theta = np.array(history).swapaxes(0, 1) * regressor.theta_per_raw
+    restarted = CodedWarning(
+        "estimator-restarted",
+        f"an estimator left its range and started again on {runner.saturations} samples. "
+        "Look for steps or clipping in the record, or lower --lms-gain.",
+    )
     return EstimatorRun(
         regressor=regressor,
         predicted_n=dict(zip(METHODS, predicted.T, strict=True)),
@@ -89,16 +93,7 @@ def run_estimators(
         history_samples=np.array(ends, dtype=np.int32),
         state=runner.state,
         saturations=runner.saturations,
-        warnings=_warnings(record, runner.saturations),
-    )
-
-
-def _warnings(record: Record, saturations: int) -> tuple[str, ...]:
-    if not saturations:
-        return ()
-    return (
-        f"{record.origin}: an estimator left its range and started again on {saturations} samples. "
-        "Look for steps or clipping in the record, or lower --lms-gain.",
+        warnings=(restarted.about(record.origin),) if runner.saturations else (),
     )
 
 
@@ -182,9 +177,3 @@ class _FloatRunner:
         predictions[skip:] = self._estimators.advance(rows[skip:], force[skip:], moving[skip:])
         predictions += self._offsets[1]
         return predictions
-
-
-_RUNNERS: dict[str, type[_FixedRunner | _FloatRunner]] = {
-    "fixed": _FixedRunner,
-    "float": _FloatRunner,
-}

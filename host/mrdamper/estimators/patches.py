@@ -76,14 +76,14 @@ def gains(settings: EstimatorSettings) -> Patch:
     return [
         (at.LMS_GAIN, [round(value * 2**14) for value in values]),
         (at.FORGETTING, [round((1 - settings.forgetting_factor) * 2 ** (16 + 2 * shift)), shift]),
-        (at.RECOVERY_SAMPLES, [surprise_samples(settings)]),
+        (at.SURPRISE_SAMPLES, [recovery_samples(settings)]),
     ]
 
 
-def surprise_samples(settings: EstimatorSettings) -> int:
-    """Enough of the short memory to leave e⁻⁸ of the past. λ = 1 asks for no forgetting at all."""
-    is_watched = settings.regressor == "physical" and settings.forgetting_factor < 1
-    return (8 << SHORT_MEMORY_BITS) * is_watched
+def recovery_samples(settings: EstimatorSettings) -> int:
+    """Enough fast forgetting, after a change, to leave e⁻⁸ of the past. λ = 1 asks for none."""
+    detects_change = settings.kind.learns_model and settings.forgetting_factor < 1
+    return (8 << SHORT_MEMORY_BITS) * detects_change
 
 
 def smallest_ranges(term_peaks: Floats, force_peak: float) -> Patch:

@@ -127,22 +127,17 @@ def physical_regressor_of(
     state: Int32s, settings: EstimatorSettings, front: FrontEnd
 ) -> PhysicalRegressor:
     """The regressor that `state` was made with."""
+    settings.require_model()
     regressor = PhysicalRegressor(settings, front)
-    if settings.regressor != "physical" or state[at.REGRESSOR] != at.PHYSICAL:
-        raise _not_physical()
-    if state[at.TERMS] != len(regressor.names):
+    if (state[at.REGRESSOR], state[at.TERMS]) != (regressor.code, len(regressor.names)):
         raise InputError("This state was made with other settings, or another drive channel.")
     return regressor
 
 
 def as_physical(regressor: Regressor) -> PhysicalRegressor:
-    if not isinstance(regressor, PhysicalRegressor):
-        raise _not_physical()
+    regressor.settings.require_model()
+    assert isinstance(regressor, PhysicalRegressor)
     return regressor
-
-
-def _not_physical() -> InputError:
-    return InputError("Only the physical regressor learns a model. Run with --regressor physical.")
 
 
 def _whole(travel: float) -> int:

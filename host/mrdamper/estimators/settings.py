@@ -12,7 +12,28 @@ METHODS = ("rls", "lms", "projection")
 RegressorName = Literal["paper", "physical"]
 Arithmetic = Literal["float", "fixed"]
 
-_DEFAULT_FORGETTING = {"paper": 0.98, "physical": 0.995}
+
+@dataclass(frozen=True, kw_only=True)
+class RegressorKind:
+    """All that differs between the regressors, apart from their terms.
+
+    One that `learns_model` has constants to tune, quantities such as the yield force, and normal
+    equations to solve for a model. The board then sends its state at `snapshot_hz`, unasked.
+    """
+
+    label: str
+    forgetting: float
+    prediction_lag: int = 0
+    learns_model: bool = False
+    snapshot_hz: float = 0.0
+
+
+REGRESSORS: dict[RegressorName, RegressorKind] = {
+    "paper": RegressorKind(label="paper's", forgetting=0.98),
+    "physical": RegressorKind(
+        label="physical", forgetting=0.995, prediction_lag=1, learns_model=True, snapshot_hz=2.0
+    ),
+}
 _GAIN_LIMITS = {
     "forgetting": (0.5, 1.0),
     "lms_gain": (0.0, 1.99),
@@ -45,7 +66,7 @@ class EstimatorSettings:
     physical: PhysicalConstants | None = None
 
     def __post_init__(self) -> None:
-        if self.regressor not in _DEFAULT_FORGETTING:
+        if self.regressor not in REGRESSORS:
             raise InputError(f"There is no regressor {self.regressor!r}. Choose paper or physical.")
         for name, (low, high) in _GAIN_LIMITS.items():
             value = getattr(self, name)
@@ -60,13 +81,21 @@ class EstimatorSettings:
             raise InputError("The estimators' offsets must be finite numbers.")
 
     @property
+    def kind(self) -> RegressorKind:
+        return REGRESSORS[self.regressor]
+
+    @property
     def forgetting_factor(self) -> float:
-        return _DEFAULT_FORGETTING[self.regressor] if self.forgetting is None else self.forgetting
+        return self.kind.forgetting if self.forgetting is None else self.forgetting
 
     @property
     def prediction_lag(self) -> int:
         """How many samples late a board's predictions are. A central velocity needs the next."""
-        return int(self.regressor == "physical")
+        return self.kind.prediction_lag
+
+    def require_model(self, by: str = "A learnt model") -> None:
+        if not self.kind.learns_model:
+            raise InputError(f"{by} needs the physical regressor. Add --regressor physical.")
 
     def to_document(self) -> dict[str, Any]:
         return asdict(self)

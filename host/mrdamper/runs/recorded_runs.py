@@ -5,14 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from mrdamper.device.block_queue import WAKE_S
 from mrdamper.device.connection import Connection
 from mrdamper.errors import MrdamperError, RunError
 from mrdamper.runs.live_run import LiveRun
 from mrdamper.runs.sweep import Sweep, coil_of
 from mrdamper.runs.sweep_plan import Plan, read_plan
 from mrdamper.stream.run_summary import RunSummary, summarise
-
-_WAKE_S = 0.2  # Windows does not let Ctrl-C into an endless wait
 
 
 def record(
@@ -75,7 +74,7 @@ def failure_of(run: LiveRun, recording: Path) -> Exception | None:
 
 
 def _finish(run: LiveRun, recording: Path) -> RunSummary:
-    while not run.wait(_WAKE_S):
+    while not run.wait(WAKE_S):
         pass
     if failure := failure_of(run, recording):
         raise failure

@@ -14,6 +14,7 @@ from mrdamper.stream.block import Block
 from mrdamper.stream.calibration import CoilCalibration
 from mrdamper.stream.events import DriveSet, Reconnected, Trip
 from mrdamper.stream.marks import LevelHeld, StageBegan
+from mrdamper.warning import CodedWarning
 
 _Result = TypeVar("_Result")
 # A part of the sweep: each `yield` waits for the next block.
@@ -35,7 +36,7 @@ def coil_of(board: Connection) -> CoilCalibration:
 
 
 class Sweep:
-    """The steering of a `LiveRun`: `run.start(steering=Sweep(run, plan))`.
+    """Steers a `LiveRun`: `run.start(steering=Sweep(run, plan))`.
 
     A trip, or a link that breaks, ends the run with `RunError`.
     """
@@ -54,7 +55,7 @@ class Sweep:
         self._cycles = CycleCounter()
         self._cycle_starts: list[int] = []
         self._highest_level, self._highest_measured = 0.0, -np.inf
-        self._programme = self._follow(plan)
+        self._steps = self._follow(plan)
 
     def __call__(self, block: Block) -> bool:
         for event in block.events:
@@ -73,18 +74,19 @@ class Sweep:
             drive = block.drive if block.drive_is_measured else None
             if drive is not None and block.drive_unit == self._coil.unit:
                 self._highest_measured = drive.max(initial=self._highest_measured)
-            self.is_complete = next(self._programme, True) is True
+            self.is_complete = next(self._steps, True) is True
         return not self.is_complete
 
     def warnings(self) -> list[str]:
         shortfall = abs(self._highest_level - self._highest_measured)
         if not (self.is_complete and _DRIVE_TOLERANCE * self._coil.maximum < shortfall < np.inf):
             return []
-        return [
+        message = (
             f"The sweep asked for up to {self._highest_level:.3g} {self._coil.unit}, and the drive "
             f"channel measured up to {self._highest_measured:.3g}. Check the driver's power and "
             "wiring, and `mrdamper calibrate --coil`."
-        ]
+        )
+        return [CodedWarning("drive-mismatch", message)]
 
     def _follow(self, plan: Plan) -> _Waiting[None]:
         for stage in plan.stages:

@@ -1,13 +1,15 @@
 """What a sweep does to the coil, stage by stage, and reading that from a TOML file."""
 
 import math
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+import msgspec
 
 from mrdamper.errors import InputError
+from mrdamper.schema import check_version, checked, read_toml
 from mrdamper.stream.calibration import CoilCalibration
 
 FORMAT_VERSION = 1
@@ -114,32 +116,27 @@ def make_stage(kind: object, given: Mapping[str, Any], maximum: float) -> Stage:
     return KINDS[kind](**values)
 
 
+class _PlanFile(msgspec.Struct, forbid_unknown_fields=True):
+    stage: Annotated[list[dict[str, Any]], msgspec.Meta(min_length=1)]
+    version: int = FORMAT_VERSION
+    unit: str | None = None
+    force_limit_n: float | None = None
+
+
 def read_plan(path: Path, maximum: float) -> Plan:
-    try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        return _plan_from(table, maximum)
-    except OSError as error:
+    if not path.exists():
         raise InputError(
-            f"Cannot read the plan {path}: {error.strerror}. Give a TOML file, or one of "
-            f"{', '.join(KINDS)}."
-        ) from error
-    except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
-        raise InputError(f"{path} is not TOML in UTF-8: {error}. Correct it.") from error
+            f"There is no plan {path}. Give a TOML file, or one of {', '.join(KINDS)}."
+        )
+    document = read_toml(path)
+    check_version(document, FORMAT_VERSION, str(path), default=FORMAT_VERSION)
+    remedy = 'A plan has unit, force_limit_n, and stages that begin [[stage]] and kind = "levels".'
+    plan = checked(document, _PlanFile, str(path), remedy)
+    try:
+        stages = tuple(make_stage(each.pop("kind", None), each, maximum) for each in plan.stage)
+        return Plan(stages, plan.unit, plan.force_limit_n)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-
-
-def _plan_from(table: dict[str, Any], maximum: float) -> Plan:
-    if table.pop("version", FORMAT_VERSION) != FORMAT_VERSION:
-        raise InputError(f"This mrdamper reads plans of version {FORMAT_VERSION}. Upgrade it.")
-    stages = table.pop("stage", None)
-    if not (isinstance(stages, list) and stages and all(isinstance(s, dict) for s in stages)):
-        raise InputError('The plan has no stages. Begin each with [[stage]] and kind = "levels".')
-    if unknown := [key for key in table if key not in ("unit", "force_limit_n")]:
-        raise InputError(f"A plan has no {unknown[0]}. It takes unit, force_limit_n and [[stage]].")
-    return Plan(
-        tuple(make_stage(each.pop("kind", None), each, maximum) for each in stages), **table
-    )
 
 
 def _levels_of(stage: Stage) -> list[float]:

@@ -104,7 +104,7 @@ class Block:
     @property
     def quantities(self) -> tuple[Quantity, ...]:
         """Yield force and the like, as of `snapshot`. Only the physical regressor has any."""
-        if self.settings.regressor != "physical" or not (self.snapshot and self.front_end):
+        if not (self.settings.kind.learns_model and self.snapshot and self.front_end):
             return ()
         return _quantities(self.snapshot, self.settings, self.front_end, self.drive_unit)
 
@@ -123,11 +123,10 @@ class Block:
         return clipped
 
     def learnt_model(self) -> "DamperModel":
-        """What the physical regressor's long memory held at `snapshot`."""
+        """The solution of the physical regressor's normal equations, as of `snapshot`."""
         from mrdamper.estimators.learnt import model_from_state
 
-        if self.settings.regressor != "physical":
-            raise InputError("Only the physical regressor learns a model: --regressor physical.")
+        self.settings.require_model()
         if not (self.snapshot and self.front_end):
             raise InputError("The board has learnt nothing yet. Stream while the damper moves.")
         return model_from_state(self.snapshot.state, self.settings, self.front_end, self.drive_unit)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.records.record import DriveUnit
+from mrdamper.schema import check_version, checked, parse_json
 from mrdamper_core.messages import FULL_DUTY
 
 FORMAT_VERSION = 1
@@ -87,26 +88,27 @@ class Calibration:
         if self.force_limit_n is not None and not 0 < self.force_limit_n < math.inf:
             raise InputError(f"The force limit must be above 0 N, not {self.force_limit_n}.")
 
+    def as_dict(self) -> dict[str, Any]:
+        return {"version": FORMAT_VERSION, **asdict(self)}
+
     def to_json(self) -> str:
-        return json.dumps({"version": FORMAT_VERSION, **asdict(self)}, separators=(",", ":"))
+        return json.dumps(self.as_dict(), separators=(",", ":"))
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Calibration":
-        try:
-            fields: dict[str, Any] = json.loads(text)
-            version = fields.pop("version")
-            if version <= FORMAT_VERSION:
-                for name in ("displacement", "force", "drive", "temperature"):
-                    if fields.get(name) is not None:
-                        fields[name] = Scale(**fields[name])
-                if fields.get("coil") is not None:
-                    fields["coil"] = CoilCalibration(**fields["coil"])
-                return cls(**fields)
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise InputError(
-                f"The calibration is damaged ({error}). Run `mrdamper calibrate` again."
-            ) from error
-        raise InputError(
-            f"The calibration has format {version}, and this mrdamper reads up to "
-            f"{FORMAT_VERSION}. Upgrade mrdamper."
-        )
+        return cls.from_dict(parse_json(text, "The damaged calibration"))
+
+    @classmethod
+    def from_dict(cls, document: dict[str, Any]) -> "Calibration":
+        check_version(document, FORMAT_VERSION, "The calibration")
+        where, remedy = "The calibration is damaged", "Run `mrdamper calibrate` again."
+        calibration = checked(document, cls, where, remedy)
+        # A misspelt force limit must not pass for none.
+        if unknown := sorted(_keys(document) - _keys(calibration.as_dict())):
+            raise InputError(f"{where}: it has an unknown key, {unknown[0]}. {remedy}")
+        return calibration
+
+
+def _keys(document: dict[str, Any]) -> set[str]:
+    tables = {name: table for name, table in document.items() if isinstance(table, dict)}
+    return {*document, *(f"{name}.{key}" for name, table in tables.items() for key in table)}

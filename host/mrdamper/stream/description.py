@@ -1,9 +1,9 @@
 """What a board says of itself when the host connects."""
 
-import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from mrdamper.estimators.front_end import Axis, FrontEnd
+from mrdamper.schema import checked, parse_json
 from mrdamper.stream.calibration import Calibration, Scale
 from mrdamper_core.messages import FULL_DUTY
 
@@ -59,12 +59,8 @@ class Description:
         displacement = axis("displacement", calibration.displacement)
         return FrontEnd(rate_hz, displacement, axis("force", calibration.force), drive)
 
-    def to_json(self) -> str:
-        return json.dumps(asdict(self))
-
     @classmethod
     def from_json(cls, text: str) -> "Description":
         """Ignores unknown keys, so that firmware may add some within one protocol version."""
-        said = json.loads(text)
-        said["channels"] = {name: Channel(**each) for name, each in said["channels"].items()}
-        return cls(**{name: said[name] for name in cls.__dataclass_fields__})
+        where = "The board's description"
+        return checked(parse_json(text, where), cls, where, "Run `mrdamper flash`.")

@@ -93,6 +93,7 @@ class Reconnected:
 
     sample: int
     was_reset: bool
+    message = "The link broke and was restored, with the coil off."
 
 
 Event = Loss | Patched | Snapshot | Recalibrated | DriveSet | Fault | Trip | Reconnected

@@ -1,15 +1,16 @@
 """What the physical regressor had learnt at some moment of a recording."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mrdamper.errors import InputError
 from mrdamper.estimators.quantities import Quantity
 from mrdamper.stream.block import Block
 from mrdamper.stream.recording import Recording, open_recording
-from mrdamper.stream.warnings import Cautions
+from mrdamper.stream.warnings import StreamWarnings
+from mrdamper.warning import warnings_as_dict
 from mrdamper_core.state import LAYOUT_VERSION
 
 if TYPE_CHECKING:
@@ -20,8 +21,8 @@ if TYPE_CHECKING:
 class Learnt:
     """The board's state at `time_s`.
 
-    `quantities` come from RLS's short memory, and so describe the damper just then. `model` comes
-    from the long one, which holds all the motion so far and which standstill does not erode.
+    `quantities` come from RLS, which forgets, and so describe the damper just then. `model` comes
+    from the normal equations, which hold all the motion so far and which standstill does not erode.
     """
 
     time_s: float
@@ -29,6 +30,10 @@ class Learnt:
     warnings: tuple[str, ...]
     _block: Block = field(repr=False)
     _origin: str = field(repr=False)
+
+    def as_dict(self) -> dict[str, Any]:
+        found = {"time_s": self.time_s, "quantities": [*map(asdict, self.quantities)]}
+        return found | warnings_as_dict(self.warnings)
 
     def model(self) -> "DamperModel":
         model = self._block.learnt_model()
@@ -41,15 +46,15 @@ def learnt_in(path: Path | str, at_s: float | None = None) -> Learnt:
     if at_s is not None and not 0 < at_s < math.inf:
         raise InputError(f"The moment must be after 0 s, not {at_s:g}.")
     limit = math.inf if at_s is None else at_s * recording.rate_hz
-    cautions = Cautions(recording.description)
+    stream_warnings = StreamWarnings(recording.description)
     chosen, has_physical = None, False
     for block in recording.blocks():
-        is_physical = block.settings.regressor == "physical"
+        is_physical = block.settings.kind.learns_model
         has_physical |= is_physical
         if is_physical and block.snapshot and block.snapshot.sample <= limit:
             chosen = block
         if block.first <= limit:
-            cautions.add(block)
+            stream_warnings.add(block)
     if at_s is not None and limit > block.first + len(block):
         end_s = (block.first + len(block)) / recording.rate_hz
         raise InputError(f"{path} ends at {end_s:g} s, before {at_s:g} s. Leave out --at.")
@@ -59,7 +64,7 @@ def learnt_in(path: Path | str, at_s: float | None = None) -> Learnt:
     return Learnt(
         time_s=time_s,
         quantities=chosen.quantities,
-        warnings=tuple(cautions.warnings()),
+        warnings=tuple(stream_warnings.warnings()),
         _block=chosen,
         _origin=f"learnt on the board, by {time_s:g} s of {Path(path).name}",
     )

@@ -13,19 +13,20 @@ from mrdamper.stream.calibration import Calibration
 from mrdamper.stream.joining import join_blocks
 from mrdamper.stream.marks import Note, StageBegan
 from mrdamper.stream.recording import Recording, open_recording
-from mrdamper.stream.warnings import Cautions
+from mrdamper.stream.warnings import StreamWarnings
+from mrdamper.warning import coded
 
 
 def load_record(path: Path | str) -> Record:
     """In physical units, with lost samples as gaps, and the delay between channels taken out."""
     recording = open_recording(path)
-    cautions = Cautions(recording.description)
-    parts = list(_parts(recording, cautions))
+    stream_warnings = StreamWarnings(recording.description)
+    parts = list(_parts(recording, stream_warnings))
     numbers = np.concatenate([part.first + np.arange(len(part)) for part in parts])
     missing = np.diff(numbers) - 1
     starts = np.searchsorted(numbers, [stage.sample for stage in recording.events(StageBegan)])
     drive, drive_unit, drive_note = _drive(recording, parts)
-    warnings = *recording.warnings, *cautions.warnings()
+    warnings = *recording.warnings, *stream_warnings.warnings()
     record = Record(
         rate_hz=recording.rate_hz,
         displacement_mm=np.concatenate([part.displacement_mm for part in parts]),
@@ -42,7 +43,7 @@ def load_record(path: Path | str) -> Record:
         level_starts=tuple(sorted({int(at) for at in starts[1:] if 0 < at < len(numbers)})),
         origin=str(path),
         notes=tuple(f"{path}: {note}" for note in _notes(recording, drive_note)),
-        warnings=tuple(f"{path}: {warning}" for warning in warnings),
+        warnings=tuple(coded(warning).about(str(path)) for warning in warnings),
     )
     if delay_s := parts[-1].calibration.force_delay_s:
         from mrdamper.records.corrections import correct  # brings in scipy
@@ -51,7 +52,7 @@ def load_record(path: Path | str) -> Record:
     return record
 
 
-def _parts(recording: Recording, cautions: Cautions) -> Iterator[Block]:
+def _parts(recording: Recording, stream_warnings: StreamWarnings) -> Iterator[Block]:
     """The samples in as few blocks as there can be, so that each converts to units in one go."""
     seen = 0
 
@@ -62,7 +63,7 @@ def _parts(recording: Recording, cautions: Cautions) -> Iterator[Block]:
 
     for _, run in groupby(recording.blocks(), missed_and_calibration):
         part = join_blocks(list(run))
-        cautions.add(part)
+        stream_warnings.add(part)
         if len(part):
             yield part
 

@@ -22,7 +22,7 @@ import numpy as np
 from mrdamper.errors import InputError, RunError
 from mrdamper.files import check_writable
 from mrdamper.records.units import parse_drive_levels
-from mrdamper.stream import schema
+from mrdamper.stream import file_format
 from mrdamper.stream.block import Block
 from mrdamper.stream.description import Description
 from mrdamper.stream.events import Event
@@ -46,7 +46,7 @@ def check_new_recording(path: Path, overwrite: bool) -> None:
         raise InputError(f"{path} is a device or a pipe. Give a file name, such as run.mrd.")
     if not overwrite:
         raise InputError(f"{path} exists. Choose another name, or add --overwrite.")
-    if schema.log_of(path).exists() and _is_open_elsewhere(path):
+    if file_format.log_of(path).exists() and _is_open_elsewhere(path):
         raise InputError(f"{path} is in use by another program. Choose another name.")
 
 
@@ -136,10 +136,10 @@ class Recorder:
             self.path.unlink(missing_ok=True)
         self.path.touch(exist_ok=False)
         self._overwrite = True  # The file is ours now, should the rest need another try.
-        schema.log_of(self.path).unlink(missing_ok=True)
+        file_format.log_of(self.path).unlink(missing_ok=True)
         database = sqlite3.connect(self.path, timeout=0.5, check_same_thread=False)
         try:
-            database.executescript(schema.TABLES)
+            database.executescript(file_format.TABLES)
             with database:
                 _insert_about(database, self._first_facts() | self._about)
             database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
@@ -205,19 +205,21 @@ def _same_report(block: Block, before: Block) -> bool:
 def _row(block: Block, before: Block | None) -> tuple[object, ...]:
     def if_changed(name: str) -> str | None:
         value = getattr(block, name)
-        return None if value == getattr(before, name, None) else schema.to_json(value)
+        return None if value == getattr(before, name, None) else file_format.to_json(value)
 
     health_before = vars(before.health) if before is not None else {}
     health = dict(item for item in vars(block.health).items() if item not in health_before.items())
     report: tuple[int | None, bytes | None] = None, None
     if before is None or not _same_report(block, before):
-        words = b"" if block.report is None else schema.pack_words(block.report)
+        words = b"" if block.report is None else file_format.pack_words(block.report)
         report = int(block.report_sample), words
     return (
         int(block.first),
-        schema.pack_words(np.column_stack([block.counts, block.prediction_counts, block.flags])),
+        file_format.pack_words(
+            np.column_stack([block.counts, block.prediction_counts, block.flags])
+        ),
         *map(if_changed, ("calibration", "settings")),
-        schema.to_json(health) if health else None,
+        file_format.to_json(health) if health else None,
         *report,
     )
 
@@ -225,12 +227,12 @@ def _row(block: Block, before: Block | None) -> tuple[object, ...]:
 def _insert_events(database: sqlite3.Connection, events: Iterable[Event | Mark]) -> None:
     database.executemany(
         "INSERT INTO events VALUES (NULL, (SELECT max(id) FROM blocks), ?, ?, ?)",
-        map(schema.encode_event, events),
+        map(file_format.encode_event, events),
     )
 
 
 def _insert_about(database: sqlite3.Connection, about: Mapping[str, Any]) -> None:
-    rows = [(key, schema.to_json(value)) for key, value in about.items()]
+    rows = [(key, file_format.to_json(value)) for key, value in about.items()]
     database.executemany("INSERT OR REPLACE INTO about VALUES (?, ?)", rows)
 
 

@@ -11,13 +11,15 @@ from typing import Any, TypeVar
 
 from mrdamper.errors import InputError
 from mrdamper.estimators.settings import EstimatorSettings
-from mrdamper.stream import schema
+from mrdamper.stream import file_format
 from mrdamper.stream.block import Block
 from mrdamper.stream.calibration import Calibration
 from mrdamper.stream.description import Description
 from mrdamper.stream.events import Event, Health, Snapshot
 from mrdamper.stream.marks import Mark
 from mrdamper.stream.recorder import COMPLETE
+from mrdamper.stream.warnings import ended_early
+from mrdamper.warning import CodedWarning
 from mrdamper_core.state import LAYOUT_VERSION
 
 _Kind = TypeVar("_Kind", bound=Event | Mark)
@@ -50,13 +52,15 @@ class Recording:
     def warnings(self) -> tuple[str, ...]:
         """Why it may hold less than the whole run."""
         if self.is_damaged:
-            return (
+            message = (
                 f"The file is damaged or cut short. Only its first {self.samples} samples could "
-                "be read. Copy it again, with any -wal file that lies beside it.",
+                "be read. Copy it again, with any -wal file that lies beside it."
             )
+            return (CodedWarning("recording-damaged", message),)
         if self.ending is None:
-            return ("It was never closed: it is still being written, or its recorder was cut off.",)
-        return () if self.ending == COMPLETE else (f"The run ended early: {self.ending}",)
+            message = "It was never closed: it is still being written, or its recorder was cut off."
+            return (CodedWarning("recording-unclosed", message),)
+        return () if self.ending == COMPLETE else (ended_early(self.ending),)
 
     def events(self, kind: type[_Kind]) -> list[_Kind]:
         """The board's events or the host's marks of one kind, in order of arrival."""
@@ -73,13 +77,13 @@ class Recording:
                 arrived = self._events_by_block.get(number, ())
                 events = tuple(event for event in arrived if isinstance(event, Event))
                 held.update(first, events, *changes)
-                samples = schema.unpack_words(blob).reshape(-1, schema.SAMPLE_WORDS)
+                samples = file_format.unpack_words(blob).reshape(-1, file_format.SAMPLE_WORDS)
                 yield Block(
                     first=first,
                     rate_hz=self.rate_hz,
-                    counts=samples[:, schema.COUNTS],
-                    prediction_counts=samples[:, schema.PREDICTIONS],
-                    flags=samples[:, schema.FLAGS],
+                    counts=samples[:, file_format.COUNTS],
+                    prediction_counts=samples[:, file_format.PREDICTIONS],
+                    flags=samples[:, file_format.FLAGS],
                     drive_is_measured=self.about["drive_is_measured"],
                     events=events,
                     **held.fields,
@@ -118,7 +122,7 @@ class _Held:
         if description.state_version != LAYOUT_VERSION:
             return  # Its θ and snapshots would be misread.
         if report is not None:
-            fields["report"] = schema.unpack_words(report) if report else None
+            fields["report"] = file_format.unpack_words(report) if report else None
             fields["report_sample"] = report_sample
         # The board learnt in the old units, with constants that were set in them.
         for event in () if recording.recalibration else events:
@@ -136,16 +140,15 @@ def open_recording(path: Path | str) -> Recording:
         rows, events_are_whole = _salvage(database, "block, sample, kind, details FROM events")
         if not events_are_whole:
             sizes = [size for size in sizes if rows and size[0] < rows[-1][0]]
-        samples = sum(size for _, size, *_ in sizes) // (4 * schema.SAMPLE_WORDS)
+        samples = sum(size for _, size, *_ in sizes) // (4 * file_format.SAMPLE_WORDS)
         if not samples:
             raise InputError(f"{path} holds no samples that can be read. Record the run again.")
         events: dict[int, list[Event | Mark]] = defaultdict(list)
         for block, *row in rows:
             if block <= sizes[-1][0]:
-                events[block].append(schema.decode_event(*row))
-        recalibration = None
-        if "recalibration" in about:
-            recalibration = Calibration.from_json(json.dumps(about["recalibration"]))
+                events[block].append(file_format.decode_event(*row))
+        stated = about.get("recalibration")
+        recalibration = Calibration.from_dict(stated) if stated else None
         calibrations = [text for _, _, text, *_ in sizes if text]
         return Recording(
             path=path,
@@ -200,8 +203,8 @@ def _connect(path: Path) -> sqlite3.Connection:
     """Any thread may finish, or drop, the blocks that another began to read."""
     with path.open("rb") as file:
         header = file.read(_MODE.stop)
-    has_log = schema.log_of(path.resolve()).exists()
-    ragged_bytes = path.stat().st_size % schema.PAGE_BYTES
+    has_log = file_format.log_of(path.resolve()).exists()
+    ragged_bytes = path.stat().st_size % file_format.PAGE_BYTES
     if ragged_bytes and not has_log and header.startswith(b"SQLite"):
         # SQLite would fill up the last page of a broken copy with zeros, and call them samples.
         pages = bytearray(path.read_bytes()[:-ragged_bytes])
@@ -217,12 +220,12 @@ def _connect(path: Path) -> sqlite3.Connection:
 
 
 def _check_format(database: sqlite3.Connection, path: Path) -> None:
-    if database.execute("PRAGMA application_id").fetchone()[0] != schema.APPLICATION_ID:
+    if database.execute("PRAGMA application_id").fetchone()[0] != file_format.APPLICATION_ID:
         raise InputError(f"{path} is not a recording. Give a file that mrdamper recorded.")
     version = database.execute("PRAGMA user_version").fetchone()[0]
-    if version > schema.FORMAT_VERSION:
+    if version > file_format.FORMAT_VERSION:
         raise InputError(
-            f"{path} has format {version}, and this mrdamper reads up to {schema.FORMAT_VERSION}. "
+            f"{path} has format {version}, and this mrdamper reads up to {file_format.FORMAT_VERSION}. "
             "Upgrade mrdamper."
         )
 

@@ -1,7 +1,7 @@
 """How a run has gone, in the figures that `demo`, `record` and `sweep` print."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import asdict, dataclass
+from typing import Any, Protocol
 
 from mrdamper.arrays import Floats
 from mrdamper.estimators.choice import regressor_for
@@ -11,6 +11,7 @@ from mrdamper.records.record import DriveUnit
 from mrdamper.stream.description import Description
 from mrdamper.stream.events import Health
 from mrdamper.stream.run_view import RunView
+from mrdamper.warning import warnings_as_dict
 
 
 class WatchedBoard(Protocol):
@@ -75,6 +76,9 @@ class RunSummary:
     quantities: tuple[Quantity, ...]
     health: Health
     warnings: tuple[str, ...]
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self) | warnings_as_dict(self.warnings)
 
 
 def summarise(run: Watched) -> RunSummary:

@@ -7,6 +7,7 @@ from mrdamper.stream.block import Block
 from mrdamper.stream.calibration import Calibration
 from mrdamper.stream.description import Description
 from mrdamper.stream.events import Fault, Loss, LossCause, Reconnected, Trip
+from mrdamper.warning import CodedWarning
 from mrdamper_core.messages import CHANNELS
 
 _LOSS_REMEDIES: dict[LossCause, str] = {
@@ -16,6 +17,7 @@ _LOSS_REMEDIES: dict[LossCause, str] = {
     "sensor": "to bad readings from the converter. Check its wiring.",
     "reset": "while the board restarted. Check its power supply.",
 }
+_CODES = {Trip: "trip", Fault: "sensor-fault", Reconnected: "reconnected"}
 
 
 def unscaled_channels(description: Description, calibration: Calibration) -> list[str]:
@@ -29,20 +31,25 @@ def unscaled_channels(description: Description, calibration: Calibration) -> lis
 
 def calibration_warnings(description: Description, calibration: Calibration) -> Iterator[str]:
     if unscaled := unscaled_channels(description, calibration):
-        yield (
+        yield CodedWarning(
+            "not-calibrated",
             f"Not calibrated: {' and '.join(unscaled)} read in volts at the converter, not in mm "
-            "or N. Run `mrdamper calibrate`; its --recording then mends a run made before."
+            "or N. Run `mrdamper calibrate`; its --recording then corrects a run made before.",
         )
 
 
-class Cautions:
+def ended_early(why: str) -> CodedWarning:
+    return CodedWarning("ended-early", f"The run ended early: {why}")
+
+
+class StreamWarnings:
     """Gathers one warning for each kind of trouble in a stream, however often it comes."""
 
     def __init__(self, description: Description) -> None:
         self.lost_samples: Counter[LossCause] = Counter()
         self.clipped_samples: Counter[str] = Counter()
         self._description = description
-        self._first_s: dict[str, float] = {}
+        self._first_s: dict[tuple[str, str], float] = {}
         self._calibrations: set[Calibration] = set()
 
     def add(self, block: Block) -> None:
@@ -53,18 +60,20 @@ class Cautions:
         for event in block.events:
             if isinstance(event, Loss):
                 self.lost_samples[event.cause] += event.missing
-            elif isinstance(event, Trip | Fault):
-                self._first_s.setdefault(event.message, event.sample / block.rate_hz)
-            elif isinstance(event, Reconnected):
-                message = "The link broke and was restored, with the coil off."
-                self._first_s.setdefault(message, event.sample / block.rate_hz)
+            elif isinstance(event, Trip | Fault | Reconnected):
+                about = _CODES[type(event)], event.message
+                self._first_s.setdefault(about, event.sample / block.rate_hz)
 
     def warnings(self) -> Iterator[str]:
         for calibration in self._calibrations:
             yield from calibration_warnings(self._description, calibration)
         for name, count in self.clipped_samples.items():
-            yield f"The {name} is clipped in {count} samples. Lower its amplifier's gain."
+            message = f"The {name} is clipped in {count} samples. Lower its amplifier's gain."
+            yield CodedWarning("clipped", message)
         for cause, count in self.lost_samples.items():
-            yield f"{count} samples were lost {_LOSS_REMEDIES[cause]}"
-        for message, time_s in self._first_s.items():
-            yield f"At {time_s:.2f} s: {message}"
+            yield CodedWarning("samples-lost", f"{count} samples were lost {_LOSS_REMEDIES[cause]}")
+        for (code, message), time_s in self._first_s.items():
+            yield CodedWarning(code, f"At {time_s:.2f} s: {message}")
+
+
+Cautions = StreamWarnings

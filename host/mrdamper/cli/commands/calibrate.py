@@ -38,7 +38,7 @@ class Steps:
         bool, _measured("The force's lag, while a spring is cycled.", "--measure-delay")
     ] = False
     check_sign: Annotated[
-        bool, _measured("Mend the force's sign, while the damper is cycled.", "--check-sign")
+        bool, _measured("Correct the force's sign, while the damper is cycled.", "--check-sign")
     ] = False
     force_sensitivity: Annotated[str | None, _typed("2kN/V, or 500N/10mV.", "F/V")] = None
     displacement_sensitivity: Annotated[str | None, _typed("Such as 2.5mm/V.", "X/V")] = None
@@ -83,13 +83,14 @@ def command(
             done = calibrate(target, **asdict(steps))
         else:
             done = calibrate_by(target, guide)
-    document = json.loads(done.calibration.to_json())
     if save:
         with replacing(save) as scratch:
-            scratch.write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8")
+            scratch.write_text(
+                json.dumps(done.calibration.as_dict(), indent=2) + "\n", encoding="utf-8"
+            )
     place = f"in {recording}" if recording else "on the board"
     output.finish(
-        {"stored": done.stored, "changes": done.changes, "calibration": document},
+        done.as_dict(),
         *done.changes,
         calibration_table(target.description, done.calibration),
         *([f"Stored {place}."] if done.stored else []),

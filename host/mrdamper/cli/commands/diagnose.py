@@ -1,4 +1,3 @@
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -26,7 +25,7 @@ def command(
     rate_hz: rig_flags.Rate = None,
     as_json: flags.Json = False,
 ) -> None:
-    """Check a board's true rate, noise, clipping and dead channels, and say how to mend each.
+    """Check a board's true rate, noise, clipping and dead channels, and say how to fix each.
 
     Run it at rest for the noise and hum, and again in motion for the range and the force's sign.
     """
@@ -45,9 +44,9 @@ def command(
         with connect(port, rate_hz=rate_hz) as board:
             diagnosis = diagnose(board, seconds)
     output.finish(
-        {"ok": not diagnosis.warnings, **asdict(diagnosis)},
+        diagnosis.as_dict(),
         *_summary(diagnosis),
-        "Mend what follows." if diagnosis.warnings else "No problem found.",
+        "Fix what follows." if diagnosis.warnings else "No problem found.",
         warnings=diagnosis.warnings,
         as_json=as_json,
     )

@@ -1,4 +1,3 @@
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -38,7 +37,7 @@ def command(
     if plot:
         draw_recording(recording, plot, recording.name)
     output.finish(
-        {"time_s": learnt.time_s, "quantities": [*map(asdict, learnt.quantities)], "model": out},
+        learnt.as_dict() | {"model": out},
         f"At {learnt.time_s:g} s of {recording}:",
         quantities_table(learnt.quantities),
         *([f"Saved the model of all the motion until then in {out}"] if out else []),

@@ -8,7 +8,6 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import asdict
 from typing import Any
 
 from rich.console import Group, RenderableType
@@ -20,6 +19,7 @@ from mrdamper.runs.live_run import INTERRUPTED
 from mrdamper.stream.block import Block
 from mrdamper.stream.recorder import COMPLETE
 from mrdamper.stream.run_summary import Watched, summarise
+from mrdamper.stream.warnings import ended_early
 
 _POLL_S = 0.1
 _STATUS_PERIOD_S = 0.5
@@ -33,7 +33,7 @@ def stop_requests(on_request: Callable[[], None] = lambda: None) -> Iterator[thr
 
     def handle(*_: object) -> None:
         on_request()
-        if not asked.is_set():
+        if not asked.is_set():  # A second signal may arrive while the first holds its lock.
             asked.set()
 
     names = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
@@ -84,7 +84,7 @@ def watch(
     if lines:
         lines.send_news()
     is_early = stop_asked.is_set() and not until_stopped
-    return [*summarise(run).warnings, *[f"The run ended early: {INTERRUPTED}"] * is_early]
+    return [*summarise(run).warnings, *[ended_early(INTERRUPTED)] * is_early]
 
 
 def report(
@@ -96,7 +96,7 @@ def report(
 ) -> None:
     """End a command with the run's scores, and with `more` for programs or `closing` for people."""
     summary = summarise(run)
-    result = asdict(summary) | dict(more)
+    result = summary.as_dict() | dict(more)
     output.finish(
         {"type": "result"} | result if flags.json_lines else result,
         *live_summary.describe(summary),
@@ -117,7 +117,7 @@ class _JsonLines:
         news = [_samples_line(block) for block in blocks if len(block)]
         if news and time.monotonic() >= self._status_due_s:
             self._status_due_s = time.monotonic() + _STATUS_PERIOD_S
-            news.append({"type": "status"} | asdict(summarise(self._run)))
+            news.append({"type": "status"} | summarise(self._run).as_dict())
         try:
             sys.stdout.writelines(output.to_json(line) + "\n" for line in news)
             sys.stdout.flush()
@@ -135,6 +135,6 @@ def _samples_line(block: Block) -> dict[str, Any]:
         "force_n": block.force_n,
         "drive": block.drive,
         "drive_unit": block.drive_unit,
-        "predicted_time_s": block.time_s - block.settings.prediction_lag / block.rate_hz,
+        "predicted_time_s": block.predicted_time_s,
         "predicted_n": block.predicted_n,
     }

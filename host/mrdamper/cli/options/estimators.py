@@ -7,7 +7,6 @@ from typing import Annotated, Any
 
 import typer
 
-from mrdamper.errors import InputError
 from mrdamper.estimators.settings import EstimatorSettings
 
 
@@ -53,10 +52,7 @@ class EstimatorFlags:
         )
         if self.constants_from is None:
             return settings
-        if self.regressor != RegressorChoice.physical:
-            raise InputError(
-                "--constants-from tunes the physical regressor. Add --regressor physical."
-            )
+        settings.require_model("--constants-from")
         return _tuned_on(self.constants_from, settings)
 
 

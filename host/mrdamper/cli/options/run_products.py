@@ -41,8 +41,7 @@ class ProductFlags:
         if len(set(paths)) < len(paths):
             raise InputError("--out, --plot and --save-model need a file each. Rename one.")
         if self.save_model:
-            if settings.regressor != "physical":
-                raise InputError("--save-model needs --regressor physical. Add that.")
+            settings.require_model("--save-model")
             check_writable(self.save_model)
 
     def start_recording(self, run: "LiveRun", out: Path, drive_level: str | None = None) -> None:
@@ -106,7 +105,7 @@ def draw_recording(recording: Path, picture: Path, title: str) -> None:
 
 
 def save_learnt(learnt: "Learnt", path: Path) -> tuple[str, ...]:
-    """Returns the reasons to doubt the model."""
+    """Returns the model's warnings."""
     from mrdamper.models.model_file import save_model
 
     model = learnt.model()

@@ -91,7 +91,7 @@ def decode_event(sample: int, kind: str, text: str) -> Event | Mark:
     elif kind == "snapshot":
         details["state"] = np.array(details["state"], dtype=np.int32)
     elif kind == "calibration":
-        details["calibration"] = Calibration.from_json(json.dumps(details["calibration"]))
+        details["calibration"] = Calibration.from_dict(details["calibration"])
     return _KINDS[kind](sample=sample, **details)
 
 
@@ -104,8 +104,6 @@ def to_json(value: Any) -> str:
 
 
 def _plain(value: Any) -> Any:
-    if hasattr(value, "to_json"):
-        return json.loads(value.to_json())
-    if hasattr(value, "to_document"):
-        return value.to_document()
+    if isinstance(value, Calibration):
+        return value.as_dict()
     return value.tolist() if hasattr(value, "tolist") else asdict(value)
