@@ -9,7 +9,7 @@ from mrdamper.calibration import maths
 from mrdamper.device.readings import Reading
 from mrdamper.errors import InputError
 from mrdamper.records.record import DriveUnit
-from mrdamper.stream.calibration import Calibration, CoilCalibration
+from mrdamper.stream.calibration import Calibration, CoilCalibration, Scale
 from mrdamper.stream.description import Channel, Description
 from mrdamper.stream.warnings import calibration_warnings
 from mrdamper.warning import CodedWarning
@@ -41,10 +41,10 @@ class Calibrator:
     def zero(self, *names: str) -> None:
         if "drive" in names and self.calibration.drive is None:
             raise InputError("The drive channel has no scale to zero. Add --drive-sensitivity.")
-        readings = self.listen()
-        scales = {
-            name: maths.zeroed(getattr(self.calibration, name), readings[name]) for name in names
-        }
+        readings, scales = self.listen(), {}
+        for name in names:
+            maths.check_steady(readings[name])
+            scales[name] = replace(getattr(self.calibration, name), zero_counts=readings[name].mean)
         self._change(f"Zeroed the {' and '.join(names)}.", **scales)
 
     def known_value(self, name: str, text: str) -> None:
@@ -78,7 +78,8 @@ class Calibrator:
         channel = self._channel(name)
         bases = ("V", "A") if name == "drive" else (maths.UNITS[name],)
         per_volt, unit = maths.parse_sensitivity(text, *bases)
-        scale = maths.from_certificate(getattr(self.calibration, name), per_volt, channel)
+        before = getattr(self.calibration, name)
+        scale = Scale(per_volt * channel.volts_per_count, before.zero_counts if before else 0.0)
         more = {"drive_unit": unit} if name == "drive" else {}
         self._change(f"Set the {name} to {per_volt:.6g} {unit}/V.", **{name: scale}, **more)
 

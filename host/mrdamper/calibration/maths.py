@@ -2,20 +2,17 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from mrdamper.arrays import Floats
 from mrdamper.device.readings import Reading
 from mrdamper.errors import InputError
 from mrdamper.records import direction
 from mrdamper.records.units import find_unit, split_factor
 from mrdamper.stream.calibration import Calibration, Scale
 from mrdamper.stream.description import Channel
-
-Complexes = NDArray[np.complex128]
 
 UNITS = {"displacement": "mm", "force": "N"}
 
@@ -32,11 +29,9 @@ _THINNEST_LOOP = 0.25
 
 def parse_quantity(text: str, *bases: str) -> tuple[float, str]:
     """`2kg` as (19.6133, "N"). A bare number is in the first of `bases`."""
-    try:
+    with suppress(ValueError):
         if math.isfinite(number := float(text)):
             return number, bases[0]
-    except ValueError:
-        pass
     factor, spelling = split_factor(text)
     if not (unit := find_unit(spelling, bases)):
         raise InputError(
@@ -50,10 +45,8 @@ def parse_sensitivity(text: str, *bases: str) -> tuple[float, str]:
     above, slash, below = map(str.strip, text.partition("/"))
     for value, volts in ((above, below), (below, above)) if slash else ():
         try:
-            (amount, base), (amount_v, _) = (
-                parse_quantity(value, *bases),
-                parse_quantity(volts, "V"),
-            )
+            amount, base = parse_quantity(value, *bases)
+            amount_v, _ = parse_quantity(volts, "V")
         except InputError:
             continue
         if amount and amount_v and (value[-1] + volts[-1]).isalpha():
@@ -64,20 +57,12 @@ def parse_sensitivity(text: str, *bases: str) -> tuple[float, str]:
     )
 
 
-def from_certificate(scale: Scale | None, per_volt: float, channel: Channel) -> Scale:
-    return Scale(per_volt * channel.volts_per_count, scale.zero_counts if scale else 0.0)
-
-
 def thermometer(text: str, channel: Channel) -> Scale:
     """The line through two points of a datasheet, such as `0C=500mV,25C=750mV`."""
     try:
-        (first_c, first_v), (second_c, second_v) = (
-            (
-                float(degrees.strip().removesuffix("C").removesuffix("°")),
-                parse_quantity(volts, "V")[0],
-            )
-            for degrees, volts in (point.split("=") for point in text.split(","))
-        )
+        points = [point.split("=") for point in text.split(",")]
+        first_c, second_c = (float(degrees.strip().rstrip("°C")) for degrees, _ in points)
+        first_v, second_v = (parse_quantity(volts, "V")[0] for _, volts in points)
         per_volt = (second_c - first_c) / (second_v - first_v)
         zero_v = first_v - first_c / per_volt
     except (ValueError, ZeroDivisionError, InputError):
@@ -86,11 +71,6 @@ def thermometer(text: str, channel: Channel) -> Scale:
             "Celsius, like 0C=500mV,25C=750mV."
         ) from None
     return Scale(per_volt * channel.volts_per_count, zero_v / channel.volts_per_count)
-
-
-def zeroed(scale: Scale, reading: Reading) -> Scale:
-    check_steady(reading)
-    return replace(scale, zero_counts=reading.mean)
 
 
 def spanned(scale: Scale, points: Sequence[tuple[float, Reading]]) -> tuple[Scale, float]:
@@ -146,7 +126,12 @@ def _check_span(value: float, reading: Reading, span_counts: float) -> None:
 def delay_on_spring(readings: Mapping[str, Reading]) -> float:
     """How long the force lags the displacement, in seconds, while a spring is being cycled."""
     x, force = _moving(readings, "spring")
-    frequency_rad_s, x_spectrum, force_spectrum = _spectra(x, force)
+    window = np.hanning(len(x.counts))
+    x_spectrum, force_spectrum = (
+        np.fft.rfft((each.counts - np.average(each.counts, weights=window)) * window)
+        for each in (x, force)
+    )
+    frequency_rad_s = 2 * np.pi * np.fft.rfftfreq(len(window), 1 / x.rate_hz)
     cross = force_spectrum * x_spectrum.conj()
     cross *= np.sign(cross.real.sum())
     # A delay turns each frequency's phase in proportion: fit that slope, where the motion is.
@@ -193,12 +178,3 @@ def _moving(readings: Mapping[str, Reading], specimen: str) -> tuple[Reading, Re
                 "a sine, and try again."
             )
     return pair
-
-
-def _spectra(x: Reading, force: Reading) -> tuple[Floats, Complexes, Complexes]:
-    window = np.hanning(len(x.counts))
-    x_spectrum, force_spectrum = (
-        np.fft.rfft((each.counts - np.average(each.counts, weights=window)) * window)
-        for each in (x, force)
-    )
-    return 2 * np.pi * np.fft.rfftfreq(len(window), 1 / x.rate_hz), x_spectrum, force_spectrum

@@ -326,11 +326,8 @@ class Connection:
             return self._assembler
 
     def _send_start(self, assembler: Assembler) -> None:
-        fields = (
-            assembler.number,
-            assembler.index_of(assembler.queue.next_sample),
-            int(self._is_fed),
-        )
+        first_index = assembler.index_of(assembler.queue.next_sample)
+        fields = assembler.number, first_index, int(self._is_fed)
         # If the board was reset meanwhile, `_restore` has started it already.
         self._session.request(messages.START, fields, tolerate=messages.NOT_WHILE_SAMPLING)
 
@@ -344,12 +341,11 @@ class Connection:
             yield block
 
     def _feed(self, assembler: Assembler, rows: list[list[int]]) -> Iterator[Block]:
+        request = self._session.request
         try:
             for first in range(0, len(rows), _FEED_ROWS):
                 fields = np.ravel(rows[first : first + _FEED_ROWS]).tolist()
-                while self._session.request(
-                    messages.FEED, fields, tolerate=messages.FEED_FULL
-                ).refusal:
+                while request(messages.FEED, fields, tolerate=messages.FEED_FULL).refusal:
                     pass
                 while (block := assembler.queue.take(wait=False)) is not None:
                     yield block

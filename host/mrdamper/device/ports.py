@@ -4,6 +4,7 @@ import errno
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import serial
@@ -88,11 +89,9 @@ def _explain(name: str, error: Exception) -> str:
 
 def _group_of(name: str) -> str:
     if sys.platform != "win32":
-        try:
+        with suppress(OSError, KeyError):
             if (group := Path(name).group()) != "root":
                 return group
-        except (OSError, KeyError):
-            pass
     return "dialout"
 
 

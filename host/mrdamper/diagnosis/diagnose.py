@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -117,7 +118,8 @@ def diagnose_blocks(
     stream_warnings = StreamWarnings(description)
     for block in blocks:
         stream_warnings.add(block)
-    true_rate_hz = _rate_by_board(blocks)
+    clocks_s = {it.health.sample: it.health.clock_s for it in blocks if it.health.sample}
+    true_rate_hz = _rate_from_stamps(list(clocks_s), list(clocks_s.values()), last.rate_hz)
     host_rate_hz, host_tolerance = _rate_by_host(blocks, arrivals_s)
     in_volts = unscaled_channels(description, last.calibration)
     reports = tuple(_report(each, last.calibration, in_volts) for each in readings.values())
@@ -140,12 +142,6 @@ def diagnose_blocks(
         channels=reports,
         warnings=tuple(warnings),
     )
-
-
-def _rate_by_board(blocks: Sequence[Block]) -> float:
-    clocks_s = {block.health.sample: block.health.clock_s for block in blocks}
-    clocks_s.pop(0, None)
-    return _rate_from_stamps(list(clocks_s), list(clocks_s.values()), blocks[-1].rate_hz)
 
 
 def _rate_by_host(blocks: Sequence[Block], arrivals_s: Sequence[float]) -> tuple[float, float]:
@@ -275,12 +271,10 @@ def _pair_warnings(readings: dict[str, Reading], calibration: Calibration) -> It
                 f"The {moving.name} changes, but the {still.name} shows only noise. If the damper "
                 f"is mounted, check the {still.name} sensor's wiring and excitation.",
             )
-    try:
+    with suppress(InputError):  # At rest, there is no sign to check.
         if is_reversed(readings, calibration):
             yield CodedWarning(
                 "force-reversed",
                 "The damper seems to give energy, so the force or the displacement is reversed. "
                 "Run `mrdamper calibrate --check-sign` while it moves.",
             )
-    except InputError:
-        return  # At rest, there is no sign to check.

@@ -1,5 +1,6 @@
 """The estimators in float64, compiled. They follow `mrdamper_core`'s rules, and share no code."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 import numba
@@ -17,14 +18,10 @@ STARTED, WAS_MOVING, UNTIL_RESEED, RESEEDED, RESTARTS, UNTIL_RECOVERED = range(6
 _RLS, _LMS, _PROJECTION = range(3)
 
 _compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
-# Without reference counts, passing a tuple of arrays costs nothing.
-_UNCOUNTED: dict[str, Any] = {"_nrt": False}
 _Function = TypeVar("_Function")
-
-
-def _helper(function: _Function) -> _Function:
-    compiled: _Function = numba.njit(nogil=True, error_model="numpy", **_UNCOUNTED)(function)
-    return compiled
+# Without reference counts, passing a tuple of arrays costs nothing.
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_helper: Callable[[_Function], _Function] = numba.njit(**_OPTIONS)
 
 
 class Settings(NamedTuple):

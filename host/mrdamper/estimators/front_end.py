@@ -1,10 +1,13 @@
 """How the counts that the estimators see stand for physical units."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mrdamper.arrays import Floats
+from mrdamper.errors import InputError
 from mrdamper.records.record import Record
 
 #: The kernels take counts within ±2**23.
@@ -12,11 +15,28 @@ COUNT_LIMIT = 1 << 23
 
 
 @dataclass(frozen=True)
-class Axis:
-    """value = per_count × (counts − zero_counts). The converter spans ±`half_span_counts`."""
+class Scale:
+    """value = per_count × (counts − zero_counts). A reversed sensor has a negative `per_count`."""
 
     per_count: float
     zero_counts: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not (math.isfinite(self.per_count + self.zero_counts) and self.per_count):
+            raise InputError(f"{self} needs a finite zero and a finite gain other than 0.")
+
+    def to_units(self, counts: ArrayLike) -> Floats:
+        return (np.asarray(counts, dtype=np.float64) - self.zero_counts) * self.per_count
+
+    def to_counts(self, values: ArrayLike) -> Floats:
+        """Not rounded, and not clipped."""
+        return np.asarray(values, dtype=np.float64) / self.per_count + self.zero_counts
+
+
+@dataclass(frozen=True)
+class Axis(Scale):
+    """The scale of a converter that spans ±`half_span_counts`."""
+
     half_span_counts: float = COUNT_LIMIT
 
     @classmethod
@@ -25,16 +45,8 @@ class Axis:
         peak = float(max(values.max(), -values.min()))
         return cls(2 * (peak or 1.0) / COUNT_LIMIT)
 
-    def to_counts(self, values: Floats) -> Floats:
-        return values / self.per_count + self.zero_counts
-
-    def to_units(self, counts: Floats) -> Floats:
-        return (counts - self.zero_counts) * self.per_count
-
     def whole_counts(self, value: float) -> int:
-        return int(
-            np.clip(round(value / self.per_count + self.zero_counts), -COUNT_LIMIT, COUNT_LIMIT)
-        )
+        return int(np.clip(np.rint(self.to_counts(value)), -COUNT_LIMIT, COUNT_LIMIT))
 
 
 @dataclass(frozen=True)

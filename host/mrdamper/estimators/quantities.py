@@ -126,7 +126,7 @@ def _highest_level(regressor: PhysicalRegressor, record: Record) -> float:
 def _quantities(
     known: _Knowledge, regressor: PhysicalRegressor, drive_unit: DriveUnit | None
 ) -> tuple[Quantity, ...]:
-    constants, per_drive = regressor.constants, drive_unit or "unit of drive"
+    constants, per = regressor.constants, drive_unit or "unit of drive"
     cycle = known.cycle or ReferenceCycle(0.0, 1.0, 1.0)
     line = cycle.bingham_line(constants)
     driven = line[:, VELOCITY_TERM:] if constants.uses_drive else line[:, :0]
@@ -155,16 +155,11 @@ def _quantities(
         *_, damping_gain, yield_gain = gains / full
         # A gain is judged over the drive that the motion has seen.
         reach = full * min(float(known.peaks[-2]), 1.0)
-        found += [
-            read("yield_force_gain", "yield force by drive", f"N/{per_drive}", yield_gain, reach),
-            read(
-                "damping_gain",
-                "viscous coefficient by drive",
-                f"N s/mm/{per_drive}",
-                damping_gain,
-                reach * cycle.peak_mm_s,
-            ),
-        ]
+        found.append(
+            read("yield_force_gain", "yield force by drive", f"N/{per}", yield_gain, reach)
+        )
+        label, newtons_each = "viscous coefficient by drive", reach * cycle.peak_mm_s
+        found.append(read("damping_gain", label, f"N s/mm/{per}", damping_gain, newtons_each))
     stated = [
         ("cycle_amplitude", "reference cycle's amplitude", "mm", cycle.amplitude_mm),
         ("cycle_frequency", "reference cycle's frequency", "Hz", cycle.frequency_hz),

@@ -72,7 +72,7 @@ class Regressor(ABC):
     @property
     def offsets(self) -> tuple[float, float]:
         """What the whole counts of `offset_counts` stand for, in mm and N."""
-        x, force, _ = map(np.array, self.offset_counts)
+        x, force, _ = self.offset_counts
         return float(self.front.displacement.to_units(x)), float(self.front.force.to_units(force))
 
     @property

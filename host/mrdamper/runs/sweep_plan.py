@@ -1,7 +1,7 @@
 """What a sweep does to the coil, stage by stage, and reading that from a TOML file."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any
@@ -61,9 +61,9 @@ KINDS: dict[str, type[Stage]] = {
     "levels": Levels,
 }
 
-_LEVEL_KEYS = ("start", "end", "low", "high")
+_LEVEL_KEYS = ("start", "end", "low", "high", "levels")
 _WHOLE_KEYS = ("count", "cycles", "seed")
-_MAY_BE_ZERO = (*_LEVEL_KEYS, "levels", "settle_s", "seed")
+_MAY_BE_ZERO = (*_LEVEL_KEYS, "settle_s", "seed")
 
 
 @dataclass(frozen=True)
@@ -77,11 +77,14 @@ class Plan:
     def __post_init__(self) -> None:
         if self.force_limit_n is not None:
             _check_number("force_limit_n", self.force_limit_n)
+        for key, number in self._numbers():
+            _check_number(key, number)
+
+    def _numbers(self) -> Iterator[tuple[str, Any]]:
         for stage in self.stages:
             for key, value in vars(stage).items():
                 if value is not None:
-                    for number in value if key == "levels" else [value]:
-                        _check_number(key, number)
+                    yield from ((key, number) for number in (value if key == "levels" else [value]))
 
     def check_against(self, coil: CoilCalibration) -> None:
         if self.unit not in (None, coil.unit):
@@ -89,7 +92,7 @@ class Plan:
                 f"The sweep is in {self.unit}, and the coil is calibrated in {coil.unit}. "
                 f"Give the levels in {coil.unit}."
             )
-        highest = max(level for stage in self.stages for level in _levels_of(stage))
+        highest = max(number for key, number in self._numbers() if key in _LEVEL_KEYS)
         if highest > coil.maximum:
             raise InputError(
                 f"The sweep reaches {highest:g} {coil.unit}, above the coil's maximum of "
@@ -137,12 +140,6 @@ def read_plan(path: Path, maximum: float) -> Plan:
         return Plan(stages, plan.unit, plan.force_limit_n)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-
-
-def _levels_of(stage: Stage) -> list[float]:
-    if isinstance(stage, Levels):
-        return list(stage.levels)
-    return [value for key, value in vars(stage).items() if key in _LEVEL_KEYS]
 
 
 def _check_number(key: str, value: Any) -> None:

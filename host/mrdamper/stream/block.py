@@ -21,8 +21,6 @@ from mrdamper_core import state as layout
 if TYPE_CHECKING:
     from mrdamper.models.damper import DamperModel
 
-PREDICTION_STEPS_PER_COUNT = 1 << layout.PREDICTION_BITS
-
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Block:
@@ -84,9 +82,7 @@ class Block:
     @property
     def predicted_n(self) -> dict[str, Floats]:
         """Each estimator's prediction of the force at `predicted_time_s`, before it saw that."""
-        forces = self.calibration.force.to_units(
-            self.prediction_counts / PREDICTION_STEPS_PER_COUNT
-        )
+        forces = self.calibration.force.to_units(self.prediction_counts / 2**layout.PREDICTION_BITS)
         return dict(zip(METHODS, forces.T, strict=True))
 
     @property

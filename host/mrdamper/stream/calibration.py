@@ -5,35 +5,13 @@ import math
 from dataclasses import asdict, dataclass
 from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike
-
-from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
+from mrdamper.estimators.front_end import Scale as Scale
 from mrdamper.records.record import DriveUnit
 from mrdamper.schema import check_version, checked, parse_json
 from mrdamper_core.messages import FULL_DUTY
 
 FORMAT_VERSION = 1
-
-
-@dataclass(frozen=True)
-class Scale:
-    """value = per_count × (counts − zero_counts). A reversed sensor has a negative `per_count`."""
-
-    per_count: float
-    zero_counts: float = 0.0
-
-    def __post_init__(self) -> None:
-        if not (math.isfinite(self.per_count + self.zero_counts) and self.per_count):
-            raise InputError(f"{self} needs a finite zero and a finite gain other than 0.")
-
-    def to_units(self, counts: ArrayLike) -> Floats:
-        return (np.asarray(counts, dtype=np.float64) - self.zero_counts) * self.per_count
-
-    def to_counts(self, values: ArrayLike) -> Floats:
-        """Not rounded, and not clipped."""
-        return np.asarray(values, dtype=np.float64) / self.per_count + self.zero_counts
 
 
 @dataclass(frozen=True)

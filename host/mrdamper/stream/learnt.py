@@ -39,6 +39,12 @@ class Learnt:
         model = self._block.learnt_model()
         return replace(model, origin=self._origin, warnings=(*model.warnings, *self.warnings))
 
+    def save(self, path: Path) -> "DamperModel":
+        from mrdamper.models.model_file import save_model
+
+        save_model(model := self.model(), path)
+        return model
+
 
 def learnt_in(path: Path | str, at_s: float | None = None) -> Learnt:
     """The last state that the board sent, or the last by `at_s`. It sends two a second."""

@@ -137,25 +137,23 @@ class Recorder:
         self.path.touch(exist_ok=False)
         self._overwrite = True  # The file is ours now, should the rest need another try.
         file_format.log_of(self.path).unlink(missing_ok=True)
+        self._about |= {
+            "mrdamper": importlib.metadata.version("mrdamper"),
+            "started": datetime.now(UTC).isoformat(timespec="seconds"),
+            "rate_hz": self._blocks[-1].rate_hz,
+            "drive_is_measured": self._blocks[-1].drive_is_measured,
+        }
         database = sqlite3.connect(self.path, timeout=0.5, check_same_thread=False)
         try:
             database.executescript(file_format.TABLES)
             with database:
-                _insert_about(database, self._first_facts() | self._about)
+                _insert_about(database, self._about)
             database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
         except sqlite3.Error:
             database.close()
             self.path.unlink()
             raise
         return database
-
-    def _first_facts(self) -> dict[str, Any]:
-        return {
-            "mrdamper": importlib.metadata.version("mrdamper"),
-            "started": datetime.now(UTC).isoformat(timespec="seconds"),
-            "rate_hz": self._blocks[-1].rate_hz,
-            "drive_is_measured": self._blocks[-1].drive_is_measured,
-        }
 
     def _insert_pending(self, database: sqlite3.Connection) -> None:
         before = self._last_saved

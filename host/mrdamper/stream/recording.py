@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from mrdamper.errors import InputError
 from mrdamper.estimators.settings import EstimatorSettings
+from mrdamper.schema import check_version
 from mrdamper.stream import file_format
 from mrdamper.stream.block import Block
 from mrdamper.stream.calibration import Calibration
@@ -223,11 +224,7 @@ def _check_format(database: sqlite3.Connection, path: Path) -> None:
     if database.execute("PRAGMA application_id").fetchone()[0] != file_format.APPLICATION_ID:
         raise InputError(f"{path} is not a recording. Give a file that mrdamper recorded.")
     version = database.execute("PRAGMA user_version").fetchone()[0]
-    if version > file_format.FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format {version}, and this mrdamper reads up to {file_format.FORMAT_VERSION}. "
-            "Upgrade mrdamper."
-        )
+    check_version({"version": version}, file_format.FORMAT_VERSION, str(path))
 
 
 def _salvage(database: sqlite3.Connection, selection: str) -> tuple[list[Any], bool]:

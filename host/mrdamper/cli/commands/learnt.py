@@ -25,7 +25,7 @@ def command(
 ) -> None:
     """Show what the board had learnt at any moment of a recording, and save it as a model."""
     from mrdamper.cli.console.live_summary import quantities_table
-    from mrdamper.cli.options.run_products import draw_recording, save_learnt
+    from mrdamper.cli.options.run_products import draw_recording
     from mrdamper.stream.learnt import learnt_in
 
     if out:
@@ -33,7 +33,7 @@ def command(
         if out.resolve() == recording.resolve():
             raise InputError("--out would replace the recording. Choose another name.")
     learnt = learnt_in(recording, at_s)
-    warnings = save_learnt(learnt, out) if out else learnt.warnings
+    warnings = learnt.save(out).warnings if out else learnt.warnings
     if plot:
         draw_recording(recording, plot, recording.name)
     output.finish(

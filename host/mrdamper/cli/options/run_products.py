@@ -16,7 +16,6 @@ from mrdamper.files import check_writable
 
 if TYPE_CHECKING:
     from mrdamper.runs.live_run import LiveRun
-    from mrdamper.stream.learnt import Learnt
 
 
 @dataclass(frozen=True)
@@ -78,7 +77,7 @@ class ProductFlags:
                 draw_recording(out, self.plot, title)
                 made["picture"] = self.plot
             if self.save_model and not failure:
-                warnings += save_learnt(learnt_in(out), self.save_model)
+                warnings += learnt_in(out).save(self.save_model).warnings
                 made["model"] = self.save_model
         except (MrdamperError, OSError) as error:
             failure = failure or RunError(f"{error} The recording {out} is whole.")
@@ -102,12 +101,3 @@ def draw_recording(recording: Path, picture: Path, title: str) -> None:
     from mrdamper.stream.recording import open_recording
 
     save_figure(run_figure(list(open_recording(recording).blocks()), title), picture)
-
-
-def save_learnt(learnt: "Learnt", path: Path) -> tuple[str, ...]:
-    """Returns the model's warnings."""
-    from mrdamper.models.model_file import save_model
-
-    model = learnt.model()
-    save_model(model, path)
-    return model.warnings
