@@ -154,7 +154,7 @@ class _FixedEstimators(Estimators):
         peaks = np.full(len(start), float(self._COUNTS_AT_SCALE))
         setup = [
             (at.TERMS, [len(start)]),
-            (at.HANDOVER_SAMPLES, [reseed_samples]),
+            (at.RESEED_SAMPLES, [reseed_samples]),
             *patches.smallest_ranges(peaks, self._COUNTS_AT_SCALE),
             *patches.start_theta(start / self._theta_per_raw),
             *patches.gains(settings),

@@ -19,7 +19,7 @@ def information(state: Int32s) -> Floats:
     upper = np.eye(terms)
     upper[np.triu_indices(terms, 1)] = words(at.U, terms * (terms - 1) // 2)
     upper += np.triu(upper, 1) * (2 ** (exponents[:, None] - 28) - 1)
-    diagonal = words(at.ENERGIES) * 4 ** (15 - exponents + shift)
+    diagonal = words(at.D) * 4 ** (15 - exponents + shift)
     floors = words(at.PEAKS) ** 2 * 4 ** (shift - state[at.FLOOR_BITS])
     upper *= 2 ** (words(at.RANGES) - SCALED_BITS)
     known: Floats = upper.T * np.maximum(diagonal - floors, 0) @ upper

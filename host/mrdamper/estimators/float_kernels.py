@@ -115,11 +115,11 @@ def _autoscale(settings: Settings, state: State, phi: Floats, target: float, fad
         size = abs(phi[j])
         state.peaks[j] = max(state.peaks[j] * fade, state.smallest_peaks[j], size)
         if size > _TWICE * state.reseed_peaks[j]:
-            _schedule_reseed(settings, state)
+            _request_reseed(settings, state)
 
 
 @_helper
-def _schedule_reseed(settings: Settings, state: State) -> None:
+def _request_reseed(settings: Settings, state: State) -> None:
     if not state.counters[UNTIL_RESEED]:
         state.counters[UNTIL_RESEED] = settings.reseed_samples
 
@@ -136,7 +136,7 @@ def _detect_change(settings: Settings, state: State, error: float) -> None:
             state.factor[i, i] *= 31 / 32
             state.peaks[i] *= 127 / 128
         if not state.counters[UNTIL_RECOVERED]:
-            _schedule_reseed(settings, state)
+            _request_reseed(settings, state)
 
 
 @_helper

@@ -113,7 +113,7 @@ def _warnings(state: Int32s, regressor: PhysicalRegressor, missed_share: float) 
             "and run again, with constants from --constants-from.",
             withdraws_trust=True,
         )
-    if state[at.LONG_SAMPLES] < regressor.front.rate_hz:
+    if state[at.SUMMED_SAMPLES] < regressor.front.rate_hz:
         message = "The model was learnt from less than a second of motion. Run for longer."
         yield CodedWarning("too-short", message, withdraws_trust=True)
     share = state[at.SEEN_COIL + 1] / 2**LEVEL_BITS if regressor.constants.uses_drive else 0.0

@@ -76,7 +76,7 @@ def gains(settings: EstimatorSettings) -> Patch:
     return [
         (at.LMS_GAIN, [round(value * 2**14) for value in values]),
         (at.FORGETTING, [round((1 - settings.forgetting_factor) * 2 ** (16 + 2 * shift)), shift]),
-        (at.SURPRISE_SAMPLES, [recovery_samples(settings)]),
+        (at.RECOVERY_SAMPLES, [recovery_samples(settings)]),
     ]
 
 

@@ -129,7 +129,7 @@ class _PlanFile(msgspec.Struct, forbid_unknown_fields=True):
 def read_plan(path: Path, maximum: float) -> Plan:
     if not path.exists():
         raise InputError(
-            f"There is no plan {path}. Give a TOML file, or one of {', '.join(KINDS)}."
+            f"Cannot read the plan {path}. Give a TOML file, or one of {', '.join(KINDS)}."
         )
     document = read_toml(path)
     check_version(document, FORMAT_VERSION, str(path), default=FORMAT_VERSION)
