@@ -1,8 +1,8 @@
-"""Working the virtual rig in words, as `mrdamper rig` takes them in its flags and on its input."""
+"""The virtual rig's text commands, as `mrdamper rig` takes them in its flags and on its input."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import get_args
+from typing import cast, get_args
 
 from mrdamper.errors import InputError
 from mrdamper_hil import signals
@@ -63,13 +63,12 @@ def parse_supply(text: str, bench: Bench) -> Signal | None:
 def obey(line: str, rig: Rig) -> None:
     """Carry out one of the commands in `HELP` that concern the rig itself."""
     verb, _, rest = line.strip().partition(" ")
-    mountable = {name: name for name in get_args(Mounted)}
     if verb == "move":
         rig.move(parse_motion(rest, rig.bench))
     elif verb == "supply":
         rig.supply = parse_supply(rest, rig.bench)
-    elif verb == "mount" and rest.strip() in mountable:
-        rig.mounted = mountable[rest.strip()]
+    elif verb == "mount" and rest.strip() in get_args(Mounted):
+        rig.mounted = cast(Mounted, rest.strip())
     elif verb == "load":
         rig.load_n = _number(rest)
     else:

@@ -71,7 +71,7 @@ def test_on_a_network_only_the_key_gives_controls(recording, addresses_asked):
         assert "View only" in html and "Save model" not in html
 
 
-def test_a_page_that_only_watches_is_not_obeyed(recording, tmp_path):
+def test_a_page_that_only_watches_has_no_controls(recording, tmp_path):
     document = Document()
     Page(document, Replay(recording, tmp_path), "", may_control=False)
     channel = document.select_one({"type": Channel})

@@ -1,7 +1,7 @@
 """What passes between a virtual board's process and its supervisor, on standard input and output.
 
 Whenever the firmware is idle it sends a request and its packets, and waits for the reply, the
-samples and the host's bytes. The two take turns, so a sample's drive is just what the damper saw.
+samples and the host's bytes. They run in lockstep, so a sample's drive is just what the damper saw.
 """
 
 # Words of a request.

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from mrdamper.errors import InputError, MrdamperError, RunError
+from mrdamper.warning import CodedWarning
 from mrdamper_hil.virtual.cables import open_cable
 from mrdamper_hil.virtual.faults import LinkFaults
 from mrdamper_hil.virtual.interfaces import Machine, Source
@@ -45,8 +46,8 @@ class VirtualBoard:
         self._waiting = b""
         self._error: Exception | None = None
         self._closing = threading.Event()
-        # Two locks, so that the serving thread cannot take the second back before a caller gets it.
-        self._queue, self._turn = threading.Lock(), threading.Lock()
+        # A caller holds the gate while it waits for the lock, or the serving thread starves it.
+        self._gate, self._lock = threading.Lock(), threading.Lock()
         self._cable = open_cable(transport)
         self.port = self._cable.port
         try:
@@ -77,22 +78,22 @@ class VirtualBoard:
 
     def reset(self) -> None:
         """Restart the board with the port still open, as behind a USB-to-serial chip."""
-        with self._queue, self._turn:
+        with self._gate, self._lock:
             self.machine.reset()
 
     def unplug(self) -> None:
         """Pull the data cable. The board has its own supply, and runs on."""
-        with self._queue, self._turn:
+        with self._gate, self._lock:
             self._cable.unplug()
             self._waiting = b""
 
     def plug(self) -> None:
-        with self._queue, self._turn:
+        with self._gate, self._lock:
             self._cable.plug()
 
     def inject(self, data: bytes) -> None:
         """Put bytes that are not the firmware's into its stream, such as a boot banner."""
-        with self._queue, self._turn:
+        with self._gate, self._lock:
             self._waiting += data
 
     def wait(self) -> None:
@@ -122,27 +123,28 @@ class VirtualBoard:
                 micropython = find_micropython()
             except RunError as error:
                 self.runtime = "cpython"
-                self.warnings = (f"The firmware runs on CPython, because {error}.",)
+                said = f"The firmware runs on CPython, because {error}."
+                self.warnings = (CodedWarning("no-micropython", said),)
         return ProcessMachine(source, micropython=micropython, fast=fast)
 
     def _serve(self) -> None:
         try:
             while not self._closing.is_set():
-                with self._queue:
+                with self._gate:
                     pass
-                with self._turn:
-                    self._take_turn()
+                with self._lock:
+                    self._exchange()
         except Exception as error:  # noqa: BLE001 (raised again in the owner's thread)
             self._error = error
             self._cable.unplug()
 
-    def _take_turn(self) -> None:
+    def _exchange(self) -> None:
         received, faults = self._cable.receive(), self.faults
         if faults:
-            received = faults.spoil(received, self._random, to_board=True)
+            received = faults.apply(received, self._random, to_board=True)
         room = self._buffer_bytes - len(self._waiting) - self._cable.unread_bytes()
         sent = self.machine.advance(received, max(room, 0))
         self.bytes_sent += len(sent)
-        self._waiting += faults.spoil(sent, self._random, to_board=False) if faults else sent
+        self._waiting += faults.apply(sent, self._random, to_board=False) if faults else sent
         if self._waiting:
             self._waiting = self._waiting[self._cable.send(self._waiting) :]

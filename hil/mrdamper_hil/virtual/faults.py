@@ -15,14 +15,14 @@ class LinkFaults:
     cut: float = 0.0
     seed: int = 0
 
-    def spoil(self, data: bytes, random: np.random.Generator, *, to_board: bool) -> bytes:
+    def apply(self, data: bytes, random: np.random.Generator, *, to_board: bool) -> bytes:
         """Bytes to the board are never altered into control characters: Ctrl-C would stop it."""
         if not data:
             return data
-        spoilt = bytearray(data)
+        damaged = bytearray(data)
         for _ in range(random.binomial(len(data), self.corrupt)):
-            spoilt[random.integers(len(data))] = random.integers(0x20 if to_board else 0, 0x100)
+            damaged[random.integers(len(data))] = random.integers(0x20 if to_board else 0, 0x100)
         for _ in range(random.binomial(len(data), self.cut)):
             start = random.integers(len(data))
-            del spoilt[start : start + random.integers(1, LONGEST_CUT_BYTES)]
-        return bytes(spoilt)
+            del damaged[start : start + random.integers(1, LONGEST_CUT_BYTES)]
+        return bytes(damaged)

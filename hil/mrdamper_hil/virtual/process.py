@@ -22,11 +22,11 @@ from mrdamper_hil.virtual.interfaces import Source, SourceFault
 from mrdamper_hil.virtual.interpreter import native_architecture
 
 GUEST = "mrdamper_hil.guest"
-REAL_TIME_TURN_S = 0.01
-IDLE_TURN_S = 0.002
-FAST_TURN_SAMPLES = 128
-# The drive holds still within a turn, so turns are short while the coil is on.
-DRIVEN_TURN_SAMPLES = 8
+REAL_TIME_PERIOD_S = 0.01
+IDLE_PERIOD_S = 0.002
+BATCH_SAMPLES = 128
+# The drive holds still within a batch, so batches are short while the coil is on.
+DRIVEN_BATCH_SAMPLES = 8
 LARGEST_COUNT = 2**23 - 1
 
 
@@ -69,7 +69,7 @@ class ProcessMachine:
             self._process.stdin.write(reply.tobytes() + samples + characters)
             self._process.stdin.flush()
         except OSError as error:
-            raise self._death() from error
+            raise self._crash() from error
         return self._take_request()
 
     def reset(self) -> None:
@@ -121,7 +121,7 @@ class ProcessMachine:
     def _take_request(self) -> bytes:
         self._request = array("i", self._read(4 * at.REQUEST_WORDS))
         if not 0 <= self._request[at.PACKETS] <= at.MAX_PACKETS:
-            raise self._death(self._request.tobytes())  # MicroPython prints a traceback here
+            raise self._crash(self._request.tobytes())  # MicroPython prints a traceback here
         if self._request[at.STARTS] != self._starts and self._request[at.RATE_MILLIHERTZ]:
             self._starts = self._request[at.STARTS]
             self._source.start(self._request[at.RATE_MILLIHERTZ] / 1000)
@@ -132,10 +132,10 @@ class ProcessMachine:
         assert self._process.stdout is not None
         data: bytes = self._process.stdout.read(size)
         if len(data) < size:
-            raise self._death(data)
+            raise self._crash(data)
         return data
 
-    def _death(self, printed: bytes = b"") -> RunError:
+    def _crash(self, printed: bytes = b"") -> RunError:
         assert self._process.stdout is not None
         printed += self._process.stdout.peek() if printed else b""  # type: ignore[attr-defined]
         printed += self._process.communicate()[0] + (self.folder / "stderr.txt").read_bytes()
@@ -143,19 +143,19 @@ class ProcessMachine:
         return RunError(f"The virtual board's firmware stopped with code {code}. {said}".strip())
 
     def _wait_for_samples(self, room: int, has_input: bool) -> int:
-        """How many samples the board gets this turn. With none, this is where time passes."""
+        """How many samples the board gets in this exchange. With none, this is where time passes."""
         request = self._request
         # A board that is catching up with a host that does read is not fed until it has.
         waits = bool(request[at.BLOCKED]) if room else self.waits_for_host
         if waits or self._has_ended or not request[at.RATE_MILLIHERTZ]:
             if not has_input and not (room and request[at.BLOCKED]):
-                time.sleep(IDLE_TURN_S if not request[at.RATE_MILLIHERTZ] else IDLE_TURN_S / 4)
+                time.sleep(IDLE_PERIOD_S if not request[at.RATE_MILLIHERTZ] else IDLE_PERIOD_S / 4)
             return 0
-        most = DRIVEN_TURN_SAMPLES if request[at.DUTY] else FAST_TURN_SAMPLES
+        most = DRIVEN_BATCH_SAMPLES if request[at.DUTY] else BATCH_SAMPLES
         if not self._fast:
             if self._due() < most:
-                time.sleep(REAL_TIME_TURN_S)
-            most = min(self._due(), FAST_TURN_SAMPLES)
+                time.sleep(REAL_TIME_PERIOD_S)
+            most = min(self._due(), BATCH_SAMPLES)
         return min(most, request[at.RING_ROOM])
 
     def _due(self) -> int:

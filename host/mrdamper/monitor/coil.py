@@ -24,22 +24,22 @@ class Coil:
         self._board = board
         self._tell = tell
         self._is_driven = False
-        self._attended_s = time.monotonic()
+        self._alive_s = time.monotonic()
         self._worker = ThreadPoolExecutor(1, "mrdamper coil")
 
     def drive(self, level: float, ramp_s: float) -> Future[str]:
-        self.attend()
+        self.keep_alive()
         return self._worker.submit(self._drive, level, ramp_s, time.monotonic())
 
     def turn_off(self) -> Future[str]:
         return self._worker.submit(self._turn_off)
 
-    def attend(self) -> None:
-        self._attended_s = time.monotonic()
+    def keep_alive(self) -> None:
+        self._alive_s = time.monotonic()
 
-    def check_attended(self) -> None:
-        if self._is_driven and time.monotonic() - self._attended_s > self.timeout_s:
-            self.attend()  # Should this try fail, the next is one timeout later.
+    def check_timeout(self) -> None:
+        if self._is_driven and time.monotonic() - self._alive_s > self.timeout_s:
+            self.keep_alive()  # Should this try fail, the next is one timeout later.
             self._worker.submit(self._give_up, f"no page answered for {self.timeout_s:g} s")
 
     def close(self) -> None:

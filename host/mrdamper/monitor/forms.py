@@ -41,7 +41,7 @@ def new_file(folder: Path, fields: Fields, stem: str, suffix: str) -> Path:
 
 
 def save_learnt_model(moment: Moment, folder: Path, fields: Fields) -> str:
-    """Returns the file's name and any doubts about the model, which the file keeps too."""
+    """Returns the file's name and any warnings about the model, which the file keeps too."""
     path = new_file(folder, fields, "model", ".json")
     model = moment.block.learnt_model()
     save_model(replace(model, warnings=(*model.warnings, *moment.status.warnings)), path)

@@ -34,7 +34,7 @@ class LiveSource:
     def __init__(self, run: LiveRun, folder: Path, coil_timeout_s: float) -> None:
         self.description = run.board.description
         self._run, self._board, self._folder = run, run.board, folder
-        self._coil = Coil(run.board, coil_timeout_s, self._tell_of_coil)
+        self._coil = Coil(run.board, coil_timeout_s, self._note_coil_off)
         self._moments: deque[Moment] = deque(maxlen=round(_HISTORY_S / MOMENT_PERIOD_S))
         self._entries: deque[Entry] = deque(maxlen=_MOST_ENTRIES)
         self._cursor = 0
@@ -76,7 +76,7 @@ class LiveSource:
             },
         )
 
-    def obey(self, control: str, fields: Fields) -> Future[str]:
+    def dispatch(self, control: str, fields: Fields) -> Future[str]:
         if self._closing.is_set():
             raise InputError("The run has ended. Start the monitor again.")
         if control == "coil_off":
@@ -90,8 +90,8 @@ class LiveSource:
             raise InputError(f"A live run has no control called {control!r}.")
         return self._worker.submit(self._controls[control], fields)
 
-    def attend(self) -> None:
-        self._coil.attend()
+    def keep_alive(self) -> None:
+        self._coil.keep_alive()
 
     def close(self) -> None:
         if self._closing.is_set():
@@ -112,7 +112,7 @@ class LiveSource:
         """Keeps the histories whether or not a page is open."""
         while not self._closing.wait(MOMENT_PERIOD_S):
             self._catch_up()
-            self._coil.check_attended()
+            self._coil.check_timeout()
         self._catch_up()
 
     def _catch_up(self) -> None:
@@ -128,7 +128,7 @@ class LiveSource:
         self._entries.append(Entry(self._run.view.status().next_sample / self._board.rate_hz, text))
         return ""
 
-    def _tell_of_coil(self, text: str) -> None:
+    def _note_coil_off(self, text: str) -> None:
         """Whoever reads the recording will ask why the drive fell."""
         with suppress(InputError):
             self._run.note(text)

@@ -87,7 +87,7 @@ class Page:
     def _take_acknowledgement(self, attr: str, old: int, new: int) -> None:
         self.answered_s = time.monotonic()
         if self._may_control:
-            self._source.attend()
+            self._source.keep_alive()
 
     def _take_request(self, attr: str, old: str, new: str) -> None:
         request = json.loads(new)
@@ -98,7 +98,7 @@ class Page:
                 return
             if not self._may_control:
                 raise InputError("This page only watches. Open the address that has the key in it.")
-            outcome = self._source.obey(control, request["fields"])
+            outcome = self._source.dispatch(control, request["fields"])
         except MrdamperError as error:
             outcome.set_exception(error)
         self._outcomes.append((control, outcome))

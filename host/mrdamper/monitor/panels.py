@@ -11,9 +11,8 @@ from mrdamper.monitor.live import GAINS
 from mrdamper.monitor.plots import COLOURS
 from mrdamper.monitor.scene import Moment, Scene, Source
 from mrdamper.stream.block import Block
+from mrdamper.stream.running_scores import LABELS
 from mrdamper_core.state import LEARNING, MOVING, PREDICTED
-
-LABELS = {"rls": "RLS", "lms": "LMS", "projection": "Projection", "persistence": "Persistence"}
 
 _RATE_TOLERANCE = 0.01
 _RATE_SETTLING_S = 5.0
@@ -24,7 +23,7 @@ class Tile:
     label: str
     value: str
     detail: str
-    mood: Literal["good", "doubtful", "bad"] = "good"
+    status: Literal["good", "warning", "bad"] = "good"
 
 
 def figure(value: float | None, digits: int = 3) -> str:
@@ -99,21 +98,21 @@ def health_tiles(moment: Moment, terms: int) -> Iterator[Tile]:
         "Clipped",
         f"{status.clipped_samples:,}",
         "clipping now" if block.clipped.any() else "samples",
-        "bad" if block.clipped.any() else "doubtful" if status.clipped_samples else "good",
+        "bad" if block.clipped.any() else "warning" if status.clipped_samples else "good",
     )
     load = health.worst_step_us * 1e-6 * block.rate_hz
     yield Tile(
         "Worst step",
         f"{health.worst_step_us:,} µs",
         f"{load:.0%} of a sample",
-        "bad" if health.overruns else "doubtful" if load > 1 else "good",
+        "bad" if health.overruns else "warning" if load > 1 else "good",
     )
     yield _excitation_tile(block, terms)
     yield Tile(
         "Estimators",
         "Frozen" if _is_frozen(block) else "Learning",
         f"{health.saturations:,} saturations",
-        "doubtful" if _is_frozen(block) or health.saturations else "good",
+        "warning" if _is_frozen(block) or health.saturations else "good",
     )
 
 
@@ -123,16 +122,16 @@ def _rate_tile(block: Block) -> Tile:
         return Tile("Rate", nominal, "as set")
     true_hz = health.sample / health.clock_s
     is_true = math.isclose(true_hz, block.rate_hz, rel_tol=_RATE_TOLERANCE)
-    return Tile("Rate", nominal, f"{true_hz:.1f} Hz measured", "good" if is_true else "doubtful")
+    return Tile("Rate", nominal, f"{true_hz:.1f} Hz measured", "good" if is_true else "warning")
 
 
 def _excitation_tile(block: Block, terms: int) -> Tile:
     if not block.flags[-1] >> 8 & MOVING:
-        return Tile("Excitation", "At rest", "nothing to learn from", "doubtful")
+        return Tile("Excitation", "At rest", "nothing to learn from", "warning")
     determined = f"{block.health.excited_terms} of {terms} terms"
     if block.excited:
         return Tile("Excitation", determined, "enough to learn θ")
-    return Tile("Excitation", determined, "θ is not unique", "doubtful")
+    return Tile("Excitation", determined, "θ is not unique", "warning")
 
 
 def _is_frozen(block: Block) -> bool:

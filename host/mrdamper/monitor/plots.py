@@ -107,7 +107,7 @@ class Chart:
 
 
 class Plots:
-    """`draw_traces` is for every frame. The `history_parts` can take turns."""
+    """`draw_traces` is for every frame. The `history_parts` may be drawn one a frame."""
 
     def __init__(self, terms: int) -> None:
         self._traces = traces = _empty(COLUMNS)
@@ -151,7 +151,7 @@ class Plots:
         _replace(self._traces, traces.columns)
         for chart in (self._force, self._drive):
             chart.x_range.update(start=-window_s, end=0)
-        # The measured force alone sets the scale, which a lost estimator would wreck.
+        # The measured force alone sets the scale, which a diverged estimator would wreck.
         for chart in (self._force, *self._loops.values()):
             chart.fit_y(traces.columns["force_n"])
         for x, chart in self._loops.items():

@@ -69,7 +69,7 @@ class Replay:
             },
         )
 
-    def obey(self, control: str, fields: Fields) -> Future[str]:
+    def dispatch(self, control: str, fields: Fields) -> Future[str]:
         said = ""
         now = replace(self._playhead, sample=self._sample(), since_s=time.monotonic())
         match control:
@@ -96,10 +96,10 @@ class Replay:
         outcome.set_result(said)
         return outcome
 
-    def attend(self) -> None:
+    def keep_alive(self) -> None:
         if not self._has_begun:
             self._has_begun = True
-            self.obey("play", {})
+            self.dispatch("play", {})
 
     def close(self) -> None:
         """The file is already closed."""

@@ -87,10 +87,10 @@ class Source(Protocol):
 
     def scene(self) -> Scene: ...
 
-    def obey(self, control: str, fields: Fields) -> Future[str]:
-        """Work a control. The outcome is a few words for the user, or a `MrdamperError`."""
+    def dispatch(self, control: str, fields: Fields) -> Future[str]:
+        """Carry out a control. The outcome is a few words for the user, or a `MrdamperError`."""
 
-    def attend(self) -> None:
+    def keep_alive(self) -> None:
         """A page with controls has shown a sign of life."""
 
     def close(self) -> None: ...
