@@ -60,7 +60,7 @@ def parse_supply(text: str, bench: Bench) -> Signal | None:
     return supply
 
 
-def obey(line: str, rig: Rig) -> None:
+def dispatch(line: str, rig: Rig) -> None:
     """Carry out one of the commands in `HELP` that concern the rig itself."""
     verb, _, rest = line.strip().partition(" ")
     if verb == "move":
@@ -106,3 +106,6 @@ def _time(seconds: float) -> float:
     if seconds <= 0:
         raise InputError(f"A signal's time must be above 0 s, not {seconds:g}.")
     return seconds
+
+
+obey = dispatch

@@ -88,7 +88,7 @@ def _wait(board: "VirtualBoard", stop_asked: threading.Event) -> None:
 
 def _listen(rig: "Rig | None", board: "VirtualBoard", stop_asked: threading.Event) -> None:
     """Answer each line of input with `ok` or `error`, so that a script can wait for it."""
-    from mrdamper_hil.console import HELP, obey
+    from mrdamper_hil.console import HELP, dispatch
 
     actions: dict[str, Callable[[], None]] = {
         "unplug": board.unplug,
@@ -104,7 +104,7 @@ def _listen(rig: "Rig | None", board: "VirtualBoard", stop_asked: threading.Even
                 if line in actions:
                     actions[line]()
                 elif rig:
-                    obey(line, rig)
+                    dispatch(line, rig)
                 else:
                     raise InputError(f"A replay takes only {', '.join(actions)}.")
             except InputError as error:
