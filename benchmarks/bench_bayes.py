@@ -21,7 +21,7 @@ from tests.needs import DATA
 BUDGET = {TWO_STOREYS: 40_000, TOWER: 120_000}
 WALKERS = 32
 
-#: Samples, what they are worth, evaluations, and ln Z.
+#: Samples, their effective number, evaluations, and ln Z.
 Answer = tuple[Floats, float, int, float]
 Misfit = Callable[[Floats], Floats]
 
@@ -52,8 +52,8 @@ def _emcee(case: Case, misfit: Misfit) -> Answer:
     sampler = emcee.EnsembleSampler(WALKERS, count, log_density, vectorize=True)
     sampler.run_mcmc(emcee.State(start, random_state=np.random.RandomState(0).get_state()), steps)
     samples = sampler.get_chain(discard=steps // 2, flat=True)
-    worth = len(samples) / sampler.get_autocorr_time(discard=steps // 2, tol=0).max()
-    return samples, worth, BUDGET[case], np.nan
+    ess = len(samples) / sampler.get_autocorr_time(discard=steps // 2, tol=0).max()
+    return samples, ess, BUDGET[case], np.nan
 
 
 def _dynesty(case: Case, misfit: Misfit) -> Answer:
@@ -64,8 +64,8 @@ def _dynesty(case: Case, misfit: Misfit) -> Answer:
     with warnings.catch_warnings(action="ignore"):  # that it ran out of evaluations
         sampler.run_nested(maxcall=BUDGET[case], print_progress=False)
     found = sampler.results
-    worth = 1 / np.sum(softmax(found.logwt) ** 2)
-    return found.samples_equal(random), worth, int(np.sum(found.ncall)), found.logz[-1]
+    ess = 1 / np.sum(softmax(found.logwt) ** 2)
+    return found.samples_equal(random), ess, int(np.sum(found.ncall)), found.logz[-1]
 
 
 def _rows(case: Case) -> Iterator[str]:
@@ -78,11 +78,11 @@ def _rows(case: Case) -> Iterator[str]:
         "dynesty": _dynesty,
     }
     for name, sample in samplers.items():
-        seconds, (samples, worth, evaluations, log_z) = best_of(1, partial(sample, case, misfit))
+        seconds, (samples, ess, evaluations, log_z) = best_of(1, partial(sample, case, misfit))
         mean_error, sd_error = case.errors(samples)
         yield (
-            f"  {name:9}{evaluations:12,}{worth:10.0f}{evaluations / worth:11.1f}"
-            f"{1000 * seconds / worth:10.2f}{mean_error:11.2f}{sd_error:10.0%}"
+            f"  {name:9}{evaluations:12,}{ess:10.0f}{evaluations / ess:11.1f}"
+            f"{1000 * seconds / ess:10.2f}{mean_error:11.2f}{sd_error:10.0%}"
             f"{log_z - case.log_evidence:12.2f}"
         )
 

@@ -1,6 +1,8 @@
 """Reads TOML and JSON, and checks them against types. Every message ends in a remedy."""
 
+import difflib
 import json
+import re
 import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -49,7 +51,18 @@ def checked(document: object, kind: type[Checked], where: str, remedy: str) -> C
         return msgspec.convert(document, kind)
     except msgspec.ValidationError as error:
         cause = str(error).replace(" - at `$.", ", at `")
+        if unknown := re.match(r"Object contains unknown field `(.*?)`(.*)", cause, re.DOTALL):
+            key, place = unknown.groups()
+            cause = f"{key} is not a known key{place}"
+            for close in difflib.get_close_matches(key.lower(), _keys(kind), n=1):
+                remedy = f"Did you mean {close}? {remedy}"
         raise InputError(f"{where}: {cause.rstrip('.')}. {remedy}") from None
+
+
+def _keys(kind: type) -> list[str]:
+    """Of `kind`, and of the tables inside it."""
+    tables = msgspec.json.schema_components([kind])[1].values()
+    return [key for table in tables for key in table.get("properties", ())]
 
 
 def _read(path: Path) -> bytes:
@@ -76,7 +89,7 @@ def _parse(loads: Callable[[str], Any], form: str, text: str | bytes, where: str
     except RecursionError:
         raise InputError(f"{where} is nested too deeply to read. Check its brackets.") from None
     except ValueError as error:
-        raise InputError(f"{where} is not valid {form}: {error}. Correct that line.") from None
+        raise InputError(f"{where} is not {form}: {error}. Correct that line.") from None
     if not isinstance(document, dict):
         raise InputError(f"{where} holds no keys. Check that it is the right file.")
     return document

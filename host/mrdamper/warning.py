@@ -39,3 +39,8 @@ def warnings_as_dict(warnings: Iterable[str]) -> dict[str, list[str]]:
     """Each warning once, and its code at the same place in a second list."""
     unique = [coded(warning) for warning in dict.fromkeys(warnings)]
     return {"warnings": list(map(str, unique)), "warning_codes": [w.code for w in unique]}
+
+
+def about(subject: str, warnings: Iterable[str | None]) -> tuple[CodedWarning, ...]:
+    """Each of `warnings` that is not None, led by its subject."""
+    return tuple(coded(warning).about(subject) for warning in warnings if warning)

@@ -40,7 +40,7 @@ def test_an_unknown_evidence_comes_back_unknown(posterior, tmp_path):
     assert np.isnan(load_posterior(tmp_path / "p.nc").log_evidence)
 
 
-def test_arviz_opens_it_and_agrees_on_the_samples_worth(posterior, saved):
+def test_arviz_opens_it_and_agrees_on_the_effective_samples(posterior, saved):
     import arviz
 
     opened = arviz.from_netcdf(saved)

@@ -1,8 +1,8 @@
 """The default sampler: the paper's levels, made to follow thin, curved and many-peaked posteriors.
 
-Each level's variance is chosen so that reweighting keeps half of the samples' worth. Chains start
-from a resampling of the level before, and step until they have forgotten that start. At the last
-level they run on, with a fixed proposal, until they are worth what was asked.
+Each level's variance is chosen so that reweighting keeps half of the effective sample size (ESS).
+Chains start from a resampling of the level before, and step until they are decorrelated from it.
+At the last level they run on, with a fixed proposal, until they have the ESS that was asked.
 """
 
 import math
@@ -13,17 +13,19 @@ import numpy as np
 from mrdamper.bayes import mixing
 from mrdamper.bayes.chains import Chains, StepSizes
 from mrdamper.bayes.evidence import bridge_evidence
-from mrdamper.bayes.outcome import Level, Outcome, Progress, describe_level
+from mrdamper.bayes.outcome import Level, Outcome, describe_level
 from mrdamper.bayes.pool import Pool
 from mrdamper.bayes.target import Population, Target, joined
 from mrdamper.errors import InputError
+from mrdamper.progress import Progress
+from mrdamper.warning import CodedWarning
 
-_FORGOTTEN = 0.4
+_DECORRELATED = 0.4
 _MOST_STEPS = 60
 _FIRST_TRIAL_STEPS = 10
 _STORED_SAMPLES = 4000
 _LEAST_FRESH_DRAWS = 500
-_TRUSTED_WORTH = 400
+_TRUSTED_ESS = 400
 _MOST_DRIFT = 5.0
 
 
@@ -66,31 +68,31 @@ class _Run:
             raise InputError(f"Allow at least {20 * self._count} evaluations, or use fewer chains.")
 
     def finish(self) -> Outcome:
-        chains = self._descend(
+        chains = self._next_level(
             Pool.of_draws(self._target.first_level(self._generator, 4 * self._count))
         )
         while chains.power < 1 and self._steps_left() > 4:
             self._record(chains)
-            chains = self._descend(Pool.of_chains(chains))
+            chains = self._next_level(Pool.of_chains(chains))
         chains = self._sample_last_level(chains)
         self._record(chains)
 
         log_evidence, error = bridge_evidence(
             np.concatenate(chains.fresh_ratios),
             np.concatenate(chains.log_ratios[1:]),
-            self._worth(chains),
+            self._ess(chains),
         )
         if chains.power < 1:
             log_evidence = error = math.nan
         states = self._stored(chains)
         # Each chain's states stay together, so that other tools see their correlation.
         by_chain = np.arange(len(states) * self._count).reshape(len(states), -1).T.ravel()
-        samples, failures = joined(states)[by_chain], self._failures(chains, error)
+        samples, warnings = joined(states)[by_chain], self._warnings(chains, error)
         return Outcome(
-            samples, self._worth(chains), log_evidence, error, tuple(self._levels), failures
+            samples, self._ess(chains), log_evidence, error, tuple(self._levels), warnings
         )
 
-    def _descend(self, above: Pool) -> Chains:
+    def _next_level(self, above: Pool) -> Chains:
         pool = above.at(above.next_power())
         # The variance ratio falls about geometrically, which makes its logarithm a fair gauge.
         first = self._levels[0].variance_ratio if self._levels else 1 / pool.power
@@ -102,7 +104,7 @@ class _Run:
         for _ in range(self._allowed_steps(above.power, pool.power)):
             chains.step(self._generator)
             self._sizes.retune()
-            if mixing.memory(start, chains.states[-1]) < _FORGOTTEN:
+            if mixing.autocorrelation(start, chains.states[-1]) < _DECORRELATED:
                 break
         return chains
 
@@ -112,9 +114,9 @@ class _Run:
         while True:
             chains = self._new_chains(Pool.of_chains(chains), chains.states[-1])
             done = self._run_on(chains, trial)
-            if not done and self._worth(chains) > 2 * self._count:
+            if not done and self._ess(chains) > 2 * self._count:
                 wanted = self._settings.effective_samples
-                done = self._run_on(chains, 2 * trial * wanted / self._worth(chains))
+                done = self._run_on(chains, 2 * trial * wanted / self._ess(chains))
             if self._steps_left() < 4 * trial:
                 self._run_on(chains, math.inf)
                 break
@@ -127,12 +129,12 @@ class _Run:
         return chains
 
     def _run_on(self, chains: Chains, most_steps: float) -> bool:
-        """Returns whether the chains are now worth what was asked."""
+        """Returns whether the chains now have the ESS that was asked."""
         wanted = self._settings.effective_samples
         next_look = max(wanted / self._count, chains.steps)
         while chains.steps == 0 or (chains.steps < most_steps and self._steps_left() > 2):
             if chains.steps >= next_look:
-                share = self._worth(chains) / wanted
+                share = self._ess(chains) / wanted
                 self._progress("Sampling the last level", 0.9 + 0.1 * min(share, 1))
                 if share >= 1.05:
                     return True
@@ -147,7 +149,7 @@ class _Run:
         most = max(_STORED_SAMPLES, 4 * self._settings.effective_samples) // self._count
         return [chains.states[step] for step in chains.spread_steps(most)]
 
-    def _worth(self, chains: Chains) -> float:
+    def _ess(self, chains: Chains) -> float:
         return mixing.effective_samples(self._stored(chains))
 
     def _drifts(self, chains: Chains) -> bool:
@@ -167,17 +169,17 @@ class _Run:
         levels_left = 1 + math.log(1 / power) / math.log(max(growth, 1.3))
         return int(np.clip(self._steps_left() / (levels_left + 4), 1, _MOST_STEPS))
 
-    def _failures(self, chains: Chains, evidence_error: float) -> tuple[str, ...]:
-        worth, wanted = self._worth(chains), self._settings.effective_samples
+    def _warnings(self, chains: Chains, evidence_error: float) -> tuple[str, ...]:
+        ess, wanted = self._ess(chains), self._settings.effective_samples
         if chains.power < 1:
             cause = (
                 f"The evaluations ran out with the variance still {1 / chains.power:.3g} times "
                 "the noise's, so the samples are spread too wide."
             )
-        elif worth < min(wanted, max(_TRUSTED_WORTH, 1.5 * self._count)):
+        elif ess < min(wanted, max(_TRUSTED_ESS, 1.5 * self._count)):
             cause = (
                 f"The {self._count} chains hardly mixed: their samples are worth only "
-                f"{worth:.0f} independent ones."
+                f"{ess:.0f} independent ones."
             )
         elif self._drifts(chains):
             cause = "The chains were still drifting when the evaluations ran out."
@@ -185,4 +187,5 @@ class _Run:
             cause = "The proposal does not fit the posterior, so the evidence is unsure."
         else:
             return ()
-        return (f"{cause} Allow more evaluations, narrow the prior, or try a simpler model.",)
+        remedy = "Allow more evaluations, narrow the prior, or try a simpler model."
+        return (CodedWarning("not-converged", f"{cause} {remedy}", withdraws_trust=True),)

@@ -1,7 +1,7 @@
 """A damper model's posterior, from one record or several."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,7 +10,6 @@ from mrdamper.bayes.adaptive import AdaptiveSampler
 from mrdamper.bayes.bands import central_model, coverage, predict_posterior
 from mrdamper.bayes.damper_likelihood import DamperMisfit, prepare_misfit
 from mrdamper.bayes.evaluation import Execution
-from mrdamper.bayes.outcome import Progress
 from mrdamper.bayes.posterior import Posterior
 from mrdamper.bayes.sampling import sample_posterior
 from mrdamper.fitting.fit import Fit, fit
@@ -18,8 +17,10 @@ from mrdamper.fitting.uncertainty import estimate_of
 from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.model_file import to_document
 from mrdamper.models.prediction import Prediction
+from mrdamper.progress import Progress
 from mrdamper.records.holdout import errors_percent, scored_samples
 from mrdamper.records.record import Record
+from mrdamper.warning import CodedWarning
 
 #: Longer training parts are sampled on excerpts of this many samples.
 _MOST_SAMPLES = 20_000
@@ -149,9 +150,10 @@ def _in_units(sampled: Posterior, misfit: DamperMisfit, fitted: Fit) -> Posterio
         prior_samples=misfit.space.values(sampled.prior_samples),
         vague=tuple(each.name for each in estimates if each.status == "not determined"),
     )
-    posterior = posterior.with_findings(
-        [*fitted.model.warnings, *_failures(posterior, misfit)], _cautions(misfit, fitted)
+    posterior = posterior.with_warnings(
+        [*fitted.model.warnings, *_warnings(posterior, misfit, fitted)]
     )
+    posterior = replace(posterior, trusted=posterior.trusted and fitted.trusted)
     model = replace(
         fitted.model,
         standard_errors={marginal.name: marginal.sd for marginal in posterior.parameters},
@@ -160,30 +162,30 @@ def _in_units(sampled: Posterior, misfit: DamperMisfit, fitted: Fit) -> Posterio
     return replace(posterior, subject={"kind": "damper", "model": to_document(model)})
 
 
-def _failures(posterior: Posterior, misfit: DamperMisfit) -> list[str]:
-    if posterior.log_likelihood.max() < misfit.log_height + _BETTER_PEAK:
-        return []
-    return [
-        "The samples found a far better fit than the one that the noise was judged by, so the "
-        "intervals are too wide. Bound the parameters near these values, and run it again."
-    ]
-
-
-def _cautions(misfit: DamperMisfit, fitted: Fit) -> list[str]:
-    cautions = []
+def _warnings(posterior: Posterior, misfit: DamperMisfit, fitted: Fit) -> Iterator[CodedWarning]:
+    if posterior.log_likelihood.max() >= misfit.log_height + _BETTER_PEAK:
+        yield CodedWarning(
+            "better-peak",
+            "The samples found a far better fit than the one that the noise was judged by, so the "
+            "intervals are too wide. Bound the parameters near these values, and run it again.",
+            withdraws_trust=True,
+        )
     if misfit.noise.independent < _FEWEST_INDEPENDENT:
-        cautions.append(
+        yield CodedWarning(
+            "slow-residuals",
             f"The residuals wander so slowly that they are worth fewer than {_FEWEST_INDEPENDENT} "
-            "independent ones, so the intervals are rough. Look for drift, or record for longer."
+            "independent ones, so the intervals are rough. Look for drift, or record for longer.",
         )
     if misfit.problem is not fitted.problem:
-        cautions.append(
+        yield CodedWarning(
+            "excerpts",
             f"The posterior rests on excerpts, {len(misfit.problem.scored):,} samples of "
-            f"{len(fitted.problem.scored):,}, so its intervals are wider than they need be."
+            f"{len(fitted.problem.scored):,}, so its intervals are wider than they need be.",
         )
     if pinned := [each.name for each in fitted.parameters if each.status == "at bound"]:
-        cautions.append(f"At an end of the prior: {', '.join(pinned)}. --bound moves it.")
-    return cautions
+        yield CodedWarning(
+            "at-bound", f"At an end of the prior: {', '.join(pinned)}. --bound moves it."
+        )
 
 
 def _scores(

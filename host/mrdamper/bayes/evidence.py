@@ -16,15 +16,15 @@ def importance_evidence(fresh: Floats) -> tuple[float, float]:
     return log_evidence, float(np.std(np.exp(fresh - log_evidence))) / math.sqrt(len(fresh))
 
 
-def bridge_evidence(fresh: Floats, sampled: Floats, worth: float) -> tuple[float, float]:
-    """From those draws and from posterior samples that are worth `worth` independent ones.
+def bridge_evidence(fresh: Floats, sampled: Floats, ess: float) -> tuple[float, float]:
+    """From those draws and from posterior samples of effective sample size `ess`.
 
     Meng and Wong's (1996) bridge has bounded terms, so that a corner which the proposal misses
     cannot spoil it. The error is Frühwirth-Schnatter's (2004).
     """
     if not np.isfinite(fresh).any():
         return math.nan, math.nan
-    log_odds = math.log(len(fresh) / worth)
+    log_odds = math.log(len(fresh) / ess)
     log_evidence = float(np.median(sampled))
     for _ in range(200):
         above = fresh - log_evidence - np.logaddexp(fresh - log_evidence, log_odds)
@@ -33,4 +33,4 @@ def bridge_evidence(fresh: Floats, sampled: Floats, worth: float) -> tuple[float
         log_evidence += top - bottom
         if abs(top - bottom) < 1e-6:
             break
-    return log_evidence, math.hypot(top_error, bottom_error * math.sqrt(len(sampled) / worth))
+    return log_evidence, math.hypot(top_error, bottom_error * math.sqrt(len(sampled) / ess))

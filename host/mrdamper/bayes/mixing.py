@@ -9,7 +9,7 @@ from mrdamper.arrays import Floats
 from mrdamper.bayes.target import Population
 
 
-def memory(start: Population, now: Population) -> float:
+def autocorrelation(start: Population, now: Population) -> float:
     """The largest correlation, across chains, between where they started and where they are."""
     before, after = (_scores(_watched(state)) for state in (start, now))
     return float(np.mean(before * after, axis=0).max())

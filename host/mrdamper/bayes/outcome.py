@@ -1,13 +1,10 @@
 """What either sampler hands back."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from mrdamper.bayes.target import Population
-
-Progress = Callable[[str, float | None], None]
 
 
 @dataclass(frozen=True)
@@ -23,15 +20,12 @@ class Level:
 
 @dataclass(frozen=True)
 class Outcome:
-    """`failures` say why the samples cannot be trusted; `cautions` fall short of that."""
-
     samples: Population
     effective_samples: float
     log_evidence: float
     log_evidence_error: float
     levels: tuple[Level, ...]
-    failures: tuple[str, ...]
-    cautions: tuple[str, ...] = ()
+    warnings: tuple[str, ...]
 
 
 def describe_level(ratio: float, evaluations: int, acceptance: float, samples: Population) -> Level:

@@ -15,13 +15,15 @@ from mrdamper.arrays import Floats, Indices
 from mrdamper.bayes.evidence import importance_evidence
 from mrdamper.bayes.kernel_density import KernelDensity
 from mrdamper.bayes.mixing import effective_samples_of_one
-from mrdamper.bayes.outcome import Level, Outcome, Progress, describe_level
+from mrdamper.bayes.outcome import Level, Outcome, describe_level
 from mrdamper.bayes.target import Population, Target, joined
 from mrdamper.bayes.transport_map import principal_axes
 from mrdamper.errors import InputError
+from mrdamper.progress import Progress
+from mrdamper.warning import CodedWarning
 
 _MOST_LEVELS = 60
-_TRUSTED_WORTH = 100
+_TRUSTED_ESS = 100
 _THIN_LEVEL = 50
 _SETTLED_VARIANCE = 2.0
 
@@ -107,28 +109,45 @@ def _judge(
     earlier: Population, chain: Population, fresh_ratios: Floats, levels: tuple[Level, ...]
 ) -> Outcome:
     distinct = levels[-1].distinct_samples
-    worth = effective_samples_of_one(chain)
+    ess = effective_samples_of_one(chain)
     log_evidence, error = importance_evidence(fresh_ratios)
     thinnest = min(level.distinct_samples for level in levels)
     remedy = "Use the adaptive sampler."
-    failures, cautions = [], []
+    warnings = []
     if levels[-1].variance_ratio > 1:
-        failures.append(f"{len(levels)} levels did not reach the noise variance. {remedy}")
+        warnings.append(
+            CodedWarning(
+                "not-converged",
+                f"{len(levels)} levels did not reach the noise variance. {remedy}",
+                withdraws_trust=True,
+            )
+        )
         log_evidence = error = math.nan
-    elif worth < _TRUSTED_WORTH:
-        failures.append(
-            f"The paper's sampler failed: its last level has {distinct} distinct samples of "
-            f"{len(chain)}, worth {worth:.0f} independent ones, so its spreads are likely too "
-            f"small and its means will change with the seed. {remedy}"
+    elif ess < _TRUSTED_ESS:
+        warnings.append(
+            CodedWarning(
+                "not-converged",
+                f"The paper's sampler failed: its last level has {distinct} distinct samples of "
+                f"{len(chain)}, worth {ess:.0f} independent ones, so its spreads are likely too "
+                f"small and its means will change with the seed. {remedy}",
+                withdraws_trust=True,
+            )
         )
     elif not _has_settled(earlier, chain):
-        failures.append(
-            "The paper's sampler failed: its samples were still drifting at the last level, so "
-            f"they are not yet on the posterior. {remedy}"
+        warnings.append(
+            CodedWarning(
+                "not-converged",
+                "The paper's sampler failed: its samples were still drifting at the last level, so "
+                f"they are not yet on the posterior. {remedy}",
+                withdraws_trust=True,
+            )
         )
     elif thinnest < _THIN_LEVEL:
-        cautions.append(
-            f"One level had only {thinnest} distinct samples, so a second peak could have been "
-            "missed. The adaptive sampler would show it."
+        warnings.append(
+            CodedWarning(
+                "thin-level",
+                f"One level had only {thinnest} distinct samples, so a second peak could have been "
+                "missed. The adaptive sampler would show it.",
+            )
         )
-    return Outcome(chain, worth, log_evidence, error, levels, tuple(failures), tuple(cautions))
+    return Outcome(chain, ess, log_evidence, error, levels, tuple(warnings))

@@ -13,7 +13,7 @@ from mrdamper.bayes.evidence import bridge_evidence
 from mrdamper.bayes.proposal import Proposal, fit_proposal
 from mrdamper.bayes.target import Population, joined
 
-_KEPT_WORTH = 0.5
+_KEPT_ESS_SHARE = 0.5
 _POOLED_STEPS = 6
 
 
@@ -24,7 +24,7 @@ class Pool:
     members: Population
     weights: Floats
     power: float
-    worth: float
+    ess: float
 
     @classmethod
     def of_draws(cls, drawn: Population) -> "Pool":
@@ -43,23 +43,23 @@ class Pool:
         visited = np.concatenate([chains.log_ratios[step] for step in steps])
         drawn = np.concatenate([chains.fresh_ratios[step - 1] for step in steps])
         # The worst-mixed direction understates what the pool says of the others.
-        worth = math.sqrt(mixing.effective_samples(states) * len(visited))
-        log_evidence, _ = bridge_evidence(drawn, visited, worth)
+        ess = math.sqrt(mixing.effective_samples(states) * len(visited))
+        log_evidence, _ = bridge_evidence(drawn, visited, ess)
         ratios = np.concatenate([visited, drawn])
         kept = np.isfinite(ratios)
         members = joined([*states, *(chains.fresh[step - 1] for step in steps)])[kept]
         if math.isnan(log_evidence):
-            return cls(members, np.full(len(members), 1 / len(members)), chains.power, worth)
+            return cls(members, np.full(len(members), 1 / len(members)), chains.power, ess)
         odds = math.log(len(drawn) / len(visited)) + log_evidence - ratios[kept]
-        return cls(members, softmax(-np.logaddexp(0, odds)), chains.power, worth)
+        return cls(members, softmax(-np.logaddexp(0, odds)), chains.power, ess)
 
     def next_power(self) -> float:
-        """The highest, up to 1, that keeps half of the points' worth (Jasra et al. 2011)."""
-        below_best = self.members.log_pull - self.members.log_pull.max()
+        """The highest, up to 1, that keeps half the effective sample size (Jasra et al. 2011)."""
+        below_best = self.members.log_target_over_start - self.members.log_target_over_start.max()
 
         def keeps_enough(rise: float) -> bool:
             gains = np.exp(rise * below_best)
-            return bool((self.weights @ gains) ** 2 >= _KEPT_WORTH * (self.weights @ gains**2))
+            return bool((self.weights @ gains) ** 2 >= _KEPT_ESS_SHARE * (self.weights @ gains**2))
 
         if keeps_enough(1 - self.power):
             return 1.0
@@ -71,9 +71,11 @@ class Pool:
 
     def at(self, power: float) -> "Pool":
         with np.errstate(divide="ignore"):
-            weights = softmax(np.log(self.weights) + (power - self.power) * self.members.log_pull)
-        worth = self.worth * float(np.sum(self.weights**2) / np.sum(weights**2))
-        return replace(self, weights=weights, power=power, worth=worth)
+            weights = softmax(
+                np.log(self.weights) + (power - self.power) * self.members.log_target_over_start
+            )
+        ess = self.ess * float(np.sum(self.weights**2) / np.sum(weights**2))
+        return replace(self, weights=weights, power=power, ess=ess)
 
     def resample(self, count: int, generator: np.random.Generator) -> Population:
         """Systematically, which adds the least noise."""
@@ -88,6 +90,6 @@ class Pool:
         merged = np.bincount(which.ravel(), self.weights)
         kept = merged > 1e-4 / len(merged)
         distinct, weights = self.members[rows[kept]], merged[kept] / merged[kept].sum()
-        worth = min(self.worth, 1 / float(np.sum(weights**2)))
+        ess = min(self.ess, 1 / float(np.sum(weights**2)))
         log_bridge = distinct.log_bridge(self.power)
-        return fit_proposal(distinct.points, weights, log_bridge, positive, worth)
+        return fit_proposal(distinct.points, weights, log_bridge, positive, ess)

@@ -11,6 +11,7 @@ from scipy.special import softmax
 from mrdamper.arrays import Floats, Indices
 from mrdamper.bayes.outcome import Level
 from mrdamper.bayes.summary import Marginal, summarise
+from mrdamper.warning import is_trusted
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -71,10 +72,9 @@ class Posterior:
         count = len(self.samples)
         return np.linspace(0, count - 1, min(most, count)).astype(np.int64)
 
-    def with_findings(self, failures: Sequence[str], cautions: Sequence[str]) -> Self:
-        """With more warnings, of which any in `failures` ends the trust."""
-        warnings = (*self.warnings, *failures, *cautions)
-        return replace(self, trusted=self.trusted and not failures, warnings=warnings)
+    def with_warnings(self, warnings: Sequence[str]) -> Self:
+        trusted = self.trusted and is_trusted(warnings)
+        return replace(self, trusted=trusted, warnings=(*self.warnings, *warnings))
 
     def as_dict(self) -> dict[str, Any]:
         """The summary that the commands print as JSON."""

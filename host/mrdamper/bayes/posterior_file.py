@@ -1,15 +1,13 @@
 """The posterior file: netCDF-4 in ArviZ's layout, with our own record in one attribute."""
 
-import json
-import math
 import re
 from collections.abc import Mapping
-from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import h5py
+import msgspec
 import numpy as np
 
 from mrdamper.arrays import Floats
@@ -17,12 +15,37 @@ from mrdamper.bayes.outcome import Level
 from mrdamper.bayes.posterior import Posterior
 from mrdamper.errors import InputError
 from mrdamper.files import replacing
+from mrdamper.schema import check_version, checked, parse_json
+from mrdamper.warning import CodedWarning, coded
 
-FORMAT = "mrdamper-posterior"
 VERSION = 1
 
 _AXES = ("chain", "draw")
 _REMEDY = "Give a file written by `mrdamper bayes --out` or `mrdamper update --out`."
+
+
+class _Parameter(msgspec.Struct):
+    name: str
+    unit: str
+    variable: str
+
+
+class _Header(msgspec.Struct):
+    format: Literal["mrdamper-posterior"]
+    version: int
+    parameters: list[_Parameter]
+    noise: dict[str, str]
+    log_evidence: float | None
+    log_evidence_error: float | None
+    effective_samples: float
+    levels: tuple[Level, ...]
+    sampler: str
+    seed: int
+    trusted: bool
+    warnings: list[str]
+    vague: tuple[str, ...]
+    subject: dict[str, Any]
+    warning_codes: list[str] | None = None
 
 
 def save_posterior(posterior: Posterior, path: str | PathLike[str]) -> None:
@@ -36,7 +59,9 @@ def save_posterior(posterior: Posterior, path: str | PathLike[str]) -> None:
         "log_prior": posterior.log_prior,
     }
     with replacing(Path(path)) as scratch, h5py.File(scratch, "w", track_order=True) as file:
-        file.attrs["mrdamper"] = json.dumps(_header(posterior, variables), allow_nan=False)
+        file.attrs["mrdamper"] = msgspec.json.encode(
+            _header(posterior, variables), enc_hook=lambda number: number.item()
+        ).decode()
         _write_group(file, "posterior", dict(zip(variables, columns, strict=True)), chains)
         _write_group(file, "sample_stats", statistics, chains)
         _write_group(
@@ -49,17 +74,16 @@ def save_posterior(posterior: Posterior, path: str | PathLike[str]) -> None:
 def load_posterior(path: str | PathLike[str]) -> Posterior:
     if not Path(path).is_file():
         raise InputError(f"There is no file {path}. {_REMEDY}")
+    broken = f"{path} is not a whole posterior file"
     try:
         with h5py.File(path) as file:
-            header = json.loads(file.attrs["mrdamper"])
-            if header["format"] == FORMAT and header["version"] <= VERSION:
-                return _read(file, header)
-    except (OSError, KeyError, TypeError, ValueError, IndexError) as error:
-        raise InputError(f"{path} is not a whole posterior file. {_REMEDY}") from error
-    raise InputError(
-        f"{path} is {header['format']} version {header.get('version')}, and this release reads "
-        f"{FORMAT} up to version {VERSION}. Upgrade mrdamper."
-    )
+            document = parse_json(file.attrs["mrdamper"], str(path))
+            check_version(document, VERSION, str(path))
+            return _read(file, checked(document, _Header, broken, _REMEDY))
+    except InputError:
+        raise
+    except (OSError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{broken}. {_REMEDY}") from error
 
 
 def _variable_names(names: list[str]) -> list[str]:
@@ -73,27 +97,24 @@ def _variable_names(names: list[str]) -> list[str]:
     return taken[len(_AXES) :]
 
 
-def _header(posterior: Posterior, variables: list[str]) -> dict[str, Any]:
-    described = zip(posterior.names, posterior.units, variables, strict=False)
-    known = math.isfinite(posterior.log_evidence + posterior.log_evidence_error)
-    return {
-        "format": FORMAT,
-        "version": VERSION,
-        "parameters": [
-            {"name": name, "unit": unit, "variable": at} for name, unit, at in described
-        ],
-        "noise": dict(zip(posterior.noise, variables[len(posterior.names) :], strict=True)),
-        "log_evidence": posterior.log_evidence if known else None,
-        "log_evidence_error": posterior.log_evidence_error if known else None,
-        "effective_samples": posterior.effective_samples,
-        "levels": [asdict(level) for level in posterior.levels],
-        "sampler": posterior.sampler,
-        "seed": int(posterior.seed),
-        "trusted": posterior.trusted,
-        "warnings": posterior.warnings,
-        "vague": posterior.vague,
-        "subject": posterior.subject,
-    }
+def _header(posterior: Posterior, variables: list[str]) -> _Header:
+    return _Header(
+        format="mrdamper-posterior",
+        version=VERSION,
+        parameters=list(map(_Parameter, posterior.names, posterior.units, variables)),
+        noise=dict(zip(posterior.noise, variables[len(posterior.names) :], strict=True)),
+        log_evidence=posterior.log_evidence,
+        log_evidence_error=posterior.log_evidence_error,
+        effective_samples=posterior.effective_samples,
+        levels=posterior.levels,
+        sampler=posterior.sampler,
+        seed=posterior.seed,
+        trusted=posterior.trusted,
+        warnings=list(map(str, posterior.warnings)),
+        vague=posterior.vague,
+        subject=dict(posterior.subject),
+        warning_codes=[coded(warning).code for warning in posterior.warnings],
+    )
 
 
 def _write_group(file: h5py.File, name: str, columns: Mapping[str, Floats], chains: int) -> None:
@@ -108,30 +129,31 @@ def _write_group(file: h5py.File, name: str, columns: Mapping[str, Floats], chai
             dimension.attach_scale(group[axis])
 
 
-def _read(file: h5py.File, header: dict[str, Any]) -> Posterior:
+def _read(file: h5py.File, header: _Header) -> Posterior:
     def column(group: str, variable: str) -> Floats:
         values = np.asarray(file[group][variable], dtype=np.float64)
         if not (values.size and np.isfinite(values).all()):
             raise ValueError(f"{variable} is empty or not finite")
         return values.ravel()
 
-    listed = header["parameters"]
+    listed = header.parameters
+    codes = header.warning_codes or ["other"] * len(header.warnings)
     return Posterior(
-        names=tuple(entry["name"] for entry in listed),
-        units=tuple(entry["unit"] for entry in listed),
-        samples=np.column_stack([column("posterior", entry["variable"]) for entry in listed]),
+        names=tuple(entry.name for entry in listed),
+        units=tuple(entry.unit for entry in listed),
+        samples=np.column_stack([column("posterior", entry.variable) for entry in listed]),
         log_likelihood=column("sample_stats", "total_log_likelihood"),
         log_prior=column("sample_stats", "log_prior"),
-        prior_samples=np.column_stack([column("prior", entry["variable"]) for entry in listed]),
-        log_evidence=float(np.float64(header["log_evidence"])),  # null becomes NaN
-        log_evidence_error=float(np.float64(header["log_evidence_error"])),
-        effective_samples=header["effective_samples"],
-        levels=tuple(Level(**level) for level in header["levels"]),
-        sampler=header["sampler"],
-        seed=header["seed"],
-        trusted=header["trusted"],
-        warnings=tuple(header["warnings"]),
-        vague=tuple(header["vague"]),
-        noise={key: column("posterior", at) for key, at in dict(header["noise"]).items()},
-        subject=dict(header["subject"]),
+        prior_samples=np.column_stack([column("prior", entry.variable) for entry in listed]),
+        log_evidence=float(np.float64(header.log_evidence)),  # null stands for NaN
+        log_evidence_error=float(np.float64(header.log_evidence_error)),
+        effective_samples=header.effective_samples,
+        levels=header.levels,
+        sampler=header.sampler,
+        seed=header.seed,
+        trusted=header.trusted,
+        warnings=tuple(map(CodedWarning, codes, header.warnings)),
+        vague=header.vague,
+        noise={key: column("posterior", at) for key, at in header.noise.items()},
+        subject=header.subject,
     )

@@ -1,4 +1,4 @@
-"""A level's proposal: a mixture of bent densities, fitted to the samples of the level before.
+"""A level's proposal: a mixture of mapped Student-t densities, fitted to the level before.
 
 It stands where the paper has a kernel density (equation 17). Every move leaves the mixture
 invariant, so one ratio, bridge over proposal, decides every acceptance, whatever the step's size.
@@ -9,79 +9,89 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrdamper.arrays import Floats, Mask
-from mrdamper.bayes.scales import Scales, choose_scales
-from mrdamper.bayes.transport_map import Bent, far_distance, fit_bent, principal_axes
+from mrdamper.bayes.box_cox import BoxCox, choose_box_cox
+from mrdamper.bayes.transport_map import MappedStudent, far_distance, fit_student, principal_axes
 
 _MOST_SPLITS = 4
 _MOST_SATELLITES = 8
 _SPLIT_ROUNDS = 6
 _LEAST_SHARE = 0.1
 
-_Parts = list[tuple[float, Bent]]
+_Components = list[tuple[float, MappedStudent]]
 
 
 @dataclass(frozen=True)
 class Proposal:
-    scales: Scales
-    parts: _Parts
+    box_cox: BoxCox
+    components: _Components
 
     def log_density(self, points: Floats) -> Floats:
         with np.errstate(all="ignore"):
-            scaled = np.logaddexp.reduce(_log_parts(self.parts, self.scales.forward(points)))
-        return np.asarray(scaled + self.scales.log_slopes(points).sum(axis=1))
+            scaled = np.logaddexp.reduce(
+                _log_components(self.components, self.box_cox.forward(points))
+            )
+        return np.asarray(scaled + self.box_cox.log_slopes(points).sum(axis=1))
 
     def step(self, points: Floats, sizes: Floats, generator: np.random.Generator) -> Floats:
-        """A step of size 1 is a fresh draw; a shorter one stays with a part that explains it."""
-        scaled = self.scales.forward(points)
-        shares = np.log([share for share, _ in self.parts])[:, None]
-        odds = np.where(sizes == 1, shares, _log_parts(self.parts, scaled))
+        """A step of size 1 is a fresh draw; a shorter one stays near a likely component."""
+        scaled = self.box_cox.forward(points)
+        shares = np.log([share for share, _ in self.components])[:, None]
+        odds = np.where(sizes == 1, shares, _log_components(self.components, scaled))
         owners = np.argmax(odds + generator.gumbel(size=odds.shape), axis=0)
         with np.errstate(all="ignore"):
-            for place, (_, part) in enumerate(self.parts):
+            for place, (_, component) in enumerate(self.components):
                 owned = owners == place
-                scaled[owned] = part.step(scaled[owned], sizes[owned], generator)
-        return self.scales.backward(scaled)
+                scaled[owned] = component.step(scaled[owned], sizes[owned], generator)
+        return self.box_cox.backward(scaled)
 
 
 def fit_proposal(
-    points: Floats, weights: Floats, log_bridge: Floats, positive: Mask, worth: float
+    points: Floats, weights: Floats, log_bridge: Floats, positive: Mask, ess: float
 ) -> Proposal:
-    """`weights` sum to 1, and the points are worth `worth` independent ones."""
-    scales = choose_scales(points, weights, positive)
-    scaled = scales.forward(points)
-    parts = _fit_parts(scaled, weights, worth, _MOST_SPLITS)
-    parts = _with_satellites(parts, scaled, weights, log_bridge - scales.log_slopes(points).sum(1))
+    """`weights` sum to 1, and `ess` is the points' effective sample size."""
+    box_cox = choose_box_cox(points, weights, positive)
+    scaled = box_cox.forward(points)
+    components = _fit_components(scaled, weights, ess, _MOST_SPLITS)
+    components = _with_satellites(
+        components, scaled, weights, log_bridge - box_cox.log_slopes(points).sum(1)
+    )
     # A peak that is small at this level may be large at the last, so it gets more than its due.
-    shares = np.maximum([share for share, _ in parts], min(_LEAST_SHARE, 0.5 / len(parts)))
+    shares = np.maximum(
+        [share for share, _ in components], min(_LEAST_SHARE, 0.5 / len(components))
+    )
     return Proposal(
-        scales, [(s / shares.sum(), p) for s, (_, p) in zip(shares, parts, strict=True)]
+        box_cox, [(s / shares.sum(), p) for s, (_, p) in zip(shares, components, strict=True)]
     )
 
 
-def _log_parts(parts: _Parts, points: Floats) -> Floats:
-    return np.array([np.log(share) + part.log_density(points) for share, part in parts])
+def _log_components(components: _Components, points: Floats) -> Floats:
+    return np.array(
+        [np.log(share) + component.log_density(points) for share, component in components]
+    )
 
 
-def _fit_parts(points: Floats, weights: Floats, worth: float, splits: int) -> _Parts:
+def _fit_components(points: Floats, weights: Floats, ess: float, splits: int) -> _Components:
     """Split first and judge afterwards: halving a row of peaks may gain nothing until the next."""
-    whole = [(1.0, fit_bent(points, weights, worth, thorough=splits == _MOST_SPLITS))]
-    least_worth = 3 * points.shape[1] + 2
-    if splits == 0 or worth < 2 * least_worth:
+    whole = [(1.0, fit_student(points, weights, ess, thorough=splits == _MOST_SPLITS))]
+    least_ess = 3 * points.shape[1] + 2
+    if splits == 0 or ess < 2 * least_ess:
         return whole
-    halves: _Parts = []
+    halves: _Components = []
     for belonging in _halve(points, weights):
         share = float(weights @ belonging)
         kept = belonging > 0.01
         own = (weights * belonging)[kept] / (weights @ (belonging * kept) or 1)
-        own_worth = min(worth * float(weights @ weights) / float(own @ own or np.inf), worth)
-        if not own_worth >= least_worth:
+        own_ess = min(ess * float(weights @ weights) / float(own @ own or np.inf), ess)
+        if not own_ess >= least_ess:
             return whole
-        found = _fit_parts(points[kept], own, own_worth, splits - 1)
-        halves += [(share * inner, part) for inner, part in found]
+        found = _fit_components(points[kept], own, own_ess, splits - 1)
+        halves += [(share * inner, component) for inner, component in found]
 
-    def score(parts: _Parts) -> float:
-        fit = weights @ np.logaddexp.reduce(_log_parts(parts, points))
-        return float(worth * fit - 1.5 * sum(part.free_numbers + 1 for _, part in parts))
+    def score(components: _Components) -> float:
+        fit = weights @ np.logaddexp.reduce(_log_components(components, points))
+        return float(
+            ess * fit - 1.5 * sum(component.parameter_count + 1 for _, component in components)
+        )
 
     return max(whole, halves, key=score)
 
@@ -115,18 +125,22 @@ def _clearest_cut(points: Floats, weights: Floats) -> Mask:
     return np.asarray(views[:, view] > ranked[row, view])
 
 
-def _with_satellites(parts: _Parts, points: Floats, weights: Floats, log_bridge: Floats) -> _Parts:
+def _with_satellites(
+    components: _Components, points: Floats, weights: Floats, log_bridge: Floats
+) -> _Components:
     """Lend a shape to peaks that hold too few points to fit one, so that their chains can move."""
     far = far_distance(points.shape[1])
-    ratios = log_bridge - np.logaddexp.reduce(_log_parts(parts, points))
+    ratios = log_bridge - np.logaddexp.reduce(_log_components(components, points))
     usual, high = np.quantile(ratios, [0.5, 0.84], weights=weights, method="inverted_cdf")
     lost = ratios > usual + 1.5 + 3 * (high - usual)
-    tightest = min((part for _, part in parts), key=lambda part: part.log_volume)
-    satellites: _Parts = []
+    tightest = min(
+        (component for _, component in components), key=lambda component: component.log_volume
+    )
+    satellites: _Components = []
     while lost.any() and len(satellites) < _MOST_SATELLITES:
         highest = int(np.argmax(np.where(lost, log_bridge, -np.inf)))
         satellite = tightest.moved_to(points[highest])
         found = lost & (satellite.distances(points) <= far)
         satellites.append((float(weights[found].sum()), satellite))
         lost &= ~found
-    return parts + satellites
+    return components + satellites

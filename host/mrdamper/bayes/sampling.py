@@ -7,13 +7,13 @@ import numpy as np
 
 from mrdamper.bayes.adaptive import AdaptiveSampler
 from mrdamper.bayes.evaluation import Execution, Misfit, evaluating
-from mrdamper.bayes.outcome import Progress
 from mrdamper.bayes.paper import PaperSampler
 from mrdamper.bayes.posterior import Posterior
 from mrdamper.bayes.prior import Prior, checked_draws, independent_prior
 from mrdamper.bayes.target import Target
 from mrdamper.bayes.white_noise import WhiteNoise
 from mrdamper.errors import InputError
+from mrdamper.progress import Progress, no_progress
 
 Sampler = AdaptiveSampler | PaperSampler
 
@@ -45,7 +45,7 @@ def sample_posterior(
     generator = np.random.default_rng(seed)
     with evaluating(misfit, execution or Execution()) as evaluate:
         target = Target(prior, evaluate, noise, guide)
-        outcome = sampler.run(target, generator, progress or (lambda stage, fraction: None))
+        outcome = sampler.run(target, generator, progress or no_progress)
     samples = outcome.samples
     posterior = Posterior(
         names=tuple(prior.names),
@@ -63,7 +63,7 @@ def sample_posterior(
         trusted=True,
         noise={"sd": noise.draw_sd(samples.misfit, generator)} if noise else {},
     )
-    return posterior.with_findings(outcome.failures, outcome.cautions)
+    return posterior.with_warnings(outcome.warnings)
 
 
 def _sampler_named(name: str) -> Sampler:

@@ -32,13 +32,13 @@ class Population:
         return Population(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     @property
-    def log_pull(self) -> Floats:
+    def log_target_over_start(self) -> Floats:
         """Posterior over start, unnormalised. With no guide, that is the likelihood."""
         return self.log_likelihood + (self.log_prior - self.log_start)
 
     def log_bridge(self, power: float) -> Floats:
         """The unnormalised density of the level whose variance is the noise's over `power`."""
-        return self.log_start + power * self.log_pull
+        return self.log_start + power * self.log_target_over_start
 
 
 def joined(parts: Sequence[Population]) -> Population:

@@ -1,4 +1,4 @@
-"""A Student-t density bent by a quadratic triangular map (Parno and Marzouk 2018).
+"""A Student-t density under a quadratic triangular map (Parno and Marzouk 2018).
 
 Along the samples' principal axes, widest first, each coordinate is regressed on the squares and
 products of those before it. What is left over is nearly spherical, even for a thin curved ridge.
@@ -18,39 +18,39 @@ _SMALLEST_VARIANCE = 1e-13
 
 
 @dataclass(frozen=True)
-class Bent:
+class MappedStudent:
     centre: Floats
     to_axes: Floats
-    bends: Floats  # one row for each term of `_terms`, one column for each axis
+    coefficients: Floats  # one row for each term of `_terms`, one column for each axis
     widths: Floats
     freedom: float  # the Student-t's degrees of freedom
 
     @property
-    def free_numbers(self) -> int:
+    def parameter_count(self) -> int:
         """How many numbers were fitted, which is what a richer mixture must pay for."""
         size = len(self.centre)
         first, _ = _term_factors(size)
-        return size * (size + 3) // 2 + int(np.count_nonzero(self.bends[first > 0]))
+        return size * (size + 3) // 2 + int(np.count_nonzero(self.coefficients[first > 0]))
 
     @property
     def log_volume(self) -> float:
         return float(np.log(self.widths).sum() - np.linalg.slogdet(self.to_axes)[1])
 
-    def straighten(self, points: Floats) -> Floats:
+    def to_reference(self, points: Floats) -> Floats:
         along = (points - self.centre) @ self.to_axes
-        used = np.asarray(self.bends.any(axis=1))
-        return np.asarray((along - _terms(along, used) @ self.bends[used]) / self.widths)
+        used = np.asarray(self.coefficients.any(axis=1))
+        return np.asarray((along - _terms(along, used) @ self.coefficients[used]) / self.widths)
 
-    def bend(self, straight: Floats) -> Floats:
-        along = straight * self.widths
-        for axis in np.flatnonzero(self.bends.any(axis=0)):
-            used = self.bends[:, axis] != 0
-            along[:, axis] += _terms(along, used) @ self.bends[used, axis]
+    def from_reference(self, reference: Floats) -> Floats:
+        along = reference * self.widths
+        for axis in np.flatnonzero(self.coefficients.any(axis=0)):
+            used = self.coefficients[:, axis] != 0
+            along[:, axis] += _terms(along, used) @ self.coefficients[used, axis]
         return np.asarray(self.centre + np.linalg.solve(self.to_axes.T, along.T).T)
 
     def distances(self, points: Floats) -> Floats:
         """Squared distances from the centre, in widths."""
-        return np.asarray(np.square(self.straighten(points)).sum(axis=1))
+        return np.asarray(np.square(self.to_reference(points)).sum(axis=1))
 
     def log_density(self, points: Floats) -> Floats:
         log_t = _log_student(self.distances(points), len(self.centre), self.freedom)
@@ -61,31 +61,33 @@ class Bent:
 
         A Student-t is a normal of random variance: draw that variance given the point, then move.
         """
-        straight = self.straighten(points)
+        reference = self.to_reference(points)
         whole = sizes == 1
-        straight[whole] = 0
+        reference[whole] = 0
         freedom = self.freedom + np.where(whole, 0, len(self.centre))
-        variance = (self.freedom + np.square(straight).sum(axis=1)) / generator.chisquare(freedom)
-        kicks = generator.standard_normal(straight.shape) * (sizes * np.sqrt(variance))[:, None]
-        return self.bend(np.sqrt(1 - sizes**2)[:, None] * straight + kicks)
+        variance = (self.freedom + np.square(reference).sum(axis=1)) / generator.chisquare(freedom)
+        kicks = generator.standard_normal(reference.shape) * (sizes * np.sqrt(variance))[:, None]
+        return self.from_reference(np.sqrt(1 - sizes**2)[:, None] * reference + kicks)
 
-    def moved_to(self, centre: Floats) -> "Bent":
-        """The same widths about another centre, unbent and with the heaviest tails."""
-        return replace(self, centre=centre, bends=0 * self.bends, freedom=_TAIL_CHOICES[0])
+    def moved_to(self, centre: Floats) -> "MappedStudent":
+        """The same widths about another centre, with no map and the heaviest tails."""
+        return replace(
+            self, centre=centre, coefficients=0 * self.coefficients, freedom=_TAIL_CHOICES[0]
+        )
 
 
-def fit_bent(points: Floats, weights: Floats, worth: float, *, thorough: bool) -> Bent:
-    """`weights` sum to 1, and the points are worth `worth` independent ones.
+def fit_student(points: Floats, weights: Floats, ess: float, *, thorough: bool) -> MappedStudent:
+    """`weights` sum to 1, and `ess` is the points' effective sample size.
 
-    A symmetric bend leaves no correlation to point the principal axes. So a `thorough` fit also
+    A symmetric curve leaves no correlation to point the principal axes. So a `thorough` fit also
     tries the parameters' own axes.
     """
     size = points.shape[1]
     weights = _without_outliers(points, weights)
     centre, to_axes = principal_axes(points, weights)
     frames = [to_axes, *(_parameter_axes(to_axes) if thorough and size > 1 else ())]
-    shapes = (_bent_along(points, weights, worth, centre, frame) for frame in frames)
-    shape = min(shapes, key=lambda each: worth * each.log_volume + 2 * each.free_numbers)
+    shapes = (_fit_along(points, weights, ess, centre, frame) for frame in frames)
+    shape = min(shapes, key=lambda each: ess * each.log_volume + 2 * each.parameter_count)
     distances = shape.distances(points)
 
     def score(freedom: float) -> float:
@@ -120,16 +122,16 @@ def _parameter_axes(to_axes: Floats) -> list[Floats]:
     return [to_axes @ forward, to_axes @ backward]
 
 
-def _bent_along(
-    points: Floats, weights: Floats, worth: float, centre: Floats, to_axes: Floats
-) -> Bent:
+def _fit_along(
+    points: Floats, weights: Floats, ess: float, centre: Floats, to_axes: Floats
+) -> MappedStudent:
     size = len(centre)
     terms = _terms((points - centre) @ to_axes, slice(None))
     gram = (terms.T * weights) @ terms
-    bends, widths = np.zeros((len(gram), size)), np.ones(size)
+    coefficients, widths = np.zeros((len(gram), size)), np.ones(size)
     for axis in range(1, size):
-        bends[:, axis], widths[axis] = _regress(gram, axis, size, worth)
-    return Bent(centre, to_axes, bends, widths, _TAIL_CHOICES[0])
+        coefficients[:, axis], widths[axis] = _regress(gram, axis, size, ess)
+    return MappedStudent(centre, to_axes, coefficients, widths, _TAIL_CHOICES[0])
 
 
 def _without_outliers(points: Floats, weights: Floats) -> Floats:
@@ -146,29 +148,29 @@ def _without_outliers(points: Floats, weights: Floats) -> Floats:
     return trimmed
 
 
-def _regress(gram: Floats, axis: int, size: int, worth: float) -> tuple[Floats, float]:
+def _regress(gram: Floats, axis: int, size: int, ess: float) -> tuple[Floats, float]:
     """Add the term that explains most of `axis`, for as long as one earns its place."""
     own = (axis + 1) * (axis + 2) // 2  # the terms before this one hold only earlier axes
     linear = list(np.flatnonzero(_term_factors(size)[0][:own] == 0))
     left = gram[: own + 1, : own + 1]
     left = left - left[:, linear] @ left[linear]  # the linear terms are orthonormal
     chosen: list[int] = []
-    while len(chosen) < worth / 10 and left[own, own] > _SMALLEST_VARIANCE:
+    while len(chosen) < ess / 10 and left[own, own] > _SMALLEST_VARIANCE:
         room = np.diag(left)[:own]
         shares = np.where(room > 1e-9, left[own, :own] ** 2, 0) / np.maximum(room, 1e-9)
         best = int(np.argmax(shares))
-        if shares[best] / left[own, own] < (2 + 2 * math.log(own)) / worth:
+        if shares[best] / left[own, own] < (2 + 2 * math.log(own)) / ess:
             break
         chosen.append(best)
         left = left - np.outer(left[best], left[best]) / left[best, best]
-    bends = np.zeros(len(gram))
+    coefficients = np.zeros(len(gram))
     if not chosen:
-        return bends, 1.0
+        return coefficients, 1.0
     used = np.array(linear + chosen)
-    bends[used] = np.linalg.lstsq(gram[np.ix_(used, used)], gram[used, own])[0]
+    coefficients[used] = np.linalg.lstsq(gram[np.ix_(used, used)], gram[used, own])[0]
     # A fit flatters the points that it was made from; widen it by what it would miss of others.
-    flattery = (worth + len(chosen)) / (worth - len(chosen))
-    return bends, math.sqrt(max(left[own, own], _SMALLEST_VARIANCE) * flattery)
+    overfit = (ess + len(chosen)) / (ess - len(chosen))
+    return coefficients, math.sqrt(max(left[own, own], _SMALLEST_VARIANCE) * overfit)
 
 
 @cache

@@ -1,8 +1,9 @@
 """The recursive estimators and batch least squares on one record, with their scores."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -14,13 +15,16 @@ from mrdamper.identification.frozen import free_run_error_percent, parts_to_lear
 from mrdamper.identification.regression import Regression, regression_for
 from mrdamper.identification.residuals import ResidualCheck, check_residuals
 from mrdamper.models.damper import DamperModel
+from mrdamper.progress import Progress, no_progress
 from mrdamper.records.holdout import scored_samples, split_warnings
 from mrdamper.records.labels import METHOD_TITLES, listed
 from mrdamper.records.record import Record
 from mrdamper.records.suitability import check_identifiable
 from mrdamper.scores import POOR_ERROR_PERCENT, SETTLING_PREDICTIONS
+from mrdamper.warning import CodedWarning
 
 _HISTORY_POINTS = 1000
+_STATISTICS = ("durbin_watson", "autocorrelation", "ljung_box_p", "jarque_bera_p")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -40,6 +44,14 @@ class MethodResult:
     free_run_n: Floats | None = field(default=None, repr=False)
     holdout_error_percent: float | None = None
     learning_seconds: float | None = None
+
+    def as_dict(self) -> dict[str, Any]:
+        found: dict[str, Any] = {"one_step_rmse_n": self.one_step_rmse_n, "theta": self.theta}
+        if self.standard_errors is not None:
+            found["standard_errors"] = self.standard_errors
+        if self.free_run_n is not None:
+            found["holdout_error_percent"] = self.holdout_error_percent
+        return found
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -63,6 +75,23 @@ class Identification:
     model: DamperModel | None
     quantities: tuple[Quantity, ...]
     warnings: tuple[str, ...]
+    record: Record = field(repr=False)
+
+    def as_dict(self) -> dict[str, Any]:
+        methods = {name: method.as_dict() for name, method in self.methods.items()}
+        for name, check in self.residuals.items():
+            methods[name]["residuals"] = {key: getattr(check, key) for key in _STATISTICS}
+        return {
+            "samples": len(self.record),
+            "rate_hz": self.record.rate_hz,
+            "force_std_n": float(self.record.force_n.std()),
+            "persistence_rmse_n": self.persistence_rmse_n,
+            "terms": self.terms,
+            "rank": self.rank,
+            "excited_directions": self.excited_directions,
+            "methods": methods,
+            "quantities": [asdict(quantity) for quantity in self.quantities],
+        }
 
 
 def identify(
@@ -72,13 +101,13 @@ def identify(
     arithmetic: Arithmetic = "float",
     holdout: float = 0.0,
     terms: str | Sequence[str] | None = None,
-    progress: Callable[[str, float | None], None] | None = None,
+    progress: Progress | None = None,
 ) -> Identification:
     """Predict each force one step ahead; with a `holdout`, also freeze θ and run free.
 
     `terms`, such as `select` gives, take the place of the regressor that `settings` name.
     """
-    show = progress or (lambda stage, fraction: None)
+    show = progress or no_progress
     check_identifiable(record, terms=8)
     training = parts_to_learn_from(record, holdout)
     show("Running the estimators", None)
@@ -91,7 +120,7 @@ def identify(
     for name, predicted in predicted_n.items():
         history = tracking.theta_history.get(name)
         methods[name] = MethodResult(
-            one_step_rmse_n=_root_mean_square(_misses(record, predicted, spans)),
+            one_step_rmse_n=_root_mean_square(_errors_n(record, predicted, spans)),
             theta=batch.theta if history is None else history[-1],
             predicted_n=predicted,
             theta_history=history,
@@ -99,14 +128,14 @@ def identify(
         )
     units = regression.theta_units(record)
     excited = regression.excited_directions(record, batch)
-    doubts = list(_uniqueness_doubts(record, len(batch.theta), excited))
+    warnings = list(_uniqueness_warnings(record, len(batch.theta), excited))
     if model := regression.model(record, batch):
-        model = replace(model, warnings=tuple(_model_doubts(record, methods["bls"])))
-        doubts += model.warnings
+        model = replace(model, warnings=tuple(_model_warnings(record, methods["bls"])))
+        warnings += model.warnings
     if holdout:
         show("Running free", None)
         methods = _with_free_runs(methods, regression, record, holdout)
-        doubts += [*split_warnings(record, holdout), *_divergence_doubts(record, methods)]
+        warnings += [*split_warnings(record, holdout), *_divergence_warnings(record, methods)]
     return Identification(
         terms=tuple(units),
         theta_units=tuple(units.values()),
@@ -117,14 +146,15 @@ def identify(
         rank=batch.rank,
         excited_directions=excited,
         residuals={
-            name: check_residuals(list(_misses(record, predicted_n[name], spans)))
+            name: check_residuals(list(_errors_n(record, predicted_n[name], spans)))
             for name in ("rls", "bls")
         },
         history_s=record.time_s[tracking.history_samples],
         settings=regression.settings,
         model=model,
         quantities=regression.quantities(record, batch),
-        warnings=(*record.warnings, *tracking.warnings, *doubts),
+        warnings=(*record.warnings, *tracking.warnings, *warnings),
+        record=record,
     )
 
 
@@ -160,7 +190,7 @@ def _scored_spans(record: Record, predicted_n: Floats) -> list[slice]:
     return spans
 
 
-def _misses(record: Record, predicted_n: Floats, spans: list[slice]) -> Iterator[Floats]:
+def _errors_n(record: Record, predicted_n: Floats, spans: list[slice]) -> Iterator[Floats]:
     return (record.force_n[span] - predicted_n[span] for span in spans)
 
 
@@ -169,30 +199,42 @@ def _root_mean_square(pieces: Iterator[Floats]) -> float:
     return math.sqrt(sum(squares) / sum(counts))
 
 
-def _uniqueness_doubts(record: Record, terms: int, excited: int) -> Iterator[str]:
+def _uniqueness_warnings(record: Record, terms: int, excited: int) -> Iterator[str]:
     if excited < terms:
         yield (
-            f"{record.origin}: theta is not unique, because the test excites only {excited} of "
-            f"the regressor's {terms} directions. The predictions hold for this motion. To pin "
-            "theta down, test over a wider band of frequencies, or lower the rate with --resample."
+            CodedWarning(
+                "theta-not-unique",
+                f"{record.origin}: theta is not unique, because the test excites only {excited} of "
+                f"the regressor's {terms} directions. The predictions hold for this motion. To pin "
+                "theta down, test over a wider band of frequencies, or lower the rate with "
+                "--resample.",
+            )
         )
 
 
-def _model_doubts(record: Record, batch: MethodResult) -> Iterator[str]:
+def _model_warnings(record: Record, batch: MethodResult) -> Iterator[str]:
     """With no force among its terms, a model's one-step error is its free run's."""
     if (error := 100 * batch.one_step_rmse_n / record.force_n.std()) > POOR_ERROR_PERCENT:
         yield (
-            f"The physical regressor misses {record.origin} by {error:.0f}%, so its model and "
-            "quantities are poor. Check the columns, and give the drive if it changed."
+            CodedWarning(
+                "poor-fit",
+                f"The physical regressor misses {record.origin} by {error:.0f}%, so its model and "
+                "quantities are poor. Check the columns, and give the drive if it changed.",
+                withdraws_trust=True,
+            )
         )
 
 
-def _divergence_doubts(record: Record, methods: dict[str, MethodResult]) -> Iterator[str]:
+def _divergence_warnings(record: Record, methods: dict[str, MethodResult]) -> Iterator[str]:
     diverged = [
         text for name, text in METHOD_TITLES.items() if methods[name].holdout_error_percent is None
     ]
     if diverged:
         yield (
-            f"{record.origin}: the free run of {listed(diverged)} diverged. That theta predicts "
-            "one step ahead only; to simulate, use --regressor physical or `mrdamper fit`."
+            CodedWarning(
+                "free-run-diverged",
+                f"{record.origin}: the free run of {listed(diverged)} diverged. That theta "
+                "predicts one step ahead only; to simulate, use --regressor physical or "
+                "`mrdamper fit`.",
+            )
         )

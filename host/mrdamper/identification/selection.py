@@ -1,6 +1,6 @@
 """Chooses a regressor term by term, by mean square error and the Fisher statistic."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
@@ -10,10 +10,12 @@ from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.identification.least_squares import solve, triangular_factor
 from mrdamper.identification.terms import Factor, Term, regressor_chunks
+from mrdamper.progress import Progress
 from mrdamper.records.drive_levels import drive_varies
 from mrdamper.records.holdout import training_spans
 from mrdamper.records.record import Record
 from mrdamper.records.suitability import check_identifiable
+from mrdamper.warning import CodedWarning
 
 #: The paper takes a smaller Fisher statistic as too little support for one more term.
 FISHER_THRESHOLD = 10.0
@@ -53,7 +55,7 @@ def select(
     max_terms: int = 16,
     fisher_threshold: float = FISHER_THRESHOLD,
     holdout: float = 0.0,
-    progress: Callable[[str, float | None], None] | None = None,
+    progress: Progress | None = None,
 ) -> Selection:
     """Add the term that most lowers the one-step error, until its Fisher statistic is too small.
 
@@ -80,7 +82,10 @@ def select(
         raise InputError(f"No term explains the force of {record.origin}. Check its columns.")
     terms = [candidates[column] for column in search.chosen]
     fit = solve(chunks(terms))
-    cut_short = f"More than {max_terms} terms are significant. Raise --max-terms to see them."
+    cut_short = CodedWarning(
+        "too-many-terms",
+        f"More than {max_terms} terms are significant. Raise --max-terms to see them.",
+    )
     return Selection(
         terms=tuple(map(str, terms)),
         theta=fit.theta,

@@ -13,6 +13,7 @@ from mrdamper.estimators.float_kernels import detect_motion
 from mrdamper.estimators.settings import METHODS, Arithmetic, EstimatorSettings
 from mrdamper.identification.terms import Factor, Term, regressor_chunks
 from mrdamper.records.record import Record
+from mrdamper.warning import CodedWarning
 
 _MOTION_SHARE = 1 / 256
 _PERSISTENCE = Term((Factor("f", 1),))
@@ -49,7 +50,10 @@ def track_terms(
             ends.append(span.stop - 1)
     if not history:
         raise InputError(f"{record.origin} has no run of samples as long as these terms' lags.")
-    restarted = f"{record.origin}: an estimator left its range and started again. Lower --lms-gain."
+    restarted = CodedWarning(
+        "estimator-restarted",
+        f"{record.origin}: an estimator left its range and started again. Lower --lms-gain.",
+    )
     return TermsRun(
         predicted_n=dict(zip(METHODS, predicted_n, strict=True)),
         theta_history={name: np.array([theta[name] for theta in history]) for name in METHODS},

@@ -14,6 +14,7 @@ from mrdamper.io.options import ReadOptions
 from mrdamper.io.table import Table
 from mrdamper.io.timing import Timing, align, choose_timing
 from mrdamper.records.record import DriveUnit, Record
+from mrdamper.warning import CodedWarning, about
 
 CHANNEL_ROLES = (DISPLACEMENT, VELOCITY, FORCE, DRIVE, TEMPERATURE)
 
@@ -115,10 +116,9 @@ def assemble(table: Table, chosen: Choices, timing: Timing, origin: str) -> Reco
     channels = dict(zip(chosen, series, strict=True))
     drive_unit = chosen[DRIVE].unit if DRIVE in chosen else None
     choices = [timing.describe(), *(choice.describe() for choice in chosen.values())]
-    doubts = [choice.overruled_unit() for choice in chosen.values()]
+    overruled = [choice.overruled_unit() for choice in chosen.values()]
     summary = f"{len(series[0])} samples at {timebase.rate_hz:g} Hz; {', '.join(choices)}"
     notes = (summary, *_unused(table, chosen, timing), *table.notes)
-    warnings = filter(None, (*table.warnings, *doubts, *timebase.warnings))
     record = Record(
         rate_hz=timebase.rate_hz,
         displacement_mm=series[0],
@@ -130,7 +130,7 @@ def assemble(table: Table, chosen: Choices, timing: Timing, origin: str) -> Reco
         gaps=timebase.gaps,
         origin=origin,
         notes=tuple(f"{origin}: {note}." for note in notes),
-        warnings=tuple(f"{origin}: {warning}" for warning in warnings),
+        warnings=about(origin, (*table.warnings, *overruled, *timebase.warnings)),
     )
     return _integrated(record) if VELOCITY in chosen else record
 
@@ -168,8 +168,11 @@ def _integrated(record: Record) -> Record:
         displacement_mm[span] = travel
     note = f"{record.origin}: displacement is the integral of velocity, from 0 mm in each block."
     warnings = [
-        f"{record.origin}: the velocity has an offset of {offset:.3g} mm/s, which was removed so "
-        "that the displacement does not drift. Zero that sensor, or log displacement."
+        CodedWarning(
+            "velocity-offset",
+            f"{record.origin}: the velocity has an offset of {offset:.3g} mm/s, which was removed "
+            "so that the displacement does not drift. Zero that sensor, or log displacement.",
+        )
         for offset in offsets[:1]
     ]
     return replace(

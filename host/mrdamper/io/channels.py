@@ -15,6 +15,7 @@ from mrdamper.io.names import ACCELERATION, FORCE, TIME, Role
 from mrdamper.io.table import Column, StatedRate, Table, headed_column
 from mrdamper.io.timing import Timing, align, check_rate
 from mrdamper.records.units import GRAVITY_M_S2, split_factor
+from mrdamper.warning import CodedWarning, about
 
 _STRONGEST_SHAKING_G = 10
 
@@ -105,8 +106,11 @@ def read_ground_motion(
         wanted = _Wanted(ACCELERATION, unit, "--motion-unit", rate_hz, "--rate")
         sampled, _, values = _read(table, time, [chosen], wanted, str(path))
     if (peak_g := np.abs(values).max() / GRAVITY_M_S2) > _STRONGEST_SHAKING_G:
-        doubt = f"{path}: the ground's peak is {peak_g:.3g} g. Check the unit in --motion-unit."
-        sampled = replace(sampled, warnings=(*sampled.warnings, doubt))
+        warning = CodedWarning(
+            "implausible-shaking",
+            f"{path}: the ground's peak is {peak_g:.3g} g. Check the unit in --motion-unit.",
+        )
+        sampled = replace(sampled, warnings=(*sampled.warnings, warning))
     return GroundMotion(**vars(sampled), acceleration_m_s2=values[:, 0])
 
 
@@ -212,7 +216,7 @@ def _read(
         start_s=timebase.start_s,
         origin=origin,
         notes=tuple(f"{origin}: {note}." for note in (summary, *table.notes)),
-        warnings=tuple(f"{origin}: {text}" for text in (*table.warnings, *timebase.warnings)),
+        warnings=about(origin, (*table.warnings, *timebase.warnings)),
     )
     return sampled, tuple(choice.label for choice in choices), np.column_stack(series)
 

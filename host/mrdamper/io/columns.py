@@ -16,6 +16,7 @@ from mrdamper.io.names import (
 )
 from mrdamper.io.table import Column, Table
 from mrdamper.records.units import GRAVITY_M_S2, Unit, common_unit, find_unit, split_factor
+from mrdamper.warning import CodedWarning
 
 NO_COLUMN = "none"
 
@@ -74,9 +75,10 @@ class Choice:
         """A warning if a flag gave a unit where the file has another of the same kind."""
         own, unit = common_unit(self.column.unit or ""), self.unit
         if own and unit and own.base == unit.base and own != unit and abs(self.factor) == 1:
-            return (
+            return CodedWarning(
+                "unit-overruled",
                 f"the file gives {self.label!r} in {self.column.unit}, and --{self.role.name} "
-                f"reads it as {self.spelling}. Leave the unit out to use the file's."
+                f"reads it as {self.spelling}. Leave the unit out to use the file's.",
             )
         return None
 

@@ -13,6 +13,7 @@ import numpy as np
 from mrdamper.arrays import Floats, Indices, Mask
 from mrdamper.errors import InputError
 from mrdamper.records.record import Gap
+from mrdamper.warning import CodedWarning
 
 # The pause assumed where the clock starts again, and so cannot tell its length.
 RESTART_PAUSE_S = 1.0
@@ -115,8 +116,11 @@ def _even(time_s: Floats, starts: Indices, resolution_s: float) -> Timebase | No
     warnings = []
     if resolution_s > 10 * step_s and spread_s > step_s:
         warnings.append(
-            f"the times are rounded to {resolution_s:g} s, so the rate of {rate_hz:g} Hz is an "
-            "estimate, and short gaps cannot be seen. Give --rate HZ if you know it."
+            CodedWarning(
+                "coarse-times",
+                f"the times are rounded to {resolution_s:g} s, so the rate of {rate_hz:g} Hz is an "
+                "estimate, and short gaps cannot be seen. Give --rate HZ if you know it.",
+            )
         )
     gaps, restarted = _gaps(time_s, edges, lengths, rate_hz)
     return Timebase(rate_hz, float(time_s[0]), gaps, None, (*warnings, *restarted))
@@ -171,10 +175,11 @@ def _uneven(time_s: Floats, starts: Indices) -> Timebase:
         even_s = np.arange(math.floor(run_s[-1] * rate_hz + 1e-6) + 1) / rate_hz
         positions.append(np.interp(even_s, run_s, np.arange(start, stop)))
     gaps, restarted = _gaps(time_s, edges, np.array([len(run) for run in positions]), rate_hz)
-    uneven = (
+    uneven = CodedWarning(
+        "uneven-times",
         f"the time steps are uneven, from {1e3 * steps.min():.4g} to {1e3 * steps.max():.4g} ms, "
         f"so the samples were interpolated to {rate_hz:g} Hz. If only the stamps are uneven and "
-        "the samples are not, give --time none and --rate HZ."
+        "the samples are not, give --time none and --rate HZ.",
     )
     return Timebase(
         rate_hz, float(time_s[0]), gaps, np.concatenate(positions), (uneven, *restarted)
@@ -192,7 +197,10 @@ def _gaps(
     if not restarts.any():
         return gaps, ()
     return gaps, (
-        f"the time runs back {restarts.sum()} time(s), first after "
-        f"{time_s[edges[1:-1][restarts][0] - 1]:g} s. Each such place starts a new block, after a "
-        f"pause taken as {RESTART_PAUSE_S:g} s. Give --segment K to read one block.",
+        CodedWarning(
+            "time-restarts",
+            f"the time runs back {restarts.sum()} time(s), first after "
+            f"{time_s[edges[1:-1][restarts][0] - 1]:g} s. Each such place starts a new block, "
+            f"after a pause taken as {RESTART_PAUSE_S:g} s. Give --segment K to read one block.",
+        ),
     )

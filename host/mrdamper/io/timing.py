@@ -13,6 +13,7 @@ from mrdamper.io.names import TIME
 from mrdamper.io.table import Column, StatedRate, Table
 from mrdamper.io.timebase import Timebase, find_timebase
 from mrdamper.records.record import Gap
+from mrdamper.warning import CodedWarning
 
 _SAME_RATE = 0.02
 _EPOCH_S = 1e8
@@ -125,8 +126,11 @@ def align(timing: Timing, channels: Sequence[Choice]) -> tuple[Timebase, list[Fl
     choices += [timing.column] if timing.column else []
     series, warnings = _same_length(choices)
     warnings += [
-        f"{channel.label!r} has times of its own, and was interpolated to the others'. If it is "
-        "the slower, give --resample its rate."
+        CodedWarning(
+            "own-clock",
+            f"{channel.label!r} has times of its own, and was interpolated to the others'. If it "
+            "is the slower, give --resample its rate.",
+        )
         for channel in channels
         if channel.column in timing.other_clocks
     ]
@@ -161,7 +165,10 @@ def _same_length(choices: Sequence[Choice]) -> tuple[list[Floats], list[str]]:
             f"the channels were not sampled together ({sizes}). Choose columns of one length and "
             "rate, or export them on one clock."
         )
-    warning = f"the channels end at different times ({sizes}), so all were cut to the shortest."
+    warning = CodedWarning(
+        "unequal-lengths",
+        f"the channels end at different times ({sizes}), so all were cut to the shortest.",
+    )
     return [values[: min(lengths)] for values in series], [warning]
 
 
@@ -185,8 +192,11 @@ def _usable_rows(
         )
     if len(spoiled):
         warnings.append(
-            f"{len(spoiled)} row(s) were left out, the first being row {spoiled[0] + 1} of the "
-            f"numbers: {cause}. Mend those cells to have the rows back."
+            CodedWarning(
+                "rows-left-out",
+                f"{len(spoiled)} row(s) were left out, the first being row {spoiled[0] + 1} of the "
+                f"numbers: {cause}. Fix those cells to have the rows back.",
+            )
         )
     return usable
 
@@ -206,11 +216,20 @@ def _from_times(
     if padding := _padding(series):
         series = [values[:-padding] for values in series]
         holes = holes[holes < len(series[0])]
-        warnings.append(f"the last {padding} row(s) hold only zeros, and were left out.")
+        warnings.append(
+            CodedWarning(
+                "zero-padding", f"the last {padding} row(s) hold only zeros, and were left out."
+            )
+        )
     steps = np.diff(series[-1][:1000])
     if np.sum(steps < 0) > 0.9 * len(steps):
         series, holes = [values[::-1] for values in series], len(series[0]) - holes[::-1]
-        warnings.append("the newest row comes first, so the rows were read from last to first.")
+        warnings.append(
+            CodedWarning(
+                "newest-first",
+                "the newest row comes first, so the rows were read from last to first.",
+            )
+        )
     *series, time_s = series
     timebase = find_timebase(time_s, holes)
     if timing.column.column.is_clock or timebase.start_s > _EPOCH_S:
@@ -240,7 +259,7 @@ def _reconcile(timebase: Timebase, timing: Timing, warnings: list[str]) -> Timeb
     if timing.rate_is_given and not agrees:
         raise InputError(f"{clash}. {remedy}, or --resample HZ to change the rate.")
     if not agrees:
-        warnings.append(f"{clash}. The times were used. {remedy}.")
+        warnings.append(CodedWarning("rate-disagrees", f"{clash}. The times were used. {remedy}."))
     elif timing.rate_is_given and timebase.positions is None:
         return replace(timebase, rate_hz=timing.rate.hz)
     return timebase

@@ -15,6 +15,7 @@ from mrdamper.records.direction import (
 )
 from mrdamper.records.glitches import find_held_values, find_spikes
 from mrdamper.records.record import Record
+from mrdamper.warning import CodedWarning, about
 
 _SMALLEST_STROKE_MM = 0.05
 _LARGEST_STROKE_MM = 5000.0
@@ -26,7 +27,7 @@ _FEWEST_SAMPLES = 32
 
 @dataclass(frozen=True)
 class Remedies:
-    """The flags that would mend a record. A reader that knows the columns gives exact ones."""
+    """The flags that would fix a record. A reader that knows the columns gives exact ones."""
 
     swap: str = "exchange the columns of --displacement and --force"
     reverse: str = "give --force COLUMN:-1N"
@@ -40,11 +41,16 @@ def check_record(record: Record, remedies: Remedies | None = None) -> tuple[str,
     elif problem := _too_little_motion(record, pieces):
         found.append(problem)
     elif record.has_force and np.ptp(record.force_n) == 0:
-        found.append("the force never changes. Check the load cell, and the column in --force.")
+        found.append(
+            CodedWarning(
+                "force-constant",
+                "the force never changes. Check the load cell, and the column in --force.",
+            )
+        )
     elif record.has_force:
         found.append(_wrong_way(pieces, remedies or Remedies()) or _implausible_stroke(record))
         found += find_clipping(record) + find_held_values(record)
-    return tuple(f"{record.origin}: {warning}" for warning in found if warning)
+    return about(record.origin, found)
 
 
 def _gaps(record: Record) -> str | None:
@@ -52,11 +58,12 @@ def _gaps(record: Record) -> str | None:
         return None
     first = record.gaps[0]
     missing_s = sum(gap.missing_s for gap in record.gaps)
-    return (
+    return CodedWarning(
+        "gaps",
         f"{len(record.gaps)} gap(s) of {missing_s:.4g} s in all, the first at "
         f"{record.start_s + first.index / record.rate_hz:.6g} s, split the record into "
         f"{len(record.gaps) + 1} blocks, and nothing is computed across them. Give --segment K to "
-        "read one block; if the log was not paused, the logger is losing samples."
+        "read one block; if the log was not paused, the logger is losing samples.",
     )
 
 
@@ -92,7 +99,9 @@ def _too_little_motion(record: Record, pieces: list[tuple[Floats, Floats]]) -> s
         cause = "the piston moves one way only"
     else:
         return None
-    return f"too little motion to identify a damper: {cause}. {remedy}."
+    return CodedWarning(
+        "little-motion", f"too little motion to identify a damper: {cause}. {remedy}."
+    )
 
 
 def _is_noise(motion: Floats, force: Floats) -> bool:
@@ -124,7 +133,10 @@ def _implausible_stroke(record: Record) -> str | None:
     stroke_mm = float(np.ptp(record.displacement_mm))
     if stroke_mm <= _LARGEST_STROKE_MM:
         return None
-    return f"the displacement spans {stroke_mm / 1e3:.3g} m. Check the unit in --displacement."
+    return CodedWarning(
+        "implausible-stroke",
+        f"the displacement spans {stroke_mm / 1e3:.3g} m. Check the unit in --displacement.",
+    )
 
 
 def _wrong_way(pieces: list[tuple[Floats, Floats]], remedies: Remedies) -> str | None:
@@ -142,16 +154,23 @@ def _wrong_way(pieces: list[tuple[Floats, Floats]], remedies: Remedies) -> str |
     )
     swapped = "force and displacement look swapped: the displacement is the rougher of the two"
     if swapped_damping > LEAST_CORRELATION and log_roughness > np.log(1.1):
-        return f"{swapped}, and the loop runs backwards. To mend it, {remedies.swap}."
+        return CodedWarning(
+            "channels-swapped",
+            f"{swapped}, and the loop runs backwards. To fix it, {remedies.swap}.",
+        )
     if swapped_damping < -0.6 and log_roughness > np.log(1.5):
-        return f"{swapped}. To mend it, {remedies.swap}; the force's sign may then need reversing."
+        return CodedWarning(
+            "channels-swapped",
+            f"{swapped}. To fix it, {remedies.swap}; the force's sign may then need reversing.",
+        )
     if not is_reversed(damping):
         return None
     unsure = log_roughness > -np.log(1.03)
-    return (
+    return CodedWarning(
+        "sign-reversed",
         "the force's sign looks reversed: the damper gives out energy, where it should take it in. "
-        f"To mend it, {remedies.reverse}."
-        + (" Swapped force and displacement would look the same here." if unsure else "")
+        f"To fix it, {remedies.reverse}."
+        + (" Swapped force and displacement would look the same here." if unsure else ""),
     )
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.records.record import Record
+from mrdamper.warning import CodedWarning
 
 _FEWEST_SAMPLES = 200
 _MOST_SAMPLED = 100_000
@@ -19,9 +20,12 @@ def find_spikes(record: Record) -> list[str]:
     for name, unit, values in _channels(record):
         if len(rows := _spikes(values)):
             warnings.append(
-                f"the {name} has {len(rows)} spike(s) far outside its range, the first of "
-                f"{values[rows[0]]:.5g} {unit} at {record.time_s[rows[0]]:.6g} s, which will spoil "
-                "any fit. Empty those cells, or cut that part with --from and --to."
+                CodedWarning(
+                    "spikes",
+                    f"the {name} has {len(rows)} spike(s) far outside its range, the first of "
+                    f"{values[rows[0]]:.5g} {unit} at {record.time_s[rows[0]]:.6g} s, which will "
+                    "spoil any fit. Empty those cells, or cut that part with --from and --to.",
+                )
             )
     return warnings
 
@@ -33,8 +37,11 @@ def find_held_values(record: Record) -> list[str]:
         if repeats := _repeats(values[:_MOST_SAMPLED]):
             rate_hz = record.rate_hz / repeats
             warnings.append(
-                f"the {name} changes only once in {repeats:.3g} samples, so it was measured at "
-                f"about {rate_hz:.3g} Hz and then repeated. Give --resample {rate_hz:.3g}."
+                CodedWarning(
+                    "repeated-values",
+                    f"the {name} changes only once in {repeats:.3g} samples, so it was measured at "
+                    f"about {rate_hz:.3g} Hz and then repeated. Give --resample {rate_hz:.3g}.",
+                )
             )
     return warnings
 

@@ -1,5 +1,6 @@
 """A structure's posterior, from the accelerations measured while it was shaken."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -8,16 +9,17 @@ from scipy.special import ndtri
 
 from mrdamper.arrays import Floats
 from mrdamper.bayes.evaluation import Execution
-from mrdamper.bayes.outcome import Progress
 from mrdamper.bayes.posterior import Posterior
 from mrdamper.bayes.sampling import Sampler, sample_posterior
 from mrdamper.bayes.summary import crowded_bound
 from mrdamper.bayes.white_noise import WhiteNoise
 from mrdamper.io.channels import Channels
+from mrdamper.progress import Progress
 from mrdamper.structures.measurements import match_measurements
 from mrdamper.structures.reduction import Reduced, reduce_structure
 from mrdamper.structures.response import Loading, structure_response
 from mrdamper.structures.structure import Structure
+from mrdamper.warning import CodedWarning
 
 #: The reduced model's whole error, as a share of one sample's noise. It moves a mean by about
 #: this many standard deviations at most.
@@ -57,7 +59,7 @@ def update_structure(
     progress: Progress | None = None,
 ) -> StructureUpdate:
     """With no `noise_m_s2`, the standard deviation of the sensors' noise is inferred too."""
-    structure, cautions = match_measurements(structure, loading, measured)
+    structure, warnings = match_measurements(structure, loading, measured)
     values = measured.acceleration_m_s2
     noise = WhiteNoise(values.size, float(np.std(values)), noise_m_s2)
     tolerance = _REDUCTION_TOLERANCE * (noise_m_s2 or _ASSUMED_NOISE * noise.signal_sd)
@@ -73,9 +75,14 @@ def update_structure(
         progress=progress,
     )
     ensemble, band = _predictions(reduced, posterior)
-    posterior = _with_fit_checked(posterior, ensemble - values, noise)
-    failures = _reduction_failures(structure, loading, reduced, posterior, values)
-    posterior = posterior.with_findings(failures, cautions + _bound_cautions(structure, posterior))
+    posterior = posterior.with_warnings(
+        [
+            *_residual_warnings(ensemble - values, noise),
+            *_reduction_warnings(structure, loading, reduced, posterior, values),
+            *warnings,
+            *_bound_warnings(structure, posterior),
+        ]
+    )
     subject = {"kind": "structure", "origin": structure.origin, "measured": measured.origin}
     return StructureUpdate(
         posterior=replace(posterior, subject=subject),
@@ -104,56 +111,63 @@ def _predictions(reduced: Reduced, posterior: Posterior) -> tuple[Floats, tuple[
     return ensemble, (mean - reach, mean + reach)
 
 
-def _with_fit_checked(posterior: Posterior, residuals: Floats, noise: WhiteNoise) -> Posterior:
+def _residual_warnings(residuals: Floats, noise: WhiteNoise) -> Iterator[CodedWarning]:
     """The intervals hold only if what is left over is the white noise that was assumed."""
     left = float(np.sqrt(np.mean(residuals**2)))
     chance = 4 / np.sqrt(noise.count)
-    failures, cautions = [], []
     if left > 0.7 * noise.signal_sd:
-        failures.append(
+        yield CodedWarning(
+            "poor-fit",
             f"The model leaves {left / noise.signal_sd:.0%} of the measurements' spread "
             "unexplained. Check the units, signs and order of the columns, that they are absolute "
-            "accelerations, and that the priors can reach the measured frequencies."
+            "accelerations, and that the priors can reach the measured frequencies.",
+            withdraws_trust=True,
         )
-    elif noise.sd is not None and left > noise.sd * (1.25 + chance):
-        failures.append(
+        return
+    if noise.sd is not None and left > noise.sd * (1.25 + chance):
+        yield CodedWarning(
+            "noise-understated",
             f"The residuals ({left:.3g} m/s2) are {left / noise.sd:.3g} times the stated noise, so "
-            "the intervals are too narrow, or the model is wrong. Leave the noise to be inferred."
+            "the intervals are too narrow, or the model is wrong. Leave the noise to be inferred.",
+            withdraws_trust=True,
         )
-    elif noise.sd is not None and left < noise.sd / (1.25 + chance):
-        cautions.append(
+        return
+    if noise.sd is not None and left < noise.sd / (1.25 + chance):
+        yield CodedWarning(
+            "noise-overstated",
             f"The residuals ({left:.3g} m/s2) are well below the stated noise, so the intervals "
-            "are wider than they need be."
+            "are wider than they need be.",
         )
     lagged = [np.sum(residuals[lag:] * residuals[:-lag]) for lag in range(1, 11)]
-    if np.max(np.abs(lagged)) > (0.3 + chance) * np.sum(residuals**2) and not failures:
-        cautions.append(
+    if np.max(np.abs(lagged)) > (0.3 + chance) * np.sum(residuals**2):
+        yield CodedWarning(
+            "correlated-residuals",
             "The residuals are correlated in time, and the paper's error model takes them to be "
-            "independent, so the intervals are too narrow. Check the damping, masses and modes."
+            "independent, so the intervals are too narrow. Check the damping, masses and modes.",
         )
-    return posterior.with_findings(failures, cautions)
 
 
-def _reduction_failures(
+def _reduction_warnings(
     structure: Structure, loading: Loading, reduced: Reduced, posterior: Posterior, values: Floats
-) -> list[str]:
+) -> Iterator[CodedWarning]:
     """Weigh some samples again by the whole structure. Only differences between them matter."""
     points = posterior.samples[posterior.thinned_rows(8)]
     whole = np.array([structure_response(structure, loading, point) for point in points])
     change = np.sum((whole - values) ** 2 - (reduced.responses(points) - values) ** 2, axis=(1, 2))
-    if np.std(change) / (2 * np.mean(posterior.noise["sd"] ** 2)) < 0.5:
-        return []
-    return [
-        f"The model reduced to {reduced.size} vectors is too coarse for measurements this clean. "
-        "State the noise, or narrow the priors."
-    ]
+    if np.std(change) / (2 * np.mean(posterior.noise["sd"] ** 2)) >= 0.5:
+        yield CodedWarning(
+            "coarse-reduction",
+            f"The model reduced to {reduced.size} vectors is too coarse for measurements this "
+            "clean. State the noise, or narrow the priors.",
+            withdraws_trust=True,
+        )
 
 
-def _bound_cautions(structure: Structure, posterior: Posterior) -> list[str]:
-    cautions = []
+def _bound_warnings(structure: Structure, posterior: Posterior) -> Iterator[CodedWarning]:
     for (name, law), samples in zip(structure.priors.items(), posterior.samples.T, strict=True):
         share = crowded_bound(law.cdf(samples), 0, 1)
         if share is not None:
             end = "upper" if share else "lower"
-            cautions.append(f"{name} presses against the {end} end of its prior. Widen the prior.")
-    return cautions
+            yield CodedWarning(
+                "at-bound", f"{name} presses against the {end} end of its prior. Widen the prior."
+            )

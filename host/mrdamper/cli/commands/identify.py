@@ -1,6 +1,5 @@
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -65,7 +64,7 @@ def command(
         from mrdamper.plots.style import save_figure
 
         save_figure(identification_figure(record, found), plot)
-    result = _result(record, found)
+    result = found.as_dict()
     output.finish(
         result,
         f"{len(record)} samples at {record.rate_hz:g} Hz. "
@@ -77,30 +76,6 @@ def command(
         warnings=found.warnings,
         as_json=as_json,
     )
-
-
-def _result(record: "Record", found: "Identification") -> dict[str, Any]:
-    methods: dict[str, dict[str, Any]] = {}
-    for name, method in found.methods.items():
-        methods[name] = {"one_step_rmse_n": method.one_step_rmse_n, "theta": method.theta}
-        if method.standard_errors is not None:
-            methods[name]["standard_errors"] = method.standard_errors
-        if method.free_run_n is not None:
-            methods[name]["holdout_error_percent"] = method.holdout_error_percent
-    for name, check in found.residuals.items():
-        statistics = "durbin_watson", "autocorrelation", "ljung_box_p", "jarque_bera_p"
-        methods[name]["residuals"] = {key: getattr(check, key) for key in statistics}
-    return {
-        "samples": len(record),
-        "rate_hz": record.rate_hz,
-        "force_std_n": record.force_n.std(),
-        "persistence_rmse_n": found.persistence_rmse_n,
-        "terms": found.terms,
-        "rank": found.rank,
-        "excited_directions": found.excited_directions,
-        "methods": methods,
-        "quantities": [asdict(quantity) for quantity in found.quantities],
-    }
 
 
 def _save_predictions(path: Path, record: "Record", found: "Identification") -> None:

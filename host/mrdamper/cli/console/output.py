@@ -4,12 +4,14 @@ import json
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, Protocol
+from typing import Any
 
 from rich.console import Console, RenderableType
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
+from rich.progress import Progress as Bar
 from rich.table import Table
 
+from mrdamper.progress import Progress
 from mrdamper.warning import warnings_as_dict
 
 # Markup is off so that a file name or a note with brackets in it stays text.
@@ -71,18 +73,14 @@ def _cell(value: object) -> str:
     return "-" if value is None else str(value)
 
 
-class ShowProgress(Protocol):
-    def __call__(self, stage: str, fraction: float | None = None, /) -> None: ...
-
-
 @contextmanager
-def progress() -> Iterator[ShowProgress]:
+def progress() -> Iterator[Progress]:
     """A bar on a terminal; in a log, one line for each new stage."""
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=stderr, transient=True, disable=not stderr.is_terminal) as bar:
+    with Bar(*columns, console=stderr, transient=True, disable=not stderr.is_terminal) as bar:
         task = bar.add_task("", total=None)
 
-        def show(stage: str, fraction: float | None = None, /) -> None:
+        def show(stage: str, fraction: float | None) -> None:
             if bar.disable and stage != bar.tasks[0].description:
                 tell(stage)
             total = None if fraction is None else 1

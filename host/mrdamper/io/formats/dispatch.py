@@ -9,20 +9,26 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import chardet
+
 from mrdamper.errors import InputError
 from mrdamper.io.formats import labview, variables
 from mrdamper.io.formats.cells import Decimal
-from mrdamper.io.formats.encodings import text_encoding
 from mrdamper.io.formats.text import read_text
 from mrdamper.io.formats.workbook import read_workbook
 from mrdamper.io.names import FORCE
 from mrdamper.io.table import Table
+from mrdamper.warning import CodedWarning
 
 LARGEST_FILE_BYTES = 2_000_000_000
 LARGEST_WORKBOOK_BYTES = 100_000_000
 
 _HDF5 = b"\x89HDF\r\n\x1a\n"
 _FORMATS = "delimited text, .lvm, .tdms, .xlsx, .mat, .npz, .AT2 or a recording"
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "gb18030", "cp932", "cp949", "cp1251"),
+)
 _NOT_READ = {
     rb"\xd0\xcf\x11\xe0": "an old or encrypted Excel file. Save it as .xlsx or .csv",
     rb"\x1f\x8b|BZh\d|\xfd7zXZ|7z\xbc\xaf|Rar!": "compressed. Unpack it first",
@@ -72,7 +78,9 @@ def read_table(path: Path, *, sheet: str | None = None, decimal: str | None = No
         return best
     choice = f"read table {tables.index(best) + 1} of these: {titles}. --sheet picks another"
     if any(table is not best and table.rows > best.rows / 10 for table in tables):
-        return replace(best, warnings=(*best.warnings, f"{choice}."))
+        return replace(
+            best, warnings=(*best.warnings, CodedWarning("several-tables", f"{choice}."))
+        )
     return replace(best, notes=(*best.notes, choice))
 
 
@@ -128,10 +136,16 @@ def _read_tables(path: Path, decimal: Decimal | None) -> list[Table]:
     for signature, kind_and_remedy in _NOT_READ.items():
         if re.match(signature, start):
             raise InputError(f"{path} is {kind_and_remedy}.")
-    encoding = text_encoding(start)
+    encoding = _encoding(start)
     if not encoding or not start.strip(b"\0"):
         raise InputError(f"{path} is a binary file of an unknown kind. Export it as {_FORMATS}.")
     return read_text(path, encoding, decimal)
+
+
+def _encoding(start: bytes) -> str | None:
+    """None for a binary file. Rows of numbers would only drown the headings' few letters."""
+    headings = re.sub(rb"(?<=[\r\n])([\t -~]*|[\0\t -@Ee]*)[\r\n]|\0{4,}$", b"", start)
+    return chardet.detect(headings, include_encodings=_ENCODINGS)["encoding"]
 
 
 def _binary_reader(

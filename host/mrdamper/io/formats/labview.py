@@ -13,6 +13,7 @@ from mrdamper.io.formats.cells import parse_number
 from mrdamper.io.formats.clocks import Clock
 from mrdamper.io.formats.grid import Section
 from mrdamper.io.table import Column, StatedRate, Table, headed_column
+from mrdamper.warning import CodedWarning
 
 # The computer's clock stamps each segment, and wanders by this much without any pause.
 _STAMP_JITTER_S = 0.05
@@ -63,7 +64,10 @@ def read_tdms(path: Path) -> list[Table]:
     log_manager.set_level(logging.ERROR)
     with path.open("rb") as stream:
         file = TdmsFile.read(stream)
-    cut_off = "the file is cut off in its last segment. If the run was longer, copy it again."
+    cut_off = CodedWarning(
+        "file-cut-off",
+        "the file is cut off in its last segment. If the run was longer, copy it again.",
+    )
     warnings = (cut_off,) if file.file_status.incomplete_final_segment else ()
     groups = {
         group.name: tuple(_tdms_column(c) for c in group.channels() if c.dtype.kind in "fiuM")

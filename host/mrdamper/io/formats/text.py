@@ -21,6 +21,7 @@ from mrdamper.io.formats.labview import finish_lvm
 from mrdamper.io.formats.pairs import names_its_values, read_pairs
 from mrdamper.io.formats.peer import is_peer, read_peer
 from mrdamper.io.table import Table
+from mrdamper.warning import CodedWarning
 
 _CHUNK_CHARACTERS = 1 << 21
 _HEAD_CHARACTERS = 1 << 18
@@ -102,8 +103,11 @@ def _fill(grid: Grid, chunks: Iterable[str], dialect: _Dialect) -> tuple[str, ..
         whole = chunk if chunk.endswith("\n") else _without_cut_line(chunk, dialect)
         if whole != chunk:
             warnings.append(
-                f"the file is cut off: its last line, {chunk[len(whole) :][:60]!r}, is "
-                "incomplete and was left out. If the run was longer, copy the file again."
+                CodedWarning(
+                    "file-cut-off",
+                    f"the file is cut off: its last line, {chunk[len(whole) :][:60]!r}, is "
+                    "incomplete and was left out. If the run was longer, copy the file again.",
+                )
             )
         _add_chunk(grid, whole, dialect)
     return tuple(warnings)

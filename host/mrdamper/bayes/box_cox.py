@@ -15,7 +15,7 @@ _POWERS = np.array([1.0, 0.5, 0.0, -1.0])  # 0 stands for the logarithm
 
 
 @dataclass(frozen=True)
-class Scales:
+class BoxCox:
     powers: Floats
 
     def forward(self, points: Floats) -> Floats:
@@ -36,10 +36,10 @@ class Scales:
         return np.asarray(np.where(self.powers == 1, 0, slopes) + np.log(factors))
 
 
-def choose_scales(points: Floats, weights: Floats, positive: Mask) -> Scales:
+def choose_box_cox(points: Floats, weights: Floats, positive: Mask) -> BoxCox:
     size = points.shape[1]
     free = positive & (points > 0).all(axis=0)
-    options = [Scales(np.where(free, power, 1.0)) for power in _POWERS]
+    options = [BoxCox(np.where(free, power, 1.0)) for power in _POWERS]
     columns = np.hstack([option.forward(points) for option in options])
     slopes = np.concatenate([weights @ option.log_slopes(points) for option in options])
     with np.errstate(all="ignore"):
@@ -56,4 +56,4 @@ def choose_scales(points: Floats, weights: Floats, positive: Mask) -> Scales:
     for place in 2 * list(np.flatnonzero(free)):
         trials = [(*best[:place], option, *best[place + 1 :]) for option in range(len(options))]
         best = max([best, *trials], key=score)
-    return Scales(np.where(free, _POWERS[list(best)], 1.0))
+    return BoxCox(np.where(free, _POWERS[list(best)], 1.0))
