@@ -1,29 +1,29 @@
-"""What the board does for each command. A handler returns a refusal, or `ACCEPTED`."""
+"""What the board does for each command.
+
+A handler unpacks the fields that `COMMAND_FIELDS` names, and returns a refusal or `ACCEPTED`.
+They come as a view of the parser, made at boot: `handler(*fields)` would allocate.
+"""
 
 from __future__ import annotations
 
 from array import array
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 from mrdamper_board import loop_state as at
 from mrdamper_board.coil import NOT_YET
 from mrdamper_board.description import describe
 from mrdamper_board.feed import ROW_WORDS, FedSensor, push_rows
+from mrdamper_board.hardware import Board
 from mrdamper_board.outbox import CHUNK_BACKLOG
 from mrdamper_board.ring import FAULT, room
 from mrdamper_board.storage import Storage
+from mrdamper_board.stream import Stream
 from mrdamper_board.transfer import text_transfer
 from mrdamper_core import messages
 from mrdamper_core.command_lines import FIELDS, KIND, SEQUENCE, new_parser
 from mrdamper_core.messages import ACCEPTED, COMMAND_FIELDS, MALFORMED
 from mrdamper_core.native import Words, kernel
 from mrdamper_core.state import STATE_WORDS
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from mrdamper_board.hardware import Board
-    from mrdamper_board.stream import Stream
 
 NO_SESSION = 0
 LONGEST_SILENCE_MS = 60_000
@@ -59,18 +59,19 @@ def write_runs(state: Words, words: Words, first: int, stop: int) -> int:
     return ACCEPTED
 
 
-def _refuse(count: int) -> int:
-    return MALFORMED
-
-
 class Commands:
     def __init__(self, board: Board, stream: Stream) -> None:
         self.parser = new_parser()
         self.session = NO_SESSION
         self._board = board
         self._stream = stream
-        self._desk = stream.desk
-        self._chosen: Callable[[int], int] | None = None
+        self._loop = stream.loop
+        self._handler: Callable[[memoryview], int] | None = None
+        self._fields = {
+            kind: memoryview(self.parser)[FIELDS : FIELDS + len(names)]
+            for kind, names in COMMAND_FIELDS.items()
+        }
+        self._count = 0  # of the command's fields, with any that follow the named ones
         self._fed_sensor = FedSensor()
         self._storage = Storage(board.folder)
         self._description = text_transfer(messages.DESCRIPTION, describe(board))
@@ -91,34 +92,39 @@ class Commands:
             messages.SET_LIMITS: self._set_limits,
             messages.DRIVE: self._drive,
             messages.CLEAR_TRIP: self._clear_trip,
-            messages.UPLOAD: self._take_upload,
+            messages.UPLOAD: self._upload_words,
             messages.STORE: self._store,
             messages.FEED: self._feed,
         }
 
-    def obey(self, count: int) -> bool:
+    def dispatch(self, count: int) -> bool:
         """Work on the parsed command, which has `count` fields. True once it has been answered.
 
         It takes three samples' spare time: to choose a handler, to act, and to answer.
         """
         parser = self.parser
         ack = self._ack
-        if self._chosen:
-            self._ack_index = self._desk[at.NEXT_INDEX]
-            ack[REFUSAL] = self._chosen(count)
+        kind = parser[KIND]
+        if self._handler:
+            self._ack_index = self._loop[at.NEXT_INDEX]
+            ack[REFUSAL] = self._handler(self._fields[kind])
             if ack[REFUSAL] != NOT_YET:
                 ack[ANSWERED] = parser[SEQUENCE]
-                self._chosen = None
+                self._handler = None
             return False
-        kind = parser[KIND]
         if kind == messages.HELLO and count:
-            self._hello()
+            self._hello(self._fields[kind])
         elif parser[SEQUENCE] == ack[ANSWERED]:  # or a repeat: the host missed the answer
             self._stream.outbox.send(messages.ACK, self._ack_index, ack, ACK_WORDS)
         elif self.session:
-            is_known = kind in self._handlers and count >= len(COMMAND_FIELDS[kind])
-            self._chosen = self._handlers[kind] if is_known else _refuse
             ack[VALUE] = 0
+            self._count = count
+            if kind in self._handlers and count >= len(COMMAND_FIELDS[kind]):
+                self._handler = self._handlers[kind]
+            else:
+                self._ack_index = self._loop[at.NEXT_INDEX]
+                ack[REFUSAL] = MALFORMED
+                ack[ANSWERED] = parser[SEQUENCE]
             return False
         return True
 
@@ -130,105 +136,108 @@ class Commands:
         transfer.send_chunk(self._stream.outbox)
         return True
 
-    def _hello(self) -> None:
+    def _hello(self, fields: memoryview) -> None:
         """The same session again is a host asking whether we are still here: nothing changes."""
         stream = self._stream
-        if self.parser[FIELDS] != self.session:
+        (session,) = fields
+        if session != self.session:
             stream.forget_host()
             stream.outbox.clear()
             self._board.sensor.set_rate(self._default_rate_hz)
-            self.session = self.parser[FIELDS]
+            self.session = session
             self._ack[ANSWERED] = -1
             self._description.cancel()
             self._stored.cancel()
         self._greeting[ANSWERED] = self.parser[SEQUENCE]
         self._greeting[VALUE] = self._ack[ANSWERED]
-        stream.outbox.send(messages.ACK, stream.desk[at.NEXT_INDEX], self._greeting, ACK_WORDS)
+        stream.outbox.send(messages.ACK, stream.loop[at.NEXT_INDEX], self._greeting, ACK_WORDS)
         if not (stream.is_sampling() or self._stored.is_under_way()):
             self._description.begin(0)
             self._stored.begin(0)
 
-    def _goodbye(self, count: int) -> int:
+    def _goodbye(self, fields: memoryview) -> int:
         self._stream.forget_host()
         self.session = NO_SESSION
         return ACCEPTED
 
-    def _set_rate(self, count: int) -> int:
+    def _set_rate(self, fields: memoryview) -> int:
         if self._stream.is_sampling():
             return messages.NOT_WHILE_SAMPLING
-        if self.parser[FIELDS] <= 0:
+        (rate_millihertz,) = fields
+        if rate_millihertz <= 0:
             return MALFORMED
-        self._board.sensor.set_rate(self.parser[FIELDS] / 1000)
+        self._board.sensor.set_rate(rate_millihertz / 1000)
         self._ack[VALUE] = round(self._board.sensor.rate_hz * 1000)
         return ACCEPTED
 
-    def _start(self, count: int) -> int:
+    def _start(self, fields: memoryview) -> int:
         if self._stream.is_sampling():
             return messages.NOT_WHILE_SAMPLING
-        number, first_index, fed = self.parser[FIELDS : FIELDS + 3]
+        number, first_index, fed = fields
         self._ack_index = first_index
         self._stream.start(number, first_index, self._fed_sensor if fed else self._board.sensor)
         return ACCEPTED
 
-    def _stop(self, count: int) -> int:
+    def _stop(self, fields: memoryview) -> int:
         if self._stream.is_sampling():
             self._stream.stop()
             self._stream.ring[FAULT] = messages.NO_FAULT  # an earlier bad CRC is not what ended it
         return ACCEPTED
 
-    def _set_periods(self, count: int) -> int:
-        desk = self._desk
-        desk[at.HEALTH_TIMER] = desk[at.HEALTH_TIMER + 1] = self.parser[FIELDS]
-        desk[at.REPORT_TIMER] = desk[at.REPORT_TIMER + 1] = self.parser[FIELDS + 1]
-        desk[at.SNAPSHOT_TIMER] = desk[at.SNAPSHOT_TIMER + 1] = self.parser[FIELDS + 2]
+    def _set_periods(self, fields: memoryview) -> int:
+        health_samples, report_samples, snapshot_samples = fields
+        loop = self._loop
+        loop[at.HEALTH_TIMER] = loop[at.HEALTH_TIMER + 1] = health_samples
+        loop[at.REPORT_TIMER] = loop[at.REPORT_TIMER + 1] = report_samples
+        loop[at.SNAPSHOT_TIMER] = loop[at.SNAPSHOT_TIMER + 1] = snapshot_samples
         return ACCEPTED
 
-    def _patch(self, count: int) -> int:
-        return write_runs(self._stream.state, self.parser, FIELDS, FIELDS + count)
+    def _patch(self, fields: memoryview) -> int:
+        return write_runs(self._stream.state, self.parser, FIELDS, FIELDS + self._count)
 
-    def _take_snapshot(self, count: int) -> int:
-        self._desk[at.DUE] |= at.SNAPSHOT_DUE
+    def _take_snapshot(self, fields: memoryview) -> int:
+        self._loop[at.DUE] |= at.SNAPSHOT_DUE
         return ACCEPTED
 
-    def _set_limits(self, count: int) -> int:
-        parser = self.parser
-        desk = self._desk
-        max_duty = parser[FIELDS]
-        silence_ms = parser[FIELDS + 3]
+    def _set_limits(self, fields: memoryview) -> int:
+        max_duty, low_force, high_force, silence_ms = fields
+        loop = self._loop
         if not (0 <= max_duty <= messages.FULL_DUTY and 0 < silence_ms <= LONGEST_SILENCE_MS):
             return MALFORMED
         self._stream.coil.limit(max_duty)
-        desk[at.FORCE_LIMITS] = parser[FIELDS + 1]
-        desk[at.FORCE_LIMITS + 1] = parser[FIELDS + 2]
-        desk[at.SILENCE_US] = 1000 * silence_ms
+        loop[at.FORCE_LIMITS] = low_force
+        loop[at.FORCE_LIMITS + 1] = high_force
+        loop[at.SILENCE_US] = 1000 * silence_ms
         return ACCEPTED
 
-    def _drive(self, count: int) -> int:
+    def _drive(self, fields: memoryview) -> int:
         stream = self._stream
-        duty = self.parser[FIELDS]
+        duty, ramp_samples = fields
         # Only a running sensor can tell that the force has passed its limit.
-        if duty and (not self._desk[messages.HEALTH_SAMPLING] or stream.sensor is self._fed_sensor):
+        if duty and (not self._loop[messages.HEALTH_SAMPLING] or stream.sensor is self._fed_sensor):
             return messages.NOT_SAMPLING
-        return stream.coil.drive(duty, self.parser[FIELDS + 1])
+        return stream.coil.drive(duty, ramp_samples)
 
-    def _clear_trip(self, count: int) -> int:
+    def _clear_trip(self, fields: memoryview) -> int:
         self._stream.coil.clear_trip()
         return ACCEPTED
 
-    def _take_upload(self, count: int) -> int:
+    def _upload_words(self, fields: memoryview) -> int:
         if self._stream.is_sampling():
             return messages.NOT_WHILE_SAMPLING
-        offset = self.parser[FIELDS]
-        if not 0 <= offset <= min(len(self._upload), messages.MAX_STORED_WORDS - count + 1):
+        (offset,) = fields
+        words = self.parser[FIELDS + len(fields) : FIELDS + self._count]
+        if not 0 <= offset <= min(len(self._upload), messages.MAX_STORED_WORDS - len(words)):
             return MALFORMED
-        self._upload = self._upload[:offset] + self.parser[FIELDS + 1 : FIELDS + count]
+        self._upload = self._upload[:offset] + words
         return ACCEPTED
 
-    def _store(self, count: int) -> int:
+    def _store(self, fields: memoryview) -> int:
         if self._stream.is_sampling():  # writing to flash holds off interrupts
             return messages.NOT_WHILE_SAMPLING
-        text = bytes(self._upload)[: self.parser[FIELDS]]
-        if len(text) != self.parser[FIELDS]:
+        (length,) = fields
+        text = bytes(self._upload)[:length]
+        if len(text) != length:
             return MALFORMED
         self._board.feed_watchdog()
         try:
@@ -238,9 +247,9 @@ class Commands:
         self._stored = text_transfer(messages.STORED, text)
         return ACCEPTED
 
-    def _feed(self, count: int) -> int:
+    def _feed(self, fields: memoryview) -> int:
         stream = self._stream
-        rows = count // ROW_WORDS
+        rows = self._count // ROW_WORDS
         if not (stream.is_sampling() and stream.sensor is self._fed_sensor):
             return messages.NOT_SAMPLING
         if rows > room(stream.ring) or stream.outbox.backlog() >= 2 * CHUNK_BACKLOG:

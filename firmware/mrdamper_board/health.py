@@ -14,17 +14,17 @@ from mrdamper_core.state import EXCITED_TERMS, FLAGS, MOVING, SATURATIONS
 
 @kernel
 def queue_health(
-    encoder: Words, out: Bytes, desk: Words, ring: Words, state: Words, coil: Words, now_us: int
+    encoder: Words, out: Bytes, loop: Words, ring: Words, state: Words, coil: Words, now_us: int
 ) -> None:
     if backlog(encoder) < ANSWER_BACKLOG:
-        desk[at.DUE] &= at.REPORT_DUE | at.SNAPSHOT_DUE
-        desk[messages.HEALTH_CLOCK_US] = now_us
-        desk[messages.HEALTH_OVERRUNS] = ring[slots.OVERRUNS]
-        desk[messages.HEALTH_FAULT] = ring[slots.FAULT]
-        desk[messages.HEALTH_DUTY] = ring[slots.DUTY]
-        desk[messages.HEALTH_SATURATIONS] = state[SATURATIONS]
-        desk[messages.HEALTH_EXCITED_TERMS] = state[EXCITED_TERMS] if state[FLAGS] & MOVING else 0
-        desk[messages.HEALTH_TRIP] = coil[TRIP]
-        desk[messages.HEALTH_TRIP_INDEX] = coil[TRIP_INDEX]
-        index = desk[at.NEXT_INDEX]
-        queue_frame(encoder, out, messages.HEALTH, index, desk, 0, messages.HEALTH_WORDS)
+        loop[at.DUE] &= at.REPORT_DUE | at.SNAPSHOT_DUE
+        loop[messages.HEALTH_CLOCK_US] = now_us
+        loop[messages.HEALTH_OVERRUNS] = ring[slots.OVERRUNS]
+        loop[messages.HEALTH_FAULT] = ring[slots.FAULT]
+        loop[messages.HEALTH_DUTY] = ring[slots.DUTY]
+        loop[messages.HEALTH_SATURATIONS] = state[SATURATIONS]
+        loop[messages.HEALTH_EXCITED_TERMS] = state[EXCITED_TERMS] if state[FLAGS] & MOVING else 0
+        loop[messages.HEALTH_TRIP] = coil[TRIP]
+        loop[messages.HEALTH_TRIP_INDEX] = coil[TRIP_INDEX]
+        index = loop[at.NEXT_INDEX]
+        queue_frame(encoder, out, messages.HEALTH, index, loop, 0, messages.HEALTH_WORDS)

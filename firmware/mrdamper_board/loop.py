@@ -6,18 +6,14 @@ Even `a, b = c, d` may allocate, so such names are assigned one by one.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from mrdamper_board import loop_state as at
 from mrdamper_board import ring as slots
 from mrdamper_board.commands import Commands
-from mrdamper_board.scheduler import take_turns
+from mrdamper_board.hardware import Board
+from mrdamper_board.scheduler import run_scheduler
 from mrdamper_board.stream import Stream
 from mrdamper_core import messages
 from mrdamper_core.messages import HEALTH_SAMPLING, WRAP_MASK
-
-if TYPE_CHECKING:
-    from mrdamper_board.hardware import Board
 
 # A board that has no samples to send still shows that it is alive, every so many checks.
 CHECKS_PER_HEARTBEAT = 10
@@ -47,12 +43,12 @@ class Supervisor:
         self._stream = stream
         self._commands = Commands(board, stream)
         self._quiet_checks = 0
-        self.obey = self._commands.obey
+        self.dispatch = self._commands.dispatch
 
     def run(self) -> None:
         stream = self._stream
-        take_turns(
-            stream.desk,
+        run_scheduler(
+            stream.loop,
             stream.outbox.encoder,
             stream.outbox.bytes,
             stream.ring,
@@ -67,23 +63,23 @@ class Supervisor:
         )
 
     def use_spare_time(self) -> None:
-        """The loop has no sample and no job."""
+        """The loop has no sample and no task."""
         stream = self._stream
         if self._commands.send_text():
             return
-        more_will_come = stream.desk[HEALTH_SAMPLING] and stream.sensor.timeout_ms
+        more_will_come = stream.loop[HEALTH_SAMPLING] and stream.sensor.timeout_ms
         if more_will_come or not stream.outbox.complete_packet():
             self._board.idle()
 
     def check_quiet_board(self, now_us: int) -> None:
         """No sample has come since the last check."""
-        desk = self._stream.desk
-        if desk[HEALTH_SAMPLING]:
-            self._check_quiet_sensor((now_us - desk[at.PROGRESS_US]) & WRAP_MASK)
+        loop = self._stream.loop
+        if loop[HEALTH_SAMPLING]:
+            self._check_quiet_sensor((now_us - loop[at.PROGRESS_US]) & WRAP_MASK)
         self._quiet_checks += 1
         if self._quiet_checks >= CHECKS_PER_HEARTBEAT and self._commands.session:
             self._quiet_checks = 0
-            desk[at.DUE] |= at.HEALTH_DUE
+            loop[at.DUE] |= at.HEALTH_DUE
 
     def _check_quiet_sensor(self, quiet_us: int) -> None:
         stream = self._stream
@@ -95,7 +91,7 @@ class Supervisor:
             if not 0 < 1000 * stream.sensor.timeout_ms <= quiet_us:
                 return
             # A bad CRC is to blame only if readings still come, and all of them are bad.
-            if (ring[slots.NEXT_INDEX] - stream.desk[at.NEXT_INDEX]) & WRAP_MASK < 2:
+            if (ring[slots.NEXT_INDEX] - stream.loop[at.NEXT_INDEX]) & WRAP_MASK < 2:
                 ring[slots.FAULT] = messages.SENSOR_STOPPED
         if ring[slots.FAULT] != messages.SENSOR_ENDED:
             stream.trip(messages.SENSOR_FAILED)

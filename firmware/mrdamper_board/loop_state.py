@@ -1,7 +1,4 @@
-"""The loop's books, kept in one array of words because that is what machine code reads fast.
-
-The desk begins with the fields of a HEALTH frame.
-"""
+"""The loop's state, in one array of words for machine code. It begins with HEALTH's fields."""
 
 from __future__ import annotations
 
@@ -9,7 +6,7 @@ from array import array
 
 from mrdamper_core.messages import HEALTH_WORDS
 
-# The sample in hand.
+# The current sample.
 INDEX = HEALTH_WORDS
 DISPLACEMENT = INDEX + 1
 FORCE = INDEX + 2
@@ -22,8 +19,8 @@ DRIVE_WORD = NEXT_INDEX + 1  # which word of a slot is the drive: measured, or c
 IN_FRAME = NEXT_INDEX + 2  # samples in the open frame
 DROPPING = NEXT_INDEX + 3
 DUE = NEXT_INDEX + 4
-REPORT_HAD_TURN = NEXT_INDEX + 5
-IS_SLOW = NEXT_INDEX + 6  # 1 if samples are too few to do with one job each
+REPORT_WENT_LAST = NEXT_INDEX + 5
+IS_SLOW = NEXT_INDEX + 6  # 1 if samples are too few to do with one task each
 
 # Pairs of a low and a high count.
 CLIP_LEVELS = IS_SLOW + 1  # displacement, force, drive
@@ -41,7 +38,7 @@ SILENCE_US = LISTENING + 2
 CHECKED_US = LISTENING + 3
 CHECKED_INDEX = LISTENING + 4
 PROGRESS_US = LISTENING + 5  # when a check last found that samples had come
-DESK_WORDS = LISTENING + 6
+LOOP_WORDS = LISTENING + 6
 
 # Bits of DUE.
 HEALTH_DUE = 1
@@ -49,5 +46,5 @@ REPORT_DUE = 2
 SNAPSHOT_DUE = 4
 
 
-def new_desk() -> array[int]:
-    return array("i", bytearray(4 * DESK_WORDS))
+def new_loop_state() -> array[int]:
+    return array("i", bytearray(4 * LOOP_WORDS))

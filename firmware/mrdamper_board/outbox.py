@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from mrdamper_board.hardware import PACKET_BYTES
 from mrdamper_core.framing import (
     FINAL,
@@ -16,9 +14,7 @@ from mrdamper_core.framing import (
     queue_frame,
     ring_bytes,
 )
-
-if TYPE_CHECKING:
-    from mrdamper_core.native import Words
+from mrdamper_core.native import Words
 
 # As the ring fills, chunks wait first, then samples are dropped, and answers last of all.
 CHUNK_BACKLOG = 1024

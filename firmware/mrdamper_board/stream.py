@@ -2,24 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from mrdamper_board import loop_state as at
 from mrdamper_board import ring as slots
 from mrdamper_board.coil import TRIP_INDEX, Coil
-from mrdamper_board.hardware import SensorError
+from mrdamper_board.hardware import Board, Sensor, SensorError
 from mrdamper_board.health import queue_health
-from mrdamper_board.loop_state import new_desk
 from mrdamper_board.outbox import CHUNK_BACKLOG, SAMPLE_BACKLOG, Outbox
-from mrdamper_board.ring import new_ring
 from mrdamper_board.transfer import Transfer
 from mrdamper_core import messages
 from mrdamper_core import state as layout
 from mrdamper_core.messages import HEALTH_SAMPLING
-from mrdamper_core.state import new_state
-
-if TYPE_CHECKING:
-    from mrdamper_board.hardware import Board, Sensor
 
 BEYOND_24_BITS = 1 << 24
 SLOW_HZ = 450
@@ -29,9 +21,9 @@ class Stream:
     def __init__(self, board: Board) -> None:
         self._board = board
         self.sensor = board.sensor
-        self.ring = new_ring()
-        self.desk = new_desk()
-        self.state = new_state()
+        self.ring = slots.new_ring()
+        self.loop = at.new_loop_state()
+        self.state = layout.new_state()
         self.outbox = Outbox()
         self.coil = Coil(board, self.ring)
         report = memoryview(self.state)[layout.REPORT : layout.REPORT + layout.REPORT_WORDS]
@@ -39,14 +31,14 @@ class Stream:
         self.snapshot = Transfer(messages.SNAPSHOT, self.state)
 
     def is_sampling(self) -> int:
-        return self.desk[HEALTH_SAMPLING]
+        return self.loop[HEALTH_SAMPLING]
 
     def forget_host(self) -> None:
         """Back to how things were at boot, for the next host."""
         self.stop()
         # In place, since the loop holds their addresses.
-        memoryview(self.state)[:] = new_state()
-        memoryview(self.desk)[:] = new_desk()
+        memoryview(self.state)[:] = layout.new_state()
+        memoryview(self.loop)[:] = at.new_loop_state()
         self.report.cancel()
         self.snapshot.cancel()
         self.coil.limit(0)
@@ -54,27 +46,27 @@ class Stream:
 
     def start(self, number: int, first_index: int, sensor: Sensor) -> None:
         """A sensor that cannot start ends the stream at once, with its fault."""
-        desk = self.desk
+        loop = self.loop
         self.sensor = sensor
-        self._clear_books(number, first_index)
+        self._reset_counters(number, first_index)
         self._watch_channels()
-        desk[at.IS_SLOW] = int(self._board.sensor.rate_hz < SLOW_HZ)
+        loop[at.IS_SLOW] = int(self._board.sensor.rate_hz < SLOW_HZ)
         self.state[layout.HISTORY_SAMPLES] = 0
         # All of it before the first sample, so that even the shortest recording can be replayed.
         self.snapshot.begin(first_index)
         while self.snapshot.is_under_way() and self.outbox.backlog() < SAMPLE_BACKLOG:
             self.snapshot.send_chunk(self.outbox)
-        desk[messages.HEALTH_HEAP_FREE] = self._board.collect_garbage()
+        loop[messages.HEALTH_HEAP_FREE] = self._board.collect_garbage()
         try:
-            desk[HEALTH_SAMPLING] = 1
+            loop[HEALTH_SAMPLING] = 1
             self._start_sensor()
         except SensorError as error:
-            desk[HEALTH_SAMPLING] = 0
+            loop[HEALTH_SAMPLING] = 0
             sensor.stop()
             self.ring[slots.FAULT] = error.args[0]
         else:
             self._board.enter_real_time()
-            desk[at.PROGRESS_US] = self._board.ticks_us()
+            loop[at.PROGRESS_US] = self._board.ticks_us()
         self._send_health()
 
     def stop(self) -> None:
@@ -83,35 +75,35 @@ class Stream:
         if self.is_sampling():
             self._board.leave_real_time()
             self.sensor.stop()
-            self.desk[HEALTH_SAMPLING] = 0
-            self.desk[at.DUE] |= at.REPORT_DUE | at.SNAPSHOT_DUE | at.HEALTH_DUE
+            self.loop[HEALTH_SAMPLING] = 0
+            self.loop[at.DUE] |= at.REPORT_DUE | at.SNAPSHOT_DUE | at.HEALTH_DUE
         self.ring[slots.TAKEN] = self.ring[slots.WRITTEN]
 
     def trip(self, cause: int) -> None:
-        if self.coil.trip(cause, self.desk[at.NEXT_INDEX]):
-            self.desk[at.DUE] |= at.HEALTH_DUE
+        if self.coil.trip(cause, self.loop[at.NEXT_INDEX]):
+            self.loop[at.DUE] |= at.HEALTH_DUE
 
     def bridge_gap(self) -> None:
-        """The estimators never saw the samples before the one in hand."""
+        """The estimators never saw the samples before the current one."""
         self.state[layout.HISTORY_SAMPLES] = 0
         self.check_readings()
         self.outbox.complete_packet()
-        if not self.desk[at.DROPPING]:
-            self._mark_fresh_start()
+        if not self.loop[at.DROPPING]:
+            self._resynchronise()
 
     def check_readings(self) -> None:
         """One rejected reading is enough: the force limit was not watched meanwhile."""
         bad_samples = self.ring[slots.BAD_SAMPLES]
-        if bad_samples != self.desk[messages.HEALTH_BAD_SAMPLES]:
-            self.desk[messages.HEALTH_BAD_SAMPLES] = bad_samples
+        if bad_samples != self.loop[messages.HEALTH_BAD_SAMPLES]:
+            self.loop[messages.HEALTH_BAD_SAMPLES] = bad_samples
             self.trip(messages.SENSOR_FAILED)
 
     def resume_if_drained(self) -> None:
         """Waiting for a nearly empty ring makes one long gap, rather than many short ones."""
         if self.outbox.backlog() < CHUNK_BACKLOG:
-            self.desk[at.DROPPING] = 0
+            self.loop[at.DROPPING] = 0
             if self.is_sampling():
-                self._mark_fresh_start()
+                self._resynchronise()
 
     def _start_sensor(self) -> None:
         """Wrong wiring could make a driver wait for ever, and the loop is not listening."""
@@ -121,34 +113,34 @@ class Stream:
         finally:
             self._board.let_ctrl_c_interrupt(False)
 
-    def _mark_fresh_start(self) -> None:
+    def _resynchronise(self) -> None:
         """HEALTH tells the host why samples are missing, and a snapshot lets a replay restart."""
         self._send_health()
-        self.snapshot.begin(self.desk[at.NEXT_INDEX])
+        self.snapshot.begin(self.loop[at.NEXT_INDEX])
 
     def _send_health(self) -> None:
         encoder = self.outbox.encoder
         out = self.outbox.bytes
         now_us = self._board.ticks_us()
-        queue_health(encoder, out, self.desk, self.ring, self.state, self.coil.words, now_us)
+        queue_health(encoder, out, self.loop, self.ring, self.state, self.coil.words, now_us)
 
-    def _clear_books(self, number: int, first_index: int) -> None:
-        desk = self.desk
+    def _reset_counters(self, number: int, first_index: int) -> None:
+        loop = self.loop
         for word in range(slots.FIRST_SLOT):
             self.ring[word] = 0
         for word in range(messages.HEALTH_WORDS):
-            desk[word] = 0
-        desk[messages.HEALTH_STREAM] = number
+            loop[word] = 0
+        loop[messages.HEALTH_STREAM] = number
         self.ring[slots.NEXT_INDEX] = self.coil.words[TRIP_INDEX] = first_index
-        desk[at.NEXT_INDEX] = desk[at.CHECKED_INDEX] = first_index
-        desk[at.DUE] = desk[at.DROPPING] = 0
+        loop[at.NEXT_INDEX] = loop[at.CHECKED_INDEX] = first_index
+        loop[at.DUE] = loop[at.DROPPING] = 0
         self.report.cancel()
 
     def _watch_channels(self) -> None:
         channels = self.sensor.channels
         measured = "drive" in channels
-        self.desk[at.DRIVE_WORD] = slots.MEASURED_DRIVE if measured else slots.COMMANDED_DUTY
+        self.loop[at.DRIVE_WORD] = slots.MEASURED_DRIVE if measured else slots.COMMANDED_DUTY
         for column, name in enumerate(messages.CHANNELS[:3]):
             low, high, _ = channels.get(name, (-BEYOND_24_BITS, BEYOND_24_BITS, 0.0))
-            self.desk[at.CLIP_LEVELS + 2 * column] = low
-            self.desk[at.CLIP_LEVELS + 2 * column + 1] = high
+            self.loop[at.CLIP_LEVELS + 2 * column] = low
+            self.loop[at.CLIP_LEVELS + 2 * column + 1] = high

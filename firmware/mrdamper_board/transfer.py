@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from array import array
-from typing import TYPE_CHECKING
 
+from mrdamper_board.outbox import Outbox
 from mrdamper_core.framing import queue_frame
 from mrdamper_core.messages import CHUNK_OFFSET_BITS, KIND_BITS
 from mrdamper_core.native import Bytes, Words, kernel
-
-if TYPE_CHECKING:
-    from mrdamper_board.outbox import Outbox
 
 CHUNK_WORDS = 16
 
@@ -38,7 +35,7 @@ def queue_chunk(encoder: Words, out: Bytes, transfer: Words) -> None:
     if count > CHUNK_WORDS:
         count = CHUNK_WORDS
     transfer[LEFT] -= count
-    header = transfer[HEADER] | offset << KIND_BITS
+    header = transfer[HEADER] | (offset << KIND_BITS)
     queue_frame(encoder, out, header, transfer[INDEX], transfer, COPY + offset, count)
 
 
@@ -46,7 +43,7 @@ class Transfer:
     def __init__(self, kind: int, source: array[int] | memoryview) -> None:
         self.words = array("i", bytearray(4 * (COPY + len(source))))
         self.words[LENGTH] = len(source)
-        self.words[HEADER] = kind | len(source) << (KIND_BITS + CHUNK_OFFSET_BITS)
+        self.words[HEADER] = kind | (len(source) << (KIND_BITS + CHUNK_OFFSET_BITS))
         self._source = source
         self._copy = memoryview(self.words)[COPY:]
 

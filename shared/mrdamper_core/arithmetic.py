@@ -22,7 +22,7 @@ def exceeds(value: int, bits: int) -> int:
 @inline
 def outside(value: int, bits: int) -> int:
     """As `exceeds`, and cheaper, for 1 bit or more."""
-    return (value >> bits) + 1 >> 1
+    return ((value >> bits) + 1) >> 1
 
 
 @inline
@@ -41,7 +41,7 @@ def bit_length(size: int) -> int:
     if size >> 2:
         bits += 2
         size >>= 2
-    return bits + size - (size >> 1 & size)
+    return bits + size - ((size >> 1) & size)
 
 
 @inline
@@ -120,10 +120,10 @@ def dot(state: Words, a_at: int, b_at: int, count: int) -> int:
         b = state[b_at + count]
         a_high = a >> 14
         high += (b >> 14) * a_high
-        low += ((a & 0x3FFF) * (b >> 8) >> 6) + (b & 0x3FFF) * a_high >> 4
+        low += ((((a & 0x3FFF) * (b >> 8)) >> 6) + (b & 0x3FFF) * a_high) >> 4
     high += low >> 10
     if outside(high, 25):
-        high = high >> 31 ^ LIMIT - 1
+        high = (high >> 31) ^ (LIMIT - 1)
     else:
         high = (high << 4) + ((low & 0x3FF) >> 6)
     return high

@@ -7,13 +7,13 @@ of range is only a change of units: θ and the factors are shifted to match, and
 from mrdamper_core import state as at
 from mrdamper_core.arithmetic import at_limit, bit_length, exceeds, magnitude, shifted
 from mrdamper_core.native import Words, inline, kernel
-from mrdamper_core.reseeding import ask_for_handover
+from mrdamper_core.reseeding import request_reseed
 from mrdamper_core.rls import rescale_column
 from mrdamper_core.theta import theta_at
 
 SCALED_BITS = 24
 SMALLEST_PEAK = 1 << (SCALED_BITS - 2)
-#: In motion a peak fades by 1/e in 2**bits samples, or one glitch would deafen LMS for good.
+#: In motion a peak fades by 1/e in 2**bits samples, or one glitch would stall LMS for good.
 FADE_BITS = 11
 NO_FADE_BITS = 31
 
@@ -23,7 +23,7 @@ def scale_column(state: Words, column: int, fade_bits: int) -> None:
     """RAW to SCALED, widening the range at once if it must, and narrowing it as the peak fades."""
     peak = state[at.PEAKS + column]
     peak -= peak >> fade_bits
-    if not peak >> SCALED_BITS - 2:
+    if not peak >> (SCALED_BITS - 2):
         if state[at.RANGES + column] > state[at.SMALLEST_RANGES + column]:
             peak <<= 1
             change_range(state, column, -1)
@@ -36,7 +36,7 @@ def scale_column(state: Words, column: int, fade_bits: int) -> None:
     else:
         scaled = raw << left
     size = magnitude(scaled)
-    if peak - size >> 31:
+    if (peak - size) >> 31:
         if size >> SCALED_BITS:
             wider = bit_length(magnitude(raw))
             wider += left - SCALED_BITS
@@ -46,7 +46,7 @@ def scale_column(state: Words, column: int, fade_bits: int) -> None:
         peak = size
         if column < at.FORCE_COLUMN and size >> 1 > state[at.RESEED_PEAKS + column]:
             # What LMS and Projection were given describes a motion of half this size.
-            ask_for_handover(state)
+            request_reseed(state)
     state[at.SCALED + column] = scaled
     state[at.PEAKS + column] = peak
 

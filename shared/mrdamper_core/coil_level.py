@@ -38,8 +38,8 @@ def follow_coil(state: Words, drive: int, settled: int) -> None:
         level = _power(coil, state[at.DRIVE_EXPONENT])
         if state[at.DRIVE_SATURATION]:
             # P / (1 + b (P - 1)), which stays below 8 as P does.
-            bent = multiply(level - (1 << LEVEL_BITS), state[at.DRIVE_SATURATION])
-            level = quotient(level, (1 << LEVEL_BITS) + bent, LEVEL_BITS)
+            excess = multiply(level - (1 << LEVEL_BITS), state[at.DRIVE_SATURATION])
+            level = quotient(level, (1 << LEVEL_BITS) + excess, LEVEL_BITS)
     state[at.LEVEL] = level
 
 
@@ -52,9 +52,11 @@ def _power(share: int, exponent: int) -> int:
     bits = bit_length(share)
     part = shifted(share, 16 - bits)
     part -= 0x8000
-    logarithm = part + ((part * (0x8000 - part) >> 15) * (13856 - (5217 * part >> 15)) >> 15)
+    logarithm = part + ((((part * (0x8000 - part)) >> 15) * (13856 - ((5217 * part) >> 15))) >> 15)
     logarithm += (bits - 1 - LEVEL_BITS) << 15
     logarithm = multiply(logarithm << 8, exponent)  # Q19
-    part = logarithm >> 4 & 0x7FFF
-    mantissa = 0x8000 + part - ((part * (0x8000 - part) >> 15) * (9981 + (2566 * part >> 15)) >> 15)
+    part = (logarithm >> 4) & 0x7FFF
+    mantissa = (
+        0x8000 + part - ((((part * (0x8000 - part)) >> 15) * (9981 + ((2566 * part) >> 15))) >> 15)
+    )
     return shifted(mantissa, (logarithm >> 19) + LEVEL_BITS - 15)

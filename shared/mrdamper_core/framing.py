@@ -76,9 +76,9 @@ def encode(encoder: Words, out: Bytes, first: int, stop: int) -> None:
         encoder[RING + (head >> 2)] = word
         if not word & 0xFF:
             link = _chain(out, link, head)
-        if not word >> 8 & 0xFF:
+        if not (word >> 8) & 0xFF:
             link = _chain(out, link, head + 1)
-        if not word >> 16 & 0xFF:
+        if not (word >> 16) & 0xFF:
             link = _chain(out, link, head + 2)
         if not word >> 24:
             link = _chain(out, link, head + 3)

@@ -33,8 +33,8 @@ def _set_direction(state: Words) -> int:
         term -= 1
         inverse_peak = (1 << 28) // (state[at.PEAKS + term] >> 9)  # Q13
         u = ((state[at.SCALED + term] >> 9) * inverse_peak + 0x2000) >> 14  # Q15
-        state[at.GAINS + term] = u * inverse_peak >> 5
-        norm += u * u >> 4
+        state[at.GAINS + term] = (u * inverse_peak) >> 5
+        norm += (u * u) >> 4
     return norm >> 12
 
 

@@ -3,13 +3,13 @@
 from mrdamper_core import state as at
 from mrdamper_core.arithmetic import magnitude
 from mrdamper_core.autoscaling import FADE_BITS, NO_FADE_BITS, reset_ranges, scale_column
-from mrdamper_core.change_detection import watch_for_surprise
+from mrdamper_core.change_detection import detect_change
 from mrdamper_core.gradient import update_lms_and_projection
 from mrdamper_core.native import Words, inline, kernel
-from mrdamper_core.normal_equations import forget_all, remember
+from mrdamper_core.normal_equations import accumulate, clear_sums
 from mrdamper_core.paper_regressor import PAPER_LAGS, form_paper_terms
 from mrdamper_core.physical_regressor import PHYSICAL_LAGS, form_physical_terms
-from mrdamper_core.reseeding import count_down_to_handover
+from mrdamper_core.reseeding import count_down_to_reseed
 from mrdamper_core.rls import restart_factor, update_rls
 from mrdamper_core.theta import load_start, predict
 
@@ -32,13 +32,13 @@ def step(state: Words, displacement: int, force: int, drive: int) -> None:
     if state[at.HISTORY_SAMPLES] < lags:
         state[at.HISTORY_SAMPLES] += 1
         state[at.RAW + at.FORCE_COLUMN] = force
-        _range_force(state)
+        _scale_force(state)
     else:
         estimate(state, force, moving)
 
 
 @kernel
-def _range_force(state: Words) -> None:
+def _scale_force(state: Words) -> None:
     scale_column(state, at.FORCE_COLUMN, NO_FADE_BITS)
 
 
@@ -84,7 +84,7 @@ def estimate(state: Words, force: int, moving: int) -> None:
     while column:
         column -= 1
         scale_column(state, column, fade_bits)
-    restarting = state[at.DIVERGED] | state[at.STARTED] ^ 1
+    restarting = state[at.DIVERGED] | (state[at.STARTED] ^ 1)
     if restarting:
         _restart(state)
     predict(state, at.RLS)
@@ -104,35 +104,35 @@ def _learn(state: Words, moving: int) -> None:
     if state[at.RESEEDED] or not state[at.KEEPS_START]:
         update_lms_and_projection(state)
     if moving:
-        count_down_to_handover(state)
+        count_down_to_reseed(state)
         if state[at.REGRESSOR] == at.PHYSICAL:
-            _keep_memories(state)
+            _detect_and_accumulate(state)
 
 
 @kernel
-def _keep_memories(state: Words) -> None:
-    watch_for_surprise(state)
-    remember(state)
+def _detect_and_accumulate(state: Words) -> None:
+    detect_change(state)
+    accumulate(state)
 
 
 @kernel
 def _restart(state: Words) -> None:
     """Saturating is not enough: an estimator whose θ sticks at its limit never comes back."""
-    lost = state[at.DIVERGED]
+    diverged = state[at.DIVERGED]
     if state[at.STARTED]:
         state[at.FLAGS] |= at.SATURATED
         state[at.SATURATIONS] = (state[at.SATURATIONS] + 1) & 0xFFFFFF
     else:
-        lost = _ALL_ESTIMATORS
+        diverged = _ALL_ESTIMATORS
         state[at.STARTED] = 1
         state[at.RESEEDED] = 0 if state[at.RESEED_SAMPLES] else 1
         if state[at.REGRESSOR] == at.PHYSICAL:
             state[at.UNTIL_RECOVERED] = state[at.USUAL_ERROR] = 0
-            forget_all(state)
+            clear_sums(state)
     for estimator in range(at.ESTIMATORS):
-        if lost >> estimator & 1:
+        if (diverged >> estimator) & 1:
             load_start(state, estimator)
             state[at.UNTIL_RESEED] = state[at.RESEED_SAMPLES]
-    if lost & (at.FACTOR_BROKEN | 1 << at.RLS):
+    if diverged & (at.FACTOR_BROKEN | (1 << at.RLS)):
         restart_factor(state)
     state[at.DIVERGED] = 0

@@ -85,8 +85,7 @@ HEALTH_FAULT = 15
 HEALTH_WORDS = 16
 
 # Each count sits above a byte of flags: the board's, then the estimators' low and high bytes.
-SAMPLE_FIELDS = ("displacement", "force", "drive", "rls", "lms", "projection")
-SAMPLE_WORDS = 6
+SAMPLE_WORDS = 6  # displacement, force, drive, and the three predictions
 DISPLACEMENT_CLIPPED = 1
 FORCE_CLIPPED = 2
 DRIVE_CLIPPED = 4

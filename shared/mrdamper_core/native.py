@@ -21,10 +21,9 @@ if TYPE_CHECKING:
         def __setitem__(self, index: int, value: int, /) -> None: ...
 
     Words = _Pointer  # array("i"): signed 32 bits
-    Halves = _Pointer  # array("H"): unsigned 16 bits
     Bytes = _Pointer  # bytearray
 else:
-    Words = Halves = Bytes = object
+    Words = Bytes = object
 
 
 def kernel(function: _Function) -> _Function:

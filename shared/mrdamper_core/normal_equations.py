@@ -1,7 +1,7 @@
-"""All the motion since the last reset, as the sums from which least squares gives a model.
+"""The normal equations of all the motion since the last reset, from which a model is saved.
 
 RLS must forget, to follow a damper that changes, so it holds little once the shaker has wound down.
-These sums forget nothing and take nothing in at rest. They cost a fifth of a second RLS, because
+These sums forget nothing and take nothing in at rest. They cost far less than another RLS, because
 the host solves them only when it saves a model.
 
 MOMENTS holds Σ uᵢ uⱼ for i ≤ j, row by row. The u are the terms and then the force, in Q14 of the
@@ -24,7 +24,7 @@ _LARGEST_ERROR_BITS = 22
 
 
 @inline
-def remember(state: Words) -> None:
+def accumulate(state: Words) -> None:
     """Call for each sample of motion. The sums are full after 2**29 of them."""
     _note_error(state)
     if not state[at.SUMMED_SAMPLES] >> 29:
@@ -35,7 +35,7 @@ def remember(state: Words) -> None:
 
 
 @inline
-def forget_all(state: Words) -> None:
+def clear_sums(state: Words) -> None:
     state[at.SUMMED_SAMPLES] = 0
     words = (state[at.TERMS] + 1) * (state[at.TERMS] + 2)
     while words:
@@ -89,10 +89,10 @@ def _widen_column(state: Words, column: int, bits: int) -> None:
     word = at.MOMENTS + (column << 1)
     for met in range(state[at.TERMS] + 2):
         high = state[word + 1]
-        state[word] = (state[word] >> bits) + ((high & (1 << bits) - 1) << LOW_BITS - bits)
+        state[word] = (state[word] >> bits) + ((high & ((1 << bits) - 1)) << (LOW_BITS - bits))
         state[word + 1] = high >> bits
         if met < column:
-            word += state[at.TERMS] - met << 1
+            word += (state[at.TERMS] - met) << 1
         elif met > column:
             word += 2
 
@@ -102,7 +102,7 @@ def _note_error(state: Words) -> None:
     """Both words are sums in force counts: 2**bits times the mean that they stand for."""
     error = (prediction_error(state, at.RLS) + 8) >> at.PREDICTION_BITS
     if exceeds(error, _LARGEST_ERROR_BITS):
-        error = (error >> 31 | 1) << _LARGEST_ERROR_BITS
+        error = ((error >> 31) | 1) << _LARGEST_ERROR_BITS
     slow = state[at.SLOW_ERROR]
     slow += error - ((slow + 8) >> SMOOTHING_BITS)
     state[at.SLOW_ERROR] = slow

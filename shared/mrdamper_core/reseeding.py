@@ -1,7 +1,7 @@
-"""Start values for LMS and Projection: least squares on the first samples of motion, from RLS.
+"""Reseeds LMS and Projection with RLS's θ: least squares on the first samples of motion.
 
 Least squares on the noise of a rig at rest is a worse start than none, so only samples of motion
-count. A rig that ramps up outgrows its first samples, and so is given another start. Until the
+count. A rig that ramps up outgrows its first samples, and so is reseeded again. Until the
 first, noise would only spoil a start such as persistence, so that is kept; a start of zero is not.
 """
 
@@ -11,13 +11,13 @@ from mrdamper_core.theta import theta_at
 
 
 @inline
-def ask_for_handover(state: Words) -> None:
+def request_reseed(state: Words) -> None:
     if state[at.UNTIL_RESEED] == 0:
         state[at.UNTIL_RESEED] = state[at.RESEED_SAMPLES]
 
 
 @inline
-def count_down_to_handover(state: Words) -> None:
+def count_down_to_reseed(state: Words) -> None:
     """Call for each sample of motion."""
     if state[at.UNTIL_RESEED]:
         state[at.UNTIL_RESEED] -= 1

@@ -2,16 +2,21 @@
 
 As printed, those equations update the covariance P, which rounding makes indefinite and standstill
 makes infinite. This keeps a factor of its inverse, P⁻¹ = Uᵀ D U with U unit upper triangular, and
-rotates each regressor into it by Givens rotations without square roots (Gentleman 1973). Row by
-row, that takes from the later terms what this term explains of them, and corrects the row by what
-is left. So a rounding error is corrected by later samples, the gains need only 15 bits, and an
-element costs two products. Back-substitution then gives the gain P φ.
+rotates each regressor x into it by Givens rotations without square roots (Gentleman 1973, whose R̄
+is U). With the weight δ = 1 at first, for each row i and each later column k:
 
-A row's energy D can be 2**-30 of another's, so each row has its own exponent e:
+    d′ = λ d + δ xᵢ²     s̄ = δ xᵢ / d′     δ′ = δ (1 − s̄ xᵢ)
+    xₖ′ = xₖ − xᵢ uₖ     uₖ′ = uₖ + s̄ xₖ′
 
-    pivot     = the row's residual × 2**e, below LIMIT
-    ENERGIES  = Σ λᵏ × weight × (pivot / 2**15)², kept between 2**25 and 2**28 by the choice of e
-    TRIANGLE  = U / 2**e in Q28, which is the square-root factor to within a power of two
+In that form a rounding error is corrected by later samples, s̄ needs only 15 bits, and an element
+costs two products. Back-substitution then gives the gain P φ = U⁻¹ s̄.
+
+One row's d can be 2**-30 of another's, so each row has its own exponent e. What is stored is:
+
+    RESIDUALS   x, in Q(24 − INPUT_SHIFT) of each term's range
+    pivot       xᵢ × 2**e, below LIMIT; its `size` is |pivot| / 2**15
+    D           d, in units of size², kept between 2**25 and 2**28 by the choice of e
+    U           u / 2**e in Q28, which is the square-root factor to within a power of two
 
 A row that the motion does not excite stops forgetting at a floor, so the gain stays finite through
 any standstill. At rest the floor is higher: noise then teaches θ little, and the first samples of
@@ -32,9 +37,22 @@ from mrdamper_core.arithmetic import (
 from mrdamper_core.native import Words, inline, kernel
 from mrdamper_core.theta import correct
 
-_LOW_ENERGY_BITS = 25
-_HIGH_ENERGY_BITS = 28
-_FULL_WEIGHT = 1 << 15
+_LOW_D_BITS = 25
+_HIGH_D_BITS = 28
+_PIVOT_BITS = 29
+_SIZE_SHIFT = 15
+_WEIGHT_BITS = 15
+_GAIN_BITS = 15
+_U_BITS = 28
+#: A factor is split here, or loses this much, so that a product stays within 32 bits.
+_HALF_BITS = 14
+_LOW_HALF = (1 << _HALF_BITS) - 1
+#: s̄ is Q28 for each unit of size, which is this much more than δ has.
+_RATIO_BITS = _U_BITS - _WEIGHT_BITS
+#: `dot` takes GAINS as Q24, so its sum with U has this many bits more than they do.
+_GUARD_BITS = _U_BITS - 24
+#: From s̄ for each unit of the pivot, to P φ in the terms' ranges.
+_GAIN_EXPONENT = 24 - _U_BITS - _SIZE_SHIFT
 #: Above this exponent, what a term adds to those before it is no more than a sensor's noise.
 _EXCITED_EXPONENT = 9
 
@@ -45,12 +63,12 @@ def update_rls(state: Words) -> None:
     _rotate_in(state)
     exponent = _back_substitute(state)
     if not state[at.DIVERGED] & at.FACTOR_BROKEN:
-        correct(state, at.RLS, 1 << 15, exponent - 15)
+        correct(state, at.RLS, 1 << _GAIN_BITS, exponent - _GAIN_BITS)
 
 
 @inline
 def _floor_exponent(floor_bits: int) -> int:
-    """The largest row exponent. There, the energy's floor is `_floor`."""
+    """The largest row exponent. There, d's floor is `_floor`."""
     return floor_bits + 5
 
 
@@ -66,13 +84,13 @@ def _floor(state: Words, row: int) -> int:
 
 
 @inline
-def _break(state: Words) -> None:
+def _mark_broken(state: Words) -> None:
     state[at.DIVERGED] |= at.FACTOR_BROKEN
 
 
 @inline
 def _rotate_in(state: Words) -> None:
-    """Update D and U, and leave each row's own gain in GAINS, in Q15."""
+    """Update D and U, and leave each row's s̄ in GAINS."""
     length = state[at.TERMS]
     row = length
     while row:
@@ -83,7 +101,7 @@ def _rotate_in(state: Words) -> None:
     else:
         largest = _rest_exponent(state)
     forgetting_bits = (state[at.INPUT_SHIFT] << 1) + 2
-    weight = _FULL_WEIGHT  # How much of the sample the rows above have left unexplained.
+    weight = 1 << _WEIGHT_BITS  # δ: how much of the sample the rows above have left unexplained.
     element = at.U
     excited = 0
     while length:
@@ -92,28 +110,32 @@ def _rotate_in(state: Words) -> None:
         sign = pivot >> 31
         size = (pivot ^ sign) - sign
         exponent = state[at.ROW_EXPONENTS + row]
-        energy = state[at.D + row]
-        energy -= (energy >> 14) * state[at.FORGETTING] >> forgetting_bits
+        # λ d = d − (1 − λ) d, where FORGETTING is Q(_HALF_BITS + forgetting_bits).
+        d = state[at.D + row]
+        d -= ((d >> _HALF_BITS) * state[at.FORGETTING]) >> forgetting_bits
         # This one test nearly always fails, and spares the many that choose an exponent.
         if (
-            (energy >> _LOW_ENERGY_BITS) - 1 >> 31
-            | energy >> _HIGH_ENERGY_BITS
-            | largest - exponent - 1 >> 31
-            | size >> 29 - exponent
+            (((d >> _LOW_D_BITS) - 1) >> 31)
+            | (d >> _HIGH_D_BITS)
+            | ((largest - exponent - 1) >> 31)
+            | (size >> (_PIVOT_BITS - exponent))
         ):
-            energy = _normalise(state, row, element, energy, size, largest)
+            d = _normalise(state, row, element, d, size, largest)
             exponent = state[at.ROW_EXPONENTS + row]
-        size = (size << exponent) + 0x4000 >> 15
+        size = ((size << exponent) + (1 << (_SIZE_SHIFT - 1))) >> _SIZE_SHIFT
+        # d′ = λ d + δ xᵢ²: Q15 × Q0 × Q0, shifted in two steps.
         weighted = weight * size
-        energy += (weighted >> 13) * size >> 2
-        gain = ((energy >> 14) + weighted) // ((energy >> 13) + 1)
-        weight -= (gain * size >> 13) * weight >> 15
+        d += ((weighted >> _RATIO_BITS) * size) >> (_WEIGHT_BITS - _RATIO_BITS)
+        # s̄ = δ xᵢ / d′, rounded: Q15 / Q-13 is Q28, and below 2**15 since d′ is large.
+        gain = ((d >> (_RATIO_BITS + 1)) + weighted) // ((d >> _RATIO_BITS) + 1)
+        # δ′ = δ − (s̄ xᵢ) δ: Q28 × Q0, cut to Q15, × Q15.
+        weight -= (((gain * size) >> _RATIO_BITS) * weight) >> _WEIGHT_BITS
         if weight >> 31:
             weight = 0
         gain = (gain ^ sign) - sign
-        state[at.D + row] = energy
+        state[at.D + row] = d
         state[at.GAINS + row] = gain
-        excited -= exponent - (_EXCITED_EXPONENT + 1) >> 31
+        excited -= (exponent - (_EXCITED_EXPONENT + 1)) >> 31
         row += 1
         _eliminate(state, element, at.RESIDUALS + row, length, pivot << exponent, gain)
         element += length
@@ -121,24 +143,24 @@ def _rotate_in(state: Words) -> None:
 
 
 @inline
-def _normalise(state: Words, row: int, element: int, energy: int, size: int, largest: int) -> int:
-    """Apply the floor, and choose an exponent that fits both the energy and a pivot of `size`."""
+def _normalise(state: Words, row: int, element: int, d: int, size: int, largest: int) -> int:
+    """Apply the floor, and choose an exponent that fits both d and a pivot of `size`."""
     old = state[at.ROW_EXPONENTS + row]
     exponent = old
-    while exponent < largest and not energy >> _LOW_ENERGY_BITS:
-        energy <<= 2
+    while exponent < largest and not d >> _LOW_D_BITS:
+        d <<= 2
         exponent += 1
-    while exponent > largest or (energy >> _HIGH_ENERGY_BITS and exponent):
-        energy >>= 2
+    while exponent > largest or (d >> _HIGH_D_BITS and exponent):
+        d >>= 2
         exponent -= 1
     if exponent == largest:
         floor = _floor(state, row)
-        if energy < floor:
-            energy = floor
-    elif energy >> 29:  # Only after hours at λ = 1, which then forgets a little.
-        energy = LIMIT
-    while size >> 29 - exponent:
-        energy >>= 2
+        if d < floor:
+            d = floor
+    elif d >> (_HIGH_D_BITS + 1):  # Only after hours at λ = 1, which then forgets a little.
+        d = LIMIT
+    while size >> (_PIVOT_BITS - exponent):
+        d >>= 2
         exponent -= 1
     if exponent != old:
         state[at.ROW_EXPONENTS + row] = exponent
@@ -146,48 +168,54 @@ def _normalise(state: Words, row: int, element: int, energy: int, size: int, lar
         while count:
             count -= 1
             _shift_element(state, element + count, old - exponent)
-    return energy
+    return d
 
 
 @inline
 def _eliminate(state: Words, element: int, later: int, count: int, pivot: int, gain: int) -> None:
     """The hot loop. Residuals stay within 2**28, sixteen times a term's range."""
-    pivot_high = pivot >> 14
-    pivot_low = pivot & 0x3FFF
+    pivot_high = pivot >> _HALF_BITS
+    pivot_low = pivot & _LOW_HALF
     while count:
         count -= 1
         value = state[element + count]
+        # xₖ′ = xₖ − xᵢ uₖ: the pivot × Q28, in which the row's 2**e cancels.
         residual = state[later + count] - product_q28(value, pivot_high, pivot_low)
         if outside(residual, 28):
             residual = 0
-            _break(state)
+            _mark_broken(state)
         state[later + count] = residual
-        value += ((residual & 0x3FFF) * gain >> 14) + (residual >> 14) * gain + 1 >> 1
+        # uₖ′ = uₖ + s̄ xₖ′, rounded: in U's units s̄ is Q15, and the halves take off 14 bits.
+        value += (
+            (((residual & _LOW_HALF) * gain) >> _HALF_BITS) + (residual >> _HALF_BITS) * gain + 1
+        ) >> 1
         if outside(value, 29):
             value = 0
-            _break(state)
+            _mark_broken(state)
         state[element + count] = value
 
 
 @inline
 def _back_substitute(state: Words) -> int:
-    """Turn the rows' own gains into P φ = GAINS × 2**(the result), with |GAINS| ≤ 2**24."""
+    """Turn s̄ into P φ = GAINS × 2**(the result), with |GAINS| ≤ 2**24."""
     row = state[at.TERMS]
-    element = at.U + (row * (row - 1) >> 1)
+    element = at.U + ((row * (row - 1)) >> 1)
     dropped = 0
     length = 0
     while row:
         row -= 1
         element -= length
+        # gᵢ = s̄ᵢ − Σ uᵢₖ gₖ, with guard bits and still without the row's 2**e.
         gain = dot(state, element, at.GAINS + 1 + row, length)
-        gain = (state[at.GAINS + row] << 4 >> dropped) - gain
+        gain = (state[at.GAINS + row] << _GUARD_BITS >> dropped) - gain
         exponent = state[at.ROW_EXPONENTS + row]
-        if outside(gain, 28 - exponent):
+        if outside(gain, _U_BITS - exponent):
+            # All the gains share one exponent, so those below give up bits too: 30 at most.
             excess = bit_length(magnitude(gain))
-            if excess > 28 or dropped + excess + exponent > 58:
-                _break(state)
+            if excess > _U_BITS or dropped + excess + exponent > _U_BITS + 30:
+                _mark_broken(state)
                 dropped = 0
-            excess += exponent - 28
+            excess += exponent - _U_BITS
             dropped += excess
             below = length
             while below:
@@ -196,16 +224,16 @@ def _back_substitute(state: Words) -> int:
             gain = shifted(gain, exponent - excess)
         else:
             gain <<= exponent
-        state[at.GAINS + row] = gain + 8 >> 4
+        state[at.GAINS + row] = (gain + (1 << (_GUARD_BITS - 1))) >> _GUARD_BITS
         length += 1
-    return dropped - 19 - state[at.INPUT_SHIFT]
+    return dropped + _GAIN_EXPONENT - state[at.INPUT_SHIFT]
 
 
 @inline
 def _shift_element(state: Words, element: int, left: int) -> None:
     value = shifted(state[element], left)
     if at_limit(value):
-        _break(state)
+        _mark_broken(state)
     state[element] = value
 
 
@@ -217,9 +245,9 @@ def rescale_column(state: Words, column: int, wider: int) -> None:
         _shift_element(state, element, 0 - wider)
         element += state[at.TERMS] - 2 - row
     exponent = state[at.ROW_EXPONENTS + column] + wider
-    if exponent < 0 or exponent > 29:
+    if exponent < 0 or exponent > _PIVOT_BITS:
         exponent = 0
-        _break(state)
+        _mark_broken(state)
     state[at.ROW_EXPONENTS + column] = exponent
 
 
@@ -227,7 +255,7 @@ def rescale_column(state: Words, column: int, wider: int) -> None:
 def restart_factor(state: Words) -> None:
     """U = I, and D at its floor for rest."""
     row = state[at.TERMS]
-    elements = row * (row - 1) >> 1
+    elements = (row * (row - 1)) >> 1
     while row:
         row -= 1
         state[at.D + row] = _floor(state, row)

@@ -12,7 +12,7 @@ from array import array
 LAYOUT_VERSION = 1
 
 MAX_TERMS = 16
-#: The force is ranged like a term, in the column after the last.
+#: The force is autoscaled like a term, in the column after the last.
 FORCE_COLUMN = MAX_TERMS
 COLUMNS = MAX_TERMS + 1
 
@@ -56,7 +56,7 @@ LMS_GAIN = KEEPS_START + 1  # Q14, below 2.
 PROJECTION_GAIN = LMS_GAIN + 1  # Q14, below 2.
 PROJECTION_ALPHA = PROJECTION_GAIN + 1  # Q14, at least 16.
 FORGETTING = PROJECTION_ALPHA + 1  # 1 - λ, in Q(16 + 2 × INPUT_SHIFT).
-INPUT_SHIFT = FORGETTING + 1  # Makes room for the sums of a long memory.
+INPUT_SHIFT = FORGETTING + 1  # Makes room for D, which grows as λ nears 1.
 FLOOR_BITS = INPUT_SHIFT + 1  # RLS's diagonal stays above 2**(INPUT_SHIFT - bits) of each peak,
 REST_FLOOR_BITS = FLOOR_BITS + 1  # and above 2**-bits at rest and at the start.
 
@@ -65,7 +65,7 @@ HISTORY_SAMPLES = REST_FLOOR_BITS + 1  # Write 0 here after a gap.
 ANCHOR = HISTORY_SAMPLES + 1  # The middle of the dead band.
 UNTIL_REST = ANCHOR + 1
 UNTIL_RESEED = UNTIL_REST + 1
-RESEEDED = UNTIL_RESEED + 1  # 1 from the first handover on.
+RESEEDED = UNTIL_RESEED + 1  # 1 from the first reseeding on.
 STARTED = RESEEDED + 1  # 1 from the first prediction on.
 DIVERGED = STARTED + 1  # A bit for each estimator whose θ has left its range, and FACTOR_BROKEN.
 FACTOR_BROKEN = 1 << ESTIMATORS
@@ -94,7 +94,7 @@ D = RESIDUALS + MAX_TERMS
 ROW_EXPONENTS = D + MAX_TERMS
 U = ROW_EXPONENTS + MAX_TERMS
 
-RESEED_PEAKS = U + MAX_TERMS * (MAX_TERMS - 1) // 2  # The peaks at the last handover.
+RESEED_PEAKS = U + MAX_TERMS * (MAX_TERMS - 1) // 2  # The peaks at the last reseeding.
 SMALLEST_RANGES = RESEED_PEAKS + COLUMNS
 START_THETA = SMALLEST_RANGES + COLUMNS  # In raw units: a Q22 mantissa above an 8-bit exponent.
 EXPONENT_BIAS = 128
@@ -119,12 +119,12 @@ COIL = LAST_SHARE + 1
 LEVEL = COIL + 1
 FRICTION_STATES = LEVEL + 1  # Q28
 
-# The physical regressor's watch for surprises: see surprise.py.
+# The physical regressor's change detection: see change_detection.py.
 RECOVERY_SAMPLES = FRICTION_STATES + FRICTION_ELEMENTS  # A setting. 0: it never forgets faster.
 UNTIL_RECOVERED = RECOVERY_SAMPLES + 1
 USUAL_ERROR = UNTIL_RECOVERED + 1
 
-# The physical regressor's long memory: see long_memory.py. A SEEN is a lowest and a highest value.
+# The physical regressor's sums: see normal_equations.py. A SEEN is a lowest and a highest value.
 SLOW_ERROR = USUAL_ERROR + 1
 SLOW_ERROR_SIZE = SLOW_ERROR + 1
 SUMMED_SAMPLES = SLOW_ERROR_SIZE + 1

@@ -1,7 +1,7 @@
 """What the estimators share: predict with θ, then move θ along a gain by the prediction's error.
 
 θ has THETA_BITS of fraction and lies within ±LIMIT. If it would leave that range, the estimator is
-marked LOST, and starts again before it predicts again.
+marked DIVERGED, and starts again before it predicts again.
 """
 
 from mrdamper_core import state as at
@@ -57,7 +57,7 @@ def correct(state: Words, estimator: int, step: int, exponent: int) -> None:
         while term:
             term -= 1
             gain = state[at.GAINS + term]
-            _move_term(state, estimator, term, (_change(gain, error) >> right) + 1 >> 1)
+            _move_term(state, estimator, term, ((_change(gain, error) >> right) + 1) >> 1)
 
 
 @kernel
@@ -73,7 +73,7 @@ def correct_widely(state: Words, estimator: int, error: int, left: int) -> None:
 
 @inline
 def _change(gain: int, error: int) -> int:
-    return ((gain & 0x1FF) * error >> 9) + (gain >> 9) * error
+    return (((gain & 0x1FF) * error) >> 9) + (gain >> 9) * error
 
 
 @inline

@@ -15,13 +15,7 @@ from mrdamper.files import cache_folder, replacing
 from mrdamper.toolchain.inliner import expand
 from mrdamper.toolchain.symbols import Function, Sources
 
-_NUMBA_TYPES = {
-    "int": "int64",
-    "None": "void",
-    "Words": "int32[::1]",
-    "Halves": "uint16[::1]",
-    "Bytes": "uint8[::1]",
-}
+_NUMBA_TYPES = {"int": "int64", "None": "void", "Words": "int32[::1]", "Bytes": "uint8[::1]"}
 _HEADER = """\
 import numba
 
@@ -31,9 +25,9 @@ def compiled(signature):
 """
 
 
-def link(entry: Callable[..., Any], sources: Sources | None = None) -> list[ast.FunctionDef]:
+def link(entry: Callable[..., Any]) -> list[ast.FunctionDef]:
     """The functions that `entry` reaches, callees first, with their constants as literals."""
-    sources = sources or _sources_of(entry)
+    sources = _sources_of(entry)
     linked: dict[str, ast.FunctionDef] = {}
 
     def add(function: object) -> None:
@@ -51,13 +45,12 @@ def link(entry: Callable[..., Any], sources: Sources | None = None) -> list[ast.
 
 def compile_for_host(entry: Callable[..., Any]) -> Callable[..., Any]:
     """The kernel `entry` as machine code, by numba. It takes numpy arrays for its pointers."""
-    sources = _sources_of(entry)
-    name = f"mrdamper_{entry.__name__}_{_digest(sources, entry)}"
+    name = f"mrdamper_{entry.__name__}_{_digest(entry)}"
     if name not in sys.modules:
         path = cache_folder("kernels") / f"{name}.py"
         if not path.exists():
             with replacing(path) as scratch:
-                scratch.write_text(numba_source(link(entry, sources)), encoding="utf-8")
+                scratch.write_text(numba_source(link(entry)), encoding="utf-8")
         spec = importlib.util.spec_from_file_location(name, path)
         assert spec is not None and spec.loader is not None
         sys.modules[name] = importlib.util.module_from_spec(spec)
@@ -85,7 +78,8 @@ def _sources_of(entry: Callable[..., Any]) -> Sources:
     return Sources(["mrdamper_core", entry.__module__.rpartition(".")[0]])
 
 
-def _digest(sources: Sources, entry: Callable[..., Any]) -> str:
+def _digest(entry: Callable[..., Any]) -> str:
+    sources = _sources_of(entry)
     core = [module for module in sources.paths if module.startswith("mrdamper_core")]
     texts = [_HEADER, *(sources.texts[module] for module in [*core, entry.__module__])]
     return hashlib.sha256("".join(texts).encode()).hexdigest()[:16]

@@ -20,15 +20,14 @@ from mrdamper.toolchain.symbols import Function, Sources
 
 FIRMWARE = ("mrdamper_core", "mrdamper_board")
 
-_VIPER_TYPES = {"Words": "ptr32", "Halves": "ptr16", "Bytes": "ptr8", "int": "int"}
+_VIPER_TYPES = {"Words": "ptr32", "Bytes": "ptr8", "int": "int"}
 _HOST_ONLY_MODULES = {"__future__", "typing", "collections.abc", "mrdamper_core.native"}
 
 
 def translate(architecture: str | None, packages: Iterable[str] = FIRMWARE) -> dict[str, str]:
     """MicroPython source by relative path, for an mpy-cross `-march`, or for bytecode if None."""
     sources = Sources(packages)
-    recipe = [architecture, sources.texts, Sources([__package__]).texts]
-    cached = cache_folder("translated") / hashlib.sha256(repr(recipe).encode()).hexdigest()
+    cached = _cache_path("translated", architecture, sources.texts, Sources([__package__]).texts)
     if not cached.exists():
         translated = {
             path: _translate_module(module, sources, architecture)
@@ -50,8 +49,7 @@ def build(architecture: str | None, packages: Iterable[str] = FIRMWARE) -> dict[
 
 def compile_source(path: str, source: str, architecture: str | None) -> bytes:
     """One module through mpy-cross. `path` is the name that a traceback on the board shows."""
-    recipe = [importlib.metadata.version("mpy-cross"), architecture, path, source]
-    cached = cache_folder("mpy") / hashlib.sha256(repr(recipe).encode()).hexdigest()
+    cached = _cache_path("mpy", importlib.metadata.version("mpy-cross"), architecture, path, source)
     if not cached.exists():
         with tempfile.TemporaryDirectory() as folder, replacing(cached) as scratch:
             source_file = Path(folder) / "module.py"
@@ -63,6 +61,10 @@ def compile_source(path: str, source: str, architecture: str | None) -> bytes:
             if compiler.returncode:
                 raise RunError(f"mpy-cross cannot compile {path}: {complaint.strip()}")
     return cached.read_bytes()
+
+
+def _cache_path(folder: str, *recipe: object) -> Path:
+    return cache_folder(folder) / hashlib.sha256(repr(recipe).encode()).hexdigest()
 
 
 def _translate_module(module: str, sources: Sources, architecture: str | None) -> str:

@@ -13,11 +13,9 @@ _REGISTER = "in_register"
 def lend_register(kernel: ast.FunctionDef) -> None:
     """For a kernel whose second argument, if it has one, is an int."""
     arguments = kernel.args.args
-    if not arguments or (
-        arguments[1:] and ast.unparse(arguments[1].annotation or ast.Pass()) != "int"
-    ):
-        return
     pointers = {it.arg for it in arguments if ast.unparse(it.annotation or ast.Pass()) != "int"}
+    if not arguments or (arguments[1:] and arguments[1].arg in pointers):
+        return
     lender = _Lender(pointers)
     lender.generic_visit(kernel)
     if not lender.has_lent:

@@ -98,8 +98,6 @@ class Sources:
         match node:
             case ast.Constant(value=int(value)) if not isinstance(value, bool):
                 return value
-            case ast.Call(func=ast.Name(id="const"), args=[argument]):
-                return self._evaluate(module, argument)
             case ast.UnaryOp(op=ast.USub(), operand=operand):
                 return self._evaluate(module, ast.BinOp(ast.Constant(0), ast.Sub(), operand))
             case ast.BinOp(left=left, op=operator, right=right):
