@@ -26,12 +26,15 @@ CLEAR_TRIP = 12
 UPLOAD = 13
 STORE = 14
 FEED = 15
+SET_CONTROL = 16
+START_CONTROL = 17
+WANT_FORCE = 18  # has no answer and is never repeated: a newer one would be better
 
 COMMAND_FIELDS = {
     HELLO: ("session",),
     GOODBYE: (),
     SET_RATE: ("rate_millihertz",),
-    START: ("stream", "first_index", "fed"),
+    START: ("stream", "first_index", "source"),
     STOP: (),
     SET_PERIODS: ("health_samples", "report_samples", "snapshot_samples"),
     PATCH: (),  # then runs of: first word, count, values
@@ -42,11 +45,19 @@ COMMAND_FIELDS = {
     UPLOAD: ("offset",),  # then words of the text to store
     STORE: ("length",),
     FEED: (),  # then rows of: displacement, force, drive
+    SET_CONTROL: (),  # then runs, as in PATCH, for the controller's words
+    START_CONTROL: (),  # a DRIVE of 0 stops it
+    WANT_FORCE: ("force",),
 }
 COMMAND_HEADER_WORDS = 2
 SEQUENCE_MASK = 0xFFFF
 MAX_COMMAND_WORDS = 160
 MAX_STORED_WORDS = 512
+
+# Where START takes its samples from.
+FROM_SENSOR = 0
+FROM_HOST = 1
+FROM_TIMER = 2
 
 # Board to host: the kind, the index of the next sample, then the fields.
 ACK = 1
@@ -56,6 +67,8 @@ SNAPSHOT = 4
 REPORT = 5
 SAMPLES = 6
 HEALTH = 7
+CONTROLLED_SAMPLES = 8
+CONTROL_SNAPSHOT = 9
 
 # DESCRIPTION, STORED, SNAPSHOT and REPORT come in chunks. To save bytes, the first word of a chunk
 # also holds its offset and the whole's length, in words; that of SAMPLES holds the temperature.
@@ -89,6 +102,11 @@ SAMPLE_WORDS = 6  # displacement, force, drive, and the three predictions
 DISPLACEMENT_CLIPPED = 1
 FORCE_CLIPPED = 2
 DRIVE_CLIPPED = 4
+TRIGGER_HIGH = 8
+TRIGGER_EDGE = 16  # since the sample before
+POWER_LIMITED = 32
+# Then the wanted and the reachable force in counts, above the new duty's low and high bytes.
+CONTROLLED_SAMPLE_WORDS = 8
 
 # Why a command was refused.
 ACCEPTED = 0
@@ -100,6 +118,7 @@ ABOVE_MAXIMUM = 5
 TRIPPED = 6
 STORAGE_FAILED = 7
 FEED_FULL = 8
+NOT_WHILE_CONTROLLING = 9
 
 # What is wrong with the sensor.
 NO_FAULT = 0
@@ -114,3 +133,7 @@ NO_TRIP = 0
 HOST_SILENT = 1
 FORCE_LIMIT = 2
 SENSOR_FAILED = 3
+WANTED_FORCE_STOPPED = 4
+CONTROL_OVERFLOW = 5
+CONTROL_DIVERGED = 6
+SENSOR_CLIPPED = 7
