@@ -1,46 +1,48 @@
 """One Euler-Bernoulli beam in space, with the rows x, y, z, rx, ry, rz at each end."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
-from mrdamper.structures.table import Table
-
-_MATERIAL = ("young_pa", "shear_pa", "density_kg_m3")
-_TUBE = ("diameter_m", "wall_m")
-_GENERAL = ("area_m2", "iy_m4", "iz_m4", "j_m4")
-SECTION_KEYS = (*_MATERIAL, *_TUBE, *_GENERAL)
+from mrdamper.structures.table import Amount, Table
 
 
-@dataclass(frozen=True)
-class Section:
-    young_pa: float
-    shear_pa: float
-    density_kg_m3: float
-    area_m2: float
-    iy_m4: float
-    iz_m4: float
-    j_m4: float
+class _Material(Table):
+    remedy = (
+        "Give young_pa, shear_pa and density_kg_m3, and either a tube's diameter_m and wall_m "
+        "or area_m2, iy_m4, iz_m4 and j_m4, as finite numbers from 0 up."
+    )
+
+    young_pa: Amount
+    shear_pa: Amount
+    density_kg_m3: Amount
 
 
-def read_section(table: Table) -> Section:
-    young, shear, density = map(table.amount, _MATERIAL)
-    if not any(key in table for key in _TUBE):
-        return Section(young, shear, density, *map(table.amount, _GENERAL))
-    if any(key in table for key in _GENERAL):
-        raise InputError(
-            f"{table.name('diameter_m')}: give a tube or {', '.join(_GENERAL)}, not both."
-        )
-    outer = table.amount("diameter_m")
-    inner = outer - 2 * table.amount("wall_m")
+class Section(_Material):
+    area_m2: Amount
+    iy_m4: Amount
+    iz_m4: Amount
+    j_m4: Amount
+
+
+class _Tube(_Material):
+    diameter_m: Amount
+    wall_m: Amount
+
+
+def read_section(values: object, place: str) -> Section:
+    if not (isinstance(values, dict) and values.keys() & {"diameter_m", "wall_m"}):
+        return Section.of(values, place)
+    tube = _Tube.of(values, place)
+    outer, inner = tube.diameter_m, tube.diameter_m - 2 * tube.wall_m
     if inner < 0:
-        raise InputError(f"{table.name('wall_m')} is more than half the diameter. Check its unit.")
+        raise InputError(f"{place}.wall_m is more than half the diameter. Check its unit.")
     inertia = math.pi * (outer**4 - inner**4) / 64
     area = math.pi * (outer**2 - inner**2) / 4
-    return Section(young, shear, density, area, inertia, inertia, 2 * inertia)
+    material = tube.young_pa, tube.shear_pa, tube.density_kg_m3
+    return Section(*material, area, inertia, inertia, 2 * inertia)
 
 
 def beam_stiffness(section: Section, span: Floats, z_axis: Floats | None) -> tuple[Floats, Floats]:

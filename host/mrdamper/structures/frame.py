@@ -2,33 +2,51 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 import numpy as np
 from scipy.sparse import coo_array, csr_array, diags_array
 
 from mrdamper.arrays import Floats, Indices
 from mrdamper.errors import InputError
-from mrdamper.structures.beam import SECTION_KEYS, Section, beam_stiffness, read_section
+from mrdamper.structures.beam import Section, beam_stiffness, read_section
 from mrdamper.structures.structure import Assembly
-from mrdamper.structures.table import Table, look_up
-
-KEYS = ("nodes", "sections", "members", "fixed", "pinned", "added_mass_kg")
+from mrdamper.structures.table import Amount, Name, Number, Table, listed, look_up
 
 _DIRECTIONS = {name: row for row, name in enumerate(("x", "y", "z", "rx", "ry", "rz"))}
 _TRANSLATIONS = dict(list(_DIRECTIONS.items())[:3])
 
+_Vector = tuple[Number, Number, Number]
 
-def assemble_frame(table: Table) -> Assembly:
-    nodes = table.table("nodes")
-    places = {name: nodes.numbers(name, 3) for name in nodes.values}
+
+class _Frame(Table):
+    remedy = "Give nodes as [x, y, z] in finite numbers, sections, and a group of members."
+
+    nodes: dict[str, _Vector]
+    sections: dict[str, Any]
+    members: Annotated[dict[str, Any], msgspec.Meta(min_length=1)]
+    fixed: Name | list[Name] = []
+    pinned: Name | list[Name] = []
+    added_mass_kg: dict[str, Amount] = {}
+
+
+class _Members(Table):
+    remedy = 'Name a section, and give the ends in pairs: [["A", "B"]].'
+
+    section: Name
+    ends: Annotated[list[tuple[Name, Name]], msgspec.Meta(min_length=1)]
+    z_axis: _Vector | None = None
+
+
+def assemble_frame(values: object) -> Assembly:
+    table = _Frame.of(values, "frame")
+    places = {name: np.array(place) for name, place in table.nodes.items()}
     rows = {name: 6 * number + np.arange(6) for number, name in enumerate(places)}
     free = _free_rows(table, rows)
     masses = np.zeros(6 * len(rows))
-    if "added_mass_kg" in table:
-        added = table.table("added_mass_kg")
-        for name in added.values:
-            masses[look_up(rows, name, "node")[:3]] += added.amount(name)
+    for name, added_kg in table.added_mass_kg.items():
+        masses[look_up(rows, name, "node")[:3]] += added_kg
 
     groups: defaultdict[str, list[tuple[Indices, Floats]]] = defaultdict(list)
     whole = []
@@ -64,26 +82,22 @@ def assemble_frame(table: Table) -> Assembly:
     )
 
 
-def _members(table: Table) -> Iterator[tuple[str, Section, Floats | None, list[Any]]]:
-    listed = table.table("sections")
-    sections = {name: read_section(listed.table(name, SECTION_KEYS)) for name in listed.values}
-    groups = table.table("members")
-    if not groups.values:
-        raise InputError("frame.members is empty. Add a group of members.")
-    for name in groups.values:
-        group = groups.table(name, ("section", "ends", "z_axis"))
-        section = look_up(sections, group["section"], "section")
-        z_axis = group.numbers("z_axis", 3) if "z_axis" in group else None
-        for ends in group.entries("ends") or [[]]:
-            if not isinstance(ends, list) or len(ends) != 2:
-                raise InputError(f'{group.name("ends")} holds {ends!r}. Give pairs: [["A", "B"]].')
-            yield name, section, z_axis, ends
+def _members(table: _Frame) -> Iterator[tuple[str, Section, Floats | None, tuple[Name, Name]]]:
+    sections = {
+        name: read_section(values, f"frame.sections.{name}")
+        for name, values in table.sections.items()
+    }
+    for name, values in table.members.items():
+        group = _Members.of(values, f"frame.members.{name}")
+        section = look_up(sections, group.section, "section")
+        for ends in group.ends:
+            yield name, section, np.array(group.z_axis) if group.z_axis else None, ends
 
 
-def _free_rows(table: Table, rows: dict[str, Indices]) -> Indices:
+def _free_rows(table: _Frame, rows: dict[str, Indices]) -> Indices:
     free = np.ones(6 * len(rows), dtype=bool)
-    for support, held in (("fixed", 6), ("pinned", 3)):
-        for name in table.entries(support) if support in table else ():
+    for supports, held in ((table.fixed, 6), (table.pinned, 3)):
+        for name in listed(supports):
             free[look_up(rows, name, "node")[:held]] = False
     return np.flatnonzero(free)
 

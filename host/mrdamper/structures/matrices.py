@@ -12,28 +12,32 @@ from mrdamper.errors import InputError
 from mrdamper.structures.structure import Assembly, numbered_row
 from mrdamper.structures.table import Table, look_up
 
-KEYS = ("mass", "stiffness", "substructures")
-
 _SOURCE = re.compile(r"(.+\.(mat|npz|npy|mtx|mtx\.gz|mm))(?::(.+))?", re.IGNORECASE)
 
 
-def assemble_matrices(table: Table, folder: Path) -> Assembly:
-    mass = _symmetric(table["mass"], folder, None)
+class _Matrices(Table):
+    remedy = 'Name each matrix in quotes: "K.mtx", "model.mat:K" or "model.npz:K".'
+
+    mass: str
+    substructures: dict[str, str]
+    stiffness: str | None = None
+
+
+def assemble_matrices(values: object, folder: Path) -> Assembly:
+    table = _Matrices.of(values, "matrices")
+    mass = _symmetric(table.mass, folder, None)
     size = mass.shape[0]
-    listed = table.table("substructures").values
-    parts = {name: _symmetric(source, folder, size) for name, source in listed.items()}
-    if "stiffness" in table:
-        stiffness = _symmetric(table["stiffness"], folder, size)
+    parts = {name: _symmetric(source, folder, size) for name, source in table.substructures.items()}
+    if table.stiffness is not None:
+        stiffness = _symmetric(table.stiffness, folder, size)
     else:
         stiffness = sum(parts.values(), sparse.csr_array((size, size)))
 
     def influence(given: Any) -> Floats:
-        if isinstance(given, list):
-            return Table({"ground": given}, "").numbers("ground", size)
-        vector = _read(given, folder).toarray().ravel()
-        if len(vector) != size:
-            raise InputError(f"{given} has {len(vector)} values. Give one for each of {size} rows.")
-        return np.asarray(vector)
+        vector = np.array(given) if isinstance(given, list) else _read(given, folder).toarray()
+        if vector.size != size:
+            raise InputError(f"ground has {vector.size} values. Give one for each of {size} rows.")
+        return vector.ravel()
 
     return Assembly(
         mass=mass,
@@ -44,7 +48,7 @@ def assemble_matrices(table: Table, folder: Path) -> Assembly:
     )
 
 
-def _symmetric(source: Any, folder: Path, size: int | None) -> sparse.csr_array:
+def _symmetric(source: str, folder: Path, size: int | None) -> sparse.csr_array:
     matrix = _read(source, folder)
     size = size or max(matrix.shape)
     if matrix.shape != (size, size):
@@ -57,12 +61,10 @@ def _symmetric(source: Any, folder: Path, size: int | None) -> sparse.csr_array:
     return sparse.csr_array((matrix + matrix.T) / 2)
 
 
-def _read(source: Any, folder: Path) -> sparse.csr_array:
-    named = _SOURCE.fullmatch(str(source))
+def _read(source: str, folder: Path) -> sparse.csr_array:
+    named = _SOURCE.fullmatch(source)
     if not named:
-        raise InputError(
-            f'{source!r} names no matrix. Write "K.mtx", "model.mat:K" or "model.npz:K".'
-        )
+        raise InputError(f"{source!r} names no matrix. {_Matrices.remedy}")
     path, variable = folder / named[1], named[3]
     if not path.is_file():
         raise InputError(f"{path} does not exist. Paths start from the TOML file's folder.")

@@ -10,6 +10,7 @@ from mrdamper.io.channels import Channels
 from mrdamper.structures.columns import match_columns
 from mrdamper.structures.response import Loading, Shaking, structure_response
 from mrdamper.structures.structure import Structure
+from mrdamper.warning import CodedWarning
 
 _MOST_DRIFT_SAMPLES = 0.25
 
@@ -38,7 +39,7 @@ def simulate_measurements(
 def match_measurements(
     structure: Structure, loading: Loading, measured: Channels
 ) -> tuple[Structure, list[str]]:
-    """The structure with just the measured sensors, in the columns' order, and any cautions."""
+    """The structure with just the measured sensors, in the columns' order, and any warnings."""
     values = measured.acceleration_m_s2
     if values.ndim != 2 or values.shape[1] != len(measured.names) or not np.isfinite(values).all():
         raise InputError(f"{measured.origin} must hold a finite column for each of its names.")
@@ -53,13 +54,14 @@ def match_measurements(
             f"The lengths differ: {measured.origin} has {len(values)} samples, and "
             f"{loading.origin} has {samples}. Cut both to the same span, starting from rest."
         )
-    cautions = [*loading.warnings, *measured.warnings]
+    warnings = [*loading.warnings, *measured.warnings]
     if abs(measured.start_s - loading.start_s) * loading.rate_hz > 0.5:
-        cautions.append(
+        message = (
             f"{measured.origin} starts at {measured.start_s:g} s and {loading.origin} at "
             f"{loading.start_s:g} s. Their first samples are taken to be simultaneous."
         )
-    return replace(structure, sensors=_measured_sensors(structure, measured)), cautions
+        warnings.append(CodedWarning("starts-differ", message))
+    return replace(structure, sensors=_measured_sensors(structure, measured)), warnings
 
 
 def _measured_sensors(structure: Structure, measured: Channels) -> dict[str, int]:

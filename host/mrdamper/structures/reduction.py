@@ -1,4 +1,4 @@
-"""A small stand-in for a large structure, good across the whole prior.
+"""A reduced-order model of a large structure, accurate across the whole prior.
 
 Mode shapes from draws of the prior span a few dozen directions. The matrices are projected onto
 the fewest of those that reproduce the whole structure's response at other draws, to a small part
