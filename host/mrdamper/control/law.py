@@ -1,0 +1,67 @@
+"""The force that a damper is asked for: a linear filter of its stroke and force, plus friction."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from mrdamper.arrays import Floats
+from mrdamper.errors import InputError
+
+BOARD_RATE_HZ = 500.0
+MOST_STATES = 8
+
+_TERMS = {"damping_n_s_mm": "N s/mm", "stiffness_n_mm": "N/mm", "friction_n": "N"}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Law:
+    """In mm, s and N. Force is positive where it resists extension. On each sample of the stroke x,
+    from its rest position, and of the force F:
+
+        s ← transition·s + inputs·[x, F]
+        wanted = outputs·s + damping·ẋ + stiffness·x + friction·tanh(ẋ / friction_velocity)
+
+    That is the force wanted at the instant of the readings. `name` says what the filter is.
+    """
+
+    rate_hz: float = BOARD_RATE_HZ
+    damping_n_s_mm: float = 0.0
+    stiffness_n_mm: float = 0.0
+    friction_n: float = 0.0
+    friction_velocity_mm_s: float = 10.0
+    transition: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+    inputs: Floats = field(default_factory=lambda: np.zeros((0, 2)))
+    outputs: Floats = field(default_factory=lambda: np.zeros(0))
+    name: str = "a filter"
+
+    def __post_init__(self) -> None:
+        states = np.size(self.outputs)
+        shapes = {"transition": (states, states), "inputs": (states, 2), "outputs": (states,)}
+        for name, shape in shapes.items():
+            matrix = np.array(getattr(self, name), dtype=np.float64)
+            if matrix.shape != shape and (states or matrix.size):
+                raise InputError(f"The law's {name} has the shape {matrix.shape}. Give {shape}.")
+            object.__setattr__(self, name, matrix.reshape(shape))
+        for name in (*_TERMS, *shapes):
+            if not np.isfinite(getattr(self, name)).all():
+                raise InputError(f"The law's {name} is not finite. Give finite numbers.")
+        for name in ("rate_hz", "friction_velocity_mm_s"):
+            if not 0 < getattr(self, name) < math.inf:
+                raise InputError(f"The law's {name} is {getattr(self, name):g}. Give one above 0.")
+        if states > MOST_STATES:
+            raise InputError(f"The law has {states} states. The board runs up to {MOST_STATES}.")
+        if states and np.abs(np.linalg.eigvals(self.transition)).max() >= 1:
+            raise InputError("The law's filter is unstable. Give it poles inside the unit circle.")
+
+    def describe(self) -> str:
+        terms = [self.name] if len(self.outputs) else []
+        for key, unit in _TERMS.items():
+            if value := getattr(self, key):
+                terms.append(f"{key.partition('_')[0]} {value:.4g} {unit}")
+        return ", ".join(terms) or "no force"
+
+    def as_dict(self) -> dict[str, Any]:
+        """`Law(**law.as_dict())` is the same law."""
+        return {key: np.asarray(value).tolist() for key, value in vars(self).items()}
