@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from mrdamper.errors import InputError
+from mrdamper.files import protect
 
 LARGEST_DOCUMENT_BYTES = 16 * 2**20
 
@@ -66,6 +67,7 @@ def _keys(kind: type) -> list[str]:
 
 
 def _read(path: Path) -> bytes:
+    protect(path)
     try:
         with path.open("rb") as file:
             content = file.read(LARGEST_DOCUMENT_BYTES + 1)

@@ -14,6 +14,7 @@ from mrdamper.arrays import Floats
 from mrdamper.bayes.outcome import Level
 from mrdamper.bayes.posterior import Posterior
 from mrdamper.errors import InputError
+from mrdamper.file_kinds import POSTERIOR
 from mrdamper.files import replacing
 from mrdamper.schema import check_version, checked, parse_json
 from mrdamper.warning import CodedWarning, coded
@@ -48,7 +49,9 @@ class _Header(msgspec.Struct):
     warning_codes: list[str] | None = None
 
 
-def save_posterior(posterior: Posterior, path: str | PathLike[str]) -> None:
+def save_posterior(
+    posterior: Posterior, path: str | PathLike[str], *, overwrite: bool = False
+) -> None:
     variables = _variable_names([*posterior.names, *(f"noise_{key}" for key in posterior.noise)])
     columns = [*posterior.samples.T, *posterior.noise.values()]
     # The adaptive sampler's many short chains lie end to end, and are dealt into four long ones.
@@ -58,7 +61,10 @@ def save_posterior(posterior: Posterior, path: str | PathLike[str]) -> None:
         "total_log_likelihood": posterior.log_likelihood,
         "log_prior": posterior.log_prior,
     }
-    with replacing(Path(path)) as scratch, h5py.File(scratch, "w", track_order=True) as file:
+    with (
+        replacing(Path(path), POSTERIOR, overwrite) as scratch,
+        h5py.File(scratch, "w", track_order=True) as file,
+    ):
         file.attrs["mrdamper"] = msgspec.json.encode(
             _header(posterior, variables), enc_hook=lambda number: number.item()
         ).decode()

@@ -3,6 +3,7 @@
 import importlib
 import importlib.metadata
 import io
+import os
 import sys
 from typing import Annotated
 
@@ -20,6 +21,7 @@ _COMMANDS = {
     "Models": ("fit", "predict", "inverse", "bayes", "update"),
     "Handing on": ("compare", "report", "export"),
 }
+_INTERRUPTED = 130
 
 
 def _show_version(asked: bool) -> None:
@@ -53,6 +55,12 @@ def main(arguments: list[str] | None = None) -> None:
             stream.reconfigure(errors="backslashreplace")
     try:
         build_app()(arguments, prog_name="mrdamper")
+    except SystemExit as ending:
+        if ending.code == _INTERRUPTED and arguments is None:
+            # Python would wait for each worker thread, and one may be deep in a compiled loop.
+            sys.stdout.flush()
+            os._exit(_INTERRUPTED)
+        raise
     except (MrdamperError, OSError) as error:
         tell(f"error: {error}", style="red")
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -14,7 +14,7 @@ from mrdamper.export.fmu import write_fmu
 from mrdamper.export.matlab import MatlabTranslator, write_matlab
 from mrdamper.export.opensees import check_expressible, write_opensees
 from mrdamper.export.vectors import make_vectors
-from mrdamper.files import replacing
+from mrdamper.files import Kind, check_output, make_folder, replacing
 from mrdamper.models.damper import DamperModel
 from mrdamper.records.units import parse_drive_levels
 
@@ -45,6 +45,7 @@ def export_model(
     drive_level: str | None = None,
     damper_only: bool = False,
     platforms: Sequence[str] = (),
+    overwrite: bool = False,
 ) -> Export:
     """Write `model` as "c", "matlab", "opensees" or "fmu", with its data sheet and test vectors.
 
@@ -66,7 +67,7 @@ def export_model(
         model=model, name=name, vectors=vectors, drive_level=level, platforms=tuple(platforms)
     )
     bundle = _WRITERS[format](handover)
-    return Export(_write(Path(folder), bundle.files), (*warnings, *bundle.warnings))
+    return Export(_write(Path(folder), bundle.files, overwrite), (*warnings, *bundle.warnings))
 
 
 def _check_name(name: str, model: DamperModel) -> None:
@@ -117,14 +118,19 @@ def _held_drive(model: DamperModel, format: str, drive_level: str | None) -> flo
     return levels[0]
 
 
-def _write(folder: Path, files: Mapping[str, str | bytes]) -> tuple[Path, ...]:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"{folder} cannot be used as a folder: {error.strerror}. Give --out another."
-        ) from error
-    for name, content in files.items():
-        with replacing(folder / name) as scratch:
-            scratch.write_bytes(content.encode() if isinstance(content, str) else content)
-    return tuple(folder / name for name in files)
+def _write(folder: Path, files: Mapping[str, str | bytes], overwrite: bool) -> tuple[Path, ...]:
+    """All are checked before any is written, so that a folder never holds parts of two models."""
+    make_folder(folder)
+    contents = {folder / name: c.encode() if isinstance(c, str) else c for name, c in files.items()}
+    for path, content in contents.items():
+        check_output(path, _kind_of(content), overwrite)
+    for path, content in contents.items():
+        with replacing(path, _kind_of(content), overwrite) as scratch:
+            scratch.write_bytes(content)
+    return tuple(contents)
+
+
+def _kind_of(content: bytes) -> Kind:
+    """An earlier export names mrdamper, is an FMU, or begins as this one does."""
+    start = re.escape(content[:40])
+    return Kind("an export", rb".*mrdamper|PK.*modelDescription\.xml|" + start)

@@ -96,13 +96,18 @@ def read_ground_motion(
     column: str | None = None,
     unit: str | None = None,
     rate_hz: float | None = None,
+    default_unit: str | None = None,
 ) -> GroundMotion:
-    """Read a ground acceleration from columns, from values wrapped over lines, or a PEER .AT2."""
+    """Read a ground acceleration from columns, from values wrapped over lines, or a PEER .AT2.
+
+    `unit` overrules the file's, and `default_unit` serves a file that states none.
+    """
     with naming(Path(path)):
         table = read_table(Path(path))
         table = table if column else _unwrapped(table)
         time, columns = _time_and_rest(table)
         chosen = _ground_column(table, columns, column)
+        unit = unit or (None if chosen.unit else default_unit)
         wanted = _Wanted(ACCELERATION, unit, "--motion-unit", rate_hz, "--rate")
         sampled, _, values = _read(table, time, [chosen], wanted, str(path))
     if (peak_g := np.abs(values).max() / GRAVITY_M_S2) > _STRONGEST_SHAKING_G:

@@ -1,5 +1,6 @@
 """What a caller may tell the reader about a file."""
 
+from pathlib import Path
 from typing import TypedDict
 
 
@@ -21,5 +22,8 @@ class ReadOptions(TypedDict, total=False):
     to_s: float | None
     segment: int | None
     drive_level: str | None
+    temperature_level: str | float | None
+    lever_arm_mm: float | None
+    join: str | Path | None
     sheet: str | None
     decimal: str | None

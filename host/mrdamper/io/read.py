@@ -1,8 +1,9 @@
 """The one reader behind every command."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import Unpack
 
@@ -13,13 +14,27 @@ from mrdamper.io.assemble import CHANNEL_ROLES, Choices, assemble, choose_column
 from mrdamper.io.formats.dispatch import is_recording, naming, read_table
 from mrdamper.io.names import DISPLACEMENT, FORCE
 from mrdamper.io.options import ReadOptions
+from mrdamper.io.stated_levels import with_drive_levels, with_temperature_levels
 from mrdamper.io.table import StatedRate, Table, headed_column
 from mrdamper.io.timing import check_rate
 from mrdamper.io.write import clean_columns
 from mrdamper.records.checks import Remedies, check_record
 from mrdamper.records.record import Record
 from mrdamper.records.resample import resample
-from mrdamper.records.units import parse_drive_levels
+
+#: What a function takes in place of a record: it reads a path with `read_record`.
+RecordLike = Record | str | PathLike[str]
+
+
+def as_record(given: RecordLike, *, need_force: bool = True) -> Record:
+    return given if isinstance(given, Record) else read_record(Path(given), need_force=need_force)
+
+
+def as_records(
+    given: RecordLike | Iterable[RecordLike], *, need_force: bool = True
+) -> list[Record]:
+    several = [given] if isinstance(given, Record | str | PathLike) else given
+    return [as_record(each, need_force=need_force) for each in several]
 
 
 def read_record(
@@ -47,7 +62,9 @@ def read_records(
     loaded = [_load(Path(path), options, need_force) for path in paths]
     records = [record for record, _ in loaded]
     if (levels := options.get("drive_level")) is not None:
-        records = _with_drive_levels(records, levels)
+        records = with_drive_levels(records, levels)
+    if (levels := options.get("temperature_level")) is not None:
+        records = with_temperature_levels(records, levels)
     return [
         _trimmed(record, remedies, options)
         for record, (_, remedies) in zip(records, loaded, strict=True)
@@ -101,28 +118,6 @@ def _remedies(chosen: Choices) -> Remedies:
         replace(force, label=motion.label).flag(),
     )
     return replace(remedies, swap=f"give {' '.join(flags)}")
-
-
-def _with_drive_levels(records: Sequence[Record], text: str) -> list[Record]:
-    levels, unit = parse_drive_levels(str(text))
-    blocks = [record.block_spans() for record in records]
-    counts = [len(spans) for spans in blocks]
-    if len(levels) in (1, len(records)):
-        levels = tuple(np.repeat(np.broadcast_to(levels, len(records)), counts))
-    if len(levels) != sum(counts):
-        raise InputError(
-            f"--drive-level has {len(levels)} levels, for {len(records)} file(s) with "
-            f"{sum(counts)} block(s) in all. Give one level, or one for each file or block."
-        )
-    remaining = iter(levels)
-    driven = []
-    for record, spans in zip(records, blocks, strict=True):
-        own = [next(remaining) for _ in spans]
-        listed = ", ".join(f"{level:g}" for level in (own if len(set(own)) > 1 else own[:1]))
-        note = f"{record.origin}: the drive is {listed} {unit}, from --drive-level."
-        drive = np.repeat(own, [span.stop - span.start for span in spans])
-        driven.append(replace(record, drive=drive, drive_unit=unit, notes=(*record.notes, note)))
-    return driven
 
 
 def _trimmed(record: Record, remedies: Remedies, options: ReadOptions) -> Record:

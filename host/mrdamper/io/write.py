@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from mrdamper.arrays import Floats
-from mrdamper.errors import InputError
-from mrdamper.files import check_writable, replacing
+from mrdamper.file_kinds import RECORD
+from mrdamper.files import Kind, replacing
 from mrdamper.records.record import Record
 
 _ROWS_AT_ONCE = 20_000
@@ -27,36 +27,40 @@ def clean_columns(record: Record) -> dict[str, Floats]:
     return {heading: values for heading, values in columns.items() if values is not None}
 
 
-def write_record(path: str | Path, record: Record) -> None:
+def write_record(path: str | Path, record: Record, *, overwrite: bool = False) -> None:
     """Write a record in the clean layout, or for MATLAB if `path` ends in .mat."""
-    write_table(Path(path), clean_columns(record), record.rate_hz)
+    write_table(Path(path), clean_columns(record), record.rate_hz, overwrite)
 
 
-def check_table_path(path: Path) -> None:
-    if path.suffix.lower() not in (".csv", ".txt", ".dat", ".mat"):
-        raise InputError(f"{path} must end in .csv for the clean layout, or in .mat for MATLAB.")
-    check_writable(path)
-
-
-def write_table(path: Path, columns: Mapping[str, Floats], rate_hz: float) -> None:
+def write_table(
+    path: Path, columns: Mapping[str, Floats], rate_hz: float, overwrite: bool = False
+) -> None:
     """Write CSV, or a .mat file in which `force (N)` is the column vector `force_n`."""
-    check_table_path(path)
     if path.suffix.lower() != ".mat":
-        write_columns(path, columns)
+        write_columns(path, columns, RECORD, overwrite)
         return
     from scipy.io import savemat
 
     named = {"_".join(re.findall(r"\w+", key.lower())): values for key, values in columns.items()}
-    with replacing(path) as scratch, scratch.open("wb") as file:
+    with replacing(path, RECORD, overwrite) as scratch, scratch.open("wb") as file:
         savemat(file, {**named, "rate_hz": rate_hz}, oned_as="column")
 
 
-def write_columns(path: str | Path, columns: Mapping[str, Floats]) -> None:
+def write_columns(
+    path: str | Path,
+    columns: Mapping[str, Floats],
+    kind: Kind | None = None,
+    overwrite: bool = False,
+) -> None:
     """Write equally long columns as CSV under their headings. NaN and infinity are left empty."""
     # Twelve digits keep a 10 kHz clock exact for days, and drop the noise of a unit conversion.
     row_format = ",".join(["%.12g"] * len(columns)) + "\n"
     length = len(next(iter(columns.values())))
-    with replacing(Path(path)) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+    kind = kind or Kind("this table", re.escape(",".join(columns).encode()) + b"\n")
+    with (
+        replacing(Path(path), kind, overwrite) as scratch,
+        scratch.open("w", encoding="utf-8", newline="") as file,
+    ):
         csv.writer(file, lineterminator="\n").writerow(columns)
         for start in range(0, length, _ROWS_AT_ONCE):
             rows = np.column_stack(

@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from mrdamper import file_kinds
 from mrdamper.errors import InputError
 from mrdamper.files import replacing
 from mrdamper.models.damper import DamperModel, FittedRange, Interval
@@ -15,9 +16,9 @@ FORMAT = "mrdamper-model"
 VERSION = 1
 
 
-def save_model(model: DamperModel, path: str | PathLike[str]) -> None:
+def save_model(model: DamperModel, path: str | PathLike[str], *, overwrite: bool = False) -> None:
     text = json.dumps(to_document(model), indent=2, allow_nan=False)
-    with replacing(Path(path)) as scratch:
+    with replacing(Path(path), file_kinds.MODEL, overwrite) as scratch:
         scratch.write_text(text + "\n", encoding="utf-8")
 
 

@@ -1,14 +1,23 @@
 """One look for every figure, and saving it. Nothing here needs a display or pyplot's state."""
 
+import io
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from mrdamper.files import check_figure_path, replacing
+from mrdamper.file_kinds import FIGURE
+from mrdamper.files import replacing
+
+
+class _ShownFigure(Figure):
+    def _repr_png_(self) -> bytes:
+        """A notebook shows a figure that pyplot does not know of only if it has this."""
+        self.savefig(picture := io.BytesIO(), format="png")
+        return picture.getvalue()
 
 
 def new_figure(width_in: float = 10, height_in: float = 6) -> Figure:
-    return Figure(figsize=(width_in, height_in), dpi=120, layout="constrained")
+    return _ShownFigure(figsize=(width_in, height_in), dpi=120, layout="constrained")
 
 
 def literal(text: str) -> str:
@@ -17,6 +26,5 @@ def literal(text: str) -> str:
 
 
 def save_figure(figure: Figure, path: Path) -> None:
-    check_figure_path(path)
-    with replacing(path) as scratch:
+    with replacing(path, FIGURE) as scratch:
         figure.savefig(scratch)

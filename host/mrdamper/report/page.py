@@ -15,9 +15,9 @@ import jinja2
 
 from mrdamper.comparison.compare import Comparison, NothingLearntError, compare
 from mrdamper.cycles.characteristics import Characteristics, characterise
-from mrdamper.errors import InputError
 from mrdamper.estimators.settings import Arithmetic, EstimatorSettings
-from mrdamper.files import FIGURE_SUFFIXES, check_writable, replacing
+from mrdamper.file_kinds import FIGURE, REPORT
+from mrdamper.files import check_output, make_folder, replacing
 from mrdamper.models.damper import DamperModel
 from mrdamper.plots.style import save_figure
 from mrdamper.progress import Progress, no_progress
@@ -66,6 +66,7 @@ def write_report(
     bayes: "bool | AdaptiveSampler" = False,
     seed: int = 0,
     progress: Progress | None = None,
+    overwrite: bool = False,
 ) -> Report:
     """Each figure is also saved in the folder `figures`, as PNG, SVG and PDF.
 
@@ -73,7 +74,8 @@ def write_report(
     """
     show = progress or no_progress
     records, settings = _without_folders(as_records(records)), settings or EstimatorSettings()
-    folder = _check_paths(Path(path), figures)
+    check_output(Path(path), REPORT, overwrite)
+    folder = None if figures is None else make_folder(Path(figures))
     show("Measuring the cycles", None)
     measured = characterise(records)
     try:
@@ -106,7 +108,7 @@ def write_report(
     show("Drawing the figures", None)
     body = sections(records, measured, compared, settings.regressor)
     page = _render(report, records, body, title, note, folder)
-    with replacing(Path(path)) as scratch:
+    with replacing(Path(path), REPORT, overwrite) as scratch:
         scratch.write_text(page, encoding="utf-8", errors="replace")
     return report
 
@@ -125,21 +127,6 @@ def _without_folders(records: Sequence[Record]) -> list[Record]:
         )
         for record, name in zip(records, record_names(records), strict=True)
     ]
-
-
-def _check_paths(page: Path, figures: str | PathLike[str] | None) -> Path | None:
-    if page.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"End {page.name} in .html. For a PDF, print that page from a browser.")
-    check_writable(page)
-    if figures is None:
-        return None
-    try:
-        Path(figures).mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"Cannot make the folder {figures}: {error.strerror}. Choose another for the figures."
-        ) from error
-    return Path(figures)
 
 
 def _render(
@@ -178,6 +165,6 @@ def _image_address(picture: Picture, folder: Path | None) -> str:
     figure.savefig(drawing, format="svg")
     if folder:
         figure.set_layout_engine("none")  # Laying out is most of the work, and it is done.
-        for suffix in FIGURE_SUFFIXES:
+        for suffix in FIGURE.suffixes:
             save_figure(figure, folder / f"{picture.name}{suffix}")
     return f"data:image/svg+xml;base64,{base64.b64encode(drawing.getvalue()).decode()}"

@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 
 from mrdamper.errors import InputError, RunError
-from mrdamper.files import check_writable
+from mrdamper.files import RECORDING, check_output
 from mrdamper.records.units import parse_drive_levels
 from mrdamper.stream import file_format
 from mrdamper.stream.block import Block
@@ -39,11 +39,9 @@ _SPARE_BYTES = 1 << 17
 
 def check_new_recording(path: Path, overwrite: bool) -> None:
     """Refuse a path before the run that would fill it."""
-    check_writable(path)
+    check_output(path, RECORDING, overwrite)
     if not path.exists():
         return
-    if not path.is_file():
-        raise InputError(f"{path} is a device or a pipe. Give a file name, such as run.mrd.")
     if not overwrite:
         raise InputError(f"{path} exists. Choose another name, or add --overwrite.")
     if file_format.log_of(path).exists() and _is_open_elsewhere(path):

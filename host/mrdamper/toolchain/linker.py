@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from mrdamper.files import cache_folder, replacing
+from mrdamper.files import cache_folder, replacing_cached
 from mrdamper.toolchain.inliner import expand
 from mrdamper.toolchain.symbols import Function, Sources
 
@@ -49,7 +49,7 @@ def compile_for_host(entry: Callable[..., Any]) -> Callable[..., Any]:
     if name not in sys.modules:
         path = cache_folder("kernels") / f"{name}.py"
         if not path.exists():
-            with replacing(path) as scratch:
+            with replacing_cached(path) as scratch:
                 scratch.write_text(numba_source(link(entry)), encoding="utf-8")
         spec = importlib.util.spec_from_file_location(name, path)
         assert spec is not None and spec.loader is not None

@@ -13,7 +13,7 @@ from pathlib import Path
 import mpy_cross
 
 from mrdamper.errors import RunError
-from mrdamper.files import cache_folder, replacing
+from mrdamper.files import cache_folder, replacing_cached
 from mrdamper.toolchain.inliner import expand
 from mrdamper.toolchain.registers import lend_register
 from mrdamper.toolchain.symbols import Function, Sources
@@ -34,7 +34,7 @@ def translate(architecture: str | None, packages: Iterable[str] = FIRMWARE) -> d
             for module, path in sources.paths.items()
             if module not in _HOST_ONLY_MODULES
         }
-        with replacing(cached) as scratch:
+        with replacing_cached(cached) as scratch:
             scratch.write_text(json.dumps(translated), encoding="utf-8")
     return dict(json.loads(cached.read_bytes()))
 
@@ -51,7 +51,7 @@ def compile_source(path: str, source: str, architecture: str | None) -> bytes:
     """One module through mpy-cross. `path` is the name that a traceback on the board shows."""
     cached = _cache_path("mpy", importlib.metadata.version("mpy-cross"), architecture, path, source)
     if not cached.exists():
-        with tempfile.TemporaryDirectory() as folder, replacing(cached) as scratch:
+        with tempfile.TemporaryDirectory() as folder, replacing_cached(cached) as scratch:
             source_file = Path(folder) / "module.py"
             source_file.write_text(source, encoding="utf-8")
             march = [f"-march={architecture}"] if architecture else []

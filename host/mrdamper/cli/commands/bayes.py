@@ -51,7 +51,6 @@ def command(
     from mrdamper.bayes.ranking import rank_models
 
     names = _model_names(model)
-    saving.check(*files)
     sample = partial(
         sample_damper,
         fixed=constraints.fixed(),

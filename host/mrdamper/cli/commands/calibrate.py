@@ -9,7 +9,8 @@ import typer
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.errors import InputError
-from mrdamper.files import check_writable, replacing
+from mrdamper.file_kinds import CALIBRATION
+from mrdamper.files import replacing
 
 
 def _typed(text: str, metavar: str) -> Any:
@@ -57,7 +58,9 @@ def command(
     steps: Steps,
     show: Annotated[bool, typer.Option("--show", help="Only show the calibration.")] = False,
     save: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Save a copy of it, as JSON.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Save a copy of it, as JSON."),
+        flags.Writes(CALIBRATION),
     ] = None,
     recording: Annotated[
         Path | None,
@@ -76,15 +79,13 @@ def command(
         raise InputError("--show changes nothing. Leave it out to take these steps.")
     if recording and port:
         raise InputError("Give --recording or --port, not both.")
-    if save:
-        check_writable(save)
     with nullcontext(open_recording(recording)) if recording else connect(port) as target:
         if has_steps or show or save or recording:
             done = calibrate(target, **asdict(steps))
         else:
             done = calibrate_by(target, guide)
     if save:
-        with replacing(save) as scratch:
+        with replacing(save, CALIBRATION) as scratch:
             scratch.write_text(
                 json.dumps(done.calibration.as_dict(), indent=2) + "\n", encoding="utf-8"
             )

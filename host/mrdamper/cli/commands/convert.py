@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mrdamper.cli.console import output
+from mrdamper.cli.options import flags
 from mrdamper.cli.options.flags import Json
 from mrdamper.cli.options.reading import MotionColumn, MotionUnit, ReadFlags, ShakingFlags
 from mrdamper.errors import InputError
+from mrdamper.file_kinds import RECORD
 
 if TYPE_CHECKING:
     from mrdamper.io.channels import GroundMotion
@@ -17,19 +19,20 @@ if TYPE_CHECKING:
 
 def command(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A record or a ground motion.")],
-    out: Annotated[Path, typer.Option("--out", metavar="OUT", help="A .csv or .mat to write.")],
+    out: Annotated[
+        Path,
+        typer.Option("--out", metavar="OUT", help="A .csv or .mat to write."),
+        flags.Writes(RECORD),
+    ],
     reading: ReadFlags,
     motion_column: MotionColumn = None,
     motion_unit: MotionUnit = None,
     as_json: Json = False,
 ) -> None:
     """Write any record in the clean layout, or as a MATLAB file."""
-    from mrdamper.io.write import check_table_path, clean_columns, write_table
+    from mrdamper.io.write import clean_columns, write_table
     from mrdamper.records.record import Record
 
-    check_table_path(out)
-    if out.exists() and file.exists() and out.samefile(file):
-        raise InputError(f"--out would replace {file} itself. Give another name.")
     data = _read(file, reading, ShakingFlags(motion_column, motion_unit, reading.rate_hz))
     if isinstance(data, Record):
         columns, blocks = clean_columns(data), len(data.block_spans())

@@ -5,8 +5,9 @@ import typer
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
-from mrdamper.cli.options.analysis import Files, check_outputs, show_tables
+from mrdamper.cli.options.analysis import Files, show_tables
 from mrdamper.cli.options.reading import ReadFlags
+from mrdamper.file_kinds import CYCLES
 
 if TYPE_CHECKING:
     from mrdamper.cycles.characteristics import Characteristics
@@ -32,7 +33,9 @@ def command(
     files: Files,
     reading: ReadFlags,
     out: Annotated[
-        Path | None, typer.Option(metavar="CYCLES.csv", help="Save one row for each cycle.")
+        Path | None,
+        typer.Option(metavar="CYCLES.csv", help="Save one row for each cycle."),
+        flags.Writes(CYCLES),
     ] = None,
     plot: flags.Plot = None,
     as_json: flags.Json = False,
@@ -42,7 +45,6 @@ def command(
     from mrdamper.records.labels import record_names
     from mrdamper.report.cycle_tables import levels_table, ranges_table, responses_table
 
-    check_outputs(files, out, plot)
     records = reading.read_all(files)
     found = characterise(records)
     if out:

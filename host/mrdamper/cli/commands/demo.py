@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mrdamper.cli.console import output
+from mrdamper.cli.options import flags
 from mrdamper.cli.options import rig as rig_flags
 from mrdamper.cli.options.estimators import EstimatorFlags
 from mrdamper.cli.options.page import PageFlags
@@ -14,6 +15,8 @@ from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.cli.options.rig import OutputFlags, VirtualRigFlags
 from mrdamper.cli.options.run_products import ProductFlags
 from mrdamper.errors import InputError
+from mrdamper.file_kinds import FIGURE
+from mrdamper.files import RECORDING, is_kind
 from mrdamper.monitor.browser import has_browser
 
 if TYPE_CHECKING:
@@ -36,6 +39,7 @@ def command(
     out: Annotated[
         Path | None,
         typer.Option(metavar="RUN.mrd", help="Where to record: demo.mrd, demo-2.mrd and so on."),
+        flags.Writes(RECORDING),
     ] = None,
     products: ProductFlags,
     printing: OutputFlags,
@@ -58,7 +62,7 @@ def command(
     source, title, duration_s, warnings = _experiment(virtual, reading, seconds)
     products = replace(
         products,
-        plot=products.plot or out.with_name(out.name.removesuffix(".mrd") + ".png"),
+        plot=products.plot or _picture_beside(out, products),
         notes=[f"Virtual rig: {title}", *(products.notes or ())],
     )
     if settings.regressor == "physical" and settings.physical is None:
@@ -119,3 +123,14 @@ def _unused_name(overwrite: bool) -> Path:
         for path in paths
         if overwrite or not (path.exists() or path.with_suffix(".png").exists())
     )
+
+
+def _picture_beside(out: Path, products: ProductFlags) -> Path:
+    """Nobody named it, so it replaces only the picture of a recording that is itself replaced."""
+    stem = out.name.removesuffix(".mrd")
+    for number in count(1):
+        path = out.with_name(f"{stem}.png" if number == 1 else f"{stem}-{number}.png")
+        is_free = not path.exists() or (out.exists() and is_kind(path, FIGURE))
+        if is_free and path != products.save_model:
+            break
+    return path

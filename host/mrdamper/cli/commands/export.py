@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from mrdamper.cli.console import output
+from mrdamper.cli.options import flags
 from mrdamper.cli.options.flags import Json
 from mrdamper.cli.options.model_argument import ModelFile, load_best_model
 
@@ -15,7 +16,11 @@ def command(
     format: Annotated[
         str, typer.Option("--format", metavar="FORMAT", help="c, matlab, opensees or fmu.")
     ],
-    out: Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write into.")],
+    out: Annotated[
+        Path,
+        typer.Option("--out", metavar="DIR", help="The folder to write into."),
+        flags.Writes(None),
+    ],
     name: Annotated[
         str, typer.Option("--name", metavar="NAME", help="Of the function, and of its files.")
     ] = "mr_damper",

@@ -8,10 +8,11 @@ from rich.console import RenderableType
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
-from mrdamper.cli.options.analysis import Files, check_outputs
+from mrdamper.cli.options.analysis import Files
 from mrdamper.cli.options.constraints import ConstraintFlags
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.errors import InputError
+from mrdamper.file_kinds import MODEL
 
 if TYPE_CHECKING:
     from mrdamper.fitting.fit import Fit
@@ -35,7 +36,9 @@ def command(
         float | None,
         typer.Option(metavar="A", help="Also give Bouc-Wen's seven constants, for this A."),
     ] = None,
-    out: Annotated[Path | None, typer.Option(metavar="MODEL.json", help="Save the model.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="MODEL.json", help="Save the model."), flags.Writes(MODEL)
+    ] = None,
     plot: flags.Plot = None,
     as_json: flags.Json = False,
 ) -> None:
@@ -43,7 +46,6 @@ def command(
     from mrdamper.fitting.fit import fit
     from mrdamper.models.model_file import save_model
 
-    check_outputs(files, out)
     if seven_constants is not None and model not in ("bouc-wen", "dahl"):
         raise InputError("--seven-constants goes with --model bouc-wen or --model dahl.")
     options: dict[str, Any] = {"fixed": constraints.fixed(), "bounds": constraints.bounds()}

@@ -5,10 +5,11 @@ import typer
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
-from mrdamper.cli.options.analysis import Arithmetic, ArithmeticChoice, check_outputs, show_tables
+from mrdamper.cli.options.analysis import Arithmetic, ArithmeticChoice, show_tables
 from mrdamper.cli.options.estimators import EstimatorFlags
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.errors import InputError
+from mrdamper.file_kinds import MODEL, PREDICTIONS
 
 if TYPE_CHECKING:
     from mrdamper.identification.identify import Identification
@@ -26,11 +27,14 @@ def command(
     ] = None,
     holdout: flags.Holdout = 0.0,
     out: Annotated[
-        Path | None, typer.Option(metavar="PREDICTIONS.csv", help="Save the predictions.")
+        Path | None,
+        typer.Option(metavar="PREDICTIONS.csv", help="Save the predictions."),
+        flags.Writes(PREDICTIONS),
     ] = None,
     save_model: Annotated[
         Path | None,
         typer.Option(metavar="MODEL.json", help="Save what the physical regressor has learnt."),
+        flags.Writes(MODEL),
     ] = None,
     plot: flags.Plot = None,
     as_json: flags.Json = False,
@@ -40,7 +44,6 @@ def command(
     from mrdamper.models import model_file
     from mrdamper.report import identification_tables as tables
 
-    check_outputs([file], out, save_model, plot)
     settings = estimators.settings()
     if save_model and settings.regressor != "physical":
         raise InputError("--save-model needs --regressor physical. Add that.")

@@ -5,11 +5,11 @@ import typer
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
-from mrdamper.cli.options.analysis import check_outputs
 from mrdamper.cli.options.constraints import interval
 from mrdamper.cli.options.model_argument import ModelFile, load_best_model
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.errors import InputError
+from mrdamper.file_kinds import DRIVE
 
 if TYPE_CHECKING:
     from mrdamper.models.damper import DamperModel
@@ -33,7 +33,9 @@ def command(
     centre: Annotated[
         bool, typer.Option("--centre", help="Take the motion's middle as the reference position.")
     ] = False,
-    out: Annotated[Path | None, typer.Option(metavar="DRIVE.csv", help="Save the drive.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DRIVE.csv", help="Save the drive."), flags.Writes(DRIVE)
+    ] = None,
     plot: flags.Plot = None,
     as_json: flags.Json = False,
 ) -> None:
@@ -43,7 +45,6 @@ def command(
     from mrdamper.models.inverse import drive_for_force
     from mrdamper.scores import rmse
 
-    check_outputs([model, file], out)
     try:
         limits = interval(drive_limits) if drive_limits else None
     except ValueError:

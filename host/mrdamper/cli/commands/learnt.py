@@ -5,8 +5,7 @@ import typer
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
-from mrdamper.errors import InputError
-from mrdamper.files import check_writable
+from mrdamper.file_kinds import MODEL
 
 
 def command(
@@ -18,7 +17,9 @@ def command(
         float | None, typer.Option("--at", metavar="S", help="The moment.", show_default="the end")
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="MODEL.json", help="Save it as a model file.")
+        Path | None,
+        typer.Option(metavar="MODEL.json", help="Save it as a model file."),
+        flags.Writes(MODEL),
     ] = None,
     plot: flags.Plot = None,
     as_json: flags.Json = False,
@@ -28,10 +29,6 @@ def command(
     from mrdamper.cli.options.run_products import draw_recording
     from mrdamper.stream.learnt import learnt_in
 
-    if out:
-        check_writable(out)
-        if out.resolve() == recording.resolve():
-            raise InputError("--out would replace the recording. Choose another name.")
     learnt = learnt_in(recording, at_s)
     warnings = learnt.save(out).warnings if out else learnt.warnings
     if plot:

@@ -14,6 +14,7 @@ from mrdamper.cli.options.estimators import EstimatorFlags
 from mrdamper.cli.options.page import PageFlags
 from mrdamper.cli.options.rig import OutputFlags
 from mrdamper.errors import InputError
+from mrdamper.files import RECORDING
 
 if TYPE_CHECKING:
     from mrdamper.runs.live_run import LiveRun
@@ -29,7 +30,9 @@ def command(
         float | None, typer.Option(metavar="S", help="How long.", show_default="until Ctrl-C")
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="RUN.mrd", help="Record from the start.")
+        Path | None,
+        typer.Option(metavar="RUN.mrd", help="Record from the start."),
+        flags.Writes(RECORDING),
     ] = None,
     overwrite: flags.Overwrite = False,
     rate_hz: rig_flags.Rate = None,

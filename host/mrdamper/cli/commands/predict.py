@@ -5,9 +5,9 @@ import typer
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
-from mrdamper.cli.options.analysis import check_outputs
 from mrdamper.cli.options.model_argument import ModelFile, is_posterior
 from mrdamper.cli.options.reading import ReadFlags
+from mrdamper.file_kinds import PREDICTIONS
 
 if TYPE_CHECKING:
     from mrdamper.models.prediction import Prediction
@@ -24,13 +24,14 @@ def command(
         bool, typer.Option("--centre", help="Align a record whose sensors were zeroed anew.")
     ] = False,
     out: Annotated[
-        Path | None, typer.Option(metavar="PREDICTIONS.csv", help="Save the prediction.")
+        Path | None,
+        typer.Option(metavar="PREDICTIONS.csv", help="Save the prediction."),
+        flags.Writes(PREDICTIONS),
     ] = None,
     plot: flags.Plot = None,
     as_json: flags.Json = False,
 ) -> None:
     """Simulate the force from motion and drive alone, by a model or a posterior."""
-    check_outputs([model, file], out)
     record, found = _predict(model, file, reading, centre)
     if out:
         _save_prediction(out, record, found)

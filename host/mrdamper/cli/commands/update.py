@@ -61,7 +61,6 @@ def command(
 
     if simulate == (measured is not None):
         raise InputError("Give either --measured FILE, or --simulate to try the structure out.")
-    files.check(description, motion, forces, measured)
     samplers: dict[str, Sampler] = {
         "adaptive": sampling.sampler(),
         "paper": PaperSampler(samples=level_samples, divisor=divisor),

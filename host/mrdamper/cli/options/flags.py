@@ -1,21 +1,26 @@
 """Single flags that mean the same in every command that has them."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from mrdamper.files import check_figure_path
+from mrdamper.file_kinds import FIGURE
+from mrdamper.files import Kind
 
 
-def _figure(path: Path | None) -> Path | None:
-    if path:
-        check_figure_path(path)
-    return path
+@dataclass(frozen=True)
+class Writes:
+    """Marks a flag that names an output. With no `kind`, its writer checks what is there."""
+
+    kind: Kind | None
 
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing recording.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace a recording, or a file of another kind.")
+]
 Holdout = Annotated[
     float,
     typer.Option(metavar="H", help="Learn on the first 1 - H of each record; score the rest."),
@@ -26,7 +31,8 @@ CommonZeros = Annotated[
 Seed = Annotated[int, typer.Option(metavar="N", min=0, help="The same seed gives the same result.")]
 Plot = Annotated[
     Path | None,
-    typer.Option(metavar="FIGURE", callback=_figure, help="Save a figure as .png, .svg or .pdf."),
+    typer.Option(metavar="FIGURE", help="Save a figure as .png, .svg or .pdf."),
+    Writes(FIGURE),
 ]
 Port = Annotated[
     str | None,

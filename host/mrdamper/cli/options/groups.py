@@ -1,32 +1,81 @@
-"""Lets commands share a set of flags, declared once as a dataclass."""
+"""Gives every command the same care: shared groups of flags, ranges, and guarded outputs."""
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import is_dataclass
+from inspect import Parameter
+from pathlib import Path
 from typing import Any
+
+from mrdamper.cli.options.flags import Overwrite, Writes
+from mrdamper.cli.options.ranges import RANGES
+from mrdamper.files import claiming
 
 
 def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Show typer the fields of each dataclass parameter as flags, and gather them on the call."""
     groups: dict[str, type] = {}
-    flat: list[inspect.Parameter] = []
+    flat: list[Parameter] = []
     for name, parameter in inspect.signature(command, eval_str=True).parameters.items():
         if isinstance(parameter.annotation, type) and is_dataclass(parameter.annotation):
             groups[name] = parameter.annotation
             flat += inspect.signature(parameter.annotation, eval_str=True).parameters.values()
         else:
             flat.append(parameter)
+    names = [parameter.name for parameter in flat]
+    if any(map(written_by, flat)) and "overwrite" not in names:
+        flat.append(
+            Parameter("overwrite", Parameter.KEYWORD_ONLY, default=False, annotation=Overwrite)
+        )
 
     @functools.wraps(command)
-    def gather(**values: Any) -> None:
+    def gather(**given: Any) -> None:
+        _check_ranges(flat, given)
+        paths = [(written_by(parameter), path) for parameter, path in _each(flat, given, Path)]
+        inputs = [path for writes, path in paths if not writes]
+        outputs = [(path, writes.kind) for writes, path in paths if writes]
+        values = {name: given[name] for name in names}
         gathered = {
             name: group(**{flag: values.pop(flag) for flag in inspect.signature(group).parameters})
             for name, group in groups.items()
         }
-        command(**values, **gathered)
+        with claiming(inputs, outputs, given.get("overwrite", False)):
+            command(**values, **gathered)
 
     keywords = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in flat]
     gather.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
     gather.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
     return gather
+
+
+def written_by(parameter: Parameter) -> Writes | None:
+    return next((mark for mark in _marks(parameter) if isinstance(mark, Writes)), None)
+
+
+def flag_of(parameter: Parameter) -> str:
+    # Inside `Annotated`, typer keeps an option's first spelling as its default.
+    spelled = (getattr(mark, "default", None) for mark in _marks(parameter))
+    usual = "--" + parameter.name.replace("_", "-")
+    return next((flag for flag in spelled if isinstance(flag, str)), usual)
+
+
+def _marks(parameter: Parameter) -> tuple[object, ...]:
+    return getattr(parameter.annotation, "__metadata__", ())
+
+
+def _check_ranges(parameters: Iterable[Parameter], given: Mapping[str, Any]) -> None:
+    for parameter, number in _each(parameters, given, (int, float)):
+        if (flag := flag_of(parameter)) in RANGES:
+            RANGES[flag].check(flag, number)
+
+
+def _each(
+    parameters: Iterable[Parameter], given: Mapping[str, Any], kind: type | tuple[type, ...]
+) -> Iterator[tuple[Parameter, Any]]:
+    """The values of that kind, those of a repeated flag included."""
+    for parameter in parameters:
+        value = given[parameter.name]
+        for each in value if isinstance(value, list | tuple) else [value]:
+            if isinstance(each, kind):
+                yield parameter, each

@@ -59,6 +59,17 @@ class ReadFlags:
         str | None,
         _flag(metavar="LEVELS", help="A drive not logged: 0.5A, or 0,0.25,0.5A by file or block."),
     ] = None
+    temperature_level: Annotated[
+        str | None, _flag(metavar="LEVELS", help="A temperature not logged: 40C, or 20,40,60C.")
+    ] = None
+    lever_arm_mm: Annotated[
+        float | None,
+        _flag("--lever-arm", metavar="MM", help="Reads angle and torque as motion at this radius."),
+    ] = None
+    join: Annotated[
+        Path | None,
+        _flag(metavar="FILE", help="A second file, with more channels of the same run."),
+    ] = None
     sheet: Annotated[
         str | None, _flag(metavar="NAME", help="A workbook's sheet, or a TDMS group.")
     ] = None
@@ -135,11 +146,15 @@ class ShakingFlags:
         _tell_notes(forces.notes)
         return forces
 
-    def read_motion(self, path: Path) -> "GroundMotion":
+    def read_motion(self, path: Path, default_unit: str | None = None) -> "GroundMotion":
         from mrdamper.io.channels import read_ground_motion
 
         motion = read_ground_motion(
-            path, column=self.motion_column, unit=self.motion_unit, rate_hz=self.motion_rate_hz
+            path,
+            column=self.motion_column,
+            unit=self.motion_unit,
+            rate_hz=self.motion_rate_hz,
+            default_unit=default_unit,
         )
         _tell_notes(motion.notes)
         return motion

@@ -11,6 +11,7 @@ import typer
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.errors import InputError
+from mrdamper.files import RECORDING
 
 if TYPE_CHECKING:
     from mrdamper_hil.benches import Bench
@@ -23,7 +24,9 @@ Rate = Annotated[
     float | None,
     typer.Option("--rate", metavar="HZ", help="Samples a second, from 50 to 2000; usually 500."),
 ]
-Recording = Annotated[Path, typer.Option(metavar="RUN.mrd", help="Where to record.")]
+Recording = Annotated[
+    Path, typer.Option(metavar="RUN.mrd", help="Where to record."), flags.Writes(RECORDING)
+]
 
 
 def check_seconds(seconds: float, least: float = 0.0) -> float | None:

@@ -12,7 +12,7 @@ from mrdamper.cli.options import flags
 from mrdamper.cli.options.rig import OutputFlags
 from mrdamper.errors import InputError, MrdamperError, RunError
 from mrdamper.estimators.settings import EstimatorSettings
-from mrdamper.files import check_writable
+from mrdamper.file_kinds import MODEL
 
 if TYPE_CHECKING:
     from mrdamper.runs.live_run import LiveRun
@@ -29,6 +29,7 @@ class ProductFlags:
     save_model: Annotated[
         Path | None,
         typer.Option(metavar="MODEL.json", help="Save what the physical regressor has learnt."),
+        flags.Writes(MODEL),
     ] = None
 
     def check(self, out: Path, settings: EstimatorSettings) -> None:
@@ -36,12 +37,8 @@ class ProductFlags:
         from mrdamper.stream.recorder import check_new_recording
 
         check_new_recording(out, self.overwrite)
-        paths = [path.resolve() for path in (out, self.plot, self.save_model) if path]
-        if len(set(paths)) < len(paths):
-            raise InputError("--out, --plot and --save-model need a file each. Rename one.")
-        if self.save_model:
-            settings.require_model("--save-model")
-            check_writable(self.save_model)
+        if self.save_model and settings.regressor != "physical":
+            raise InputError("--save-model needs --regressor physical. Add that.")
 
     def start_recording(self, run: "LiveRun", out: Path, drive_level: str | None = None) -> None:
         run.start_recording(

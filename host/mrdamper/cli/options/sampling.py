@@ -9,8 +9,8 @@ import typer
 from rich.console import RenderableType
 
 from mrdamper.cli.console import output
-from mrdamper.cli.options.analysis import check_outputs
-from mrdamper.files import check_figure_path
+from mrdamper.cli.options import flags
+from mrdamper.file_kinds import FIGURE, POSTERIOR
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -33,7 +33,7 @@ class SamplingFlags:
     """How long to sample, and where."""
 
     effective_samples: Annotated[
-        int, sampling_flag("N", "Stop when the samples are worth N independent ones.")
+        int, sampling_flag("N", "Stop when the samples count as N independent ones.")
     ] = 1000
     max_evaluations: Annotated[int, sampling_flag("N", "Give up after N model runs.")] = 150_000
     chains: Annotated[int | None, sampling_flag("N", "More chains find smaller peaks.")] = None
@@ -41,6 +41,7 @@ class SamplingFlags:
     checkpoint: Annotated[
         Path | None,
         sampling_flag("FILE", "Where an interrupted run resumes from. Beside --out by default."),
+        flags.Writes(None),
     ] = None
 
     def sampler(self) -> "AdaptiveSampler":
@@ -66,18 +67,20 @@ class PosteriorFiles:
     """What to save."""
 
     out: Annotated[
-        Path | None, typer.Option(metavar="POSTERIOR", help="Save the samples, as netCDF (.nc).")
+        Path | None,
+        typer.Option(metavar="POSTERIOR", help="Save the samples, as netCDF (.nc)."),
+        flags.Writes(POSTERIOR),
     ] = None
-    plot: Annotated[Path | None, _figure("Each parameter's marginal.")] = None
-    plot_pairs: Annotated[Path | None, _figure("The samples, two parameters at a time.")] = None
-    plot_prediction: Annotated[Path | None, _figure("The prediction and its band.")] = None
-    plot_levels: Annotated[Path | None, _figure("The record of each level.")] = None
-
-    def check(self, *inputs: Path | None) -> None:
-        figures = [self.plot, self.plot_pairs, self.plot_prediction, self.plot_levels]
-        check_outputs([path for path in inputs if path], self.out, *figures)
-        for path in filter(None, figures):
-            check_figure_path(path)
+    plot: Annotated[Path | None, _figure("Each parameter's marginal."), flags.Writes(FIGURE)] = None
+    plot_pairs: Annotated[
+        Path | None, _figure("The samples, two parameters at a time."), flags.Writes(FIGURE)
+    ] = None
+    plot_prediction: Annotated[
+        Path | None, _figure("The prediction and its band."), flags.Writes(FIGURE)
+    ] = None
+    plot_levels: Annotated[
+        Path | None, _figure("The record of each level."), flags.Writes(FIGURE)
+    ] = None
 
     def save_samples(self, posterior: "Posterior", remark: str = "") -> None:
         if self.out:

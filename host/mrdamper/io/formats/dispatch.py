@@ -12,6 +12,7 @@ from pathlib import Path
 import chardet
 
 from mrdamper.errors import InputError
+from mrdamper.files import protect
 from mrdamper.io.formats import labview, variables
 from mrdamper.io.formats.cells import Decimal
 from mrdamper.io.formats.text import read_text
@@ -32,6 +33,10 @@ _ENCODINGS = (
 _NOT_READ = {
     rb"\xd0\xcf\x11\xe0": "an old or encrypted Excel file. Save it as .xlsx or .csv",
     rb"\x1f\x8b|BZh\d|\xfd7zXZ|7z\xbc\xaf|Rar!": "compressed. Unpack it first",
+    rb"(?s).*\[\[runs\]\]": (
+        "a campaign. Give it alone to fit, predict, cycles, compare, report or bayes; in Python, "
+        "open it with read_campaign"
+    ),
     rb"# Created by Octave": "in Octave's text format. Save it again with save -v7",
     rb'\s*\{\s*"format"': "a model or another result, not a record. Give a file of measurements",
     rb'\s*\{\s*"[^"]*":\s*[\[{]|<\?xml|<!DOCTYPE|<html': f"JSON or markup. Export it as {_FORMATS}",
@@ -94,6 +99,7 @@ def _merit(table: Table) -> tuple[bool, bool, int]:
 
 
 def _first_bytes(path: Path) -> bytes:
+    protect(path)
     try:
         mode = path.stat().st_mode
         if not stat.S_ISREG(mode):

@@ -1,0 +1,43 @@
+"""How a result shows itself at a prompt and in a notebook."""
+
+import html
+import importlib
+from typing import TYPE_CHECKING, Any, ClassVar
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_HTML_ROWS = 30
+
+
+class Displayed:
+    """Gives a result a short `repr`, an HTML form and `plot()`.
+
+    The result defines `summary()`, and `to_pandas()` if it is a table. `_figure` names the function
+    of `mrdamper.plots` that draws it, so that no numerical package imports matplotlib.
+    """
+
+    _figure: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        # `dataclass` would otherwise write a repr that prints every sample.
+        cls.__repr__ = Displayed.__repr__  # type: ignore[method-assign]
+
+    def summary(self) -> str:
+        raise NotImplementedError
+
+    def plot(self, **options: Any) -> "Figure":
+        module, function = self._figure.rsplit(".", 1)
+        draw = getattr(importlib.import_module(f"mrdamper.plots.{module}"), function)
+        figure: Figure = draw(self, **options)
+        return figure
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self.summary()}>"
+
+    def _repr_html_(self) -> str:
+        parts = [f"<p><b>{type(self).__name__}</b>: {html.escape(self.summary())}</p>"]
+        if to_pandas := getattr(self, "to_pandas", None):
+            parts.append(to_pandas().to_html(max_rows=_HTML_ROWS, float_format="{:.4g}".format))
+        parts += [f"<p>Warning: {html.escape(text)}</p>" for text in getattr(self, "warnings", ())]
+        return "\n".join(parts)
