@@ -12,7 +12,7 @@ from scipy.special import ndtr, ndtri
 
 from mrdamper.arrays import Floats
 from mrdamper.bayes.prior import Prior
-from mrdamper.bayes.transport_map import Bent
+from mrdamper.bayes.transport_map import MappedStudent
 from mrdamper.fitting.problem import FreeParameter
 from mrdamper.fitting.search import Coordinates
 
@@ -52,7 +52,9 @@ class DamperSpace:
         to_axes = axes * np.sqrt(np.maximum(sizes, 1e-15)) / spread[:, None]
         size = len(centre)
         unbent = np.zeros(((size + 1) * (size + 2) // 2, size))
-        shape = Bent(centre, to_axes, unbent, np.full(size, _GUIDE_WIDENING), _GUIDE_FREEDOM)
+        shape = MappedStudent(
+            centre, to_axes, unbent, np.full(size, _GUIDE_WIDENING), _GUIDE_FREEDOM
+        )
         return Prior(
             self._names,
             lambda generator, count: shape.step(np.zeros((count, size)), np.ones(count), generator),
