@@ -15,6 +15,7 @@ class Scales:
     stroke_mm: float
     velocity_mm_s: float
     work_j: float
+    temperature_k: float
 
     @classmethod
     def of(cls, records: Sequence[Record]) -> "Scales":
@@ -24,6 +25,7 @@ class Scales:
             max(amplitude(record.displacement_mm) for record in records),
             max(amplitude(record.velocity_mm_s) for record in records),
             max(float(np.abs(work_j(record)).max()) for record in records) or 1.0,
+            max(float(np.ptp(temperature_range_c(records) or 0)) / 2, 1.0),
         )
 
     def of_unit(self, unit: str) -> float:
@@ -38,6 +40,7 @@ class Scales:
             "mm/s": self.velocity_mm_s,
             "N/mm": self.force_n / self.stroke_mm,
             "N s/mm": damping,
+            "1/K": 1 / self.temperature_k,
             "J": self.work_j,
             "kg": 1000 * damping * time_s,
         }[unit]
@@ -49,6 +52,14 @@ def amplitude(channel: Floats) -> float:
     return float(max(high - low, 0.1 * np.ptp(channel))) / 2
 
 
+def temperature_range_c(records: Sequence[Record]) -> tuple[float, float] | None:
+    """The lowest and highest, unless a record has no temperature."""
+    known = [record.temperature_c for record in records if record.temperature_c is not None]
+    if len(known) < len(records):
+        return None
+    return float(min(map(np.min, known))), float(max(map(np.max, known)))
+
+
 def work_j(run: Record) -> Floats:
     """Done on the damper so far. The mean force is left out: a gas spring gives its work back."""
     power_w = 1e-3 * (run.force_n - run.force_n.mean()) * run.velocity_mm_s
@@ -57,6 +68,11 @@ def work_j(run: Record) -> Floats:
 
 def centre_of_motion_mm(records: Sequence[Record]) -> float:
     """The mean position weighted by squared speed, so that a rest at one end does not shift it."""
-    position = np.concatenate([record.displacement_mm for record in records])
-    weight = np.concatenate([record.velocity_mm_s for record in records]) ** 2
-    return float(np.average(position, weights=weight if weight.any() else None))
+    moment = weight = 0.0
+    for record in records:
+        squares = record.velocity_mm_s**2
+        moment += float(np.sum(squares * record.displacement_mm))
+        weight += float(squares.sum())
+    if weight:
+        return moment / weight
+    return float(np.mean([record.displacement_mm.mean() for record in records]))

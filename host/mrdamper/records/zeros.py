@@ -1,28 +1,55 @@
 """Brings records whose sensors were zeroed on different days to the first one's zeros."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from mrdamper.errors import InputError
 from mrdamper.records.record import Record
 from mrdamper.records.scales import centre_of_motion_mm
 from mrdamper.records.training import training_runs
 
 
-def with_common_zeros(records: Sequence[Record], holdout: float) -> list[Record]:
-    """The zeros are judged on the training part alone."""
-    parts = [training_runs([record], holdout) for record in records]
-    zeros = np.array([(centre_of_motion_mm(runs), _neutral_force_n(runs)) for runs in parts])
+def with_common_zeros(
+    records: Sequence[Record], holdout: float, days: Sequence[Hashable] | None = None
+) -> list[Record]:
+    """Records of one of `days` share their zeros. Without those, each record has its own."""
+    days = range(len(records)) if days is None else days
+    if len(days) != len(records):
+        raise InputError(f"Give a day for each of the {len(records)} records, not {len(days)}.")
+    by_day: dict[Hashable, list[Record]] = {}
+    for day, record in zip(days, records, strict=True):
+        by_day.setdefault(day, []).append(record)
+    if len(by_day) < 2:
+        return list(records)
+    zeros = {day: np.array(sensor_zeros(group, holdout)) for day, group in by_day.items()}
     return [
-        replace(record, displacement_mm=record.displacement_mm - mm, force_n=record.force_n - n)
-        for record, (mm, n) in zip(records, zeros - zeros[0], strict=True)
+        shifted(record, *(zeros[day] - zeros[days[0]]))
+        for day, record in zip(days, records, strict=True)
     ]
+
+
+def sensor_zeros(records: Sequence[Record], holdout: float) -> tuple[float, float]:
+    """The position in mm and the force in N about which the training parts move."""
+    runs = training_runs(records, holdout)
+    return centre_of_motion_mm(runs), _neutral_force_n(runs)
+
+
+def shifted(record: Record, zero_mm: float, zero_n: float) -> Record:
+    """A channel that does not move is shared with `record`, and takes no more memory."""
+    return replace(
+        record,
+        displacement_mm=record.displacement_mm - zero_mm if zero_mm else record.displacement_mm,
+        force_n=record.force_n - zero_n if zero_n else record.force_n,
+    )
 
 
 def _neutral_force_n(runs: Sequence[Record]) -> float:
     """Halfway between the mean forces of extension and retraction, each taken over travel."""
-    force_n = np.concatenate([run.force_n for run in runs])
-    velocity = np.concatenate([run.velocity_mm_s for run in runs])
-    ways = [speed for speed in (np.maximum(velocity, 0), np.maximum(-velocity, 0)) if speed.any()]
-    return float(np.mean([np.average(force_n, weights=speed) for speed in ways]))
+    work, travel = np.zeros(2), np.zeros(2)
+    for run in runs:
+        speeds = np.maximum(np.outer([1, -1], run.velocity_mm_s), 0)
+        work += speeds @ run.force_n
+        travel += speeds.sum(axis=1)
+    return float(np.mean(work[travel > 0] / travel[travel > 0]))
