@@ -26,6 +26,16 @@ def outside(value: int, bits: int) -> int:
 
 
 @inline
+def clamped(value: int, limit: int) -> int:
+    """`value`, stopped at ±`limit`."""
+    if value > limit:
+        value = limit
+    elif value + limit < 0:
+        value = 0 - limit
+    return value
+
+
+@inline
 def bit_length(size: int) -> int:
     """As `int.bit_length`, for `size` ≥ 0. A Cortex-M0+ cannot count leading zeros."""
     bits = 0

@@ -78,7 +78,7 @@ def estimate(state: Words, force: int, moving: int) -> None:
     state[at.FLAGS] = at.PREDICTED
     if moving:
         state[at.FLAGS] = at.PREDICTED | at.MOVING
-        if not state[at.FROZEN]:
+        if not state[at.FROZEN] & at.LEARNS_NOTHING:
             fade_bits = FADE_BITS
     column = state[at.TERMS]
     while column:
@@ -92,7 +92,7 @@ def estimate(state: Words, force: int, moving: int) -> None:
     predict(state, at.PROJECTION)
     state[at.RAW + at.FORCE_COLUMN] = force
     scale_column(state, at.FORCE_COLUMN, fade_bits)
-    if not state[at.FROZEN]:
+    if not state[at.FROZEN] & at.LEARNS_NOTHING:
         state[at.FLAGS] |= at.LEARNING
         if not restarting:  # There is no time for both.
             _learn(state, moving)
@@ -112,7 +112,8 @@ def _learn(state: Words, moving: int) -> None:
 @kernel
 def _detect_and_accumulate(state: Words) -> None:
     detect_change(state)
-    accumulate(state)
+    if not state[at.FROZEN] & at.CLOSED_LOOP:
+        accumulate(state)
 
 
 @kernel

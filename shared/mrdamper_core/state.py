@@ -29,6 +29,10 @@ PHYSICAL = 1
 # Bits of REQUESTS.
 RESET = 1
 
+# Bits of FROZEN. The second is set only during a step, so no copy of the state shows it.
+LEARNS_NOTHING = 1
+CLOSED_LOOP = 2  # The drive follows the motion, so the sample must stay out of the saved model.
+
 # Bits of FLAGS, which describe the latest sample.
 PREDICTED = 1  # Clear while the regressor's history fills.
 MOVING = 2
