@@ -47,8 +47,7 @@ def test_without_a_drive_channel_the_ramp_is_recorded_as_commanded(virtual, cli)
     onset = np.argmax(record.drive > 0)
     assert len(record) - onset > 800
     expected_v = np.clip((np.arange(len(record)) - onset) / 100, 0, 10)
-    # A virtual board takes its samples in batches, through which the duty holds still.
-    np.testing.assert_allclose(record.drive, expected_v, atol=1.3)
+    np.testing.assert_allclose(record.drive, expected_v, atol=0.03)
     assert np.polyfit(expected_v[onset:][:800], record.drive[onset:][:800], 1)[0] == pytest.approx(
         1, abs=0.02
     )

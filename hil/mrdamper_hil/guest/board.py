@@ -23,6 +23,8 @@ micropython: Any = __import__("micropython") if ON_MICROPYTHON else None
 
 # The clock wraps this soon after boot, and not after 18 minutes, so that every run crosses a wrap.
 FIRST_WRAP_US = 1_000_000
+# A command is carried out within this many samples of its last character.
+COMMAND_SAMPLES = 4
 CTRL_D = 4
 CARRIAGE_RETURN = 13
 
@@ -81,14 +83,14 @@ class PipedBoard(Board, Port):
         self.folder = setup["folder"]
         self.sensor = PipedSensor(setup, self._request)
         self.port = self
-        self._heap_is_locked = False
+        self._heap_is_locked = self._is_armed = False
         self._input: Any = sys.stdin.buffer
         self._output = sys.stdout.buffer
         self._samples = array("i", bytearray(4 * at.SAMPLE_WORDS * at.MAX_SAMPLES))
         self._sample_views = _prefixes(self._samples, at.SAMPLE_WORDS)
         self._received = bytearray(at.MAX_RECEIVED_BYTES)
         self._received_views = _prefixes(self._received, 1)
-        self._read_at = 0
+        self._read_at = self._received_bytes = self._command_samples = 0
         self._packets = bytearray(PACKET_BYTES * at.MAX_PACKETS)
         self._packet_views = _prefixes(self._packets, PACKET_BYTES)
         self._clock_us = time.ticks_us if ON_MICROPYTHON else lambda: time.perf_counter_ns() // 1000
@@ -114,8 +116,12 @@ class PipedBoard(Board, Port):
     def set_duty(self, duty: int) -> None:
         self._request[at.DUTY] = duty
 
+    def arm_watchdog(self) -> None:
+        """The firmware does this before it first drives the coil."""
+        self._is_armed = True
+
     def read_byte(self) -> int:
-        if self._read_at == self._reply[at.RECEIVED_BYTES]:
+        if self._read_at == self._received_bytes:
             return -1
         self._read_at += 1
         return self._received[self._read_at - 1]
@@ -130,17 +136,24 @@ class PipedBoard(Board, Port):
         return 1
 
     def idle(self) -> None:
-        if self._read_at < self._reply[at.RECEIVED_BYTES]:
-            return  # the firmware first reads what it has
+        if self._read_at == self._received_bytes:  # or the firmware first reads what it has
+            self.wait_for_interrupt()
+
+    def wait_for_interrupt(self) -> None:
+        """One exchange. As on a real board, samples keep coming while a command is being read."""
         request = self._request
         reply = self._reply
         ring = self.sensor.ring
         request[at.RING_ROOM] = room(ring) if ring else 0
+        request[at.IS_READING] = self._read_at < self._received_bytes
+        if request[at.IS_READING]:
+            self._command_samples = COMMAND_SAMPLES
+        request[at.MAY_DRIVE] = self._is_armed or self._command_samples > 0
         self._output.write(request)
         self._output.write(self._packet_views[request[at.PACKETS]])
         if not ON_MICROPYTHON:
             self._output.flush()
-        request[at.PACKETS] = request[at.BLOCKED] = self._read_at = 0
+        request[at.PACKETS] = request[at.BLOCKED] = 0
 
         if self._input.readinto(reply) != 4 * at.REPLY_WORDS:
             self.leave_real_time()
@@ -149,6 +162,11 @@ class PipedBoard(Board, Port):
             self._input.readinto(self._sample_views[reply[at.SAMPLES]])
         if reply[at.RECEIVED_BYTES]:
             self._input.readinto(self._received_views[reply[at.RECEIVED_BYTES]])
+            self._read_at = 0
+            self._received_bytes = reply[at.RECEIVED_BYTES]
+            self._command_samples = COMMAND_SAMPLES
+        elif self._command_samples:
+            self._command_samples -= 1
         if ring:
             push_samples(ring, self._samples, reply[at.SAMPLES])
             if reply[at.FAULT] == SENSOR_BAD_CRC:

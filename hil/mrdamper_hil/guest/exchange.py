@@ -1,6 +1,6 @@
 """What passes between a virtual board's process and its supervisor, on standard input and output.
 
-Whenever the firmware is idle it sends a request and its packets, and waits for the reply, the
+Whenever the firmware has no sample it sends a request and its packets, and waits for the reply, the
 samples and the host's bytes. They run in lockstep, so a sample's drive is just what the damper saw.
 """
 
@@ -11,7 +11,9 @@ STARTS = 2  # how many times the sensor has been started
 RATE_MILLIHERTZ = 3  # 0 while it is stopped
 RING_ROOM = 4
 BLOCKED = 5  # 1 if the firmware had a packet that it could not send
-REQUEST_WORDS = 6
+IS_READING = 6  # 1 while it has some of the host's bytes left to read, and can take no more
+MAY_DRIVE = 7  # 1 if the duty may change at any sample, so that they must come one at a time
+REQUEST_WORDS = 8
 
 # Words of a reply.
 SAMPLES = 0

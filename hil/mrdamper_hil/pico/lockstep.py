@@ -5,7 +5,7 @@ It sends `connect`'s commands and reads frames with the same code, but has no th
 
 import ast
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,8 +61,13 @@ print({
 class LockstepHost:
     """Clear `is_reading` or `is_pinging` to make a host that stalls or falls silent."""
 
-    def __init__(self, source: Source, sensor: SensorName = "ads131m0x") -> None:
-        self.machine = PicoMachine(source, sensor=sensor)
+    def __init__(
+        self,
+        source: Source,
+        sensor: SensorName = "ads131m0x",
+        settings: dict[str, Any] | None = None,
+    ) -> None:
+        self.machine = PicoMachine(source, sensor=sensor, settings=settings)
         self.pico = self.machine.pico
         self.is_reading = self.is_pinging = True
         self.blocks: list[Block] = []

@@ -25,8 +25,8 @@ GUEST = "mrdamper_hil.guest"
 REAL_TIME_PERIOD_S = 0.01
 IDLE_PERIOD_S = 0.002
 BATCH_SAMPLES = 128
-# The drive holds still within a batch, so batches are short while the coil is on.
-DRIVEN_BATCH_SAMPLES = 8
+# Single samples that are exchanged between two looks at the cable.
+SINGLE_SAMPLES = 8
 LARGEST_COUNT = 2**23 - 1
 
 
@@ -55,10 +55,34 @@ class ProcessMachine:
         return self._request[at.DUTY] / messages.FULL_DUTY
 
     def advance(self, received: bytes, room: int) -> bytes:
+        """Samples go in batches only while the coil is sure to stay off."""
         self._unread += received
-        characters = self._unread[: at.MAX_RECEIVED_BYTES]
-        del self._unread[: at.MAX_RECEIVED_BYTES]
-        samples, fault = self._sample(self._wait_for_samples(room, bool(characters)))
+        due = self._wait_for_samples(room)
+        if not (due and (self._request[at.MAY_DRIVE] or self._unread)):
+            return self._exchange(due, room)
+        sent, starts = b"", self._starts
+        for _ in range(min(due, SINGLE_SAMPLES)):
+            sent += self._exchange(1, room)
+            if not self._is_sampling or self._starts != starts:
+                break
+        return sent
+
+    def reset(self) -> None:
+        self._power_off()
+        self._boot()
+
+    def close(self) -> None:
+        self._power_off()
+        self._scratch.cleanup()
+
+    @property
+    def _is_sampling(self) -> bool:
+        return bool(self._request[at.RATE_MILLIHERTZ]) and not self._has_ended
+
+    def _exchange(self, count: int, room: int) -> bytes:
+        characters = b"" if self._request[at.IS_READING] else self._unread[: at.MAX_RECEIVED_BYTES]
+        del self._unread[: len(characters)]
+        samples, fault = self._sample(count)
         reply = array("i", bytes(4 * at.REPLY_WORDS))
         reply[at.SAMPLES] = len(samples) // (4 * at.SAMPLE_WORDS)
         reply[at.FAULT] = fault
@@ -71,14 +95,6 @@ class ProcessMachine:
         except OSError as error:
             raise self._crash() from error
         return self._take_request()
-
-    def reset(self) -> None:
-        self._power_off()
-        self._boot()
-
-    def close(self) -> None:
-        self._power_off()
-        self._scratch.cleanup()
 
     def _install(self, compiled: bool) -> None:
         if compiled:
@@ -142,21 +158,20 @@ class ProcessMachine:
         code, said = self._process.returncode, printed.decode(errors="replace")
         return RunError(f"The virtual board's firmware stopped with code {code}. {said}".strip())
 
-    def _wait_for_samples(self, room: int, has_input: bool) -> int:
-        """How many samples the board gets in this exchange. With none, this is where time passes."""
+    def _wait_for_samples(self, room: int) -> int:
+        """How many samples the board may have. With none, this is where time passes."""
         request = self._request
         # A board that is catching up with a host that does read is not fed until it has.
         waits = bool(request[at.BLOCKED]) if room else self.waits_for_host
-        if waits or self._has_ended or not request[at.RATE_MILLIHERTZ]:
-            if not has_input and not (room and request[at.BLOCKED]):
+        if waits or not self._is_sampling:
+            if not self._unread and not (room and request[at.BLOCKED]):
                 time.sleep(IDLE_PERIOD_S if not request[at.RATE_MILLIHERTZ] else IDLE_PERIOD_S / 4)
             return 0
-        most = DRIVEN_BATCH_SAMPLES if request[at.DUTY] else BATCH_SAMPLES
-        if not self._fast:
-            if self._due() < most:
-                time.sleep(REAL_TIME_PERIOD_S)
-            most = min(self._due(), BATCH_SAMPLES)
-        return min(most, request[at.RING_ROOM])
+        if not self._fast and self._due() < SINGLE_SAMPLES:
+            time.sleep(REAL_TIME_PERIOD_S)
+        return min(
+            BATCH_SAMPLES, request[at.RING_ROOM], BATCH_SAMPLES if self._fast else self._due()
+        )
 
     def _due(self) -> int:
         elapsed_s = time.monotonic() - self._started_s
