@@ -13,8 +13,8 @@ from mrdamper.export.c import CTranslator
 from mrdamper.export.export import export_model
 from mrdamper.models.model import Model, Parameters, State
 from mrdamper.models.model_file import save_model
+from mrdamper.models.published import spencer_1997
 from tests.export.dampers import STRICT, damper, run
-from tests.models.reference import spencers_damper
 from tests.needs import need, need_opensees
 
 AWKWARD_TEXT = (
@@ -91,7 +91,7 @@ def test_damper_only_leaves_out_the_rig(tmp_path):
 
 
 def test_a_model_from_a_paper_has_no_range_and_says_so(tmp_path):
-    header = export_model(spencers_damper(), tmp_path, "c").files[0].read_text()
+    header = export_model(spencer_1997(), tmp_path, "c").files[0].read_text()
     assert "Valid range: unknown" in header
     assert np.ptp(vectors(tmp_path)[3]) > 0
 

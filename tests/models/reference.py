@@ -1,6 +1,5 @@
 """The models' differential equations as published, solved by scipy with tight tolerances."""
 
-import math
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,6 +7,7 @@ from scipy.integrate import solve_ivp
 from scipy.interpolate import CubicHermiteSpline
 
 from mrdamper.models.damper import DamperModel
+from mrdamper.models.published import spencer_1997 as spencers_damper  # noqa: F401
 from mrdamper.records.record import Record
 
 #: The recursive-identification paper's Table 2, at 6 V, in N, mm and s.
@@ -69,31 +69,6 @@ def z_rate(z, v, beta, gamma, n, a):
 def bouc_wen(time_s, x, v, k, c, alpha, beta, gamma, n, a):
     (z,) = radau(lambda t, z: z_rate(z, v(t), beta, gamma, n, a), [0.0], time_s)
     return k * x(time_s) + c * v(time_s) + alpha * z
-
-
-def spencers_damper() -> DamperModel:
-    """The prototype damper of Spencer, Dyke, Sain and Carlson (1997), from their N, cm, s and V."""
-    saturation_cm = math.sqrt(301 / (363 + 363))
-    return DamperModel(
-        name="spencer",
-        parameters={
-            "yield_force": 140 * saturation_cm,
-            "yield_force_gain": 695 * saturation_cm,
-            "damping": 2.1,
-            "damping_gain": 0.35,
-            "series_damping": 28.3,
-            "series_damping_gain": 0.295,
-            "stiffness": 0.5,
-            "inner_stiffness": 4.69,
-            "rho": 301 / saturation_cm / 10,
-            "sigma": 0.5,
-            "n": 2,
-            "rise_time": 1 / 190,
-            "fall_time": 1 / 190,
-        },
-        force_offset_n=-5 * 14.3,
-        drive_unit="V",
-    )
 
 
 def spencer_1997(record):

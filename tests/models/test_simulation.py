@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from mrdamper import BoucWenConstants, DamperModel
+from mrdamper.models.published import spencer_1997
 from mrdamper.models.registry import all_models
 from tests.models import reference
-from tests.models.reference import TABLE_2, sine, spencers_damper, switching
+from tests.models.reference import TABLE_2, sine, switching
 
 
 def assert_agrees(found_n, expected_n):
@@ -41,7 +42,7 @@ def test_dahl():
     "record", [sine(15, 2.5, 0.5, volts=2.25), switching(0.4)], ids=["sine", "random"]
 )
 def test_spencer_with_its_stiff_published_constants(record):
-    assert_agrees(spencers_damper().simulate(record), reference.spencer_1997(record))
+    assert_agrees(spencer_1997().simulate(record), reference.spencer_1997(record))
 
 
 @pytest.mark.parametrize(
@@ -69,7 +70,7 @@ def test_spencers_damper_takes_the_known_energy_in_a_settled_cycle(volts, energy
     record = sine(15, 2.5, 2.1, volts=volts)
     cycle = slice(800, 1000)
     velocity_m_s = 0.015 * 5 * np.pi * np.cos(5 * np.pi * record.time_s[cycle])
-    power_w = spencers_damper().simulate(record)[cycle] * velocity_m_s
+    power_w = spencer_1997().simulate(record)[cycle] * velocity_m_s
     assert power_w.sum() / 500 == pytest.approx(energy_j, rel=1e-3)
 
 

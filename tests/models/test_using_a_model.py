@@ -39,13 +39,13 @@ def test_the_file_holds_the_whole_model_with_its_zeros_apart(model, saved):
 @pytest.mark.parametrize(
     ("changed", "message"),
     [
-        ({"version": 2}, "Upgrade mrdamper"),
+        ({"version": 3}, "Upgrade mrdamper"),
         ({"format": "other"}, "not a model file"),
         ({"model": "maxwell"}, "no model 'maxwell'"),
         ({"parameters": DAHL | {"rho": -1}}, "rho cannot be -1"),
-        ({"parameters": DAHL | {"rho": "2"}}, "not a finite number"),
+        ({"parameters": DAHL | {"rho": "2"}}, "rho: Expected `float`"),
         ({"units": {"damping": "N s/m"}}, "must be in N s/mm"),
-        ({"zeros": {}}, "lacks 'reference_position_mm'"),
+        ({"zeros": {}}, "missing required field `reference_position_mm`"),
     ],
 )
 def test_a_file_that_was_edited_wrongly_is_refused(saved, changed, message):
@@ -56,7 +56,7 @@ def test_a_file_that_was_edited_wrongly_is_refused(saved, changed, message):
 
 def test_a_file_that_was_cut_short_is_refused(saved):
     saved.write_bytes(saved.read_bytes()[:200])
-    with pytest.raises(InputError, match="not whole JSON"):
+    with pytest.raises(InputError, match="not JSON"):
         load_model(saved)
 
 

@@ -3,7 +3,7 @@
 import keyword
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
@@ -58,7 +58,7 @@ def export_model(
     if platforms and format != "fmu":
         raise InputError("--platform is for an FMU's binaries. Leave it out of this format.")
     _check_name(name, model)
-    model = _without_rig(model) if damper_only else model
+    model = model.without_rig() if damper_only else model
     if format == "opensees":
         check_expressible(model)
     level = _held_drive(model, format, drive_level)
@@ -80,21 +80,6 @@ def _check_name(name: str, model: DamperModel) -> None:
     taken = {*CTranslator.RESERVED, *MatlabTranslator.RESERVED, *keyword.kwlist, *_LIBRARIES}
     if name in taken or any(helper in (name, f"{name}_step") for helper in helpers):
         raise InputError(f"{name!r} has a meaning in the exported code. Give --name another.")
-
-
-def _without_rig(model: DamperModel) -> DamperModel:
-    parameters = {k: 0.0 if k in ("mass", "delay") else v for k, v in model.parameters.items()}
-    fitted = model.fitted_range
-    if fitted:
-        low_n, high_n = (end - model.force_offset_n for end in fitted.force_n)
-        fitted = replace(fitted, force_n=(low_n, high_n))
-    return replace(
-        model,
-        parameters=parameters,
-        reference_position_mm=0.0,
-        force_offset_n=0.0,
-        fitted_range=fitted,
-    )
 
 
 def _held_drive(model: DamperModel, format: str, drive_level: str | None) -> float | None:

@@ -17,7 +17,7 @@ _DRIVE_STEPS = (0.0, 1.0, 0.3, 0.7, 0.0)
 
 def make_vectors(model: DamperModel, drive_level: float | None) -> tuple[Record, tuple[str, ...]]:
     """The vectors, and `predict`'s warnings about them. The drive steps unless it is given."""
-    fitted = model.fitted_range or _usual_range(model)
+    fitted = model.range_or_usual()
     rate_hz = fitted.rate_hz[0]
     low, high = fitted.drive or (0.0, 0.0)
     drive = low + (high - low) * np.repeat(_DRIVE_STEPS, _SAMPLES // len(_DRIVE_STEPS))
@@ -32,17 +32,6 @@ def make_vectors(model: DamperModel, drive_level: float | None) -> tuple[Record,
     driven = fitted.drive is not None or drive_level is not None
     prediction = predict(model, motion if driven else replace(motion, drive=None))
     return replace(motion, force_n=prediction.predicted_n), prediction.warnings
-
-
-def _usual_range(model: DamperModel) -> FittedRange:
-    """For a model that was typed in from a paper."""
-    return FittedRange(
-        position_mm=(-10.0, 10.0),
-        velocity_mm_s=(-150.0, 150.0),
-        force_n=(0.0, 0.0),
-        rate_hz=(500.0, 500.0),
-        drive=(0.0, model.parameters.get("full_drive", 1.0)) if model.needs_drive else None,
-    )
 
 
 def _position_mm(fitted: FittedRange, rate_hz: float) -> Floats:

@@ -68,10 +68,15 @@ def at_level(base: float, gain: float, level: float) -> float:
     return max(base + gain * level, 0.0)
 
 
+def with_rebound(p: Parameters, force: float) -> float:
+    """A force that resists extension is rebound_ratio times what it would be in compression."""
+    return force + (p.rebound_ratio - 1.0) * max(force, 0.0)
+
+
 def parallel_force(p: Parameters, level: float, x: float, v: float, yielded: float) -> float:
     """A spring, a dashpot and friction side by side. `yielded` runs from -1 to 1."""
     return (
-        at_level(p.yield_force, p.yield_force_gain, level) * yielded
-        + at_level(p.damping, p.damping_gain, level) * v
+        at_level(p.yield_force, p.yield_force_gain, level) * with_rebound(p, yielded)
+        + at_level(p.damping, p.damping_gain, level) * with_rebound(p, v)
         + (p.stiffness + p.stiffness_gain * level) * x
     )

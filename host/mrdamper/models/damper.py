@@ -2,19 +2,24 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mrdamper.arrays import Floats
+from mrdamper.display import Displayed
 from mrdamper.errors import InputError
-from mrdamper.models.drive import drive_law
-from mrdamper.models.model import Model
+from mrdamper.models.drive import COIL_LAGS, drive_law
+from mrdamper.models.model import FORCE_UNITS, TEMPERATURES_C, Model
 from mrdamper.models.registry import find_model
 from mrdamper.models.simulation import Inputs, simulate_batch
+from mrdamper.models.smoothing import Smoothing
 from mrdamper.records.record import DriveUnit, Record
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Interval = tuple[float, float]
 
@@ -28,22 +33,26 @@ class FittedRange:
     force_n: Interval
     rate_hz: Interval
     drive: Interval | None = None
+    temperature_c: Interval | None = None
 
     @classmethod
     def of(cls, records: Sequence[Record], reference_position_mm: float) -> "FittedRange":
         drives = [np.abs(record.drive) for record in records if record.drive is not None]
+        temperatures = [r.temperature_c for r in records if r.temperature_c is not None]
         return cls(
             position_mm=_extremes([r.displacement_mm - reference_position_mm for r in records]),
             velocity_mm_s=_extremes([record.velocity_mm_s for record in records]),
             force_n=_extremes([record.force_n for record in records]),
             rate_hz=_extremes([np.array([record.rate_hz]) for record in records]),
             drive=_extremes(drives) if drives else None,
+            temperature_c=_extremes(temperatures) if temperatures else None,
         )
 
     def in_words(self, drive_unit: str | None) -> str:
         motion = f"{worded(self.position_mm, 'mm')}, {worded(self.velocity_mm_s, 'mm/s')}"
         drive = worded(self.drive, drive_unit) if self.drive else "no drive"
-        return f"{motion}, {worded(self.force_n, 'N')} and {drive}"
+        warmth = f", at {worded(self.temperature_c, '°C')}" if self.temperature_c else ""
+        return f"{motion}, {worded(self.force_n, 'N')} and {drive}{warmth}"
 
 
 def worded(interval: Interval | Floats, unit: str | None) -> str:
@@ -56,11 +65,31 @@ def _extremes(channels: Sequence[Floats]) -> Interval:
 
 
 @dataclass(frozen=True, kw_only=True)
-class DamperModel:
+class Scatter:
+    """How `runs` runs of one damper differed, beyond their noise, as standard deviations.
+
+    `strength` is that of the factor on the model's force, and `offset_n` that of the force's zero.
+    """
+
+    strength: float
+    offset_n: float
+    runs: int
+    degrees_of_freedom: int
+
+    def in_words(self) -> str:
+        return (
+            f"From run to run, the strength scatters by {self.strength:.1%} and the force's zero "
+            f"by {self.offset_n:.2g} N (standard deviations over {self.runs} runs)."
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class DamperModel(Displayed):
     """The model called `name`, with a value for each parameter. Those left out take defaults.
 
     The physics is in `parameters`. `reference_position_mm` and `force_offset_n` belong to the day's
-    sensors. `warnings` are the reasons, if any, to doubt the model; every prediction repeats them.
+    sensors, and `smoothing` keeps their noise out of the force. `warnings` are whatever limits the
+    model; every prediction and export repeats them.
     """
 
     name: str
@@ -72,6 +101,10 @@ class DamperModel:
     standard_errors: Mapping[str, float] = field(default_factory=dict)
     origin: str = ""
     warnings: tuple[str, ...] = ()
+    smoothing: Smoothing | None = None
+    scatter: Scatter | None = None
+
+    _figure = "models.model_figure"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "parameters", self.equations.complete(self.parameters))
@@ -85,9 +118,76 @@ class DamperModel:
         return find_model(self.name)
 
     @property
+    def units(self) -> dict[str, str]:
+        return {p.name: p.unit_with(self.drive_unit) for p in self.equations.parameters}
+
+    @property
     def needs_drive(self) -> bool:
         """Whether the drive changes the force: it does so only through parameters named *_gain."""
         return any(value for name, value in self.parameters.items() if name.endswith("_gain"))
+
+    @property
+    def needs_temperature(self) -> bool:
+        return any(self.parameters[slope] for slope in self.equations.slope_names.values())
+
+    @property
+    def lacks_coil_lag(self) -> bool:
+        """Whether the force follows the drive at once, as after a fit to steady drives."""
+        return self.needs_drive and all(self.parameters.get(name) == 0 for name in COIL_LAGS)
+
+    def range_or_usual(self) -> FittedRange:
+        """The fitted range, or a usual one for a model that was typed in from a paper."""
+        reference_c = self.parameters.get("reference_temperature", 0.0)
+        return self.fitted_range or FittedRange(
+            position_mm=(-10.0, 10.0),
+            velocity_mm_s=(-150.0, 150.0),
+            force_n=(0.0, 0.0),
+            rate_hz=(500.0, 500.0),
+            drive=(0.0, self.parameters.get("full_drive", 1.0)) if self.needs_drive else None,
+            temperature_c=(reference_c, reference_c + 20) if self.needs_temperature else None,
+        )
+
+    def values(self, temperature_c: float | None = None) -> Floats:
+        """The parameters in the model's order, as a step takes them at that temperature."""
+        values = np.array(list(self.parameters.values()))
+        if temperature_c is not None:
+            check_temperature(temperature_c)
+            columns, slopes, references = self.equations.thermal_columns.T
+            values[columns] *= np.exp(values[slopes] * (temperature_c - values[references]))
+        return values
+
+    def at_temperature(self, temperature_c: float) -> "DamperModel":
+        """The same damper, with its coefficients stated at that temperature."""
+        values = dict(zip(self.parameters, self.values(temperature_c).tolist(), strict=True))
+        moved = {"reference_temperature": temperature_c} if self.needs_temperature else {}
+        return replace(self, parameters=values | moved)
+
+    def scaled(self, strength: float) -> "DamperModel":
+        """The same damper with `strength` times its force. The force offset stays."""
+        if not 0 < strength < math.inf:
+            raise InputError(f"A damper's strength must be above 0, not {strength}.")
+        scaled = {p.name: strength for p in self.equations.parameters if p.unit in FORCE_UNITS}
+        return replace(
+            self,
+            parameters={k: v * scaled.get(k, 1) for k, v in self.parameters.items()},
+            standard_errors={k: v * scaled.get(k, 1) for k, v in self.standard_errors.items()},
+        )
+
+    def without_rig(self) -> "DamperModel":
+        """The damper alone: no sensor zeros, noise filter or delay, and no moving mass."""
+        parameters = {k: 0.0 if k in ("mass", "delay") else v for k, v in self.parameters.items()}
+        fitted = self.fitted_range
+        if fitted:
+            low_n, high_n = (end - self.force_offset_n for end in fitted.force_n)
+            fitted = replace(fitted, force_n=(low_n, high_n))
+        return replace(
+            self,
+            parameters=parameters,
+            reference_position_mm=0.0,
+            force_offset_n=0.0,
+            fitted_range=fitted,
+            smoothing=None,
+        )
 
     def at_drive(self, drive: float) -> dict[str, float]:
         """The parameters with each gain folded into its base, for a steady `drive`."""
@@ -116,9 +216,32 @@ class DamperModel:
             )
 
     def simulate(self, record: Record) -> Floats:
-        """Force in N from the record's motion and drive alone, starting afresh after each gap."""
+        """Force in N from the record's motion, drive and temperature, afresh after each gap."""
         self.check_drive(record)
-        values = np.array([list(self.parameters.values())])
-        inputs = Inputs.of([record], self.reference_position_mm)
-        force_n: Floats = simulate_batch(self.equations, values, inputs)[0]
+        inputs = Inputs.of([record], self.reference_position_mm, self.smoothing)
+        force_n: Floats = simulate_batch(self.equations, self.values()[None], inputs)[0]
+        if not np.isfinite(force_n).all():
+            raise InputError(
+                f"The model's force overflows on {record.origin}. Check the units of both."
+            )
         return force_n + self.force_offset_n
+
+    def summary(self) -> str:
+        fitted = self.fitted_range
+        return self.name + (f", fitted over {fitted.in_words(self.drive_unit)}" if fitted else "")
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """A row for each parameter."""
+        import pandas as pd
+
+        rows = {
+            name: (value, self.units[name], self.standard_errors.get(name, math.nan))
+            for name, value in self.parameters.items()
+        }
+        return pd.DataFrame.from_dict(rows, "index", columns=["value", "unit", "standard_error"])
+
+
+def check_temperature(temperature_c: float) -> None:
+    low, high = TEMPERATURES_C
+    if not low <= temperature_c <= high:
+        raise InputError(f"Give a temperature from {low:g} to {high:g} °C, not {temperature_c}.")

@@ -11,6 +11,7 @@ from mrdamper.models.model import Needs, Parameter, Parameters, State
 DRIVE_STATES = ("last_u", "coil", "level")
 TRACED_DRIVE_STATES = (*DRIVE_STATES, "level_before", "level_halfway")
 
+COIL_LAGS = ("rise_time", "fall_time")
 DRIVE_PARAMETERS = (
     Parameter(
         "full_drive",

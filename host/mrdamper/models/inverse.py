@@ -1,41 +1,93 @@
 """The inverse of a model: the drive that gives a wanted force at the present motion."""
 
 import math
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mrdamper.arrays import Floats, Mask
+from mrdamper.display import Displayed
 from mrdamper.errors import InputError
-from mrdamper.models.compiled import Loop, compile_loop, named_floats
+from mrdamper.models.coil_lead import leading_drive
 from mrdamper.models.damper import DamperModel, Interval
-from mrdamper.models.model import Step
-from mrdamper.models.prediction import cautions
-from mrdamper.records.record import Record
+from mrdamper.models.drive import COIL_LAGS
+from mrdamper.models.limits import limits_met
+from mrdamper.models.loops import invert_samples
+from mrdamper.models.simulator import Simulator
+from mrdamper.records.record import DriveUnit, Record
 from mrdamper.records.scales import centre_of_motion_mm
+from mrdamper.scores import rmse
 
-_BISECTIONS = 30
-_NO_COIL_LAG = {"rise_time": 0.0, "fall_time": 0.0}
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False)
-class DriveCommand:
-    """The drive, the force that it gives, and where the wanted force was out of reach."""
+class DriveCommand(Displayed):
+    """The drive, and the force that `predict` gives for it, through the coil's lag.
+
+    `no_lag_force_n` is the nearest to the wanted force that a coil with no lag could give, and
+    `clipped` is where even that falls short. `record` is the motion with this drive.
+    """
 
     drive: Floats
     force_n: Floats
     clipped: Mask
     wanted_n: Floats
     warnings: tuple[str, ...] = ()
+    no_lag_force_n: Floats = field(kw_only=True)
+    record: Record = field(kw_only=True)
+
+    _figure = "models.drive_figure"
+
+    @property
+    def drive_unit(self) -> DriveUnit | None:
+        return self.record.drive_unit
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "drive_unit": self.drive_unit,
+            "lowest_drive": float(self.drive.min()),
+            "highest_drive": float(self.drive.max()),
+            "clipped_share": float(self.clipped.mean()),
+            "rmse_n": rmse(self.force_n, self.wanted_n),
+            "no_lag_rmse_n": rmse(self.no_lag_force_n, self.wanted_n),
+        }
+
+    def summary(self) -> str:
+        return (
+            "The drive runs from {lowest_drive:.4g} to {highest_drive:.4g} {drive_unit}, and its "
+            "force misses the wanted one by {rmse_n:.4g} N RMS. With no lag in the coil it would "
+            "miss by {no_lag_rmse_n:.4g} N, being out of reach in {clipped_share:.1%} of the "
+            "samples."
+        ).format_map(self.as_dict())
+
+    def columns(self) -> dict[str, Floats]:
+        """In the clean layout, so that `predict` reads it."""
+        temperature_c = self.record.temperature_c
+        return {
+            "time (s)": self.record.time_s,
+            "displacement (mm)": self.record.displacement_mm,
+            "force (N)": self.wanted_n,
+            f"drive ({self.drive_unit})": self.drive,
+            "reached (N)": self.force_n,
+            "clipped": self.clipped.astype(float),
+            "with no lag (N)": self.no_lag_force_n,
+        } | ({} if temperature_c is None else {"temperature (C)": temperature_c})
+
+    def to_pandas(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self.columns())
 
 
 class Inverse:
     """Follows a damper sample by sample, since its force depends on where it has been.
 
-    The answer is the drive that must be in effect in the coil. A real coil follows a command with
-    its `rise_time` and `fall_time`, which nothing can undo without knowing the future.
+    The answer is the drive that must be in effect in the coil. A real coil follows it with its
+    `rise_time` and `fall_time`, which nothing can undo without knowing the future.
     `drive_limits` default to the range that the model was fitted on.
     """
 
@@ -47,41 +99,77 @@ class Inverse:
                 "This model's force does not depend on the drive, so it has no inverse. "
                 "Fit it to records at two or more drives."
             )
-        if not 0 < rate_hz < math.inf:
-            raise InputError(f"The rate must be above 0 Hz, not {rate_hz}.")
         low, high = map(float, drive_limits or _usual_limits(model))
         if not 0 <= low < high < math.inf:
             raise InputError(f"Drive limits run upward from 0 or more, not {low:g} to {high:g}.")
-        self._model, self._interval_s, self._limits = model, 1 / rate_hz, (low, high)
-        equations = model.equations
-        values = [_NO_COIL_LAG.get(name, value) for name, value in model.parameters.items()]
-        self._parameters = np.array(values).view(named_floats(equations.parameter_names))
-        # The damper's own state, and a copy for trying drives on.
-        self._states = np.zeros(2, named_floats(equations.states))
-        self._loop = compile_loop(_loop_around, equations)
+        no_lag = {k: 0.0 if k in COIL_LAGS else v for k, v in model.parameters.items()}
+        self._damper = Simulator(model, rate_hz)
+        self._with_no_lag = Simulator(replace(model, parameters=no_lag), rate_hz)
+        self._rate_hz, self._limits, self._samples = rate_hz, (low, high), 0
 
     def advance(
-        self, displacement_mm: ArrayLike, velocity_mm_s: ArrayLike, wanted_n: ArrayLike
+        self,
+        displacement_mm: ArrayLike,
+        velocity_mm_s: ArrayLike,
+        wanted_n: ArrayLike,
+        *,
+        temperature_c: ArrayLike | None = None,
     ) -> DriveCommand:
         """Take the next sample, or the next several."""
-        try:
-            given = np.array(np.broadcast_arrays(displacement_mm, velocity_mm_s, wanted_n), float)
-        except ValueError as error:
-            raise InputError("Give displacement, velocity and force of one length.") from error
-        if not np.isfinite(given).all():
-            raise InputError("The displacement, velocity and wanted force must be finite.")
-        x, v, wanted = given.reshape(3, -1)
-        x -= self._model.reference_position_mm
-        drive, force_n, clipped = np.empty(len(x)), np.empty(len(x)), np.empty(len(x), dtype=bool)
-        self._loop(
-            self._parameters,
-            self._states,
-            (x, v, wanted - self._model.force_offset_n),
-            self._interval_s,
-            self._limits,
-            (drive, force_n, clipped),
+        return self._advance(displacement_mm, velocity_mm_s, wanted_n, temperature_c, lead=False)
+
+    def _advance(
+        self,
+        displacement_mm: ArrayLike,
+        velocity_mm_s: ArrayLike,
+        wanted_n: ArrayLike,
+        temperature_c: ArrayLike | None,
+        lead: bool,
+    ) -> DriveCommand:
+        model, ideal, dt_s = self._damper.model, self._with_no_lag, 1 / self._rate_hz
+        values, (x, v, wanted, temperature) = ideal.take_inputs(
+            displacement_mm, velocity_mm_s, wanted_n, dt_s, temperature_c
         )
-        return DriveCommand(drive, force_n + self._model.force_offset_n, clipped, wanted)
+        if not len(x):
+            raise InputError("Give at least one sample.")
+        bare_n = wanted - model.force_offset_n
+        drive, no_lag_n, lowest_n, highest_n = invert_samples(
+            ideal.kernel,
+            values,
+            model.equations.thermal_columns,
+            ideal.state,
+            (x, v, bare_n, temperature),
+            dt_s,
+            self._limits,
+        )
+        moved_mm, speed = np.ravel(displacement_mm), np.ravel(velocity_mm_s)
+        warmth = temperature if len(temperature) else None
+
+        def force_n(damper: Simulator, drive: Floats) -> Floats:
+            return damper.run(moved_mm, speed, drive, temperature_c=warmth)
+
+        if lead and "coil" in model.equations.states and _has_lag(model):
+            authority_n = highest_n - lowest_n
+            led = leading_drive(model, drive, no_lag_n - bare_n, authority_n, self._limits, dt_s)
+            drive = min(led, drive, key=lambda u: rmse(force_n(self._damper.copy(), u), wanted))
+        record = Record(
+            rate_hz=self._rate_hz,
+            displacement_mm=np.broadcast_to(moved_mm, len(x)),
+            force_n=wanted,
+            drive=drive,
+            drive_unit=model.drive_unit,
+            temperature_c=warmth,
+            start_s=self._samples * dt_s,
+        )
+        self._samples += len(x)
+        return DriveCommand(
+            drive,
+            force_n(self._damper, drive),
+            (lowest_n - bare_n) * (highest_n - bare_n) > 0,
+            wanted,
+            no_lag_force_n=no_lag_n + model.force_offset_n,
+            record=record,
+        )
 
 
 def drive_for_force(
@@ -91,31 +179,40 @@ def drive_for_force(
     *,
     drive_limits: Interval | None = None,
     centre: bool = False,
+    lead: bool = True,
 ) -> DriveCommand:
     """`Inverse` along a record's motion, for one wanted force or one for each sample.
 
-    `centre` moves the reference position to the middle of the motion.
+    The whole future is known, so the drive leads the coil, unless `lead` is false. `centre` moves
+    the reference position to the middle of the motion.
     """
     wanted = np.asarray(wanted_n, dtype=float)
     if wanted.shape not in ((), (len(record),)):
         raise InputError(f"Give one wanted force, or one for each of the {len(record)} samples.")
     if centre:
         model = replace(model, reference_position_mm=centre_of_motion_mm([record]))
-    wanted, velocity_mm_s = np.broadcast_to(wanted, len(record)), record.velocity_mm_s
+    wanted, velocity_mm_s = np.broadcast_to(wanted, len(record)).copy(), record.velocity_mm_s
     parts = [
-        Inverse(model, record.rate_hz, drive_limits=drive_limits).advance(
-            record.displacement_mm[span], velocity_mm_s[span], wanted[span]
+        Inverse(model, record.rate_hz, drive_limits=drive_limits)._advance(
+            run.displacement_mm, velocity_mm_s[span], wanted[span], run.temperature_c, lead
         )
-        for span in record.segment_spans()
+        for run, span in zip(record.segments(), record.segment_spans(), strict=True)
     ]
     drive = np.concatenate([part.drive for part in parts])
+    driven = replace(record, force_n=wanted, drive=drive, drive_unit=model.drive_unit)
     return DriveCommand(
         drive,
         np.concatenate([part.force_n for part in parts]),
         np.concatenate([part.clipped for part in parts]),
-        wanted.copy(),
-        tuple(cautions(model, replace(record, drive=drive, drive_unit=model.drive_unit))),
+        wanted,
+        tuple(limits_met(model, driven)),
+        no_lag_force_n=np.concatenate([part.no_lag_force_n for part in parts]),
+        record=driven,
     )
+
+
+def _has_lag(model: DamperModel) -> bool:
+    return any(model.parameters.get(name) for name in COIL_LAGS)
 
 
 def _usual_limits(model: DamperModel) -> Interval:
@@ -123,28 +220,3 @@ def _usual_limits(model: DamperModel) -> Interval:
     if fitted and fitted[0] < fitted[1]:
         return fitted
     raise InputError("This model has no fitted range of drive. Give one with --drive-limits.")
-
-
-def _loop_around(step: Step) -> Loop:
-    def invert(p: Any, s: Any, given: Any, dt: float, limits: Interval, found: Any) -> None:
-        x, v, wanted = given
-        drive, force, clipped = found
-
-        def miss(at: int, u: float) -> float:
-            s[1] = s[0]
-            return float(step(p[0], s[1], x[at], v[at], u, dt) - wanted[at])
-
-        for at in range(len(x)):
-            low, high = limits
-            miss_low, miss_high = miss(at, low), miss(at, high)
-            clipped[at] = miss_low * miss_high > 0
-            drive[at] = low if abs(miss_low) <= abs(miss_high) else high
-            for _ in range(_BISECTIONS if miss_low * miss_high < 0 else 0):
-                drive[at] = 0.5 * (low + high)
-                if miss(at, drive[at]) * miss_low > 0:
-                    low = drive[at]
-                else:
-                    high = drive[at]
-            force[at] = step(p[0], s[0], x[at], v[at], drive[at], dt)
-
-    return invert

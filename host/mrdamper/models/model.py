@@ -21,9 +21,13 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 from types import FunctionType
 from typing import Protocol
 
+import numpy as np
+
+from mrdamper.arrays import Indices
 from mrdamper.errors import InputError
 
 
@@ -41,6 +45,9 @@ Step = Callable[[Parameters, State, float, float, float, float], float]
 #: A state of this name counts the work done on the damper, in J. It alone does not forget its past,
 #: so an excerpt of a record starts it at the work measured before.
 WORK_STATE = "work"
+#: To multiply every parameter in these units by a factor is to multiply the force by it.
+FORCE_UNITS = ("N", "N/mm", "N s/mm", "kg", "J")
+TEMPERATURES_C = (-273.15, 1000.0)
 
 
 class Needs(Enum):
@@ -53,6 +60,8 @@ class Needs(Enum):
     DRIVE_CHANGES = auto()
     MANY_FREQUENCIES = auto()
     WARM_UP = auto()
+    ASYMMETRY = auto()
+    TWO_TEMPERATURES = auto()
     NEVER_FITTED = auto()
 
 
@@ -86,9 +95,50 @@ class Parameter:
             )
 
 
-@dataclass(frozen=True)
+REBOUND_RATIO = Parameter(
+    "rebound_ratio",
+    "1",
+    "the yield and viscous forces in extension over those in compression",
+    limits=(1e-3, 1e3),
+    search=(0.1, 10.0),
+    start=(1.0, 1.0),
+    default=1.0,
+    needs=Needs.ASYMMETRY,
+)
+
+#: A step is given these, and their gains, times exp(slope·(temperature − reference_temperature)).
+THERMAL_COEFFICIENTS = ("yield_force", "damping")
+THERMAL_PARAMETERS = (
+    *(
+        Parameter(
+            f"{name}_slope",
+            "1/K",
+            f"the share by which {name} and its gain grow for each kelvin",
+            limits=(-1.0, 1.0),
+            search=(-2.0, 2.0),
+            default=0.0,
+            needs=Needs.TWO_TEMPERATURES,
+        )
+        for name in THERMAL_COEFFICIENTS
+    ),
+    Parameter(
+        "reference_temperature",
+        "C",
+        "the temperature at which the coefficients have their stated values",
+        limits=TEMPERATURES_C,
+        default=20.0,
+        needs=Needs.NEVER_FITTED,
+    ),
+)
+
+
+@dataclass(frozen=True, eq=False)
 class Model:
-    """A model's equations. A module of this package that defines `MODEL` is found by its name."""
+    """A model's equations. A module of this package that defines `MODEL` is found by its name.
+
+    It gains `REBOUND_RATIO` if its step reads that, and `THERMAL_PARAMETERS` if it has the
+    coefficients that they act on.
+    """
 
     name: str
     summary: str
@@ -99,9 +149,36 @@ class Model:
     #: A model whose parameters mean the same here. A fit starts from that one's.
     extends: str | None = None
 
-    @property
+    def __post_init__(self) -> None:
+        own = [parameter.name for parameter in self.parameters]
+        shared: list[Parameter] = []
+        if any(REBOUND_RATIO.name in function.__code__.co_names for function in self.functions()):
+            shared.append(REBOUND_RATIO)
+        if set(THERMAL_COEFFICIENTS) <= set(own):
+            shared += THERMAL_PARAMETERS
+        added = (parameter for parameter in shared if parameter.name not in own)
+        object.__setattr__(self, "parameters", (*self.parameters, *added))
+
+    @cached_property
     def parameter_names(self) -> tuple[str, ...]:
         return tuple(parameter.name for parameter in self.parameters)
+
+    @cached_property
+    def slope_names(self) -> dict[str, str]:
+        """Each parameter that changes with temperature, and the one that says how fast."""
+        return {
+            name: f"{base}_slope"
+            for base in THERMAL_COEFFICIENTS
+            for name in (base, f"{base}_gain")
+            if {name, f"{base}_slope", "reference_temperature"} <= set(self.parameter_names)
+        }
+
+    @cached_property
+    def thermal_columns(self) -> Indices:
+        """The same among `parameter_names`: each one's place, its slope's and the reference's."""
+        names = [(*pair, "reference_temperature") for pair in self.slope_names.items()]
+        columns = [[self.parameter_names.index(name) for name in row] for row in names]
+        return np.array(columns, dtype=np.int64).reshape(-1, 3)
 
     def complete(self, given: Mapping[str, float]) -> dict[str, float]:
         """Every parameter's value in the model's order, checked, with defaults for the rest."""

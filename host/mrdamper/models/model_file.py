@@ -2,18 +2,52 @@
 
 import json
 import math
-from dataclasses import asdict
+import sys
+from dataclasses import asdict, astuple
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from mrdamper import file_kinds
+import msgspec
+
+from mrdamper import file_kinds, schema
 from mrdamper.errors import InputError
 from mrdamper.files import replacing
-from mrdamper.models.damper import DamperModel, FittedRange, Interval
+from mrdamper.models.damper import DamperModel, FittedRange, Scatter
+from mrdamper.models.smoothing import Smoothing
+from mrdamper.records.record import DriveUnit
+from mrdamper.warning import CodedWarning, coded
 
 FORMAT = "mrdamper-model"
-VERSION = 1
+VERSION = 2
+
+_REMEDY = "Correct that, or fit the model again."
+_Finite = Annotated[float, msgspec.Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
+
+
+class _Zeros(msgspec.Struct):
+    reference_position_mm: float
+    force_offset_n: float
+
+
+class _WarningCode(msgspec.Struct):
+    code: str = "other"
+    withdraws_trust: bool = True  # Version 1 kept no other kind.
+
+
+class _Document(msgspec.Struct):
+    model: str
+    parameters: dict[str, Any]
+    zeros: _Zeros
+    drive_unit: DriveUnit | None = None
+    units: dict[str, str] = {}
+    standard_errors: dict[str, _Finite] = {}
+    fitted_range: FittedRange | None = None
+    smoothing: Smoothing | None = None
+    scatter: Scatter | None = None
+    origin: str = ""
+    warnings: list[str] = []
+    warning_codes: list[_WarningCode] = []
 
 
 def save_model(model: DamperModel, path: str | PathLike[str], *, overwrite: bool = False) -> None:
@@ -23,20 +57,7 @@ def save_model(model: DamperModel, path: str | PathLike[str], *, overwrite: bool
 
 
 def load_model(path: str | PathLike[str]) -> DamperModel:
-    remedy = "Give a file written by `mrdamper fit --out`."
-    try:
-        document = json.loads(Path(path).read_bytes())
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. {remedy}") from error
-    except (ValueError, RecursionError) as error:
-        place = f" (line {error.lineno})" if isinstance(error, json.JSONDecodeError) else ""
-        raise InputError(
-            f"{path} is not a model file: it is not whole JSON{place}. {remedy}"
-        ) from error
-    try:
-        return from_document(document)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+    return from_document(schema.read_json(Path(path)), str(path))
 
 
 def to_document(model: DamperModel) -> dict[str, Any]:
@@ -46,85 +67,65 @@ def to_document(model: DamperModel) -> dict[str, Any]:
         "model": model.name,
         "drive_unit": model.drive_unit,
         "parameters": dict(model.parameters),
-        "units": _units(model),
+        "units": model.units,
         "standard_errors": {k: v for k, v in model.standard_errors.items() if math.isfinite(v)},
         "zeros": {
             "reference_position_mm": model.reference_position_mm,
             "force_offset_n": model.force_offset_n,
         },
-        "fitted_range": asdict(model.fitted_range) if model.fitted_range else None,
+        "smoothing": model.smoothing and asdict(model.smoothing),
+        "scatter": model.scatter and asdict(model.scatter),
+        "fitted_range": model.fitted_range and asdict(model.fitted_range),
         "origin": model.origin,
-        "warnings": list(model.warnings),
+        "warnings": list(map(str, model.warnings)),
+        "warning_codes": [
+            {"code": warning.code, "withdraws_trust": warning.withdraws_trust}
+            for warning in map(coded, model.warnings)
+        ],
     }
 
 
-def from_document(document: Any) -> DamperModel:
-    _check_version(document)
-    try:
-        model = DamperModel(
-            name=document["model"],
-            parameters=_numbers(document["parameters"]),
-            reference_position_mm=_number(document["zeros"]["reference_position_mm"]),
-            force_offset_n=_number(document["zeros"]["force_offset_n"]),
-            drive_unit=document.get("drive_unit"),
-            fitted_range=_fitted_range(document.get("fitted_range")),
-            standard_errors=_numbers(document.get("standard_errors", {})),
-            origin=str(document.get("origin", "")),
-            warnings=tuple(map(str, document.get("warnings", ()))),
-        )
-        stated_units = dict(document.get("units", {}))
-    except InputError:
-        raise
-    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
-        raise InputError(f"The model is damaged: {cause}. Mend it, or fit it again.") from error
-    for name, unit in _units(model).items():
-        if stated_units.get(name, unit) != unit:
-            raise InputError(f"{name} must be in {unit}, not {stated_units[name]}. Convert it.")
-    return model
-
-
-def _check_version(document: Any) -> None:
+def from_document(document: Any, where: str = "The model") -> DamperModel:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise InputError("This is not a model file. Give one written by `mrdamper fit --out`.")
-    version = document.get("version")
-    if not (isinstance(version, int | float) and version >= 1):
-        raise InputError(f"The model is damaged: its version is {version!r}. Make that a number.")
-    if version > VERSION:
-        raise InputError(
-            f"The model has format version {version}, and this release reads up to {VERSION}. "
-            "Upgrade mrdamper."
-        )
+        raise InputError(f"{where} is not a model file. Give one written by `mrdamper fit --out`.")
+    schema.check_version(document, VERSION, where)
+    stored = schema.checked(document, _Document, where, _REMEDY)
+    parameters = {
+        name: schema.checked(value, float, f"{where}: {name}", _REMEDY)
+        for name, value in stored.parameters.items()
+    }
+    try:
+        return _checked_model(stored, parameters)
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from error
 
 
-def _units(model: DamperModel) -> dict[str, str]:
-    return {p.name: p.unit_with(model.drive_unit) for p in model.equations.parameters}
-
-
-def _fitted_range(stored: Any) -> FittedRange | None:
-    if stored is None:
-        return None
-    return FittedRange(
-        position_mm=_interval(stored["position_mm"]),
-        velocity_mm_s=_interval(stored["velocity_mm_s"]),
-        force_n=_interval(stored["force_n"]),
-        rate_hz=_interval(stored["rate_hz"]),
-        drive=None if stored.get("drive") is None else _interval(stored["drive"]),
+def _checked_model(stored: _Document, parameters: dict[str, float]) -> DamperModel:
+    # Codes that no longer pair with their warnings, after an edit, are dropped.
+    paired = len(stored.warning_codes) == len(stored.warnings)
+    codes = stored.warning_codes if paired else [_WarningCode()] * len(stored.warnings)
+    model = DamperModel(
+        name=stored.model,
+        parameters=parameters,
+        reference_position_mm=stored.zeros.reference_position_mm,
+        force_offset_n=stored.zeros.force_offset_n,
+        drive_unit=stored.drive_unit,
+        fitted_range=stored.fitted_range,
+        standard_errors=stored.standard_errors,
+        origin=stored.origin,
+        warnings=tuple(
+            CodedWarning(each.code, text, each.withdraws_trust)
+            for text, each in zip(stored.warnings, codes, strict=True)
+        ),
+        smoothing=stored.smoothing,
+        scatter=stored.scatter,
     )
-
-
-def _interval(stored: Any) -> Interval:
-    low, high = map(_number, stored)
-    if low > high:
-        raise ValueError(f"the range {stored} runs backwards")
-    return low, high
-
-
-def _numbers(stored: Any) -> dict[str, float]:
-    return {name: _number(value) for name, value in stored.items()}
-
-
-def _number(stored: Any) -> float:
-    if type(stored) not in (int, float) or not math.isfinite(stored):
-        raise ValueError(f"{stored!r} is not a finite number")
-    return float(stored)
+    for name, unit in model.units.items():
+        if stored.units.get(name, unit) != unit:
+            raise InputError(f"{name} must be in {unit}, not {stored.units[name]}. Convert it.")
+    for name, ends in asdict(model.fitted_range).items() if model.fitted_range else ():
+        if ends and not (0 if name == "rate_hz" else -math.inf) < ends[0] <= ends[1] < math.inf:
+            raise InputError(f"The fitted range of {name} cannot be {list(ends)}. {_REMEDY}")
+    if model.scatter and not all(0 <= value < math.inf for value in astuple(model.scatter)):
+        raise InputError(f"The scatter must be finite, and not negative. {_REMEDY}")
+    return model

@@ -3,133 +3,170 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mrdamper import scores
 from mrdamper.arrays import Floats
-from mrdamper.errors import InputError
-from mrdamper.models.damper import DamperModel, FittedRange, Interval, worded
-from mrdamper.records.drive_levels import DISTINCT_LEVEL_SHARE
+from mrdamper.display import Displayed
+from mrdamper.models.adaptation import adapt
+from mrdamper.models.damper import DamperModel
+from mrdamper.models.limits import limits_met
 from mrdamper.records.record import Record
 from mrdamper.records.scales import centre_of_motion_mm
-from mrdamper.scores import POOR_ERROR_PERCENT
+from mrdamper.warning import CodedWarning, is_trusted
 
-#: Motion may pass the fitted range by this share of its width before it is called outside.
-_MOTION_MARGIN = 0.1
+if TYPE_CHECKING:
+    import pandas as pd
+
+#: Beyond this factor either way, a strength is more than a damper changes by between days.
+_USUAL_STRENGTH = 1.5
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Prediction:
-    """A free run. The scores are NaN where the record has no force.
+class Prediction(Displayed):
+    """A free run through `record`, scored from `first_scored` on. With no force, scores are NaN.
 
-    `model` has the zeros that were used. `band_n` is a posterior's 90% band, low then high.
+    `model` has the zeros and the `strength` that were used. `band_n` is a posterior's 90% band, low
+    then high, and `band_covers` says what is in it.
     """
 
     predicted_n: Floats
     rmse_n: float
     error_percent: float
     model: DamperModel
+    record: Record
+    strength: float | None = None
+    first_scored: int = 0
     band_n: tuple[Floats, Floats] | None = None
+    band_covers: str = ""
     warnings: tuple[str, ...] = ()
 
+    _figure = "models.force_figure"
 
-def predict(model: DamperModel, record: Record, *, centre: bool = False) -> Prediction:
-    """Force from the record's motion and drive alone.
+    @property
+    def coverage_90(self) -> float | None:
+        """The share of the scored measurements that lie within the band."""
+        if not (self.band_n and self.record.has_force):
+            return None
+        low_n, high_n = self.band_n
+        inside = (low_n <= self.record.force_n) & (self.record.force_n <= high_n)
+        return float(inside[self.first_scored :].mean())
+
+    def with_force(self, predicted_n: Floats) -> "Prediction":
+        scored = predicted_n[self.first_scored :], self.record.force_n[self.first_scored :]
+        return replace(
+            self,
+            predicted_n=predicted_n,
+            rmse_n=scores.rmse(*scored),
+            error_percent=scores.error_percent(*scored),
+        )
+
+    def as_dict(self) -> dict[str, Any]:
+        optional = {
+            "strength": self.strength,
+            "coverage_90": self.coverage_90,
+            "band_covers": self.band_covers or None,
+        }
+        return {
+            "model": self.model.name,
+            "trusted": is_trusted(self.warnings),
+            "samples": len(self.record),
+            "scored_samples": len(self.record) - self.first_scored,
+            "rmse_n": self.rmse_n,
+            "error_percent": self.error_percent,
+            "lowest_n": float(self.predicted_n.min()),
+            "highest_n": float(self.predicted_n.max()),
+            "reference_position_mm": self.model.reference_position_mm,
+            "force_offset_n": self.model.force_offset_n,
+        } | {key: value for key, value in optional.items() if value is not None}
+
+    def summary(self) -> str:
+        lines = [
+            "{model}, {samples} samples: the force runs from {lowest_n:.4g} to {highest_n:.4g} N."
+        ]
+        if self.strength is not None:
+            lines.append(
+                f"The first {self.first_scored} samples give a strength of {self.strength:.3f}, "
+                "and are not scored."
+            )
+        if self.record.has_force:
+            lines.append(
+                "Free-run error: {rmse_n:.4g} N RMS, {error_percent:.3g}% of the force's spread."
+            )
+        if self.coverage_90 is not None:
+            lines.append("The 90% band holds {coverage_90:.1%} of the measured samples.")
+        if self.band_covers:
+            lines.append("{band_covers}")
+        return "\n".join(lines).format_map(self.as_dict())
+
+    def columns(self) -> dict[str, Floats]:
+        columns = {
+            "time (s)": self.record.time_s,
+            "force (N)": self.record.force_n,
+            "predicted (N)": self.predicted_n,
+        }
+        if self.band_n:
+            columns["low 90 (N)"], columns["high 90 (N)"] = self.band_n
+        return columns
+
+    def to_pandas(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self.columns())
+
+
+def predict(
+    model: DamperModel, record: Record, *, centre: bool = False, adapt_s: float | None = None
+) -> Prediction:
+    """Force from the record's motion, drive and temperature alone.
 
     `centre` is for sensors that were zeroed anew. It moves the reference position to the middle of
     the record's motion, and takes one number from the measured force: the mean difference.
+    `adapt_s` takes both zeros and the strength from that many first seconds, and scores the rest.
     """
-    if centre:
+    strength, first_scored = None, 0
+    if adapt_s is not None:
+        model, strength, first_scored = adapt(model, record, adapt_s)
+    elif centre:
         model = replace(model, reference_position_mm=centre_of_motion_mm([record]))
     predicted_n = model.simulate(record)
-    if not np.isfinite(predicted_n).all():
-        raise InputError(
-            f"The model's force overflows on {record.origin}. Check the units of both."
-        )
-    if centre and record.has_force:
+    if centre and strength is None and record.has_force:
         shift_n = float(np.mean(record.force_n - predicted_n))
         model = replace(model, force_offset_n=model.force_offset_n + shift_n)
         predicted_n += shift_n
-    warnings = [*record.warnings, *cautions(model, record), *_error_warnings(predicted_n, record)]
-    return Prediction(
+    found = Prediction(
         predicted_n=predicted_n,
-        rmse_n=scores.rmse(predicted_n, record.force_n),
-        error_percent=scores.error_percent(predicted_n, record.force_n),
+        rmse_n=math.nan,
+        error_percent=math.nan,
         model=model,
-        warnings=tuple(warnings),
-    )
+        record=record,
+        strength=strength,
+        first_scored=first_scored,
+    ).with_force(predicted_n)
+    warnings = (*record.warnings, *limits_met(model, record), *_error_warnings(found))
+    return replace(found, warnings=warnings)
 
 
-def cautions(model: DamperModel, record: Record) -> list[str]:
-    """The model's own warnings, and where the record's motion and drive leave the fitted range."""
-    found = [f"The model carries a warning: {warning}" for warning in model.warnings]
-    if fitted := model.fitted_range:
-        seen = FittedRange.of([record], model.reference_position_mm)
-        found += _position_warnings(model, record, fitted.position_mm, seen.position_mm)
-        found += _speed_warnings(fitted, seen)
-        found += _drive_warnings(model, record, fitted.drive, seen.drive)
-    return found
-
-
-def _position_warnings(
-    model: DamperModel, record: Record, fitted: Interval, seen: Interval
-) -> Iterator[str]:
-    if not _outside(seen, fitted):
-        return
-    here, there = (worded(np.add(i, model.reference_position_mm), "mm") for i in (seen, fitted))
-    off_centre_mm = abs(centre_of_motion_mm([record]) - model.reference_position_mm)
-    shifted = off_centre_mm > _MOTION_MARGIN * (fitted[1] - fitted[0])
-    remedy = "If the sensor was zeroed anew, add --centre" if shifted else "Fit a longer stroke too"
-    yield f"The displacement, {here}, goes outside the fitted range, {there}. {remedy}."
-
-
-def _speed_warnings(fitted: FittedRange, seen: FittedRange) -> Iterator[str]:
-    here, there = (worded(each.velocity_mm_s, "mm/s") for each in (seen, fitted))
-    if _outside(seen.velocity_mm_s, fitted.velocity_mm_s):
-        yield f"The velocity, {here}, goes outside the fitted range, {there}. Fit a faster run too."
-    if seen.rate_hz[0] > 3 * fitted.rate_hz[1]:
-        yield (
-            f"The rate, {seen.rate_hz[0]:g} Hz, is far above the fitted {fitted.rate_hz[1]:g} Hz, "
-            f"so sensor noise weighs more. Try --resample {fitted.rate_hz[1]:g}."
+def _error_warnings(found: Prediction) -> Iterator[CodedWarning]:
+    if found.strength and not 1 / _USUAL_STRENGTH < found.strength < _USUAL_STRENGTH:
+        yield CodedWarning(
+            "unusual-strength",
+            f"A strength of {found.strength:.3g} is far more than a damper changes by between "
+            "days. Check the force's unit and the drive.",
         )
-
-
-def _drive_warnings(
-    model: DamperModel, record: Record, fitted: Interval | None, seen: Interval | None
-) -> list[str]:
-    if seen is None or record.drive is None:
-        return []
-    here = worded(seen, record.drive_unit)
-    ignored = "" if model.needs_drive else " The model ignores the drive."
-    if fitted is None:
-        return [f"The model was fitted with no drive, and ignores this record's, {here}."]
-    margin = DISTINCT_LEVEL_SHARE * max(fitted[1], seen[1])
-    low, high = np.quantile(np.abs(record.drive), [0.002, 0.998])
-    within = fitted[0] - margin <= low and high <= fitted[1] + margin
-    if within and record.drive_unit == model.drive_unit:
-        return []
-    return [
-        f"The drive, {here}, is outside the fitted range, {worded(fitted, model.drive_unit)}."
-        f"{ignored} Fit records at this drive too."
-    ]
-
-
-def _error_warnings(predicted_n: Floats, record: Record) -> list[str]:
-    error = scores.error_percent(predicted_n, record.force_n)
-    if math.isnan(error):
-        return []
-    difference_n = record.force_n - predicted_n
-    if error > 10 and abs(difference_n.mean()) > difference_n.std():
-        return [
+    difference_n = (found.record.force_n - found.predicted_n)[found.first_scored :]
+    if found.error_percent > 10 and abs(difference_n.mean()) > difference_n.std():
+        yield CodedWarning(
+            "steady-error",
             f"Most of the error is a steady {difference_n.mean():.4g} N. "
-            "If the sensors were zeroed anew, add --centre."
-        ]
-    if error > POOR_ERROR_PERCENT:
-        return [f"The model misses this record by {error:.0f}%. Check its units, sign and drive."]
-    return []
-
-
-def _outside(seen: Interval, fitted: Interval) -> bool:
-    margin = _MOTION_MARGIN * (fitted[1] - fitted[0])
-    return seen[0] < fitted[0] - margin or seen[1] > fitted[1] + margin
+            "If the sensors were zeroed anew, add --centre.",
+        )
+    elif found.error_percent > scores.POOR_ERROR_PERCENT:
+        yield CodedWarning(
+            "poor-prediction",
+            f"The model misses this record by {found.error_percent:.0f}%. "
+            "Check its units, sign and drive.",
+            withdraws_trust=True,
+        )

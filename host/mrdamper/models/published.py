@@ -1,4 +1,4 @@
-"""Bouc-Wen's constants as papers print them, to and from the normalised form that is fitted."""
+"""Constants as papers print them, to and from the normalised forms that are fitted."""
 
 import math
 from dataclasses import dataclass
@@ -32,6 +32,11 @@ class BoucWenConstants:
         if not 0 < a < math.inf:
             raise InputError(f"A must be above zero, not {a:g}.")
         values = model.at_drive(drive)
+        if values["rebound_ratio"] != 1:
+            raise InputError(
+                "The seven constants describe a symmetric damper, and this one is not. "
+                "Fit it with --fix rebound_ratio=1, or keep the normalised form."
+            )
         n, sigma = values.get("n", 1.0), values.get("sigma", 1.0)
         saturation = a / values["rho"]
         total = a / saturation**n
@@ -61,3 +66,32 @@ class BoucWenConstants:
                 "n": self.n,
             },
         )
+
+
+def spencer_1997(x0_mm: float = 143.0) -> DamperModel:
+    """The prototype damper of Spencer, Dyke, Sain and Carlson (1997), from their N, cm, s and V.
+
+    `x0_mm` is their x₀, which stands for the accumulator's force.
+    """
+    saturation_cm = math.sqrt(301 / (363 + 363))
+    return DamperModel(
+        name="spencer",
+        parameters={
+            "yield_force": 140 * saturation_cm,
+            "yield_force_gain": 695 * saturation_cm,
+            "damping": 2.1,
+            "damping_gain": 0.35,
+            "series_damping": 28.3,
+            "series_damping_gain": 0.295,
+            "stiffness": 0.5,
+            "inner_stiffness": 4.69,
+            "rho": 301 / saturation_cm / 10,
+            "sigma": 0.5,
+            "n": 2,
+            "rise_time": 1 / 190,
+            "fall_time": 1 / 190,
+        },
+        force_offset_n=-0.5 * x0_mm,
+        drive_unit="V",
+        origin="Spencer, Dyke, Sain and Carlson (1997)",
+    )

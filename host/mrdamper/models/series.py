@@ -16,6 +16,7 @@ from mrdamper.models.coefficients import (
     SHARPNESS,
     at_level,
     series_damping_at,
+    with_rebound,
 )
 from mrdamper.models.drive import (
     DRIVE_PARAMETERS,
@@ -126,7 +127,7 @@ def step(p: Parameters, s: State, x: float, v: float, u: float, dt: float) -> fl
         integrate(p, s, delayed_x, delayed_v, dt)
     remember_motion(s, delayed_x, delayed_v)
     spring = (p.stiffness + p.stiffness_gain * s.level) * delayed_x
-    return s.f + spring + KG_MM_S2_IN_N * p.mass * a
+    return with_rebound(p, s.f) + spring + KG_MM_S2_IN_N * p.mass * a
 
 
 _DRIVEN = (*NONLINEAR_COEFFICIENTS, SERIES_DAMPING)

@@ -16,7 +16,7 @@ Ringing         a share of the force reaches the load cell through one mode of t
 import math
 
 from mrdamper.models import series
-from mrdamper.models.coefficients import at_level, series_damping_at
+from mrdamper.models.coefficients import at_level, series_damping_at, with_rebound
 from mrdamper.models.dahl import slid
 from mrdamper.models.drive import drive_level, halfway_drive, lagged, level_at
 from mrdamper.models.model import WORK_STATE, Model, Needs, Parameter, Parameters, State
@@ -224,10 +224,11 @@ def step(p: Parameters, s: State, x: float, v: float, u: float, dt: float) -> fl
         turn = travel_to_turn(s, delayed_x, delayed_v, dt)
         s.seal = slid(slid(s.seal, p.seal_rho * turn), p.seal_rho * (delayed_x - s.last_x - turn))
     remember_motion(s, delayed_x, delayed_v)
-    friction = s.f + p.seal_friction * s.seal
+    friction = with_rebound(p, s.f + p.seal_friction * s.seal)
     s.work += N_MM_IN_J * friction * delayed_v * dt
     spring = (p.stiffness + p.stiffness_gain * field_at(p, s, 1.0)) * delayed_x
-    return friction + p.ring_share * (s.ring - s.f) + spring + KG_MM_S2_IN_N * p.mass * a
+    ringing = p.ring_share * (with_rebound(p, s.ring) - with_rebound(p, s.f))
+    return friction + ringing + spring + KG_MM_S2_IN_N * p.mass * a
 
 
 MODEL = Model(

@@ -1,21 +1,26 @@
 """Runs a model through the motion and drive of records, for many parameter sets at once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
 from mrdamper.arrays import Floats, Indices
-from mrdamper.models.compiled import Loop, compile_loop, named_floats
-from mrdamper.models.model import WORK_STATE, Model, Step
+from mrdamper.errors import RunError
+from mrdamper.models.compiled import kernel_of
+from mrdamper.models.model import WORK_STATE, Model
+from mrdamper.models.smoothing import SMOOTHER, Smoothing
+from mrdamper.models.vectorised import run_sets
 from mrdamper.records.record import Record
 
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """What a model is given: unbroken runs, end to end. Each starts from a zero state."""
+    """What a model is given: unbroken runs, end to end. Each starts from a zero state.
+
+    Without `temperature_c`, a model is at its reference temperature.
+    """
 
     position_mm: Floats
     velocity_mm_s: Floats
@@ -23,17 +28,29 @@ class Inputs:
     edges: Indices
     intervals_s: Floats
     work_before_j: Floats | None = None
+    temperature_c: Floats | None = None
 
     @classmethod
-    def of(cls, records: Sequence[Record], reference_position_mm: float) -> "Inputs":
+    def of(
+        cls,
+        records: Sequence[Record],
+        reference_position_mm: float,
+        smoothing: Smoothing | None = None,
+    ) -> "Inputs":
         runs = [run for record in records for run in record.segments()]
-        return cls(
+        temperatures = [run.temperature_c for run in runs if run.temperature_c is not None]
+        raw = cls(
             np.concatenate([run.displacement_mm for run in runs]) - reference_position_mm,
             np.concatenate([run.velocity_mm_s for run in runs]),
             np.concatenate([np.zeros(len(r)) if r.drive is None else r.drive for r in runs]),
             np.cumsum([0, *map(len, runs)], dtype=np.int64),
             np.array([1 / run.rate_hz for run in runs]),
+            temperature_c=np.concatenate(temperatures) if len(temperatures) == len(runs) else None,
         )
+        if smoothing is None:
+            return raw
+        position_mm, velocity_mm_s = simulate_batch(SMOOTHER, smoothing.values, raw)
+        return replace(raw, position_mm=position_mm, velocity_mm_s=velocity_mm_s)
 
     def __len__(self) -> int:
         return len(self.position_mm)
@@ -46,39 +63,34 @@ class Inputs:
 def simulate_batch(model: Model, values: Floats, inputs: Inputs) -> Floats:
     """Force without its offset, as (sets, samples), from `values` as (sets, parameters)."""
     rows = np.ascontiguousarray(values, dtype=np.float64)
-    parameters = rows.view(named_floats(model.parameter_names))[:, 0]
-    states = np.zeros((len(inputs.intervals_s), len(rows)), named_floats(model.states))
+    states = np.zeros((len(inputs.intervals_s), len(rows), len(model.states)))
     if inputs.work_before_j is not None and WORK_STATE in model.states:
-        states[WORK_STATE] = inputs.work_before_j[:, None]
+        states[:, :, model.states.index(WORK_STATE)] = inputs.work_before_j[:, None]
+    slopes = rows[:, model.thermal_columns[:, 1]]
+    temperature_c = inputs.temperature_c if slopes.any() else None
+    channels = inputs.position_mm, inputs.velocity_mm_s, inputs.drive, temperature_c
+    try:
+        return run_sets(model, rows, states, channels, inputs.edges, inputs.intervals_s)
+    except RunError:  # A user's step may leave the subset of Python, and still suit numba.
+        return _one_by_one(model, rows, states, inputs)
+
+
+def _one_by_one(model: Model, rows: Floats, states: Floats, inputs: Inputs) -> Floats:
+    from mrdamper.models.loops import run_samples
+
     force_n = np.empty((len(rows), len(inputs)))
-    compile_loop(_loop_around, model)(
-        parameters,
-        states,
-        inputs.position_mm,
-        inputs.velocity_mm_s,
-        inputs.drive,
-        inputs.edges,
-        inputs.intervals_s,
-        force_n,
-    )
+    kernel, thermal = kernel_of(model), model.thermal_columns
+    temperature_c = np.empty(0) if inputs.temperature_c is None else inputs.temperature_c
+    for span, starts, dt_s in zip(inputs.spans, states, inputs.intervals_s, strict=True):
+        x, v, u = inputs.position_mm[span], inputs.velocity_mm_s[span], inputs.drive[span]
+        for row, (values, state) in enumerate(zip(rows, starts, strict=True)):
+            channels = x, v, u, temperature_c[span]
+            force_n[row, span] = run_samples(kernel, values, thermal, state, channels, dt_s)
     return force_n
 
 
 def prepare(model: Model) -> None:
     """Compile the model or load it from the cache now, rather than in a timed simulation."""
-    nothing = np.empty(0)
-    inputs = Inputs(nothing, nothing, nothing, np.zeros(1, dtype=np.int64), nothing)
+    one = np.ones(1)
+    inputs = Inputs(one, one, one, np.arange(2, dtype=np.int64), one)
     simulate_batch(model, np.ones((1, len(model.parameters))), inputs)
-
-
-def _loop_around(step: Step) -> Loop:
-    def simulate(
-        p: Any, s: Any, x: Floats, v: Floats, u: Floats, edges: Indices, dt: Floats, force: Floats
-    ) -> None:
-        for run in range(len(dt)):
-            for at in range(edges[run], edges[run + 1]):
-                # A step waits on its own last result. With the sets innermost, they overlap.
-                for row in range(len(p)):
-                    force[row, at] = step(p[row], s[run, row], x[at], v[at], u[at], dt[run])
-
-    return simulate

@@ -17,6 +17,7 @@ from mrdamper.models.coefficients import (
     SERIES_DAMPING,
     at_level,
     series_damping_at,
+    with_rebound,
 )
 from mrdamper.models.drive import (
     DRIVE_PARAMETERS,
@@ -112,7 +113,7 @@ def step(p: Parameters, s: State, x: float, v: float, u: float, dt: float) -> fl
     outer = series_damping_at(p, level)
     held = at_level(p.yield_force, p.yield_force_gain, level) * s.w + p.inner_stiffness * s.r
     spring = (p.stiffness + p.stiffness_gain * level) * x
-    return (held + inner * v) * outer / (inner + outer) + spring
+    return with_rebound(p, (held + inner * v) * outer / (inner + outer)) + spring
 
 
 _DRIVEN = (*NONLINEAR_COEFFICIENTS, SERIES_DAMPING)

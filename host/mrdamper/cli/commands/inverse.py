@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -10,11 +10,6 @@ from mrdamper.cli.options.model_argument import ModelFile, load_best_model
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.errors import InputError
 from mrdamper.file_kinds import DRIVE
-
-if TYPE_CHECKING:
-    from mrdamper.models.damper import DamperModel
-    from mrdamper.models.inverse import DriveCommand
-    from mrdamper.records.record import Record
 
 
 def command(
@@ -33,6 +28,9 @@ def command(
     centre: Annotated[
         bool, typer.Option("--centre", help="Take the motion's middle as the reference position.")
     ] = False,
+    no_lead: Annotated[
+        bool, typer.Option("--no-lead", help="Give the drive in effect, without leading the coil.")
+    ] = False,
     out: Annotated[
         Path | None, typer.Option(metavar="DRIVE.csv", help="Save the drive."), flags.Writes(DRIVE)
     ] = None,
@@ -42,8 +40,8 @@ def command(
     """Find the drive that gives a wanted force, clipped to what the damper can do."""
     import numpy as np
 
+    from mrdamper.io.write import write_columns
     from mrdamper.models.inverse import drive_for_force
-    from mrdamper.scores import rmse
 
     try:
         limits = interval(drive_limits) if drive_limits else None
@@ -57,38 +55,13 @@ def command(
         wanted_n = record.force_n
     else:
         raise InputError(f"{file} has no wanted force. Name it with --force, or give --resist N.")
-    found = drive_for_force(damper, record, wanted_n, drive_limits=limits, centre=centre)
+    found = drive_for_force(
+        damper, record, wanted_n, drive_limits=limits, centre=centre, lead=not no_lead
+    )
     if out:
-        _save_drive(out, record, found, damper)
+        write_columns(out, found.columns(), DRIVE)
     if plot:
-        from mrdamper.plots.fits import inverse_figure
         from mrdamper.plots.style import save_figure
 
-        save_figure(inverse_figure(record, found, damper.drive_unit), plot)
-    result = {
-        "drive_unit": damper.drive_unit,
-        "lowest_drive": found.drive.min(),
-        "highest_drive": found.drive.max(),
-        "clipped_share": found.clipped.mean(),
-        "rmse_n": rmse(found.force_n, wanted_n),
-    }
-    summary = (
-        "The drive runs from {lowest_drive:.4g} to {highest_drive:.4g} {drive_unit}. The wanted "
-        "force is out of reach in {clipped_share:.1%} of the samples, by {rmse_n:.4g} N RMS in all."
-    )
-    output.finish(result, summary.format_map(result), warnings=found.warnings, as_json=as_json)
-
-
-def _save_drive(path: Path, record: "Record", found: "DriveCommand", model: "DamperModel") -> None:
-    """In the clean layout, so that `predict` can try the drive through the coil's lag."""
-    from mrdamper.io.write import write_columns
-
-    columns = {
-        "time (s)": record.time_s,
-        "displacement (mm)": record.displacement_mm,
-        "force (N)": found.wanted_n,
-        f"drive ({model.drive_unit})": found.drive,
-        "reached (N)": found.force_n,
-        "clipped": found.clipped.astype(float),
-    }
-    write_columns(path, columns)
+        save_figure(found.plot(), plot)
+    output.finish(found.as_dict(), found.summary(), warnings=found.warnings, as_json=as_json)

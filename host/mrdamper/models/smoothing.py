@@ -1,0 +1,101 @@
+"""Keeps a displacement sensor's noise out of the force, by a causal filter that does not lag.
+
+A fading-memory tracker (Morrison 1969) follows position, velocity and acceleration, with a triple
+pole at 1 − gain. It sets its own gain: as low as leaves no more in its misses than the noise
+explains. So a damper at rest is filtered hard, and a motion that is fast for its sample rate passes
+as it came. The filter is written as a model's step, so that it is compiled and exported like one.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from mrdamper.arrays import Floats
+from mrdamper.errors import InputError
+from mrdamper.models.model import Model, Parameter, Parameters, State
+
+LEAST_GAIN = 0.002
+#: Between these gains the tracker's output fades into the samples themselves.
+FADE_FROM = 0.3
+FADE_TO = 0.6
+#: The squared bias, over that which noise alone gives, at which the gain holds steady.
+BIAS_ALLOWED = 2.0
+#: A miss of more than this many standard deviations is motion.
+SUDDEN = 4.0
+PACE = 0.1
+
+
+def next_gain(p: Parameters, s: State, miss: float) -> float:
+    """Slowly down while the misses average out, and at once up for one that noise cannot be."""
+    evidence = 2.0 * s.bias * s.bias / (BIAS_ALLOWED * p.noise * p.noise)
+    sudden = max(abs(miss) / p.noise - SUDDEN, 0.0)
+    gain = s.gain * (1.0 + PACE * (evidence - s.gain)) + 0.02 * sudden
+    return min(max(gain, LEAST_GAIN), 1.0)
+
+
+def track(p: Parameters, s: State, x: float, dt: float) -> None:
+    expected = s.position + dt * (s.velocity + 0.5 * dt * s.acceleration)
+    miss = x - expected
+    s.bias += s.gain * (miss - s.bias)
+    s.gain = next_gain(p, s, miss)
+    pole = 1.0 - s.gain
+    before = s.velocity
+    s.position = expected + (1.0 - pole * pole * pole) * miss
+    s.velocity += dt * s.acceleration + 1.5 * s.gain * s.gain * (1.0 + pole) * miss / dt
+    s.acceleration += s.gain * s.gain * s.gain * miss / (dt * dt)
+    # Each correction jolts the position. A model differences it, so it follows the velocity.
+    s.path += 0.5 * dt * (before + s.velocity)
+    s.path += s.gain * (s.position - s.path)
+
+
+def smooth(p: Parameters, s: State, x: float, v: float, u: float, dt: float) -> float:
+    """Leaves the filtered motion in smooth_x and smooth_v, and returns one of the two."""
+    if s.gain > 0.0:
+        track(p, s, x, dt)
+    else:
+        s.gain = 1.0
+        s.position = x
+        s.path = x
+        s.velocity = v
+    raw = min(max((s.gain - FADE_FROM) / (FADE_TO - FADE_FROM), 0.0), 1.0)
+    s.smooth_x = x + (1.0 - raw) * (s.path - x)
+    s.smooth_v = v + (1.0 - raw) * (s.velocity - v)
+    if p.derivative > 0.0:
+        return s.smooth_v
+    return s.smooth_x
+
+
+SMOOTHER = Model(
+    name="smoother",
+    summary="a filter for the displacement's noise",
+    parameters=(
+        Parameter("noise", "mm", "the standard deviation of the displacement's noise"),
+        Parameter("derivative", "1", "0 to return the position, and 1 the velocity"),
+    ),
+    states=("position", "velocity", "acceleration", "bias", "gain", "path", "smooth_x", "smooth_v"),
+    step=smooth,
+    fittable=False,
+)
+
+
+@dataclass(frozen=True)
+class Smoothing:
+    """The filter for a sensor whose noise has the standard deviation `noise_mm`."""
+
+    noise_mm: float
+
+    def __post_init__(self) -> None:
+        if not 1e-12 <= self.noise_mm < math.inf:
+            raise InputError(f"The displacement's noise must be above 0 mm, not {self.noise_mm}.")
+
+    @property
+    def values(self) -> Floats:
+        """`SMOOTHER`'s parameters: a row that gives the position, and one the velocity."""
+        return np.array([[self.noise_mm, 0.0], [self.noise_mm, 1.0]])
+
+    def in_words(self) -> str:
+        return (
+            f"The displacement has {1000 * self.noise_mm:.2g} µm of noise, which a causal filter "
+            "keeps out of the force: hard at rest, and less the faster the motion."
+        )
