@@ -12,9 +12,10 @@ def njit(*signature: Any, **options: Any) -> Callable[[Function], Function]:
     def compile_function(function: Function) -> Function:
         import numba
 
+        decorator: Callable[..., Any] = numba.njit
         try:
-            return cast(Function, numba.njit(*signature, cache=True, **options)(function))
+            return cast(Function, decorator(*signature, cache=True, **options)(function))
         except RuntimeError:  # numba's only way to say that it found no such folder
-            return cast(Function, numba.njit(*signature, **options)(function))
+            return cast(Function, decorator(*signature, **options)(function))
 
     return compile_function

@@ -13,6 +13,8 @@ CALIBRATION = Kind("a calibration", rb'\s*\{\s*"version": ?\d+,\s*"displacement"
 REPORT = Kind("a report", rb"\s*<!DOCTYPE html>.* by mrdamper ", (".html", ".htm"))
 RECORD = Kind(
     "a converted record",
+    # The clean layout has no mark of ours, but we never end a decimal fraction in 0.
+    rb"(?!.*\.\d*0[,\n])"
     rb"time \(s\),(acceleration \(m/s2\)|displacement \(mm\)(,force \(N\))?(,drive \([VA]\))?"
     rb"(,temperature \(C\))?)\n|MATLAB 5\.0 MAT-file Platform.{140,160}time_s",
     (".csv", ".txt", ".dat", ".mat"),

@@ -129,6 +129,11 @@ def replacing_cached(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def printable(path: str | os.PathLike[str]) -> str:
+    """A name as text that any file or figure can hold, though its bytes may not be UTF-8."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
 def cache_folder(name: str) -> Path:
     """A folder for things that can be built again, under `MRDAMPER_CACHE` if that is set."""
     root = os.environ.get("MRDAMPER_CACHE") or platformdirs.user_cache_dir("mrdamper")
@@ -146,7 +151,7 @@ def _other_content(path: Path, kind: Kind) -> str | None:
         return None
     with path.open("rb") as file:
         start = file.read(_START_BYTES)
-    if start.startswith(_SQLITE):
+    if start.startswith(_SQLITE) or (start and path.suffix.lower() == ".mrd"):
         return "is a recording"
     if start and not re.match(kind.pattern, start, re.DOTALL):
         return f"is not {kind.name} from mrdamper"

@@ -9,7 +9,7 @@ from nptdms import ChannelObject, TdmsWriter
 from scipy.io import savemat
 
 from mrdamper.errors import InputError
-from mrdamper.io.formats.dispatch import LARGEST_FILE_BYTES
+from mrdamper.io.formats.limits import LARGEST_FILE_BYTES
 from mrdamper.io.read import read_record
 from tests.io.samples import (
     CLEAN_HEADER,

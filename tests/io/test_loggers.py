@@ -184,7 +184,7 @@ def test_a_channel_that_was_repeated_to_fill_the_rows(tmp_path):
         (gzip.compress(b"1,2,3\n" * 99, mtime=0), "Unpack"),
         (b"# Created by Octave 7\n# name: x\n 1\n 2\n 3\n", "save -v7"),
         (b'{"format": "mrdamper-model", "version": 1}', "not a record"),
-        (b'{"t": [0, 1, 2]}', "JSON"),
+        (b'{"t": [0, 1, 2', "JSON"),
         ("\n".join(shaped("{:.3f},{:.3f},{:.3f}")).replace(".", ",").encode(), "semicolons"),
         ("\n".join(["t (s),x (mm),force x10 (N)", *lines()]).encode(), "factor"),
     ],

@@ -64,3 +64,19 @@ def test_mass_and_fixture_are_taken_out_of_a_copy():
 def test_impossible_corrections_are_refused(asked, said):
     with pytest.raises(InputError, match=said):
         correct(logged(motion_mm(TIME_S), dashpot_n(TIME_S)), **asked)
+
+
+@pytest.mark.parametrize(
+    ("frequency_hz", "rate_hz", "noise_mm"), [(50, 500, 0), (100, 500, 0), (10, 5000, 1e-3)]
+)
+def test_inertia_comes_out_of_fast_and_of_noisy_motion(frequency_hz, rate_hz, noise_mm):
+    omega = 2 * np.pi * frequency_hz
+    phase = omega * np.arange(2000) / rate_hz
+    noise = np.random.default_rng(0).normal(0, noise_mm, len(phase))
+    damper_n = 62.83 * np.cos(phase)
+    inertia_n = -2 * omega**2 * np.sin(phase) / 1000
+    record = Record(
+        rate_hz=rate_hz, displacement_mm=np.sin(phase) + noise, force_n=damper_n + inertia_n
+    )
+    corrected = correct(record, moving_mass_kg=2)
+    np.testing.assert_allclose(corrected.force_n[40:-40], damper_n[40:-40], atol=0.02 * 62.83)

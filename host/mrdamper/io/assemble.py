@@ -11,8 +11,10 @@ from mrdamper.errors import InputError
 from mrdamper.io.columns import NO_COLUMN, Choice, choose_by_flag, recognise
 from mrdamper.io.names import DISPLACEMENT, DRIVE, FORCE, TEMPERATURE, TIME, VELOCITY, Role
 from mrdamper.io.options import ReadOptions
+from mrdamper.io.rotary import lever_problems, through_lever
 from mrdamper.io.table import Table
-from mrdamper.io.timing import Timing, align, choose_timing
+from mrdamper.io.timing import OVERLOAD, Timing, align, choose_timing
+from mrdamper.records.glitches import spike_rows, spike_warning
 from mrdamper.records.record import DriveUnit, Record
 from mrdamper.warning import CodedWarning, about
 
@@ -63,6 +65,7 @@ class _Chooser:
 
 
 def choose_columns(table: Table, options: ReadOptions, need_force: bool) -> tuple[Choices, Timing]:
+    options = through_lever(table, options)
     given = cast(Mapping[str, object], options)
     specs = {r: str(given[r.name]) for r in (TIME, *CHANNEL_ROLES) if given.get(r.name) is not None}
     flagged = {r: choose_by_flag(table, r, spec) for r, spec in specs.items() if spec != NO_COLUMN}
@@ -80,11 +83,14 @@ def choose_columns(table: Table, options: ReadOptions, need_force: bool) -> tupl
         raise InputError("--drive and --drive-level both give the drive. Give one of them.")
     temperatures = chooser.find(TEMPERATURE)
     lengths = {len(choice.column.values) for choice in (*chooser.chosen.values(), *temperatures)}
-    if TEMPERATURE in flagged or (_is_sure(temperatures) and len(lengths) == 1):
+    is_timed = len(lengths) == 1 or any(choice.column.rate for choice in temperatures)
+    if TEMPERATURE in flagged or (_is_sure(temperatures) and is_timed):
         chooser.take(TEMPERATURE, temperatures, needed=False)
     chosen = {role: chooser.chosen[role] for role in CHANNEL_ROLES if role in chooser.chosen}
     taken = [choice.column for choice in chosen.values()]
     timing = choose_timing(table, taken, specs.get(TIME), options.get("rate_hz"))
+    if chooser.problems and options.get("lever_arm_mm") is None:
+        chooser.problems = lever_problems(table) or chooser.problems
     if problems := list(filter(None, [timing.problem(), *chooser.problems])):
         error = NeedsFlagsError(
             "\n".join(["it cannot be read as it is.", *problems, table.listing()])
@@ -110,15 +116,22 @@ def _take_motion(chooser: _Chooser) -> None:
 
 
 def assemble(table: Table, chosen: Choices, timing: Timing, origin: str) -> Record:
-    if TEMPERATURE in chosen and chosen[TEMPERATURE].column not in timing.other_clocks:
-        chosen = {**chosen, TEMPERATURE: _filled(chosen[TEMPERATURE])}
-    timebase, series = align(timing, list(chosen.values()))
+    spikes: list[str] = []
+    sound = {role: _bridged(choice, timing, spikes) for role, choice in chosen.items()}
+    clocks = {
+        sound[role].column: timing.other_clocks[choice.column]
+        for role, choice in chosen.items()
+        if choice.column in timing.other_clocks
+    }
+    if TEMPERATURE in sound and sound[TEMPERATURE].column not in clocks:
+        sound[TEMPERATURE] = _filled(sound[TEMPERATURE])
+    timebase, series = align(replace(timing, other_clocks=clocks), list(sound.values()))
     channels = dict(zip(chosen, series, strict=True))
     drive_unit = chosen[DRIVE].unit if DRIVE in chosen else None
     choices = [timing.describe(), *(choice.describe() for choice in chosen.values())]
     overruled = [choice.overruled_unit() for choice in chosen.values()]
     summary = f"{len(series[0])} samples at {timebase.rate_hz:g} Hz; {', '.join(choices)}"
-    notes = (summary, *_unused(table, chosen, timing), *table.notes)
+    notes = (summary, *_unused(table, chosen, timing), *table.notes, *timebase.notes)
     record = Record(
         rate_hz=timebase.rate_hz,
         displacement_mm=series[0],
@@ -130,7 +143,7 @@ def assemble(table: Table, chosen: Choices, timing: Timing, origin: str) -> Reco
         gaps=timebase.gaps,
         origin=origin,
         notes=tuple(f"{origin}: {note}." for note in notes),
-        warnings=about(origin, (*table.warnings, *overruled, *timebase.warnings)),
+        warnings=about(origin, (*table.warnings, *overruled, *spikes, *timebase.warnings)),
     )
     return _integrated(record) if VELOCITY in chosen else record
 
@@ -142,6 +155,25 @@ def _unused(table: Table, chosen: Choices, timing: Timing) -> list[str]:
     empty = [c for c in table.columns if not c.has_numbers and DRIVE.is_spelled_in(c.name)]
     notes = [f"the column {table.label(column)!r} is empty" for column in empty]
     return notes + ([f"not used: {', '.join(unused[:12])}{more}"] if unused else [])
+
+
+def _bridged(choice: Choice, timing: Timing, warnings: list[str]) -> Choice:
+    """One wild cell would set every scale and level, and a gap would split the run in two."""
+    values = choice.values()
+    if not len(rows := spike_rows(values, choice.role.name)):
+        return choice
+    if not len(rows := rows[np.abs(values[rows]) < OVERLOAD]):  # Those count as blanks.
+        return choice
+    clock = timing.other_clocks.get(choice.column, timing.column)
+    is_timed = clock and not clock.column.is_clock and rows[0] < len(clock.column.values)
+    place = f"at {clock.values()[rows[0]]:.6g} s" if clock and is_timed else f"in row {rows[0] + 1}"
+    first = f"{values[rows[0]]:.5g} {choice.unit and choice.unit.base} {place}"
+    remedy = "Each was replaced from its neighbours. Check the logger"
+    warnings.append(spike_warning(f"the {choice.role.name}", len(rows), first, remedy))
+    bridged = choice.column.values.copy()
+    sound = np.setdiff1d(np.flatnonzero(np.abs(values) < OVERLOAD), rows, assume_unique=True)
+    bridged[rows] = np.interp(rows, sound, bridged[sound])
+    return replace(choice, column=replace(choice.column, values=bridged))
 
 
 def _filled(choice: Choice) -> Choice:

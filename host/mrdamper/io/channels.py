@@ -8,12 +8,14 @@ import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
+from mrdamper.files import printable
 from mrdamper.io.columns import Choice, find_column, recognise
 from mrdamper.io.formats.dispatch import naming, read_table
 from mrdamper.io.formats.stated_rate import LONGEST_BARE_STEP_S
 from mrdamper.io.names import ACCELERATION, FORCE, TIME, Role
 from mrdamper.io.table import Column, StatedRate, Table, headed_column
 from mrdamper.io.timing import Timing, align, check_rate
+from mrdamper.records.glitches import spike_rows, spike_warning
 from mrdamper.records.units import GRAVITY_M_S2, split_factor
 from mrdamper.warning import CodedWarning, about
 
@@ -109,7 +111,7 @@ def read_ground_motion(
         chosen = _ground_column(table, columns, column)
         unit = unit or (None if chosen.unit else default_unit)
         wanted = _Wanted(ACCELERATION, unit, "--motion-unit", rate_hz, "--rate")
-        sampled, _, values = _read(table, time, [chosen], wanted, str(path))
+        sampled, _, values = _read(table, time, [chosen], wanted, printable(path))
     if (peak_g := np.abs(values).max() / GRAVITY_M_S2) > _STRONGEST_SHAKING_G:
         warning = CodedWarning(
             "implausible-shaking",
@@ -176,7 +178,7 @@ def _ground_column(table: Table, columns: Sequence[Column], name: str | None) ->
 def _read_every_column(path: Path, wanted: _Wanted) -> _Read:
     with naming(path):
         table = read_table(path)
-        return _read(table, *_time_and_rest(table), wanted, str(path))
+        return _read(table, *_time_and_rest(table), wanted, printable(path))
 
 
 def _problems(choices: Sequence[Choice], timing: Timing, wanted: _Wanted) -> list[str]:
@@ -216,12 +218,23 @@ def _read(
     described = [timing.describe(), *(choice.describe() for choice in choices[:1])]
     more = f" and {len(choices) - 1} more" if len(choices) > 1 else ""
     summary = f"{len(series[0])} samples at {timebase.rate_hz:g} Hz; {', '.join(described)}{more}"
+    # Only named: an earthquake has sharp peaks of its own, and a hammer's blow is nothing else.
+    wild = [
+        spike_warning(
+            repr(choice.label),
+            len(rows),
+            f"{values[rows[0]]:.5g} m/s2 in row {rows[0] + 1}",
+            "Correct those cells",
+        )
+        for choice, values in zip(choices, series, strict=True)
+        if wanted.role is ACCELERATION and len(rows := spike_rows(values, distance=30))
+    ]
     sampled = _Sampled(
         rate_hz=timebase.rate_hz,
         start_s=timebase.start_s,
         origin=origin,
-        notes=tuple(f"{origin}: {note}." for note in (summary, *table.notes)),
-        warnings=about(origin, (*table.warnings, *timebase.warnings)),
+        notes=tuple(f"{origin}: {note}." for note in (summary, *table.notes, *timebase.notes)),
+        warnings=about(origin, (*table.warnings, *timebase.warnings, *wild)),
     )
     return sampled, tuple(choice.label for choice in choices), np.column_stack(series)
 

@@ -41,6 +41,8 @@ class Choice:
         """In the role's base unit. The column's own array if that needs no change."""
         unit = self.unit
         assert unit
+        if self.column.refusal:
+            raise InputError(f"the channel {self.label!r} {self.column.refusal}.")
         factor = self.factor * unit.factor
         if (factor, unit.offset) == (1, 0):
             return self.column.values

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from mrdamper.records.units import common_unit
 
 _FIRST_IDEOGRAPH = "一"
+# Arduino sketches head their clock with the function that they read it from.
+_BARE_CLOCK = re.compile(r"(millis|micros|(?:milli|micro)?seconds)(?:\(\))?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,8 @@ def split_heading(heading: str) -> tuple[str, str | None]:
     heading = " ".join(unicodedata.normalize("NFKC", heading).split())
     if re.search(r"(?: x|[×*/]) ?10+\b|\b10\^", heading):
         return heading, None  # "Force x10 (N)" may be ten times too large, or too small.
+    if clock := _BARE_CLOCK.fullmatch(heading):
+        return clock[1], clock[1].lower()
     brackets = list(re.finditer(r"[(\[{<]([^()\[\]{}<>]*)[)\]}>]", heading))
     for found in reversed(brackets):
         if common_unit(found[1]):

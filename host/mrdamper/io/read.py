@@ -5,41 +5,49 @@ from collections.abc import Iterable
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Unpack
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 import numpy as np
 
 from mrdamper.errors import InputError
+from mrdamper.files import printable
 from mrdamper.io.assemble import CHANNEL_ROLES, Choices, assemble, choose_columns
 from mrdamper.io.formats.dispatch import is_recording, naming, read_table
+from mrdamper.io.formats.frames import table_of_frame
 from mrdamper.io.names import DISPLACEMENT, FORCE
 from mrdamper.io.options import ReadOptions
 from mrdamper.io.stated_levels import with_drive_levels, with_temperature_levels
 from mrdamper.io.table import StatedRate, Table, headed_column
 from mrdamper.io.timing import check_rate
-from mrdamper.io.write import clean_columns
 from mrdamper.records.checks import Remedies, check_record
 from mrdamper.records.record import Record
 from mrdamper.records.resample import resample
 
-#: What a function takes in place of a record: it reads a path with `read_record`.
-RecordLike = Record | str | PathLike[str]
+if TYPE_CHECKING:
+    import pandas
+
+#: A file's path, or a DataFrame with headings such as a file has.
+Source: TypeAlias = "str | PathLike[str] | pandas.DataFrame"
+#: What a function takes in place of a record: it reads a source with `read_record`.
+RecordLike: TypeAlias = "Record | Source"
 
 
 def as_record(given: RecordLike, *, need_force: bool = True) -> Record:
-    return given if isinstance(given, Record) else read_record(Path(given), need_force=need_force)
+    return given if isinstance(given, Record) else read_record(given, need_force=need_force)
 
 
 def as_records(
-    given: RecordLike | Iterable[RecordLike], *, need_force: bool = True
+    given: "RecordLike | Iterable[RecordLike]", *, need_force: bool = True
 ) -> list[Record]:
-    several = [given] if isinstance(given, Record | str | PathLike) else given
-    return [as_record(each, need_force=need_force) for each in several]
+    return [as_record(each, need_force=need_force) for each in _listed(given)]
 
 
-def read_record(
-    path: str | Path, *, need_force: bool = True, **options: Unpack[ReadOptions]
-) -> Record:
+def _listed(given: Any) -> list[Any]:
+    is_one = isinstance(given, Record | str | PathLike) or hasattr(given, "columns")
+    return [given] if is_one else list(given)
+
+
+def read_record(path: Source, *, need_force: bool = True, **options: Unpack[ReadOptions]) -> Record:
     """Read and check a damper's record, from any kind of file that mrdamper knows.
 
     The record's `notes` say what was chosen, and its `warnings` what looks wrong. Where the file
@@ -50,34 +58,45 @@ def read_record(
 
 
 def read_records(
-    paths: Iterable[str | Path], *, need_force: bool = True, **options: Unpack[ReadOptions]
+    paths: Iterable[Source], *, need_force: bool = True, **options: Unpack[ReadOptions]
 ) -> list[Record]:
     """Read several files alike. A list in `drive_level` has a level for each file or each block."""
     if unknown := set(options) - set(ReadOptions.__annotations__):
         raise TypeError(f"{sorted(unknown)} is not among {list(ReadOptions.__annotations__)}")
-    if isinstance(paths, str | Path):
-        paths = [paths]
     check_rate(options.get("rate_hz"), "--rate")
     check_rate(options.get("resample_hz"), "--resample")
-    loaded = [_load(Path(path), options, need_force) for path in paths]
+    loaded = [_load(path, options, need_force) for path in _listed(paths)]
     records = [record for record, _ in loaded]
     if (levels := options.get("drive_level")) is not None:
         records = with_drive_levels(records, levels)
-    if (levels := options.get("temperature_level")) is not None:
-        records = with_temperature_levels(records, levels)
+    if (temperatures := options.get("temperature_level")) is not None:
+        records = with_temperature_levels(records, temperatures)
     return [
         _trimmed(record, remedies, options)
         for record, (_, remedies) in zip(records, loaded, strict=True)
     ]
 
 
-def _load(path: Path, options: ReadOptions, need_force: bool) -> tuple[Record, Remedies]:
+def _load(source: Source, options: ReadOptions, need_force: bool) -> tuple[Record, Remedies]:
+    if not isinstance(source, str | PathLike):
+        return _assembled(table_of_frame(source), options, need_force, "DataFrame")
+    path = Path(source)
     with naming(path):
         if is_recording(path):
             return _load_recording(path, options), Remedies(reverse="give --force force:-1N")
         table = read_table(path, sheet=options.get("sheet"), decimal=options.get("decimal"))
-        chosen, timing = choose_columns(table, options, need_force)
-        return assemble(table, chosen, timing, str(path)), _remedies(chosen)
+        return _assembled(table, options, need_force, printable(path))
+
+
+def _assembled(
+    table: Table, options: ReadOptions, need_force: bool, origin: str
+) -> tuple[Record, Remedies]:
+    if other := options.get("join"):
+        with naming(Path(other)):
+            table = table.beside(read_table(Path(other), decimal=options.get("decimal")))
+        table = replace(table, notes=(*table.notes, f"joined with {printable(other)}"))
+    chosen, timing = choose_columns(table, options, need_force)
+    return assemble(table, chosen, timing, origin), _remedies(chosen)
 
 
 def _load_recording(path: Path, options: ReadOptions) -> Record:
@@ -89,9 +108,11 @@ def _load_recording(path: Path, options: ReadOptions) -> Record:
             f"a recording keeps its own clock, of {record.rate_hz:g} Hz. Leave out --time and "
             "--rate; --resample HZ changes the rate."
         )
+    if options.get("join"):
+        raise InputError("--join takes no recording. Convert it first, and join the result.")
     if not any(options.get(role.name) for role in CHANNEL_ROLES):
         return record
-    channels = list(clean_columns(record).items())[1:]
+    channels = list(record.clean_columns().items())[1:]
     columns = tuple(headed_column(heading, values) for heading, values in channels)
     table = Table(columns=columns, rate=StatedRate(record.rate_hz, "the recording"))
     chosen = assemble(table, *choose_columns(table, options, need_force=True), record.origin)

@@ -1,6 +1,6 @@
 """A file's columns as it holds them, before any is given a meaning."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,7 +19,10 @@ class StatedRate:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Column:
-    """`values` has NaN where a cell holds no number. A clock's values are in seconds."""
+    """`values` has NaN where a cell holds no number. A clock's values are in seconds.
+
+    A waveform has its own `rate` and `start_s`. `refusal` says why the values must not be used.
+    """
 
     heading: str
     name: str
@@ -27,7 +30,9 @@ class Column:
     values: Floats
     is_clock: bool = False
     rate: StatedRate | None = None
+    start_s: float = 0.0
     first_unreadable: str | None = None
+    refusal: str | None = None
 
     @cached_property
     def has_numbers(self) -> bool:
@@ -52,6 +57,19 @@ class Table:
     @property
     def rows(self) -> int:
         return max((len(column.values) for column in self.columns if column.has_numbers), default=0)
+
+    def beside(self, other: "Table") -> "Table":
+        """The columns of both. Where each states a rate, their columns keep it."""
+        if self.rate and other.rate:
+            columns = [replace(c, rate=c.rate or t.rate) for t in (self, other) for c in t.columns]
+        else:
+            columns = [*self.columns, *other.columns]
+        return Table(
+            columns=tuple(columns),
+            rate=self.rate or other.rate,
+            notes=self.notes + other.notes,
+            warnings=self.warnings + other.warnings,
+        )
 
     def label(self, column: Column) -> str:
         """What to call a column in a flag: its name if that is its alone, or else its number."""

@@ -32,6 +32,7 @@ class Timebase:
     gaps: tuple[Gap, ...] = ()
     positions: Floats | None = None
     warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
     def place(self, values: Floats) -> Floats:
         """A channel's values on the even clock."""

@@ -1,6 +1,5 @@
 """Puts a table's channels on an even clock, from its time column, its stated rate or `--rate`."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -10,6 +9,7 @@ from mrdamper.arrays import Floats, Indices, Mask
 from mrdamper.errors import InputError
 from mrdamper.io.columns import NO_COLUMN, Choice, choose_by_flag, recognise
 from mrdamper.io.names import TIME
+from mrdamper.io.pairing import align_waveforms, onto_clock, own_clocks
 from mrdamper.io.table import Column, StatedRate, Table
 from mrdamper.io.timebase import Timebase, find_timebase
 from mrdamper.records.record import Gap
@@ -18,7 +18,7 @@ from mrdamper.warning import CodedWarning
 _SAME_RATE = 0.02
 _EPOCH_S = 1e8
 # Instruments write 9.9e37 for a reading that is out of range.
-_OVERLOAD = 1e30
+OVERLOAD = 1e30
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,8 @@ class Timing:
 
 
 def check_rate(rate_hz: float | None, flag: str) -> None:
-    if rate_hz is not None and not (math.isfinite(rate_hz) and 1e-6 <= rate_hz <= 1e9):
-        raise InputError(f"{flag} must be a rate above 0 Hz, such as 500, not {rate_hz:g}.")
+    if rate_hz is not None and not 1e-6 <= rate_hz <= 1e9:
+        raise InputError(f"{flag} must be from 1e-6 to 1e9 Hz, such as 500, not {rate_hz:g}.")
 
 
 def choose_timing(
@@ -55,51 +55,22 @@ def choose_timing(
     """`taken` are the channels that the clock is for."""
     own_rates = (column.rate for column in taken)
     rate = StatedRate(rate_hz, "--rate") if rate_hz else next(filter(None, own_rates), table.rate)
-    column = None
+    column = None if spec in (None, NO_COLUMN) else choose_by_flag(table, TIME, str(spec))
+    if spec != NO_COLUMN and (own := own_clocks(table, taken, column)):
+        lead = column or max(own.values(), key=lambda clock: np.isfinite(clock.values()).sum())
+        others = {
+            channel: clock
+            for channel, clock in own.items()
+            if not np.array_equal(clock.values(), lead.values(), equal_nan=True)
+        }
+        return Timing(lead, rate, rate_hz is not None, others)
     if spec is None:
         lengths = {len(column.values) for column in taken[:1] or table.columns}
         free = [c for c in table.columns if c not in taken and len(c.values) in lengths]
-        clocks = recognise(table, TIME, free)
-        if paired := _paired_timing(table, taken, clocks):
-            return replace(paired, rate=rate, rate_is_given=rate_hz is not None)
-        column = max(clocks, key=_advances, default=None)
-    elif spec != NO_COLUMN:
-        column = choose_by_flag(table, TIME, spec)
+        column = max(recognise(table, TIME, free), key=_advances, default=None)
     if column and rate and not column.spelling:
         column = _with_unit_from(rate, column) or (column if spec or not rate_hz else None)
     return Timing(column, rate, rate_hz is not None)
-
-
-def _paired_timing(
-    table: Table, taken: Sequence[Column], clocks: Sequence[Choice]
-) -> Timing | None:
-    """For a table in which each channel follows a time column of its own. The fullest leads."""
-    before = dict(zip(table.columns[1:], table.columns, strict=False))
-    timed = {clock.column: clock for clock in clocks if clock.unit}
-    own = {column: timed[before[column]] for column in taken if before.get(column) in timed}
-    if len(own) < max(len(taken), 2):
-        return None
-    lead = max(own.values(), key=lambda clock: np.isfinite(clock.column.values).sum())
-    others = {
-        column: clock
-        for column, clock in own.items()
-        if not np.array_equal(clock.values(), lead.values(), equal_nan=True)
-    }
-    return Timing(lead, None, other_clocks=others)
-
-
-def _on_one_clock(timing: Timing, channel: Choice) -> Choice:
-    if not (timing.column and (clock := timing.other_clocks.get(channel.column))):
-        return channel
-    known = np.isfinite(clock.values())
-    time_s, values = clock.values()[known], channel.column.values[known]
-    if (np.diff(time_s) <= 0).any():
-        raise InputError(
-            f"{channel.label!r} has times of its own, which stand still or run back. "
-            "Export the channels on one clock."
-        )
-    moved = np.interp(timing.column.values(), time_s, values, left=np.nan, right=np.nan)
-    return replace(channel, column=replace(channel.column, values=moved))
 
 
 def _advances(choice: Choice) -> bool:
@@ -122,8 +93,16 @@ def _with_unit_from(rate: StatedRate, column: Choice) -> Choice | None:
 
 def align(timing: Timing, channels: Sequence[Choice]) -> tuple[Timebase, list[Floats]]:
     """The clock, and each channel on it. A row with a missing value is left out, as a gap."""
-    choices = [_on_one_clock(timing, channel) for channel in channels]
-    choices += [timing.column] if timing.column else []
+    choices: Sequence[Choice] = channels
+    if timing.column:
+        own = timing.other_clocks
+        moved = [
+            onto_clock(c, own[c.column], timing.column) if c.column in own else c for c in channels
+        ]
+        choices = [*moved, timing.column]
+    choices, note = align_waveforms(choices)
+    if note and not timing.rate_is_given:
+        timing = replace(timing, rate=choices[0].column.rate)
     series, warnings = _same_length(choices)
     warnings += [
         CodedWarning(
@@ -150,7 +129,8 @@ def align(timing: Timing, channels: Sequence[Choice]) -> tuple[Timebase, list[Fl
     else:
         assert timing.rate
         timebase = _from_rate(timing.rate.hz, rows, holes)
-    return replace(timebase, warnings=(*warnings, *timebase.warnings)), series
+    notes = (note,) if note else ()
+    return replace(timebase, notes=notes, warnings=(*warnings, *timebase.warnings)), series
 
 
 def _same_length(choices: Sequence[Choice]) -> tuple[list[Floats], list[str]]:
@@ -175,7 +155,7 @@ def _same_length(choices: Sequence[Choice]) -> tuple[list[Floats], list[str]]:
 def _usable_rows(
     choices: Sequence[Choice], series: Sequence[Floats], warnings: list[str]
 ) -> Mask | None:
-    finite = [(values < _OVERLOAD) & (values > -_OVERLOAD) for values in series]
+    finite = [(values < OVERLOAD) & (values > -OVERLOAD) for values in series]
     if all(mask.all() for mask in finite):
         return None
     usable: Mask = np.logical_and.reduce(finite)
@@ -212,7 +192,7 @@ def _from_times(
     timing: Timing, series: list[Floats], holes: Indices
 ) -> tuple[Timebase, list[Floats]]:
     assert timing.column
-    warnings = []
+    warnings: list[str] = []
     if padding := _padding(series):
         series = [values[:-padding] for values in series]
         holes = holes[holes < len(series[0])]
@@ -231,13 +211,36 @@ def _from_times(
             )
         )
     *series, time_s = series
-    timebase = find_timebase(time_s, holes)
+    timebase = find_timebase(_without_wild_times(time_s, warnings), holes)
     if timing.column.column.is_clock or timebase.start_s > _EPOCH_S:
         timebase = replace(timebase, start_s=0.0)
     if timing.rate:
         timebase = _reconcile(timebase, timing, warnings)
     timebase = replace(timebase, warnings=(*warnings, *timebase.warnings))
     return timebase, [timebase.place(values) for values in series]
+
+
+def _without_wild_times(time_s: Floats, warnings: list[str]) -> Floats:
+    """One stamp far from both of its neighbours, which themselves follow on."""
+    steps = np.diff(time_s)
+    if not len(back := np.flatnonzero(steps < 0)):
+        return time_s
+    step_s = np.median(steps)
+    rows = np.intersect1d(np.union1d(back, back + 1), np.arange(1, len(steps)))
+    across_s = time_s[rows + 1] - time_s[rows - 1]
+    is_wild = (across_s > 0) & (across_s < 4 * step_s) & (np.abs(steps[rows]) > 20 * step_s)
+    if not len(rows := rows[is_wild]):
+        return time_s
+    warnings.append(
+        CodedWarning(
+            "spikes",
+            f"{len(rows)} time(s) are far from their neighbours, first {time_s[rows[0]]:g} s "
+            f"in row {rows[0] + 1} of the numbers. Each was taken as halfway between them.",
+        )
+    )
+    mended = time_s.copy()
+    mended[rows] = (time_s[rows - 1] + time_s[rows + 1]) / 2
+    return mended
 
 
 def _padding(series: Sequence[Floats]) -> int:

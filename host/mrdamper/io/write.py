@@ -15,21 +15,9 @@ from mrdamper.records.record import Record
 _ROWS_AT_ONCE = 20_000
 
 
-def clean_columns(record: Record) -> dict[str, Floats]:
-    """A record's channels under the headings of the clean layout."""
-    columns = {
-        "time (s)": record.time_s,
-        "displacement (mm)": record.displacement_mm,
-        "force (N)": record.force_n if record.has_force else None,
-        f"drive ({record.drive_unit})": record.drive,
-        "temperature (C)": record.temperature_c,
-    }
-    return {heading: values for heading, values in columns.items() if values is not None}
-
-
 def write_record(path: str | Path, record: Record, *, overwrite: bool = False) -> None:
     """Write a record in the clean layout, or for MATLAB if `path` ends in .mat."""
-    write_table(Path(path), clean_columns(record), record.rate_hz, overwrite)
+    write_table(Path(path), record.clean_columns(), record.rate_hz, overwrite)
 
 
 def write_table(

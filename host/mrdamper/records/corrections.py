@@ -2,19 +2,20 @@
 
 import math
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 from scipy.interpolate import CubicSpline
-from scipy.signal import savgol_filter
+from scipy.signal import savgol_coeffs, savgol_filter
 
 from mrdamper.arrays import Floats, Indices, Mask
 from mrdamper.errors import InputError
+from mrdamper.records.noise import noise_sd
 from mrdamper.records.record import Gap, Record
 
-# A quartic through nine samples has a quarter of the noise of plain second differences, and is
-# within 1% of the true acceleration up to a twelfth of the sample rate.
-_ACCELERATION_WINDOW = 9
-_ACCELERATION_ORDER = 4
+# Savitzky-Golay windows and orders, from the smoothest to one that holds to a quarter of the rate.
+_DIFFERENTIATORS = ((65, 4), (33, 4), (17, 4), (9, 4), (11, 6), (13, 8), (13, 10), (13, 12))
+_NEGLIGIBLE = 1e-3
 
 
 def correct(
@@ -109,15 +110,29 @@ def _only(record: Record, kept: Mask) -> Record:
 def _acceleration_mm_s2(record: Record) -> Floats:
     acceleration = np.zeros(len(record))
     for span in record.segment_spans():
-        if span.stop - span.start >= _ACCELERATION_WINDOW:
-            acceleration[span] = savgol_filter(
-                record.displacement_mm[span],
-                _ACCELERATION_WINDOW,
-                _ACCELERATION_ORDER,
-                deriv=2,
-                delta=1 / record.rate_hz,
-            )
+        motion_mm = record.displacement_mm[span]
+        if fitting := [pair for pair in _DIFFERENTIATORS if pair[0] <= len(motion_mm)]:
+            window, order = _best_differentiator(motion_mm, fitting)
+            acceleration[span] = savgol_filter(motion_mm, window, order, 2, 1 / record.rate_hz)
+            # At an end the polynomial is one-sided, and one of high order would swing wildly.
+            if order > 4:
+                calm = savgol_filter(motion_mm, 9, 4, 2, 1 / record.rate_hz)
+                ends = np.r_[: window // 2, -(window // 2) : 0]
+                acceleration[span][ends] = calm[ends]
     return acceleration
+
+
+def _best_differentiator(motion_mm: Floats, pairs: list[tuple[int, int]]) -> tuple[int, int]:
+    """From the sharpest, take the next smoother for as long as it removes mostly noise."""
+    variance = noise_sd(motion_mm) ** 2
+    for sharp, smooth in pairwise(reversed(pairs)):
+        width = max(sharp[0], smooth[0])
+        taps = [np.pad(savgol_coeffs(*pair, 2), (width - pair[0]) // 2) for pair in (sharp, smooth)]
+        kept, removed = (np.convolve(motion_mm, t, "valid") for t in (taps[1], taps[0] - taps[1]))
+        of_noise = variance * np.sum((taps[0] - taps[1]) ** 2)
+        if np.mean(removed**2) > 2 * of_noise + _NEGLIGIBLE**2 * np.mean(kept**2):
+            return sharp
+    return pairs[0]
 
 
 def _without_stretch(record: Record, load_n: Floats, stiffness_n_mm: float) -> Record:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mrdamper.arrays import Floats
+from mrdamper.arrays import Floats, Indices
 from mrdamper.records.record import Record
 from mrdamper.warning import CodedWarning
 
@@ -11,30 +11,61 @@ _MOST_SAMPLED = 100_000
 # In spans of the middle 98% of a channel. An end stop can double a force, but hardly this.
 _SPIKE_DISTANCE = 3.0
 _LONGEST_SPIKE = 3
+_FEWEST_FOR_SPIKES = 30
+# These channels may rest at one value, and then a flicker is no spike. In V or A, and in K.
+_LEAST_SPANS = {"drive": 1.0, "temperature": 10.0}
 _FEWEST_HOLDS = 30
 
 
 def find_spikes(record: Record) -> list[str]:
-    """Lone values far outside the rest, such as -9999 for a failed reading."""
-    warnings = []
-    for name, unit, values in _channels(record):
-        if len(rows := _spikes(values)):
-            warnings.append(
-                CodedWarning(
-                    "spikes",
-                    f"the {name} has {len(rows)} spike(s) far outside its range, the first of "
-                    f"{values[rows[0]]:.5g} {unit} at {record.time_s[rows[0]]:.6g} s, which will "
-                    "spoil any fit. Empty those cells, or cut that part with --from and --to.",
-                )
-            )
-    return warnings
+    return [
+        spike_warning(
+            f"the {name}",
+            len(rows),
+            f"{values[rows[0]]:.5g} {unit} at {record.time_s[rows[0]]:.6g} s",
+            "They will spoil any fit: cut that part out with --from and --to",
+        )
+        for name, unit, values in _channels(record)
+        if len(rows := spike_rows(values, name))
+    ]
+
+
+def spike_warning(channel: str, count: int, first: str, remedy: str) -> str:
+    return CodedWarning(
+        "spikes",
+        f"{channel} has {count} spike(s) far outside its range, the first of {first}. {remedy}.",
+    )
+
+
+def spike_rows(values: Floats, channel: str = "", distance: float = _SPIKE_DISTANCE) -> Indices:
+    """Lone values far outside the rest, such as -9999 for a failed reading. NaN is passed over."""
+    sampled = values[:: len(values) // _MOST_SAMPLED + 1]
+    sampled = sampled[np.isfinite(sampled)]
+    if len(sampled) < _FEWEST_FOR_SPIKES:
+        return np.zeros(0, np.int64)
+    share = max(0.01, 2 / len(sampled))
+    low, high = np.quantile(sampled, [share, 1 - share])
+
+    def outside(low: float, high: float) -> Indices:
+        reach = distance * max(high - low, _LEAST_SPANS.get(channel, 0))
+        return np.flatnonzero(((values < low - reach) | (values > high + reach)) & (reach > 0))
+
+    rows = outside(low, high)
+    # A short test in a long rest is outside too, but for many samples on end.
+    lasting = rows[:-_LONGEST_SPIKE][
+        rows[_LONGEST_SPIKE:] - rows[:-_LONGEST_SPIKE] == _LONGEST_SPIKE
+    ]
+    if len(lasting):
+        reached = values[lasting[:, None] + np.arange(_LONGEST_SPIKE + 1)]
+        rows = outside(min(low, reached.min()), max(high, reached.max()))
+    return rows
 
 
 def find_held_values(record: Record) -> list[str]:
     """A slow channel that the logger repeated to fill its rows."""
-    warnings = []
-    for name, _, values in _channels(record):
-        if repeats := _repeats(values[:_MOST_SAMPLED]):
+    warnings: list[str] = []
+    for name, _, values in _channels(record) if len(record) >= _FEWEST_SAMPLES else ():
+        if name not in _LEAST_SPANS and (repeats := _repeats(values[:_MOST_SAMPLED])):
             rate_hz = record.rate_hz / repeats
             warnings.append(
                 CodedWarning(
@@ -46,18 +77,14 @@ def find_held_values(record: Record) -> list[str]:
     return warnings
 
 
-def _channels(record: Record) -> list[tuple[str, str, Floats]]:
-    channels = [("displacement", "mm", record.displacement_mm), ("force", "N", record.force_n)]
-    return channels[: 1 + record.has_force] if len(record) >= _FEWEST_SAMPLES else []
-
-
-def _spikes(values: Floats) -> list[int]:
-    low, high = np.quantile(values[:: len(values) // _MOST_SAMPLED + 1], [0.01, 0.99])
-    reach = _SPIKE_DISTANCE * (high - low)
-    rows = np.flatnonzero((values < low - reach) | (values > high + reach))
-    # A short test in a long rest is outside too, but for many samples on end.
-    lasting = rows[_LONGEST_SPIKE:] - rows[:-_LONGEST_SPIKE] == _LONGEST_SPIKE
-    return [] if reach == 0 or lasting.any() else [int(row) for row in rows]
+def _channels(record: Record) -> list[tuple[str, str | None, Floats]]:
+    channels = (
+        ("displacement", "mm", record.displacement_mm),
+        ("force", "N", record.force_n if record.has_force else None),
+        ("drive", record.drive_unit, record.drive),
+        ("temperature", "°C", record.temperature_c),
+    )
+    return [(name, unit, values) for name, unit, values in channels if values is not None]
 
 
 def _repeats(values: Floats) -> float | None:

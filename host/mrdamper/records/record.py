@@ -3,12 +3,16 @@
 import math
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from mrdamper.arrays import Floats
+from mrdamper.display import Displayed
 from mrdamper.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas
 
 DriveUnit = Literal["V", "A"]
 
@@ -24,7 +28,7 @@ class Gap:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Record:
+class Record(Displayed):
     """Evenly sampled motion and force of one damper. Force is positive where it resists extension.
 
     No difference or regressor may reach across one of `gaps`. `level_starts` are the samples at
@@ -44,6 +48,8 @@ class Record:
     origin: str = "arrays"
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+
+    _figure = "record.record_figure"
 
     def __post_init__(self) -> None:
         if not (math.isfinite(self.rate_hz) and self.rate_hz > 0):
@@ -82,6 +88,30 @@ class Record:
             if span.stop - span.start > 1:
                 velocity[span] = np.gradient(self.displacement_mm[span]) * self.rate_hz
         return velocity
+
+    def summary(self) -> str:
+        blocks = len(self.block_spans())
+        return (
+            f"{self.origin}, {len(self):,} samples at {self.rate_hz:g} Hz in {blocks} block(s), "
+            f"of {', '.join(list(self.clean_columns())[1:])}"
+        )
+
+    def clean_columns(self) -> dict[str, Floats]:
+        """The channels under the headings of the clean layout."""
+        columns = {
+            "time (s)": self.time_s,
+            "displacement (mm)": self.displacement_mm,
+            "force (N)": self.force_n if self.has_force else None,
+            f"drive ({self.drive_unit})": self.drive,
+            "temperature (C)": self.temperature_c,
+        }
+        return {heading: values for heading, values in columns.items() if values is not None}
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """In the clean layout, which `read_record` takes back."""
+        import pandas
+
+        return pandas.DataFrame(self.clean_columns())
 
     def segment_spans(self) -> list[slice]:
         """The unbroken runs of samples between gaps."""

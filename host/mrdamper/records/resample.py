@@ -18,7 +18,7 @@ _SPLINE_MARGIN = 24
 def resample(record: Record, rate_hz: float) -> Record:
     """Filter with no delay and interpolate, each segment alone and from its own first sample."""
     if not (math.isfinite(rate_hz) and rate_hz > 0):
-        raise InputError(f"--resample must be a rate above 0 Hz, such as 500, not {rate_hz:g}.")
+        raise InputError(f"--resample must be a finite rate above 0 Hz, not {rate_hz:g}.")
     stride = record.rate_hz / rate_hz
     if abs(stride - 1) < 1e-9:
         return record
@@ -31,7 +31,7 @@ def resample(record: Record, rate_hz: float) -> Record:
     starts = [0, *accumulate(count for _, count, _ in pieces)]
 
     def channel(values: Floats) -> Floats:
-        return np.concatenate([_resampled(values[span], stride, n) for span, n, _ in pieces])
+        return np.concatenate([resample_values(values[span], stride, n) for span, n, _ in pieces])
 
     gaps = tuple(
         Gap(start, later_s - earlier_s - count / rate_hz)
@@ -75,7 +75,8 @@ def _pieces(record: Record, stride: float) -> list[tuple[slice, int, float]]:
     return pieces
 
 
-def _resampled(values: Floats, stride: float, count: int) -> Floats:
+def resample_values(values: Floats, stride: float, count: int, first: float = 0.0) -> Floats:
+    """`count` values, `stride` samples apart from sample `first`, which may be a fraction."""
     from scipy import ndimage, signal
 
     if np.ptp(values) == 0:
@@ -86,5 +87,5 @@ def _resampled(values: Floats, stride: float, count: int) -> Floats:
     if reach:
         taps = signal.firwin(2 * reach + 1, 1 / stride, window=("kaiser", 5.0))
         padded = signal.oaconvolve(padded, taps, mode="valid")
-    rows = _SPLINE_MARGIN + stride * np.arange(count)
+    rows = _SPLINE_MARGIN + first + stride * np.arange(count)
     return np.asarray(ndimage.map_coordinates(padded, [rows], order=5, mode="mirror"))

@@ -1,5 +1,6 @@
 """mrdamper convert"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -19,6 +20,10 @@ if TYPE_CHECKING:
 
 def command(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A record or a ground motion.")],
+    second: Annotated[
+        Path | None, typer.Argument(metavar="[FILE2]", help="More channels of it, as with --join.")
+    ] = None,
+    *,
     out: Annotated[
         Path,
         typer.Option("--out", metavar="OUT", help="A .csv or .mat to write."),
@@ -30,12 +35,15 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Write any record in the clean layout, or as a MATLAB file."""
-    from mrdamper.io.write import clean_columns, write_table
+    from mrdamper.io.write import write_table
     from mrdamper.records.record import Record
 
+    if second and reading.join:
+        raise InputError("Only two files can be joined. Give FILE2 or --join, not both.")
+    reading = replace(reading, join=second or reading.join)
     data = _read(file, reading, ShakingFlags(motion_column, motion_unit, reading.rate_hz))
     if isinstance(data, Record):
-        columns, blocks = clean_columns(data), len(data.block_spans())
+        columns, blocks = data.clean_columns(), len(data.block_spans())
     else:
         columns = {"time (s)": data.time_s, "acceleration (m/s2)": data.acceleration_m_s2}
         blocks = 1

@@ -13,19 +13,20 @@ import chardet
 
 from mrdamper.errors import InputError
 from mrdamper.files import protect
-from mrdamper.io.formats import labview, variables
+from mrdamper.io.formats import arrays
 from mrdamper.io.formats.cells import Decimal
+from mrdamper.io.formats.json_arrays import is_json, read_json_arrays
+from mrdamper.io.formats.library_warnings import library_messages, passed_on
+from mrdamper.io.formats.limits import check_size
+from mrdamper.io.formats.tdms import read_tdms
 from mrdamper.io.formats.text import read_text
 from mrdamper.io.formats.workbook import read_workbook
 from mrdamper.io.names import FORCE
 from mrdamper.io.table import Table
 from mrdamper.warning import CodedWarning
 
-LARGEST_FILE_BYTES = 2_000_000_000
-LARGEST_WORKBOOK_BYTES = 100_000_000
-
 _HDF5 = b"\x89HDF\r\n\x1a\n"
-_FORMATS = "delimited text, .lvm, .tdms, .xlsx, .mat, .npz, .AT2 or a recording"
+_FORMATS = "delimited text, .lvm, .tdms, .xlsx, .mat, .npz, .json, .AT2 or a recording"
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "gb18030", "cp932", "cp949", "cp1251"),
@@ -39,7 +40,7 @@ _NOT_READ = {
     ),
     rb"# Created by Octave": "in Octave's text format. Save it again with save -v7",
     rb'\s*\{\s*"format"': "a model or another result, not a record. Give a file of measurements",
-    rb'\s*\{\s*"[^"]*":\s*[\[{]|<\?xml|<!DOCTYPE|<html': f"JSON or markup. Export it as {_FORMATS}",
+    rb"<\?xml|<!DOCTYPE|<html": f"markup. Export it as {_FORMATS}",
 }
 
 
@@ -57,7 +58,8 @@ def naming(path: Path) -> Iterator[None]:
 
 
 def is_recording(path: Path) -> bool:
-    return _first_bytes(path).startswith(b"SQLite format 3\0")
+    """By its name too, since one whose first sector is damaged can still be read."""
+    return _first_bytes(path).startswith(b"SQLite format 3\0") or path.suffix.lower() == ".mrd"
 
 
 def read_table(path: Path, *, sheet: str | None = None, decimal: str | None = None) -> Table:
@@ -116,35 +118,31 @@ def _first_bytes(path: Path) -> bytes:
         ) from None
 
 
-def _check_size(path: Path, size_bytes: int, limit_bytes: int) -> None:
-    if size_bytes > limit_bytes:
-        raise InputError(
-            f"{path} is too large: {size_bytes / 1e6:,.0f} MB, where the limit for such a file is "
-            f"{limit_bytes / 1e6:,.0f} MB. Split it, or export it as text at a lower rate."
-        )
-
-
 def _read_tables(path: Path, decimal: Decimal | None) -> list[Table]:
     start = _first_bytes(path)
-    _check_size(path, path.stat().st_size, LARGEST_FILE_BYTES)
+    check_size(path, path.stat().st_size)
     if not start.strip():
         raise InputError(f"{path} is empty. Export or copy the data again.")
     if binary := _binary_reader(path, start, decimal):
         kind, read = binary
         try:
-            return read(path)
+            with library_messages() as messages:
+                tables = read(path)
         except (InputError, MemoryError):
             raise
         except Exception as error:  # Each library has its own ways to fail on a damaged file.
             raise InputError(
                 f"{path} is {kind} that is cut off or damaged ({error}). Copy or save it again."
             ) from error
+        return [replace(each, warnings=each.warnings + passed_on(messages)) for each in tables]
     for signature, kind_and_remedy in _NOT_READ.items():
         if re.match(signature, start):
             raise InputError(f"{path} is {kind_and_remedy}.")
     encoding = _encoding(start)
     if not encoding or not start.strip(b"\0"):
         raise InputError(f"{path} is a binary file of an unknown kind. Export it as {_FORMATS}.")
+    if is_json(start.decode(encoding, "replace")):
+        return read_json_arrays(path, encoding)
     return read_text(path, encoding, decimal)
 
 
@@ -158,14 +156,14 @@ def _binary_reader(
     path: Path, start: bytes, decimal: Decimal | None
 ) -> tuple[str, Callable[[Path], list[Table]]] | None:
     if start.startswith(b"TDSm"):
-        return "a TDMS file", labview.read_tdms
+        return "a TDMS file", read_tdms
     if _HDF5 in (start[:8], start[512:520]):
-        return "a MATLAB 7.3 or HDF5 file", variables.read_hdf5
+        return "a MATLAB 7.3 or HDF5 file", arrays.read_hdf5
     # Version 4 of the MAT format has no signature.
     if (start.startswith(b"MATLAB") or path.suffix.lower() == ".mat") and b"\0" in start:
-        return "a MATLAB file", variables.read_mat
+        return "a MATLAB file", arrays.read_mat
     if start.startswith(b"\x93NUMPY"):
-        return "a NumPy file", variables.read_numpy
+        return "a NumPy file", arrays.read_numpy
     if start.startswith(b"PK\x03\x04"):
         return "a workbook or archive", partial(_read_archive, decimal=decimal)
     return None
@@ -175,9 +173,7 @@ def _read_archive(path: Path, decimal: Decimal | None) -> list[Table]:
     with zipfile.ZipFile(path) as archive:
         members = archive.infolist()
     if all(member.filename.endswith(".npy") for member in members):
-        _check_size(path, sum(member.file_size for member in members), LARGEST_FILE_BYTES)
-        return variables.read_numpy(path)
+        return arrays.read_numpy(path)
     if not any(member.filename == "xl/workbook.xml" for member in members):
         raise InputError(f"{path} is an archive. Unpack it, or export the data as {_FORMATS}.")
-    _check_size(path, path.stat().st_size, LARGEST_WORKBOOK_BYTES)
     return read_workbook(path, decimal)

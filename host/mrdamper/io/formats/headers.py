@@ -65,8 +65,9 @@ def _names_row(rows: Sequence[Row], units: int) -> Row:
 
 def _quantities(row: Row) -> int:
     """A row that says the same of every column names none."""
-    alone = [cell for cell in row if row.count(cell) == 1]
-    return sum(any(role.is_named_by(cell) for cell in alone) for role in ROLES)
+    names = set(filter(None, row))
+    telling = [cell for cell in names if row.count(cell) == 1 or len(names) > 2]
+    return sum(any(role.is_named_by(cell) for cell in telling) for role in ROLES)
 
 
 def _kinds_of_unit(row: Row) -> int:

@@ -1,19 +1,17 @@
-"""LabVIEW's measurement files: .lvm, which is text with headers of its own, and .tdms."""
+"""LabVIEW's .lvm files, which are text with headers of their own."""
 
-import logging
 from dataclasses import replace
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mrdamper.arrays import Floats
+from mrdamper.errors import InputError
 from mrdamper.io.formats.cells import parse_number
 from mrdamper.io.formats.clocks import Clock
 from mrdamper.io.formats.grid import Section
-from mrdamper.io.table import Column, StatedRate, Table, headed_column
-from mrdamper.warning import CodedWarning
+from mrdamper.io.table import Column, StatedRate, Table
 
 # The computer's clock stamps each segment, and wanders by this much without any pause.
 _STAMP_JITTER_S = 0.05
@@ -33,7 +31,36 @@ def finish_lvm(section: Section) -> Table:
         elif unit := units[at - 1]:
             columns[at] = replace(column, name=column.heading, unit=unit)
     columns[0] = replace(columns[0], values=_lvm_times(columns[0], headers))
+    if sum(column.name == "X_Value" for column in columns) == 1:
+        columns = _with_own_clocks(columns, headers)
     return replace(table, columns=tuple(columns))
+
+
+def _with_own_clocks(columns: list[Column], headers: dict[int, dict[str, Any]]) -> list[Column]:
+    """With one column of times, only the header shows a channel that began later or ran slower."""
+    first_s, step_s = (
+        [parse_number(cell, "either") for cell in headers[0].get(key, ())[1:] if cell]
+        for key in ("X0", "Delta_X")
+    )
+    clocks = list(zip(first_s, step_s, strict=False))
+    if len(set(clocks)) < 2 or not (np.isfinite(clocks).all() and min(step_s) > 0):
+        return columns
+    if len(headers) > 1:
+        raise InputError(
+            "its channels have clocks of their own, in several segments. Save it with an X column "
+            "for each channel, or as TDMS."
+        )
+    return [
+        replace(
+            column,
+            values=column.values[
+                : np.max(np.flatnonzero(np.isfinite(column.values)), initial=0) + 1
+            ],
+            rate=StatedRate(1 / step, "Delta_X"),
+            start_s=first,
+        )
+        for column, (first, step) in zip(columns, [clocks[0], *clocks], strict=False)
+    ]
 
 
 def _lvm_times(logged: Column, headers: dict[int, dict[str, Any]]) -> Floats:
@@ -54,41 +81,3 @@ def _lvm_times(logged: Column, headers: dict[int, dict[str, Any]]) -> Floats:
             time_s[start:stop] += (stamped_s if paused else next_s) - time_s[start]
         last_start, last_stamp_s = start, stamp_s
     return time_s
-
-
-def read_tdms(path: Path) -> list[Table]:
-    """One table, or one for each group where the groups repeat their channels' names."""
-    from nptdms import TdmsFile
-    from nptdms.log import log_manager
-
-    log_manager.set_level(logging.ERROR)
-    with path.open("rb") as stream:
-        file = TdmsFile.read(stream)
-    cut_off = CodedWarning(
-        "file-cut-off",
-        "the file is cut off in its last segment. If the run was longer, copy it again.",
-    )
-    warnings = (cut_off,) if file.file_status.incomplete_final_segment else ()
-    groups = {
-        group.name: tuple(_tdms_column(c) for c in group.channels() if c.dtype.kind in "fiuM")
-        for group in file.groups()
-    }
-    every = tuple(column for columns in groups.values() for column in columns)
-    tables = [Table(columns=part, title=name, warnings=warnings) for name, part in groups.items()]
-    if len({column.heading for column in every}) == len(every) and len(groups) > 1:
-        return [Table(columns=every, warnings=warnings)]
-    return tables
-
-
-def _tdms_column(channel: Any) -> Column:
-    values, properties = channel[:], channel.properties
-    if values.dtype.kind == "M":
-        seconds = (values - values[:1]) / np.timedelta64(1, "s")
-        return replace(headed_column(channel.name, seconds, "s"), is_clock=True)
-    unit = properties.get("unit_string") or properties.get("NI_UnitDescription")
-    column = headed_column(channel.name, values.astype(np.float64), unit)
-    step_s = float(properties.get("wf_increment", 0))
-    # LabVIEW writes a step of 1 for a waveform that was given none.
-    if step_s > 0 and step_s != 1:
-        return replace(column, rate=StatedRate(float(f"{1 / step_s:.12g}"), "wf_increment"))
-    return column

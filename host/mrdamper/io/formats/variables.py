@@ -1,72 +1,27 @@
-"""Files of named arrays: MATLAB's .mat of any version, HDF5, and NumPy's .npz and .npy."""
+"""Makes a table of named arrays, with the labels, units and rate that are kept beside them."""
 
-import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from mrdamper.io.formats.limits import VALUE_BYTES, check_size
 from mrdamper.io.formats.stated_rate import rate_from_value
 from mrdamper.io.table import Column, Table, headed_column
 
 _WIDEST_MATRIX = 256
 
 
-def read_mat(path: Path) -> list[Table]:
-    from scipy.io import loadmat
-
-    with path.open("rb") as file, warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # MATLAB's own objects draw warnings, and are skipped.
-        variables = loadmat(file, simplify_cells=True)
-    return [_table({name: value for name, value in variables.items() if name[:2] != "__"})]
-
-
-def read_hdf5(path: Path) -> list[Table]:
-    """MATLAB 7.3 files are HDF5."""
-    import h5py
-
-    variables: dict[str, Any] = {}
-
-    def keep(name: str, item: Any) -> None:
-        if not isinstance(item, h5py.Dataset) or name.startswith("#"):
-            return
-        name = name.replace("/", ".")
-        if item.attrs.get("MATLAB_class") in (b"char", "char"):
-            variables[name] = "".join(map(chr, item[()].ravel()))
-        elif "MATLAB_empty" not in item.attrs and "MATLAB_object_decode" not in item.attrs:
-            variables[name] = item[()]
-            unit = item.attrs.get("unit", item.attrs.get("units"))
-            variables[f"{name}_unit"] = unit.decode() if isinstance(unit, bytes) else unit
-
-    with h5py.File(path, "r") as file:
-        file.visititems(keep)
-    return [_table(variables)]
-
-
-def read_numpy(path: Path) -> list[Table]:
-    with path.open("rb") as file:
-        loaded = np.load(file, allow_pickle=False)
-        if isinstance(loaded, np.ndarray):
-            return [_table({"data": loaded})]
-        variables = {}
-        for name in loaded.files:
-            try:
-                variables[name] = loaded[name]
-            except ValueError as error:
-                # Unpickling could run any code, so arrays of objects are passed over.
-                if "pickle" not in str(error):
-                    raise
-    return [_table(variables)]
-
-
-def _table(variables: Mapping[str, Any]) -> Table:
+def table_of_variables(path: Path, variables: Mapping[str, Any]) -> Table:
     arrays = dict(_flatten(variables.items()))
     texts = {
         name.lower(): str(a) for name, a in arrays.items() if a.dtype.kind == "U" and a.ndim == 0
     }
     numbers = {name: array for name, array in arrays.items() if array.dtype.kind in "fiu"}
+    check_size(path, VALUE_BYTES * sum(array.size for array in numbers.values()), unpacked=True)
+    texts = {f"{name}_unit".lower(): "s" for name in _simulink_times(numbers)} | texts
     rates = (
         rate_from_value(name.rsplit(".", 1)[-1], float(array), "Hz" if name == "rate" else None)
         for name, array in numbers.items()
@@ -74,6 +29,13 @@ def _table(variables: Mapping[str, Any]) -> Table:
     )
     columns = (column for name, array in numbers.items() for column in _columns(name, array, texts))
     return Table(columns=tuple(columns), rate=next(filter(None, rates), None))
+
+
+def _simulink_times(names: Collection[str]) -> list[str]:
+    """Simulink's clock is in seconds: `tout`, and the `time` beside a scope's `signals`."""
+    scopes = {name.partition("signals.")[0] for name in names if ".signals." in f".{name}"}
+    times = {f"{scope}time" for scope in scopes}
+    return [name for name in names if name in times or name.rpartition(".")[2] == "tout"]
 
 
 def _flatten(items: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:

@@ -2,17 +2,19 @@
 
 import datetime
 import math
-import warnings
+import zipfile
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from mrdamper.io.formats import limits
 from mrdamper.io.formats.cells import Decimal, find_decimal, looks_like_value, parse_number
-from mrdamper.io.formats.grid import Grid
+from mrdamper.io.formats.grid import Grid, Section
 from mrdamper.io.table import Table
 
+_WIDEST = 256
 _ROWS_SAMPLED = 1000
 _ROWS_AT_ONCE = 20_000
 
@@ -20,15 +22,28 @@ _ROWS_AT_ONCE = 20_000
 def read_workbook(path: Path, decimal: Decimal | None) -> list[Table]:
     import openpyxl
 
-    with path.open("rb") as file, warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # Openpyxl warns of styles and charts that it skips.
+    _check_sizes(path)
+    with path.open("rb") as file:
         book = openpyxl.load_workbook(file, read_only=True, data_only=True)
         return [table for sheet in book.worksheets for table in _read_sheet(sheet, decimal, path)]
 
 
+def _check_sizes(path: Path) -> None:
+    """Sheets are read row by row, but all the rest at once."""
+    limits.check_size(path, path.stat().st_size, limits.LARGEST_WORKBOOK_BYTES)
+    with zipfile.ZipFile(path) as archive:
+        parts = [part for part in archive.infolist() if part.filename.endswith((".xml", ".rels"))]
+    sheets = sum(part.file_size for part in parts if part.filename.startswith("xl/worksheets/"))
+    rest = sum(part.file_size for part in parts) - sheets
+    limits.check_size(path, sheets, limits.LARGEST_SHEETS_BYTES, unpacked=True)
+    limits.check_size(path, rest, limits.LARGEST_DOCUMENT_BYTES, unpacked=True)
+
+
 def _read_sheet(sheet: Any, decimal: Decimal | None, path: Path) -> Iterator[Table]:
+    is_wide = (sheet.max_column or 0) > _WIDEST
+    notes = [f"only the first {_WIDEST} columns were read"] if is_wide else []
     sheet.reset_dimensions()  # Some programs state a size that would hide rows.
-    rows = sheet.iter_rows(values_only=True)
+    rows = map(_trimmed, sheet.iter_rows(max_col=_WIDEST, values_only=True))
     head = list(islice(rows, _ROWS_SAMPLED))
     typed = (cell.strip() for row in head for cell in row if isinstance(cell, str))
     mark = decimal or find_decimal(typed, str(path))
@@ -38,7 +53,16 @@ def _read_sheet(sheet: Any, decimal: Decimal | None, path: Path) -> Iterator[Tab
     while batch:
         grid.add_rows(batch)
         batch = list(islice(texts, _ROWS_AT_ONCE))
-    return (replace(section.finish(), title=sheet.title) for section in grid.sections)
+    for table in map(Section.finish, grid.sections):
+        yield replace(table, title=sheet.title, notes=(*table.notes, *notes))
+
+
+def _trimmed(row: tuple[object, ...]) -> tuple[object, ...]:
+    """Without the empty cells at its end, which may only have been formatted."""
+    end = filled = len(row) - row.count(None)
+    while end - row[:end].count(None) < filled:
+        end += 1
+    return row[:end]
 
 
 def _text(cell: object, decimal: Decimal) -> str:

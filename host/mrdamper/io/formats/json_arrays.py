@@ -1,0 +1,51 @@
+"""JSON that holds measurements: named lists, a matrix, or a list of rows with named values."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mrdamper.errors import InputError
+from mrdamper.io.formats.limits import LARGEST_DOCUMENT_BYTES, check_size
+from mrdamper.io.formats.pairs import names_its_values
+from mrdamper.io.formats.variables import table_of_variables
+from mrdamper.io.table import Table
+
+
+def is_json(head: str) -> bool:
+    """A log with an object on each line is read as text, which forgives a cut-off end."""
+    return bool(re.match(r'\s*(\{\s*"|\[\s*[\[{])', head)) and not names_its_values(head)
+
+
+def read_json_arrays(path: Path, encoding: str) -> list[Table]:
+    check_size(path, path.stat().st_size, LARGEST_DOCUMENT_BYTES)
+    try:
+        found = _arrays(json.loads(path.read_text(encoding, "replace")))
+        if isinstance(found, dict) and "columns" in found:  # pandas' "split" layout
+            found["colheaders"] = found.pop("columns")
+            found.pop("index", None)
+        return [table_of_variables(path, found if isinstance(found, dict) else {"data": found})]
+    except (json.JSONDecodeError, RecursionError, OverflowError) as error:
+        raise InputError(
+            f"{path} is JSON that is cut off or damaged ({error}). Copy or save it again."
+        ) from None
+
+
+def _arrays(value: Any) -> Any:
+    """The same, with each list of numbers as an array. A null is NaN."""
+    if isinstance(value, dict) and not (value and all(map(str.isdecimal, value))):
+        return {name: _arrays(item) for name, item in value.items()}
+    if isinstance(value, dict):  # pandas' default layout numbers the rows
+        value = list(value.values())
+    if not isinstance(value, list):
+        return value
+    if len(value) > 1 and all(isinstance(row, dict) for row in value):
+        names = dict.fromkeys(name for row in value for name in row)
+        if not any(isinstance(cell, list) for cell in value[0].values()):
+            return {name: _arrays([row.get(name) for row in value]) for name in names}
+    try:
+        return np.array(value, dtype=np.float64)
+    except (TypeError, ValueError):
+        return [_arrays(item) for item in value]
