@@ -22,3 +22,4 @@ RECORD = Kind(
 PREDICTIONS = Kind("a table of predictions", rb"time \(s\),force \(N\),(predicted|rls|bls) \(N\)")
 CYCLES = Kind("a table of cycles", rb"file,start \(s\),steady,")
 DRIVE = Kind("a table of drives", rb"time \(s\),[^\n]*,reached \(N\),")
+HISTORIES = Kind("a table of histories", rb'time \(s\),"?none: ')

@@ -26,9 +26,9 @@ class _Frame(Table):
     nodes: dict[str, _Vector]
     sections: dict[str, Any]
     members: Annotated[dict[str, Any], msgspec.Meta(min_length=1)]
-    fixed: Name | list[Name] = []
-    pinned: Name | list[Name] = []
-    added_mass_kg: dict[str, Amount] = {}
+    fixed: Name | list[Name] = msgspec.field(default_factory=list)
+    pinned: Name | list[Name] = msgspec.field(default_factory=list)
+    added_mass_kg: dict[str, Amount] = msgspec.field(default_factory=dict)
 
 
 class _Members(Table):
@@ -73,12 +73,20 @@ def assemble_frame(values: object) -> Assembly:
     def influence(direction: Any) -> Floats:
         return np.asarray(free % 6 == look_up(_TRANSLATIONS, direction, "direction"), np.float64)
 
+    def along(first: Any, second: Any) -> Floats:
+        line = look_up(places, second, "node") - look_up(places, first, "node")
+        span = np.zeros(len(masses))
+        for node, sign in ((first, -1), (second, 1)):
+            span[rows[str(node)][:3]] += sign * line / (np.linalg.norm(line) or 1)
+        return span[free]
+
     return Assembly(
         mass=csr_array(diags_array(masses[free])),
         stiffness=_scatter(whole, len(masses), free),
         parts={name: _scatter(blocks, len(masses), free) for name, blocks in groups.items()},
         locate=locate,
         influence=influence,
+        along=along,
     )
 
 

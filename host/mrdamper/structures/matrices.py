@@ -1,35 +1,42 @@
-"""A structure from the user's own matrices, in MAT, Matrix Market or NumPy files."""
+"""A structure from the user's own matrices, written out or in MAT, Matrix Market or NumPy files."""
 
 import re
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 from scipy import io, sparse
 
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.structures.structure import Assembly, numbered_row
-from mrdamper.structures.table import Table, look_up
+from mrdamper.structures.table import Number, Table, look_up
 
 _SOURCE = re.compile(r"(.+\.(mat|npz|npy|mtx|mtx\.gz|mm))(?::(.+))?", re.IGNORECASE)
 
+#: Its rows, or the file that holds it.
+Matrix = str | list[list[Number]]
+
 
 class _Matrices(Table):
-    remedy = 'Name each matrix in quotes: "K.mtx", "model.mat:K" or "model.npz:K".'
+    remedy = 'Give each matrix as a list of rows, or name its file: "K.mtx" or "model.mat:K".'
 
-    mass: str
-    substructures: dict[str, str]
-    stiffness: str | None = None
+    mass: Matrix
+    substructures: dict[str, Matrix] = msgspec.field(default_factory=dict)
+    stiffness: Matrix | None = None
 
 
 def assemble_matrices(values: object, folder: Path) -> Assembly:
     table = _Matrices.of(values, "matrices")
-    mass = _symmetric(table.mass, folder, None)
+    mass = symmetric_matrix("mass", table.mass, folder, None)
     size = mass.shape[0]
-    parts = {name: _symmetric(source, folder, size) for name, source in table.substructures.items()}
+    parts = {
+        name: symmetric_matrix(name, given, folder, size)
+        for name, given in table.substructures.items()
+    }
     if table.stiffness is not None:
-        stiffness = _symmetric(table.stiffness, folder, size)
+        stiffness = symmetric_matrix("stiffness", table.stiffness, folder, size)
     else:
         stiffness = sum(parts.values(), sparse.csr_array((size, size)))
 
@@ -48,8 +55,13 @@ def assemble_matrices(values: object, folder: Path) -> Assembly:
     )
 
 
-def _symmetric(source: str, folder: Path, size: int | None) -> sparse.csr_array:
-    matrix = _read(source, folder)
+def symmetric_matrix(key: str, given: Matrix, folder: Path, size: int | None) -> sparse.csr_array:
+    if isinstance(given, str):
+        source, matrix = given, _read(given, folder)
+    elif given and all(len(row) == len(given) for row in given):
+        source, matrix = key, sparse.csr_array(np.array(given))
+    else:
+        raise InputError(f"{key} is not square. Give each row as many numbers as there are rows.")
     size = size or max(matrix.shape)
     if matrix.shape != (size, size):
         rows, columns = matrix.shape

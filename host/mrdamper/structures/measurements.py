@@ -8,7 +8,8 @@ from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.io.channels import Channels
 from mrdamper.structures.columns import match_columns
-from mrdamper.structures.response import Loading, Shaking, structure_response
+from mrdamper.structures.excitation import Loading
+from mrdamper.structures.response import Shaking, structure_response
 from mrdamper.structures.structure import Structure
 from mrdamper.warning import CodedWarning
 

@@ -32,7 +32,7 @@ def lowest_modes(structure: Structure, factors: Floats, count: int) -> tuple[Flo
 
 def natural_frequencies_hz(structure: Structure, factors: Floats | None = None) -> Floats:
     """Of the modes that the structure keeps, with every factor 1 unless they are given."""
-    factors = np.ones(len(structure.priors)) if factors is None else np.asarray(factors, float)
+    factors = structure.factors_or_ones(factors)
     return lowest_modes(structure, factors, structure.modes)[0] / (2 * np.pi)
 
 

@@ -11,8 +11,9 @@ import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.bayes.prior import independent_prior
+from mrdamper.structures.excitation import Loading
 from mrdamper.structures.modes import lowest_modes
-from mrdamper.structures.response import Loading, Shaking, structure_response
+from mrdamper.structures.response import Shaking, structure_response
 from mrdamper.structures.structure import Structure
 
 _ALWAYS_WHOLE_ROWS = 24

@@ -1,14 +1,21 @@
 """A linear structure whose stiffness has an uncertain factor on each substructure. All in SI."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array, csr_array
 
 from mrdamper.arrays import Floats, Indices
 from mrdamper.errors import InputError
+
+if TYPE_CHECKING:
+    from mrdamper.structures.dampers import MountedDamper
+    from mrdamper.structures.excitation import Motion
+    from mrdamper.structures.roads import Road
+
+GROUND = "ground"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -16,14 +23,30 @@ class Assembly:
     """What each kind of description builds. `stiffness` is the whole, and includes every part.
 
     `locate` turns a user's name for a degree of freedom into its row. `influence` gives each
-    row's movement when the ground moves by 1, in the direction that the user named.
+    row's movement when the ground moves by 1, in the direction that the user named. `points` are
+    the rows that a simulation reports, where the kind has its own. `along` gives, for two nodes,
+    how far they move apart for a unit of each row.
     """
 
     mass: csr_array
     stiffness: csr_array
-    parts: Mapping[str, csr_array]
+    parts: Mapping[str, csr_array | coo_array]
     locate: Callable[[Any], int]
     influence: Callable[[Any], Floats]
+    dashpots: csr_array | None = None
+    points: Mapping[str, int] = field(default_factory=dict)
+    along: Callable[[Any, Any], Floats] | None = None
+
+    def span(self, first: Any, second: Any) -> Floats:
+        """How far two ends move apart, for a unit of each row."""
+        ends = (first, second)
+        if self.along and not any(end == GROUND or ":" in str(end) for end in ends):
+            return self.along(first, second)
+        span = np.zeros(self.mass.shape[0])
+        for end, sign in zip(ends, (-1, 1), strict=True):
+            if end != GROUND:
+                span[self.locate(end)] += sign
+        return span
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -32,6 +55,9 @@ class Structure:
 
     `damping` has a ratio for each mode that is kept. `sensors` are the measured rows. The
     structure is shaken by the ground, through `influence`, or else by forces on the `loaded` rows.
+
+    A system file adds the rest: a damping matrix, `dashpots`, which acts beside the ratios; the
+    `points` that a simulation reports; what shakes it; and its `[law]` table, as it was written.
     """
 
     mass: csr_array
@@ -43,6 +69,18 @@ class Structure:
     influence: Floats | None
     loaded: Mapping[str, int]
     origin: str = "the structure"
+    dashpots: csr_array | None = None
+    dampers: "tuple[MountedDamper, ...]" = ()
+    points: Mapping[str, int] = field(default_factory=dict)
+    motion: "Motion | None" = None
+    road: "Road | None" = None
+    law: Mapping[str, Any] | None = None
+    is_quarter_car: bool = False
+
+    @property
+    def has_real_modes(self) -> bool:
+        """Whether its response is a sum of modes that move each on its own."""
+        return self.dashpots is None and not self.dampers
 
     @property
     def modes(self) -> int:
@@ -67,11 +105,14 @@ class Structure:
             return self.influence[self.sensor_rows, None]
         return np.zeros((len(self.sensors), len(self.loaded)))
 
+    def factors_or_ones(self, factors: Floats | None) -> Floats:
+        return np.ones(len(self.priors)) if factors is None else np.asarray(factors, float)
+
     def stiffness_at(self, factors: Floats) -> csr_array:
         if np.shape(factors) != (len(self.substructures),):
             raise InputError(f"Give one factor for each of: {', '.join(self.priors)}.")
         changes = zip(factors, self.substructures, strict=True)
-        return sum(((factor - 1) * part for factor, part in changes), self.stiffness)
+        return sum(((f - 1) * part for f, part in changes if f != 1), self.stiffness)
 
 
 def numbered_row(place: Any, rows: int, noun: str) -> int:

@@ -8,14 +8,14 @@ import cmath
 import math
 
 import numpy as np
-from numba import njit
 
 from mrdamper.arrays import Floats
+from mrdamper.compiling import njit
 
 _NEGLIGIBLE = 1e-12
 
 
-@njit(cache=True, nogil=True, fastmath={"contract", "reassoc"})
+@njit(nogil=True, fastmath={"contract", "reassoc"})
 def add_modes(
     omegas: Floats,
     damping: Floats,

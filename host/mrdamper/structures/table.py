@@ -11,6 +11,7 @@ from mrdamper.schema import checked
 # The bounds keep out TOML's inf and nan.
 Number = Annotated[float, msgspec.Meta(ge=-1e30, le=1e30)]
 Amount = Annotated[float, msgspec.Meta(ge=0, le=1e30)]
+Positive = Annotated[float, msgspec.Meta(ge=1e-30, le=1e30)]
 Name = int | str
 
 _Value = TypeVar("_Value")

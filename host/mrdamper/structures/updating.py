@@ -1,8 +1,9 @@
 """A structure's posterior, from the accelerations measured while it was shaken."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import ndtri
@@ -13,13 +14,22 @@ from mrdamper.bayes.posterior import Posterior
 from mrdamper.bayes.sampling import Sampler, sample_posterior
 from mrdamper.bayes.summary import crowded_bound
 from mrdamper.bayes.white_noise import WhiteNoise
+from mrdamper.display import Displayed
+from mrdamper.errors import InputError
 from mrdamper.io.channels import Channels
 from mrdamper.progress import Progress
+from mrdamper.scores import rmse
+from mrdamper.structures.excitation import Loading
 from mrdamper.structures.measurements import match_measurements
+from mrdamper.structures.modes import natural_frequencies_hz
 from mrdamper.structures.reduction import Reduced, reduce_structure
-from mrdamper.structures.response import Loading, structure_response
+from mrdamper.structures.response import structure_response
+from mrdamper.structures.stepped import Stepped
 from mrdamper.structures.structure import Structure
 from mrdamper.warning import CodedWarning
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 #: The reduced model's whole error, as a share of one sample's noise. It moves a mean by about
 #: this many standard deviations at most.
@@ -29,22 +39,46 @@ _ROWS_AT_ONCE = 16
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class StructureUpdate:
+class StructureUpdate(Displayed):
     """Accelerations have a row for each sample and a column for each of `measured.names`.
 
     `ensemble_m_s2` is equation 18's weighted sum. 90% of new measurements should fall within
     `band_m_s2`. `single_m_s2` comes from one arbitrary sample, as in the paper's figure 8.
+    `frequencies_hz` are those of the best sample, with no damper.
     """
+
+    _figure = "bands.response_figure"
 
     posterior: Posterior
     measured: Channels
     ensemble_m_s2: Floats
     band_m_s2: tuple[Floats, Floats]
     single_m_s2: Floats
+    frequencies_hz: Floats = field(default_factory=lambda: np.zeros(0))
 
     @property
     def warnings(self) -> tuple[str, ...]:
         return self.posterior.warnings
+
+    def summary(self) -> str:
+        factors = (
+            f"{p.name} {p.rounded(p.mean)} ± {p.rounded(p.sd)}" for p in self.posterior.parameters
+        )
+        return ", ".join(factors) + ("" if self.posterior.trusted else "; not to be trusted")
+
+    def to_pandas(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(map(asdict, self.posterior.parameters)).set_index("name")
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            **self.posterior.as_dict(),
+            "noise_sd_m_s2": float(self.posterior.noise["sd"].mean()),
+            "ensemble_rmse_m_s2": rmse(self.ensemble_m_s2, self.measured.acceleration_m_s2),
+            "single_rmse_m_s2": rmse(self.single_m_s2, self.measured.acceleration_m_s2),
+            "frequencies_hz": self.frequencies_hz.tolist(),
+        }
 
 
 def update_structure(
@@ -59,26 +93,34 @@ def update_structure(
     progress: Progress | None = None,
 ) -> StructureUpdate:
     """With no `noise_m_s2`, the standard deviation of the sensors' noise is inferred too."""
+    if not structure.priors:
+        raise InputError(f"{structure.origin} has no [factors]. Give at least one to infer.")
     structure, warnings = match_measurements(structure, loading, measured)
     values = measured.acceleration_m_s2
     noise = WhiteNoise(values.size, float(np.std(values)), noise_m_s2)
-    tolerance = _REDUCTION_TOLERANCE * (noise_m_s2 or _ASSUMED_NOISE * noise.signal_sd)
-    reduced = reduce_structure(structure, loading, tolerance)
-    unexplained = np.ascontiguousarray(reduced.shaking.carried - values.T)
+    model: Reduced | Stepped
+    if structure.has_real_modes:
+        tolerance = _REDUCTION_TOLERANCE * (noise_m_s2 or _ASSUMED_NOISE * noise.signal_sd)
+        model = reduce_structure(structure, loading, tolerance)
+        target = np.ascontiguousarray(model.shaking.carried - values.T)
+        whole = partial(structure_response, structure, loading)
+    else:
+        accurate = Stepped.accurate(structure, loading, structure.factors_or_ones(None))
+        model, target, whole = accurate.quickened(values), values, partial(accurate.response)
     posterior = sample_posterior(
         structure.priors,
-        partial(reduced.squared_residuals, unexplained),
+        partial(model.squared_residuals, target),
         noise=noise,
         sampler=sampler,
         seed=seed,
         execution=execution,
         progress=progress,
     )
-    ensemble, band = _predictions(reduced, posterior)
+    ensemble, band = _predictions(model, posterior)
     posterior = posterior.with_warnings(
         [
             *_residual_warnings(ensemble - values, noise),
-            *_reduction_warnings(structure, loading, reduced, posterior, values),
+            *_reduction_warnings(whole, model, posterior, values),
             *warnings,
             *_bound_warnings(structure, posterior),
         ]
@@ -89,20 +131,23 @@ def update_structure(
         measured=measured,
         ensemble_m_s2=ensemble,
         band_m_s2=band,
-        single_m_s2=reduced.responses(posterior.samples[-1:])[0],
+        single_m_s2=model.responses(posterior.samples[-1:])[0],
+        frequencies_hz=natural_frequencies_hz(structure, posterior.best),
     )
 
 
-def _predictions(reduced: Reduced, posterior: Posterior) -> tuple[Floats, tuple[Floats, Floats]]:
+def _predictions(
+    model: Reduced | Stepped, posterior: Posterior
+) -> tuple[Floats, tuple[Floats, Floats]]:
     points, which, counts = np.unique(
         posterior.samples, axis=0, return_inverse=True, return_counts=True
     )
     weights = np.bincount(which.ravel(), posterior.paper_weights)
     shares = counts / counts.sum()
-    ensemble, mean, square = np.zeros((3, *reduced.shaking.carried.T.shape))
+    ensemble, mean, square = np.zeros((3, *model.responses(points[:1]).shape[1:]))
     for start in range(0, len(points), _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)
-        responses = reduced.responses(points[rows])
+        responses = model.responses(points[rows])
         ensemble += np.einsum("r,rts->ts", weights[rows], responses)
         mean += np.einsum("r,rts->ts", shares[rows], responses)
         square += np.einsum("r,rts,rts->ts", shares[rows], responses, responses)
@@ -148,17 +193,21 @@ def _residual_warnings(residuals: Floats, noise: WhiteNoise) -> Iterator[CodedWa
 
 
 def _reduction_warnings(
-    structure: Structure, loading: Loading, reduced: Reduced, posterior: Posterior, values: Floats
+    whole: Callable[[Floats], Floats],
+    model: Reduced | Stepped,
+    posterior: Posterior,
+    values: Floats,
 ) -> Iterator[CodedWarning]:
     """Weigh some samples again by the whole structure. Only differences between them matter."""
     points = posterior.samples[posterior.thinned_rows(8)]
-    whole = np.array([structure_response(structure, loading, point) for point in points])
-    change = np.sum((whole - values) ** 2 - (reduced.responses(points) - values) ** 2, axis=(1, 2))
+    exact = np.array([whole(point) for point in points])
+    change = np.sum((exact - values) ** 2 - (model.responses(points) - values) ** 2, axis=(1, 2))
     if np.std(change) / (2 * np.mean(posterior.noise["sd"] ** 2)) >= 0.5:
+        what = f"model reduced to {model.size} vectors" if isinstance(model, Reduced) else "step"
         yield CodedWarning(
             "coarse-reduction",
-            f"The model reduced to {reduced.size} vectors is too coarse for measurements this "
-            "clean. State the noise, or narrow the priors.",
+            f"The {what} is too coarse for measurements this clean. State the noise, or narrow "
+            "the priors.",
             withdraws_trust=True,
         )
 

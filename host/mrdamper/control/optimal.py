@@ -1,0 +1,130 @@
+"""Clipped-optimal control (Dyke, Spencer, Sain and Carlson, 1996), from stroke and force alone.
+
+A Kalman filter follows the structure from the stroke, with the measured force as a known input and
+the shaking as white noise. The wanted force is the linear-quadratic regulator's, on that estimate.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import linalg
+
+from mrdamper.arrays import Floats
+from mrdamper.control.ideal_loop import LinearLaw, ideal_loop
+from mrdamper.control.law import MOST_STATES, Law
+from mrdamper.control.law_table import ClippedOptimal, LawTable
+from mrdamper.errors import InputError
+from mrdamper.structures.dampers import MM_IN_M
+from mrdamper.structures.state_space import StateSpace, first_order_hold
+from mrdamper.structures.structure import Structure
+from mrdamper.structures.table import look_up
+
+#: A filter for perfect sensors has no solution, so it assumes at least this noise.
+_LEAST_STROKE_NOISE_M, _LEAST_FORCE_NOISE_N = 1e-7, 0.01
+
+
+def optimal_laws(plain: Law, table: LawTable, structure: Structure, space: StateSpace) -> list[Law]:
+    """`plain`, with each damper's filter added."""
+    assert table.clipped_optimal
+    try:
+        gains = _regulator(table.clipped_optimal, structure, space)
+        filters = [_filter(table, structure, space, plain.rate_hz, *at) for at in enumerate(gains)]
+        if len(filters[0].outputs) > MOST_STATES:
+            filters = _truncated(filters, space, plain.rate_hz)
+    except InputError:
+        raise
+    except ValueError as error:  # scipy's, when a Riccati equation has no stable solution
+        raise InputError(
+            "the design is unstable: some mode has no damping, and the damper can neither see nor "
+            "reach it; or the weights are too far apart. Add damping, or raise force_weight."
+        ) from error
+    return [
+        replace(plain, name="clipped-optimal", transition=a, inputs=b, outputs=c)
+        for a, b, c, *_ in filters
+    ]
+
+
+def _regulator(table: ClippedOptimal, structure: Structure, space: StateSpace) -> Floats:
+    """Each damper's force is its row times the state."""
+    places = {name: place for place, name in enumerate(structure.points)}
+    weighted = [
+        np.sqrt(weight) * outputs[look_up(places, name, "point")]
+        for weights, outputs in (
+            (table.acceleration_weights, space.acceleration_m_s2),
+            (table.displacement_weights, space.displacement_m),
+        )
+        for name, weight in weights.items()
+    ]
+    if not np.any(weighted):
+        raise InputError(
+            "[law.clipped_optimal] weighs nothing. Give, for instance, "
+            f'acceleration_weights = {{ "{list(places)[-1]}" = 1 }}.'
+        )
+    c, d = (
+        np.array(weighted)[:, : space.states],
+        np.array(weighted)[:, space.states + space.inputs :],
+    )
+    b = space.b[:, space.inputs :]
+    r = table.force_weight * np.eye(b.shape[1]) + d.T @ d
+    cost = linalg.solve_continuous_are(space.a, b, c.T @ c, r, s=c.T @ d)
+    return -np.linalg.solve(r, b.T @ cost + d.T @ c)
+
+
+def _filter(
+    table: LawTable,
+    structure: Structure,
+    space: StateSpace,
+    rate_hz: float,
+    place: int,
+    gain: Floats,
+) -> LinearLaw:
+    """The estimate of the state, and one more state that keeps the last force."""
+    assert table.clipped_optimal
+    decay, early, late = first_order_hold(space.a, space.b, 1 / rate_hz)
+    own, shaking = space.inputs + place, table.clipped_optimal.shaking_rms
+    # Another damper's force is unknown here, and about as large as the shaking's.
+    spreads = np.full(space.b.shape[1], shaking * np.linalg.norm(structure.loads))
+    spreads[: space.inputs] = shaking
+    spreads[own] = max(table.force_noise_n, _LEAST_FORCE_NOISE_N)
+    pushes = (early + late) * spreads
+    # In units of the stroke's noise, whose variance is then 1.
+    noise_mm = MM_IN_M * max(table.stroke_noise_m, _LEAST_STROKE_NOISE_M)
+    sense = space.stroke_mm[place, None, : space.states] / noise_mm
+    covariance = linalg.solve_discrete_are(decay.T, sense.T, pushes @ pushes.T, np.eye(1))
+    correction = covariance @ sense.T / (sense @ covariance @ sense.T + 1)
+    kept = np.eye(space.states) - correction @ sense
+    return LinearLaw(
+        np.vstack([kept @ np.column_stack([decay, early[:, own]]), np.zeros(space.states + 1)]),
+        np.vstack([np.column_stack([correction / noise_mm, kept @ late[:, own]]), [0, 1]]),
+        np.append(gain, 0),
+    )
+
+
+def _truncated(filters: list[LinearLaw], space: StateSpace, rate_hz: float) -> list[LinearLaw]:
+    """Balanced truncation to what the board runs, weighted as Enns (1984) does.
+
+    Stroke and force are far from independent, so the states are ranked by how they move in the
+    closed loop.
+    """
+    loop, pushes = ideal_loop(space, filters, rate_hz)
+    covariance = linalg.solve_discrete_lyapunov(loop, pushes @ pushes.T)
+    shorter, start = [], space.states + len(filters)
+    for each in filters:
+        own = slice(start, start := start + len(each.outputs))
+        moved = _root(covariance[own, own])
+        seen = _root(
+            linalg.solve_discrete_lyapunov(each.transition.T, np.outer(each.outputs, each.outputs))
+        )
+        left, sizes, right = np.linalg.svd(seen.T @ moved)
+        order = min(MOST_STATES, int(np.sum(sizes > 1e-6 * sizes[0])))
+        into = (seen @ left[:, :order] / np.sqrt(sizes[:order])).T
+        back = moved @ right[:order].T / np.sqrt(sizes[:order])
+        shorter.append(
+            LinearLaw(into @ each.transition @ back, into @ each.inputs, each.outputs @ back)
+        )
+    return shorter
+
+
+def _root(gramian: Floats) -> Floats:
+    values, vectors = np.linalg.eigh(gramian)
+    return np.asarray(vectors * np.sqrt(np.maximum(values, 0)))
