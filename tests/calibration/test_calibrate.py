@@ -9,7 +9,7 @@ from mrdamper.cli.console.guided_calibration import guide
 from mrdamper.errors import InputError
 from mrdamper.stream.description import Channel
 from mrdamper_hil.benches import BENCHES
-from mrdamper_hil.console import obey
+from mrdamper_hil.console import dispatch
 from mrdamper_hil.rig import Rig
 from tests.rig.listening import describe, listen
 
@@ -19,7 +19,7 @@ PAPER = BENCHES["paper"]
 def set_up(*commands, bench=None, stored="wrong", rate_hz=500.0):
     rig = Rig(bench or PAPER.badly_installed(), stored=stored)
     for command in commands:
-        obey(command, rig)
+        dispatch(command, rig)
     calibration = rig.calibration or describe(rig).in_volts()
     return rig, Calibrator(describe(rig), calibration, lambda: listen(rig, rate_hz))
 
@@ -39,9 +39,9 @@ def test_known_values_mend_gains_offsets_and_a_reversed_load_cell(stored, bits):
     rig, calibrator = set_up("mount nothing", "move hold 0", bench=bench, stored=stored)
     calibrator.zero("force", "displacement")
     assert bool(calibrator.warnings()) == (stored == "none")
-    obey("load 9.80665", rig)
+    dispatch("load 9.80665", rig)
     calibrator.known_value("force", "1kg")
-    obey("move hold -0.5", rig)
+    dispatch("move hold -0.5", rig)
     calibrator.known_value("displacement", "-500um")
     assert_is_true(calibrator.calibration, rig)
     assert not calibrator.warnings()
@@ -60,7 +60,7 @@ def test_a_bad_span_is_refused(command, typed, said):
     rig, calibrator = set_up("mount nothing", "move hold 0")
     calibrator.zero("force")
     before = calibrator.calibration
-    obey(command, rig)
+    dispatch(command, rig)
     with pytest.raises(InputError, match=said):
         calibrator.known_value("force", typed)
     assert calibrator.calibration == before
@@ -155,7 +155,7 @@ class Engineer(io.StringIO):
     def readline(self):
         *commands, answer = next(self.script).split("; ")
         for command in commands:
-            obey(command, self.rig)
+            dispatch(command, self.rig)
         return answer + "\n"
 
 

@@ -6,7 +6,7 @@ import pytest
 from mrdamper.diagnosis.diagnose import diagnose_blocks
 from mrdamper.stream.events import Health
 from mrdamper_hil.benches import BENCHES
-from mrdamper_hil.console import obey
+from mrdamper_hil.console import dispatch
 from mrdamper_hil.rig import Rig
 from tests.rig.listening import blocks_of, describe
 
@@ -16,7 +16,7 @@ PAPER = BENCHES["paper"]
 def examine(*commands, bench=PAPER, stored="right", spoil=None, clock_hz=500, host_hz=500):
     rig = Rig(bench, stored=stored)
     for command in commands:
-        obey(command, rig)
+        dispatch(command, rig)
     blocks = blocks_of(rig, 3)
     late_s = np.random.default_rng(0).exponential(0.02, len(blocks))
     for place, block in enumerate(blocks):

@@ -7,7 +7,7 @@ import numpy as np
 from mrdamper import Record
 from mrdamper.estimators.front_end import Axis, FrontEnd
 from mrdamper_hil import signals
-from mrdamper_hil.dampers import hysteresis
+from tests.hysteresis import hysteresis
 
 RATE_HZ = 500
 RANGE_MM, RANGE_N, RANGE_V = 20.0, 2500.0, 4.0

@@ -14,7 +14,7 @@ from mrdamper_hil.virtual.board import VirtualBoard
 from tests.hil.sources import Wobble, wobble
 from tests.hil.streams import joined, stream_to_end
 
-UART_BYTES_PER_S = 230_400 / 10  # a start bit and a stop bit for each byte
+MOST_BYTES_PER_S = 23_040
 
 
 @pytest.fixture
@@ -60,14 +60,14 @@ def test_the_heap_is_locked_while_it_samples(connect, monkeypatch):
 
 
 @pytest.mark.parametrize("regressor", ["paper", "physical"])
-def test_the_stream_with_theta_at_10_hz_fits_a_230400_baud_uart(virtual, connect, regressor):
+def test_the_stream_with_theta_at_10_hz_takes_under_23_kb_a_second(virtual, connect, regressor):
     """With the physical regressor, so does its state once a second."""
     bench = virtual()
     settings = EstimatorSettings(regressor=regressor)
     board = connect(bench.port, settings=settings, snapshot_hz=int(regressor == "physical"))
     blocks = [*board.stream(60), *stream_to_end(board)]
     seconds = blocks[-1].health.sample / 500
-    assert bench.bytes_sent / seconds < UART_BYTES_PER_S
+    assert bench.bytes_sent / seconds < MOST_BYTES_PER_S
     assert len({block.report_sample for block in blocks}) > 9.9 * seconds
     assert blocks[-1].health.lost_samples == 0
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 
 from mrdamper_hil.benches import BENCHES
-from mrdamper_hil.console import obey
+from mrdamper_hil.console import dispatch
 from mrdamper_hil.rig import Rig
 from mrdamper_hil.virtual.board import VirtualBoard
 
@@ -26,7 +26,7 @@ def virtual(monkeypatch):
         def start(*commands, bench=BENCHES["paper"], stored="right", fast=True, **options):
             rig = Rig(bench, stored=stored)
             for command in commands:
-                obey(command, rig)
+                dispatch(command, rig)
             board = stack.enter_context(VirtualBoard(rig, fast=fast, **options))
             monkeypatch.setenv("MRDAMPER_PORT", board.port)
             return rig, board

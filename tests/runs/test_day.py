@@ -4,7 +4,7 @@ import pytest
 
 from mrdamper.stream.load import load_record
 from mrdamper_hil.benches import BENCHES
-from mrdamper_hil.console import obey
+from mrdamper_hil.console import dispatch
 from tests.needs import ROOT
 
 BENCH = BENCHES["paper"].badly_installed()
@@ -15,7 +15,7 @@ def test_a_badly_installed_rig_is_calibrated_swept_fitted_and_validated(virtual,
 
     def do(at_the_rig, command):
         for step in filter(None, at_the_rig.split("; ")):
-            obey(step, rig)
+            dispatch(step, rig)
         return cli(*command.split(), "--json").json
 
     assert "reversed" in " ".join(do("", "diagnose")["warnings"])

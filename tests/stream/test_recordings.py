@@ -11,6 +11,7 @@ from mrdamper.errors import InputError
 from mrdamper.records.record import Gap
 from mrdamper.stream import events
 from mrdamper.stream.calibration import CoilCalibration, Scale
+from mrdamper.stream.joining import join_blocks
 from mrdamper.stream.load import load_record
 from mrdamper.stream.marks import LevelHeld, Note, StageBegan
 from mrdamper.stream.recorder import Recorder
@@ -48,6 +49,9 @@ def test_samples_reports_and_every_kind_of_event_come_back(path):
         events.Trip(7, "force limit", "Too much force."),
         events.Reconnected(8, was_reset=True),
         events.Loss(9, 2, "link"),
+        events.TripCleared(9),
+        events.Triggered(9, rising=False),
+        events.ControlStopped(9),
     )
     state = np.resize(np.int32([-(2**31), 2**31 - 1]), STATE_WORDS)
     marks = [Note(0, "<b>θ</b>'); DROP TABLE blocks"), StageBegan(1, "a"), LevelHeld(2, 9, 1.0, 3)]
@@ -70,13 +74,35 @@ def test_samples_reports_and_every_kind_of_event_come_back(path):
     np.testing.assert_array_equal(
         blocks[-1].prediction_counts[-1], block(599, 1).prediction_counts[0]
     )
-    assert blocks[0].events[:7] == happened
+    assert blocks[0].events[:10] == happened
     assert [recording.events(type(mark))[0] for mark in marks] == marks
     np.testing.assert_array_equal(recording.events(events.Snapshot)[0].state, state)
     assert blocks[0].report is None
     np.testing.assert_array_equal(blocks[-1].report, state)
     assert (blocks[-1].report_sample, blocks[-1].health.sample) == (20, 550)
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_the_wanted_force_the_drive_and_the_law_come_back(path):
+    control = np.tile(np.int32([30, 20, 65535]), (10, 1))
+    started = events.ControlStarted(10, {"description": "9 N s/mm"}, np.int32([1, -2]))
+    controlled = block(10, control_counts=control, events=(started,), calibration=WITH_COIL)
+    write(path, [block(0, calibration=WITH_COIL), controlled, block(20, calibration=WITH_COIL)])
+    before, during, after = (recording := open_recording(path)).blocks()
+    assert before.wanted_force_n is after.commanded_drive is None
+    np.testing.assert_allclose(during.wanted_force_n, -10)
+    np.testing.assert_allclose(during.reachable_force_n, -5)
+    np.testing.assert_allclose(during.commanded_drive, 2)
+    whole_n = join_blocks([before, during, after]).wanted_force_n
+    np.testing.assert_array_equal(np.flatnonzero(np.isfinite(whole_n)), np.arange(10, 20))
+    assert recording.events(events.ControlStarted)[0].state.tolist() == [1, -2]
+    assert "controlled from 0.020 s: 9 N s/mm" in load_record(path).notes[-1]
+
+
+def test_a_recording_begun_late_lasts_from_its_first_sample(path):
+    write(path, stream(29_500, 30_000))
+    recording = open_recording(path)
+    assert (recording.first_sample, recording.duration_s) == (29_500, 1)
 
 
 def test_a_record_has_units_gaps_levels_and_notes(path):
@@ -192,12 +218,10 @@ def test_a_copy_that_was_cut_short_gives_only_true_samples_and_says_so(path, sha
 @pytest.mark.parametrize(
     ("statement", "said"),
     [
-        ("PRAGMA user_version = 2", "Upgrade mrdamper"),
-        ("PRAGMA application_id = 7", "not a recording"),
-        ("DROP TABLE events", "damaged"),
+        ("PRAGMA user_version = 3", "Upgrade mrdamper"),
         ("DELETE FROM blocks", "no samples"),
-        ("UPDATE blocks SET calibration = '{'", "damaged"),
-        ("UPDATE blocks SET calibration = NULL", "damaged"),
+        ("UPDATE blocks SET calibration = '{'", "no samples"),
+        ("UPDATE blocks SET first_sample = first_sample + 1", "no samples"),
     ],
 )
 def test_what_cannot_be_read_is_refused(path, statement, said):

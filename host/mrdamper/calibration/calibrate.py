@@ -2,17 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
-from mrdamper.calibration.calibrator import Calibrator
+from mrdamper.calibration.calibrator import Calibrator, Listen
 from mrdamper.device.connection import Connection
 from mrdamper.device.readings import listen
 from mrdamper.errors import InputError
 from mrdamper.schema import read_json
 from mrdamper.stream.calibration import Calibration
 from mrdamper.stream.recording import Recording, recalibrate
-from mrdamper.warning import warnings_as_dict
+from mrdamper.warning import coded, warnings_as_dict
 
 _LISTEN_S = 1.0
 
@@ -34,6 +35,7 @@ class Calibrated:
 def calibrate(
     target: Connection | Recording,
     *,
+    reset: bool = False,
     restore: Calibration | Path | str | None = None,
     force_sensitivity: str | None = None,
     displacement_sensitivity: str | None = None,
@@ -59,6 +61,8 @@ def calibrate(
         raise InputError("--zero needs nothing applied. Do it first, in a command of its own.")
     if measure_delay and force_delay is not None:
         raise InputError("Give --force-delay or --measure-delay, not both.")
+    if reset and restore is not None:
+        raise InputError("Give --reset or --restore, not both.")
     sensitivities = {
         "force": force_sensitivity,
         "displacement": displacement_sensitivity,
@@ -87,27 +91,35 @@ def calibrate(
         if check_sign:
             calibrator.check_sign()
 
-    return calibrate_by(target, take_steps)
+    return calibrate_by(target, take_steps, reset=reset)
 
 
-def calibrate_by(target: Connection | Recording, steps: Callable[[Calibrator], None]) -> Calibrated:
-    before = target.calibration
-    calibrator = Calibrator(
-        target.description,
-        before,
-        _cannot_listen if isinstance(target, Recording) else lambda: listen(target, _LISTEN_S),
-    )
+def calibrate_by(
+    target: Connection | Recording, steps: Callable[[Calibrator], None], *, reset: bool = False
+) -> Calibrated:
+    """With `reset`, from a board's volts, or from what a recording was recorded with."""
+    listener: Listen
+    if isinstance(target, Recording):
+        original, listener = target.recorded_calibration, _cannot_listen
+    else:
+        original, listener = target.description.in_volts(), partial(listen, target, _LISTEN_S)
+    before = original if reset else target.calibration
+    calibrator = Calibrator(target.description, before, listener)
+    if reset:
+        calibrator.changes.append("Erased the stored calibration.")
     steps(calibrator)
-    if is_changed := calibrator.calibration != before:
+    new = None if calibrator.calibration == before else calibrator.calibration
+    if is_changed := reset or new is not None:
         if isinstance(target, Recording):
-            recalibrate(target.path, calibrator.calibration)
+            recalibrate(target.path, new)
         else:
-            target.store_calibration(calibrator.calibration)
+            target.store_calibration(new)
+    unusable = [it for it in target.warnings if coded(it).code == "calibration-damaged"]
     return Calibrated(
         calibration=calibrator.calibration,
         changes=tuple(calibrator.changes),
         stored=is_changed,
-        warnings=tuple(calibrator.warnings()),
+        warnings=(*([] if is_changed else unusable), *calibrator.warnings()),
     )
 
 

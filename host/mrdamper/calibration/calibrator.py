@@ -35,6 +35,7 @@ class Calibrator:
         return [*self._warnings, *calibration_warnings(self.description, self.calibration)]
 
     def restore(self, calibration: Calibration) -> None:
+        calibration.check_whole()
         self.calibration = calibration
         self.changes.append("Restored a saved calibration.")
 
@@ -46,6 +47,12 @@ class Calibrator:
             maths.check_steady(readings[name])
             scales[name] = replace(getattr(self.calibration, name), zero_counts=readings[name].mean)
         self._change(f"Zeroed the {' and '.join(names)}.", **scales)
+        if any(readings[name].channel.is_encoder for name in names):
+            self._warn(
+                "encoder-zero",
+                "An encoder counts from where it stood at power-up, so this zero lasts until the "
+                "board restarts. The size of its count is kept.",
+            )
 
     def known_value(self, name: str, text: str) -> None:
         """The channel now bears this value: its zero, or else a point that sets its gain."""
@@ -58,7 +65,7 @@ class Calibrator:
     def span(self, name: str, points: Sequence[tuple[float, Reading]]) -> None:
         before = getattr(self.calibration, name)
         scale, nonlinearity = maths.spanned(before, points)
-        if before.zero_counts == 0:
+        if before.zero_counts == 0 and not self._channel(name).is_encoder:
             self._warn(
                 "never-zeroed",
                 f"The {name} was never zeroed, so any offset has gone into its gain. Run "
@@ -77,11 +84,14 @@ class Calibrator:
     def sensitivity(self, name: str, text: str) -> None:
         channel = self._channel(name)
         bases = ("V", "A") if name == "drive" else (maths.UNITS[name],)
-        per_volt, unit = maths.parse_sensitivity(text, *bases)
+        if channel.is_encoder:
+            per_volt, unit, per = maths.parse_count_size(text), "mm", "count"
+        else:
+            (per_volt, unit), per = maths.parse_sensitivity(text, *bases), "V"
         before = getattr(self.calibration, name)
         scale = Scale(per_volt * channel.volts_per_count, before.zero_counts if before else 0.0)
         more = {"drive_unit": unit} if name == "drive" else {}
-        self._change(f"Set the {name} to {per_volt:.6g} {unit}/V.", **{name: scale}, **more)
+        self._change(f"Set the {name} to {per_volt:.6g} {unit}/{per}.", **{name: scale}, **more)
 
     def thermometer(self, text: str) -> None:
         scale = maths.thermometer(text, self._channel("temperature"))
@@ -142,5 +152,7 @@ class Calibrator:
         return self.description.channels[name]
 
     def _change(self, said: str, **fields: Any) -> None:
-        self.calibration = replace(self.calibration, note=f"changed {date.today()}", **fields)
+        changed = replace(self.calibration, note=f"changed {date.today()}", **fields)
+        changed.check_whole()
+        self.calibration = changed
         self.changes.append(said)

@@ -1,6 +1,7 @@
 """Works out a calibration from known loads and positions, a certificate, or a moving specimen."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -57,6 +58,20 @@ def parse_sensitivity(text: str, *bases: str) -> tuple[float, str]:
     )
 
 
+def parse_count_size(text: str) -> float:
+    """`5um/count` or `200counts/mm`, as the mm in one of an encoder's counts."""
+    above, _, below = map(str.strip, text.partition("/"))
+    for length, counts in ((above, below), (below, above)):
+        if (number := re.fullmatch(r"(.*?)\s*counts?", counts, re.I)) and length[-1:].isalpha():
+            with suppress(ValueError, ZeroDivisionError):
+                if size_mm := parse_quantity(length, "mm")[0] / float(number[1] or 1):
+                    return size_mm
+    raise InputError(
+        f"The displacement is an encoder, and {text!r} is not the size of its count. Write it like "
+        "5um/count or 200counts/mm. There are four counts to each of its lines."
+    )
+
+
 def thermometer(text: str, channel: Channel) -> Scale:
     """The line through two points of a datasheet, such as `0C=500mV,25C=750mV`."""
     try:
@@ -110,16 +125,21 @@ def check_steady(reading: Reading) -> None:
 def _check_span(value: float, reading: Reading, span_counts: float) -> None:
     # The zero was measured in the same way, and is as uncertain.
     error_counts = 2 * math.sqrt(2) * reading.mean_error
-    needed = max(error_counts / GAIN_TOLERANCE, _SMALLEST_SPAN_SHARE * reading.span)
+    needed = error_counts / GAIN_TOLERANCE
+    if not reading.channel.is_encoder:
+        needed = max(needed, _SMALLEST_SPAN_SHARE * reading.span)
     if span_counts >= needed:
         return
     unit = UNITS[reading.name]
     remedy = "Check that it is applied, and that the sensor is wired and powered."
     if span_counts > 5 * error_counts:
         remedy = f"Use {1.1 * abs(value) * needed / span_counts:.2g} {unit} or more."
+    moved = f"{span_counts / reading.span:.3%} of its range"
+    if reading.channel.is_encoder:
+        moved = f"{span_counts:.0f} counts"
     raise InputError(
-        f"{value:g} {unit} moves the {reading.name} by only {span_counts / reading.span:.3%} of "
-        f"its range: too small a span for a gain good to {GAIN_TOLERANCE:.1%}. {remedy}"
+        f"{value:g} {unit} moves the {reading.name} by only {moved}: too small a span for a gain "
+        f"good to {GAIN_TOLERANCE:.1%}. {remedy}"
     )
 
 

@@ -10,15 +10,28 @@ import numpy as np
 from mrdamper.arrays import Int32s
 from mrdamper.device.block_queue import BlockQueue
 from mrdamper.device.health_watch import FAULTS, HealthWatch
+from mrdamper.device.trigger import TriggerWatch
 from mrdamper.device.wire import ChunkJoiner, Frame, FrameDecoder, wrapped_difference
 from mrdamper.errors import RunError
 from mrdamper.stream.block import Block
-from mrdamper.stream.events import Event, Loss, LossCause, Reconnected, Snapshot
+from mrdamper.stream.events import (
+    ControlSnapshot,
+    ControlStopped,
+    Event,
+    Loss,
+    LossCause,
+    Reconnected,
+    Snapshot,
+)
 from mrdamper_core import messages
 
 #: The board's index for sample 0. It wraps within seconds, and not after weeks, on every run.
 FIRST_INDEX = messages.WRAP_MASK - 999
 _SNAPSHOT_TIMEOUT_S = 1.0
+_SAMPLE_WORDS = {
+    messages.SAMPLES: messages.SAMPLE_WORDS,
+    messages.CONTROLLED_SAMPLES: messages.CONTROLLED_SAMPLE_WORDS,
+}
 
 
 class Assembler:
@@ -37,6 +50,8 @@ class Assembler:
         self._reports, self._snapshots = ChunkJoiner(), ChunkJoiner()
         self._snapshot_wanted_from: int | None = 0
         self._oldest_report_sample = 0
+        self._trigger = TriggerWatch()
+        self._is_controlled = False
         self._sampled_s = self._snapshot_heard_s = time.monotonic()
 
     def is_full(self) -> bool:
@@ -51,7 +66,7 @@ class Assembler:
 
     def take_frame(self, frame: Frame) -> None:
         sample = self.sample_of(frame.index)
-        if frame.kind == messages.SAMPLES:
+        if frame.kind in _SAMPLE_WORDS:
             self._take_samples(frame, sample)
         elif frame.kind == messages.HEALTH:
             self._take_health(frame, sample)
@@ -61,6 +76,8 @@ class Assembler:
                 self.queue.change(report=report, report_sample=sample)
         elif frame.kind == messages.SNAPSHOT:
             self._take_snapshot_chunk(frame, sample)
+        elif frame.kind == messages.CONTROL_SNAPSHOT:
+            self.tell(ControlSnapshot(sample, frame.body.astype(np.int32)))
 
     def tell(self, event: Event) -> None:
         self.queue.add_event(event)
@@ -102,7 +119,16 @@ class Assembler:
         if sample > self.queue.next_sample:
             self._lose(sample - self.queue.next_sample, "link")
         self._sampled_s = time.monotonic()
-        self.queue.add_samples(frame.body, temperature=frame.extra)
+        rows = frame.body.reshape(-1, _SAMPLE_WORDS[frame.kind])
+        self._note_control(frame.kind == messages.CONTROLLED_SAMPLES)
+        for edge in self._trigger.edges(sample, rows[:, 0].tolist()):
+            self.tell(edge)
+        self.queue.add_samples(rows, temperature=frame.extra)
+
+    def _note_control(self, is_controlled: bool) -> None:
+        if self._is_controlled and not is_controlled:
+            self.tell(ControlStopped(self.queue.next_sample))
+        self._is_controlled = is_controlled
 
     def _take_health(self, frame: Frame, sample: int) -> None:
         words = frame.body.tolist()
@@ -116,6 +142,7 @@ class Assembler:
         for event in events:
             self.tell(event)
         if not words[messages.HEALTH_SAMPLING]:
+            self._note_control(False)
             fault = FAULTS.get(words[messages.HEALTH_FAULT])
             self.queue.end(RunError(fault[1]) if fault else None)
 

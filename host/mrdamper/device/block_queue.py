@@ -27,14 +27,15 @@ class _Draft:
     temperatures: list[int] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     length: int = 0
+    width: int = SAMPLE_WORDS
 
     def split(self, sample: int) -> "_Draft":
         """Remove and return what comes before `sample`."""
-        head = _Draft(self.template, min(self.first, sample), self.health)
+        head = _Draft(self.template, min(self.first, sample), self.health, width=self.width)
         head.length = sample - head.first
         if head.length:
-            words, cut = np.concatenate(self.words), head.length * SAMPLE_WORDS
-            head.words, self.words = [words[:cut]], [words[cut:]]
+            words = np.concatenate(self.words)
+            head.words, self.words = [words[: head.length]], [words[head.length :]]
             head.temperatures = self.temperatures[: head.length]
             del self.temperatures[: head.length]
             self.first, self.length = sample, self.length - head.length
@@ -48,13 +49,19 @@ class _Draft:
         return head
 
     def finish(self) -> Block:
-        words = np.concatenate([np.empty(0, np.int32), *self.words]).reshape(-1, SAMPLE_WORDS)
+        words = np.concatenate([np.empty((0, self.width), np.int32), *self.words])
         flag_bytes = words[:, :3] & 0xFF
+        control_counts = None
+        if self.width > SAMPLE_WORDS:
+            forces = words[:, SAMPLE_WORDS:]
+            duty = forces[:, 0] & 0xFF | (forces[:, 1] & 0xFF) << 8
+            control_counts = np.column_stack([forces >> 8, duty])
         return replace(
             self.template,
             first=self.first,
             counts=np.column_stack([words[:, :3] >> 8, np.array(self.temperatures, np.int32)]),
-            prediction_counts=words[:, 3:],
+            prediction_counts=words[:, 3:SAMPLE_WORDS],
+            control_counts=control_counts,
             flags=flag_bytes[:, 0] | flag_bytes[:, 1] << 8 | flag_bytes[:, 2] << 16,
             health=self.health,
             events=tuple(self.events),
@@ -70,6 +77,7 @@ class BlockQueue:
         self._health = template.health
         self._buffer_samples = buffer_samples
         self._waiting_samples = 0
+        self._width = SAMPLE_WORDS
         self._drafts: deque[_Draft] = deque()
         self._error: Exception | None = None
         self._changed = threading.Condition()
@@ -78,8 +86,10 @@ class BlockQueue:
         return self._waiting_samples >= self._buffer_samples and not self.has_ended
 
     def add_samples(self, words: Int32s, temperature: int) -> None:
-        count = len(words) // SAMPLE_WORDS
+        """A row for each sample. Controlled ones are wider, and have blocks of their own."""
+        count = len(words)
         with self._changed:
+            self._width = words.shape[1]
             draft = self._open_draft()
             draft.words.append(words)
             draft.temperatures += [temperature] * count
@@ -144,9 +154,10 @@ class BlockQueue:
             last is None
             or last.template is not self._template
             or last.first + last.length != self.next_sample
+            or last.width != self._width
             or last.length >= _LONGEST_BLOCK
         ):
-            last = _Draft(self._template, self.next_sample, self._health)
+            last = _Draft(self._template, self.next_sample, self._health, width=self._width)
             self._drafts.append(last)
         self._changed.notify_all()
         return last

@@ -163,7 +163,7 @@ def checked_rows(counts: ArrayLike) -> Int32s:
     return rows.astype(np.int32)
 
 
-def store(session: Session, text: str) -> None:
+def store(session: Session, text: str) -> int:
     data = text.encode()
     if len(data) > 4 * messages.MAX_STORED_WORDS:
         raise InputError("The calibration is too long for the board. Shorten its note.")
@@ -172,3 +172,4 @@ def store(session: Session, text: str) -> None:
         session.request(messages.UPLOAD, [offset, *words[offset : offset + _UPLOAD_WORDS]])
     session.request(messages.STORE, [len(data)])
     session.stored_text = text
+    return len(data)

@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
@@ -23,7 +23,16 @@ from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.stream.block import Block
 from mrdamper.stream.calibration import Calibration
 from mrdamper.stream.description import Description
-from mrdamper.stream.events import DriveSet, Health, Patched, Recalibrated, Reconnected, Snapshot
+from mrdamper.stream.events import (
+    DriveSet,
+    Event,
+    Health,
+    Patched,
+    Recalibrated,
+    Reconnected,
+    Snapshot,
+    TripCleared,
+)
 from mrdamper.stream.warnings import calibration_warnings, unscaled_channels
 from mrdamper.warning import CodedWarning
 from mrdamper_core import messages
@@ -80,7 +89,8 @@ class Connection:
         self._setup = setup
         self._buffer_s = buffer_s
         self._assembler: Assembler | None = None
-        self._is_started = self._is_fed = False
+        self._is_started = self._must_turn_off = False
+        self._source = messages.FROM_SENSOR
         self._closing = threading.Event()
         self._session = Session(
             port, restore=self._restore, reconnect_s=reconnect_s, ping_period_s=setup.silence_s / 5
@@ -108,6 +118,15 @@ class Connection:
     @property
     def port(self) -> str:
         return self._session.link.name
+
+    @property
+    def is_linked(self) -> bool:
+        """False while the board is away, and after it has been given up."""
+        return self._session.is_linked
+
+    @property
+    def bytes_received(self) -> int:
+        return self._session.link.bytes_received
 
     @property
     def rate_hz(self) -> float:
@@ -141,15 +160,17 @@ class Connection:
         Sampling starts if it has not. A sensor that fails, or a board that does not come back,
         raises `RunError` after the last good block.
         """
+        samples, assembler = self.samples_in(seconds), self._running()
+        return self._blocks(assembler, samples and assembler.queue.next_to_take + samples)
+
+    def samples_in(self, seconds: float | None) -> int | None:
         if seconds is not None and not 0 < seconds < math.inf:
             raise InputError(f"The time to stream must be above 0 s, not {seconds:g}.")
-        assembler = self._running()
-        samples = None if seconds is None else max(round(seconds * self.rate_hz), 1)
-        return self._blocks(assembler, samples and assembler.queue.next_to_take + samples)
+        return None if seconds is None else max(round(seconds * self.rate_hz), 1)
 
     def start(self) -> None:
         """Begin a new stream at sample 0, unless one is running. The estimators carry on."""
-        self._start(fed=False)
+        self._start()
 
     def stop(self) -> None:
         """Stop sampling, with the coil off. `stream` then gives what is left, and the last θ."""
@@ -165,7 +186,16 @@ class Connection:
         """Stream these rows of displacement, force and drive counts in place of the sensor's."""
         rows = board_setup.checked_rows(counts)
         self.stop()
-        return self._feed(self._start(fed=True), rows.tolist())
+        return self._feed(self._start(messages.FROM_HOST), rows.tolist())
+
+    def start_on_timer(self) -> None:
+        """Begin a stream of made-up samples, paced by the board's timer, which need no sensor.
+
+        The drive's counts are the board's clock at each, in µs. The coil cannot be driven.
+        """
+        self.description.require("selftest")
+        self.stop()
+        self._start(messages.FROM_TIMER)
 
     def set_rate(self, rate_hz: float) -> None:
         """Ends any stream, and the estimators begin again."""
@@ -193,6 +223,14 @@ class Connection:
             self._setup.settings = settings
             self._setup.send_periods(self._session)
             return sample
+
+    def set_snapshot_rate(self, snapshot_hz: float | None) -> float | None:
+        """As `connect` takes it. Returns the one before."""
+        with self._session.lock:
+            before = self._setup.snapshot_hz
+            self._setup = replace(self._setup, snapshot_hz=snapshot_hz)
+            self._setup.send_periods(self._session)
+            return before
 
     def freeze(self, frozen: bool = True) -> int:
         """Go on predicting, but learn nothing."""
@@ -228,16 +266,28 @@ class Connection:
 
     def use_calibration(self, calibration: Calibration) -> None:
         """For this connection only. The estimators begin again if a scale has changed."""
+        calibration.check_whole()
         with self._session.lock:
             self._set_up(calibration)
 
-    def store_calibration(self, calibration: Calibration) -> None:
-        """Keep it on the board, where a power cut cannot spoil it. Ends any stream."""
+    def store_calibration(self, calibration: Calibration | None) -> None:
+        """Keep it on the board, safe from power cuts, or with None erase it. Ends any stream."""
+        if calibration is not None:
+            calibration.check_whole()
         with self._session.lock:
             self._drop_stream()
-            board_setup.store(self._session, calibration.to_json())
-            self.use_calibration(calibration)
+            board_setup.store(self._session, "" if calibration is None else calibration.to_json())
+            self._set_up(calibration or self.description.in_volts())
             self._store_warnings = ()
+
+    def try_storage(self) -> int:
+        """Have the board write its spare copy of the calibration, and read it back. Returns bytes.
+
+        Raises `RunError` if that fails. Ends any stream.
+        """
+        with self._session.lock:
+            self._drop_stream()
+            return board_setup.store(self._session, self._session.stored_text)
 
     def set_force_limit(self, limit_n: float | None) -> None:
         """The board turns the coil off beyond ±`limit_n`. That does not stop the actuator."""
@@ -248,18 +298,40 @@ class Connection:
         """Drive the coil at `level`, in its calibration's V or A, reached evenly over `ramp_s`.
 
         Sampling starts if it has not, or was stopped: only then can the board watch the force.
+        While the board is away, 0 returns at once: the coil will be off when it is back.
         """
         fields = self._setup.drive_fields(level, ramp_s)
-        assembler = self._start(fed=False) if level and not self._is_started else self._running()
-
-        def on_accepted(ack: Ack) -> None:
-            assembler.tell(DriveSet(assembler.sample_of(ack.index), level, ramp_s))
-
-        return assembler.sample_of(self._session.request(messages.DRIVE, fields, on_accepted).index)
+        if not level and self._assembler and self._session.is_recovering:
+            self._must_turn_off = True
+            return self._assembler.queue.next_sample
+        with self._session.lock:
+            self._must_turn_off = False
+            if level and not self._is_started:
+                self.start()
+            return self.request(messages.DRIVE, fields, lambda at: DriveSet(at, level, ramp_s))
 
     def clear_trip(self) -> None:
         """Allow the coil to be driven again, after the board has turned it off."""
-        self._session.request(messages.CLEAR_TRIP)
+        if self._assembler and self.health.trip:
+            self.request(messages.CLEAR_TRIP, event=TripCleared)
+        else:
+            self._session.request(messages.CLEAR_TRIP)
+
+    def request(
+        self, kind: int, fields: Sequence[int] = (), event: Callable[[int], Event] | None = None
+    ) -> int:
+        """Send any command of docs/protocol.md, in a stream. `event(sample)` goes in the stream."""
+        assembler = self._running()
+
+        def on_accepted(ack: Ack) -> None:
+            if event:
+                assembler.tell(event(assembler.sample_of(ack.index)))
+
+        return assembler.sample_of(self._session.request(kind, fields, on_accepted).index)
+
+    def send_unanswered(self, kind: int, fields: Sequence[int] = ()) -> None:
+        """Send a command that has no answer. It may be lost."""
+        self._session.send_unanswered(kind, fields)
 
     def close(self) -> None:
         """Turns the coil off, stops sampling, and frees the port."""
@@ -274,9 +346,15 @@ class Connection:
         self._setup.calibration = self.description.in_volts()
         if self._session.stored_text:
             try:
-                self._setup.calibration = Calibration.from_json(self._session.stored_text)
+                stored = Calibration.from_json(self._session.stored_text)
+                stored.check_whole()
+                self._setup.calibration = stored
             except InputError as error:
-                self._store_warnings = (CodedWarning("calibration-damaged", str(error)),)
+                message = (
+                    f"The board's stored calibration is ignored. {error} Any new calibration "
+                    "replaces it, and `mrdamper calibrate --reset` erases it."
+                )
+                self._store_warnings = (CodedWarning("calibration-damaged", message),)
 
     def _set_up(self, calibration: Calibration) -> None:
         setup = self._setup
@@ -312,22 +390,22 @@ class Connection:
         return assembler.sample_of(ack.index) if assembler else 0
 
     def _running(self) -> Assembler:
-        return self._assembler or self._start(fed=False)
+        return self._assembler or self._start()
 
-    def _start(self, fed: bool) -> Assembler:
+    def _start(self, source: int = messages.FROM_SENSOR) -> Assembler:
         with self._session.lock:
             if not self._assembler or self._assembler.queue.has_ended:
                 template = self._setup.empty_block(self.description)
                 buffer_samples = max(self._buffer_s * self.rate_hz, 1)
                 assembler = Assembler(template, buffer_samples, self._session.link.decoder)
                 self._session.listener = self._assembler = assembler
-                self._is_started, self._is_fed = True, fed
+                self._is_started, self._source = True, source
                 self._send_start(assembler)
             return self._assembler
 
     def _send_start(self, assembler: Assembler) -> None:
         first_index = assembler.index_of(assembler.queue.next_sample)
-        fields = assembler.number, first_index, int(self._is_fed)
+        fields = assembler.number, first_index, self._source
         # If the board was reset meanwhile, `_restore` has started it already.
         self._session.request(messages.START, fields, tolerate=messages.NOT_WHILE_SAMPLING)
 
@@ -366,7 +444,7 @@ class Connection:
                 assembler.tell(Reconnected(assembler.queue.next_sample, was_reset=False))
             return
         self._setup.send_all(self._session, self.description)
-        if assembler and self._is_fed:
+        if assembler and self._source == messages.FROM_HOST:
             assembler.queue.end(RunError("The board was reset while it was being fed. Try again."))
         elif assembler and self._is_started:
             assembler.note_reset()
@@ -376,7 +454,10 @@ class Connection:
         """Does what needs a request, which the reader's own thread could not wait for."""
         try:
             while not self._closing.is_set():
-                self._session.reconnect()
+                with self._session.lock:
+                    self._session.reconnect()
+                    if self._must_turn_off:
+                        self.set_drive(0)
                 assembler = self._assembler
                 if assembler and assembler.wants_snapshot():
                     self._session.request(messages.TAKE_SNAPSHOT)

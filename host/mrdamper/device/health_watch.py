@@ -30,6 +30,19 @@ _TRIPS: dict[int, tuple[TripCause, str]] = {
     messages.HOST_SILENT: ("host silent", "the host fell silent"),
     messages.FORCE_LIMIT: ("force limit", "the force passed its limit"),
     messages.SENSOR_FAILED: ("sensor failed", "the sensor failed"),
+    messages.WANTED_FORCE_STOPPED: ("wanted force stopped", "the wanted force stopped coming"),
+    messages.CONTROL_OVERFLOW: (
+        "control overflow",
+        "the control law left the range of its arithmetic. Check the law's size and stability",
+    ),
+    messages.CONTROL_DIVERGED: (
+        "control diverged",
+        "the force does not follow the model. Check the coil and the load cell, or identify again",
+    ),
+    messages.SENSOR_CLIPPED: (
+        "sensor clipped",
+        "the displacement or the force was clipped under control. Lower its amplifier's gain",
+    ),
 }
 _COUNTERS = {
     "overruns": messages.HEALTH_OVERRUNS,
@@ -65,12 +78,8 @@ class HealthWatch:
 
     def update(self, words: list[int], index: int, sample: int, bad_frames: int) -> list[Event]:
         """`index` is the board's name for `sample`."""
-        before, clock_us = self.health, words[messages.HEALTH_CLOCK_US]
-        if self._clock_us is None:
-            elapsed_s = (sample - before.sample) / self._rate_hz
-        else:
-            elapsed_s = ((clock_us - self._clock_us) & messages.WRAP_MASK) / 1e6
-        self._clock_us = clock_us
+        before = self.health
+        elapsed_s = self._elapsed_s(words[messages.HEALTH_CLOCK_US], sample - before.sample)
         trip = words[messages.HEALTH_TRIP], words[messages.HEALTH_TRIP_INDEX]
         self.health = Health(
             sample=sample,
@@ -95,6 +104,15 @@ class HealthWatch:
             events.append(Trip(tripped_at, cause, f"The board turned the coil off: {reason}."))
         self._trip = trip
         return events
+
+    def _elapsed_s(self, clock_us: int, samples: int) -> float:
+        """The clock wraps in 18 minutes, and the samples tell how often it has."""
+        elapsed_us = round(1e6 * samples / self._rate_hz)
+        if self._clock_us is not None:
+            elapsed_us += wrapped_difference(clock_us, self._clock_us + elapsed_us)
+        # A frame bears the time at which the loop's turn began, which may be before the last one.
+        self._clock_us = clock_us - min(elapsed_us, 0)
+        return max(elapsed_us, 0) / 1e6
 
     def explain(self, missing: int) -> list[tuple[int, LossCause]]:
         """Share a gap out among the board's own counts. What they do not cover, the link lost."""

@@ -50,6 +50,7 @@ class Link:
         self.decoder = FrameDecoder()
         #: The last bytes that came since the last good frame: a prompt, say, or a traceback.
         self.noise = b""
+        self.bytes_received = 0
         self.error: Exception | None = None
         self._listener = listener
         self._ping_period_s = ping_period_s
@@ -139,6 +140,7 @@ class Link:
         except OSError:
             self._drop_port()
             return
+        self.bytes_received += len(data)
         frames = self.decoder.feed(data)
         if frames:
             self._heard_s = time.monotonic()
@@ -165,4 +167,4 @@ class Link:
         with self._writing, suppress(OSError):
             port, self._port = self._port, None
             if port:
-                port.close()
+                ports.close_port(port)

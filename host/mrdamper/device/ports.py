@@ -13,7 +13,8 @@ from serial.tools.list_ports_common import ListPortInfo
 
 from mrdamper.errors import InputError
 
-BAUD = 230_400
+#: That of a REPL on a UART. A board's own USB ignores it.
+BAUD = 115_200
 READ_TIMEOUT_S = 0.01
 WRITE_TIMEOUT_S = 1.0
 #: What a virtual board's socket says to a second reader.
@@ -61,6 +62,14 @@ def open_port(name: str) -> serial.Serial:
         )
     except (OSError, ValueError) as error:
         raise InputError(_explain(name, error)) from error
+
+
+def close_port(port: serial.Serial) -> None:
+    """Windows would clear DTR before RTS, and an ESP32 takes that for a reset."""
+    with suppress(OSError):  # A pseudo-terminal has neither.
+        port.rts = False
+        port.dtr = False
+    port.close()
 
 
 def busy_message(name: str) -> str:

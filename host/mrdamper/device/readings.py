@@ -18,6 +18,7 @@ _FEWEST_SAMPLES = 40
 # A channel moves if it varies this much more than its noise, and by this share of its range.
 _MOTION_IN_NOISE = 10
 _MOTION_SHARE = 2e-4
+_ENCODER_DITHER_COUNTS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +54,8 @@ class Reading:
 
     @property
     def moves(self) -> bool:
+        if self.channel.is_encoder:
+            return bool(np.ptp(self.counts) > _ENCODER_DITHER_COUNTS)
         return float(self.counts.std()) > max(
             _MOTION_IN_NOISE * self.noise, _MOTION_SHARE * self.span
         )

@@ -26,11 +26,18 @@ _SOFT_RESET = b"\r\x04"
 _LEAVE_RAW_REPL = b"\x02"
 
 # After an outage, these would act on a board that is no longer as their caller left it.
-_NOT_REPEATED = (messages.DRIVE, messages.UPLOAD, messages.STORE, messages.FEED)
+_NOT_REPEATED = (
+    messages.DRIVE,
+    messages.START_CONTROL,
+    messages.UPLOAD,
+    messages.STORE,
+    messages.FEED,
+)
 _REFUSALS = {
     messages.MALFORMED: "it does not understand it. Run `mrdamper flash`",
     messages.NOT_WHILE_SAMPLING: "it is sampling. Stop the stream first",
     messages.NOT_SAMPLING: "its sensor is not running, so it cannot watch the force",
+    messages.NOT_WHILE_CONTROLLING: "it is controlling the damper. Turn the coil off first",
     messages.NO_COIL: "it has no coil pin. Name one in its settings file, and flash again",
     messages.ABOVE_MAXIMUM: "the drive is above the coil's maximum",
     messages.TRIPPED: "it has turned the coil off. Fix the cause, then clear the trip",
@@ -78,6 +85,14 @@ class Session:
     def is_full(self) -> bool:
         return self.listener is not None and self.listener.is_full()
 
+    @property
+    def is_linked(self) -> bool:
+        return self.link.is_open and not (self._is_recovering or self._error)
+
+    @property
+    def is_recovering(self) -> bool:
+        return self._is_recovering
+
     def begin(self) -> None:
         """Say HELLO to the board, and learn what it is."""
         deadline_s = time.monotonic() + HELLO_TIMEOUT_S
@@ -121,6 +136,11 @@ class Session:
             why = _REFUSALS.get(ack.refusal, f"of reason {ack.refusal}")
             raise RunError(f"The board refused a command, because {why}.")
         return ack
+
+    def send_unanswered(self, kind: int, fields: Sequence[int]) -> None:
+        """At once and whole. It may be lost, as it is while the link is down."""
+        self._check_usable()
+        self.link.write(command_line(kind, 0, fields))
 
     def reconnect(self) -> bool:
         """Get the board back if it has gone. Returns whether it had."""

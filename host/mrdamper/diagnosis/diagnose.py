@@ -12,16 +12,21 @@ import numpy as np
 from mrdamper.calibration.maths import UNITS, is_reversed
 from mrdamper.device.connection import Connection
 from mrdamper.device.readings import Reading, read_channels
+from mrdamper.display import Displayed
 from mrdamper.errors import InputError
 from mrdamper.stream.block import Block
 from mrdamper.stream.calibration import Calibration, Scale
+from mrdamper.stream.damage import Damage
 from mrdamper.stream.description import Description
+from mrdamper.stream.events import Triggered
 from mrdamper.stream.recording import Recording
 from mrdamper.stream.warnings import StreamWarnings, unscaled_channels
 from mrdamper.warning import CodedWarning, warnings_as_dict
 from mrdamper_core.state import LAYOUT_VERSION
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from mrdamper.stream.replay_check import ReplayCheck
 
 _SHORTEST_S = 0.5
@@ -52,10 +57,11 @@ class ChannelReport:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Diagnosis:
+class Diagnosis(Displayed):
     """`true_rate_hz` is by the board's clock, and `host_rate_hz` by this computer's, or NaN.
 
-    Each of `warnings` names a problem and its remedy. Only a recording has a `replay`.
+    Each of `warnings` names a problem and its remedy. Only a recording has a `replay`, and
+    any `damage`.
     """
 
     board: Description
@@ -68,6 +74,17 @@ class Diagnosis:
     channels: tuple[ChannelReport, ...]
     warnings: tuple[str, ...]
     replay: "ReplayCheck | None" = None
+    damage: tuple[Damage, ...] = ()
+    triggers: tuple[Triggered, ...] = ()
+
+    def summary(self) -> str:
+        found = f"{len(self.warnings)} problems" if self.warnings else "no problem"
+        return f"{found} in {self.samples} samples from {self.board.board}"
+
+    def to_pandas(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(map(asdict, self.channels)).set_index("name")
 
     def as_dict(self) -> dict[str, Any]:
         return {"ok": not self.warnings} | asdict(self) | warnings_as_dict(self.warnings)
@@ -105,8 +122,10 @@ def _diagnose_recording(recording: Recording) -> Diagnosis:
             "The replay differs from the board's estimates. Either the file was altered, or the "
             "firmware is not this release's: run `mrdamper flash`."
         )
+        if any(damage.events for damage in recording.damage):
+            message = "The replay differs, as it must if a damaged event changed the estimators."
         warnings.append(CodedWarning("replay-differs", message))
-    return replace(found, replay=replay, warnings=tuple(warnings))
+    return replace(found, replay=replay, damage=recording.damage, warnings=tuple(warnings))
 
 
 def diagnose_blocks(
@@ -140,6 +159,7 @@ def diagnose_blocks(
         lost_samples=stream_warnings.lost_samples.total(),
         worst_step_us=last.health.worst_step_us,
         channels=reports,
+        triggers=tuple(it for block in blocks for it in block.events if isinstance(it, Triggered)),
         warnings=tuple(warnings),
     )
 
@@ -191,6 +211,7 @@ def _report(reading: Reading, calibration: Calibration, in_volts: list[str]) -> 
     scale, unit = getattr(calibration, reading.name), UNITS.get(reading.name)
     if scale is None or reading.name in in_volts:
         scale, unit = scale or Scale(reading.channel.volts_per_count), _UNSCALED
+        unit = "counts" if reading.channel.is_encoder else unit
     per_count = abs(scale.per_count)
     swept = float(np.ptp(reading.counts))
     return ChannelReport(
@@ -208,6 +229,8 @@ def _report(reading: Reading, calibration: Calibration, in_volts: list[str]) -> 
 
 def _channel_warnings(report: ChannelReport, readings: dict[str, Reading]) -> Iterator[str]:
     name, reading = report.name, readings[report.name]
+    if reading.channel.is_encoder:  # It has no noise and no range, and at rest is quite still.
+        return
     if name == "drive" and report.unit == _UNSCALED:
         yield CodedWarning(
             "not-calibrated",
@@ -265,7 +288,15 @@ def _pair_warnings(readings: dict[str, Reading], calibration: Calibration) -> It
     x, force = readings["displacement"], readings["force"]
     for moving, still in ((x, force), (force, x)):
         is_alive = np.ptp(still.counts) > 0 and still.counts.std() < 2 * still.noise
-        if moving.moves and is_alive and not _hum_hz(moving):
+        if not moving.moves or _hum_hz(moving):
+            continue
+        if still.channel.is_encoder and not still.moves:
+            yield CodedWarning(
+                "channel-still",
+                "The force changes, but the encoder does not count. If the damper is moving, check "
+                "the encoder's supply, and both of its wires.",
+            )
+        elif is_alive:
             yield CodedWarning(
                 "channel-still",
                 f"The {moving.name} changes, but the {still.name} shows only noise. If the damper "

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
@@ -13,25 +15,33 @@ from mrdamper.estimators.physical import PhysicalRegressor, as_physical, physica
 from mrdamper.estimators.physical_terms import COEFFICIENTS, POSITION_TERM, VELOCITY_TERM
 from mrdamper.estimators.regressor import Regressor
 from mrdamper.estimators.settings import EstimatorSettings
-from mrdamper.models.damper import DamperModel, FittedRange, Interval
-from mrdamper.records.drive_levels import are_distinct
+from mrdamper.models.damper import DamperModel, FittedRange, Interval, worded
+from mrdamper.models.drive import drive_law
+from mrdamper.records.drive_levels import SAME_LEVEL_SHARE, are_distinct, drive_varies
 from mrdamper.records.record import DriveUnit, Record
 from mrdamper.records.scales import centre_of_motion_mm
 from mrdamper.warning import CodedWarning
 from mrdamper_core import state as at
 from mrdamper_core.coil_level import LEVEL_BITS
+from mrdamper_core.physical_regressor import UNDRIVEN_TERMS
 
 _FEWEST_SAMPLES = 100
 #: Keeps θ small in directions that the motion did not excite.
 _RIDGE = 3e-3
 _POOR_SHARE = 0.3
+#: A level that was held for a hundredth of the motion still counts in full.
+_SPREADS_IN_RANGE = 10.0
 
 
 def model_from_theta(theta: Floats, regressor: Regressor, record: Record) -> DamperModel:
     """The model of a θ, in mm, s and N, that was learnt from `record`."""
     centre_mm = centre_of_motion_mm([record])
     seen = FittedRange.of([record], centre_mm)
-    return _model(theta, as_physical(regressor), centre_mm, seen, record.drive_unit, record.origin)
+    model = _model(theta, as_physical(regressor), centre_mm, seen, record.drive_unit, record.origin)
+    if record.drive is None or drive_varies(record.drive):
+        return model
+    # Only the sum of each coefficient and its gain has been learnt.
+    return replace(model, parameters=model.at_drive(float(np.abs(record.drive).mean())))
 
 
 def model_from_state(
@@ -44,7 +54,6 @@ def model_from_state(
             "The board has not seen enough motion to have a model. Move the damper through a few "
             "cycles first."
         )
-    theta, missed_share = _solve(moments(state))
     x_offset_mm, force_offset_n = regressor.offsets
     units = regressor.units_per_raw
 
@@ -61,9 +70,52 @@ def model_from_state(
         rate_hz=(front.rate_hz, front.rate_hz),
         drive=seen(at.SEEN_COIL, full_drive / 2**LEVEL_BITS) if full_drive else None,
     )
-    theta = theta * regressor.theta_per_raw
+    sums = moments(state)
+    theta = np.zeros(len(regressor.names))
+    # Gains on a drive that only flickers would be fitted to its noise.
+    varied = fitted.drive and _drive_varied(fitted.drive, sums, regressor)
+    terms = len(theta) if varied else UNDRIVEN_TERMS
+    used = [*range(terms), -1]
+    theta[:terms], missed_share = _solve(sums[np.ix_(used, used)])
+    theta *= regressor.theta_per_raw
     model = _model(theta, regressor, centre_mm, fitted, drive_unit, "learnt on the board")
-    return replace(model, warnings=tuple(_warnings(state, regressor, missed_share)))
+    warnings = list(_warnings(state, regressor, missed_share))
+    if fitted.drive and not varied and fitted.drive[0] < SAME_LEVEL_SHARE * (full_drive or 0):
+        message = (
+            "The coil was off throughout, so the model is of the passive damper alone. To learn "
+            "what the drive does, change it while the damper moves, as `mrdamper sweep` does."
+        )
+        warnings.append(CodedWarning("no-drive", message))
+    return replace(model, warnings=tuple(warnings))
+
+
+def holds_for(model: DamperModel) -> str:
+    """What a learnt model has seen, in a sentence."""
+    assert model.fitted_range
+    seen = model.fitted_range
+    motion = f"{worded(seen.position_mm, 'mm')} and {worded(seen.velocity_mm_s, 'mm/s')}"
+    if seen.drive is None:
+        drive = "whatever drive the coil had, which was not known"
+    elif model.needs_drive:
+        drive = f"drives of {seen.drive[0]:.2f} to {seen.drive[1]:.2f} {model.drive_unit}"
+    else:
+        drive = f"a steady drive of {np.mean(seen.drive):.2f} {model.drive_unit} only"
+    return f"The model holds for {motion}, at {drive}."
+
+
+def _drive_varied(seen: Interval, sums: Floats, regressor: PhysicalRegressor) -> bool:
+    """By its spread as well as its extremes, which a spike or a noisy converter may set."""
+    constants: Any = SimpleNamespace(**regressor.constants.as_parameters())
+    low, high = (drive_law(constants, drive / constants.full_drive) for drive in seen)
+    # The last term is the last undriven one times the level, and both have the same unit.
+    plain, driven = UNDRIVEN_TERMS - 1, len(regressor.names) - 1
+    mean, mean_square = sums[driven, [plain, driven]] / max(sums[plain, plain], 1.0)
+    spread = _SPREADS_IN_RANGE * max(mean_square - mean**2, 0.0) ** 0.5
+    share = min(spread / (high - low), 1.0) if high > low else 0.0
+    width = share * (seen[1] - seen[0])
+    return (
+        are_distinct(seen[1] - width, seen[1]) and width > SAME_LEVEL_SHARE * constants.full_drive
+    )
 
 
 def _solve(sums: Floats) -> tuple[Floats, float]:
@@ -89,7 +141,7 @@ def _model(
 ) -> DamperModel:
     x_offset_mm, force_offset_n = regressor.offsets
     coefficients = dict(zip(COEFFICIENTS, theta[1:].tolist(), strict=False))
-    model = DamperModel(
+    return DamperModel(
         name="physical",
         parameters=coefficients | regressor.constants.as_parameters(),
         reference_position_mm=centre_mm,
@@ -98,10 +150,6 @@ def _model(
         fitted_range=seen,
         origin=origin,
     )
-    if seen.drive and not are_distinct(*seen.drive):
-        # Only the sum of each coefficient and its gain has been learnt.
-        return replace(model, parameters=model.at_drive(float(np.mean(seen.drive))))
-    return model
 
 
 def _warnings(state: Int32s, regressor: PhysicalRegressor, missed_share: float) -> Iterator[str]:

@@ -13,7 +13,7 @@ from mrdamper.estimators.physical_constants import PhysicalConstants
 from mrdamper.estimators.physical_terms import term_chunks
 from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.models.damper import DamperModel
-from mrdamper.records.drive_levels import are_distinct
+from mrdamper.records.drive_levels import drive_varies
 from mrdamper.records.record import Record
 from mrdamper.records.scales import amplitude
 
@@ -79,10 +79,9 @@ def _usual_constants(records: Sequence[Record]) -> PhysicalConstants:
     usual = PhysicalConstants.for_motion(stroke_mm, peak_mm_s)
     if len(drives) < len(records):
         return replace(usual, uses_drive=False)
-    low, high = float(min(map(np.min, drives))), float(max(map(np.max, drives)))
-    if not are_distinct(low, high):
+    if not drive_varies(np.concatenate([it.drive for it in records if it.drive is not None])):
         return replace(usual, uses_drive=False)
-    return replace(usual, full_drive=high)
+    return replace(usual, full_drive=float(max(map(np.max, drives))))
 
 
 def _excerpts(records: Sequence[Record]) -> list[Record]:

@@ -29,6 +29,7 @@ from mrdamper.identification.terms import (
 )
 from mrdamper.identification.tracking import track_terms
 from mrdamper.models.damper import DamperModel
+from mrdamper.records.drive_levels import drive_varies
 from mrdamper.records.record import Record
 
 
@@ -152,7 +153,14 @@ class _Physical(Regression):
         return self.one_step(record, theta)
 
     def model(self, record: Record, fit: LeastSquares) -> DamperModel:
-        return model_from_theta(fit.theta, self._regressor(record), record)
+        regressor = self._regressor(record)
+        constants = regressor.constants
+        if constants.uses_drive and record.drive is not None and not drive_varies(record.drive):
+            # Its gains were fitted to the drive's noise.
+            settings = replace(self.settings, physical=replace(constants, uses_drive=False))
+            undriven = replace(self, settings=settings)
+            return undriven.model(record, undriven.solve(record))
+        return model_from_theta(fit.theta, regressor, record)
 
     def quantities(self, record: Record, fit: LeastSquares) -> tuple[Quantity, ...]:
         return quantities_of(fit.theta, self._regressor(record), record)
@@ -168,7 +176,7 @@ def regression_for(
     terms: str | Sequence[str] | None = None,
 ) -> Regression:
     """The physical regressor is tuned on `training`, unless the settings hold its constants."""
-    if settings.regressor == "paper":
+    if not settings.kind.learns_model:
         chosen = PAPER_TERMS if terms is None else parse_terms(terms)
         return (_Paper if chosen == PAPER_TERMS else _Selected)(settings, arithmetic, chosen)
     if terms is not None:

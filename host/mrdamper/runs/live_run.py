@@ -1,12 +1,13 @@
 """A board's stream, read on a thread of its own so that no display can cost a sample."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
 from mrdamper.device.connection import Connection
+from mrdamper.device.trigger import Edge, TriggerGate
 from mrdamper.errors import InputError, MrdamperError, RunError
 from mrdamper.stream.block import Block
 from mrdamper.stream.marks import Mark, Note
@@ -36,6 +37,8 @@ class LiveRun:
         self.error: Exception | None = None
         #: What ended the last recording, if it could not be written.
         self.recording_error: RunError | None = None
+        #: The edge of the trigger for which the run is still waiting.
+        self.awaited_edge: Edge | None = None
         self._recorder: Recorder | None = None
         self._recording_is_essential = False
         self._recorder_lock = threading.RLock()
@@ -54,12 +57,28 @@ class LiveRun:
         recorder = self._recorder
         return recorder.path if recorder else None
 
-    def start(self, seconds: float | None = None, steering: Steering | None = None) -> None:
-        """Stream until `seconds` have passed, `steering` says stop, or `stop` is called."""
+    def start(
+        self,
+        seconds: float | None = None,
+        steering: Steering | None = None,
+        *,
+        trigger: Edge | None = None,
+    ) -> None:
+        """Stream until `seconds` have passed, `steering` says stop, or `stop` is called.
+
+        With a `trigger`, the run begins at the first such edge, and nothing before it is kept.
+        """
         if self._has_started:
             raise InputError("A LiveRun starts once. Make another for the next run.")
+        if trigger:
+            self.board.description.require("trigger")
+            gate = TriggerGate(trigger, self.board.samples_in(seconds))
         self.board.start()
-        blocks = self.board.stream(seconds)
+        if trigger:
+            self.awaited_edge = trigger
+            blocks = self._after_trigger(gate)
+        else:
+            blocks = self.board.stream(seconds)
         self._has_started = True
         threading.Thread(target=self._run, args=(blocks, steering), daemon=True).start()
 
@@ -122,6 +141,14 @@ class LiveRun:
         with self._recorder_lock:
             if self._recorder:
                 self._recorder.mark(mark)
+
+    def _after_trigger(self, gate: TriggerGate) -> Iterator[Block]:
+        for block in self.board.stream():
+            if (passed := gate.pass_on(block)) is not None:
+                self.awaited_edge = None
+                yield passed
+            if gate.has_closed or self._ending_asked:
+                return
 
     def _run(self, blocks: Iterable[Block], steering: Steering | None) -> None:
         try:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from mrdamper.device.block_queue import WAKE_S
 from mrdamper.device.connection import Connection
+from mrdamper.device.trigger import Edge
 from mrdamper.errors import MrdamperError, RunError
 from mrdamper.runs.live_run import LiveRun
 from mrdamper.runs.sweep import Sweep, coil_of
@@ -22,17 +23,19 @@ def record(
     overwrite: bool = False,
     notes: Iterable[str] = (),
     drive_level: str | None = None,
+    trigger: Edge | None = None,
 ) -> RunSummary:
     """Record `seconds` of the board's stream. Sampling then stops, and the coil is off.
 
     `drive_level`, such as "0.5A", states a drive that the board cannot see. If the run fails or is
-    interrupted, the recording keeps what came before.
+    interrupted, the recording keeps what came before. With a `trigger` of "rising", "falling" or
+    "either", it waits for that edge, and begins with that sample.
     """
     with LiveRun(board) as run:
         run.start_recording(
             path, overwrite=overwrite, notes=notes, drive_level=drive_level, essential=True
         )
-        run.start(seconds)
+        run.start(seconds, trigger=trigger)
         return _finish(run, Path(path))
 
 
@@ -68,6 +71,8 @@ def failure_of(run: LiveRun, recording: Path) -> Exception | None:
     samples = run.view.status().samples
     if isinstance(run.error, MrdamperError) and samples and not run.recording_error:
         return RunError(f"{run.error} {recording} keeps the {samples} samples so far.")
+    if run.awaited_edge and not run.error:
+        return RunError("The trigger never came, so nothing was recorded. Check its wire and edge.")
     if not (run.error or samples):
         return RunError("The run ended before its first sample, so nothing was recorded.")
     return run.error

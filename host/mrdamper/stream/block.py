@@ -1,6 +1,6 @@
 """A run of consecutive samples from a board."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -21,6 +21,9 @@ from mrdamper_core import state as layout
 if TYPE_CHECKING:
     from mrdamper.models.damper import DamperModel
 
+#: The duty in `control_counts` of a sample that was not controlled.
+NOT_CONTROLLED = -1
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Block:
@@ -32,6 +35,8 @@ class Block:
     sixteenths of a force count. `flags` has the board's flags in its low byte, and the estimators'
     above. `report` is the newest θ in the board's own format, as it was before `report_sample`,
     and `snapshot` is the newest whole state that has learnt anything under these settings.
+    Under force control, `control_counts` has the wanted and the reachable force, in force counts,
+    and the duty that the controller then set.
     """
 
     first: int
@@ -48,6 +53,7 @@ class Block:
     events: tuple[Event, ...] = ()
     settings: EstimatorSettings = field(default_factory=EstimatorSettings)
     front_end: FrontEnd | None = None
+    control_counts: Int32s | None = None
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -78,6 +84,22 @@ class Block:
     def temperature_c(self) -> Floats | None:
         scale = self.calibration.temperature
         return scale.to_units(self.counts[:, 3]) if scale else None
+
+    @property
+    def wanted_force_n(self) -> Floats | None:
+        """What the control law asked for. NaN for a sample without control, or None if all are."""
+        return self._controlled(0, self.calibration.force)
+
+    @property
+    def reachable_force_n(self) -> Floats | None:
+        """The wanted force, held between what the coil could give when off and at its maximum."""
+        return self._controlled(1, self.calibration.force)
+
+    @property
+    def commanded_drive(self) -> Floats | None:
+        """What the controller gave the coil, in the coil's unit. Missing where the wanted is."""
+        coil = self.calibration.coil
+        return self._controlled(2, coil.scale) if coil else None
 
     @property
     def predicted_n(self) -> dict[str, Floats]:
@@ -118,6 +140,19 @@ class Block:
         clipped: Mask = (self.flags[:, None] & bits) != 0
         return clipped
 
+    def cut(self, start: int, stop: float) -> "Block":
+        """The samples numbered from `start` up to `stop`, with the events among them."""
+        low, high = (int(min(max(at - self.first, 0), len(self))) for at in (start, stop))
+        return replace(
+            self,
+            first=self.first + low,
+            counts=self.counts[low:high],
+            prediction_counts=self.prediction_counts[low:high],
+            flags=self.flags[low:high],
+            control_counts=None if self.control_counts is None else self.control_counts[low:high],
+            events=tuple(event for event in self.events if start <= event.sample <= stop),
+        )
+
     def learnt_model(self) -> "DamperModel":
         """The solution of the physical regressor's normal equations, as of `snapshot`."""
         from mrdamper.estimators.learnt import model_from_state
@@ -126,6 +161,11 @@ class Block:
         if not (self.snapshot and self.front_end):
             raise InputError("The board has learnt nothing yet. Stream while the damper moves.")
         return model_from_state(self.snapshot.state, self.settings, self.front_end, self.drive_unit)
+
+    def _controlled(self, column: int, scale: Scale) -> Floats | None:
+        if (counts := self.control_counts) is None:
+            return None
+        return np.where(counts[:, 2] == NOT_CONTROLLED, np.nan, scale.to_units(counts[:, column]))
 
     def _drive_scale(self) -> tuple[Scale | None, DriveUnit | None]:
         if self.drive_is_measured:

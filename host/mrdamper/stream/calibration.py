@@ -9,9 +9,12 @@ from mrdamper.errors import InputError
 from mrdamper.estimators.front_end import Scale as Scale
 from mrdamper.records.record import DriveUnit
 from mrdamper.schema import check_version, checked, parse_json
-from mrdamper_core.messages import FULL_DUTY
+from mrdamper_core.messages import CHANNELS, FULL_DUTY
 
 FORMAT_VERSION = 1
+
+# Far beyond any sensor, and well within what the board's words can be worked out from.
+_LEAST_GAIN, _MOST_GAIN, _MOST_ZERO_COUNTS, _LONGEST_DELAY_S = 1e-15, 1e9, 2.0**31, 1.0
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,29 @@ class Calibration:
         if self.force_limit_n is not None and not 0 < self.force_limit_n < math.inf:
             raise InputError(f"The force limit must be above 0 N, not {self.force_limit_n}.")
 
+    def check_whole(self) -> None:
+        """Refuse what could not be read back or used. Nothing is stored without this."""
+        try:
+            text = self.to_json()
+        except TypeError as error:
+            raise InputError(
+                f"The calibration must hold plain numbers and text: {error}."
+            ) from None
+        read_back = Calibration.from_json(text)
+        scales = {name: getattr(read_back, name) for name in CHANNELS}
+        scales["coil"] = read_back.coil and read_back.coil.scale
+        for name, scale in scales.items():
+            if scale and not (
+                _LEAST_GAIN <= abs(scale.per_count) <= _MOST_GAIN
+                and abs(scale.zero_counts) <= _MOST_ZERO_COUNTS
+            ):
+                raise InputError(
+                    f"No sensor has the {name}'s gain of {scale.per_count:g} for each count and "
+                    f"zero at {scale.zero_counts:g} counts. Check the numbers and their units."
+                )
+        if abs(self.force_delay_s) > _LONGEST_DELAY_S:
+            raise InputError(f"A delay of {self.force_delay_s:g} s is too long. Check its unit.")
+
     def as_dict(self) -> dict[str, Any]:
         return {"version": FORMAT_VERSION, **asdict(self)}
 
@@ -78,8 +104,9 @@ class Calibration:
 
     @classmethod
     def from_dict(cls, document: dict[str, Any]) -> "Calibration":
-        check_version(document, FORMAT_VERSION, "The calibration")
         where, remedy = "The calibration is damaged", "Run `mrdamper calibrate` again."
+        document = checked(document, dict[str, Any], where, remedy)
+        check_version(document, FORMAT_VERSION, "The calibration")
         calibration = checked(document, cls, where, remedy)
         # A misspelt force limit must not pass for none.
         if unknown := sorted(_keys(document) - _keys(calibration.as_dict())):

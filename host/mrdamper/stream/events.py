@@ -6,17 +6,25 @@ little after that sample does.
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from mrdamper.arrays import Int32s
 from mrdamper.stream.calibration import Calibration
-from mrdamper_core.state import REQUESTS, RESET, STARTED
+from mrdamper_core.state import FROZEN, REGRESSOR, REQUESTS, RESET, STARTED
 
 # Runs of (first word, values) to write into the estimators' state.
 Runs = tuple[tuple[int, tuple[int, ...]], ...]
-LossCause = Literal["link", "host too slow", "overrun", "sensor", "reset"]
+LossCause = Literal["link", "host too slow", "overrun", "sensor", "reset", "damage"]
 FaultName = Literal["absent", "stopped", "bad CRC", "misconfigured"]
-TripCause = Literal["host silent", "force limit", "sensor failed"]
+TripCause = Literal[
+    "host silent",
+    "force limit",
+    "sensor failed",
+    "wanted force stopped",
+    "control overflow",
+    "control diverged",
+    "sensor clipped",
+]
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,18 @@ class Patched:
 
     sample: int
     runs: Runs
+
+    @property
+    def action(self) -> Literal["configure", "reset", "freeze", "resume"] | None:
+        """What the words did. None if they only changed gains."""
+        words = {first: values[0] for first, values in self.runs if values}
+        if REGRESSOR in words:
+            return "configure"
+        if words.get(REQUESTS, 0) & RESET:
+            return "reset"
+        if FROZEN in words:
+            return "freeze" if words[FROZEN] else "resume"
+        return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +105,13 @@ class Trip:
 
 
 @dataclass(frozen=True)
+class TripCleared:
+    """The coil may be driven again."""
+
+    sample: int
+
+
+@dataclass(frozen=True)
 class Reconnected:
     """The link is back. The settings are as they were, but the coil is off.
 
@@ -96,7 +123,57 @@ class Reconnected:
     message = "The link broke and was restored, with the coil off."
 
 
-Event = Loss | Patched | Snapshot | Recalibrated | DriveSet | Fault | Trip | Reconnected
+@dataclass(frozen=True)
+class Triggered:
+    """The trigger input had an edge between the sample before and this one.
+
+    If it fell `in_gap`, among lost samples, it may have been anywhere in that gap.
+    """
+
+    sample: int
+    rising: bool
+    in_gap: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class ControlStarted:
+    """The board began to make the damper follow `law`, from this `state` of the controller."""
+
+    sample: int
+    law: dict[str, Any]
+    state: Int32s
+
+
+@dataclass(frozen=True, eq=False)
+class ControlSnapshot:
+    """The controller's memory."""
+
+    sample: int
+    state: Int32s
+
+
+@dataclass(frozen=True)
+class ControlStopped:
+    """The board no longer controls the damper, and the coil is off."""
+
+    sample: int
+
+
+Event = (
+    Loss
+    | Patched
+    | Snapshot
+    | Recalibrated
+    | DriveSet
+    | Fault
+    | Trip
+    | TripCleared
+    | Reconnected
+    | Triggered
+    | ControlStarted
+    | ControlSnapshot
+    | ControlStopped
+)
 
 
 @dataclass(frozen=True, kw_only=True)

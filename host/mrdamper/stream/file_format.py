@@ -1,6 +1,9 @@
 """The layout of a recording (docs/formats.md). Any change to it needs a new `FORMAT_VERSION`."""
 
 import json
+import sqlite3
+import zlib
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -14,11 +17,14 @@ from mrdamper.stream.events import Event
 from mrdamper.stream.marks import Mark
 
 APPLICATION_ID = 0x4D524470  # "MRDp"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PAGE_BYTES = 4096
 
 #: The words of one sample: four channels, three predictions, and flags.
 COUNTS, PREDICTIONS, FLAGS, SAMPLE_WORDS = slice(0, 4), slice(4, 7), 7, 8
+
+#: A row as SQLite gives it, with text as bytes.
+Row = tuple[Any, ...]
 
 # The comments stay in the file, for whoever opens it with other tools. The caller commits.
 TABLES = f"""
@@ -26,25 +32,37 @@ PRAGMA page_size = {PAGE_BYTES};
 BEGIN;
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
-CREATE TABLE about (key TEXT PRIMARY KEY, value TEXT NOT NULL /* JSON */);
+CREATE TABLE about (
+    key TEXT PRIMARY KEY,
+    value TEXT NOT NULL, /* JSON */
+    checksum INTEGER NOT NULL /* In every table: the CRC-32 of the row's other columns, joined by
+        "|", with numbers in decimal, text in UTF-8, and nothing for NULL. */
+);
+CREATE TABLE about_copy (key TEXT PRIMARY KEY, value TEXT NOT NULL, checksum INTEGER NOT NULL);
 CREATE TABLE blocks (
     id INTEGER PRIMARY KEY,
     first_sample INTEGER NOT NULL,
     samples BLOB NOT NULL, /* little-endian int32, eight for each sample: counts of displacement,
         force, drive and temperature; RLS, LMS and Projection in 1/16 of a force count; flags */
-    /* In the rest, NULL means the same as in the row before. */
+    /* In the next five, NULL means the same as in the row before. */
     calibration TEXT, /* JSON */
     settings TEXT, /* JSON: the estimators' */
-    health TEXT, /* JSON: only the fields that have changed */
+    health TEXT, /* JSON: the fields that have changed, and now and then all */
     report_sample INTEGER,
-    report BLOB /* little-endian int32: the estimators' parameters in fixed point; empty if none */
+    report BLOB, /* little-endian int32: the estimators' parameters in fixed point; empty if none */
+    control BLOB, /* little-endian int32, three for each sample: the wanted and the reachable force
+        in force counts, and the coil's duty from 0 to 65535; NULL if there was no control */
+    setup INTEGER NOT NULL, /* the block that has this one's calibration and settings; `about`
+        has them too, under "setup" and that number */
+    checksum INTEGER NOT NULL
 );
 CREATE TABLE events (
     id INTEGER PRIMARY KEY,
     block INTEGER NOT NULL, /* the block with which it arrived */
     sample INTEGER NOT NULL,
     kind TEXT NOT NULL,
-    details TEXT NOT NULL /* JSON */
+    details TEXT NOT NULL, /* JSON */
+    checksum INTEGER NOT NULL
 );
 """
 
@@ -56,7 +74,12 @@ _KINDS: dict[str, type[Event | Mark]] = {
     "drive": events.DriveSet,
     "fault": events.Fault,
     "trip": events.Trip,
+    "trip cleared": events.TripCleared,
     "reconnection": events.Reconnected,
+    "trigger": events.Triggered,
+    "control": events.ControlStarted,
+    "control snapshot": events.ControlSnapshot,
+    "control end": events.ControlStopped,
     "note": marks.Note,
     "stage": marks.StageBegan,
     "level": marks.LevelHeld,
@@ -68,6 +91,24 @@ _NAMES = {kind: name for name, kind in _KINDS.items()}
 def log_of(path: Path) -> Path:
     """The write-ahead log, which lies beside a recording that is being written or was cut short."""
     return path.with_name(path.name + "-wal")
+
+
+def checksum(columns: Sequence[object]) -> int:
+    parts = [it if type(it) is bytes else b"" if it is None else str(it).encode() for it in columns]
+    return zlib.crc32(b"|".join(parts))
+
+
+def insert(database: sqlite3.Connection, table: str, *columns: object) -> None:
+    marks = "?, " * len(columns)
+    row = *columns, checksum(columns)
+    database.execute(f"INSERT OR REPLACE INTO {table} VALUES ({marks}?)", row)
+
+
+def insert_about(database: sqlite3.Connection, about: Mapping[str, Any]) -> None:
+    """Twice, on different pages: without these, no sample can be read."""
+    for key, value in about.items():
+        for table in ("about", "about_copy"):
+            insert(database, table, key, to_json(value))
 
 
 def pack_words(words: Int32s) -> bytes:
@@ -84,11 +125,11 @@ def encode_event(event: Event | Mark) -> tuple[int, str, str]:
     return int(details.pop("sample")), _NAMES[type(event)], to_json(details)
 
 
-def decode_event(sample: int, kind: str, text: str) -> Event | Mark:
+def decode_event(sample: int, kind: str, text: bytes) -> Event | Mark:
     details = json.loads(text)
-    if kind == "patch":
+    if "runs" in details:
         details["runs"] = tuple((first, tuple(words)) for first, words in details["runs"])
-    elif kind == "snapshot":
+    elif "state" in details:
         details["state"] = np.array(details["state"], dtype=np.int32)
     elif kind == "calibration":
         details["calibration"] = Calibration.from_dict(details["calibration"])

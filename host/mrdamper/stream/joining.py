@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from mrdamper.stream.block import Block
+from mrdamper.arrays import Int32s
+from mrdamper.stream.block import NOT_CONTROLLED, Block
 
 
 def join_blocks(blocks: Sequence[Block]) -> Block:
@@ -17,6 +18,19 @@ def join_blocks(blocks: Sequence[Block]) -> Block:
         prediction_counts=np.concatenate([block.prediction_counts for block in blocks]),
         flags=np.concatenate([block.flags for block in blocks]),
         events=tuple(event for block in blocks for event in block.events),
+        control_counts=_control_counts(blocks),
+    )
+
+
+def _control_counts(blocks: Sequence[Block]) -> Int32s | None:
+    parts = [block.control_counts for block in blocks]
+    if all(part is None for part in parts):
+        return None
+    return np.concatenate(
+        [
+            np.full((len(block), 3), NOT_CONTROLLED, np.int32) if part is None else part
+            for block, part in zip(blocks, parts, strict=True)
+        ]
     )
 
 

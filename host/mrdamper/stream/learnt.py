@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from mrdamper.errors import InputError
 from mrdamper.estimators.quantities import Quantity
+from mrdamper.files import printable
 from mrdamper.stream.block import Block
 from mrdamper.stream.recording import Recording, open_recording
 from mrdamper.stream.warnings import StreamWarnings
@@ -72,7 +73,7 @@ def learnt_in(path: Path | str, at_s: float | None = None) -> Learnt:
         quantities=chosen.quantities,
         warnings=tuple(stream_warnings.warnings()),
         _block=chosen,
-        _origin=f"learnt on the board, by {time_s:g} s of {Path(path).name}",
+        _origin=f"learnt on the board, by {time_s:g} s of {printable(Path(path).name)}",
     )
 
 

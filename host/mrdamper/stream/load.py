@@ -7,19 +7,23 @@ from pathlib import Path
 import numpy as np
 
 from mrdamper.arrays import Floats
+from mrdamper.files import printable
 from mrdamper.records.record import DriveUnit, Gap, Record
 from mrdamper.stream.block import Block
 from mrdamper.stream.calibration import Calibration
+from mrdamper.stream.events import ControlStarted, Triggered
 from mrdamper.stream.joining import join_blocks
 from mrdamper.stream.marks import Note, StageBegan
 from mrdamper.stream.recording import Recording, open_recording
 from mrdamper.stream.warnings import StreamWarnings
 from mrdamper.warning import coded
 
+_MOST_EDGES_NOTED = 4
+
 
 def load_record(path: Path | str) -> Record:
     """In physical units, with lost samples as gaps, and the delay between channels taken out."""
-    recording = open_recording(path)
+    recording, origin = open_recording(path), printable(path)
     stream_warnings = StreamWarnings(recording.description)
     parts = list(_parts(recording, stream_warnings))
     numbers = np.concatenate([part.first + np.arange(len(part)) for part in parts])
@@ -41,9 +45,9 @@ def load_record(path: Path | str) -> Record:
         ),
         # What little comes before a sweep's first stage belongs with that stage.
         level_starts=tuple(sorted({int(at) for at in starts[1:] if 0 < at < len(numbers)})),
-        origin=str(path),
-        notes=tuple(f"{path}: {note}" for note in _notes(recording, drive_note)),
-        warnings=tuple(coded(warning).about(str(path)) for warning in warnings),
+        origin=origin,
+        notes=tuple(f"{origin}: {note}" for note in _notes(recording, drive_note)),
+        warnings=tuple(coded(warning).about(origin) for warning in warnings),
     )
     if delay_s := parts[-1].calibration.force_delay_s:
         from mrdamper.records.corrections import correct  # brings in scipy
@@ -95,5 +99,14 @@ def _notes(recording: Recording, drive_note: str | None) -> Iterator[str]:
         yield drive_note
     if recording.recalibration:
         yield "recalibrated since it was recorded"
+    edges = recording.events(Triggered)
+    for edge in edges[:_MOST_EDGES_NOTED]:
+        way, when = "rose" if edge.rising else "fell", "by" if edge.in_gap else "at"
+        yield f"the trigger {way} {when} {edge.sample / recording.rate_hz:.4f} s"
+    if len(edges) > _MOST_EDGES_NOTED:
+        yield f"the trigger has {len(edges)} edges in all, which `mrdamper diagnose --json` lists"
+    for start in recording.events(ControlStarted):
+        law = start.law.get("description", "a law")
+        yield f"controlled from {start.sample / recording.rate_hz:.3f} s: {law}"
     for note in recording.events(Note):
         yield f"note at {note.sample / recording.rate_hz:.1f} s: {note.text}"

@@ -9,9 +9,9 @@ import importlib.metadata
 import shutil
 import sqlite3
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import closing, suppress
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
@@ -35,6 +35,8 @@ COMPLETE = "complete"
 _COMMIT_PERIOD_S = 0.2
 # Stopping while there is room to close leaves one whole file, with no log to keep beside it.
 _SPARE_BYTES = 1 << 17
+# A damaged row takes its changes of health with it, so every so many rows state all of it.
+_WHOLE_HEALTH_ROWS = 16
 
 
 def check_new_recording(path: Path, overwrite: bool) -> None:
@@ -73,7 +75,7 @@ class Recorder:
         self._database: sqlite3.Connection | None = None
         self._blocks: list[Block] = []
         self._marks: list[Mark] = []
-        self._last_saved: Block | None = None
+        self._saved = _Written()
         self._pending_samples = 0
         self._due_s = 0.0
 
@@ -111,10 +113,13 @@ class Recorder:
         try:
             database = self._database = self._database or self._create()
             with database:
-                self._insert_pending(database)
+                written = replace(self._saved)
+                for block in map(join_blocks, _runs_of(self._blocks)):
+                    written.add_block(database, block)
+                written.add_events(database, self._marks)
                 if ending:
-                    _insert_about(database, {"ending": ending})
-            self._last_saved = self._blocks[-1] if self._blocks else self._last_saved
+                    file_format.insert_about(database, {"ending": ending, "end": written.end()})
+            self._saved = written
             self.saved_samples += self._pending_samples
             self._blocks, self._marks, self._pending_samples = [], [], 0
             # This waits for the disk, so a backlog of blocks is not copied commit by commit.
@@ -138,6 +143,7 @@ class Recorder:
         self._about |= {
             "mrdamper": importlib.metadata.version("mrdamper"),
             "started": datetime.now(UTC).isoformat(timespec="seconds"),
+            "first_sample": int(next(filter(len, self._blocks)).first),
             "rate_hz": self._blocks[-1].rate_hz,
             "drive_is_measured": self._blocks[-1].drive_is_measured,
         }
@@ -145,22 +151,13 @@ class Recorder:
         try:
             database.executescript(file_format.TABLES)
             with database:
-                _insert_about(database, self._about)
+                file_format.insert_about(database, self._about)
             database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
         except sqlite3.Error:
             database.close()
             self.path.unlink()
             raise
         return database
-
-    def _insert_pending(self, database: sqlite3.Connection) -> None:
-        before = self._last_saved
-        for block in map(join_blocks, _runs_of(self._blocks)):
-            row = _row(block, before)
-            database.execute("INSERT INTO blocks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)
-            _insert_events(database, block.events)
-            before = block
-        _insert_events(database, self._marks)
 
     def _explain(self, cause: object) -> str:
         kept = "Nothing was recorded"
@@ -170,6 +167,57 @@ class Recorder:
             f"Cannot write {self.path}: {cause}. {kept}. "
             "Free some space, or record to another disk."
         )
+
+
+@dataclass
+class _Written:
+    """How many rows the tables have, and the last block, against which the next is written."""
+
+    blocks: int = 0
+    events: int = 0
+    setup: int = 0
+    last: Block | None = None
+
+    def add_block(self, database: sqlite3.Connection, block: Block) -> None:
+        before, self.last = self.last, block
+        self.blocks += 1
+        setup: list[str | None] = [None, None]
+        if before is None or not _same_setup(block, before):
+            self.setup, values = self.blocks, (block.calibration, block.settings)
+            setup = [*map(file_format.to_json, values)]
+            file_format.insert_about(database, {f"setup {self.setup}": values})
+        health = vars(block.health)
+        if before is not None and self.blocks % _WHOLE_HEALTH_ROWS:
+            health = dict(health.items() - vars(before.health).items())
+        report: tuple[int | None, bytes | None] = None, None
+        if before is None or not _same_report(block, before):
+            words = b"" if block.report is None else file_format.pack_words(block.report)
+            report = int(block.report_sample), words
+        samples = np.column_stack([block.counts, block.prediction_counts, block.flags])
+        file_format.insert(
+            database,
+            "blocks",
+            self.blocks,
+            int(block.first),
+            file_format.pack_words(samples),
+            *setup,
+            file_format.to_json(health) if health else None,
+            *report,
+            None if block.control_counts is None else file_format.pack_words(block.control_counts),
+            self.setup,
+        )
+        self.add_events(database, block.events)
+
+    def add_events(self, database: sqlite3.Connection, events: Iterable[Event | Mark]) -> None:
+        for event in events:
+            self.events += 1
+            columns = file_format.encode_event(event)
+            file_format.insert(database, "events", self.events, self.blocks, *columns)
+
+    def end(self) -> dict[str, int]:
+        """By this a reader knows that the last rows are missing."""
+        sample = 0 if self.last is None else int(self.last.first) + len(self.last)
+        return {"sample": sample, "blocks": self.blocks, "events": self.events}
 
 
 def _one_level(text: str) -> tuple[float, str]:
@@ -184,52 +232,22 @@ def _runs_of(blocks: list[Block]) -> list[list[Block]]:
     runs = [blocks[:1]] if blocks else []
     for before, block in pairwise(blocks):
         follows = block.first == before.first + len(before)
-        is_alike = (block.calibration, block.settings) == (before.calibration, before.settings)
-        if follows and is_alike and _same_report(block, before):
+        is_alike = (block.control_counts is None) == (before.control_counts is None)
+        if follows and is_alike and _same_setup(block, before) and _same_report(block, before):
             runs[-1].append(block)
         else:
             runs.append([block])
     return runs
 
 
+def _same_setup(block: Block, before: Block) -> bool:
+    return (block.calibration, block.settings) == (before.calibration, before.settings)
+
+
 def _same_report(block: Block, before: Block) -> bool:
     if block.report is None or before.report is None:
         return block.report is before.report
     return block.report_sample == before.report_sample
-
-
-def _row(block: Block, before: Block | None) -> tuple[object, ...]:
-    def if_changed(name: str) -> str | None:
-        value = getattr(block, name)
-        return None if value == getattr(before, name, None) else file_format.to_json(value)
-
-    health_before = vars(before.health) if before is not None else {}
-    health = dict(item for item in vars(block.health).items() if item not in health_before.items())
-    report: tuple[int | None, bytes | None] = None, None
-    if before is None or not _same_report(block, before):
-        words = b"" if block.report is None else file_format.pack_words(block.report)
-        report = int(block.report_sample), words
-    return (
-        int(block.first),
-        file_format.pack_words(
-            np.column_stack([block.counts, block.prediction_counts, block.flags])
-        ),
-        *map(if_changed, ("calibration", "settings")),
-        file_format.to_json(health) if health else None,
-        *report,
-    )
-
-
-def _insert_events(database: sqlite3.Connection, events: Iterable[Event | Mark]) -> None:
-    database.executemany(
-        "INSERT INTO events VALUES (NULL, (SELECT max(id) FROM blocks), ?, ?, ?)",
-        map(file_format.encode_event, events),
-    )
-
-
-def _insert_about(database: sqlite3.Connection, about: Mapping[str, Any]) -> None:
-    rows = [(key, file_format.to_json(value)) for key, value in about.items()]
-    database.executemany("INSERT OR REPLACE INTO about VALUES (?, ?)", rows)
 
 
 def _is_open_elsewhere(path: Path) -> bool:

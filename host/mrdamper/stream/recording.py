@@ -2,30 +2,30 @@
 
 import json
 import sqlite3
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from mrdamper.errors import InputError
 from mrdamper.estimators.settings import EstimatorSettings
-from mrdamper.schema import check_version
 from mrdamper.stream import file_format
 from mrdamper.stream.block import Block
 from mrdamper.stream.calibration import Calibration
+from mrdamper.stream.damage import Damage, damage_in, damage_warning
 from mrdamper.stream.description import Description
-from mrdamper.stream.events import Event, Health, Snapshot
+from mrdamper.stream.events import Event, Health, Loss, Snapshot
 from mrdamper.stream.marks import Mark
 from mrdamper.stream.recorder import COMPLETE
+from mrdamper.stream.tables import BlockRow, Tables, read_tables
 from mrdamper.stream.warnings import ended_early
 from mrdamper.warning import CodedWarning
 from mrdamper_core.state import LAYOUT_VERSION
 
 _Kind = TypeVar("_Kind", bound=Event | Mark)
-# Where SQLite's file header says whether it keeps a write-ahead log, and its two answers.
-_MODE, _PLAIN, _LOGGED = slice(18, 20), b"\x01\x01", b"\x02\x02"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +34,7 @@ class Recording:
 
     `ending` is "complete", a few words on what cut the run short, or None if it was never closed.
     `calibration` is the last that was in force, or the `recalibration` that replaces them all.
+    If the file `is_damaged`, `damage` lists what was lost, and those samples are gaps.
     """
 
     path: Path
@@ -42,26 +43,39 @@ class Recording:
     started: str
     ending: str | None
     samples: int
-    calibration: Calibration
+    recorded_calibration: Calibration
     recalibration: Calibration | None
     about: dict[str, Any]
     is_damaged: bool
+    damage: tuple[Damage, ...]
+    first_sample: int
+    duration_s: float
     _events_by_block: dict[int, list[Event | Mark]]
-    _last_block: int
+    _tables: Tables
+
+    @property
+    def calibration(self) -> Calibration:
+        return self.recalibration or self.recorded_calibration
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        """Why it may hold less than the whole run."""
+        """Why it may hold less than the whole run, or other units than were meant."""
+        return tuple(self._warnings())
+
+    def _warnings(self) -> Iterator[str]:
         if self.is_damaged:
-            message = (
-                f"The file is damaged or cut short. Only its first {self.samples} samples could "
-                "be read. Copy it again, with any -wal file that lies beside it."
-            )
-            return (CodedWarning("recording-damaged", message),)
-        if self.ending is None:
+            yield damage_warning(self.damage, self.rate_hz, self._tables.version > 1)
+        elif self.ending is None:
             message = "It was never closed: it is still being written, or its recorder was cut off."
-            return (CodedWarning("recording-unclosed", message),)
-        return () if self.ending == COMPLETE else (ended_early(self.ending),)
+            yield CodedWarning("recording-unclosed", message)
+        elif self.ending != COMPLETE:
+            yield ended_early(self.ending)
+        if self.about.get("recalibration") and not self.recalibration:
+            yield CodedWarning(
+                "calibration-damaged",
+                "Its recalibration cannot be used, so it is read as it was recorded. Replace that "
+                "with `mrdamper calibrate --recording`, or add --reset to drop it.",
+            )
 
     def events(self, kind: type[_Kind]) -> list[_Kind]:
         """The board's events or the host's marks of one kind, in order of arrival."""
@@ -71,20 +85,22 @@ class Recording:
     def blocks(self) -> Iterator[Block]:
         """The stream again, much as the board's connection gave it."""
         held = _Held(self)
-        with _opened(self.path) as database:
-            # The limit keeps SQLite from looking ahead into the damaged part of a file.
-            rows = database.execute("SELECT * FROM blocks ORDER BY id LIMIT ?", [self._last_block])
-            for number, first, blob, *changes in rows:
-                arrived = self._events_by_block.get(number, ())
+        with _explained(self.path):
+            for row in self._tables.block_rows():
+                arrived = self._events_by_block.get(row.id, ())
                 events = tuple(event for event in arrived if isinstance(event, Event))
-                held.update(first, events, *changes)
-                samples = file_format.unpack_words(blob).reshape(-1, file_format.SAMPLE_WORDS)
+                held.update(row, events)
+                samples = file_format.unpack_words(row.samples).reshape(
+                    -1, file_format.SAMPLE_WORDS
+                )
+                control = file_format.unpack_words(row.control) if row.control else None
                 yield Block(
-                    first=first,
+                    first=row.first_sample,
                     rate_hz=self.rate_hz,
                     counts=samples[:, file_format.COUNTS],
                     prediction_counts=samples[:, file_format.PREDICTIONS],
                     flags=samples[:, file_format.FLAGS],
+                    control_counts=None if control is None else control.reshape(-1, 3),
                     drive_is_measured=self.about["drive_is_measured"],
                     events=events,
                     **held.fields,
@@ -97,144 +113,130 @@ class _Held:
     def __init__(self, recording: Recording) -> None:
         self.fields: dict[str, Any] = {"health": Health()}
         self._recording = recording
+        self._setup: int | None = None
         self._set_up_at = -1
 
-    def update(
-        self,
-        first: int,
-        events: tuple[Event, ...],
-        calibration: str | None,
-        settings: str | None,
-        health: str | None,
-        report_sample: int,
-        report: bytes | None,
-    ) -> None:
+    def update(self, row: BlockRow, events: tuple[Event, ...]) -> None:
         fields, recording = self.fields, self._recording
-        description = recording.description
-        if (calibration or settings) and "settings" in fields:
-            fields["snapshot"], self._set_up_at = None, first
-        if calibration:
-            fields["calibration"] = recording.recalibration or Calibration.from_json(calibration)
-            fields["front_end"] = description.front_end(fields["calibration"], recording.rate_hz)
-        if settings:
-            fields["settings"] = EstimatorSettings.from_document(json.loads(settings))
-        if health:
-            fields["health"] = replace(fields["health"], **json.loads(health))
-        if description.state_version != LAYOUT_VERSION:
+        if row.calibration or row.settings:
+            texts = row.calibration, row.settings
+            self._set_up(row, *(text and json.loads(text) for text in texts))
+        elif row.setup != self._setup:  # The row that had them is damaged.
+            self._set_up(row, *recording.about[f"setup {row.setup}"])
+            fields["report"] = None
+        if row.health:
+            fields["health"] = replace(fields["health"], **json.loads(row.health))
+        if recording.description.state_version != LAYOUT_VERSION:
             return  # Its θ and snapshots would be misread.
-        if report is not None:
-            fields["report"] = file_format.unpack_words(report) if report else None
-            fields["report_sample"] = report_sample
+        if row.report_sample is not None:
+            fields["report"] = file_format.unpack_words(row.report) if row.report else None
+            fields["report_sample"] = row.report_sample
         # The board learnt in the old units, with constants that were set in them.
         for event in () if recording.recalibration else events:
             if isinstance(event, Snapshot) and event.has_learnt and event.sample > self._set_up_at:
                 fields["snapshot"] = event
 
+    def _set_up(self, row: BlockRow, calibration: Any, settings: Any) -> None:
+        fields, recording = self.fields, self._recording
+        self._setup = row.setup
+        if "settings" in fields:
+            fields["snapshot"], self._set_up_at = None, row.first_sample
+        if calibration:
+            fields["calibration"] = recording.recalibration or Calibration.from_dict(calibration)
+            description = recording.description
+            fields["front_end"] = description.front_end(fields["calibration"], recording.rate_hz)
+        if settings:
+            fields["settings"] = EstimatorSettings.from_document(settings)
+
 
 def open_recording(path: Path | str) -> Recording:
+    """Every row is checked here, so damage is known before a sample is used."""
     path = Path(path)
-    with _opened(path) as database:
-        about = {key: json.loads(value) for key, value in database.execute("SELECT * FROM about")}
-        # Asking for a row's last bytes shows whether all of its pages are there.
-        selection = "id, length(samples), calibration, substr(samples, -1), substr(report, -1)"
-        sizes, sizes_are_whole = _salvage(database, f"{selection} FROM blocks")
-        rows, events_are_whole = _salvage(database, "block, sample, kind, details FROM events")
-        if not events_are_whole:
-            sizes = [size for size in sizes if rows and size[0] < rows[-1][0]]
-        samples = sum(size for _, size, *_ in sizes) // (4 * file_format.SAMPLE_WORDS)
-        if not samples:
+    with _explained(path):
+        tables = read_tables(path)
+        if not tables.version:
+            raise InputError(f"{path} is not a recording. Give a file that mrdamper recorded.")
+        spans = [span for span in tables.spans.values() if span]
+        if not spans:
             raise InputError(f"{path} holds no samples that can be read. Record the run again.")
-        events: dict[int, list[Event | Mark]] = defaultdict(list)
-        for block, *row in rows:
-            if block <= sizes[-1][0]:
-                events[block].append(file_format.decode_event(*row))
-        stated = about.get("recalibration")
-        recalibration = Calibration.from_dict(stated) if stated else None
-        calibrations = [text for _, _, text, *_ in sizes if text]
+        about, damage = tables.about, damage_in(tables)
+        recalibration = None
+        with suppress(InputError):  # It becomes a warning, so that another can replace it.
+            recalibration = Calibration.from_dict(about.get("recalibration") or {})
         return Recording(
             path=path,
             description=Description.from_json(json.dumps(about["description"])),
             rate_hz=about["rate_hz"],
             started=about["started"],
             ending=about.get("ending"),
-            samples=samples,
-            calibration=recalibration or Calibration.from_json(calibrations[-1]),
+            samples=sum(map(len, spans)),
+            recorded_calibration=_last_calibration(tables),
             recalibration=recalibration,
             about=about,
-            is_damaged=not (sizes_are_whole and events_are_whole),
-            _events_by_block=dict(events),
-            _last_block=sizes[-1][0],
+            is_damaged=not tables.is_sound,
+            damage=damage,
+            first_sample=spans[0].start,
+            duration_s=(spans[-1].stop - spans[0].start) / about["rate_hz"],
+            _events_by_block=_events_by_block(tables, damage),
+            _tables=tables,
         )
 
 
-def recalibrate(path: Path | str, calibration: Calibration) -> Recording:
-    """Read a recording's counts with another calibration from now on. The old one stays in it."""
+def recalibrate(path: Path | str, calibration: Calibration | None) -> Recording:
+    """Read a recording's counts with another calibration from now on.
+
+    The one that it was recorded with stays in it, and None goes back to that.
+    """
+    if calibration is not None:
+        calibration.check_whole()
     recording = open_recording(path)
+    if recording.is_damaged:
+        raise InputError(
+            f"{path} is damaged, and writing to it could lose more. Recalibrate a sound copy."
+        )
     try:
         with closing(sqlite3.connect(path)) as database, database:
-            database.execute(
-                "INSERT OR REPLACE INTO about VALUES ('recalibration', ?)", [calibration.to_json()]
-            )
+            if recording._tables.version == 1:
+                row = "recalibration", file_format.to_json(calibration)
+                database.execute("INSERT OR REPLACE INTO about VALUES (?, ?)", row)
+            else:
+                file_format.insert_about(database, {"recalibration": calibration})
     except sqlite3.Error as error:
         raise InputError(f"Cannot write to {path}: {error}. Recalibrate a copy.") from error
-    return replace(recording, calibration=calibration, recalibration=calibration)
+    return open_recording(path)
+
+
+def _last_calibration(tables: Tables) -> Calibration:
+    if tables.version == 1:
+        return Calibration.from_json(tables.last_calibration)
+    last = max(int(key.split()[1]) for key in tables.about if key.startswith("setup "))
+    return Calibration.from_dict(tables.about[f"setup {last}"][0])
+
+
+def _events_by_block(tables: Tables, damage: tuple[Damage, ...]) -> dict[int, list[Event | Mark]]:
+    """Those of a damaged block come with the next good one, and so does the loss of its samples."""
+    numbers, ends = list(tables.spans), [span.stop for span in tables.spans.values()]
+    events = defaultdict(list)
+    for block, event in tables.events.values():
+        events[numbers[min(bisect_left(numbers, block), len(numbers) - 1)]].append(event)
+    for each in damage:
+        if each.samples and each.end_sample is not None:
+            following = numbers[min(bisect_left(ends, each.end_sample), len(numbers) - 1)]
+            events[following].append(Loss(each.end_sample, each.samples, "damage"))
+    return dict(sorted(events.items()))
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[sqlite3.Connection]:
-    """One view of the file, unmoved by later commits. Whatever is amiss becomes `InputError`."""
+def _explained(path: Path) -> Iterator[None]:
+    """Whatever is amiss becomes `InputError`."""
     try:
-        with closing(_connect(path)) as database:
-            # Nothing is written: this lets SQLite open a file that is shorter than it should be.
-            database.executescript("PRAGMA writable_schema = ON; BEGIN")
-            _check_format(database, path)
-            yield database
+        yield
     except InputError:
         raise
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except (sqlite3.Error, ValueError, LookupError, TypeError) as error:
+    except (ValueError, LookupError, TypeError) as error:
         raise InputError(
-            f"{path} is damaged, or is not a recording ({error}). If a file {path.name}-wal lay "
-            "beside the original, copy that too."
+            f"{path} is damaged beyond repair ({error!r}). Copy it again from the original, with "
+            f"any {path.name}-wal that lies beside it."
         ) from error
-
-
-def _connect(path: Path) -> sqlite3.Connection:
-    """Any thread may finish, or drop, the blocks that another began to read."""
-    with path.open("rb") as file:
-        header = file.read(_MODE.stop)
-    has_log = file_format.log_of(path.resolve()).exists()
-    ragged_bytes = path.stat().st_size % file_format.PAGE_BYTES
-    if ragged_bytes and not has_log and header.startswith(b"SQLite"):
-        # SQLite would fill up the last page of a broken copy with zeros, and call them samples.
-        pages = bytearray(path.read_bytes()[:-ragged_bytes])
-        pages[_MODE] = _PLAIN
-        database = sqlite3.connect(":memory:", check_same_thread=False)
-        database.deserialize(pages)
-        return database
-    # A logged file without its log has no writer. Unless told so, SQLite would make a new log
-    # beside it, and fail on read-only media.
-    is_alone = header[_MODE] == _LOGGED and not has_log
-    address = f"{path.resolve().as_uri()}?mode=ro&immutable={is_alone:d}"
-    return sqlite3.connect(address, uri=True, check_same_thread=False)
-
-
-def _check_format(database: sqlite3.Connection, path: Path) -> None:
-    if database.execute("PRAGMA application_id").fetchone()[0] != file_format.APPLICATION_ID:
-        raise InputError(f"{path} is not a recording. Give a file that mrdamper recorded.")
-    version = database.execute("PRAGMA user_version").fetchone()[0]
-    check_version({"version": version}, file_format.FORMAT_VERSION, str(path))
-
-
-def _salvage(database: sqlite3.Connection, selection: str) -> tuple[list[Any], bool]:
-    """A table's rows up to any damage, and whether that was all of them."""
-    rows = []
-    try:
-        for row in database.execute(f"SELECT {selection} ORDER BY id"):
-            rows.append(row)
-    except sqlite3.DatabaseError as error:
-        if error.sqlite_errorcode != sqlite3.SQLITE_CORRUPT:
-            raise
-        return rows, False
-    return rows, True

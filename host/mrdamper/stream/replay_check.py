@@ -11,10 +11,10 @@ import numpy as np
 from mrdamper.arrays import Int32s
 from mrdamper.estimators import patches
 from mrdamper.estimators.replay import replay
-from mrdamper.stream.block import Block
+from mrdamper.stream.block import NOT_CONTROLLED, Block
 from mrdamper.stream.events import Patched, Runs, Snapshot
 from mrdamper.stream.joining import unbroken_runs
-from mrdamper_core.state import REPORT, REPORT_WORDS
+from mrdamper_core.state import CLOSED_LOOP, FROZEN, REPORT, REPORT_WORDS
 
 
 @dataclass
@@ -57,7 +57,12 @@ class _Replayer:
                 self._snapshots[event.sample] = event.state
             elif isinstance(event, Patched):
                 self._patches[event.sample] += event.runs
-        self._moments = sorted({*self._reports, *self._snapshots, *self._patches})
+        switches = [
+            later.first
+            for earlier, later in pairwise(filter(len, blocks))
+            if (earlier.control_counts is None) != (later.control_counts is None)
+        ]
+        self._moments = sorted({*self._reports, *self._snapshots, *self._patches, *switches})
 
     def check(self, run: Block) -> None:
         end = run.first + len(run)
@@ -91,7 +96,11 @@ class _Replayer:
         self.result.states_different += not np.array_equal(ours, theirs)
 
     def _compare_samples(self, state: Int32s, run: Block, span: slice) -> None:
+        control = run.control_counts
+        if control is not None and control[span.start, 2] != NOT_CONTROLLED:
+            state[FROZEN] |= CLOSED_LOOP
         predictions, flags = replay(state, run.counts[span])
+        state[FROZEN] &= ~CLOSED_LOOP
         differs = (predictions != run.prediction_counts[span]).any(axis=1)
         differs |= flags != run.flags[span] >> 8
         self.result.compared += len(differs)

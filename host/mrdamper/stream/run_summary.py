@@ -51,7 +51,7 @@ class EstimatorScore:
 class RunSummary:
     """Scores are NaN until there is something to score.
 
-    `recent_rmse_n` is over about the last second, for each method and persistence. Unless the
+    `recent_rmse_n` is over the last second, for each method and persistence. Unless the
     motion is `excited`, the predictions are good but θ is not unique. `drive` is the newest, and
     is either measured or commanded. Only the physical regressor has `quantities`.
     """
@@ -76,6 +76,8 @@ class RunSummary:
     quantities: tuple[Quantity, ...]
     health: Health
     warnings: tuple[str, ...]
+    trigger_edges: int = 0
+    first_trigger_s: float | None = None
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self) | warnings_as_dict(self.warnings)
@@ -83,12 +85,12 @@ class RunSummary:
 
 def summarise(run: Watched) -> RunSummary:
     status, board = run.view.status(), run.board
-    latest, scores = status.latest, status.scores
+    latest, scores, trigger = status.latest, status.scores, status.first_trigger
     theta = (latest and latest.theta) or {}
     drive, front = (latest.drive, latest.front_end) if latest else (None, None)
     return RunSummary(
         runtime=board.description.runtime,
-        seconds=status.next_sample / board.rate_hz,
+        seconds=(status.next_sample - status.first_sample) / board.rate_hz,
         samples=status.samples,
         rate_hz=board.rate_hz,
         lost_samples=status.lost_samples,
@@ -107,4 +109,6 @@ def summarise(run: Watched) -> RunSummary:
         quantities=latest.quantities if latest else (),
         health=latest.health if latest else board.health,
         warnings=tuple(dict.fromkeys((*board.warnings, *status.warnings))),
+        trigger_edges=status.trigger_edges,
+        first_trigger_s=trigger.sample / board.rate_hz if trigger else None,
     )

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 
 from mrdamper.stream.block import Block
 from mrdamper.stream.description import Description
+from mrdamper.stream.events import Triggered
 from mrdamper.stream.running_scores import RunningScores, Scores
-from mrdamper.stream.warnings import Cautions
+from mrdamper.stream.warnings import StreamWarnings
+from mrdamper.warning import CodedWarning
 from mrdamper_core.state import MOVING
 
 _HISTORY_S = 30.0
@@ -25,6 +27,9 @@ class Status:
     scores: Scores
     latest: Block | None
     warnings: tuple[str, ...]
+    first_sample: int = 0
+    trigger_edges: int = 0
+    first_trigger: Triggered | None = None
 
     @property
     def next_sample(self) -> int:
@@ -37,34 +42,45 @@ class RunView:
     def __init__(self, description: Description) -> None:
         self._lock = threading.Lock()
         self._scores = RunningScores()
-        self._cautions = Cautions(description)
+        self._warnings = StreamWarnings(description)
         self._history: deque[Block] = deque(maxlen=_MOST_BLOCKS)
-        self._blocks = self._samples = 0
+        self._blocks = self._samples = self._first_sample = 0
         self._latest: Block | None = None
         self._has_moved = False
+        self._trigger_edges = 0
+        self._first_trigger: Triggered | None = None
 
     def add(self, block: Block) -> None:
         with self._lock:
             self._scores.add(block)
-            self._cautions.add(block)
+            self._warnings.add(block)
             self._blocks += 1
             self._samples += len(block)
             self._history.append(block)
             while block.first - self._history[0].first > _HISTORY_S * block.rate_hz:
                 self._history.popleft()
             if len(block):
+                if self._latest is None:
+                    self._first_sample = block.first
                 self._latest = block
+            for event in block.events:
+                if isinstance(event, Triggered):
+                    self._trigger_edges += 1
+                    self._first_trigger = self._first_trigger or event
             self._has_moved = self._has_moved or bool((block.flags >> 8 & MOVING).any())
 
     def status(self) -> Status:
         with self._lock:
             return Status(
                 samples=self._samples,
-                lost_samples=self._cautions.lost_samples.total(),
-                clipped_samples=self._cautions.clipped_samples.total(),
+                lost_samples=self._warnings.lost_samples.total(),
+                clipped_samples=self._warnings.clipped_samples.total(),
                 scores=self._scores.scores(),
                 latest=self._latest,
-                warnings=(*self._cautions.warnings(), *self._stillness()),
+                first_sample=self._first_sample,
+                trigger_edges=self._trigger_edges,
+                first_trigger=self._first_trigger,
+                warnings=(*self._warnings.warnings(), *self._stillness()),
             )
 
     def blocks_since(self, cursor: int = 0) -> tuple[list[Block], int]:
@@ -75,7 +91,8 @@ class RunView:
 
     def _stillness(self) -> Iterator[str]:
         if self._latest and self._samples >= self._latest.rate_hz and not self._has_moved:
-            yield (
+            yield CodedWarning(
+                "no-motion",
                 "The damper has not moved, so there is nothing to learn from. Start the actuator, "
-                "or check the displacement with `mrdamper diagnose`."
+                "or check the displacement with `mrdamper diagnose`.",
             )

@@ -1,5 +1,6 @@
 """One-step scores of a stream, kept as sums so that a run of any length takes no more memory."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,7 +21,7 @@ _UNKNOWN_FORCES = np.full(2, np.nan)
 
 @dataclass(frozen=True)
 class Scores:
-    """RMSE in N for each of `SCORED`, over the run and over about its last second. NaN at first."""
+    """RMSE in N for each of `SCORED`, over the run and over its last second. NaN at first."""
 
     force_std_n: float
     rmse_n: dict[str, float]
@@ -34,8 +35,8 @@ class RunningScores:
         self._unsettled = SETTLING_PREDICTIONS
         self._next_sample, self._last_forces_n = -1, _UNKNOWN_FORCES
         self._samples, self._mean_n, self._scatter = 0, 0.0, 0.0
-        self._scored = self._recent_scored = 0.0
-        self._squares, self._recent_squares = np.zeros((2, len(SCORED)))
+        self._scored, self._squares = 0, np.zeros(len(SCORED))
+        self._recent_samples, self._recent_squares = np.empty(0), np.empty((len(SCORED), 0))
 
     def add(self, block: Block) -> None:
         if not len(block):
@@ -49,17 +50,16 @@ class RunningScores:
         squares = np.square(predicted_n[:, scored] - force_n[scored])
         self._squares += squares.sum(axis=1)
         self._scored += len(scored)
-        memory_samples = _RECENT_S * block.rate_hz
-        weights = np.exp((scored + 1 - len(block)) / memory_samples)
-        fading = np.exp(-len(block) / memory_samples)
-        self._recent_squares = fading * self._recent_squares + squares @ weights
-        self._recent_scored = fading * self._recent_scored + weights.sum()
+        samples = np.append(self._recent_samples, block.first + scored)
+        oldest = np.searchsorted(samples, self._next_sample - _RECENT_S * block.rate_hz)
+        self._recent_samples = samples[oldest:]
+        self._recent_squares = np.hstack([self._recent_squares, squares])[:, oldest:]
 
     def scores(self) -> Scores:
         return Scores(
             force_std_n=(self._scatter / self._samples) ** 0.5 if self._samples else np.nan,
             rmse_n=_root_means(self._squares, self._scored),
-            recent_rmse_n=_root_means(self._recent_squares, self._recent_scored),
+            recent_rmse_n=_root_means(self._recent_squares.sum(axis=1), len(self._recent_samples)),
         )
 
     def _predicted_forces(self, block: Block) -> tuple[Floats, Floats]:
@@ -77,6 +77,15 @@ class RunningScores:
         self._scatter += float(force_n.var()) * len(force_n) + shift_n**2 * self._samples * share
         self._mean_n += shift_n * share
         self._samples += len(force_n)
+
+
+def recent_rmse_n(blocks: Iterable[Block], end_sample: int) -> dict[str, float]:
+    """Over the second before `end_sample`. Blocks begin with the run, or a second earlier still."""
+    scores = RunningScores()
+    for block in blocks:
+        if block.first < end_sample:
+            scores.add(block.cut(0, end_sample))
+    return scores.scores().recent_rmse_n
 
 
 def _root_means(squares: Floats, count: float) -> dict[str, float]:

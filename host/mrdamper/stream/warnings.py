@@ -18,6 +18,10 @@ _LOSS_REMEDIES: dict[LossCause, str] = {
     "reset": "while the board restarted. Check its power supply.",
 }
 _CODES = {Trip: "trip", Fault: "sensor-fault", Reconnected: "reconnected"}
+_ENCODER_RESET = (
+    "encoder-reset",
+    "The board restarted, and its encoder counts from a new zero. Fit the two parts apart.",
+)
 
 
 def unscaled_channels(description: Description, calibration: Calibration) -> list[str]:
@@ -30,7 +34,15 @@ def unscaled_channels(description: Description, calibration: Calibration) -> lis
 
 
 def calibration_warnings(description: Description, calibration: Calibration) -> Iterator[str]:
-    if unscaled := unscaled_channels(description, calibration):
+    unscaled = unscaled_channels(description, calibration)
+    if description.channels["displacement"].is_encoder and "displacement" in unscaled:
+        unscaled.remove("displacement")
+        yield CodedWarning(
+            "not-calibrated",
+            "Not calibrated: displacement reads in the encoder's counts, not in mm. Give the size "
+            "of one, such as `mrdamper calibrate --displacement-sensitivity 5um/count`.",
+        )
+    if unscaled:
         yield CodedWarning(
             "not-calibrated",
             f"Not calibrated: {' and '.join(unscaled)} read in volts at the converter, not in mm "
@@ -49,6 +61,7 @@ class StreamWarnings:
         self.lost_samples: Counter[LossCause] = Counter()
         self.clipped_samples: Counter[str] = Counter()
         self._description = description
+        self._has_encoder = description.channels["displacement"].is_encoder
         self._first_s: dict[tuple[str, str], float] = {}
         self._calibrations: set[Calibration] = set()
 
@@ -63,6 +76,8 @@ class StreamWarnings:
             elif isinstance(event, Trip | Fault | Reconnected):
                 about = _CODES[type(event)], event.message
                 self._first_s.setdefault(about, event.sample / block.rate_hz)
+                if isinstance(event, Reconnected) and event.was_reset and self._has_encoder:
+                    self._first_s.setdefault(_ENCODER_RESET, event.sample / block.rate_hz)
 
     def warnings(self) -> Iterator[str]:
         for calibration in self._calibrations:
@@ -71,9 +86,9 @@ class StreamWarnings:
             message = f"The {name} is clipped in {count} samples. Lower its amplifier's gain."
             yield CodedWarning("clipped", message)
         for cause, count in self.lost_samples.items():
-            yield CodedWarning("samples-lost", f"{count} samples were lost {_LOSS_REMEDIES[cause]}")
+            if cause != "damage":  # The recording says where that is.
+                yield CodedWarning(
+                    "samples-lost", f"{count} samples were lost {_LOSS_REMEDIES[cause]}"
+                )
         for (code, message), time_s in self._first_s.items():
             yield CodedWarning(code, f"At {time_s:.2f} s: {message}")
-
-
-Cautions = StreamWarnings

@@ -42,7 +42,9 @@ class Steps:
         bool, _measured("Correct the force's sign, while the damper is cycled.", "--check-sign")
     ] = False
     force_sensitivity: Annotated[str | None, _typed("2kN/V, or 500N/10mV.", "F/V")] = None
-    displacement_sensitivity: Annotated[str | None, _typed("Such as 2.5mm/V.", "X/V")] = None
+    displacement_sensitivity: Annotated[
+        str | None, _typed("2.5mm/V, or an encoder's 5um/count.", "X/V")
+    ] = None
     drive_sensitivity: Annotated[str | None, _typed("Such as 10V/V or 2A/V.", "D/V")] = None
     thermometer: Annotated[str | None, _typed("Two points: 0C=500mV,25C=750mV.", "POINTS")] = None
     force_delay: Annotated[str | None, _typed("How late the force is: 1.5ms.", "T")] = None
@@ -50,6 +52,12 @@ class Steps:
     coil_max: Annotated[str | None, _typed("The most that the coil may have.", "LEVEL")] = None
     force_limit: Annotated[str | None, _typed("Turn the coil off beyond it, or none.", "F")] = None
     restore: Annotated[Path | None, _typed("Start from a file of --save.", "FILE")] = None
+    reset: Annotated[
+        bool,
+        typer.Option(
+            "--reset", help="Erase the stored calibration first.", rich_help_panel="Typed"
+        ),
+    ] = False
 
 
 def command(

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def command(
     recording: Annotated[
         Path | None,
-        typer.Argument(metavar="[RUN.mrd]", help="Check a recording, and replay it bit for bit."),
+        typer.Argument(metavar="[RUN.mrd]", help="Check a recording for damage, and replay it."),
     ] = None,
     *,
     port: flags.Port = None,
@@ -80,6 +80,11 @@ def _summary(diagnosis: "Diagnosis") -> "list[RenderableType]":
         f"worst step {diagnosis.worst_step_us} us",
         output.table(("", "mean", "peak to peak", "noise RMS", "bits", "range", "clipped"), rows),
     ]
+    lines += [f"This board: {limit}" for limit in board.limits]
+    if edges := diagnosis.triggers:
+        first_s = edges[0].sample / diagnosis.rate_hz
+        lines.append(f"Trigger: {len(edges)} edges, the first at {first_s:.4f} s")
+    lines += [f"Damaged: {damage.in_words(diagnosis.rate_hz)}" for damage in diagnosis.damage]
     if replay:
         lines.append(
             f"Replayed {replay.compared} samples on this computer: {replay.different} differ from "

@@ -27,17 +27,22 @@ def command(
     """Show what the board had learnt at any moment of a recording, and save it as a model."""
     from mrdamper.cli.console.live_summary import quantities_table
     from mrdamper.cli.options.run_products import draw_recording
+    from mrdamper.estimators.learnt import holds_for
     from mrdamper.stream.learnt import learnt_in
 
     learnt = learnt_in(recording, at_s)
-    warnings = learnt.save(out).warnings if out else learnt.warnings
+    warnings, saved = learnt.warnings, []
+    if out:
+        model = learnt.save(out)
+        warnings = model.warnings
+        saved = [f"Saved the model of all the motion until then in {out}", holds_for(model)]
     if plot:
         draw_recording(recording, plot, recording.name)
     output.finish(
         learnt.as_dict() | {"model": out},
         f"At {learnt.time_s:g} s of {recording}:",
         quantities_table(learnt.quantities),
-        *([f"Saved the model of all the motion until then in {out}"] if out else []),
+        *saved,
         warnings=warnings,
         as_json=as_json,
     )

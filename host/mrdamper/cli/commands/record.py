@@ -1,3 +1,4 @@
+from enum import StrEnum
 from typing import Annotated
 
 import typer
@@ -7,6 +8,12 @@ from mrdamper.cli.options import rig as rig_flags
 from mrdamper.cli.options.estimators import EstimatorFlags
 from mrdamper.cli.options.rig import OutputFlags
 from mrdamper.cli.options.run_products import ProductFlags
+
+
+class Edge(StrEnum):
+    rising = "rising"
+    falling = "falling"
+    either = "either"
 
 
 def command(
@@ -19,12 +26,15 @@ def command(
         str | None,
         typer.Option(metavar="LEVEL", help="The coil's drive, if the board cannot see it: 0.5A."),
     ] = None,
+    trigger: Annotated[
+        Edge | None, typer.Option(help="Wait for this edge of the trigger input, and start there.")
+    ] = None,
     products: ProductFlags,
     printing: OutputFlags,
     estimators: EstimatorFlags,
 ) -> None:
     """Record from a board, and score its estimators. Ctrl-C ends the run early and keeps it."""
-    from mrdamper.cli.console import watching
+    from mrdamper.cli.console import output, watching
     from mrdamper.device.connection import connect
     from mrdamper.runs.live_run import LiveRun
 
@@ -32,11 +42,14 @@ def command(
     products.check(out, settings)
     with connect(port, rate_hz=rate_hz, settings=settings) as board, LiveRun(board) as run:
         products.start_recording(run, out, drive_level)
-        run.start(duration_s)
+        run.start(duration_s, trigger=trigger.value if trigger else None)
+        waiting = "Waiting for the trigger. Ctrl-C gives up."
+        if trigger:
+            output.tell(waiting)
         warnings = watching.watch(
             run,
             printing,
-            lambda: f"Recording to {out}. Ctrl-C stops.",
+            lambda: waiting if run.awaited_edge else f"Recording to {out}. Ctrl-C stops.",
             until_stopped=not duration_s,
         )
     products.conclude(run, out, printing, {}, title=out.name, warnings=warnings)

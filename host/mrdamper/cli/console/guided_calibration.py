@@ -32,7 +32,11 @@ def guide(calibrator: Calibrator) -> None:
         _on_yes(lambda: calibrator.zero("force", "displacement")),
     )
     for name, question in _KNOWN_VALUES.items():
-        step(question, partial(_set_gain, calibrator, name))
+        is_encoder = description.channels[name].is_encoder
+        step(
+            question.replace("2.5mm/V", "5um/count") if is_encoder else question,
+            partial(_set_gain, calibrator, name),
+        )
     if "drive" in description.channels:
         question = "Type the drive channel's sensitivity (10V/V, 2A/V)."
         step(question, partial(calibrator.sensitivity, "drive"))
@@ -63,7 +67,10 @@ def calibration_table(description: Description, calibration: Calibration) -> Tab
     rows: list[tuple[str, object]] = []
     for name, unit in (UNITS | {"drive": calibration.drive_unit, "temperature": "C"}).items():
         channel = description.channels.get(name)
-        if channel and (scale := getattr(calibration, name)):
+        scale = getattr(calibration, name)
+        if channel and channel.is_encoder:
+            rows.append((name, f"{scale.per_count:.6g} mm/count, zero at {scale.zero_counts:.0f}"))
+        elif channel and scale:
             per_volt = scale.per_count / channel.volts_per_count
             zero_mv = 1000 * scale.zero_counts * channel.volts_per_count
             rows.append((name, f"{per_volt:.6g} {unit}/V, zero at {zero_mv:.6g} mV"))

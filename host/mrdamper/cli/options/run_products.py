@@ -10,9 +10,10 @@ from rich.console import RenderableType
 
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.rig import OutputFlags
-from mrdamper.errors import InputError, MrdamperError, RunError
+from mrdamper.errors import MrdamperError, RunError
 from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.file_kinds import MODEL
+from mrdamper.files import printable
 
 if TYPE_CHECKING:
     from mrdamper.runs.live_run import LiveRun
@@ -37,8 +38,8 @@ class ProductFlags:
         from mrdamper.stream.recorder import check_new_recording
 
         check_new_recording(out, self.overwrite)
-        if self.save_model and settings.regressor != "physical":
-            raise InputError("--save-model needs --regressor physical. Add that.")
+        if self.save_model:
+            settings.require_model("--save-model")
 
     def start_recording(self, run: "LiveRun", out: Path, drive_level: str | None = None) -> None:
         run.start_recording(
@@ -74,7 +75,11 @@ class ProductFlags:
                 draw_recording(out, self.plot, title)
                 made["picture"] = self.plot
             if self.save_model and not failure:
-                warnings += learnt_in(out).save(self.save_model).warnings
+                from mrdamper.estimators.learnt import holds_for
+
+                model = learnt_in(out).save(self.save_model)
+                warnings += model.warnings
+                closing = *closing, holds_for(model)
                 made["model"] = self.save_model
         except (MrdamperError, OSError) as error:
             failure = failure or RunError(f"{error} The recording {out} is whole.")
@@ -97,4 +102,4 @@ def draw_recording(recording: Path, picture: Path, title: str) -> None:
     from mrdamper.plots.style import save_figure
     from mrdamper.stream.recording import open_recording
 
-    save_figure(run_figure(list(open_recording(recording).blocks()), title), picture)
+    save_figure(run_figure(list(open_recording(recording).blocks()), printable(title)), picture)
