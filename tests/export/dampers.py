@@ -12,11 +12,14 @@ from mrdamper.io.read import read_record
 from mrdamper.models.damper import DamperModel, FittedRange
 from mrdamper.models.prediction import predict
 from mrdamper.models.registry import find_model
+from mrdamper.models.smoothing import Smoothing
 from tests.needs import need
 
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Werror"]
-# Near a fit to Dyke's damper. No term is zero, so that a slip in any of them shows.
+# Near a fit to Dyke's damper. With `in_full`, no term is zero, so that a slip in any shows.
 BY_NAME = {
+    **{"rebound_ratio": 1.0, "yield_force_slope": 0.0, "damping_slope": 0.0},
+    "reference_temperature": 30.0,
     "yield_force": 150.0,
     "yield_force_gain": 700.0,
     "series_damping": 60.0,
@@ -36,8 +39,6 @@ BY_NAME = {
     "warm_loss": 0.1,
 }
 BY_UNIT = {
-    "1/K": -0.01,
-    "C": 20,
     "1": 0.4,
     "N": 80.0,
     "mm": 0.5,
@@ -53,7 +54,9 @@ BY_UNIT = {
 
 def damper(name, **changes):
     parameters = {
-        parameter.name: BY_NAME.get(parameter.name) or BY_UNIT[parameter.unit] * (1 + place / 20)
+        parameter.name: BY_NAME.get(
+            parameter.name, BY_UNIT.get(parameter.unit, 0) * (1 + place / 20)
+        )
         for place, parameter in enumerate(find_model(name).parameters)
     }
     fitted = FittedRange(
@@ -74,16 +77,25 @@ def damper(name, **changes):
     return replace(model, **changes)
 
 
+def in_full(name):
+    """Asymmetric, sensitive to temperature, and with a filter that is at work on Dyke's record."""
+    model = damper(name, smoothing=Smoothing(0.2))
+    more = {"rebound_ratio": 1.8, "yield_force_slope": -0.004, "damping_slope": -0.02}
+    return replace(model, parameters={k: more.get(k, v) for k, v in model.parameters.items()})
+
+
 def measured(data, samples=None):
-    """Dyke's random motion under a switching voltage."""
+    """Dyke's random motion under a switching voltage, with a temperature that is made up."""
     record = read_record(data / "clean/dyke-random.csv")
-    return record if samples is None else record.cut(1000, 1000 + samples)
+    record = record if samples is None else record.cut(1000, 1000 + samples)
+    return replace(record, temperature_c=np.linspace(15, 60, len(record)))
 
 
 def write_vectors(path, model, record):
     """A record with `predict`'s force, laid out as test vectors are. Returns that force."""
     force_n = predict(model, record).predicted_n
     columns = record.time_s, record.displacement_mm, record.velocity_mm_s, record.drive, force_n
+    columns += (record.temperature_c,) * model.needs_temperature
     np.savetxt(path, np.column_stack(columns), delimiter=",", header="t,x,v,u,f")
     return force_n
 

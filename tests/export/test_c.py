@@ -5,7 +5,15 @@ import pytest
 
 from mrdamper.export.export import export_model
 from mrdamper.models.registry import all_models
-from tests.export.dampers import STRICT, damper, measured, run, shares_of_peak, write_vectors
+from tests.export.dampers import (
+    STRICT,
+    damper,
+    in_full,
+    measured,
+    run,
+    shares_of_peak,
+    write_vectors,
+)
 
 
 def build_check(folder):
@@ -15,7 +23,7 @@ def build_check(folder):
 
 @pytest.mark.parametrize("name", all_models())
 def test_it_matches_predict_on_a_measured_record(tmp_path, data, name):
-    model = damper(name)
+    model = in_full(name)
     export_model(model, tmp_path, "c")
     write_vectors(tmp_path / "dyke.csv", model, measured(data))
     check = build_check(tmp_path)

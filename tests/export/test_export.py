@@ -14,7 +14,7 @@ from mrdamper.export.export import export_model
 from mrdamper.models.model import Model, Parameters, State
 from mrdamper.models.model_file import save_model
 from mrdamper.models.published import spencer_1997
-from tests.export.dampers import STRICT, damper, run
+from tests.export.dampers import STRICT, damper, in_full, run
 from tests.needs import need, need_opensees
 
 AWKWARD_TEXT = (
@@ -75,6 +75,22 @@ def test_a_file_in_the_folders_place_is_kept(cli, model_file):
 def test_a_drive_outside_the_fitted_range_draws_a_warning(tmp_path):
     (warning,) = export_model(damper("dahl"), tmp_path, "opensees", drive_level="9V").warnings
     assert "outside the fitted range" in warning
+
+
+@pytest.mark.parametrize("kind", ["c", "matlab", "fmu"])
+def test_each_export_repeats_what_limits_the_model(tmp_path, kind):
+    model = in_full("dahl")
+    model = replace(
+        model,
+        parameters=model.parameters | {"rise_time": 0, "fall_time": 0},
+        fitted_range=replace(model.fitted_range, temperature_c=(20, 70)),
+        warnings=("The force is clipped at ±300 N.",),
+    )
+    done = export_model(model, tmp_path, kind)
+    assert [warning.code for warning in done.warnings] == ["other", "no-coil-lag"]
+    readme = (tmp_path / f"mr_damper_{kind}_readme.txt").read_text()
+    for fact in ("clipped at +-300 N", "no coil lag", "20 to 70 degrees C", "1.8 times", "noise"):
+        assert fact in readme
 
 
 def test_damper_only_leaves_out_the_rig(tmp_path):

@@ -4,6 +4,7 @@ import sys
 import zipfile
 from itertools import pairwise
 from pathlib import Path
+from types import SimpleNamespace
 
 import fmpy
 import numpy as np
@@ -12,16 +13,18 @@ from fmpy.fmi1 import FMICallException
 from fmpy.validation import validate_fmu
 
 from mrdamper.errors import InputError
+from mrdamper.export import compilers
 from mrdamper.export.export import export_model
 from mrdamper.models.prediction import predict
 from mrdamper.models.registry import all_models
-from tests.export.dampers import STRICT, damper, measured, run, shares_of_peak
+from tests.export.dampers import STRICT, damper, in_full, measured, run, shares_of_peak
 from tests.needs import need
 
 
 def signals(record):
     columns = record.time_s - record.start_s, record.displacement_mm, record.velocity_mm_s
-    return np.rec.fromarrays([*columns, record.drive], names="time,displacement,velocity,drive")
+    names = "time,displacement,velocity,drive,temperature"
+    return np.rec.fromarrays([*columns, record.drive, record.temperature_c], names=names)
 
 
 def simulate(fmu, record, **options):
@@ -50,7 +53,7 @@ def instance(fmu, tmp_path):
 
 @pytest.mark.parametrize("name", all_models())
 def test_it_is_valid_and_matches_predict_on_a_measured_record(tmp_path, data, name):
-    model, record = damper(name), measured(data, 1500)
+    model, record = in_full(name), measured(data, 1500)
     path = export_model(model, tmp_path, "fmu").files[0]
     assert validate_fmu(str(path)) == []
     expected_n = predict(model, record).predicted_n
@@ -62,7 +65,7 @@ def test_it_is_valid_and_matches_predict_on_a_measured_record(tmp_path, data, na
 def test_there_is_no_delay_when_the_inputs_have_derivatives(instance, data):
     record = measured(data, 200)
     force_n = []
-    for now, later in pairwise(np.array(signals(record).tolist())):
+    for now, later in pairwise(np.array(signals(record).tolist())[:, :4]):
         instance.setReal([0, 1, 2], now[1:])
         instance.setRealInputDerivatives([0, 1, 2], [1, 1, 1], (later - now)[1:] / 0.002)
         instance.doStep(now[0], 0.002)
@@ -73,7 +76,7 @@ def test_there_is_no_delay_when_the_inputs_have_derivatives(instance, data):
 def test_there_is_no_delay_when_inputs_are_set_first_and_a_step_can_be_undone(instance, data):
     record = measured(data, 200)
     force_n = []
-    for time_s, *inputs in signals(record).tolist():
+    for time_s, *inputs, _ in signals(record).tolist():
         saved = instance.getFMUstate()
         instance.setReal([0, 1, 2], [9.0, -500.0, 0.0])
         instance.doStep(time_s, 0.01)
@@ -98,9 +101,29 @@ def test_a_bad_value_is_refused(instance, reference, value):
         instance.setReal([reference], [value])
 
 
-def test_its_own_check_passes(fmu):
-    (share,) = shares_of_peak(run(fmu.parent, "python", "mr_damper_fmu_check.py").stdout)
+@pytest.mark.parametrize("model", [damper("series"), in_full("dahl")], ids=["plain", "in full"])
+def test_its_own_check_passes(tmp_path, model):
+    export_model(model, tmp_path, "fmu")
+    (share,) = shares_of_peak(run(tmp_path, "python", "mr_damper_fmu_check.py").stdout)
     assert share < 1e-6
+
+
+@pytest.mark.parametrize(
+    ("system", "processor", "library"),
+    [
+        ("linux", "x86_64", "linux64/mr_damper.so"),
+        ("linux", "aarch64", "aarch64-linux/mr_damper.so"),
+        ("darwin", "arm64", "aarch64-darwin/mr_damper.dylib"),
+        ("win32", "AMD64", "win64/mr_damper.dll"),
+        ("win32", "ARM64", "aarch64-windows/mr_damper.dll"),
+    ],
+)
+def test_a_binary_is_labelled_as_fmi_2_0_5_asks(tmp_path, monkeypatch, system, processor, library):
+    need(shutil.which("cc"), "a C compiler")
+    monkeypatch.setattr(compilers, "sys", SimpleNamespace(platform=system))
+    monkeypatch.setattr(compilers, "machine", lambda: processor)
+    names = zipfile.ZipFile(export_model(damper("bingham"), tmp_path, "fmu").files[0]).namelist()
+    assert [name for name in names if name.startswith("binaries")] == [f"binaries/{library}"]
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import pytest
 
 from mrdamper.export.export import export_model
 from mrdamper.models.registry import all_models
-from tests.export.dampers import damper, measured, run, shares_of_peak, write_vectors
+from tests.export.dampers import damper, in_full, measured, run, shares_of_peak, write_vectors
 
 
 def octave(folder, script, **options):
@@ -15,12 +15,14 @@ def test_every_model_matches_predict_on_a_measured_record(tmp_path, data, sample
     record = measured(data, samples)
     assert np.ptp(record.drive) > 2
     expected, script = {}, ""
-    for model in map(damper, all_models()):
+    for model in map(in_full, all_models()):
         name = "as_" + model.name.replace("-", "_")
         export_model(model, tmp_path, "matlab", name=name)
-        expected[name] = write_vectors(tmp_path / "dyke.csv", model, record)
-        script += f"dlmwrite('{name}.out', {name}(r(:, 2), [], r(:, 4), 0.002), 'precision', 17);"
-    octave(tmp_path, f"r = dlmread('dyke.csv', ',', 1, 0); {script}")
+        expected[name] = write_vectors(tmp_path / f"{name}.csv", model, record)
+        call = f"{name}(r(:, 2), [], r(:, 4), 0.002{', [], r(:, 6)' * model.needs_temperature})"
+        script += f"r = dlmread('{name}.csv', ',', 1, 0);"
+        script += f"dlmwrite('{name}.out', {call}, 'precision', 17);"
+    octave(tmp_path, f"{script} as_dahl_check")
     for name, force_n in expected.items():
         error_n = np.loadtxt(tmp_path / f"{name}.out") - force_n
         assert np.abs(error_n).max() < 1e-8 * np.abs(force_n).max(), name

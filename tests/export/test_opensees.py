@@ -11,7 +11,7 @@ from mrdamper.errors import InputError
 from mrdamper.export.export import export_model
 from mrdamper.models.prediction import predict
 from mrdamper.records.record import Record
-from tests.export.dampers import damper, measured, run, shares_of_peak
+from tests.export.dampers import damper, in_full, measured, run, shares_of_peak
 from tests.needs import need_opensees
 
 EXPRESSIBLE = ["bingham", "tanh", "dahl", "bouc-wen"]
@@ -128,3 +128,20 @@ def test_refusals_give_the_reason_and_write_nothing(tmp_path, name, level, reaso
     with pytest.raises(InputError, match=reason):
         export_model(damper(name), tmp_path / "out", "opensees", drive_level=level)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("name", EXPRESSIBLE)
+def test_it_follows_a_held_temperature_and_asymmetry_where_it_can(ops, tmp_path, data, name):
+    model = in_full(name)
+    if "rho" in model.parameters:
+        with pytest.raises(InputError, match="asymmetric"):
+            export(tmp_path, model)
+        model = replace(model, parameters=model.parameters | {"rebound_ratio": 1})
+    with pytest.raises(InputError, match="--temperature-level 30"):
+        export(tmp_path, model)
+    done = export_model(model, tmp_path, "opensees", drive_level="1.5V", temperature_level_c=70)
+    record = replace(steady(measured(data, 200)), temperature_c=np.full(200, 70))
+    runpy.run_path(done.files[0])["mr_damper"](1, start_mm=record.displacement_mm[0])
+    expected_n = predict(replace(model, smoothing=None), record).predicted_n
+    error_n = forces_n(ops, record, 1.0, 1.0, steps=200) - expected_n
+    assert np.abs(error_n).max() < 0.02 * np.abs(expected_n).max()

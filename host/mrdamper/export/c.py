@@ -2,9 +2,10 @@
 
 from types import MappingProxyType
 
-from mrdamper.export.context import Bundle, Handover
+from mrdamper.export.context import Bundle, ExportContext
 from mrdamper.export.translate import SAME_NAME, Translator, indented, number
 from mrdamper.models.model import Model
+from mrdamper.models.smoothing import SMOOTHER
 
 # The header is for C++ too, and POSIX's math.h claims y0, y1 and gamma.
 _WORDS = """auto bool case catch char class const default delete do double enum explicit extern
@@ -60,17 +61,21 @@ class CTranslator(Translator):
         return [f"return {value};" if value else "return;"]
 
 
-def c_sources(handover: Handover) -> dict[str, str]:
-    code = CTranslator(handover.model.equations, handover.name)
-    return {f"{handover.name}.{end}": handover.render(f"model.{end}", code=code) for end in "hc"}
+def c_sources(context: ExportContext) -> dict[str, str]:
+    code = CTranslator(context.model.equations, context.name)
+    smoother = context.model.smoothing and CTranslator(SMOOTHER, f"{context.name}_filter")
+    return {
+        f"{context.name}.{end}": context.render(f"model.{end}", code=code, smoother=smoother)
+        for end in "hc"
+    }
 
 
-def write_c(handover: Handover) -> Bundle:
+def write_c(context: ExportContext) -> Bundle:
     return Bundle(
         {
-            **c_sources(handover),
-            f"{handover.name}_check.c": handover.render("check.c"),
-            handover.vectors_name: handover.vectors_csv(),
-            f"{handover.name}_c_readme.txt": handover.readme("c"),
+            **c_sources(context),
+            f"{context.name}_check.c": context.render("check.c"),
+            context.vectors_name: context.vectors_csv(),
+            f"{context.name}_c_readme.txt": context.readme("c"),
         }
     )

@@ -8,18 +8,28 @@ import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from platform import machine
 
 from mrdamper.errors import InputError, RunError
+from mrdamper.warning import CodedWarning
 
-_SUFFIXES = {"linux64": "so", "win64": "dll", "darwin64": "dylib"}
+_SUFFIXES = {"linux": "so", "darwin": "dylib", "win": "dll"}
 # So old a glibc keeps the library loadable on the systems that laboratories still run.
-_ZIG_TARGETS = {"linux64": "x86_64-linux-gnu.2.17", "win64": "x86_64-windows-gnu"}
+_ZIG_TARGETS = {
+    "linux64": "x86_64-linux-gnu.2.17",
+    "win64": "x86_64-windows-gnu",
+    "aarch64-linux": "aarch64-linux-gnu.2.17",
+}
 _INSTALL_ZIG = 'pip install "mrdamper[fmu]"'
 
 
 def this_platform() -> str:
-    """This machine, as FMI 2.0 names it."""
-    return {"win32": "win64", "darwin": "darwin64"}.get(sys.platform, "linux64")
+    """This machine, as FMI 2.0 names it. Its own names are for x86, and FMI 3.0's for the rest."""
+    system = {"win32": "windows", "darwin": "darwin"}.get(sys.platform, "linux")
+    processor = {"arm64": "aarch64"}.get(machine().lower(), machine().lower())
+    if processor in ("x86_64", "amd64"):
+        return "win64" if system == "windows" else f"{system}64"
+    return f"{processor}-{system}"
 
 
 def compile_libraries(
@@ -27,16 +37,17 @@ def compile_libraries(
 ) -> tuple[dict[str, bytes], tuple[str, ...]]:
     """Libraries by their path in the FMU, and warnings. No `platforms` means this machine."""
     if not platforms and not _compiler(this_platform()):
-        return {}, (
+        message = (
             "No C compiler was found, so the FMU holds sources only, which not every tool can "
-            f"build. Run {_INSTALL_ZIG} and export again.",
+            f"build. Run {_INSTALL_ZIG} and export again."
         )
+        return {}, (CodedWarning("no-compiler", message),)
     libraries = {}
     for platform in dict.fromkeys(platforms or [this_platform()]):
         compiler = _compiler(platform)
         if not compiler:
             raise InputError(f"No C compiler for {platform} was found. Run {_INSTALL_ZIG}.")
-        file = f"{name}.{_SUFFIXES[platform]}"
+        file = f"{name}.{next(end for system, end in _SUFFIXES.items() if system in platform)}"
         libraries[f"binaries/{platform}/{file}"] = _compile(compiler, sources, file)
     return libraries, ()
 

@@ -14,9 +14,12 @@ import numpy as np
 
 from mrdamper.export.translate import number
 from mrdamper.models.damper import DamperModel, Interval
+from mrdamper.models.limits import NO_COIL_LAG
+from mrdamper.models.model import THERMAL_PARAMETERS
 from mrdamper.records.record import Record
 
 _LONGEST_QUOTE = 600
+_SPELT = {"µ": "u", "°": "", "±": "+-"}
 
 
 @dataclass(frozen=True)
@@ -28,14 +31,28 @@ class Bundle:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Handover:
-    """`vectors` is a test motion with the model's own force. `drive_level` is set if it is held."""
+class ExportContext:
+    """`vectors` is a test motion with the model's own force.
+
+    `drive_level` and `temperature_level_c` are set where the format holds them, having no input.
+    """
 
     model: DamperModel
     name: str
     vectors: Record
     drive_level: float | None = None
+    temperature_level_c: float | None = None
     platforms: tuple[str, ...] = ()
+
+    @property
+    def takes_temperature(self) -> bool:
+        return self.model.needs_temperature and self.temperature_level_c is None
+
+    @property
+    def limits(self) -> list[str]:
+        """Whatever limits the model wherever it is used."""
+        switches = self.model.lacks_coil_lag and self.drive_level is None
+        return [*self.model.warnings, *[NO_COIL_LAG] * switches]
 
     @property
     def vectors_name(self) -> str:
@@ -46,7 +63,7 @@ class Handover:
         return self.model.drive_unit or "V"
 
     def render(self, template: str, **values: Any) -> str:
-        shared = {"handover": self, "name": self.name, "model": self.model}
+        shared = {"context": self, "name": self.name, "model": self.model}
         return _plain(_templates().get_template(f"{template}.j2").render(shared | values))
 
     def sheet(self, comment: str = "") -> str:
@@ -59,17 +76,19 @@ class Handover:
 
     def parameters(self) -> Iterator[tuple[str, float, str, str]]:
         """Each one's name, value, unit and meaning."""
-        for parameter in self.model.equations.parameters:
-            unit = parameter.unit_with(self.model.drive_unit)
-            yield parameter.name, self.model.parameters[parameter.name], unit, parameter.meaning
+        model = self.model
+        for each in model.equations.parameters:
+            if self.takes_temperature or each not in THERMAL_PARAMETERS:
+                yield each.name, model.parameters[each.name], model.units[each.name], each.meaning
 
     def vectors_csv(self) -> str:
         run = self.vectors
         header = f"time (s),displacement (mm),velocity (mm/s),drive ({self.drive_unit}),force (N)"
         assert run.drive is not None
-        rows = np.column_stack(
-            [run.time_s, run.displacement_mm, run.velocity_mm_s, run.drive, run.force_n]
-        )
+        columns = [run.time_s, run.displacement_mm, run.velocity_mm_s, run.drive, run.force_n]
+        if self.takes_temperature and run.temperature_c is not None:
+            header, columns = f"{header},temperature (C)", [*columns, run.temperature_c]
+        rows = np.column_stack(columns)
         text = io.StringIO()
         np.savetxt(text, rows, fmt="%.17g", delimiter=",", header=header, comments="")
         return text.getvalue()
@@ -80,6 +99,7 @@ def quoted(text: str) -> str:
 
     The closing quote matters: a comment that ends in a backslash takes the next line with it.
     """
+    text = text.translate(str.maketrans(_SPELT))
     short = text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}..."
     return '"' + "".join(c if " " <= c <= "~" else ascii(c)[1:-1] for c in short) + '"'
 
@@ -89,7 +109,7 @@ def _plain(text: str) -> str:
 
     def spelled(found: re.Match[str]) -> str:
         name = unicodedata.name(found[0], "")
-        return name.split()[-1].lower() if name.startswith("GREEK") else "?"
+        return name.split()[-1].lower() if name.startswith("GREEK") else _SPELT.get(found[0], "?")
 
     return re.sub(r"[^\x00-\x7f]", spelled, text)
 

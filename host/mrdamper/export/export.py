@@ -3,22 +3,28 @@
 import keyword
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from mrdamper.display import Displayed
 from mrdamper.errors import InputError
 from mrdamper.export.c import CTranslator, write_c
-from mrdamper.export.context import Bundle, Handover
+from mrdamper.export.context import Bundle, ExportContext
 from mrdamper.export.fmu import write_fmu
 from mrdamper.export.matlab import MatlabTranslator, write_matlab
 from mrdamper.export.opensees import check_expressible, write_opensees
 from mrdamper.export.vectors import make_vectors
 from mrdamper.files import Kind, check_output, make_folder, replacing
-from mrdamper.models.damper import DamperModel
+from mrdamper.models.damper import DamperModel, check_temperature
+from mrdamper.models.smoothing import SMOOTHER
 from mrdamper.records.units import parse_drive_levels
 
-_WRITERS: Mapping[str, Callable[[Handover], Bundle]] = {
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_WRITERS: Mapping[str, Callable[[ExportContext], Bundle]] = {
     "c": write_c,
     "matlab": write_matlab,
     "opensees": write_opensees,
@@ -29,11 +35,26 @@ _LIBRARIES = ("csv", "fmpy", "math", "numpy", "openseespy", "ops", "stdio", "std
 
 
 @dataclass(frozen=True)
-class Export:
+class Export(Displayed):
     """The files that were written, the model's own first."""
 
     files: tuple[Path, ...]
     warnings: tuple[str, ...]
+    model: DamperModel = field(kw_only=True)
+    format: str = field(kw_only=True)
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "model": self.model.name,
+            "format": self.format,
+            "files": list(map(str, self.files)),
+        }
+
+    def summary(self) -> str:
+        return "\n  ".join([f"Wrote the {self.model.name} model:", *map(str, self.files)])
+
+    def plot(self, **options: Any) -> "Figure":
+        return self.model.plot(**options)
 
 
 def export_model(
@@ -43,14 +64,16 @@ def export_model(
     *,
     name: str = "mr_damper",
     drive_level: str | None = None,
+    temperature_level_c: float | None = None,
     damper_only: bool = False,
     platforms: Sequence[str] = (),
     overwrite: bool = False,
 ) -> Export:
     """Write `model` as "c", "matlab", "opensees" or "fmu", with its data sheet and test vectors.
 
-    Every file's name begins with `name`. OpenSees needs a `drive_level`, such as "0.5A".
-    `damper_only` leaves out what belongs to the rig: the sensors' zeros, moving mass and delay.
+    Every file's name begins with `name`. OpenSees needs a `drive_level`, such as "0.5A", and a
+    `temperature_level_c` if the force depends on that. `damper_only` leaves out what belongs to
+    the rig: the sensors' zeros and noise filter, moving mass and delay.
     `platforms` are those that an FMU is to run on, if not this one: "win64" or "linux64".
     """
     if format not in _WRITERS:
@@ -61,13 +84,21 @@ def export_model(
     model = model.without_rig() if damper_only else model
     if format == "opensees":
         check_expressible(model)
+        model = replace(model, smoothing=None)  # A material's strain has no noise.
     level = _held_drive(model, format, drive_level)
-    vectors, warnings = make_vectors(model, level)
-    handover = Handover(
-        model=model, name=name, vectors=vectors, drive_level=level, platforms=tuple(platforms)
+    _check_held_temperature(model, format, temperature_level_c)
+    vectors, warnings = make_vectors(model, level, temperature_level_c)
+    context = ExportContext(
+        model=model,
+        name=name,
+        vectors=vectors,
+        drive_level=level,
+        temperature_level_c=temperature_level_c,
+        platforms=tuple(platforms),
     )
-    bundle = _WRITERS[format](handover)
-    return Export(_write(Path(folder), bundle.files, overwrite), (*warnings, *bundle.warnings))
+    bundle = _WRITERS[format](context)
+    files = _write(Path(folder), bundle.files, overwrite)
+    return Export(files, (*warnings, *bundle.warnings), model=model, format=format)
 
 
 def _check_name(name: str, model: DamperModel) -> None:
@@ -76,7 +107,9 @@ def _check_name(name: str, model: DamperModel) -> None:
             f"{name!r} cannot name a function. Give --name a letter, then up to 39 letters, "
             "digits or underscores."
         )
-    helpers = [function.__name__ for function in model.equations.functions()]
+    helpers = [
+        function.__name__ for each in (model.equations, SMOOTHER) for function in each.functions()
+    ]
     taken = {*CTranslator.RESERVED, *MatlabTranslator.RESERVED, *keyword.kwlist, *_LIBRARIES}
     if name in taken or any(helper in (name, f"{name}_step") for helper in helpers):
         raise InputError(f"{name!r} has a meaning in the exported code. Give --name another.")
@@ -101,6 +134,22 @@ def _held_drive(model: DamperModel, format: str, drive_level: str | None) -> flo
             f"0.5{model.drive_unit or unit}, not {drive_level}."
         )
     return levels[0]
+
+
+def _check_held_temperature(model: DamperModel, format: str, temperature_c: float | None) -> None:
+    if temperature_c is not None:
+        check_temperature(temperature_c)
+        if format != "opensees":
+            raise InputError(
+                f"The {format} export takes the temperature as an input, if the force depends on "
+                "it. Leave out --temperature-level."
+            )
+    elif format == "opensees" and model.needs_temperature:
+        raise InputError(
+            "An OpenSees material has no input for the temperature, and this model depends on it. "
+            "Choose one, as in --temperature-level "
+            f"{model.parameters['reference_temperature']:.0f}."
+        )
 
 
 def _write(folder: Path, files: Mapping[str, str | bytes], overwrite: bool) -> tuple[Path, ...]:

@@ -8,10 +8,10 @@ from collections.abc import Mapping
 
 from mrdamper.export.c import CTranslator, c_sources
 from mrdamper.export.compilers import compile_libraries
-from mrdamper.export.context import Bundle, Handover
+from mrdamper.export.context import Bundle, ExportContext
 
-#: Each unit's factor to SI, and its powers of the base units.
-_UNITS: Mapping[str, tuple[float, Mapping[str, int]]] = {
+#: Each unit's factor to SI, and its powers of the base units, with any offset.
+_UNITS: Mapping[str, tuple[float, Mapping[str, float]]] = {
     "mm": (1e-3, {"m": 1}),
     "mm/s": (1e-3, {"m": 1, "s": -1}),
     "1/mm": (1e3, {"m": -1}),
@@ -22,21 +22,24 @@ _UNITS: Mapping[str, tuple[float, Mapping[str, int]]] = {
     "s": (1.0, {"s": 1}),
     "A": (1.0, {"A": 1}),
     "V": (1.0, {"kg": 1, "m": 2, "s": -3, "A": -1}),
+    "degC": (1.0, {"K": 1, "offset": 273.15}),
+    "1/K": (1.0, {"K": -1}),
 }
+_SPELT = {"N s/mm": "N.s/mm", "C": "degC"}
 
 
-def write_fmu(handover: Handover) -> Bundle:
-    name = handover.name
-    sources = c_sources(handover)
-    settings = _settings(handover)
+def write_fmu(context: ExportContext) -> Bundle:
+    name = context.name
+    sources = c_sources(context)
+    settings = _settings(context)
     guid = f"{{{uuid.uuid5(uuid.NAMESPACE_OID, ''.join(sources.values()))}}}"
-    sources[f"{name}_fmi2.h"] = handover.render("fmi2.h")
-    sources[f"{name}_fmu.c"] = handover.render("fmu.c", guid=guid, settings=settings)
-    libraries, warnings = compile_libraries(name, sources, handover.platforms)
-    description = handover.render("description.xml", guid=guid, settings=settings, units=_UNITS)
+    sources[f"{name}_fmi2.h"] = context.render("fmi2.h")
+    sources[f"{name}_fmu.c"] = context.render("fmu.c", guid=guid, settings=settings)
+    libraries, warnings = compile_libraries(name, sources, context.platforms)
+    description = context.render("description.xml", guid=guid, settings=settings, units=_UNITS)
     beside = {
-        handover.vectors_name: handover.vectors_csv(),
-        f"{name}_fmu_readme.txt": handover.readme("fmu", libraries=libraries),
+        context.vectors_name: context.vectors_csv(),
+        f"{name}_fmu_readme.txt": context.readme("fmu", libraries=libraries),
     }
     inside: dict[str, str | bytes] = {
         "modelDescription.xml": description,
@@ -44,16 +47,16 @@ def write_fmu(handover: Handover) -> Bundle:
         **{f"sources/{file}": text for file, text in sources.items()},
         **{f"documentation/{file}": text for file, text in beside.items()},
     }
-    check = {f"{name}_fmu_check.py": handover.render("fmu_check.py")}
+    check = {f"{name}_fmu_check.py": context.render("fmu_check.py")}
     return Bundle({f"{name}.fmu": _zipped(inside), **check, **beside}, warnings)
 
 
-def _settings(handover: Handover) -> list[dict[str, object]]:
+def _settings(context: ExportContext) -> list[dict[str, object]]:
     """The FMU's parameters, in the order of their value references."""
-    model = handover.model
-    member = CTranslator(model.equations, handover.name).name
+    model = context.model
+    member = CTranslator(model.equations, context.name).name
     limits = {parameter.name: parameter.limits for parameter in model.equations.parameters}
-    rows = [(f"parameters.{member(row[0])}", *row) for row in handover.parameters()] + [
+    rows = [(f"parameters.{member(row[0])}", *row) for row in context.parameters()] + [
         (name, name, getattr(model, name), unit, meaning)
         for name, unit, meaning in (
             ("reference_position_mm", "mm", "the displacement at which the spring is slack"),
@@ -65,7 +68,7 @@ def _settings(handover: Handover) -> list[dict[str, object]]:
             "member": path,
             "name": name,
             "value": value,
-            "unit": unit.replace(" ", "."),
+            "unit": _SPELT.get(unit, unit),
             "meaning": meaning,
             **{
                 side: limit if math.isfinite(limit) else None

@@ -5,8 +5,9 @@ MATLAB passes by value, so a helper that writes to the state returns it as its l
 
 from types import MappingProxyType
 
-from mrdamper.export.context import Bundle, Handover
+from mrdamper.export.context import Bundle, ExportContext
 from mrdamper.export.translate import SAME_NAME, Translator, indented, number
+from mrdamper.models.smoothing import SMOOTHER
 
 _WORDS = """case catch classdef do elseif end endfor endfunction endif endswitch endwhile function
     otherwise parfor persistent spmd switch until unwind_protect abs min max power with_sign_of
@@ -56,13 +57,14 @@ class MatlabTranslator(Translator):
         return [*([self.assignment("result", value, written_state)] if value else []), "return;"]
 
 
-def write_matlab(handover: Handover) -> Bundle:
-    code = MatlabTranslator(handover.model.equations)
+def write_matlab(context: ExportContext) -> Bundle:
+    code = MatlabTranslator(context.model.equations)
+    smoother = context.model.smoothing and MatlabTranslator(SMOOTHER)
     return Bundle(
         {
-            f"{handover.name}.m": handover.render("model.m", code=code),
-            f"{handover.name}_check.m": handover.render("check.m"),
-            handover.vectors_name: handover.vectors_csv(),
-            f"{handover.name}_matlab_readme.txt": handover.readme("matlab"),
+            f"{context.name}.m": context.render("model.m", code=code, smoother=smoother),
+            f"{context.name}_check.m": context.render("check.m"),
+            context.vectors_name: context.vectors_csv(),
+            f"{context.name}_matlab_readme.txt": context.readme("matlab"),
         }
     )

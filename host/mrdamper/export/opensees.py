@@ -14,7 +14,7 @@ import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
-from mrdamper.export.context import Bundle, Handover
+from mrdamper.export.context import Bundle, ExportContext
 from mrdamper.models.damper import DamperModel
 
 #: The error of one implicit Euler step from reversal, as a share of the yield force, stays near
@@ -58,6 +58,12 @@ def check_expressible(model: DamperModel) -> None:
             f"{'; '.join(reasons) or 'it has none with these equations'}. Fit bouc-wen or dahl "
             "to the same records, or call the C export from a material of your own."
         )
+    if "rho" in model.parameters and model.parameters["rebound_ratio"] != 1:
+        raise InputError(
+            f"OpenSees cannot express this {model.name} model as a material: it is asymmetric, and "
+            "the BoucWen material is not. Fit tanh to the same records, which keeps the asymmetry, "
+            "or call the C export from a material of your own."
+        )
 
 
 def _hysteresis(model: DamperModel, drive: float) -> Hysteresis | None:
@@ -67,27 +73,29 @@ def _hysteresis(model: DamperModel, drive: float) -> Hysteresis | None:
     return Hysteresis(**{name: values[name] for name in Hysteresis.__annotations__.keys() & values})
 
 
-def write_opensees(handover: Handover) -> Bundle:
-    model, drive = handover.model, handover.drive_level or 0.0
+def write_opensees(context: ExportContext) -> Bundle:
+    model, drive = context.model, context.drive_level or 0.0
+    if context.temperature_level_c is not None:
+        model = model.at_temperature(context.temperature_level_c)
     element = _hysteresis(model, drive)
     force_at = _first_force(model, drive)
-    velocities = _curve_velocities(lambda v: force_at(0.0, v), handover.vectors.velocity_mm_s)
+    velocities = _curve_velocities(lambda v: force_at(0.0, v), context.vectors.velocity_mm_s)
     values = {
         "rest_force_n": force_at(0.0, 0.0) + model.force_offset_n,
         "stiffness_n_mm": force_at(1.0, 0.0) - force_at(0.0, 0.0),
         "curve": [(v, force_at(0.0, v) - force_at(0.0, 0.0)) for v in velocities],
         "element": element,
         "longest_step_mm": element and element.longest_step_mm,
-        "vectors_name": f"{handover.name}_steady_vectors.csv",
+        "vectors_name": f"{context.name}_steady_vectors.csv",
     }
-    name = handover.name
+    name = context.name
     return Bundle(
         {
-            f"{name}.py": handover.render("material.py", **values),
-            f"{name}.tcl": handover.render("material.tcl", **values),
-            f"{name}_opensees_check.py": handover.render("opensees_check.py", **values),
-            f"{name}_steady_vectors.csv": handover.vectors_csv(),
-            f"{name}_opensees_readme.txt": handover.readme("opensees", **values),
+            f"{name}.py": context.render("material.py", **values),
+            f"{name}.tcl": context.render("material.tcl", **values),
+            f"{name}_opensees_check.py": context.render("opensees_check.py", **values),
+            f"{name}_steady_vectors.csv": context.vectors_csv(),
+            f"{name}_opensees_readme.txt": context.readme("opensees", **values),
         }
     )
 
@@ -108,7 +116,7 @@ def _curve_velocities(force_at: Callable[[float], float], tested_mm_s: Floats) -
     """The corners of a polyline that follows a curve of force against velocity."""
     top_mm_s = float(np.abs(tested_mm_s).max()) or 1.0
     speeds = top_mm_s * np.geomspace(*_CURVE_SPAN, 500)
-    velocities = np.r_[-speeds[::-1], speeds]
+    velocities = np.r_[-speeds[::-1], 0.0, speeds]
     forces = np.array([force_at(v) for v in velocities.tolist()])
     allowed_n = _CURVE_TOLERANCE * abs(force_at(top_mm_s) - force_at(0.0))
     corners = [0, len(velocities) - 1]

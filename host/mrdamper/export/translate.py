@@ -116,6 +116,7 @@ class Translator(ABC):
     END: ClassVar[str]
 
     def __init__(self, model: Model) -> None:
+        self.model = model
         self.functions = parse_functions(model)
         self.step = self.function = self.functions[model.step.__name__]
 

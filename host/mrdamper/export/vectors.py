@@ -10,23 +10,34 @@ from mrdamper.models.prediction import predict
 from mrdamper.records.record import Record
 
 _SAMPLES = 1000
+_USUAL_WARMING_K = 20
 _FEWEST_SAMPLES_IN_A_CYCLE = 40
 #: Shares of the drive's range, held in turn, so that the coil both rises and falls.
 _DRIVE_STEPS = (0.0, 1.0, 0.3, 0.7, 0.0)
 
 
-def make_vectors(model: DamperModel, drive_level: float | None) -> tuple[Record, tuple[str, ...]]:
-    """The vectors, and `predict`'s warnings about them. The drive steps unless it is given."""
+def make_vectors(
+    model: DamperModel, drive_level: float | None, temperature_level_c: float | None
+) -> tuple[Record, tuple[str, ...]]:
+    """The vectors, and `predict`'s warnings about them. Drive and temperature move unless held."""
     fitted = model.range_or_usual()
     rate_hz = fitted.rate_hz[0]
     low, high = fitted.drive or (0.0, 0.0)
     drive = low + (high - low) * np.repeat(_DRIVE_STEPS, _SAMPLES // len(_DRIVE_STEPS))
+    temperature_c = None
+    if temperature_level_c is not None:
+        temperature_c = np.full(_SAMPLES, temperature_level_c)
+    elif model.needs_temperature:
+        reference_c = model.parameters["reference_temperature"]
+        coldest, warmest = fitted.temperature_c or (reference_c, reference_c + _USUAL_WARMING_K)
+        temperature_c = np.linspace(coldest, warmest, _SAMPLES)
     motion = Record(
         rate_hz=rate_hz,
         displacement_mm=model.reference_position_mm + _position_mm(fitted, rate_hz),
         force_n=np.full(_SAMPLES, np.nan),
         drive=drive if drive_level is None else np.full(_SAMPLES, drive_level),
         drive_unit=model.drive_unit or "V",
+        temperature_c=temperature_c,
         origin="the test vectors",
     )
     driven = fitted.drive is not None or drive_level is not None

@@ -137,14 +137,12 @@ class DamperModel(Displayed):
 
     def range_or_usual(self) -> FittedRange:
         """The fitted range, or a usual one for a model that was typed in from a paper."""
-        reference_c = self.parameters.get("reference_temperature", 0.0)
         return self.fitted_range or FittedRange(
             position_mm=(-10.0, 10.0),
             velocity_mm_s=(-150.0, 150.0),
             force_n=(0.0, 0.0),
             rate_hz=(500.0, 500.0),
             drive=(0.0, self.parameters.get("full_drive", 1.0)) if self.needs_drive else None,
-            temperature_c=(reference_c, reference_c + 20) if self.needs_temperature else None,
         )
 
     def values(self, temperature_c: float | None = None) -> Floats:

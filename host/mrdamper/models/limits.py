@@ -72,7 +72,7 @@ def _temperature_warnings(model: DamperModel, record: Record) -> Iterator[CodedW
 def _position_warnings(
     model: DamperModel, record: Record, fitted: Interval, seen: Interval
 ) -> Iterator[CodedWarning]:
-    if not _outside(seen, fitted):
+    if not is_outside(seen, fitted):
         return
     here, there = (worded(np.add(i, model.reference_position_mm), "mm") for i in (seen, fitted))
     off_centre_mm = abs(centre_of_motion_mm([record]) - model.reference_position_mm)
@@ -88,7 +88,7 @@ def _speed_warnings(
     model: DamperModel, record: Record, fitted: FittedRange, seen: FittedRange
 ) -> Iterator[CodedWarning]:
     here, there = (worded(each.velocity_mm_s, "mm/s") for each in (seen, fitted))
-    if _outside(seen.velocity_mm_s, fitted.velocity_mm_s):
+    if is_outside(seen.velocity_mm_s, fitted.velocity_mm_s):
         yield CodedWarning(
             "velocity-outside-range",
             f"The velocity, {here}, goes outside the fitted range, {there}. Fit a faster run too.",
@@ -125,6 +125,6 @@ def _drive_warnings(
         )
 
 
-def _outside(seen: Interval, fitted: Interval) -> bool:
+def is_outside(seen: Interval, fitted: Interval) -> bool:
     margin = _MOTION_MARGIN * (fitted[1] - fitted[0])
     return seen[0] < fitted[0] - margin or seen[1] > fitted[1] + margin

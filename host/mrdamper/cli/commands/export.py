@@ -27,14 +27,21 @@ def command(
     drive_level: Annotated[
         str | None, typer.Option(metavar="LEVEL", help="For OpenSees: the drive, such as 0.5A.")
     ] = None,
+    temperature_level: Annotated[
+        float | None, typer.Option(metavar="C", help="For OpenSees: the temperature, in °C.")
+    ] = None,
     damper_only: Annotated[
         bool,
-        typer.Option("--damper-only", help="Leave out the sensors' zeros, moving mass and delay."),
+        typer.Option(
+            "--damper-only", help="Leave out the sensors' zeros, filter and delay, and moving mass."
+        ),
     ] = False,
     platforms: Annotated[
         list[str] | None,
         typer.Option(
-            "--platform", metavar="P", help="For an FMU: win64 or linux64. Give it once for each."
+            "--platform",
+            metavar="P",
+            help="For an FMU: win64, linux64 or aarch64-linux, once for each.",
         ),
     ] = None,
     as_json: Json = False,
@@ -42,20 +49,14 @@ def command(
     """Hand a model to C, MATLAB, OpenSees, Simulink or Modelica."""
     from mrdamper.export.export import export_model
 
-    damper = load_best_model(model)
     done = export_model(
-        damper,
+        load_best_model(model),
         out,
         format,
         name=name,
         drive_level=drive_level,
+        temperature_level_c=temperature_level,
         damper_only=damper_only,
         platforms=platforms or (),
     )
-    output.finish(
-        {"model": damper.name, "format": format, "files": done.files},
-        f"Wrote the {damper.name} model:",
-        *(f"  {path}" for path in done.files),
-        warnings=done.warnings,
-        as_json=as_json,
-    )
+    output.finish(done.as_dict(), done.summary(), warnings=done.warnings, as_json=as_json)
