@@ -33,10 +33,6 @@ def _assigned_names(node: ast.AST) -> set[str]:
     return {name.id for name in names if isinstance(name.ctx, ast.Store)}
 
 
-def _is_one_line(helper: Function) -> bool:
-    return isinstance(helper.node.body[1 if ast.get_docstring(helper.node) else 0], ast.Return)
-
-
 def _literal(value: int) -> ast.expr:
     return ast.UnaryOp(ast.USub(), ast.Constant(-value)) if value < 0 else ast.Constant(value)
 
@@ -66,7 +62,7 @@ class _Expander(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         helper = self._helper(node)
-        if helper is None or not (self._pastes or _is_one_line(helper)):
+        if helper is None or not (self._pastes or self._is_one_line(helper)):
             return self._mark_kernel_call(node)
         match self._expanded(helper).body:
             case [ast.Return(value=ast.expr() as value)]:
@@ -78,7 +74,7 @@ class _Expander(ast.NodeTransformer):
     def visit_Assign(self, node: ast.Assign | ast.AugAssign | ast.Expr | ast.Return) -> object:
         """A helper of several lines goes before the statement whose whole value it is."""
         helper = self._helper(node.value)
-        if helper is None or _is_one_line(helper) or not self._pastes:
+        if helper is None or self._is_one_line(helper) or not self._pastes:
             return self.generic_visit(node)
         assert isinstance(node.value, ast.Call)
         body = self._paste(self._expanded(helper), node.value)
@@ -120,6 +116,14 @@ class _Expander(ast.NodeTransformer):
         found = self._resolve(call.func) if isinstance(call, ast.Call) else None
         is_helper = isinstance(found, Function) and found.is_marked("inline")
         return found if isinstance(found, Function) and is_helper and self._native else None
+
+    def _is_one_line(self, helper: Function) -> bool:
+        """Not if its one line returns the value of a longer helper."""
+        first = helper.node.body[1 if ast.get_docstring(helper.node) else 0]
+        if not isinstance(first, ast.Return):
+            return False
+        inner = _Expander(helper, self._sources, [], self._pastes)._helper(first.value)
+        return inner is None or self._is_one_line(inner)
 
     def _expanded(self, helper: Function) -> ast.FunctionDef:
         return expand(helper, self._sources, paste=self._pastes, kernels=self._kernels)

@@ -1,0 +1,88 @@
+"""The board's force tracker on the host, sample by sample, for simulated loops."""
+
+import math
+
+import numpy as np
+
+from mrdamper.control.law import Law
+from mrdamper.control.tracker_fit import compiled_controller, fit_to_model
+from mrdamper.control.tracker_kernels import INPUTS
+from mrdamper.control.tracker_words import Motion, TrackerModel, control_words
+from mrdamper.errors import RunError
+from mrdamper.estimators.front_end import COUNT_LIMIT, Axis, FrontEnd
+from mrdamper.models.damper import DamperModel
+from mrdamper_core import control_state as at
+from mrdamper_core import messages
+
+#: For want of better knowledge: a structure's first mode, and a stroke that is a share of the range.
+USUAL_FREQUENCY_HZ = 5.0
+USUAL_SHARE_OF_RANGE = 0.2
+_NOISE_SHARE_OF_RANGE = 1e-4
+
+
+def usual_motion(stroke_mm: float, noise_mm: float, centre_mm: float = 0.0) -> Motion:
+    speed_mm_s = 2 * math.pi * USUAL_FREQUENCY_HZ * stroke_mm
+    return Motion(
+        centre_mm=centre_mm, stroke_mm=stroke_mm, speed_mm_s=speed_mm_s, noise_mm=noise_mm
+    )
+
+
+class Tracker:
+    """Makes a damper like `model` follow `law`, by the board's own kernel.
+
+    `stroke_mm` and `force_n` are the sensors' full scales. `delay_s` is from the instant of the
+    readings to that at which their drive acts.
+    """
+
+    def __init__(
+        self,
+        model: DamperModel | TrackerModel,
+        law: Law,
+        *,
+        max_drive: float,
+        stroke_mm: float,
+        force_n: float,
+        delay_s: float = 0.002,
+        max_power_percent: float | None = None,
+    ) -> None:
+        if isinstance(model, DamperModel):
+            noise_mm = _NOISE_SHARE_OF_RANGE * stroke_mm
+            motion = usual_motion(USUAL_SHARE_OF_RANGE * stroke_mm, noise_mm)
+            model = fit_to_model(model, max_drive, motion, law.rate_hz, delay_s)
+        self.model = model
+        self._mm, self._n = stroke_mm / COUNT_LIMIT, force_n / COUNT_LIMIT
+        self._drive_per_duty = model.max_drive / messages.FULL_DUTY
+        self.words = control_words(
+            model,
+            law,
+            FrontEnd(law.rate_hz, Axis(self._mm), Axis(self._n)),
+            delay_s=delay_s,
+            max_duty=messages.FULL_DUTY,
+            max_power_percent=max_power_percent,
+        )
+        self._row = np.zeros(INPUTS, dtype=np.int32)
+        self._run = compiled_controller()
+
+    @property
+    def strength(self) -> float:
+        """The damper's force over the model's, as the tracker finds it."""
+        return float(self.words[at.STRENGTH]) / (1 << at.STRENGTH_BITS)
+
+    def step(
+        self, stroke_mm: float, force_n: float, wanted_n: float | None = None
+    ) -> tuple[float, float]:
+        """The drive, and the wanted force. A given `wanted_n` takes the filter's place."""
+        words, row = self.words, self._row
+        row[0], row[1] = _counts(stroke_mm / self._mm), _counts(force_n / self._n)
+        if wanted_n is not None:
+            words[at.PATIENCE_SAMPLES], row[2] = 1, _counts(wanted_n / self._n)
+        if trip := self._run(words, row, 1, 1, row, 0, 0):
+            why = "overflowed" if trip == messages.CONTROL_OVERFLOW else "diverged"
+            raise RunError(
+                f"The force tracker {why}. Check the law's units, and the damper's model."
+            )
+        return words.item(at.DUTY) * self._drive_per_duty, words.item(at.WANTED) * self._n
+
+
+def _counts(value: float) -> int:
+    return round(min(max(value, -COUNT_LIMIT), COUNT_LIMIT - 1))

@@ -1,0 +1,121 @@
+"""Where everything that the force controller knows sits in its one array of 32-bit words.
+
+The host writes all of it before control starts. Recordings hold copies: a change to this layout,
+or to the controller's arithmetic, needs a new `CONTROL_VERSION`.
+
+The host also chooses three shifts, which bring the usual peak of the force to about 2**14, and
+those of the position and of a sample's travel to about 2**20. Q formats are of those peaks.
+"""
+
+from array import array
+
+CONTROL_VERSION = 1
+
+MAX_LAW_STATES = 8
+LAW_INPUTS = 2  # position and force
+LAW_COLUMNS = LAW_INPUTS + MAX_LAW_STATES
+#: The stroke's local cubic, less its constant: velocity, acceleration / 2 and jerk / 6 by samples.
+DERIVATIVES = 3
+FRICTION_ELEMENTS = 2
+
+#: A share of the coil's maximum, a level, or a term with no unit is Q14.
+UNIT_BITS = 14
+UNIT = 1 << UNIT_BITS
+FINE_BITS = 20
+STRENGTH_BITS = 26
+
+# The memory: all that one sample hands to the next.
+UNTIL_SETTLED = 0  # The coil stays off while the observer converges.
+UNTIL_REST = UNTIL_SETTLED + 1
+ANCHOR = UNTIL_REST + 1  # The middle of the dead band, in counts.
+LAST_DISPLACEMENT = ANCHOR + 1
+RESIDUAL = LAST_DISPLACEMENT + 1  # The observer's position, less the reading.
+MOTION = RESIDUAL + 1  # Q20
+COIL = MOTION + DERIVATIVES  # Its share of the maximum, as the next drive will find it,
+EARLIER_COIL = COIL + 1  # and a sample before that.
+STRENGTH = EARLIER_COIL + 1  # The damper's force over the model's.
+OFFSET = STRENGTH + 1  # The force's zero, in Q22.
+ENERGY_CREDIT = OFFSET + 1  # In Q14 of a sample at the maximum.
+LAST_DEMAND = ENERGY_CREDIT + 1
+FRICTION_STATES = LAST_DEMAND + 1
+LAW_VECTOR = FRICTION_STATES + FRICTION_ELEMENTS  # Q20: the filter's inputs, then its states.
+MEMORY_WORDS = LAW_VECTOR + LAW_COLUMNS
+
+# Outputs of each sample. The forces are raw counts.
+WANTED = MEMORY_WORDS
+REACHABLE = WANTED + 1
+DUTY = REACHABLE + 1
+FLAGS = DUTY + 1
+
+# Work space. The terms are Q14; the law uses all, and the model all but the last.
+TRAVEL = FLAGS + 1
+TERMS = TRAVEL + 1
+VELOCITY = TERMS
+POSITION = TERMS + 1
+CONSTANT = TERMS + 2
+THINNING = TERMS + 3
+FRICTION = TERMS + 4
+SLIDING = FRICTION + FRICTION_ELEMENTS
+TERM_COUNT = SLIDING + 1 - TERMS
+MODEL_TERMS = TERM_COUNT - 1
+LEVEL = TERMS + TERM_COUNT  # The coil's effect when the readings were taken.
+MEASURED = LEVEL + 1
+NEXT_LAW_STATES = MEASURED + 1
+
+# Two instants: that of the readings, and that at which the next drive will have taken effect.
+LAW_FORCE = 0  # Each has three forces in Q14,
+PASSIVE_FORCE = 1  # where the model's is passive + level × active,
+ACTIVE_FORCE = 2
+FORCES = 3
+EXTRAPOLATION = FORCES  # and a Q24 matrix from MOTION to TRAVEL, VELOCITY and a change of POSITION.
+INSTANT_WORDS = EXTRAPOLATION + 3 * DERIVATIVES
+NOW = NEXT_LAW_STATES + MAX_LAW_STATES
+AHEAD = NOW + INSTANT_WORDS
+
+# Settings: the sensors.
+DISPLACEMENT_ZERO = AHEAD + INSTANT_WORDS
+FORCE_ZERO = DISPLACEMENT_ZERO + 1
+POSITION_SHIFT = FORCE_ZERO + 1
+TRAVEL_SHIFT = POSITION_SHIFT + 1
+FORCE_SHIFT = TRAVEL_SHIFT + 1
+MOTION_COUNTS = FORCE_SHIFT + 1  # The damper moves when it leaves a dead band this wide,
+REST_SAMPLES = MOTION_COUNTS + 1  # and rests when it has not for this long.
+SETTLING_SAMPLES = REST_SAMPLES + 1
+OBSERVER_GAINS = SETTLING_SAMPLES + 1  # Q28: for RESIDUAL, then for MOTION.
+
+# The model and the law. A sharpness is Q20, for each usual peak of velocity or of travel.
+THINNING_SHARPNESS = OBSERVER_GAINS + 1 + DERIVATIVES
+SLIDING_SHARPNESS = THINNING_SHARPNESS + 1
+FRICTION_SHARPNESS = SLIDING_SHARPNESS + 1
+CREEP = FRICTION_SHARPNESS + FRICTION_ELEMENTS  # Q14: what each friction state loses in a sample.
+COEFFICIENTS = CREEP + FRICTION_ELEMENTS  # Q24: a row of TERM_COUNT for each of the FORCES.
+
+# The coil. A pair is for a rise, then for a fall.
+CLOSING = COEFFICIENTS + FORCES * TERM_COUNT  # Q14 pair: how much of a step it follows in a sample.
+BOOST = CLOSING + 2  # Q8 pair, up to 64: the drive's step for each unit that the coil must move.
+DRIVE_LAW = BOOST + 2  # Q12, from 1/8 to 8: r in level = s / (s + r (1 − s)); then 1 / r.
+DELAY = DRIVE_LAW + 2  # Q14 of a sample, up to 1: from the readings to the drive.
+MAX_DUTY = DELAY + 1
+MEAN_POWER = MAX_DUTY + 1  # Q14 of that at the maximum.
+SUSTAINED_SHARE = MEAN_POWER + 1  # Its square root.
+MOST_CREDIT = SUSTAINED_SHARE + 1
+
+# The tracker.
+LEAST_ACTIVE_FORCE = MOST_CREDIT + 1  # ε in the inverse.
+USUAL_FORCE = LEAST_ACTIVE_FORCE + 1
+ADAPTATION = USUAL_FORCE + 1  # Q14: the share of its error that STRENGTH takes up in a sample.
+
+# The demand: a force that the host streams, or else the law's filter.
+PATIENCE_SAMPLES = ADAPTATION + 1  # How long a streamed force holds. 0: none is streamed.
+UNTIL_STALE = PATIENCE_SAMPLES + 1
+STREAMED_FORCE = UNTIL_STALE + 1  # Raw counts.
+DEMAND_LEAD = STREAMED_FORCE + 1  # Q4 samples, up to 8.
+LAW_STATES = DEMAND_LEAD + 1
+LAW_SHIFT = LAW_STATES + 1
+LAW_OUTPUT = LAW_SHIFT + 1  # Q24, up to 1: a weight for each state.
+LAW_MATRIX = LAW_OUTPUT + MAX_LAW_STATES  # Likewise: a row of LAW_COLUMNS for each state.
+CONTROL_WORDS = LAW_MATRIX + MAX_LAW_STATES * LAW_COLUMNS
+
+
+def new_control_state() -> "array[int]":
+    return array("i", bytes(4 * CONTROL_WORDS))
