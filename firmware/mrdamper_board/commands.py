@@ -173,9 +173,14 @@ class Commands:
     def _start(self, fields: memoryview) -> int:
         if self._stream.is_sampling():
             return messages.NOT_WHILE_SAMPLING
-        number, first_index, fed = fields
+        number, first_index, source = fields
+        sensor = self._fed_sensor if source else self._board.sensor
+        if source == messages.FROM_TIMER:
+            from mrdamper_board.timer_sensor import TimerSensor  # only now, to spare the heap
+
+            sensor = TimerSensor(self._board)
         self._ack_index = first_index
-        self._stream.start(number, first_index, self._fed_sensor if fed else self._board.sensor)
+        self._stream.start(number, first_index, sensor)
         return ACCEPTED
 
     def _stop(self, fields: memoryview) -> int:
@@ -204,9 +209,8 @@ class Commands:
         loop = self._loop
         if not (0 <= max_duty <= messages.FULL_DUTY and 0 < silence_ms <= LONGEST_SILENCE_MS):
             return MALFORMED
-        self._stream.coil.limit(max_duty)
-        loop[at.FORCE_LIMITS] = low_force
-        loop[at.FORCE_LIMITS + 1] = high_force
+        self._stream.coil.limit_duty(max_duty)
+        self._stream.coil.limit_force(low_force, high_force)
         loop[at.SILENCE_US] = 1000 * silence_ms
         return ACCEPTED
 
@@ -214,7 +218,9 @@ class Commands:
         stream = self._stream
         duty, ramp_samples = fields
         # Only a running sensor can tell that the force has passed its limit.
-        if duty and (not self._loop[messages.HEALTH_SAMPLING] or stream.sensor is self._fed_sensor):
+        if duty and not (
+            self._loop[messages.HEALTH_SAMPLING] and stream.sensor is self._board.sensor
+        ):
             return messages.NOT_SAMPLING
         return stream.coil.drive(duty, ramp_samples)
 

@@ -41,6 +41,8 @@ def describe(board: Board) -> bytes:
         },
         "rate_hz": board.sensor.rate_hz,
         "has_coil": board.has_coil,
+        "features": board.features,
+        "limits": board.limits,
         "terms": {
             "paper": PAPER_TERMS,
             "physical": list(PHYSICAL_TERMS) + ["g*" + term for term in PHYSICAL_TERMS[3:]],

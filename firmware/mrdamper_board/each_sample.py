@@ -29,14 +29,16 @@ def take(ring: Words, loop: Words) -> None:
     loop[at.FORCE] = ring[slot + slots.FORCE]
     loop[at.DRIVE] = ring[slot + loop[at.DRIVE_WORD]]
     loop[at.TEMPERATURE] = ring[slot + slots.TEMPERATURE]
+    trigger = ring[slot + slots.TRIGGER]
     ring[slots.TAKEN] = (ring[slots.TAKEN] + 1) & slots.SLOT_MASK
 
-    loop[at.CLIPPED] = (
+    clipped = (
         is_outside(loop, at.CLIP_LEVELS, loop[at.DISPLACEMENT]) * messages.DISPLACEMENT_CLIPPED
         | is_outside(loop, at.CLIP_LEVELS + 2, loop[at.FORCE]) * messages.FORCE_CLIPPED
         | is_outside(loop, at.CLIP_LEVELS + 4, loop[at.DRIVE]) * messages.DRIVE_CLIPPED
     )
-    if loop[at.CLIPPED]:
+    loop[at.BOARD_FLAGS] = clipped | trigger
+    if clipped:
         loop[messages.HEALTH_CLIPPED] = (loop[messages.HEALTH_CLIPPED] + 1) & WRAP_MASK
 
 
@@ -63,7 +65,7 @@ def _frame_sample(encoder: Words, loop: Words, out: Bytes, state: Words) -> None
         )
         first = framing.HEADER
         loop[at.IN_FRAME] = 0
-    encoder[framing.BODY] = (loop[at.DISPLACEMENT] << 8) | loop[at.CLIPPED]
+    encoder[framing.BODY] = (loop[at.DISPLACEMENT] << 8) | loop[at.BOARD_FLAGS]
     encoder[framing.BODY + 1] = (loop[at.FORCE] << 8) | state[FLAGS] & 0xFF
     encoder[framing.BODY + 2] = (loop[at.DRIVE] << 8) | (state[FLAGS] >> 8) & 0xFF
     encoder[framing.BODY + 3] = state[PREDICTIONS]

@@ -7,7 +7,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from mrdamper_core.messages import SENSOR_ABSENT
+
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from mrdamper_core.native import Words
 
 PACKET_BYTES = 64
@@ -33,7 +37,10 @@ class Sensor:
         self.rate_hz = rate_hz
 
     def start(self, ring: Words) -> None:
-        """Begin to call `ring.push` or `ring.reject` every period, or raise `SensorError`."""
+        """Begin to call `ring.store` or `ring.reject` every period, or raise `SensorError`.
+
+        Either may latch a trip. An interrupt then calls `coil.cut_coil`, rather than wait.
+        """
         raise NotImplementedError
 
     def stop(self) -> None:
@@ -61,6 +68,9 @@ class Board:
     sensor: Sensor
     port: Port
     has_coil = False
+    # For the description: what a host may ask of it, and what a Pico does that it cannot.
+    features: tuple[str, ...] = ()
+    limits: tuple[str, ...] = ()
     # Stored files are named by adding to this, so it is empty or ends with a slash.
     folder = ""
 
@@ -75,6 +85,13 @@ class Board:
         """`idle`, between two samples. A board may put something quicker in its place."""
         for _ in range(1):  # soft interrupts run only at a jump in bytecode, which the loop is not
             self.idle()
+
+    def start_ticker(self, rate_hz: int, handler: Callable[[object], None]) -> None:
+        """Call `handler` at a steady rate, beginning one period from now."""
+        raise SensorError(SENSOR_ABSENT)
+
+    def stop_ticker(self) -> None:
+        """Harmless if it never began."""
 
     def collect_garbage(self) -> int:
         """Returns the heap's free bytes."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from mrdamper_board import loop_state as at
 from mrdamper_board import ring as slots
-from mrdamper_board.coil import TRIP, TRIP_INDEX
 from mrdamper_board.outbox import ANSWER_BACKLOG
 from mrdamper_core import messages
 from mrdamper_core.framing import backlog, queue_frame
@@ -14,17 +13,18 @@ from mrdamper_core.state import EXCITED_TERMS, FLAGS, MOVING, SATURATIONS
 
 @kernel
 def queue_health(
-    encoder: Words, out: Bytes, loop: Words, ring: Words, state: Words, coil: Words, now_us: int
+    encoder: Words, out: Bytes, loop: Words, ring: Words, state: Words, now_us: int
 ) -> None:
     if backlog(encoder) < ANSWER_BACKLOG:
         loop[at.DUE] &= at.REPORT_DUE | at.SNAPSHOT_DUE
         loop[messages.HEALTH_CLOCK_US] = now_us
         loop[messages.HEALTH_OVERRUNS] = ring[slots.OVERRUNS]
+        loop[messages.HEALTH_BAD_SAMPLES] = ring[slots.BAD_SAMPLES]
         loop[messages.HEALTH_FAULT] = ring[slots.FAULT]
         loop[messages.HEALTH_DUTY] = ring[slots.DUTY]
         loop[messages.HEALTH_SATURATIONS] = state[SATURATIONS]
         loop[messages.HEALTH_EXCITED_TERMS] = state[EXCITED_TERMS] if state[FLAGS] & MOVING else 0
-        loop[messages.HEALTH_TRIP] = coil[TRIP]
-        loop[messages.HEALTH_TRIP_INDEX] = coil[TRIP_INDEX]
+        loop[messages.HEALTH_TRIP] = ring[slots.TRIP]
+        loop[messages.HEALTH_TRIP_INDEX] = ring[slots.TRIP_INDEX]
         index = loop[at.NEXT_INDEX]
         queue_frame(encoder, out, messages.HEALTH, index, loop, 0, messages.HEALTH_WORDS)

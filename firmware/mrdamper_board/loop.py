@@ -84,7 +84,6 @@ class Supervisor:
     def _check_quiet_sensor(self, quiet_us: int) -> None:
         stream = self._stream
         ring = stream.ring
-        stream.check_readings()
         if ring[slots.TAKEN] != ring[slots.WRITTEN]:
             return
         if ring[slots.FAULT] == messages.NO_FAULT or ring[slots.FAULT] == messages.SENSOR_BAD_CRC:

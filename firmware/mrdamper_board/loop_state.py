@@ -12,7 +12,7 @@ DISPLACEMENT = INDEX + 1
 FORCE = INDEX + 2
 DRIVE = INDEX + 3
 TEMPERATURE = INDEX + 4
-CLIPPED = INDEX + 5
+BOARD_FLAGS = INDEX + 5  # clipping, and the trigger
 
 NEXT_INDEX = INDEX + 6
 DRIVE_WORD = NEXT_INDEX + 1  # which word of a slot is the drive: measured, or commanded
@@ -24,10 +24,9 @@ IS_SLOW = NEXT_INDEX + 6  # 1 if samples are too few to do with one task each
 
 # Pairs of a low and a high count.
 CLIP_LEVELS = IS_SLOW + 1  # displacement, force, drive
-FORCE_LIMITS = CLIP_LEVELS + 6
 
 # Pairs of the samples still to go and the period, which is 0 for never.
-HEALTH_TIMER = FORCE_LIMITS + 2
+HEALTH_TIMER = CLIP_LEVELS + 6
 REPORT_TIMER = HEALTH_TIMER + 2
 SNAPSHOT_TIMER = HEALTH_TIMER + 4
 

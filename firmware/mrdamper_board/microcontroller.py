@@ -52,8 +52,10 @@ class ReplPort(Port):
 class Microcontroller(Board):
     """Subclasses add `name`, `sensor`, the coil's pin and the watchdog."""
 
+    port_class = ReplPort
+
     def __init__(self) -> None:
-        self.port = ReplPort()
+        self.port = self.port_class()
         self._heap_is_locked = False
         # A method around it would cost 1,000 cycles a call.
         self.ticks_us = time.ticks_us  # type: ignore[assignment]

@@ -1,14 +1,22 @@
-"""The samples that wait between a sensor's interrupt and the loop.
+"""The samples that wait between a sensor's interrupt and the loop, and the trips that cannot wait.
 
 The sensor alone moves WRITTEN and the loop alone moves TAKEN, so neither needs a lock. Every
 period gets an index, stored or not, which is how the loop and the host see exactly what is missing.
+
+The force limit is checked here, as each sample arrives, so it holds whatever the loop is doing.
 """
 
 from __future__ import annotations
 
 from array import array
 
-from mrdamper_core.messages import WRAP_MASK
+from mrdamper_core.messages import (
+    FORCE_LIMIT,
+    SENSOR_FAILED,
+    TRIGGER_EDGE,
+    TRIGGER_HIGH,
+    WRAP_MASK,
+)
 from mrdamper_core.native import Words, inline, kernel
 
 SLOTS = 128
@@ -20,10 +28,20 @@ NEXT_INDEX = 1
 OVERRUNS = 2
 BAD_SAMPLES = 3
 FAULT = 4
+TRIGGER_FLAGS = 5  # of the next sample
+LATER_TRIGGER_FLAGS = 6  # of the one after it
 # Words that the loop writes.
-TAKEN = 5
-DUTY = 6
-FIRST_SLOT = 7
+TAKEN = 7
+LOW_FORCE = 8  # the limits, in counts. They and all that follows outlast a stream
+HIGH_FORCE = 9
+# The coil, which the loop drives and the interrupt may trip.
+DUTY = 10
+DUTY_SET_US = 11
+IS_LIVE = 12  # 1 while the coil is driven, on a ramp, or under control at any duty
+TRIP = 13
+TRIP_INDEX = 14
+TRIP_IS_NEW = 15  # until the loop has seen it
+FIRST_SLOT = 16
 
 # The words of a slot.
 INDEX = 0
@@ -32,20 +50,49 @@ FORCE = 2
 MEASURED_DRIVE = 3
 TEMPERATURE = 4
 COMMANDED_DUTY = 5
-SLOT_WORDS = 6
+TRIGGER = 6
+SLOT_WORDS = 7
 
 
 def new_ring() -> array[int]:
     return array("i", bytearray(4 * (FIRST_SLOT + SLOTS * SLOT_WORDS)))
 
 
+def restart(ring: Words, first_index: int) -> None:
+    """Empty it for a new stream."""
+    for word in range(LOW_FORCE):
+        ring[word] = 0
+    ring[NEXT_INDEX] = ring[TRIP_INDEX] = first_index
+
+
+@inline
+def latch_trip(ring: Words, cause: int, index: int) -> None:
+    """Does nothing unless the coil is live. Whoever sees TRIP_IS_NEW first turns the pin off."""
+    if ring[IS_LIVE]:
+        ring[IS_LIVE] = 0
+        ring[TRIP_INDEX] = index
+        ring[TRIP] = cause
+        ring[TRIP_IS_NEW] = 1
+
+
 @inline
 def store(ring: Words, displacement: int, force: int, drive: int, temperature: int) -> None:
     """Add one sample of signed 24-bit counts, 0 for an absent channel. For use inside kernels."""
+    store_with_duty(ring, displacement, force, drive, temperature, ring[DUTY])
+
+
+@inline
+def store_with_duty(
+    ring: Words, displacement: int, force: int, drive: int, temperature: int, duty: int
+) -> None:
+    """`store`, for a sample so old that it saw another duty than the present one."""
+    if force <= ring[LOW_FORCE] or force >= ring[HIGH_FORCE]:
+        latch_trip(ring, FORCE_LIMIT, ring[NEXT_INDEX])
     written = ring[WRITTEN]
     following = (written + 1) & SLOT_MASK
     if following == ring[TAKEN]:
         ring[OVERRUNS] = (ring[OVERRUNS] + 1) & WRAP_MASK
+        skip(ring)
     else:
         slot = FIRST_SLOT + written * SLOT_WORDS
         ring[slot + INDEX] = ring[NEXT_INDEX]
@@ -53,23 +100,29 @@ def store(ring: Words, displacement: int, force: int, drive: int, temperature: i
         ring[slot + FORCE] = force
         ring[slot + MEASURED_DRIVE] = drive
         ring[slot + TEMPERATURE] = temperature
-        ring[slot + COMMANDED_DUTY] = ring[DUTY]
+        ring[slot + COMMANDED_DUTY] = duty
+        ring[slot + TRIGGER] = ring[TRIGGER_FLAGS]
         ring[WRITTEN] = following
+        ring[TRIGGER_FLAGS] = ring[LATER_TRIGGER_FLAGS]
+        ring[LATER_TRIGGER_FLAGS] &= TRIGGER_HIGH
+        ring[NEXT_INDEX] = (ring[NEXT_INDEX] + 1) & WRAP_MASK
+
+
+@inline
+def skip(ring: Words) -> None:
+    """A period has no sample. Its trigger's edge goes to the next that has one."""
+    ring[TRIGGER_FLAGS] = (ring[TRIGGER_FLAGS] & TRIGGER_EDGE) | ring[LATER_TRIGGER_FLAGS]
+    ring[LATER_TRIGGER_FLAGS] &= TRIGGER_HIGH
     ring[NEXT_INDEX] = (ring[NEXT_INDEX] + 1) & WRAP_MASK
-
-
-@kernel
-def push(ring: Words, displacement: int, force: int, drive: int, temperature: int) -> None:
-    """`store`, for callers that are not kernels. Safe in a hard interrupt."""
-    store(ring, displacement, force, drive, temperature)
 
 
 @kernel
 def reject(ring: Words, fault: int) -> None:
-    """Let a period pass without a sample, because its reading cannot be trusted."""
+    """Skip a reading that cannot be trusted. One trips the coil: its force might be any size."""
+    latch_trip(ring, SENSOR_FAILED, ring[NEXT_INDEX])
     ring[FAULT] = fault
     ring[BAD_SAMPLES] = (ring[BAD_SAMPLES] + 1) & WRAP_MASK
-    ring[NEXT_INDEX] = (ring[NEXT_INDEX] + 1) & WRAP_MASK
+    skip(ring)
 
 
 def room(ring: Words) -> int:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from mrdamper_board import loop_state as at
 from mrdamper_board import ring as slots
 from mrdamper_board.coil import RAMP_LEFT, WATCHDOG_IS_ARMED, advance_ramp
-from mrdamper_board.each_sample import emit, is_outside, take
+from mrdamper_board.each_sample import emit, take
 from mrdamper_board.hardware import PACKET_BYTES, Board
 from mrdamper_board.health import queue_health
 from mrdamper_board.outbox import CHUNK_BACKLOG, SAMPLE_BACKLOG
@@ -57,6 +57,7 @@ def run_scheduler(
     # Looking a name up costs 300 cycles or more, so those of every sample are held in locals.
     estimate = step
     ticks_us = board.ticks_us
+    set_duty = board.set_duty
     wait_for_interrupt = board.wait_for_interrupt
     read_byte = board.port.read_byte
     write_packet = board.port.write_packet
@@ -66,6 +67,8 @@ def run_scheduler(
     sampled_us = int(ticks_us())
     while parsed != INTERRUPTED:
         has_sample = ring[slots.TAKEN] ^ ring[slots.WRITTEN]
+        if ring[slots.TRIP_IS_NEW]:
+            stream.report_trip()
         now_us = int(ticks_us())
         tasks = ALL_TASKS
         if has_sample:
@@ -74,8 +77,7 @@ def run_scheduler(
             estimate(state, loop[at.DISPLACEMENT], loop[at.FORCE], loop[at.DRIVE])
             emit(encoder, loop, out, state)
             if coil[RAMP_LEFT]:
-                advance_ramp(coil, ring)
-                board.set_duty(ring[slots.DUTY])
+                advance_ramp(coil, ring, set_duty, ticks_us)
             tasks = (
                 2 if loop[at.IS_SLOW] or snapshot[LEFT] or parser[command_lines.WORDS] > 0 else 1
             )
@@ -96,9 +98,7 @@ def run_scheduler(
         if tasks:
             tasks -= _send_packet(encoder, write_packet, outgoing)
         if tasks and loop[at.DUE] | report[LEFT] | snapshot[LEFT]:
-            tasks -= _queue_due(
-                encoder, out, loop, ring, state, coil, report, snapshot, stream, now_us
-            )
+            tasks -= _queue_due(encoder, out, loop, ring, state, report, snapshot, stream, now_us)
 
         if has_sample:
             _note_step_time(loop, (int(ticks_us()) - now_us) & WRAP_MASK)
@@ -111,8 +111,6 @@ def run_scheduler(
 @inline
 def _admit_sample(ring: Words, loop: Words, stream: Stream) -> None:
     take(ring, loop)
-    if is_outside(loop, at.FORCE_LIMITS, loop[at.FORCE]) and ring[slots.DUTY]:
-        stream.trip(messages.FORCE_LIMIT)
     if loop[at.INDEX] != loop[at.NEXT_INDEX]:
         loop[at.NEXT_INDEX] = loop[at.INDEX]
         stream.bridge_gap()
@@ -140,8 +138,7 @@ def _check(
     loop[messages.HEALTH_BAD_COMMANDS] = parser[command_lines.BAD_LINES]
     if coil[WATCHDOG_IS_ARMED]:
         board.feed_watchdog()
-    is_driven = ring[slots.DUTY] | coil[RAMP_LEFT]
-    if is_driven and (now_us - loop[at.HEARD_US]) & WRAP_MASK > loop[at.SILENCE_US]:
+    if ring[slots.IS_LIVE] and (now_us - loop[at.HEARD_US]) & WRAP_MASK > loop[at.SILENCE_US]:
         stream.trip(messages.HOST_SILENT)
     if loop[at.DROPPING]:
         stream.resume_if_drained()
@@ -191,7 +188,6 @@ def _queue_due(
     loop: Words,
     ring: Words,
     state: Words,
-    coil: Words,
     report: Words,
     snapshot: Words,
     stream: Stream,
@@ -209,7 +205,7 @@ def _queue_due(
     if loop[at.DROPPING] or backlog(encoder) >= most_backlog:
         was_done = 0
     elif is_health_due:
-        queue_health(encoder, out, loop, ring, state, coil, now_us)
+        queue_health(encoder, out, loop, ring, state, now_us)
     elif due & at.SNAPSHOT_DUE and not snapshot[LEFT]:
         loop[at.DUE] = due ^ at.SNAPSHOT_DUE
         stream.snapshot.begin(loop[at.NEXT_INDEX])

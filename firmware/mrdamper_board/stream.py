@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from mrdamper_board import loop_state as at
 from mrdamper_board import ring as slots
-from mrdamper_board.coil import TRIP_INDEX, Coil
+from mrdamper_board.coil import Coil
 from mrdamper_board.hardware import Board, Sensor, SensorError
 from mrdamper_board.health import queue_health
 from mrdamper_board.outbox import CHUNK_BACKLOG, SAMPLE_BACKLOG, Outbox
@@ -41,7 +41,8 @@ class Stream:
         memoryview(self.loop)[:] = at.new_loop_state()
         self.report.cancel()
         self.snapshot.cancel()
-        self.coil.limit(0)
+        self.coil.limit_duty(0)
+        self.coil.complete_trip()
         self.coil.clear_trip()
 
     def start(self, number: int, first_index: int, sensor: Sensor) -> None:
@@ -80,23 +81,21 @@ class Stream:
         self.ring[slots.TAKEN] = self.ring[slots.WRITTEN]
 
     def trip(self, cause: int) -> None:
-        if self.coil.trip(cause, self.loop[at.NEXT_INDEX]):
-            self.loop[at.DUE] |= at.HEALTH_DUE
+        """Turn the coil off and keep it off, if it is live."""
+        slots.latch_trip(self.ring, cause, self.loop[at.NEXT_INDEX])
+        if self.ring[slots.TRIP_IS_NEW]:
+            self.report_trip()
+
+    def report_trip(self) -> None:
+        self.coil.complete_trip()
+        self.loop[at.DUE] |= at.HEALTH_DUE
 
     def bridge_gap(self) -> None:
         """The estimators never saw the samples before the current one."""
         self.state[layout.HISTORY_SAMPLES] = 0
-        self.check_readings()
         self.outbox.complete_packet()
         if not self.loop[at.DROPPING]:
             self._resynchronise()
-
-    def check_readings(self) -> None:
-        """One rejected reading is enough: the force limit was not watched meanwhile."""
-        bad_samples = self.ring[slots.BAD_SAMPLES]
-        if bad_samples != self.loop[messages.HEALTH_BAD_SAMPLES]:
-            self.loop[messages.HEALTH_BAD_SAMPLES] = bad_samples
-            self.trip(messages.SENSOR_FAILED)
 
     def resume_if_drained(self) -> None:
         """Waiting for a nearly empty ring makes one long gap, rather than many short ones."""
@@ -122,16 +121,14 @@ class Stream:
         encoder = self.outbox.encoder
         out = self.outbox.bytes
         now_us = self._board.ticks_us()
-        queue_health(encoder, out, self.loop, self.ring, self.state, self.coil.words, now_us)
+        queue_health(encoder, out, self.loop, self.ring, self.state, now_us)
 
     def _reset_counters(self, number: int, first_index: int) -> None:
         loop = self.loop
-        for word in range(slots.FIRST_SLOT):
-            self.ring[word] = 0
+        slots.restart(self.ring, first_index)
         for word in range(messages.HEALTH_WORDS):
             loop[word] = 0
         loop[messages.HEALTH_STREAM] = number
-        self.ring[slots.NEXT_INDEX] = self.coil.words[TRIP_INDEX] = first_index
         loop[at.NEXT_INDEX] = loop[at.CHECKED_INDEX] = first_index
         loop[at.DUE] = loop[at.DROPPING] = 0
         self.report.cancel()

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 import machine
 from machine import Pin
 
-from mrdamper_board.boards.rp2 import ALARM_MS, wait_for_event
+from mrdamper_board.boards.rp2 import ALARM_MS, Rp2Port, wait_for_event
 from mrdamper_board.boards.wired import WiredBoard
+from mrdamper_board.hardware import SensorError
+from mrdamper_core.messages import SENSOR_MISCONFIGURED
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -25,8 +27,10 @@ PINS = {
     "drdy": 20,
     "reset": 21,
     "coil": 15,
+    "trigger": False,
+    "encoder": False,
     "analog": [26, 27, 28],
-    "ticker": 22,  # driven, to pace the ADC: leave it unconnected
+    "ticker": 22,  # driven, to pace the ADC and the self-test: leave it unconnected
 }
 
 ADDRESSES = {
@@ -34,6 +38,7 @@ ADDRESSES = {
     "spi0": 0x4003C000,
     "spi1": 0x40040000,
     "microseconds": 0x40054028,
+    "pio0": 0x50200000,
     "watchdog": 0x40058000,
     "set_pins": 0xD0000014,
     "clear_pins": 0xD0000018,
@@ -48,12 +53,19 @@ class Pico(WiredBoard):
     name = "Pico"
     default_pins = PINS
     addresses = ADDRESSES
+    port_class = Rp2Port
     _ticker: machine.PWM | None = None
 
     def __init__(self, overrides: dict[str, Any]) -> None:
         super().__init__(overrides)
         self.wait_for_interrupt = wait_for_event
         self._alarm = machine.Timer(-1)
+        if encoder_pins := self.settings.pins["encoder"]:
+            from mrdamper_board.sensors.rp2_edge_counters import CHANNEL, start_counting
+
+            start_counting(*encoder_pins)
+            self.sensor.channels["displacement"] = CHANNEL
+            self.features += ("encoder",)
 
     def enter_real_time(self) -> None:
         self._alarm.init(period=ALARM_MS, callback=_DO_NOTHING)
@@ -72,10 +84,14 @@ class Pico(WiredBoard):
             raise ValueError
         if job in _SPI_LINES and (_SPI_LINES[pin % 4], pin // 8 % 2) != (job, pins["spi"]):
             raise ValueError
-        # Pins on one PWM slice share its frequency.
-        if job == "coil" and self.settings.sensor == "adc":  # noqa: SIM102
-            if pin // 2 % 8 == pins["ticker"] // 2 % 8:
-                raise ValueError
+        if self.settings.sensor == "adc" and self._clashes_with_ticker(job, pin):
+            raise ValueError
+
+    def _clashes_with_ticker(self, job: str, pin: int) -> bool:
+        ticker: int = self.settings.pins["ticker"]
+        if job == "coil":  # pins on one PWM slice share its frequency
+            return pin // 2 % 8 == ticker // 2 % 8
+        return job != "ticker" and pin == ticker
 
     def new_sensor(self) -> Sensor:
         if self.settings.sensor == "adc":
@@ -95,13 +111,15 @@ class Pico(WiredBoard):
 
         A pin's interrupt is a hard one, and a pin sees the edges of its own PWM.
         """
+        if any(self._clashes_with_ticker(*use) for use in self.settings.pins_in_use()):
+            raise SensorError(SENSOR_MISCONFIGURED)
         pin = Pin(self.settings.pins["ticker"])
         self._ticker = machine.PWM(pin, freq=rate_hz, duty_u16=1 << 15)
         while not pin():
             pass
         while pin():
             pass
-        self.on_falling_edge(pin, handler)
+        self.on_edge(pin, handler, Pin.IRQ_FALLING)
 
     def stop_ticker(self) -> None:
         if self._ticker is not None:

@@ -7,6 +7,7 @@ ADDRESSES = {
     "spi0": 0x40080000,
     "spi1": 0x40088000,
     "microseconds": 0x400B0028,
+    "pio0": 0x50200000,
     "watchdog": 0x400D8000,
     "set_pins": 0xD0000018,
     "clear_pins": 0xD0000020,

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import machine
 import pyb
 
-from mrdamper_board.boards.wired import WATCHDOG_MS, WiredBoard
+from mrdamper_board.boards.wired import NO_ENCODER, WATCHDOG_MS, WiredBoard
 from mrdamper_core.messages import FULL_DUTY
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ PINS = {
     "coil": "X3",
     "coil_timer": 9,  # one of 16 bits
     "coil_channel": 1,
+    "trigger": False,
     "analog": ["X11", "X12", "Y11", "Y12"],
 }
 
@@ -36,7 +37,24 @@ WATCHDOG_CHECK_MS = 50
 class Pyboard(WiredBoard):
     name = "pyboard"
     default_pins = PINS
+    limits = (
+        "Its watchdog is a timer's interrupt, which cannot turn the coil off if the processor "
+        "hangs with interrupts disabled.",
+        NO_ENCODER,
+    )
     _unfed_ms = 0
+
+    def __init__(self, overrides: dict[str, Any]) -> None:
+        super().__init__(overrides)
+        if hasattr(pyb.Pin.board, "EN_3V3"):  # a D-series board boots with its 3V3 pins off
+            pyb.Pin.board.EN_3V3.on()
+
+    def check_pin(self, job: str, pin: Any) -> None:
+        """Pins of one number, on whichever port, share an interrupt."""
+        number = pyb.Pin(pin).pin()
+        if job == "trigger" and self.settings.sensor != "adc":  # noqa: SIM102
+            if number == pyb.Pin(self.settings.pins["drdy"]).pin():
+                raise ValueError
 
     def open_coil(self, pin: machine.Pin, pwm_hz: int) -> Callable[[int], None]:
         pins = self.settings.pins

@@ -1,4 +1,4 @@
-"""What the two Picos do in machine code: reach their registers, and sleep between samples."""
+"""What the two Picos share below MicroPython: their registers, USB's state, and sleep."""
 
 from __future__ import annotations
 
@@ -6,6 +6,11 @@ import sys
 from typing import TYPE_CHECKING
 
 import machine
+import uctypes
+
+from mrdamper_board.hardware import PACKET_BYTES
+from mrdamper_board.microcontroller import ReplPort
+from mrdamper_core.native import kernel
 
 if TYPE_CHECKING:
     from typing import Any
@@ -26,3 +31,26 @@ def wait_for_event():
 wait_for_event = machine.idle
 if "RISCV" not in sys.implementation._machine:
     exec(_WAIT_FOR_EVENT)
+
+USB_SIE_STATUS = 0x50110050
+SUSPENDED = 1 << 4
+
+
+class Rp2Port(ReplPort):
+    """While USB is suspended, `poll` says writable though the buffer is full, and a write blocks.
+
+    A sleeping computer suspends it, and so does a cable pulled from a board with its own supply.
+    The bus is looked at after `poll`, so that it cannot be suspended unseen between the two.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._usb_status = uctypes.bytearray_at(USB_SIE_STATUS, 1)
+
+    @kernel
+    def write_packet(self, data: memoryview, start: int) -> int:
+        for _ in self._poll_output(0):
+            if not int(self._usb_status[0]) & SUSPENDED:
+                self._write(data, start, PACKET_BYTES)
+                return 1
+        return 0

@@ -71,19 +71,19 @@ class Settings:
         if self.oversampling % 2:
             raise ValueError("oversampling must be even")
 
+        self.pins = _pins(default_pins, _table(overrides.get("pins", {}), "pins"))
         names = [name for name in CHANNELS if name in overrides or name in _REQUIRED_CHANNELS]
+        if self.pins.get("encoder"):
+            if "displacement" in overrides:
+                raise ValueError("[pins] encoder gives the displacement: leave [displacement] out")
+            names.remove("displacement")
+        # Those that the converter reads.
         self.channels = {name: Channel(name, overrides.get(name, {})) for name in names}
         _check_distinct([(name, self.channels[name].input) for name in names], "input")
-
-        self.pins = dict(default_pins)
-        self.pins.update(_table(overrides.get("pins", {}), "pins"))
-        _check_keys(self.pins, list(default_pins), "[pins] ")
-        if not isinstance(self.pins["analog"], list):
-            raise ValueError("[pins] analog must be a list of pins")
         _check_distinct(self.pins_in_use(), "pin")
 
     def pins_in_use(self) -> list[tuple[str, Any]]:
-        """Each job and its pin, for the chosen sensor and the coil."""
+        """Each job and its pin, for the chosen sensors, the coil and the trigger."""
         if self.sensor == "adc":
             inputs = [channel.input for channel in self.channels.values()]
             used = [("analog", pin) for n, pin in enumerate(self.pins["analog"]) if n in inputs]
@@ -91,9 +91,23 @@ class Settings:
         else:
             used = []
             jobs = ["sck", "mosi", "miso", "cs", "drdy", "reset"]
-        if self.pins["coil"] is not False:
-            jobs.append("coil")
+        jobs += [job for job in ("coil", "trigger") if self.pins[job] is not False]
+        used += [("encoder", pin) for pin in self.pins.get("encoder") or ()]
         return used + [(job, self.pins[job]) for job in jobs if job in self.pins]
+
+
+def _pins(defaults: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    if "encoder" in overrides and "encoder" not in defaults:
+        raise ValueError("[pins] encoder needs a Pico or a Pico 2")
+    _check_keys(overrides, list(defaults), "[pins] ")
+    pins = dict(defaults)
+    pins.update(overrides)
+    if not isinstance(pins["analog"], list):
+        raise ValueError("[pins] analog must be a list of pins")
+    encoder = pins.get("encoder", False)
+    if encoder is not False and not (isinstance(encoder, list) and len(encoder) == 2):
+        raise ValueError("[pins] encoder must be the pins of A and B, such as [2, 3]")
+    return pins
 
 
 def _table(value: Any, name: str) -> dict[str, Any]:

@@ -15,13 +15,18 @@ if TYPE_CHECKING:
     from typing import Any
 
     from mrdamper_board.hardware import Sensor
+    from mrdamper_board.sensors.trigger import Trigger
+    from mrdamper_core.native import Words
 
 WATCHDOG_MS = 500
+NO_ENCODER = "It cannot count an encoder."
 
 
 class WiredBoard(Microcontroller):
     default_pins: dict[str, Any]
     adc_full_scale_v = 3.3
+    features: tuple[str, ...] = ("selftest",)
+    _trigger: Trigger | None = None
 
     def __init__(self, overrides: dict[str, Any]) -> None:
         """Raises `ValueError`, before it drives any pin, if the overrides cannot work."""
@@ -37,7 +42,13 @@ class WiredBoard(Microcontroller):
         if self.has_coil:
             set_duty: Any = self.open_coil(Pin(settings.pins["coil"]), settings.coil_pwm_hz)
             self.set_duty = set_duty
+        if settings.pins["trigger"] is not False:
+            from mrdamper_board.sensors.trigger import Trigger
+
+            self._trigger = Trigger(self, Pin(settings.pins["trigger"], Pin.IN, Pin.PULL_UP))
+            self.features += ("trigger",)
         self.idle = machine.idle
+        self.feed_watchdog = self.feed_watchdog  # a new attribute could cost a sample a rehash
 
     def check_pin(self, job: str, pin: Any) -> None:
         Pin(pin)
@@ -62,15 +73,16 @@ class WiredBoard(Microcontroller):
     def open_adc(self, pin: Any) -> machine.ADC:
         return machine.ADC(Pin(pin))
 
-    def on_falling_edge(self, pin: Pin, handler: Callable[[Pin], None]) -> None:
-        pin.irq(handler, Pin.IRQ_FALLING, hard=True)
+    def on_edge(self, pin: Pin, handler: Callable[[Pin], None], edges: int) -> None:
+        pin.irq(handler, edges, hard=True)
 
-    def start_ticker(self, rate_hz: int, handler: Callable[[object], None]) -> None:
-        """Call `handler` at a steady rate, beginning one period from now."""
-        raise NotImplementedError
+    def start_trigger(self, ring: Words, driver: Words) -> None:
+        if self._trigger:
+            self._trigger.start(ring, driver)
 
-    def stop_ticker(self) -> None:
-        raise NotImplementedError
+    def stop_trigger(self) -> None:
+        if self._trigger:
+            self._trigger.stop()
 
     def arm_watchdog(self) -> None:
         self.feed_watchdog = machine.WDT(timeout=WATCHDOG_MS).feed

@@ -10,7 +10,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from mrdamper_board.hardware import Sensor
-from mrdamper_board.sensors.conversions import count_missed, discard, expect_next, new_driver_state
+from mrdamper_board.ring import DUTY
+from mrdamper_board.sensors.conversions import (
+    DUTY_SUM,
+    count_missed,
+    discard,
+    expect_next,
+    new_driver_state,
+)
 from mrdamper_core.messages import CHANNELS, NO_FAULT
 from mrdamper_core.native import Words, inline
 
@@ -31,6 +38,8 @@ def is_burst_due(ring: Words, driver: Words, now_us: int) -> int:
     missed = count_missed(driver, now_us)
     if missed > 0:
         discard(ring, driver, missed + 1, NO_FAULT)
+    if missed == 0:
+        driver[DUTY_SUM] += ring[DUTY]
     return 1 if missed == 0 else 0
 
 
@@ -66,9 +75,11 @@ class Adc(Sensor):
         handler = self._handler(ring, driver, order)
         self._board.start_ticker(self._burst_hz, handler)
         expect_next(driver, self._board.ticks_us())
+        self._board.start_trigger(ring, driver)
 
     def stop(self) -> None:
         self._board.stop_ticker()
+        self._board.stop_trigger()
 
     def _handler(self, ring: Words, driver: Words, order: list[str]) -> Callable[[object], None]:
         """What each tick calls: it adds a reading of each channel in `order` to its sum."""

@@ -3,6 +3,9 @@
 The chip converts by its own clock and pulls DRDY low each time. Every exchange is one frame of
 24-bit words in SPI mode 1: the answer to the previous frame's command, a word for each channel,
 and a CRC. Commands, answers and the CRC have 16 bits, at the top of their word.
+
+Its filter is a sinc³ over 1,024 cycles of the modulator, and then the mean of those over one
+period. That is very nearly the mean over a period that ends FILTER_LAG_CLOCKS before DRDY.
 """
 
 from __future__ import annotations
@@ -12,11 +15,16 @@ from typing import TYPE_CHECKING
 
 from machine import SPI, Pin
 
+from mrdamper_board.coil import cut_coil
 from mrdamper_board.hardware import Sensor, SensorError
+from mrdamper_board.ring import DUTY, DUTY_SET_US, TRIP_IS_NEW
 from mrdamper_board.sensors.conversions import (
+    AGE_US,
+    DUTY_SUM,
     EARLY,
     FIRST_OWN_WORD,
     INPUTS,
+    PERIOD_US,
     SUMS,
     count_missed,
     discard,
@@ -30,6 +38,7 @@ from mrdamper_core.messages import (
     SENSOR_BAD_CRC,
     SENSOR_MISCONFIGURED,
     SENSOR_STOPPED,
+    WRAP_MASK,
 )
 from mrdamper_core.native import Bytes, Words, inline
 
@@ -40,6 +49,8 @@ if TYPE_CHECKING:
     from mrdamper_board.boards.wired import WiredBoard
 
 GAINS = (1, 2, 4, 8, 16, 32, 64, 128)
+HIGHEST_LOW_GAIN = 2
+FASTEST_HIGH_GAIN_CLOCK_HZ = 8_200_000
 MOST_INPUTS = 4
 REFERENCE_V = 1.2
 FULL_SCALE = 1 << 23
@@ -68,10 +79,18 @@ STATUS_SETUP = 0x01
 SETTLING_CONVERSIONS = 4  # the sinc3 filter needs three
 QUEUED_CONVERSIONS = 2  # how many unread ones the chip keeps
 CRC_START = 0xFFFF
+FILTER_LAG_CLOCKS = 2048
+INTERRUPT_LATENCY_US = 12  # from DRDY's edge until the handler reads the clock, on a Pico
+SHARE_BITS = 12
 
 # In the driver's state.
 CHECKED_BYTES = FIRST_OWN_WORD  # all of a frame but its last byte, which is padding
 FAULT = FIRST_OWN_WORD + 1
+LAG_US = FIRST_OWN_WORD + 2  # from the end of the filter's window to the interrupt
+LAST_DUTY = FIRST_OWN_WORD + 3
+UNSEEN_DUTY = FIRST_OWN_WORD + 4  # the part of LAST_DUTY that the next window will still lack
+LOST = FIRST_OWN_WORD + 5  # how many conversions to discard
+FIRST_BOARD_WORD = FIRST_OWN_WORD + 6
 
 
 @inline
@@ -91,32 +110,57 @@ def crc_of(frame: Bytes, length: int) -> int:
 
 
 @inline
-def accept_frame(ring: Words, driver: Words, frame: Bytes, crc: int, now_us: int) -> int:
-    """Returns how many conversions to discard, with the reason in FAULT."""
+def check_frame(driver: Words, frame: Bytes, crc: int, now_us: int) -> int:
+    """0 for a good frame, EARLY for none, or else LOST, with the reason in FAULT."""
     fault = NO_FAULT
     if crc != 0:
         fault = SENSOR_BAD_CRC
     elif frame[0] & STATUS_SETUP_MASK != STATUS_SETUP:
         fault = SENSOR_MISCONFIGURED  # it has reset itself, and lost its gains and rate
-    missed = EARLY
+    lost = EARLY
     if fault | frame[1]:  # or else no channel has new data: the edge was noise on the wire
-        missed = count_missed(driver, now_us)
-    lost = missed + 1
+        lost = count_missed(driver, now_us)
     driver[FAULT] = fault
-    if missed | fault == 0:
-        lost = 0
-        _add_channels(driver, frame)
-        end_conversion(ring, driver)
+    if (lost | fault) > 0:
+        lost += 1
+    driver[LOST] = lost
     return lost
 
 
 @inline
-def _add_channels(driver: Words, frame: Bytes) -> None:
+def must_recover(ring: Words, driver: Words) -> int:
+    """The kernel says so, since each test in the handler's bytecode would cost 200 cycles."""
+    return 1 if driver[LOST] > 0 else ring[TRIP_IS_NEW]
+
+
+@inline
+def add_frame(ring: Words, driver: Words, frame: Bytes, now_us: int) -> None:
     for channel in range(MOST_INPUTS):
         at = WORD_BYTES * (driver[INPUTS + channel] + 1)
         if at > 0:
             raw = (frame[at] << 16) | (frame[at + 1] << 8) | frame[at + 2]
             driver[SUMS + channel] += (raw ^ FULL_SCALE) - FULL_SCALE
+    _add_duty(ring, driver, now_us)
+    end_conversion(ring, driver)
+
+
+@inline
+def _add_duty(ring: Words, driver: Words, now_us: int) -> None:
+    """The duty's mean over the filter's window, so that it is just as old as the force."""
+    driver[DUTY_SUM] += driver[LAST_DUTY] - driver[UNSEEN_DUTY]
+    driver[UNSEEN_DUTY] = 0
+    change = ring[DUTY] - driver[LAST_DUTY]
+    if change:
+        driver[LAST_DUTY] += change
+        seen_us = ((now_us - ring[DUTY_SET_US]) & WRAP_MASK) - driver[LAG_US]
+        if seen_us > driver[PERIOD_US]:
+            seen_us = driver[PERIOD_US]
+        share = (seen_us << SHARE_BITS) // driver[PERIOD_US]
+        seen = (change * share + (1 << (SHARE_BITS - 1))) >> SHARE_BITS
+        if share < 0:  # it came after this window, and so a little way into the next
+            driver[UNSEEN_DUTY] = 0 - seen
+        else:
+            driver[DUTY_SUM] += seen
 
 
 class Ads131m0x(Sensor):
@@ -132,6 +176,11 @@ class Ads131m0x(Sensor):
                 raise ValueError(f"[{name}] input must be 0 to {MOST_INPUTS - 1}")
             if channel.gain not in GAINS:
                 raise ValueError(f"[{name}] gain must be one of {GAINS}")
+            if channel.gain > HIGHEST_LOW_GAIN and settings.clock_hz > FASTEST_HIGH_GAIN_CLOCK_HZ:
+                raise ValueError(
+                    f"clock_hz may be {FASTEST_HIGH_GAIN_CLOCK_HZ} at most with a [{name}] gain "
+                    f"above {HIGHEST_LOW_GAIN}, so fit a slower oscillator, such as 8.192 MHz"
+                )
             volts = REFERENCE_V * channel.divider / (channel.gain * FULL_SCALE)
             self.channels[name] = (-FULL_SCALE, FULL_SCALE - 1, volts)
         self.set_rate(settings.rate_hz)
@@ -158,24 +207,36 @@ class Ads131m0x(Sensor):
         inputs = {name: channel.input for name, channel in self._settings.channels.items()}
         driver = new_driver_state(self.rate_hz * self._per_sample, self._per_sample, 1, inputs)
         driver[CHECKED_BYTES] = len(self._frame) - 1
+        lag_us = round(1e6 * FILTER_LAG_CLOCKS / self._settings.clock_hz)
+        driver[LAG_US] = lag_us + INTERRUPT_LATENCY_US
+        driver[AGE_US] = driver[LAG_US] + driver[PERIOD_US] // 2
         handler = self._handler(ring, driver)
         self._wait_until_settled(ready)
-        expect_next(driver, self._board.ticks_us())
+        self._begin(driver)
+        self._board.start_trigger(ring, driver)
         self._empty_queue()
-        self._board.on_falling_edge(ready, handler)
+        self._board.on_edge(ready, handler, Pin.IRQ_FALLING)
 
     def stop(self) -> None:
         if self._ready is not None:
             self._ready.irq(None)
             self._ready = None
+            self._board.stop_trigger()
+
+    def _begin(self, driver: Words) -> None:
+        """The last conversion before the stream has just ended."""
+        expect_next(driver, self._board.ticks_us())
 
     def _handler(self, ring: Words, driver: Words) -> Callable[[Pin], None]:
-        """What DRDY calls: it reads a frame for `accept_frame`, and may `_recover`."""
+        """What DRDY calls: it reads a frame, and may `_recover`."""
         raise NotImplementedError
 
-    def _recover(self, ring: Words, driver: Words, conversions: int) -> None:
-        discard(ring, driver, conversions, driver[FAULT])
-        if conversions > 1:  # one was never read, so every later frame would be a period old
+    def _recover(self, ring: Words, driver: Words) -> None:
+        if driver[LOST] > 0:
+            discard(ring, driver, driver[LOST], driver[FAULT])
+        if ring[TRIP_IS_NEW]:
+            cut_coil(self._board, ring)
+        if driver[LOST] > 1:  # one was never read, so every later frame would be a period old
             self._empty_queue()
 
     def _identify(self) -> int:

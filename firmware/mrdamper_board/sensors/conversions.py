@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from array import array
 
-from mrdamper_board.ring import NEXT_INDEX, OVERRUNS, reject, store
+from mrdamper_board.ring import OVERRUNS, reject, skip, store_with_duty
 from mrdamper_core.messages import CHANNELS, NO_FAULT, WRAP_MASK
 from mrdamper_core.native import Words, inline, kernel
 
@@ -22,8 +22,10 @@ READINGS_PER_SAMPLE = 4
 IS_INVALID = 5
 SUMS = 6  # a word for each of CHANNELS
 INPUTS = 10  # a word for each of CHANNELS: the converter's input, or ABSENT
-FIRST_OWN_WORD = 14  # from here on, each driver defines its own
-STATE_WORDS = 24
+DUTY_SUM = 14
+AGE_US = 15  # how long before its interrupt a conversion was measured
+FIRST_OWN_WORD = 16  # from here on, each driver defines its own
+STATE_WORDS = 32
 
 ABSENT = -1
 EARLY = -1
@@ -50,6 +52,12 @@ def expect_next(driver: Words, now_us: int) -> None:
 
 
 @inline
+def lateness_us(driver: Words, now_us: int) -> int:
+    """Negative until the next conversion is due."""
+    return ((now_us - driver[DUE_US] + HALF_WRAP) & WRAP_MASK) - HALF_WRAP
+
+
+@inline
 def count_missed(driver: Words, now_us: int) -> int:
     """How many conversions went by unseen before this interrupt, or EARLY if none is due yet.
 
@@ -57,7 +65,7 @@ def count_missed(driver: Words, now_us: int) -> int:
     later one slowly. That tracks the converter's own crystal, and ignores latency.
     """
     period = driver[PERIOD_US]
-    late = ((now_us - driver[DUE_US] + HALF_WRAP) & WRAP_MASK) - HALF_WRAP
+    late = lateness_us(driver, now_us)
     missed = EARLY
     if late + (period >> 1) > 0:
         missed = 0
@@ -80,10 +88,23 @@ def end_conversion(ring: Words, driver: Words) -> None:
         if readings > 1:
             for word in range(SUMS, INPUTS):
                 driver[word] = (driver[word] + (readings >> 1)) // readings
+            driver[DUTY_SUM] //= driver[CONVERSIONS]
         if driver[IS_INVALID] == 0:
-            store(ring, driver[SUMS], driver[SUMS + 1], driver[SUMS + 2], driver[SUMS + 3])
-        driver[SUMS] = driver[SUMS + 1] = driver[SUMS + 2] = driver[SUMS + 3] = 0
-        driver[CONVERSIONS] = driver[IS_INVALID] = 0
+            store_with_duty(
+                ring,
+                driver[SUMS],
+                driver[SUMS + 1],
+                driver[SUMS + 2],
+                driver[SUMS + 3],
+                driver[DUTY_SUM],
+            )
+        _begin_sample(driver)
+
+
+@inline
+def _begin_sample(driver: Words) -> None:
+    driver[SUMS] = driver[SUMS + 1] = driver[SUMS + 2] = driver[SUMS + 3] = 0
+    driver[DUTY_SUM] = driver[CONVERSIONS] = driver[IS_INVALID] = 0
 
 
 @kernel
@@ -94,7 +115,9 @@ def discard(ring: Words, driver: Words, conversions: int, fault: int) -> None:
             driver[IS_INVALID] = 1
             if fault == NO_FAULT:
                 ring[OVERRUNS] = (ring[OVERRUNS] + 1) & WRAP_MASK
-                ring[NEXT_INDEX] = (ring[NEXT_INDEX] + 1) & WRAP_MASK
+                skip(ring)
             else:
                 reject(ring, fault)
-        end_conversion(ring, driver)
+        driver[CONVERSIONS] += 1
+        if driver[CONVERSIONS] == driver[CONVERSIONS_PER_SAMPLE]:
+            _begin_sample(driver)

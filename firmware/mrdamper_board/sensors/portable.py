@@ -4,8 +4,17 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from mrdamper_board.coil import cut_coil
+from mrdamper_board.ring import TRIP_IS_NEW
 from mrdamper_board.sensors.adc import Adc, is_burst_due
-from mrdamper_board.sensors.ads131m0x import CHECKED_BYTES, Ads131m0x, accept_frame, crc_of
+from mrdamper_board.sensors.ads131m0x import (
+    CHECKED_BYTES,
+    Ads131m0x,
+    add_frame,
+    check_frame,
+    crc_of,
+    must_recover,
+)
 from mrdamper_board.sensors.conversions import SUMS, end_conversion
 from mrdamper_core.messages import CHANNELS
 from mrdamper_core.native import Bytes, Words, kernel
@@ -19,15 +28,19 @@ if TYPE_CHECKING:
 @kernel
 def take_frame(ring: Words, driver: Words, frame: Bytes, now_us: int) -> int:
     crc = crc_of(frame, driver[CHECKED_BYTES])
-    return accept_frame(ring, driver, frame, crc, now_us)
+    lost = check_frame(driver, frame, crc, now_us)
+    if lost == 0:
+        add_frame(ring, driver, frame, now_us)
+    return must_recover(ring, driver)
 
 
 class PortableAds131m0x(Ads131m0x):
     def _handler(self, ring: Words, driver: Words) -> Callable[[Pin], None]:
         def on_data_ready(_: Pin) -> None:  # a closure of more than four variables would allocate
+            now_us = self._board.ticks_us()
             self._read_frame()
-            if lost := take_frame(ring, driver, self._frame, self._board.ticks_us()):
-                self._recover(ring, driver, lost)
+            if take_frame(ring, driver, self._frame, now_us):
+                self._recover(ring, driver)
 
         return on_data_ready
 
@@ -52,5 +65,7 @@ class PortableAdc(Adc):
                 for word, read in burst:
                     driver[word] += read()
                 end_burst(ring, driver)
+            if ring[TRIP_IS_NEW]:
+                cut_coil(self._board, ring)
 
         return on_tick

@@ -8,10 +8,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from mrdamper_board.boards.rp2 import ALL_MEMORY
+from mrdamper_board.coil import cut_coil
+from mrdamper_board.ring import TRIP_IS_NEW
 from mrdamper_board.sensors.adc import Adc, is_burst_due
 from mrdamper_board.sensors.conversions import FIRST_OWN_WORD, SUMS, end_conversion
+from mrdamper_board.sensors.rp2_encoder import PIO, read_position
 from mrdamper_core.messages import CHANNELS, WRAP_MASK
-from mrdamper_core.native import Bytes, Words, kernel
+from mrdamper_core.native import Bytes, Words, inline, kernel
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -30,13 +33,23 @@ TO_16_BITS = 4
 SEQUENCE_BYTES = FIRST_OWN_WORD
 CLOCK = FIRST_OWN_WORD + 1
 CONTROL = FIRST_OWN_WORD + 2
+HALF_READINGS = FIRST_OWN_WORD + 3  # of one channel, in a burst
+
+
+@inline
+def _add_position(driver: Words, memory: Words) -> None:
+    """Before and after the burst, so that the mean belongs to its middle."""
+    if driver[PIO]:
+        position = read_position(driver, memory)
+        driver[SUMS] += position * driver[HALF_READINGS]
 
 
 @kernel
-def take_burst(ring: Words, driver: Words, sequence: Bytes, memory: Words) -> None:
-    """`sequence` has two bytes for each reading: the ADC's input, and the word of its sum."""
+def take_burst(ring: Words, driver: Words, sequence: Bytes, memory: Words) -> int:
+    """1 at a trip. `sequence` has two bytes a reading: the ADC's input, and the word of its sum."""
     is_due = is_burst_due(ring, driver, memory[driver[CLOCK]] & WRAP_MASK)
     if is_due:
+        _add_position(driver, memory)
         control = driver[CONTROL]
         for step in range(0, driver[SEQUENCE_BYTES], 2):
             memory[control] = (sequence[step] << INPUT_SHIFT) | ENABLE_AND_START
@@ -45,7 +58,9 @@ def take_burst(ring: Words, driver: Words, sequence: Bytes, memory: Words) -> No
             while memory[control] & READY == 0:
                 pass
             driver[word] = total + (memory[control + RESULT] << TO_16_BITS)
+        _add_position(driver, memory)
         end_conversion(ring, driver)
+    return ring[TRIP_IS_NEW]
 
 
 class Rp2Adc(Adc):
@@ -60,8 +75,11 @@ class Rp2Adc(Adc):
         driver[SEQUENCE_BYTES] = len(sequence)
         driver[CLOCK] = self._board.register("microseconds")
         driver[CONTROL] = self._board.register("adc")
+        driver[PIO] = self._board.register("pio0") if self._board.settings.pins["encoder"] else 0
+        driver[HALF_READINGS] = self._readings_each // 2
 
         def on_tick(_: object) -> None:
-            take_burst(ring, driver, sequence, ALL_MEMORY)
+            if take_burst(ring, driver, sequence, ALL_MEMORY):
+                cut_coil(self._board, ring)
 
         return on_tick

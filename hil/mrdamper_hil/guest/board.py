@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import sys
 from array import array
+from collections.abc import Callable
 from typing import Any
 
 from mrdamper_board import ring as slots
@@ -25,6 +26,7 @@ micropython: Any = __import__("micropython") if ON_MICROPYTHON else None
 FIRST_WRAP_US = 1_000_000
 # A command is carried out within this many samples of its last character.
 COMMAND_SAMPLES = 4
+MOST_TICKS_AT_ONCE = 32
 CTRL_D = 4
 CARRIAGE_RETURN = 13
 
@@ -74,6 +76,7 @@ class PipedSensor(Sensor):
 class PipedBoard(Board, Port):
     name = "virtual board"
     has_coil = True
+    features = ("selftest",)
     sensor: PipedSensor
 
     def __init__(self, setup: dict[str, Any]) -> None:
@@ -95,9 +98,29 @@ class PipedBoard(Board, Port):
         self._packet_views = _prefixes(self._packets, PACKET_BYTES)
         self._clock_us = time.ticks_us if ON_MICROPYTHON else lambda: time.perf_counter_ns() // 1000
         self._boot_us = self._clock_us()
+        self._on_tick: Callable[[object], None] | None = None
+        self._tick_period_us = self._tick_due_us = 0
 
     def ticks_us(self) -> int:
         return int(self._clock_us() - self._boot_us - FIRST_WRAP_US) & WRAP_MASK
+
+    def start_ticker(self, rate_hz: int, handler: Callable[[object], None]) -> None:
+        self._tick_period_us = 1_000_000 // rate_hz
+        self._tick_due_us = (self.ticks_us() + self._tick_period_us) & WRAP_MASK
+        self._on_tick = handler
+
+    def stop_ticker(self) -> None:
+        self._on_tick = None
+
+    def _tick(self, handler: Callable[[object], None]) -> None:
+        """By the computer's clock. Ticks that a pause of the whole process missed are left out."""
+        late_us = (self.ticks_us() - self._tick_due_us) & WRAP_MASK
+        if late_us < WRAP_MASK >> 1:
+            due = min(1 + late_us // self._tick_period_us, MOST_TICKS_AT_ONCE)
+            passed_us = late_us - late_us % self._tick_period_us + self._tick_period_us
+            self._tick_due_us = (self._tick_due_us + passed_us) & WRAP_MASK
+            for _ in range(due):
+                handler(None)
 
     def collect_garbage(self) -> int:
         gc.collect()
@@ -167,6 +190,8 @@ class PipedBoard(Board, Port):
             self._command_samples = COMMAND_SAMPLES
         elif self._command_samples:
             self._command_samples -= 1
+        if self._on_tick and not request[at.IS_READING]:
+            self._tick(self._on_tick)
         if ring:
             push_samples(ring, self._samples, reply[at.SAMPLES])
             if reply[at.FAULT] == SENSOR_BAD_CRC:

@@ -9,11 +9,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from mrdamper.errors import RunError
 from mrdamper_hil.pico import tools
 
 CLOCK_HZ = 125_000_000
 CONVERTER_CLOCK_HZ = 8_192_000
+ENCODER_PINS = (2, 3)
+TRIGGER_PIN = 14
 
 # The first three last until "none"; the others happen once.
 ConverterFault = Literal[
@@ -47,6 +52,7 @@ class Emulator:
 
     `flash` is what its flash holds at first: by default, MicroPython and no files.
     `signal` gives the volts at the inputs of whichever converter the firmware is using.
+    `coil_changes` has the time and the new duty for each change of the coil's PWM.
     """
 
     def __init__(
@@ -63,6 +69,9 @@ class Emulator:
         self.resets = 0
         self.usb_connected = False
         self.port_open = True
+        self.usb_suspended = False
+        self.coil_changes: list[tuple[float, float]] = []
+        self._encoder_counts = 0
         self._unsent = bytearray()
         self._faults: list[ConverterFault] = []
         self._node = subprocess.Popen(
@@ -98,7 +107,12 @@ class Emulator:
         sent, self._unsent = _to_text(self._unsent), bytearray()
         until_ns = round((self.time_s + seconds) * 1e9)
         reply = self._ask(
-            "run", untilNs=until_ns, bytes=sent, room=room_bytes, opened=self.port_open
+            "run",
+            untilNs=until_ns,
+            bytes=sent,
+            room=room_bytes,
+            opened=self.port_open,
+            suspended=self.usb_suspended,
         )
         self.resets += reply["reset"]
         return base64.b64decode(reply["received"])
@@ -106,6 +120,30 @@ class Emulator:
     def break_converter(self, fault: ConverterFault) -> None:
         """Takes effect at once, or from within `signal`, at that very conversion."""
         self._faults.append(fault)
+
+    def drive_pin(self, pin: int, times_s: ArrayLike, levels: ArrayLike) -> None:
+        """Give an input these levels at these times, which are on the clock of `time_s`."""
+        times_ns = np.rint(1e9 * np.asarray(times_s)).tolist()
+        changes = zip(times_ns, np.asarray(levels, dtype=bool).tolist(), strict=True)
+        self._ask("driveInputs", changes=[(time_ns, pin, level) for time_ns, level in changes])
+
+    def set_trigger(self, level: bool, at_s: float | None = None) -> None:
+        self.drive_pin(TRIGGER_PIN, [self.time_s if at_s is None else at_s], [level])
+
+    def move_encoder(self, times_s: ArrayLike, counts: ArrayLike) -> None:
+        """From where the last move ended, in straight lines. Only changes in `counts` matter."""
+        times, path = np.asarray(times_s, dtype=float), np.asarray(counts, dtype=float)
+        path = self._encoder_counts + path - path[0]
+        whole = np.floor(path + 0.5).astype(int)
+        segment = np.repeat(np.arange(len(path) - 1), np.abs(np.diff(whole)))
+        step = np.sign(np.diff(whole))[segment]
+        after = whole[0] + np.cumsum(step)
+        share = (after - step / 2 - path[segment]) / np.diff(path)[segment]
+        edges_s = times[segment] + share * np.diff(times)[segment]
+        self._encoder_counts = int(whole[-1])
+        for pin, lead in zip(ENCODER_PINS, (1, 0), strict=True):  # A leads B by one count
+            level, before = (after + lead) & 2, (after - step + lead) & 2
+            self.drive_pin(pin, edges_s[level != before], level[level != before])
 
     def hang(self) -> None:
         """Stop the processor dead, interrupts and all. The PWM and the watchdog run on."""
@@ -147,9 +185,11 @@ class Emulator:
         try:
             self._node.stdin.write(json.dumps(message) + "\n")
             self._node.stdin.flush()
-            return json.loads(self._node.stdout.readline())
+            reply = json.loads(self._node.stdout.readline())
         except (OSError, json.JSONDecodeError):
             raise RunError(f"The emulated Pico stopped:\n{self._node.stderr.read()}") from None
+        self.coil_changes += [(time_ns / 1e9, duty) for time_ns, duty in reply["coil"]]
+        return reply
 
 
 def _to_text(data: bytes | bytearray) -> str:

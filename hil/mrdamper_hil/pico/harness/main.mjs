@@ -2,12 +2,15 @@
 // still while Python supplies each conversion, so a run repeats exactly on the busiest computer.
 import { readFileSync } from 'node:fs';
 import { Chip } from './chip.mjs';
+import { Inputs } from './inputs.mjs';
 import { Profiler } from './profiler.mjs';
 import { receive, send } from './python.mjs';
 import { Wiring } from './wiring.mjs';
 
 const FLASH_BYTES = 2 << 20;
 
+const inputs = new Inputs();
+const coilChanges = [];
 let setup;
 let chip;
 let wiring;
@@ -16,7 +19,8 @@ let epochNs = 0;
 const nowNs = () => epochNs + chip.mcu.clock.nanos;
 
 function askVolts(facts) {
-  send({ conversion: { ...facts, timeNs: nowNs(), stages: chip.profiler?.take() ?? {} } });
+  const stages = chip.profiler?.take() ?? {};
+  send({ conversion: { ...facts, timeNs: nowNs(), stages }, coil: coilChanges.splice(0) });
   const { volts, fault } = receive();
   if (fault) wiring.converter.inject(fault);
   return volts;
@@ -27,6 +31,8 @@ function boot(flash, resetReason) {
   epochNs = chip ? nowNs() : 0;
   chip = new Chip(setup.bootRom, flash, resetReason);
   wiring = new Wiring(chip.mcu, setup.converter, askVolts);
+  wiring.watchCoil((duty) => coilChanges.push([nowNs(), duty]));
+  inputs.connect(chip.mcu, epochNs);
   wiring.converter.fault = lastingFault;
 }
 
@@ -36,7 +42,8 @@ const requests = {
     boot(Buffer.from(flash, 'base64'), 0);
   },
 
-  run({ untilNs, bytes, room, opened }) {
+  run({ untilNs, bytes, room, opened, suspended }) {
+    chip.serial.setSuspended(suspended);
     chip.serial.offer(Buffer.from(bytes, 'base64'), room, opened);
     chip.runUntil(untilNs - epochNs);
     const reply = { received: chip.serial.collect().toString('base64'), reset: chip.resetting };
@@ -50,6 +57,7 @@ const requests = {
   profile({ functions }) {
     chip.profiler = new Profiler(functions);
   },
+  driveInputs: ({ changes }) => inputs.add(changes),
   hang: () => chip.hang(),
 };
 
@@ -57,5 +65,6 @@ process.on('SIGINT', () => {}); // Ctrl-C is Python's to handle
 for (;;) {
   const { request, ...fields } = receive();
   const reply = requests[request](fields);
-  send({ ...reply, timeNs: nowNs(), connected: chip.serial.connected, duty: wiring.coilDuty });
+  const { connected } = chip.serial;
+  send({ ...reply, timeNs: nowNs(), connected, duty: wiring.coilDuty, coil: coilChanges.splice(0) });
 }

@@ -6,6 +6,10 @@ const PACKET_BYTES = 64;
 const PACKET_NS = 1e6 / 19; // full speed carries 19 bulk packets in each 1 ms frame
 const DTR_AND_RTS = 3;
 
+const SIE_STATUS = 0x50;
+const SUSPENDED = 1 << 4;
+const RESUME = 1 << 11;
+
 // In the controller's RAM. A buffer-control word holds two of these 16-bit halves.
 const BUFFER_CONTROLS = 0x80;
 const LENGTH = 0x3ff;
@@ -15,6 +19,7 @@ const FULL = 1 << 15;
 export class SerialPort {
   connected = false;
   #opened = true;
+  #suspended = false;
   #waiting = false;
   #room = 0;
   #received = [];
@@ -37,6 +42,24 @@ export class SerialPort {
         this.transfer.schedule(PACKET_NS);
       }
     };
+
+    // SUSPENDED reads as the bus's state, and a write to it clears only its interrupt.
+    const read = this.usb.readUint32.bind(this.usb);
+    const write = this.usb.writeUint32.bind(this.usb);
+    this.usb.readUint32 = (offset) =>
+      read(offset) | (offset === SIE_STATUS && this.#suspended ? SUSPENDED : 0);
+    this.usb.writeUint32 = (offset, value) => {
+      if (offset === SIE_STATUS) this.usb.sieStatus &= ~(this.usb.rawWriteValue & SUSPENDED);
+      write(offset, value);
+    };
+  }
+
+  /** As when the computer sleeps: nothing passes either way, and DTR stays as it was. */
+  setSuspended(suspended) {
+    if (!this.connected || suspended === this.#suspended) return;
+    this.#suspended = suspended;
+    this.usb.sieStatus |= suspended ? SUSPENDED : RESUME;
+    this.usb.sieStatusUpdated();
   }
 
   get #control() {
@@ -49,7 +72,7 @@ export class SerialPort {
       this.#opened = opened;
       this.cdc.cdcSetControlLineState(opened ? DTR_AND_RTS : 0);
     }
-    this.#room = opened ? room : 0;
+    this.#room = opened && !this.#suspended ? room : 0;
     if (this.#waiting && this.#room > 0) this.transfer.schedule(PACKET_NS);
     this.#unsent = this.#unsent.concat([...bytes]);
     this.#feed();
@@ -60,7 +83,8 @@ export class SerialPort {
   }
 
   #feed() {
-    if (!this.connected || !this.#unsent.length || !this.cdc.txFIFO.empty) return;
+    if (!this.connected || this.#suspended) return;
+    if (!this.#unsent.length || !this.cdc.txFIFO.empty) return;
     const packet = this.#unsent.splice(0, PACKET_BYTES);
     const last = packet.pop();
     packet.forEach((byte) => this.cdc.txFIFO.push(byte));

@@ -29,6 +29,17 @@ export class Wiring {
     return Math.min(1, ((slice.cc >>> (16 * (PIN.coil & 1))) & 0xffff) / (slice.top + 1));
   }
 
+  /** Calls `onChange(duty)` when the PWM is set. The pin follows from its next period. */
+  watchCoil(onChange) {
+    const slice = this.#pwmSlice(PIN.coil);
+    const write = slice.writeRegister.bind(slice);
+    let duty = 0;
+    slice.writeRegister = (offset, value) => {
+      write(offset, value);
+      if (this.coilDuty !== duty) onChange((duty = this.coilDuty));
+    };
+  }
+
   #pwmSlice(pin) {
     return this.mcu.pwm.channels[(pin >> 1) & 7];
   }
