@@ -123,14 +123,21 @@ def scatter_of(
             offset_n = model.force_offset_n
             lines.append(best_line(force_n[learnt] - offset_n, run.force_n[learnt] - offset_n))
             counted.append(run)
-    freedom = len(counted) - _strengths_fitted(model, counted)
+    return scatter_of_lines(model, lines, counted)
+
+
+def scatter_of_lines(
+    model: DamperModel, lines: Sequence[tuple[float, float]], runs: Sequence[Record]
+) -> Scatter | None:
+    """From each run's `best_line`, with the model's offset taken from both forces."""
+    freedom = len(runs) - _strengths_fitted(model, runs)
     if freedom < 1 or not np.isfinite(lines).all():
         return None
     strengths, offsets_n = np.transpose(lines)
     return Scatter(
         strength=math.sqrt(np.sum((strengths - 1) ** 2) / freedom),
-        offset_n=math.sqrt(np.sum(offsets_n**2) / (len(counted) - 1)),
-        runs=len(counted),
+        offset_n=math.sqrt(np.sum(offsets_n**2) / (len(runs) - 1)),
+        runs=len(runs),
         degrees_of_freedom=freedom,
     )
 

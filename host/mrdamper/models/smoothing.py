@@ -24,10 +24,15 @@ LEAST_GAIN = 0.002
 FADE_FROM = 0.3
 FADE_TO = 0.6
 #: The squared bias, over that which noise alone gives, at which the gain holds steady.
-BIAS_ALLOWED = 2.0
+BIAS_ALLOWED = 1.5
+#: And so much more at rest, where hum from the mains would otherwise be followed as motion.
+HUM_ALLOWED = 40.0
+#: A damper this many standard deviations from its recent mean is moving.
+AWAY = 6.0
+REST_GAIN = 0.02
 #: A miss of more than this many standard deviations is motion.
 SUDDEN = 4.0
-PACE = 0.1
+PACE = 0.15
 
 #: Noise is harmless if its differences are below this share of the motion's.
 _HARMLESS_SHARE = 0.005
@@ -36,19 +41,31 @@ _FINEST_MM = 1e-9
 _FEWEST_LINES, _FEWEST_SAMPLES, _MOST_SAMPLES = 32, 64, 1 << 18
 
 
-def next_gain(p: Parameters, s: State, miss: float) -> float:
+def stillness(p: Parameters, s: State, x: float) -> float:
+    """Near 1 while the position stays within its noise of one place, and near 0 in motion."""
+    away = min(max((x - s.resting_place) / p.noise, -AWAY), AWAY)
+    s.resting_place = x - (1.0 - REST_GAIN) * away * p.noise
+    s.unrest += 2.0 * REST_GAIN * (away * away / (AWAY * AWAY) - s.unrest)
+    return max(1.0 - 2.0 * s.unrest, 0.0)
+
+
+def next_gain(p: Parameters, s: State, miss: float, allowed: float) -> float:
     """Slowly down while the misses average out, and at once up for one that noise cannot be."""
-    evidence = 2.0 * s.bias * s.bias / (BIAS_ALLOWED * p.noise * p.noise)
-    sudden = max(abs(miss) / p.noise - SUDDEN, 0.0)
-    gain = s.gain * (1.0 + PACE * (evidence - s.gain)) + 0.02 * sudden
-    return min(max(gain, LEAST_GAIN), 1.0)
+    # Near enough, the variances that noise alone gives the miss and the bias at this gain.
+    miss_variance = p.noise * p.noise * math.exp(2.6 * s.gain)
+    bias_variance = 0.16 * s.gain * miss_variance * (1.0 + 3.0 * s.gain)
+    excess = s.bias * s.bias / (allowed * bias_variance) - 1.0
+    sudden = max(miss * miss / (SUDDEN * SUDDEN * miss_variance) - 1.0, 0.0)
+    gain = s.gain * (1.0 + PACE * s.gain * excess) + 0.02 * sudden
+    return min(max(gain, LEAST_GAIN), FADE_TO + 0.1)
 
 
 def track(p: Parameters, s: State, x: float, dt: float) -> None:
     expected = s.position + dt * (s.velocity + 0.5 * dt * s.acceleration)
     miss = x - expected
     s.bias += s.gain * (miss - s.bias)
-    s.gain = next_gain(p, s, miss)
+    still = stillness(p, s, x)
+    s.gain = next_gain(p, s, miss, BIAS_ALLOWED + still * HUM_ALLOWED)
     pole = 1.0 - s.gain
     before = s.velocity
     s.position = expected + (1.0 - pole * pole * pole) * miss
@@ -64,9 +81,10 @@ def smooth(p: Parameters, s: State, x: float, v: float, u: float, dt: float) -> 
     if s.gain > 0.0:
         track(p, s, x, dt)
     else:
-        s.gain = 1.0
+        s.gain = FADE_TO
         s.position = x
         s.path = x
+        s.resting_place = x
         s.velocity = v
     raw = min(max((s.gain - FADE_FROM) / (FADE_TO - FADE_FROM), 0.0), 1.0)
     s.smooth_x = x + (1.0 - raw) * (s.path - x)
@@ -83,7 +101,10 @@ SMOOTHER = Model(
         Parameter("noise", "mm", "the standard deviation of the displacement's noise"),
         Parameter("derivative", "1", "0 to return the position, and 1 the velocity"),
     ),
-    states=("position", "velocity", "acceleration", "bias", "gain", "path", "smooth_x", "smooth_v"),
+    states=(
+        *("position", "velocity", "acceleration", "path", "bias", "gain"),
+        *("resting_place", "unrest", "smooth_x", "smooth_v"),
+    ),
     step=smooth,
     fittable=False,
 )
