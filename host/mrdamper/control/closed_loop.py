@@ -3,49 +3,15 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
 from mrdamper.arrays import Floats
-from mrdamper.control.law import Law
+from mrdamper.control.followers import Follower
 from mrdamper.control.law_table import LawTable
 from mrdamper.errors import InputError
 from mrdamper.structures.dampers import MM_IN_M, MountedDamper
 from mrdamper.structures.plant import History, Plant
-
-
-class Follower(Protocol):
-    """Chooses the drive that brings the force to the wanted one: its law's, unless one is given."""
-
-    def step(
-        self, stroke_mm: float, force_n: float, wanted_n: float | None = None
-    ) -> tuple[float, float]:
-        """The drive, and the force that was wanted."""
-
-
-class OnOff:
-    """Dyke's clipped rule: full drive while the force is the right way and too small, else none."""
-
-    def __init__(self, law: Law, max_drive: float) -> None:
-        self._law, self._max_drive = law, max_drive
-        self._state = np.zeros(len(law.outputs))
-        self._last_mm = 0.0
-
-    def step(
-        self, stroke_mm: float, force_n: float, wanted_n: float | None = None
-    ) -> tuple[float, float]:
-        if wanted_n is None:
-            law = self._law
-            velocity_mm_s, self._last_mm = (stroke_mm - self._last_mm) * law.rate_hz, stroke_mm
-            self._state = law.transition @ self._state + law.inputs @ (stroke_mm, force_n)
-            wanted_n = (
-                float(law.outputs @ self._state)
-                + law.damping_n_s_mm * velocity_mm_s
-                + law.stiffness_n_mm * stroke_mm
-                + law.friction_n * math.tanh(velocity_mm_s / law.friction_velocity_mm_s)
-            )
-        return self._max_drive * ((wanted_n - force_n) * force_n > 0), wanted_n
 
 
 @dataclass(frozen=True, kw_only=True)

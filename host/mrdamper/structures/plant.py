@@ -14,7 +14,7 @@ from mrdamper.errors import InputError
 from mrdamper.models.simulator import Simulator
 from mrdamper.structures.excitation import Loading, loading_rows
 from mrdamper.structures.state_space import StateSpace, first_order_hold, state_space
-from mrdamper.structures.stepping import MEMORY, advance
+from mrdamper.structures.stepping import INERTIA, MEMORY, advance
 from mrdamper.structures.structure import Structure
 
 #: Of a whole run: its steps, times its states, inputs and dampers.
@@ -91,7 +91,8 @@ class Plant:
         factors = structure.factors_or_ones(factors)
         self.step_s = step_s
         self.space = space = state_space(structure, factors)
-        self._step_matrix = np.hstack(first_order_hold(space.a, space.b, step_s))
+        transition, early, late = first_order_hold(space.a, space.b, step_s)
+        self._step_matrix = np.hstack([transition, early, late])
         self._senses = np.array([space.stroke_mm, space.velocity_mm_s])[..., : space.states].copy()
         self._now = np.zeros(space.states + space.b.shape[1])
 
@@ -115,6 +116,8 @@ class Plant:
         self._parameters = _padded([each.parameters for each in self._dampers])
         self._states: Floats | None = None
         self._memory = np.zeros((len(self._dampers), MEMORY))
+        by_early, by_late = (np.diag(self._senses[1] @ w[:, space.inputs :]) for w in (early, late))
+        self._memory[:, INERTIA] = by_early / by_late
 
     @property
     def now(self) -> History:

@@ -17,6 +17,7 @@ _LONGEST_STEP_S, _SHORTEST_STEP_S = 1e-3, 1e-6
 _MOST_HALVINGS = 7
 
 
+@np.errstate(all="ignore")  # a run may diverge
 def choose_substeps(
     runs: Sequence[tuple[Structure, Floats]],
     loading: Loading,

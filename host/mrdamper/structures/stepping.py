@@ -20,9 +20,11 @@ from mrdamper.arrays import Floats, Indices
 from mrdamper.compiling import njit
 
 #: What is kept of each damper from step to step: its last change of force and its largest force,
-#: in N, and the newtons by which its force falls for each newton that it exerts through a step.
-CHANGE, PEAK, GAIN = range(3)
-MEMORY = 3
+#: in N, and the newtons by which its force falls for each newton that it exerts at a step's end.
+#: INERTIA is what the force at a step's start does to the velocity, over what that at its end does:
+#: 1 for a mass, and −1 for a spring.
+CHANGE, PEAK, GAIN, INERTIA = range(4)
+MEMORY = 4
 
 _TOLERANCE = 1e-5  # of the largest force so far
 _MOST_TRIALS = 100
@@ -129,7 +131,7 @@ def advance(
             rows[step, i] = total
         for d in range(dampers):
             at = first_force + d
-            early_shares[d] = share = 1 / max(memory[d, GAIN], 1.0)
+            early_shares[d] = share = 1 / max(memory[d, GAIN] * memory[d, INERTIA], 1.0)
             rows[step, at] = now[at] + share * memory[d, CHANGE]
             for i in range(size):
                 early = step_matrix[i, at]
@@ -146,7 +148,7 @@ def advance(
                     v += senses[1, d, i] * rows[step, i]
                     x_per_n += senses[0, d, i] * pushes[d, i]
                     v_per_n += senses[1, d, i] * pushes[d, i]
-                late_share = 2 - early_shares[d]
+                late_share = 1 + memory[d, INERTIA] * (1 - early_shares[d])
                 change, slope = _balance(
                     kernels[d],
                     parameters[d],

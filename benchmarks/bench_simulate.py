@@ -1,0 +1,60 @@
+"""One run of Dyke's frame at 2.25 V, beside solve_ivp at no smaller error; then longer runs."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from benchmarks.dyke_frame import by_solve_ivp
+from benchmarks.timing import best_of
+from mrdamper.arrays import Floats
+from mrdamper.control.simulation import simulate_system
+from mrdamper.io.channels import GroundMotion
+from mrdamper.structures.description import THREE_STOREY, load_structure
+from mrdamper.structures.excitation import loading_of
+from mrdamper.structures.plant import Plant
+
+VOLTS = 2.25
+SAMPLE_S = 0.002
+FRAME = load_structure(THREE_STOREY)
+
+
+def _ours(motion: GroundMotion, substeps: int) -> Floats:
+    history = Plant(FRAME, motion, SAMPLE_S / substeps).run_steady([VOLTS])
+    return history.acceleration_m_s2[::substeps]
+
+
+def main() -> None:
+    motion = loading_of(FRAME)
+    assert isinstance(motion, GroundMotion)
+    time_s = SAMPLE_S * np.arange(len(_ours(motion, 1)))
+    truth = by_solve_ivp(motion, VOLTS, time_s, "LSODA", 1e-9)[1]
+
+    def error(found: Floats) -> float:
+        return float(100 * np.linalg.norm(found - truth) / np.linalg.norm(truth))
+
+    peers = []
+    for method in ("RK23", "RK45", "LSODA"):
+        for rtol in (1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5):
+            seconds, found = best_of(1, partial(by_solve_ivp, motion, VOLTS, time_s, method, rtol))
+            peers.append((seconds, error(found[1]), f"{method}, rtol {rtol:g}"))
+    print("The error is the RMS of the accelerations', against LSODA at rtol 1e-9.")
+    print("step ms  error %     ms  the fastest solve_ivp as good  error %      ms  times faster")
+    for substeps in (1, 2, 4):
+        seconds, ours = best_of(10, partial(_ours, motion, substeps))
+        as_good = [peer for peer in peers if peer[1] <= error(ours)]
+        peer_s, peer_error, name = min(as_good) if as_good else min(peers, key=lambda p: p[1])
+        print(
+            f"{1e3 * SAMPLE_S / substeps:7g}{error(ours):9.3f}{1e3 * seconds:7.1f}  {name:29}"
+            f"{peer_error:9.3f}{1e3 * peer_s:8.0f}{peer_s / seconds:14.0f}"
+        )
+
+    print("\nrecord s  all four cases, s  ms for each second")
+    for repeats in (1, 4, 16):
+        longer = replace(motion, acceleration_m_s2=np.tile(motion.acceleration_m_s2, repeats))
+        seconds, run = best_of(2, partial(simulate_system, FRAME, longer))
+        print(f"{run.time_s[-1]:8.1f}{seconds:19.2f}{1e3 * seconds / run.time_s[-1]:20.1f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,133 @@
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich.console import RenderableType
+
+from mrdamper.cli.console import output
+from mrdamper.cli.options import flags
+from mrdamper.cli.options.system import SystemFlags
+from mrdamper.errors import InputError
+from mrdamper.file_kinds import HISTORIES
+
+if TYPE_CHECKING:
+    from mrdamper.control.closed_loop import LawFunction
+    from mrdamper.control.outcome import SystemRun
+
+_MOST_POINTS_SHOWN = 10
+#: The measures that are printed: each one's label, and the factor to the label's unit.
+_ROWS = {
+    "peak_displacement_m": ("peak displacement, mm", 1000),
+    "peak_acceleration_m_s2": ("peak acceleration, m/s2", 1),
+    "rms_displacement_m": ("RMS displacement, mm", 1000),
+    "rms_acceleration_m_s2": ("RMS acceleration, m/s2", 1),
+    "comfort_m_s2": ("comfort (ISO 2631), m/s2", 1),
+    "rms_tyre_load": ("RMS tyre load, % of weight", 100),
+    "peak_travel_m": ("peak travel, mm", 1000),
+    "peak_stroke_mm": ("peak stroke, mm", 1),
+    "peak_force_n": ("peak force, N", 1),
+    "rms_force_n": ("RMS force, N", 1),
+}
+
+
+def command(
+    description: Annotated[
+        Path, typer.Argument(metavar="SYSTEM.toml", help="The structure, its dampers and a law.")
+    ],
+    system: SystemFlags,
+    law: Annotated[
+        str | None,
+        typer.Option(metavar="FILE.py:NAME", help="A Python function, instead of the file's law."),
+    ] = None,
+    posterior: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The structure's, from update --out.")
+    ] = None,
+    members: Annotated[
+        int, typer.Option(metavar="N", help="The samples of a posterior that make its bands.")
+    ] = 50,
+    step: Annotated[
+        float | None, typer.Option(metavar="S", help="The time step. Chosen if left out.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="HISTORIES.csv", help="Save every case's histories."),
+        flags.Writes(HISTORIES),
+    ] = None,
+    plot: flags.Plot = None,
+    seed: flags.Seed = 0,
+    as_json: flags.Json = False,
+) -> None:
+    """Run a structure or a quarter car with no damper, coil off, coil on, and controlled."""
+    from mrdamper.bayes.posterior_file import load_posterior
+    from mrdamper.control.simulation import simulate_system
+
+    structure = system.load(description)
+    loading = system.loading(structure)
+    with output.progress() as progress:
+        run = simulate_system(
+            structure,
+            loading,
+            law=_function(law) if law else None,
+            posterior=load_posterior(posterior) if posterior else None,
+            members=members,
+            step_s=step,
+            seed=seed,
+            progress=progress,
+        )
+    if out:
+        run.save_histories(out)
+        output.tell(f"Saved {out}.")
+    if plot:
+        from mrdamper.plots.style import save_figure
+
+        save_figure(run.plot(), plot)
+    output.finish(run.as_dict(), *_summary(run), warnings=run.warnings, as_json=as_json)
+
+
+def _function(spelled: str) -> "LawFunction":
+    import runpy
+
+    from mrdamper.files import protect
+
+    path, _, name = spelled.rpartition(":")
+    if not Path(path).is_file():
+        raise InputError(f"--law {spelled} names no file. Write it as my_law.py:wanted_force.")
+    protect(Path(path))
+    function: LawFunction | None = runpy.run_path(path).get(name)
+    if not callable(function):
+        raise InputError(f"{path} defines no function {name!r}. Check its name.")
+    return function
+
+
+def _summary(run: "SystemRun") -> Iterator[RenderableType]:
+    yield f"{run.loading.origin}: {run.time_s[-1]:.4g} s, in steps of {1e3 * run.step_s:.3g} ms."
+    for damper in run.structure.dampers:
+        on = f"; on is {damper.max_drive:.4g} {damper.model.drive_unit}" * bool(damper.max_drive)
+        yield f"The damper {damper.name!r}: {damper.model.origin or damper.model.name}{on}."
+    if run.laws:
+        yield f"The law, at {run.rate_hz:g} Hz: {run.laws[0].describe()}."
+    yield output.table(["", *run.cases], _rows(run))
+    if run.members:
+        yield f"In brackets: 5% to 95% of {run.members} samples of the posterior."
+
+
+def _rows(run: "SystemRun") -> Iterator[list[object]]:
+    import numpy as np
+
+    points = list(run.structure.points)
+    shown = range(len(points)) if len(points) <= _MOST_POINTS_SHOWN else [run.top]
+
+    def cells(key: str, scale: float, at: Any) -> Iterator[object]:
+        for case in run.cases.values():
+            value = scale * float(np.asarray(case.measures[key])[at])
+            ends = [f"{scale * end[at]:.4g}" for end in case.bands.get(key, ())]
+            yield f"{value:.4g}\n[{', '.join(ends)}]" if len(set(ends)) > 1 else value
+
+    measures = run.cases["none"].measures
+    for key, (label, scale) in _ROWS.items():
+        if np.ndim(measures.get(key, 0)):
+            yield [label]
+            yield from ([f"  {points[at]}", *cells(key, scale, at)] for at in shown)
+        elif key in measures and run.structure.dampers:
+            yield [label, *cells(key, scale, ())]

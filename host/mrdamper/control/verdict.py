@@ -1,0 +1,91 @@
+"""The reasons, if any, to doubt a simulation."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from mrdamper.bayes.posterior import Posterior
+from mrdamper.control.case import Case
+from mrdamper.models.damper import worded
+from mrdamper.models.limits import NO_COIL_LAG, carried_warnings, is_outside
+from mrdamper.records.drive_levels import are_distinct
+from mrdamper.structures.dampers import MountedDamper
+from mrdamper.structures.step_size import TOLERANCE
+from mrdamper.structures.structure import Structure
+from mrdamper.warning import CodedWarning
+
+_ENERGY_TOLERANCE_PERCENT = 1.0
+
+
+def run_warnings(
+    structure: Structure, cases: Mapping[str, Case], posterior: Posterior | None, step_error: float
+) -> Iterator[CodedWarning]:
+    if step_error > TOLERANCE:
+        message = f"Halving the step changes a peak by {step_error:.1%}. Leave the step out."
+        yield CodedWarning("step-too-long", message, withdraws_trust=True)
+    elif unbalanced := _cases(cases, "energy_error_percent", above=_ENERGY_TOLERANCE_PERCENT):
+        message = f"The energy does not balance to 1% ({unbalanced}). Give a shorter --step."
+        yield CodedWarning("energy-unbalanced", message, withdraws_trust=True)
+    if posterior and not posterior.trusted:
+        message = "The structure's posterior is not trusted, so neither are the bands."
+        yield CodedWarning("posterior-untrusted", message, withdraws_trust=True)
+    if structure.is_quarter_car:
+        lifted = [name for name, case in cases.items() if case.measures["least_tyre_load"] < -1]
+        # A car with no damper is expected to hop.
+        if lifted := [name for name in lifted if name != "none"]:
+            yield CodedWarning(
+                "tyre-lifts",
+                f"The tyre would leave the road ({', '.join(lifted)}), and the model holds it on. "
+                "Try a lower speed, or a smoother road.",
+            )
+    fitted = {name: case for name, case in cases.items() if name != "none"}
+    for place, damper in enumerate(structure.dampers):
+        for warning in _damper_warnings(damper, place, fitted):
+            yield warning.about(f"The damper {damper.name!r}")
+    if "controlled" in cases and not any(each.max_drive for each in structure.dampers):
+        yield CodedWarning(
+            "no-drive",
+            "No damper depends on its drive, so the law changes nothing. "
+            "Fit a model to records at two drives or more.",
+        )
+
+
+def _cases(cases: Mapping[str, Case], measure: str, above: float) -> str:
+    return ", ".join(name for name, case in cases.items() if not case.measures[measure] <= above)
+
+
+def _damper_warnings(
+    damper: MountedDamper, place: int, cases: Mapping[str, Case]
+) -> Iterator[CodedWarning]:
+    model = damper.model
+    yield from carried_warnings(model)
+    if "controlled" in cases and model.lacks_coil_lag:
+        yield NO_COIL_LAG
+    if damper.posterior and not damper.posterior.trusted:
+        message = "its posterior is not trusted, so neither are the bands."
+        yield CodedWarning("posterior-untrusted", message, withdraws_trust=True)
+    if not (fitted := model.fitted_range):
+        return
+    for name, history, unit, limits, remedy in (
+        ("stroke", "stroke_mm", "mm", fitted.position_mm, "a longer stroke"),
+        ("velocity", "velocity_mm_s", "mm/s", fitted.velocity_mm_s, "a faster run"),
+    ):
+        seen = {key: getattr(case, history)[:, place] for key, case in cases.items()}
+        if beyond := [
+            key for key, each in seen.items() if is_outside((each.min(), each.max()), limits)
+        ]:
+            every = np.concatenate([seen[key] for key in beyond])
+            yield CodedWarning(
+                f"{name}-outside-range",
+                f"its {name}, {worded((every.min(), every.max()), unit)} ({', '.join(beyond)}), "
+                f"goes outside the fitted range, {worded(limits, unit)}. Fit {remedy} too.",
+            )
+    if fitted.drive and model.needs_drive:
+        low, high = fitted.drive
+        above = damper.max_drive > high and are_distinct(damper.max_drive, high)
+        if above or are_distinct(0.0, low, high):
+            yield CodedWarning(
+                "drive-outside-range",
+                f"its drive, {worded((0, damper.max_drive), model.drive_unit)}, goes outside the "
+                f"fitted range, {worded(fitted.drive, model.drive_unit)}. Fit those drives too.",
+            )
