@@ -6,7 +6,7 @@ import pytest
 from mrdamper import InputError, compare, fit, identify
 from mrdamper.bayes.adaptive import AdaptiveSampler
 from mrdamper.models.model_file import save_model
-from tests.models.reference import spencers_damper
+from mrdamper.models.published import spencer_1997
 from tests.records.dampers import (
     lagging_damper,
     record_of,
@@ -108,7 +108,7 @@ def test_the_command_runs_a_saved_model_on_another_days_zeros(cli, tmp_path):
 def test_bad_choices_are_refused(cli, tmp_path, monkeypatch, arguments, said):
     monkeypatch.chdir(tmp_path)
     save_csv("run.csv", replace(held_at(1.0), drive=None))
-    save_model(spencers_damper(), "driven.json")
+    save_model(spencer_1997(), "driven.json")
     ran = cli("compare", *arguments.split())
     assert (ran.code, ran.out) == (2, "")
     assert said in ran.err

@@ -1,36 +1,33 @@
-"""A damper's data sheet from its test records: levels, dynamic range and response time."""
+"""A damper's data sheet from its test records: levels, curves, dynamic range and response time."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
-from typing import Any
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import asdict, dataclass, field, fields
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
-
-from mrdamper.cycles.measures import (
-    MOTION_TOLERANCE,
-    RAMP_LEVEL_SHARE,
-    Cycle,
-    Loop,
-    find_cycles,
-)
+from mrdamper.cores import mapped
+from mrdamper.cycles.dyno import Curve, GasForce, find_curves, gas_force_n
+from mrdamper.cycles.levels import Level, find_levels, group_by_motion
+from mrdamper.cycles.measures import Cycle, find_cycles
 from mrdamper.cycles.response import Response, find_responses
+from mrdamper.display import Displayed
+from mrdamper.errors import InputError
+from mrdamper.io.read import RecordLike, as_records
+from mrdamper.progress import Progress, no_progress
 from mrdamper.records.drive_levels import SAME_LEVEL_SHARE, drive_scale
-from mrdamper.records.labels import drive_text
+from mrdamper.records.labels import counted, drive_text
 from mrdamper.records.record import DriveUnit, Record
-from mrdamper.records.suitability import as_records, common_drive_unit
+from mrdamper.records.suitability import as_records as with_forces
+from mrdamper.records.suitability import common_drive_unit
 from mrdamper.warning import CodedWarning
 
-# A shaker moves a stiff damper less than a soft one, so levels match more loosely than cycles.
-_SAME_MOTION = 0.15
+if TYPE_CHECKING:
+    import pandas
 
-
-@dataclass(frozen=True, kw_only=True)
-class Level(Loop):
-    """The median of successive steady `cycles` at one drive and motion. `record` counts from 0."""
-
-    record: int
-    cycles: tuple[Cycle, ...]
+#: The gas force to take off the curves and loops: the measured one, or one in N.
+Removal = Literal["measured"] | float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,11 +42,14 @@ class DynamicRange:
     high_force_n: float
     force_ratio: float
     energy_ratio: float
+    group: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Characteristics:
-    """`cycles` has one tuple for each record. Random motion has cycles, but no `levels`."""
+class Characteristics(Displayed):
+    """`cycles` and `groups` have an entry for each record. Random motion has no `levels`."""
+
+    _figure = "cycles.cycles_figure"
 
     drive_unit: DriveUnit | None
     cycles: tuple[tuple[Cycle, ...], ...]
@@ -57,115 +57,167 @@ class Characteristics:
     dynamic_ranges: tuple[DynamicRange, ...]
     responses: tuple[Response, ...]
     warnings: tuple[str, ...]
+    curves: tuple[Curve, ...] = ()
+    gas_forces: tuple[GasForce, ...] = ()
+    groups: tuple[str, ...] = ()
+    records: tuple[Record, ...] = field(default=(), compare=False)
+
+    @property
+    def is_overlay(self) -> bool:
+        return len(set(self.groups)) > 1
+
+    def gas_of(self, level: Level) -> GasForce:
+        return next(gas for gas in self.gas_forces if level.record in gas.records)
+
+    def level_rows(self) -> list[dict[str, Any]]:
+        return [
+            fields_of(level, "record", "loop")
+            | {"cycles": len(level.cycles), "file": level.record + 1, "group": gas.group}
+            | {"gas_force_n": gas.force_n, "removed_n": gas.removed_n}
+            for level in self.levels
+            for gas in [self.gas_of(level)]
+        ]
+
+    def cycle_rows(self) -> list[dict[str, Any]]:
+        return [
+            fields_of(cycle, "start", "stop") | {"file": number}
+            for number, cycles in enumerate(self.cycles, 1)
+            for cycle in cycles
+        ]
+
+    def loop_of(self, level: Level) -> dict[str, Any]:
+        """The level's mean loop, less any gas force that is removed."""
+        return fields_of(level.loop) | {
+            "force_n": level.loop.force_n - self.gas_of(level).removed_n
+        }
 
     def as_dict(self) -> dict[str, Any]:
         return {
             "drive_unit": self.drive_unit,
-            "levels": [
-                fields_of(level, "record") | {"cycles": len(level.cycles), "file": level.record + 1}
+            "levels": self.level_rows(),
+            "curves": [curve.as_dict() for curve in self.curves],
+            "gas_forces": [fields_of(gas, "records") for gas in self.gas_forces],
+            "loops": [
+                {name: values.tolist() for name, values in self.loop_of(level).items()}
                 for level in self.levels
             ],
             "dynamic_ranges": [asdict(span) for span in self.dynamic_ranges],
             "responses": [fields_of(step, "transition") for step in self.responses],
-            "cycles": [
-                fields_of(cycle, "start", "stop") | {"file": number}
-                for number, cycles in enumerate(self.cycles, 1)
-                for cycle in cycles
-            ],
+            "cycles": self.cycle_rows(),
         }
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """A row for each level, or for each cycle where nothing repeats."""
+        import pandas
+
+        return pandas.DataFrame(self.level_rows() or self.cycle_rows())
+
+    def summary(self) -> str:
+        cycles = [cycle for of_record in self.cycles for cycle in of_record]
+        text = (
+            f"{counted(len(cycles), 'whole cycle')}, {sum(c.steady for c in cycles)} of them steady"
+        )
+        if self.levels:
+            return f"{text}, in {counted(len(self.levels), 'level')}."
+        return f"{text}.{' The motion or the drive never repeats.' if cycles else ''}"
 
     def change_text(self, from_drive: float, to_drive: float) -> str:
         return " to ".join(drive_text(drive, self.drive_unit) for drive in (from_drive, to_drive))
 
 
 def fields_of(result: Any, *left_out: str) -> dict[str, Any]:
-    return {name: value for name, value in vars(result).items() if name not in left_out}
+    return {f.name: getattr(result, f.name) for f in fields(result) if f.name not in left_out}
 
 
-def characterise(records: Record | Sequence[Record]) -> Characteristics:
-    """Measure every whole cycle, every held drive level, and every step between levels."""
-    records = as_records(records)
-    drive_unit = common_drive_unit(records)
-    full_scale = drive_scale(*records)
-    cycles = tuple(tuple(find_cycles(record)) for record in records)
+def characterise(
+    records: "RecordLike | Sequence[RecordLike]",
+    *,
+    groups: Sequence[str] | None = None,
+    days: Sequence[str | None] | None = None,
+    remove_gas: Removal | None = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> Characteristics:
+    """Measure every whole cycle, every held drive level, and every step between levels.
+
+    `groups` has a label for each record, such as its damper: each gets curves of its own, which are
+    laid over each other. Records of one of `days` share a load cell's zero, and so a gas force.
+    """
+    given = with_forces(as_records(records))
+    groups, days = tuple(groups or [""] * len(given)), tuple(days or [None] * len(given))
+    if not len(groups) == len(days) == len(given):
+        raise InputError(f"Give `groups` and `days` one label for each of {len(given)} records.")
+    if remove_gas not in (None, "measured") and not _is_number(remove_gas):
+        raise InputError(f'The gas force to remove is "measured" or in N, not {remove_gas!r}.')
+    drive_unit, full_scale = common_drive_unit(given), drive_scale(*given)
+    cycles: list[tuple[Cycle, ...]] = []
     levels: list[Level] = []
     responses: list[Response] = []
-    warnings = [warning for record in records for warning in record.warnings]
-    for number, record in enumerate(records):
-        levels += [
-            _level(number, group) for group in _steady_groups(record, cycles[number], full_scale)
-        ]
-        timed, untimed = find_responses(record)
-        responses += timed
-        warnings += untimed
-        if not cycles[number]:
-            text = f"{record.origin} holds no whole cycle. Record for longer."
-            warnings.append(CodedWarning("no-whole-cycle", text))
+    warnings = [warning for record in given for warning in record.warnings]
+    for measured in mapped(partial(_measure, full_scale), enumerate(given), executor):
+        cycles.append(measured[0])
+        levels += measured[1]
+        responses += measured[2]
+        warnings += measured[3]
+        (progress or no_progress)("Measuring the cycles", len(cycles) / len(given))
+    by_group: dict[str, list[Level]] = {}
+    for level in levels:
+        by_group.setdefault(groups[level.record], []).append(level)
+    gas = tuple(_gas_forces(by_group, days, remove_gas))
+    same_drive = 2 * SAME_LEVEL_SHARE * full_scale
     return Characteristics(
         drive_unit=drive_unit,
-        cycles=cycles,
+        cycles=tuple(cycles),
         levels=tuple(levels),
-        dynamic_ranges=tuple(_dynamic_ranges(levels, SAME_LEVEL_SHARE * full_scale)),
+        dynamic_ranges=tuple(
+            span for pair in by_group.items() for span in _dynamic_ranges(*pair, same_drive)
+        ),
         responses=tuple(responses),
         warnings=tuple(warnings),
+        curves=tuple(c for pair in by_group.items() for c in find_curves(*pair, same_drive, gas)),
+        gas_forces=gas,
+        groups=groups,
+        records=given,
     )
 
 
-def motion_text(motion: Loop | DynamicRange) -> str:
-    return f"±{motion.amplitude_mm:.3g} mm and {motion.frequency_hz:.3g} Hz"
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
 
 
-def same_motion(first: Loop, second: Loop, tolerance: float = _SAME_MOTION) -> bool:
-    ratios = first.amplitude_mm / second.amplitude_mm, first.frequency_hz / second.frequency_hz
-    return all(abs(math.log(ratio)) < tolerance for ratio in ratios)
+def _measure(
+    full_scale: float, numbered: tuple[int, Record]
+) -> tuple[tuple[Cycle, ...], list[Level], list[Response], list[CodedWarning]]:
+    number, record = numbered
+    cycles = find_cycles(record)
+    responses, warnings = find_responses(record)
+    if not cycles:
+        text = f"{record.origin} holds no whole cycle. Record for longer."
+        warnings.append(CodedWarning("no-whole-cycle", text))
+    return tuple(cycles), list(find_levels(record, number, cycles, full_scale)), responses, warnings
 
 
-def _steady_groups(record: Record, cycles: Sequence[Cycle], full_scale: float) -> list[list[Cycle]]:
-    """Steady cycles, grouped while they stay in one block and near the first of their group."""
-    block_starts = [span.start for span in record.block_spans()]
-    runs: list[list[Cycle]] = []
-    block = -1
-    for cycle in (cycle for cycle in cycles if cycle.steady):
-        last_block, block = block, int(np.searchsorted(block_starts, cycle.start, side="right"))
-        if block != last_block or not _continues(runs[-1], cycle, full_scale):
-            runs.append([])
-        runs[-1].append(cycle)
-    return runs
+def _gas_forces(
+    by_group: dict[str, list[Level]], days: Sequence[str | None], removal: Removal | None
+) -> Iterator[GasForce]:
+    for group, levels in by_group.items():
+        for day in dict.fromkeys(days[level.record] for level in levels):
+            of_day = [level for level in levels if days[level.record] == day]
+            force_n = gas_force_n(of_day)
+            yield GasForce(
+                group=group,
+                day=day,
+                force_n=force_n,
+                removed_n=force_n if removal == "measured" else float(removal or 0),
+                records=tuple(dict.fromkeys(level.record for level in of_day)),
+            )
 
 
-def _continues(run: list[Cycle], cycle: Cycle, full_scale: float) -> bool:
-    first = run[0]
-    on_one_ramp = first.ramping and cycle.ramping and cycle.start == run[-1].stop
-    tolerance = RAMP_LEVEL_SHARE if on_one_ramp else SAME_LEVEL_SHARE
-    other_drive = abs(cycle.drive - first.drive) > tolerance * full_scale
-    return same_motion(first, cycle, 2 * MOTION_TOLERANCE) and not other_drive
-
-
-def _level(record: int, cycles: list[Cycle]) -> Level:
-    medians = {
-        field.name: float(np.median([getattr(cycle, field.name) for cycle in cycles]))
-        for field in fields(Loop)
-    }
-    return Level(record=record, cycles=tuple(cycles), **medians)
-
-
-def group_by_motion(levels: Sequence[Level]) -> list[list[Level]]:
-    """Levels that share a motion, the longest-held motion first, each group in order of drive."""
-    groups: list[list[Level]] = []
-    for level in sorted(levels, key=lambda level: -len(level.cycles)):
-        home = next((group for group in groups if same_motion(group[0], level)), None)
-        if home is None:
-            groups.append([level])
-        else:
-            home.append(level)
-    return [sorted(group, key=lambda level: (abs(level.drive), level.record)) for group in groups]
-
-
-def _dynamic_ranges(levels: Sequence[Level], same_drive: float) -> list[DynamicRange]:
+def _dynamic_ranges(group: str, levels: Sequence[Level], same_drive: float) -> list[DynamicRange]:
     ranges = []
-    for group in group_by_motion([level for level in levels if not math.isnan(level.drive)]):
-        low, high = group[0], group[-1]
-        if abs(high.drive) - abs(low.drive) > 2 * same_drive and low.peak_force_n > 0:
+    for alike in group_by_motion([level for level in levels if not math.isnan(level.drive)]):
+        low, high = alike[0], alike[-1]
+        if abs(high.drive) - abs(low.drive) > same_drive and low.peak_force_n > 0:
             ranges.append(
                 DynamicRange(
                     frequency_hz=(low.frequency_hz + high.frequency_hz) / 2,
@@ -176,6 +228,7 @@ def _dynamic_ranges(levels: Sequence[Level], same_drive: float) -> list[DynamicR
                     high_force_n=high.peak_force_n,
                     force_ratio=high.peak_force_n / low.peak_force_n,
                     energy_ratio=high.energy_j / low.energy_j if low.energy_j > 0 else math.nan,
+                    group=group,
                 )
             )
     return sorted(ranges, key=lambda found: (found.frequency_hz, found.amplitude_mm))

@@ -1,10 +1,12 @@
 """What a damper engineer reads off each whole cycle: forces, energy, damping and stiffness."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from mrdamper.arrays import Floats, Indices, Mask
+from mrdamper.cycles.phases import CAP_SHARE, Phased
 from mrdamper.records.drive_levels import SAME_LEVEL_SHARE, drive_scale
 from mrdamper.records.noise import noise_sd
 from mrdamper.records.record import Record
@@ -12,8 +14,9 @@ from mrdamper.records.record import Record
 # A turn counts once the motion has come back by this share of its range, and by more than noise.
 _REVERSAL_SHARE = 0.02
 _REVERSAL_NOISES = 12
-# The time of a peak is the centroid of this top share of the stroke, which noise barely moves.
-_CAP_SHARE = 0.25
+# Smaller returns, down to this share, count where they repeat and the damper works in them.
+_SMALL_REVERSAL_SHARE = 0.0005
+_LEAST_FULLNESS = 0.05
 #: Cycles whose amplitudes and frequencies agree within this share repeat the same motion.
 MOTION_TOLERANCE = 0.06
 #: A ramp is read as levels, each of which spans this share of full scale.
@@ -22,15 +25,19 @@ _SLOWEST_RAMP = 1e-5
 _DRIVE_RIPPLE = 0.1
 # Random motion repeats itself by chance in far fewer of its cycles than this.
 _PERIODIC_SHARE = 0.3
+_PURE_SINE_SHARE = 0.015
 
 
 @dataclass(frozen=True, kw_only=True)
 class Loop:
-    """The measures of one loop. `drive` is NaN where the record has none.
+    """The measures of one loop. `drive` and `temperature_c` are NaN where the record has none.
 
     `peak_force_n` is half the force's range, so an offset does not change it. Damping is the
     dashpot that would take the same energy from a sine of this amplitude and frequency. Stiffness
     is the slope of the part of the force that is in phase with the displacement.
+
+    Rebound is extension. Its force, and that of compression, is the one at its peak speed, with its
+    sign and with nothing removed. The `extended` and `compressed` forces are at the dead centres.
     """
 
     drive: float
@@ -44,14 +51,21 @@ class Loop:
     energy_j: float
     damping_n_s_mm: float
     stiffness_n_mm: float
+    rebound_velocity_mm_s: float
+    rebound_force_n: float
+    compression_velocity_mm_s: float
+    compression_force_n: float
+    extended_force_n: float
+    compressed_force_n: float
+    temperature_c: float
 
 
 @dataclass(frozen=True, kw_only=True)
 class Cycle(Loop):
     """From one peak of displacement, at sample `start`, to the next, at `stop`.
 
-    A `steady` cycle closes, and repeats the motion of the cycle before or after it. Its drive is
-    held, or else `ramping`: changing slowly and evenly from cycle to cycle.
+    A `steady` cycle closes, and is a pure sine or repeats the cycle before or after it. Its drive
+    is held, or else `ramping`: changing slowly and evenly from cycle to cycle.
     """
 
     start: int
@@ -73,14 +87,46 @@ def find_cycles(record: Record) -> list[Cycle]:
 
 def _block_cycles(block: Record, first_sample: int, drive_full_scale: float) -> list[Cycle]:
     x = block.displacement_mm
-    reversal_mm = max(_REVERSAL_SHARE * float(np.ptp(x)), _REVERSAL_NOISES * noise_sd(x))
-    peaks, troughs = _turning_points(x, reversal_mm)
+    range_mm, noise_mm = float(np.ptp(x)), _REVERSAL_NOISES * noise_sd(x)
+    reversal_mm = max(_REVERSAL_SHARE * range_mm, noise_mm)
+    large = _turning_points(x, reversal_mm)
+    cycles = _cycles_between(block, *large, first_sample, drive_full_scale)
+    every = _turning_points(x, max(_SMALL_REVERSAL_SHARE * range_mm, noise_mm))
+    if len(every[0]) < len(large[0]) + 2:
+        return cycles
+    small = [
+        cycle
+        for cycle in _cycles_between(block, *every, first_sample, drive_full_scale)
+        if cycle.steady and cycle.amplitude_mm < reversal_mm and _dissipates(cycle)
+    ]
+    # Ripple on a steady cycle is no level of its own, and a level is no part of a long cycle.
+    small = _outside(small, [cycle for cycle in cycles if cycle.steady])
+    return sorted([*small, *_outside(cycles, small)], key=lambda cycle: cycle.start)
+
+
+def _dissipates(cycle: Cycle) -> bool:
+    """Hum on a sensor at rest repeats too, but its loop has no area."""
+    return 1000 * cycle.energy_j > _LEAST_FULLNESS * 4 * cycle.amplitude_mm * cycle.peak_force_n
+
+
+def _outside(cycles: list[Cycle], others: list[Cycle]) -> list[Cycle]:
+    """Those of `cycles` that overlap none of `others`, which are in order."""
+    starts, stops = [*(c.start for c in others), math.inf], [c.stop for c in others]
+    following = np.searchsorted(stops, [cycle.start for cycle in cycles], side="right")
+    return [cycle for cycle, at in zip(cycles, following, strict=True) if cycle.stop <= starts[at]]
+
+
+def _cycles_between(
+    block: Record, peaks: Indices, troughs: Indices, first_sample: int, drive_full_scale: float
+) -> list[Cycle]:
     if len(peaks) < 2:
         return []
-    peak_times = _peak_times(x, peaks, troughs)
-    measures = _measure(block, peaks, peak_times)
+    peak_times = _peak_times(block.displacement_mm, peaks, troughs)
+    phased = Phased.of(block, peak_times[:-1], np.diff(peak_times))
+    measures = _measure(block, peaks, peak_times) | _dyno_measures(phased)
     ramping = _ramping(measures["drive"] / drive_full_scale)
-    steady = _steady(block, peaks, measures, drive_full_scale, ramping)
+    pure = phased.departure_from_sine() < _PURE_SINE_SHARE
+    steady = _steady(block, peaks, measures, drive_full_scale, ramping, pure)
     return [
         Cycle(
             **{name: float(values[at]) for name, values in measures.items()},
@@ -114,7 +160,7 @@ def _turning_points(x: Floats, reversal: float) -> tuple[Indices, Indices]:
 def _peak_times(x: Floats, peaks: Indices, troughs: Indices) -> Floats:
     """In samples, with their fraction."""
     height = x[peaks] - np.maximum(x[troughs[:-1]], x[troughs[1:]])
-    floor = np.repeat(x[peaks] - _CAP_SHARE * height, np.diff(troughs))
+    floor = np.repeat(x[peaks] - CAP_SHARE * height, np.diff(troughs))
     at = np.arange(troughs[0], troughs[-1])
     weights, starts = np.maximum(x[at] - floor, 0), troughs[:-1] - troughs[0]
     return np.add.reduceat(weights * at, starts) / np.add.reduceat(weights, starts)
@@ -128,8 +174,10 @@ def _measure(block: Record, peaks: Indices, peak_times: Floats) -> dict[str, Flo
     x = block.displacement_mm - block.displacement_mm.mean()
     force = block.force_n
 
-    def mean(values: Floats) -> Floats:
+    def mean(values: Floats | None) -> Floats:
         """Over exactly one period: whole samples would leave a ripple of 1 in their number."""
+        if values is None:
+            return np.full(len(peaks) - 1, np.nan)
         integral = np.concatenate([[0], np.cumsum((values[1:] + values[:-1]) / 2)])
         at_peaks = np.interp(peak_times, np.arange(len(x)), integral)
         return np.asarray(np.diff(at_peaks) / np.diff(peak_times))
@@ -144,12 +192,11 @@ def _measure(block: Record, peaks: Indices, peak_times: Floats) -> dict[str, Flo
     # A gas force does work on a loop that does not quite close, but dissipates none.
     work_n_mm = _each_cycle(np.add, (force[1:] + force[:-1]) / 2 * np.diff(x), peaks)
     work_n_mm -= offset_n * np.diff(x[peaks])
-    speed = np.abs(_smooth_velocity_mm_s(block, int(np.median(np.diff(peaks)))))
     return {
-        "drive": np.full(len(offset_n), np.nan) if block.drive is None else mean(block.drive),
+        "drive": mean(block.drive),
+        "temperature_c": mean(block.temperature_c),
         "frequency_hz": frequency_hz,
         "amplitude_mm": amplitude_mm,
-        "peak_velocity_mm_s": _each_cycle(np.maximum, speed, peaks),
         "peak_force_n": (highest - lowest) / 2,
         "max_force_n": highest,
         "min_force_n": lowest,
@@ -160,12 +207,12 @@ def _measure(block: Record, peaks: Indices, peak_times: Floats) -> dict[str, Flo
     }
 
 
-def _smooth_velocity_mm_s(block: Record, period_samples: int) -> Floats:
-    """Differences over a thirtieth of a cycle: a peak taken from single steps would be noise's."""
-    reach, x = max(period_samples // 60, 1), block.displacement_mm
-    velocity = np.zeros(len(x))
-    velocity[reach:-reach] = (x[2 * reach :] - x[: -2 * reach]) * block.rate_hz / (2 * reach)
-    return velocity
+def _dyno_measures(phased: Phased) -> dict[str, Floats]:
+    found = {"peak_velocity_mm_s": np.abs(phased.velocity_mm_s).max(axis=1)}
+    for way, direction in (("rebound", 1), ("compression", -1)):
+        found[f"{way}_velocity_mm_s"], found[f"{way}_force_n"] = phased.at_peak_speed(direction)
+    found["extended_force_n"], found["compressed_force_n"] = phased.at_dead_centres()
+    return found
 
 
 def _ramping(drive_shares: Floats) -> Mask:
@@ -184,6 +231,7 @@ def _steady(
     measures: dict[str, Floats],
     drive_full_scale: float,
     ramping: Mask,
+    pure: Mask,
 ) -> Mask:
     def repeating(pairs_agree: Mask) -> Mask:
         if not len(pairs_agree):
@@ -193,7 +241,9 @@ def _steady(
     amplitude_mm, frequency_hz = measures["amplitude_mm"], measures["frequency_hz"]
     closed = np.abs(np.diff(block.displacement_mm[peaks])) < 2 * MOTION_TOLERANCE * amplitude_mm
     alike = np.abs(np.diff(np.log([amplitude_mm, frequency_hz]))).max(axis=0) < MOTION_TOLERANCE
-    periodic = closed & repeating(alike)
+    # A dyno that runs two cycles at each speed leaves one whole cycle from peak to peak.
+    lone = pure & ~repeating(alike)
+    periodic = closed & (repeating(alike) | lone)
     if np.average(periodic, weights=amplitude_mm) < _PERIODIC_SHARE:
         return np.zeros(len(closed), dtype=np.bool_)
     if block.drive is None:
@@ -203,4 +253,4 @@ def _steady(
     variance = _each_cycle(np.add, swing, peaks - peaks[0]) / np.diff(peaks)
     held = variance < (_DRIVE_RIPPLE * drive_full_scale) ** 2
     same_drive = np.abs(np.diff(drive)) < SAME_LEVEL_SHARE * drive_full_scale
-    return closed & held & repeating(alike & (same_drive | ramping[1:] & ramping[:-1]))
+    return closed & held & (lone | repeating(alike & (same_drive | ramping[1:] & ramping[:-1])))

@@ -1,32 +1,36 @@
-"""Loops, their measures against drive, frequency or time, and the response to a drive step."""
+"""A dyno's curves and loops, their measures against drive or time, and the response to a step."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure, FigureBase
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
 
 from mrdamper.arrays import Floats
-from mrdamper.cycles.characteristics import (
-    Characteristics,
-    Level,
-    group_by_motion,
-    motion_text,
-    same_motion,
-)
+from mrdamper.campaign.campaign import Campaign
+from mrdamper.cycles.characteristics import Characteristics
+from mrdamper.cycles.dyno import Curve, group_by_drive
+from mrdamper.cycles.levels import Level, group_by_motion, motion_text
 from mrdamper.cycles.measures import Loop
-from mrdamper.plots.colours import CYCLE
-from mrdamper.plots.excerpts import evenly, legend_text, liveliest, longest
-from mrdamper.plots.style import new_figure
-from mrdamper.records.drive_levels import find_holds
+from mrdamper.cycles.response import Response
+from mrdamper.plots.colours import CYCLE, MEASURED
+from mrdamper.plots.excerpts import evenly, liveliest, longest
+from mrdamper.plots.panels import Key, Panel, Plate, figure_of, set_title
+from mrdamper.records.drive_levels import SAME_LEVEL_SHARE, drive_scale, find_holds
 from mrdamper.records.labels import drive_text, record_names
 from mrdamper.records.record import Record
 
 _MOST_CURVES = 11
-_CYCLES_DRAWN = 3
+_MOST_MOTIONS = 6
+_LINES = ("-", "--", ":", "-.")
+_AXES = {"displacement_mm": "displacement from centre (mm)", "velocity_mm_s": "velocity (mm/s)"}
 _MEASURES = {
     "peak_force_n": "peak force (N)",
     "energy_j": "energy per cycle (J)",
@@ -35,78 +39,148 @@ _MEASURES = {
 
 
 @dataclass(frozen=True)
-class _Curve:
-    label: str
+class _Trace:
+    key: Key
     displacement_mm: Floats
     velocity_mm_s: Floats
     force_n: Floats
+    force_sd_n: Floats | None = None
 
 
-def cycles_figure(records: Sequence[Record], found: Characteristics) -> Figure:
-    """The loops above their measures, and the step responses if there are any."""
-    heights = [3.8, 2.8, 2.8] if found.responses else [3.8, 2.8]
-    figure = new_figure(10, sum(heights))
-    parts = figure.subfigures(len(heights), 1, height_ratios=heights, squeeze=False)[:, 0]
-    draw_loops(parts[0], records, found)
-    draw_measures(parts[1], records, found)
-    if found.responses:
-        draw_responses(parts[2], found)
-    return figure
+def campaign_figure(campaign: Campaign) -> Figure:
+    return cycles_figure(campaign.characterise())
 
 
-def draw_loops(figure: FigureBase, records: Sequence[Record], found: Characteristics) -> None:
-    """Force against displacement and velocity, one colour for each drive level."""
-    by_displacement, by_velocity = figure.subplots(1, 2, sharey=True, squeeze=False)[0]
-    curves = list(_level_curves(records, found))
-    for number, name in enumerate(record_names(records)):
-        if all(level.record != number for level in found.levels):
-            curves += _irregular_curves(records[number], name if len(records) > 1 else "", found)
-    curves = evenly(curves, _MOST_CURVES)
-    shades = colormaps["viridis"](np.linspace(0, 0.85, len(curves)))
-    for place, (curve, shade) in enumerate(zip(curves, shades, strict=True)):
+def cycles_figure(found: Characteristics) -> Figure:
+    """The curves and loops above their measures, and the step responses if there are any."""
+    plates = dyno_plate(found), excerpts_plate(found), measures_plate(found), response_plate(found)
+    return figure_of(*(plate for plate in plates if plate.panels))
+
+
+def dyno_plate(found: Characteristics) -> Plate:
+    """Force against peak velocity, and the mean loops of one motion; of each, if it is passive."""
+    if not found.curves:
+        return Plate([])
+    keys, legend = _curve_keys(found)
+    title, levels = _levels_to_loop(found)
+    traces = [_mean_trace(found, level, keys[id(level)]) for level in levels if id(level) in keys]
+    drawn = [
+        (curve, keys[id(curve.levels[0])]) for curve in found.curves if id(curve.levels[0]) in keys
+    ]
+    panels: list[Panel] = [partial(_draw_curves, drawn)]
+    return Plate(panels + [partial(_draw_traces, traces, name, title) for name in _AXES], legend)
+
+
+def loops_plate(found: Characteristics) -> Plate:
+    """The mean loops of each motion, where the dyno's plate has room for one alone."""
+    motions = sorted(group_by_motion(found.levels), key=lambda alike: alike[0].peak_velocity_mm_s)
+    if len(motions) < 2 or len(found.curves) < 2:
+        return Plate([])
+    keys, legend = _curve_keys(found)
+    panels = [
+        partial(_draw_traces, traces, "displacement_mm", motion_text(alike[0]))
+        for alike in evenly(motions, _MOST_MOTIONS)
+        for traces in [[_mean_trace(found, x, keys[id(x)]) for x in alike if id(x) in keys]]
+    ]
+    return Plate(panels, legend)
+
+
+def _curve_keys(found: Characteristics) -> tuple[dict[int, Key], list[Key]]:
+    """By the identity of each level that is drawn: its drive's colour, and its group's line."""
+    same_drive = 2 * SAME_LEVEL_SHARE * drive_scale(*found.records)
+    drives = evenly(group_by_drive(found.levels, same_drive), _MOST_CURVES)
+    groups = evenly(list(dict.fromkeys(curve.group for curve in found.curves)), len(CYCLE))
+    labels = [drive_text(alike[len(alike) // 2].drive, found.drive_unit) for alike in drives]
+    by_drive = list(map(Key, labels, _shades(len(drives))))
+    colours = CYCLE if len(drives) == 1 else [MEASURED] * len(groups)
+    by_group = dict(zip(groups, map(Key, groups, colours, cycle(_LINES)), strict=False))
+    keys = {
+        id(level): of_group if len(drives) == 1 else of_drive._replace(line=of_group.line)
+        for alike, of_drive in zip(drives, by_drive, strict=True)
+        for level in alike
+        if (of_group := by_group.get(found.groups[level.record]))
+    }
+    return keys, [
+        *by_drive[: len(drives) * (len(drives) > 1)],
+        *(by_group.values() if groups[1:] else ()),
+    ]
+
+
+def _shades(count: int) -> list[str]:
+    return [to_hex(shade) for shade in colormaps["viridis"](np.linspace(0, 0.85, count))]
+
+
+def _levels_to_loop(found: Characteristics) -> tuple[str, list[Level]]:
+    motions = group_by_motion(found.levels)
+    if len(motions) > 1 and len(found.curves) == 1:
+        return "Mean loops", evenly(found.curves[0].levels, _MOST_CURVES)
+    fullest = max(motions, key=lambda alike: (len(alike), alike[0].peak_velocity_mm_s))
+    return motion_text(fullest[0]), evenly(fullest, 4 * _MOST_CURVES)
+
+
+def _mean_trace(found: Characteristics, level: Level, key: Key) -> _Trace:
+    closed = {name: np.append(values, values[0]) for name, values in found.loop_of(level).items()}
+    x = closed.pop("displacement_mm")
+    return _Trace(key, x - (x.max() + x.min()) / 2, **closed)
+
+
+def _draw_curves(curves: Sequence[tuple[Curve, Key]], axes: Axes) -> None:
+    for curve, key in curves:
+        for way in ("rebound", "compression"):
+            velocity, force, scatter = curve.points(way).values()
+            style: dict[str, Any] = {"color": key.colour, "linestyle": key.line, "linewidth": 1.1}
+            axes.plot(np.abs(velocity), force, marker="o", markersize=3, **style)
+            axes.vlines(
+                np.abs(velocity), np.subtract(force, scatter), np.add(force, scatter), key.colour
+            )
+    axes.update_datalim([(0, 0)])
+    axes.autoscale_view()
+    axes.set(xlabel="peak speed (mm/s)", ylabel="force (N)", xlim=(0, None))
+    set_title(axes, "Rebound +, compression −")
+
+
+def _draw_traces(traces: Sequence[_Trace], across: str, title: str, axes: Axes) -> None:
+    for place, trace in enumerate(traces):
+        x, colour = getattr(trace, across), trace.key.colour
         # A low drive's small loops lie inside the others, so they go on top.
-        style = {"color": shade, "linewidth": 0.9, "zorder": 2 + 1 / (place + 1)}
-        by_displacement.plot(curve.displacement_mm, curve.force_n, **style)
-        by_velocity.plot(curve.velocity_mm_s, curve.force_n, **style)
-    by_displacement.set(xlabel="displacement from centre (mm)", ylabel="force (N)")
-    by_velocity.set(xlabel="velocity (mm/s)")
-    if any(curve.label for curve in curves):
-        _legend(by_velocity, [curve.label for curve in curves])
-    for axes in (by_displacement, by_velocity):
-        axes.grid(alpha=0.3)
+        order = 2 + 1 / (place + 1)
+        axes.plot(x, trace.force_n, color=colour, linestyle=trace.key.line, lw=0.9, zorder=order)
+        if trace.force_sd_n is not None and not math.isnan(trace.force_sd_n[0]):
+            edges = trace.force_n + trace.force_sd_n, (trace.force_n - trace.force_sd_n)[::-1]
+            axes.fill(np.append(x, x[::-1]), np.append(*edges), color=colour, alpha=0.25, lw=0)
+    axes.set(xlabel=_AXES[across], ylabel="force (N)")
+    set_title(axes, title)
 
 
-def _legend(axes: Axes, labels: Sequence[str]) -> None:
-    short = list(map(legend_text, labels))
-    axes.legend(axes.lines, short, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+def excerpts_plate(found: Characteristics) -> Plate:
+    """Of the records in which no cycle repeats."""
+    steady = {level.record for level in found.levels}
+    named = [
+        pair
+        for at, pair in enumerate(zip(found.records, record_names(found.records), strict=True))
+        if at not in steady
+    ]
+    excerpts = [
+        excerpt
+        for record, name in evenly(named, _MOST_CURVES)
+        for excerpt in _excerpts(record, name if len(found.records) > 1 else "", found)
+    ]
+    excerpts = evenly(excerpts, _MOST_CURVES)
+    traces = [
+        _excerpt_trace(Key(label, shade), record, spans)
+        for (label, record, spans), shade in zip(excerpts, _shades(len(excerpts)), strict=True)
+    ]
+    panels = [partial(_draw_traces, traces, name, "") for name in _AXES if traces]
+    return Plate(panels, [trace.key for trace in traces if trace.key.label])
 
 
-def _level_curves(records: Sequence[Record], found: Characteristics) -> Iterator[_Curve]:
-    levels = sorted(found.levels, key=_drive_then_speed)
-    one_motion = all(same_motion(level, levels[0]) for level in levels)
-    for level in evenly(levels, _MOST_CURVES if one_motion else 6):
-        middle = max((len(level.cycles) - _CYCLES_DRAWN) // 2, 0)
-        shown = level.cycles[middle : middle + _CYCLES_DRAWN]
-        spans = [slice(cycle.start, cycle.stop + 1) for cycle in shown]
-        parts = [drive_text(level.drive, found.drive_unit)]
-        if not parts[0] and len(records) > 1:
-            parts = [record_names(records)[level.record]]
-        if not one_motion:
-            parts.append(motion_text(level))
-        yield _curve(", ".join(filter(None, parts)), records[level.record], spans)
-
-
-def _drive_then_speed(level: Level) -> tuple[float, float]:
-    return round(float(np.nan_to_num(level.drive)), 2), round(level.peak_velocity_mm_s, -1)
-
-
-def _irregular_curves(record: Record, name: str, found: Characteristics) -> Iterator[_Curve]:
-    """With no steady cycles, a stretch of each level's holds, less the time taken to settle."""
+def _excerpts(
+    record: Record, name: str, found: Characteristics
+) -> Iterator[tuple[str, Record, list[slice]]]:
+    """A stretch of each level's holds, less the time taken to settle."""
     holds = find_holds(record)
     if not holds:
-        yield _curve(
-            name, record, [liveliest(record, longest(record.segment_spans()), reversals=60)]
-        )
+        yield name, record, [liveliest(record, longest(record.segment_spans()), reversals=60)]
     for level in sorted({hold.level for hold in holds}):
         settling_ms = [step.time_to_95_ms for step in found.responses if step.to_drive == level]
         settling = round(max(settling_ms, default=0) * record.rate_hz / 1000)
@@ -115,43 +189,45 @@ def _irregular_curves(record: Record, name: str, found: Characteristics) -> Iter
         spans = [liveliest(record, span, 60) for span in spans if span.stop - span.start > 2]
         label = ", ".join(filter(None, [name, drive_text(level, record.drive_unit)]))
         if spans:
-            yield _curve(label, record, spans)
+            yield label, record, spans
 
 
-def _curve(label: str, record: Record, spans: Sequence[slice]) -> _Curve:
+def _excerpt_trace(key: Key, record: Record, spans: Sequence[slice]) -> _Trace:
     def joined(channel: Floats) -> Floats:
         """NaN between the spans lifts the pen."""
         return np.concatenate([np.append(channel[span], np.nan) for span in spans])
 
     x = joined(record.displacement_mm)
     centre_mm = (np.nanmax(x) + np.nanmin(x)) / 2
-    return _Curve(label, x - centre_mm, joined(record.velocity_mm_s), joined(record.force_n))
+    return _Trace(key, x - centre_mm, joined(record.velocity_mm_s), joined(record.force_n))
 
 
-def draw_measures(figure: FigureBase, records: Sequence[Record], found: Characteristics) -> None:
+def measures_plate(found: Characteristics) -> Plate:
     """Against the drive where that was varied; else every cycle, against what did vary."""
-    row = figure.subplots(1, len(_MEASURES), squeeze=False)[0]
-    groups = [group for group in group_by_motion(found.levels) if group[-1].drive > group[0].drive]
-    series: dict[str, Sequence[Loop]]
-    style: dict[str, Any]
-    if found.dynamic_ranges and groups:
-        series = {motion_text(group[0]): group for group in groups[: len(CYCLE)]}
-        across, label, style = "drive", f"drive ({found.drive_unit})", {"marker": "o"}
+    series: dict[str, Sequence[Loop]] = {
+        ", ".join(filter(None, [group, motion_text(alike[0])])): alike
+        for group in dict.fromkeys(found.groups)
+        for alike in group_by_motion([x for x in found.levels if found.groups[x.record] == group])
+        if alike[-1].drive > alike[0].drive
+    }
+    if found.dynamic_ranges and series:
+        across, label, line, marker = "drive", f"drive ({found.drive_unit})", "-", "o"
     else:
-        named = zip(record_names(records), found.cycles, strict=True)
-        series = {name: evenly(cycles, 1500) for name, cycles in evenly(list(named), len(CYCLE))}
-        across, label = _what_varied(found)
-        style = {"marker": ".", "linestyle": "", "markersize": 4}
-    for axes, (measure, measure_label) in zip(row, _MEASURES.items(), strict=True):
-        for loops, colour in zip(series.values(), CYCLE, strict=False):
-            points = ([getattr(loop, name) for loop in loops] for name in (across, measure))
-            axes.plot(*points, color=colour, **style)
+        named = zip(record_names(found.records), found.cycles, strict=True)
+        series = {name: evenly(cycles, 1500) for name, cycles in named}
+        (across, label), line, marker = _what_varied(found), "", "."
+    shown = evenly(list(series), len(CYCLE))
+    keys = [Key(name, colour, line, marker) for name, colour in zip(shown, CYCLE, strict=False)]
+
+    def draw(measure: str, axes: Axes) -> None:
+        for key in keys:
+            points = ([getattr(x, name) for x in series[key.label]] for name in (across, measure))
+            axes.plot(*points, color=key.colour, linestyle=line, marker=marker, markersize=4)
         axes.update_datalim([(0, 0)], updatex=False)
         axes.autoscale_view()
-        axes.set(xlabel=label, ylabel=measure_label)
-        axes.grid(alpha=0.3)
-    if len(series) > 1:
-        _legend(row[-1], list(series))
+        axes.set(xlabel=label, ylabel=_MEASURES[measure])
+
+    return Plate([partial(draw, measure) for measure in _MEASURES], keys if keys[1:] else ())
 
 
 def _what_varied(found: Characteristics) -> tuple[str, str]:
@@ -163,13 +239,14 @@ def _what_varied(found: Characteristics) -> tuple[str, str]:
     return "start_s", "time (s)"
 
 
-def draw_responses(figure: FigureBase, found: Characteristics) -> None:
-    axes = figure.add_subplot()
+def response_plate(found: Characteristics) -> Plate:
     shown = evenly(found.responses, len(CYCLE))
-    for step, colour in zip(shown, CYCLE, strict=False):
+    labels = [found.change_text(step.from_drive, step.to_drive) for step in shown]
+    return Plate([partial(_draw_responses, shown)] if shown else [], list(map(Key, labels, CYCLE)))
+
+
+def _draw_responses(steps: Sequence[Response], axes: Axes) -> None:
+    for step, colour in zip(steps, CYCLE, strict=False):
         axes.plot(step.transition.time_ms, 100 * step.transition.fitted, color=colour)
-    _legend(axes, [found.change_text(step.from_drive, step.to_drive) for step in shown])
-    for step, colour in zip(shown, CYCLE, strict=False):
         axes.plot(step.transition.time_ms, 100 * step.transition.measured, ".", color=colour)
     axes.set(xlabel="time since the step (ms)", ylabel="change of force done (%)", ylim=(-10, 120))
-    axes.grid(alpha=0.3)

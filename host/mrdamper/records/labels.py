@@ -4,6 +4,9 @@ import math
 from collections.abc import Sequence
 from pathlib import PurePath
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from mrdamper.records.record import Record
 
 METHOD_TITLES = {"rls": "RLS", "lms": "LMS", "projection": "Projection", "bls": "batch LS"}
@@ -25,6 +28,12 @@ def number_text(value: float, digits: int = 3) -> str:
     if not math.isfinite(value):
         return "-"
     return f"{value:.0f}" if 10**digits - 0.5 <= abs(value) < 1e7 else f"{value:.{digits}g}"
+
+
+def range_text(values: ArrayLike, digits: int = 3) -> str:
+    """As in "3 to 5", or one number where both ends read alike."""
+    ends = float(np.min(values)), float(np.max(values))
+    return " to ".join(dict.fromkeys(number_text(end, digits) for end in ends))
 
 
 def counted(count: int, noun: str) -> str:

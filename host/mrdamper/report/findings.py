@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from mrdamper.comparison.compare import REGRESSORS, Comparison, MethodScore
-from mrdamper.cycles.characteristics import Characteristics, motion_text, same_motion
+from mrdamper.cycles.characteristics import Characteristics
+from mrdamper.cycles.levels import motion_text, same_motion
 from mrdamper.cycles.measures import Loop
 from mrdamper.cycles.response import Response
 from mrdamper.records.labels import (

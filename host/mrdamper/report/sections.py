@@ -11,10 +11,11 @@ from mrdamper.comparison.compare import Comparison
 from mrdamper.cycles.characteristics import Characteristics
 from mrdamper.identification.identify import Identification
 from mrdamper.plots import comparison as comparison_plots
-from mrdamper.plots.cycles import draw_loops, draw_measures, draw_responses
+from mrdamper.plots.cycles import dyno_plate, excerpts_plate, measures_plate, response_plate
 from mrdamper.plots.excerpts import evenly
 from mrdamper.plots.fits import fit_figure
 from mrdamper.plots.identification import theta_figure
+from mrdamper.plots.panels import figure_of
 from mrdamper.plots.style import new_figure
 from mrdamper.records.labels import counted, record_names
 from mrdamper.records.record import Record
@@ -83,8 +84,12 @@ def _drawn(height_in: float, draw: Callable[..., None], *arguments: Any) -> Call
 def _loops(records: Sequence[Record], found: Characteristics) -> Iterator[Part]:
     caption = "Steady cycles." if found.levels else "No cycle repeats, so these are excerpts."
     caption = f"Force against displacement and velocity. {caption}"
-    yield Picture("loops", caption, _drawn(3.8, draw_loops, records, found))
-    levels = levels_table(record_names(records), found)
+    yield Picture(
+        "loops",
+        caption,
+        partial(figure_of, (dyno_plate if found.levels else excerpts_plate)(found)),
+    )
+    levels = levels_table(found)
     if len(levels.rows) > _MOST_LEVELS:
         yield f"{_MOST_LEVELS} of {len(levels.rows)} levels are listed; mrdamper cycles gives all."
     yield levels._replace(rows=evenly(levels.rows, _MOST_LEVELS))
@@ -93,7 +98,7 @@ def _loops(records: Sequence[Record], found: Characteristics) -> Iterator[Part]:
             "Peak force is half the force's range. Equivalent damping is that of the dashpot that "
             "would dissipate the same energy."
         )
-        yield Picture("measures", caption, _drawn(2.9, draw_measures, records, found))
+        yield Picture("measures", caption, partial(figure_of, measures_plate(found)))
     yield ranges_table(found)
 
 
@@ -101,7 +106,7 @@ def _responses(found: Characteristics) -> Iterator[Part]:
     if found.responses:
         yield responses_table(found)
         caption = "Points are measured. Lines are a dead time followed by a first-order lag."
-        yield Picture("response", caption, _drawn(2.8, draw_responses, found))
+        yield Picture("response", caption, partial(figure_of, response_plate(found)))
 
 
 def _methods(found: Comparison) -> Iterator[Part]:

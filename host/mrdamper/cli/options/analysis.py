@@ -1,8 +1,9 @@
 """What the commands that analyse files have in common."""
 
+from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from rich.console import RenderableType
@@ -20,7 +21,23 @@ Arithmetic = Annotated[
     ArithmeticChoice,
     typer.Option(help="float64, or the board's 32-bit integers.", rich_help_panel="Estimators"),
 ]
-Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Recordings or test files.")]
+Files = Annotated[
+    list[Path],
+    typer.Argument(metavar="FILE...", help="Recordings or test files, or one CAMPAIGN.toml."),
+]
+
+
+@dataclass(frozen=True)
+class GasFlags:
+    remove_gas: Annotated[
+        bool, typer.Option("--remove-gas", help="Take the measured gas force off curves and loops.")
+    ] = False
+    gas_force_n: Annotated[
+        float | None, typer.Option("--gas-force", metavar="N", help="Take this one off instead.")
+    ] = None
+
+    def removal(self) -> Literal["measured"] | float | None:
+        return "measured" if self.remove_gas and self.gas_force_n is None else self.gas_force_n
 
 
 def show_tables(*tables: Table) -> list[RenderableType]:

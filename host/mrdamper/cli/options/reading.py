@@ -1,20 +1,21 @@
 """The flags of every command that reads a file."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from mrdamper.cli.console.output import tell
+from mrdamper.cli.console.output import progress, tell
 
 if TYPE_CHECKING:
+    from mrdamper.campaign.campaign import Campaign
     from mrdamper.io.channels import AppliedForces, Channels, GroundMotion
     from mrdamper.records.record import Record
 
 
-_CORRECTIONS = ("force_delay_s", "drive_delay_s", "moving_mass_kg", "fixture_stiffness_n_mm")
+_MOST_RECORDS_NOTED = 20
 
 
 def _flag(*names: str, metavar: str, help: str) -> Any:
@@ -32,6 +33,12 @@ def _column(help: str) -> Any:
 def _tell_notes(notes: Iterable[str]) -> None:
     for note in notes:
         tell(note, style="dim")
+
+
+def _tell_notes_of(records: Sequence["Record"]) -> None:
+    _tell_notes(note for record in records[:_MOST_RECORDS_NOTED] for note in record.notes)
+    if others := len(records[_MOST_RECORDS_NOTED:]):
+        _tell_notes([f"Read {others} more. Any warnings about them follow the result."])
 
 
 @dataclass(frozen=True)
@@ -98,18 +105,23 @@ class ReadFlags:
 
     def read_all(self, paths: Iterable[Path], *, need_force: bool = True) -> list["Record"]:
         """Read each file, and say what was chosen. The command passes on the records' warnings."""
-        from mrdamper.io.read import read_records
+        from mrdamper.campaign.reading import read_alike
 
-        options = asdict(self)
-        corrections = {name: options.pop(name) for name in _CORRECTIONS}
-        records = read_records(paths, need_force=need_force, **options)
-        if any(value != getattr(ReadFlags, name) for name, value in corrections.items()):
-            from mrdamper.records.corrections import correct
-
-            records = [correct(record, **corrections) for record in records]
-        for record in records:
-            _tell_notes(record.notes)
+        records = read_alike(list(paths), self._given(), need_force)
+        _tell_notes_of(records)
         return records
+
+    def campaign(self, paths: Iterable[Path], *, need_force: bool = True) -> "Campaign":
+        """The same for a campaign file, or for data files in its place."""
+        from mrdamper.campaign.campaign import read_campaign
+
+        with progress() as show:
+            found = read_campaign(paths, need_force=need_force, progress=show, **self._given())
+        _tell_notes_of(found.records)
+        return found
+
+    def _given(self) -> dict[str, Any]:
+        return {k: value for k, value in asdict(self).items() if value != getattr(ReadFlags, k)}
 
 
 MotionColumn = Annotated[
