@@ -115,6 +115,29 @@ def test_four_peaks_keep_their_own_masses():
     assert posterior.log_evidence == pytest.approx(np.log(1 / 4), abs=0.1)
 
 
+def test_ching_and_chens_small_peak_keeps_its_mass():
+    """Ching and Chen (2007). Each peak's integral is its weight times (0.02 pi)**3."""
+
+    def misfit(points):
+        large, small = (np.sum((points - centre) ** 2, axis=1) / 0.02 for centre in (0.5, -0.5))
+        return -np.logaddexp(np.log(0.9) - large, np.log(0.1) - small)
+
+    prior, exact = dict.fromkeys("abcdef", (-2, 2)), np.log((0.02 * np.pi) ** 3 / 4**6)
+    runs = [sample_posterior(prior, misfit, seed=seed) for seed in range(30)]
+    shares = [np.mean(run.samples.sum(axis=1) < 0) for run in runs]
+    assert np.mean(shares) == pytest.approx(0.1, abs=0.006)
+    assert sum(abs(run.log_evidence - exact) < 3 * run.log_evidence_error for run in runs) >= 28
+
+
+@BOTH
+def test_a_caller_who_makes_numpy_raise(sampler):
+    with np.errstate(all="raise"):
+        posterior = sample_posterior(SQUARE, bell([0.3, -0.2], 1e-3), sampler=sampler)
+        means = [marginal["mean"] for marginal in posterior.as_dict()["parameters"]]
+        assert posterior.paper_weights.sum() == pytest.approx(1)
+    assert means == pytest.approx([0.3, -0.2], abs=2e-4)
+
+
 def test_a_joint_prior_from_python():
     triangle = Prior(
         ("low", "high"),

@@ -66,7 +66,8 @@ class Posterior:
         The samples follow the posterior already, so these count the data twice: they leave a
         mean where it is, but would narrow an interval by √2. No interval here uses them.
         """
-        return np.asarray(softmax(self.log_likelihood + self.log_prior))
+        with np.errstate(under="ignore"):
+            return np.asarray(softmax(self.log_likelihood + self.log_prior))
 
     def thinned_rows(self, most: int) -> Indices:
         count = len(self.samples)

@@ -52,12 +52,14 @@ def fit_proposal(
     box_cox = choose_box_cox(points, weights, positive)
     scaled = box_cox.forward(points)
     components = _fit_components(scaled, weights, ess, _MOST_SPLITS)
+    components = [(share, component.predictive()) for share, component in components]
     components = _with_satellites(
         components, scaled, weights, log_bridge - box_cox.log_slopes(points).sum(1)
     )
-    # A peak that is small at this level may be large at the last, so it gets more than its due.
+    # A small peak's shape rests on few points, so chains enter its tails too seldom and it would
+    # lose mass. It gets more than its due, which the acceptance ratio then takes back.
     shares = np.maximum(
-        [share for share, _ in components], min(_LEAST_SHARE, 0.5 / len(components))
+        [share**0.5 for share, _ in components], min(_LEAST_SHARE, 0.5 / len(components))
     )
     return Proposal(
         box_cox, [(s / shares.sum(), p) for s, (_, p) in zip(shares, components, strict=True)]

@@ -43,7 +43,8 @@ def sample_posterior(
     prior = prior if isinstance(prior, Prior) else independent_prior(prior)
     sampler = _sampler_named(sampler) if isinstance(sampler, str) else sampler
     generator = np.random.default_rng(seed)
-    with evaluating(misfit, execution or Execution()) as evaluate:
+    # Weights are meant to underflow, whatever the caller has asked of numpy.
+    with np.errstate(all="ignore"), evaluating(misfit, execution or Execution()) as evaluate:
         target = Target(prior, evaluate, noise, guide)
         outcome = sampler.run(target, generator, progress or no_progress)
     samples = outcome.samples

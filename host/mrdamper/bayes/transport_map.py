@@ -24,6 +24,7 @@ class MappedStudent:
     coefficients: Floats  # one row for each term of `_terms`, one column for each axis
     widths: Floats
     freedom: float  # the Student-t's degrees of freedom
+    ess: float = math.inf  # of the points that it was fitted to
 
     @property
     def parameter_count(self) -> int:
@@ -69,6 +70,11 @@ class MappedStudent:
         kicks = generator.standard_normal(reference.shape) * (sizes * np.sqrt(variance))[:, None]
         return self.from_reference(np.sqrt(1 - sizes**2)[:, None] * reference + kicks)
 
+    def predictive(self) -> "MappedStudent":
+        """Widened for unseen points: a shape fitted to few is too narrow along some axis."""
+        widening = math.sqrt(1 + 2 * len(self.centre) / self.ess)
+        return replace(self, widths=self.widths * widening)
+
     def moved_to(self, centre: Floats) -> "MappedStudent":
         """The same widths about another centre, with no map and the heaviest tails."""
         return replace(
@@ -96,7 +102,7 @@ def fit_student(points: Floats, weights: Floats, ess: float, *, thorough: bool) 
         return float(weights @ log_t - size * math.log(shrink))
 
     freedom = max(_TAIL_CHOICES, key=score)
-    return replace(shape, widths=shape.widths * _shrink(freedom), freedom=freedom)
+    return replace(shape, widths=shape.widths * _shrink(freedom), freedom=freedom, ess=ess)
 
 
 def principal_axes(points: Floats, weights: Floats) -> tuple[Floats, Floats]:

@@ -15,7 +15,7 @@ from mrdamper.records.record import Gap, Record
 
 # Savitzky-Golay windows and orders, from the smoothest to one that holds to a quarter of the rate.
 _DIFFERENTIATORS = ((65, 4), (33, 4), (17, 4), (9, 4), (11, 6), (13, 8), (13, 10), (13, 12))
-_NEGLIGIBLE = 1e-3
+_NEGLIGIBLE = 1e-5
 
 
 def correct(
