@@ -38,7 +38,8 @@ from .models.damper import DamperModel
 from .models.inverse import DriveCommand, Inverse, drive_for_force
 from .models.model_file import load_model, save_model
 from .models.prediction import Prediction, predict
-from .models.published import BoucWenConstants
+from .models.published import BoucWenConstants, spencer_1997
+from .models.simulator import Simulator
 from .monitor.server import Monitor, open_monitor
 from .records.checks import check_record
 from .records.corrections import correct
@@ -116,6 +117,7 @@ __all__ = [
     "RunSummary",
     "Scale",
     "Selection",
+    "Simulator",
     "Steps",
     "StructureUpdate",
     "Trip",
@@ -157,6 +159,7 @@ __all__ = [
     "save_posterior",
     "select",
     "simulate_measurements",
+    "spencer_1997",
     "structure_response",
     "sweep",
     "tune_physical",

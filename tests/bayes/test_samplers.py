@@ -186,12 +186,15 @@ def test_running_out_of_evaluations_gives_no_trust_and_no_evidence():
     assert np.isnan(posterior.log_evidence)
 
 
-def test_peaks_too_many_to_mix_are_not_trusted():
+@pytest.mark.parametrize("seed", range(4))
+def test_peaks_too_many_to_mix_are_not_trusted(seed):
     def rough(points):
         return 300 * np.sum(np.sin(40 * points) ** 2, axis=1)
 
     prior = dict.fromkeys("abcd", (-1, 1))
-    posterior = sample_posterior(prior, rough, sampler=AdaptiveSampler(max_evaluations=30_000))
+    posterior = sample_posterior(
+        prior, rough, sampler=AdaptiveSampler(max_evaluations=30_000), seed=seed
+    )
     assert not posterior.trusted
 
 

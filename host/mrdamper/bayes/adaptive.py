@@ -63,6 +63,7 @@ class _Run:
         self._count = settings.chains or 200 + 16 * len(target.prior.names)
         self._positive = np.isin(target.prior.names, target.prior.positive)
         self._sizes = StepSizes()
+        self._has_collapsed = False
         self._levels: list[Level] = []
         if settings.max_evaluations < 20 * self._count:
             raise InputError(f"Allow at least {20 * self._count} evaluations, or use fewer chains.")
@@ -143,6 +144,8 @@ class _Run:
         return False
 
     def _new_chains(self, pool: Pool, start: Population) -> Chains:
+        # Too few points to span the parameters give a flat proposal, on which chains seem to mix.
+        self._has_collapsed |= pool.distinct.ess < len(self._positive) + 1
         return Chains(self._target, start, pool.power, pool.proposal(self._positive), self._sizes)
 
     def _stored(self, chains: Chains) -> list[Population]:
@@ -176,10 +179,12 @@ class _Run:
                 f"The evaluations ran out with the variance still {1 / chains.power:.3g} times "
                 "the noise's, so the samples are spread too wide."
             )
+        elif self._has_collapsed:
+            cause = "The chains fell onto a handful of points at one level, and lost the rest."
         elif ess < min(wanted, max(_TRUSTED_ESS, 1.5 * self._count)):
             cause = (
-                f"The {self._count} chains hardly mixed: their samples are worth only "
-                f"{ess:.0f} independent ones."
+                f"The {self._count} chains hardly mixed: their effective sample size is "
+                f"only {ess:.0f}."
             )
         elif self._drifts(chains):
             cause = "The chains were still drifting when the evaluations ran out."

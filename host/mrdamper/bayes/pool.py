@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import softmax
@@ -83,13 +84,19 @@ class Pool:
         places = (np.arange(count) + 1 - generator.random()) / count
         return self.members[np.searchsorted(edges / edges[-1], places)]
 
-    def proposal(self, positive: Mask) -> Proposal:
+    @cached_property
+    def distinct(self) -> "Pool":
+        """Each point once, with the weight of all its copies, and an ESS that counts it once."""
         _, rows, which = np.unique(
             self.members.points, axis=0, return_index=True, return_inverse=True
         )
         merged = np.bincount(which.ravel(), self.weights)
         kept = merged > 1e-4 / len(merged)
-        distinct, weights = self.members[rows[kept]], merged[kept] / merged[kept].sum()
+        weights = merged[kept] / merged[kept].sum()
         ess = min(self.ess, 1 / float(np.sum(weights**2)))
-        log_bridge = distinct.log_bridge(self.power)
-        return fit_proposal(distinct.points, weights, log_bridge, positive, ess)
+        return Pool(self.members[rows[kept]], weights, self.power, ess)
+
+    def proposal(self, positive: Mask) -> Proposal:
+        pool = self.distinct
+        log_bridge = pool.members.log_bridge(self.power)
+        return fit_proposal(pool.members.points, pool.weights, log_bridge, positive, pool.ess)

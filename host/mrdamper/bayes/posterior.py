@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy.special import softmax
@@ -11,11 +11,15 @@ from scipy.special import softmax
 from mrdamper.arrays import Floats, Indices
 from mrdamper.bayes.outcome import Level
 from mrdamper.bayes.summary import Marginal, summarise
+from mrdamper.display import Displayed
 from mrdamper.warning import is_trusted
+
+if TYPE_CHECKING:
+    import pandas
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Posterior:
+class Posterior(Displayed):
     """`samples` has one equally weighted point in each row, and one column for each of `names`.
 
     `noise` holds the error model's quantities, with a row for each sample. `subject` says, in
@@ -40,6 +44,8 @@ class Posterior:
     vague: tuple[str, ...] = ()
     noise: Mapping[str, Floats] = field(default_factory=dict)
     subject: Mapping[str, Any] = field(default_factory=dict)
+
+    _figure = "posterior.marginals_figure"
 
     @property
     def evaluations(self) -> int:
@@ -76,6 +82,18 @@ class Posterior:
     def with_warnings(self, warnings: Sequence[str]) -> Self:
         trusted = self.trusted and is_trusted(warnings)
         return replace(self, trusted=trusted, warnings=(*self.warnings, *warnings))
+
+    def summary(self) -> str:
+        return (
+            f"{len(self.names)} parameter(s), {self.effective_samples:,.0f} effective samples, "
+            f"log evidence {self.log_evidence:.2f}, {'trusted' if self.trusted else 'NOT trusted'}"
+        )
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """A row for each parameter's marginal."""
+        import pandas
+
+        return pandas.DataFrame(map(asdict, self.parameters)).set_index("name")
 
     def as_dict(self) -> dict[str, Any]:
         """The summary that the commands print as JSON."""

@@ -18,7 +18,8 @@ _COMMANDS = {
     "With no board": ("demo", "rig"),
     "At the rig": ("flash", "diagnose", "calibrate", "monitor", "record", "sweep"),
     "Records": ("convert", "cycles", "identify", "select", "learnt"),
-    "Models": ("fit", "predict", "inverse", "bayes", "update"),
+    "Models": ("fit", "predict", "inverse", "bayes"),
+    "Structures": ("simulate", "update"),
     "Handing on": ("compare", "report", "export"),
 }
 _INTERRUPTED = 130

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 import numpy as np
 
+from mrdamper.cores import mapped
 from mrdamper.errors import InputError
 from mrdamper.files import printable
 from mrdamper.io.assemble import CHANNEL_ROLES, Choices, assemble, choose_columns
@@ -65,7 +66,7 @@ def read_records(
         raise TypeError(f"{sorted(unknown)} is not among {list(ReadOptions.__annotations__)}")
     check_rate(options.get("rate_hz"), "--rate")
     check_rate(options.get("resample_hz"), "--resample")
-    loaded = [_load(path, options, need_force) for path in _listed(paths)]
+    loaded = list(mapped(lambda path: _load(path, options, need_force), _listed(paths)))
     records = [record for record, _ in loaded]
     if (levels := options.get("drive_level")) is not None:
         records = with_drive_levels(records, levels)

@@ -53,6 +53,12 @@ RANGES = {
     "--count": Range(1, 10**5),
     "--force-limit": _FORCE,
     "--at": Range(0, 1e10, "s"),
+    "--damping": Range(-1e6, 1e6, "N s/mm"),
+    "--stiffness": Range(-1e7, 1e7, "N/mm"),
+    "--friction": _FORCE,
+    "--friction-velocity": Range(0.001, 1e5, "mm/s"),
+    "--max-drive": Range(0, 1000),
+    "--max-power": Range(1, 100, "%"),
     # Estimating
     "--forgetting": Range(0, 1),
     "--lms-gain": Range(0, 2),
@@ -68,6 +74,8 @@ RANGES = {
     "--time-scale": Range(0.001, 1000),
     "--step": Range(1e-6, 0.01, "s"),
     "--members": Range(2, 1000),
+    "--adapt": Range(0.001, 1e7, "s"),
+    "--gas-force": Range(-1e9, 1e9, "N"),
     # Sampling
     "--seed": Range(0, 2**128),
     "--effective-samples": _SAMPLES,
