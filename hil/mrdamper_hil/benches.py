@@ -3,16 +3,29 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
 
 from mrdamper.errors import InputError
+from mrdamper.models.damper import DamperModel, FittedRange
+from mrdamper.records.record import Record
 from mrdamper.stream.calibration import CoilCalibration
-from mrdamper_hil.dampers import Damper, PaperDamper, SpencerDamper
+from mrdamper_hil import signals
+from mrdamper_hil.dampers import Damper, ModelDamper, PaperDamper, SpencerDamper
 from mrdamper_hil.sensors import Transducer
+
+# A twin's sensors span this many times what its model was fitted on.
+_HEADROOM = 2.5
 
 
 @dataclass(frozen=True, kw_only=True)
 class Bench:
-    """Without a `drive` transducer, recordings hold the commanded drive."""
+    """Without a `drive` transducer, recordings hold the commanded drive.
+
+    Every reading is `reading_delay_s` old, and the force `force_delay_s` older. The duty that
+    answers a sample reaches the coil `drive_delay_s` after it.
+    """
 
     title: str
     damper: Callable[[], Damper]
@@ -23,16 +36,20 @@ class Bench:
     amplitude_mm: float
     frequency_hz: float
     band_hz: tuple[float, float]
+    mid_stroke_mm: float = 0.0
     bits: int = 24
+    reading_delay_s: float = 1.5e-3
+    drive_delay_s: float = 0.5e-3
     force_delay_s: float = 0.0
 
     def certificates(self) -> str:
         """The true sensitivities, as `mrdamper calibrate` takes them."""
-        drive = f", drive {self.drive.per_volt:.6g}V/V" if self.drive else ""
+        unit = self.coil.unit
+        drive = f", drive {self.drive.per_volt:.6g}{unit}/V" if self.drive else ""
         return (
             f"Certificates: force {self.force.per_volt:.6g}N/V, displacement "
-            f"{self.displacement.per_volt:.6g}mm/V{drive}. The coil has {self.coil.full_duty:g}V "
-            f"at full duty, and takes {self.coil.maximum:g}V."
+            f"{self.displacement.per_volt:.6g}mm/V{drive}. The coil has {self.coil.full_duty:g}{unit} "
+            f"at full duty, and takes {self.coil.maximum:g}{unit}."
         )
 
     def noisier(self, factor: float) -> "Bench":
@@ -71,6 +88,8 @@ BENCHES = {
         amplitude_mm=0.25,
         frequency_hz=12,
         band_hz=(2, 18),
+        reading_delay_s=0.0,
+        drive_delay_s=0.0,
     ),
     "spencer": Bench(
         title="Spencer's damper",
@@ -84,3 +103,47 @@ BENCHES = {
         band_hz=(0.5, 5),
     ),
 }
+
+
+def bench_of(model: DamperModel, title: str = "the model's damper") -> Bench:
+    """A bench for the twin of a fitted damper. Its usual motion stays inside the fitted range."""
+    seen = model.fitted_range or _range_on_spencers_bench(model)
+    low_mm, high_mm = (model.reference_position_mm + end for end in seen.position_mm)
+    amplitude_mm = float(f"{0.4 * (high_mm - low_mm):.2g}")
+    frequency_hz = float(f"{0.4 * max(map(abs, seen.velocity_mm_s)) / math.pi / amplitude_mm:.2g}")
+    maximum = float(f"{seen.drive[1]:.3g}") if seen.drive and model.needs_drive else 1.0
+    return Bench(
+        title=title,
+        damper=lambda: ModelDamper(model),
+        **sensors_for(max(-low_mm, high_mm), max(map(abs, seen.force_n)), maximum),
+        coil=CoilCalibration(model.drive_unit or "V", full_duty=1.25 * maximum, maximum=maximum),
+        amplitude_mm=amplitude_mm,
+        frequency_hz=frequency_hz,
+        band_hz=(frequency_hz / 5, 1.5 * frequency_hz),
+        mid_stroke_mm=(low_mm + high_mm) / 2,
+    )
+
+
+def sensors_for(stroke_mm: float, force_n: float, drive: float) -> dict[str, Any]:
+    """Transducers for these peaks, as quiet for their size as those of Spencer's bench."""
+    peaks = {"displacement": stroke_mm, "force": force_n, "drive": drive}
+    sensors = {}
+    for name, peak in peaks.items():
+        like, full_scale = getattr(BENCHES["spencer"], name), _HEADROOM * peak
+        sensors[name] = Transducer(full_scale, noise=like.noise * full_scale / like.full_scale)
+    return sensors
+
+
+def _range_on_spencers_bench(model: DamperModel) -> FittedRange:
+    """For a model that was typed in, and so has no range of its own."""
+    bench, time_s = BENCHES["spencer"], np.arange(1000) / 500
+    travel_mm = signals.sine(bench.amplitude_mm, bench.frequency_hz)(time_s)
+    record = Record(
+        rate_hz=500,
+        displacement_mm=model.reference_position_mm + travel_mm,
+        force_n=np.zeros(len(time_s)),
+        drive=np.full(len(time_s), model.parameters.get("full_drive", 1.0)),
+        drive_unit=model.drive_unit or "V",
+    )
+    moved = replace(record, force_n=model.simulate(record))
+    return FittedRange.of([moved], model.reference_position_mm)

@@ -6,8 +6,9 @@ from typing import cast, get_args
 
 from mrdamper.errors import InputError
 from mrdamper_hil import signals
+from mrdamper_hil.actuator import Mounted
 from mrdamper_hil.benches import Bench
-from mrdamper_hil.rig import Mounted, Rig
+from mrdamper_hil.rig import Rig
 from mrdamper_hil.signals import Signal
 
 HELP = """\
@@ -15,6 +16,7 @@ move hold MM | sine MM HZ | triangle MM HZ | chirp MM HZ HZ S | noise MM HZ HZ S
 supply hold V | ramp V V S | steps V V S | off
 mount damper | spring | nothing
 load N
+strength FACTOR
 unplug | plug | reset | quit
 Numbers left off the end take usual values."""
 
@@ -45,18 +47,18 @@ def parse_motion(text: str, bench: Bench) -> Signal:
 
 
 def parse_supply(text: str, bench: Bench) -> Signal | None:
-    """A bench supply's programme in volts, from words such as "ramp 0 10 20"."""
+    """A bench supply's programme in the coil's unit, from words such as "ramp 0 10 20"."""
     if text.strip() == "off":
         return None
-    highest_v = bench.coil.maximum
+    coil = bench.coil
     kinds: _Kinds = {
-        "hold": (signals.constant, [highest_v]),
-        "ramp": (lambda start, end, s: signals.ramp(start, end, _time(s)), [0, highest_v, 20]),
-        "steps": (lambda low, high, s: signals.steps([low, high], _time(s)), [0, highest_v, 1]),
+        "hold": (signals.constant, [coil.maximum]),
+        "ramp": (lambda start, end, s: signals.ramp(start, end, _time(s)), [0, coil.maximum, 20]),
+        "steps": (lambda low, high, s: signals.steps([low, high], _time(s)), [0, coil.maximum, 1]),
     }
     supply = _parse_signal(text, kinds)
-    if not all(0 <= float(word) <= bench.coil.full_duty for word in text.split()[1:3]):
-        raise InputError(f"The supply gives 0 to {bench.coil.full_duty:g} V, not {text!r}.")
+    if not all(0 <= float(word) <= coil.full_duty for word in text.split()[1:3]):
+        raise InputError(f"The supply gives 0 to {coil.full_duty:g} {coil.unit}, not {text!r}.")
     return supply
 
 
@@ -68,9 +70,11 @@ def dispatch(line: str, rig: Rig) -> None:
     elif verb == "supply":
         rig.supply = parse_supply(rest, rig.bench)
     elif verb == "mount" and rest.strip() in get_args(Mounted):
-        rig.mounted = cast(Mounted, rest.strip())
+        rig.actuator.mounted = cast(Mounted, rest.strip())
     elif verb == "load":
         rig.load_n = _number(rest)
+    elif verb == "strength":
+        rig.actuator.strength = _number(rest)
     else:
         raise InputError(f"The rig does not understand {line.strip()!r}. It takes:\n{HELP}")
 

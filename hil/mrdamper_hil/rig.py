@@ -1,36 +1,35 @@
-"""A simulated test rig: an actuator, a damper, its coil's supply, and the sensors on them."""
+"""A simulated test rig: a damper, what moves it, its coil's supply, and the sensors on them."""
 
 import math
-import threading
 from typing import Literal
 
 import numpy as np
 
 from mrdamper.arrays import Floats, Int32s
+from mrdamper.errors import InputError
 from mrdamper.records.record import Record
 from mrdamper.stream.calibration import Calibration
 from mrdamper.stream.description import Channel
 from mrdamper_core.messages import CHANNELS
 from mrdamper_hil import signals
+from mrdamper_hil.actuator import CHANGEOVER_S, Actuator, Mechanism
 from mrdamper_hil.benches import Bench
 from mrdamper_hil.dampers import LONGEST_STEP_S
-from mrdamper_hil.sensors import Transducer, converter
+from mrdamper_hil.sensors import Instruments, Transducer, converter
 from mrdamper_hil.signals import Signal
 
-Mounted = Literal["damper", "spring", "nothing"]
 Stored = Literal["right", "wrong", "none"]
 
-_CHANGEOVER_S = 0.25
-_VELOCITY_STEP_S = 1e-6
 _TRIAL_RATE_HZ, _TRIAL_HOLD_S = 500.0, 0.3
 
 
 class Rig:
     """A `Source` for a virtual board. Any thread may work the rig while the board samples it.
 
-    `supply` is a bench supply on the coil, in volts against the time since the stream began. It is
-    disconnected when the board first drives the coil. `stored` is the calibration that the board
-    starts with: "wrong" trusts the transducers' nominal ranges.
+    An actuator follows `motion`, unless another `mechanism` is given. `supply` is a bench supply on
+    the coil, against the time since the stream began. It is disconnected when the board first
+    drives the coil. `stored` is the calibration that the board starts with: "wrong" trusts the
+    transducers' nominal ranges.
     """
 
     fixed_rate_hz = None
@@ -41,65 +40,57 @@ class Rig:
         motion: Signal | None = None,
         supply: Signal | None = None,
         *,
+        mechanism: Mechanism | None = None,
         stored: Stored = "right",
         seed: int = 0,
     ) -> None:
         self.bench = bench
         self.supply = supply
-        self.mounted: Mounted = "damper"
         self.load_n = 0.0
+        self.mechanism = mechanism or Actuator(
+            bench, motion or signals.sine(bench.amplitude_mm, bench.frequency_hz)
+        )
         self._transducers = {
             name: transducer for name in CHANNELS if (transducer := getattr(bench, name, None))
         }
         self._converter = converter(bench.bits)
         self.channels: dict[str, Channel] = dict.fromkeys(self._transducers, self._converter)
         self.calibration = None if stored == "none" else self._calibration(stored == "right")
-        self._damper = bench.damper()
         self._random = np.random.default_rng(seed)
-        self._lock = threading.Lock()
-        self._time_s = self._stream_began_s = 0.0
-        self._rate_hz = 500.0
-        self._recent_force_n = np.zeros(1)
-        self._motion = signals.constant(0)
-        self.move(motion or signals.sine(bench.amplitude_mm, bench.frequency_hz))
+        self._stream_s = self._output = 0.0
+        self._set_rate(_TRIAL_RATE_HZ)
+
+    @property
+    def actuator(self) -> Actuator:
+        if not isinstance(self.mechanism, Actuator):
+            raise InputError("The structure moves this damper. For an actuator, omit --system.")
+        return self.mechanism
 
     def move(self, motion: Signal) -> None:
         """Change over smoothly to a new motion, in mm."""
-        with self._lock:
-            self._motion = signals.crossfade(self._motion, motion, self._time_s, _CHANGEOVER_S)
+        self.actuator.move(motion)
 
     def start(self, rate_hz: float) -> None:
         # The rig's clock runs only while it is sampled, but a real one would have settled by now.
-        self._rate_hz = rate_hz
-        settling = math.ceil(2 * _CHANGEOVER_S * rate_hz)
-        self._stream_began_s = self._time_s + settling / rate_hz
+        self._set_rate(rate_hz)
+        settling = math.ceil(2 * CHANGEOVER_S * rate_hz)
+        self._stream_s = -settling / rate_hz
         self.read(settling, 0.0)
 
     def read(self, count: int, duty: float) -> Int32s:
-        steps = math.ceil(1 / (self._rate_hz * LONGEST_STEP_S) - 1e-9)
-        step_s = 1 / (self._rate_hz * steps)
-        with self._lock:
-            time_s = self._time_s + np.arange(1, count * steps + 1) * step_s
-            self._time_s = float(time_s[-1])
-            displacement_mm = self._motion(time_s)
-            just_before_mm = self._motion(time_s - _VELOCITY_STEP_S)
-        velocity_mm_s = (displacement_mm - just_before_mm) / _VELOCITY_STEP_S
-        drive_v = self._drive_v(time_s - step_s / 2, duty)
-        force_n = self._force_n(displacement_mm, velocity_mm_s, drive_v, step_s)
-        truth = displacement_mm, self._delayed(force_n, step_s), drive_v
-        counts = np.zeros((count, len(CHANNELS)), dtype=np.int32)
-        for column, transducer in enumerate(self._transducers.values()):
-            sampled = truth[column][steps - 1 :: steps]
-            counts[:, column] = transducer.measure(sampled, self._converter, self._random)
-        return counts
+        drive = self._drive(count * self._steps, duty)
+        stroke_mm, force_n = self.mechanism.run(drive, self._step_s)
+        truth = np.array([stroke_mm, force_n + self.load_n, drive][: len(self._transducers)])
+        return self._instruments.sample(truth.T, self._steps)
 
     def trial(self) -> Record:
         """A few seconds of this motion at mixed drives, on a twin of this rig."""
-        levels_v = [share * self.bench.coil.maximum for share in (0, 0.6, 0.2, 1, 0.4, 0.8)]
-        twin = Rig(self.bench, self._motion, signals.steps(levels_v, _TRIAL_HOLD_S), seed=1)
+        levels = [share * self.bench.coil.maximum for share in (0, 0.6, 0.2, 1, 0.4, 0.8)]
+        motion = self.mechanism.motion if isinstance(self.mechanism, Actuator) else None
+        twin = Rig(self.bench, motion, signals.steps(levels, _TRIAL_HOLD_S), seed=1)
         twin.start(_TRIAL_RATE_HZ)
-        counts = twin.read(round(2 * len(levels_v) * _TRIAL_HOLD_S * _TRIAL_RATE_HZ), 0.0)
-        x_mm, force_n, *drive_v = (
+        counts = twin.read(round(2 * len(levels) * _TRIAL_HOLD_S * _TRIAL_RATE_HZ), 0.0)
+        x_mm, force_n, *drive = (
             transducer.true_scale(self._converter).to_units(column)
             for transducer, column in zip(self._transducers.values(), counts.T, strict=False)
         )
@@ -107,31 +98,34 @@ class Rig:
             rate_hz=_TRIAL_RATE_HZ,
             displacement_mm=x_mm,
             force_n=force_n,
-            drive=drive_v[0] if drive_v else None,
-            drive_unit="V",
+            drive=drive[0] if drive else None,
+            drive_unit=self.bench.coil.unit,
             origin="a trial run",
         )
 
-    def _drive_v(self, time_s: Floats, duty: float) -> Floats:
+    def _set_rate(self, rate_hz: float) -> None:
+        bench = self.bench
+        self._steps = math.ceil(1 / (rate_hz * LONGEST_STEP_S) - 1e-9)
+        self._step_s = 1 / (rate_hz * self._steps)
+        # The step that ends as the duty changes is the first to have it.
+        self._steps_before_duty = min(round(bench.drive_delay_s / self._step_s), self._steps) - 1
+        late_steps = [
+            (bench.reading_delay_s + (name == "force") * bench.force_delay_s) / self._step_s
+            for name in self._transducers
+        ]
+        self._instruments = Instruments(
+            list(self._transducers.values()), late_steps, self._converter, self._random
+        )
+
+    def _drive(self, steps: int, duty: float) -> Floats:
+        began_s, before = self._stream_s, self._output
+        self._stream_s += steps * self._step_s
+        self._output = duty * self.bench.coil.full_duty
         if duty:
             self.supply = None
-        supply = self.supply or signals.constant(duty * self.bench.coil.full_duty)
-        return supply(np.maximum(time_s - self._stream_began_s, 0))
-
-    def _force_n(
-        self, displacement_mm: Floats, velocity_mm_s: Floats, drive_v: Floats, step_s: float
-    ) -> Floats:
-        damper_n = self._damper.respond(displacement_mm, velocity_mm_s, drive_v, step_s)
-        spring_n_mm = self.bench.force.full_scale / self.bench.displacement.full_scale
-        forces_n = {"damper": damper_n, "spring": spring_n_mm * displacement_mm}
-        return self.load_n + forces_n.get(self.mounted, np.zeros_like(damper_n))
-
-    def _delayed(self, force_n: Floats, step_s: float) -> Floats:
-        late_steps = self.bench.force_delay_s / step_s
-        known_n = np.concatenate([self._recent_force_n, force_n])
-        self._recent_force_n = known_n[-math.ceil(late_steps) - 1 :]
-        places = np.arange(len(known_n))
-        return np.asarray(np.interp(places[-len(force_n) :] - late_steps, places, known_n))
+        if supply := self.supply:
+            return supply(np.maximum(began_s + (np.arange(steps) + 0.5) * self._step_s, 0))
+        return np.where(np.arange(steps) < self._steps_before_duty, before, self._output)
 
     def _calibration(self, right: bool) -> Calibration:
         scale_of = Transducer.true_scale if right else Transducer.nominal_scale
@@ -140,7 +134,7 @@ class Rig:
             displacement=scales["displacement"],
             force=scales["force"],
             drive=scales.get("drive"),
-            drive_unit="V" if "drive" in scales else None,
+            drive_unit=self.bench.coil.unit if "drive" in scales else None,
             force_delay_s=self.bench.force_delay_s if right else 0.0,
             coil=self.bench.coil,
             note="the virtual rig's own",

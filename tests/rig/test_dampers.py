@@ -3,7 +3,8 @@ import pytest
 from scipy.integrate import solve_ivp
 
 from mrdamper_hil import signals
-from mrdamper_hil.dampers import LONGEST_STEP_S, PaperDamper, SpencerDamper, hysteresis
+from mrdamper_hil.dampers import LONGEST_STEP_S, PaperDamper, SpencerDamper
+from tests.hysteresis import hysteresis
 
 
 def velocity_of(motion, time_s):
@@ -16,7 +17,7 @@ def simulate(damper, motion, drive, seconds):
         damper.respond(
             motion(part),
             velocity_of(motion, part),
-            drive(part - LONGEST_STEP_S / 2),
+            drive(part),
             LONGEST_STEP_S,
         )
         for part in np.array_split(time_s, 7)
@@ -53,7 +54,10 @@ def test_a_cycle_of_spencers_damper_takes_the_reference_energy(drive_v, energy_j
 
 def test_spencers_damper_matches_a_stiff_solver_under_noise_and_switching():
     motion = signals.crossfade(signals.constant(0), signals.noise(8, 0.5, 10), 0, 0.05)
-    drive = signals.steps([2.25, 0, 1], 0.125)
+    # Each switch takes one step, as a drive is a straight line from one step's end to the next.
+    drive = signals.replay(
+        np.repeat([0, 2.25, 0, 1, 1], [2, 499, 500, 500, 500]), 1 / LONGEST_STEP_S
+    )
 
     def rates(at_s, state):
         y, z, u = state

@@ -99,9 +99,9 @@ def test_the_physical_regressor_is_shown_recorded_and_saved_at_any_moment(cli):
     ("arguments", "said"),
     [
         (("--seconds", 0), "above 0"),
-        (("--seconds", "nan"), "above 0"),
+        (("--seconds", "nan"), "not nan"),
         (("--out", "absent/run.mrd"), "does not exist"),
-        (("--out", "a.png", "--plot", "a.png"), "a file each"),
+        (("--out", "a.png", "--plot", "a.png"), "a file of its own"),
         (("--replay", "absent.csv"), "absent.csv"),
         (("--replay", "absent.csv", "--motion", "sine"), "Leave out --motion"),
         (("--force", "F:kN"), "need --replay"),

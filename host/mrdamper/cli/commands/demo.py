@@ -110,9 +110,10 @@ def _experiment(
     if replace(reading, rate_hz=None) != ReadFlags():
         raise InputError("The flags that say how to read a file need --replay FILE.")
     bench = virtual.bench()
-    rig = virtual.rig(bench, f"ramp 0 {bench.coil.maximum} {asked_s or _USUAL_SECONDS}")
+    coil = bench.coil
+    rig = virtual.rig(bench, f"ramp 0 {coil.maximum} {asked_s or _USUAL_SECONDS}")
     motion = virtual.motion or f"{bench.amplitude_mm:g} mm at {bench.frequency_hz:g} Hz"
-    drive = f"supply {virtual.supply}" if virtual.supply else f"0 to {bench.coil.maximum:g} V"
+    drive = f"supply {virtual.supply}" if virtual.supply else f"0 to {coil.maximum:g} {coil.unit}"
     return rig, f"{bench.title}, {motion}, {drive}", asked_s, []
 
 

@@ -3,17 +3,20 @@
 import math
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from mrdamper.cli.options import flags
+from mrdamper.cli.options.model_argument import load_best_model
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.errors import InputError
 from mrdamper.files import RECORDING
 
 if TYPE_CHECKING:
+    from mrdamper.models.damper import DamperModel
     from mrdamper_hil.benches import Bench
     from mrdamper_hil.playback import Playback
     from mrdamper_hil.rig import Rig, Stored
@@ -62,11 +65,6 @@ class SensorChoice(StrEnum):
     adc = "adc"
 
 
-class DamperChoice(StrEnum):
-    paper = "paper"
-    spencer = "spencer"
-
-
 def virtual_option(text: str, *names: str, **more: Any) -> Any:
     return typer.Option(*names, help=text, rich_help_panel="The virtual rig", **more)
 
@@ -85,7 +83,12 @@ class VirtualRigFlags:
     ] = None
     fast: Annotated[bool, virtual_option("Run as fast as the host reads.", "--fast")] = False
     damper: Annotated[
-        DamperChoice | None, virtual_option("The simulated damper.", show_default="paper")
+        str | None,
+        virtual_option(
+            "paper, spencer, or the twin of your own damper, from fit --out or bayes --out.",
+            metavar="NAME|MODEL.json",
+            show_default="paper",
+        ),
     ] = None
     motion: Annotated[
         str | None,
@@ -141,10 +144,25 @@ class VirtualRigFlags:
         record = reading.read(replay)
         return Playback(record, self.bits), record.warnings
 
-    def bench(self) -> "Bench":
-        from mrdamper_hil.benches import BENCHES
+    @cached_property
+    def twin(self) -> "DamperModel | None":
+        """The model that --damper names, if it names a file."""
+        if self.damper is None or self.damper in ("paper", "spencer"):
+            return None
+        if not Path(self.damper).exists():
+            raise InputError(
+                f"There is no damper {self.damper!r}. Give paper, spencer, or a model's file."
+            )
+        return load_best_model(Path(self.damper))
 
-        bench = replace(BENCHES[self.damper or "paper"], bits=self.bits)
+    def bench(self) -> "Bench":
+        from mrdamper_hil.benches import BENCHES, bench_of
+
+        if model := self.twin:
+            bench = bench_of(model, f"the twin of {Path(self.damper or '').name}")
+        else:
+            bench = BENCHES[self.damper or "paper"]
+        bench = replace(bench, bits=self.bits)
         return bench if self.noise is None else bench.noisier(self.noise)
 
     def rig(self, bench: "Bench", usual_supply: str = "off", stored: "Stored" = "right") -> "Rig":
