@@ -1,7 +1,7 @@
 """What moves the damper on a test rig."""
 
 import threading
-from typing import Literal, Protocol
+from typing import Literal
 
 import numpy as np
 
@@ -14,13 +14,6 @@ Mounted = Literal["damper", "spring", "nothing"]
 
 CHANGEOVER_S = 0.25
 _VELOCITY_STEP_S = 1e-6
-
-
-class Mechanism(Protocol):
-    """A damper and whatever moves it."""
-
-    def run(self, drive: Floats, step_s: float) -> tuple[Floats, Floats]:
-        """The stroke in mm and the force in N at each step's end, given the drive there."""
 
 
 class Actuator:
@@ -42,6 +35,7 @@ class Actuator:
             self.motion = signals.crossfade(self.motion, motion, self._time_s, CHANGEOVER_S)
 
     def run(self, drive: Floats, step_s: float) -> tuple[Floats, Floats]:
+        """The stroke in mm and the force in N at each step's end, given the drive there."""
         bench = self._bench
         with self._lock:
             time_s = self._time_s + np.arange(1, len(drive) + 1) * step_s

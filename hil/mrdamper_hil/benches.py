@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -44,12 +43,12 @@ class Bench:
 
     def certificates(self) -> str:
         """The true sensitivities, as `mrdamper calibrate` takes them."""
-        unit = self.coil.unit
+        coil, unit = self.coil, self.coil.unit
         drive = f", drive {self.drive.per_volt:.6g}{unit}/V" if self.drive else ""
         return (
             f"Certificates: force {self.force.per_volt:.6g}N/V, displacement "
-            f"{self.displacement.per_volt:.6g}mm/V{drive}. The coil has {self.coil.full_duty:g}{unit} "
-            f"at full duty, and takes {self.coil.maximum:g}{unit}."
+            f"{self.displacement.per_volt:.6g}mm/V{drive}. The coil has {coil.full_duty:g}{unit} "
+            f"at full duty, and takes {coil.maximum:g}{unit}."
         )
 
     def noisier(self, factor: float) -> "Bench":
@@ -69,9 +68,10 @@ class Bench:
     def badly_installed(self) -> "Bench":
         """With wrong gains, offsets, and a load cell that is wired backwards and filtered late."""
         displacement, force = self.displacement, self.force
+        offset_mm = 0.91 * displacement.offset + 0.04 * displacement.full_scale
         return replace(
             self,
-            displacement=replace(displacement, gain=0.91, offset=0.04 * displacement.full_scale),
+            displacement=replace(displacement, gain=0.91, offset=offset_mm),
             force=replace(force, gain=-1.13, offset=0.07 * force.full_scale),
             force_delay_s=0.75e-3,
         )
@@ -109,29 +109,29 @@ def bench_of(model: DamperModel, title: str = "the model's damper") -> Bench:
     """A bench for the twin of a fitted damper. Its usual motion stays inside the fitted range."""
     seen = model.fitted_range or _range_on_spencers_bench(model)
     low_mm, high_mm = (model.reference_position_mm + end for end in seen.position_mm)
+    middle_mm = (low_mm + high_mm) / 2
     amplitude_mm = float(f"{0.4 * (high_mm - low_mm):.2g}")
     frequency_hz = float(f"{0.4 * max(map(abs, seen.velocity_mm_s)) / math.pi / amplitude_mm:.2g}")
-    maximum = float(f"{seen.drive[1]:.3g}") if seen.drive and model.needs_drive else 1.0
+    maximum = float(f"{seen.drive[1]:.3g}") if seen.drive and seen.drive[1] > 0 else 1.0
+    spencer = BENCHES["spencer"]
     return Bench(
         title=title,
         damper=lambda: ModelDamper(model),
-        **sensors_for(max(-low_mm, high_mm), max(map(abs, seen.force_n)), maximum),
+        displacement=replace(_sized(spencer.displacement, high_mm - middle_mm), offset=-middle_mm),
+        force=_sized(spencer.force, max(map(abs, seen.force_n))),
+        drive=spencer.drive and _sized(spencer.drive, maximum),
         coil=CoilCalibration(model.drive_unit or "V", full_duty=1.25 * maximum, maximum=maximum),
         amplitude_mm=amplitude_mm,
         frequency_hz=frequency_hz,
         band_hz=(frequency_hz / 5, 1.5 * frequency_hz),
-        mid_stroke_mm=(low_mm + high_mm) / 2,
+        mid_stroke_mm=middle_mm,
     )
 
 
-def sensors_for(stroke_mm: float, force_n: float, drive: float) -> dict[str, Any]:
-    """Transducers for these peaks, as quiet for their size as those of Spencer's bench."""
-    peaks = {"displacement": stroke_mm, "force": force_n, "drive": drive}
-    sensors = {}
-    for name, peak in peaks.items():
-        like, full_scale = getattr(BENCHES["spencer"], name), _HEADROOM * peak
-        sensors[name] = Transducer(full_scale, noise=like.noise * full_scale / like.full_scale)
-    return sensors
+def _sized(like: Transducer, peak: float) -> Transducer:
+    """As quiet for its size."""
+    full_scale = _HEADROOM * peak
+    return Transducer(full_scale, noise=like.noise * full_scale / like.full_scale)
 
 
 def _range_on_spencers_bench(model: DamperModel) -> FittedRange:

@@ -17,6 +17,7 @@ supply hold V | ramp V V S | steps V V S | off
 mount damper | spring | nothing
 load N
 strength FACTOR
+shake
 unplug | plug | reset | quit
 Numbers left off the end take usual values."""
 
@@ -73,6 +74,8 @@ def dispatch(line: str, rig: Rig) -> None:
         rig.actuator.mounted = cast(Mounted, rest.strip())
     elif verb == "load":
         rig.load_n = _number(rest)
+    elif verb == "shake":
+        rig.shake_table.shake()
     elif verb == "strength":
         rig.actuator.strength = _number(rest)
     else:
@@ -110,6 +113,3 @@ def _time(seconds: float) -> float:
     if seconds <= 0:
         raise InputError(f"A signal's time must be above 0 s, not {seconds:g}.")
     return seconds
-
-
-obey = dispatch

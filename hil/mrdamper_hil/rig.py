@@ -1,7 +1,7 @@
 """A simulated test rig: a damper, what moves it, its coil's supply, and the sensors on them."""
 
 import math
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -12,11 +12,14 @@ from mrdamper.stream.calibration import Calibration
 from mrdamper.stream.description import Channel
 from mrdamper_core.messages import CHANNELS
 from mrdamper_hil import signals
-from mrdamper_hil.actuator import CHANGEOVER_S, Actuator, Mechanism
+from mrdamper_hil.actuator import CHANGEOVER_S, Actuator
 from mrdamper_hil.benches import Bench
 from mrdamper_hil.dampers import LONGEST_STEP_S
 from mrdamper_hil.sensors import Instruments, Transducer, converter
 from mrdamper_hil.signals import Signal
+
+if TYPE_CHECKING:
+    from mrdamper_hil.shake_table import ShakeTable
 
 Stored = Literal["right", "wrong", "none"]
 
@@ -26,7 +29,7 @@ _TRIAL_RATE_HZ, _TRIAL_HOLD_S = 500.0, 0.3
 class Rig:
     """A `Source` for a virtual board. Any thread may work the rig while the board samples it.
 
-    An actuator follows `motion`, unless another `mechanism` is given. `supply` is a bench supply on
+    An actuator follows `motion`, unless there is a `shake_table`. `supply` is a bench supply on
     the coil, against the time since the stream began. It is disconnected when the board first
     drives the coil. `stored` is the calibration that the board starts with: "wrong" trusts the
     transducers' nominal ranges.
@@ -40,14 +43,14 @@ class Rig:
         motion: Signal | None = None,
         supply: Signal | None = None,
         *,
-        mechanism: Mechanism | None = None,
+        shake_table: "ShakeTable | None" = None,
         stored: Stored = "right",
         seed: int = 0,
     ) -> None:
         self.bench = bench
         self.supply = supply
         self.load_n = 0.0
-        self.mechanism = mechanism or Actuator(
+        self.mechanism = shake_table or Actuator(
             bench, motion or signals.sine(bench.amplitude_mm, bench.frequency_hz)
         )
         self._transducers = {
@@ -65,6 +68,17 @@ class Rig:
         if not isinstance(self.mechanism, Actuator):
             raise InputError("The structure moves this damper. For an actuator, omit --system.")
         return self.mechanism
+
+    @property
+    def shake_table(self) -> "ShakeTable":
+        if isinstance(self.mechanism, Actuator):
+            raise InputError("An actuator moves this damper. For a shake table, give --system.")
+        return self.mechanism
+
+    def disconnect_supply(self) -> bool:
+        """Returns whether the bench supply was connected."""
+        was_connected, self.supply = self.supply is not None, None
+        return was_connected
 
     def move(self, motion: Signal) -> None:
         """Change over smoothly to a new motion, in mm."""

@@ -74,7 +74,7 @@ class Instruments:
         rows = np.arange(steps - 1, len(truth), steps)[:, None] + self._newer_rows
         values = known[rows, self._columns]
         values += self._part_step * (known[rows - 1, self._columns] - values)
-        values += self._noise * self._random.standard_normal(values.shape)
+        values += self._noise * self._random.standard_normal(values.T.shape).T
         measured = np.rint(values / self._per_count + self._zero_counts)
         counts = np.zeros((len(values), len(CHANNELS)), dtype=np.int32)
         counts[:, self._columns] = measured.clip(self._channel.low, self._channel.high)

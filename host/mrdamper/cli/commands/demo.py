@@ -110,6 +110,8 @@ def _experiment(
     if replace(reading, rate_hz=None) != ReadFlags():
         raise InputError("The flags that say how to read a file need --replay FILE.")
     bench = virtual.bench()
+    if virtual.system:
+        return virtual.rig(bench), bench.title, asked_s, []
     coil = bench.coil
     rig = virtual.rig(bench, f"ramp 0 {coil.maximum} {asked_s or _USUAL_SECONDS}")
     motion = virtual.motion or f"{bench.amplitude_mm:g} mm at {bench.frequency_hz:g} Hz"

@@ -61,6 +61,8 @@ def command(
         bench = virtual.bench() if calibration == "right" else virtual.bench().badly_installed()
         bench = replace(bench, drive=None) if no_drive_sensor else bench
         source = rig = virtual.rig(bench, stored=calibration.value)
+        if virtual.shake_table:
+            virtual.shake_table.tell = output.tell
     with (
         stop_requests() as stop_asked,
         virtual.board(source, socket=socket, blank=blank) as board,

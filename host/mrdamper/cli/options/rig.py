@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from mrdamper_hil.benches import Bench
     from mrdamper_hil.playback import Playback
     from mrdamper_hil.rig import Rig, Stored
+    from mrdamper_hil.shake_table import ShakeTable
     from mrdamper_hil.virtual.board import VirtualBoard
     from mrdamper_hil.virtual.interfaces import Source
 
@@ -90,6 +91,10 @@ class VirtualRigFlags:
             show_default="paper",
         ),
     ] = None
+    system: Annotated[
+        Path | None,
+        virtual_option("A structure on a shake table moves the damper.", metavar="SYSTEM.toml"),
+    ] = None
     motion: Annotated[
         str | None,
         virtual_option(
@@ -138,7 +143,7 @@ class VirtualRigFlags:
         """The record as a source of samples, and its warnings."""
         from mrdamper_hil.playback import Playback
 
-        for name in ("damper", "motion", "supply", "noise"):
+        for name in ("damper", "system", "motion", "supply", "noise"):
             if getattr(self, name) is not None:
                 raise InputError(f"--replay plays a record as it is. Leave out --{name}.")
         record = reading.read(replay)
@@ -155,10 +160,27 @@ class VirtualRigFlags:
             )
         return load_best_model(Path(self.damper))
 
+    @cached_property
+    def shake_table(self) -> "ShakeTable | None":
+        if self.system is None:
+            return None
+        from mrdamper.models.published import spencer_1997
+        from mrdamper.structures.description import load_structure
+        from mrdamper_hil.shake_table import ShakeTable
+
+        if self.motion:
+            raise InputError("With --system, its [motion] table shakes it. Leave out --motion.")
+        if self.damper == "paper":
+            raise InputError("With --system, --damper takes spencer or a model's file.")
+        damper = spencer_1997() if self.damper == "spencer" else self.twin
+        return ShakeTable(load_structure(self.system, damper))
+
     def bench(self) -> "Bench":
         from mrdamper_hil.benches import BENCHES, bench_of
 
-        if model := self.twin:
+        if self.shake_table:
+            bench = self.shake_table.bench
+        elif model := self.twin:
             bench = bench_of(model, f"the twin of {Path(self.damper or '').name}")
         else:
             bench = BENCHES[self.damper or "paper"]
@@ -171,4 +193,6 @@ class VirtualRigFlags:
 
         motion = parse_motion(self.motion or "sine", bench)
         supply = parse_supply(self.supply or usual_supply, bench)
-        return Rig(bench, motion, supply, stored=stored, seed=self.seed)
+        return Rig(
+            bench, motion, supply, shake_table=self.shake_table, stored=stored, seed=self.seed
+        )
