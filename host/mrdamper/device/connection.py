@@ -329,6 +329,11 @@ class Connection:
 
         return assembler.sample_of(self._session.request(kind, fields, on_accepted).index)
 
+    def load_controller(self) -> None:
+        """Have the board import its controller now: while it samples, that would take 50 ms."""
+        self.description.require("control")
+        self._session.request(messages.SET_CONTROL)
+
     def send_unanswered(self, kind: int, fields: Sequence[int] = ()) -> None:
         """Send a command that has no answer. It may be lost."""
         self._session.send_unanswered(kind, fields)

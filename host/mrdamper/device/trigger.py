@@ -1,11 +1,9 @@
-"""The trigger input: its edges, read from the samples' flags, and a run that waits for one."""
+"""The trigger input's edges, read from the samples' flags."""
 
-import math
 from collections.abc import Iterator
 from typing import Literal
 
 from mrdamper.errors import InputError
-from mrdamper.stream.block import Block
 from mrdamper.stream.events import Triggered
 from mrdamper_core.messages import TRIGGER_EDGE, TRIGGER_HIGH
 
@@ -32,26 +30,8 @@ class TriggerWatch:
             self._was_high = is_high
 
 
-class TriggerGate:
-    """Passes `samples` of a stream, or all, from the first such `edge` on."""
-
-    def __init__(self, edge: Edge, samples: int | None) -> None:
-        if edge not in _RISING:
-            raise InputError(f"There is no edge {edge!r}. Choose rising, falling or either.")
-        self.has_closed = False
-        self._rising, self._samples = _RISING[edge], samples or math.inf
-        self._start: int | None = None
-
-    def pass_on(self, block: Block) -> Block | None:
-        for event in block.events:
-            if (
-                self._start is None
-                and isinstance(event, Triggered)
-                and event.rising in self._rising
-            ):
-                self._start = event.sample
-        if self._start is None:
-            return None
-        stop = self._start + self._samples
-        self.has_closed = block.first + len(block) >= stop
-        return block.cut(self._start, stop)
+def rising_of(edge: Edge) -> set[bool]:
+    """The values of `Triggered.rising` that count as such an edge."""
+    if edge not in _RISING:
+        raise InputError(f"There is no edge {edge!r}. Choose rising, falling or either.")
+    return _RISING[edge]

@@ -105,7 +105,7 @@ def diagnose(source: Connection | Recording, seconds: float = 3.0) -> Diagnosis:
 
 
 def _diagnose_recording(recording: Recording) -> Diagnosis:
-    from mrdamper.stream.replay_check import check_replay  # brings in numba
+    from mrdamper.stream.replay_check import check_replay  # brings in LLVM
 
     blocks = list(recording.blocks())
     found = diagnose_blocks(recording.description, blocks)

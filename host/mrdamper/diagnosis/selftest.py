@@ -191,6 +191,8 @@ def _step_time(timed: _Timed) -> tuple[bool, str]:
 def _jitter(timed: _Timed) -> tuple[bool, str]:
     if not len(timed.intervals_us):
         return False, "No two samples came in a row."
+    if timed.is_virtual:
+        return True, "A virtual board has no timer of its own, so this is not measured."
     errors_us = timed.intervals_us - timed.period_us
     worst_us, rms_us = np.abs(errors_us).max(), np.sqrt(np.mean(errors_us**2))
     said = f"The timer's period was out by {rms_us:.1f} us RMS, and {worst_us:.0f} us at worst"

@@ -13,6 +13,7 @@ from mrdamper.estimators.paper import PaperRegressor
 from mrdamper.estimators.replay import new_state, run_kernels
 from mrdamper.estimators.report import raw_theta
 from mrdamper.estimators.settings import METHODS, Arithmetic, EstimatorSettings
+from mrdamper.toolchain.host_code import compile_for_host
 from mrdamper_core import state as at
 from mrdamper_core.arithmetic import LIMIT
 
@@ -98,6 +99,14 @@ def new_estimators(
     return _FixedEstimators(settings, theta, peaks, reseed_samples)
 
 
+def detect_motion(displacement: Floats, band: float, rest_samples: int, state: Floats) -> Int32s:
+    """1 until `rest_samples` after the last travel beyond `band`. `state` is carried on."""
+    moving = np.empty(len(displacement), dtype=np.int32)
+    follow = compile_for_host(float_kernels.follow_travel)
+    follow(len(moving), np.ascontiguousarray(displacement), band, rest_samples, state, moving)
+    return moving
+
+
 class FloatEstimators(Estimators):
     """`smallest_peaks` has each term's, and then the target's."""
 
@@ -130,13 +139,14 @@ class FloatEstimators(Estimators):
         return int(self._state.counters[float_kernels.RESTARTS])
 
     def advance(self, regressors: Floats, targets: Floats, moving: Int32s) -> Floats:
-        predictions: Floats = float_kernels.run_float(
-            self._settings, self._state, regressors, targets, moving, bool(self.frozen)
-        )
+        predictions = np.empty((len(targets), len(METHODS)))
+        rows = np.ascontiguousarray(regressors), np.ascontiguousarray(targets), moving
+        run = compile_for_host(float_kernels.run_float)
+        run(self._settings, self._state, len(targets), *rows, bool(self.frozen), predictions)
         return predictions
 
     def theta_of(self, estimator: int) -> Floats:
-        theta: Floats = self._state.theta[estimator].copy()
+        theta: Floats = getattr(self._state, METHODS[estimator]).copy()
         return theta
 
 

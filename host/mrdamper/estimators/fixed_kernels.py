@@ -1,4 +1,4 @@
-"""Loops that feed many samples to the board's own kernels. The toolchain links them for numba."""
+"""Loops that feed many samples to the board's own kernels. The toolchain compiles them."""
 
 from mrdamper_core import state as at
 from mrdamper_core.autoscaling import reset_ranges

@@ -1,27 +1,22 @@
-"""The estimators in float64, compiled. They follow `mrdamper_core`'s rules, and share no code."""
+"""The estimators in float64. They follow `mrdamper_core`'s rules, and share no code.
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+The toolchain compiles them, so arrays are flat: a matrix is its rows, one after another.
+"""
 
-import numba
+from typing import NamedTuple
+
 import numpy as np
 
-from mrdamper.arrays import Floats, Int32s
+from mrdamper.arrays import Floats
+from mrdamper.arrays import Int32s as Words
 
 _FADE = 1 - 2.0**-11
 _DIVERGED = 1e100
 #: Whole counts are often exactly twice a peak, and rounding must not decide those ties.
 _TWICE = 2 + 1e-7
 
-# Places in `State.counters`, and rows of `State.theta`.
+# Places in `State.counters`.
 STARTED, WAS_MOVING, UNTIL_RESEED, RESEEDED, RESTARTS, UNTIL_RECOVERED = range(6)
-_RLS, _LMS, _PROJECTION = range(3)
-
-_compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
-_Function = TypeVar("_Function")
-# Without reference counts, passing a tuple of arrays costs nothing.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
-_helper: Callable[[_Function], _Function] = numba.njit(**_OPTIONS)
 
 
 class Settings(NamedTuple):
@@ -34,21 +29,24 @@ class Settings(NamedTuple):
     floor: float
     rest_floor: float
     reseed_samples: int
-    keeps_start: bool
+    keeps_start: int
     recovery_samples: int
 
 
 class State(NamedTuple):
     """`factor` is RLS's U, with D on its diagonal. The last of the peaks is the target's."""
 
+    terms: int
     start: Floats
     smallest_peaks: Floats
     peaks: Floats
     reseed_peaks: Floats
-    theta: Floats
+    rls: Floats
+    lms: Floats
+    projection: Floats
     factor: Floats
-    counters: Int32s
-    residuals: Floats
+    counters: Words
+    phi: Floats
     gains: Floats
     usual_error: Floats
 
@@ -56,105 +54,99 @@ class State(NamedTuple):
     def new(cls, start: Floats, smallest_peaks: Floats) -> "State":
         terms = len(start)
         return cls(
+            terms=terms,
             start=start.copy(),
             smallest_peaks=smallest_peaks.copy(),
             peaks=smallest_peaks.copy(),
             reseed_peaks=np.zeros(terms),
-            theta=np.tile(start, (3, 1)),
-            factor=np.zeros((terms, terms)),
+            rls=start.copy(),
+            lms=start.copy(),
+            projection=start.copy(),
+            factor=np.zeros(terms * terms),
             counters=np.zeros(6, dtype=np.int32),
-            residuals=np.zeros(terms),
+            phi=np.zeros(terms),
             gains=np.zeros(terms),
             usual_error=np.zeros(1),
         )
 
 
-@_compiled
 def run_float(
-    settings: Settings, state: State, rows: Floats, targets: Floats, moving: Int32s, frozen: bool
-) -> Floats:
-    """Each row's predictions by RLS, LMS and Projection."""
-    predictions = np.empty((len(targets), 3))
-    _run(settings, state, rows, targets, moving, frozen, predictions)
-    return predictions
-
-
-@_helper
-def _run(
     settings: Settings,
     state: State,
+    samples: int,
     rows: Floats,
     targets: Floats,
-    moving: Int32s,
-    frozen: bool,
+    moving: Words,
+    frozen: int,
     predictions: Floats,
 ) -> None:
-    for sample in range(len(targets)):
-        phi, target, moves = rows[sample], targets[sample], moving[sample] != 0
-        _autoscale(settings, state, phi, target, _FADE if moves and not frozen else 1.0)
+    """Fills each row of `predictions` with those of RLS, LMS and Projection."""
+    for sample in range(samples):
+        for j in range(state.terms):
+            state.phi[j] = rows[sample * state.terms + j]
+        target = targets[sample]
+        moves = moving[sample] != 0
+        _autoscale(settings, state, target, _FADE if moves and not frozen else 1.0)
         restarting = _follow_motion(settings, state, moves)
-        predicted = predictions[sample]
-        for estimator in range(3):
-            predicted[estimator] = _dot(state.theta[estimator], phi)
+        by_rls = predictions[3 * sample] = _predict(state, state.rls)
+        by_lms = predictions[3 * sample + 1] = _predict(state, state.lms)
+        by_projection = predictions[3 * sample + 2] = _predict(state, state.projection)
         if frozen or restarting:
             continue
-        floor = settings.floor if moves else settings.rest_floor
-        _update_rls(state, phi, target - predicted[_RLS], settings.forgetting, floor)
         if state.counters[RESEEDED] or not settings.keeps_start:
-            errors = target - predicted[_LMS], target - predicted[_PROJECTION]
-            _update_lms_and_projection(settings, state, phi, errors)
+            _update_lms_and_projection(settings, state, target - by_lms, target - by_projection)
+        floor = settings.floor if moves else settings.rest_floor
+        _update_rls(state, target - by_rls, settings.forgetting, floor)
         if moves:
             _count_down_to_reseed(state)
-            _detect_change(settings, state, abs(target - predicted[_RLS]))
+            _detect_change(settings, state, abs(target - by_rls))
 
 
-@_helper
-def _autoscale(settings: Settings, state: State, phi: Floats, target: float, fade: float) -> None:
-    state.peaks[-1] = max(state.peaks[-1] * fade, state.smallest_peaks[-1], abs(target))
-    for j in range(len(phi)):
-        size = abs(phi[j])
+def _autoscale(settings: Settings, state: State, target: float, fade: float) -> None:
+    last = state.terms
+    state.peaks[last] = max(state.peaks[last] * fade, state.smallest_peaks[last], abs(target))
+    for j in range(state.terms):
+        size = abs(state.phi[j])
         state.peaks[j] = max(state.peaks[j] * fade, state.smallest_peaks[j], size)
         if size > _TWICE * state.reseed_peaks[j]:
             _request_reseed(settings, state)
 
 
-@_helper
 def _request_reseed(settings: Settings, state: State) -> None:
     if not state.counters[UNTIL_RESEED]:
         state.counters[UNTIL_RESEED] = settings.reseed_samples
 
 
-@_helper
 def _detect_change(settings: Settings, state: State, error: float) -> None:
-    peak, usual = state.peaks[-1], state.usual_error[0]
+    peak = state.peaks[state.terms]
+    usual = state.usual_error[0]
     if error > min(max(16 * usual, peak / 8), peak / 2):
         state.counters[UNTIL_RECOVERED] = settings.recovery_samples
     state.usual_error[0] += (error - usual) / 128
     if state.counters[UNTIL_RECOVERED]:
         state.counters[UNTIL_RECOVERED] -= 1
-        for i in range(len(state.start)):
-            state.factor[i, i] *= 31 / 32
+        for i in range(state.terms):
+            state.factor[i * state.terms + i] *= 31 / 32
             state.peaks[i] *= 127 / 128
         if not state.counters[UNTIL_RECOVERED]:
             _request_reseed(settings, state)
 
 
-@_helper
-def _follow_motion(settings: Settings, state: State, moves: bool) -> bool:
+def _follow_motion(settings: Settings, state: State, moves: int) -> int:
     """Returns whether the estimators start afresh."""
     counters = state.counters
     sets_off = moves and not counters[WAS_MOVING]
-    afresh = bool(not counters[STARTED] or (sets_off and not counters[RESEEDED]))
+    afresh = not counters[STARTED] or (sets_off and not counters[RESEEDED])
     if afresh:
         counters[STARTED] = 1
         counters[RESEEDED] = not settings.reseed_samples
         state.usual_error[0] = 0.0
-        for i in range(len(state.start)):
-            for estimator in range(3):
-                state.theta[estimator, i] = state.start[i]
-            for j in range(i + 1, len(state.start)):
-                state.factor[i, j] = 0.0
-            state.factor[i, i] = (settings.rest_floor * state.peaks[i]) ** 2
+        for i in range(state.terms):
+            state.rls[i] = state.lms[i] = state.projection[i] = state.start[i]
+            row = i * state.terms
+            for j in range(i + 1, state.terms):
+                state.factor[row + j] = 0.0
+            state.factor[row + i] = (settings.rest_floor * state.peaks[i]) ** 2
     if sets_off or afresh:
         counters[UNTIL_RESEED] = settings.reseed_samples
         counters[UNTIL_RECOVERED] = 0 if afresh else settings.recovery_samples
@@ -162,81 +154,77 @@ def _follow_motion(settings: Settings, state: State, moves: bool) -> bool:
     return afresh
 
 
-@_helper
 def _count_down_to_reseed(state: State) -> None:
     if state.counters[UNTIL_RESEED]:
         state.counters[UNTIL_RESEED] -= 1
         if state.counters[UNTIL_RESEED] == 0:
             state.counters[RESEEDED] = 1
-            for j in range(len(state.start)):
+            for j in range(state.terms):
                 state.reseed_peaks[j] = state.peaks[j]
-                state.theta[_LMS, j] = state.theta[_PROJECTION, j] = state.theta[_RLS, j]
+                state.lms[j] = state.projection[j] = state.rls[j]
 
 
-@_helper
 def _update_lms_and_projection(
-    settings: Settings, state: State, phi: Floats, errors: tuple[float, float]
+    settings: Settings, state: State, lms_error: float, projection_error: float
 ) -> None:
-    direction, norm = state.gains, 0.0
-    for j in range(len(phi)):
-        direction[j] = phi[j] / (2 * state.peaks[j]) ** 2
-        norm += phi[j] * direction[j]
-    lms_step = settings.lms_gain * errors[0]
-    projection_step = settings.projection_gain * errors[1] / (settings.projection_alpha + norm)
-    for j in range(len(phi)):
-        state.theta[_LMS, j] += lms_step * direction[j]
-        state.theta[_PROJECTION, j] += projection_step * direction[j]
+    direction = state.gains
+    norm = 0.0
+    for j in range(state.terms):
+        direction[j] = state.phi[j] / (2 * state.peaks[j]) ** 2
+        norm += state.phi[j] * direction[j]
+    lms_step = settings.lms_gain * lms_error
+    projection_step = (
+        settings.projection_gain * projection_error / (settings.projection_alpha + norm)
+    )
+    for j in range(state.terms):
+        state.lms[j] += lms_step * direction[j]
+        state.projection[j] += projection_step * direction[j]
     if not abs(lms_step) < _DIVERGED:  # Only LMS can diverge, at a gain above 8 / terms.
         state.counters[RESTARTS] += 1
-        for j in range(len(phi)):
-            state.theta[_LMS, j] = state.start[j]
+        for j in range(state.terms):
+            state.lms[j] = state.start[j]
 
 
-@_helper
-def _update_rls(state: State, phi: Floats, error: float, forgetting: float, floor: float) -> None:
-    factor, theta = state.factor, state.theta[_RLS]
-    residuals, gains, terms = state.residuals, state.gains, len(phi)
+def _update_rls(state: State, error: float, forgetting: float, floor: float) -> None:
+    """φ is used up: it is rotated into the factor."""
+    factor = state.factor
     weight = 1.0
-    for j in range(terms):
-        residuals[j] = phi[j]
-    for i in range(terms):
-        pivot = residuals[i]
-        kept = max(forgetting * factor[i, i], (floor * state.peaks[i]) ** 2)
-        factor[i, i] = kept + weight * pivot * pivot
-        share = weight / factor[i, i]
-        gain = gains[i] = share * pivot
+    for i in range(state.terms):
+        row = i * state.terms
+        pivot = state.phi[i]
+        kept = max(forgetting * factor[row + i], (floor * state.peaks[i]) ** 2)
+        factor[row + i] = kept + weight * pivot * pivot
+        share = weight / factor[row + i]
+        gain = state.gains[i] = share * pivot
         weight = share * kept
-        for j in range(np.uint64(i + 1), np.uint64(terms)):
-            residuals[j] -= factor[i, j] * pivot
-            factor[i, j] += gain * residuals[j]
-    for i in range(terms - 1, -1, -1):
-        gain = gains[i]
-        for j in range(np.uint64(i + 1), np.uint64(terms)):
-            gain -= factor[i, j] * gains[j]
-        gains[i] = gain
-        theta[i] += gain * error
+        for j in range(i + 1, state.terms):
+            state.phi[j] -= factor[row + j] * pivot
+            factor[row + j] += gain * state.phi[j]
+    for i in range(state.terms - 1, -1, -1):
+        gain = state.gains[i]
+        for j in range(i + 1, state.terms):
+            gain -= factor[i * state.terms + j] * state.gains[j]
+        state.gains[i] = gain
+        state.rls[i] += gain * error
 
 
-@_helper
-def _dot(a: Floats, b: Floats) -> float:
+def _predict(state: State, theta: Floats) -> float:
     total = 0.0
-    for j in range(len(a)):
-        total += a[j] * b[j]
+    for j in range(state.terms):
+        total += theta[j] * state.phi[j]
     return total
 
 
-@_compiled
-def detect_motion(displacement: Floats, band: float, rest_samples: int, state: Floats) -> Int32s:
-    """Non-zero until a second after the last travel beyond `band`. `state` is carried on."""
-    anchor, until_rest = state[0], int(state[1])
-    moving = np.empty(len(displacement), dtype=np.int32)
-    for sample in range(len(displacement)):
-        if np.isnan(anchor):
-            anchor = displacement[sample]
-        if abs(displacement[sample] - anchor) > band:
-            anchor, until_rest = displacement[sample], rest_samples
-        elif until_rest:
-            until_rest -= 1
-        moving[sample] = until_rest
-    state[0], state[1] = anchor, until_rest
-    return moving
+def follow_travel(
+    samples: int, displacement: Floats, band: float, rest_samples: int, state: Floats, moving: Words
+) -> None:
+    """`state` is the anchor, NaN at first, and the samples until rest."""
+    for sample in range(samples):
+        if state[0] != state[0]:
+            state[0] = displacement[sample]
+        if abs(displacement[sample] - state[0]) > band:
+            state[0] = displacement[sample]
+            state[1] = rest_samples
+        elif state[1]:
+            state[1] -= 1
+        moving[sample] = state[1] > 0

@@ -8,8 +8,7 @@ import numpy as np
 from mrdamper.arrays import Floats, Int32s
 from mrdamper.estimators import patches
 from mrdamper.estimators.choice import regressor_for
-from mrdamper.estimators.estimators import FloatEstimators, check_arithmetic
-from mrdamper.estimators.float_kernels import detect_motion
+from mrdamper.estimators.estimators import FloatEstimators, check_arithmetic, detect_motion
 from mrdamper.estimators.front_end import COUNT_LIMIT, FrontEnd
 from mrdamper.estimators.regressor import Regressor
 from mrdamper.estimators.replay import new_state, replay

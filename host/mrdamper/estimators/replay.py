@@ -1,13 +1,10 @@
 """Runs the board's kernels on the host, to the same bits."""
 
-import functools
-from collections.abc import Callable
-
 import numpy as np
 
 from mrdamper.arrays import Int32s
 from mrdamper.estimators.fixed_kernels import CHANNELS, OUTPUTS, run_rows
-from mrdamper.toolchain.linker import compile_for_host
+from mrdamper.toolchain.host_code import compile_for_host
 from mrdamper_core import state as at
 
 
@@ -28,10 +25,5 @@ def run_kernels(state: Int32s, rows: Int32s, terms: int) -> tuple[Int32s, Int32s
         raise ValueError(f"The identifier's state is {at.STATE_WORDS} words of 32 bits.")
     outputs = np.empty((len(rows), OUTPUTS), dtype=np.int32)
     flat = np.ascontiguousarray(rows, dtype=np.int32).ravel()
-    _compiled()(state, flat, len(rows), terms, outputs.ravel())
+    compile_for_host(run_rows)(state, flat, len(rows), terms, outputs.ravel())
     return outputs[:, :-1], outputs[:, -1]
-
-
-@functools.cache
-def _compiled() -> Callable[..., None]:
-    return compile_for_host(run_rows)

@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 
-import numba
 import numpy as np
 
-from mrdamper.arrays import Floats, Indices
+from mrdamper.arrays import Floats
+from mrdamper.arrays import Int32s as Words
 from mrdamper.identification.terms import Term, history_samples, regressor_matrix, row_chunks
 from mrdamper.records.record import Record
+from mrdamper.toolchain.host_code import compile_for_host
 
 #: A run has diverged once its force passes this many times the largest that was measured.
 DIVERGENCE_FACTOR = 20
 
-_SHAPE_CODES = {"": 0, "abs": 1, "sign": 2}
+_ABS, _SIGN = 1, 2
+_SHAPE_CODES = {"": 0, "abs": _ABS, "sign": _SIGN}
 
 
 def free_run(record: Record, terms: Sequence[Term], theta: Floats, limit_n: float) -> Floats:
@@ -28,35 +30,45 @@ def free_run(record: Record, terms: Sequence[Term], theta: Floats, limit_n: floa
             for factor in term.factors
             if factor.signal == "f"
         ],
-        dtype=np.int64,
+        dtype=np.int32,
     ).reshape(-1, 3)
     force_n = np.zeros(len(record))
     for span in record.segment_spans():
         for rows in row_chunks([span], history_samples(terms)):
             parts = np.ascontiguousarray(regressor_matrix(record, without_force, rows) * theta)
-            stop = _feed_back(parts, feedback, force_n, rows.start, float(limit_n))
+            stop = compile_for_host(_feed_back)(
+                parts, len(terms), feedback, len(feedback), force_n, rows.start, rows.stop, limit_n
+            )
             if stop < rows.stop:
                 force_n[stop : span.stop] = np.nan
                 break
     return force_n
 
 
-@numba.njit(cache=True)
-def _feed_back(parts: Floats, feedback: Indices, force: Floats, start: int, limit: float) -> int:
+def _feed_back(
+    parts: Floats,
+    terms: int,
+    feedback: Words,
+    entries: int,
+    force: Floats,
+    start: int,
+    stop: int,
+    limit: float,
+) -> int:
     """Multiplies past forces into each term's other factors. Returns the first sample not done."""
-    for row in range(parts.shape[0]):
-        at = start + row
-        for entry in range(feedback.shape[0]):
-            past = force[at - feedback[entry, 1]]
-            if feedback[entry, 2] == 1:
+    for at in range(start, stop):
+        row = (at - start) * terms
+        for entry in range(0, 3 * entries, 3):
+            past = force[at - feedback[entry + 1]]
+            if feedback[entry + 2] == _ABS:
                 past = abs(past)
-            elif feedback[entry, 2] == 2 and past != 0:
+            elif feedback[entry + 2] == _SIGN and past != 0:
                 past = 1.0 if past > 0 else -1.0
-            parts[row, feedback[entry, 0]] *= past
+            parts[row + feedback[entry]] *= past
         total = 0.0
-        for column in range(parts.shape[1]):
-            total += parts[row, column]
+        for column in range(terms):
+            total += parts[row + column]
         if not abs(total) <= limit:
             return at
         force[at] = total
-    return start + len(parts)
+    return stop

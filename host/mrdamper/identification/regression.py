@@ -17,7 +17,6 @@ from mrdamper.estimators.physical import PhysicalRegressor
 from mrdamper.estimators.physical_terms import term_chunks
 from mrdamper.estimators.quantities import Quantity, quantities_of
 from mrdamper.estimators.settings import Arithmetic, EstimatorSettings
-from mrdamper.estimators.tuning import tune_physical
 from mrdamper.identification.excitation import excited_directions
 from mrdamper.identification.free_run import free_run
 from mrdamper.identification.least_squares import LeastSquares, solve
@@ -183,6 +182,8 @@ def regression_for(
         raise InputError("--terms is a regressor of its own. Leave out --regressor physical.")
     if settings.physical is not None:
         return _Physical(settings, arithmetic)
+    from mrdamper.estimators.tuning import tune_physical  # brings in scipy.optimize
+
     # One chunk first, so that compiling is no part of the time.
     next(_Physical(settings, arithmetic).chunks(training[0]))
     began = time.perf_counter()

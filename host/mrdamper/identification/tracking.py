@@ -8,8 +8,7 @@ import numpy as np
 
 from mrdamper.arrays import Floats, Int32s
 from mrdamper.errors import InputError
-from mrdamper.estimators.estimators import Estimators, new_estimators
-from mrdamper.estimators.float_kernels import detect_motion
+from mrdamper.estimators.estimators import Estimators, detect_motion, new_estimators
 from mrdamper.estimators.settings import METHODS, Arithmetic, EstimatorSettings
 from mrdamper.identification.terms import Factor, Term, regressor_chunks
 from mrdamper.records.record import Record

@@ -25,6 +25,7 @@ _POINTS_PER_CYCLE = 100
 _EXCERPTS = 30
 _MOST_MOMENTS = 600
 _COLUMNS = 4
+_TRACKING_S = 2.0
 _COLOURS = colours.ESTIMATORS | {"persistence": colours.PERSISTENCE}
 
 
@@ -55,7 +56,10 @@ def run_figure(blocks: Sequence[Block], title: str) -> Figure:
     above, below = figure.subfigures(2, 1, height_ratios=heights_in, squeeze=False)[:, 0]
     by_displacement, by_velocity, errors = above.subplots(1, 3, squeeze=False)[0]
     _draw_loops(above, by_displacement, by_velocity, blocks)
-    _draw_errors(errors, blocks)
+    if controlled := [block for block in blocks if block.control_counts is not None]:
+        _draw_tracking(errors, list(unbroken_runs(controlled))[-1])
+    else:
+        _draw_errors(errors, blocks)
     if _estimated(last):
         _draw_quantities(below, alike)
     else:
@@ -103,6 +107,19 @@ def _paths(run: Block, is_driven: bool, share: float) -> Iterator[_Path]:
     for start in np.linspace(0, len(velocity) - length, max(wanted // length, 1)).astype(int):
         x_mm, force_n, shades = (each[start : start + length] for each in columns)
         yield _Path(x_mm, velocity[start : start + length], force_n, shades)
+
+
+def _draw_tracking(axes: Axes, run: Block) -> None:
+    end = run.first + len(run)
+    shown = run.cut(end - round(_TRACKING_S * run.rate_hz), end)
+    for label, force_n, colour, style in (
+        ("wanted", shown.wanted_force_n, colours.PERSISTENCE, "--"),
+        ("reachable", shown.reachable_force_n, colours.CYCLE[1], "-"),
+        ("measured", shown.force_n, colours.MEASURED, "-"),
+    ):
+        axes.plot(shown.time_s, np.asarray(force_n), style, color=colour, lw=1, label=label)
+    axes.set(xlabel="time (s)", ylabel="force under control (N)")
+    axes.legend(fontsize="small", ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1))
 
 
 def _draw_errors(axes: Axes, blocks: list[Block]) -> None:

@@ -1,5 +1,6 @@
 """A board's stream, read on a thread of its own so that no display can cost a sample."""
 
+import math
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -7,9 +8,10 @@ from pathlib import Path
 from typing import Self
 
 from mrdamper.device.connection import Connection
-from mrdamper.device.trigger import Edge, TriggerGate
+from mrdamper.device.trigger import Edge, rising_of
 from mrdamper.errors import InputError, MrdamperError, RunError
 from mrdamper.stream.block import Block
+from mrdamper.stream.events import Triggered
 from mrdamper.stream.marks import Mark, Note
 from mrdamper.stream.recorder import COMPLETE, Recorder
 from mrdamper.stream.run_view import RunView
@@ -44,6 +46,7 @@ class LiveRun:
         self._recorder_lock = threading.RLock()
         self._has_started = False
         self._ending_asked: str | None = None
+        self._end_sample = math.inf
         self._ended = threading.Event()
 
     def __enter__(self) -> Self:
@@ -70,13 +73,11 @@ class LiveRun:
         """
         if self._has_started:
             raise InputError("A LiveRun starts once. Make another for the next run.")
-        if trigger:
-            self.board.description.require("trigger")
-            gate = TriggerGate(trigger, self.board.samples_in(seconds))
         self.board.start()
         if trigger:
+            self.board.description.require("trigger")
             self.awaited_edge = trigger
-            blocks = self._after_trigger(gate)
+            blocks = self._after_trigger(rising_of(trigger), self.board.samples_in(seconds))
         else:
             blocks = self.board.stream(seconds)
         self._has_started = True
@@ -85,6 +86,10 @@ class LiveRun:
     def wait(self, timeout_s: float | None = None) -> bool:
         """Whether the run has ended. If so, see `error`."""
         return self._ended.wait(timeout_s)
+
+    def end_at(self, sample: int) -> None:
+        """End the run just before this sample, if it has not yet been passed on."""
+        self._end_sample = sample
 
     def ask_to_stop(self, ending: str = COMPLETE) -> None:
         """As `stop`, but it takes no lock and returns at once, so a signal handler may call it."""
@@ -142,12 +147,17 @@ class LiveRun:
             if self._recorder:
                 self._recorder.mark(mark)
 
-    def _after_trigger(self, gate: TriggerGate) -> Iterator[Block]:
+    def _after_trigger(self, rising: set[bool], samples: int | None) -> Iterator[Block]:
+        start = None
         for block in self.board.stream():
-            if (passed := gate.pass_on(block)) is not None:
-                self.awaited_edge = None
-                yield passed
-            if gate.has_closed or self._ending_asked:
+            edges = [it for it in block.events if isinstance(it, Triggered) and it.rising in rising]
+            if start is None and edges:
+                start, self.awaited_edge = edges[0].sample, None
+                if samples:
+                    self.end_at(start + samples)
+            if start is not None:
+                yield block.cut(start, math.inf) if block.first < start else block
+            elif self._ending_asked:
                 return
 
     def _run(self, blocks: Iterable[Block], steering: Steering | None) -> None:
@@ -155,9 +165,11 @@ class LiveRun:
             for count, block in enumerate(blocks):
                 if not count and block.first:
                     self._ask_for_state()
+                if is_last := block.first + len(block) >= self._end_sample:
+                    block = block.cut(0, self._end_sample)
                 self.view.add(block)
                 self._record(block)
-                if self._ending_asked or (steering and not steering(block)):
+                if self._ending_asked or (steering and not steering(block)) or is_last:
                     break
             self.stop_recording(self._ending_asked or COMPLETE)
         except Exception as error:  # noqa: BLE001 (the thread that waits raises it)

@@ -36,7 +36,7 @@ def record(
             path, overwrite=overwrite, notes=notes, drive_level=drive_level, essential=True
         )
         run.start(seconds, trigger=trigger)
-        return _finish(run, Path(path))
+        return finish(run, Path(path))
 
 
 def sweep(
@@ -59,7 +59,7 @@ def sweep(
             run.start_recording(path, overwrite=overwrite, notes=notes, essential=True)
             steering = Sweep(run, plan)
             run.start(steering=steering)
-            summary = _finish(run, Path(path))
+            summary = finish(run, Path(path))
     finally:
         with suppress(RunError):
             board.set_force_limit(limit_n)
@@ -78,7 +78,7 @@ def failure_of(run: LiveRun, recording: Path) -> Exception | None:
     return run.error
 
 
-def _finish(run: LiveRun, recording: Path) -> RunSummary:
+def finish(run: LiveRun, recording: Path) -> RunSummary:
     while not run.wait(WAKE_S):
         pass
     if failure := failure_of(run, recording):

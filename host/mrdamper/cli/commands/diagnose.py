@@ -38,9 +38,7 @@ def command(
             raise InputError("Give a recording, or a board's --port and --rate, not both.")
         opened = open_recording(recording)
         with output.progress() as show:
-            show(
-                "Replaying the board's kernels. The first time, compiling them takes a while.", None
-            )
+            show("Replaying the board's kernels", None)
             diagnosis = diagnose(opened)
     else:
         with connect(port, rate_hz=rate_hz) as board:
