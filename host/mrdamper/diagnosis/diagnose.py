@@ -76,6 +76,7 @@ class Diagnosis(Displayed):
     replay: "ReplayCheck | None" = None
     damage: tuple[Damage, ...] = ()
     triggers: tuple[Triggered, ...] = ()
+    _figure = "results.diagnosis_figure"
 
     def summary(self) -> str:
         found = f"{len(self.warnings)} problems" if self.warnings else "no problem"

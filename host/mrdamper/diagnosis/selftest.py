@@ -45,7 +45,7 @@ class Check:
     detail: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class SelfTest(Displayed):
     """The `checks`, with what a bug report needs to say of the `board` and of this `computer`."""
 
@@ -53,6 +53,9 @@ class SelfTest(Displayed):
     board: Description
     computer: str
     warnings: tuple[str, ...]
+    #: Between the timer's interrupts.
+    intervals_us: Floats
+    _figure = "results.selftest_figure"
 
     @property
     def passed(self) -> bool:
@@ -63,7 +66,12 @@ class SelfTest(Displayed):
         return f"Failed: {', '.join(failed)}." if failed else "All checks passed."
 
     def as_dict(self) -> dict[str, Any]:
-        return {"passed": self.passed} | asdict(self) | warnings_as_dict(self.warnings)
+        return {
+            "passed": self.passed,
+            "checks": [*map(asdict, self.checks)],
+            "board": asdict(self.board),
+            "computer": self.computer,
+        } | warnings_as_dict(self.warnings)
 
     def to_pandas(self) -> "pd.DataFrame":
         import pandas as pd
@@ -85,7 +93,7 @@ class _Timed:
 def selftest(board: Connection, progress: Progress = no_progress) -> SelfTest:
     """Ends any stream, and the estimators begin again. The stored calibration is kept."""
     board.description.require("selftest")
-    settings, checks = board.settings, []
+    settings, checks, intervals_us = board.settings, [], np.empty(0)
 
     def check(name: str, judge: Callable[[], tuple[bool, str]]) -> None:
         try:
@@ -106,6 +114,7 @@ def selftest(board: Connection, progress: Progress = no_progress) -> SelfTest:
         except RunError as error:
             checks += [Check(name, False, str(error)) for name in _TIMED_CHECKS]
         else:
+            intervals_us = timed.intervals_us
             checks += [Check(name, *judge(timed)) for name, judge in _TIMED_CHECKS.items()]
         check("storage", partial(_storage, board))
     finally:
@@ -116,6 +125,7 @@ def selftest(board: Connection, progress: Progress = no_progress) -> SelfTest:
     return SelfTest(
         checks=tuple(checks),
         board=board.description,
+        intervals_us=intervals_us,
         computer=f"mrdamper {version}, Python {platform.python_version()}, {platform.platform()}",
         warnings=tuple(it for it in board.warnings if coded(it).code != "not-calibrated"),
     )

@@ -3,17 +3,19 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mrdamper.arrays import Floats
+from mrdamper.display import Displayed
 from mrdamper.errors import InputError
 from mrdamper.estimators.quantities import Quantity
 from mrdamper.estimators.settings import Arithmetic, EstimatorSettings
 from mrdamper.identification.frozen import free_run_error_percent, parts_to_learn_from, run_free
 from mrdamper.identification.regression import Regression, regression_for
 from mrdamper.identification.residuals import ResidualCheck, check_residuals
+from mrdamper.io.read import RecordLike, as_record
 from mrdamper.models.damper import DamperModel
 from mrdamper.progress import Progress, no_progress
 from mrdamper.records.holdout import scored_samples, split_warnings
@@ -22,6 +24,9 @@ from mrdamper.records.record import Record
 from mrdamper.records.suitability import check_identifiable
 from mrdamper.scores import POOR_ERROR_PERCENT, SETTLING_PREDICTIONS
 from mrdamper.warning import CodedWarning
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _HISTORY_POINTS = 1000
 _STATISTICS = ("durbin_watson", "autocorrelation", "ljung_box_p", "jarque_bera_p")
@@ -55,7 +60,7 @@ class MethodResult:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Identification:
+class Identification(Displayed):
     """`methods` holds rls, lms, projection and bls; `residuals` checks the first and the last.
 
     θ is unique only where `excited_directions` equals the number of `terms`. `settings` are those
@@ -76,6 +81,26 @@ class Identification:
     quantities: tuple[Quantity, ...]
     warnings: tuple[str, ...]
     record: Record = field(repr=False)
+    _figure = "results.identification_figure"
+
+    def summary(self) -> str:
+        errors = [f"{METHOD_TITLES[n]} {it.one_step_rmse_n:.3g}" for n, it in self.methods.items()]
+        return (
+            f"{len(self.terms)} terms on {self.record.origin}; one-step RMSE in N: "
+            f"{', '.join(errors)}, persistence {self.persistence_rmse_n:.3g}"
+        )
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """A row for each method: its scores, and then its θ."""
+        import pandas as pd
+
+        rows = {
+            name: {"one_step_rmse_n": method.one_step_rmse_n}
+            | {"holdout_error_percent": method.holdout_error_percent}
+            | dict(zip(self.terms, method.theta, strict=True))
+            for name, method in self.methods.items()
+        }
+        return pd.DataFrame.from_dict(rows, orient="index", dtype=float).rename_axis("method")
 
     def as_dict(self) -> dict[str, Any]:
         methods = {name: method.as_dict() for name, method in self.methods.items()}
@@ -95,7 +120,7 @@ class Identification:
 
 
 def identify(
-    record: Record,
+    record: RecordLike,
     settings: EstimatorSettings | None = None,
     *,
     arithmetic: Arithmetic = "float",
@@ -107,7 +132,7 @@ def identify(
 
     `terms`, such as `select` gives, take the place of the regressor that `settings` name.
     """
-    show = progress or no_progress
+    record, show = as_record(record), progress or no_progress
     check_identifiable(record, terms=8)
     training = parts_to_learn_from(record, holdout)
     show("Running the estimators", None)

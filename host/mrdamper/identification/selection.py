@@ -1,21 +1,29 @@
 """Chooses a regressor term by term, by mean square error and the Fisher statistic."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from itertools import combinations_with_replacement
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mrdamper.arrays import Floats
+from mrdamper.display import Displayed
 from mrdamper.errors import InputError
+from mrdamper.identification.identify import Identification, identify
 from mrdamper.identification.least_squares import solve, triangular_factor
 from mrdamper.identification.terms import Factor, Term, regressor_chunks
+from mrdamper.io.read import RecordLike, as_record
 from mrdamper.progress import Progress
 from mrdamper.records.drive_levels import drive_varies
 from mrdamper.records.holdout import training_spans
 from mrdamper.records.record import Record
 from mrdamper.records.suitability import check_identifiable
 from mrdamper.warning import CodedWarning
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 #: The paper takes a smaller Fisher statistic as too little support for one more term.
 FISHER_THRESHOLD = 10.0
@@ -36,7 +44,7 @@ class SelectionStep:
 
 
 @dataclass(frozen=True, eq=False)
-class Selection:
+class Selection(Displayed):
     """The chosen `terms`, which `identify` takes, and the steps that led to them."""
 
     terms: tuple[str, ...]
@@ -46,10 +54,51 @@ class Selection:
     candidates: int
     stop_reason: str
     warnings: tuple[str, ...]
+    record: Record = field(repr=False)
+    fisher_threshold: float
+    holdout: float
+    _figure = "results.selection_figure"
+
+    @cached_property
+    def runs(self) -> dict[str, Identification]:
+        """`identify` by the "selected" terms and by the "paper"'s, run when first asked for."""
+        return {
+            name: identify(self.record, holdout=self.holdout, terms=terms)
+            for name, terms in (("selected", self.terms), ("paper", None))
+        }
+
+    def summary(self) -> str:
+        return f"{len(self.terms)} of {self.candidates} terms: {', '.join(self.terms)}"
+
+    def to_pandas(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        columns = {"theta": self.theta, "standard_error": self.standard_errors}
+        return pd.DataFrame(columns, index=pd.Index(self.terms, name="term"))
+
+    def as_dict(self) -> dict[str, Any]:
+        scores = {
+            name: {
+                "one_step_rmse_n": found.methods["bls"].one_step_rmse_n,
+                "holdout_error_percent": found.methods["bls"].holdout_error_percent,
+                "durbin_watson": found.residuals["bls"].durbin_watson,
+            }
+            for name, found in self.runs.items()
+        }
+        return {
+            "terms": self.terms,
+            "theta": self.theta,
+            "standard_errors": self.standard_errors,
+            "steps": [*map(asdict, self.steps)],
+            "candidates": self.candidates,
+            "stop_reason": self.stop_reason,
+            **scores,
+            "persistence_rmse_n": self.runs["paper"].persistence_rmse_n,
+        }
 
 
 def select(
-    record: Record,
+    record: RecordLike,
     *,
     lags: int = 3,
     max_terms: int = 16,
@@ -63,6 +112,7 @@ def select(
     block is looked at.
     """
     _check_limits(lags, max_terms, fisher_threshold)
+    record = as_record(record)
     candidates = candidate_terms(record, lags)
     check_identifiable(record, len(candidates))
     spans = training_spans(record, holdout)
@@ -93,6 +143,9 @@ def select(
         steps=tuple(search.steps),
         candidates=len(candidates),
         stop_reason=stop_reason,
+        record=record,
+        fisher_threshold=fisher_threshold,
+        holdout=holdout,
         warnings=record.warnings if finished else (*record.warnings, cut_short),
     )
 

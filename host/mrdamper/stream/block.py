@@ -140,6 +140,21 @@ class Block:
         clipped: Mask = (self.flags[:, None] & bits) != 0
         return clipped
 
+    def columns(self) -> dict[str, Floats]:
+        """The channels that it has, under headings with their units."""
+        coil = self.calibration.coil
+        columns = {
+            "time (s)": self.time_s,
+            "displacement (mm)": self.displacement_mm,
+            "force (N)": self.force_n,
+            f"drive ({self.drive_unit})": self.drive,
+            "temperature (C)": self.temperature_c,
+            "wanted force (N)": self.wanted_force_n,
+            "reachable force (N)": self.reachable_force_n,
+            f"commanded drive ({coil and coil.unit})": self.commanded_drive,
+        }
+        return {heading: values for heading, values in columns.items() if values is not None}
+
     def cut(self, start: int, stop: float) -> "Block":
         """The samples numbered from `start` up to `stop`, with the events among them."""
         low, high = (int(min(max(at - self.first, 0), len(self))) for at in (start, stop))

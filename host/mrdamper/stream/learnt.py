@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mrdamper.display import Displayed
 from mrdamper.errors import InputError
 from mrdamper.estimators.quantities import Quantity
 from mrdamper.files import printable
@@ -15,11 +16,13 @@ from mrdamper.warning import warnings_as_dict
 from mrdamper_core.state import LAYOUT_VERSION
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from mrdamper.models.damper import DamperModel
 
 
 @dataclass(frozen=True, kw_only=True)
-class Learnt:
+class Learnt(Displayed):
     """The board's state at `time_s`.
 
     `quantities` come from RLS, which forgets, and so describe the damper just then. `model` comes
@@ -30,7 +33,17 @@ class Learnt:
     quantities: tuple[Quantity, ...]
     warnings: tuple[str, ...]
     _block: Block = field(repr=False)
-    _origin: str = field(repr=False)
+    recording: Recording
+    _figure = "results.learnt_figure"
+
+    def summary(self) -> str:
+        known = [f"{it.label} {it.value:.4g} {it.unit}" for it in self.quantities if it.determined]
+        return f"at {self.time_s:g} s, {', '.join(known[:3]) or 'nothing is determined'}"
+
+    def to_pandas(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(map(asdict, self.quantities))
 
     def as_dict(self) -> dict[str, Any]:
         found = {"time_s": self.time_s, "quantities": [*map(asdict, self.quantities)]}
@@ -38,7 +51,10 @@ class Learnt:
 
     def model(self) -> "DamperModel":
         model = self._block.learnt_model()
-        return replace(model, origin=self._origin, warnings=(*model.warnings, *self.warnings))
+        origin = (
+            f"learnt on the board, by {self.time_s:g} s of {printable(self.recording.path.name)}"
+        )
+        return replace(model, origin=origin, warnings=(*model.warnings, *self.warnings))
 
     def save(self, path: Path) -> "DamperModel":
         from mrdamper.models.model_file import save_model
@@ -73,7 +89,7 @@ def learnt_in(path: Path | str, at_s: float | None = None) -> Learnt:
         quantities=chosen.quantities,
         warnings=tuple(stream_warnings.warnings()),
         _block=chosen,
-        _origin=f"learnt on the board, by {time_s:g} s of {printable(Path(path).name)}",
+        recording=recording,
     )
 
 

@@ -1,5 +1,6 @@
 """Reads a recording: a finished one, one that is still being written, or what a crash left."""
 
+import html
 import json
 import sqlite3
 from bisect import bisect_left
@@ -8,10 +9,12 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from mrdamper.display import Displayed
 from mrdamper.errors import InputError
 from mrdamper.estimators.settings import EstimatorSettings
+from mrdamper.files import printable
 from mrdamper.stream import file_format
 from mrdamper.stream.block import Block
 from mrdamper.stream.calibration import Calibration
@@ -25,11 +28,14 @@ from mrdamper.stream.warnings import ended_early
 from mrdamper.warning import CodedWarning
 from mrdamper_core.state import LAYOUT_VERSION
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _Kind = TypeVar("_Kind", bound=Event | Mark)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recording:
+class Recording(Displayed):
     """What a recording held when it was opened. Samples stay on disk until `blocks` reads them.
 
     `ending` is "complete", a few words on what cut the run short, or None if it was never closed.
@@ -52,6 +58,7 @@ class Recording:
     duration_s: float
     _events_by_block: dict[int, list[Event | Mark]]
     _tables: Tables
+    _figure = "results.recording_figure"
 
     @property
     def calibration(self) -> Calibration:
@@ -76,6 +83,24 @@ class Recording:
                 "Its recalibration cannot be used, so it is read as it was recorded. Replace that "
                 "with `mrdamper calibrate --recording`, or add --reset to drop it.",
             )
+
+    def summary(self) -> str:
+        return (
+            f"{printable(self.path)}, {self.samples} samples in {self.duration_s:g} s at "
+            f"{self.rate_hz:g} Hz, begun {self.started}"
+        )
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """A row for each sample, as it came: the force's delay is not taken out."""
+        import pandas as pd
+
+        return pd.concat([pd.DataFrame(it.columns()) for it in self.blocks() if len(it)]).set_index(
+            "time (s)"
+        )
+
+    def _repr_html_(self) -> str:
+        """Without the table, which may have millions of rows."""
+        return "".join(f"<p>{html.escape(text)}</p>" for text in (self.summary(), *self.warnings))
 
     def events(self, kind: type[_Kind]) -> list[_Kind]:
         """The board's events or the host's marks of one kind, in order of arrival."""

@@ -1,9 +1,10 @@
 """How a run has gone, in the figures that `demo`, `record` and `sweep` print."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from mrdamper.arrays import Floats
+from mrdamper.display import Displayed
 from mrdamper.estimators.choice import regressor_for
 from mrdamper.estimators.quantities import Quantity
 from mrdamper.estimators.settings import METHODS, EstimatorSettings
@@ -12,6 +13,9 @@ from mrdamper.stream.description import Description
 from mrdamper.stream.events import Health
 from mrdamper.stream.run_view import RunView
 from mrdamper.warning import warnings_as_dict
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class WatchedBoard(Protocol):
@@ -48,7 +52,7 @@ class EstimatorScore:
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunSummary:
+class RunSummary(Displayed):
     """Scores are NaN until there is something to score.
 
     `recent_rmse_n` is over the last second, for each method and persistence. Unless the
@@ -78,6 +82,22 @@ class RunSummary:
     warnings: tuple[str, ...]
     trigger_edges: int = 0
     first_trigger_s: float | None = None
+    _figure = "results.summary_figure"
+
+    @property
+    def rmse_n(self) -> dict[str, float]:
+        """Over the whole run, for each method and persistence."""
+        methods = {name: score.one_step_rmse_n for name, score in self.methods.items()}
+        return methods | {"persistence": self.persistence_rmse_n}
+
+    def summary(self) -> str:
+        samples = f"{self.samples} samples at {self.rate_hz:g} Hz"
+        return f"{self.seconds:.1f} s, {samples}, {self.lost_samples} lost"
+
+    def to_pandas(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame({"one_step_rmse_n": self.rmse_n, "recent_rmse_n": self.recent_rmse_n})
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self) | warnings_as_dict(self.warnings)

@@ -1,4 +1,3 @@
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -23,7 +22,6 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Choose a regressor term by term, and set it beside the paper's."""
-    from mrdamper.identification.identify import identify
     from mrdamper.identification.selection import select
     from mrdamper.report.identification_tables import regressors_table, steps_table
 
@@ -37,25 +35,14 @@ def command(
             holdout=holdout,
             progress=progress,
         )
-        runs = {
-            name: identify(record, holdout=holdout, terms=terms, progress=progress)
-            for name, terms in (("selected", chosen.terms), ("paper", None))
-        }
+        progress("Running the estimators")
+        runs = chosen.runs
     if plot:
-        from mrdamper.plots.identification import selection_figure
         from mrdamper.plots.style import save_figure
 
-        save_figure(selection_figure(chosen, runs["selected"], fisher_threshold), plot)
-    scores = {
-        name: {
-            "one_step_rmse_n": found.methods["bls"].one_step_rmse_n,
-            "holdout_error_percent": found.methods["bls"].holdout_error_percent,
-            "durbin_watson": found.residuals["bls"].durbin_watson,
-        }
-        for name, found in runs.items()
-    }
+        save_figure(chosen.plot(), plot)
     output.finish(
-        {**asdict(chosen), **scores, "persistence_rmse_n": runs["paper"].persistence_rmse_n},
+        chosen.as_dict(),
         f"Chose {len(chosen.terms)} of {chosen.candidates} terms, then stopped: "
         f"{chosen.stop_reason}.",
         *show_tables(steps_table(chosen), regressors_table(runs)),

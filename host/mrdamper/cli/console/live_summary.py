@@ -12,9 +12,7 @@ from mrdamper.stream.running_scores import LABELS
 
 
 def describe(run: RunSummary) -> list[RenderableType]:
-    whole_n = {name: score.one_step_rmse_n for name, score in run.methods.items()}
-    whole_n["persistence"] = run.persistence_rmse_n
-    rows = [(label, whole_n[name], run.recent_rmse_n[name]) for name, label in LABELS.items()]
+    rows = [(label, run.rmse_n[name], run.recent_rmse_n[name]) for name, label in LABELS.items()]
     return [
         _headline(run),
         table(("one-step RMSE, N", "whole run", "last second"), rows),
@@ -47,8 +45,9 @@ def quantities_table(quantities: Sequence[Quantity]) -> Table:
 
 
 def _headline(run: RunSummary) -> str:
-    line = f"{run.seconds:.1f} s, {run.samples} samples at {run.rate_hz:g} Hz"
-    line += f", {run.lost_samples} lost"
+    line = run.summary()
+    if run.trigger_edges:
+        line += f", {run.trigger_edges} trigger edges from {run.first_trigger_s:.4f} s"
     if run.drive is None:
         return line
     source = "measured" if run.drive_is_measured else "commanded"

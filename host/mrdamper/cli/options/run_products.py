@@ -13,7 +13,6 @@ from mrdamper.cli.options.rig import OutputFlags
 from mrdamper.errors import MrdamperError, RunError
 from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.file_kinds import MODEL
-from mrdamper.files import printable
 
 if TYPE_CHECKING:
     from mrdamper.runs.live_run import LiveRun
@@ -98,8 +97,7 @@ class ProductFlags:
 
 
 def draw_recording(recording: Path, picture: Path, title: str) -> None:
-    from mrdamper.plots.run import run_figure
     from mrdamper.plots.style import save_figure
     from mrdamper.stream.recording import open_recording
 
-    save_figure(run_figure(list(open_recording(recording).blocks()), printable(title)), picture)
+    save_figure(open_recording(recording).plot(title=title), picture)
