@@ -172,8 +172,8 @@ def _time(board: Connection) -> _Timed:
     """With the physical regressor still set, which is the slower."""
     snapshot_hz = board.set_snapshot_rate(_FILLING_SNAPSHOT_HZ)
     try:
-        board.start_on_timer()
         bytes_before = board.bytes_received
+        board.start_on_timer()
         blocks = list(board.stream(_TIMED_S))
         received, health = board.bytes_received - bytes_before, board.health
         board.stop()

@@ -12,7 +12,7 @@ from mrdamper.device.trigger import Edge, rising_of
 from mrdamper.errors import InputError, MrdamperError, RunError
 from mrdamper.stream.block import Block
 from mrdamper.stream.events import Triggered
-from mrdamper.stream.marks import Mark, Note
+from mrdamper.stream.marks import Mark, Note, StageBegan
 from mrdamper.stream.recorder import COMPLETE, Recorder
 from mrdamper.stream.run_view import RunView
 
@@ -35,6 +35,7 @@ class LiveRun:
         self.board = board
         self.view = RunView(board.description)
         self.notes: list[Note] = []
+        self.stages: list[StageBegan] = []
         #: What ended the run, if it failed.
         self.error: Exception | None = None
         #: What ended the last recording, if it could not be written.
@@ -143,6 +144,8 @@ class LiveRun:
         return note
 
     def mark(self, mark: Mark) -> None:
+        if isinstance(mark, StageBegan):
+            self.stages.append(mark)
         with self._recorder_lock:
             if self._recorder:
                 self._recorder.mark(mark)
