@@ -147,14 +147,16 @@ def test_with_no_compiler_it_holds_sources_and_says_so(tmp_path, monkeypatch):
 
 
 @pytest.mark.soak
-def test_zig_builds_for_windows_and_linux(tmp_path, monkeypatch):
+def test_zig_builds_for_windows_linux_and_arm(tmp_path, monkeypatch):
     need(importlib.util.find_spec("ziglang"), "ziglang")
     with monkeypatch.context() as patched:
         patched.setenv("PATH", str(tmp_path))
         path = export_model(
-            damper("series"), tmp_path, "fmu", platforms=["win64", "linux64"]
+            damper("series"), tmp_path, "fmu", platforms=["win64", "linux64", "aarch64-linux"]
         ).files[0]
     assert shares_of_peak(run(tmp_path, "python", "mr_damper_fmu_check.py").stdout)[0] < 1e-6
     library = zipfile.ZipFile(path).extract("binaries/win64/mr_damper.dll", tmp_path)
     exports = run(tmp_path, "objdump", "-p", library).stdout
     assert exports.count(" fmi2") == 34
+    arm = zipfile.ZipFile(path).read("binaries/aarch64-linux/mr_damper.so")
+    assert (arm[:4], arm[18]) == (b"\x7fELF", 183)  # EM_AARCH64

@@ -7,7 +7,6 @@ from scipy.integrate import solve_ivp
 from scipy.interpolate import CubicHermiteSpline
 
 from mrdamper.models.damper import DamperModel
-from mrdamper.models.published import spencer_1997 as spencers_damper  # noqa: F401
 from mrdamper.records.record import Record
 
 #: The recursive-identification paper's Table 2, at 6 V, in N, mm and s.

@@ -9,6 +9,7 @@ import pytest
 
 import mrdamper
 from mrdamper import DamperModel, InputError, Inverse, drive_for_force, load_model, predict
+from mrdamper.warning import CodedWarning
 from tests.bayes.simulated import DAHL, simulated
 
 DRIVEN = DAHL | {"yield_force": 100.0, "yield_force_gain": 900.0}
@@ -131,3 +132,42 @@ def test_the_commands_from_records_to_a_drive(cli, tmp_path, monkeypatch):
     assert list(pd.read_csv("force.csv")) == ["time (s)", "force (N)", "predicted (N)"]
     run("inverse model.json middle.csv --out drive.csv")
     assert pd.read_csv("drive.csv")["drive (A)"].median() == pytest.approx(0.4, abs=0.005)
+
+
+def test_the_command_adapts_to_each_run_of_a_campaign(cli, saved, tmp_path):
+    for name, strength in (("a", 1.0), ("b", 1.2)):
+        record = at(0.5)
+        mrdamper.write_record(
+            tmp_path / f"{name}.csv", replace(record, force_n=strength * record.force_n)
+        )
+    one = cli("predict", saved, tmp_path / "b.csv", "--adapt", 2, "--json").json
+    assert (one["strength"], one["scored_samples"]) == (pytest.approx(1.2, abs=0.01), 1000)
+    campaign = tmp_path / "runs.toml"
+    campaign.write_text('version = 1\n[[runs]]\nfile = "a.csv"\n[[runs]]\nfile = "b.csv"\n')
+    outputs = "--out", tmp_path / "both.csv", "--plot", tmp_path / "worst.png"
+    both = cli("predict", saved, campaign, "--adapt", 2, *outputs, "--json").json
+    first, second = both["runs"]
+    assert (first["strength"], second["rmse_n"]) == (pytest.approx(1, abs=0.01), one["rmse_n"])
+    scored = pd.read_csv(tmp_path / "both.csv").query("`time (s)` >= 2")
+    assert both["error_percent"] == pytest.approx(
+        100
+        * np.sqrt(np.mean((scored["force (N)"] - scored["predicted (N)"]) ** 2))
+        / np.std(scored["force (N)"])
+    )
+    assert "b.csv" in cli("predict", saved, campaign).out
+
+
+def test_a_models_limits_keep_their_codes_from_its_file_to_a_prediction(cli, model, tmp_path):
+    limits = (CodedWarning("clipped", "Clipped."), CodedWarning("poor-fit", "Poor.", True))
+    mrdamper.save_model(replace(model, warnings=limits), tmp_path / "limited.json")
+    mrdamper.write_record(tmp_path / "run.csv", at(0.5))
+    result = cli("predict", tmp_path / "limited.json", tmp_path / "run.csv", "--json").json
+    assert (result["warning_codes"], result["trusted"]) == (["clipped", "poor-fit"], False)
+
+
+def test_each_result_shows_itself(model):
+    record = at(0.5)
+    for result in (model, predict(model, record), drive_for_force(model, record, record.force_n)):
+        assert len(repr(result)) < 400
+        assert "<table" in result._repr_html_()
+        assert len(result.plot().axes) >= 2

@@ -2,9 +2,11 @@
 
 The coil can move only so far in a sample. Dynamic programming over its one state, from the end of
 the record back, finds where it should be at each sample for the least squared error in force. So
-it sets off early for a step, and gives way where the force hardly depends on it.
+it sets off early for a step, and gives way where the force hardly depends on it. That takes the
+force as a straight line in the coil's level, so it is repeated about the model's true force.
 """
 
+from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
@@ -17,37 +19,54 @@ from mrdamper.models.drive import COIL_LAGS, drive_law
 from mrdamper.models.simulator import Simulator
 
 _COIL_POINTS, _DRIVE_POINTS = 201, 9
+_MOST_ROUNDS = 12
+#: A round must take this share off the squared error for another to follow.
+_LEAST_GAIN = 0.01
+#: Where the drive has less than this share of its usual effect, a round leaves the coil alone.
+_SLIGHT_AUTHORITY = 0.1
 
 
 def leading_drive(
     model: DamperModel,
-    in_effect: Floats,
-    miss_n: Floats,
-    authority_n: Floats,
+    miss_n: Callable[[Floats], Floats],
+    drive: Floats,
     limits: Interval,
     dt_s: float,
 ) -> Floats:
-    """With no lag, `in_effect` misses the wanted force by `miss_n`.
-
-    `authority_n` is what the highest drive adds at each sample to the force of the lowest.
-    """
+    """An improvement on `drive`, or itself. `miss_n` gives a drive's force less the wanted one."""
     coils, drives = np.linspace(*limits, _COIL_POINTS), np.linspace(*limits, _DRIVE_POINTS)
     p: Any = SimpleNamespace(**model.parameters)
     levels = np.array([drive_law(p, coil / p.full_drive) for coil in coils])
     shares = (levels - levels[0]) / (levels[-1] - levels[0])
-    lowest_miss_n = miss_n - authority_n * np.interp(in_effect, coils, shares)
-    # From here on, a drive or a coil is a place among `coils`.
-    place = (_COIL_POINTS - 1) / (limits[1] - limits[0])
-    moves = (_coil_after(model, coils, drives, dt_s) - limits[0]) * place
-    aims = _best_path(lowest_miss_n, authority_n, shares, moves)
-    lag = max(model.parameters[name] for name in COIL_LAGS) / dt_s
-    held = _steering(aims, moves)
-    # A model's drive ramps from one sample to the next, so each is the mean of the two steps that
-    # meet there. A coil that is faster than a sample follows the drive at that instant.
-    ahead = 0.5 * min(2 * lag, 1.0)
-    drive = held + ahead * np.diff(held, append=held[-1])
-    drive[0] = aims[0]
-    return np.clip(limits[0] + drive / place, *limits)
+    authority_n = miss_n(np.full(len(drive), limits[1])) - miss_n(np.full(len(drive), limits[0]))
+    weights = authority_n**2 + _SLIGHT_AUTHORITY**2 * np.mean(authority_n**2) + 1e-30
+    # The compiled loops take a drive or a coil as its place among `coils`.
+    places = (_COIL_POINTS - 1) / (limits[1] - limits[0])
+    moves = (_coil_after(model, coils, drives, dt_s) - limits[0]) * places
+    missed_n = miss_n(drive)
+    for _ in range(_MOST_ROUNDS):
+        path = _coil_path((drive - limits[0]) * places, moves)
+        best_shares = np.interp(path, np.arange(_COIL_POINTS), shares)
+        best_shares -= missed_n * authority_n / weights
+        held = _steering(_best_path(best_shares, weights, shares, moves), moves)
+        aimed = np.clip(limits[0] + _at_samples(held, model, dt_s) / places, *limits)
+        trials = [drive + step * (aimed - drive) for step in (1.0, 0.5, 0.2)]
+        trial, trial_n = min(((u, miss_n(u)) for u in trials), key=lambda it: it[1] @ it[1])
+        before, after = missed_n @ missed_n, trial_n @ trial_n
+        if after < before:
+            drive, missed_n = trial, trial_n
+        if after >= (1 - _LEAST_GAIN) * before:
+            break
+    return drive
+
+
+def _at_samples(held: Floats, model: DamperModel, dt_s: float) -> Floats:
+    """A model's drive ramps between samples, so each is the mean of the two steps that meet there.
+
+    But the first sets the coil, and a coil that is faster than a sample follows the drive at once.
+    """
+    ahead = min(max(model.parameters[name] for name in COIL_LAGS) / dt_s, 0.5)
+    return np.append(held[0], (held + ahead * np.diff(held, append=held[-1]))[1:])
 
 
 def _coil_after(model: DamperModel, coils: Floats, drives: Floats, dt_s: float) -> Floats:
@@ -64,17 +83,17 @@ def _coil_after(model: DamperModel, coils: Floats, drives: Floats, dt_s: float) 
 
 
 @njit(nogil=True)
-def _best_path(lowest_miss: Floats, authority: Floats, shares: Floats, moves: Floats) -> Floats:
+def _best_path(best_shares: Floats, weights: Floats, shares: Floats, moves: Floats) -> Floats:
     """For each sample, the coil from which the squared error still to come is least."""
     points = len(shares)
-    aims, to_come, before = np.empty(len(authority)), np.zeros(points), np.zeros(points)
+    aims, to_come, before = np.empty(len(weights)), np.zeros(points), np.zeros(points)
     aim = 0.0
-    for at in range(len(authority) - 1, -1, -1):
+    for at in range(len(weights) - 1, -1, -1):
         best = 0
         for coil in range(points):
             reached = min(max(aim, moves[coil, 0]), moves[coil, -1])
-            miss = lowest_miss[at] + authority[at] * shares[coil]
-            before[coil] = miss * miss + _between(to_come, reached)
+            miss = shares[coil] - best_shares[at]
+            before[coil] = weights[at] * miss * miss + _between(to_come, reached)
             if before[coil] < before[best]:
                 best = coil
         aim = float(best)
@@ -102,6 +121,17 @@ def _steering(aims: Floats, moves: Floats) -> Floats:
         held[at] = (drive + part) * (len(moves) - 1) / last
         coil = low + part * (high - low)
     return held
+
+
+@njit(nogil=True)
+def _coil_path(drive: Floats, moves: Floats) -> Floats:
+    path, last = drive.copy(), moves.shape[1] - 1
+    for at in range(1, len(drive)):
+        place = 0.5 * (drive[at - 1] + drive[at]) * last / (len(moves) - 1)
+        column = min(max(int(place), 0), last - 1)
+        low = _between(moves[:, column], path[at - 1])
+        path[at] = low + (place - column) * (_between(moves[:, column + 1], path[at - 1]) - low)
+    return path
 
 
 @njit()

@@ -148,10 +148,11 @@ class Inverse:
         def force_n(damper: Simulator, drive: Floats) -> Floats:
             return damper.run(moved_mm, speed, drive, temperature_c=warmth)
 
+        def miss_n(drive: Floats) -> Floats:
+            return force_n(self._damper.copy(), drive) - wanted
+
         if lead and "coil" in model.equations.states and _has_lag(model):
-            authority_n = highest_n - lowest_n
-            led = leading_drive(model, drive, no_lag_n - bare_n, authority_n, self._limits, dt_s)
-            drive = min(led, drive, key=lambda u: rmse(force_n(self._damper.copy(), u), wanted))
+            drive = leading_drive(model, miss_n, drive, self._limits, dt_s)
         record = Record(
             rate_hz=self._rate_hz,
             displacement_mm=np.broadcast_to(moved_mm, len(x)),

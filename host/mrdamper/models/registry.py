@@ -1,8 +1,9 @@
 """Finds the models: every module of this package that defines `MODEL`."""
 
 import functools
-import importlib
+import importlib.util
 import pkgutil
+from pathlib import Path
 
 from mrdamper import models
 from mrdamper.errors import InputError
@@ -12,12 +13,16 @@ from mrdamper.models.model import Model
 @functools.cache
 def all_models() -> dict[str, Model]:
     """By name, the simplest first."""
-    modules = [
-        importlib.import_module(f"{models.__name__}.{found.name}")
-        for found in pkgutil.iter_modules(models.__path__)
-    ]
+    names = [f"{models.__name__}.{found.name}" for found in pkgutil.iter_modules(models.__path__)]
+    modules = map(importlib.import_module, filter(_may_define_a_model, names))
     defined = [module.MODEL for module in modules if hasattr(module, "MODEL")]
     return {model.name: model for model in sorted(defined, key=lambda m: len(m.parameters))}
+
+
+def _may_define_a_model(module: str) -> bool:
+    """Judged without importing it, since some of this package takes a second to load."""
+    spec = importlib.util.find_spec(module)
+    return bool(spec and spec.origin and b"MODEL" in Path(spec.origin).read_bytes())
 
 
 def fittable_models() -> dict[str, Model]:

@@ -6,8 +6,9 @@ from matplotlib.figure import Figure
 from mrdamper.models.damper import DamperModel
 from mrdamper.models.inverse import DriveCommand
 from mrdamper.models.prediction import Prediction
+from mrdamper.models.predictions import Predictions
 from mrdamper.plots.fits import inverse_figure, prediction_figure
-from mrdamper.plots.style import new_figure
+from mrdamper.plots.style import literal, new_figure
 from mrdamper.records.record import Record
 
 _SAMPLES_IN_A_CYCLE, _CYCLES, _DRIVES = 400, 3, 5
@@ -45,6 +46,14 @@ def model_figure(model: DamperModel) -> Figure:
 
 def force_figure(found: Prediction) -> Figure:
     return prediction_figure(found.record, found)
+
+
+def runs_figure(found: Predictions) -> Figure:
+    """The run that is missed by most."""
+    worst = int(np.argmax(np.nan_to_num([run.error_percent for run in found.runs])))
+    figure = force_figure(found.runs[worst])
+    figure.suptitle(literal(f"{found.names[worst]}, the worst of {len(found.runs)} runs"))
+    return figure
 
 
 def drive_figure(found: DriveCommand) -> Figure:

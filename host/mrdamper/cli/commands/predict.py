@@ -1,7 +1,12 @@
+"""mrdamper predict"""
+
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+from rich.console import RenderableType
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
@@ -11,18 +16,35 @@ from mrdamper.file_kinds import PREDICTIONS
 
 if TYPE_CHECKING:
     from mrdamper.models.prediction import Prediction
-    from mrdamper.records.record import Record
+
+_HEADINGS = {
+    "rmse_n": "error (N)",
+    "error_percent": "error (%)",
+    "strength": "strength",
+    "coverage_90": "in the 90% band",
+}
 
 
 def command(
     model: ModelFile,
     file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="Motion and drive. A force is only for scoring.")
+        Path,
+        typer.Argument(
+            metavar="FILE", help="Motion and drive, or a campaign. A force is only for scoring."
+        ),
     ],
     reading: ReadFlags,
     centre: Annotated[
         bool, typer.Option("--centre", help="Align a record whose sensors were zeroed anew.")
     ] = False,
+    adapt_s: Annotated[
+        float | None,
+        typer.Option(
+            "--adapt",
+            metavar="S",
+            help="Take zeros and strength from the first S seconds, and score the rest.",
+        ),
+    ] = None,
     out: Annotated[
         Path | None,
         typer.Option(metavar="PREDICTIONS.csv", help="Save the prediction."),
@@ -32,75 +54,40 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Simulate the force from motion and drive alone, by a model or a posterior."""
-    record, found = _predict(model, file, reading, centre)
+    from mrdamper.models.predictions import Predictions
+
+    predict = partial(_predictor(model), centre=centre, adapt_s=adapt_s)
+    campaign = reading.campaign([file], need_force=False)
+    runs = Predictions(
+        tuple(run.name for run in campaign.runs), tuple(map(predict, campaign.aligned()))
+    )
+    found = runs if file.suffix.lower() == ".toml" else runs.runs[0]
     if out:
-        _save_prediction(out, record, found)
+        from mrdamper.io.write import write_columns
+
+        write_columns(out, found.columns(), PREDICTIONS)
     if plot:
-        from mrdamper.plots.fits import prediction_figure
         from mrdamper.plots.style import save_figure
 
-        save_figure(prediction_figure(record, found), plot)
-    result = _result(record, found)
-    output.finish(
-        result, *_summary(record, result, centre), warnings=found.warnings, as_json=as_json
-    )
+        save_figure(found.plot(), plot)
+    summary: list[RenderableType] = [found.summary()]
+    if found is runs:
+        table = runs.to_pandas()
+        headings = ["run", *(_HEADINGS[key] for key in table)]
+        summary.insert(0, output.table(headings, table.itertuples()))
+    elif centre or adapt_s is not None:
+        zeros = "The zeros are {reference_position_mm:.4g} mm and {force_offset_n:.4g} N."
+        summary.append(zeros.format_map(found.as_dict()))
+    output.finish(found.as_dict(), *summary, warnings=found.warnings, as_json=as_json)
 
 
-def _predict(
-    model: Path, file: Path, reading: ReadFlags, centre: bool
-) -> tuple["Record", "Prediction"]:
-    from mrdamper.models.model_file import load_model
-    from mrdamper.models.prediction import predict
-
-    if is_posterior(model):
+def _predictor(path: Path) -> Callable[..., "Prediction"]:
+    if is_posterior(path):
         from mrdamper.bayes.bands import predict_posterior
         from mrdamper.bayes.posterior_file import load_posterior
 
-        posterior, record = load_posterior(model), reading.read(file, need_force=False)
-        return record, predict_posterior(posterior, record, centre=centre)
-    damper, record = load_model(model), reading.read(file, need_force=False)
-    return record, predict(damper, record, centre=centre)
+        return partial(predict_posterior, load_posterior(path))
+    from mrdamper.models.model_file import load_model
+    from mrdamper.models.prediction import predict
 
-
-def _result(record: "Record", found: "Prediction") -> dict[str, Any]:
-    result = {
-        "model": found.model.name,
-        "samples": len(record),
-        "rmse_n": found.rmse_n,
-        "error_percent": found.error_percent,
-        "lowest_n": found.predicted_n.min(),
-        "highest_n": found.predicted_n.max(),
-        "reference_position_mm": found.model.reference_position_mm,
-        "force_offset_n": found.model.force_offset_n,
-    }
-    if found.band_n and record.has_force:
-        from mrdamper.bayes.bands import coverage
-
-        result["coverage_90"] = coverage(found.band_n, record.force_n)
-    return result
-
-
-def _summary(record: "Record", result: dict[str, Any], centre: bool) -> list[str]:
-    lines = ["{model}, {samples} samples: the force runs from {lowest_n:.4g} to {highest_n:.4g} N."]
-    if centre:
-        lines.append("Centred on {reference_position_mm:.4g} mm and {force_offset_n:.4g} N.")
-    if record.has_force:
-        lines.append(
-            "Free-run error: {rmse_n:.4g} N RMS, {error_percent:.3g}% of the force's spread."
-        )
-    if "coverage_90" in result:
-        lines.append("The 90% band holds {coverage_90:.1%} of the measured samples.")
-    return [line.format_map(result) for line in lines]
-
-
-def _save_prediction(path: Path, record: "Record", found: "Prediction") -> None:
-    from mrdamper.io.write import write_columns
-
-    columns = {
-        "time (s)": record.time_s,
-        "force (N)": record.force_n,
-        "predicted (N)": found.predicted_n,
-    }
-    if found.band_n:
-        columns["low 90 (N)"], columns["high 90 (N)"] = found.band_n
-    write_columns(path, columns)
+    return partial(predict, load_model(path))

@@ -5,8 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from mrdamper.files import Kind, is_kind
+
 if TYPE_CHECKING:
     from mrdamper.models.damper import DamperModel
+
+_HDF5 = Kind("an HDF5 file", rb"\x89HDF")
 
 ModelFile = Annotated[
     Path, typer.Argument(metavar="MODEL", help="A file from fit --out or bayes --out.")
@@ -14,9 +18,7 @@ ModelFile = Annotated[
 
 
 def is_posterior(path: Path) -> bool:
-    import h5py
-
-    return bool(h5py.is_hdf5(path))
+    return is_kind(path, _HDF5)
 
 
 def load_best_model(path: Path) -> "DamperModel":

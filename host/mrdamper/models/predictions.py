@@ -1,0 +1,92 @@
+"""One model's predictions of several runs, scored each and together."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mrdamper.arrays import Floats
+from mrdamper.display import Displayed
+from mrdamper.models.prediction import Prediction
+from mrdamper.warning import coded, is_trusted
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_TABLE_KEYS = ("rmse_n", "error_percent", "strength", "coverage_90")
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions(Displayed):
+    names: tuple[str, ...]
+    runs: tuple[Prediction, ...]
+
+    _figure = "models.runs_figure"
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """One that not every run has is led by its run's name."""
+        shared = set.intersection(*(set(run.warnings) for run in self.runs))
+        return tuple(
+            dict.fromkeys(
+                warning if warning in shared else coded(warning).about(name)
+                for name, run in zip(self.names, self.runs, strict=True)
+                for warning in run.warnings
+            )
+        )
+
+    def pooled_scores(self) -> tuple[float, float]:
+        """The RMSE and the error percent over all the scored samples."""
+        rows = [
+            (len(force_n), run.rmse_n**2, force_n.mean(), force_n.var())
+            for run in self.runs
+            if run.record.has_force
+            for force_n in [run.record.force_n[run.first_scored :]]
+        ]
+        if not rows:
+            return math.nan, math.nan
+        counts, squares, means, variances = np.transpose(rows)
+        shares = counts / counts.sum()
+        rmse_n = math.sqrt(shares @ squares)
+        spread_n = math.sqrt(shares @ (variances + (means - shares @ means) ** 2))
+        return rmse_n, 100 * rmse_n / spread_n if spread_n else math.nan
+
+    def as_dict(self) -> dict[str, Any]:
+        rmse_n, error_percent = self.pooled_scores()
+        strengths = [run.strength for run in self.runs if run.strength is not None]
+        return {
+            "model": self.runs[0].model.name,
+            "trusted": is_trusted(self.warnings),
+            "samples": sum(len(run.record) for run in self.runs),
+            "rmse_n": rmse_n,
+            "error_percent": error_percent,
+            **({"strength": float(np.mean(strengths))} if strengths else {}),
+            "runs": [
+                {"file": name, **run.as_dict()}
+                for name, run in zip(self.names, self.runs, strict=True)
+            ],
+        }
+
+    def summary(self) -> str:
+        rmse_n, error_percent = self.pooled_scores()
+        scored = f": {rmse_n:.4g} N RMS, {error_percent:.3g}% of the force's spread"
+        first = self.runs[0]
+        runs = (
+            f"{first.model.name}, on {len(self.runs)} runs{'' if math.isnan(rmse_n) else scored}."
+        )
+        return f"{runs}\n{first.band_covers}".strip()
+
+    def columns(self) -> dict[str, Floats]:
+        """The runs end to end, each with its number from 1."""
+        each = [
+            run.columns() | {"run": np.full(len(run.record), float(number))}
+            for number, run in enumerate(self.runs, 1)
+        ]
+        return {key: np.concatenate([columns[key] for columns in each]) for key in each[0]}
+
+    def to_pandas(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        table = pd.DataFrame(self.as_dict()["runs"]).set_index("file")
+        return table[[key for key in _TABLE_KEYS if key in table]]

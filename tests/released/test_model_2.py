@@ -1,0 +1,28 @@
+"""Version 2 of the model file keeps opening, and predicts what it did."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import mrdamper
+
+
+@pytest.mark.parametrize(("way", "ratio"), [(1, 3), (-1, 1)])
+def test_a_model_of_version_2(way, ratio):
+    model = mrdamper.load_model(Path(__file__).with_name("model-2.json"))
+    sliding = mrdamper.Record(
+        rate_hz=100,
+        displacement_mm=2 + way * (0.5 * np.arange(41) - 10),
+        force_n=np.zeros(41),
+        drive=np.full(41, 0.5),
+        drive_unit="A",
+        temperature_c=np.full(41, 70.0),
+    )
+    # Yield force at half its gain and damping at 50 mm/s, both 50 K warmer; stiffness over 10 mm.
+    resisting_n = ratio * (500 * math.exp(-0.2) + 2 * 50 * math.exp(-1))
+    assert model.simulate(sliding)[-1] == pytest.approx(way * (resisting_n + 3 * 10) + 40)
+    assert (model.smoothing.noise_mm, model.scatter.strength) == (0.002, 0.05)
+    assert model.fitted_range.temperature_c == (20, 70)
+    assert [(it.code, it.withdraws_trust) for it in model.warnings] == [("clipped", False)]
