@@ -1,245 +1,236 @@
 """Fits one model to one record or many, with no start values and the same answer every time."""
 
-import math
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from concurrent.futures import Executor
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import partial
 
-import numpy as np
+from threadpoolctl import threadpool_limits
 
-from mrdamper import scores
 from mrdamper.arrays import Floats
+from mrdamper.cores import mapped
 from mrdamper.errors import InputError
-from mrdamper.fitting import verdict
-from mrdamper.fitting.levenberg_marquardt import LevenbergMarquardt
-from mrdamper.fitting.problem import FORCE_OFFSET, Problem
-from mrdamper.fitting.search import Coordinates, multistart, polish
-from mrdamper.fitting.selection import rank
-from mrdamper.fitting.uncertainty import Estimate, covariance_at, estimate_of
+from mrdamper.fitting.assessment import assess
+from mrdamper.fitting.problem import FORCE_OFFSET, Constraints, Problem
+from mrdamper.fitting.result import Fit as Fit
+from mrdamper.fitting.screening import SCREENING_MODEL, screened
+from mrdamper.fitting.search import (
+    Values,
+    damper_at,
+    multistart,
+    part_of,
+    point_at,
+    polish,
+    values_by_name,
+)
+from mrdamper.fitting.selection import Candidate, Validation
+from mrdamper.fitting.training_set import TrainingSet
+from mrdamper.fitting.uncertainty import Solution, solution_at
+from mrdamper.io.read import RecordLike, as_records
 from mrdamper.models.damper import DamperModel, Interval
-from mrdamper.models.model import Model
+from mrdamper.models.model import Model, Needs
 from mrdamper.models.registry import find_model, fittable_models
 from mrdamper.models.simulation import prepare
 from mrdamper.progress import Progress, no_progress
-from mrdamper.records.holdout import errors_percent
-from mrdamper.records.record import Record
-from mrdamper.records.training import training_runs
-from mrdamper.records.zeros import with_common_zeros
-from mrdamper.warning import CodedWarning, is_trusted
 
 #: Longer training parts are fitted on excerpts of this many samples, and scored on all.
 MOST_SAMPLES = 100_000
 _SAMPLES_FOR_EACH_PARAMETER = 3
-
-
-@dataclass(frozen=True)
-class BlockScore:
-    """The error on one whole block, against its own spread. `drive` is its mean, if it has one."""
-
-    origin: str
-    start_s: float
-    drive: float | None
-    error_percent: float
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Fit:
-    """A model learnt from the training part, and how well it does.
-
-    `error_percent` scores the training part, and `holdout_error_percent` the rest. `trusted` says
-    whether its predictions can be believed within the fitted range; each parameter has a `status`
-    of its own. `predicted_n` is a free run through each of `records`, which are the records given
-    unless they were centred. `validation_error_percent` lists the models that "auto" tried.
-    `best` and `covariance` follow the order of `problem.free`.
-    """
-
-    model: DamperModel
-    parameters: tuple[Estimate, ...]
-    error_percent: float
-    holdout_error_percent: float | None
-    trusted: bool
-    fit_seconds: float
-    validation_error_percent: Mapping[str, float]
-    blocks: tuple[BlockScore, ...]
-    warnings: tuple[str, ...]
-    records: tuple[Record, ...] = field(repr=False)
-    predicted_n: tuple[Floats, ...] = field(repr=False)
-    problem: Problem = field(repr=False)
-    best: Floats = field(repr=False)
-    covariance: Floats = field(repr=False)
-
-    def as_dict(self) -> dict[str, Any]:
-        return {
-            "model": self.model.name,
-            "trusted": self.trusted,
-            "parameters": [asdict(estimate) for estimate in self.parameters],
-            "error_percent": self.error_percent,
-            "holdout_error_percent": self.holdout_error_percent,
-            "fit_seconds": self.fit_seconds,
-            "reference_position_mm": self.model.reference_position_mm,
-            "drive_unit": self.model.drive_unit,
-            "fitted_range": self.model.fitted_range and asdict(self.model.fitted_range),
-            "validation_error_percent": self.validation_error_percent,
-            "blocks": [asdict(block) for block in self.blocks],
-        }
+#: A model within this many times the best validation error has something to say of the damper.
+_NEAR = 2
 
 
 def fit(
-    records: Record | Sequence[Record],
+    records: "RecordLike | Iterable[RecordLike]",
     model: str = "auto",
     *,
     holdout: float = 0.0,
     fixed: Mapping[str, float] | None = None,
     bounds: Mapping[str, Interval] | None = None,
     centre: bool = False,
+    days: Sequence[Hashable] | None = None,
+    start: DamperModel | None = None,
+    executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Fit:
     """Least squares on the free run. Nothing is learnt or chosen from the last `holdout`.
 
-    `fixed` and `bounds` are by parameter name. `centre` first brings every record to the first
-    one's position and force zeros.
+    `fixed` and `bounds` are by parameter name. `days` labels each record: those of one day share
+    their sensors' zeros, and all are brought to the first one's. With `centre`, each has its own.
+    `start` is an earlier fit to begin from, in place of the search. The work is shared among the
+    cores, or given to `executor`; the result is the same.
     """
-    records = [records] if isinstance(records, Record) else list(records)
+    constraints = Constraints(fixed or {}, bounds or {})
     show = progress or no_progress
-    if centre and records:
-        records = with_common_zeros(records, holdout)
-    problems = _problems(model, training_runs(records, holdout), fixed or {}, bounds or {})
-    for place, problem in enumerate(problems):
-        show("Loading the models (the first run compiles them)", place / len(problems))
-        prepare(problem.model)
-        if problem.model.extends:
-            prepare(find_model(problem.model.extends))
-    started_s = time.perf_counter()
+    models = _models_for(start.name if start and model == "auto" else model, constraints)
+    with _one_blas_thread():
+        job = _Job(records, models, constraints, holdout, centre, days, executor, show)
+        problems = job.affordable(models)
+        ranked = [job.from_start(problems[0], start)] if start else job.ranked(problems)
+        near = _NEAR * ranked[0].validation_error_percent
+        rivals = [
+            damper_at(c.problem, c.point) for c in ranked if c.validation_error_percent < near
+        ]
+        found = job.finished(ranked[:1], rivals[1:])[0]
+    if model != "auto":
+        return replace(found, validation_error_percent={})
+    errors = {each.problem.model.name: each.validation_error_percent for each in ranked}
+    return replace(found, validation_error_percent=errors | dict(found.validation_error_percent))
 
-    candidates = rank(problems, show) if model == "auto" else []
-    problem = candidates[0].problem if candidates else problems[0]
-    show(f"Fitting {problem.model.name}", None)
-    point = candidates[0].point if candidates else multistart(problem)
-    sampled = problem.shortened(MOST_SAMPLES)
-    if len(sampled.inputs) > MOST_SAMPLES // 4:  # Most of the way is covered on a tenth of them.
+
+def fit_each(
+    records: "RecordLike | Iterable[RecordLike]",
+    models: Sequence[str],
+    *,
+    holdout: float = 0.0,
+    fixed: Mapping[str, float] | None = None,
+    bounds: Mapping[str, Interval] | None = None,
+    centre: bool = False,
+    days: Sequence[Hashable] | None = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> dict[str, Fit | InputError]:
+    """As `fit` for each of the named `models`, with what they have in common done once.
+
+    A model that cannot be fitted has its error in place of a fit.
+    """
+    constraints = Constraints(fixed or {}, bounds or {})
+    named = [_named(name) for name in dict.fromkeys(models)]
+    found: dict[str, Fit | InputError] = {}
+    with _one_blas_thread():
+        show = progress or no_progress
+        job = _Job(records, named, constraints, holdout, centre, days, executor, show)
+        problems = []
+        for model in named:
+            try:
+                problems += job.affordable([model])
+            except InputError as error:
+                found[model.name] = error
+        for each in job.finished(job.ranked(problems, polish_all=True)) if problems else ():
+            found[each.model.name] = replace(each, validation_error_percent={})
+    return {model.name: found[model.name] for model in named}
+
+
+class _Job:
+    """What the fits of several models to the same records share."""
+
+    def __init__(
+        self,
+        given: "RecordLike | Iterable[RecordLike]",
+        models: Sequence[Model],
+        constraints: Constraints,
+        holdout: float,
+        centre: bool,
+        days: Sequence[Hashable] | None,
+        executor: Executor | None,
+        progress: Progress,
+    ) -> None:
+        records = as_records(given)
+        self._constraints, self._executor, self._progress = constraints, executor, progress
+        progress("Loading the models", 0.0)
+        needed = {SCREENING_MODEL, *(name for m in models for name in (m.name, m.extends) if name)}
+        for name in sorted(needed):
+            prepare(find_model(name))
+        self._started_s = time.perf_counter()
+        progress("Checking the records", 0.05)
+        if centre or days is None:
+            days = range(len(records)) if centre else [None] * len(records)
+        self._training = screened(TrainingSet.of(records, holdout, days, executor), executor)
+        self._validation = Validation.of(self._training.samples)
+        self._effects, self._hints = self._likely_effects()
+
+    def affordable(self, models: Sequence[Model]) -> list[Problem]:
+        samples = self._training.samples
+        count = len(samples.shortened(MOST_SAMPLES).scored)
+        problems = [Problem.of(m, samples, self._constraints, self._effects) for m in models]
+        affordable = [p for p in problems if count >= _SAMPLES_FOR_EACH_PARAMETER * len(p.free)]
+        if not affordable:
+            raise InputError(
+                f"Too few samples to fit: {count} for the {len(problems[0].free)} parameters of "
+                f"{problems[0].model.name}. Give a longer record, or a simpler model."
+            )
+        return affordable
+
+    def ranked(self, problems: Sequence[Problem], polish_all: bool = False) -> list[Candidate]:
+        progress = part_of(self._progress, 0.15, 0.6)
+        return self._validation.ranked(problems, self._hints, polish_all, self._executor, progress)
+
+    def from_start(self, problem: Problem, start: DamperModel) -> Candidate:
+        """A parameter that `start` left at its default begins in the middle of its start range."""
+        known = dict(start.parameters)
+        known = {
+            p.name: known[p.name] for p in start.equations.parameters if known[p.name] != p.default
+        }
+        known |= {FORCE_OFFSET.name: start.force_offset_n}
+        values = {p.name: sum(p.start) / 2 for p in problem.free} | known
+        return self._validation.polished(problem, point_at(problem, values))
+
+    def finished(
+        self, candidates: Sequence[Candidate], rivals: Sequence[DamperModel] = ()
+    ) -> list[Fit]:
+        """The time that they have shared is divided among them."""
+        self._progress(f"Fitting {', '.join(c.problem.model.name for c in candidates)}", 0.6)
+        choose = partial(self._validation.with_supported_effects, constraints=self._constraints)
+        candidates = list(mapped(choose, candidates))
+        tasks = [(each.problem.shortened(MOST_SAMPLES), each.point) for each in candidates]
+        solutions = list(mapped(_solved, tasks[::-1], self._executor))[::-1]
+        shared_s = (time.perf_counter() - self._started_s) / len(candidates)
+        fits = []
+        for place, (each, solution) in enumerate(zip(candidates, solutions, strict=True)):
+            self._progress("Scoring every block", 0.9 + 0.1 * place / len(candidates))
+            started_s = time.perf_counter()
+            found = assess(
+                self._training, each.problem, solution, self._constraints, rivals, self._executor
+            )
+            seconds = shared_s + time.perf_counter() - started_s
+            validated = {found.model.name: each.validation_error_percent}
+            fits.append(replace(found, fit_seconds=seconds, validation_error_percent=validated))
+        return fits
+
+    def _likely_effects(self) -> tuple[set[Needs], Values]:
+        """Those that a cheap model supports, and its values for them. Every model starts so."""
+        problem = Problem.of(find_model(SCREENING_MODEL), self._training.samples)
+        plain = self._validation.polished(
+            problem, multistart(problem.on(self._validation.learning))
+        )
+        best = self._validation.with_supported_effects(plain, Constraints({}, {}))
+        values = values_by_name(best.problem, best.point)
+        hinted = (p.name for p in problem.model.parameters if p.needs in best.effects)
+        return best.effects, {name: values[name] for name in hinted}
+
+
+def _solved(task: tuple[Problem, Floats]) -> Solution:
+    problem, point = task
+    if len(problem.samples) > MOST_SAMPLES // 4:  # Most of the way is covered on a tenth of them.
         point = polish(problem.shortened(MOST_SAMPLES // 10), point, 2e-3).point
-    found = polish(sampled, point)
-    validated = {c.problem.model.name: c.validation_error_percent for c in candidates}
-    result = _assess(problem, sampled, found, records, holdout, fixed or {})
-    return replace(
-        result, validation_error_percent=validated, fit_seconds=time.perf_counter() - started_s
-    )
+    return solution_at(problem, polish(problem, point))
 
 
-def _problems(
-    name: str, runs: list[Record], fixed: Mapping[str, float], bounds: Mapping[str, Interval]
-) -> list[Problem]:
-    """One for the named model, or for each that "auto" may choose."""
+def _one_blas_thread() -> AbstractContextManager[object]:
+    """The matrices are small: BLAS threads would only fight ours, and vary the last bits."""
+    return threadpool_limits(1, user_api="blas")
+
+
+def _named(name: str) -> Model:
     models = fittable_models()
-    if name != "auto" and name not in models:
+    if name not in models:
         raise InputError(
             f"There is no model {name!r} to fit. Choose auto or one of: {', '.join(models)}."
         )
-    wanted = [models[name]] if name != "auto" else _having({*fixed, *bounds}, [*models.values()])
-    problems = [Problem.on_runs(model, runs, fixed, bounds) for model in wanted]
-    affordable = [p for p in problems if len(p.scored) >= _SAMPLES_FOR_EACH_PARAMETER * len(p.free)]
-    if not affordable:
-        raise InputError(
-            f"Too few samples to fit: {len(problems[0].scored)} for the {len(problems[0].free)} "
-            f"parameters of {problems[0].model.name}. Give a longer record, or a simpler model."
-        )
-    return affordable
+    return models[name]
 
 
-def _having(names: set[str], models: list[Model]) -> list[Model]:
-    able = [model for model in models if names <= {*model.parameter_names, FORCE_OFFSET.name}]
+def _models_for(name: str, constraints: Constraints) -> list[Model]:
+    """The one named, or each that "auto" may choose."""
+    if name != "auto":
+        return [_named(name)]
+    names = {*constraints.fixed, *constraints.bounds} - {FORCE_OFFSET.name}
+    able = [model for model in fittable_models().values() if names <= {*model.parameter_names}]
     if not able:
         raise InputError(
             f"No model has a parameter for each of: {', '.join(sorted(names))}. "
             "Name a model with --model to see its parameters."
         )
     return able
-
-
-def _assess(
-    problem: Problem,
-    sampled: Problem,
-    found: LevenbergMarquardt,
-    records: list[Record],
-    holdout: float,
-    fixed: Mapping[str, float],
-) -> Fit:
-    best = Coordinates(problem.free).to_values(found.point)
-    covariance = covariance_at(sampled, found)
-    damper = problem.damper(best)
-    estimates = _estimates(problem, damper, best, covariance, fixed)
-    predicted_n = tuple(damper.simulate(record) for record in records)
-    error_percent, holdout_error_percent = errors_percent(records, predicted_n, holdout)
-    warnings = [
-        *verdict.about_motion(problem.runs),
-        *verdict.about_blocks(damper, problem.runs),
-        *verdict.about_errors(error_percent, holdout_error_percent),
-        *verdict.about_parameters(estimates),
-    ]
-    if not found.converged:
-        warnings.append(
-            CodedWarning(
-                "not-converged", "The search had not quite converged. Try a simpler model."
-            )
-        )
-    return Fit(
-        model=replace(
-            damper,
-            standard_errors={
-                each.name: each.standard_error
-                for each in estimates
-                if math.isfinite(each.standard_error)
-            },
-            warnings=tuple(dict.fromkeys(w for w in warnings if w.withdraws_trust)),
-        ),
-        parameters=estimates,
-        error_percent=error_percent,
-        holdout_error_percent=holdout_error_percent,
-        trusted=is_trusted(warnings),
-        fit_seconds=0.0,
-        validation_error_percent={},
-        blocks=_block_scores(records, predicted_n),
-        warnings=tuple(dict.fromkeys([*(w for r in records for w in r.warnings), *warnings])),
-        records=tuple(records),
-        predicted_n=predicted_n,
-        problem=problem,
-        best=best,
-        covariance=covariance,
-    )
-
-
-def _estimates(
-    problem: Problem,
-    damper: DamperModel,
-    best: Floats,
-    covariance: Floats,
-    fixed: Mapping[str, float],
-) -> tuple[Estimate, ...]:
-    """In the model's order, without the parameters that the records gave no part to."""
-    found = {
-        parameter.name: estimate_of(parameter, float(value), float(variance))
-        for parameter, value, variance in zip(problem.free, best, np.diag(covariance), strict=True)
-    }
-    parameters = (*problem.model.parameters, FORCE_OFFSET)
-    for parameter in parameters:
-        name = parameter.name
-        if name in fixed or (name == "full_drive" and damper.needs_drive):
-            unit = parameter.unit_with(damper.drive_unit)
-            found[name] = Estimate(name, problem.held[name], unit, math.nan, "fixed")
-    return tuple(found[parameter.name] for parameter in parameters if parameter.name in found)
-
-
-def _block_scores(
-    records: Sequence[Record], predictions_n: Sequence[Floats]
-) -> tuple[BlockScore, ...]:
-    return tuple(
-        BlockScore(
-            block.origin,
-            block.start_s,
-            None if block.drive is None else float(block.drive.mean()),
-            scores.error_percent(predicted_n[span], block.force_n),
-        )
-        for record, predicted_n in zip(records, predictions_n, strict=True)
-        for block, span in zip(record.blocks(), record.block_spans(), strict=True)
-    )

@@ -59,8 +59,8 @@ class LevenbergMarquardt:
 
     def _step(self) -> float:
         residual, slopes = self.linearised()
-        self.cost = before = float(residual @ residual)
-        curvature, gradient = slopes @ slopes.T, slopes @ residual
+        self.cost = before = float(sum_of_squares(residual[None])[0])
+        curvature, gradient = slopes @ slopes.T, np.einsum("ij,j->i", slopes, residual)
         size = max(before, 1e-12 * float(np.trace(curvature)))
         if not size > 0:
             return 0.0

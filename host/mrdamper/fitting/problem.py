@@ -1,22 +1,19 @@
 """A model set against records: its free parameters, and residuals for any values of them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 
-from mrdamper.arrays import Floats, Indices, Mask
+from mrdamper.arrays import Floats, Indices
 from mrdamper.errors import InputError
-from mrdamper.fitting.identifiability import full_drive, needs_met
-from mrdamper.models.damper import DamperModel, FittedRange, Interval
+from mrdamper.fitting.samples import Samples
+from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.model import Model, Needs, Parameter
-from mrdamper.models.simulation import Inputs, simulate_batch
-from mrdamper.records.excerpts import excerpts
+from mrdamper.models.simulation import simulate_batch
 from mrdamper.records.record import Record
-from mrdamper.records.scales import Scales, centre_of_motion_mm, work_j
-from mrdamper.records.training import run_in_samples
+from mrdamper.records.scales import Scales
 
 FORCE_OFFSET = Parameter(
     "force_offset",
@@ -25,6 +22,19 @@ FORCE_OFFSET = Parameter(
     search=(-10.0, 10.0),
     linear=True,
 )
+#: Any record can be fitted with these. They are, only where validation supports them.
+OPTIONAL_EFFECTS = (Needs.TWO_TEMPERATURES, Needs.ASYMMETRY)
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """What the user knows beforehand, by parameter name."""
+
+    fixed: Mapping[str, float]
+    bounds: Mapping[str, Interval]
+
+
+UNCONSTRAINED = Constraints({}, {})
 
 
 @dataclass(frozen=True)
@@ -46,50 +56,35 @@ class Problem:
     """`free` holds the force offset, if it is free, last. `held` has every other parameter."""
 
     model: Model
-    runs: tuple[Record, ...]
+    samples: Samples
     free: tuple[FreeParameter, ...]
     held: Mapping[str, float]
-    reference_position_mm: float
-    inputs: Inputs
-    scored: Indices
-    measured_n: Floats
 
     @classmethod
-    def on_runs(
+    def of(
         cls,
         model: Model,
-        runs: Sequence[Record],
-        fixed: Mapping[str, float] | None = None,
-        bounds: Mapping[str, Interval] | None = None,
+        samples: Samples,
+        constraints: Constraints = UNCONSTRAINED,
+        effects: Collection[Needs] = (),
     ) -> "Problem":
-        free, held = _divide_parameters(model, runs, fixed or {}, bounds or {})
-        reference_mm = centre_of_motion_mm(runs)
-        return cls(model, tuple(runs), free, held, reference_mm, *_samples(runs, reference_mm))
+        """Of the `OPTIONAL_EFFECTS`, only `effects` and those that are bounded are fitted."""
+        return cls(model, samples, *_divide(model, samples, constraints, effects))
+
+    @classmethod
+    def on_runs(cls, model: Model, runs: Sequence[Record]) -> "Problem":
+        return cls.of(model, Samples.of(runs))
+
+    def on(self, samples: Samples) -> "Problem":
+        return self if samples is self.samples else replace(self, samples=samples)
 
     def shortened(self, samples: int) -> "Problem":
         """The same parameters, set against excerpts of about `samples` in all."""
-        if len(self.inputs) <= 1.25 * samples:
-            return self
-        places = excerpts(self.runs, samples)
-        runs = tuple(self.runs[run].cut(span.start, span.stop) for run, span in places)
-        inputs, scored, measured_n = _samples(runs, self.reference_position_mm)
-        before_j = self.inputs.work_before_j
-        works_j = {run: work_j(self.runs[run]) for run in dict(places)}
-        starts_j = [
-            works_j[run][span.start] + (0.0 if before_j is None else before_j[run])
-            for run, span in places
-        ]
-        inputs = replace(inputs, work_before_j=np.array(starts_j))
-        short = replace(self, runs=runs, inputs=inputs, scored=scored, measured_n=measured_n)
-        was_scored = np.zeros(len(self.inputs), dtype=bool)
-        was_scored[self.scored] = True
-        by_run = [was_scored[span] for span in self.inputs.spans]
-        kept = np.concatenate([by_run[run][span] for run, span in places])[scored]
-        return short.scoring(kept) if kept.mean() > 0.25 else self
+        return self.on(self.samples.shortened(samples))
 
-    def scoring(self, kept: Mask) -> "Problem":
-        """With only the residuals that are `kept`. The model still runs through every sample."""
-        return replace(self, scored=self.scored[kept], measured_n=self.measured_n[kept])
+    def for_model(self, model: Model) -> "Problem":
+        """The same samples, for another model with no constraints and no optional effects."""
+        return Problem.of(model, self.samples)
 
     def as_simpler(self, model: Model) -> "Problem":
         """The same samples and constraints, for a model that this one extends."""
@@ -98,29 +93,40 @@ class Problem:
         return replace(self, model=model, free=free)
 
     @property
+    def runs(self) -> tuple[Record, ...]:
+        return self.samples.runs
+
+    @property
+    def scored(self) -> Indices:
+        return self.samples.scored
+
+    @property
+    def measured_n(self) -> Floats:
+        return self.samples.measured_n
+
+    @property
     def spans(self) -> list[slice]:
-        """Each unbroken run's place among the residuals."""
-        edges = np.searchsorted(self.scored, self.inputs.edges).tolist()
-        return [slice(start, stop) for start, stop in pairwise(edges)]
+        return self.samples.spans
 
     def residuals(self, values: Floats) -> Floats:
-        """Predicted less measured force as (sets, samples), from (sets, free parameters)."""
+        """Predicted less measured force, weighted, as (sets, samples), from (sets, free)."""
         expanded = self._expanded(values)
-        force_n = simulate_batch(self.model, expanded[:, :-1], self.inputs).take(self.scored, 1)
+        force_n = simulate_batch(self.model, expanded[:, :-1], self.samples.inputs)
+        force_n = force_n.take(self.scored, 1)
         force_n += expanded[:, -1:]
         force_n -= self.measured_n
-        return force_n
+        return self.samples.weighted(force_n)
 
     def damper(self, values: Floats) -> DamperModel:
         *physics, offset_n = self._expanded(values)[0].tolist()
         return DamperModel(
             name=self.model.name,
             parameters=dict(zip(self.model.parameter_names, physics, strict=True)),
-            reference_position_mm=self.reference_position_mm,
+            reference_position_mm=self.samples.reference_position_mm,
             force_offset_n=offset_n,
             drive_unit=None if self.runs[0].drive is None else self.runs[0].drive_unit,
-            fitted_range=FittedRange.of(self.runs, self.reference_position_mm),
             origin=", ".join(dict.fromkeys(run.origin for run in self.runs)),
+            smoothing=self.samples.smoothing,
         )
 
     def _expanded(self, values: Floats) -> Floats:
@@ -131,44 +137,30 @@ class Problem:
         return expanded
 
 
-def _samples(runs: Sequence[Record], reference_mm: float) -> tuple[Inputs, Indices, Floats]:
-    inputs = Inputs.of(runs, reference_mm)
-    # A run's last velocity is one-sided, so that sample is left out too.
-    scored = np.concatenate(
-        [
-            np.arange(span.start + run_in_samples(run), span.stop - 1)
-            for run, span in zip(runs, inputs.spans, strict=True)
-        ]
-    )
-    return inputs, scored, np.concatenate([run.force_n for run in runs])[scored]
-
-
-def _divide_parameters(
-    model: Model, runs: Sequence[Record], fixed: Mapping[str, float], bounds: Mapping[str, Interval]
+def _divide(
+    model: Model, samples: Samples, constraints: Constraints, effects: Collection[Needs]
 ) -> tuple[tuple[FreeParameter, ...], dict[str, float]]:
+    """Into the free parameters and the held."""
     parameters = {parameter.name: parameter for parameter in (*model.parameters, FORCE_OFFSET)}
+    fixed, bounds, conditions = constraints.fixed, constraints.bounds, samples.conditions
     _check_constraints(model.name, parameters, fixed, bounds)
-    met, scales = needs_met(runs), Scales.of(runs)
     free, held = [], {}
     for name, parameter in parameters.items():
+        wanted = parameter.needs not in OPTIONAL_EFFECTS or parameter.needs in effects
         if name in fixed:
             held[name] = float(fixed[name])
-        elif parameter.needs in met:
-            middle = _mean_force_n(runs) if parameter is FORCE_OFFSET else 0.0
-            free.append(_freed(parameter, scales, middle, bounds.get(name)))
+        elif parameter.needs in conditions.needs_met and (wanted or name in bounds):
+            middle = conditions.mean_force_n if parameter is FORCE_OFFSET else 0.0
+            free.append(_freed(parameter, conditions.scales, middle, bounds.get(name)))
         else:
-            usual = full_drive(runs) if name == "full_drive" else parameter.default
+            usual = conditions.stated.get(name, parameter.default)
             assert usual is not None, "a parameter that may be held has a default"
             held[name] = float(np.clip(usual, *bounds.get(name, parameter.limits)))
     if not free:
         raise InputError("Every parameter is fixed, so there is nothing to fit. Free one.")
-    if runs[0].drive is None and any(v for name, v in held.items() if name.endswith("_gain")):
+    if samples.runs[0].drive is None and any(v for n, v in held.items() if n.endswith("_gain")):
         raise InputError("A gain cannot act without a drive. State one with --drive-level.")
     return tuple(free), held
-
-
-def _mean_force_n(runs: Sequence[Record]) -> float:
-    return float(np.mean(np.concatenate([run.force_n for run in runs])))
 
 
 def _freed(

@@ -1,16 +1,19 @@
 """Finds the best fit with no start values: multistart by successive halving, then a polish."""
 
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor
 from functools import partial
 
 import numpy as np
 
 from mrdamper.arrays import Floats
-from mrdamper.cores import usable_cores
+from mrdamper.cores import mapped
 from mrdamper.fitting.levenberg_marquardt import LevenbergMarquardt, sum_of_squares
 from mrdamper.fitting.problem import FreeParameter, Problem
+from mrdamper.models.damper import DamperModel
 from mrdamper.models.registry import find_model
+from mrdamper.models.vector_ir import LANES
+from mrdamper.progress import Progress, no_progress
 
 #: The starts are compared on about this many samples.
 _MULTISTART_SAMPLES = 2500
@@ -18,8 +21,9 @@ _SCATTERED_STARTS = 16
 #: How many starts enter each round, and for how many iterations.
 _ROUNDS = ((4, 4), (2, 8))
 _ROUNDS_FROM_SIMPLER = ((6, 2), (3, 2), (1, 4))
-#: A thread is worth starting for this many steps of a model.
-_SAMPLES_A_THREAD = 15_000
+_SAMPLES_WORTH_A_THREAD = 2000
+
+Values = Mapping[str, float]
 
 
 class Coordinates:
@@ -64,28 +68,80 @@ def search_from(problem: Problem, point: Floats) -> LevenbergMarquardt:
     )
 
 
-def multistart(problem: Problem, simpler: Mapping[str, float] | None = None) -> Floats:
-    """The most promising point, judged on excerpts of the records.
-
-    A model that extends another starts from that one's values: `simpler`, if they are known.
-    """
-    if problem.model.extends and simpler is None:
-        base = problem.as_simpler(find_model(problem.model.extends))
-        simpler = values_by_name(base, multistart(base)) if base.free else None
-    short = problem.shortened(_MULTISTART_SAMPLES)
-    searches = [search_from(short, point) for point in _starts(short, simpler or {})]
-    for kept, iterations in _ROUNDS_FROM_SIMPLER if simpler else _ROUNDS:
-        searches = [search.run(iterations, 2e-3) for search in searches[:kept]]
-        searches.sort(key=lambda search: search.cost)
-    return searches[0].point
+def multistart(problem: Problem) -> Floats:
+    """The most promising point, judged on excerpts of the records."""
+    return multistart_each([problem])[0]
 
 
-race = multistart
+def multistart_each(
+    problems: Sequence[Problem],
+    hints: Values | None = None,
+    executor: Executor | None = None,
+    progress: Progress = no_progress,
+) -> list[Floats]:
+    """Parameters with `hints` start there. A model that extends another starts from its values."""
+    hints = hints or {}
+    first = {p.model.name: p for p in problems if not p.model.extends}
+    for problem in problems:
+        if (base := problem.model.extends) and base not in first:
+            first[base] = problem.as_simpler(find_model(base))
+    scattered = [(problem, hints) for problem in first.values() if problem.free]
+    found = _successive_halving(scattered, _ROUNDS, executor, part_of(progress, 0, 0.6))
+    extended = []
+    for problem in problems:
+        if base := problem.model.extends:
+            known = values_by_name(first[base], found[base]) if base in found else hints
+            extended.append((problem, known))
+    found |= _successive_halving(
+        extended, _ROUNDS_FROM_SIMPLER, executor, part_of(progress, 0.6, 1)
+    )
+    return [found[problem.model.name] for problem in problems]
+
+
+def _successive_halving(
+    entries: Sequence[tuple[Problem, Values]],
+    rounds: Sequence[tuple[int, int]],
+    executor: Executor | None,
+    progress: Progress,
+) -> dict[str, Floats]:
+    """Every start of every model is a task of its own."""
+    # The largest go first, so that the workers end together.
+    short = [(problem.shortened(_MULTISTART_SAMPLES), known) for problem, known in entries[::-1]]
+    stage = f"Trying {', '.join(problem.model.name for problem, _ in entries)}"
+    searches = list(mapped(_starts, short, executor))
+    for place, (kept, iterations) in enumerate(rounds if entries else ()):
+        progress(stage, (place + 1) / (len(rounds) + 1))
+        going = [search for of_model in searches for search in of_model[:kept]]
+        done = list(mapped(partial(_advanced, iterations), going, executor))
+        searches = [
+            sorted(done[at : at + kept], key=lambda search: search.cost)
+            for at in range(0, len(done), kept)
+        ]
+    return {p.model.name: best[0].point for (p, _), best in zip(short, searches, strict=True)}
+
+
+def _advanced(iterations: int, search: LevenbergMarquardt) -> LevenbergMarquardt:
+    return search.run(iterations, 2e-3)
+
+
+def part_of(progress: Progress, start: float, stop: float) -> Progress:
+    """For a step that takes the whole from `start` to `stop`."""
+    return lambda stage, done: progress(stage, start + (stop - start) * (done or 0.0))
 
 
 def values_by_name(problem: Problem, point: Floats) -> dict[str, float]:
+    """Of every parameter, held or free."""
     values = Coordinates(problem.free).to_values(point).tolist()
-    return dict(zip((parameter.name for parameter in problem.free), values, strict=True))
+    return dict(problem.held) | dict(zip((p.name for p in problem.free), values, strict=True))
+
+
+def point_at(problem: Problem, values: Values) -> Floats:
+    within = [min(max(values[p.name], p.low), p.high) for p in problem.free]
+    return Coordinates(problem.free).to_point(np.array(within))
+
+
+def damper_at(problem: Problem, point: Floats) -> DamperModel:
+    return problem.damper(Coordinates(problem.free).to_values(point))
 
 
 def polish(
@@ -97,26 +153,25 @@ def polish(
 def _residuals_at(problem: Problem, coordinates: Coordinates, points: Floats) -> Floats:
     """A large batch is shared among the cores. Rows are independent, so the result is the same."""
     values = coordinates.to_values(points)
-    threads = min(
-        usable_cores(), len(values), len(values) * len(problem.inputs) // _SAMPLES_A_THREAD
-    )
-    if threads < 2:
-        return problem.residuals(values)
-    with ThreadPoolExecutor(threads) as pool:
-        return np.vstack(list(pool.map(problem.residuals, np.array_split(values, threads))))
+    rows = LANES if len(problem.samples) >= _SAMPLES_WORTH_A_THREAD else len(values)
+    batches = [values[first : first + rows] for first in range(0, len(values), rows)]
+    return np.concatenate(list(mapped(problem.residuals, batches)))
 
 
-def _starts(problem: Problem, known: Mapping[str, float]) -> Floats:
-    """A fixed Latin hypercube over the start ranges, the best first."""
+def _starts(entry: tuple[Problem, Values]) -> list[LevenbergMarquardt]:
+    """A fixed Latin hypercube over the start ranges of what is not known, the best first."""
+    problem, known = entry
     coordinates = Coordinates(problem.free)
-    ranges = [(known[p.name],) * 2 if p.name in known else p.start for p in problem.free]
-    low, high = coordinates.to_point(np.array(ranges).T)
+    low, high = (
+        point_at(problem, {p.name: known.get(p.name, p.start[end]) for p in problem.free})
+        for end in (0, 1)
+    )
     strata = np.tile((np.arange(_SCATTERED_STARTS) + 0.5) / _SCATTERED_STARTS, (len(low), 1))
     points = low + (high - low) * np.random.default_rng(0).permuted(strata, axis=1).T
     if any(parameter.linear for parameter in problem.free):
         points = np.array([_with_linear_part_solved(problem, point) for point in points])
     costs = sum_of_squares(_residuals_at(problem, coordinates, points))
-    return np.asarray(points[np.argsort(costs)])
+    return [search_from(problem, point) for point in points[np.argsort(costs)]]
 
 
 def _with_linear_part_solved(problem: Problem, point: Floats) -> Floats:
@@ -132,3 +187,6 @@ def _with_linear_part_solved(problem: Problem, point: Floats) -> Floats:
     solved = point.copy()
     solved[linear] = part.newton_point()
     return solved
+
+
+race = multistart

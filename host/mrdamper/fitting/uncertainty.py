@@ -29,7 +29,20 @@ class Estimate:
     status: Status
 
 
-def covariance_at(problem: Problem, best: LevenbergMarquardt) -> Floats:
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """The best values, and their covariances from noise and from a unit scatter of strength."""
+
+    values: Floats
+    converged: bool
+    from_noise: Floats
+    from_scatter: Floats
+
+    def covariance(self, strength_scatter: float) -> Floats:
+        return self.from_noise + strength_scatter**2 * self.from_scatter
+
+
+def solution_at(problem: Problem, best: LevenbergMarquardt) -> Solution:
     """The sandwich (JᵀJ)⁻¹ JᵀΣJ (JᵀJ)⁻¹ in physical units, with Σ from each run's residuals.
 
     A direction that changes nothing gets the variance of a draw from the whole search range.
@@ -42,9 +55,20 @@ def covariance_at(problem: Problem, best: LevenbergMarquardt) -> Floats:
     covariance *= len(residual) / max(len(residual) - len(slopes), 1)
     covariance += directions[:, flat] @ directions[:, flat].T * np.max(best.high - best.low) ** 2
     coordinates = Coordinates(problem.free)
-    stretch = coordinates.slopes(coordinates.to_values(best.point))
-    physical: Floats = covariance * np.outer(stretch, stretch)
-    return physical
+    values = coordinates.to_values(best.point)
+    stretch = np.outer(*[coordinates.slopes(values)] * 2)
+    shifts = _shifts_by_strength(problem, influence, problem.damper(values).force_offset_n)
+    return Solution(values, best.converged, covariance * stretch, shifts.T @ shifts * stretch)
+
+
+def _shifts_by_strength(problem: Problem, influence: Floats, offset_n: float) -> Floats:
+    """How far the best point moves for a unit change in each run's strength, as (runs, free)."""
+    samples = problem.samples
+    force_n = (samples.measured_n - offset_n) * samples.scored_weights
+    shifts = np.zeros((max(samples.families) + 1, len(influence)))
+    for family, span in zip(samples.families, samples.spans, strict=True):
+        shifts[family] += np.einsum("ij,j->i", influence[:, span], force_n[span])
+    return shifts
 
 
 def estimate_of(parameter: FreeParameter, value: float, variance: float) -> Estimate:

@@ -1,25 +1,37 @@
-"""What a user should know about a fit, and whether its predictions can be trusted."""
+"""What a user should know about a fit, and whether its predictions can be trusted.
 
+Trust is withdrawn only from a model that would mislead. Ordinary scatter and a poor block or two
+are stated, and stay with the model.
+"""
+
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 
-from mrdamper.arrays import Floats
+from mrdamper.fitting.blocks import LEAST_CYCLES, BlockScore
 from mrdamper.fitting.uncertainty import Estimate
-from mrdamper.models.damper import DamperModel
+from mrdamper.models.damper import DamperModel, worded
 from mrdamper.records.direction import damping_correlation, is_reversed
-from mrdamper.records.drive_levels import DISTINCT_LEVEL_SHARE, drive_scale
+from mrdamper.records.drive_levels import are_distinct
 from mrdamper.records.excerpts import cycles_in
-from mrdamper.records.noise import is_signal, noise_sd
+from mrdamper.records.faults import Fault
+from mrdamper.records.noise import is_signal
 from mrdamper.records.record import Record
-from mrdamper.records.scales import amplitude
 from mrdamper.scores import POOR_ERROR_PERCENT
 from mrdamper.warning import CodedWarning
 
-#: Blocks at one drive whose forces differ by these shares get a warning, and are not trusted.
-_BLOCKS_DIFFER, _BLOCKS_CLASH = 0.1, 0.25
+#: The standard deviation of ln strength among blocks at one drive. Days differ by 10 to 20%, and
+#: two blocks that are a quarter apart have 0.2.
+_WIDE_SCATTER, _CLASHING_SCATTER = 0.12, 0.2
+#: A model misleads at a drive if it misses the middle one of its blocks by this much.
+_MISLEADING_PERCENT = 50
+#: Of the samples at one drive. Clipping takes the very ones that set the yield force.
+_MOST_CLIPPED, _MOST_LOST = 0.25, 0.75
+_LEAST_RESPONSE = 0.03
+#: The stroke's amplitude, in multiples of the travel over which the force builds up.
+_NEVER_YIELDS = 0.5
+_MOST_NAMED = 4
 
 
 def about_errors(
@@ -49,7 +61,7 @@ def about_errors(
         )
 
 
-def about_parameters(estimates: Sequence[Estimate]) -> Iterator[CodedWarning]:
+def about_parameters(estimates: Sequence[Estimate], converged: bool) -> Iterator[CodedWarning]:
     if vague := [each.name for each in estimates if each.status == "not determined"]:
         yield CodedWarning(
             "not-determined",
@@ -62,11 +74,26 @@ def about_parameters(estimates: Sequence[Estimate]) -> Iterator[CodedWarning]:
             f"At a bound: {', '.join(pinned)}. The bound sets these values, not the records; "
             "--bound moves it.",
         )
+    if not converged:
+        yield CodedWarning(
+            "not-converged", "The search had not quite converged. Try a simpler model."
+        )
+
+
+def about_hardening(bouc_wen: DamperModel, stroke_mm: float) -> Iterator[CodedWarning]:
+    """A fit that wants β + γ ≤ 0 runs off toward an element that never yields."""
+    values = bouc_wen.parameters
+    if values.get("sigma", 0) > 1 and values["rho"] * stroke_mm < _NEVER_YIELDS:
+        yield CodedWarning(
+            "hardening",
+            "The loop does not level off, and may harden. That is Bouc-Wen with beta + gamma <= 0, "
+            "which the normalised form leaves out, so the constants only imitate it.",
+        )
 
 
 def about_motion(runs: Sequence[Record]) -> Iterator[CodedWarning]:
     moving = [run for run in runs if is_signal(run.displacement_mm)]
-    if sum(map(cycles_in, moving)) < 0.8:
+    if sum(map(cycles_in, moving)) < LEAST_CYCLES:
         yield CodedWarning(
             "less-than-a-cycle",
             "The motion covers less than one cycle, which cannot tell friction from the force "
@@ -81,38 +108,78 @@ def about_motion(runs: Sequence[Record]) -> Iterator[CodedWarning]:
                 "sign is reversed: flip it, as in --force COLUMN:-1N.",
                 withdraws_trust=True,
             )
-        if (noise := _velocity_noise_share(run)) > 0.15:
+    bare = [run.origin for run in runs if run.temperature_c is None]
+    if 0 < len(bare) < len(runs):
+        yield CodedWarning(
+            "temperature-missing",
+            f"{bare[0]} has no temperature, so that of the others is not used. "
+            "State one for each file with --temperature-level.",
+        )
+
+
+def about_drive(model: DamperModel) -> Iterator[CodedWarning]:
+    seen = model.fitted_range
+    if not (seen and seen.drive and model.needs_drive and seen.drive[0] < seen.drive[1] / 2):
+        return
+    speed_mm_s = max(map(abs, seen.velocity_mm_s))
+    weakest, strongest = (model.at_drive(drive) for drive in seen.drive)
+    shares = {"yield_force": 1.0, "damping": speed_mm_s}
+    if shares.keys() <= weakest.keys():
+        change_n = sum(abs(strongest[name] - weakest[name]) * it for name, it in shares.items())
+        if change_n < _LEAST_RESPONSE * sum(weakest[name] * it for name, it in shares.items()):
             yield CodedWarning(
-                "noisy-velocity",
-                f"In {run.origin} about {noise:.0%} of the velocity is sensor noise or too fast "
-                "for the rate, which biases the damping. If it is noise, use --resample.",
+                "drive-stuck",
+                f"The force does not respond as the drive goes from "
+                f"{worded(seen.drive, model.drive_unit)}: the drive's sensor or the coil is dead "
+                "for part of the time. Check both, and the column in --drive.",
+                withdraws_trust=True,
             )
 
 
-def about_blocks(model: DamperModel, runs: Sequence[Record]) -> Iterator[CodedWarning]:
-    """Each block's force regressed on the model's: slopes and offsets should be alike."""
-    lines = [
-        _Line.through(block, force_n[span])
-        for run in runs
-        for force_n in [model.simulate(run)]
-        for block, span in zip(run.blocks(), run.block_spans(), strict=True)
-        if len(block) >= 30 and is_signal(block.displacement_mm) and cycles_in(block) >= 0.8
-    ]
-    lines = lines[:: len(lines) // 200 + 1]
-    same = DISTINCT_LEVEL_SHARE * drive_scale(*runs)
-    alike = [(a, b) for a, b in combinations(lines, 2) if abs(a.drive - b.drive) <= same]
-    if alike:
-        first, second = max(alike, key=lambda pair: _apart(pair[0].slope, pair[1].slope))
-        if (apart := _apart(first.slope, second.slope)) > _BLOCKS_DIFFER:
+def about_losses(faults: Sequence[Fault], blocks: Sequence[BlockScore]) -> Iterator[CodedWarning]:
+    """Whether what the faults have left still shows the damper at every drive."""
+    for level in _by_drive(blocks) if faults else ():
+        lost = sum(block.left_out_samples for block in level) / sum(b.samples for b in level)
+        origins = {block.origin for block in level if block.left_out_samples}
+        causes = [fault for fault in faults if fault.origin in origins]
+        is_clipped = any(fault.kind == "clipped" for fault in causes)
+        if lost > (_MOST_CLIPPED if is_clipped else _MOST_LOST):
+            named = ", ".join(dict.fromkeys(fault.name for fault in causes))
+            where = "" if level[0].drive is None else f" at a drive of {level[0].drive:.3g}"
             yield CodedWarning(
-                "blocks-differ",
-                f"The blocks differ, and no drive explains it: the force in {first.name} and in "
-                f"{second.name} is {apart:.0%} apart for the same motion. If the drive changed, "
-                "state it with --drive-level; otherwise fit them apart.",
-                withdraws_trust=apart > _BLOCKS_CLASH,
+                "too-much-spoilt",
+                f"{lost:.0%} of the samples{where} are spoilt ({named}), and the rest may not show "
+                "the damper's full force. Record again.",
+                withdraws_trust=True,
             )
-    offsets_n = [line.offset_n for line in lines]
-    if lines and np.ptp(offsets_n) > 0.15 * max(amplitude(run.force_n) for run in runs):
+
+
+def about_blocks(model: DamperModel, blocks: Sequence[BlockScore]) -> Iterator[CodedWarning]:
+    judged = [block for block in blocks if block.verdict != "not judged"]
+    if len(judged) < 2:
+        return
+    poor = sorted((b for b in judged if b.verdict == "poor"), key=lambda b: -b.error_percent)
+    if poor:
+        listed = [
+            f"{block.name}{_at_drive(block, model)} by {block.error_percent:.0f}%"
+            for block in poor[:_MOST_NAMED]
+        ]
+        middles = [np.median([b.misfit_percent for b in level]) for level in _by_drive(judged)]
+        yield CodedWarning(
+            "poor-blocks",
+            f"The model misses {len(poor)} of the {len(judged)} blocks badly: {'; '.join(listed)}"
+            f"{'; and more' if poor[_MOST_NAMED:] else ''}. Check their drive and zeros, or fit "
+            "them apart if they matter most.",
+            withdraws_trust=bool(max(middles) > _MISLEADING_PERCENT),
+        )
+    learnt = [block for block in judged if math.isfinite(block.strength)]
+    yield from _about_strengths(learnt)
+    offsets_n = [block.offset_n for block in learnt]
+    if (
+        learnt
+        and model.fitted_range
+        and np.ptp(offsets_n) > 0.075 * np.ptp(model.fitted_range.force_n)
+    ):
         yield CodedWarning(
             "zeros-differ",
             f"The blocks' force zeros differ by {np.ptp(offsets_n):.3g} N. "
@@ -120,31 +187,35 @@ def about_blocks(model: DamperModel, runs: Sequence[Record]) -> Iterator[CodedWa
         )
 
 
-@dataclass(frozen=True)
-class _Line:
-    name: str
-    drive: float
-    slope: float
-    offset_n: float
-
-    @classmethod
-    def through(cls, block: Record, predicted_n: Floats) -> "_Line":
-        centred_n = predicted_n - predicted_n.mean()
-        return cls(
-            f"{block.origin} from {block.start_s:.4g} s",
-            0.0 if block.drive is None else float(np.mean(np.abs(block.drive))),
-            float(centred_n @ block.force_n / (centred_n @ centred_n or 1)),
-            float(np.mean(block.force_n - predicted_n)),
+def _about_strengths(blocks: Sequence[BlockScore]) -> Iterator[CodedWarning]:
+    levels = [sorted(level, key=lambda block: block.strength) for level in _by_drive(blocks)]
+    logs = [np.log([max(block.strength, 0.01) for block in level]) for level in levels]
+    freedom = max(len(blocks) - len(levels), 1)
+    scatter = math.sqrt(sum(len(each) * each.var() for each in logs) / freedom)
+    if scatter > _WIDE_SCATTER:
+        widest = int(np.argmax([np.ptp(each) for each in logs]))
+        weakest, *_, strongest = levels[widest]
+        yield CodedWarning(
+            "blocks-differ",
+            f"The blocks differ, and no drive explains it: the force in {weakest.name} and in "
+            f"{strongest.name} is {-math.expm1(-np.ptp(logs[widest])):.0%} apart for the same "
+            "motion. If the drive changed, state it with --drive-level; otherwise fit them apart.",
+            withdraws_trust=scatter > _CLASHING_SCATTER,
         )
 
 
-def _apart(first: float, second: float) -> float:
-    return abs(first - second) / (max(abs(first), abs(second)) or 1)
+def _by_drive(blocks: Sequence[BlockScore]) -> list[list[BlockScore]]:
+    def drive(block: BlockScore) -> float:
+        return abs(block.drive or 0.0)
+
+    levels: list[list[BlockScore]] = []
+    full_scale = max(map(drive, blocks), default=0.0)
+    for block in sorted(blocks, key=drive):
+        if not levels or are_distinct(drive(levels[-1][0]), drive(block), full_scale):
+            levels.append([])
+        levels[-1].append(block)
+    return levels
 
 
-def _velocity_noise_share(run: Record) -> float:
-    """White noise of σ gives central differences of σ/√2."""
-    if len(run) < 30:
-        return 0.0
-    noise_mm = noise_sd(run.displacement_mm)
-    return float(min(noise_mm * run.rate_hz / np.sqrt(2) / np.std(run.velocity_mm_s), 1))
+def _at_drive(block: BlockScore, model: DamperModel) -> str:
+    return "" if block.drive is None else f" ({block.drive:.3g} {model.drive_unit})"

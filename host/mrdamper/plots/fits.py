@@ -1,6 +1,6 @@
 """A model's force beside the measured one, and the drive that an inverse asks for."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import cycle
 from pathlib import PurePath
@@ -16,31 +16,73 @@ from mrdamper.models.prediction import Prediction
 from mrdamper.plots.colours import CYCLE, MEASURED, PERSISTENCE
 from mrdamper.plots.excerpts import evenly, liveliest, longest
 from mrdamper.plots.style import literal, new_figure
+from mrdamper.records.faults import Fault, mask_of, spans_of
 from mrdamper.records.record import Record
 
-_MOST_ROWS = 6
+_MOST_ROWS, _MOST_FAULTY = 6, 3
 _ROW_IN = 2.7
 _MOST_POINTS = 4000
 
 
 def fit_figure(found: Fit) -> Figure:
-    """A row for each of a few blocks, from their last quarter, which a holdout has kept back."""
-    blocks = [
-        (record, predicted_n, span)
-        for record, predicted_n in zip(found.records, found.predicted_n, strict=True)
-        for span in record.block_spans()
+    """Records with faults come first, whole. Then a few blocks, the worst among them.
+
+    Each block is drawn from its last quarter, which a holdout has kept back.
+    """
+    places = [
+        (block.record, slice(block.first_sample, block.first_sample + block.samples))
+        for block in found.blocks
     ]
-    shown = evenly(list(zip(blocks, found.blocks, strict=True)), _MOST_ROWS)
-    figure = new_figure(11, 0.4 + _ROW_IN * len(shown))
-    rows = figure.subplots(len(shown), 3, squeeze=False, width_ratios=[2, 1, 1], sharey="row")
-    for row, ((record, predicted_n, span), score) in zip(rows, shown, strict=True):
-        end = slice((span.start + 3 * span.stop) // 4, span.stop)
-        _draw_row(list(row), record, {found.model.name: predicted_n}, liveliest(record, end, 5))
+    order = range(len(found.blocks))
+    worst = max(order, key=lambda at: np.nan_to_num(found.blocks[at].misfit_percent))
+    shown = evenly(order, _MOST_ROWS)
+    shown[int(np.argmin(np.abs(np.subtract(shown, worst))))] = worst
+    faulty = evenly([at for at, faults in enumerate(found.record_faults) if faults], _MOST_FAULTY)
+    figure = new_figure(11, 0.4 + _ROW_IN * (len(faulty) + len(shown)))
+    grid = figure.add_gridspec(len(faulty) + len(shown), 3, width_ratios=[2, 1, 1])
+    for line, at in enumerate(faulty):
+        whole, loops = figure.add_subplot(grid[line, :2]), figure.add_subplot(grid[line, 2])
+        _draw_faults(
+            whole, loops, found.records[at], found.predicted_n[at], found.record_faults[at]
+        )
+    for line, place in enumerate(shown, len(faulty)):
+        (at, span), score = places[place], found.blocks[place]
+        record, first = found.records[at], figure.add_subplot(grid[line, 0])
+        row = [first, *(figure.add_subplot(grid[line, column], sharey=first) for column in (1, 2))]
+        end = _last_sound_quarter(record, span, found.record_faults[at])
+        _draw_row(row, record, {found.model.name: found.predicted_n[at]}, liveliest(record, end, 5))
         drive = "" if score.drive is None else f", mean drive {score.drive:.3g} {record.drive_unit}"
         title = f"{PurePath(score.origin).name}{drive}: error {score.error_percent:.3g}%"
-        row[0].set_title(literal(title), loc="left", fontsize="medium")
-    _legend(figure, rows[0, 0])
+        first.set_title(literal(f"{title}, {score.verdict}"), loc="left", fontsize="medium")
+    _legend(figure, first)
     return figure
+
+
+def _last_sound_quarter(record: Record, span: slice, faults: Sequence[Fault]) -> slice:
+    stuck = [fault.spans for fault in faults if fault.kind == "stuck"]
+    sound = spans_of(~mask_of(np.vstack([[[0, 0]], *stuck]), len(record))[span]) + span.start
+    start, stop = max(sound.tolist(), key=np.ptp, default=(span.start, span.stop))
+    return slice((start + 3 * stop) // 4, stop)
+
+
+def _draw_faults(
+    whole: Axes, loops: Axes, record: Record, predicted_n: Floats, faults: Sequence[Fault]
+) -> None:
+    """The whole record, with the samples that were left out marked."""
+    _draw_envelope(whole, record, record.force_n, MEASURED, "_measured")
+    _draw_envelope(whole, record, predicted_n, CYCLE[0], "_predicted")
+    thinned = slice(None, None, len(record) // (4 * _MOST_POINTS) + 1)
+    loops.plot(record.displacement_mm[thinned], record.force_n[thinned], ".", color=MEASURED, ms=1)
+    for fault, colour in zip(faults, cycle(CYCLE[1:]), strict=False):
+        rows = np.flatnonzero(mask_of(fault.spans, len(record)))
+        rows = rows[:: len(rows) // _MOST_POINTS + 1]
+        label = f"left out: {fault.name} ({fault.samples} samples)"
+        whole.plot(record.time_s[rows], record.force_n[rows], ".", color=colour, ms=3, label=label)
+        loops.plot(record.displacement_mm[rows], record.force_n[rows], ".", color=colour, ms=3)
+    whole.set(xlabel="time (s)", ylabel="force (N)")
+    whole.set_title(literal(PurePath(record.origin).name), loc="left", fontsize="medium")
+    whole.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderaxespad=0)
+    loops.set(xlabel="displacement (mm)")
 
 
 def prediction_figure(record: Record, found: Prediction) -> Figure:

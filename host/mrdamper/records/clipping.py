@@ -9,7 +9,9 @@ from collections.abc import Callable
 import numpy as np
 
 from mrdamper.arrays import Floats, Indices
+from mrdamper.records.faults import CHANNELS, Channel
 from mrdamper.records.record import Record
+from mrdamper.warning import CodedWarning
 
 _FEWEST_CLIPPED = 6
 # A sine puts at most 2.4 times as many samples on its top level as on the next.
@@ -17,22 +19,34 @@ _PILE_UP = 4
 _LEVELS_COMPARED = 3
 
 
+def clipped_levels(record: Record) -> dict[Channel, list[float]]:
+    """The values at which each clipped channel is held."""
+    goes_on: dict[Channel, Callable[[Record, Indices], bool]] = {
+        "force": _speed_varies,
+        "displacement": _force_turns,
+    }
+    found: dict[Channel, list[float]] = {}
+    for channel, other_goes_on in goes_on.items():
+        values = getattr(record, CHANNELS[channel][0])
+        for limit in sorted({float(values.min()), float(values.max())}):
+            if len(rows := _pile(values, limit)) and other_goes_on(record, rows):
+                found.setdefault(channel, []).append(limit)
+    return found
+
+
 def find_clipping(record: Record) -> list[str]:
-    channels: list[tuple[str, str, Floats, Callable[[Record, Indices], bool]]] = [
-        ("force", "N", record.force_n, _speed_varies),
-        ("displacement", "mm", record.displacement_mm, _force_turns),
-    ]
-    warnings = []
-    for name, unit, values, goes_on in channels:
-        piles = {float(limit): _pile(values, limit) for limit in (values.min(), values.max())}
-        clipped = {at: rows for at, rows in piles.items() if len(rows) and goes_on(record, rows)}
-        if clipped:
-            count = sum(map(len, clipped.values()))
-            warnings.append(
-                f"the {name} looks clipped at {' and '.join(f'{at:.5g}' for at in clipped)} {unit} "
-                f"in {count} samples ({100 * count / len(values):.2g}%), so its peaks are lost. "
-                "Record again with a wider range, or cut that part with --from and --to."
+    warnings: list[str] = []
+    for channel, levels in clipped_levels(record).items():
+        name, unit = CHANNELS[channel]
+        count = np.isin(getattr(record, name), levels).sum()
+        warnings.append(
+            CodedWarning(
+                "clipping",
+                f"the {channel} looks clipped at {' and '.join(f'{at:.5g}' for at in levels)} "
+                f"{unit} in {count} samples ({100 * count / len(record):.2g}%), so its peaks are "
+                "lost. Record again with a wider range, or cut that part with --from and --to.",
             )
+        )
     return warnings
 
 

@@ -10,14 +10,28 @@ from mrdamper.records.scales import amplitude
 
 _FEWEST_CYCLES = 1.5
 _FEWEST_SAMPLES = 200
+_FEWEST_RUNS = 16
 _MOST_EXCERPTS_OF_A_RUN = 6
 
 
-def excerpts(runs: Sequence[Record], samples: int) -> list[tuple[int, slice]]:
-    """Each as a run's place and a span of it: about `samples` in all, unless cycles are long."""
-    most_runs = max(samples // _FEWEST_SAMPLES, 16)
-    places = np.unique(np.linspace(0, len(runs) - 1, most_runs).round().astype(int)).tolist()
-    return [(at, span) for at in places for span in _spans_of(runs[at], samples // len(places))]
+def excerpts(
+    runs: Sequence[Record], weights: Sequence[Floats], samples: int
+) -> list[tuple[int, slice]]:
+    """Each as a run's place and a span of it: about `samples` in all, unless cycles are long.
+
+    Motion counts only where its weight is above zero. The runs taken cover the drives evenly.
+    """
+    probed = runs[:: len(runs) // _FEWEST_RUNS + 1]
+    usual = np.mean([min(_shortest_excerpt(run), len(run)) for run in probed])
+    count = max(int(samples / usual), _FEWEST_RUNS)
+    by_drive = np.argsort([mean_drive(run) for run in runs], kind="stable")
+    places = np.unique(by_drive[np.linspace(0, len(runs) - 1, count).round().astype(int)]).tolist()
+    each = samples // len(places)
+    return [(at, span) for at in places for span in _spans_of(runs[at], weights[at], each)]
+
+
+def mean_drive(run: Record) -> float:
+    return 0.0 if run.drive is None else float(np.mean(np.abs(run.drive)))
 
 
 def coarse_travel_mm(run: Record) -> Floats:
@@ -39,13 +53,21 @@ def cycles_in(run: Record) -> float:
     return float(coarse_travel_mm(run)[-1]) / (4 * amplitude(run.displacement_mm) or 1.0)
 
 
-def _spans_of(run: Record, samples: int) -> list[slice]:
-    shortest = max(int(_FEWEST_CYCLES * len(run) / max(cycles_in(run), 1)), _FEWEST_SAMPLES)
+def samples_in_a_cycle(run: Record) -> float:
+    return len(run) / max(cycles_in(run), 1)
+
+
+def _shortest_excerpt(run: Record) -> int:
+    return max(int(_FEWEST_CYCLES * samples_in_a_cycle(run)), _FEWEST_SAMPLES)
+
+
+def _spans_of(run: Record, weights: Floats, samples: int) -> list[slice]:
+    shortest = _shortest_excerpt(run)
     count = int(np.clip(samples // shortest, 1, _MOST_EXCERPTS_OF_A_RUN))
     length = max(samples // count, shortest)
     if count * length >= len(run):
         return [slice(0, len(run))]
-    travel_mm = coarse_travel_mm(run)
+    travel_mm = np.cumsum(np.diff(coarse_travel_mm(run), prepend=0) * (weights > 0))
     middles = np.searchsorted(travel_mm, (np.arange(count) + 0.5) / count * travel_mm[-1])
     starts = np.unique(np.clip(middles - length // 2, 0, len(run) - length))
     return [slice(start, start + length) for start in starts.tolist()]

@@ -1,13 +1,14 @@
 """The hold-out: every method learns on the first part of each block, and is scored on the rest."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from mrdamper.arrays import Floats, Mask
 from mrdamper.errors import InputError
 from mrdamper.records.record import Record
-from mrdamper.scores import error_percent
 from mrdamper.warning import CodedWarning
 
 #: A block with fewer before its split is short: a free run has not yet forgotten how it started.
@@ -52,16 +53,56 @@ def scored_samples(record: Record, holdout: float) -> Mask:
     return _mask(record, [slice(at, span.stop) for span, at in scored_splits(record, holdout)])
 
 
+@dataclass(frozen=True)
+class ErrorSums:
+    """What an error percent needs of some samples. Sums add, so no long array is ever joined."""
+
+    count: int = 0
+    mean_n: float = 0.0
+    spread_squares: float = 0.0
+    error_squares: float = 0.0
+
+    @classmethod
+    def of(cls, predicted_n: Floats, measured_n: Floats) -> "ErrorSums":
+        if not (count := len(measured_n)):
+            return cls()
+        errors = float(np.sum(np.square(predicted_n - measured_n)))
+        return cls(count, float(measured_n.mean()), count * float(measured_n.var()), errors)
+
+    def __add__(self, other: "ErrorSums") -> "ErrorSums":
+        """By Chan, Golub and LeVeque's update of a variance."""
+        count, apart_n = self.count + other.count, other.mean_n - self.mean_n
+        share = other.count / (count or 1)
+        spread = self.spread_squares + other.spread_squares + apart_n**2 * self.count * share
+        errors = self.error_squares + other.error_squares
+        return ErrorSums(count, self.mean_n + share * apart_n, spread, errors)
+
+    @property
+    def percent(self) -> float:
+        """As `scores.error_percent`."""
+        return 100 * math.sqrt(self.error_squares / (self.spread_squares or math.nan))
+
+
+def error_sums(
+    record: Record, predicted_n: Floats, holdout: float, usable: Mask | bool = True
+) -> tuple[ErrorSums, ErrorSums]:
+    """Of the training part, and of the held-out part."""
+    parts = training_samples(record, holdout) & usable, scored_samples(record, holdout) & usable
+    learnt, held_out = (ErrorSums.of(predicted_n[part], record.force_n[part]) for part in parts)
+    return learnt, held_out
+
+
+def pooled_errors(sums: Iterable[tuple[ErrorSums, ErrorSums]]) -> tuple[float, float | None]:
+    learnt, held_out = (sum(part, ErrorSums()) for part in zip(*sums, strict=True))
+    return learnt.percent, held_out.percent if held_out.count else None
+
+
 def errors_percent(
     records: Sequence[Record], predictions_n: Sequence[Floats], holdout: float
 ) -> tuple[float, float | None]:
     """Of the training part and of the held-out part, each over all the records together."""
-    learnt = np.concatenate([training_samples(record, holdout) for record in records])
-    scored = np.concatenate([scored_samples(record, holdout) for record in records])
-    measured_n = np.concatenate([record.force_n for record in records])
-    predicted_n = np.concatenate(predictions_n)
-    held_out = error_percent(predicted_n[scored], measured_n[scored]) if scored.any() else None
-    return error_percent(predicted_n[learnt], measured_n[learnt]), held_out
+    pairs = zip(records, predictions_n, strict=True)
+    return pooled_errors(error_sums(*pair, holdout) for pair in pairs)
 
 
 def split_warnings(record: Record, holdout: float) -> Iterator[CodedWarning]:

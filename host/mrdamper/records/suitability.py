@@ -9,7 +9,7 @@ from mrdamper.records.record import DriveUnit, Record
 from mrdamper.scores import SETTLING_PREDICTIONS
 
 
-def as_records(records: Record | Sequence[Record]) -> tuple[Record, ...]:
+def with_forces(records: Record | Sequence[Record]) -> tuple[Record, ...]:
     """One record or many, each with its force."""
     given = (records,) if isinstance(records, Record) else tuple(records)
     if not given:
@@ -17,6 +17,9 @@ def as_records(records: Record | Sequence[Record]) -> tuple[Record, ...]:
     for record in given:
         check_has_force(record)
     return given
+
+
+as_records = with_forces
 
 
 def common_drive_unit(records: Sequence[Record]) -> DriveUnit | None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mrdamper.errors import InputError
-from mrdamper.records.holdout import training_parts
+from mrdamper.records.holdout import training_spans
 from mrdamper.records.noise import is_signal
 from mrdamper.records.record import Record
 from mrdamper.records.scales import amplitude
@@ -17,10 +17,14 @@ _SHORTEST_RUN = 4
 def training_runs(records: Sequence[Record], holdout: float) -> list[Record]:
     """The first 1 - `holdout` of every block, or with no holdout each unbroken run whole."""
     _check_channels(records)
-    parts = [part for record in records for part in training_parts(record, holdout)]
-    runs = [part for part in parts if len(part) >= _SHORTEST_RUN]
-    _check_content(runs, sum(map(len, parts)), records, holdout)
+    runs = [r.cut(span.start, span.stop) for r in records for span in run_spans(r, holdout)]
+    samples = sum(span.stop - span.start for r in records for span in training_spans(r, holdout))
+    _check_content(runs, samples, records, holdout)
     return runs
+
+
+def run_spans(record: Record, holdout: float) -> list[slice]:
+    return [s for s in training_spans(record, holdout) if s.stop - s.start >= _SHORTEST_RUN]
 
 
 def run_in_samples(run: Record) -> int:

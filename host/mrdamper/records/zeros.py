@@ -15,19 +15,28 @@ def with_common_zeros(
     records: Sequence[Record], holdout: float, days: Sequence[Hashable] | None = None
 ) -> list[Record]:
     """Records of one of `days` share their zeros. Without those, each record has its own."""
-    days = range(len(records)) if days is None else days
-    if len(days) != len(records):
-        raise InputError(f"Give a day for each of the {len(records)} records, not {len(days)}.")
+    zeros = day_zeros(records, holdout, range(len(records)) if days is None else days)
+    return [shifted(record, *zero) for record, zero in zip(records, zeros, strict=True)]
+
+
+def day_zeros(
+    records: Sequence[Record], holdout: float, days: Sequence[Hashable]
+) -> list[tuple[float, float]]:
+    """For each record, its day's `sensor_zeros` less the first day's."""
+    check_days(records, days)
     by_day: dict[Hashable, list[Record]] = {}
     for day, record in zip(days, records, strict=True):
         by_day.setdefault(day, []).append(record)
     if len(by_day) < 2:
-        return list(records)
-    zeros = {day: np.array(sensor_zeros(group, holdout)) for day, group in by_day.items()}
-    return [
-        shifted(record, *(zeros[day] - zeros[days[0]]))
-        for day, record in zip(days, records, strict=True)
-    ]
+        return [(0.0, 0.0)] * len(records)
+    zeros = {day: sensor_zeros(group, holdout) for day, group in by_day.items()}
+    first_mm, first_n = zeros[days[0]]
+    return [(zeros[day][0] - first_mm, zeros[day][1] - first_n) for day in days]
+
+
+def check_days(records: Sequence[Record], days: Sequence[Hashable]) -> None:
+    if len(days) != len(records):
+        raise InputError(f"Give a day for each of the {len(records)} records, not {len(days)}.")
 
 
 def sensor_zeros(records: Sequence[Record], holdout: float) -> tuple[float, float]:
@@ -38,6 +47,8 @@ def sensor_zeros(records: Sequence[Record], holdout: float) -> tuple[float, floa
 
 def shifted(record: Record, zero_mm: float, zero_n: float) -> Record:
     """A channel that does not move is shared with `record`, and takes no more memory."""
+    if not (zero_mm or zero_n):
+        return record
     return replace(
         record,
         displacement_mm=record.displacement_mm - zero_mm if zero_mm else record.displacement_mm,

@@ -8,15 +8,19 @@ from rich.console import RenderableType
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
-from mrdamper.cli.options.analysis import Files
+from mrdamper.cli.options.analysis import Files, show_tables
 from mrdamper.cli.options.constraints import ConstraintFlags
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.errors import InputError
-from mrdamper.file_kinds import MODEL
+from mrdamper.file_kinds import FIGURE, MODEL
+from mrdamper.warning import about
 
 if TYPE_CHECKING:
+    from mrdamper.display import Displayed
     from mrdamper.fitting.fit import Fit
     from mrdamper.models.damper import DamperModel
+
+_MOST_BLOCKS = 40
 
 
 def command(
@@ -40,36 +44,55 @@ def command(
         Path | None, typer.Option(metavar="MODEL.json", help="Save the model."), flags.Writes(MODEL)
     ] = None,
     plot: flags.Plot = None,
+    plot_validation: Annotated[
+        Path | None,
+        typer.Option(metavar="FIGURE", help="Save a figure of a campaign's validation runs."),
+        flags.Writes(FIGURE),
+    ] = None,
     as_json: flags.Json = False,
 ) -> None:
-    """Fit one model to all the files. It needs no start values."""
+    """Fit one model to all the files, or to a campaign's. It needs no start values."""
     from mrdamper.fitting.fit import fit
     from mrdamper.models.model_file import save_model
 
     if seven_constants is not None and model not in ("bouc-wen", "dahl"):
         raise InputError("--seven-constants goes with --model bouc-wen or --model dahl.")
     options: dict[str, Any] = {"fixed": constraints.fixed(), "bounds": constraints.bounds()}
-    records = reading.read_all(files)
+    campaign = reading.campaign(files)
+    if plot_validation and not campaign.to_validate:
+        raise InputError('--plot-validation needs a campaign with a run whose role is "validate".')
     with output.progress() as progress:
-        options |= {"centre": centre, "progress": progress}
-        saved = found = fit(records, model, holdout=holdout, **options)
+        options |= {"centre": centre, "days": campaign.days, "progress": progress}
+        saved = found = fit(campaign.to_fit, model, holdout=holdout, **options)
         if out and holdout:
-            saved = fit(records, found.model.name, **options)
-    result, warnings = found.as_dict(), list(found.warnings)
+            saved = fit(campaign.to_fit, found.model.name, **options)
+    result, warnings = found.as_dict(), [*campaign.warnings, *found.warnings]
+    if seven_constants is not None:
+        result["seven_constants"] = _seven_constants(found.model, seven_constants)
     if out:
         save_model(saved.model, out)
         second = ": a second fit, to all the data" if holdout else ""
         output.tell(f"Saved {out}{second} (error {saved.error_percent:.3g}%).")
-        warnings += [f"The saved fit: {w}" for w in saved.model.warnings if w not in warnings]
+        warnings += about("The saved fit", [w for w in saved.model.warnings if w not in warnings])
         result["saved"] = {"path": out, "second_fit": bool(holdout), **saved.as_dict()}
-    if seven_constants is not None:
-        result["seven_constants"] = _seven_constants(found.model, seven_constants)
-    if plot:
-        from mrdamper.plots.fits import fit_figure
+    summary = list(_summary(found, result))
+    if campaign.to_validate:
+        from mrdamper.report.validation_tables import validation_table
+
+        checked = campaign.validate(saved.model)
+        result |= checked.as_dict()
+        summary += ["", *show_tables(validation_table(checked))]
+        warnings += checked.warnings
+        _save_figure(checked, plot_validation)
+    _save_figure(found, plot)
+    output.finish(result, *summary, warnings=warnings, as_json=as_json)
+
+
+def _save_figure(result: "Displayed", path: Path | None) -> None:
+    if path:
         from mrdamper.plots.style import save_figure
 
-        save_figure(fit_figure(found), plot)
-    output.finish(result, *_summary(found, result), warnings=warnings, as_json=as_json)
+        save_figure(result.plot(), path)
 
 
 def _seven_constants(model: "DamperModel", a: float) -> list[dict[str, float]]:
@@ -102,17 +125,31 @@ def _summary(found: "Fit", result: dict[str, Any]) -> Iterator[RenderableType]:
         yield output.table(list(sets[0]), [list(constants.values()) for constants in sets])
     if len(found.blocks) > 1:
         yield ""
-        yield output.table(
-            ["block", "from (s)", f"mean drive ({model.drive_unit or '-'})", "error (%)"],
-            [(Path(b.origin).name, b.start_s, b.drive, b.error_percent) for b in found.blocks],
-        )
+        yield from _block_table(found)
     yield f"\nReference position: {model.reference_position_mm:.4g} mm."
     if model.fitted_range:
         yield f"Fitted on {model.fitted_range.in_words(model.drive_unit)}."
+    yield from found.notes
     held_out = found.holdout_error_percent
     yield (
         f"Free-run error: {found.error_percent:.3g}%"
         + ("" if held_out is None else f" where it learnt, {held_out:.3g}% on the held-out part")
         + f". Fitted in {found.fit_seconds:.2g} s."
         + ("" if found.trusted else " This fit cannot be trusted: see the warnings.")
+    )
+
+
+def _block_table(found: "Fit") -> Iterator[RenderableType]:
+    blocks = list(found.blocks)
+    if len(blocks) > _MOST_BLOCKS:
+        judged = [block for block in blocks if block.verdict != "not judged"]
+        blocks = sorted(judged, key=lambda block: -block.misfit_percent)[: _MOST_BLOCKS // 2]
+        yield f"The worst {len(blocks)} of {len(found.blocks)} blocks (--json lists all):"
+    drive = f"mean drive ({found.model.drive_unit or '-'})"
+    yield output.table(
+        ["block", "from (s)", drive, "error (%)", "strength", "verdict"],
+        [
+            (Path(b.origin).name, b.start_s, b.drive, b.error_percent, b.strength, b.verdict)
+            for b in blocks
+        ],
     )

@@ -1,0 +1,110 @@
+"""A score and a verdict for each block, since an overall error is decided by the strongest."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+
+from mrdamper.arrays import Floats, Mask
+from mrdamper.models.adaptation import best_line, settled_samples
+from mrdamper.records.drive_levels import drive_varies
+from mrdamper.records.excerpts import cycles_in, samples_in_a_cycle
+from mrdamper.records.holdout import training_samples
+from mrdamper.records.noise import is_signal, noise_sd
+from mrdamper.records.record import Record
+from mrdamper.records.stuck import steady_spans
+from mrdamper.records.training import FEWEST_SAMPLES
+from mrdamper.scores import error_percent
+
+Verdict = Literal["good", "fair", "poor", "not judged"]
+
+#: Of the error that is left once the load cell's noise is taken out.
+GOOD_PERCENT, FAIR_PERCENT = 10, 20
+LEAST_CYCLES = 0.8
+_CYCLES_IN_A_LEVEL, _HELD_SHARE = 1.5, 0.9
+
+
+@dataclass(frozen=True)
+class BlockScore:
+    """The error on one whole block, against its own spread, without its spoilt samples.
+
+    `drive` is its mean, if it has one. `misfit_percent` is the error less the load cell's noise,
+    and decides the `verdict`. Its training part has `strength` times the model's force, plus
+    `offset_n`. Those three are NaN in a block that is too short or still to judge. `record` is
+    the place of its record among those fitted.
+    """
+
+    origin: str
+    start_s: float
+    drive: float | None
+    error_percent: float
+    misfit_percent: float
+    verdict: Verdict
+    strength: float
+    offset_n: float
+    record: int
+    first_sample: int
+    samples: int
+    left_out_samples: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.origin} from {self.start_s:.4g} s"
+
+
+def level_spans(record: Record) -> list[slice]:
+    """The record's blocks, split again where the drive steps through long-held levels."""
+    edges = [0]
+    for block, span in zip(record.blocks(), record.block_spans(), strict=True):
+        if block.drive is not None and len(block) > FEWEST_SAMPLES and drive_varies(block.drive):
+            cycle = samples_in_a_cycle(block)
+            holds = steady_spans(block.drive, cycle)
+            holds = holds[np.diff(holds)[:, 0] >= max(_CYCLES_IN_A_LEVEL * cycle, FEWEST_SAMPLES)]
+            if np.diff(holds).sum() >= _HELD_SHARE * len(block):
+                edges += (span.start + holds[1:, 0]).tolist()
+        edges.append(span.stop)
+    return [slice(start, stop) for start, stop in pairwise(edges)]
+
+
+def block_scores(
+    record: Record, predicted_n: Floats, offset_n: float, usable: Mask, holdout: float
+) -> list[BlockScore]:
+    """`offset_n` is the model's force offset, which no strength multiplies."""
+    settled = usable & settled_samples(record)
+    learnt = settled & training_samples(record, holdout)
+    scores = []
+    for span in level_spans(record):
+        block, model_n, sound = record.cut(span.start, span.stop), predicted_n[span], usable[span]
+        error = error_percent(model_n[sound], block.force_n[sound]) if sound.any() else math.nan
+        misfit, line = math.nan, (math.nan, math.nan)
+        if _can_judge(block, settled[span]):
+            misfit = _misfit_percent(model_n[settled[span]], block.force_n[settled[span]])
+            if _can_judge(block, part := learnt[span]):
+                line = best_line(model_n[part] - offset_n, block.force_n[part] - offset_n)
+        drive = None if block.drive is None else float(block.drive.mean())
+        counts = 0, span.start, len(block), int(np.count_nonzero(~sound))
+        judged = error, misfit, _verdict(misfit)
+        scores.append(BlockScore(block.origin, block.start_s, drive, *judged, *line, *counts))
+    return scores
+
+
+def _can_judge(block: Record, kept: Mask) -> bool:
+    if np.count_nonzero(kept) < FEWEST_SAMPLES or not is_signal(block.displacement_mm[kept]):
+        return False
+    return cycles_in(block) >= LEAST_CYCLES
+
+
+def _misfit_percent(model_n: Floats, measured_n: Floats) -> float:
+    missed_n = model_n - measured_n
+    squares = max(float(np.mean(missed_n**2)) - noise_sd(missed_n) ** 2, 0.0)
+    return 100 * math.sqrt(squares / (float(measured_n.var()) or math.nan))
+
+
+def _verdict(misfit_percent: float) -> Verdict:
+    if math.isnan(misfit_percent):
+        return "not judged"
+    if misfit_percent <= FAIR_PERCENT:
+        return "good" if misfit_percent <= GOOD_PERCENT else "fair"
+    return "poor"

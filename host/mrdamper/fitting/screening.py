@@ -1,0 +1,193 @@
+"""The faults that only a model shows: end stops, and a steady reading that the force contradicts.
+
+A drive that has died reads just like one that was switched off. Dahl's model, fitted so that a
+minority of wild samples cannot bend it, tells the two apart.
+"""
+
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from mrdamper.arrays import Floats, Indices, Mask
+from mrdamper.cores import mapped
+from mrdamper.fitting.end_stops import NO_STOPS, find_end_stops
+from mrdamper.fitting.problem import OPTIONAL_EFFECTS, Problem
+from mrdamper.fitting.search import Coordinates, damper_at, multistart, polish
+from mrdamper.fitting.training_set import Source, TrainingSet
+from mrdamper.models.adaptation import settled_samples
+from mrdamper.models.damper import DamperModel, Interval
+from mrdamper.models.registry import find_model
+from mrdamper.records.drive_levels import are_distinct, drive_varies
+from mrdamper.records.excerpts import samples_in_a_cycle
+from mrdamper.records.faults import CHANNELS, Channel, Fault, mask_of
+from mrdamper.records.noise import is_signal
+from mrdamper.records.record import Record
+from mrdamper.records.scales import amplitude
+from mrdamper.records.sensor_faults import stuck_fault
+from mrdamper.records.stuck import jumps_at, repeated_spans, steady_spans, swings_both_ways
+from mrdamper.records.training import FEWEST_SAMPLES
+
+SCREENING_MODEL = "dahl"
+
+_FEWEST_SAMPLES, _SAMPLES, _MOST_SAMPLES = 150, 8000, 100_000
+_REWEIGHTINGS = 6
+#: A contradiction is this many times the usual error, both in newtons and as a share of the force.
+_CONTRAST = 5
+_LEAST_SHARE, _LEAST_SHARE_OF_SCALE = 0.04, 0.02
+#: A stuck sensor gives one reading or two. More wrong ones are the model's failing.
+_MOST_READINGS = 2
+_DRIVE_REACH = 0.15
+
+
+def screened(training: TrainingSet, executor: Executor | None) -> TrainingSet:
+    """With those faults added. The model learns from the training part alone."""
+    for _ in range(2):  # Each of the two kinds may hide the other.
+        model = find_model(SCREENING_MODEL)
+        whole = Problem.of(model, training.samples, effects=OPTIONAL_EFFECTS)
+        short, long = (
+            whole.on(training.samples.shortened(count).unweighted())
+            for count in (_SAMPLES, _MOST_SAMPLES)
+        )
+        if len(short.scored) < _FEWEST_SAMPLES:
+            break
+        point = polish(short, multistart(short), 5e-3).point
+        known = any(fault.kind == "end-stop" for fault in training.faults)
+        if not known and (stops := find_end_stops(long, point)) != NO_STOPS:
+            at_mm = [at + training.samples.reference_position_mm for at in stops]
+            found = [list(_at_end_stops(source, *at_mm)) for source in training.sources]
+        else:
+            witness = _Witness.of(short, point, training.fitted_range.drive)
+            found = list(mapped(partial(_contradicted, witness), training.sources, executor))
+        if not any(found):
+            break
+        training = training.with_faults(found)
+    return training
+
+
+def _at_end_stops(source: Source, low_mm: float, high_mm: float) -> Iterator[Fault]:
+    x_mm = source.record.displacement_mm
+    beyond = {low_mm: x_mm < low_mm, high_mm: x_mm > high_mm}
+    if reached := [at + source.zero_mm for at, spoilt in beyond.items() if spoilt.any()]:
+        spoilt = beyond[low_mm] | beyond[high_mm]
+        yield Fault.of(source.given, "displacement", "end-stop", spoilt, reached)
+
+
+@dataclass(frozen=True, eq=False)
+class _Witness:
+    """A robust fit, and the least error, in N and as a share of the force, that contradicts it."""
+
+    damper: DamperModel
+    error_n: float
+    share: float
+    force_scale_n: float
+    drives: Interval | None
+
+    @classmethod
+    def of(cls, problem: Problem, point: Floats, drives: Interval | None) -> "_Witness":
+        """By least squares, reweighted with Cauchy's function of the error nearby."""
+        samples, coordinates = problem.samples, Coordinates(problem.free)
+        width = round(np.median([samples_in_a_cycle(run) for run in samples.runs]) / 4)
+        speed = _local_rms(samples.inputs.velocity_mm_s[samples.scored], width)
+        moving = speed >= 0.3 * speed.mean()
+        for _ in range(_REWEIGHTINGS):
+            missed_n = problem.residuals(coordinates.to_values(point))[0]
+            local_n = _local_rms(missed_n, width)
+            usual_n = float(np.median(local_n[moving])) or 1.0
+            robust = problem.on(samples.times(1 / (1 + (local_n / (2.5 * usual_n)) ** 2)))
+            point = polish(robust, point, 1e-2, iterations=2).point
+        damper = damper_at(problem, point)
+        measured_n = samples.measured_n - damper.force_offset_n
+        shares = local_n / _local_size_n(measured_n + missed_n, measured_n, width)
+        scale_n = amplitude(measured_n)
+        error_n = max(_CONTRAST * usual_n, _LEAST_SHARE_OF_SCALE * scale_n)
+        share = np.clip(_CONTRAST * np.median(shares[moving]), _LEAST_SHARE, 0.9)
+        return cls(damper, error_n, float(share), scale_n, drives)
+
+    def has_seen(self, drive: float) -> bool:
+        """A miss far outside the drives that it learnt from is no fault of a sensor."""
+        low, high = self.drives or (0.0, 0.0)
+        reach = _DRIVE_REACH * high
+        return self.damper.needs_drive and (
+            low - reach <= abs(drive) <= high + reach or abs(drive) < reach
+        )
+
+
+def _contradicted(witness: _Witness, source: Source) -> list[Fault]:
+    record = source.record
+    stuck = {channel: np.zeros(len(record), dtype=np.bool_) for channel in CHANNELS}
+    for run, span in zip(record.segments(), record.segment_spans(), strict=True):
+        if len(run) >= FEWEST_SAMPLES and source.usable[span].any():
+            for channel, spans in _contradicted_spans(witness, run, source.usable[span]):
+                stuck[channel][span] = mask_of(spans, len(run))
+    return [stuck_fault(source.given, name, mask) for name, mask in stuck.items() if mask.any()]
+
+
+def _contradicted_spans(
+    witness: _Witness, run: Record, usable: Mask
+) -> Iterator[tuple[Channel, Indices]]:
+    cycle, offset_n = samples_in_a_cycle(run), witness.damper.force_offset_n
+    measured_n = run.force_n - offset_n
+    still = steady_spans(run.displacement_mm, cycle)
+    if not is_signal(run.displacement_mm):  # Its own signals could not show that it should move.
+        is_dead = swings_both_ways(measured_n, 0.25 * witness.force_scale_n)
+        yield "displacement", np.array([[0, is_dead * len(run)]])
+        return
+    # At rest a real damper relaxes, which Dahl's model does not.
+    judged = usable & settled_samples(run) & ~mask_of(still, len(run))
+    model_n = None
+    for channel, spans in _suspects(witness, run, cycle):
+        if not len(spans):
+            continue
+        if model_n is None:
+            model_n = witness.damper.simulate(run) - offset_n
+        wrong = []
+        for start, stop in spans.tolist():
+            width = min(round(cycle / 2), stop - start)
+            pair = (judged[start:stop] * force_n[start:stop] for force_n in (model_n, measured_n))
+            wrong.append(_disagree(witness, *pair, width))
+        spans = spans[np.array(wrong, dtype=np.bool_)]
+        readings = getattr(run, CHANNELS[channel][0])[spans[:, 0]]
+        if channel == "force" or _count_of_distinct(readings) <= _MOST_READINGS:
+            judged &= ~mask_of(spans, len(run))
+            yield channel, spans
+
+
+def _suspects(witness: _Witness, run: Record, cycle: float) -> Iterator[tuple[Channel, Indices]]:
+    """Steady readings of a channel that otherwise varies."""
+    spans = np.vstack([steady_spans(run.force_n, cycle), repeated_spans(run.force_n)])
+    is_long = spans[:, 1] - spans[:, 0] > cycle / 8
+    is_exact = np.array([np.ptp(run.force_n[a:b]) == 0 for a, b in spans.tolist()], dtype=np.bool_)
+    jumps = jumps_at(run.force_n, spans) > 0.2 * amplitude(run.force_n)
+    yield "force", spans[jumps | (is_long & is_exact)]
+    if run.temperature_c is not None and np.ptp(run.temperature_c):
+        holds = steady_spans(run.temperature_c, cycle)
+        yield "temperature", holds[holds[:, 1] - holds[:, 0] > cycle / 4]
+    if run.drive is not None and drive_varies(run.drive):
+        holds = steady_spans(run.drive, cycle)
+        seen = [witness.has_seen(run.drive[start:stop].mean()) for start, stop in holds.tolist()]
+        yield "drive", holds[np.array(seen, dtype=np.bool_)]
+
+
+def _disagree(witness: _Witness, model_n: Floats, measured_n: Floats, width: int) -> bool:
+    error_n = _local_rms(model_n - measured_n, width)
+    size_n = _local_size_n(model_n, measured_n, width)
+    return bool(np.any(error_n > np.maximum(witness.error_n, witness.share * size_n)))
+
+
+def _count_of_distinct(readings: Floats) -> int:
+    ordered = np.sort(readings).tolist()
+    return len(ordered[:1]) + sum(map(are_distinct, ordered, ordered[1:]))
+
+
+def _local_size_n(model_n: Floats, measured_n: Floats, width: int) -> Floats:
+    return np.asarray(_local_rms(np.hypot(model_n, measured_n), width) / np.sqrt(2) + 1e-300)
+
+
+def _local_rms(values: Floats, width: int) -> Floats:
+    """Over `width` samples about each one."""
+    width = max(width, 1)
+    sums = np.cumsum(np.pad(values**2, (width // 2 + 1, (width - 1) // 2)))
+    return np.asarray(np.sqrt(np.maximum(sums[width:] - sums[:-width], 0) / width))

@@ -1,0 +1,126 @@
+"""Samples that a sensor or the rig has spoilt, and that no model should learn from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from mrdamper.arrays import Indices, Mask
+from mrdamper.records.record import Record
+from mrdamper.records.scales import amplitude
+from mrdamper.warning import CodedWarning
+
+Channel = Literal["displacement", "force", "drive", "temperature"]
+Kind = Literal["clipped", "stuck", "spikes", "end-stop"]
+
+#: Each channel's field in a record, and its unit. A drive's unit is the record's.
+CHANNELS: dict[Channel, tuple[str, str]] = {
+    "displacement": ("displacement_mm", "mm"),
+    "force": ("force_n", "N"),
+    "drive": ("drive", ""),
+    "temperature": ("temperature_c", "°C"),
+}
+_WORDS: dict[Kind, tuple[str, str]] = {
+    "clipped": ("the {channel} is clipped at {levels}", "Record again with a wider range."),
+    "stuck": (
+        "the {channel} is dead or frozen, reading {levels},",
+        "Check its sensor and wiring.",
+    ),
+    "spikes": ("the {channel} has spikes, such as {levels},", "Check its sensor and wiring."),
+    "end-stop": (
+        "the piston meets end stops, beyond {levels},",
+        "The model describes the stroke between them.",
+    ),
+}
+_MOST_LISTED = 3
+#: After its motion was lost, a model catches up within this much travel, in amplitudes.
+_CATCHING_UP = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Fault:
+    """One kind of fault on one channel of a record.
+
+    `levels` are the values at which it is clipped or stuck, or where the end stops begin. Each row
+    of `spans` is a first spoilt sample and the one after the last, and `spans_s` their times.
+    """
+
+    origin: str
+    channel: Channel
+    kind: Kind
+    levels: tuple[float, ...]
+    unit: str
+    share: float
+    spans: Indices = field(repr=False)
+    spans_s: list[list[float]] = field(repr=False)
+
+    @classmethod
+    def of(
+        cls, record: Record, channel: Channel, kind: Kind, spoilt: Mask, levels: Sequence[float]
+    ) -> "Fault":
+        unit, spans = CHANNELS[channel][1] or str(record.drive_unit), spans_of(spoilt)
+        times_s = record.time_s[spans - [0, 1]].tolist()
+        share = float(spoilt.mean())
+        return cls(record.origin, channel, kind, tuple(levels), unit, share, spans, times_s)
+
+    @property
+    def samples(self) -> int:
+        return int(np.diff(self.spans).sum())
+
+    @property
+    def name(self) -> str:
+        return "end stop" if self.kind == "end-stop" else f"{self.channel} {self.kind}"
+
+    def warning(self) -> CodedWarning:
+        what, remedy = _WORDS[self.kind]
+        levels = list(dict.fromkeys(f"{level:.4g}" for level in self.levels))[:_MOST_LISTED]
+        when = ", ".join(f"{a:.6g} to {b:.6g} s" for a, b in self.spans_s[:_MOST_LISTED])
+        if more := len(self.spans_s[_MOST_LISTED:]):
+            when += f" and {more} more"
+        what = what.format(channel=self.channel, levels=f"{' and '.join(levels)} {self.unit}")
+        return CodedWarning(
+            self.name.replace(" ", "-"),
+            f"{what} in {self.samples} samples ({100 * self.share:.2g}%): {when}. "
+            f"They are left out of the fit and its scores. {remedy}",
+        ).about(self.origin)
+
+    def as_dict(self) -> dict[str, Any]:
+        named = ("origin", "channel", "kind", "levels", "unit", "samples", "share", "spans_s")
+        return {name: getattr(self, name) for name in named}
+
+
+def spans_of(mask: Mask) -> Indices:
+    """A row for each unbroken stretch that is true: its start and its stop."""
+    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+
+
+def mask_of(spans: Indices, samples: int) -> Mask:
+    starts, stops = (np.bincount(e, minlength=samples + 1) for e in spans.clip(0, samples).T)
+    return np.asarray(np.cumsum(starts - stops)[:-1] > 0)
+
+
+def bridged(record: Record, faults: Sequence[Fault]) -> Record:
+    """With a straight line in place of false readings, which a model can run through unharmed."""
+    for fault in faults:
+        name = CHANNELS[fault.channel][0]
+        values, bad = getattr(record, name).copy(), mask_of(fault.spans, len(record))
+        if fault.kind in ("stuck", "spikes") and not bad.all():
+            values[bad] = np.interp(np.flatnonzero(bad), np.flatnonzero(~bad), values[~bad])
+            record = replace(record, **{name: values})
+    return record
+
+
+def usable_samples(record: Record, faults: Sequence[Fault]) -> Mask:
+    """Of a bridged record: all but the spoilt ones, and those in which a model is still upset."""
+    usable = np.ones(len(record), dtype=np.bool_)
+    for fault in faults:
+        spans = fault.spans.copy()
+        if fault.channel == "displacement" and fault.kind != "end-stop":
+            x = record.displacement_mm
+            travel_mm = np.cumsum(np.abs(np.diff(x, prepend=x[0], append=x[-1])))
+            caught_up_mm = travel_mm[spans[:, 1]] + _CATCHING_UP * amplitude(x)
+            spans[:, 0] -= 1  # Its velocity is a central difference.
+            spans[:, 1] = np.searchsorted(travel_mm, caught_up_mm) + 1
+        usable &= ~mask_of(spans, len(record))
+    return usable

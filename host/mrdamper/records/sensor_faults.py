@@ -1,0 +1,57 @@
+"""The faults that show in a record's own signals, with no model of the damper."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mrdamper.arrays import Mask
+from mrdamper.records.clipping import clipped_levels
+from mrdamper.records.faults import CHANNELS, Channel, Fault, bridged, spans_of
+from mrdamper.records.glitches import spike_rows
+from mrdamper.records.noise import is_signal
+from mrdamper.records.record import Record
+from mrdamper.records.scales import amplitude
+from mrdamper.records.stuck import stuck_displacement, stuck_force
+from mrdamper.records.training import FEWEST_SAMPLES
+
+
+def sensor_faults(record: Record) -> list[Fault]:
+    """Each kind is sought with the earlier ones bridged, since they would hide it."""
+    found: list[Fault] = []
+    for finder in (_spikes, _stuck, _clipped):
+        more = list(finder(record))
+        found, record = found + more, bridged(record, more)
+    return found
+
+
+def stuck_fault(record: Record, channel: Channel, stuck: Mask) -> Fault:
+    values = getattr(record, CHANNELS[channel][0])
+    levels = [float(np.median(values[start:stop])) for start, stop in spans_of(stuck).tolist()]
+    return Fault.of(record, channel, "stuck", stuck, levels)
+
+
+def _spikes(record: Record) -> Iterator[Fault]:
+    for channel, (name, _) in CHANNELS.items():
+        values = getattr(record, name)
+        if values is not None and len(rows := spike_rows(values, channel)):
+            spoilt = np.isin(np.arange(len(record)), rows)
+            yield Fault.of(record, channel, "spikes", spoilt, [float(values[rows[0]])])
+
+
+def _stuck(record: Record) -> Iterator[Fault]:
+    stuck: dict[Channel, Mask] = {
+        channel: np.zeros(len(record), dtype=np.bool_) for channel in ("displacement", "force")
+    }
+    for run, span in zip(record.segments(), record.segment_spans(), strict=True):
+        if len(run) >= FEWEST_SAMPLES and is_signal(run.displacement_mm):
+            stuck["displacement"][span] = stuck_displacement(run, amplitude(run.force_n))
+            stuck["force"][span] = stuck_force(run, amplitude(run.displacement_mm))
+    for channel, spoilt in stuck.items():
+        if spoilt.any():
+            yield stuck_fault(record, channel, spoilt)
+
+
+def _clipped(record: Record) -> Iterator[Fault]:
+    for channel, levels in clipped_levels(record).items():
+        spoilt = np.isin(getattr(record, CHANNELS[channel][0]), levels)
+        yield Fault.of(record, channel, "clipped", spoilt, levels)
