@@ -17,7 +17,7 @@ from mrdamper.errors import InputError, MrdamperError
 _COMMANDS = {
     "With no board": ("demo", "rig"),
     "At the rig": ("flash", "diagnose", "calibrate", "monitor", "record", "sweep"),
-    "Records": ("convert", "cycles", "identify", "select", "learnt"),
+    "Records": ("convert", "campaign", "cycles", "identify", "select", "learnt"),
     "Models": ("fit", "predict", "inverse", "bayes"),
     "Structures": ("simulate", "update"),
     "Handing on": ("compare", "report", "export"),

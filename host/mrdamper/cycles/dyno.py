@@ -81,7 +81,7 @@ def find_curves(
 def gas_force_n(levels: Sequence[Level]) -> float:
     """The middle of two opposite forces, followed down to where the damper would give none.
 
-    The two at peak speed are the steadiest, and serve if the damper is symmetric. Otherwise they are
+    The two at peak speed are the steadiest, and serve if the damper is symmetric. If not, it takes
     those at the dead centres of the slowest motion, where the spring cancels and no oil flows.
     """
     line = _middle_against_span([(x.rebound_force_n, x.compression_force_n) for x in levels])

@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from rich.console import RenderableType
 
 from mrdamper.cli.console import output
-from mrdamper.report.table import Table
+
+if TYPE_CHECKING:
+    from mrdamper.report.table import Table
 
 
 class ArithmeticChoice(StrEnum):
@@ -40,7 +42,7 @@ class GasFlags:
         return "measured" if self.remove_gas and self.gas_force_n is None else self.gas_force_n
 
 
-def show_tables(*tables: Table) -> list[RenderableType]:
+def show_tables(*tables: "Table") -> list[RenderableType]:
     """Those that have rows, each after an empty line and its title."""
     parts: list[RenderableType] = []
     for table in filter(lambda table: table.rows, tables):
