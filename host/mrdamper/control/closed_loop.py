@@ -95,15 +95,10 @@ def run_controlled(
 
 
 def _hold_shares(delay_steps: float, substeps: int) -> Floats:
-    """The drive at each step's end, as shares of the latest commands, the oldest first.
-
-    A model takes the drive to ramp through a step. Its mean over half a step either side puts the
-    middle of each ramp where the command really changes, so that the step adds no delay.
-    """
-    delay_steps = max(delay_steps, 0.5)
+    """The mean drive through each step, as shares of the latest commands, the oldest first."""
     starts = delay_steps - substeps * np.arange(math.ceil(delay_steps / substeps), -1, -1)
-    ends = np.arange(1, substeps + 1)[:, None]
-    overlaps = np.minimum(ends + 0.5, starts + substeps) - np.maximum(ends - 0.5, starts)
+    steps = np.arange(substeps)[:, None]
+    overlaps = np.minimum(steps + 1, starts + substeps) - np.maximum(steps, starts)
     return np.asarray(np.maximum(overlaps, 0))
 
 

@@ -92,11 +92,10 @@ def _skyhook(
     return replace(
         plain,
         name=f"skyhook {table.damping_n_s_m:.4g} N s/m",
-        stiffness_n_mm=plain.stiffness_n_mm - gain * dashpot / mass_kg / MM_IN_M,
-        # The second state keeps this sample's share of the next step.
-        transition=np.array([[decay[0, 0], 1.0], [0.0, 0.0]]),
-        inputs=np.vstack([late, early]),
-        outputs=np.array([gain, 0.0]),
+        # The second state keeps this sample's share of the next step, and the third is cx/m.
+        transition=np.array([[decay[0, 0], 1, 0], [0, 0, 0], [0, 0, 0]]),
+        inputs=np.vstack([late, early, [dashpot / mass_kg / MM_IN_M, 0]]),
+        outputs=np.array([gain, 0, -gain]),
     )
 
 

@@ -70,8 +70,8 @@ def follower_maker(
     check_rate(law, board.rate_hz)
     motion = Motion(
         centre_mm=0.0,
-        stroke_mm=amplitude(stroke_mm),
-        speed_mm_s=amplitude(velocity_mm_s),
+        stroke_mm=_roughly(amplitude(stroke_mm)),
+        speed_mm_s=_roughly(amplitude(velocity_mm_s)),
         noise_mm=MM_IN_M * board.stroke_noise_m,
     )
     return partial(
@@ -79,7 +79,13 @@ def follower_maker(
         fit_to_model(damper.model, damper.max_drive, motion, board.rate_hz, board.delay_s),
         law,
         max_drive=damper.max_drive,
-        stroke_mm=_HEADROOM * float(np.abs(stroke_mm).max()),
-        force_n=_HEADROOM * max(float(np.abs(case.force_n[:, place]).max()) for case in (off, on)),
+        stroke_mm=_HEADROOM * _roughly(np.abs(stroke_mm).max()),
+        force_n=_HEADROOM
+        * _roughly(max(np.abs(case.force_n[:, place]).max() for case in (off, on))),
         delay_s=board.delay_s,
     )
+
+
+def _roughly(size: float) -> float:
+    """To two digits, so that the tracker is the same whatever the time step."""
+    return float(f"{size:.2g}")

@@ -67,7 +67,7 @@ def _damper_warnings(
     if not (fitted := model.fitted_range):
         return
     for name, history, unit, limits, remedy in (
-        ("stroke", "stroke_mm", "mm", fitted.position_mm, "a longer stroke"),
+        ("position", "stroke_mm", "mm", fitted.position_mm, "a longer stroke"),
         ("velocity", "velocity_mm_s", "mm/s", fitted.velocity_mm_s, "a faster run"),
     ):
         seen = {key: getattr(case, history)[:, place] for key, case in cases.items()}

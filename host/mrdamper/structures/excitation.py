@@ -51,6 +51,10 @@ def loading_of(
             start_s=loading.start_s * time_scale,
             origin=f"{loading.origin} at a time scale of {time_scale:g}",
         )
+    if motion.seconds and motion.seconds * loading.rate_hz < 1:
+        raise InputError(
+            f"[motion] seconds is shorter than a sample of {loading.origin}. Raise it."
+        )
     kept = slice(motion.seconds and round(motion.seconds * loading.rate_hz) + 1)
     if isinstance(loading, AppliedForces):
         return replace(loading, force_n=motion.amplitude_scale * loading.force_n[kept])

@@ -1,12 +1,14 @@
 """Measurements of a structure: simulating them, and matching them to its sensors and loading."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from scipy.interpolate import make_interp_spline
 
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
-from mrdamper.io.channels import Channels
+from mrdamper.io.channels import AppliedForces, Channels
 from mrdamper.structures.columns import match_columns
 from mrdamper.structures.excitation import Loading
 from mrdamper.structures.response import Shaking, structure_response
@@ -25,6 +27,9 @@ def simulate_measurements(
     seed: int = 0,
 ) -> Channels:
     """The response, with normal noise of `noise_share` times each channel's own spread."""
+    given = structure.factors_or_ones(factors)
+    if not ((given > 0) & (given < 1e12)).all():
+        raise InputError(f"The factors are {given}. Give finite numbers above 0.")
     clean = structure_response(structure, loading, factors)
     # A stream of its own, so that a sampler with the same seed draws other numbers.
     noise = np.random.default_rng([seed, 1]).standard_normal(clean.shape)
@@ -35,6 +40,19 @@ def simulate_measurements(
         start_s=loading.start_s,
         origin="simulated measurements",
     )
+
+
+def at_rate_of(loading: Loading, measured: Channels) -> Loading:
+    """The same loading, filled in with straight lines, if it was measured a whole number of times
+    as often. Otherwise as it is."""
+    key = "force_n" if isinstance(loading, AppliedForces) else "acceleration_m_s2"
+    values, samples = getattr(loading, key), len(measured.acceleration_m_s2)
+    times = round(measured.rate_hz / loading.rate_hz) if loading.rate_hz > 0 else 0
+    if times < 2 or not (len(values) - 1) * times < samples <= len(values) * times:
+        return loading
+    line = make_interp_spline(np.arange(len(values)), values, k=1, check_finite=False)
+    filled: dict[str, Any] = {key: line(np.minimum(np.arange(samples) / times, len(values) - 1))}
+    return replace(loading, rate_hz=times * loading.rate_hz, **filled)
 
 
 def match_measurements(
@@ -49,6 +67,8 @@ def match_measurements(
         raise InputError(
             f"{measured.origin} has a time step of {1 / measured.rate_hz:.6g} s, and "
             f"{loading.origin} one of {1 / loading.rate_hz:.6g} s. Resample one to match the other."
+            + " For a motion that is scaled already, give --time-scale 1."
+            * bool(structure.motion)
         )
     if len(values) != samples:
         raise InputError(

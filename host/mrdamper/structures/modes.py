@@ -41,6 +41,10 @@ def check_stable(structure: Structure) -> None:
     spare = 1e-9 * structure.mass.diagonal().max() * eye_array(structure.mass.shape[0])
     if not _is_positive_definite(structure.mass + spare):
         raise InputError("the mass matrix gives some motion a negative mass. Check its entries.")
+    if structure.dashpots is not None and structure.dashpots.count_nonzero():
+        spare = 1e-6 * abs(structure.dashpots).max() * eye_array(structure.mass.shape[0])
+        if not _is_positive_definite(structure.dashpots + spare):
+            raise InputError("damping_matrix would feed energy to some motion. Check its entries.")
     if not _is_positive_definite(structure.stiffness_at(np.ones(len(structure.priors)))):
         raise InputError(
             "the structure is a mechanism: some part can move with no stiffness to resist it. "

@@ -14,12 +14,14 @@ from mrdamper.errors import InputError
 from mrdamper.models.simulator import Simulator
 from mrdamper.structures.excitation import Loading, loading_rows
 from mrdamper.structures.state_space import StateSpace, first_order_hold, state_space
-from mrdamper.structures.stepping import INERTIA, MEMORY, advance
+from mrdamper.structures.stepping import FULL_DRIVE, INERTIA, MEMORY, advance
 from mrdamper.structures.structure import Structure
 
 #: Of a whole run: its steps, times its states, inputs and dampers.
 MOST_NUMBERS = 40_000_000
 HISTORIES = ("displacement_m", "acceleration_m_s2", "stroke_mm", "velocity_mm_s", "force_n")
+
+_LAST_DRIVE = "last_u"
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,6 +120,11 @@ class Plant:
         self._memory = np.zeros((len(self._dampers), MEMORY))
         by_early, by_late = (np.diag(self._senses[1] @ w[:, space.inputs :]) for w in (early, late))
         self._memory[:, INERTIA] = by_early / by_late
+        self._last_drives = np.full(len(self._dampers), -1)
+        for place, model in enumerate(each.model for each in self._dampers):
+            if model.needs_drive and _LAST_DRIVE in model.equations.states:
+                self._last_drives[place] = model.equations.states.index(_LAST_DRIVE)
+                self._memory[place, FULL_DRIVE] = model.parameters["full_drive"]
 
     @property
     def now(self) -> History:
@@ -134,7 +141,7 @@ class Plant:
         self._next = 1
 
     def run(self, drive: ArrayLike) -> History:
-        """A step for each row of `drive`: its value at the step's end, for each damper or for all.
+        """A step for each row of `drive`: held through the step, for each damper or for all.
 
         The coils start settled at the very first drive.
         """
@@ -154,6 +161,7 @@ class Plant:
             self._parameters,
             self._states,
             self._memory,
+            self._last_drives,
             inputs,
             drives,
             self.step_s,

@@ -5,6 +5,7 @@ one makes at the best fit: within the posterior, that difference hardly changes.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -48,8 +49,11 @@ class Stepped:
         """Accelerations for each row of `factors`, with the axes [row, sample, sensor]."""
         return np.array([self.response(row) for row in factors])
 
+    def residuals(self, measured: Floats, factors: Floats) -> Floats:
+        return (self.response(factors) - measured).ravel()
+
     def squared_residuals(self, measured: Floats, factors: Floats) -> Floats:
-        return np.array([np.sum((self.response(row) - measured) ** 2) for row in factors])
+        return np.array([np.sum(self.residuals(measured, row) ** 2) for row in factors])
 
     def quickened(self, measured: Floats) -> Self:
         """With the longest step that is nearly right, corrected where it fits `measured` best."""
@@ -64,16 +68,11 @@ class Stepped:
             np.random.default_rng(0), _DRAWS_FOR_EACH_FACTOR * len(middle)
         )
         bounds = np.transpose([law.ppf([1e-9, 1 - 1e-9]) for law in priors])
+        residuals = partial(coarse.residuals, measured)
+        starts = draws[np.argsort(coarse.squared_residuals(measured, draws))[:_STARTS]]
         fits = [
-            least_squares(
-                lambda factors: (coarse.response(factors) - measured).ravel(),
-                start,
-                bounds=bounds,
-                diff_step=1e-4,
-                xtol=1e-5,
-                max_nfev=30,
-            )
-            for start in draws[np.argsort(coarse.squared_residuals(measured, draws))[:_STARTS]]
+            least_squares(residuals, start, bounds=bounds, diff_step=1e-3, xtol=1e-5, max_nfev=30)
+            for start in starts
         ]
         best = min(fits, key=lambda fit: fit.cost).x
         return replace(coarse, correction=self.response(best) - coarse.response(best))

@@ -23,8 +23,8 @@ from mrdamper.compiling import njit
 #: in N, and the newtons by which its force falls for each newton that it exerts at a step's end.
 #: INERTIA is what the force at a step's start does to the velocity, over what that at its end does:
 #: 1 for a mass, and −1 for a spring.
-CHANGE, PEAK, GAIN, INERTIA = range(4)
-MEMORY = 4
+CHANGE, PEAK, GAIN, INERTIA, FULL_DRIVE = range(5)
+MEMORY = 5
 
 _TOLERANCE = 1e-5  # of the largest force so far
 _MOST_TRIALS = 100
@@ -102,6 +102,7 @@ def advance(
     parameters: Floats,
     states: Floats,
     memory: Floats,
+    last_drives: Indices,
     inputs: Floats,
     drives: Floats,
     step_s: float,
@@ -112,6 +113,9 @@ def advance(
 
     A row is z, then w: see `StateSpace`. `step_matrix` gives z′ from z, w and w′. `senses` gives
     each damper's stroke and velocity from z. After a step that cannot be solved, all is NaN.
+
+    A model takes its drive to ramp from the last one, a state at the place in `last_drives`. A
+    board holds its drive, so that state is set ahead.
     """
     size, width, dampers = len(step_matrix), len(now), len(kernels)
     first_force, late = width - dampers, width - size
@@ -130,6 +134,8 @@ def advance(
                 total += step_matrix[i, late + j] * rows[step, j]
             rows[step, i] = total
         for d in range(dampers):
+            if last_drives[d] >= 0:
+                states[d, last_drives[d]] = drives[step, d] / memory[d, FULL_DRIVE]
             at = first_force + d
             early_shares[d] = share = 1 / max(memory[d, GAIN] * memory[d, INERTIA], 1.0)
             rows[step, at] = now[at] + share * memory[d, CHANGE]

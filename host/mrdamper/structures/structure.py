@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -111,8 +112,23 @@ class Structure:
     def stiffness_at(self, factors: Floats) -> csr_array:
         if np.shape(factors) != (len(self.substructures),):
             raise InputError(f"Give one factor for each of: {', '.join(self.priors)}.")
-        changes = zip(factors, self.substructures, strict=True)
-        return sum(((f - 1) * part for f, part in changes if f != 1), self.stiffness)
+        pattern, whole, parts = self._stiffness_entries
+        return csr_array(
+            (whole + parts @ np.subtract(factors, 1), *pattern), shape=self.stiffness.shape
+        )
+
+    @cached_property
+    def _stiffness_entries(self) -> tuple[tuple[Indices, Indices], Floats, csr_array]:
+        """Every matrix's entries in one pattern, so that a sum of them is one product."""
+        size = self.stiffness.shape[0]
+        matrices = [matrix.tocoo() for matrix in (self.stiffness, *self.substructures)]
+        places = np.concatenate([size * each.row.astype(np.int64) + each.col for each in matrices])
+        places, entries = np.unique(places, return_inverse=True)
+        owners = np.repeat(np.arange(len(matrices)), [each.nnz for each in matrices])
+        values = np.concatenate([each.data for each in matrices])
+        table = csr_array((values, (entries, owners)), shape=(len(places), len(matrices)))
+        pattern = places % size, np.searchsorted(places, size * np.arange(size + 1))
+        return pattern, table[:, [0]].toarray().ravel(), table[:, 1:]
 
 
 def numbered_row(place: Any, rows: int, noun: str) -> int:

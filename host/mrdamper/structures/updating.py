@@ -20,7 +20,7 @@ from mrdamper.io.channels import Channels
 from mrdamper.progress import Progress
 from mrdamper.scores import rmse
 from mrdamper.structures.excitation import Loading
-from mrdamper.structures.measurements import match_measurements
+from mrdamper.structures.measurements import at_rate_of, match_measurements
 from mrdamper.structures.modes import natural_frequencies_hz
 from mrdamper.structures.reduction import Reduced, reduce_structure
 from mrdamper.structures.response import structure_response
@@ -95,21 +95,27 @@ def update_structure(
     """With no `noise_m_s2`, the standard deviation of the sensors' noise is inferred too."""
     if not structure.priors:
         raise InputError(f"{structure.origin} has no [factors]. Give at least one to infer.")
+    loading = at_rate_of(loading, measured)
     structure, warnings = match_measurements(structure, loading, measured)
     values = measured.acceleration_m_s2
     noise = WhiteNoise(values.size, float(np.std(values)), noise_m_s2)
     model: Reduced | Stepped
+    misfit: Callable[[Floats], Floats]
     if structure.has_real_modes:
         tolerance = _REDUCTION_TOLERANCE * (noise_m_s2 or _ASSUMED_NOISE * noise.signal_sd)
         model = reduce_structure(structure, loading, tolerance)
-        target = np.ascontiguousarray(model.shaking.carried - values.T)
+        misfit = partial(
+            model.squared_residuals, np.ascontiguousarray(model.shaking.carried - values.T)
+        )
         whole = partial(structure_response, structure, loading)
     else:
         accurate = Stepped.accurate(structure, loading, structure.factors_or_ones(None))
-        model, target, whole = accurate.quickened(values), values, partial(accurate.response)
+        model = accurate.quickened(values)
+        misfit = partial(model.squared_residuals, values)
+        whole = partial(accurate.response)
     posterior = sample_posterior(
         structure.priors,
-        partial(model.squared_residuals, target),
+        misfit,
         noise=noise,
         sampler=sampler,
         seed=seed,
@@ -120,7 +126,7 @@ def update_structure(
     posterior = posterior.with_warnings(
         [
             *_residual_warnings(ensemble - values, noise),
-            *_reduction_warnings(whole, model, posterior, values),
+            *_reduction_warnings(whole, misfit, posterior, values),
             *warnings,
             *_bound_warnings(structure, posterior),
         ]
@@ -194,20 +200,18 @@ def _residual_warnings(residuals: Floats, noise: WhiteNoise) -> Iterator[CodedWa
 
 def _reduction_warnings(
     whole: Callable[[Floats], Floats],
-    model: Reduced | Stepped,
+    misfit: Callable[[Floats], Floats],
     posterior: Posterior,
     values: Floats,
 ) -> Iterator[CodedWarning]:
     """Weigh some samples again by the whole structure. Only differences between them matter."""
     points = posterior.samples[posterior.thinned_rows(8)]
-    exact = np.array([whole(point) for point in points])
-    change = np.sum((exact - values) ** 2 - (model.responses(points) - values) ** 2, axis=(1, 2))
+    change = np.array([np.sum((whole(point) - values) ** 2) for point in points]) - misfit(points)
     if np.std(change) / (2 * np.mean(posterior.noise["sd"] ** 2)) >= 0.5:
-        what = f"model reduced to {model.size} vectors" if isinstance(model, Reduced) else "step"
         yield CodedWarning(
             "coarse-reduction",
-            f"The {what} is too coarse for measurements this clean. State the noise, or narrow "
-            "the priors.",
+            "The reduced model that was sampled is too coarse for measurements this clean. "
+            "State the noise, or narrow the priors.",
             withdraws_trust=True,
         )
 

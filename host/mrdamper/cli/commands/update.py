@@ -15,6 +15,7 @@ from mrdamper.cli.options.system import SystemFlags
 from mrdamper.errors import InputError
 
 if TYPE_CHECKING:
+    from mrdamper.arrays import Floats
     from mrdamper.bayes.sampling import Sampler
 
 
@@ -33,6 +34,10 @@ def command(
             help="Simulate the measurements: factors of 1, 3% noise, El Centro unless --motion.",
         ),
     ] = False,
+    factors: Annotated[
+        str | None,
+        typer.Option(metavar="1,0.7,1", help="The factors that --simulate uses instead."),
+    ] = None,
     noise: Annotated[
         float | None, typer.Option(metavar="SD", help="The noise in m/s2. Inferred if left out.")
     ] = None,
@@ -49,6 +54,8 @@ def command(
 
     if simulate == (measured is not None):
         raise InputError("Give either --measured FILE, or --simulate to try the structure out.")
+    if factors and not simulate:
+        raise InputError("--factors is for --simulate. Leave it out.")
     samplers: dict[str, Sampler] = {
         "adaptive": sampling.sampler(),
         "paper": PaperSampler(samples=level_samples, divisor=divisor),
@@ -59,8 +66,11 @@ def command(
         raise InputError("Say what shook the structure: either --motion FILE or --forces FILE.")
     loading = system.loading(structure)
     if measured is None:
-        channels = simulate_measurements(structure, loading, seed=seed)
-        output.tell(f"The measurements are simulated: {loading.origin}, factors of 1, 3% noise.")
+        channels = simulate_measurements(structure, loading, _numbers(factors), seed=seed)
+        output.tell(
+            f"The measurements are simulated: {loading.origin}, factors of {factors or 1}, "
+            "3% noise."
+        )
     else:
         channels = system.read_measured(measured)
     with output.progress() as progress:
@@ -87,3 +97,12 @@ def command(
         warnings=update.warnings,
         as_json=as_json,
     )
+
+
+def _numbers(text: str | None) -> "Floats | None":
+    import numpy as np
+
+    try:
+        return None if text is None else np.array(text.split(","), dtype=float)
+    except ValueError:
+        raise InputError(f"--factors {text} is no list of numbers. Write it as 1,0.7,1.") from None

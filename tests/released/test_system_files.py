@@ -1,0 +1,35 @@
+"""System files of each version keep their meaning. Add samples here, and change none."""
+
+from pathlib import Path
+
+import pytest
+
+from mrdamper.control.simulation import simulate_system
+from mrdamper.structures.elcentro import el_centro
+
+HERE = Path(__file__).parent
+
+
+def test_a_building_of_version_1():
+    run = simulate_system(HERE / "system-1.toml")
+    main, upper = run.structure.dampers
+    assert (main.count, main.drive, main.max_drive, main.factor) == (2, 0.5, 2, 0)
+    assert (main.stroke.tolist(), upper.stroke.tolist()) == ([0.5, 0], [-1, 1])
+    assert upper.model.parameters["damping"] == 0.3
+    assert run.structure.dashpots.toarray().tolist() == [[50, -20], [-20, 20]]
+    quake = el_centro().acceleration_m_s2
+    assert run.loading.rate_hz == 200
+    assert run.loading.acceleration_m_s2 == pytest.approx(quake[:201] / 2)
+    law = run.laws[0]
+    assert (law.rate_hz, law.friction_velocity_mm_s) == (400, 20)
+    assert law.describe() == "clipped-optimal, damping 1 N s/mm, stiffness -20 N/mm, friction 10 N"
+    assert set(run.cases["controlled"].drive[:, 0]) == {0, 2}
+
+
+def test_a_quarter_car_of_version_1():
+    run = simulate_system(HERE / "car-1.toml")
+    assert run.structure.mass.diagonal().tolist() == [40, 300]
+    assert run.structure.stiffness.toarray().tolist() == [[220e3, -20e3], [-20e3, 20e3]]
+    assert run.structure.dashpots.toarray().tolist() == [[110, -100], [-100, 100]]
+    assert run.loading.origin == "a bump of 0.02 m at 10 m/s"
+    assert run.laws[0].describe() == "skyhook 2500 N s/m"

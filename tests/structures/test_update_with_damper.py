@@ -1,0 +1,62 @@
+"""A frame's lost stiffness, from measurements that scipy simulated with the damper in place."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from benchmarks import dyke_frame
+from mrdamper.bayes.posterior_file import load_posterior
+from mrdamper.control.simulation import simulate_system
+from mrdamper.errors import InputError
+from mrdamper.io.write import write_columns
+from mrdamper.structures.description import THREE_STOREY, load_structure
+from mrdamper.structures.excitation import loading_of
+
+NOISE_M_S2 = 0.05
+
+
+@pytest.fixture
+def system(tmp_path):
+    text = THREE_STOREY.read_text("utf-8").replace(
+        "[motion]", 'drive = "1V"\n[motion]\nseconds = 1'
+    )
+    text += 'strength = { scales = "main", uniform = [0.5, 1.5] }\n'
+    (tmp_path / "frame.toml").write_text(text, encoding="utf-8")
+    return tmp_path / "frame.toml"
+
+
+def test_a_storeys_lost_stiffness_is_recovered(cli, system, tmp_path, monkeypatch):
+    frame = load_structure(system)
+    lost = 0.3 * 6.84e5 * np.outer([1, -1, 0], [1, -1, 0])
+    monkeypatch.setattr(dyke_frame, "STIFFNESS", dyke_frame.STIFFNESS - lost)
+    time_s = np.arange(501) / 500
+    clean = dyke_frame.by_solve_ivp(loading_of(frame), 1.0, time_s, "LSODA", 1e-7)[1]
+    noisy = clean + NOISE_M_S2 * np.random.default_rng(0).standard_normal(clean.shape)
+    columns = {f"floor {n} (m/s2)": column for n, column in enumerate(noisy.T, start=1)}
+    write_columns(tmp_path / "floors.csv", {"time (s)": time_s, **columns})
+
+    flags = ("--motion", THREE_STOREY.with_name("elcentro.csv"), "--out", tmp_path / "p.nc")
+    result = cli("update", system, "--measured", tmp_path / "floors.csv", *flags, "--json").json
+    assert (result["trusted"], result["warnings"]) == (True, [])
+    assert result["noise_sd_m_s2"] == pytest.approx(NOISE_M_S2, rel=0.05)
+    for parameter, truth in zip(result["parameters"], (1, 0.7, 1, 1), strict=True):
+        assert abs(parameter["mean"] - truth) < 3 * parameter["sd"] < 0.03
+    assert result["parameters"][1]["q05"] < 0.7 < result["parameters"][1]["q95"]
+
+    on_the_day = replace(frame, dampers=(replace(frame.dampers[0], max_drive=1.0),), law=None)
+    run = simulate_system(on_the_day, posterior=load_posterior(tmp_path / "p.nc"), members=20)
+    low, high = run.cases["on"].bands["acceleration_m_s2"]
+    assert np.mean((low <= clean) & (clean <= high)) > 0.6
+    assert np.mean(high - low) < NOISE_M_S2
+    with pytest.raises(InputError, match="Give one from `update` on this file"):
+        simulate_system(THREE_STOREY, posterior=load_posterior(tmp_path / "p.nc"))
+
+
+@pytest.mark.parametrize(
+    ("factors", "message"),
+    [("1,0.7", "one factor for each"), ("1,0,1,1", "above 0"), ("a", "1,0.7")],
+)
+def test_simulated_factors_are_checked(cli, system, factors, message):
+    ran = cli("update", system, "--simulate", "--factors", factors)
+    assert (ran.code, message in ran.err) == (2, True)
