@@ -10,17 +10,24 @@ from .bayes.ranking import rank_models
 from .bayes.sampling import sample_posterior
 from .bayes.white_noise import WhiteNoise
 from .calibration.calibrate import Calibrated, calibrate
+from .campaign.campaign import Campaign, read_campaign
+from .campaign.draft import draft_campaign
+from .campaign.validation import Validation
 from .comparison.compare import Comparison, compare
+from .control.law import Law
+from .control.outcome import SystemRun
+from .control.simulation import simulate_system
 from .cycles.characteristics import Characteristics, characterise
 from .device.connection import Connection, connect
 from .diagnosis.diagnose import Diagnosis, diagnose
+from .diagnosis.selftest import SelfTest, selftest
 from .errors import InputError, MrdamperError, RunError
 from .estimators.estimators import Estimators, new_estimators
 from .estimators.physical_constants import PhysicalConstants
 from .estimators.settings import EstimatorSettings
 from .estimators.tuning import tune_physical
 from .export.export import Export, export_model
-from .fitting.fit import Fit, fit
+from .fitting.fit import Fit, fit, fit_each
 from .flashing.flash import Flashed, flash
 from .identification.identify import Identification, identify
 from .identification.selection import Selection, select
@@ -50,7 +57,7 @@ from .runs.recorded_runs import record, sweep
 from .runs.sweep_plan import Levels, Plan, Ramp, RandomDrive, Steps
 from .stream.block import Block
 from .stream.calibration import Calibration, CoilCalibration, Scale
-from .stream.events import Fault, Health, Loss, Reconnected, Trip
+from .stream.events import Fault, Health, Loss, Reconnected, Triggered, Trip
 from .stream.learnt import Learnt, learnt_in
 from .stream.marks import LevelHeld, Note
 from .stream.recording import Recording, open_recording
@@ -70,6 +77,7 @@ __all__ = [
     "BoucWenConstants",
     "Calibrated",
     "Calibration",
+    "Campaign",
     "Channels",
     "Characteristics",
     "CoilCalibration",
@@ -92,6 +100,7 @@ __all__ = [
     "Identification",
     "InputError",
     "Inverse",
+    "Law",
     "Learnt",
     "LevelHeld",
     "Levels",
@@ -117,10 +126,14 @@ __all__ = [
     "RunSummary",
     "Scale",
     "Selection",
+    "SelfTest",
     "Simulator",
     "Steps",
     "StructureUpdate",
+    "SystemRun",
+    "Triggered",
     "Trip",
+    "Validation",
     "WhiteNoise",
     "calibrate",
     "characterise",
@@ -130,10 +143,12 @@ __all__ = [
     "connect",
     "correct",
     "diagnose",
+    "draft_campaign",
     "drive_for_force",
     "el_centro",
     "export_model",
     "fit",
+    "fit_each",
     "flash",
     "identify",
     "learnt_in",
@@ -147,6 +162,7 @@ __all__ = [
     "predict",
     "predict_posterior",
     "rank_models",
+    "read_campaign",
     "read_channels",
     "read_forces",
     "read_ground_motion",
@@ -158,7 +174,9 @@ __all__ = [
     "save_model",
     "save_posterior",
     "select",
+    "selftest",
     "simulate_measurements",
+    "simulate_system",
     "spencer_1997",
     "structure_response",
     "sweep",

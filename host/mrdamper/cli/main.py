@@ -1,10 +1,12 @@
 """The entry point: gathers the commands, and turns errors into messages and exit codes."""
 
+import atexit
+import gc
 import importlib
-import importlib.metadata
 import io
 import os
 import sys
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
@@ -16,7 +18,7 @@ from mrdamper.errors import InputError, MrdamperError
 #: Each is a module of `commands`, which imports the numerical packages only when it runs.
 _COMMANDS = {
     "With no board": ("demo", "rig"),
-    "At the rig": ("flash", "diagnose", "calibrate", "monitor", "record", "sweep"),
+    "At the rig": ("flash", "selftest", "diagnose", "calibrate", "monitor", "record", "sweep"),
     "Records": ("convert", "campaign", "cycles", "identify", "select", "learnt"),
     "Models": ("fit", "predict", "inverse", "bayes"),
     "Structures": ("simulate", "update"),
@@ -27,7 +29,9 @@ _INTERRUPTED = 130
 
 def _show_version(asked: bool) -> None:
     if asked:
-        print("mrdamper", importlib.metadata.version("mrdamper"))
+        from importlib.metadata import version
+
+        print("mrdamper", version("mrdamper"))
         raise typer.Exit
 
 
@@ -39,25 +43,33 @@ def _root(
     """Identify and model magnetorheological dampers. Start with: mrdamper demo"""
 
 
-def build_app() -> typer.Typer:
+def build_app(arguments: Sequence[str] | None = None) -> typer.Typer:
+    """Given the `arguments`, it builds the flags only of the command that they name."""
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_root)
-    for group, names in _COMMANDS.items():
-        for name in names:
-            module = importlib.import_module(f"mrdamper.cli.commands.{name}")
-            app.command(name, rich_help_panel=group)(with_flag_groups(module.command))
+    groups = {name: group for group, names in _COMMANDS.items() for name in names}
+    asked = next((word for word in arguments or () if not word.startswith("-")), None)
+    for name in [asked] if asked in groups else groups:
+        command = importlib.import_module(f"mrdamper.cli.commands.{name}").command
+        register = app.command(name, help=command.__doc__, rich_help_panel=groups[name])
+        register(with_flag_groups(command) if arguments is None or asked == name else lambda: None)
     return app
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if is_process := arguments is None:
+        # Searching the many objects of imported modules for cycles takes a fifth of a short run.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
+    arguments = sys.argv[1:] if arguments is None else arguments
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # A cp1252 console has no θ, and a user's file name may hold anything.
             stream.reconfigure(errors="backslashreplace")
     try:
-        build_app()(arguments, prog_name="mrdamper")
+        build_app(arguments)(arguments, prog_name="mrdamper")
     except SystemExit as ending:
-        if ending.code == _INTERRUPTED and arguments is None:
+        if ending.code == _INTERRUPTED and is_process:
             # Python would wait for each worker thread, and one may be deep in a compiled loop.
             sys.stdout.flush()
             os._exit(_INTERRUPTED)

@@ -5,8 +5,6 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
-from scipy.interpolate import CubicSpline
-from scipy.signal import savgol_coeffs, savgol_filter
 
 from mrdamper.arrays import Floats, Indices, Mask
 from mrdamper.errors import InputError
@@ -63,6 +61,8 @@ def _check(force_s: float, drive_s: float, mass_kg: float, stiffness_n_mm: float
 
 
 def _without_delays(record: Record, force_delay_s: float, drive_delay_s: float) -> Record:
+    from scipy.interpolate import CubicSpline
+
     force_shift, drive_shift = force_delay_s * record.rate_hz, drive_delay_s * record.rate_hz
     head = math.ceil(max(0, -force_shift, -drive_shift) - 1e-9)
     tail = math.ceil(max(0, force_shift, drive_shift) - 1e-9)
@@ -108,6 +108,8 @@ def _only(record: Record, kept: Mask) -> Record:
 
 
 def _acceleration_mm_s2(record: Record) -> Floats:
+    from scipy.signal import savgol_filter
+
     acceleration = np.zeros(len(record))
     for span in record.segment_spans():
         motion_mm = record.displacement_mm[span]
@@ -124,6 +126,8 @@ def _acceleration_mm_s2(record: Record) -> Floats:
 
 def _best_differentiator(motion_mm: Floats, pairs: list[tuple[int, int]]) -> tuple[int, int]:
     """From the sharpest, take the next smoother for as long as it removes mostly noise."""
+    from scipy.signal import savgol_coeffs
+
     variance = noise_sd(motion_mm) ** 2
     for sharp, smooth in pairwise(reversed(pairs)):
         width = max(sharp[0], smooth[0])

@@ -1,4 +1,4 @@
-"""Delimited text. Plain stretches go through pandas' C parser, and the rest cell by cell."""
+"""Delimited text. Plain stretches go through a C parser, and the rest cell by cell."""
 
 import csv
 import io
@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import TextIO
 
 import numpy as np
-import pandas as pd
 
 from mrdamper.errors import InputError
 from mrdamper.io.formats.cells import Decimal, find_decimal, looks_like_value
@@ -202,6 +201,10 @@ def _add_plain(section: Section, chunk: str, dialect: _Dialect, margin: int) -> 
     """Add a chunk at full speed, if it holds only numbers where numbers belong."""
     if "\0" in chunk:
         return False
+    if len(chunk) < _CHUNK_CHARACTERS and _add_numbers(section, chunk, dialect):
+        return True
+    import pandas as pd
+
     # Pandas takes the width from the first line, and then refuses any line that is wider.
     ruler = dialect.separator.join("0" * len(section.columns))
     try:
@@ -237,3 +240,17 @@ def _add_plain(section: Section, chunk: str, dialect: _Dialect, margin: int) -> 
         ]
     )
     return True
+
+
+def _add_numbers(section: Section, chunk: str, dialect: _Dialect) -> bool:
+    """Add a short chunk of nothing but numbers, in less time than importing pandas takes."""
+    if dialect.decimal == "," or not chunk.strip():
+        return False
+    separator = None if dialect.separator == _SPACES else dialect.separator
+    try:
+        numbers = np.loadtxt(io.StringIO(chunk), delimiter=separator, comments=None, ndmin=2)
+    except ValueError:
+        return False
+    if is_whole := numbers.shape[1] == len(section.columns) and bool(np.isfinite(numbers).all()):
+        section.append(list(numbers.T.copy()))
+    return is_whole
