@@ -7,12 +7,11 @@ import numpy as np
 from mrdamper.arrays import Floats
 from mrdamper.bayes.correlated_noise import CorrelatedNoise
 from mrdamper.bayes.damper_space import DamperSpace
-from mrdamper.bayes.noise_level import NoiseLevel, recent_squares
+from mrdamper.bayes.noise_level import NoiseLevel, independent_squares, recent_squares
 from mrdamper.bayes.prior import Prior
 from mrdamper.fitting.problem import Problem
-from mrdamper.fitting.search import Coordinates, polish, race
+from mrdamper.fitting.search import Coordinates, multistart, polish
 from mrdamper.models.registry import find_model
-from mrdamper.records.autoregression import lagged_products
 
 #: This model's residuals say how many independent samples the records are worth, for the evidence
 #: of every model. With a count of its own, a model could win by missing more smoothly.
@@ -35,20 +34,19 @@ class DamperMisfit:
         return -self.log_height - self.noise.log_likelihood(residuals)
 
 
-def prepare_misfit(problem: Problem, values: Floats) -> tuple[DamperMisfit, Prior, NoiseLevel]:
-    """About the best fit near `values`: the misfit, a guide for the sampler, the noise's size."""
+def prepare_misfit(problem: Problem, values: Floats) -> tuple[DamperMisfit, Prior]:
+    """About the best fit near `values`: the misfit, and a guide for the sampler."""
     space = DamperSpace(problem.free)
     best = _Peak.near(problem, space.coordinates.to_point(values), tolerance=1e-7)
-    yardstick = Problem.on_runs(find_model(_YARDSTICK), problem.runs)
-    worth = _Peak.near(yardstick, race(yardstick), tolerance=1e-4).noise.worth
+    yardstick = problem.for_model(find_model(_YARDSTICK))
+    worth = _Peak.near(yardstick, multistart(yardstick), tolerance=1e-4).noise.worth
     misfit = DamperMisfit(problem, space, best.noise, best.noise.log_height(worth))
-    return misfit, space.guide(best.point, best.gradient, best.curvature), best.level
+    return misfit, space.guide(best.point, best.gradient, best.curvature)
 
 
 @dataclass(frozen=True, eq=False)
 class _Peak:
     point: Floats
-    level: NoiseLevel
     noise: CorrelatedNoise
     gradient: Floats
     curvature: Floats
@@ -60,18 +58,12 @@ class _Peak:
         model = problem.damper(Coordinates(problem.free).to_values(best.point))
         force_n = np.concatenate([model.simulate(run) for run in problem.runs])
         squares = recent_squares(problem.runs, force_n - model.force_offset_n)[problem.scored]
-        level = NoiseLevel.of(residual_n, squares, _independent_squares(residual_n))
+        squares *= problem.samples.scored_weights**2  # as the residuals are weighted
+        level = NoiseLevel.of(residual_n, squares, independent_squares(residual_n))
         # At a bound the residuals keep a part along the slope, which is no noise.
         loose = np.minimum(best.point - best.low, best.high - best.point) > _AT_BOUND
         finest_n = _FINEST_NOISE * float(np.std(problem.measured_n))
         noise = CorrelatedNoise.of(
             residual_n, slopes[loose], problem.spans, level.sd_n(squares), finest_n
         )
-        return cls(best.point, level, noise, *noise.near_best(residual_n, slopes))
-
-
-def _independent_squares(residual: Floats) -> float:
-    """How many independent samples would tell the variance as well (Bartlett 1946)."""
-    covariances = lagged_products(residual, residual)
-    correlations = covariances[1:] / (covariances[0] or 1)
-    return len(residual) / float(1 + 2 * correlations @ correlations)
+        return cls(best.point, noise, *noise.near_best(residual_n, slopes))

@@ -1,26 +1,36 @@
 """A damper model's posterior, from one record or several."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from mrdamper.arrays import Mask
 from mrdamper.bayes.adaptive import AdaptiveSampler
-from mrdamper.bayes.bands import central_model, coverage, predict_posterior
+from mrdamper.bayes.bands import central_model, coverage, predict_own_run
 from mrdamper.bayes.damper_likelihood import DamperMisfit, prepare_misfit
 from mrdamper.bayes.evaluation import Execution
 from mrdamper.bayes.posterior import Posterior
 from mrdamper.bayes.sampling import sample_posterior
+from mrdamper.bayes.within_run_noise import noise_within_runs, sound_records
+from mrdamper.cores import mapped
+from mrdamper.display import Displayed
 from mrdamper.fitting.fit import Fit, fit
 from mrdamper.fitting.uncertainty import estimate_of
+from mrdamper.io.read import RecordLike
 from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.model_file import to_document
 from mrdamper.models.prediction import Prediction
 from mrdamper.progress import Progress
-from mrdamper.records.holdout import errors_percent, scored_samples
+from mrdamper.records.holdout import error_sums, pooled_errors, scored_samples
 from mrdamper.records.record import Record
 from mrdamper.warning import CodedWarning
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 #: Longer training parts are sampled on excerpts of this many samples.
 _MOST_SAMPLES = 20_000
@@ -31,7 +41,7 @@ _FAIR_COVERAGE = (0.8, 0.98)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class DamperPosterior:
+class DamperPosterior(Displayed):
     """The samples, and the ensemble's prediction of each of `records`, with its band.
 
     `error_percent` scores the part that was learnt from. The `holdout_` scores are None where
@@ -48,27 +58,75 @@ class DamperPosterior:
     seconds: float
     warnings: tuple[str, ...]
 
+    _figure = "bands.band_figure"
+
     @property
     def model(self) -> DamperModel:
         """The best fit, with the posterior's standard deviations."""
         return central_model(self.posterior)
 
+    @property
+    def intervals_cover(self) -> str:
+        if scatter := self.model.scatter:
+            return (
+                f"The intervals are for these runs' average. {scatter.in_words()} "
+                "The band for a new run includes that."
+            )
+        return (
+            "The intervals and the band are for the damper as it was in these records, and not for "
+            "another day, on which its strength may differ by 10 to 20%."
+        )
+
+    def as_dict(self) -> dict[str, Any]:
+        noise, scatter = self.posterior.noise, self.model.scatter
+        return {
+            "model": self.model.name,
+            **self.posterior.as_dict(),
+            "noise_floor_n": float(noise["floor_n"].mean()),
+            "noise_share": float(noise["share"].mean()),
+            "scatter": scatter and asdict(scatter),
+            "intervals_cover": self.intervals_cover,
+            "error_percent": self.error_percent,
+            "holdout_error_percent": self.holdout_error_percent,
+            "holdout_coverage_90": self.holdout_coverage_90,
+            "seconds": self.seconds,
+        }
+
+    def summary(self) -> str:
+        held_out = ""
+        if self.holdout_coverage_90 is not None:
+            held_out = (
+                f" On the held-out part it is {self.holdout_error_percent:.3g}%, and the 90% band "
+                f"holds {self.holdout_coverage_90:.1%} of the samples."
+            )
+        return (
+            f"The {self.model.name} ensemble's free-run error is {self.error_percent:.3g}% where "
+            f"it learnt.{held_out}{'' if self.posterior.trusted else ' It is not trusted.'}"
+        )
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """A row for each parameter."""
+        import pandas as pd
+
+        return pd.DataFrame(self.posterior.as_dict()["parameters"]).set_index("name")
+
 
 def sample_damper(
-    records: Record | Sequence[Record],
+    records: "RecordLike | Iterable[RecordLike]",
     model: str,
     *,
     holdout: float = 0.0,
     fixed: Mapping[str, float] | None = None,
     bounds: Mapping[str, Interval] | None = None,
     centre: bool = False,
+    days: Sequence[Hashable] | None = None,
     from_prior: bool = False,
     sampler: AdaptiveSampler | None = None,
     seed: int = 0,
     execution: Execution | None = None,
     progress: Progress | None = None,
 ) -> DamperPosterior:
-    """The arguments up to `centre` are `fit`'s, and the prior is flat over the range it searches.
+    """The arguments up to `days` are `fit`'s, and the prior is flat over the range it searches.
 
     The levels start around the best fit. `from_prior` starts them from the whole prior, which
     costs several times more and can find peaks far from that fit.
@@ -80,6 +138,7 @@ def sample_damper(
         fixed=fixed,
         bounds=bounds,
         centre=centre,
+        days=days,
         progress=progress,
     )
     return sample_around(
@@ -105,7 +164,7 @@ def sample_around(
 ) -> DamperPosterior:
     """As `sample_damper`, from a fit that was made with the same `holdout`."""
     started_s = time.perf_counter()
-    misfit, guide, level = prepare_misfit(fitted.problem.shortened(_MOST_SAMPLES), fitted.best)
+    misfit, guide = prepare_misfit(fitted.problem.shortened(_MOST_SAMPLES), fitted.best)
     sampled = sample_posterior(
         misfit.space.prior,
         misfit,
@@ -115,15 +174,21 @@ def sample_around(
         execution=execution,
         progress=progress,
     )
+    level = noise_within_runs(fitted, holdout)
     noise = level.draw(np.random.default_rng([seed, 1]), len(sampled.samples))
     posterior = _in_units(replace(sampled, noise=noise), misfit, fitted)
-    predictions = tuple(predict_posterior(posterior, record) for record in fitted.records)
-    learnt, held_out, covered = _scores(fitted.records, predictions, holdout)
+    records, usable = zip(*sound_records(fitted), strict=True)
+    predictions = tuple(mapped(partial(predict_own_run, posterior), records))
+    learnt, held_out, covered = _scores(predictions, usable, holdout)
     warnings = [*(w for record in fitted.records for w in record.warnings), *posterior.warnings]
     if covered is not None and not _FAIR_COVERAGE[0] <= covered <= _FAIR_COVERAGE[1]:
         warnings.append(
-            f"The 90% band holds {covered:.0%} of the held-out samples: the model's error there is "
-            "unlike its error where it learnt. The motion, drive or temperature differs."
+            CodedWarning(
+                "unfair-coverage",
+                f"The 90% band holds {covered:.0%} of the held-out samples: the model's error "
+                "there is unlike its error where it learnt. The motion, drive or temperature "
+                "differs.",
+            )
         )
     return DamperPosterior(
         posterior=posterior,
@@ -157,7 +222,7 @@ def _in_units(sampled: Posterior, misfit: DamperMisfit, fitted: Fit) -> Posterio
     model = replace(
         fitted.model,
         standard_errors={marginal.name: marginal.sd for marginal in posterior.parameters},
-        warnings=() if posterior.trusted else posterior.warnings,
+        warnings=fitted.model.warnings if posterior.trusted else posterior.warnings,
     )
     return replace(posterior, subject={"kind": "damper", "model": to_document(model)})
 
@@ -189,13 +254,20 @@ def _warnings(posterior: Posterior, misfit: DamperMisfit, fitted: Fit) -> Iterat
 
 
 def _scores(
-    records: Sequence[Record], predictions: Sequence[Prediction], holdout: float
+    predictions: Sequence[Prediction], usable: Sequence[Mask], holdout: float
 ) -> tuple[float, float | None, float | None]:
     """The error where the model learnt; then the error and the coverage where it did not."""
-    learnt, held_out = errors_percent(records, [each.predicted_n for each in predictions], holdout)
+    pairs = list(zip(predictions, usable, strict=True))
+    learnt, held_out = pooled_errors(
+        error_sums(each.record, each.predicted_n, holdout, sound) for each, sound in pairs
+    )
     if held_out is None:
         return learnt, None, None
-    scored = np.concatenate([scored_samples(record, holdout) for record in records])
-    low_n, high_n = np.hstack([each.band_n or () for each in predictions])[:, scored]
-    measured_n = np.concatenate([record.force_n for record in records])[scored]
+    low_n, high_n, measured_n = np.hstack(
+        [
+            np.array([*(each.band_n or ()), each.record.force_n])[:, scored]
+            for each, sound in pairs
+            for scored in [scored_samples(each.record, holdout) & sound]
+        ]
+    )
     return learnt, held_out, coverage((low_n, high_n), measured_n)

@@ -13,6 +13,7 @@ from scipy.ndimage import uniform_filter1d
 from scipy.special import expit, softmax
 
 from mrdamper.arrays import Floats
+from mrdamper.records.autoregression import lagged_products
 from mrdamper.records.record import Record
 
 #: The parts of the mean variance that may follow the force.
@@ -29,6 +30,13 @@ def recent_squares(runs: Sequence[Record], force_n: Floats) -> Floats:
             for run, piece in zip(runs, pieces, strict=True)
         ]
     )
+
+
+def independent_squares(residual: Floats) -> float:
+    """How many independent samples would tell the variance as well (Bartlett 1946)."""
+    covariances = lagged_products(residual, residual)
+    correlations = covariances[1:] / (covariances[0] or 1)
+    return len(residual) / float(1 + 2 * correlations @ correlations)
 
 
 def _cycle_samples(run: Record) -> int:

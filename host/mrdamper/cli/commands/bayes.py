@@ -7,7 +7,7 @@ from rich.console import RenderableType
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
-from mrdamper.cli.options.analysis import Files
+from mrdamper.cli.options.analysis import Files, show_tables
 from mrdamper.cli.options.constraints import ConstraintFlags
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.cli.options.sampling import (
@@ -17,10 +17,9 @@ from mrdamper.cli.options.sampling import (
     sampling_flag,
 )
 from mrdamper.errors import InputError
+from mrdamper.warning import coded
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from mrdamper.bayes.dampers import DamperPosterior
     from mrdamper.bayes.ranking import RankedModel
 
@@ -51,17 +50,19 @@ def command(
     from mrdamper.bayes.ranking import rank_models
 
     names = _model_names(model)
+    campaign = reading.campaign(files)
     sample = partial(
         sample_damper,
         fixed=constraints.fixed(),
         bounds=constraints.bounds(),
         centre=centre,
+        days=campaign.days,
         from_prior=from_prior,
         sampler=sampling.sampler(),
         seed=seed,
         execution=sampling.execution(saving.out),
     )
-    records = reading.read_all(files)
+    records = campaign.to_fit
     with output.progress() as progress:
         ranked = rank_models(
             [sample(records, name, holdout=holdout, progress=progress) for name in names]
@@ -69,21 +70,33 @@ def command(
         saved = found = ranked[0].found
         if saving.out and holdout:
             saved = sample(records, found.model.name, progress=progress)
-    result, warnings = _result(found), list(found.warnings)
+    result, warnings = found.as_dict(), [*campaign.warnings, *found.warnings]
     result["ranking"] = [_ranking_row(each) for each in ranked]
     warnings += [
-        f"{each.found.model.name}: {warning}"
+        coded(warning).about(each.found.model.name)
         for each in ranked[1:]
         for warning in each.found.model.warnings
+        if warning not in found.warnings
     ]
     if saving.out:
         saving.save_samples(
             saved.posterior, ": a second posterior, of all the data" * bool(holdout)
         )
-        warnings += [f"The saved posterior: {w}" for w in saved.model.warnings if w not in warnings]
-        result["saved"] = {"path": saving.out, "second_fit": bool(holdout), **_result(saved)}
-    saving.save_figures(found.posterior, partial(_band_figure, found))
-    output.finish(result, *_summary(found, result["ranking"]), warnings=warnings, as_json=as_json)
+        warnings += [
+            coded(warning).about("The saved posterior")
+            for warning in saved.model.warnings
+            if warning not in warnings
+        ]
+        result["saved"] = {"path": saving.out, "second_fit": bool(holdout), **saved.as_dict()}
+    saving.save_figures(found.posterior, found.plot)
+    summary = list(_summary(found, result["ranking"]))
+    if checked := campaign.validate(saved.model):
+        from mrdamper.report.validation_tables import validation_table
+
+        result |= checked.as_dict()
+        summary += show_tables(validation_table(checked))
+        warnings += checked.warnings
+    output.finish(result, *summary, warnings=warnings, as_json=as_json)
 
 
 def _model_names(given: str) -> list[str]:
@@ -102,20 +115,6 @@ def _model_names(given: str) -> list[str]:
     return names
 
 
-def _result(found: "DamperPosterior") -> dict[str, Any]:
-    noise = found.posterior.noise
-    return {
-        "model": found.model.name,
-        **found.posterior.as_dict(),
-        "noise_floor_n": noise["floor_n"].mean(),
-        "noise_share": noise["share"].mean(),
-        "error_percent": found.error_percent,
-        "holdout_error_percent": found.holdout_error_percent,
-        "holdout_coverage_90": found.holdout_coverage_90,
-        "seconds": found.seconds,
-    }
-
-
 def _ranking_row(ranked: "RankedModel") -> dict[str, Any]:
     found = ranked.found
     return {
@@ -126,12 +125,6 @@ def _ranking_row(ranked: "RankedModel") -> dict[str, Any]:
         "holdout_error_percent": found.holdout_error_percent,
         "trusted": found.posterior.trusted,
     }
-
-
-def _band_figure(found: "DamperPosterior") -> "Figure":
-    from mrdamper.plots.bands import band_figure
-
-    return band_figure(found)
 
 
 def _summary(found: "DamperPosterior", ranking: list[dict[str, Any]]) -> Iterator[RenderableType]:
@@ -149,9 +142,5 @@ def _summary(found: "DamperPosterior", ranking: list[dict[str, Any]]) -> Iterato
     yield from posterior_summary(found.posterior)
     floor_n, share = (found.posterior.noise[key].mean() for key in ("floor_n", "share"))
     yield f"Noise: {floor_n:.3g} N and {share:.1%} of the force, added in squares."
-    yield f"The ensemble's free-run error is {found.error_percent:.3g}% where it learnt."
-    if found.holdout_coverage_90 is not None:
-        yield (
-            f"On the held-out part it is {found.holdout_error_percent:.3g}%, and the 90% band "
-            f"holds {found.holdout_coverage_90:.1%} of the samples."
-        )
+    yield found.intervals_cover
+    yield found.summary()
