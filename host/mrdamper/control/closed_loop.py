@@ -9,7 +9,7 @@ import numpy as np
 from mrdamper.arrays import Floats
 from mrdamper.control.followers import Follower
 from mrdamper.control.law_table import LawTable
-from mrdamper.errors import InputError
+from mrdamper.errors import InputError, RunError
 from mrdamper.structures.dampers import MM_IN_M, MountedDamper
 from mrdamper.structures.plant import History, Plant
 
@@ -50,7 +50,8 @@ def run_controlled(
 ) -> tuple[History, Floats, Floats]:
     """The history from rest, and each damper's drive and wanted force at each sample.
 
-    A damper with no follower is left at no drive. A whole number of steps makes a sample.
+    A damper with no follower is left at no drive, and wants NaN. So is one whose tracker has
+    tripped, as on the board. A whole number of steps makes a sample.
     """
     substeps = round(1 / board.rate_hz / plant.step_s)
     samples = plant.steps // substeps + 1
@@ -63,6 +64,7 @@ def run_controlled(
     space = plant.space
     senses = np.array([space.stroke_mm, np.eye(space.stroke_mm.shape[1])[-len(dampers) :]])
 
+    followers = list(followers)
     pieces = [plant.now.rows]
     for sample in range(samples):
         strokes_mm, forces_n = (senses @ pieces[-1][-1] + noise[sample]).tolist()
@@ -87,8 +89,12 @@ def run_controlled(
             if isinstance(asked, Drive):
                 drives[at] = min(max(asked, 0.0), dampers[place].max_drive)
             elif follower:
-                step = follower.step(strokes_mm[place], forces_n[place], asked)
-                drives[at], wanted_n[sample, place] = step
+                try:
+                    drives[at], wanted_n[sample, place] = follower.step(
+                        strokes_mm[place], forces_n[place], asked
+                    )
+                except RunError:
+                    followers[place] = None
         if sample < samples - 1:
             pieces.append(plant.run(shares @ drives[sample : sample + kept]).rows)
     return History(space, np.vstack(pieces), plant.step_s), drives[kept - 1 :], wanted_n

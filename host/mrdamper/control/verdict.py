@@ -61,6 +61,16 @@ def _damper_warnings(
     yield from carried_warnings(model)
     if "controlled" in cases and model.lacks_coil_lag:
         yield NO_COIL_LAG
+    if "controlled" in cases and (wanted_n := cases["controlled"].wanted_n) is not None:
+        tripped = np.isnan(wanted_n[:, place])
+        if tripped[-1] and not tripped[0] and not cases["controlled"].drive[tripped, place].any():
+            yield CodedWarning(
+                "tracker-tripped",
+                f"the force tracker overflowed or diverged {tripped.argmax() / len(tripped):.0%} "
+                "of the way through, and turned the coil off, as the board would. The law asks "
+                "for far more than the damper gives, or the stroke is lost in its sensor's noise.",
+                withdraws_trust=True,
+            )
     if damper.posterior and not damper.posterior.trusted:
         message = "its posterior is not trusted, so neither are the bands."
         yield CodedWarning("posterior-untrusted", message, withdraws_trust=True)
