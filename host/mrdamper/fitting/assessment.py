@@ -111,7 +111,7 @@ def assess(
         warnings=tuple(dict.fromkeys([*_readers_warnings(sources), *warnings])),
         records=tuple(source.shown for source in sources),
         predicted_n=kept_n or FreeRuns(damper, [source.record for source in sources]),
-        problem=problem.on(training.plain_samples()),
+        problem=problem.on(training.samples),
         best=solution.values,
         covariance=covariance,
     )

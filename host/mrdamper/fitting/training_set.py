@@ -111,10 +111,6 @@ class TrainingSet:
         vars(moved).update(samples=samples, motion_warnings=self.motion_warnings)
         return moved
 
-    def plain_samples(self) -> Samples:
-        """For a likelihood, whose residuals are in newtons."""
-        return replace(self.samples.unweighted(), days=(0,) * len(self.samples.runs))
-
     @cached_property
     def motion_warnings(self) -> list[CodedWarning]:
         return list(about_motion(self.samples.runs))
