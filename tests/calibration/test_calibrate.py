@@ -1,17 +1,20 @@
 import io
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from mrdamper.calibration.calibrator import Calibrator
-from mrdamper.calibration.maths import parse_sensitivity, thermometer
+from mrdamper.calibration.maths import parse_count_size, parse_sensitivity, thermometer
 from mrdamper.cli.console.guided_calibration import guide
+from mrdamper.device.readings import Reading
 from mrdamper.errors import InputError
-from mrdamper.stream.description import Channel
+from mrdamper.stream.description import Channel, EncoderChannel
 from mrdamper_hil.benches import BENCHES
 from mrdamper_hil.console import dispatch
 from mrdamper_hil.rig import Rig
 from tests.rig.listening import describe, listen
+from tests.stream.streams import DESCRIPTION
 
 PAPER = BENCHES["paper"]
 
@@ -189,3 +192,34 @@ def test_a_thermometer_is_the_line_through_two_points():
     for text in ("10mV/C", "0C=1V,0C=2V", "0C=1V,9C=1V", "77F=750mV,32F=0.5V", "0C=1N,1C=2V"):
         with pytest.raises(InputError, match="two different points"):
             thermometer(text, millivolts)
+
+
+@pytest.mark.parametrize(
+    "text", ["5um/count", "0.005 mm / count", "200counts/mm", "2mm/400 counts"]
+)
+def test_an_encoders_count_is_typed_either_way_up(text):
+    assert parse_count_size(text) == pytest.approx(0.005)
+
+
+@pytest.mark.parametrize(
+    "text", ["2.5mm/V", "0.005", "5/count", "0mm/count", "0counts/mm", "1N/count"]
+)
+def test_what_is_no_size_of_a_count_is_refused(text):
+    with pytest.raises(InputError, match="5um/count"):
+        parse_count_size(text)
+
+
+def test_an_encoder_is_calibrated_by_a_known_travel_of_a_few_hundred_counts():
+    encoder, position = EncoderChannel(-(2**23), 2**23 - 1, 1.0), [0]
+    board = replace(DESCRIPTION, channels=DESCRIPTION.channels | {"displacement": encoder})
+
+    def read():
+        return {"displacement": Reading("displacement", encoder, np.full(500, position[0]), 500)}
+
+    calibrator, position[0] = Calibrator(board, board.in_volts(), read), -20.0
+    with pytest.raises(InputError, match="by only 20 counts"):
+        calibrator.known_value("displacement", "0.1mm")
+    position[0] = -400.0
+    calibrator.known_value("displacement", "2mm")
+    assert calibrator.calibration.displacement.per_count == pytest.approx(-0.005)
+    assert "encoder" not in " ".join(calibrator.warnings())

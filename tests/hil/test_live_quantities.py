@@ -1,9 +1,13 @@
 """The physical regressor in the stream, on a damper whose coefficients are known."""
 
+import re
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from mrdamper import InputError, Record
+from mrdamper import InputError, Record, identify
+from mrdamper.estimators.learnt import holds_for
 from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.estimators.tuning import tune_physical
 from mrdamper_hil.playback import Playback
@@ -64,3 +68,24 @@ def test_a_change_of_regressor_never_mixes_the_two(virtual, connect):
     for block in blocks:
         assert not block.quantities or block.settings == PHYSICAL
         assert block.report is None or block.report[1] == terms[block.settings.regressor]
+
+
+@pytest.mark.parametrize(("level_v", "noise_v"), [(0, 0.002), (0, 0.03), (6, 0.03)])
+def test_a_drive_that_only_flickers_is_no_drive(virtual, connect, tuned, level_v, noise_v):
+    record = damper_record(4)
+    drive = np.random.default_rng(1).normal(level_v, noise_v, len(record))
+    drive[900] += 1  # and one wild sample
+    record = replace(record, drive=drive, drive_unit="V")
+    driven = replace(tuned, physical=replace(tuned.physical, uses_drive=True, full_drive=10))
+    *_, last = connect(virtual(Playback(record)).port, settings=driven).stream()
+    for model in (
+        last.learnt_model(),
+        identify(record, driven).model,
+        identify(record, PHYSICAL).model,
+    ):
+        assert not model.needs_drive
+        assert np.std(model.simulate(record) - record.force_n) < 0.06 * record.force_n.std()
+    model = last.learnt_model()
+    assert [warning.code for warning in model.warnings] == ["no-drive"] * (not level_v)
+    said_v = float(re.search(r"steady drive of (\S+) V only", holds_for(model))[1])
+    assert said_v == pytest.approx(level_v, abs=0.05)

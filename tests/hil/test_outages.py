@@ -22,6 +22,7 @@ from tests.hil.streams import (
     stall,
     stream_to_end,
     stream_until,
+    wait_until,
 )
 
 BANNER = b"MPY: soft reboot\r\nMicroPython v1.25.0 on 2025-04-15; Raspberry Pi Pico\r\n"
@@ -179,3 +180,15 @@ def test_another_protocol_version_is_refused(virtual, monkeypatch, host_is_ahead
     monkeypatch.setattr(messages, "PROTOCOL_VERSION", messages.PROTOCOL_VERSION + host_is_ahead)
     with pytest.raises(InputError, match=said):
         mrdamper.connect(port)
+
+
+def test_coil_off_with_the_cable_out_answers_at_once_and_holds(virtual, connect):
+    bench = virtual()
+    board = connect(bench.port)
+    board.set_drive(6)
+    bench.unplug()
+    wait_until(lambda: not board.is_linked)
+    board.set_drive(0)
+    assert bench.duty == pytest.approx(0.5, abs=0.01)
+    bench.plug()
+    wait_until(lambda: board.is_linked and bench.duty == 0)

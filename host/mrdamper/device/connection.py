@@ -301,7 +301,7 @@ class Connection:
         While the board is away, 0 returns at once: the coil will be off when it is back.
         """
         fields = self._setup.drive_fields(level, ramp_s)
-        if not level and self._assembler and self._session.is_recovering:
+        if not level and self._assembler and self._session.is_away:
             self._must_turn_off = True
             return self._assembler.queue.next_sample
         with self._session.lock:

@@ -90,8 +90,9 @@ class Session:
         return self.link.is_open and not (self._is_recovering or self._error)
 
     @property
-    def is_recovering(self) -> bool:
-        return self._is_recovering
+    def is_away(self) -> bool:
+        """The board may still come back."""
+        return not (self.is_linked or self._error or self._closing.is_set())
 
     def begin(self) -> None:
         """Say HELLO to the board, and learn what it is."""

@@ -29,8 +29,6 @@ _FEWEST_SAMPLES = 100
 #: Keeps θ small in directions that the motion did not excite.
 _RIDGE = 3e-3
 _POOR_SHARE = 0.3
-#: A level that was held for a hundredth of the motion still counts in full.
-_SPREADS_IN_RANGE = 10.0
 
 
 def model_from_theta(theta: Floats, regressor: Regressor, record: Record) -> DamperModel:
@@ -73,14 +71,18 @@ def model_from_state(
     sums = moments(state)
     theta = np.zeros(len(regressor.names))
     # Gains on a drive that only flickers would be fitted to its noise.
-    varied = fitted.drive and _drive_varied(fitted.drive, sums, regressor)
+    varied = False
+    if fitted.drive and full_drive:
+        low, high = _usual_drives(fitted.drive, sums, regressor)
+        varied = are_distinct(low, high) and high - low > SAME_LEVEL_SHARE * full_drive
+        fitted = fitted if varied else replace(fitted, drive=(low, high))
     terms = len(theta) if varied else UNDRIVEN_TERMS
     used = [*range(terms), -1]
     theta[:terms], missed_share = _solve(sums[np.ix_(used, used)])
     theta *= regressor.theta_per_raw
     model = _model(theta, regressor, centre_mm, fitted, drive_unit, "learnt on the board")
     warnings = list(_warnings(state, regressor, missed_share))
-    if fitted.drive and not varied and fitted.drive[0] < SAME_LEVEL_SHARE * (full_drive or 0):
+    if fitted.drive and not varied and not are_distinct(0.0, fitted.drive[0]):
         message = (
             "The coil was off throughout, so the model is of the passive damper alone. To learn "
             "what the drive does, change it while the damper moves, as `mrdamper sweep` does."
@@ -103,19 +105,17 @@ def holds_for(model: DamperModel) -> str:
     return f"The model holds for {motion}, at {drive}."
 
 
-def _drive_varied(seen: Interval, sums: Floats, regressor: PhysicalRegressor) -> bool:
-    """By its spread as well as its extremes, which a spike or a noisy converter may set."""
+def _usual_drives(seen: Interval, sums: Floats, regressor: PhysicalRegressor) -> Interval:
+    """Two standard deviations either side of the mean. A spike or noise may set the extremes."""
     constants: Any = SimpleNamespace(**regressor.constants.as_parameters())
-    low, high = (drive_law(constants, drive / constants.full_drive) for drive in seen)
+    drives = np.linspace(*seen)
+    levels = [drive_law(constants, drive / constants.full_drive) for drive in drives]
     # The last term is the last undriven one times the level, and both have the same unit.
     plain, driven = UNDRIVEN_TERMS - 1, len(regressor.names) - 1
     mean, mean_square = sums[driven, [plain, driven]] / max(sums[plain, plain], 1.0)
-    spread = _SPREADS_IN_RANGE * max(mean_square - mean**2, 0.0) ** 0.5
-    share = min(spread / (high - low), 1.0) if high > low else 0.0
-    width = share * (seen[1] - seen[0])
-    return (
-        are_distinct(seen[1] - width, seen[1]) and width > SAME_LEVEL_SHARE * constants.full_drive
-    )
+    spread = 2 * max(mean_square - mean**2, 0.0) ** 0.5
+    low, high = np.interp([mean - spread, mean + spread], levels, drives)
+    return float(low), float(high)
 
 
 def _solve(sums: Floats) -> tuple[Floats, float]:
