@@ -10,7 +10,7 @@ from array import array
 from collections.abc import Callable
 
 from mrdamper_board import loop_state as at
-from mrdamper_board.coil import NOT_YET
+from mrdamper_board.coil import CONTROLLED, NOT_YET
 from mrdamper_board.description import describe
 from mrdamper_board.feed import ROW_WORDS, FedSensor, push_rows
 from mrdamper_board.hardware import Board
@@ -36,13 +36,13 @@ ACK_WORDS = 3
 
 
 @kernel
-def write_runs(state: Words, words: Words, first: int, stop: int) -> int:
+def write_runs(state: Words, words: Words, stop: int, size: int) -> int:
     """Write every run of a patch, or none if one of them does not fit."""
-    run = first
+    first = run = FIELDS
     while run + 1 < stop:
         start = words[run]
         count = words[run + 1]
-        if start < 0 or start > STATE_WORDS or count < 0 or count > STATE_WORDS - start:
+        if start < 0 or start > size or count < 0 or count > size - start:
             return MALFORMED
         run += 2 + count
     if run != stop:
@@ -95,6 +95,8 @@ class Commands:
             messages.UPLOAD: self._upload_words,
             messages.STORE: self._store,
             messages.FEED: self._feed,
+            messages.SET_CONTROL: self._set_control,
+            messages.START_CONTROL: self._start_control,
         }
 
     def dispatch(self, count: int) -> bool:
@@ -114,6 +116,10 @@ class Commands:
             return False
         if kind == messages.HELLO and count:
             self._hello(self._fields[kind])
+        elif kind == messages.WANT_FORCE:  # one that the controller's own listening missed
+            if count and self._loop[at.IS_CONTROLLED]:
+                controller = self._stream.controller
+                controller.want_force(controller.words, parser[FIELDS])
         elif parser[SEQUENCE] == ack[ANSWERED]:  # or a repeat: the host missed the answer
             self._stream.outbox.send(messages.ACK, self._ack_index, ack, ACK_WORDS)
         elif self.session:
@@ -198,7 +204,7 @@ class Commands:
         return ACCEPTED
 
     def _patch(self, fields: memoryview) -> int:
-        return write_runs(self._stream.state, self.parser, FIELDS, FIELDS + self._count)
+        return write_runs(self._stream.state, self.parser, FIELDS + self._count, STATE_WORDS)
 
     def _take_snapshot(self, fields: memoryview) -> int:
         self._loop[at.DUE] |= at.SNAPSHOT_DUE
@@ -215,14 +221,38 @@ class Commands:
         return ACCEPTED
 
     def _drive(self, fields: memoryview) -> int:
-        stream = self._stream
         duty, ramp_samples = fields
-        # Only a running sensor can tell that the force has passed its limit.
-        if duty and not (
-            self._loop[messages.HEALTH_SAMPLING] and stream.sensor is self._board.sensor
-        ):
+        if duty and not self._watches_force():
             return messages.NOT_SAMPLING
-        return stream.coil.drive(duty, ramp_samples)
+        return self._stream.coil.drive(duty, ramp_samples)
+
+    def _set_control(self, fields: memoryview) -> int:
+        stream = self._stream
+        if stream.coil.words[CONTROLLED]:
+            return messages.NOT_WHILE_CONTROLLING
+        if not stream.has_controller:
+            stream.load_controller()
+        words = stream.controller.words
+        return write_runs(words, self.parser, FIELDS + self._count, len(words))
+
+    def _start_control(self, fields: memoryview) -> int:
+        stream = self._stream
+        if not self._watches_force():
+            return messages.NOT_SAMPLING
+        if stream.coil.words[CONTROLLED]:
+            return messages.NOT_WHILE_CONTROLLING
+        if not (stream.has_controller and stream.controller.is_ready()):
+            return MALFORMED
+        refusal = stream.coil.arm_control()
+        if refusal == ACCEPTED:
+            stream.outbox.complete_packet()  # A frame holds samples of one kind.
+            self._loop[at.IS_CONTROLLED] = 1
+        return refusal
+
+    def _watches_force(self) -> bool:
+        """Only a running sensor can tell that the force has passed its limit."""
+        is_real = self._stream.sensor is self._board.sensor
+        return is_real and self._loop[messages.HEALTH_SAMPLING] > 0
 
     def _clear_trip(self, fields: memoryview) -> int:
         self._stream.coil.clear_trip()

@@ -24,6 +24,7 @@ PAPER_TERMS = (
 )
 # With a drive, the last six come again, times its level g.
 PHYSICAL_TERMS = ("1", "x", "a", "v", "v/(|v|+v0)", "w1", "w2", "w3", "w4")
+CONTROL = ("control",)  # A feature of the firmware, and so of every board.
 
 
 def describe(board: Board) -> bytes:
@@ -41,7 +42,7 @@ def describe(board: Board) -> bytes:
         },
         "rate_hz": board.sensor.rate_hz,
         "has_coil": board.has_coil,
-        "features": board.features,
+        "features": board.features + CONTROL,
         "limits": board.limits,
         "terms": {
             "paper": PAPER_TERMS,

@@ -11,8 +11,6 @@ from mrdamper_core.messages import WRAP_MASK
 from mrdamper_core.native import Bytes, Words, inline
 from mrdamper_core.state import FLAGS, PREDICTIONS
 
-SAMPLES_PER_FRAME = 8
-
 
 @inline
 def is_outside(loop: Words, pair: int, counts: int) -> int:
@@ -43,13 +41,15 @@ def take(ring: Words, loop: Words) -> None:
 
 
 @inline
-def emit(encoder: Words, loop: Words, out: Bytes, state: Words) -> None:
+def emit(
+    encoder: Words, loop: Words, out: Bytes, state: Words, kind: int, words: int, per_frame: int
+) -> None:
     """Queue the sample with its predictions, or count it as dropped. Then note what falls due."""
     if loop[at.DROPPING] or backlog(encoder) >= SAMPLE_BACKLOG:
         loop[at.DROPPING] = 1
         loop[messages.HEALTH_DROPPED] = (loop[messages.HEALTH_DROPPED] + 1) & WRAP_MASK
     else:
-        _frame_sample(encoder, loop, out, state)
+        _frame_sample(encoder, loop, out, state, kind, words, per_frame)
     loop[at.NEXT_INDEX] = (loop[at.INDEX] + 1) & WRAP_MASK
     _count_down(loop, at.HEALTH_TIMER, at.HEALTH_DUE)
     _count_down(loop, at.REPORT_TIMER, at.REPORT_DUE)
@@ -57,12 +57,13 @@ def emit(encoder: Words, loop: Words, out: Bytes, state: Words) -> None:
 
 
 @inline
-def _frame_sample(encoder: Words, loop: Words, out: Bytes, state: Words) -> None:
+def _frame_sample(
+    encoder: Words, loop: Words, out: Bytes, state: Words, kind: int, words: int, per_frame: int
+) -> None:
+    """Any of the `words` beyond a plain sample's are in the encoder's body already."""
     first = framing.BODY
     if encoder[framing.FINAL] == encoder[framing.HEAD]:
-        begin_frame(
-            encoder, (loop[at.TEMPERATURE] << messages.KIND_BITS) | messages.SAMPLES, loop[at.INDEX]
-        )
+        begin_frame(encoder, (loop[at.TEMPERATURE] << messages.KIND_BITS) | kind, loop[at.INDEX])
         first = framing.HEADER
         loop[at.IN_FRAME] = 0
     encoder[framing.BODY] = (loop[at.DISPLACEMENT] << 8) | loop[at.BOARD_FLAGS]
@@ -71,9 +72,9 @@ def _frame_sample(encoder: Words, loop: Words, out: Bytes, state: Words) -> None
     encoder[framing.BODY + 3] = state[PREDICTIONS]
     encoder[framing.BODY + 4] = state[PREDICTIONS + 1]
     encoder[framing.BODY + 5] = state[PREDICTIONS + 2]
-    encode(encoder, out, first, framing.BODY + messages.SAMPLE_WORDS)
+    encode(encoder, out, first, framing.BODY + words)
     loop[at.IN_FRAME] += 1
-    if loop[at.IN_FRAME] == SAMPLES_PER_FRAME:
+    if loop[at.IN_FRAME] == per_frame:
         end_frame(encoder, out)
 
 

@@ -21,9 +21,10 @@ DROPPING = NEXT_INDEX + 3
 DUE = NEXT_INDEX + 4
 REPORT_WENT_LAST = NEXT_INDEX + 5
 IS_SLOW = NEXT_INDEX + 6  # 1 if samples are too few to do with one task each
+IS_CONTROLLED = NEXT_INDEX + 7  # 1 until the controller has seen that control has ended
 
 # Pairs of a low and a high count.
-CLIP_LEVELS = IS_SLOW + 1  # displacement, force, drive
+CLIP_LEVELS = IS_CONTROLLED + 1  # displacement, force, drive
 
 # Pairs of the samples still to go and the period, which is 0 for never.
 HEALTH_TIMER = CLIP_LEVELS + 6

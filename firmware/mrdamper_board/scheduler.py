@@ -2,8 +2,8 @@
 
 The tasks are to listen to the host, to give the port one packet, and to queue one chunk of θ or of
 the state. Each costs about the same, so no sample costs much more than another. A sample gets a
-second task only at a low rate, or while a command or a snapshot is under way. Whatever is rare is
-left to the supervisor, in bytecode, where one call costs as much as a task.
+second task only at a low rate, under control, or while a command or a snapshot is under way.
+Whatever is rare is left to the supervisor, in bytecode, where one call costs as much as a task.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ from mrdamper_board.outbox import CHUNK_BACKLOG, SAMPLE_BACKLOG
 from mrdamper_board.stream import Stream
 from mrdamper_board.transfer import LEFT, queue_chunk
 from mrdamper_core import command_lines, messages
-from mrdamper_core.command_lines import CTRL_C, INCOMPLETE, PINGED, parse
+from mrdamper_core.command_lines import CTRL_C, INCOMPLETE, INTERRUPTED, PINGED, parse
 from mrdamper_core.framing import FINAL, RING_MASK, SENT, backlog
 from mrdamper_core.identifier import step
 from mrdamper_core.messages import HEALTH_SAMPLING, HEALTH_WORST_STEP_US, WRAP_MASK
@@ -35,7 +35,7 @@ CHECK_PERIOD_US = 20_000
 QUIET_US = 3_000
 LISTENING_PERIOD = 8  # samples; a power of two
 ALL_TASKS = 3
-INTERRUPTED = -3
+SAMPLES_PER_FRAME = 8
 
 
 @kernel
@@ -74,13 +74,30 @@ def run_scheduler(
         if has_sample:
             sampled_us = now_us
             _admit_sample(ring, loop, stream)
-            estimate(state, loop[at.DISPLACEMENT], loop[at.FORCE], loop[at.DRIVE])
-            emit(encoder, loop, out, state)
-            if coil[RAMP_LEFT]:
-                advance_ramp(coil, ring, set_duty, ticks_us)
-            tasks = (
-                2 if loop[at.IS_SLOW] or snapshot[LEFT] or parser[command_lines.WORDS] > 0 else 1
-            )
+            tasks = 2
+            if loop[at.IS_CONTROLLED]:
+                controller = stream.controller
+                control = controller.words
+                controller.take_sample(
+                    loop, encoder, control, out, ring, state, coil, set_duty, ticks_us, stream
+                )
+                if parsed < 0:
+                    parsed = int(controller.listen(loop, parser, control, read_byte, now_us))
+            if not loop[at.IS_CONTROLLED]:
+                estimate(state, loop[at.DISPLACEMENT], loop[at.FORCE], loop[at.DRIVE])
+                emit(
+                    encoder,
+                    loop,
+                    out,
+                    state,
+                    messages.SAMPLES,
+                    messages.SAMPLE_WORDS,
+                    SAMPLES_PER_FRAME,
+                )
+                if coil[RAMP_LEFT]:
+                    advance_ramp(coil, ring, set_duty, ticks_us)
+                if not (loop[at.IS_SLOW] or snapshot[LEFT] or parser[command_lines.WORDS] > 0):
+                    tasks = 1
         elif loop[HEALTH_SAMPLING] and (now_us - sampled_us) & WRAP_MASK < QUIET_US:
             wait_for_interrupt()
             continue

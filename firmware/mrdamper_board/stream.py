@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from mrdamper_board import loop_state as at
 from mrdamper_board import ring as slots
 from mrdamper_board.coil import Coil
@@ -13,17 +15,23 @@ from mrdamper_core import messages
 from mrdamper_core import state as layout
 from mrdamper_core.messages import HEALTH_SAMPLING
 
+if TYPE_CHECKING:
+    from mrdamper_board.force_control import Controller
+
 BEYOND_24_BITS = 1 << 24
 SLOW_HZ = 450
 
 
 class Stream:
+    controller: Controller  # from `load_controller` on
+
     def __init__(self, board: Board) -> None:
         self._board = board
         self.sensor = board.sensor
         self.ring = slots.new_ring()
         self.loop = at.new_loop_state()
         self.state = layout.new_state()
+        self.has_controller = False
         self.outbox = Outbox()
         self.coil = Coil(board, self.ring)
         report = memoryview(self.state)[layout.REPORT : layout.REPORT + layout.REPORT_WORDS]
@@ -79,6 +87,18 @@ class Stream:
             self.loop[HEALTH_SAMPLING] = 0
             self.loop[at.DUE] |= at.REPORT_DUE | at.SNAPSHOT_DUE | at.HEALTH_DUE
         self.ring[slots.TAKEN] = self.ring[slots.WRITTEN]
+
+    def load_controller(self) -> None:
+        """This takes as long as many samples, which wait in the ring."""
+        self._board.unlock_heap()
+        try:
+            from mrdamper_board.force_control import Controller
+
+            self.controller = Controller()
+            self.has_controller = True
+        finally:
+            if self.is_sampling():
+                self._board.lock_heap()
 
     def trip(self, cause: int) -> None:
         """Turn the coil off and keep it off, if it is live."""

@@ -36,6 +36,7 @@ FIELDS = KIND + COMMAND_HEADER_WORDS
 OUTSIDE = -1
 INCOMPLETE = -1
 PINGED = -2
+INTERRUPTED = -3  # for a reader to return at Ctrl-C
 
 
 def new_parser() -> array[int]:

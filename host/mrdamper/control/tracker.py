@@ -5,16 +5,17 @@ import math
 import numpy as np
 
 from mrdamper.control.law import Law
-from mrdamper.control.tracker_fit import compiled_controller, fit_to_model
-from mrdamper.control.tracker_kernels import INPUTS
+from mrdamper.control.tracker_fit import fit_to_model
+from mrdamper.control.tracker_kernels import INPUTS, run_controller
 from mrdamper.control.tracker_words import Motion, TrackerModel, control_words
 from mrdamper.errors import RunError
 from mrdamper.estimators.front_end import COUNT_LIMIT, Axis, FrontEnd
 from mrdamper.models.damper import DamperModel
+from mrdamper.toolchain.host_code import bind_for_host
 from mrdamper_core import control_state as at
 from mrdamper_core import messages
 
-#: For want of better knowledge: a structure's first mode, and a stroke that is a share of the range.
+#: For want of better knowledge: a structure's first mode, and a share of the sensor's range.
 USUAL_FREQUENCY_HZ = 5.0
 USUAL_SHARE_OF_RANGE = 0.2
 _NOISE_SHARE_OF_RANGE = 1e-4
@@ -61,7 +62,7 @@ class Tracker:
             max_power_percent=max_power_percent,
         )
         self._row = np.zeros(INPUTS, dtype=np.int32)
-        self._run = compiled_controller()
+        self._step = bind_for_host(run_controller, self.words, self._row, 1, 1, self._row, 0, 0)
 
     @property
     def strength(self) -> float:
@@ -76,7 +77,7 @@ class Tracker:
         row[0], row[1] = _counts(stroke_mm / self._mm), _counts(force_n / self._n)
         if wanted_n is not None:
             words[at.PATIENCE_SAMPLES], row[2] = 1, _counts(wanted_n / self._n)
-        if trip := self._run(words, row, 1, 1, row, 0, 0):
+        if trip := self._step():
             why = "overflowed" if trip == messages.CONTROL_OVERFLOW else "diverged"
             raise RunError(
                 f"The force tracker {why}. Check the law's units, and the damper's model."

@@ -4,8 +4,6 @@ The terms come from the board's kernel, so the fit has the observer's lag and ro
 coefficients are solved for inside the search, which has only the seven constants of the shape.
 """
 
-import functools
-from collections.abc import Callable
 from dataclasses import astuple, fields, replace
 
 import numpy as np
@@ -25,7 +23,7 @@ from mrdamper.models.damper import DamperModel
 from mrdamper.records.noise import noise_sd
 from mrdamper.records.record import Record
 from mrdamper.records.scales import amplitude, centre_of_motion_mm
-from mrdamper.toolchain.linker import compile_for_host
+from mrdamper.toolchain.host_code import compile_for_host
 from mrdamper_core import control_state as at
 from mrdamper_core.control_state import UNIT
 
@@ -40,11 +38,6 @@ _EXERCISE_CYCLES = 16
 _EXERCISE_S = (4.0, 20.0)
 _FINE_STEPS = 4
 _CONSTANT, _POSITION = at.CONSTANT - at.TERMS, at.POSITION - at.TERMS
-
-
-@functools.cache
-def compiled_controller() -> Callable[..., int]:
-    return compile_for_host(run_controller)
 
 
 def motion_of(record: Record) -> Motion:
@@ -128,7 +121,7 @@ def with_offset_of(model: TrackerModel, record: Record, delay_s: float) -> Track
 
 
 def random_shares(random: np.random.Generator, count: int) -> Floats:
-    """Shares of the maximum that visit both its ends, and the low drives that control needs most."""
+    """Shares of the maximum that visit both its ends, and favour the low drives of control."""
     evenly = random.permutation(np.linspace(-0.25, 1.2, count))
     return np.asarray(np.clip(evenly, 0, 1) ** 1.5)
 
@@ -192,7 +185,7 @@ class _Watch:
         words = sensing_words(self._motion, shape, self._units, self._front, self._delay_s)
         width = at.LEVEL + 1 - at.TERMS
         kept = np.empty((len(self._rows), width), dtype=np.int32)
-        compiled_controller()(
+        compile_for_host(run_controller)(
             words, self._rows.ravel(), len(kept), 0, kept.ravel(), at.TERMS, width
         )
         values = kept[self._settled] / UNIT

@@ -1,4 +1,4 @@
-"""Loops that feed many samples to the board's own controller. The toolchain links them for numba."""
+"""A loop that feeds many samples to the board's own controller, for the toolchain to compile."""
 
 from mrdamper_core import control_state as at
 from mrdamper_core.control_model import hold_drive, observe, predict_forces, set_level

@@ -13,7 +13,7 @@ from mrdamper.errors import InputError
 from mrdamper.estimators.front_end import FrontEnd
 from mrdamper_core import control_state as at
 from mrdamper_core.arithmetic import LIMIT
-from mrdamper_core.control_model import TO_FINE
+from mrdamper_core.control_model import HEADROOM_BITS, TO_FINE
 from mrdamper_core.control_state import FINE_BITS, UNIT, UNIT_BITS
 from mrdamper_core.controller import OFFSET_BITS
 
@@ -82,9 +82,14 @@ class Units:
 
     def __init__(self, motion: Motion, force_n: float, front: FrontEnd) -> None:
         mm, n = front.displacement.per_count, front.force.per_count
-        self.position_shift = _shift((abs(motion.centre_mm) + motion.stroke_mm) / mm, FINE_BITS)
-        self.travel_shift = _shift(motion.speed_mm_s / front.rate_hz / mm, FINE_BITS)
-        self.force_shift = _shift(force_n / n, UNIT_BITS)
+        # However small the usual peaks, the headroom covers the sensors' ranges, at 5 Hz.
+        least = front.displacement.half_span_counts / 2 ** (HEADROOM_BITS - 1)
+        position = max((abs(motion.centre_mm) + motion.stroke_mm) / abs(mm), least)
+        speed = max(motion.speed_mm_s / abs(mm), 2 * math.pi * 5 * least)
+        force = max(force_n / abs(n), front.force.half_span_counts / 2 ** (HEADROOM_BITS - 1))
+        self.position_shift = _shift(position, FINE_BITS)
+        self.travel_shift = _shift(speed / front.rate_hz, FINE_BITS)
+        self.force_shift = _shift(force, UNIT_BITS)
         self.position_mm = mm * 2.0 ** (FINE_BITS - self.position_shift)
         self.travel_mm = mm * 2.0 ** (FINE_BITS - self.travel_shift)
         self.velocity_mm_s = self.travel_mm * front.rate_hz
@@ -200,18 +205,19 @@ def checked_power_percent(percent: float | None) -> float:
 
 def _put_filter(words: Int32s, law: Law, units: Units) -> None:
     """In input-normal form: the states are whitened by their controllability Gramian."""
-    inputs = law.inputs * [units.position_mm, units.force_n]
+    transition, basis = linalg.matrix_balance(law.transition, permute=False)
+    inputs = np.linalg.solve(basis, law.inputs) * [units.position_mm, units.force_n]
     driven = inputs @ inputs.T
     # A little noise on every state keeps the Gramian definite where the inputs miss one.
-    sizes = np.diag(linalg.solve_discrete_lyapunov(law.transition, driven))
+    sizes = np.diag(linalg.solve_discrete_lyapunov(transition, driven))
     noise = 1e-12 * np.diag(np.where(sizes > 0, sizes, 1.0))
-    root = np.linalg.cholesky(linalg.solve_discrete_lyapunov(law.transition, driven + noise))
+    root = np.linalg.cholesky(linalg.solve_discrete_lyapunov(transition, driven + noise))
     states = len(root)
     matrix = np.zeros((states, at.LAW_COLUMNS))
     matrix[:, : at.LAW_INPUTS + states] = np.linalg.solve(
-        root, np.hstack([inputs, law.transition @ root])
+        root, np.hstack([inputs, transition @ root])
     )
-    outputs = law.outputs @ root / units.force_n
+    outputs = law.outputs @ basis @ root / units.force_n
     exponent = math.frexp(np.abs(outputs).max())[1]
     words[at.LAW_STATES] = states
     words[at.LAW_SHIFT] = exponent - TO_FINE
@@ -241,8 +247,8 @@ def _observer_gains(bandwidth: float) -> Floats:
 
 
 def _shift(counts: float, bits: int) -> int:
-    """That which brings this many counts, or one if they are fewer, to just under 2**bits."""
-    return bits - math.frexp(max(abs(counts), 1.0))[1]
+    """That which brings this many counts to just under 2**bits."""
+    return bits - math.frexp(counts)[1]
 
 
 def _put_sharpness(words: Int32s, first: int, per_unit: Floats | float) -> None:

@@ -1,0 +1,156 @@
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from mrdamper.cli.options import flags
+from mrdamper.cli.options import rig as rig_flags
+from mrdamper.cli.options.estimators import EstimatorFlags, RegressorChoice
+from mrdamper.cli.options.rig import OutputFlags
+from mrdamper.cli.options.run_products import ProductFlags
+from mrdamper.errors import InputError
+
+if TYPE_CHECKING:
+    from mrdamper.control.law import Law
+    from mrdamper.structures.structure import Structure
+
+
+def _law(text: str, metavar: str) -> Any:
+    return typer.Option(help=text, metavar=metavar, rich_help_panel="The law")
+
+
+def _limit(text: str, metavar: str) -> Any:
+    return typer.Option(help=text, metavar=metavar, rich_help_panel="Limits")
+
+
+@dataclass(frozen=True)
+class _PhysicalEstimatorFlags(EstimatorFlags):
+    regressor: Annotated[
+        RegressorChoice,
+        typer.Option(help="Physical terms, or the paper's.", rich_help_panel="Estimators"),
+    ] = RegressorChoice.physical
+
+
+def command(
+    *,
+    damping: Annotated[float | None, _law("A dashpot: this times the velocity.", "N_S_MM")] = None,
+    stiffness: Annotated[
+        float | None, _law("A spring about the displacement's zero. It may be negative.", "N_MM")
+    ] = None,
+    friction: Annotated[float | None, _law("This times tanh(velocity / v0).", "N")] = None,
+    friction_velocity: Annotated[float | None, _law("That v0: 10.", "MM_S")] = None,
+    system: Annotated[
+        Path | None, _law("The law of this system file, and its damper's model.", "SYSTEM.toml")
+    ] = None,
+    model: Annotated[
+        Path | None,
+        typer.Option(metavar="MODEL.json", help="The damper's model, in place of the sweep."),
+    ] = None,
+    port: flags.Port = None,
+    seconds: Annotated[
+        float,
+        typer.Option(metavar="S", help="How long, once control starts. With inf, until Ctrl-C."),
+    ],
+    out: rig_flags.Recording,
+    max_drive: Annotated[float | None, _limit("In V or A: the coil's maximum.", "X")] = None,
+    max_power: Annotated[
+        float | None, _limit("The coil's mean power, as a share of that at --max-drive.", "PERCENT")
+    ] = None,
+    force_limit: Annotated[float | None, _limit("Turn the coil off beyond this.", "N")] = None,
+    products: ProductFlags,
+    printing: OutputFlags,
+    estimators: _PhysicalEstimatorFlags,
+) -> None:
+    """Make the damper follow a law, with the loop closed on the board, and record.
+
+    Without a model, the damper is first identified by a sweep of the coil, so start the actuator
+    first. Nothing here stops it: a trip turns off only the coil.
+    """
+    import math
+
+    from mrdamper.cli.console import output, watching
+    from mrdamper.cli.options.model_argument import load_best_model
+    from mrdamper.device.connection import connect
+    from mrdamper.force_control.commissioning import check_model
+    from mrdamper.force_control.run import start_with
+    from mrdamper.force_control.session import ControlSession
+    from mrdamper.runs.live_run import LiveRun
+    from mrdamper.runs.sweep import coil_of
+
+    terms = {
+        "damping_n_s_mm": damping,
+        "stiffness_n_mm": stiffness,
+        "friction_n": friction,
+        "friction_velocity_mm_s": friction_velocity,
+    }
+    duration_s, settings = rig_flags.check_seconds(seconds), estimators.settings()
+    law, structure = _chosen_law({k: v for k, v in terms.items() if v is not None}, system)
+    damper = load_best_model(model) if model else None
+    mounted = structure.dampers[0] if structure else None
+    if mounted and not damper:
+        damper = mounted.model
+    if damper:
+        check_model(damper)
+        if products.save_model:
+            raise InputError(
+                "Nothing is learnt under control, and with a model there is no sweep to learn "
+                "from. Leave out --save-model, or the model."
+            )
+    products.check(out, settings)
+    rate_hz = law.rate_hz if structure else None
+    with connect(port, rate_hz=rate_hz, settings=settings) as board, LiveRun(board) as run:
+        coil = coil_of(board)
+        if force_limit is not None and force_limit < (board.calibration.force_limit_n or math.inf):
+            board.set_force_limit(force_limit)
+        if mounted and max_drive is None and mounted.model.drive_unit == coil.unit:
+            max_drive = min(mounted.max_drive or math.inf, coil.maximum)
+        session = ControlSession(run, law, damper, duration_s, max_power, max_drive=max_drive)
+        products.start_recording(run, out)
+        output.tell(
+            f"The tracker comes from the model in {model or system}."
+            if damper
+            else "No model was given, so the damper is identified first, with a short sweep of the "
+            f"coil up to {session.max_drive:g} {coil.unit}."
+        )
+        start_with(run, session)
+        warnings = watching.watch(
+            run,
+            printing,
+            lambda: f"Control: {session.stage}. Ctrl-C stops.",
+            until_stopped=not duration_s,
+        )
+    if isinstance(run.error, InputError):
+        raise InputError(f"{run.error} {out} keeps what was measured.")
+    products.conclude(
+        run,
+        out,
+        printing,
+        session.as_dict(),
+        session.summary(),
+        title=out.name,
+        warnings=[*warnings, *session.warnings],
+    )
+
+
+def _chosen_law(terms: dict[str, Any], system: Path | None) -> "tuple[Law, Structure | None]":
+    from mrdamper.control.law import Law
+
+    if system is None:
+        if not terms.keys() - {"friction_velocity_mm_s"}:
+            raise InputError(
+                "Give a law: --damping, --stiffness or --friction, in N, mm and s, or --system."
+            )
+        return Law(**terms), None
+    from mrdamper.control.design import design_laws
+    from mrdamper.structures.description import load_structure
+
+    if terms:
+        raise InputError(f"{system} has its own law. Leave out --system, or the law's other flags.")
+    structure = load_structure(system)
+    laws = design_laws(structure)
+    if len(laws) > 1:
+        raise InputError(
+            f"{system} has {len(laws)} dampers, and a board controls one. Keep only that one."
+        )
+    return laws[0], structure

@@ -1,0 +1,149 @@
+"""From a damper's model or a short record of it to the tracker's model, or to a refusal."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mrdamper.control.tracker import USUAL_SHARE_OF_RANGE, usual_motion
+from mrdamper.control.tracker_fit import (
+    USUAL_FALL_S,
+    USUAL_RISE_S,
+    fit_to_model,
+    fit_to_record,
+    motion_of,
+    with_offset_of,
+)
+from mrdamper.control.tracker_words import Motion, TrackerModel
+from mrdamper.errors import InputError
+from mrdamper.estimators.front_end import FrontEnd
+from mrdamper.models.damper import DamperModel
+from mrdamper.models.limits import carried_warnings
+from mrdamper.records.direction import damping_correlation, is_reversed
+from mrdamper.records.drive_levels import DISTINCT_LEVEL_SHARE
+from mrdamper.records.record import Record
+from mrdamper.stream.calibration import CoilCalibration
+from mrdamper.warning import CodedWarning, coded
+
+_IDENTIFY = "leave the model out, and the damper is identified first"
+_NOISE_SDS_IN_MOTION = 20
+#: Beside the model's own range, a smaller motion says little of the one to come.
+_LEAST_SHARE_OF_USUAL_STROKE = 0.1
+_WORST_FIT_PERCENT = 35.0
+_LEAST_ACTIVE_SHARE = 0.1
+
+
+def loop_delay_s(rate_hz: float) -> float:
+    """The converter's filter and the board's step take 0.75 to 1 sample, which is all one here."""
+    return 1 / rate_hz
+
+
+def check_model(model: DamperModel) -> None:
+    """Refuse a model that no board could be controlled with."""
+    for warning in map(coded, model.warnings):
+        if warning.withdraws_trust:
+            raise InputError(
+                f"The model cannot be trusted, so control does not start. {warning} "
+                f"Fit it again, or {_IDENTIFY}."
+            )
+    if not model.needs_drive:
+        raise InputError(
+            "The model's force does not depend on the drive, so it cannot say how to control the "
+            f"damper. Fit records at several drives, or {_IDENTIFY}."
+        )
+
+
+def model_warnings(model: DamperModel, coil: CoilCalibration, max_drive: float) -> list[str]:
+    """Refuses a model of another kind of drive."""
+    if model.drive_unit != coil.unit:
+        raise InputError(
+            f"The model's drive is in {model.drive_unit}, and this board's coil is calibrated in "
+            f"{coil.unit}. Fit records whose drive is in {coil.unit}, or {_IDENTIFY}."
+        )
+    found: list[str] = [*carried_warnings(model)]
+    if model.lacks_coil_lag:
+        message = (
+            f"The model has no coil lag, so a usual one is assumed: {1000 * USUAL_RISE_S:g} ms up "
+            f"and {1000 * USUAL_FALL_S:g} ms down. To track more closely, {_IDENTIFY}."
+        )
+        found.append(CodedWarning("no-coil-lag", message))
+    seen = model.fitted_range.drive if model.fitted_range else None
+    if seen and max_drive > (1 + DISTINCT_LEVEL_SHARE) * seen[1]:
+        message = (
+            f"The model was fitted up to {seen[1]:.3g} {coil.unit}, and control may use "
+            f"{max_drive:g} {coil.unit}. Lower that with --max-drive, or {_IDENTIFY}."
+        )
+        found.append(CodedWarning("drive-outside-range", message))
+    return found
+
+
+def is_moving(record: Record, front: FrontEnd) -> bool:
+    motion = motion_of(record)
+    noise_mm = max(motion.noise_mm, abs(front.displacement.per_count))
+    return motion.stroke_mm > _NOISE_SDS_IN_MOTION * noise_mm
+
+
+def check_sign(record: Record) -> None:
+    """With the sign reversed, feedback would raise the force that it means to lower."""
+    if is_reversed(damping_correlation(record.displacement_mm, record.force_n)):
+        raise InputError(
+            "The force has the wrong sign: it helps the motion, where a damper's resists it. So "
+            "control does not start. Reverse the force or the displacement: `mrdamper calibrate`."
+        )
+
+
+def from_sweep(sweep: Record, max_drive: float) -> TrackerModel:
+    check_sign(sweep)
+    fitted = fit_to_record(sweep, max_drive, motion_of(sweep), loop_delay_s(sweep.rate_hz))
+    if not fitted.error_percent < _WORST_FIT_PERCENT:
+        raise InputError(
+            f"The damper's model misses the sweep by {fitted.error_percent:.0f}% of the force's "
+            "spread, so control does not start. Check the load cell and the fixture for noise and "
+            "play, with `mrdamper diagnose`."
+        )
+    if not _has_authority(fitted):
+        raise InputError(
+            "The coil hardly changed the force during the sweep, so control does not start. "
+            "Check the coil's wires and its driver's supply."
+        )
+    return fitted
+
+
+def from_model(
+    model: DamperModel, coil_off: Record, front: FrontEnd, max_drive: float, motion: Motion | None
+) -> TrackerModel:
+    """`coil_off` gives today's zeros and noise, and the motion to expect unless that is given."""
+    if model.lacks_coil_lag:
+        lags = {"rise_time": USUAL_RISE_S, "fall_time": USUAL_FALL_S}
+        model = replace(model, parameters={**model.parameters, **lags})
+    seen = motion_of(coil_off)
+    if motion:
+        motion = replace(motion, noise_mm=seen.noise_mm)
+    else:
+        motion = _expected_motion(model, seen, front)
+    delay_s = loop_delay_s(front.rate_hz)
+    fitted = fit_to_model(model, max_drive, motion, front.rate_hz, delay_s)
+    if not (_has_authority(fitted) and fitted.error_percent < _WORST_FIT_PERCENT):
+        raise InputError(
+            "In this model the drive does not strengthen a force that resists the motion, so "
+            f"control does not start. Check the signs of the records that it came from, or "
+            f"{_IDENTIFY}."
+        )
+    return with_offset_of(fitted, coil_off, delay_s)
+
+
+def _expected_motion(model: DamperModel, seen: Motion, front: FrontEnd) -> Motion:
+    axis = front.displacement
+    stroke_mm = USUAL_SHARE_OF_RANGE * abs(axis.per_count) * axis.half_span_counts
+    if model.fitted_range:
+        stroke_mm = min(stroke_mm, float(np.ptp(model.fitted_range.position_mm)) / 2)
+    if seen.stroke_mm > _LEAST_SHARE_OF_USUAL_STROKE * stroke_mm:
+        return seen
+    return usual_motion(stroke_mm, seen.noise_mm, seen.centre_mm)
+
+
+def _has_authority(model: TrackerModel) -> bool:
+    """Whether the coil adds a force that resists the motion, at its usual peak speed."""
+    speed_mm_s = model.motion.speed_mm_s
+    thinning = speed_mm_s / (speed_mm_s + model.shape.thinning_velocity_mm_s)
+    added_n = float(model.active @ [speed_mm_s, 0, 0, thinning, 1, 1])
+    return added_n > 0 and model.active_force_n > _LEAST_ACTIVE_SHARE * model.force_n
