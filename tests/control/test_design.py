@@ -9,6 +9,7 @@ from scipy import linalg, signal
 from benchmarks import dyke_frame
 from mrdamper.control.design import design_laws
 from mrdamper.control.law import Law
+from mrdamper.control.simulation import simulate_system
 from mrdamper.errors import InputError
 from mrdamper.structures.description import THREE_STOREY, load_structure
 from mrdamper.structures.excitation import loading_of
@@ -116,3 +117,28 @@ def test_a_law_survives_its_dictionary():
         assert Law(**law.as_dict()).as_dict() == law.as_dict()
     with pytest.raises(InputError, match="unstable"):
         Law(transition=[[1.01]], inputs=[[1, 0]], outputs=[1])
+
+
+@pytest.mark.parametrize("storeys", [1, 3], ids=["one damper", "three dampers"])
+def test_a_full_size_buildings_law_is_stable_and_lowers_its_acceleration(tmp_path, storeys):
+    """Cut to eight states as it stands, this law would be unstable."""
+    ends = ['"ground"', 1, 2, 3]
+    (tmp_path / "tall.toml").write_text(
+        f"""
+        ground = "x"
+        damping = 0.02
+        motion.seconds = 6
+        shear = {{ masses_kg = {[3e5] * 10}, stiffnesses_n_m = {[5e8] * 10} }}
+        law.clipped_optimal = {{ acceleration_weights."floor 10" = 1, force_weight = 1e-8 }}
+        """
+        + "".join(
+            f"dampers.{n} = {{ between = [{ends[n]}, {n + 1}], "
+            'model = "spencer-1997", count = 2000 }\n'
+            for n in range(storeys)
+        )
+    )
+    cases = simulate_system(tmp_path / "tall.toml", step_s=1e-3).cases
+    off, controlled = (
+        cases[name].measures["rms_acceleration_m_s2"] for name in ("off", "controlled")
+    )
+    assert controlled[-1] < off[-1]

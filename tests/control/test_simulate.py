@@ -248,3 +248,12 @@ def test_a_dampers_posterior_gives_the_bands_of_its_quantiles(cli, edited, tmp_p
         frame = load_structure(EXAMPLE, dashpot(n_s_mm))
         expected = Plant(frame, SHORT, 5e-4).run_steady([0]).peaks("displacement_m")
         assert result["cases"]["off"][end]["peak_displacement_m"] == pytest.approx(expected, 0.002)
+
+
+def test_a_tracker_that_trips_leaves_the_coil_off_and_says_so():
+    """On so light a frame the stroke is a few micrometres: mostly its sensor's noise."""
+    matrices = {key: 1e-3 * getattr(FRAME, key) for key in ("mass", "stiffness", "dashpots")}
+    run = simulate_system(replace(FRAME, **matrices), SHORT, step_s=1e-4)
+    assert "tracker-tripped" in [warning.code for warning in run.warnings]
+    assert not run.trusted
+    assert not run.cases["controlled"].drive[-100:].any()

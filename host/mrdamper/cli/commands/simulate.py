@@ -109,7 +109,7 @@ def _summary(run: "SystemRun") -> Iterator[RenderableType]:
         yield f"The law, at {run.rate_hz:g} Hz: {run.laws[0].describe()}."
     yield output.table(["", *run.cases], _rows(run))
     if run.members:
-        yield f"In brackets: 5% to 95% of {run.members} samples of the posterior."
+        yield f"The 5% and 95% values are of {run.members} samples of the posterior."
 
 
 def _rows(run: "SystemRun") -> Iterator[list[object]]:
@@ -118,16 +118,17 @@ def _rows(run: "SystemRun") -> Iterator[list[object]]:
     points = list(run.structure.points)
     shown = range(len(points)) if len(points) <= _MOST_POINTS_SHOWN else [run.top]
 
-    def cells(key: str, scale: float, at: Any) -> Iterator[object]:
-        for case in run.cases.values():
-            value = scale * float(np.asarray(case.measures[key])[at])
-            ends = [f"{scale * end[at]:.4g}" for end in case.bands.get(key, ())]
-            yield f"{value:.4g}\n[{', '.join(ends)}]" if len(set(ends)) > 1 else value
+    def lines(label: str, key: str, scale: float, at: Any) -> Iterator[list[object]]:
+        cases = run.cases.values()
+        yield [label, *(scale * float(np.asarray(case.measures[key])[at]) for case in cases)]
+        for end, name in enumerate(("5%", "95%") if run.members else ()):
+            yield [f"    {name}", *(scale * float(case.bands[key][end][at]) for case in cases)]
 
     measures = run.cases["none"].measures
     for key, (label, scale) in _ROWS.items():
         if np.ndim(measures.get(key, 0)):
             yield [label]
-            yield from ([f"  {points[at]}", *cells(key, scale, at)] for at in shown)
-        elif key in measures and run.structure.dampers:
-            yield [label, *cells(key, scale, ())]
+            for at in shown:
+                yield from lines(f"  {points[at]}", key, scale, at)
+        elif key in measures and (run.structure.dampers or run.structure.is_quarter_car):
+            yield from lines(label, key, scale, ())
