@@ -105,7 +105,7 @@ fit {run} --model dahl --out {name}.json --plot {name}.png
 predict {name}.json {run} --out {name}-predicted.csv --plot {name}.png
 inverse {name}.json {run} --out {name}-drive.csv
 bayes {run} --model tanh --effective-samples 100 --out {name}.nc
-report {run} --models tanh --out {name}.html
+report {run} --model tanh --out {name}.html
 export {name}.json --format c --out {name}-export
 export {name}.json --format matlab --out {name}-export
 export {name}.json --format opensees --drive-level 1A --out {name}-export

@@ -28,7 +28,7 @@ Holdout = Annotated[
 CommonZeros = Annotated[
     bool, typer.Option("--centre", help="Bring every file to the first one's sensor zeros.")
 ]
-Seed = Annotated[int, typer.Option(metavar="N", min=0, help="The same seed gives the same result.")]
+Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same result.")]
 Plot = Annotated[
     Path | None,
     typer.Option(metavar="FIGURE", help="Save a figure as .png, .svg or .pdf."),

@@ -71,6 +71,7 @@ RANGES = {
     "--holdout": Range(0, 1),
     "--seven-constants": Range(1e-9, 1e12),
     "--resist": _FORCE,
+    "--temperature-level": Range(-100, 300, "°C"),
     "--time-scale": Range(0.001, 1000),
     "--step": Range(1e-6, 0.01, "s"),
     "--members": Range(2, 1000),
