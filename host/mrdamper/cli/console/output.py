@@ -81,7 +81,7 @@ def progress() -> Iterator[Progress]:
     with Bar(*columns, console=stderr, transient=True, disable=not stderr.is_terminal) as bar:
         task = bar.add_task("", total=None)
 
-        def show(stage: str, fraction: float | None) -> None:
+        def show(stage: str, fraction: float | None = None) -> None:
             if bar.disable and stage != bar.tasks[0].description:
                 tell(stage)
             total = None if fraction is None else 1
