@@ -5,13 +5,17 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 # The stubs shadow the standard library, so they live apart and only the board's check sees them.
 BOARD_STUBS := $(VENV)/board-stubs
 
-.PHONY: demo test product tools lint soak bench
+.PHONY: demo test check product tools lint soak bench
 
 demo: product
 	$(BIN)/mrdamper demo
 
 test: lint
 	$(BIN)/pytest --numprocesses auto --dist loadfile --no-loadscope-reorder
+
+# For use while working: all but the tests that need an emulator, a browser or the wheel.
+check: lint
+	$(BIN)/pytest --numprocesses auto --dist loadfile -m "not (soak or slow)"
 
 product: $(VENV)/.product
 tools: $(VENV)/.tools

@@ -25,10 +25,13 @@ from .errors import InputError, MrdamperError, RunError
 from .estimators.estimators import Estimators, new_estimators
 from .estimators.physical_constants import PhysicalConstants
 from .estimators.settings import EstimatorSettings
-from .estimators.tuning import tune_physical
 from .export.export import Export, export_model
 from .fitting.fit import Fit, fit, fit_each
 from .flashing.flash import Flashed, flash
+from .force_control.arming import StreamedForce
+from .force_control.replay import check_control_replay
+from .force_control.run import ControlSummary, control_force
+from .force_control.session import ControlSession
 from .identification.identify import Identification, identify
 from .identification.selection import Selection, select
 from .io.channels import (
@@ -42,14 +45,12 @@ from .io.channels import (
 from .io.read import read_record, read_records
 from .io.write import write_record
 from .models.damper import DamperModel
-from .models.inverse import DriveCommand, Inverse, drive_for_force
+from .models.inverse import DriveCommand, Inverse
 from .models.model_file import load_model, save_model
-from .models.prediction import Prediction, predict
+from .models.prediction import Prediction
 from .models.published import BoucWenConstants, spencer_1997
 from .models.simulator import Simulator
 from .monitor.server import Monitor, open_monitor
-from .records.checks import check_record
-from .records.corrections import correct
 from .records.record import Gap, Record
 from .report.page import Report, write_report
 from .runs.live_run import LiveRun
@@ -69,6 +70,7 @@ from .structures.measurements import simulate_measurements
 from .structures.modes import natural_frequencies_hz
 from .structures.response import structure_response
 from .structures.updating import StructureUpdate, update_structure
+from .with_paths import check_record, correct, drive_for_force, predict, tune_physical
 
 __all__ = [
     "AdaptiveSampler",
@@ -83,6 +85,8 @@ __all__ = [
     "CoilCalibration",
     "Comparison",
     "Connection",
+    "ControlSession",
+    "ControlSummary",
     "DamperModel",
     "DamperPosterior",
     "Diagnosis",
@@ -129,6 +133,7 @@ __all__ = [
     "SelfTest",
     "Simulator",
     "Steps",
+    "StreamedForce",
     "StructureUpdate",
     "SystemRun",
     "Triggered",
@@ -137,10 +142,12 @@ __all__ = [
     "WhiteNoise",
     "calibrate",
     "characterise",
+    "check_control_replay",
     "check_record",
     "check_replay",
     "compare",
     "connect",
+    "control_force",
     "correct",
     "diagnose",
     "draft_campaign",

@@ -18,7 +18,16 @@ from mrdamper.errors import InputError, MrdamperError
 #: Each is a module of `commands`, which imports the numerical packages only when it runs.
 _COMMANDS = {
     "With no board": ("demo", "rig"),
-    "At the rig": ("flash", "selftest", "diagnose", "calibrate", "monitor", "record", "sweep"),
+    "At the rig": (
+        "flash",
+        "selftest",
+        "diagnose",
+        "calibrate",
+        "monitor",
+        "record",
+        "sweep",
+        "control",
+    ),
     "Records": ("convert", "campaign", "cycles", "identify", "select", "learnt"),
     "Models": ("fit", "predict", "inverse", "bayes"),
     "Structures": ("simulate", "update"),
