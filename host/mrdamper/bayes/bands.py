@@ -11,6 +11,7 @@ from mrdamper.bayes.noise_level import noise_sd_n, recent_squares
 from mrdamper.bayes.posterior import Posterior
 from mrdamper.errors import InputError
 from mrdamper.fitting.problem import FORCE_OFFSET
+from mrdamper.models.adaptation import best_line
 from mrdamper.models.damper import DamperModel
 from mrdamper.models.model_file import from_document
 from mrdamper.models.prediction import Prediction, predict
@@ -102,10 +103,10 @@ def _with_band(
     covers: str,
 ) -> Prediction:
     """`reaches` are what the scatter adds to the band: a share of the force, and newtons."""
-    record, strength = single.record, single.strength or 1.0
+    record = single.record
     placed = replace(central, reference_position_mm=single.model.reference_position_mm)
-    mean_n, variance = _ensemble(posterior, placed, record)
-    mean_n, variance = strength * mean_n, strength**2 * variance
+    adapted_n = single.predicted_n[: single.first_scored] - single.model.force_offset_n
+    mean_n, variance = _ensemble(posterior, placed, record, adapted_n)
     squares = recent_squares(record.segments(), mean_n)
     variance += noise_sd_n(posterior.noise["floor_n"], posterior.noise["share"], squares) ** 2
     scatter_n = np.hypot(reaches[0] * mean_n, reaches[1])
@@ -118,8 +119,13 @@ def _with_band(
     )
 
 
-def _ensemble(posterior: Posterior, model: DamperModel, record: Record) -> tuple[Floats, Floats]:
-    """The members' mean, less `model`'s offset, and variance. It has what was not sampled."""
+def _ensemble(
+    posterior: Posterior, model: DamperModel, record: Record, adapted_n: Floats
+) -> tuple[Floats, Floats]:
+    """The members' mean, less `model`'s offset, and variance. It has what was not sampled.
+
+    Each member takes its own strength and zero from `adapted_n`, the first forces, if any.
+    """
     members = int(np.clip(_SAMPLES_IN_ALL // len(record), _FEWEST_MEMBERS, _MOST_MEMBERS))
     samples = posterior.samples[posterior.thinned_rows(members)]
     names = [*model.parameters, FORCE_OFFSET.name]
@@ -132,6 +138,9 @@ def _ensemble(posterior: Posterior, model: DamperModel, record: Record) -> tuple
     for start in range(0, len(values), at_once):
         rows = values[start : start + at_once]
         forces_n = simulate_batch(model.equations, rows[:, :-1], inputs) + rows[:, -1:]
+        for force_n in forces_n if len(adapted_n) else ():
+            strength, offset_n = best_line(force_n[: len(adapted_n)], adapted_n)
+            force_n[:] = strength * force_n + offset_n
         total += forces_n.sum(axis=0)
         squares += np.einsum("ij,ij->j", forces_n, forces_n)
     mean_n = total / len(values)

@@ -20,7 +20,7 @@ def command(
     reading: ReadFlags,
     resist_n: Annotated[
         float | None,
-        typer.Option("--resist", metavar="N", min=0, help="Want this force against the motion."),
+        typer.Option("--resist", metavar="N", help="Want this force against the motion."),
     ] = None,
     drive_limits: Annotated[
         str | None, typer.Option(metavar="LOW:HIGH", help="The fitted range, if left out.")
