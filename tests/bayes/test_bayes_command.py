@@ -63,6 +63,18 @@ def test_models_are_ranked_and_the_best_is_drawn(cli, record, tmp_path):
     assert "level" in (tmp_path / "levels.svg").read_text(encoding="utf-8")
 
 
+def test_a_campaign_is_sampled_without_its_validation_runs(cli, record, tmp_path):
+    write(tmp_path / "kept.csv", 1)
+    runs = '[[runs]]\nfile = "first.csv"\n[[runs]]\nfile = "kept.csv"\nrole = "validate"\n'
+    (tmp_path / "runs.toml").write_text(f"version = 1\n{runs}")
+    alone, result = (
+        cli("bayes", given, "--model", "dahl", *QUICK, "--json").json
+        for given in (record, tmp_path / "runs.toml")
+    )
+    assert result["parameters"] == alone["parameters"]
+    assert [run["strength"] for run in result["validation"]] == [pytest.approx(1, abs=0.02)]
+
+
 def test_a_structures_posterior_predicts_no_force(cli, record, tmp_path):
     description, out = ROOT / "examples" / "shear-building.toml", tmp_path / "p.nc"
     assert cli("update", description, "--simulate", "--out", out, *QUICK).code == 0

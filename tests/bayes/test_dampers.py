@@ -12,10 +12,13 @@ from mrdamper.bayes.dampers import sample_damper
 from mrdamper.bayes.ranking import rank_models
 from mrdamper.errors import InputError
 from mrdamper.io.read import read_record
+from mrdamper.models.damper import DamperModel
 from mrdamper.models.registry import fittable_models
 from tests.bayes.simulated import BOUC_WEN, DAHL, OFFSET_N, simulated
+from tests.models import reference
 
 QUICK = AdaptiveSampler(effective_samples=300, chains=100)
+HASTY = AdaptiveSampler(effective_samples=100, chains=50)
 DRIVEN = DAHL | {"yield_force": 100.0, "yield_force_gain": 900.0}
 
 
@@ -99,6 +102,65 @@ def test_several_records_give_a_band_that_follows_the_force():
         assert 0.82 < coverage(band_n, record.force_n) < 0.97
 
 
+def scattered_run(random, drive_a=None, strength=None):
+    parameters = DAHL if drive_a is None else DRIVEN
+    seed = random.integers(2**31)
+    run = simulated("dahl", parameters, seed, noise_n=5, poles=(0.5,), samples=400, drive_a=drive_a)
+    strength = strength or random.normal(1, 0.05)
+    return replace(run, force_n=OFFSET_N + strength * (run.force_n - OFFSET_N))
+
+
+@pytest.mark.parametrize(
+    ("drives_a", "campaigns"),
+    [
+        ([None] * 12, 12),
+        soak([None] * 3, 100),
+        soak([None] * 5, 100),
+        soak([0, 0.3, 0.6, 1] * 2, 100),
+    ],
+    ids=["12 runs", "3 runs", "5 runs", "4 drives twice"],
+)
+def test_with_strength_that_scatters_a_band_holds_85_to_95_percent_of_new_runs(drives_a, campaigns):
+    random, held = np.random.default_rng(0), []
+    for _ in range(campaigns):
+        runs = [scattered_run(random, drive_a) for drive_a in drives_a]
+        posterior = sample_damper(runs, "dahl", sampler=HASTY).posterior
+        new_runs = (scattered_run(random, drive_a) for drive_a in drives_a)
+        held += [predict_posterior(posterior, run).coverage_90 for run in new_runs]
+    print(f"{len(drives_a)} runs: the band holds {np.mean(held):.1%}")
+    assert 0.85 <= np.mean(held) <= 0.95
+
+
+@pytest.mark.parametrize("runs", [1, 6])
+def test_a_band_says_what_it_covers_and_adapts_to_another_day(runs):
+    random = np.random.default_rng(1)
+    found = sample_damper([scattered_run(random) for _ in range(runs)], "dahl", sampler=HASTY)
+    stronger = scattered_run(random, strength=1.3)
+    plain = predict_posterior(found.posterior, stronger)
+    assert ("not another run or day" if runs == 1 else "between 6 runs") in plain.band_covers
+    assert plain.warnings[-1].code == "band-too-narrow"
+    adapted = predict_posterior(found.posterior, stronger, adapt_s=0.8)
+    assert adapted.rmse_n == pytest.approx(1.3 * 5, rel=0.2)
+    assert 0.75 < adapted.coverage_90 < 0.95
+
+
+def test_a_posterior_follows_asymmetry_temperature_and_a_noisy_sensor():
+    truth = DAHL | {"rebound_ratio": 2.0, "yield_force_slope": -0.004, "damping_slope": -0.02}
+    motion = replace(simulated("dahl", DAHL, 0), temperature_c=np.linspace(20, 70, 1500))
+    noise = np.random.default_rng(0).normal(size=(2, 1500))
+    record = replace(
+        motion,
+        displacement_mm=motion.displacement_mm + 0.002 * noise[0],
+        force_n=DamperModel(name="dahl", parameters=truth).simulate(motion) + 5 * noise[1],
+    )
+    found = sample_damper(record, "dahl", holdout=0.3, sampler=QUICK)
+    means = {marginal.name: marginal.mean for marginal in found.posterior.parameters}
+    for name in truth.keys() - DAHL.keys():
+        assert means[name] == pytest.approx(truth[name], rel=0.1)
+    assert found.model.smoothing
+    assert 0.82 < found.holdout_coverage_90 < 0.97
+
+
 def test_what_the_record_cannot_tell_is_called_undetermined():
     soft = DAHL | {"rho": 0.01}  # it never yields, so its friction looks like one more spring
     found = sample_damper(simulated("dahl", soft, 4, samples=800), "dahl", sampler=QUICK)
@@ -151,9 +213,21 @@ def test_a_model_far_richer_than_its_record_is_not_trusted(data):
     assert "try a simpler model" in " ".join(found.warnings)
 
 
-@pytest.mark.parametrize("name", [name for name in fittable_models() if name != "series-plus"])
-def test_every_model_on_a_measured_record_stays_with_its_best_fit(data, name):
-    record = read_record(data / "clean" / "utfpr-1.98V.csv")
+def rich_record():
+    """Random motion under a switching drive, which determines all of series-plus's effects."""
+    motion = reference.switching(6)
+    drive = motion.drive * np.random.default_rng(1).uniform(0.3, 1, 120).repeat(25)
+    motion = replace(motion, drive=drive)
+    damper = DamperModel(name="series-plus", parameters=reference.SERIES_PLUS, drive_unit="V")
+    noise_n = np.random.default_rng(0).normal(0, 5, len(motion))
+    return replace(motion, force_n=damper.simulate(motion) + noise_n)
+
+
+@pytest.mark.parametrize("name", fittable_models())
+def test_every_model_is_trusted_and_stays_with_its_best_fit(data, name):
+    """On a measured sine, but for the one model that a sine cannot determine."""
+    is_rich = name == "series-plus"
+    record = rich_record() if is_rich else read_record(data / "clean" / "utfpr-1.98V.csv")
     found = sample_damper(record, name, holdout=0.5, sampler=QUICK)
     best_n = found.model.simulate(record)[len(record) // 2 :]
     measured_n = record.force_n[len(record) // 2 :]
