@@ -1,6 +1,6 @@
 """A campaign with its records read: those to learn from, and those kept to validate on."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from os import PathLike
@@ -52,9 +52,8 @@ class Campaign(Displayed):
 
     @property
     def to_fit(self) -> list[Record]:
-        if not (places := self.places("fit")):
-            raise InputError('Every run is kept for validation. Give some the `role` "fit".')
-        return [self.records[at] for at in places]
+        self.check_any_to_fit()
+        return [self.records[at] for at in self.places("fit")]
 
     @property
     def days(self) -> list[str | None]:
@@ -65,8 +64,16 @@ class Campaign(Displayed):
     def to_validate(self) -> list[Record]:
         return [self.records[at] for at in self.places("validate")]
 
+    def check_any_to_fit(self) -> None:
+        if self.runs and not self.places("fit"):
+            raise InputError('Every run is kept for validation. Give some the `role` "fit".')
+
     def places(self, role: Role | None) -> list[int]:
         return [at for at, run in enumerate(self.runs) if role in (None, run.role)]
+
+    def only(self, places: Sequence[int]) -> "Campaign":
+        records = tuple(self.records[at] for at in places)
+        return replace(self, runs=tuple(self.runs[at] for at in places), records=records)
 
     def aligned(self, holdout: float = 0.0, role: Role | None = None) -> list[Record]:
         """The records of one role, or all, on the sensor zeros of the first day that is fitted.

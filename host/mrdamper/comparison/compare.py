@@ -1,121 +1,60 @@
 """Every method on the same records: all learn on one part, and are scored on the rest."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from mrdamper.arrays import Floats, Mask
-from mrdamper.cycles.characteristics import fields_of
+from mrdamper.arrays import Floats
+from mrdamper.campaign.campaign import Campaign, as_campaign
+from mrdamper.comparison import rows
+from mrdamper.comparison.result import REGRESSORS, Kind, MethodScore
+from mrdamper.comparison.result import Comparison as Comparison
+from mrdamper.cores import mapped
 from mrdamper.errors import InputError
-from mrdamper.estimators.settings import Arithmetic, EstimatorSettings, RegressorName
-from mrdamper.fitting.fit import Fit, fit
-from mrdamper.identification.frozen import free_run_error_percent
-from mrdamper.identification.identify import Identification, identify
-from mrdamper.models.damper import DamperModel
+from mrdamper.estimators.settings import Arithmetic, EstimatorSettings
+from mrdamper.fitting.fit import Fit, fit, fit_each
+from mrdamper.fitting.problem import FORCE_OFFSET
+from mrdamper.identification.identify import Identification
+from mrdamper.io.read import RecordLike
+from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.prediction import predict
 from mrdamper.models.registry import fittable_models
 from mrdamper.progress import Progress, no_progress
-from mrdamper.records.holdout import scored_samples, split_warnings, training_parts
-from mrdamper.records.labels import METHOD_TITLES, listed
+from mrdamper.records.holdout import split_warnings, training_parts
+from mrdamper.records.labels import listed
 from mrdamper.records.record import Record
-from mrdamper.records.suitability import as_records, common_drive_unit
+from mrdamper.records.suitability import common_drive_unit, with_forces
 from mrdamper.records.zeros import with_common_zeros
 from mrdamper.scores import ties_with
-from mrdamper.warning import CodedWarning, coded
+from mrdamper.warning import CodedWarning, coded, is_trusted
 
 if TYPE_CHECKING:
     from mrdamper.bayes.adaptive import AdaptiveSampler
     from mrdamper.bayes.dampers import DamperPosterior
-
-Kind = Literal["paper", "physical", "fit", "saved", "posterior"]
-REGRESSORS: tuple[RegressorName, ...] = ("paper", "physical")
 
 
 class NothingLearntError(InputError):
     """The choices are sound, but no method can learn from these records."""
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class MethodScore:
-    """`name` is an estimator's if `kind` is a regressor, and otherwise a model's.
-
-    Only regressors have a `one_step_rmse_n`. `holdout_error_percent` scores the free run over all
-    records, and `record_errors_percent` over each; None means that it diverged. `seconds` is the
-    time taken to learn.
-    """
-
-    kind: Kind
-    name: str
-    one_step_rmse_n: float | None = None
-    holdout_error_percent: float | None
-    record_errors_percent: tuple[float | None, ...]
-    seconds: float | None = None
-    trusted: bool = True
-    warnings: tuple[str, ...] = ()
-    free_run_n: tuple[Floats, ...] = field(repr=False)
-
-    @property
-    def title(self) -> str:
-        if self.kind in REGRESSORS:
-            return f"{self.kind} {METHOD_TITLES[self.name]}"
-        return f"{self.name} posterior" if self.kind == "posterior" else self.name
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Comparison:
-    """`methods` is the table; the rest is what each row came from.
-
-    `recommended` names the simplest trusted fit that ties with the best, if any is trusted.
-    `identifications` has, for each regressor, one for each of `records`.
-    """
-
-    methods: tuple[MethodScore, ...]
-    persistence_rmse_n: float | None
-    holdout: float
-    recommended: str | None
-    warnings: tuple[str, ...]
-    records: tuple[Record, ...] = field(repr=False)
-    identifications: dict[str, tuple[Identification, ...]] = field(repr=False)
-    fits: dict[str, Fit] = field(repr=False)
-    posterior: "DamperPosterior | None" = field(repr=False)
-
-    @property
-    def blocks(self) -> int:
-        return sum(len(record.block_spans()) for record in self.records)
-
-    def best(self, *kinds: Kind) -> MethodScore | None:
-        """The method of these kinds with the lowest held-out error."""
-        ran = [m for m in self.methods if m.kind in kinds and m.holdout_error_percent is not None]
-        return min(ran, key=_error, default=None)
-
-    def as_dict(self) -> dict[str, Any]:
-        result = {
-            "holdout": self.holdout,
-            "persistence_rmse_n": self.persistence_rmse_n,
-            "recommended": self.recommended,
-            "methods": [fields_of(method, "free_run_n") for method in self.methods],
-        }
-        if found := self.posterior:
-            coverage = {"model": found.model.name, "holdout_coverage_90": found.holdout_coverage_90}
-            return result | {"posterior": coverage | found.posterior.as_dict()}
-        return result
-
-
 def compare(
-    records: Record | Sequence[Record],
+    records: "Campaign | RecordLike | Iterable[RecordLike]",
     *,
     models: Sequence[str] | None = None,
     saved: Mapping[str, DamperModel] | None = None,
     holdout: float = 0.5,
     centre: bool = False,
+    fixed: Mapping[str, float] | None = None,
+    bounds: Mapping[str, Interval] | None = None,
     settings: EstimatorSettings | None = None,
     arithmetic: Arithmetic = "float",
     bayes: "bool | AdaptiveSampler" = False,
+    refit: bool = False,
     seed: int = 0,
+    executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Comparison:
     """Both regressors under each estimator, a fit of each of `models` (or all), and `saved` models.
@@ -123,53 +62,71 @@ def compare(
     A regressor learns a θ for each block, and a fit one model for all the records. `centre` brings
     all to the first record's zeros. `bayes` adds the posterior of the model that fits the training
     part best. A method that cannot use the records is left out, with a warning.
+
+    With `refit`, or a campaign that has validation runs, the chosen model is then fitted to all the
+    runs to fit, and scored on the others. `executor` takes the place of this machine's cores.
     """
-    records, settings = as_records(records), settings or EstimatorSettings()
-    names = _models_to_fit(records, models, holdout)
-    try:
-        if centre:
-            records = tuple(with_common_zeros(records, holdout))
-        runner = _Runner(records, holdout, progress or no_progress)
-    except InputError as error:
-        raise NothingLearntError(str(error)) from error
+    campaign, settings = as_campaign(records), settings or EstimatorSettings()
+    constraints = {"fixed": fixed or {}, "bounds": bounds or {}}
+    names = _models_to_fit(models, {*(fixed or ()), *(bounds or ())})
+    runner = _Runner(campaign, holdout, centre, executor, progress or no_progress)
+    for name, model in (saved or {}).items():
+        runner.add_saved(name, model)
+    runner.add_fits(names, constraints)
     for regressor in REGRESSORS:
         runner.add_regressor(replace(settings, regressor=regressor), arithmetic)
-    for name in names:
-        runner.add_fit(name)
-    for name, model in (saved or {}).items():
-        runner.add_saved(name, model, centre)
     if bayes:
         runner.add_posterior(None if bayes is True else bayes, seed)
-    return runner.result()
+    found = runner.result()
+    if refit or campaign.to_validate:
+        return runner.with_final_fit(found, constraints)
+    return found
 
 
-def _models_to_fit(
-    records: Sequence[Record], models: Sequence[str] | None, holdout: float
-) -> list[str]:
-    if not 0 < holdout < 1:
-        raise InputError(
-            "Methods are compared on data that they have not seen, so the holdout must lie "
-            f"between 0 and 1, not at {holdout:g}. Try 0.5."
-        )
-    common_drive_unit(records)
-    known = list(fittable_models())
-    names = known if models is None else [models] if isinstance(models, str) else models
+def _models_to_fit(models: Sequence[str] | None, constrained: set[str]) -> list[str]:
+    """Of all the models, those that have the `constrained` parameters."""
+    known = fittable_models()
+    names = list(known) if models is None else [models] if isinstance(models, str) else models
     if unknown := [name for name in names if name not in known]:
-        raise InputError(f"There is no model {unknown[0]!r} to fit. Choose among {listed(known)}.")
-    return list(dict.fromkeys(names))
-
-
-def _error(method: MethodScore) -> float:
-    error = method.holdout_error_percent
-    return math.inf if error is None or math.isnan(error) else error
+        choices = listed(list(known))
+        raise InputError(f"There is no model {unknown[0]!r} to fit. Choose among {choices}.")
+    able = [n for n in names if constrained <= {*known[n].parameter_names, FORCE_OFFSET.name}]
+    if constrained and not able:
+        raise InputError(
+            f"No model to be fitted has a parameter for each of: {', '.join(sorted(constrained))}. "
+            "`mrdamper fit --model NAME` lists a model's parameters."
+        )
+    return list(dict.fromkeys(able if models is None else names))
 
 
 class _Runner:
     """Runs one method after another, and gathers their scores."""
 
-    def __init__(self, records: tuple[Record, ...], holdout: float, show: Progress) -> None:
-        self._records, self._holdout, self._show = records, holdout, show
-        self._scored: list[Mask] = [scored_samples(record, holdout) for record in records]
+    def __init__(
+        self,
+        campaign: Campaign,
+        holdout: float,
+        centre: bool,
+        executor: Executor | None,
+        show: Progress,
+    ) -> None:
+        if not 0 < holdout < 1:
+            raise InputError(
+                "Methods are compared on data that they have not seen, so the holdout must lie "
+                f"between 0 and 1, not at {holdout:g}. Try 0.5."
+            )
+        self._records = with_forces(campaign.to_fit)
+        common_drive_unit(self._records)
+        try:
+            if centre:
+                self._records = tuple(with_common_zeros(self._records, holdout))
+        except InputError as error:
+            raise NothingLearntError(str(error)) from error
+        self._campaign, self._holdout, self._centre = campaign, holdout, centre
+        self._executor, self._show = executor, show
+        self._shared: dict[str, Any] = {"executor": executor, "progress": show}
+        self._shared["days"] = None if centre else campaign.days
+        self._trials = rows.trials_of(self._records, holdout)
         self._methods: list[MethodScore] = []
         self._identifications: dict[str, tuple[Identification, ...]] = {}
         self._fits: dict[str, Fit] = {}
@@ -177,118 +134,151 @@ class _Runner:
         self._refusals: dict[str, list[str]] = {}
 
     def add_regressor(self, settings: EstimatorSettings, arithmetic: Arithmetic) -> None:
-        kind = settings.regressor
-        with self._trying(f"the {kind} regressor"):
-            found = self._identifications[kind] = tuple(
-                identify(record, settings, arithmetic=arithmetic, holdout=self._holdout)
-                for record in self._records
-            )
-            for name in METHOD_TITLES:
-                results = [each.methods[name] for each in found]
-                runs = [result.free_run_n for result in results if result.free_run_n is not None]
-                self._methods.append(
-                    replace(
-                        self._score(kind, name, runs),
-                        one_step_rmse_n=_pooled([r.one_step_rmse_n for r in results], found),
-                        seconds=sum(result.learning_seconds or 0 for result in results),
-                    )
-                )
+        what = f"the {settings.regressor} regressor"
+        show = partial(self._show, f"Learning {what}")
+        show(0.0)
+        with self._trying(what):
+            found = rows.regressor_rows(self._trials, settings, arithmetic, self._executor, show)
+            self._methods += found[0]
+            self._identifications[settings.regressor] = found[1]
 
-    def add_fit(self, name: str) -> None:
-        with self._trying(name):
-            found = self._fits[name] = fit(self._records, name, holdout=self._holdout)
-            score = self._score("fit", name, found.predicted_n, found.warnings)
-            self._methods.append(replace(score, seconds=found.fit_seconds, trusted=found.trusted))
+    def add_fits(self, names: Sequence[str], constraints: dict[str, Any]) -> None:
+        outcomes: dict[str, Fit | InputError] = {}
+        with self._trying(*names):
+            if names:
+                options = self._shared | constraints
+                outcomes = fit_each(self._records, names, holdout=self._holdout, **options)
+        for name, found in outcomes.items():
+            if isinstance(found, InputError):
+                self._refusals.setdefault(str(found), []).append(name)
+                continue
+            self._show("Scoring the models", len(self._fits) / len(outcomes))
+            self._fits[name] = found
+            row = self._row_of_fit("fit", found, found.predicted_n, found.warnings)
+            overall = found.holdout_error_percent  # It leaves out what a sensor's fault has spoilt.
+            self._methods.append(replace(row, holdout_error_percent=overall, trusted=found.trusted))
+        if any(constraints.values()) and not self._fits:
+            raise InputError(next(iter(self._refusals)))
 
-    def add_saved(self, name: str, model: DamperModel, centre: bool) -> None:
+    def add_saved(self, name: str, model: DamperModel) -> None:
         """The user named this model, so records that it cannot run on are an error."""
+        self._show(f"Running {name}", None)
         try:
-            if centre:
+            if self._centre:
                 training = max(training_parts(self._records[0], self._holdout), key=len)
-                model = predict(model, training, centre=True).model
-            runs = [predict(model, record) for record in self._records]
+                model, records = predict(model, training, centre=True).model, list(self._records)
+            else:
+                records = self._campaign.aligned(self._holdout, "fit")
+            trials = (replace(t, record=r) for t, r in zip(self._trials, records, strict=True))
+            runs = list(mapped(partial(rows.saved_run, model), trials, self._executor))
         except InputError as error:
             raise InputError(f"{name}: {error}") from error
-        warnings = [warning for run in runs for warning in run.warnings]
-        score = self._score("saved", name, [run.predicted_n for run in runs], warnings)
-        self._methods.append(replace(score, trusted=not model.warnings))
+        runs = list(map(self._on_own_zero, range(len(runs)), records, runs))
+        self._methods.append(rows.row_of("saved", name, runs, trusted=is_trusted(model.warnings)))
 
     def add_posterior(self, sampler: "AdaptiveSampler | None", seed: int) -> None:
         from mrdamper.bayes.dampers import sample_around
+        from mrdamper.bayes.evaluation import Execution
 
         with self._trying("the posterior"):
             if not self._fits:
                 raise InputError("It starts from a fitted model, and there is none.")
             start = min(self._fits.values(), key=lambda found: found.error_percent)
             found = self._posterior = sample_around(
-                start, holdout=self._holdout, seed=seed, sampler=sampler, progress=self._show
+                start,
+                holdout=self._holdout,
+                seed=seed,
+                sampler=sampler,
+                execution=Execution(executor=self._executor),
+                progress=self._show,
             )
             runs = [prediction.predicted_n for prediction in found.predictions]
-            score = self._score("posterior", start.model.name, runs, found.warnings)
+            row = self._row_of_fit("posterior", start, runs, found.warnings)
             seconds = start.fit_seconds + found.seconds
-            self._methods.append(replace(score, seconds=seconds, trusted=found.posterior.trusted))
+            self._methods.append(replace(row, seconds=seconds, trusted=found.posterior.trusted))
 
     def result(self) -> Comparison:
         if not self._methods:
-            raise NothingLearntError(next(iter(self._refusals)))
+            raise NothingLearntError(list(self._refusals)[-1])
         first = next(iter(self._identifications.values()), ())
         persistence = [each.persistence_rmse_n for each in first]
-        recommended = self._recommended()
-        return Comparison(
-            methods=tuple(self._methods),
-            persistence_rmse_n=_pooled(persistence, first) if first else None,
+        order = [*REGRESSORS, "fit", "saved", "posterior"]
+        found = Comparison(
+            methods=tuple(sorted(self._methods, key=lambda method: order.index(method.kind))),
+            persistence_rmse_n=rows.pooled(persistence, first) if first else None,
             holdout=self._holdout,
-            recommended=recommended,
-            warnings=tuple(dict.fromkeys(self._warnings(recommended))),
+            recommended=self._recommended(),
+            warnings=(),
             records=self._records,
             identifications=self._identifications,
             fits=self._fits,
             posterior=self._posterior,
+            detailed=tuple(at for at, trial in enumerate(self._trials) if trial.is_detailed),
+        )
+        return replace(found, warnings=tuple(dict.fromkeys(self._warnings(found))))
+
+    def with_final_fit(self, found: Comparison, constraints: dict[str, Any]) -> Comparison:
+        """Its warnings take the place of the first fit's, whose numbers would differ a little."""
+        if not (chosen := found.chosen):
+            return found
+        start = self._fits[chosen.name].model
+        options = self._shared | constraints
+        options["progress"] = lambda _, done: self._show(f"Fitting {start.name} to all", done)
+        final = fit(self._records, start.name, start=start, **options)
+        validation = self._campaign.validate(final.model, self._executor)
+        own = self._own(final.warnings)
+        lasting = (w for w in chosen.warnings if coded(w).withdraws_trust and final.trusted)
+        warnings = self._warnings(found, [*own, *lasting])
+        return replace(
+            found,
+            final=final,
+            validation=validation,
+            warnings=tuple(dict.fromkeys([*warnings, *validation.warnings])),
         )
 
     @contextmanager
-    def _trying(self, what: str) -> Iterator[None]:
-        self._show(f"Learning {what}", None)
+    def _trying(self, *methods: str) -> Iterator[None]:
         try:
             yield
         except InputError as error:
-            self._refusals.setdefault(str(error), []).append(what)
+            self._refusals.setdefault(str(error), []).extend(methods)
 
-    def _score(
-        self, kind: Kind, name: str, runs: Sequence[Floats], warnings: Sequence[str] = ()
+    def _row_of_fit(
+        self, kind: Kind, found: Fit, predicted_n: Sequence[Floats], warnings: Iterable[str]
     ) -> MethodScore:
-        predicted = [run[at] for run, at in zip(runs, self._scored, strict=True)]
-        measured = [r.force_n[at] for r, at in zip(self._records, self._scored, strict=True)]
+        def run(at: int) -> rows.FreeRun:
+            record = found.records[at]
+            scored = replace(self._trials[at], record=record).scored(predicted_n[at])
+            return self._on_own_zero(at, record, scored)
+
+        runs = list(mapped(run, range(len(self._trials))))
+        others = {"seconds": found.fit_seconds, "warnings": self._own(warnings)}
+        return rows.row_of(kind, found.model.name, runs, **others)
+
+    def _on_own_zero(self, at: int, shifted: Record, run: rows.FreeRun) -> rows.FreeRun:
+        """A force predicted on another day's zero, brought back to stand beside the measured."""
+        zero_n = self._records[at].force_n[0] - shifted.force_n[0]
+        return replace(run, force_n=run.force_n + zero_n) if zero_n else run
+
+    def _own(self, warnings: Iterable[str]) -> tuple[str, ...]:
         of_records = {warning for record in self._records for warning in record.warnings}
-        return MethodScore(
-            kind=kind,
-            name=name,
-            holdout_error_percent=free_run_error_percent(np.hstack(predicted), np.hstack(measured)),
-            record_errors_percent=tuple(map(free_run_error_percent, predicted, measured)),
-            warnings=tuple(text for text in dict.fromkeys(warnings) if text not in of_records),
-            free_run_n=tuple(runs),
-        )
+        return tuple(text for text in dict.fromkeys(warnings) if text not in of_records)
 
     def _recommended(self) -> str | None:
         trusted = [method for method in self._methods if method.kind == "fit" and method.trusted]
-        lowest = min(map(_error, trusted), default=math.inf)
-        tied = [m.name for m in trusted if ties_with(_error(m), lowest)]
+        lowest = min((method.rank for method in trusted), default=0.0)
+        tied = [method.name for method in trusted if ties_with(method.rank, lowest)]
         return min(tied, key=lambda name: len(self._fits[name].best), default=None)
 
-    def _warnings(self, recommended: str | None) -> Iterator[str]:
+    def _warnings(self, found: Comparison, of_chosen: Sequence[str] | None = None) -> Iterator[str]:
         """Of the fits, only the one that a reader would take has its warnings repeated here."""
+        yield from self._campaign.warnings
         for record in self._records:
             yield from record.warnings
             yield from split_warnings(record, self._holdout)
         for reason, methods in self._refusals.items():
             yield CodedWarning("method-left-out", f"Left out: {', '.join(methods)}. {reason}")
-        fits = [method for method in self._methods if method.kind == "fit"]
-        taken = recommended or (min(fits, key=_error).name if fits else None)
-        for method in self._methods:
-            if method.kind != "fit" or method.name == taken:
-                yield from (coded(warning).about(method.title) for warning in method.warnings)
-
-
-def _pooled(rmse_n: Sequence[float], found: Sequence[Identification]) -> float:
-    samples = [each.residuals["bls"].samples for each in found]
-    return math.sqrt(np.average(np.square(rmse_n), weights=samples))
+        for method in found.methods:
+            if method.kind != "fit" or method is found.chosen:
+                texts = method.warnings if of_chosen is None or method.kind != "fit" else of_chosen
+                yield from (coded(warning).about(method.title) for warning in texts)

@@ -19,8 +19,7 @@ from mrdamper.progress import Progress, no_progress
 from mrdamper.records.drive_levels import SAME_LEVEL_SHARE, drive_scale
 from mrdamper.records.labels import counted, drive_text
 from mrdamper.records.record import DriveUnit, Record
-from mrdamper.records.suitability import as_records as with_forces
-from mrdamper.records.suitability import common_drive_unit
+from mrdamper.records.suitability import common_drive_unit, with_forces
 from mrdamper.warning import CodedWarning
 
 if TYPE_CHECKING:

@@ -1,95 +1,102 @@
 """Methods side by side: their three scores, and their free runs beside the measured force."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure, FigureBase
+from matplotlib.figure import Figure
 
-from mrdamper.comparison.compare import Comparison, MethodScore
+from mrdamper.comparison.result import Comparison, MethodScore
+from mrdamper.fitting.blocks import level_spans
+from mrdamper.fitting.fit import Fit
 from mrdamper.plots.colours import CYCLE, PERSISTENCE
-from mrdamper.plots.excerpts import legend_text, liveliest
-from mrdamper.plots.fits import draw_force
-from mrdamper.plots.style import new_figure
+from mrdamper.plots.excerpts import evenly, legend_text, liveliest
+from mrdamper.plots.panels import Key, Plate, figure_of
+from mrdamper.plots.traces import MEASURED_KEY, force_panel
 from mrdamper.records.holdout import scored_splits
-from mrdamper.records.labels import number_text, record_names
+from mrdamper.records.labels import drive_text, number_text, record_names
 
-FREE_RUN_ROW_IN = 2.5
 _KIND_COLOURS = dict(zip(("paper", "physical", "fit", "saved", "posterior"), CYCLE, strict=False))
 #: An error of this size is that of guessing the mean. Longer bars would hide the useful ones.
 _LONGEST_BAR_PERCENT = 100
-_LABEL_STYLE: dict[str, Any] = {"padding": 2, "fontsize": "small"}
+_MOST_FREE_RUNS = 6
+_BLOCKS_SHOWN = 3
+
+#: A title, a colour, and a length, which is None where a free run diverged.
+_Bar = tuple[str, str, float | None]
 
 
-def comparison_figure(found: Comparison, shown: Sequence[MethodScore]) -> Figure:
-    heights = [scores_height_in(found), FREE_RUN_ROW_IN * max(len(shown), 1)]
-    figure = new_figure(10, sum(heights))
-    scores, free_runs = figure.subfigures(2, 1, height_ratios=heights, squeeze=False).flat
-    draw_scores(scores, found)
-    if shown:
-        draw_free_runs(free_runs, found, shown)
-    return figure
+def comparison_figure(found: Comparison) -> Figure:
+    return figure_of(scores_plate(found), free_runs_plate(found))
 
 
-def scores_height_in(found: Comparison) -> float:
-    return 1.1 + 0.21 * len(found.methods)
-
-
-def draw_scores(figure: FigureBase, found: Comparison) -> None:
+def scores_plate(found: Comparison) -> Plate:
     """A panel for each score, because none of the three can be read against another."""
-    one_step, free, seconds = figure.subplots(1, 3, sharey=True, squeeze=False)[0]
-    methods = found.methods
+
+    def bars(score: str, methods: Sequence[MethodScore]) -> list[_Bar]:
+        return [(m.title, _KIND_COLOURS[m.kind], getattr(m, score)) for m in methods]
+
+    one_step = bars("one_step_rmse_n", [m for m in found.methods if m.one_step_rmse_n is not None])
     if found.persistence_rmse_n:
-        bar = one_step.barh(-1, found.persistence_rmse_n, color=PERSISTENCE)
-        one_step.bar_label(bar, [number_text(found.persistence_rmse_n)], **_LABEL_STYLE)
-    _bars(one_step, methods, [method.one_step_rmse_n for method in methods])
-    _bars(free, methods, [m.holdout_error_percent for m in methods], _LONGEST_BAR_PERCENT)
-    seconds.set_xscale("log")
-    _bars(seconds, methods, [method.seconds for method in methods])
-    for place, method in enumerate(methods):
-        if method.holdout_error_percent is None:
-            free.text(0, place, " diverged", va="center", fontsize="small")
-    titles = ["persistence", *(legend_text(method.title) for method in methods)]
-    one_step.set_yticks(range(-1, len(methods)), titles)
-    one_step.set(xlabel="one-step RMSE (N)", ylim=(len(methods) - 0.4, -1.6))
-    free.set_xlabel("held-out free-run error (%)")
-    seconds.set_xlabel("time to learn (s)")
+        one_step.insert(0, ("persistence", PERSISTENCE, found.persistence_rmse_n))
+    free = bars("holdout_error_percent", found.methods)
+    seconds = bars("seconds", [method for method in found.methods if method.seconds])
+    panels = [
+        partial(_draw_bars, one_step, "one-step RMSE (N)", np.inf),
+        partial(_draw_bars, free, "held-out error (%)", _LONGEST_BAR_PERCENT),
+        partial(_draw_bars, seconds, "time to learn (s)", np.inf),
+    ]
+    stretch = max(0.35 + 0.06 * len(found.methods), 0.8)
+    return Plate([panel for panel in panels if panel.args[0]], stretch=stretch, labels_in=1.3)
 
 
-def _bars(
-    axes: Axes,
-    methods: Sequence[MethodScore],
-    values: Sequence[float | None],
-    longest: float = np.inf,
-) -> None:
-    lengths = np.array(values, dtype=np.float64)
-    places = np.flatnonzero(lengths > 0)
-    colours = [_KIND_COLOURS[methods[place].kind] for place in places.tolist()]
-    bars = axes.barh(places, np.minimum(lengths[places], longest), color=colours)
-    labels = [number_text(length) for length in lengths[places]]
-    axes.bar_label(bars, labels, **_LABEL_STYLE)
-    axes.margins(x=0.25)
+def _draw_bars(bars: Sequence[_Bar], label: str, longest: float, axes: Axes) -> None:
+    titles, colours, values = zip(*bars, strict=True)
+    lengths = np.minimum(np.nan_to_num(np.array(values, dtype=np.float64)), longest)
+    drawn = axes.barh(range(len(bars)), lengths, color=colours)
+    texts = ["diverged" if value is None else number_text(value) for value in values]
+    axes.bar_label(drawn, texts, padding=2, fontsize="small")
+    axes.set_yticks(range(len(bars)), [legend_text(title[:20]) for title in titles], size="small")
+    axes.set(xlabel=label, xlim=(0, 1.4 * lengths.max() or 1), ylim=(len(bars) - 0.4, -0.6))
+    axes.locator_params("x", nbins=3)
+    axes.grid(False, axis="y")
 
 
-def draw_free_runs(figure: FigureBase, found: Comparison, shown: Sequence[MethodScore]) -> None:
-    """A row for each method, on the held-out part of the block with the largest forces."""
+def free_runs_plate(found: Comparison) -> Plate:
+    """A panel for each method, on the held-out part of the block with the largest forces."""
     held_out = [
         (number, slice(at, span.stop))
-        for number, record in enumerate(found.records)
-        for span, at in scored_splits(record, found.holdout)
+        for number in found.detailed
+        for span, at in scored_splits(found.records[number], found.holdout)
         if at < span.stop
     ]
     number, span = max(held_out, key=lambda part: found.records[part[0]].force_n[part[1]].std())
-    record = found.records[number]
-    window = liveliest(record, span, reversals=5)
-    measured_n = record.force_n[window]
-    margin_n = 0.2 * np.ptp(measured_n) or 1.0
-    rows = figure.subfigures(len(shown), 1, squeeze=False).flat
-    for row, method in zip(rows, shown, strict=True):
-        draw_force(row, record, {legend_text(method.title): method.free_run_n[number]}, window)
-        row.axes[0].set_ylim(measured_n.min() - margin_n, measured_n.max() + margin_n)
-        row.axes[0].locator_params("x", nbins=6)
-        if len(found.records) > 1:
-            name = legend_text(record_names(found.records)[number])
-            row.axes[0].set_title(name, loc="left", fontsize="small")
+    record, key = found.records[number], Key("run free", CYCLE[0])
+    shown = liveliest(record, span, reversals=5)
+    panels = [
+        force_panel(record, {key: method.free_run_n[number]}, shown, "velocity_mm_s", method.title)
+        for method in found.headline_methods()[:_MOST_FREE_RUNS]
+    ]
+    name = record_names(found.records)[number]
+    return Plate(panels, [MEASURED_KEY._replace(label=f"measured, {name}"), key])
+
+
+def model_plate(found: Fit) -> Plate:
+    """A weak, a middling and a strong block, against displacement and then against velocity."""
+    blocks = [(at, span) for at, record in enumerate(found.records) for span in level_spans(record)]
+    judged = [
+        (found.records[at].force_n[span].std(), at, span, score)
+        for (at, span), score in zip(blocks, found.blocks, strict=True)
+    ]
+    judged = [block for block in judged if block[3].verdict != "not judged"] or judged
+    key, names = Key(found.model.name, CYCLE[0]), record_names(found.records)
+    excerpts = []
+    for _, at, span, score in evenly(sorted(judged, key=lambda block: block[0]), _BLOCKS_SHOWN):
+        record = found.records[at]
+        drive = "" if score.drive is None else f", {drive_text(score.drive, record.drive_unit)}"
+        shown = liveliest(record, span, reversals=5)
+        excerpts.append((record, {key: found.predicted_n[at]}, shown, names[at][-20:] + drive))
+    channels = ["time_s"] * (len(excerpts) == 1) + ["displacement_mm", "velocity_mm_s"]
+    panels = [force_panel(*each[:3], across, each[3]) for across in channels for each in excerpts]
+    return Plate(panels, [MEASURED_KEY, key])

@@ -54,7 +54,7 @@ def campaign_figure(campaign: Campaign) -> Figure:
 def cycles_figure(found: Characteristics) -> Figure:
     """The curves and loops above their measures, and the step responses if there are any."""
     plates = dyno_plate(found), excerpts_plate(found), measures_plate(found), response_plate(found)
-    return figure_of(*(plate for plate in plates if plate.panels))
+    return figure_of(*plates)
 
 
 def dyno_plate(found: Characteristics) -> Plate:
@@ -68,7 +68,9 @@ def dyno_plate(found: Characteristics) -> Plate:
         (curve, keys[id(curve.levels[0])]) for curve in found.curves if id(curve.levels[0]) in keys
     ]
     panels: list[Panel] = [partial(_draw_curves, drawn)]
-    return Plate(panels + [partial(_draw_traces, traces, name, title) for name in _AXES], legend)
+    return Plate(
+        panels + [partial(_draw_traces, traces, name, title) for name in _AXES], legend, 1.15
+    )
 
 
 def loops_plate(found: Characteristics) -> Plate:

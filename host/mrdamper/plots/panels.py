@@ -28,11 +28,12 @@ class Key(NamedTuple):
 
 @dataclass(frozen=True)
 class Plate:
-    """Panels that share a legend. `stretch` makes them taller."""
+    """Panels that share a legend. `stretch` makes them taller, and `labels_in` is their margin."""
 
     panels: Sequence[Panel]
     legend: Sequence[Key] = ()
     stretch: float = 1.0
+    labels_in: float = 0.68
 
     @property
     def columns(self) -> int:
@@ -41,6 +42,7 @@ class Plate:
 
 def figure_of(*plates: Plate) -> Figure:
     """One plate under another."""
+    plates = tuple(plate for plate in plates if plate.panels)
     rows = [math.ceil(len(plate.panels) / plate.columns) for plate in plates]
     heights = [
         _ROW_IN * plate.stretch * count

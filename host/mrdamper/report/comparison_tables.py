@@ -1,10 +1,14 @@
 """Tables of a comparison, for the page and for the terminal."""
 
-from mrdamper.bayes.posterior import Posterior
-from mrdamper.comparison.compare import Comparison, MethodScore
+from typing import TYPE_CHECKING
+
+from mrdamper.comparison.result import Comparison, MethodScore
 from mrdamper.fitting.fit import Fit
-from mrdamper.records.labels import record_names
+from mrdamper.records.labels import drive_text, record_names
 from mrdamper.report.table import Table
+
+if TYPE_CHECKING:
+    from mrdamper.bayes.posterior import Posterior
 
 
 def methods_table(found: Comparison) -> Table:
@@ -24,17 +28,9 @@ def methods_table(found: Comparison) -> Table:
     return Table("Every method on the same records", columns, rows, digits=3)
 
 
-def headline_methods(found: Comparison) -> list[MethodScore]:
-    """The best of each regressor, the fit to take, and whatever else the user asked for."""
-    fits = [m for m in found.methods if m.kind == "fit" and m.name == found.recommended]
-    best = found.best("paper"), found.best("physical"), fits[0] if fits else found.best("fit")
-    asked = [method for method in found.methods if method.kind in ("saved", "posterior")]
-    return [*filter(None, best), *asked]
-
-
 def records_table(found: Comparison) -> Table:
     """Empty for one record. Over several, the largest forces rule the error over all."""
-    methods = headline_methods(found)
+    methods = found.headline_methods()
     rows = [
         (name, *(_error_cell(method.record_errors_percent[at]) for method in methods))
         for at, name in enumerate(record_names(found.records))
@@ -48,11 +44,29 @@ def parameters_table(found: Fit) -> Table:
         (each.name, each.value, each.standard_error, each.unit, each.status)
         for each in found.parameters
     ]
-    title = f"Parameters of {found.model.name}, from the training part"
+    title = f"Parameters of the final {found.model.name}"
     return Table(title, ["parameter", "value", "standard error", "unit", "status"], rows)
 
 
-def posterior_table(posterior: Posterior) -> Table:
+def blocks_table(found: Fit) -> Table:
+    """Empty for one block. Over several, the largest forces rule the error over all."""
+    rows = [
+        (
+            block.origin,
+            block.start_s,
+            None if block.drive is None else drive_text(block.drive, found.model.drive_unit),
+            block.error_percent,
+            f"{block.strength:.3f}".replace("nan", "-"),
+            block.verdict,
+        )
+        for block in found.blocks
+    ]
+    columns = ["block", "from (s)", "drive", "error (%)", "strength", "verdict"]
+    title = "The final model on each block that it learnt from, against that block's own force"
+    return Table(title, columns, rows if rows[1:] else [], digits=3)
+
+
+def posterior_table(posterior: "Posterior") -> Table:
     rows = [
         (each.name, *map(each.rounded, (each.mean, each.q05, each.q95)), each.unit, each.verdict)
         for each in posterior.parameters

@@ -32,15 +32,15 @@ def dyno_table(found: Characteristics) -> Table:
             level.frequency_hz,
             (level.rebound_velocity_mm_s - level.compression_velocity_mm_s) / 2,
             level.rebound_force_n - found.gas_of(level).removed_n,
-            f"{level.rebound_sd_n:.1f}".replace("nan", "-"),
             level.compression_force_n - found.gas_of(level).removed_n,
+            f"{level.rebound_sd_n:.1f}".replace("nan", "-"),
             f"{level.compression_sd_n:.1f}".replace("nan", "-"),
             level.temperature_c,
         )
         for name, level in _named_levels(found)
     ]
-    columns = ["level", "freq. (Hz)", "speed (mm/s)", "rebound (N)", "scatter (N)"]
-    columns += ["compression (N)", "scatter (N)", "temp. (°C)"]
+    columns = ["level", "freq. (Hz)", "speed (mm/s)", "rebound (N)", "compr. (N)"]
+    columns += ["rebound sd (N)", "compr. sd (N)", "temp. (°C)"]
     width = 7 if all(math.isnan(level.temperature_c) for level in found.levels) else 8
     removed = any(gas.removed_n for gas in found.gas_forces)
     title = f"Force at peak speed, {'less the gas force' if removed else 'as measured'}"

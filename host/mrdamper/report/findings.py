@@ -4,22 +4,29 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from mrdamper.comparison.compare import REGRESSORS, Comparison, MethodScore
+import numpy as np
+
+from mrdamper.comparison.result import REGRESSORS, Comparison, MethodScore
 from mrdamper.cycles.characteristics import Characteristics
+from mrdamper.cycles.coverage import NextTest
 from mrdamper.cycles.levels import motion_text, same_motion
 from mrdamper.cycles.measures import Loop
 from mrdamper.cycles.response import Response
+from mrdamper.records.drive_levels import are_distinct, drive_scale
 from mrdamper.records.labels import (
     METHOD_TITLES,
     counted,
     drive_text,
     listed,
     number_text,
+    range_text,
     record_names,
 )
 from mrdamper.records.record import Record
 
-_MOST_WARNINGS_QUOTED = 3
+_MOST_WARNINGS_QUOTED = 2
+# Nearer than this, in octaves, a new test would add little.
+_SMALLEST_GAP = 0.5
 #: The share of held-out samples in a 90% band, beyond which the band is too narrow or too wide.
 _FAIR_COVERAGE = (0.8, 0.97)
 
@@ -33,17 +40,26 @@ class Finding(NamedTuple):
 
 
 def conclude(
-    records: Sequence[Record], measured: Characteristics, compared: Comparison | None
+    records: Sequence[Record],
+    measured: Characteristics,
+    compared: Comparison | None,
+    gap: NextTest | None,
 ) -> list[Finding]:
     """Warnings about the data come first, since they qualify all the rest."""
     findings = [_about_data(records), *_about_force(measured), _about_response(measured)]
     if compared is None:
-        return [*findings, Finding("Model", "None could be learnt: see the warnings.", True)]
-    return [*findings, *about_methods(compared), *_about_repetition(measured, compared)]
+        findings.append(Finding("Model", "None could be learnt: see the warnings.", True))
+    else:
+        findings += [*about_methods(compared), *_about_repetition(measured, compared)]
+    return [*findings, *_about_next_test(gap, measured, compared)]
 
 
 def about_methods(compared: Comparison) -> list[Finding]:
-    return [*_about_model(compared), *_about_posterior(compared), *_about_tracking(compared)]
+    validated = (
+        [Finding("Validation", compared.validation.summary())] if compared.validation else []
+    )
+    others = *_about_posterior(compared), *_about_tracking(compared)
+    return [*_about_model(compared), *validated, *others]
 
 
 def _about_data(records: Sequence[Record]) -> Finding:
@@ -131,7 +147,7 @@ def _in_words(method: MethodScore) -> str:
 
 
 def _percent(method: MethodScore) -> str:
-    return f"{number_text(method.holdout_error_percent or 0.0, 2)}%"
+    return f"{number_text(method.holdout_error_percent or 0.0)}%"
 
 
 def _about_model(found: Comparison) -> Iterator[Finding]:
@@ -147,7 +163,10 @@ def _about_model(found: Comparison) -> Iterator[Finding]:
         text += _percent(chosen)
         if (usual := fits.get("bouc-wen", chosen)) is not chosen:
             text += f", where Bouc-Wen misses by {_percent(usual)}"
-        yield Finding("Model", f"{text}.{_worst_record(chosen, found)}{_valid_range(found)}")
+        text += f".{_worst_record(chosen, found)}{_valid_range(found)}"
+        if untrusted := bool(found.final and not found.final.trusted):
+            text += " Fitted to all the data it cannot be trusted: see the warnings."
+        yield Finding("Model", text, untrusted)
     for method in found.methods:
         if method.kind == "saved":
             text = f"{method.name} misses the same data by {_percent(method)}. If it was fitted "
@@ -157,11 +176,13 @@ def _about_model(found: Comparison) -> Iterator[Finding]:
 def _worst_record(method: MethodScore, found: Comparison) -> str:
     errors = [error or 0.0 for error in method.record_errors_percent]
     error, name = max(zip(errors, record_names(found.records), strict=True))
-    return f" It does worst on {name}, with {number_text(error, 2)}%." * (len(errors) > 1)
+    return f" Its worst record is {name}, with {number_text(error)}% on its own held-out part." * (
+        len(errors) > 1
+    )
 
 
 def _valid_range(found: Comparison) -> str:
-    model = found.fits[found.recommended or ""].model
+    model = (found.final or found.fits[found.recommended or ""]).model
     if (seen := model.fitted_range) is None:
         return ""
     limits = [
@@ -171,12 +192,14 @@ def _valid_range(found: Comparison) -> str:
     if seen.drive:
         ends = dict.fromkeys(drive_text(end, model.drive_unit) for end in seen.drive)
         limits.append(" to ".join(ends))
+    if seen.temperature_c:
+        limits.append(f"{range_text(seen.temperature_c)} °C")
     return f" It has seen {listed(limits)}."
 
 
 def _about_repetition(measured: Characteristics, compared: Comparison) -> Iterator[Finding]:
     levels = measured.levels
-    everywhere = len({level.record for level in levels}) == len(compared.records)
+    everywhere = len({level.record for level in levels}) == len(measured.records)
     if everywhere and all(same_motion(level, levels[0]) for level in levels):
         yield Finding(
             "Limit",
@@ -185,6 +208,37 @@ def _about_repetition(measured: Characteristics, compared: Comparison) -> Iterat
             "frequencies.",
             caution=True,
         )
+
+
+def _about_next_test(
+    gap: NextTest | None, measured: Characteristics, compared: Comparison | None
+) -> Iterator[Finding]:
+    if gap is None:
+        return
+    unit, near = measured.drive_unit, gap.nearest
+    motion = f"±{gap.amplitude_mm:g} mm at {gap.frequency_hz:g} Hz"
+    motion += f" ({number_text(gap.peak_velocity_mm_s)} mm/s)"
+    drives = [drive_text(drive, unit) for drive in (gap.drive, near.drive)]
+    if are_distinct(gap.drive, near.drive, drive_scale(*measured.records)):
+        where, nearest = f" and {drives[0]}", f"{motion_text(near)} at {drives[1]}"
+    else:
+        where, nearest = ", at each drive" if unit else "", motion_text(near)
+    text = (
+        f"Run {motion}{where}. That is the largest gap in the range: the nearest test is {nearest}."
+    )
+    if gap.octaves < _SMALLEST_GAP:
+        text = f"No large gap is left within the range. The largest is at {motion}{where}."
+    held = [
+        float(end(r.drive))
+        for r in measured.records
+        if r.drive is not None
+        for end in (np.min, np.max)
+    ]
+    if held and not are_distinct(min(held), max(held)):
+        text += " Only one drive was tested, so repeat the runs at others."
+    if compared and not compared.validation:
+        text += " Keep the new run for validation before you fit it."
+    yield Finding("Next test", text)
 
 
 def _about_posterior(compared: Comparison) -> Iterator[Finding]:

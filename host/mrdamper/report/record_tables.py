@@ -1,6 +1,6 @@
 """The conditions of a test, as its records show them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -10,17 +10,22 @@ from mrdamper.records.record import Record
 from mrdamper.report.table import Table
 
 
-def conditions_table(records: Sequence[Record]) -> Table:
-    """Without the columns that no record has."""
-    rows = [_conditions(*pair) for pair in zip(record_names(records), records, strict=True)]
+def conditions_table(
+    records: Sequence[Record], labels: Mapping[str, Sequence[str | None]] | None = None
+) -> Table:
+    """With a column for each of `labels`, and without those that no record has."""
+    named = {"record": record_names(records), **(labels or {})}
+    rows = [
+        {column: cells[at] for column, cells in named.items()} | _conditions(record)
+        for at, record in enumerate(records)
+    ]
     columns = [column for column in rows[0] if any(row[column] for row in rows)]
     cells = [[row[column] or None for column in columns] for row in rows]
     return Table("Records", columns, cells)
 
 
-def _conditions(name: str, record: Record) -> dict[str, object]:
+def _conditions(record: Record) -> dict[str, object]:
     return {
-        "record": name,
         "rate (Hz)": float(record.rate_hz),
         "length (s)": len(record) / record.rate_hz,
         "gaps": len(record.gaps),

@@ -1,44 +1,49 @@
 """The body of the report: which tables and figures stand under which heading."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from matplotlib.figure import Figure
 
-from mrdamper.comparison.compare import Comparison
+from mrdamper.campaign.campaign import Campaign
+from mrdamper.comparison.result import Comparison
 from mrdamper.cycles.characteristics import Characteristics
-from mrdamper.identification.identify import Identification
-from mrdamper.plots import comparison as comparison_plots
-from mrdamper.plots.cycles import dyno_plate, excerpts_plate, measures_plate, response_plate
+from mrdamper.plots import cycles as cycle_plots
+from mrdamper.plots.comparison import free_runs_plate, model_plate, scores_plate
 from mrdamper.plots.excerpts import evenly
-from mrdamper.plots.fits import fit_figure
-from mrdamper.plots.identification import theta_figure
-from mrdamper.plots.panels import figure_of
-from mrdamper.plots.style import new_figure
+from mrdamper.plots.identification import theta_plates
+from mrdamper.plots.panels import Plate, figure_of
+from mrdamper.plots.validation import validation_plate
 from mrdamper.records.labels import counted, record_names
-from mrdamper.records.record import Record
 from mrdamper.report import comparison_tables as tables
-from mrdamper.report.cycle_tables import levels_table, ranges_table, responses_table
+from mrdamper.report import cycle_tables
 from mrdamper.report.identification_tables import quantities_table, residuals_table
+from mrdamper.report.record_tables import conditions_table
 from mrdamper.report.table import Table
+from mrdamper.report.validation_tables import validation_table
 
 _MOST_THETA_FIGURES = 6
-_MOST_FREE_RUNS = 5
-_MOST_LEVELS = 60
+_MOST_ROWS = 60
+_MOST_NOTED = 20
 
 
 @dataclass(frozen=True)
 class Picture:
-    """Drawn only when it is needed, so that a long report holds one figure at a time."""
+    """The page shows `plates` panel by panel. A figure that has none is drawn `whole`."""
 
     name: str
     caption: str
-    draw: Callable[[], Figure]
+    plates: Sequence[Plate] = ()
+    whole: Callable[[], Figure] | None = None
+    is_on_page: bool = True
+
+    def figure(self) -> Figure:
+        return self.whole() if self.whole else figure_of(*self.plates)
 
 
-Part = str | Table | Picture
+#: A paragraph, a list in small print, a table or a figure.
+Part = str | list[str] | Table | Picture
 
 
 @dataclass(frozen=True)
@@ -47,66 +52,99 @@ class Section:
     parts: Sequence[Part]
 
 
+def front_picture(found: Characteristics) -> Picture:
+    if not found.levels:
+        caption = "No cycle repeats, so these are excerpts."
+        return Picture("loops", caption, [cycle_plots.excerpts_plate(found)])
+    caption = (
+        "Force against peak speed, and loops averaged over their steady cycles. Bars and shading "
+        "are one standard deviation from cycle to cycle."
+    )
+    return Picture("loops", caption, [cycle_plots.dyno_plate(found)])
+
+
 def sections(
-    records: Sequence[Record],
-    measured: Characteristics,
-    compared: Comparison | None,
-    regressor: str,
+    campaign: Campaign, measured: Characteristics, compared: Comparison | None, regressor: str
 ) -> list[Section]:
     """Those that have something to show."""
-    contents = {
-        "Loops, energy and dynamic range": _loops(records, measured),
+    contents: dict[str, Iterable[Part]] = {
+        "Loops, energy and dynamic range": _loops(measured),
         "Response time": _responses(measured),
     }
     if compared:
         contents |= {
+            "The recommended model" if compared.recommended else "The best model": _model(compared),
+            "Validation": _validation(compared),
             "Methods side by side": _methods(compared),
-            "The recommended model": _model(compared),
             "Posterior": _posterior(compared),
             "θ histories and residual checks": _estimators(compared, regressor),
         }
-    filled = {heading: list(filter(_has_content, parts)) for heading, parts in contents.items()}
+    contents["Records, and how they were read"] = _records(campaign)
+    filled = {heading: list(_shown(parts)) for heading, parts in contents.items()}
     return [Section(heading, parts) for heading, parts in filled.items() if parts]
 
 
-def _has_content(part: Part) -> bool:
-    return not isinstance(part, Table) or bool(part.rows)
+def _shown(parts: Iterable[Part]) -> Iterator[Part]:
+    """Without what is empty, and with long tables thinned."""
+    for part in parts:
+        if isinstance(part, Table):
+            rows = evenly(part.rows, _MOST_ROWS)
+            thinned = f" ({len(rows)} of {len(part.rows)} rows)" * (len(rows) < len(part.rows))
+            yield from [part._replace(title=part.title + thinned, rows=rows)] if rows else []
+        elif isinstance(part, Picture):
+            yield from [part] if part.whole or any(plate.panels for plate in part.plates) else []
+        elif part:
+            yield part
 
 
-def _drawn(height_in: float, draw: Callable[..., None], *arguments: Any) -> Callable[[], Figure]:
-    def figure() -> Figure:
-        draw(canvas := new_figure(10, height_in), *arguments)
-        return canvas
-
-    return figure
-
-
-def _loops(records: Sequence[Record], found: Characteristics) -> Iterator[Part]:
-    caption = "Steady cycles." if found.levels else "No cycle repeats, so these are excerpts."
-    caption = f"Force against displacement and velocity. {caption}"
-    yield Picture(
-        "loops",
-        caption,
-        partial(figure_of, (dyno_plate if found.levels else excerpts_plate)(found)),
-    )
-    levels = levels_table(found)
-    if len(levels.rows) > _MOST_LEVELS:
-        yield f"{_MOST_LEVELS} of {len(levels.rows)} levels are listed; mrdamper cycles gives all."
-    yield levels._replace(rows=evenly(levels.rows, _MOST_LEVELS))
+def _loops(found: Characteristics) -> Iterator[Part]:
+    caption = "The mean loops of each motion."
+    yield Picture("motions", caption, [cycle_plots.loops_plate(found)])
+    if found.levels:
+        caption = "Excerpts of the records in which no cycle repeats."
+        yield Picture("excerpts", caption, [cycle_plots.excerpts_plate(found)])
     if any(found.cycles):
         caption = (
             "Peak force is half the force's range. Equivalent damping is that of the dashpot that "
             "would dissipate the same energy."
         )
-        yield Picture("measures", caption, partial(figure_of, measures_plate(found)))
-    yield ranges_table(found)
+        yield Picture("measures", caption, [cycle_plots.measures_plate(found)])
+    yield cycle_tables.ranges_table(found)
+    if found.gas_forces[1:]:
+        yield cycle_tables.gas_table(found)
+    yield cycle_tables.dyno_table(found)
+    yield cycle_tables.levels_table(found)
 
 
 def _responses(found: Characteristics) -> Iterator[Part]:
-    if found.responses:
-        yield responses_table(found)
-        caption = "Points are measured. Lines are a dead time followed by a first-order lag."
-        yield Picture("response", caption, partial(figure_of, response_plate(found)))
+    yield cycle_tables.responses_table(found)
+    caption = "Points are measured. Lines are a dead time followed by a first-order lag."
+    yield Picture("response", caption, [cycle_plots.response_plate(found)])
+
+
+def _model(compared: Comparison) -> Iterator[Part]:
+    if found := compared.final:
+        yield (
+            f"{found.model.name}: {found.model.equations.summary}. It was chosen by its held-out "
+            "error, and then fitted to all the runs to fit. That final model is the one given here."
+        )
+        yield Picture("model", "The final model, run free.", [model_plate(found)])
+        yield tables.parameters_table(found)
+        yield list(found.notes)
+        yield tables.blocks_table(found)
+
+
+def _validation(compared: Comparison) -> Iterator[Part]:
+    if found := compared.validation:
+        yield (
+            "These runs had no part in fitting or in choosing the model. The error takes the "
+            "sensors' zeros alone from the run. The strength is the factor on the model's force "
+            "that fits the run best: a damper differs from day to day, which no model of other "
+            "days can know. The shape error is what is left with that factor."
+        )
+        yield validation_table(found)
+        caption = "Each run where the damper works most, and its error from start to end."
+        yield Picture("validation", caption, [validation_plate(found)])
 
 
 def _methods(found: Comparison) -> Iterator[Part]:
@@ -122,26 +160,10 @@ def _methods(found: Comparison) -> Iterator[Part]:
         "Projection learn in one pass, whose time they share."
     )
     yield tables.methods_table(found)
-    height_in = comparison_plots.scores_height_in(found)
-    draw = _drawn(height_in, comparison_plots.draw_scores, found)
-    yield Picture("scores", "The three scores. Shorter is better.", draw)
+    yield Picture("scores", "The three scores. Shorter is better.", [scores_plate(found)])
     yield tables.records_table(found)
-    if shown := tables.headline_methods(found)[:_MOST_FREE_RUNS]:
-        height_in = comparison_plots.FREE_RUN_ROW_IN * len(shown)
-        draw = _drawn(height_in, comparison_plots.draw_free_runs, found, shown)
-        yield Picture("free-runs", "Free runs on held-out data, where the force is largest.", draw)
-
-
-def _model(compared: Comparison) -> Iterator[Part]:
-    if compared.recommended:
-        found = compared.fits[compared.recommended]
-        yield (
-            f"{found.model.name}: {found.model.equations.summary}. To fit it to all the data and "
-            f"save it, run mrdamper fit with --model {found.model.name} --out MODEL.json."
-        )
-        if compared.blocks > 1:
-            yield Picture("model", "The one model, block by block.", partial(fit_figure, found))
-        yield tables.parameters_table(found)
+    caption = "Free runs on held-out data, where the force is largest."
+    yield Picture("free-runs", caption, [free_runs_plate(found)])
 
 
 def _posterior(compared: Comparison) -> Iterator[Part]:
@@ -158,14 +180,14 @@ def _posterior(compared: Comparison) -> Iterator[Part]:
         f"{posterior.log_evidence:.2f} ± {posterior.log_evidence_error:.2f}. "
         f"The samples {'can' if posterior.trusted else 'cannot'} be trusted."
     )
-    yield Picture("band", "The prediction and its 90% band.", partial(band_figure, found))
+    yield Picture("band", "The prediction and its 90% band.", whole=partial(band_figure, found))
     yield tables.posterior_table(posterior)
     caption = "Each parameter's posterior, over its prior."
-    yield Picture("marginals", caption, partial(marginals_figure, posterior))
+    yield Picture("marginals", caption, whole=partial(marginals_figure, posterior))
 
 
 def _estimators(compared: Comparison, regressor: str) -> Iterator[Part]:
-    runs: Sequence[Identification] = compared.identifications.get(regressor, ())
+    runs = compared.identifications.get(regressor, ())
     if not runs:
         return
     names = record_names(compared.records)
@@ -180,7 +202,25 @@ def _estimators(compared: Comparison, regressor: str) -> Iterator[Part]:
             "it may wander while the predictions stay good."
         )
     yield residuals_table(names, runs)
-    for at in evenly(range(len(runs)), _MOST_THETA_FIGURES):
+    strongest = max(compared.detailed, key=lambda at: compared.records[at].force_n.std())
+    for at in sorted({strongest, *evenly(compared.detailed, _MOST_THETA_FIGURES)}):
         yield quantities_table(runs[at], names[at])
         caption = f"{names[at]}: θ as it was learnt, and the one-step residuals."
-        yield Picture(f"theta-{at + 1}", caption, partial(theta_figure, runs[at]))
+        yield Picture(
+            f"theta-{at + 1}", caption, theta_plates(runs[at]), is_on_page=at == strongest
+        )
+
+
+def _records(campaign: Campaign) -> Iterator[Part]:
+    labels = {
+        "damper": [run.damper for run in campaign.runs],
+        "day": [run.day for run in campaign.runs],
+        "role": [run.role if campaign.to_validate else None for run in campaign.runs],
+    }
+    yield conditions_table(campaign.records, labels)
+    noted = [record for record in campaign.records if record.notes]
+    yield [
+        f"{record.origin}: "
+        + "; ".join(text.removeprefix(f"{record.origin}: ").rstrip(".") for text in record.notes)
+        for record in evenly(noted, _MOST_NOTED)
+    ]

@@ -4,6 +4,7 @@ from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.analysis import show_tables
 from mrdamper.cli.options.comparison import ComparisonFlags, FilesAndModels, data_files
+from mrdamper.cli.options.constraints import ConstraintFlags
 from mrdamper.cli.options.estimators import EstimatorFlags, RegressorChoice
 from mrdamper.cli.options.reading import ReadFlags
 
@@ -19,6 +20,7 @@ def command(
     files: FilesAndModels,
     reading: ReadFlags,
     choices: ComparisonFlags,
+    constraints: ConstraintFlags,
     gains: GainFlags,
     plot: flags.Plot = None,
     as_json: flags.Json = False,
@@ -27,17 +29,19 @@ def command(
     from mrdamper.comparison.compare import compare
     from mrdamper.report import comparison_tables as tables
     from mrdamper.report.findings import about_methods
+    from mrdamper.report.validation_tables import validation_table
 
-    settings, arguments = gains.settings(), choices.arguments(files)
-    records = reading.read_all(data_files(files))
+    settings, arguments = gains.settings(), choices.arguments(files, constraints)
+    campaign = reading.campaign(data_files(files))
     with output.progress() as progress:
-        found = compare(records, settings=settings, progress=progress, **arguments)
+        found = compare(campaign, settings=settings, progress=progress, **arguments)
     if plot:
-        from mrdamper.plots.comparison import comparison_figure
         from mrdamper.plots.style import save_figure
 
-        save_figure(comparison_figure(found, tables.headline_methods(found)), plot)
+        save_figure(found.plot(), plot)
     shown = [tables.methods_table(found), tables.records_table(found)]
+    if found.validation:
+        shown.append(validation_table(found.validation))
     if found.posterior:
         shown.append(tables.posterior_table(found.posterior.posterior))
     output.finish(

@@ -1,4 +1,3 @@
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -6,7 +5,7 @@ import typer
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
-from mrdamper.cli.options.analysis import Files, GasFlags, show_tables
+from mrdamper.cli.options.analysis import CurveFlags, Files, show_tables
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.file_kinds import CYCLES
 from mrdamper.files import Kind
@@ -15,20 +14,10 @@ LEVELS = Kind("a table of levels", rb"level,file,cycles,")
 LOOPS = Kind("a table of loops", rb"level,phase \(deg\),")
 
 
-class Overlay(StrEnum):
-    file = "file"
-    day = "day"
-    damper = "damper"
-
-
 def command(
     files: Files,
     reading: ReadFlags,
-    gas: GasFlags,
-    overlay: Annotated[
-        Overlay | None,
-        typer.Option(help="Give each its own curves, laid over each other.", show_default="damper"),
-    ] = None,
+    curves: CurveFlags,
     out: Annotated[
         Path | None,
         typer.Option(metavar="CYCLES.csv", help="Save one row for each cycle."),
@@ -53,8 +42,7 @@ def command(
 
     campaign = reading.campaign(files)
     with output.progress() as progress:
-        by = overlay and overlay.value
-        found = campaign.characterise(overlay=by, remove_gas=gas.removal(), progress=progress)
+        found = campaign.characterise(progress=progress, **curves.arguments())
     if out:
         csv_files.save_cycles(out, found)
     if out_levels:

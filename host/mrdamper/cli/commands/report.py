@@ -5,10 +5,13 @@ import typer
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
+from mrdamper.cli.options.analysis import CurveFlags
 from mrdamper.cli.options.comparison import ComparisonFlags, FilesAndModels, data_files
+from mrdamper.cli.options.constraints import ConstraintFlags
 from mrdamper.cli.options.estimators import EstimatorFlags
 from mrdamper.cli.options.reading import ReadFlags
-from mrdamper.file_kinds import REPORT
+from mrdamper.errors import InputError
+from mrdamper.file_kinds import MODEL, REPORT
 
 
 def command(
@@ -18,6 +21,8 @@ def command(
     ],
     reading: ReadFlags,
     choices: ComparisonFlags,
+    constraints: ConstraintFlags,
+    curves: CurveFlags,
     estimators: EstimatorFlags,
     title: Annotated[str, typer.Option(metavar="T", help="The page's heading.")] = "",
     note: Annotated[
@@ -29,28 +34,39 @@ def command(
         typer.Option(metavar="DIR", help="Also save each figure as PNG, SVG and PDF."),
         flags.Writes(None),
     ] = None,
+    save_model: Annotated[
+        Path | None,
+        typer.Option(metavar="MODEL.json", help="Also save the model that the page describes."),
+        flags.Writes(MODEL),
+    ] = None,
     as_json: flags.Json = False,
 ) -> None:
-    """Write one self-contained HTML page on a test, with its conclusions first."""
+    """Write a data sheet: one self-contained HTML page, with the curves and the model first."""
+    from mrdamper.models import model_file
     from mrdamper.report.page import write_report
 
-    settings, arguments = estimators.settings(), choices.arguments(files)
-    records = reading.read_all(data_files(files))
+    settings, arguments = estimators.settings(), choices.arguments(files, constraints)
+    campaign = reading.campaign(data_files(files))
     with output.progress() as progress:
         report = write_report(
             out,
-            records,
+            campaign,
             title=title,
             note="\n".join(note or ()),
             figures=figures,
             settings=settings,
             progress=progress,
+            **curves.arguments(),
             **arguments,
         )
+    if save_model:
+        if not report.model:
+            raise InputError(f"No model could be fitted, so none is saved. {out} says why.")
+        model_file.save_model(report.model, save_model)
     output.finish(
         {"out": out, **report.as_dict()},
         *(f"{finding.topic}: {finding.text}" for finding in report.conclusions),
-        f"\nWrote {out}.",
+        f"\nWrote {out}{f' and {save_model}' if save_model else ''}.",
         warnings=report.warnings,
         as_json=as_json,
     )

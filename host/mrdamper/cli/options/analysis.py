@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.console import RenderableType
@@ -12,6 +12,12 @@ from mrdamper.cli.console import output
 
 if TYPE_CHECKING:
     from mrdamper.report.table import Table
+
+
+class Overlay(StrEnum):
+    file = "file"
+    day = "day"
+    damper = "damper"
 
 
 class ArithmeticChoice(StrEnum):
@@ -30,7 +36,11 @@ Files = Annotated[
 
 
 @dataclass(frozen=True)
-class GasFlags:
+class CurveFlags:
+    overlay: Annotated[
+        Overlay | None,
+        typer.Option(help="Give each its own curves, laid over each other.", show_default="damper"),
+    ] = None
     remove_gas: Annotated[
         bool, typer.Option("--remove-gas", help="Take the measured gas force off curves and loops.")
     ] = False
@@ -38,8 +48,12 @@ class GasFlags:
         float | None, typer.Option("--gas-force", metavar="N", help="Take this one off instead.")
     ] = None
 
-    def removal(self) -> Literal["measured"] | float | None:
-        return "measured" if self.remove_gas and self.gas_force_n is None else self.gas_force_n
+    def arguments(self) -> dict[str, Any]:
+        measured = self.remove_gas and self.gas_force_n is None
+        return {
+            "overlay": self.overlay and self.overlay.value,
+            "remove_gas": "measured" if measured else self.gas_force_n,
+        }
 
 
 def show_tables(*tables: "Table") -> list[RenderableType]:

@@ -9,11 +9,16 @@ import typer
 
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.analysis import Arithmetic, ArithmeticChoice
+from mrdamper.cli.options.constraints import ConstraintFlags
 from mrdamper.errors import InputError
+from mrdamper.file_kinds import MODEL
+from mrdamper.files import is_kind
 
 FilesAndModels = Annotated[
     list[Path],
-    typer.Argument(metavar="FILE...", help="Recordings or test files, and any saved MODEL.json."),
+    typer.Argument(
+        metavar="FILE...", help="Test files or one CAMPAIGN.toml, and any saved MODEL.json."
+    ),
 ]
 
 
@@ -24,7 +29,8 @@ def data_files(files: Sequence[Path]) -> list[Path]:
 
 
 def _is_model(path: Path) -> bool:
-    return path.suffix.lower() == ".json"
+    """JSON may also hold a record. A file that is missing is named best as a missing model."""
+    return path.suffix.lower() == ".json" and (is_kind(path, MODEL) or not path.exists())
 
 
 @dataclass(frozen=True)
@@ -43,7 +49,7 @@ class ComparisonFlags:
     seed: flags.Seed = 0
     arithmetic: Arithmetic = ArithmeticChoice.float
 
-    def arguments(self, files: Sequence[Path]) -> dict[str, Any]:
+    def arguments(self, files: Sequence[Path], constraints: ConstraintFlags) -> dict[str, Any]:
         """The keywords of the library's `compare`, with the models among `files` loaded."""
         from mrdamper.models.model_file import load_model
 
@@ -54,6 +60,8 @@ class ComparisonFlags:
             "saved": {str(path) if alike else path.name: load_model(path) for path in paths},
             "holdout": self.holdout,
             "centre": self.centre,
+            "fixed": constraints.fixed(),
+            "bounds": constraints.bounds(),
             "bayes": self.bayes,
             "seed": self.seed,
             "arithmetic": self.arithmetic.value,
