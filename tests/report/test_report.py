@@ -7,8 +7,11 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from mrdamper import EstimatorSettings, InputError, write_report
+from mrdamper import EstimatorSettings, InputError, load_model, write_report
 from mrdamper.bayes.adaptive import AdaptiveSampler
+from tests.campaign.dynos import three_days
+from tests.monitor.browsing import CHROMIUM, chromium
+from tests.needs import need
 from tests.records.dampers import lagging_damper, record_of, save_csv, sine_mm, switched_damper
 
 MARKUP = '<script>alert(1)</script> & {{ 7 * 7 }} $\\frac$ "><img src=x>'
@@ -56,14 +59,17 @@ def test_the_page_opens_with_true_conclusions_and_needs_nothing_beside_it(cli, t
     assert numbers(conclusions, "Dynamic range") == pytest.approx([0, 2, 150, 600, 4, 4, 2], 0.02)
     assert numbers(conclusions, "Response time") == pytest.approx([63, 8, 0, 2, 25, 2, 0], 0.1)
     page = Page(out)
-    assert page.headings == [
+    assert [heading for heading in page.headings if heading != "Warnings"] == [
+        "Test matrix",
+        "Model: dahl",
+        "Next test",
         "Conclusions",
-        "Conditions and warnings",
         "Loops, energy and dynamic range",
         "Response time",
-        "Methods side by side",
         "The recommended model",
+        "Methods side by side",
         "θ histories and residual checks",
+        "Records, and how they were read",
     ]
     assert all(finding["text"] in page.text for finding in conclusions)
     assert "The test repeats one motion" in page.text
@@ -71,8 +77,57 @@ def test_the_page_opens_with_true_conclusions_and_needs_nothing_beside_it(cli, t
     assert not {"script", "link", "iframe"} & set(page.tags)
     for suffix, magic in {"png": b"\x89PNG", "svg": b"<?xml", "pdf": b"%PDF"}.items():
         saved = list(tmp_path.glob(f"figures/*.{suffix}"))
-        assert len(saved) == len(page.drawings) == 6
+        assert len(saved) == page.tags.count("figure") == 7
         assert all(path.read_bytes().startswith(magic) for path in saved)
+
+
+@pytest.fixture(scope="module")
+def sheet(tmp_path_factory):
+    """The data sheet of three days, of which the last validates a damper 15% stronger."""
+    folder = tmp_path_factory.mktemp("sheet")
+    report = write_report(folder / "sheet.html", three_days(folder), models=["bingham", "tanh"])
+    return folder / "sheet.html", report
+
+
+def test_the_first_page_has_the_damper_the_matrix_the_model_and_the_next_test(sheet):
+    path, report = sheet
+    text = Page(path).text
+    front = text[text.index("Data sheet") : text.index("Conclusions")]
+    assert all(words in front for words in ("Damper 7", "A-113", "Model: tanh", "Next test"))
+    # 100 N and 400 N/A of friction, and 2 N s/mm at 62.8 mm/s.
+    row = front[front.index("±5 mm, 2 Hz") :].splitlines()[:3]
+    forces_n = [float(number) for number in re.findall(r"[+−](\d{3})", " ".join(row))]
+    assert forces_n == pytest.approx([226, 226, 626, 626], rel=0.01)
+    assert "friday.csv, never learnt from13" in front
+    assert "Held out: fitted to the first 50%" in front and "Final model: fitted to all" in front
+    assert report.next_test.drive == 0.5
+    assert str(path.parent) not in text
+
+
+def test_it_fits_a_phone_and_its_first_page_one_sheet_of_paper(sheet):
+    need(CHROMIUM, "Chromium")
+    with chromium() as browser:
+        page = browser.new_page(viewport={"width": 390, "height": 800})
+        page.goto(sheet[0].as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        overflows = "e => e.scrollWidth > e.clientWidth"
+        assert not any(table.evaluate(overflows) for table in page.locator(".front .scrolls").all())
+        scales = page.evaluate("[...document.images].map(e => e.width / e.naturalWidth)")
+        assert min(scales) > 0.85, "no figure's text is shrunk"
+        # Letter is the shorter paper, and A4 the narrower.
+        page.emulate_media(media="print")
+        page.set_viewport_size({"width": round((210 - 28) / 25.4 * 96), "height": 800})
+        assert page.locator(".front").bounding_box()["height"] < (279 - 28) / 25.4 * 96
+
+
+def test_constraints_reach_the_model_that_is_saved(cli, tmp_path):
+    arguments = "report", three_days(tmp_path), "--out", tmp_path / "r.html", "--model", "tanh"
+    constraints = "--fix", "stiffness=0.25", "--bound", "damping=2.5:3"
+    assert cli(*arguments, *constraints, "--save-model", tmp_path / "m.json").code == 0
+    values = load_model(tmp_path / "m.json").parameters
+    assert (values["stiffness"], values["damping"]) == pytest.approx((0.25, 2.5), rel=1e-3)
+    refused = cli(*arguments, "--fix", "stifness=1")
+    assert (refused.code, "stifness" in refused.err) == (2, True)
 
 
 def test_markup_stays_text(tmp_path):
@@ -83,7 +138,7 @@ def test_markup_stays_text(tmp_path):
     write_report(out, records, title=f"title {MARKUP}", note=f"mine {MARKUP}", models=[])
     page = Page(out)
     assert all(f"{kind} {MARKUP}" in page.text for kind in ("title", "mine", "note", "doubt"))
-    assert page.text.index("doubt") < page.text.index("Conditions")
+    assert page.text.index("doubt") < page.text.index("Test matrix")
     assert origin in page.text
     assert not {"script", "b"} & set(page.tags)
     for drawing in page.drawings:
@@ -111,7 +166,7 @@ def test_a_record_too_short_to_learn_from_still_shows_its_loops(tmp_path):
     report = write_report(tmp_path / "report.html", record_of(x, 100 * np.gradient(x)))
     assert report.comparison is None
     assert "No method could be tried" in report.warnings[-1]
-    assert Page(tmp_path / "report.html").headings[-1].startswith("Loops")
+    assert Page(tmp_path / "report.html").headings[-2].startswith("Loops")
 
 
 @pytest.mark.parametrize(
@@ -121,13 +176,14 @@ def test_a_record_too_short_to_learn_from_still_shows_its_loops(tmp_path):
         ("missing/report.html", {}, "does not exist"),
         ("old.html", {"models": ["wen"]}, "no model"),
         ("old.html", {"holdout": 2}, "holdout"),
-        ("old.html", {"figures": "old.html"}, "Cannot make the folder"),
+        ("old.html", {"figures": "old.html"}, "cannot be used as a folder"),
         ("old.html", {"records": record_of(np.zeros(500), np.zeros(500))}, "never changes"),
     ],
 )
 def test_a_refusal_leaves_the_old_report(tmp_path, monkeypatch, name, asked, said):
     monkeypatch.chdir(tmp_path)
-    (old := tmp_path / "old.html").write_text("kept")
+    kept = "<!DOCTYPE html><p>Written on 2024-05-13 by mrdamper 0.1.0."
+    (old := tmp_path / "old.html").write_text(kept)
     with pytest.raises(InputError, match=said):
         write_report(name, **{"records": record_of(sine_mm(), sine_mm()), **asked})
-    assert ([*tmp_path.iterdir()], old.read_text()) == ([old], "kept")
+    assert ([*tmp_path.iterdir()], old.read_text()) == ([old], kept)

@@ -61,18 +61,30 @@ def draft_campaign(
     folder: str | PathLike[str],
     out: str | PathLike[str] | None = None,
     *,
+    validate: str | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> list[DraftRun]:
-    """Write `out`, or campaign.toml in the folder, with a run for each data file under `folder`."""
+    """Write `out`, or campaign.toml in the folder, with a run for each data file under `folder`.
+
+    Files whose names match the pattern `validate` are kept for validation.
+    """
     folder = Path(folder)
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Give the folder that holds the test files.")
     out = folder / "campaign.toml" if out is None else Path(out)
     check_output(out, CAMPAIGN, overwrite)
     paths = sorted(_data_files(folder))
+    if validate and not any(path.match(validate) for path in paths):
+        raise InputError(
+            f"No file in {folder} matches {validate}. Give a pattern such as '*chirp*'."
+        )
     runs = []
-    for run in mapped(lambda path: _drafted(path, out.parent), paths):
+    for path, run in zip(
+        paths, mapped(lambda path: _drafted(path, out.parent), paths), strict=True
+    ):
+        if validate and path.match(validate):
+            run.keys["role"] = "validate"
         runs.append(run)
         (progress or no_progress)(f"Reading {counted(len(paths), 'file')}", len(runs) / len(paths))
     if all(run.problem for run in runs):

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from mrdamper.campaign.description import Run
-from mrdamper.campaign.keys import CORRECTIONS, flags_as_keys
+from mrdamper.campaign.keys import CORRECTIONS, KEYWORDS, flags_as_keys
 from mrdamper.cores import mapped
 from mrdamper.errors import InputError
 from mrdamper.io.read import read_records
@@ -25,7 +25,20 @@ def read_alike(paths: Sequence[Any], options: Mapping[str, Any], need_force: boo
     corrections = {name: value for name, value in options.items() if name in CORRECTIONS}
     reading = {name: value for name, value in options.items() if name not in CORRECTIONS}
     records = read_records(paths, need_force=need_force, **reading)
-    return [correct(record, **corrections) for record in records] if corrections else records
+    return [_corrected(record, corrections) for record in records] if corrections else records
+
+
+def _corrected(record: Record, corrections: Mapping[str, Any]) -> Record:
+    """A refusal is led by the flag of the correction that brings it on."""
+    try:
+        return correct(record, **corrections)
+    except InputError:
+        for key, keyword in KEYWORDS.items():
+            try:
+                correct(record, **{k: value for k, value in corrections.items() if k == keyword})
+            except InputError as error:
+                raise InputError(f"--{key.replace('_', '-')}: {error}") from None
+        raise
 
 
 def read_runs(

@@ -15,6 +15,10 @@ def command(
         typer.Option(metavar="CAMPAIGN.toml", show_default="campaign.toml in FOLDER"),
         flags.Writes(None),
     ] = None,
+    validate: Annotated[
+        str | None,
+        typer.Option(metavar="PATTERN", help="Keep these files for validation: '*chirp*'."),
+    ] = None,
     overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
 ) -> None:
@@ -24,7 +28,9 @@ def command(
 
     out = out or folder / "campaign.toml"
     with output.progress() as progress:
-        runs = draft_campaign(folder, out, overwrite=overwrite, progress=progress)
+        runs = draft_campaign(
+            folder, out, validate=validate, overwrite=overwrite, progress=progress
+        )
     summary = [f"Wrote {out}, with {counted(sum(not run.problem for run in runs), 'run')}."]
     if unclear := [run for run in runs if run.to_fill_in]:
         keys = listed(list(dict.fromkeys(key for run in unclear for key in run.to_fill_in)))
