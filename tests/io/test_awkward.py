@@ -47,6 +47,13 @@ def test_a_json_matrix(tmp_path):
         read_record(path)
 
 
+def test_a_word_among_jsons_numbers_costs_only_its_row(tmp_path):
+    lists = FRAME.to_dict("list")
+    lists["force (N)"][9] = "n/a"
+    record = read_record(write(tmp_path, json.dumps(lists), name="run.json"))
+    assert (len(record), codes(record)) == (1499, ["rows-left-out", "gaps"])
+
+
 def test_a_data_frame_and_its_index():
     assert_is_the_run(read_record(FRAME))
     assert_is_the_run(read_record(FRAME.set_index("time (s)")))

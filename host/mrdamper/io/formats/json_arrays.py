@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from mrdamper.errors import InputError
+from mrdamper.io.formats.cells import parse_number
 from mrdamper.io.formats.limits import LARGEST_DOCUMENT_BYTES, check_size
 from mrdamper.io.formats.pairs import names_its_values
 from mrdamper.io.formats.variables import table_of_variables
@@ -16,7 +17,9 @@ from mrdamper.io.table import Table
 
 def is_json(head: str) -> bool:
     """A log with an object on each line is read as text, which forgives a cut-off end."""
-    return bool(re.match(r'\s*(\{\s*"|\[\s*[\[{])', head)) and not names_its_values(head)
+    return bool(re.match(r'((//|```).*\n)?\s*(\{\s*"|\[\s*[\[{])', head)) and not names_its_values(
+        head
+    )
 
 
 def read_json_arrays(path: Path, encoding: str) -> list[Table]:
@@ -29,12 +32,13 @@ def read_json_arrays(path: Path, encoding: str) -> list[Table]:
         return [table_of_variables(path, found if isinstance(found, dict) else {"data": found})]
     except (json.JSONDecodeError, RecursionError, OverflowError) as error:
         raise InputError(
-            f"{path} is JSON that is cut off or damaged ({error}). Copy or save it again."
+            f"{path} is JSON that is cut off or damaged ({error}). Save it again, with no comment "
+            "or other text around it."
         ) from None
 
 
 def _arrays(value: Any) -> Any:
-    """The same, with each list of numbers as an array. A null is NaN."""
+    """The same, with each list of numbers as an array. A null or a word is NaN."""
     if isinstance(value, dict) and not (value and all(map(str.isdecimal, value))):
         return {name: _arrays(item) for name, item in value.items()}
     if isinstance(value, dict):  # pandas' default layout numbers the rows
@@ -45,6 +49,8 @@ def _arrays(value: Any) -> Any:
         names = dict.fromkeys(name for row in value for name in row)
         if not any(isinstance(cell, list) for cell in value[0].values()):
             return {name: _arrays([row.get(name) for row in value]) for name in names}
+    if 2 * sum(isinstance(item, int | float) for item in value) > len(value):
+        value = [parse_number(item, ".") if isinstance(item, str) else item for item in value]
     try:
         return np.array(value, dtype=np.float64)
     except (TypeError, ValueError):
