@@ -49,10 +49,11 @@ def main() -> None:
 
         def record(is_live: bool = True) -> None:
             """Live, its clock follows the samples, so it checkpoints five times a second."""
-            clock = SimpleNamespace(monotonic=lambda: block.first / block.rate_hz * is_live)
+            clock: Any = SimpleNamespace(monotonic=lambda: clock.now_s, now_s=0.0)
             with mock.patch("mrdamper.stream.recorder.time", clock):
                 recorder = Recorder(path, description, overwrite=True)
                 for block in blocks:
+                    clock.now_s = is_live * block.first / block.rate_hz
                     recorder.add(block)
                 recorder.close()
 

@@ -61,7 +61,7 @@ class Diagnosis(Displayed):
     """`true_rate_hz` is by the board's clock, and `host_rate_hz` by this computer's, or NaN.
 
     Each of `warnings` names a problem and its remedy. Only a recording has a `replay`, and
-    any `damage`.
+    any `damage`. The command adds the `control_replay` of `check_control_replay`.
     """
 
     board: Description
@@ -74,6 +74,7 @@ class Diagnosis(Displayed):
     channels: tuple[ChannelReport, ...]
     warnings: tuple[str, ...]
     replay: "ReplayCheck | None" = None
+    control_replay: "ReplayCheck | None" = None
     damage: tuple[Damage, ...] = ()
     triggers: tuple[Triggered, ...] = ()
     _figure = "results.diagnosis_figure"

@@ -124,7 +124,11 @@ class Block:
         """Yield force and the like, as of `snapshot`. Only the physical regressor has any."""
         if not (self.settings.kind.learns_model and self.snapshot and self.front_end):
             return ()
-        return _quantities(self.snapshot, self.settings, self.front_end, self.drive_unit)
+        found = _quantities(self.snapshot, self.settings, self.front_end, self.drive_unit)
+        if self.control_counts is None:
+            return found
+        # Under control the drive follows the motion, and their terms cannot be told apart.
+        return tuple(replace(it, determined=False) if it.standard_error else it for it in found)
 
     @property
     def excited(self) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mrdamper.arrays import Floats
+from mrdamper.arrays import Floats, Indices
 from mrdamper.estimators.settings import METHODS
 from mrdamper.scores import SETTLING_PREDICTIONS
 from mrdamper.stream.block import Block
@@ -36,7 +36,8 @@ class RunningScores:
         self._next_sample, self._last_forces_n = -1, _UNKNOWN_FORCES
         self._samples, self._mean_n, self._scatter = 0, 0.0, 0.0
         self._scored, self._squares = 0, np.zeros(len(SCORED))
-        self._recent_samples, self._recent_squares = np.empty(0), np.empty((len(SCORED), 0))
+        self._recent_samples: Indices = np.empty(0, np.int64)
+        self._recent_squares: Floats = np.empty((len(SCORED), 0))
 
     def add(self, block: Block) -> None:
         if not len(block):
@@ -50,7 +51,7 @@ class RunningScores:
         squares = np.square(predicted_n[:, scored] - force_n[scored])
         self._squares += squares.sum(axis=1)
         self._scored += len(scored)
-        samples = np.append(self._recent_samples, block.first + scored)
+        samples = np.append(self._recent_samples, scored + block.first)
         oldest = np.searchsorted(samples, self._next_sample - _RECENT_S * block.rate_hz)
         self._recent_samples = samples[oldest:]
         self._recent_squares = np.hstack([self._recent_squares, squares])[:, oldest:]

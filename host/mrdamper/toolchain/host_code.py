@@ -7,26 +7,24 @@ to load. Kernels state their types, so LLVM has them ready in less than that, wi
 import ctypes
 import functools
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, TypeVar
 
 import llvmlite.binding as llvm
 import numpy as np
 
 from mrdamper.toolchain.lowering import lower, signature
 
-_Parameters, _Result = ParamSpec("_Parameters"), TypeVar("_Result")
+_Result = TypeVar("_Result")
 _NUMBERS = {"None": None, "int": ctypes.c_int64, "float": ctypes.c_double}
 _ARRAYS = {"Words": np.int32, "Bytes": np.uint8, "Floats": np.float64}
 
 
-def compile_for_host(entry: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
+def compile_for_host(entry: Callable[..., _Result]) -> Callable[..., _Result]:
     """It takes numpy arrays for its pointers, and other threads run meanwhile."""
     return _compiled(entry)
 
 
-def bind_for_host(
-    entry: Callable[_Parameters, _Result], *arguments: _Parameters.args, **_: _Parameters.kwargs
-) -> Callable[[], _Result]:
+def bind_for_host(entry: Callable[..., _Result], *arguments: Any) -> Callable[[], _Result]:
     """The same on these arguments, which are checked once: for a call on every sample."""
     code = _compiled(entry)
     return functools.partial(code.function, *code.converted(arguments))

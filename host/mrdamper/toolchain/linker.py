@@ -4,7 +4,6 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
-from mrdamper.toolchain.host_code import compile_for_host as compile_for_host
 from mrdamper.toolchain.inliner import expand
 from mrdamper.toolchain.symbols import Function, Sources
 

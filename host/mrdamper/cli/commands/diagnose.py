@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,11 +8,13 @@ from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options import rig as rig_flags
 from mrdamper.errors import InputError
+from mrdamper.warning import CodedWarning
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
     from mrdamper.diagnosis.diagnose import Diagnosis
+    from mrdamper.stream.recording import Recording
 
 
 def command(
@@ -31,6 +34,7 @@ def command(
     """
     from mrdamper.device.connection import connect
     from mrdamper.diagnosis.diagnose import diagnose
+    from mrdamper.stream.events import ControlStarted
     from mrdamper.stream.recording import open_recording
 
     if recording:
@@ -40,6 +44,8 @@ def command(
         with output.progress() as show:
             show("Replaying the board's kernels", None)
             diagnosis = diagnose(opened)
+            if opened.events(ControlStarted):
+                diagnosis = _with_control_replay(diagnosis, opened)
     else:
         with connect(port, rate_hz=rate_hz) as board:
             diagnosis = diagnose(board, seconds)
@@ -50,6 +56,21 @@ def command(
         warnings=diagnosis.warnings,
         as_json=as_json,
     )
+
+
+def _with_control_replay(diagnosis: "Diagnosis", recording: "Recording") -> "Diagnosis":
+    from mrdamper.force_control.replay import check_control_replay
+
+    try:
+        replay = check_control_replay(recording.blocks())
+    except InputError as error:
+        warning = CodedWarning("not-replayed", str(error))
+        return replace(diagnosis, warnings=(*diagnosis.warnings, warning))
+    warnings = diagnosis.warnings
+    if replay.different or replay.states_different:
+        message = "The replay differs from the board's control. Run `mrdamper flash`."
+        warnings = *warnings, CodedWarning("replay-differs", message)
+    return replace(diagnosis, control_replay=replay, warnings=warnings)
 
 
 def _summary(diagnosis: "Diagnosis") -> "list[RenderableType]":
@@ -70,7 +91,7 @@ def _summary(diagnosis: "Diagnosis") -> "list[RenderableType]":
         )
         for each in diagnosis.channels
     ]
-    board, replay = diagnosis.board, diagnosis.replay
+    board = diagnosis.board
     lines: list[RenderableType] = [
         f"Board: {board.board}, {board.sensor} sensor, {board.python}",
         "Rate: " + ", ".join(f"{hz:.5g} Hz {how}" for how, hz in rates.items() if hz > 0),
@@ -83,9 +104,13 @@ def _summary(diagnosis: "Diagnosis") -> "list[RenderableType]":
         first_s = edges[0].sample / diagnosis.rate_hz
         lines.append(f"Trigger: {len(edges)} edges, the first at {first_s:.4f} s")
     lines += [f"Damaged: {damage.in_words(diagnosis.rate_hz)}" for damage in diagnosis.damage]
-    if replay:
-        lines.append(
-            f"Replayed {replay.compared} samples on this computer: {replay.different} differ from "
-            f"the board's in any bit, and {replay.unchecked} have no state to start from."
+    lines += [
+        f"Replayed {replay.compared} {what} on this computer: {replay.different} differ from the "
+        f"board's in any bit, and {replay.unchecked} have no state to start from."
+        for what, replay in (
+            ("samples", diagnosis.replay),
+            ("controlled samples", diagnosis.control_replay),
         )
+        if replay
+    ]
     return lines

@@ -35,7 +35,7 @@ def command(
             holdout=holdout,
             progress=progress,
         )
-        progress("Running the estimators")
+        progress("Running the estimators", None)
         runs = chosen.runs
     if plot:
         from mrdamper.plots.style import save_figure
