@@ -23,10 +23,15 @@ from mrdamper.compiling import njit
 #: in N, and the newtons by which its force falls for each newton that it exerts at a step's end.
 #: INERTIA is what the force at a step's start does to the velocity, over what that at its end does:
 #: 1 for a mass, and −1 for a spring.
-CHANGE, PEAK, GAIN, INERTIA, FULL_DRIVE = range(5)
-MEMORY = 5
+CHANGE, PEAK, GAIN, MOST_GAIN, INERTIA, FULL_DRIVE = range(6)
+MEMORY = 6
 
-_TOLERANCE = 1e-5  # of the largest force so far
+#: Of the largest force so far.
+_TOLERANCE = 1e-5
+#: Where the damper hardly moves its own ends in a step, one Newton correction leaves an error of
+#: the residual times the gain at most. Most steps then take one trial. The bounds are on the gain.
+_WEAK_GAINS = (0.02, 0.5)
+_WEAK_TOLERANCE = 1e-4
 _MOST_TRIALS = 100
 _MOST_SWEEPS = 200
 
@@ -45,18 +50,20 @@ def _call_kernel(typing: Any, address: Any, p: Any, s: Any, x: Any, v: Any, u: A
     return types.float64(*[types.intp] * 3, *[types.float64] * 4), generate
 
 
-@njit(error_model="numpy", inline="always")
+@njit(error_model="numpy", forceinline=True)
 def _balance(
     kernel: int,
-    parameters: Floats,
-    state: Floats,
-    trial_state: Floats,
+    parameters: int,
+    states: Floats,
+    trial_states: Floats,
+    d: int,
     motion: tuple[float, float, float, float],
     drive: float,
     step_s: float,
     guess_n: float,
     slope: float,
     peak_n: float,
+    share: float,
 ) -> tuple[float, float]:
     """What to add to `guess_n` for the damper to exert just that force, and the residual's slope.
 
@@ -67,12 +74,12 @@ def _balance(
     low, high = -math.inf, math.inf
     change = last_change = last_residual = 0.0
     for trial in range(_MOST_TRIALS):
-        for i in range(len(state)):
-            trial_state[i] = state[i]
+        for i in range(states.shape[1]):
+            trial_states[d, i] = states[d, i]
         force_n = _call_kernel(
             kernel,
-            parameters.ctypes.data,
-            trial_state.ctypes.data,
+            parameters,
+            trial_states.ctypes.data + d * trial_states.strides[0],
             x + x_per_n * change,
             v + v_per_n * change,
             drive,
@@ -81,11 +88,11 @@ def _balance(
         residual = guess_n + change - force_n
         if trial:
             slope = max((residual - last_residual) / (change - last_change), 0.1)
-        tolerance = _TOLERANCE * max(peak_n, abs(force_n))
-        if not abs(residual) > tolerance:
+        scale_n = max(peak_n, abs(force_n))
+        if not abs(residual) > share * scale_n:
             return change - residual / slope, slope
         low, high = (low, change) if residual > 0 else (change, high)
-        if high - low <= tolerance:  # Friction that sticks: its force jumps here.
+        if high - low <= _TOLERANCE * scale_n:  # Friction that sticks: its force jumps here.
             return change, 1 / _TOLERANCE
         last_change, last_residual = change, residual
         change -= residual / slope
@@ -155,19 +162,24 @@ def advance(
                     x_per_n += senses[0, d, i] * pushes[d, i]
                     v_per_n += senses[1, d, i] * pushes[d, i]
                 late_share = 1 + memory[d, INERTIA] * (1 - early_shares[d])
+                most_gain = max(memory[d, MOST_GAIN], _WEAK_GAINS[0])
+                is_weak = most_gain < _WEAK_GAINS[1] and dampers == 1
                 change, slope = _balance(
                     kernels[d],
-                    parameters[d],
-                    states[d],
-                    trial_states[d],
+                    parameters.ctypes.data + d * parameters.strides[0],
+                    states,
+                    trial_states,
+                    d,
                     (x, v, x_per_n, v_per_n),
                     drives[step, d],
                     step_s,
                     rows[step, first_force + d],
                     1 + late_share * memory[d, GAIN],
                     memory[d, PEAK],
+                    _WEAK_TOLERANCE / most_gain if is_weak else _TOLERANCE,
                 )
                 memory[d, GAIN] = (slope - 1) / late_share
+                memory[d, MOST_GAIN] = max(most_gain, memory[d, GAIN])
                 rows[step, first_force + d] += change
                 for i in range(size):
                     rows[step, i] += pushes[d, i] * change
