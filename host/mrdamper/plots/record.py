@@ -15,7 +15,7 @@ def record_figure(record: Record) -> Figure:
     time_s = columns.pop("time (s)")
     figure = new_figure(10, 1.2 + 1.6 * len(columns))
     panels = figure.subplot_mosaic(
-        [[heading, heading, *["loop"] * record.has_force] for heading in columns]  # type: ignore[misc]
+        [[heading, heading, *["loop"] * record.has_force] for heading in columns]
     )
     for heading, values in columns.items():
         panels[heading].plot(time_s, values, color=MEASURED, linewidth=0.7)

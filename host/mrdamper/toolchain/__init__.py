@@ -1,1 +1,1 @@
-"""Turns the one readable source of the firmware into code for a board, or for numba."""
+"""Turns the one readable source of the firmware into code for a board, or for this computer."""
