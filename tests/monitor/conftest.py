@@ -1,7 +1,12 @@
-import pytest
+from types import SimpleNamespace
 
-from mrdamper.monitor import coil, live
+import pytest
+from playwright.sync_api import expect
+
+from mrdamper.monitor import coil, live, page
+from tests.monitor.browsing import CHROMIUM, chromium
 from tests.monitor.rigs import PATIENCE_S, virtual_run
+from tests.needs import need
 
 
 @pytest.fixture(autouse=True)
@@ -9,6 +14,28 @@ def _patient(monkeypatch):
     """A loaded machine is not a broken cable."""
     monkeypatch.setattr(live, "SILENT_S", PATIENCE_S)
     monkeypatch.setattr(coil, "STALE_S", PATIENCE_S)
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """The coil's, which moves only when a test moves it."""
+    clock = SimpleNamespace(now_s=0.0, monotonic=lambda: clock.now_s)
+    monkeypatch.setattr(coil, "time", clock)
+    return clock
+
+
+@pytest.fixture
+def few_frames(monkeypatch):
+    """Painting is most of what a test in the browser costs."""
+    monkeypatch.setattr(page, "_FRAME_PERIOD_MS", 400)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    need(CHROMIUM, "chromium on the PATH")
+    expect.set_options(timeout=1000 * PATIENCE_S)
+    with chromium() as started:
+        yield started
 
 
 @pytest.fixture(scope="session")

@@ -19,13 +19,17 @@ _Found = TypeVar("_Found")
 
 @contextmanager
 def virtual_run(
-    bench: str = "paper", regressor: RegressorName = "paper", *, fast: bool = False
+    rig: Rig | str = "paper",
+    regressor: RegressorName = "paper",
+    *,
+    fast: bool = False,
+    silence_s: float = PATIENCE_S,
 ) -> Iterator[tuple[VirtualBoard, LiveRun]]:
-    """The run is not yet started."""
+    """On a rig, or on the bench of that name. The run is not yet started."""
     settings = EstimatorSettings(regressor=regressor)
     with (
-        VirtualBoard(Rig(BENCHES[bench]), fast=fast) as machine,
-        connect(machine.port, settings=settings, silence_s=PATIENCE_S) as board,
+        VirtualBoard(Rig(BENCHES[rig]) if isinstance(rig, str) else rig, fast=fast) as machine,
+        connect(machine.port, settings=settings, silence_s=silence_s) as board,
         LiveRun(board) as run,
     ):
         yield machine, run

@@ -1,8 +1,6 @@
 """The page in real Chromium, on the real firmware and a simulated damper."""
 
 import re
-from contextlib import contextmanager
-from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
@@ -15,9 +13,8 @@ from mrdamper.stream.learnt import learnt_in
 from mrdamper.stream.load import load_record
 from mrdamper.stream.marks import Note
 from mrdamper.stream.recording import open_recording
-from tests.monitor.browsing import CHROMIUM, chromium
+from tests.monitor.pages import column, opened, press
 from tests.monitor.rigs import PATIENCE_S, run_on, time_s, until, virtual_run
-from tests.needs import need
 
 MARKUP = '<img src=x onerror="window.hit = 1"> <b>bold</b> $$x$$ {{ 7 * 7 }} &amp;'
 PLOTS = (
@@ -31,8 +28,6 @@ PLOTS = (
     "theta7",
 )
 
-_COLUMN = """([plot, column]) => Array.from(
-    Bokeh.documents[0].get_model_by_name(plot).renderers[0].data_source.get(column))"""
 _PIXELS = """plot => Bokeh.index.get_one(Bokeh.documents[0].get_model_by_name(plot))
     .canvas_view.primary.canvas.toDataURL()"""
 _KEEP_FRAME_TIMES = """() => {
@@ -40,42 +35,6 @@ _KEEP_FRAME_TIMES = """() => {
     window.times = [];
     monitor.show = frame => { times.push(frame.time_s); show(frame); };
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    need(CHROMIUM, "chromium on the PATH")
-    expect.set_options(timeout=1000 * PATIENCE_S)
-    with chromium() as started:
-        yield started
-
-
-@contextmanager
-def opened(browser, url):
-    """Fails if the page has an error, or asks another host for anything."""
-    page, troubles = browser.new_page(viewport={"width": 1400, "height": 1000}), []
-    page.set_default_timeout(1000 * PATIENCE_S)
-    page.on("pageerror", troubles.append)
-    page.on("console", lambda said: said.type == "error" and troubles.append(said.text))
-    hosts = set()
-    page.on("request", lambda request: hosts.add(urlsplit(request.url).netloc))
-    try:
-        page.goto(url)
-        expect(page.locator("#phase")).to_have_text(re.compile("Live|Replay|Paused"))
-        yield page
-    finally:
-        page.close()
-    # Chromium logs this of any message that crosses the server's goodbye.
-    assert not [it for it in troubles if "already in CLOSING or CLOSED state" not in str(it)]
-    assert hosts - {""} == {urlsplit(url).netloc}
-
-
-def column(page, plot, name):
-    return np.array(page.evaluate(_COLUMN, [plot, name]), dtype=float)
-
-
-def press(page, name):
-    page.get_by_role("button", name=name).click()
 
 
 def test_a_run_from_the_page(browser, tmp_path):

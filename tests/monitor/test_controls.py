@@ -1,13 +1,13 @@
 """What a page's controls do to a live run, without the browser."""
 
 from contextlib import closing
-from types import SimpleNamespace
 
 import pytest
 
+from mrdamper.device.connection import Connection
 from mrdamper.errors import InputError, RunError
 from mrdamper.models.model_file import load_model
-from mrdamper.monitor import coil, live, panels
+from mrdamper.monitor import coil, panels
 from mrdamper.monitor.live import LiveSource
 from tests.monitor.rigs import PATIENCE_S, run_on, until, virtual_run
 
@@ -26,14 +26,6 @@ class Operator:
 
     def panel(self, name):
         return panels.render(self.source, self.source.scene())[name]
-
-
-@pytest.fixture
-def clock(monkeypatch):
-    """The coil's, which moves only when a test moves it."""
-    clock = SimpleNamespace(now_s=0.0, monotonic=lambda: clock.now_s)
-    monkeypatch.setattr(coil, "time", clock)
-    return clock
 
 
 @pytest.fixture
@@ -84,9 +76,10 @@ def test_coil_off_is_never_overtaken_by_an_earlier_drive(operator):
 
 
 def test_a_drive_asked_for_with_the_cable_out_does_not_come_on_later(operator, clock, monkeypatch):
-    operator.machine.unplug()
-    asked = operator.source.dispatch("drive", {"level": "6", "ramp_s": "0"})
-    monkeypatch.setattr(live, "SILENT_S", 0.2)
+    with monkeypatch.context() as unnoticed:
+        unnoticed.setattr(Connection, "is_linked", True)
+        operator.machine.unplug()
+        asked = operator.source.dispatch("drive", {"level": "6", "ramp_s": "0"})
     until(lambda: "Output unknown" in operator.panel("coil_state"))
     with pytest.raises(InputError, match="No samples are coming"):
         operator.drive(6)

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mrdamper.estimators.settings import EstimatorSettings
+from mrdamper.monitor.axes import fitted, linear_ticks, log_ticks
 from mrdamper.monitor.panels import figure, with_error
-from mrdamper.monitor.plots import fitted, log_ticks
 from mrdamper.monitor.traces import MOST_POINTS, traces_of
 from mrdamper.stream.calibration import Calibration, Scale
 from mrdamper_core.state import MOVING, PREDICTED
@@ -99,3 +99,10 @@ def test_numbers_show_the_digits_that_they_have():
     assert [figure(value) for value in (0.052, 1234.5, 0, 3e-7, np.nan, None)] == [
         *("0.0520", "1234", "0.00", "3.00e-07", "–", "–")
     ]
+
+
+@given(st.floats(-1e6, 1e6), st.floats(1e-3, 1e6), st.sampled_from([2, 3]))
+def test_a_linear_axis_always_has_a_scale(start, span, fewest):
+    ticks = linear_ticks(start, start + span, fewest)
+    assert fewest <= len(ticks) <= 3 * fewest
+    assert start - 1e-6 * span <= ticks[0] < ticks[-1] <= start + 1.000001 * span

@@ -11,39 +11,60 @@ from contextlib import suppress
 
 from mrdamper.device.connection import Connection
 from mrdamper.errors import MrdamperError, RunError
+from mrdamper.monitor.scene import Scene
 
 #: A drive that could not be sent within this time is no longer wanted.
 STALE_S = 5.0
+# Pages that only load, and never draw, keep the drive for no longer than this.
+_LONGEST_LOADING_S = 30.0
 
 
 class Coil:
-    """Its commands have a thread of their own, so they keep their order and wait for no other."""
+    """Its commands have a thread of their own, so they keep their order and wait for no other.
 
-    def __init__(self, board: Connection, timeout_s: float, tell: Callable[[str], None]) -> None:
+    `cut_supply` disconnects a virtual rig's bench supply, and returns whether it was connected.
+    """
+
+    def __init__(
+        self,
+        board: Connection,
+        timeout_s: float,
+        tell: Callable[[str], None],
+        cut_supply: Callable[[], bool] | None,
+    ) -> None:
         self.timeout_s = timeout_s
         self._board = board
         self._tell = tell
-        self._is_driven = False
-        self._alive_s = time.monotonic()
+        self._cut_supply = cut_supply
+        self._set_at_sample: int | None = None
+        self._alive_s = self._answered_s = time.monotonic()
         self._worker = ThreadPoolExecutor(1, "mrdamper coil")
+
+    @property
+    def is_overdue(self) -> bool:
+        return time.monotonic() - self._alive_s > self.timeout_s
 
     def drive(self, level: float, ramp_s: float) -> Future[str]:
         self.keep_alive()
         return self._worker.submit(self._drive, level, ramp_s, time.monotonic())
 
     def turn_off(self) -> Future[str]:
+        self._disconnect_supply()
         return self._worker.submit(self._turn_off)
 
-    def keep_alive(self) -> None:
-        self._alive_s = time.monotonic()
+    def keep_alive(self, is_loading: bool = False) -> None:
+        now_s = time.monotonic()
+        if not is_loading:
+            self._answered_s = now_s
+        if now_s - self._answered_s < _LONGEST_LOADING_S:
+            self._alive_s = now_s
 
-    def check_timeout(self) -> None:
-        if self._is_driven and time.monotonic() - self._alive_s > self.timeout_s:
-            self.keep_alive()  # Should this try fail, the next is one timeout later.
-            self._worker.submit(self._give_up, f"no page answered for {self.timeout_s:g} s")
+    def time_out(self, scene: Scene) -> None:
+        self._alive_s = time.monotonic()  # Should this try fail, the next is one timeout later.
+        self._worker.submit(self._give_up, scene, f"no page answered for {self.timeout_s:g} s")
 
-    def close(self) -> None:
-        last = self._worker.submit(self._give_up, "the monitor was closed")
+    def close(self, scene: Scene) -> None:
+        last = self._worker.submit(self._give_up, scene, "the monitor was closed")
         self._worker.shutdown(wait=False)
         # A board that is out of reach has turned the coil off by itself.
         with suppress(TimeoutError, MrdamperError):
@@ -54,18 +75,31 @@ class Coil:
         self._board.snapshot()
         if time.monotonic() - asked_s > STALE_S:
             raise RunError("The board was out of reach, so the drive was not set. Set it again.")
-        self._board.set_drive(level, ramp_s)
-        self._is_driven = bool(level or ramp_s)
+        sample = self._board.set_drive(level, ramp_s)
+        self._set_at_sample = sample if level or ramp_s else None
+        self._disconnect_supply()
         return ""
+
+    def _disconnect_supply(self) -> None:
+        if self._cut_supply and self._cut_supply():
+            self._tell("The bench supply was disconnected.")
 
     def _turn_off(self) -> str:
         self._board.set_drive(0)
-        self._is_driven = False
+        self._set_at_sample = None
         return ""
 
-    def _give_up(self, reason: str) -> None:
-        if self._is_driven:
-            had_tripped = self._board.health.trip
+    def _give_up(self, scene: Scene, reason: str) -> None:
+        if scene.phase != "ended" and self._is_a_pages(scene):
             self._turn_off()
-            if not had_tripped:
+            if scene.phase == "live":
                 self._tell(f"The monitor turned the coil off: {reason}.")
+
+    def _is_a_pages(self, scene: Scene) -> bool:
+        """Whether the drive that a page set is still on, or has yet to show in the stream."""
+        if self._set_at_sample is None:
+            return False
+        cause = scene.output.cause
+        if cause is None or cause.sample < self._set_at_sample:
+            return True
+        return cause.sample == self._set_at_sample and scene.output.is_on

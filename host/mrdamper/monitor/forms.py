@@ -7,8 +7,10 @@ from itertools import count
 from pathlib import Path
 
 from mrdamper.errors import InputError
+from mrdamper.estimators.learnt import holds_for
 from mrdamper.models.model_file import save_model
 from mrdamper.monitor.scene import Fields, Moment
+from mrdamper.warning import CodedWarning
 
 # A page may be on another machine, so it names a file and never a path.
 _PLAIN_NAME = re.compile(r'[^.\x00-\x1f/\\:*?"<>|][^\x00-\x1f/\\:*?"<>|]*')
@@ -41,8 +43,10 @@ def new_file(folder: Path, fields: Fields, stem: str, suffix: str) -> Path:
 
 
 def save_learnt_model(moment: Moment, folder: Path, fields: Fields) -> str:
-    """Returns the file's name and any warnings about the model, which the file keeps too."""
+    """Says what the model holds for. If it has warnings, which the file keeps too, so is this."""
     path = new_file(folder, fields, "model", ".json")
     model = moment.block.learnt_model()
-    save_model(replace(model, warnings=(*model.warnings, *moment.status.warnings)), path)
-    return " ".join([f"Saved {path.name}.", *model.warnings])
+    model = replace(model, warnings=(*model.warnings, *moment.status.warnings))
+    save_model(model, path)
+    said = " ".join([f"Saved {path.name}.", holds_for(model), *model.warnings])
+    return CodedWarning("model-warned", said) if model.warnings else said

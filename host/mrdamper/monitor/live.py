@@ -2,10 +2,8 @@
 
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,41 +11,50 @@ from mrdamper.errors import InputError
 from mrdamper.estimators.choice import regressor_for
 from mrdamper.monitor import forms
 from mrdamper.monitor.coil import Coil
-from mrdamper.monitor.scene import MOMENT_PERIOD_S, Entry, Fields, Moment, Phase, Scene, entries_of
+from mrdamper.monitor.log import GAINS, Entry, entry_of_mark
+from mrdamper.monitor.scene import MOMENT_PERIOD_S, Fields, Phase, Scene, answered
+from mrdamper.monitor.timeline import Timeline
 from mrdamper.runs.live_run import LiveRun
+from mrdamper.warning import CodedWarning
 
-GAINS = {
-    "forgetting": "RLS forgetting",
-    "lms_gain": "LMS gain",
-    "projection_gain": "Projection gain",
-    "projection_alpha": "Projection alpha",
-}
 SILENT_S = 1.5
 
-_HISTORY_S = 600
-_MOST_ENTRIES = 200
+_SAMPLES_S, _HISTORY_S, _MOST_ENTRIES = 30, 600, 2000
+_OUT_OF_REACH = CodedWarning(
+    "out-of-reach",
+    "The board is out of reach, so this cannot be confirmed. A board that hears nothing turns the "
+    "coil off by itself, and it stays off when the link is back.",
+)
 
 
 class LiveSource:
     """Recordings and models that a page asks for go in `folder`."""
 
-    def __init__(self, run: LiveRun, folder: Path, coil_timeout_s: float) -> None:
+    def __init__(
+        self,
+        run: LiveRun,
+        folder: Path,
+        coil_timeout_s: float,
+        cut_supply: Callable[[], bool] | None = None,
+    ) -> None:
         self.description = run.board.description
         self._run, self._board, self._folder = run, run.board, folder
-        self._coil = Coil(run.board, coil_timeout_s, self._note_coil_off)
-        self._moments: deque[Moment] = deque(maxlen=round(_HISTORY_S / MOMENT_PERIOD_S))
-        self._entries: deque[Entry] = deque(maxlen=_MOST_ENTRIES)
-        self._cursor = 0
+        self._coil = Coil(run.board, coil_timeout_s, self._note_for_good, cut_supply)
+        self._has_supply = cut_supply is not None
+        front = self.description.front_end(run.board.calibration, run.board.rate_hz)
+        self._timeline = Timeline(regressor_for(run.board.settings, front))
+        self._catching_up = threading.Lock()
+        self._blocks_seen = self._notes_seen = 0
         self._heard_s = time.monotonic()
         self._worker = ThreadPoolExecutor(1, "mrdamper controls")
         self._controls: dict[str, Callable[[Fields], str]] = {
-            "clear_trip": self._clear_trip,
+            "clear_trip": _wordless(self._board.clear_trip),
             "start_recording": self._start_recording,
             "stop_recording": self._stop_recording,
             "note": self._note,
-            "freeze": lambda _: self._freeze(True),
-            "resume": lambda _: self._freeze(False),
-            "reset": self._reset,
+            "freeze": _wordless(lambda: self._board.freeze(True)),
+            "resume": _wordless(lambda: self._board.freeze(False)),
+            "reset": _wordless(self._board.reset_estimators),
             "gains": self._set_gains,
             "save_model": self._save_model,
         }
@@ -56,32 +63,27 @@ class LiveSource:
         self._follower.start()
 
     def scene(self) -> Scene:
-        run, board = self._run, self._board
-        blocks, _ = run.view.blocks_since()
-        front = self.description.front_end(board.calibration, board.rate_hz)
-        notes = [Entry(note.sample / board.rate_hz, note.text, "note") for note in run.notes]
-        return Scene(
-            phase=self._phase(),
-            regressor=regressor_for(board.settings, front),
-            end_sample=blocks[-1].first + len(blocks[-1]) if blocks else 0,
-            blocks=blocks,
-            moments=list(self._moments),
-            entries=sorted([*self._entries, *notes], key=lambda entry: entry.time_s),
-            facts={
-                "calibration": board.calibration,
-                "coil_timeout_s": self._coil.timeout_s,
-                "folder": self._folder.resolve(),
-                "recording": run.recording,
-                "errors": [str(error) for error in (run.error, run.recording_error) if error],
-            },
-        )
+        run = self._run
+        facts = {
+            "calibration": self._board.calibration,
+            "coil_timeout_s": self._coil.timeout_s,
+            "has_supply": self._has_supply,
+            "folder": self._folder.resolve(),
+            "recording": run.recording,
+            "errors": [error for error in (run.error, run.recording_error) if error],
+        }
+        self._catch_up()
+        return self._timeline.scene(self._phase(), facts)
 
     def dispatch(self, control: str, fields: Fields) -> Future[str]:
-        if self._closing.is_set():
+        self._catch_up()
+        phase = self._phase()
+        if phase == "ended":
             raise InputError("The run has ended. Start the monitor again.")
         if control == "coil_off":
-            return self._coil.turn_off()
-        if self._phase() != "live" and control not in ("note", "stop_recording"):
+            outcome = self._coil.turn_off()
+            return answered(_OUT_OF_REACH) if phase == "silent" else outcome
+        if phase != "live" and control not in ("note", "stop_recording", "save_model"):
             raise InputError("No samples are coming from the board. Wait for them, and try again.")
         if control == "drive":
             level = forms.number(fields, "level", "The drive")
@@ -90,65 +92,69 @@ class LiveSource:
             raise InputError(f"A live run has no control called {control!r}.")
         return self._worker.submit(self._controls[control], fields)
 
-    def keep_alive(self) -> None:
-        self._coil.keep_alive()
+    def keep_alive(self, is_loading: bool = False) -> None:
+        self._coil.keep_alive(is_loading)
 
     def close(self) -> None:
         if self._closing.is_set():
             return
+        last_scene = self.scene()
         self._closing.set()
         self._follower.join()
-        self._coil.close()
+        self._coil.close(last_scene)
         self._worker.shutdown(wait=False, cancel_futures=True)
 
     def _phase(self) -> Phase:
         if self._closing.is_set() or self._run.wait(0):
             return "ended"
-        if not self._moments:
+        if not self._timeline.end_sample:
             return "waiting"
-        return "silent" if time.monotonic() - self._heard_s > SILENT_S else "live"
+        is_heard = self._board.is_linked and time.monotonic() - self._heard_s <= SILENT_S
+        return "live" if is_heard else "silent"
 
     def _follow(self) -> None:
         """Keeps the histories whether or not a page is open."""
         while not self._closing.wait(MOMENT_PERIOD_S):
             self._catch_up()
-            self._coil.check_timeout()
-        self._catch_up()
+            self._timeline.forget(_SAMPLES_S, _HISTORY_S, _MOST_ENTRIES)
+            if self._coil.is_overdue:
+                self._coil.time_out(self.scene())
 
     def _catch_up(self) -> None:
-        blocks, self._cursor = self._run.view.blocks_since(self._cursor)
-        self._entries.extend([entry for block in blocks for entry in entries_of(block)])
-        status = self._run.view.status()
-        if status.latest is not None and any(map(len, blocks)):
-            self._heard_s = time.monotonic()
-            number = self._moments[-1].number + 1 if self._moments else 0
-            self._moments.append(Moment(number, status, status.latest))
+        with self._catching_up:
+            blocks, self._blocks_seen = self._run.view.blocks_since(self._blocks_seen)
+            notes = self._run.notes[self._notes_seen :]
+            self._notes_seen += len(notes)
+            self._timeline.log(map(entry_of_mark, notes))
+            if blocks:
+                self._timeline.add(blocks, self._run.view.status())
+            if any(map(len, blocks)):
+                self._heard_s = time.monotonic()
 
-    def _log(self, text: str) -> str:
-        self._entries.append(Entry(self._run.view.status().next_sample / self._board.rate_hz, text))
-        return ""
+    def _log(self, text: str) -> None:
+        """For what the monitor does by itself, which the stream knows nothing of."""
+        self._timeline.log([Entry(self._run.view.status().next_sample, str(text))])
 
-    def _note_coil_off(self, text: str) -> None:
+    def _note_for_good(self, text: str) -> None:
         """Whoever reads the recording will ask why the drive fell."""
-        with suppress(InputError):
+        try:
             self._run.note(text)
-            return
-        self._log(text)
-
-    def _clear_trip(self, _: Fields) -> str:
-        self._board.clear_trip()
-        return self._log("Trip cleared.")
+        except InputError:
+            self._log(text)
 
     def _start_recording(self, fields: Fields) -> str:
         path = forms.new_file(self._folder, fields, "run", ".mrd")
         self._run.start_recording(path)
-        return self._log(f"Recording to {path.name}.")
+        self._log(f"Recording to {path.name}.")
+        return ""
 
     def _stop_recording(self, _: Fields) -> str:
         if not (path := self._run.recording):
             raise InputError("Nothing is being recorded.")
         self._run.stop_recording()
         self._log(f"Recording {path.name} stopped.")
+        if not path.exists():
+            return CodedWarning("no-samples", f"No sample came, so there is no {path.name}.")
         return f"Saved {path.name}."
 
     def _note(self, fields: Fields) -> str:
@@ -156,14 +162,6 @@ class LiveSource:
             raise InputError("Type the note first.")
         self._run.note(text)
         return ""
-
-    def _freeze(self, frozen: bool) -> str:
-        self._board.freeze(frozen)
-        return self._log("Estimators frozen." if frozen else "Estimators learning again.")
-
-    def _reset(self, _: Fields) -> str:
-        self._board.reset_estimators()
-        return self._log("Estimators reset.")
 
     def _set_gains(self, fields: Fields) -> str:
         gains = {name: forms.number(fields, name, label) for name, label in GAINS.items()}
@@ -174,9 +172,21 @@ class LiveSource:
             label = GAINS.get(flag.removeprefix("--").replace("-", "_"), flag)
             raise InputError(f"{label} {rest}") from error
         self._board.configure(settings)
-        return self._log(", ".join(f"{GAINS[name]} {gain:g}" for name, gain in gains.items()) + ".")
+        return ""
 
     def _save_model(self, fields: Fields) -> str:
-        said = forms.save_learnt_model(self._moments[-1], self._folder, fields)
+        if not (moments := self.scene().moments):
+            raise InputError("The board has learnt nothing yet. Wait for its first samples.")
+        said = forms.save_learnt_model(moments[-1], self._folder, fields)
         self._log(said)
         return said
+
+
+def _wordless(command: Callable[[], object]) -> Callable[[Fields], str]:
+    """A control with no fields and no reply: its event in the stream says what it did."""
+
+    def control(_: Fields) -> str:
+        command()
+        return ""
+
+    return control

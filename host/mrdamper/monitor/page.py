@@ -5,8 +5,10 @@ drawn the last. So nothing queues up for a slow browser: it sees fewer frames, b
 """
 
 import json
+import math
 import time
 from concurrent.futures import Future
+from dataclasses import dataclass, field
 from typing import Any
 
 from bokeh.core.properties import Int, String
@@ -20,6 +22,7 @@ from mrdamper.monitor import forms, panels
 from mrdamper.monitor.plots import Plots
 from mrdamper.monitor.scene import Fields, Scene, Source
 from mrdamper.monitor.traces import WINDOWS_S, traces_of
+from mrdamper.warning import CodedWarning
 
 SPANS_S = {10.0: "10 s", 60.0: "1 min", 600.0: "10 min"}
 
@@ -27,6 +30,14 @@ _FRAME_PERIOD_MS = 100
 # Numbers that changed with every frame could not be read.
 _PANEL_PERIOD_S = 0.4
 _HISTORY_PERIOD_S = 0.6
+_PATIENCE_S = 1.0
+
+
+@dataclass
+class _Request:
+    control: str
+    outcome: Future[str]
+    overdue_s: float = field(default_factory=lambda: time.monotonic() + _PATIENCE_S)
 
 
 class Channel(DataModel):
@@ -45,18 +56,22 @@ class Page:
         self.answered_s: float | None = None
         self.has_shown_the_end = False
         self._source, self._may_control = source, may_control
+        if may_control:
+            source.keep_alive(is_loading=True)
         scene = source.scene()
         self._terms = scene.regressor.names
         self._plots = Plots(len(self._terms))
         self._channel = Channel()
-        self._frames_sent = 0
+        self._frames_sent = self._requests_taken = 0
         self._window_s, self._span_s = 0.5, 60.0
-        self._is_window_chosen = self._is_held = False
+        self._is_window_chosen = False
+        self._held: Scene | None = None
         self._traces_drawn: tuple[int, float] | None = None
         self._histories_drawn = dict.fromkeys(self._plots.history_parts, (-1, 0.0))
         self._panels_sent: dict[str, str] = {}
         self._panels_due_s = 0.0
-        self._outcomes: list[tuple[str, Future[str]]] = []
+        self._requests: list[_Request] = []
+        self._state_shown: object = None
         self._fill(document, scene, title)
 
     def _fill(self, document: Document, scene: Scene, title: str) -> None:
@@ -92,6 +107,7 @@ class Page:
     def _take_request(self, attr: str, old: str, new: str) -> None:
         request = json.loads(new)
         control, outcome = request["control"], Future[str]()
+        self._requests_taken = request["number"]
         try:
             if control == "view":
                 self._set_view(request["fields"])
@@ -101,13 +117,13 @@ class Page:
             outcome = self._source.dispatch(control, request["fields"])
         except MrdamperError as error:
             outcome.set_exception(error)
-        self._outcomes.append((control, outcome))
+        self._requests.append(_Request(control, outcome))
 
     def _set_view(self, fields: Fields) -> None:
         chosen_s = {str(window_s): window_s for window_s in WINDOWS_S}.get(fields["window_s"])
         self._window_s, self._is_window_chosen = chosen_s or self._window_s, bool(chosen_s)
         self._span_s = forms.number(fields, "span_s", "The history")
-        self._is_held = "hold" in fields
+        self._held = (self._held or self._source.scene()) if "hold" in fields else None
         self._plots.show_only(method for method in METHODS if method in fields)
         self._histories_drawn = dict.fromkeys(self._histories_drawn, (-1, 0.0))
 
@@ -119,17 +135,19 @@ class Page:
             return
         scene = self._source.scene()
         must_reload = scene.regressor.names != self._terms
-        if not (self._is_held or must_reload):
-            self._draw_traces(scene)
-            self._draw_histories(scene)
+        if not must_reload:
+            self._draw_traces(self._held or scene)
+            self._draw_histories(self._held or scene)
         replies = self._replies()
         self._frames_sent += 1
         frame = {
             "number": self._frames_sent,
+            "requests_taken": self._requests_taken,
             "time_s": scene.time_s,
+            "held_s": self._held and self._held.time_s,
             "phase": scene.phase,
             "must_reload": must_reload,
-            "panels": self._changed_panels(scene, at_once=bool(replies) or scene.phase == "ended"),
+            "panels": self._changed_panels(scene, at_once=bool(replies)),
             "replies": replies,
         }
         self._channel.update(frame=json.dumps(frame))
@@ -147,7 +165,7 @@ class Page:
         """While samples come, only the part that has waited longest, to keep each frame light."""
         drawn, now_s = self._histories_drawn, time.monotonic()
         parts = [part for part, (sample, _) in drawn.items() if sample != scene.end_sample]
-        if scene.phase in ("live", "playing"):
+        if not self._held and (scene.phase == "live" or scene.facts.get("is_playing")):
             due = [part for part in parts if now_s - drawn[part][1] >= _HISTORY_PERIOD_S]
             parts = sorted(due, key=lambda part: drawn[part][1])[:1]
         for part in parts:
@@ -156,17 +174,29 @@ class Page:
 
     def _changed_panels(self, scene: Scene, at_once: bool) -> dict[str, str]:
         """A panel that is sent again loses what was typed into it, so only changes are."""
-        if time.monotonic() < self._panels_due_s and not at_once:
+        state = scene.phase, scene.output.cause, scene.output.trip, scene.is_frozen
+        if time.monotonic() < self._panels_due_s and state == self._state_shown and not at_once:
             return {}
+        self._state_shown = state
         self._panels_due_s = time.monotonic() + _PANEL_PERIOD_S
         before, self._panels_sent = self._panels_sent, panels.render(self._source, scene)
         return {name: html for name, html in self._panels_sent.items() if html != before.get(name)}
 
     def _replies(self) -> list[dict[str, Any]]:
         replies = []
-        for control, outcome in [each for each in self._outcomes if each[1].done()]:
-            self._outcomes.remove((control, outcome))
-            error = "The run has ended." if outcome.cancelled() else outcome.exception()
-            text = str(error or outcome.result())
-            replies.append({"control": control, "text": text, "is_error": bool(error)})
+        for request in self._requests.copy():
+            if request.outcome.done():
+                self._requests.remove(request)
+                replies.append({"control": request.control, **_reply(request.outcome)})
+            elif time.monotonic() > request.overdue_s:
+                request.overdue_s = math.inf
+                waiting = {"text": "Waiting for the board to answer.", "status": "waiting"}
+                replies.append({"control": request.control, **waiting})
         return replies
+
+
+def _reply(outcome: Future[str]) -> dict[str, str]:
+    if error := "The run has ended." if outcome.cancelled() else outcome.exception():
+        return {"text": str(error), "status": "bad"}
+    text = outcome.result()
+    return {"text": text, "status": "warning" if isinstance(text, CodedWarning) else "good"}

@@ -1,21 +1,25 @@
 """The page's words and numbers, as HTML. Jinja escapes every value, so a note stays text."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from mrdamper.monitor.live import GAINS
+from mrdamper.monitor.alerts import alerts_of, drive_disagrees
+from mrdamper.monitor.log import GAINS, Entry, gains_of
 from mrdamper.monitor.plots import COLOURS
-from mrdamper.monitor.scene import Moment, Scene, Source
+from mrdamper.monitor.scene import Scene, Source
 from mrdamper.stream.block import Block
-from mrdamper.stream.running_scores import LABELS
-from mrdamper_core.state import LEARNING, MOVING, PREDICTED
+from mrdamper.stream.running_scores import LABELS, recent_rmse_n
+from mrdamper_core.state import MOVING
 
 _RATE_TOLERANCE = 0.01
 _RATE_SETTLING_S = 5.0
+_MOST_LINES = 200
+# The last second, and enough before it for the scores to settle at the lowest rate.
+_SCORED_S = 3.5
 
 
 @dataclass(frozen=True)
@@ -58,19 +62,24 @@ TEMPLATES = Environment(
 )
 TEMPLATES.filters["figure"] = figure
 TEMPLATES.tests["finite"] = math.isfinite
-TEMPLATES.globals.update(with_error=with_error, colours=COLOURS, labels=LABELS, gains=GAINS)
+TEMPLATES.globals.update(with_error=with_error, colours=COLOURS, labels=LABELS, gain_labels=GAINS)
 
 
 def facts_of(source: Source, scene: Scene) -> dict[str, Any]:
     """What the templates may use."""
     moment = scene.moments[-1] if scene.moments else None
+    disagrees = drive_disagrees(scene, source.description)
     return {
         "description": source.description,
         "scene": scene,
         "settings": scene.regressor.settings,
         "moment": moment,
-        "tiles": list(health_tiles(moment, len(scene.regressor.names))) if moment else [],
-        "is_frozen": moment is not None and _is_frozen(moment.block),
+        "tiles": list(health_tiles(scene)) if moment else [],
+        "gains": gains_of(scene.regressor.settings),
+        "drive_disagrees": disagrees,
+        "alerts": list(alerts_of(scene, disagrees)),
+        "recent_rmse_n": recent_rmse_n(scene.last_blocks(_SCORED_S), scene.end_sample),
+        **_log_lines(scene),
         "replay": None,
         "recording": None,
         **scene.facts,
@@ -84,15 +93,15 @@ def render(source: Source, scene: Scene) -> dict[str, str]:
     return {name: "".join(block(context)) for name, block in template.blocks.items()}
 
 
-def health_tiles(moment: Moment, terms: int) -> Iterator[Tile]:
-    status, block = moment.status, moment.block
+def health_tiles(scene: Scene) -> Iterator[Tile]:
+    status, block = scene.moments[-1].status, scene.moments[-1].block
     health = block.health
     yield _rate_tile(block)
     yield Tile(
         "Lost",
-        f"{status.lost_samples:,}",
-        f"of {status.samples + status.lost_samples:,} samples",
-        "bad" if status.lost_samples else "good",
+        f"{scene.lost_samples:,}",
+        f"of {scene.end_sample - status.first_sample:,} samples",
+        "bad" if scene.lost_samples else "good",
     )
     yield Tile(
         "Clipped",
@@ -107,12 +116,12 @@ def health_tiles(moment: Moment, terms: int) -> Iterator[Tile]:
         f"{load:.0%} of a sample",
         "bad" if health.overruns else "warning" if load > 1 else "good",
     )
-    yield _excitation_tile(block, terms)
+    yield _excitation_tile(block, len(scene.regressor.names))
     yield Tile(
         "Estimators",
-        "Frozen" if _is_frozen(block) else "Learning",
+        "Frozen" if scene.is_frozen else "Learning",
         f"{health.saturations:,} saturations",
-        "warning" if _is_frozen(block) or health.saturations else "good",
+        "warning" if scene.is_frozen or health.saturations else "good",
     )
 
 
@@ -134,5 +143,12 @@ def _excitation_tile(block: Block, terms: int) -> Tile:
     return Tile("Excitation", determined, "θ is not unique", "warning")
 
 
-def _is_frozen(block: Block) -> bool:
-    return bool(block.flags[-1] >> 8 & (PREDICTED | LEARNING) == PREDICTED)
+def _log_lines(scene: Scene) -> dict[str, Any]:
+    """The lines nearest to the scene's time, on either side."""
+    sides: list[Sequence[Entry]] = [scene.entries, scene.later_entries]
+    if any(entry.kind == "stage" for side in sides for entry in side):
+        # A sweep's stages say more than its thousands of changes of drive.
+        sides = [[entry for entry in side if entry.kind != "drive"] for side in sides]
+    lines, later_lines = sides[0][-_MOST_LINES:], sides[1][:_MOST_LINES]
+    left_out = sum(map(len, sides)) - len(lines) - len(later_lines)
+    return {"lines": lines, "later_lines": later_lines, "lines_left_out": left_out}

@@ -1,6 +1,5 @@
 """A page's plots. Each is a root of its own, which the page's CSS places."""
 
-import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -10,6 +9,7 @@ from bokeh import models
 from numpy.typing import ArrayLike
 
 from mrdamper.estimators.settings import METHODS
+from mrdamper.monitor.axes import fitted, linear_ticks, log_ticks
 from mrdamper.monitor.scene import Moment, Scene
 from mrdamper.monitor.traces import COLUMNS, Traces
 from mrdamper.plots import colours
@@ -17,6 +17,7 @@ from mrdamper.stream.running_scores import SCORED
 
 COLOURS = {
     "force_n": colours.MEASURED,
+    "wanted_n": "#d6248f",
     **{method: colours.ESTIMATORS[method] for method in METHODS},
     "persistence": colours.PERSISTENCE,
     "drive": colours.CYCLE[-1],
@@ -63,11 +64,11 @@ class Chart:
         labels: tuple[str | None, str | None],
         *,
         is_log: bool = False,
+        fewest_ticks: tuple[int, int] = (3, 3),
     ) -> None:
         self.data = data
-        self._is_log = is_log
-        self.x_range = models.Range1d(start=0, end=1)
-        self.y_range = models.Range1d(start=0.1, end=1)
+        self._is_log, self._fewest_ticks = is_log, fewest_ticks
+        self.x_range, self.y_range = models.Range1d(), models.Range1d()
         self.plot = models.Plot(
             name=name,
             x_range=self.x_range,
@@ -75,31 +76,44 @@ class Chart:
             y_scale=models.LogScale() if is_log else models.LinearScale(),
             **PLOT_LOOK,
         )
-        self.x_axis = self._add_axis("below", labels[0], 4)
-        self.y_axis = self._add_axis("left", labels[1], 3)
+        self.x_axis = self._add_axis("below", labels[0])
+        self.y_axis = self._add_axis("left", labels[1])
+        self.show_x(0, 1)
+        self._show_y(0.1, 1)
         if is_log:
-            self.y_axis.ticker = models.FixedTicker()
             self.y_axis.formatter = models.PrintfTickFormatter(format="%g")
         self.lines = {}
         for y in ys:
-            width = _WIDE_LINES.get(y, 1.2) if len(ys) > 1 else 1.4
+            width = _WIDE_LINES.get(y, 1.2) if len(ys) > 2 else 1.4
             line = models.Line(x=x, y=y, line_color=COLOURS[y], line_width=width, line_join="round")
             self.lines[y] = self.plot.add_glyph(data, line)
 
-    def fit_y(self, values: ArrayLike, least_span: float = 0.0) -> None:
+    def show_x(self, start: float, end: float) -> None:
+        self.x_range.update(start=start, end=end)
+        self.x_axis.ticker.ticks = linear_ticks(start, end, self._fewest_ticks[0])
+
+    def fit_y(self, values: ArrayLike) -> None:
         if self._is_log:
             with np.errstate(divide="ignore"):
                 shown = np.log10(_ends(self.y_range))
-                start, end = 10 ** np.array(fitted(shown, np.log10(values), 1.0))
-            self.y_range.update(start=start, end=end)
-            self.y_axis.ticker.ticks = log_ticks(start, end)
+                self._show_y(*10 ** np.array(fitted(shown, np.log10(values), 1.0)))
         else:
-            _fit(self.y_range, values, least_span)
+            self._show_y(*fitted(_ends(self.y_range), values))
 
-    def _add_axis(self, side: Any, label: str | None, ticks: int) -> Any:
-        ticker = models.BasicTicker(desired_num_ticks=ticks, num_minor_ticks=0)
-        plain = models.BasicTickFormatter(power_limit_low=-6, power_limit_high=7)
-        axis = models.LinearAxis(axis_label=label, ticker=ticker, formatter=plain, **_AXIS_LOOK)
+    def _show_y(self, start: float, end: float) -> None:
+        self.y_range.update(start=start, end=end)
+        fewest = self._fewest_ticks[1]
+        ticks = log_ticks(start, end) if self._is_log else linear_ticks(start, end, fewest)
+        self.y_axis.ticker.ticks = ticks
+
+    def _add_axis(self, side: Any, label: str | None) -> Any:
+        axis = models.LinearAxis(
+            axis_label=label,
+            ticker=models.FixedTicker(),
+            formatter=models.BasicTickFormatter(power_limit_low=-6, power_limit_high=7),
+            major_label_policy=models.NoOverlap(min_distance=8 if side == "below" else 1),
+            **_AXIS_LOOK,
+        )
         self.plot.add_layout(axis, side)
         grid = models.Grid(axis=axis, dimension=1 if side == "left" else 0, grid_line_color=_FAINT)
         self.plot.add_layout(grid)
@@ -111,15 +125,15 @@ class Plots:
 
     def __init__(self, terms: int) -> None:
         self._traces = traces = _empty(COLUMNS)
-        force, against_force = "force (N)", ["force_n"]
-        self._force = Chart("force", traces, "time_s", ["force_n", *METHODS], (None, force))
+        force, forces = "force (N)", ["force_n", "wanted_n"]
+        self._force = Chart("force", traces, "time_s", [*forces, *METHODS], (None, force))
         self._force.x_axis.major_label_text_font_size = "0px"
-        self._drive = Chart("drive", traces, "time_s", ["drive"], ("time before now (s)", "drive"))
-        self._drive.y_axis.ticker.desired_num_ticks = 2
+        labels = "time before now (s)", "drive"
+        self._drive = Chart("drive", traces, "time_s", ["drive"], labels, fewest_ticks=(3, 2))
         for chart in (self._force, self._drive):
             chart.plot.min_border_left = 68  # Room for the widest labels, so that the two line up.
         self._loops = {
-            x: Chart(x, traces, x, against_force, (label, force))
+            x: Chart(x, traces, x, forces, (label, force))
             for x, label in (
                 ("displacement_mm", "displacement (mm)"),
                 ("velocity_mm_s", "velocity (mm/s)"),
@@ -150,33 +164,35 @@ class Plots:
     def draw_traces(self, scene: Scene, traces: Traces, window_s: float) -> None:
         _replace(self._traces, traces.columns)
         for chart in (self._force, self._drive):
-            chart.x_range.update(start=-window_s, end=0)
-        # The measured force alone sets the scale, which a diverged estimator would wreck.
+            chart.show_x(-window_s, 0)
+        # The predictions have no say in the scale, which a diverged estimator would wreck.
         for chart in (self._force, *self._loops.values()):
-            chart.fit_y(traces.columns["force_n"])
+            chart.fit_y([traces.columns["force_n"], traces.columns["wanted_n"]])
         for x, chart in self._loops.items():
-            _fit(chart.x_range, traces.columns[x])
+            chart.show_x(*fitted(_ends(chart.x_range), traces.columns[x]))
         _fit_drive(self._drive, scene, traces.columns["drive"])
 
     def _draw_scores(self, scene: Scene, span_s: float) -> None:
         moments = scene.recent_moments(span_s, _MOST_MOMENTS)
         errors_n = {
-            name: [moment.status.scores.recent_rmse_n[name] or np.nan for moment in moments]
+            name: [(each and each.status.scores.recent_rmse_n[name]) or np.nan for each in moments]
             for name in SCORED
         }
         _draw_history(self._errors, scene, span_s, moments, errors_n)
         self._errors.fit_y(_usual(errors_n.values()))
-        drives = np.array([moment.drive for moment in moments], dtype=float)
+        drives = np.array([moment and moment.drive for moment in moments], dtype=float)
         _draw_history(self._drives, scene, span_s, moments, {"drive": drives})
         _fit_drive(self._drives, scene, drives)
-        _replace(self._notes, {"time_s": [e.time_s for e in scene.entries if e.kind == "note"]})
+        noted = [entry.sample for entry in scene.entries if entry.kind == "note"]
+        _replace(self._notes, {"time_s": np.divide(noted, scene.rate_hz)})
 
     def _draw_thetas(self, terms: range, scene: Scene, span_s: float) -> None:
         moments = scene.recent_moments(span_s, _MOST_MOMENTS)
         thetas = np.full((len(self._thetas), len(METHODS), len(moments)), np.nan)
         for place, moment in enumerate(moments):
             if (
-                moment.theta
+                moment
+                and moment.theta
                 and moment.block.settings.regressor == scene.regressor.settings.regressor
             ):
                 thetas[:, :, place] = np.transpose([moment.theta[method] for method in METHODS])
@@ -186,36 +202,8 @@ class Plots:
             chart.fit_y(_usual(histories[name] for name in METHODS if chart.lines[name].visible))
 
 
-def fitted(shown: ArrayLike, values: ArrayLike, least_span: float = 0.0) -> tuple[float, float]:
-    """Ends for an axis. They stay as `shown` while they hold the values and are half filled."""
-    start, end = np.asarray(shown, dtype=float).tolist()
-    values = np.asarray(values, dtype=float)
-    if not (finite := values[np.isfinite(values)]).size:
-        return start, end
-    low, high = float(finite.min()), float(finite.max())
-    span = max(high - low, least_span, 1e-3 * abs(high)) or 1.0
-    if start <= low and high <= end and span > 0.5 * (end - start):
-        return start, end
-    middle = (low + high) / 2
-    return middle - 0.6 * span, middle + 0.6 * span
-
-
-def log_ticks(start: float, end: float) -> list[float]:
-    """Bokeh's own leave an axis of one or two decades almost bare."""
-    decades = range(math.floor(math.log10(start)), math.ceil(math.log10(end)) + 1)
-    digits = (1, 2, 5) if end / start < 200 else (1,)
-    powers = decades[:: 1 + len(decades) // 8]
-    ticks = [float(f"{digit}e{power}") for power in powers for digit in digits]
-    return [tick for tick in ticks if start <= tick <= end]
-
-
 def _ends(axis: models.Range1d) -> ArrayLike:
     return np.array([axis.start, axis.end])
-
-
-def _fit(axis: models.Range1d, values: ArrayLike, least_span: float = 0.0) -> None:
-    start, end = fitted(_ends(axis), values, least_span)
-    axis.update(start=start, end=end)
 
 
 def _fit_drive(chart: Chart, scene: Scene, drives: ArrayLike) -> None:
@@ -240,16 +228,21 @@ def _usual(histories: Iterable[ArrayLike]) -> list[float]:
 
 def _history(name: str, ys: Sequence[str], label: str | None, is_log: bool = False) -> Chart:
     data = _empty(["time_s", *ys])
-    return Chart(name, data, "time_s", ys, (label and "time (s)", label), is_log=is_log)
+    labels, fewest = (label and "time (s)", label), 3 if label else 2
+    return Chart(name, data, "time_s", ys, labels, is_log=is_log, fewest_ticks=(fewest, fewest))
 
 
 def _draw_history(
-    chart: Chart, scene: Scene, span_s: float, moments: list[Moment], ys: Mapping[str, ArrayLike]
+    chart: Chart,
+    scene: Scene,
+    span_s: float,
+    moments: list[Moment | None],
+    ys: Mapping[str, ArrayLike],
 ) -> None:
-    time_s = [moment.time_s for moment in moments]
+    time_s = [moment.time_s if moment else np.nan for moment in moments]
     _replace(chart.data, {"time_s": time_s, **ys})
     start_s = max(scene.time_s - span_s, scene.moments[0].time_s if moments else 0)
-    chart.x_range.update(start=start_s, end=max(scene.time_s, start_s + 1))
+    chart.show_x(start_s, max(scene.time_s, start_s + 1))
 
 
 def _empty(names: Iterable[str]) -> models.ColumnDataSource:

@@ -1,24 +1,25 @@
 """What a page shows at one instant, whether it comes from a board or from a recording."""
 
-from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, Protocol
 
 from mrdamper.arrays import Floats
 from mrdamper.estimators.regressor import Regressor
+from mrdamper.monitor.log import Entry
+from mrdamper.monitor.output import Output
 from mrdamper.stream.block import Block
 from mrdamper.stream.description import Description
-from mrdamper.stream.events import DriveSet, Fault, Loss, Reconnected, Trip
 from mrdamper.stream.run_view import Status
 
 MOMENT_PERIOD_S = 0.1
 
 #: What was typed into a form, by the name of each field.
 Fields = Mapping[str, str]
-Phase = Literal["waiting", "live", "silent", "ended", "playing", "paused"]
+Phase = Literal["waiting", "live", "silent", "ended", "playing", "paused", "gap"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +31,16 @@ class Moment:
     block: Block
 
     @property
+    def sample(self) -> int:
+        return self.block.first + len(self.block)
+
+    @property
     def time_s(self) -> float:
-        return self.status.next_sample / self.block.rate_hz
+        return self.sample / self.block.rate_hz
+
+    @property
+    def lost_samples(self) -> int:
+        return self.sample - self.status.first_sample - self.status.samples
 
     @cached_property
     def theta(self) -> dict[str, Floats] | None:
@@ -43,19 +52,11 @@ class Moment:
         return None if drive is None else float(drive[-1])
 
 
-@dataclass(frozen=True)
-class Entry:
-    """A line of the log."""
-
-    time_s: float
-    text: str
-    kind: Literal["note", "action", "trouble"] = "action"
-
-
 @dataclass(frozen=True, kw_only=True)
 class Scene:
-    """Everything up to `end_sample`. Before the first sample, there are no `moments`.
+    """The stream as it stood at `end_sample`. Before the first sample, there are no `moments`.
 
+    The last of the `blocks` may reach beyond it, and a replay has `later_entries` in its log.
     `facts` are whatever else the source's own controls show.
     """
 
@@ -65,18 +66,53 @@ class Scene:
     blocks: Sequence[Block]
     moments: Sequence[Moment]
     entries: Sequence[Entry]
-    facts: Mapping[str, Any] = field(default_factory=dict)
+    later_entries: Sequence[Entry]
+    output: Output
+    lost_samples: int
+    is_frozen: bool
+    facts: Mapping[str, Any]
+
+    @property
+    def rate_hz(self) -> float:
+        return self.regressor.front.rate_hz
 
     @property
     def time_s(self) -> float:
-        return self.end_sample / self.regressor.front.rate_hz
+        return self.end_sample / self.rate_hz
 
-    def recent_moments(self, span_s: float, most: int) -> list[Moment]:
-        """Thinned by their numbers, so that a history does not shimmer as it scrolls."""
+    @property
+    def has_data(self) -> bool:
+        """Whether the board was heard at this instant."""
+        return bool(self.blocks) and self.phase not in ("silent", "gap")
+
+    @property
+    def drive(self) -> float | None:
+        """Of the newest sample."""
+        if not self.has_data or (drive := self.blocks[-1].drive) is None:
+            return None
+        return float(drive[: self.end_sample - self.blocks[-1].first][-1])
+
+    def last_blocks(self, span_s: float) -> list[Block]:
+        """Cut to just that span."""
+        first = self.end_sample - round(span_s * self.rate_hz)
+        begin = bisect_right(self.blocks, first, key=lambda block: block.first + len(block))
+        return [block.cut(first, self.end_sample) for block in self.blocks[begin:]]
+
+    def recent_moments(self, span_s: float, most: int) -> list[Moment | None]:
+        """With None wherever samples were lost, so that no line is drawn across.
+
+        They are thinned by their numbers, so that a history does not shimmer as it scrolls.
+        """
         first = bisect_left(self.moments, self.time_s - span_s, key=lambda moment: moment.time_s)
         moments = self.moments[first:]
         stride = 1 << (len(moments) // most).bit_length()
-        return [*(each for each in moments[:-1] if each.number % stride == 0), *moments[-1:]]
+        shown: list[Moment | None] = []
+        for moment in moments:
+            if moment.number % stride == 0 or moment is moments[-1]:
+                if shown and (last := shown[-1]) and last.lost_samples != moment.lost_samples:
+                    shown.append(None)
+                shown.append(moment)
+        return shown
 
 
 class Source(Protocol):
@@ -88,29 +124,18 @@ class Source(Protocol):
     def scene(self) -> Scene: ...
 
     def dispatch(self, control: str, fields: Fields) -> Future[str]:
-        """Carry out a control. The outcome is a few words for the user, or a `MrdamperError`."""
+        """Carry out a control.
 
-    def keep_alive(self) -> None:
-        """A page with controls has shown a sign of life."""
+        The outcome is a few words for the user, or a `CodedWarning`, or a `MrdamperError`.
+        """
+
+    def keep_alive(self, is_loading: bool = False) -> None:
+        """A page with controls has shown a sign of life, or has begun to load."""
 
     def close(self) -> None: ...
 
 
-def entries_of(block: Block) -> Iterator[Entry]:
-    """Those of the board's events that a person would want to know of."""
-    for event in block.events:
-        time_s = event.sample / block.rate_hz
-        match event:
-            case Trip() | Fault():
-                yield Entry(time_s, event.message, "trouble")
-            case Loss():
-                yield Entry(time_s, f"{event.missing} samples lost: {event.cause}.", "trouble")
-            case Reconnected():
-                cause = "The board restarted" if event.was_reset else "The link is back"
-                yield Entry(time_s, f"{cause}, with the coil off.", "trouble")
-            case DriveSet() if event.level and (coil := block.calibration.coil):
-                ramp = f" over {event.ramp_s:g} s" if event.ramp_s else ""
-                yield Entry(time_s, f"Drive set to {event.level:.4g} {coil.unit}{ramp}.")
-            case DriveSet():
-                ramp = f"ramping off over {event.ramp_s:g} s" if event.ramp_s else "off"
-                yield Entry(time_s, f"Coil {ramp}.")
+def answered(text: str) -> Future[str]:
+    outcome = Future[str]()
+    outcome.set_result(text)
+    return outcome

@@ -46,17 +46,19 @@ def open_monitor(
     http_port: int | None = None,
     folder: Path | str = ".",
     coil_timeout_s: float = 5.0,
+    cut_supply: Callable[[], bool] | None = None,
 ) -> "Monitor":
     """Serve the page of a live `run`, or the replay of a recording, until it is closed.
 
     The port is 5006 if that is free. If `listen` is an address that other machines can reach, only
     pages opened with the key in `url` have controls. Recordings and models that a page asks for go
     in `folder`. A drive that a page set ends when no page has answered for `coil_timeout_s`.
+    On a virtual rig, Coil off also calls `cut_supply`, which says whether a supply was connected.
     """
     if not coil_timeout_s >= 1:
         raise InputError(f"The coil's timeout must be 1 s or more, not {coil_timeout_s:g}.")
     if isinstance(run, LiveRun):
-        source = LiveSource(run, Path(folder), coil_timeout_s)
+        source = LiveSource(run, Path(folder), coil_timeout_s, cut_supply)
         return Monitor(source, title or run.board.port, listen, http_port)
     return Monitor(Replay(Path(run), Path(folder)), title or Path(run).name, listen, http_port)
 

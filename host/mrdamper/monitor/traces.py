@@ -11,7 +11,7 @@ from mrdamper.stream.block import Block
 from mrdamper.stream.joining import join_blocks
 from mrdamper_core.state import MOVING, PREDICTED
 
-COLUMNS = ("time_s", "displacement_mm", "velocity_mm_s", "force_n", "drive", *METHODS)
+COLUMNS = ("time_s", "displacement_mm", "velocity_mm_s", "force_n", "wanted_n", "drive", *METHODS)
 WINDOWS_S = (0.2, 0.5, 1.0, 2.0, 5.0, 10.0, 20.0)
 MOST_POINTS = 3000
 
@@ -64,6 +64,7 @@ def traces_of(blocks: Sequence[Block], end_sample: int, window_s: float) -> Trac
         "displacement_mm": displacement_mm,
         "velocity_mm_s": _slope(displacement_mm, reach) * rate_hz,
         "force_n": spread(joined.force_n),
+        "wanted_n": spread(joined.wanted_force_n),
         "drive": spread(joined.drive),
     }
     lag = joined.settings.prediction_lag
@@ -81,7 +82,7 @@ def _within(blocks: Sequence[Block], end_sample: int, window_s: float) -> list[B
     """Only those with the newest calibration, so that they convert to units in one go."""
     found: list[Block] = []
     for block in reversed(blocks):
-        if not len(block) or block.first >= end_sample:
+        if block.first >= end_sample:
             continue
         is_too_old = block.first + len(block) <= end_sample - window_s * block.rate_hz
         if is_too_old or (found and block.calibration != found[0].calibration):

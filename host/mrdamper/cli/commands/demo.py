@@ -55,6 +55,7 @@ def command(
     from mrdamper.cli.console import watching
     from mrdamper.device.connection import connect
     from mrdamper.runs.live_run import LiveRun
+    from mrdamper_hil.rig import Rig
 
     settings = estimators.settings()
     out = out or _unused_name(products.overwrite)
@@ -72,6 +73,7 @@ def command(
         output.tell(f"Tuning the physical regressor's constants on {trial.origin}.")
         settings = tune_physical(trial, settings)
     output.tell(f"Starting the virtual rig: {title}.")
+    cut_supply = source.disconnect_supply if isinstance(source, Rig) else None
     is_unseen = virtual.fast and (page.no_browser or not has_browser())
     with (
         virtual.board(source) as machine,
@@ -79,7 +81,7 @@ def command(
             machine.port, rate_hz=None if virtual.replay else reading.rate_hz, settings=settings
         ) as board,
         LiveRun(board) as run,
-        nullcontext() if is_unseen else page.showing(run, title),
+        nullcontext() if is_unseen else page.showing(run, title, cut_supply=cut_supply),
     ):
         products.start_recording(run, out)
         run.start(duration_s)

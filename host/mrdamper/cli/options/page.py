@@ -37,7 +37,7 @@ class PageFlags:
 
     @contextmanager
     def showing(
-        self, run: "LiveRun | Path", title: str | None = None, *, wait: bool = True
+        self, run: "LiveRun | Path", title: str | None = None, *, wait: bool = True, **more: Any
     ) -> "Iterator[Monitor]":
         """Serve the page and open it. A short run should `wait` a moment for the browser."""
         from mrdamper.monitor.server import open_monitor
@@ -48,6 +48,7 @@ class PageFlags:
             listen=self.listen,
             http_port=self.http_port,
             coil_timeout_s=self.coil_timeout,
+            **more,
         ) as monitor:
             output.tell(f"The page is at {monitor.url}")
             if not self.no_browser and has_browser():

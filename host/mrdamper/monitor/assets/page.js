@@ -8,36 +8,60 @@ const monitor = (() => {
     live: ["Live"],
     playing: ["Replay"],
     paused: ["Paused"],
+    gap: ["No data"],
     silent: ["No data", "No samples are coming from the board. Check its cable."],
     stale: ["Not live", "The monitor is not answering. What you see is old."],
-    ended: ["Ended", "The run has ended. This is its last picture."],
+    ended: ["Ended", "The run has ended."],
     lost: ["Closed", "The monitor has stopped, or is out of reach. Reload the page to try again."],
   };
   const byId = (id) => document.getElementById(id);
+  const all = (selector) => [...document.querySelectorAll(selector)];
 
   let channel = null;
   let requests = 0;
   let received = 0;
   let staleTimer = null;
-  let isDragging = false;
+  let pressed = null;
+  let dismissed = new Set();
   const formsByControl = new Map();
+  const waitingPanels = new Map();
 
   function showPhase(phase) {
-    if (document.body.dataset.phase === phase) return;
+    const before = document.body.dataset.phase;
+    if (before === phase) return;
     const [word, notice = ""] = PHASES[phase];
     document.body.dataset.phase = phase;
     byId("phase").textContent = word;
     Object.assign(byId("notice"), { textContent: notice, hidden: !notice });
-    for (const controls of document.querySelectorAll("fieldset")) {
+    for (const controls of all("fieldset")) {
       controls.disabled = phase === "ended" || phase === "lost";
+    }
+    // What was said of an outage ends with it.
+    if (before === "silent") {
+      for (const reply of all(".reply.bad, header .reply")) reply.textContent = "";
     }
   }
 
-  function showReply({ control, text, is_error }) {
+  function showReply({ control, text, status }) {
     const place = document.querySelector(`[data-reply~="${control}"]`);
-    if (place) Object.assign(place, { textContent: text }).classList.toggle("bad", is_error);
+    if (place) Object.assign(place, { textContent: text, className: `reply ${status}` });
     const form = formsByControl.get(control);
-    if (!is_error && form && "clear" in form.dataset) form.reset();
+    const isDone = status === "good" || status === "warning";
+    if (isDone && form && "clear" in form.dataset) form.reset();
+  }
+
+  // A button that is replaced while it is held down loses its click, so its panel waits.
+  function showPanels() {
+    for (const [name, html] of waitingPanels) {
+      const panel = document.querySelector(`[data-panel="${name}"]`);
+      if (panel?.contains(pressed)) continue;
+      if (panel) panel.innerHTML = html;
+      waitingPanels.delete(name);
+    }
+    const alerts = all(".alerts p");
+    const texts = alerts.map((alert) => alert.textContent);
+    dismissed = new Set(texts.filter((text) => dismissed.has(text)));
+    for (const alert of alerts) alert.hidden = dismissed.has(alert.textContent);
   }
 
   function acknowledge() {
@@ -46,14 +70,16 @@ const monitor = (() => {
 
   function show(frame) {
     if (frame.must_reload) return location.reload();
-    for (const [name, html] of Object.entries(frame.panels)) {
-      const panel = document.querySelector(`[data-panel="${name}"]`);
-      if (panel) panel.innerHTML = html;
-    }
-    frame.replies.forEach(showReply);
+    for (const [name, html] of Object.entries(frame.panels)) waitingPanels.set(name, html);
+    showPanels();
     showPhase(frame.phase);
+    frame.replies.forEach(showReply);
     byId("clock").textContent = `${frame.time_s.toFixed(1)} s`;
-    if (byId("position") && !isDragging) byId("position").value = frame.time_s;
+    const held = frame.held_s === null ? "" : `Plots held at ${frame.held_s.toFixed(1)} s`;
+    Object.assign(byId("held"), { textContent: held, hidden: !held });
+    // A frame from before the newest request would pull the slider back.
+    const slider = byId("position");
+    if (slider && slider !== pressed && frame.requests_taken === requests) slider.value = frame.time_s;
     clearTimeout(staleTimer);
     if (frame.phase !== "ended") staleTimer = setTimeout(showPhase, STALE_MS, "stale");
     received = frame.number;
@@ -79,6 +105,7 @@ const monitor = (() => {
   function end() {
     channel = null;
     clearTimeout(staleTimer);
+    for (const control of document.querySelector("form.view").elements) control.disabled = true;
     if (document.body.dataset.phase !== "ended") showPhase("lost");
   }
 
@@ -89,11 +116,19 @@ const monitor = (() => {
   addEventListener("change", ({ target: { form } }) => {
     if (form?.dataset.onChange) send(form.dataset.onChange, form);
   });
+  addEventListener("input", ({ target: { form } }) => {
+    if (form?.dataset.onInput) send(form.dataset.onInput, form);
+  });
+  addEventListener("click", ({ target }) => {
+    if (!target.matches(".dismiss")) return;
+    dismissed.add(target.parentElement.textContent);
+    showPanels();
+  });
   addEventListener("keydown", (event) => {
     if (event.key === "Escape") byId("coil-off")?.click();
   });
-  addEventListener("pointerdown", (event) => (isDragging = event.target.id === "position"));
-  addEventListener("pointerup", () => (isDragging = false));
+  addEventListener("pointerdown", (event) => (pressed = event.target.closest("button, #position")));
+  for (const release of ["pointerup", "pointercancel"]) addEventListener(release, () => (pressed = null));
   document.addEventListener("visibilitychange", acknowledge);
 
   return { begin, show, end };

@@ -1,0 +1,84 @@
+"""The stream's events and the host's marks, as lines of the page's log."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from mrdamper.estimators.settings import EstimatorSettings
+from mrdamper.stream.block import Block
+from mrdamper.stream.events import (
+    ControlStarted,
+    ControlStopped,
+    DriveSet,
+    Event,
+    Fault,
+    Loss,
+    Patched,
+    Reconnected,
+    Trip,
+    TripCleared,
+)
+from mrdamper.stream.marks import Note, StageBegan
+
+GAINS = {
+    "forgetting": "RLS forgetting",
+    "lms_gain": "LMS gain",
+    "projection_gain": "Projection gain",
+    "projection_alpha": "Projection alpha",
+}
+_ACTIONS = {
+    "freeze": "Estimators frozen.",
+    "resume": "Estimators learning again.",
+    "reset": "Estimators reset.",
+    "configure": "Estimators set up anew.",
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What happened just before `sample`. An "alarm" also gets a banner."""
+
+    sample: int
+    text: str
+    kind: Literal["note", "action", "drive", "stage", "loss", "alarm"] = "action"
+
+
+def entry_of_event(event: Event, block: Block) -> Entry | None:
+    """None for an event that no person would want to know of."""
+    sample = event.sample
+    match event:
+        case Trip() | Fault():
+            return Entry(sample, event.message, "alarm")
+        case Reconnected():
+            cause = "The board restarted" if event.was_reset else "The link broke and is back"
+            return Entry(sample, f"{cause}, with the coil off.", "alarm")
+        case Loss():
+            return Entry(sample, f"{event.missing} samples lost: {event.cause}.", "loss")
+        case TripCleared():
+            return Entry(sample, "Trip cleared.")
+        case DriveSet() if event.level and (coil := block.calibration.coil):
+            ramp = f" over {event.ramp_s:g} s" if event.ramp_s else ""
+            return Entry(sample, f"Drive set to {event.level:.4g} {coil.unit}{ramp}.", "drive")
+        case DriveSet():
+            ramp = f"ramping off over {event.ramp_s:g} s" if event.ramp_s else "off"
+            return Entry(sample, f"Output {ramp}.", "drive")
+        case Patched(action=None):
+            gains = (f"{GAINS[name]} {gain:g}" for name, gain in gains_of(block.settings).items())
+            return Entry(sample, f"{', '.join(gains)}.")
+        case Patched(action=str(action)):
+            return Entry(sample, _ACTIONS[action])
+        case ControlStarted():
+            return Entry(sample, f"Control started: {event.law['description']}.")
+        case ControlStopped():
+            return Entry(sample, "Control stopped.")
+    return None
+
+
+def entry_of_mark(mark: Note | StageBegan) -> Entry:
+    if isinstance(mark, Note):
+        return Entry(mark.sample, mark.text, "note")
+    return Entry(mark.sample, mark.name, "stage")
+
+
+def gains_of(settings: EstimatorSettings) -> dict[str, float]:
+    gains = {name: getattr(settings, name) for name in GAINS}
+    return gains | {"forgetting": settings.forgetting_factor}
