@@ -13,7 +13,7 @@ from mrdamper.monitor import plots
 from mrdamper.monitor.server import open_monitor
 from mrdamper.runs.live_run import LiveRun
 from tests.monitor.browsing import chromium
-from tests.monitor.rigs import run_on, virtual_run
+from tests.monitor.rigs import PATIENCE_S, run_on, virtual_run
 
 PICTURE = Path(__file__).with_name("monitor.svg")
 TITLE = "Spencer's damper, simulated"
@@ -26,14 +26,11 @@ SVGO_SETTINGS = """export default {
 def _work(page: Page, run: LiveRun) -> None:
     run_on(run, 1)
     page.get_by_role("button", name="Record").click()
-    for level_v, note in (("1", "First level"), ("2", "Second level")):
-        page.get_by_label("Drive (V)").fill(level_v)
-        page.get_by_label("Ramp").fill("2")
-        page.get_by_role("button", name="Set drive").click()
-        run_on(run, 3)
-        page.get_by_label("Note").fill(note)
-        page.get_by_role("button", name="Add note").click()
-    run_on(run, 3)
+    page.get_by_label("Damping").fill("4")
+    page.get_by_label("Stiffness").fill("-15")
+    page.get_by_role("button", name="Start control").click()
+    page.get_by_text("Under control").wait_for(timeout=1000 * PATIENCE_S)
+    run_on(run, 7)
 
 
 def _print(page: Page, pdf: Path) -> None:

@@ -37,6 +37,9 @@ class Peaks:
             moved = np.maximum(moved, [before.displacement_m, before.acceleration_m_s2])
         return cls(*moved)
 
+    def as_dict(self) -> dict[str, list[float]]:
+        return {f"peak_{name}": values.tolist() for name, values in vars(self).items()}
+
     def in_words(self, point: int) -> str:
         moved_mm = MM_IN_M * self.displacement_m[point]
         return f"{moved_mm:.3g} mm and {self.acceleration_m_s2[point]:.3g} m/s²"
@@ -64,6 +67,7 @@ class ShakeTable:
         self.bench = self._bench_for(list(histories.values()))
         self._plant = self._new_plant(LONGEST_STEP_S)
         self._so_far: Peaks | None = None
+        self._last_drive = 0.0
         self._rest_s, self._restart_asked = FIRST_REST_S, False
 
     def shake(self) -> None:
@@ -83,7 +87,9 @@ class ShakeTable:
             self._so_far, self._rest_s, self._restart_asked = None, REST_S, False
             plant.restart_motion()
         was_shaking = not plant.motion_ended
-        history = plant.run(drive)
+        # The plant takes the drive at each step's start.
+        history = plant.run(np.append(self._last_drive, drive[:-1]))
+        self._last_drive = drive[-1]
         if was_shaking:
             self._so_far = Peaks.of(history, self._so_far)
             if plant.motion_ended:

@@ -30,6 +30,13 @@ def few_frames(monkeypatch):
     monkeypatch.setattr(page, "_FRAME_PERIOD_MS", 400)
 
 
+@pytest.fixture
+def no_plots(monkeypatch):
+    """For a test that reads only the page's words."""
+    for name in ("_draw_traces", "_draw_histories"):
+        monkeypatch.setattr(page.Page, name, lambda *_: None)
+
+
 @pytest.fixture(scope="module")
 def browser():
     need(CHROMIUM, "chromium on the PATH")

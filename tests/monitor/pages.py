@@ -7,7 +7,8 @@ from urllib.parse import urlsplit
 import numpy as np
 from playwright.sync_api import expect
 
-from tests.monitor.rigs import PATIENCE_S
+from mrdamper.monitor.server import open_monitor
+from tests.monitor.rigs import PATIENCE_S, virtual_run
 
 _COLUMN = """([plot, column]) => Array.from(
     Bokeh.documents[0].get_model_by_name(plot).renderers[0].data_source.get(column))"""
@@ -31,6 +32,16 @@ def opened(browser, url, width=1400):
     # Chromium logs this of any message that crosses the server's goodbye.
     assert not [it for it in troubles if "already in CLOSING or CLOSED state" not in str(it)]
     assert hosts - {""} == {urlsplit(url).netloc}
+
+
+@contextmanager
+def watched(browser, folder, rig="paper", regressor="paper", width=1400, **options):
+    with virtual_run(rig, regressor) as (machine, run):
+        options = {"coil_timeout_s": PATIENCE_S} | options
+        with open_monitor(run, http_port=0, folder=folder, **options) as monitor:
+            run.start()
+            with opened(browser, monitor.url, width) as page:
+                yield machine, run, page
 
 
 def column(page, plot, name):

@@ -152,6 +152,7 @@ def _fit_a_phone(page):
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
+@pytest.mark.usefixtures("no_plots")
 def test_closing_the_page_turns_the_coil_off_and_costs_no_sample(browser, tmp_path):
     with virtual_run() as (machine, run), open_monitor(run, http_port=0, coil_timeout_s=1) as shown:
         run.start_recording(tmp_path / "run.mrd")

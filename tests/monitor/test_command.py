@@ -101,9 +101,11 @@ def test_a_browser_is_opened_only_on_a_desktop_and_prints_nothing(monkeypatch, t
     [
         (["RUN", "--port", "COM3"], "Leave out --port"),
         (["RUN", "--forgetting", "0.9"], "`mrdamper identify` runs the estimators again"),
-        (["RUN", "--http-port", "70000"], "from 0 to 65535"),
+        (["RUN", "--http-port", "70000"], "from 0 to 65,535"),
         (["RUN", "--listen", ""], "Give an address"),
-        (["RUN", "--coil-timeout", "nan"], "1 s or more"),
+        (["RUN", "--coil-timeout", "0.5"], "1 s or more"),
+        (["RUN", "--coil-timeout", "nan"], "not nan"),
+        (["RUN", "--model", "m.json"], "A replay controls nothing"),
         (["RUN", "--seconds", "0"], "above 0"),
         (["--out", "RUN"], "--overwrite"),
         (["--fast"], "for a replay"),

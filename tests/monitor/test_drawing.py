@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.monitor.axes import fitted, linear_ticks, log_ticks
+from mrdamper.monitor.log import Entry, condensed
 from mrdamper.monitor.panels import figure, with_error
 from mrdamper.monitor.traces import MOST_POINTS, traces_of
 from mrdamper.stream.calibration import Calibration, Scale
@@ -106,3 +107,10 @@ def test_a_linear_axis_always_has_a_scale(start, span, fewest):
     ticks = linear_ticks(start, start + span, fewest)
     assert fewest <= len(ticks) <= 3 * fewest
     assert start - 1e-6 * span <= ticks[0] < ticks[-1] <= start + 1.000001 * span
+
+
+def test_a_sweeps_changes_of_drive_are_one_line_and_a_persons_are_all_kept():
+    swept = [Entry(sample, f"swept {sample}", "drive") for sample in range(0, 1000, 10)]
+    typed = [Entry(sample, f"typed {sample}", "drive") for sample in range(2000, 12_000, 500)]
+    burst, last, *rest = condensed(swept + typed, RATE_HZ)
+    assert (burst.sample, burst.text, last, rest) == (0, "99 changes of drive.", swept[-1], typed)

@@ -2,7 +2,6 @@
 
 import re
 import time
-from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -18,8 +17,18 @@ from mrdamper_core.state import PREDICTED
 from mrdamper_hil import signals
 from mrdamper_hil.benches import BENCHES
 from mrdamper_hil.rig import Rig
-from tests.monitor.pages import column, log_of, opened, pause, press, seek, set_drive, shows
-from tests.monitor.rigs import PATIENCE_S, run_on, until, virtual_run
+from tests.monitor.pages import (
+    column,
+    log_of,
+    opened,
+    pause,
+    press,
+    seek,
+    set_drive,
+    shows,
+    watched,
+)
+from tests.monitor.rigs import run_on, until, virtual_run
 
 # For each axis whose labels are meant to show: its plot, and the sides of those that it paints.
 _LABELS = """() => Bokeh.documents[0].roots().flatMap(plot => {
@@ -40,16 +49,6 @@ _LINE = """([plot, line]) => ["time_s", line].map(name => Array.from(
 pytestmark = pytest.mark.usefixtures("few_frames")
 
 
-@contextmanager
-def watched(browser, folder, rig="paper", regressor="paper", width=1400, **options):
-    with virtual_run(rig, regressor) as (machine, run):
-        options = {"coil_timeout_s": PATIENCE_S} | options
-        with open_monitor(run, http_port=0, folder=folder, **options) as monitor:
-            run.start()
-            with opened(browser, monitor.url, width) as page:
-                yield machine, run, page
-
-
 def outage(machine, page, seconds):
     machine.unplug()
     shows(page, "#phase", "No data")
@@ -58,6 +57,7 @@ def outage(machine, page, seconds):
     shows(page, "#phase", "Live")
 
 
+@pytest.mark.usefixtures("no_plots")
 def test_a_save_says_what_the_model_holds_for_and_a_poor_one_is_not_green(browser, tmp_path):
     with watched(browser, tmp_path, "spencer", "physical") as (_, run, page):
         reply = page.locator("[data-reply=save_model]")
@@ -73,6 +73,7 @@ def test_a_save_says_what_the_model_holds_for_and_a_poor_one_is_not_green(browse
         expect(reply).to_have_class("reply good")
 
 
+@pytest.mark.usefixtures("no_plots")
 def test_a_drive_from_elsewhere_is_pointed_out_and_the_demos_is_turned_off(browser, tmp_path):
     rig = Rig(BENCHES["paper"], supply=signals.constant(5))
     with watched(browser, tmp_path, rig, cut_supply=rig.disconnect_supply) as (_, run, page):
@@ -133,6 +134,7 @@ def test_an_outage_breaks_every_line_and_leaves_nothing_stale(browser, tmp_path)
         assert times_s[1] > times_s[0]
 
 
+@pytest.mark.usefixtures("no_plots")
 def test_reloading_keeps_the_drive_and_an_idle_coil_is_not_turned_off(browser, tmp_path, clock):
     with watched(browser, tmp_path, coil_timeout_s=5) as (machine, run, page):
         run.start_recording(tmp_path / "run.mrd")
@@ -215,6 +217,7 @@ def eventful(tmp_path_factory):
     return open_recording(path)
 
 
+@pytest.mark.usefixtures("no_plots")
 def test_a_replay_shows_the_state_at_its_playhead(browser, eventful, cli):
     (trip,), loss = eventful.events(Trip), max(eventful.events(Loss), key=lambda it: it.missing)
     first_s, lost_from = eventful.first_sample / 500, loss.sample - loss.missing

@@ -19,7 +19,7 @@ from mrdamper_hil.rig import Rig
 from tests.monitor.pages import log_of, opened, pause, press, seek, set_drive, shows
 from tests.monitor.rigs import run_on, time_s, until, virtual_run
 
-pytestmark = pytest.mark.usefixtures("few_frames", "clock")
+pytestmark = pytest.mark.usefixtures("no_plots", "clock")
 
 STEPS = "drive", "drive", "off", "freeze", "reset", "note", "outage", "restart", "trip", "reload"
 OUTPUT, ESTIMATORS, LOST = (
@@ -41,7 +41,8 @@ class Session:
             press(self.page, "Clear the trip")
         level_v = self.chance.randint(1, 100) / 10
         set_drive(self.page, level_v)
-        until(lambda: 12 * self.machine.duty == pytest.approx(level_v, abs=1e-3))
+        shows(self.page, "body", f"Output on: {level_v:.2f} V")
+        assert 12 * self.machine.duty == pytest.approx(level_v, abs=1e-3)
 
     def off(self):
         self.page.keyboard.press("Escape")

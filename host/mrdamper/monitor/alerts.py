@@ -5,10 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
 from mrdamper.monitor.scene import Scene
-from mrdamper.monitor.traces import traces_of
 from mrdamper.stream.description import Description
 from mrdamper.stream.events import DriveSet
 from mrdamper.warning import coded
@@ -47,14 +44,15 @@ def drive_disagrees(scene: Scene, description: Description) -> bool:
     output = scene.output
     if scene.drive is None or not (scene.blocks[-1].drive_is_measured and description.has_coil):
         return False
+    if output.is_controlled:
+        return False
     if cause := output.cause:
         ramp_s = cause.ramp_s if isinstance(cause, DriveSet) else 0
         if scene.time_s < cause.sample / scene.rate_hz + ramp_s + _COIL_SETTLING_S:
             return False
-    columns = traces_of(scene.blocks, scene.end_sample, _AVERAGED_S).columns
-    if np.isfinite(columns["wanted_n"]).any():
-        return False
-    measured, calibration = abs(np.nanmean(columns["drive"])), scene.blocks[-1].calibration
+    recent = scene.last_blocks(_AVERAGED_S)[-1]
+    assert recent.drive is not None
+    measured, calibration = abs(recent.drive.mean()), recent.calibration
     if (coil := calibration.coil) and coil.unit == calibration.drive_unit:
         tolerance = _TOLERANCE_ON if output.is_on else _TOLERANCE_OFF
         return bool(abs(measured - output.level) > tolerance * coil.maximum)

@@ -1,7 +1,7 @@
 """The coil, as pages may drive it.
 
 The board turns the coil off when this process falls silent, but it cannot know that the page has
-gone. So a drive that a page set lasts only while some page with a Coil off button answers.
+gone. So a drive or a control that a page began lasts only while a page with Coil off answers.
 """
 
 import time
@@ -9,8 +9,10 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
+from mrdamper.control.law import Law
 from mrdamper.device.connection import Connection
-from mrdamper.errors import MrdamperError, RunError
+from mrdamper.errors import InputError, MrdamperError, RunError
+from mrdamper.monitor.control import ControlSwitch
 from mrdamper.monitor.scene import Scene
 
 #: A drive that could not be sent within this time is no longer wanted.
@@ -31,11 +33,13 @@ class Coil:
         timeout_s: float,
         tell: Callable[[str], None],
         cut_supply: Callable[[], bool] | None,
+        control: ControlSwitch,
     ) -> None:
         self.timeout_s = timeout_s
         self._board = board
         self._tell = tell
         self._cut_supply = cut_supply
+        self._control, self._started_control = control, False
         self._set_at_sample: int | None = None
         self._alive_s = self._answered_s = time.monotonic()
         self._worker = ThreadPoolExecutor(1, "mrdamper coil")
@@ -47,6 +51,10 @@ class Coil:
     def drive(self, level: float, ramp_s: float) -> Future[str]:
         self.keep_alive()
         return self._worker.submit(self._drive, level, ramp_s, time.monotonic())
+
+    def start_control(self, law: Law) -> Future[str]:
+        self.keep_alive()
+        return self._worker.submit(self._start_control, law, time.monotonic())
 
     def turn_off(self) -> Future[str]:
         self._disconnect_supply()
@@ -71,20 +79,33 @@ class Coil:
             last.result(STALE_S)
 
     def _drive(self, level: float, ramp_s: float, asked_s: float) -> str:
-        # A command waits for a board that has gone away. Let a harmless one do that waiting.
-        self._board.snapshot()
-        if time.monotonic() - asked_s > STALE_S:
-            raise RunError("The board was out of reach, so the drive was not set. Set it again.")
+        if self._control.is_on:
+            raise InputError("Control is running, and sets the drive itself. Stop it first.")
+        self._reach_board(asked_s)
         sample = self._board.set_drive(level, ramp_s)
         self._set_at_sample = sample if level or ramp_s else None
         self._disconnect_supply()
         return ""
+
+    def _start_control(self, law: Law, asked_s: float) -> str:
+        self._reach_board(asked_s)
+        self._disconnect_supply()
+        self._control.start(law)
+        self._started_control = True
+        return ""
+
+    def _reach_board(self, asked_s: float) -> None:
+        # A command waits for a board that has gone away. Let a harmless one do that waiting.
+        self._board.snapshot()
+        if time.monotonic() - asked_s > STALE_S:
+            raise RunError("The board was out of reach, so the drive was not set. Set it again.")
 
     def _disconnect_supply(self) -> None:
         if self._cut_supply and self._cut_supply():
             self._tell("The bench supply was disconnected.")
 
     def _turn_off(self) -> str:
+        self._control.stop()
         self._board.set_drive(0)
         self._set_at_sample = None
         return ""
@@ -97,6 +118,8 @@ class Coil:
 
     def _is_a_pages(self, scene: Scene) -> bool:
         """Whether the drive that a page set is still on, or has yet to show in the stream."""
+        if self._started_control and self._control.is_on:
+            return True
         if self._set_at_sample is None:
             return False
         cause = scene.output.cause

@@ -6,11 +6,18 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
+from mrdamper.control.law import Law
 from mrdamper.errors import InputError
 from mrdamper.estimators.learnt import holds_for
 from mrdamper.models.model_file import save_model
 from mrdamper.monitor.scene import Fields, Moment
 from mrdamper.warning import CodedWarning
+
+LAW_TERMS = {
+    "damping_n_s_mm": "Damping (N s/mm)",
+    "stiffness_n_mm": "Stiffness (N/mm)",
+    "friction_n": "Friction (N)",
+}
 
 # A page may be on another machine, so it names a file and never a path.
 _PLAIN_NAME = re.compile(r'[^.\x00-\x1f/\\:*?"<>|][^\x00-\x1f/\\:*?"<>|]*')
@@ -26,6 +33,17 @@ def number(fields: Fields, name: str, label: str) -> float:
     if not math.isfinite(value):
         raise InputError(f"{label} must be a number, such as 0.5, not {text!r}.")
     return value
+
+
+def law(fields: Fields, rate_hz: float) -> Law:
+    terms = {
+        name: number(fields, name, f"The {label.split()[0].lower()}")
+        for name, label in LAW_TERMS.items()
+        if fields.get(name, "").strip()
+    }
+    if not terms:
+        raise InputError("Give a damping, a stiffness or a friction for the damper to follow.")
+    return Law(rate_hz=rate_hz, **terms)  # type: ignore[arg-type]
 
 
 def new_file(folder: Path, fields: Fields, stem: str, suffix: str) -> Path:

@@ -11,6 +11,7 @@ from mrdamper.errors import InputError
 from mrdamper.estimators.choice import regressor_for
 from mrdamper.monitor import forms
 from mrdamper.monitor.coil import Coil
+from mrdamper.monitor.control import ControlSwitch
 from mrdamper.monitor.log import GAINS, Entry, entry_of_mark
 from mrdamper.monitor.scene import MOMENT_PERIOD_S, Fields, Phase, Scene, answered
 from mrdamper.monitor.timeline import Timeline
@@ -36,15 +37,17 @@ class LiveSource:
         folder: Path,
         coil_timeout_s: float,
         cut_supply: Callable[[], bool] | None = None,
+        control: ControlSwitch | None = None,
     ) -> None:
         self.description = run.board.description
         self._run, self._board, self._folder = run, run.board, folder
-        self._coil = Coil(run.board, coil_timeout_s, self._note_for_good, cut_supply)
+        self._control = control or ControlSwitch(run)
+        self._coil = Coil(run.board, coil_timeout_s, self._note_for_good, cut_supply, self._control)
         self._has_supply = cut_supply is not None
         front = self.description.front_end(run.board.calibration, run.board.rate_hz)
         self._timeline = Timeline(regressor_for(run.board.settings, front))
         self._catching_up = threading.Lock()
-        self._blocks_seen = self._notes_seen = 0
+        self._blocks_seen = self._notes_seen = self._stages_seen = 0
         self._heard_s = time.monotonic()
         self._worker = ThreadPoolExecutor(1, "mrdamper controls")
         self._controls: dict[str, Callable[[Fields], str]] = {
@@ -67,6 +70,7 @@ class LiveSource:
         facts = {
             "calibration": self._board.calibration,
             "coil_timeout_s": self._coil.timeout_s,
+            "control": self._control,
             "has_supply": self._has_supply,
             "folder": self._folder.resolve(),
             "recording": run.recording,
@@ -80,7 +84,7 @@ class LiveSource:
         phase = self._phase()
         if phase == "ended":
             raise InputError("The run has ended. Start the monitor again.")
-        if control == "coil_off":
+        if control in ("coil_off", "stop_control"):
             outcome = self._coil.turn_off()
             return answered(_OUT_OF_REACH) if phase == "silent" else outcome
         if phase != "live" and control not in ("note", "stop_recording", "save_model"):
@@ -88,6 +92,10 @@ class LiveSource:
         if control == "drive":
             level = forms.number(fields, "level", "The drive")
             return self._coil.drive(level, forms.number(fields, "ramp_s", "The ramp"))
+        if control == "start_control":
+            return self._coil.start_control(
+                self._control.law or forms.law(fields, self._board.rate_hz)
+            )
         if control not in self._controls:
             raise InputError(f"A live run has no control called {control!r}.")
         return self._worker.submit(self._controls[control], fields)
@@ -125,7 +133,10 @@ class LiveSource:
             blocks, self._blocks_seen = self._run.view.blocks_since(self._blocks_seen)
             notes = self._run.notes[self._notes_seen :]
             self._notes_seen += len(notes)
+            stages = self._run.stages[self._stages_seen :]
+            self._stages_seen += len(stages)
             self._timeline.log(map(entry_of_mark, notes))
+            self._timeline.log(map(entry_of_mark, stages))
             if blocks:
                 self._timeline.add(blocks, self._run.view.status())
             if any(map(len, blocks)):

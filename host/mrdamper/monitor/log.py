@@ -1,5 +1,6 @@
 """The stream's events and the host's marks, as lines of the page's log."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -31,6 +32,8 @@ _ACTIONS = {
     "reset": "Estimators reset.",
     "configure": "Estimators set up anew.",
 }
+# Changes of drive that follow one another this fast, and this often, are no person's.
+_BURST_GAP_S, _SHORTEST_BURST = 0.5, 8
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class Entry:
 
     sample: int
     text: str
-    kind: Literal["note", "action", "drive", "stage", "loss", "alarm"] = "action"
+    kind: Literal["note", "action", "drive", "loss", "alarm"] = "action"
 
 
 def entry_of_event(event: Event, block: Block) -> Entry | None:
@@ -76,7 +79,27 @@ def entry_of_event(event: Event, block: Block) -> Entry | None:
 def entry_of_mark(mark: Note | StageBegan) -> Entry:
     if isinstance(mark, Note):
         return Entry(mark.sample, mark.text, "note")
-    return Entry(mark.sample, mark.name, "stage")
+    return Entry(mark.sample, f"{mark.name[:1].upper()}{mark.name[1:]}.")
+
+
+def condensed(entries: Iterable[Entry], rate_hz: float) -> list[Entry]:
+    """With one line for each burst of changes of drive, of which a sweep makes thousands."""
+    groups: list[list[Entry]] = []
+    for entry in entries:
+        last = groups[-1][-1] if groups else None
+        is_close = last and entry.sample - last.sample < _BURST_GAP_S * rate_hz
+        if last and is_close and entry.kind == last.kind == "drive":
+            groups[-1].append(entry)
+        else:
+            groups.append([entry])
+    lines = []
+    for group in groups:
+        if len(group) >= _SHORTEST_BURST:
+            text = f"{len(group) - 1} changes of drive."
+            lines += [Entry(group[0].sample, text, "drive"), group[-1]]
+        else:
+            lines += group
+    return lines
 
 
 def gains_of(settings: EstimatorSettings) -> dict[str, float]:

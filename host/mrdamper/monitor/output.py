@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from mrdamper.stream.calibration import CoilCalibration
+from mrdamper.stream.block import Block
 from mrdamper.stream.events import (
     ControlStarted,
     ControlStopped,
@@ -25,24 +25,25 @@ class Output:
     level: float
     trip: TripCause | None
     cause: CoilEvent | None
-    is_ramping: bool
+    is_ramping: bool = False
+    is_controlled: bool = False
 
     @property
     def is_on(self) -> bool:
-        return self.level > 0 or self.is_ramping or isinstance(self.cause, ControlStarted)
+        return self.level > 0 or self.is_ramping or self.is_controlled
 
 
 def output_at(
     sample: int,
     health: Health,
     events: Iterable[CoilEvent],
-    coil: CoilCalibration | None,
-    rate_hz: float,
+    block: Block,
 ) -> Output:
     """The board's last `health`, brought up to date by the `events` so far, which are in order.
 
-    Health comes only ten times a second, and not at all through an outage.
+    `block` is the newest. Health comes only ten times a second, and not at all through an outage.
     """
+    coil, rate_hz = block.calibration.coil, block.rate_hz
     level, trip, cause = health.duty * coil.full_duty if coil else 0.0, health.trip, None
     for event in events:
         cause = cause if isinstance(event, TripCleared) else event
@@ -60,4 +61,6 @@ def output_at(
             case Reconnected() | ControlStopped():
                 level = 0.0
     is_ramping = isinstance(cause, DriveSet) and sample < cause.sample + cause.ramp_s * rate_hz
-    return Output(level, trip, cause, is_ramping)
+    # A recording may begin under control.
+    is_controlled = isinstance(cause, ControlStarted) if cause else block.control_counts is not None
+    return Output(level, trip, cause, is_ramping, is_controlled)

@@ -77,8 +77,9 @@ class Page:
     def _fill(self, document: Document, scene: Scene, title: str) -> None:
         channel = self._channel
         self._plots.roots[0].tags = [channel]  # Only what a root refers to reaches the browser.
-        for root in self._plots.roots:
-            document.add_root(root)
+        with document.models.freeze():  # or each root has Bokeh walk through all the others
+            for root in self._plots.roots:
+                document.add_root(root)
         document.title = f"{title} · mrdamper"
         document.template = panels.TEMPLATES.get_template("page.html")
         document.template_variables.update(
@@ -107,7 +108,7 @@ class Page:
     def _take_request(self, attr: str, old: str, new: str) -> None:
         request = json.loads(new)
         control, outcome = request["control"], Future[str]()
-        self._requests_taken = request["number"]
+        self._requests_taken = request.get("number", 0)
         try:
             if control == "view":
                 self._set_view(request["fields"])

@@ -1,14 +1,16 @@
 """The page's words and numbers, as HTML. Jinja escapes every value, so a note stays text."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from mrdamper.force_control.tracking import tracking_of
 from mrdamper.monitor.alerts import alerts_of, drive_disagrees
-from mrdamper.monitor.log import GAINS, Entry, gains_of
+from mrdamper.monitor.forms import LAW_TERMS
+from mrdamper.monitor.log import GAINS, condensed, gains_of
 from mrdamper.monitor.plots import COLOURS
 from mrdamper.monitor.scene import Scene, Source
 from mrdamper.stream.block import Block
@@ -20,6 +22,7 @@ _RATE_SETTLING_S = 5.0
 _MOST_LINES = 200
 # The last second, and enough before it for the scores to settle at the lowest rate.
 _SCORED_S = 3.5
+_TRACKED_S = 5.0
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,7 @@ TEMPLATES = Environment(
 TEMPLATES.filters["figure"] = figure
 TEMPLATES.tests["finite"] = math.isfinite
 TEMPLATES.globals.update(with_error=with_error, colours=COLOURS, labels=LABELS, gain_labels=GAINS)
+TEMPLATES.globals.update(law_terms=LAW_TERMS, tracked_s=_TRACKED_S)
 
 
 def facts_of(source: Source, scene: Scene) -> dict[str, Any]:
@@ -79,6 +83,10 @@ def facts_of(source: Source, scene: Scene) -> dict[str, Any]:
         "drive_disagrees": disagrees,
         "alerts": list(alerts_of(scene, disagrees)),
         "recent_rmse_n": recent_rmse_n(scene.last_blocks(_SCORED_S), scene.end_sample),
+        "recent_tracking": moment
+        and moment.tracking
+        and tracking_of(scene.last_blocks(_TRACKED_S)),
+        "control": None,
         **_log_lines(scene),
         "replay": None,
         "recording": None,
@@ -145,10 +153,7 @@ def _excitation_tile(block: Block, terms: int) -> Tile:
 
 def _log_lines(scene: Scene) -> dict[str, Any]:
     """The lines nearest to the scene's time, on either side."""
-    sides: list[Sequence[Entry]] = [scene.entries, scene.later_entries]
-    if any(entry.kind == "stage" for side in sides for entry in side):
-        # A sweep's stages say more than its thousands of changes of drive.
-        sides = [[entry for entry in side if entry.kind != "drive"] for side in sides]
+    sides = [condensed(side, scene.rate_hz) for side in (scene.entries, scene.later_entries)]
     lines, later_lines = sides[0][-_MOST_LINES:], sides[1][:_MOST_LINES]
     left_out = sum(map(len, sides)) - len(lines) - len(later_lines)
     return {"lines": lines, "later_lines": later_lines, "lines_left_out": left_out}

@@ -9,10 +9,12 @@ from typing import Any, Literal, Protocol
 
 from mrdamper.arrays import Floats
 from mrdamper.estimators.regressor import Regressor
+from mrdamper.force_control.tracking import Tracking
 from mrdamper.monitor.log import Entry
 from mrdamper.monitor.output import Output
 from mrdamper.stream.block import Block
 from mrdamper.stream.description import Description
+from mrdamper.stream.joining import unbroken_runs
 from mrdamper.stream.run_view import Status
 
 MOMENT_PERIOD_S = 0.1
@@ -29,6 +31,8 @@ class Moment:
     number: int
     status: Status
     block: Block
+    #: Of the latest spell of control, if there has been one.
+    tracking: Tracking | None
 
     @property
     def sample(self) -> int:
@@ -93,10 +97,10 @@ class Scene:
         return float(drive[: self.end_sample - self.blocks[-1].first][-1])
 
     def last_blocks(self, span_s: float) -> list[Block]:
-        """Cut to just that span."""
+        """Joined where they can be, and cut to just that span."""
         first = self.end_sample - round(span_s * self.rate_hz)
         begin = bisect_right(self.blocks, first, key=lambda block: block.first + len(block))
-        return [block.cut(first, self.end_sample) for block in self.blocks[begin:]]
+        return [run.cut(first, self.end_sample) for run in unbroken_runs(self.blocks[begin:])]
 
     def recent_moments(self, span_s: float, most: int) -> list[Moment | None]:
         """With None wherever samples were lost, so that no line is drawn across.

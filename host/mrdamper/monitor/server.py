@@ -26,6 +26,7 @@ from tornado.websocket import WebSocketHandler
 
 from mrdamper.errors import InputError
 from mrdamper.monitor import guard
+from mrdamper.monitor.control import ControlSwitch
 from mrdamper.monitor.live import LiveSource
 from mrdamper.monitor.page import Page
 from mrdamper.monitor.replay import Replay
@@ -47,6 +48,7 @@ def open_monitor(
     folder: Path | str = ".",
     coil_timeout_s: float = 5.0,
     cut_supply: Callable[[], bool] | None = None,
+    control: ControlSwitch | None = None,
 ) -> "Monitor":
     """Serve the page of a live `run`, or the replay of a recording, until it is closed.
 
@@ -54,11 +56,12 @@ def open_monitor(
     pages opened with the key in `url` have controls. Recordings and models that a page asks for go
     in `folder`. A drive that a page set ends when no page has answered for `coil_timeout_s`.
     On a virtual rig, Coil off also calls `cut_supply`, which says whether a supply was connected.
+    `control` gives the page's force control a model, or a law of its own.
     """
     if not coil_timeout_s >= 1:
         raise InputError(f"The coil's timeout must be 1 s or more, not {coil_timeout_s:g}.")
     if isinstance(run, LiveRun):
-        source = LiveSource(run, Path(folder), coil_timeout_s, cut_supply)
+        source = LiveSource(run, Path(folder), coil_timeout_s, cut_supply, control)
         return Monitor(source, title or run.board.port, listen, http_port)
     return Monitor(Replay(Path(run), Path(folder)), title or Path(run).name, listen, http_port)
 

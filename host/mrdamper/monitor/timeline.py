@@ -12,11 +12,12 @@ from typing import Any
 
 from mrdamper.estimators.choice import regressor_for
 from mrdamper.estimators.regressor import Regressor
+from mrdamper.force_control.tracking import TrackingScore
 from mrdamper.monitor.log import Entry, entry_of_event
 from mrdamper.monitor.output import CoilEvent, Output, output_at
 from mrdamper.monitor.scene import MOMENT_PERIOD_S, Moment, Phase, Scene
 from mrdamper.stream.block import Block
-from mrdamper.stream.events import Patched
+from mrdamper.stream.events import ControlStarted, Patched
 from mrdamper.stream.run_view import Status
 from mrdamper_core.state import LEARNING, PREDICTED
 
@@ -36,6 +37,7 @@ class Timeline:
         self._entries: list[Entry] = []
         self._coil_events: list[CoilEvent] = []
         self._freezes: list[Patched] = []
+        self._tracking: TrackingScore | None = None
 
     @property
     def end_sample(self) -> int:
@@ -46,6 +48,7 @@ class Timeline:
         with self._lock:
             for block in blocks:
                 self._add_events(block)
+                self._score_control(block)
             self._blocks += filter(len, blocks)
             if status.latest is not None and any(map(len, blocks)):
                 self._add_moment(status, status.latest)
@@ -100,21 +103,29 @@ class Timeline:
             elif isinstance(event, Patched) and event.action in ("freeze", "resume"):
                 self._freezes.append(event)
 
+    def _score_control(self, block: Block) -> None:
+        """Each spell of control has a score of its own."""
+        starts = any(isinstance(event, ControlStarted) for event in block.events)
+        if starts or (not self._tracking and block.control_counts is not None):
+            self._tracking = TrackingScore()
+        if self._tracking:
+            self._tracking.add(block)
+
     def _add_moment(self, status: Status, block: Block) -> None:
         """The newest moment moves along until it is far enough from the one before."""
         moments = self._moments
         if len(moments) > 1 and moments[-1].time_s - moments[-2].time_s < 0.75 * MOMENT_PERIOD_S:
             moments.pop()
-        moments.append(Moment(moments[-1].number + 1 if moments else 0, status, block))
+        tracking = self._tracking.tracking() if self._tracking else None
+        moments.append(Moment(moments[-1].number + 1 if moments else 0, status, block, tracking))
 
     def _output(self, blocks: Sequence[Block], end: int, until: float) -> Output:
         if not blocks:
-            return Output(0.0, None, None, is_ramping=False)
+            return Output(0.0, None, None)
         reports = (block.health for block in reversed(blocks) if block.health.sample <= until)
         passed = bisect_right(self._coil_events, until, key=_SAMPLE)
         events = self._coil_events[max(passed - _LATEST_EVENTS, 0) : passed]
-        health, block = next(reports, blocks[0].health), blocks[-1]
-        return output_at(end, health, events, block.calibration.coil, block.rate_hz)
+        return output_at(end, next(reports, blocks[0].health), events, blocks[-1])
 
     def _is_frozen(self, blocks: Sequence[Block], until: float) -> bool:
         if passed := bisect_right(self._freezes, until, key=_SAMPLE):

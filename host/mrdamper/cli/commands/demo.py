@@ -41,6 +41,10 @@ def command(
         typer.Option(metavar="RUN.mrd", help="Where to record: demo.mrd, demo-2.mrd and so on."),
         flags.Writes(RECORDING),
     ] = None,
+    frame: Annotated[
+        bool,
+        typer.Option("--frame", help="The board controls a three-storey frame in an earthquake."),
+    ] = False,
     products: ProductFlags,
     printing: OutputFlags,
     page: PageFlags,
@@ -51,12 +55,20 @@ def command(
     """Run the real firmware on a simulated damper: +-0.25 mm at 12 Hz, from 0 to 10 V.
 
     It leaves a recording, and beside it a picture of the loops and the estimated parameters.
+    With --system, the board follows any law in that file, and --seconds count from then.
     """
     from mrdamper.cli.console import watching
+    from mrdamper.cli.console.shaking import Shaking
     from mrdamper.device.connection import connect
     from mrdamper.runs.live_run import LiveRun
     from mrdamper_hil.rig import Rig
 
+    if frame:
+        from mrdamper.structures.description import THREE_STOREY
+
+        if virtual.system or virtual.replay:
+            raise InputError("--frame is a system of its own. Leave out --system and --replay.")
+        virtual = replace(virtual, system=THREE_STOREY)
     settings = estimators.settings()
     out = out or _unused_name(products.overwrite)
     products.check(out, settings)
@@ -78,25 +90,38 @@ def command(
     with (
         virtual.board(source) as machine,
         connect(
-            machine.port, rate_hz=None if virtual.replay else reading.rate_hz, settings=settings
+            machine.port,
+            rate_hz=None if virtual.replay else reading.rate_hz,
+            settings=settings,
+            # A fast board would otherwise run far ahead of the host that starts its control.
+            buffer_s=0.05 if virtual.fast and virtual.system else 60,
         ) as board,
         LiveRun(board) as run,
-        nullcontext() if is_unseen else page.showing(run, title, cut_supply=cut_supply),
     ):
-        products.start_recording(run, out)
-        run.start(duration_s)
-        runtime = _RUNTIMES[machine.runtime]
-        activity = f"The firmware runs on {runtime}. Ctrl-C stops."
-        warnings += machine.warnings
-        warnings += watching.watch(run, printing, lambda: activity, until_stopped=not duration_s)
+        table = virtual.shake_table
+        shaking = table and Shaking(
+            run, table, duration_s, may_control=not virtual.supply, fast=virtual.fast
+        )
+        control = shaking and shaking.control
+        shown = page.showing(run, title, cut_supply=cut_supply, control=control)
+        with nullcontext() if is_unseen else shown:
+            products.start_recording(run, out)
+            run.start(None if control else duration_s, steering=shaking)
+            runtime = _RUNTIMES[machine.runtime]
+            activity = f"The firmware runs on {runtime}. Ctrl-C stops."
+            warnings += machine.warnings
+            warnings += watching.watch(
+                run, printing, lambda: activity, until_stopped=not duration_s
+            )
     products.conclude(
         run,
         out,
         printing,
-        {"runtime": machine.runtime},
+        {"runtime": machine.runtime, **(shaking.as_dict() if shaking else {})},
         f"The firmware ran on {runtime}.",
+        *(shaking.summary() if shaking else ()),
         title=title[0].upper() + title[1:],
-        warnings=warnings,
+        warnings=[*warnings, *(shaking.warnings() if shaking else ())],
     )
 
 

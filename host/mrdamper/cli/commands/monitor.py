@@ -11,12 +11,14 @@ from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options import rig as rig_flags
 from mrdamper.cli.options.estimators import EstimatorFlags
+from mrdamper.cli.options.model_argument import load_best_model
 from mrdamper.cli.options.page import PageFlags
 from mrdamper.cli.options.rig import OutputFlags
 from mrdamper.errors import InputError
 from mrdamper.files import RECORDING
 
 if TYPE_CHECKING:
+    from mrdamper.monitor.control import ControlSwitch
     from mrdamper.runs.live_run import LiveRun
 
 
@@ -39,6 +41,14 @@ def command(
     fast: Annotated[
         bool, typer.Option("--fast", help="Replay --json-lines as fast as they are read.")
     ] = False,
+    model: Annotated[
+        Path | None,
+        typer.Option(metavar="MODEL.json", help="For Start control, in place of its sweep."),
+    ] = None,
+    system: Annotated[
+        Path | None,
+        typer.Option(metavar="SYSTEM.toml", help="Start control follows this file's law."),
+    ] = None,
     printing: OutputFlags,
     page: PageFlags,
     estimators: EstimatorFlags,
@@ -59,6 +69,8 @@ def command(
                 "A replay shows a run as it was. Leave out --port, --out, --rate and the "
                 "estimators' flags; `mrdamper identify` runs the estimators again."
             )
+        if model or system:
+            raise InputError("A replay controls nothing. Leave out --model and --system.")
         _replay(recording, duration_s, fast, printing, page)
         return
     if fast:
@@ -70,7 +82,7 @@ def command(
     with (
         connect(port, rate_hz=rate_hz, settings=settings) as board,
         LiveRun(board) as run,
-        page.showing(run, wait=False),
+        page.showing(run, wait=False, control=_control(run, model, system)),
     ):
         if out:
             run.start_recording(out, overwrite=overwrite, essential=True)
@@ -84,6 +96,20 @@ def command(
         watching.report(run, printing, more, warnings=warnings)
     if failure:
         raise failure
+
+
+def _control(run: "LiveRun", model: Path | None, system: Path | None) -> "ControlSwitch":
+    from mrdamper.monitor.control import ControlSwitch
+
+    if damper := load_best_model(model) if model else None:
+        from mrdamper.force_control.commissioning import check_model
+
+        check_model(damper)
+    if system is None:
+        return ControlSwitch(run, damper)
+    from mrdamper.structures.description import load_structure
+
+    return ControlSwitch.for_system(run, load_structure(system), damper)
 
 
 def _activity(run: "LiveRun") -> str:

@@ -42,6 +42,8 @@ class PageFlags:
         """Serve the page and open it. A short run should `wait` a moment for the browser."""
         from mrdamper.monitor.server import open_monitor
 
+        if not isinstance(run, Path) and "control" in run.board.description.features:
+            run.board.load_controller()  # Once it samples, that would cost it one long step.
         with open_monitor(
             run,
             title=title,

@@ -114,7 +114,7 @@ class VirtualRigFlags:
     noise: Annotated[
         float | None, virtual_option("Multiplies the sensors' noise.", metavar="FACTOR")
     ] = None
-    seed: Annotated[int, virtual_option("For the sensors' noise.", metavar="N", min=0)] = 0
+    seed: Annotated[int, virtual_option("For the sensors' noise.", metavar="N")] = 0
 
     def board(
         self, source: "Source", *, socket: bool = False, blank: bool = False
