@@ -11,6 +11,7 @@ from mrdamper import DamperModel, InputError, predict
 from mrdamper.models import registry
 from mrdamper.models.adaptation import scatter_of, validate_run
 from mrdamper.models.coefficients import COEFFICIENTS, GAINS, parallel_force
+from mrdamper.models.damper import FittedRange
 from mrdamper.models.drive import DRIVE_PARAMETERS
 from mrdamper.models.model import Model, Parameters, State
 from mrdamper.models.simulator import Simulator
@@ -87,8 +88,12 @@ def test_noise_does_not_become_force(rate_hz, noise_mm):
     assert smoothing.noise_mm == pytest.approx(noise_mm, rel=0.1)
     true_n, settled = model.simulate(clean), slice(rate_hz // 2, None)
     assert error_percent(model.simulate(record)[settled], true_n[settled]) > 10
-    found_n = replace(model, smoothing=smoothing).simulate(record)
-    assert error_percent(found_n[settled], true_n[settled]) < 2
+    assert codes(predict(model, record)) == ["noisy-displacement"]
+    found = predict(replace(model, smoothing=smoothing), record)
+    assert error_percent(found.predicted_n[settled], true_n[settled]) < 2
+    assert codes(found) == []
+    speeds = FittedRange.of([record], 0, smoothing).velocity_mm_s
+    assert speeds == pytest.approx((-20 * np.pi, 20 * np.pi), rel=0.15)
 
 
 def test_at_rest_a_stiff_spring_is_quiet_even_with_hum():

@@ -38,7 +38,9 @@ MOST_SUBSTEPS = 400
 
 def slope(p: Parameters, y: float) -> float:
     """dy/d(ρ·travel), where y is w measured in the direction of travel."""
-    powered = math.pow(abs(y), p.n)
+    powered = y * y
+    if p.n != 2.0:  # The usual exponent is spared the cost of a power.
+        powered = math.pow(abs(y), p.n)
     if y < 0.0:
         return 1.0 + (2.0 * p.sigma - 1.0) * powered
     return 1.0 - powered

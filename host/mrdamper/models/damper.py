@@ -15,7 +15,7 @@ from mrdamper.models.drive import COIL_LAGS, drive_law
 from mrdamper.models.model import FORCE_UNITS, TEMPERATURES_C, Model
 from mrdamper.models.registry import find_model
 from mrdamper.models.simulation import Inputs, simulate_batch
-from mrdamper.models.smoothing import Smoothing
+from mrdamper.models.smoothing import SETTLING_SAMPLES, Smoothing
 from mrdamper.records.record import DriveUnit, Record
 
 if TYPE_CHECKING:
@@ -36,12 +36,18 @@ class FittedRange:
     temperature_c: Interval | None = None
 
     @classmethod
-    def of(cls, records: Sequence[Record], reference_position_mm: float) -> "FittedRange":
+    def of(
+        cls,
+        records: Sequence[Record],
+        reference_position_mm: float,
+        smoothing: Smoothing | None = None,
+    ) -> "FittedRange":
+        """With `smoothing`, the velocity is the filtered one, since noise is no speed."""
         drives = [np.abs(record.drive) for record in records if record.drive is not None]
         temperatures = [r.temperature_c for r in records if r.temperature_c is not None]
         return cls(
             position_mm=_extremes([r.displacement_mm - reference_position_mm for r in records]),
-            velocity_mm_s=_extremes([record.velocity_mm_s for record in records]),
+            velocity_mm_s=_extremes([_speeds(record, smoothing) for record in records]),
             force_n=_extremes([record.force_n for record in records]),
             rate_hz=_extremes([np.array([record.rate_hz]) for record in records]),
             drive=_extremes(drives) if drives else None,
@@ -58,6 +64,14 @@ class FittedRange:
 def worded(interval: Interval | Floats, unit: str | None) -> str:
     low, high = (f"{end:.4g}" for end in interval)
     return f"{low} {unit}" if low == high else f"{low} to {high} {unit}"
+
+
+def _speeds(record: Record, smoothing: Smoothing | None) -> Floats:
+    """The lowest and the highest velocity, once any filter has settled."""
+    inputs = Inputs.of([record], 0.0, smoothing)
+    settling = SETTLING_SAMPLES if smoothing else 0
+    runs = [inputs.velocity_mm_s[span] for span in inputs.spans]
+    return np.array(_extremes([run[min(settling, len(run) // 8) :] for run in runs]))
 
 
 def _extremes(channels: Sequence[Floats]) -> Interval:

@@ -28,7 +28,7 @@ def limits_met(model: DamperModel, record: Record) -> list[CodedWarning]:
         found.append(NO_COIL_LAG)
     found += _temperature_warnings(model, record)
     if fitted := model.fitted_range:
-        seen = FittedRange.of([record], model.reference_position_mm)
+        seen = FittedRange.of([record], model.reference_position_mm, model.smoothing)
         found += _position_warnings(model, record, fitted.position_mm, seen.position_mm)
         found += _speed_warnings(model, record, fitted, seen)
         found += _drive_warnings(model, record, fitted.drive, seen.drive)

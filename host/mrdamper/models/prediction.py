@@ -13,6 +13,7 @@ from mrdamper.display import Displayed
 from mrdamper.models.adaptation import adapt
 from mrdamper.models.damper import DamperModel
 from mrdamper.models.limits import limits_met
+from mrdamper.models.smoothing import smoothing_for
 from mrdamper.records.record import Record
 from mrdamper.records.scales import centre_of_motion_mm
 from mrdamper.warning import CodedWarning, is_trusted
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 
 #: Beyond this factor either way, a strength is more than a damper changes by between days.
 _USUAL_STRENGTH = 1.5
+_NOTABLE_NOISE_SHARE = 0.05  # of the force's spread
+_NOISE_SAMPLES = 20_000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -145,8 +148,25 @@ def predict(
         strength=strength,
         first_scored=first_scored,
     ).with_force(predicted_n)
-    warnings = (*record.warnings, *limits_met(model, record), *_error_warnings(found))
-    return replace(found, warnings=warnings)
+    warnings = (*limits_met(model, record), *_noise_warnings(found), *_error_warnings(found))
+    return replace(found, warnings=(*record.warnings, *warnings))
+
+
+def _noise_warnings(found: Prediction) -> Iterator[CodedWarning]:
+    """For a sensor that is noisier than the one that the model was fitted with."""
+    model, first = found.model, found.record.cut(0, min(len(found.record), _NOISE_SAMPLES))
+    needed = smoothing_for([first])
+    if not needed or (model.smoothing and needed.noise_mm < 2 * model.smoothing.noise_mm):
+        return
+    filtered_n = replace(model, smoothing=needed).simulate(first)
+    noise_n = scores.rmse(filtered_n, found.predicted_n[: len(first)])
+    if noise_n > _NOTABLE_NOISE_SHARE * found.predicted_n.std():
+        yield CodedWarning(
+            "noisy-displacement",
+            f"The displacement of {first.origin} has {1000 * needed.noise_mm:.2g} µm of noise, "
+            f"which this model turns into {noise_n:.2g} N of force. Lower the rate with "
+            "--resample, or fit a record from this sensor too.",
+        )
 
 
 def _error_warnings(found: Prediction) -> Iterator[CodedWarning]:

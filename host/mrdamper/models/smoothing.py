@@ -19,6 +19,8 @@ from mrdamper.models.model import Model, Parameter, Parameters, State
 from mrdamper.records.noise import noise_sd, periodogram
 from mrdamper.records.record import Record
 
+#: The filter starts wide open, and has narrowed after about this many samples.
+SETTLING_SAMPLES = 100
 LEAST_GAIN = 0.002
 #: Between these gains the tracker's output fades into the samples themselves.
 FADE_FROM = 0.3
@@ -29,9 +31,11 @@ BIAS_ALLOWED = 1.5
 HUM_ALLOWED = 40.0
 #: A damper this many standard deviations from its recent mean is moving.
 AWAY = 6.0
+#: That mean's own gain.
 REST_GAIN = 0.02
 #: A miss of more than this many standard deviations is motion.
 SUDDEN = 4.0
+#: How fast the gain changes, in the tracker's own time constants.
 PACE = 0.15
 
 #: Noise is harmless if its differences are below this share of the motion's.
