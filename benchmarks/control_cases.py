@@ -46,10 +46,14 @@ class Outcome:
     reported_percent: float
 
 
-def fitted_bench(model: DamperModel) -> Bench:
-    """A fitted damper, without its rig's delay or its warm-up, under the sensors of Spencer's."""
+def without_delay_or_warming(model: DamperModel) -> DamperModel:
     parameters = {**model.parameters, "delay": 0.0, "warm_loss": 0.0}
-    twin = bench_of(replace(model, parameters=parameters, reference_position_mm=0.0))
+    return replace(model, parameters=parameters, reference_position_mm=0.0)
+
+
+def fitted_bench(model: DamperModel) -> Bench:
+    """A fitted damper under the sensors of Spencer's."""
+    twin = bench_of(without_delay_or_warming(model))
     coil = CoilCalibration("V", full_duty=3, maximum=2.4)
     return replace(BENCHES["spencer"], damper=twin.damper, coil=coil)
 
@@ -63,14 +67,14 @@ def passive_run(bench: Bench, motion: Signal, drive: float, samples: int) -> tup
     return scales.displacement.to_units(counts[:, 0]), scales.force.to_units(counts[:, 1])
 
 
+def wanted_force_n(law: Law, stroke_mm: Floats, velocity_mm_s: Floats) -> Floats:
+    friction_n = law.friction_n * np.tanh(velocity_mm_s / law.friction_velocity_mm_s)
+    return law.damping_n_s_mm * velocity_mm_s + law.stiffness_n_mm * stroke_mm + friction_n
+
+
 def error_percent(law: Law, stroke_mm: Floats, limits_n: Floats, force_n: Floats) -> float:
     """Against the wanted force, clipped between the two rows of `limits_n`."""
-    velocity_mm_s = np.gradient(stroke_mm) * RATE_HZ
-    wanted_n = (
-        law.damping_n_s_mm * velocity_mm_s
-        + law.stiffness_n_mm * stroke_mm
-        + law.friction_n * np.tanh(velocity_mm_s / law.friction_velocity_mm_s)
-    )
+    wanted_n = wanted_force_n(law, stroke_mm, np.gradient(stroke_mm) * RATE_HZ)
     scored = slice(round(UNSCORED_S * RATE_HZ), -1)
     reachable_n = np.clip(wanted_n, limits_n.min(axis=0), limits_n.max(axis=0))[scored]
     return float(100 * np.sqrt(np.mean((force_n[scored] - reachable_n) ** 2)) / reachable_n.std())

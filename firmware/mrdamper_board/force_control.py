@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 SAMPLES_PER_FRAME = 7
 SNAPSHOT_PERIOD = 256  # samples; a power of two
 #: Enough for a wanted force in every sample, and to catch up.
-CHARACTERS_PER_SAMPLE = 26
+CHARACTERS_PER_SAMPLE = 11
 
 
 class Controller:

@@ -3,6 +3,9 @@
 Should the firmware have stopped, such a line is a comment to the REPL, and it holds no Ctrl-C.
 Words have no leading zeros, since MicroPython's USB driver spends 480 cycles on each byte that it
 receives. The parser does a little for each character, so that a line never holds up a sample.
+
+A wanted force may come with every sample, and a character costs 5,000 cycles to read. So it has a
+short form: `#`, 24 bits of counts and a check byte in eight digits, and `=`.
 """
 
 from __future__ import annotations
@@ -10,13 +13,14 @@ from __future__ import annotations
 from array import array
 
 from mrdamper_core.crc import CRC_START, TABLE_WORDS, fill_table, shift_word
-from mrdamper_core.messages import COMMAND_HEADER_WORDS, MAX_COMMAND_WORDS, PING
+from mrdamper_core.messages import COMMAND_HEADER_WORDS, MAX_COMMAND_WORDS, PING, WANT_FORCE
 from mrdamper_core.native import Words, inline, kernel
 
 CTRL_C = 0x03
 LINE_END = 0x0D
 SPACE = 0x20
 LINE_START = 0x23  # "#"
+FORCE_END = 0x3D  # "="
 DIGIT_0 = 0x30
 DIGIT_9 = 0x39
 DIGIT_A = 0x61
@@ -73,8 +77,24 @@ def parse(parser: Words, character: int) -> int:
                 return PINGED
             if words >= COMMAND_HEADER_WORDS and parser[KIND + words] == parser[CRC] ^ CRC_START:
                 return words - COMMAND_HEADER_WORDS
+        elif character == FORCE_END and words == 0 and digits == WORD_DIGITS:
+            counts = parser[KIND] >> 8
+            if parser[KIND] & 0xFF == check_byte(counts):
+                parser[KIND] = WANT_FORCE
+                parser[FIELDS] = counts
+                return 1
         parser[BAD_LINES] = (parser[BAD_LINES] + 1) & 0xFFFFFF
     return INCOMPLETE
+
+
+@inline
+def check_byte(counts: int) -> int:
+    """It changes with any one digit."""
+    return (counts ^ (counts >> 8) ^ (counts >> 16) ^ 0xA5) & 0xFF
+
+
+def wanted_force_line(counts: int) -> bytes:
+    return b"#%06x%02x=" % (counts & 0xFFFFFF, check_byte(counts))
 
 
 @inline

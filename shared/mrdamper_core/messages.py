@@ -28,7 +28,7 @@ STORE = 14
 FEED = 15
 SET_CONTROL = 16
 START_CONTROL = 17
-WANT_FORCE = 18  # has no answer and is never repeated: a newer one would be better
+WANT_FORCE = 18  # has no answer and no repeat, and a short form: see command_lines.py
 
 COMMAND_FIELDS = {
     HELLO: ("session",),

@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
 from scipy import linalg, signal
 
 from benchmarks.control_cases import spencer_tracker_model
@@ -15,9 +17,11 @@ from mrdamper.estimators.front_end import Axis, FrontEnd
 from mrdamper.toolchain.host_code import compile_for_host
 from mrdamper_core import control_state as at
 from mrdamper_core import messages
+from mrdamper_core.command_lines import wanted_force_line
 from mrdamper_core.controller import control_step
 from tests.core.checked import checked
 from tests.core.test_word_size import hostile_channel
+from tests.device.test_command_lines import heard
 from tests.pico.bare_cpu import PROCESSORS, BareCpu
 
 FRONT = FrontEnd(500, Axis(30 / 2**23), Axis(5000 / 2**23))
@@ -187,3 +191,14 @@ def test_other_processors_give_the_same_bits(architecture):
         assert np.frombuffer(cpu.read(address, words.nbytes), np.int32).tolist() == plain
         duties.add(plain[at.DUTY])
     assert len(duties) > 20
+
+
+@given(st.integers(-(2**23), 2**23 - 1), st.integers(1, 8), st.sampled_from(b"0123456789abcdef"))
+def test_a_wanted_force_is_heard_unless_a_digit_has_changed(counts, place, digit):
+    line = bytearray(wanted_force_line(counts))
+    assert [(kind, fields) for kind, _, fields in heard(line)[0]] == [
+        (messages.WANT_FORCE, [counts])
+    ]
+    assume(line[place] != digit)
+    line[place] = digit
+    assert heard(line) == ([], 1)

@@ -16,13 +16,13 @@ from mrdamper_core import control_state as at
 from mrdamper_core import messages
 
 #: For want of better knowledge: a structure's first mode, and a share of the sensor's range.
-USUAL_FREQUENCY_HZ = 5.0
-USUAL_SHARE_OF_RANGE = 0.2
+_USUAL_FREQUENCY_HZ = 5.0
+_USUAL_SHARE_OF_RANGE = 0.2
 _NOISE_SHARE_OF_RANGE = 1e-4
 
 
 def usual_motion(stroke_mm: float, noise_mm: float, centre_mm: float = 0.0) -> Motion:
-    speed_mm_s = 2 * math.pi * USUAL_FREQUENCY_HZ * stroke_mm
+    speed_mm_s = 2 * math.pi * _USUAL_FREQUENCY_HZ * stroke_mm
     return Motion(
         centre_mm=centre_mm, stroke_mm=stroke_mm, speed_mm_s=speed_mm_s, noise_mm=noise_mm
     )
@@ -48,7 +48,7 @@ class Tracker:
     ) -> None:
         if isinstance(model, DamperModel):
             noise_mm = _NOISE_SHARE_OF_RANGE * stroke_mm
-            motion = usual_motion(USUAL_SHARE_OF_RANGE * stroke_mm, noise_mm)
+            motion = usual_motion(_USUAL_SHARE_OF_RANGE * stroke_mm, noise_mm)
             model = fit_to_model(model, max_drive, motion, law.rate_hz, delay_s)
         self.model = model
         self._mm, self._n = stroke_mm / COUNT_LIMIT, force_n / COUNT_LIMIT

@@ -25,7 +25,7 @@ _AIM_S = 0.0024
 _LEAST_ACTIVE_SHARE = 0.3
 _ADAPTATION_S = 0.2
 _REST_S = 0.2
-_SETTLING_S = 0.04
+_SETTLING_S, _SETTLING_RADIANS = 0.04, 10
 #: The most energy that may be saved up for a burst, as a time at the maximum.
 _BURST_S = 1.0
 _NOISE_SDS_IN_DEAD_BAND = 10
@@ -111,8 +111,10 @@ def sensing_words(
     dead_band_mm = max(_NOISE_SDS_IN_DEAD_BAND * motion.noise_mm, 0.003 * motion.stroke_mm)
     words[at.MOTION_COUNTS] = min(max(round(dead_band_mm / count_mm), 2), LIMIT)
     words[at.REST_SAMPLES] = round(_REST_S * rate_hz)
-    words[at.SETTLING_SAMPLES] = words[at.UNTIL_SETTLED] = round(_SETTLING_S * rate_hz)
-    _put(words, at.OBSERVER_GAINS, 2**28 * _observer_gains(_bandwidth(motion, rate_hz, count_mm)))
+    bandwidth = _bandwidth(motion, rate_hz, count_mm)
+    settling = round(max(_SETTLING_S * rate_hz, _SETTLING_RADIANS / bandwidth))
+    words[at.SETTLING_SAMPLES] = words[at.UNTIL_SETTLED] = settling
+    _put(words, at.OBSERVER_GAINS, 2**28 * _observer_gains(bandwidth))
 
     aim, delay = _aim_samples(rate_hz), min(delay_s * rate_hz, 1.0)
     to_position = units.travel_mm / units.position_mm

@@ -334,9 +334,9 @@ class Connection:
         self.description.require("control")
         self._session.request(messages.SET_CONTROL)
 
-    def send_unanswered(self, kind: int, fields: Sequence[int] = ()) -> None:
+    def send_unanswered(self, line: bytes) -> None:
         """Send a command that has no answer. It may be lost."""
-        self._session.send_unanswered(kind, fields)
+        self._session.send_unanswered(line)
 
     def close(self) -> None:
         """Turns the coil off, stops sampling, and frees the port."""

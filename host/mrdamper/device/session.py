@@ -138,10 +138,10 @@ class Session:
             raise RunError(f"The board refused a command, because {why}.")
         return ack
 
-    def send_unanswered(self, kind: int, fields: Sequence[int]) -> None:
+    def send_unanswered(self, line: bytes) -> None:
         """At once and whole. It may be lost, as it is while the link is down."""
         self._check_usable()
-        self.link.write(command_line(kind, 0, fields))
+        self.link.write(line)
 
     def reconnect(self) -> bool:
         """Get the board back if it has gone. Returns whether it had."""

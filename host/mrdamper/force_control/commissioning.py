@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mrdamper.control.tracker import USUAL_SHARE_OF_RANGE, usual_motion
+from mrdamper.control.tracker import usual_motion
 from mrdamper.control.tracker_fit import (
     USUAL_FALL_S,
     USUAL_RISE_S,
@@ -26,8 +26,9 @@ from mrdamper.warning import CodedWarning, coded
 
 _IDENTIFY = "leave the model out, and the damper is identified first"
 _NOISE_SDS_IN_MOTION = 20
+_USUAL_SHARE_OF_RANGE = 0.5
 #: Beside the model's own range, a smaller motion says little of the one to come.
-_LEAST_SHARE_OF_USUAL_STROKE = 0.1
+_LEAST_SHARE_OF_USUAL_STROKE = 0.05
 _WORST_FIT_PERCENT = 35.0
 _LEAST_ACTIVE_SHARE = 0.1
 
@@ -109,19 +110,15 @@ def from_sweep(sweep: Record, max_drive: float) -> TrackerModel:
 
 
 def from_model(
-    model: DamperModel, coil_off: Record, front: FrontEnd, max_drive: float, motion: Motion | None
+    model: DamperModel, coil_off: Record, max_drive: float, motion: Motion
 ) -> TrackerModel:
-    """`coil_off` gives today's zeros and noise, and the motion to expect unless that is given."""
+    """`coil_off` gives today's zero of the force, and the displacement's noise."""
     if model.lacks_coil_lag:
         lags = {"rise_time": USUAL_RISE_S, "fall_time": USUAL_FALL_S}
         model = replace(model, parameters={**model.parameters, **lags})
-    seen = motion_of(coil_off)
-    if motion:
-        motion = replace(motion, noise_mm=seen.noise_mm)
-    else:
-        motion = _expected_motion(model, seen, front)
-    delay_s = loop_delay_s(front.rate_hz)
-    fitted = fit_to_model(model, max_drive, motion, front.rate_hz, delay_s)
+    motion = replace(motion, noise_mm=motion_of(coil_off).noise_mm)
+    delay_s = loop_delay_s(coil_off.rate_hz)
+    fitted = fit_to_model(model, max_drive, motion, coil_off.rate_hz, delay_s)
     if not (_has_authority(fitted) and fitted.error_percent < _WORST_FIT_PERCENT):
         raise InputError(
             "In this model the drive does not strengthen a force that resists the motion, so "
@@ -131,14 +128,18 @@ def from_model(
     return with_offset_of(fitted, coil_off, delay_s)
 
 
-def _expected_motion(model: DamperModel, seen: Motion, front: FrontEnd) -> Motion:
-    axis = front.displacement
-    stroke_mm = USUAL_SHARE_OF_RANGE * abs(axis.per_count) * axis.half_span_counts
+def expected_motion(model: DamperModel, seen: Record, front: FrontEnd, is_steady: bool) -> Motion:
+    """That seen, if it `is_steady`, as an actuator's is and a structure's is not. Else a usual one.
+
+    The tracker suffers far less from a motion that is smaller than expected than from a larger.
+    """
+    axis, motion = front.displacement, motion_of(seen)
+    stroke_mm = _USUAL_SHARE_OF_RANGE * abs(axis.per_count) * axis.half_span_counts
     if model.fitted_range:
         stroke_mm = min(stroke_mm, float(np.ptp(model.fitted_range.position_mm)) / 2)
-    if seen.stroke_mm > _LEAST_SHARE_OF_USUAL_STROKE * stroke_mm:
-        return seen
-    return usual_motion(stroke_mm, seen.noise_mm, seen.centre_mm)
+    if is_steady and motion.stroke_mm > _LEAST_SHARE_OF_USUAL_STROKE * stroke_mm:
+        return motion
+    return usual_motion(stroke_mm, motion.noise_mm, motion.centre_mm)
 
 
 def _has_authority(model: TrackerModel) -> bool:

@@ -21,6 +21,7 @@ from mrdamper.control.tracker_words import (
     checked_power_percent,
 )
 from mrdamper.errors import InputError, MrdamperError, RunError
+from mrdamper.estimators.front_end import COUNT_LIMIT
 from mrdamper.force_control import arming, commissioning
 from mrdamper.force_control.arming import StreamedForce
 from mrdamper.force_control.tracking import Tracking, TrackingScore
@@ -35,6 +36,7 @@ from mrdamper.stream.joining import unbroken_runs
 from mrdamper.stream.marks import StageBegan
 from mrdamper.toolchain.host_code import compile_for_host
 from mrdamper_core import messages
+from mrdamper_core.command_lines import wanted_force_line
 
 _Result = TypeVar("_Result")
 # A part of the session: each `yield` waits for the next block.
@@ -48,6 +50,7 @@ _LEVELS_IN_ROUND = 12
 _HOLDS_S = (0.01, 0.05)  # and then the time that the next command takes
 #: A trip's cause comes in a later frame than the first sample without control.
 _WAIT_FOR_CAUSE_S = 0.3
+_POLL_S = 0.005
 
 
 class _Stopped(Exception):
@@ -101,6 +104,7 @@ class ControlSession:
         run.board.load_controller()
 
         self.law = law
+        self._serves_structure = isinstance(law, Law) and len(law.outputs) > 0
         #: What the tracker knows of the damper. Give it to a later session, to spare the sweep.
         self.model: TrackerModel | None = None
         self.identifies = model is None
@@ -112,7 +116,6 @@ class ControlSession:
         self._samples, self._max_power_percent = run.board.samples_in(seconds), max_power_percent
         self._lock = threading.Lock()
         self._has_ended = False
-        self._armed_or_ended = threading.Event()
         self._began: int | None = None
         self._next_sample, self._next_want_s = 0, 0.0
         self._stopped_at: int | None = None
@@ -122,11 +125,14 @@ class ControlSession:
 
     @property
     def is_controlling(self) -> bool:
-        return self.first_sample is not None and self._stopped_at is None and not self._has_ended
+        has_ended = self._has_ended or self._stopped_at is not None or self._run.wait(0)
+        return self.first_sample is not None and not has_ended
 
     @property
     def warnings(self) -> list[str]:
-        return [*self._warnings, *self.tracking().warnings]
+        # A structure's law is meant to be clipped.
+        expected = "out-of-reach" if self._serves_structure else None
+        return [*self._warnings, *(it for it in self.tracking().warnings if it.code != expected)]
 
     def tracking(self) -> Tracking:
         return self._score.tracking()
@@ -150,28 +156,31 @@ class ControlSession:
 
     def wait_until_controlling(self, timeout_s: float | None = None) -> bool:
         """False if the time ran out, or the session ended first."""
-        self._armed_or_ended.wait(timeout_s)
+        deadline_s = time.monotonic() + (math.inf if timeout_s is None else timeout_s)
+        while self.first_sample is None and not self._has_ended and time.monotonic() < deadline_s:
+            if self._run.wait(_POLL_S):
+                break
         return self.is_controlling
 
-    def want(self, force_n: float) -> None:
-        """Stream a wanted force. Calls that come faster than the samples are slowed to them."""
+    def want(self, force_n: float) -> bool:
+        """Stream a wanted force, at the samples' rate at most. False once control has ended."""
         if not isinstance(self.law, StreamedForce):
             raise InputError("This session follows a law. Start one with StreamedForce().")
         if not math.isfinite(force_n):
             raise InputError(f"The wanted force must be finite, not {force_n}.")
         if not self.is_controlling:
-            raise RunError("The board is not controlling the damper, so it takes no wanted force.")
+            return False
         assert self._latest.front_end
         counts = self._latest.front_end.force.whole_counts(force_n)
         time.sleep(max(self._next_want_s - time.perf_counter(), 0.0))
-        self._next_want_s = time.perf_counter() + 0.9 / self._board.rate_hz
-        self._board.send_unanswered(messages.WANT_FORCE, [counts])
+        self._next_want_s = time.perf_counter() + 1 / self._board.rate_hz
+        self._board.send_unanswered(wanted_force_line(min(counts, COUNT_LIMIT - 1)))
+        return True
 
     def stop(self) -> None:
         """Turn the coil off. Any thread may call it, and the session never drives after it."""
         with self._lock:
             had_ended, self._has_ended = self._has_ended, True
-            self._armed_or_ended.set()
             if not had_ended and self._began is not None and not self._run.wait(0):
                 self._board.set_drive(0)
 
@@ -229,7 +238,9 @@ class ControlSession:
             self.model = commissioning.from_sweep(sweep, self.max_drive)
         elif isinstance(given, DamperModel):
             self._begin("deriving the tracker from the model")
-            self.model = commissioning.from_model(given, coil_off, front, self.max_drive, motion)
+            is_steady = not self._serves_structure
+            motion = motion or commissioning.expected_motion(given, coil_off, front, is_steady)
+            self.model = commissioning.from_model(given, coil_off, self.max_drive, motion)
         else:
             self.model = with_offset_of(given, coil_off, commissioning.loop_delay_s(front.rate_hz))
         self._arm(self.model)
@@ -297,7 +308,6 @@ class ControlSession:
         self.stage = f"following {self.law.describe()}"
         self._run.mark(StageBegan(self.first_sample, self.stage))
         self._blocks.clear()
-        self._armed_or_ended.set()
         if self._samples:
             self.end_sample = self.first_sample + self._samples
 

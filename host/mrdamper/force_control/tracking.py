@@ -15,8 +15,9 @@ from mrdamper_core.state import MOVING
 
 #: The strength is found in this time. It is scored only until there is a second after it.
 _ADAPTING_S = 2.0
-_STARTING_S = 0.1
-_POOR_PERCENT = 25.0
+_STARTING_S = 0.2
+#: Switching the coil on and off by the error's sign misses by 20 to 30%.
+_POOR_PERCENT = 35.0
 _MOSTLY_PERCENT = 50.0
 
 
