@@ -1,10 +1,23 @@
 """How the benchmarks time a job."""
 
+import os
+import subprocess
+import sys
 import time
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 Result = TypeVar("Result")
+
+SOURCE_ROOTS = ("shared", "firmware", "host", "hil")
+
+
+class Finished(NamedTuple):
+    seconds: float
+    cpu_s: float
+    peak_mb: float
+    output: str
 
 
 def best_of(repeats: int, job: Callable[[], Result]) -> tuple[float, Result]:
@@ -15,3 +28,30 @@ def best_of(repeats: int, job: Callable[[], Result]) -> tuple[float, Result]:
         result = job()
         seconds.append(time.perf_counter() - started_s)
     return min(seconds), result
+
+
+def start_command(
+    tree: Path, arguments: Sequence[str | Path], home: Path
+) -> subprocess.Popen[bytes]:
+    """`mrdamper` from the sources in `tree`. It works in `home`, and caches there."""
+    environment = os.environ | {
+        "PYTHONPATH": os.pathsep.join(str(tree / root) for root in SOURCE_ROOTS),
+        "MRDAMPER_CACHE": str(home / "cache"),
+        "NUMBA_CACHE_DIR": str(home / "numba"),
+    }
+    command = [sys.executable, "-m", "mrdamper", *arguments]
+    with (home / "stdout").open("wb") as stdout, (home / "stderr").open("wb") as stderr:
+        return subprocess.Popen(command, cwd=home, env=environment, stdout=stdout, stderr=stderr)
+
+
+def run_command(tree: Path, arguments: Sequence[str | Path], home: Path) -> Finished:
+    """The whole process, from its start to its exit."""
+    started_s = time.perf_counter()
+    with start_command(tree, arguments, home) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - started_s
+    if status:
+        sys.exit(f"mrdamper {arguments[0]} failed:\n{(home / 'stderr').read_text('utf-8')}")
+    peak_mb = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    output = (home / "stdout").read_text("utf-8")
+    return Finished(seconds, usage.ru_utime + usage.ru_stime, peak_mb, output)

@@ -1,0 +1,62 @@
+"""Time and memory of a campaign of 50 and of 500 runs of a minute, and how soon Ctrl-C ends it.
+
+`python -m benchmarks.bench_campaign report` does the same for the data sheet, in some minutes.
+"""
+
+import signal
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.timing import run_command, start_command
+from tests.campaign.dynos import dyno_log
+from tests.needs import ROOT
+from tests.records.dampers import save_csv
+
+COMMANDS = {"fit": ["--model", "auto"], "report": ["--out", "report.html"]}
+MOTIONS = [(5, 1), (10, 1), (5, 2), (10, 2), (2, 4)]
+
+
+def write_campaigns(folder: Path) -> dict[int, Path]:
+    """Ten different logs at 500 Hz, each listed many times, over five days."""
+    for number, (amplitude_mm, frequency_hz) in enumerate(MOTIONS):
+        for amperes in (0.0, 1.0):
+            step = amplitude_mm, frequency_hz
+            log = dyno_log([step], amperes, noise=2, cycles=60 * frequency_hz)
+            save_csv(folder / f"run-{number}-{amperes:g}.csv", log)
+    campaigns = {count: folder / f"{count}.toml" for count in (10, 50, 500)}
+    for count, path in campaigns.items():
+        runs = (f'[[runs]]\nfile = "run-*.csv"\nday = {at % 5}\n' for at in range(count // 10))
+        path.write_text("".join(runs), encoding="utf-8")
+    return campaigns
+
+
+def seconds_to_stop(arguments: list[str | Path], folder: Path, after_s: float) -> float:
+    with start_command(ROOT, arguments, folder) as process:
+        time.sleep(after_s)
+        process.send_signal(signal.SIGINT)
+        sent_s = time.perf_counter()
+        process.wait()
+    return time.perf_counter() - sent_s
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        campaigns = write_campaigns(folder := Path(name))
+        for command in sys.argv[1:] or ["fit"]:
+            arguments = {n: [command, path, *COMMANDS[command]] for n, path in campaigns.items()}
+            _, few, many = (run_command(ROOT, each, folder) for each in arguments.values())
+            for count, ran in ((50, few), (500, many)):
+                print(
+                    f"{command}, {count} runs: {ran.seconds:.1f} s, {ran.cpu_s:.1f} s of CPU, "
+                    f"{ran.peak_mb:.0f} MB at most",
+                    flush=True,
+                )
+            print(f"Ten times the files take {many.seconds / few.seconds:.1f} times as long.")
+            stops = (seconds_to_stop(arguments[50], folder, x * few.seconds) for x in (0.3, 0.7))
+            print(f"Ctrl-C ends it within {max(stops):.2f} s.")
+
+
+if __name__ == "__main__":
+    main()
