@@ -18,6 +18,7 @@ from mrdamper.models.model_file import save_model, to_document
 from mrdamper.models.published import spencer_1997
 from mrdamper.structures.dampers import dashpot
 from mrdamper.structures.description import THREE_STOREY, load_structure
+from mrdamper.structures.elcentro import el_centro
 from mrdamper.structures.excitation import loading_of
 from mrdamper.structures.plant import Plant
 from tests.needs import ROOT
@@ -77,7 +78,7 @@ def test_the_on_off_rule_gives_the_reference_peaks(cli, data, edited):
 
 
 def test_control_beats_both_passive_cases_under_the_shipped_motion():
-    cases = simulate_system(THREE_STOREY).as_dict()["cases"]
+    cases = simulate_system(THREE_STOREY, el_centro()).as_dict()["cases"]
     assert roof(cases["off"]) == pytest.approx([0.403, 524], rel=0.005)
     assert roof(cases["on"]) == pytest.approx([0.249, 691], rel=0.005)
     assert (roof(cases["controlled"]) < np.minimum(roof(cases["off"]), roof(cases["on"]))).all()

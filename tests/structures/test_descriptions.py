@@ -176,3 +176,25 @@ def test_a_file_saved_by_notepad_opens(load):
 def test_slips_are_named(load, text, old, new, message):
     with pytest.raises(InputError, match=message):
         load(text.replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (SHEAR.replace("version = 1", 'version = "1"'), "whole number with no quotes"),
+        ("a = " + "[" * 5000 + "]" * 5000, "nested too deeply"),
+        (SHEAR.replace("[1, 1]", str([1] * 5001)), "takes up to 5000"),
+    ],
+    ids=["quoted version", "nested", "too tall"],
+)
+def test_what_is_past_a_limit_gets_one_true_sentence(load, text, message):
+    with pytest.raises(InputError, match=message):
+        load(text)
+
+
+def test_the_tallest_shear_building_has_its_closed_form_frequencies(load):
+    size = 5000
+    text = SHEAR.replace("[1, 1]", str([1] * size)).replace("[1000, 1000]", str([1e6] * size))
+    structure = load(text.replace("scales = [2]", f"scales = {list(range(2, size + 1))}"))
+    expected = 2000 * np.sin(np.array([1, 3]) * np.pi / (4 * size + 2)) / np.pi
+    assert natural_frequencies_hz(structure, [4, 4]) == pytest.approx(expected)

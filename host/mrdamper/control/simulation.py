@@ -41,13 +41,13 @@ def simulate_system(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> SystemRun:
-    """`loading` is played as it is; `loading_of` scales one as the system's file says.
+    """`loading` takes the place of the file's motion, and is scaled as its `[motion]` says.
 
     `law` takes the place of the file's. `posterior` is the structure's, from `update_structure`.
     With that, or with a damper's posterior, `members` of their samples give bands.
     """
     structure = system if isinstance(system, Structure) else load_structure(system)
-    loading = loading or loading_of(structure)
+    loading = loading_of(structure, loading)
     progress = progress or no_progress
     if not 2 <= members <= _MOST_MEMBERS:
         raise InputError(f"Give from 2 to {_MOST_MEMBERS} members, not {members}.")

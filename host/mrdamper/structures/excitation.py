@@ -30,6 +30,14 @@ class Motion(Table):
     seconds: Positive | None = None
 
 
+class _ScaledMotion(GroundMotion):
+    """From `loading_of`, which does not scale it twice."""
+
+
+class _ScaledForces(AppliedForces):
+    """The same for forces."""
+
+
 def read_motion(values: object, folder: Path) -> Motion:
     motion = Motion.of(values, "motion")
     return msgspec.structs.replace(motion, file=motion.file and str(folder / motion.file))
@@ -41,6 +49,10 @@ def loading_of(
     """`given`, or else the file's own road or motion, or else El Centro; scaled and cut."""
     motion = structure.motion or Motion()
     loading = given or _own_loading(structure, motion)
+    if isinstance(loading, _ScaledMotion | _ScaledForces) or (
+        not structure.motion and time_scale is None
+    ):
+        return loading
     time_scale = motion.time_scale if time_scale is None else time_scale
     if not time_scale > 0:
         raise InputError(f"The time scale is {time_scale:g}. Give one above 0.")
@@ -57,9 +69,10 @@ def loading_of(
         )
     kept = slice(motion.seconds and round(motion.seconds * loading.rate_hz) + 1)
     if isinstance(loading, AppliedForces):
-        return replace(loading, force_n=motion.amplitude_scale * loading.force_n[kept])
+        scaled = motion.amplitude_scale * loading.force_n[kept]
+        return _ScaledForces(**vars(replace(loading, force_n=scaled)))
     scaled = motion.amplitude_scale * loading.acceleration_m_s2[kept]
-    return replace(loading, acceleration_m_s2=scaled)
+    return _ScaledMotion(**vars(replace(loading, acceleration_m_s2=scaled)))
 
 
 def _own_loading(structure: Structure, motion: Motion) -> Loading:

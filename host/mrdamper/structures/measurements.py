@@ -10,7 +10,7 @@ from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.io.channels import AppliedForces, Channels
 from mrdamper.structures.columns import match_columns
-from mrdamper.structures.excitation import Loading
+from mrdamper.structures.excitation import Loading, loading_of
 from mrdamper.structures.response import Shaking, structure_response
 from mrdamper.structures.structure import Structure
 from mrdamper.warning import CodedWarning
@@ -27,6 +27,7 @@ def simulate_measurements(
     seed: int = 0,
 ) -> Channels:
     """The response, with normal noise of `noise_share` times each channel's own spread."""
+    loading = loading_of(structure, loading)
     given = structure.factors_or_ones(factors)
     if not ((given > 0) & (given < 1e12)).all():
         raise InputError(f"The factors are {given}. Give finite numbers above 0.")

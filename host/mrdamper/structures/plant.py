@@ -22,6 +22,7 @@ MOST_NUMBERS = 40_000_000
 HISTORIES = ("displacement_m", "acceleration_m_s2", "stroke_mm", "velocity_mm_s", "force_n")
 
 _LAST_DRIVE = "last_u"
+_STEPS_AT_ONCE = 20_000  # Ctrl-C waits for the compiled loop
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +102,8 @@ class Plant:
         given = loading_rows(structure, loading)
         #: The whole steps that the loading lasts.
         self.steps = int((given.shape[1] - 1) / loading.rate_hz / step_s + 1e-6)
+        if not self.steps:
+            raise InputError(f"{loading.origin} is shorter than a step. Check its time scale.")
         if self.steps * len(self._now) > MOST_NUMBERS:
             raise InputError(
                 f"{loading.origin} takes {self.steps:,} steps of {step_s:.3g} s, and this system "
@@ -173,9 +176,11 @@ class Plant:
 
     def run_steady(self, drive: ArrayLike) -> History:
         """From rest through the whole loading, at one drive for each damper. Row 0 is the start."""
-        start = self.now.rows
-        moved = self.run(np.broadcast_to(drive, (self.steps, len(self._dampers))))
-        return History(self.space, np.vstack([start, moved.rows]), self.step_s)
+        drives = np.broadcast_to(drive, (self.steps, len(self._dampers)))
+        pieces = [self.now.rows]
+        for first in range(0, self.steps, _STEPS_AT_ONCE):
+            pieces.append(self.run(drives[first : first + _STEPS_AT_ONCE]).rows)
+        return History(self.space, np.vstack(pieces), self.step_s)
 
     def _start_dampers(self, drives: Floats) -> Floats:
         first_force = len(self._now) - len(drives)

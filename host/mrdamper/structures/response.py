@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrdamper.arrays import Floats
-from mrdamper.structures.excitation import Loading, loading_rows
+from mrdamper.structures.excitation import Loading, loading_of, loading_rows
 from mrdamper.structures.modes import lowest_modes
 from mrdamper.structures.stepped import Stepped
 from mrdamper.structures.structure import Structure
@@ -39,6 +39,7 @@ def structure_response(
 ) -> Floats:
     """From rest, in m/s²: one row for each sample, and one column for each sensor."""
     factors = structure.factors_or_ones(factors)
+    loading = loading_of(structure, loading)
     if not structure.has_real_modes:
         return Stepped.accurate(structure, loading, factors).response(factors)
     shaking = Shaking.of(structure, loading)

@@ -82,7 +82,13 @@ def first_order_hold(a: Floats, b: Floats, step_s: float) -> tuple[Floats, Float
     joint = np.zeros((states + 2 * inputs,) * 2)
     joint[:states, : states + inputs] = np.hstack([a, b]) * step_s
     joint[states : states + inputs, states + inputs :] = np.eye(inputs)
-    transition, held, late = np.hsplit(linalg.expm(joint)[:states], [states, states + inputs])
+    with np.errstate(all="ignore"):
+        stepped = linalg.expm(joint)[:states]
+    if not np.abs(stepped).max() < 1e30:
+        raise InputError(
+            "The masses, stiffnesses and damping are too far apart. Check their units."
+        )
+    transition, held, late = np.hsplit(stepped, [states, states + inputs])
     return transition, held - late, late
 
 

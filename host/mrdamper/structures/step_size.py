@@ -15,6 +15,8 @@ from mrdamper.structures.structure import Structure
 _AIM, TOLERANCE = 0.001, 0.005
 _LONGEST_STEP_S, _SHORTEST_STEP_S = 1e-3, 1e-6
 _MOST_HALVINGS = 7
+#: A peak that still changes by this many times itself, after so many halvings, never settles.
+_DIVERGED, _PATIENCE = 10, 2
 
 
 @np.errstate(all="ignore")  # a run may diverge
@@ -43,16 +45,17 @@ def choose_substeps(
     longest_s = step_s or min(_LONGEST_STEP_S, 1 / loading.rate_hz)
     substeps = math.ceil(1 / rate_hz / longest_s * (1 - 1e-6))
     coarse, _ = peaks_with(substeps)
-    for _ in range(_MOST_HALVINGS):
+    for halving in range(_MOST_HALVINGS):
         fine, numbers = peaks_with(2 * substeps)
         change = float(np.max([_change(*pair) for pair in zip(coarse, fine, strict=True)]))
         if step_s and math.isfinite(change):
             return substeps, change
         substeps, coarse = 2 * substeps, fine
-        if change <= _AIM or 2 * numbers > MOST_NUMBERS:
+        diverges = halving >= _PATIENCE and not change < _DIVERGED
+        if change <= _AIM or diverges or 2 * numbers > MOST_NUMBERS:
             break
     if not change <= TOLERANCE:
-        cause = f"its peaks still change by {change:.1%}" if change < 10 else "it diverges"
+        cause = f"its peaks still change by {change:.1%}" if change < _DIVERGED else "it diverges"
         raise InputError(
             f"{runs[-1][0].origin} cannot be integrated: at a step of {1 / rate_hz / substeps:.2g} "
             f"s, {cause}. A damper is too stiff for the mass that it moves, or something gives out "

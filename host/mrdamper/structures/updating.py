@@ -19,7 +19,7 @@ from mrdamper.errors import InputError
 from mrdamper.io.channels import Channels
 from mrdamper.progress import Progress
 from mrdamper.scores import rmse
-from mrdamper.structures.excitation import Loading
+from mrdamper.structures.excitation import Loading, loading_of
 from mrdamper.structures.measurements import at_rate_of, match_measurements
 from mrdamper.structures.modes import natural_frequencies_hz
 from mrdamper.structures.reduction import Reduced, reduce_structure
@@ -95,7 +95,7 @@ def update_structure(
     """With no `noise_m_s2`, the standard deviation of the sensors' noise is inferred too."""
     if not structure.priors:
         raise InputError(f"{structure.origin} has no [factors]. Give at least one to infer.")
-    loading = at_rate_of(loading, measured)
+    loading = at_rate_of(loading_of(structure, loading), measured)
     structure, warnings = match_measurements(structure, loading, measured)
     values = measured.acceleration_m_s2
     noise = WhiteNoise(values.size, float(np.std(values)), noise_m_s2)
