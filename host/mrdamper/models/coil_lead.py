@@ -75,9 +75,10 @@ def _coil_after(model: DamperModel, coils: Floats, drives: Floats, dt_s: float) 
     started, coil, last_u = map(model.equations.states.index, ("started", "coil", "last_u"))
     after = np.empty((len(coils), len(drives)))
     for row, column in np.ndindex(after.shape):
+        drive = float(drives[column])
         damper.reset()
-        damper.state[[started, coil, last_u]] = 1.0, coils[row] / full, drives[column] / full
-        damper.kernel(damper.parameters.ctypes, damper.state.ctypes, 0, 0, drives[column], dt_s)
+        damper.state[[started, coil, last_u]] = 1.0, coils[row] / full, drive / full
+        damper.kernel(damper.parameters.ctypes, damper.state.ctypes, 0.0, 0.0, drive, dt_s)
         after[row, column] = damper.state[coil] * full
     return after
 

@@ -43,7 +43,8 @@ def compile_loop(loop_around: Callable[[Step], Loop], model: Model) -> Loop:
 
 @functools.cache
 def _compile_kernel(model: Model) -> Any:
-    from numba import carray, cfunc
+    from numba import cfunc
+    from numba.np.numpy_support import carray
 
     step = model.step
     parameters, states = named_floats(model.parameter_names), named_floats(model.states)
