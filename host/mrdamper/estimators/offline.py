@@ -18,8 +18,8 @@ from mrdamper.records.record import Record
 from mrdamper.warning import CodedWarning
 from mrdamper_core import state as at
 
-#: The record is run in pieces, and θ is kept after each.
-_SHORTEST_PIECE, _LONGEST_PIECE = 10, 1 << 15
+#: The record is prepared in chunks and run in pieces. θ is kept after each piece.
+_SHORTEST_PIECE, _LONGEST_CHUNK = 10, 1 << 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,17 +65,20 @@ def run_estimators(
     regressor = regressor_for(settings, front)
     runner = _FixedRunner(regressor) if arithmetic == "fixed" else _FloatRunner(regressor)
     predicted = np.empty((len(METHODS), len(record))).T
-    piece = min(max(math.ceil(len(record) / history_points), _SHORTEST_PIECE), _LONGEST_PIECE)
+    piece = min(max(math.ceil(len(record) / history_points), _SHORTEST_PIECE), _LONGEST_CHUNK)
+    chunk = _LONGEST_CHUNK // piece * piece
     history, ends = [], []
     for segment in record.segment_spans():
         runner.begin_segment()
-        for start in range(segment.start, segment.stop, piece):
-            span = slice(start, min(start + piece, segment.stop))
-            predicted[span] = runner.run(_counts(record, front, span))
-            history.append([runner.raw_theta(estimator) for estimator in range(at.ESTIMATORS)])
-            ends.append(span.stop - 1)
+        for span in _pieces(segment, chunk):
+            runner.take(_counts(record, front, span))
+            for part in _pieces(slice(0, span.stop - span.start), piece):
+                predicted[span][part] = runner.run(part)
+                history.append([runner.raw_theta(estimator) for estimator in range(at.ESTIMATORS)])
+                ends.append(span.start + part.stop - 1)
         if settings.prediction_lag:
-            last = runner.run(_one_more(record, front, segment), frozen=True)
+            runner.take(_one_more(record, front, segment))
+            last = runner.run(slice(0, 1), frozen=True)
             predicted[segment] = np.vstack([predicted[segment][1:], last])
     predicted *= front.force.per_count
     predicted -= front.force.zero_counts * front.force.per_count
@@ -94,6 +97,10 @@ def run_estimators(
         saturations=runner.saturations,
         warnings=(restarted.about(record.origin),) if runner.saturations else (),
     )
+
+
+def _pieces(span: slice, length: int) -> list[slice]:
+    return [slice(n, min(n + length, span.stop)) for n in range(span.start, span.stop, length)]
 
 
 def _counts(record: Record, front: FrontEnd, span: slice) -> Floats:
@@ -124,10 +131,12 @@ class _FixedRunner:
     def begin_segment(self) -> None:
         patches.apply(patches.GAP, self.state)
 
-    def run(self, counts: Floats, frozen: bool = False) -> Floats:
+    def take(self, counts: Floats) -> None:
+        self._counts = np.clip(np.rint(counts), -COUNT_LIMIT, COUNT_LIMIT).astype(np.int32)
+
+    def run(self, part: slice, frozen: bool = False) -> Floats:
         self.state[at.FROZEN] = frozen
-        whole = np.clip(np.rint(counts), -COUNT_LIMIT, COUNT_LIMIT).astype(np.int32)
-        predictions, flags = replay(self.state, whole)
+        predictions, flags = replay(self.state, self._counts[part])
         return np.where(flags[:, None] & at.PREDICTED, predictions / 2**at.PREDICTION_BITS, np.nan)
 
     def raw_theta(self, estimator: int) -> Floats:
@@ -163,16 +172,19 @@ class _FloatRunner:
         self._unfilled = self._regressor.lags
         self._motion[0] = np.nan
 
-    def run(self, counts: Floats, frozen: bool = False) -> Floats:
-        self._estimators.frozen = frozen
+    def take(self, counts: Floats) -> None:
         displacement, force, drive = np.ascontiguousarray((counts - self._offsets).T)
         moving = detect_motion(displacement, self._band, self._regressor.rest_samples, self._motion)
         rows = self._regressor.form(displacement, force, drive)
         if self._regressor.settings.prediction_lag:
             force, self._last_force = np.append(self._last_force, force[:-1]), force[-1]
-        skip = min(self._unfilled, len(counts))
+        self._taken = rows, force, moving
+
+    def run(self, part: slice, frozen: bool = False) -> Floats:
+        self._estimators.frozen = frozen
+        skip = min(self._unfilled, part.stop - part.start)
         self._unfilled -= skip
-        predictions: Floats = np.full((len(counts), len(METHODS)), np.nan)
-        predictions[skip:] = self._estimators.advance(rows[skip:], force[skip:], moving[skip:])
-        predictions += self._offsets[1]
+        rows, force, moving = (each[part][skip:] for each in self._taken)
+        predictions: Floats = np.full((skip + len(rows), len(METHODS)), np.nan)
+        predictions[skip:] = self._estimators.advance(rows, force, moving) + self._offsets[1]
         return predictions

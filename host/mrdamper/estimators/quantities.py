@@ -84,19 +84,19 @@ def live_quantities(
 
 def quantities_of(theta: Floats, regressor: Regressor, record: Record) -> tuple[Quantity, ...]:
     """By a θ that was fitted to the whole of `record`, at that record's highest drive."""
-    from scipy.signal import lfilter
+    from mrdamper.toolchain.host_code import compile_for_host  # a live stream needs no LLVM
 
     physical = as_physical(regressor)
     offset_mm, offset_n = physical.offsets
     information, in_motion = np.zeros((2, len(theta), len(theta)))
-    peaks, slow_error_n, share = np.zeros(len(theta)), 0.0, 2.0**-SMOOTHING_BITS
+    peaks, slow_error_n = np.zeros(len(theta)), 0.0
     for rows, phi in term_chunks(record, physical.constants, offset_mm):
         information += phi.T @ phi
         moving = phi[_in_motion(phi)]
         in_motion += moving.T @ moving
         peaks = np.maximum(peaks, np.abs(phi).max(axis=0))
         errors_n = record.force_n[rows] - offset_n - phi @ theta
-        slow_error_n += np.abs(lfilter([share], [1, share - 1], errors_n)).sum() / len(record)
+        slow_error_n += compile_for_host(_smoothed_sum)(errors_n, len(errors_n)) / len(record)
     force_peak_n = float(np.abs(record.force_n - offset_n).max()) or 1.0
     knowledge = _Knowledge(
         theta=theta,
@@ -107,6 +107,15 @@ def quantities_of(theta: Floats, regressor: Regressor, record: Record) -> tuple[
         level=_highest_level(physical, record),
     )
     return _quantities(knowledge, physical, record.drive_unit)
+
+
+def _smoothed_sum(errors: Floats, count: int) -> float:
+    """Σ |error|, after the board's first-order filter. scipy's takes most of a second to import."""
+    smoothed = total = 0.0
+    for sample in range(count):
+        smoothed += (errors[sample] - smoothed) / (1 << SMOOTHING_BITS)
+        total += abs(smoothed)
+    return total
 
 
 def _in_motion(phi: Floats) -> slice:

@@ -16,7 +16,8 @@ from mrdamper.toolchain.lowering import lower, signature
 
 _Result = TypeVar("_Result")
 _NUMBERS = {"None": None, "int": ctypes.c_int64, "float": ctypes.c_double}
-_ARRAYS = {"Words": np.int32, "Bytes": np.uint8, "Floats": np.float64}
+_ARRAYS = {"Words": np.dtype("i4"), "Bytes": np.dtype("u1"), "Floats": np.dtype("f8")}
+_START = ctypes.c_char * 0
 
 
 def compile_for_host(entry: Callable[..., _Result]) -> Callable[..., _Result]:
@@ -59,11 +60,11 @@ class _MachineCode:
     def converted(self, arguments: tuple[Any, ...]) -> list[Any]:
         flat = [it for each in arguments for it in (each if isinstance(each, tuple) else [each])]
         pairs = zip(flat, self._item_types, strict=True)
-        return [_pointer(it, kind) if kind else it for it, kind in pairs]
+        return [it if kind is None else _pointer(it, kind) for it, kind in pairs]
 
 
 def _pointer(array: Any, item_type: Any) -> Any:
-    """It keeps the array alive."""
-    if array.dtype != item_type or not array.flags.c_contiguous:
-        raise TypeError(f"A kernel needs a contiguous array of {item_type.__name__} here.")
-    return array.ctypes.data_as(ctypes.c_void_p)
+    """It keeps the array alive. numpy's own takes ten times as long, but need not be writable."""
+    if array.dtype != item_type or not (flags := array.flags).c_contiguous:
+        raise TypeError(f"A kernel needs a contiguous array of {item_type} here.")
+    return _START.from_buffer(array) if flags.writeable else array.ctypes.data_as(ctypes.c_void_p)
