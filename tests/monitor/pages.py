@@ -30,7 +30,8 @@ def opened(browser, url, width=1400):
     finally:
         page.close()
     # Chromium logs this of any message that crosses the server's goodbye.
-    assert not [it for it in troubles if "already in CLOSING or CLOSED state" not in str(it)]
+    troubles = [it for it in troubles if "already in CLOSING or CLOSED state" not in str(it)]
+    assert not troubles, troubles
     assert hosts - {""} == {urlsplit(url).netloc}
 
 

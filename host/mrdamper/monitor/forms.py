@@ -14,9 +14,9 @@ from mrdamper.monitor.scene import Fields, Moment
 from mrdamper.warning import CodedWarning
 
 LAW_TERMS = {
-    "damping_n_s_mm": "Damping (N s/mm)",
-    "stiffness_n_mm": "Stiffness (N/mm)",
-    "friction_n": "Friction (N)",
+    "damping_n_s_mm": ("damping", "N s/mm"),
+    "stiffness_n_mm": ("stiffness", "N/mm"),
+    "friction_n": ("friction", "N"),
 }
 
 # A page may be on another machine, so it names a file and never a path.
@@ -37,8 +37,8 @@ def number(fields: Fields, name: str, label: str) -> float:
 
 def law(fields: Fields, rate_hz: float) -> Law:
     terms = {
-        name: number(fields, name, f"The {label.split()[0].lower()}")
-        for name, label in LAW_TERMS.items()
+        name: number(fields, name, f"The {term}")
+        for name, (term, _) in LAW_TERMS.items()
         if fields.get(name, "").strip()
     }
     if not terms:

@@ -22,13 +22,13 @@ const monitor = (() => {
   let received = 0;
   let staleTimer = null;
   let pressed = null;
+  let wasSilent = false;
   let dismissed = new Set();
   const formsByControl = new Map();
   const waitingPanels = new Map();
 
   function showPhase(phase) {
-    const before = document.body.dataset.phase;
-    if (before === phase) return;
+    if (document.body.dataset.phase === phase) return;
     const [word, notice = ""] = PHASES[phase];
     document.body.dataset.phase = phase;
     byId("phase").textContent = word;
@@ -37,7 +37,9 @@ const monitor = (() => {
       controls.disabled = phase === "ended" || phase === "lost";
     }
     // What was said of an outage ends with it.
-    if (before === "silent") {
+    if (phase === "silent") wasSilent = true;
+    if (phase === "live" && wasSilent) {
+      wasSilent = false;
       for (const reply of all(".reply.bad, header .reply")) reply.textContent = "";
     }
   }
