@@ -14,6 +14,7 @@ from .campaign.campaign import Campaign, read_campaign
 from .campaign.draft import draft_campaign
 from .campaign.validation import Validation
 from .comparison.compare import Comparison, compare
+from .control.closed_loop import Drive
 from .control.law import Law
 from .control.outcome import SystemRun
 from .control.simulation import simulate_system
@@ -90,6 +91,7 @@ __all__ = [
     "DamperModel",
     "DamperPosterior",
     "Diagnosis",
+    "Drive",
     "DriveCommand",
     "EstimatorSettings",
     "Estimators",

@@ -1,9 +1,13 @@
 """The one way that mrdamper writes a user's file: never over a measurement, and never by halves."""
 
+import atexit
+import functools
 import os
 import re
+import shutil
+import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -138,8 +142,21 @@ def cache_folder(name: str) -> Path:
     """A folder for things that can be built again, under `MRDAMPER_CACHE` if that is set."""
     root = os.environ.get("MRDAMPER_CACHE") or platformdirs.user_cache_dir("mrdamper")
     folder = Path(root) / name
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return (
+        folder
+        if folder.is_dir() and os.access(folder, os.W_OK)
+        else make_folder(_passing_cache() / name)
+    )
+
+
+@functools.cache
+def _passing_cache() -> Path:
+    """For a read-only home, as in a container: each process then builds anew."""
+    folder = tempfile.mkdtemp(prefix="mrdamper-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
 
 
 def is_kind(path: Path, kind: Kind) -> bool:

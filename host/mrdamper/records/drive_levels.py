@@ -81,9 +81,11 @@ def find_holds(record: Record) -> list[Hold]:
 
 def _levels(drive: Floats, scale: float) -> Floats:
     """The peaks of the drive's histogram."""
+    width = _BIN_SHARE * scale
+    if np.ptp(drive) <= width:  # The usual case, which need not wait for scipy.signal to load.
+        return np.array([np.median(drive)])
     from scipy.signal import find_peaks
 
-    width = _BIN_SHARE * scale
     bins = np.rint((drive - drive.min()) / width).astype(np.int64)
     counts = np.convolve(np.pad(np.bincount(bins), 1), [1, 2, 3, 2, 1]) / 3
     peaks = find_peaks(counts, prominence=_SMALLEST_LEVEL_SHARE * len(drive), distance=5)[0] - 3

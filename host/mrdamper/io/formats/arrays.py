@@ -3,8 +3,9 @@
 import math
 import os
 import struct
+import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,15 +21,22 @@ _OBJECT_BYTES = 100
 
 
 def read_mat(path: Path) -> list[Table]:
-    from scipy.io import loadmat, whosmat
+    from scipy.io import loadmat
+
+    check_mat(path)
+    with path.open("rb") as file:
+        variables = loadmat(file, simplify_cells=True)
+    return [table_of_variables(path, {k: v for k, v in variables.items() if k[:2] != "__"})]
+
+
+def check_mat(path: Path) -> None:
+    from scipy.io import whosmat
 
     with path.open("rb") as file:
         # A structure's shape hides its fields, and a matrix may be stored as small integers.
         check_size(path, sum(_unpacked_bytes(file)), unpacked=True)
         values = sum(math.prod(shape) for _, shape, kind in whosmat(file) if kind != "sparse")
         check_size(path, values * VALUE_BYTES, unpacked=True)
-        variables = loadmat(file, simplify_cells=True)
-    return [table_of_variables(path, {k: v for k, v in variables.items() if k[:2] != "__"})]
 
 
 def _unpacked_bytes(file: IO[bytes]) -> Iterator[int]:
@@ -58,7 +66,7 @@ def read_hdf5(path: Path) -> list[Table]:
 
     with h5py.File(path, "r") as file:
         file.visititems(find)
-        check_size(path, sum(map(_dataset_bytes, datasets.values())), unpacked=True)
+        check_datasets(path, datasets.values())
         for name, item in datasets.items():
             if item.attrs.get("MATLAB_class") in (b"char", "char"):
                 variables[name] = "".join(map(chr, item[()].ravel()))
@@ -69,21 +77,32 @@ def read_hdf5(path: Path) -> list[Table]:
     return [table_of_variables(path, variables)]
 
 
+def check_datasets(path: Path, datasets: Iterable[Any]) -> None:
+    check_size(path, sum(map(_dataset_bytes, datasets)), unpacked=True)
+
+
 def _dataset_bytes(dataset: Any) -> int:
     """A chunk is unpacked whole, however little of it is used."""
     return _loaded_bytes(max(dataset.size or 0, math.prod(dataset.chunks or [0])), dataset.dtype)
 
 
+def check_numpy(path: Path) -> None:
+    with path.open("rb") as file:
+        members: Iterable[IO[bytes]] = [file]
+        if file.read(2) == b"PK":
+            archive = zipfile.ZipFile(file)
+            members = map(archive.open, archive.namelist())
+        check_size(path, sum(map(_npy_bytes, members)), unpacked=True)
+
+
 def read_numpy(path: Path) -> list[Table]:
+    check_numpy(path)
     with path.open("rb") as file:
         if file.read(2) != b"PK":
-            check_size(path, _npy_bytes(file), unpacked=True)
             file.seek(0)
             return [table_of_variables(path, {"data": np.load(file, allow_pickle=False)})]
         file.seek(0)
         archive = np.load(file, allow_pickle=False)
-        members = map(archive.zip.open, archive.zip.namelist())
-        check_size(path, sum(map(_npy_bytes, members)), unpacked=True)
         variables = {}
         for name in archive.files:
             try:
