@@ -178,13 +178,14 @@ class _FloatRunner:
         rows = self._regressor.form(displacement, force, drive)
         if self._regressor.settings.prediction_lag:
             force, self._last_force = np.append(self._last_force, force[:-1]), force[-1]
-        self._taken = rows, force, moving
+        self._rows, self._force, self._moving = rows, force, moving
 
     def run(self, part: slice, frozen: bool = False) -> Floats:
         self._estimators.frozen = frozen
         skip = min(self._unfilled, part.stop - part.start)
         self._unfilled -= skip
-        rows, force, moving = (each[part][skip:] for each in self._taken)
-        predictions: Floats = np.full((skip + len(rows), len(METHODS)), np.nan)
-        predictions[skip:] = self._estimators.advance(rows, force, moving) + self._offsets[1]
+        used = slice(part.start + skip, part.stop)
+        predictions: Floats = np.full((part.stop - part.start, len(METHODS)), np.nan)
+        advanced = self._estimators.advance(self._rows[used], self._force[used], self._moving[used])
+        predictions[skip:] = advanced + self._offsets[1]
         return predictions

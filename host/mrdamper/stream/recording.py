@@ -183,7 +183,8 @@ def open_recording(path: Path | str) -> Recording:
             raise InputError(f"{path} is not a recording. Give a file that mrdamper recorded.")
         spans = [span for span in tables.spans.values() if span]
         if not spans:
-            raise InputError(f"{path} holds no samples that can be read. Record the run again.")
+            remedy = "Record the run again." if tables.is_sound else "It is damaged: copy it again."
+            raise InputError(f"{path} holds no samples that can be read. {remedy}")
         about, damage = tables.about, damage_in(tables)
         recalibration = None
         with suppress(InputError):  # It becomes a warning, so that another can replace it.
