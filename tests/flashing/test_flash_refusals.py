@@ -69,7 +69,7 @@ def test_a_board_that_cannot_run_the_firmware(silent_port, monkeypatch, changes,
     ("contents", "complaint"),
     [
         (None, "Cannot read"),
-        (b"sensor = adc", "not valid TOML"),
+        (b"sensor = adc", "not TOML"),
         ("rate_hz = 500".encode("utf-16"), "not UTF-8"),
         (b"rate_hz = nan", "finite"),
         (b"rate_hz = 2024-01-01", "finite numbers"),
@@ -89,3 +89,23 @@ def test_only_settings_that_change_the_counts_invalidate_a_calibration():
     assert not changes_counts(old, encode_settings(same))
     assert changes_counts(old, encode_settings({"force": {"gain": 64}}))
     assert changes_counts(None, encode_settings({"sensor": "adc"}))
+    encoder = encode_settings({"pins": {"encoder": [2, 3]}})
+    assert changes_counts(None, encoder)
+    assert changes_counts(encoder, encode_settings({"pins": {"encoder": [3, 2]}}))
+    assert not changes_counts(None, encode_settings({"pins": {"trigger": 14}}))
+
+
+def test_a_pyboard_that_is_a_usb_drive_gets_only_the_line_that_ends_that(silent_port, monkeypatch):
+    files = {"boot.py": b"import machine"}
+    for method in ("__init__", "restart"):
+        monkeypatch.setattr(repl.BoardRepl, method, lambda *_: None)
+    monkeypatch.setattr(repl.BoardRepl, "interpreter", lambda _: replace(PICO, platform="pyboard"))
+    monkeypatch.setattr(repl.BoardRepl, "usb_mode", lambda _: "VCP+MSC")
+    monkeypatch.setattr(repl.BoardRepl, "read", lambda _, path: files.get(path))
+    monkeypatch.setattr(repl.BoardRepl, "write", lambda _, *file: files.update([file]))
+    for _ in range(2):
+        with pytest.raises(InputError, match="Eject the drive, press RST"):
+            flash(silent_port)
+    assert list(files) == ["boot.py"]
+    assert files["boot.py"].startswith(b"import machine\n")
+    assert files["boot.py"].count(b"pyb.usb_mode('VCP')") == 1

@@ -30,7 +30,7 @@ def changes_counts(old: bytes | None, new: bytes) -> bool:
 
     def wiring(text: bytes | None) -> list[object]:
         table = json.loads(text or "{}")
-        return [table.get("sensor", "ads131m0x")] + [
+        return [table.get("sensor", "ads131m0x"), table.get("pins", {}).get("encoder", False)] + [
             {"input": number, "gain": 1, "divider": 1} | table.get(name, {})
             for number, name in enumerate(CHANNELS)
         ]

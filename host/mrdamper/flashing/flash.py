@@ -31,9 +31,12 @@ _TRIAL_SAMPLES = 50
 _SUPPORTED = "Use a Pico, a Pico 2, an ESP32-S3 or a D-series pyboard."
 _STALE_CALIBRATION = CodedWarning(
     "stale-calibration",
-    "The stored calibration was made with another sensor, input, gain or divider, so its mm and N "
-    "no longer hold. Run `mrdamper calibrate`.",
+    "The stored calibration was made with another sensor, encoder, input, gain or divider, so its "
+    "mm and N no longer hold. Run `mrdamper calibrate`.",
 )
+_BOOT = "boot.py"
+_SERIAL_ONLY = b"\nimport pyb\npyb.usb_mode('VCP')  # no USB drive: added by mrdamper flash\n"
+_PYBOARD_EMPTY_MAIN = b"# main.py -- put your code here!"
 _CHECK_SETTINGS = """
 import json, mrdamper_board.loop
 from mrdamper_board.boards.detect import new_board
@@ -84,6 +87,8 @@ def flash(
         interpreter, old_settings = repl.interpreter(), repl.read(SETTINGS)
         try:
             architecture = _check_interpreter(interpreter)
+            if interpreter.platform == "pyboard":
+                _refuse_usb_drive(repl)
             copied, backup = _install(repl, architecture, new_settings, replace_main, show)
         except MrdamperError:
             repl.restart()
@@ -141,13 +146,27 @@ def _check_interpreter(found: Interpreter) -> str:
     return found.architecture
 
 
+def _refuse_usb_drive(repl: BoardRepl) -> None:
+    """The computer caches a mounted drive, and may write its stale blocks over what we copy."""
+    if "MSC" not in repl.usb_mode():
+        return
+    boot = repl.read(_BOOT) or b""
+    if not boot.endswith(_SERIAL_ONLY):
+        repl.write(_BOOT, boot + _SERIAL_ONLY)
+    raise InputError(
+        "The pyboard is also a USB drive, and copying to it now could corrupt its files. A line "
+        "that turns the drive off has been added to its boot.py. Eject the drive, press RST, and "
+        "run `mrdamper flash` again."
+    )
+
+
 def _install(
     repl: BoardRepl, architecture: str, settings: bytes | None, replace_main: bool, show: Progress
 ) -> tuple[int, str | None]:
     """Returns how many files were copied, and the new name of someone else's main.py."""
     old_main = repl.read(MAIN) or b""
     was_ours = old_main.startswith(MAIN_MARK)
-    is_foreign = bool(old_main.strip()) and not was_ours
+    is_foreign = old_main.strip() not in (b"", _PYBOARD_EMPTY_MAIN) and not was_ours
     if is_foreign and not replace_main:
         raise InputError(
             "The board has a main.py that is not mrdamper's. Add --replace-main to go ahead: that "

@@ -129,6 +129,10 @@ class BoardRepl:
         mpy_version, architecture = (mpy & 0xFF, mpy >> 8 & 3), _ARCHITECTURES.get(mpy >> 10 & 0xF)
         return Interpreter(name, version, platform, machine, mpy_version, architecture, heap_bytes)
 
+    def usb_mode(self) -> str:
+        """A pyboard's, such as "VCP+MSC"."""
+        return str(self._transport.eval("__import__('pyb').usb_mode()"))
+
     def error_from(self, source: str) -> str | None:
         """Run `source`, and return the last line of its exception, if any."""
         try:
