@@ -265,11 +265,27 @@ def test_the_adc_reads_all_channels_at_one_instant(bench):
         ({"pins": {"coil": True}}, "coil cannot be True"),
         ({"pins": {"sck": 10}}, "sck cannot be 10"),
         ({"pins": {"led": 25}}, "led is not a setting"),
+        ({"clock_hz": 8_300_000, "force": {"gain": 4}}, "clock_hz may be 8200000 at most"),
+        ({"pins": {"trigger": 15}}, "coil and trigger both use pin 15"),
+        ({"pins": {"trigger": True}}, "trigger cannot be True"),
+        ({"pins": {"encoder": 2}}, "pins of A and B"),
+        ({"pins": {"encoder": [2, 2]}}, "encoder and encoder both use pin 2"),
+        ({"pins": {"encoder": [2, 99]}}, "encoder cannot be 99"),
+        ({"pins": {"encoder": [2, 3]}, "displacement": {}}, "leave .displacement. out"),
     ],
 )
 def test_settings_that_cannot_work_are_refused(bench, settings, complaint):
     with pytest.raises(RunError, match=f"ValueError: .*{complaint}"):
         bench.sample(settings, numbered)
+
+
+def test_the_fastest_clock_is_allowed_at_low_gains(bench):
+    assert len(bench.sample({"clock_hz": 8_400_000, "force": {"gain": 2}}, numbered).index)
+
+
+def test_an_encoder_frees_the_converters_first_input(bench):
+    sampled = bench.sample({"pins": {"encoder": [2, 3]}, "drive": {"input": 0}}, numbered)
+    assert list(sampled.counts[3]) == [0, -3000, 3000, 0]
 
 
 def test_version_1_of_the_stored_settings_is_read(bench):

@@ -12,7 +12,7 @@ from mrdamper_hil.pico.image import read_uf2
 from mrdamper_hil.pico.lockstep import LockstepHost
 from mrdamper_hil.pico.repl import Repl
 
-RP2040, RP2350 = 0xE48BFF56, 0xE48BFF59
+RP2040, RP2350_ARM, RP2350_RISC_V = 0xE48BFF56, 0xE48BFF59, 0xE48BFF5A
 
 MIXED_WORK = """
 import hashlib, math, time
@@ -73,9 +73,9 @@ def test_a_users_image_boots(blank_flash, tmp_path):
         (b"", "not a whole UF2"),
         (uf2(bytes(512))[:-1], "not a whole UF2"),
         (bytes(512), "not a UF2"),
-        (uf2(bytes(512), RP2350), "not for an RP2040"),
+        (uf2(bytes(512), RP2350_RISC_V), "not for an RP2040"),
     ],
-    ids=["empty", "cut", "zeros", "Pico 2"],
+    ids=["empty", "cut", "zeros", "RISC-V"],
 )
 def test_a_wrong_image_is_refused(tmp_path, contents, complaint):
     (image := tmp_path / "wrong.uf2").write_bytes(contents)

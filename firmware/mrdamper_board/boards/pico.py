@@ -98,6 +98,10 @@ class Pico(WiredBoard):
             from mrdamper_board.sensors.rp2_adc import Rp2Adc
 
             return Rp2Adc(self, self.settings)
+        if self.settings.pins["encoder"]:
+            from mrdamper_board.sensors.rp2_ads131m0x_encoder import Rp2Ads131m0xWithEncoder
+
+            return Rp2Ads131m0xWithEncoder(self, self.settings)
         from mrdamper_board.sensors.rp2_ads131m0x import Rp2Ads131m0x
 
         return Rp2Ads131m0x(self, self.settings)

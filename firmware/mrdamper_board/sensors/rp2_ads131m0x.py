@@ -18,15 +18,8 @@ from mrdamper_board.sensors.ads131m0x import (
     must_recover,
     shift_crc,
 )
-from mrdamper_board.sensors.conversions import EARLY
-from mrdamper_board.sensors.rp2_encoder import (
-    PIO,
-    add_earlier_position,
-    keep_position,
-    read_position,
-)
 from mrdamper_core.messages import WRAP_MASK
-from mrdamper_core.native import Bytes, Words, kernel
+from mrdamper_core.native import Bytes, Words, inline, kernel
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -47,12 +40,9 @@ STATUS = 3
 RECEIVED = 1 << 2
 
 
-@kernel
-def read_and_take_frame(ring: Words, driver: Words, frame: Bytes, memory: Words) -> int:
-    now_us = memory[driver[CLOCK]] & WRAP_MASK
-    position = 0
-    if driver[PIO]:
-        position = read_position(driver, memory)
+@inline
+def read_frame(driver: Words, frame: Bytes, memory: Words) -> int:
+    """Returns its CRC, and leaves the chip selected."""
     data = driver[BUS] + DATA
     status = driver[BUS] + STATUS
     memory[driver[CLEAR_PINS]] = driver[SELECT_BIT]
@@ -68,42 +58,41 @@ def read_and_take_frame(ring: Words, driver: Words, frame: Bytes, memory: Words)
     while memory[status] & RECEIVED == 0:
         pass
     frame[driver[CHECKED_BYTES]] = memory[data]
-    lost = check_frame(driver, frame, crc, now_us)
-    if driver[PIO] and lost != EARLY:
-        if lost == 0:
-            add_earlier_position(driver, position, now_us)
-        keep_position(driver, position, now_us)
-    if lost == 0:
-        add_frame(ring, driver, frame, now_us)
-    memory[driver[SET_PINS]] = driver[SELECT_BIT]  # well after the last edge of the clock
-    return must_recover(ring, driver)
+    return crc
+
+
+@inline
+def deselect(driver: Words, memory: Words) -> None:
+    """Last of all, so that it comes well after the last edge of the clock."""
+    memory[driver[SET_PINS]] = driver[SELECT_BIT]
 
 
 @kernel
-def note_first_position(driver: Words, memory: Words) -> None:
-    position = read_position(driver, memory)
-    keep_position(driver, position, memory[driver[CLOCK]] & WRAP_MASK)
+def read_and_take_frame(ring: Words, driver: Words, frame: Bytes, memory: Words) -> int:
+    now_us = memory[driver[CLOCK]] & WRAP_MASK
+    crc = read_frame(driver, frame, memory)
+    lost = check_frame(driver, frame, crc, now_us)
+    if lost == 0:
+        add_frame(ring, driver, frame, now_us)
+    deselect(driver, memory)
+    return must_recover(ring, driver)
 
 
 class Rp2Ads131m0x(Ads131m0x):
     _board: Pico
-
-    def _begin(self, driver: Words) -> None:
-        super()._begin(driver)
-        if driver[PIO]:
-            note_first_position(driver, ALL_MEMORY)
+    _kernel = staticmethod(read_and_take_frame)
 
     def _handler(self, ring: Words, driver: Words) -> Callable[[Pin], None]:
         register, pins, frame = self._board.register, self._settings.pins, self._frame
+        self._kernel = self._kernel  # on the instance, where it is found sooner
         driver[CLOCK] = register("microseconds")
         driver[SET_PINS] = register("set_pins")
         driver[CLEAR_PINS] = register("clear_pins")
         driver[BUS] = register("spi1" if pins["spi"] else "spi0")
         driver[SELECT_BIT] = 1 << pins["cs"]
-        driver[PIO] = register("pio0") if pins["encoder"] else 0
 
-        def on_data_ready(_: Pin) -> None:
-            if read_and_take_frame(ring, driver, frame, ALL_MEMORY):
+        def on_data_ready(_: Pin) -> None:  # a closure of more than four variables would allocate
+            if self._kernel(ring, driver, frame, ALL_MEMORY):
                 self._recover(ring, driver)
 
         return on_data_ready

@@ -9,7 +9,7 @@ from mrdamper_hil.pico.machine import flash_with_packages
 
 try:
     flash = tools.blank_flash()
-    tools.rp2040js_folder()
+    tools.emulator_folder()
     tools.boot_rom_file()
     flash_with_packages(flash)
 except MrdamperError as error:

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from mrdamper.errors import RunError
 from mrdamper_hil.pico import tools
+from mrdamper_hil.pico.image import PICO_2, model_of
 
 CLOCK_HZ = 125_000_000
 CONVERTER_CLOCK_HZ = 8_192_000
@@ -50,7 +51,8 @@ class Conversion:
 class Emulator:
     """A Pico, an ADS131M0x, and the host's end of the USB serial port.
 
-    `flash` is what its flash holds at first: by default, MicroPython and no files.
+    `flash` is what its flash holds at first: by default, MicroPython and no files. With an image
+    for the Pico 2 it is one.
     `signal` gives the volts at the inputs of whichever converter the firmware is using.
     `coil_changes` has the time and the new duty for each change of the coil's PWM.
     """
@@ -62,8 +64,8 @@ class Emulator:
         converter_inputs: int = 4,
         converter_clock_hz: int = CONVERTER_CLOCK_HZ,
     ) -> None:
-        contents = _to_text(flash or tools.blank_flash())
-        boot_rom = tools.boot_rom_file()
+        flash = flash or tools.blank_flash()
+        model = model_of(flash)
         self.signal: Callable[[Conversion], Sequence[float]] = lambda _: ()
         self.time_s = self.coil_duty = 0.0
         self.resets = 0
@@ -76,14 +78,21 @@ class Emulator:
         self._faults: list[ConverterFault] = []
         self._node = subprocess.Popen(
             ["node", _HARNESS],
-            env={**os.environ, "RP2040JS": str(tools.rp2040js_folder())},
+            env={**os.environ, "RP2040JS": str(tools.emulator_folder(model))},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             encoding="utf-8",
         )
         converter = {"inputs": converter_inputs, "clockHz": converter_clock_hz}
-        self._ask("start", bootRomFile=str(boot_rom), flash=contents, converter=converter)
+        self._ask(
+            "start",
+            isPico2=model is PICO_2,
+            bootRomFile=str(tools.boot_rom_file()),
+            flash=_to_text(flash),
+            flashBytes=model.flash_bytes,
+            converter=converter,
+        )
 
     def __enter__(self) -> Self:
         return self

@@ -1,6 +1,6 @@
 """The MicroPython image for the emulated Pico: a user's `.uf2`, or one built from Debian's sources.
 
-The build is MicroPython's own rp2 port for the RPI_PICO board. Debian's source package carries
+The build is MicroPython's own rp2 port. Debian's source package carries
 neither a TLS library nor micropython-lib, which the firmware does not use.
 """
 
@@ -9,6 +9,7 @@ import shutil
 import struct
 import sys
 import tarfile
+from dataclasses import dataclass
 from pathlib import Path
 
 import mpy_cross
@@ -17,8 +18,7 @@ from mrdamper.errors import InputError, RunError
 from mrdamper_hil.pico.building import run_tool
 
 SUITE = "trixie"
-BUILT_IMAGE = f"micropython-{SUITE}.bin"
-GIVE_IMAGE = "Give --image MicroPython's .uf2 for the RPI_PICO board (not the Pico W or Pico 2)."
+GIVE_IMAGE = "Give --image MicroPython's .uf2 for the RPI_PICO or RPI_PICO2 board (Arm, and no W)."
 # Each program that the build runs, and the Debian packages that provide it.
 BUILD_TOOLS = {
     "apt-get": "apt",
@@ -50,10 +50,39 @@ _CMAKE_OPTIONS = (
 )
 
 _FLASH_START = 0x10000000
-_FLASH_BYTES = 2 << 20
 _UF2_BLOCK = struct.Struct("<8sIIIIII476s4x")
 _UF2_MAGIC = b"UF2\nWQ]\x9e"
-_UF2_RP2040 = 0xE48BFF56
+_UF2_ABSOLUTE = 0xE48BFF57  # the family of a block that picotool adds, for an erratum of the RP2350
+_RP2350_IMAGE_MARK = struct.pack("<I", 0xFFFFDED3)  # its boot ROM looks for this in the first 4 kB
+
+
+@dataclass(frozen=True)
+class Model:
+    """`board` is MicroPython's name for it, `architecture` mpy-cross's, and `emulator` npm's."""
+
+    board: str
+    architecture: str
+    emulator: str
+    uf2_family: int
+    flash_bytes: int
+    built_image: str
+
+
+PICO = Model(
+    "RPI_PICO", "armv6m", "rp2040js@1.4.3", 0xE48BFF56, 2 << 20, f"micropython-{SUITE}.bin"
+)
+PICO_2 = Model(
+    "RPI_PICO2",
+    "armv7emsp",
+    "rp2350js@2.0.1",
+    0xE48BFF59,
+    4 << 20,
+    f"micropython-{SUITE}-pico2.bin",
+)
+
+
+def model_of(flash: bytes) -> Model:
+    return PICO_2 if _RP2350_IMAGE_MARK in flash[:4096] else PICO
 
 
 def read_uf2(path: Path) -> bytes:
@@ -69,14 +98,17 @@ def read_uf2(path: Path) -> bytes:
         start = address - _FLASH_START
         if magic != _UF2_MAGIC or size > len(payload):
             raise InputError(f"{path} is not a UF2 file. {GIVE_IMAGE}")
-        if family != _UF2_RP2040 or not 0 <= start <= _FLASH_BYTES - size:
-            raise InputError(f"{path} is not for an RP2040. {GIVE_IMAGE}")
+        if family == _UF2_ABSOLUTE:
+            continue
+        model = next((it for it in (PICO, PICO_2) if it.uf2_family == family), None)
+        if model is None or not 0 <= start <= model.flash_bytes - size:
+            raise InputError(f"{path} is not for an RP2040 or an RP2350's Arm core. {GIVE_IMAGE}")
         flash += b"\xff" * (start - len(flash))
         flash[start : start + size] = payload[:size]
     return bytes(flash)
 
 
-def build_image(scratch: Path) -> Path:
+def build_image(model: Model, scratch: Path) -> Path:
     """Takes about a minute."""
     source = _fetch_sources(scratch)
     port = source / "ports" / "rp2"
@@ -90,7 +122,11 @@ def build_image(scratch: Path) -> Path:
         "MAKEFLAGS": "",
         "CFLAGS_EXTRA": "-pipe",
     }
-    options = [*_CMAKE_OPTIONS, f"-DPython3_EXECUTABLE={sys.executable}"]
+    options = [
+        *_CMAKE_OPTIONS,
+        f"-DMICROPY_BOARD={model.board}",
+        f"-DPython3_EXECUTABLE={sys.executable}",
+    ]
     run_tool(["cmake", "-S", port, "-B", "build", *options], scratch, environment)
     jobs = str(os.cpu_count() or 1)
     run_tool(["cmake", "--build", "build", "--parallel", jobs], scratch, environment)

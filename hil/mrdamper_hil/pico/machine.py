@@ -11,12 +11,12 @@ from mrdamper.flashing.firmware_files import MAIN, SETTINGS, firmware_files
 from mrdamper_board import storage
 from mrdamper_hil.pico.building import cached
 from mrdamper_hil.pico.emulator import Emulator
+from mrdamper_hil.pico.image import PICO, model_of
 from mrdamper_hil.pico.leads import Leads, SensorName
 from mrdamper_hil.pico.repl import Repl
 from mrdamper_hil.pico.tools import blank_flash
 from mrdamper_hil.virtual.interfaces import Source
 
-ARCHITECTURE = "armv6m"
 _SLICE_S = 0.005
 _BOOT_S = 1.0
 
@@ -25,7 +25,8 @@ class PicoMachine:
     """A Pico wired to `source`, with the firmware on it unless it is `blank`.
 
     `image` is MicroPython as a `.uf2` file. `settings` are laid over the board settings that suit
-    the source. Emulation is often slower than real time; it is faster only when `fast`.
+    the source, and None takes one away. Emulation is often slower than real time; it is faster
+    only when `fast`.
     """
 
     def __init__(
@@ -77,7 +78,11 @@ class PicoMachine:
         self.pico.close()
 
     def _install(self, settings: dict[str, Any]) -> None:
-        files = {MAIN: firmware_files(ARCHITECTURE)[MAIN], SETTINGS: json.dumps(settings).encode()}
+        settings = {key: value for key, value in settings.items() if value is not None}
+        files = {
+            MAIN: firmware_files(PICO.architecture)[MAIN],
+            SETTINGS: json.dumps(settings).encode(),
+        }
         if calibration := self.leads.calibration():
             files[storage.FILE_NAMES[0]] = storage.encode(0, calibration.to_json().encode())
         repl = Repl(self.pico)
@@ -88,7 +93,8 @@ class PicoMachine:
 
 def flash_with_packages(flash: bytes) -> bytes:
     """`flash` with all the firmware but main.py copied to it. That is slow, so it is cached."""
-    files = {path: data for path, data in firmware_files(ARCHITECTURE).items() if path != MAIN}
+    files = dict(firmware_files(model_of(flash).architecture))
+    del files[MAIN]
 
     def copy(scratch: Path) -> Path:
         with Emulator(flash) as pico:

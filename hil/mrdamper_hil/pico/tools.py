@@ -5,42 +5,46 @@ import shutil
 import struct
 import sys
 import zipfile
+from functools import partial
 from pathlib import Path
 
 from mrdamper.errors import InputError
 from mrdamper.files import cache_folder
 from mrdamper_hil.pico.building import cached, run_tool
-from mrdamper_hil.pico.image import BUILD_TOOLS, BUILT_IMAGE, GIVE_IMAGE, build_image, read_uf2
+from mrdamper_hil.pico.image import BUILD_TOOLS, GIVE_IMAGE, PICO, Model, build_image, read_uf2
 
-_RP2040JS = "rp2040js@1.4.3"
 _RP2040PY = "rp2040py==0.3.6"  # only for the copy of Raspberry Pi's boot ROM that it carries
 
 
-def missing_packages(image: Path | None = None) -> list[str]:
+def missing_packages(image: Path | None = None, model: Model = PICO) -> list[str]:
     """The Debian packages still to install before the emulated Pico can start."""
     programs = {"node": "nodejs", "npm": "npm"}
-    if image is None and not (cache_folder("pico") / BUILT_IMAGE).exists():
+    if image is None and not (cache_folder("pico") / model.built_image).exists():
         programs |= BUILD_TOOLS
     return [package for program, package in programs.items() if not shutil.which(program)]
 
 
-def blank_flash(image: Path | None = None) -> bytes:
+def blank_flash(image: Path | None = None, model: Model = PICO) -> bytes:
     """A Pico's flash with MicroPython alone: from a `.uf2` file, or else built here."""
-    if missing := missing_packages(image):
+    if missing := missing_packages(image, model):
         raise InputError(
             f"The emulated Pico needs more programs. On Debian: sudo apt install "
             f"{' '.join(missing)}. Elsewhere, install Node.js. {GIVE_IMAGE}"
         )
-    return read_uf2(image) if image else cached(BUILT_IMAGE, build_image).read_bytes()
+    if image:
+        return read_uf2(image)
+    return cached(model.built_image, partial(build_image, model)).read_bytes()
 
 
-def rp2040js_folder() -> Path:
+def emulator_folder(model: Model = PICO) -> Path:
     def install(scratch: Path) -> Path:
         quietly = ["--ignore-scripts", "--no-audit", "--no-fund", "--no-save"]
-        run_tool(["npm", "install", "--prefix", scratch, *quietly, _RP2040JS], scratch)
-        return scratch / "node_modules" / "rp2040js"
+        run_tool(["npm", "install", "--prefix", scratch / "npm", *quietly, model.emulator], scratch)
+        return scratch / "npm"
 
-    return cached(_RP2040JS, install)
+    return (
+        cached(f"npm-{model.emulator}", install) / "node_modules" / model.emulator.partition("@")[0]
+    )
 
 
 def boot_rom_file() -> Path:

@@ -15,15 +15,9 @@ export class Chip {
   profiler = null;
 
   constructor(bootRom, flash, resetReason = 0) {
-    const mcu = (this.mcu = new RP2040());
-    mcu.logger = SILENT;
-    mcu.loadBootrom(bootRom);
-    mcu.flash.set(flash);
-    serveFlashRoutines(mcu);
-    mcu.core.PC = FLASH_START;
-    this.shortcut = shortcut(mcu);
-    this.serial = new SerialPort(mcu);
-    this.watchdog = mcu.peripherals[WATCHDOG];
+    this.powerUp(flash, bootRom);
+    this.mcu.logger = SILENT;
+    this.serial = new SerialPort(this.mcu);
     this.watchdog.reason = resetReason;
     this.watchdog.onWatchdogTrigger = () => {
       this.resetting = true;
@@ -31,29 +25,41 @@ export class Chip {
     };
   }
 
+  /** Makes `mcu`, with its `core` and its `watchdog`. */
+  powerUp(flash, bootRom) {
+    const mcu = (this.mcu = new RP2040());
+    mcu.loadBootrom(bootRom);
+    mcu.flash.set(flash);
+    serveFlashRoutines(mcu);
+    this.core = mcu.core;
+    this.core.PC = FLASH_START;
+    this.shortcut = shortcut(mcu);
+    this.watchdog = mcu.peripherals[WATCHDOG];
+  }
+
   /** Stops the processor dead, interrupts and all, as a fault in its program could. */
   hang() {
-    this.mcu.core.checkForInterrupts = () => false;
-    this.mcu.core.waiting = true;
+    this.core.checkForInterrupts = () => false;
+    this.core.waiting = true;
   }
 
   /** Runs until the chip's clock reads `endNs`. Time spent asleep costs nothing. */
   runUntil(endNs) {
-    const { clock, core } = this.mcu;
+    const { core, mcu: { clock } } = this;
     while (clock.nanos < endNs && !this.resetting) {
       const freeNs = Math.min(endNs, clock.nextAlarm?.nanos ?? endNs) - clock.nanos;
       if (core.waiting) {
         clock.tick(freeNs);
       } else {
         const cycleNs = 1e9 / this.mcu.clkSys;
-        clock.tick(cycleNs * this.#execute(Math.ceil(freeNs / cycleNs) | 0));
+        clock.tick(cycleNs * this.execute(Math.ceil(freeNs / cycleNs) | 0));
       }
     }
   }
 
   /** One instruction, or as many as fit before anything else can happen. Returns their cycles. */
-  #execute(freeCycles) {
-    const { core } = this.mcu;
+  execute(freeCycles) {
+    const { core } = this;
     if (this.profiler) return this.profiler.step(core);
     return (!core.interruptsUpdated && this.shortcut(freeCycles)) || core.executeInstruction();
   }

@@ -10,7 +10,7 @@ const ERASE_NS_PER_BYTE = 45e6 / 4096;
 const PROGRAM_NS_PER_BYTE = 0.4e6 / 256;
 
 // By their two-letter codes in the ROM's table. IF, EX, FC and CX only switch the flash bus.
-const ROUTINES = { RE: erase, RP: program, IF() {}, EX() {}, FC() {}, CX() {} };
+export const FLASH_ROUTINES = { RE: erase, RP: program, IF() {}, EX() {}, FC() {}, CX() {} };
 
 function erase(mcu, offset, bytes) {
   mcu.flash.fill(0xff, offset, offset + bytes);
@@ -28,7 +28,7 @@ export function serveFlashRoutines(mcu) {
   const rom = new Uint16Array(mcu.bootrom.buffer);
   const routines = new Map();
   for (let entry = rom[FUNCTION_TABLE / 2] / 2; rom[entry]; entry += 2) {
-    const routine = ROUTINES[String.fromCharCode(rom[entry] & 0xff, rom[entry] >> 8)];
+    const routine = FLASH_ROUTINES[String.fromCharCode(rom[entry] & 0xff, rom[entry] >> 8)];
     if (routine) {
       const address = rom[entry + 1] & ~1;
       rom.set([BREAKPOINT, RETURN], address / 2);

@@ -40,6 +40,7 @@ function clockedPio(mcu) {
   const isRunning = (machine) => machine.enabled && !machine.waiting;
   let isAwake = false;
   const wake = () => {
+    for (const machine of pio.machines) machine.checkWait();
     if (isAwake || !pio.machines.some(isRunning)) return;
     isAwake = true;
     cycle.schedule(1e9 / mcu.clkSys);

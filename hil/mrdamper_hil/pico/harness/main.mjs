@@ -3,11 +3,10 @@
 import { readFileSync } from 'node:fs';
 import { Chip } from './chip.mjs';
 import { Inputs } from './inputs.mjs';
+import { Pico2Chip } from './pico2.mjs';
 import { Profiler } from './profiler.mjs';
 import { receive, send } from './python.mjs';
 import { Wiring } from './wiring.mjs';
-
-const FLASH_BYTES = 2 << 20;
 
 const inputs = new Inputs();
 const coilChanges = [];
@@ -19,8 +18,9 @@ let epochNs = 0;
 const nowNs = () => epochNs + chip.mcu.clock.nanos;
 
 function askVolts(facts) {
+  const { cycles } = chip.core;
   const stages = chip.profiler?.take() ?? {};
-  send({ conversion: { ...facts, timeNs: nowNs(), stages }, coil: coilChanges.splice(0) });
+  send({ conversion: { ...facts, timeNs: nowNs(), cycles, stages }, coil: coilChanges.splice(0) });
   const { volts, fault } = receive();
   if (fault) wiring.converter.inject(fault);
   return volts;
@@ -29,7 +29,7 @@ function askVolts(facts) {
 function boot(flash, resetReason) {
   const lastingFault = wiring?.converter.fault ?? null;
   epochNs = chip ? nowNs() : 0;
-  chip = new Chip(setup.bootRom, flash, resetReason);
+  chip = new setup.Chip(setup.bootRom, flash, resetReason);
   wiring = new Wiring(chip.mcu, setup.converter, askVolts);
   wiring.watchCoil((duty) => coilChanges.push([nowNs(), duty]));
   inputs.connect(chip.mcu, epochNs);
@@ -37,8 +37,9 @@ function boot(flash, resetReason) {
 }
 
 const requests = {
-  start({ bootRomFile, flash, converter }) {
-    setup = { bootRom: new Uint32Array(new Uint8Array(readFileSync(bootRomFile)).buffer), converter };
+  start({ isPico2, bootRomFile, flash, flashBytes, converter }) {
+    const bootRom = new Uint32Array(new Uint8Array(readFileSync(bootRomFile)).buffer);
+    setup = { Chip: isPico2 ? Pico2Chip : Chip, bootRom, flashBytes, converter };
     boot(Buffer.from(flash, 'base64'), 0);
   },
 
@@ -51,7 +52,7 @@ const requests = {
     return reply;
   },
 
-  readFlash: () => ({ flash: Buffer.from(chip.mcu.flash.buffer, 0, FLASH_BYTES).toString('base64') }),
+  readFlash: () => ({ flash: Buffer.from(chip.mcu.flash.buffer, 0, setup.flashBytes).toString('base64') }),
   cyclePower: () => boot(chip.mcu.flash, 0),
   breakConverter: ({ fault }) => wiring.converter.inject(fault),
   profile({ functions }) {

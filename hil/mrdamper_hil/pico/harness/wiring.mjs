@@ -58,7 +58,7 @@ export class Wiring {
   }
 
   #sample(rateHz) {
-    const facts = { rateHz, first: this.starting, cycles: this.mcu.core.cycles };
+    const facts = { rateHz, first: this.starting };
     const delayNs = this.starting ? null : this.delayNs;
     this.starting = false;
     this.volts = this.askVolts({ ...facts, delayNs, duty: this.coilDuty });
