@@ -29,8 +29,9 @@ def opened(browser, url, width=1400):
         yield page
     finally:
         page.close()
-    # Chromium logs this of any message that crosses the server's goodbye.
-    troubles = [it for it in troubles if "already in CLOSING or CLOSED state" not in str(it)]
+    # These are logged of any message that crosses the server's goodbye, or follows it.
+    too_late = re.compile("already in CLOSING or CLOSED state|not connected so cannot send")
+    troubles = [it for it in troubles if not too_late.search(str(it))]
     assert not troubles, troubles
     assert hosts - {""} == {urlsplit(url).netloc}
 

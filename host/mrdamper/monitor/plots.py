@@ -107,9 +107,10 @@ class Chart:
         self.y_axis.ticker.ticks = ticks
 
     def _add_axis(self, side: Any, label: str | None) -> Any:
+        ticker: Any = models.FixedTicker()
         axis = models.LinearAxis(
             axis_label=label,
-            ticker=models.FixedTicker(),
+            ticker=ticker,
             formatter=models.BasicTickFormatter(power_limit_low=-6, power_limit_high=7),
             major_label_policy=models.NoOverlap(min_distance=8 if side == "below" else 1),
             **_AXIS_LOOK,

@@ -98,10 +98,10 @@ def command(
         ) as board,
         LiveRun(board) as run,
     ):
-        table = virtual.shake_table
-        shaking = table and Shaking(
-            run, table, duration_s, may_control=not virtual.supply, fast=virtual.fast
-        )
+        shaking = None
+        if table := virtual.shake_table:
+            may_control = not virtual.supply
+            shaking = Shaking(run, table, duration_s, may_control=may_control, fast=virtual.fast)
         control = shaking and shaking.control
         shown = page.showing(run, title, cut_supply=cut_supply, control=control)
         with nullcontext() if is_unseen else shown:
