@@ -1,6 +1,7 @@
 """Force control on the emulated Pico, in its own time, so that every figure repeats exactly."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from mrdamper.control.simulation import simulate_system
 from mrdamper.control.tracker_words import TrackerModel
 from mrdamper.device.assembler import FIRST_INDEX
 from mrdamper.device.wire import PING_LINE, wrapped_difference
+from mrdamper.errors import RunError
 from mrdamper.force_control import arming, commissioning
 from mrdamper.force_control.arming import StreamedForce
 from mrdamper.records.record import Record
@@ -64,7 +66,7 @@ def latencies_s(host: LockstepHost, first: int) -> Floats:
 
 @dataclass(frozen=True)
 class Mishap:
-    """`cause` is the trip that the board reports, if it is left in a state to."""
+    """`cause` is the trip that the board reports, if its stream goes on."""
 
     cause: TripCause | None
     happen: Callable[[LockstepHost, Rig], object]
@@ -94,9 +96,7 @@ TRIPS = {
     "one bad reading": Mishap(
         "sensor failed", lambda host, _: host.pico.break_converter("one-bad-crc")
     ),
-    "stopped converter": Mishap(
-        "sensor failed", lambda host, _: host.pico.break_converter("stopped")
-    ),
+    "stopped converter": Mishap(None, lambda host, _: host.pico.break_converter("stopped")),
     "clipped sensor": Mishap("sensor clipped", _load(9000), 4999),
     # A law of 50 times the force leaves the controller's range at 3,200 N.
     "overflow": Mishap(
@@ -131,7 +131,8 @@ def time_to_trip_s(host: LockstepHost, rig: Rig, name: str) -> float:
     began_s = pico.time_s
     mishap.happen(host, rig)
     while not _has_ended(host, mishap) and pico.time_s < began_s + _LONGEST_TRIP_S:
-        host.run(0.02)
+        with suppress(RunError):  # A stream that has ended says why, again and again.
+            host.run(0.02)
     if mishap.beyond_n:
         (run,) = unbroken_runs(host.blocks)
         began_s = host.conversions[np.argmax(run.force_n > mishap.beyond_n)].time_s

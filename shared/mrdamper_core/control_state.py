@@ -102,7 +102,8 @@ MOST_CREDIT = SUSTAINED_SHARE + 1
 
 # The tracker.
 LEAST_ACTIVE_FORCE = MOST_CREDIT + 1  # ε in the inverse.
-USUAL_FORCE = LEAST_ACTIVE_FORCE + 1
+KEPT_LEVEL = LEAST_ACTIVE_FORCE + 1  # Q14: κ in the inverse.
+USUAL_FORCE = KEPT_LEVEL + 1
 ADAPTATION = USUAL_FORCE + 1  # Q14: the share of its error that STRENGTH takes up in a sample.
 
 # The demand: a force that the host streams, or else the law's filter.

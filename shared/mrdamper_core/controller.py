@@ -3,11 +3,11 @@
 The model's force is offset + strength × (a + g b), where a and b come from the motion and g is
 the coil's level. It is evaluated twice. At the instant of the readings, it shows the model's error.
 At the instant when a new drive will have taken effect, it is inverted, with that error added. With
-B = strength × b, and F the force to come if the level stayed as it is:
+B = strength × b, κ a little under 1, and F the force to come at a level of κ g:
 
-    g′ = g + (wanted − F) B / (B² + ε²)
+    g′ = κ g + (wanted − F) B / (B² + ε²)
 
-So where the coil has little effect, as at a reversal, the level holds.
+So where the coil has little effect, the level holds through a reversal, and fades in a lull.
 
 The error comes from a model of the coil and the delay, so the tracker never reacts twice to what it
 has already asked for, as in a Smith predictor. That leaves no gain to tune. Only the strength and
@@ -111,6 +111,7 @@ def _invert(control: Words, unmodelled: int) -> int:
     needed -= _strengthened(control, control[at.AHEAD + at.PASSIVE_FORCE])
     active = _strengthened(control, control[at.AHEAD + at.ACTIVE_FORCE])
     level = drive_law(control[at.COIL], control[at.DRIVE_LAW])
+    level = (level * control[at.KEPT_LEVEL]) >> UNIT_BITS
     needed -= multiply(active, level << (28 - UNIT_BITS))
     change = regularised_ratio(needed, active, control[at.LEAST_ACTIVE_FORCE])
     level = _within_unit(level + (change << (UNIT_BITS - _RATIO_BITS)))

@@ -17,9 +17,10 @@ from mrdamper.control.tracker import Tracker
 from mrdamper.control.tracker_fit import random_shares
 from mrdamper.errors import InputError, RunError
 from mrdamper.force_control.commissioning import from_sweep
+from mrdamper.models.published import spencer_1997
 from mrdamper.records.record import Record
 from mrdamper_hil import signals
-from mrdamper_hil.benches import BENCHES
+from mrdamper_hil.benches import BENCHES, bench_of
 from mrdamper_hil.rig import Rig
 
 SPENCER = BENCHES["spencer"]
@@ -82,6 +83,19 @@ def test_a_damper_of_a_few_newtons_at_12_hz_needs_no_other_setting():
     tracker = tracker_for(bench, from_sweep(swept(bench, motion), 10), law)
     _, force_n, _ = controlled(started(bench, motion), tracker, 1500)
     assert true_error_percent(bench, motion, law, force_n) < 11
+
+
+def test_a_coil_with_no_lag_is_stable():
+    model = spencer_1997()
+    twin = bench_of(replace(model, parameters={**model.parameters, "rise_time": 0, "fall_time": 0}))
+    bench, motion, law = replace(SPENCER, damper=twin.damper), MOTIONS["sine"], LAWS["9 v"]
+    tracker = tracker_for(bench, from_sweep(swept(bench, motion), 2.25), law)
+    _, force_n, _ = controlled(started(bench, motion), tracker, 1500)
+    assert true_error_percent(bench, motion, law, force_n) < 8
+
+
+def test_a_triangles_corners_do_not_spoil_the_model():
+    assert from_sweep(swept(SPENCER, signals.triangle(8, 2)), 2.25).error_percent < 10
 
 
 @pytest.mark.parametrize("law", LAWS.values(), ids=LAWS)

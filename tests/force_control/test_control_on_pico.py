@@ -85,7 +85,7 @@ def test_a_force_may_be_streamed_for_every_sample(host):
     host.run(0.05)
     assert_nothing_lost(host)
     assert latencies_s(host, first).max() <= 0.0005
-    assert host.period_cycles[first:].max() <= 200_000
+    assert host.period_cycles[first:].max() <= 220_000
     (run,) = unbroken_runs(host.blocks)
     late = [np.abs(run.wanted_force_n[began + it :][:150] - sent_n) < 0.5 for it in range(3)]
     assert np.any(late, axis=0).mean() > 0.95

@@ -228,3 +228,17 @@ def test_the_twelve_cases_beat_a_pi_that_is_tuned_for_each(request, damper, tune
     errors = [outcome.error_percent for outcome in twelve_cases(bench, 4).values()]
     assert np.exp(np.mean(np.log(errors))) < tuned_pi_percent
     assert max(errors) < 11
+
+
+def test_the_library_reuses_an_identified_model_only_for_its_own_highest_drive(virtual):
+    virtual(SINE, bench=SPENCER)
+    model, law = spencer_tracker_model(), LAWS["9 v"]
+    with mrdamper.connect(silence_s=60) as board:
+        with pytest.raises(InputError, match=r"up to 2\.25 V"):
+            mrdamper.control_force(board, "low.mrd", law, 1, model=model, max_drive=1)
+        first = mrdamper.control_force(board, "first.mrd", law, 1, model=model)
+        second = mrdamper.control_force(board, "second.mrd", law, 1, model=first.model)
+    assert (second.as_dict()["identified"], second.tracking.seconds) == (False, 1)
+    assert second.tracking.error_percent < 5
+    assert "damping 9 N s/mm" in repr(second)
+    assert second.plot().axes

@@ -16,6 +16,7 @@ from mrdamper.control.tracker_words import (
     TrackerModel,
     TrackerShape,
     Units,
+    likeliest_bandwidth_hz,
     sensing_words,
 )
 from mrdamper.estimators.front_end import Axis, FrontEnd
@@ -27,7 +28,7 @@ from mrdamper.toolchain.host_code import compile_for_host
 from mrdamper_core import control_state as at
 from mrdamper_core.control_state import UNIT
 
-USUAL_RISE_S, USUAL_FALL_S = 0.005, 0.015
+_USUAL_RISE_S, _USUAL_FALL_S = 0.005, 0.015
 #: A constant moves from its usual value by a factor e only if that gains this much of the force's
 #: spread, and a coefficient counts as an error of this share of its term's force.
 _PULL_TO_USUAL = 0.005
@@ -46,6 +47,7 @@ def motion_of(record: Record) -> Motion:
         stroke_mm=amplitude(record.displacement_mm),
         speed_mm_s=amplitude(record.velocity_mm_s),
         noise_mm=noise_sd(record.displacement_mm),
+        least_bandwidth_hz=likeliest_bandwidth_hz(record.displacement_mm, record.rate_hz),
     )
 
 
@@ -57,8 +59,8 @@ def fit_to_record(record: Record, max_drive: float, motion: Motion, delay_s: flo
         soft_rho_per_mm=10 / motion.stroke_mm,
         stiff_rho_per_mm=100 / motion.stroke_mm,
         creep_velocity_mm_s=0.02 * motion.speed_mm_s,
-        rise_time_s=USUAL_RISE_S,
-        fall_time_s=USUAL_FALL_S,
+        rise_time_s=_USUAL_RISE_S,
+        fall_time_s=_USUAL_FALL_S,
         level_slope=1.0,
     )
     watch = _Watch(record, max_drive, motion, delay_s)

@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, signal
 
 from mrdamper.arrays import Floats, Int32s
 from mrdamper.control.law import Law
@@ -22,7 +22,9 @@ LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 200, 1000
 #: The coil is aimed at its level over this time. Any faster, and the drive follows the noise.
 _AIM_S = 0.0024
 #: ε, as a share of the force that the coil usually adds.
-_LEAST_ACTIVE_SHARE = 0.3
+_LEAST_ACTIVE_SHARE = 0.25
+#: Where the coil has little effect, its level fades in this time.
+_FADING_S = 0.015
 _ADAPTATION_S = 0.2
 _REST_S = 0.2
 _SETTLING_S, _SETTLING_RADIANS = 0.04, 10
@@ -32,16 +34,22 @@ _NOISE_SDS_IN_DEAD_BAND = 10
 #: The observer's bandwidth, in radians a sample.
 _BANDWIDTHS = (0.15, 1.0)
 _COEFFICIENT_BITS = 24
+#: Moves a cubic's coefficients on by a sample.
+_CUBIC = linalg.pascal(1 + at.DERIVATIVES, "upper").astype(float)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Motion:
-    """The motion to expect: its peaks, and the noise of its sensor. It may be 60 times as large."""
+    """The motion to expect: its peaks, and the noise of its sensor. It may be 60 times as large.
+
+    One with corners, such as a triangle, needs `least_bandwidth_hz` of the observer.
+    """
 
     centre_mm: float
     stroke_mm: float
     speed_mm_s: float
     noise_mm: float
+    least_bandwidth_hz: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,7 +142,10 @@ def sensing_words(
 
     lags = np.maximum([shape.rise_time_s, shape.fall_time_s], 1e-9) * rate_hz
     _put(words, at.CLOSING, -UNIT * np.expm1(-1 / lags))
-    _put(words, at.BOOST, 2**8 * np.minimum(-1 / np.expm1(-aim / lags), 64.0))
+    # A coil that follows within a sample goes about half the way: the readings may catch all of
+    # its step or none, and the feedback must be stable either way.
+    boost = (1 - 0.45 * np.exp(-(lags**2))) / -np.expm1(-aim / lags)
+    _put(words, at.BOOST, 2**8 * np.minimum(boost, 64.0))
     _put(words, at.DRIVE_LAW, 2**12 * np.array([1 / shape.level_slope, shape.level_slope]))
     words[at.DELAY] = round(UNIT * delay)
     return words
@@ -177,6 +188,7 @@ def control_words(
     words[at.OFFSET] = round(np.clip(model.offset_n * per_n, -(2**20), 2**20)) << OFFSET_BITS
     least_n = _LEAST_ACTIVE_SHARE * model.active_force_n
     words[at.LEAST_ACTIVE_FORCE] = min(round(abs(per_n) * least_n), UNIT)
+    words[at.KEPT_LEVEL] = round(UNIT * math.exp(-1 / (_FADING_S * front.rate_hz)))
     words[at.USUAL_FORCE] = round(abs(per_n) * model.force_n / 2)
     words[at.ADAPTATION] = round(UNIT / (_ADAPTATION_S * front.rate_hz))
     words[at.MAX_DUTY] = max_duty
@@ -236,15 +248,28 @@ def _bandwidth(motion: Motion, rate_hz: float, count_mm: float) -> float:
     travel_mm = motion.speed_mm_s / rate_hz
     fourth_mm = travel_mm * (travel_mm / motion.stroke_mm) ** 3
     noise_mm = max(motion.noise_mm, count_mm / 12**0.5)
-    return float(np.clip(1.2 * (fourth_mm / noise_mm) ** 0.25, *_BANDWIDTHS))
+    least = 2 * math.pi * motion.least_bandwidth_hz / rate_hz
+    return float(np.clip(max(1.2 * (fourth_mm / noise_mm) ** 0.25, least), *_BANDWIDTHS))
 
 
-@functools.lru_cache(maxsize=8)
+def likeliest_bandwidth_hz(stroke_mm: Floats, rate_hz: float) -> float:
+    """That at which the observer predicts this stroke's next sample best."""
+    fourth_mm = np.diff(stroke_mm, 1 + at.DERIVATIVES)
+
+    def innovation_mm(bandwidth: float) -> float:
+        correction = np.eye(len(_CUBIC)) - np.outer(_observer_gains(bandwidth), _CUBIC[:, 0])
+        poles = np.poly(correction @ _CUBIC)
+        # The filter starts from nothing, and forgets that within a few of its periods.
+        return float(signal.lfilter([1.0], poles, fourth_mm)[len(fourth_mm) // 4 :].std())
+
+    return min(np.geomspace(*_BANDWIDTHS, 9).tolist(), key=innovation_mm) * rate_hz / (2 * math.pi)
+
+
+@functools.lru_cache(maxsize=32)
 def _observer_gains(bandwidth: float) -> Floats:
     """The steady-state Kalman gains for a cubic whose last coefficient is a random walk."""
-    transition = linalg.pascal(1 + at.DERIVATIVES, "upper").astype(float)
     wander = np.diag([0, 0, 0, (bandwidth**4 / 6) ** 2])
-    covariance = linalg.solve_discrete_are(transition.T, np.eye(len(wander), 1), wander, [[1.0]])
+    covariance = linalg.solve_discrete_are(_CUBIC.T, np.eye(len(wander), 1), wander, [[1.0]])
     return np.asarray(covariance[0] / (covariance[0, 0] + 1))
 
 

@@ -6,8 +6,6 @@ import numpy as np
 
 from mrdamper.control.tracker import usual_motion
 from mrdamper.control.tracker_fit import (
-    USUAL_FALL_S,
-    USUAL_RISE_S,
     fit_to_model,
     fit_to_record,
     motion_of,
@@ -63,8 +61,8 @@ def model_warnings(model: DamperModel, coil: CoilCalibration, max_drive: float) 
     found: list[str] = [*carried_warnings(model)]
     if model.lacks_coil_lag:
         message = (
-            f"The model has no coil lag, so a usual one is assumed: {1000 * USUAL_RISE_S:g} ms up "
-            f"and {1000 * USUAL_FALL_S:g} ms down. To track more closely, {_IDENTIFY}."
+            "The model has no coil lag, as after a fit to steady drives, so the tracker cannot "
+            f"make up for the real coil's. To track more closely, {_IDENTIFY}."
         )
         found.append(CodedWarning("no-coil-lag", message))
     seen = model.fitted_range.drive if model.fitted_range else None
@@ -113,9 +111,6 @@ def from_model(
     model: DamperModel, coil_off: Record, max_drive: float, motion: Motion
 ) -> TrackerModel:
     """`coil_off` gives today's zero of the force, and the displacement's noise."""
-    if model.lacks_coil_lag:
-        lags = {"rise_time": USUAL_RISE_S, "fall_time": USUAL_FALL_S}
-        model = replace(model, parameters={**model.parameters, **lags})
     motion = replace(motion, noise_mm=motion_of(coil_off).noise_mm)
     delay_s = loop_delay_s(coil_off.rate_hz)
     fitted = fit_to_model(model, max_drive, motion, coil_off.rate_hz, delay_s)

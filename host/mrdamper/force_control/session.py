@@ -3,16 +3,12 @@
 import math
 import threading
 import time
-from collections import deque
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
-from typing import Any, TypeVar
-
-import numpy as np
+from typing import Any
 
 from mrdamper.control.law import Law
-from mrdamper.control.tracker_fit import random_shares, with_offset_of
+from mrdamper.control.tracker_fit import with_offset_of
 from mrdamper.control.tracker_kernels import run_controller
 from mrdamper.control.tracker_words import (
     Motion,
@@ -24,32 +20,20 @@ from mrdamper.errors import InputError, MrdamperError, RunError
 from mrdamper.estimators.front_end import COUNT_LIMIT
 from mrdamper.force_control import arming, commissioning
 from mrdamper.force_control.arming import StreamedForce
+from mrdamper.force_control.survey import Survey, Waiting
 from mrdamper.force_control.tracking import Tracking, TrackingScore
 from mrdamper.models.damper import DamperModel
-from mrdamper.records.record import Record
-from mrdamper.runs.cycle_counter import CycleCounter
 from mrdamper.runs.live_run import LiveRun
 from mrdamper.runs.sweep import coil_of
 from mrdamper.stream.block import Block
 from mrdamper.stream.events import ControlStarted, ControlStopped, Recalibrated, Reconnected, Trip
-from mrdamper.stream.joining import unbroken_runs
 from mrdamper.stream.marks import StageBegan
 from mrdamper.toolchain.host_code import compile_for_host
 from mrdamper_core import messages
 from mrdamper_core.command_lines import wanted_force_line
 
-_Result = TypeVar("_Result")
-# A part of the session: each `yield` waits for the next block.
-_Waiting = Generator[None, None, _Result]
-
-_LISTENING_S = 1.0
-_LONGEST_WAIT_FOR_MOTION_S = 5.0
-_SWEEP_S, _LONGEST_SWEEP_S = 4.0, 60.0
-_SWEEP_CYCLES = 3
-_LEVELS_IN_ROUND = 12
-_HOLDS_S = (0.01, 0.05)  # and then the time that the next command takes
 #: A trip's cause comes in a later frame than the first sample without control.
-_WAIT_FOR_CAUSE_S = 0.3
+_CAUSE_SAMPLES = 150
 _POLL_S = 0.005
 
 
@@ -88,6 +72,11 @@ class ControlSession:
         check_rate(law if isinstance(law, Law) else None, run.board.rate_hz)
         checked_power_percent(max_power_percent)
         if isinstance(model, TrackerModel):
+            if max_drive not in (None, model.max_drive):
+                raise InputError(
+                    f"This model was identified for drives up to {model.max_drive:g} {coil.unit}. "
+                    f"For {max_drive:g}, leave it out, and the damper is identified again."
+                )
             max_drive = model.max_drive
         self.max_drive = coil.maximum if max_drive is None else max_drive
         if not 0 < self.max_drive <= coil.maximum:
@@ -119,7 +108,8 @@ class ControlSession:
         self._began: int | None = None
         self._next_sample, self._next_want_s = 0, 0.0
         self._stopped_at: int | None = None
-        self._blocks: deque[Block] = deque()
+        self._front = run.board.description.front_end(run.board.calibration, run.board.rate_hz)
+        self._survey = Survey(self._front, self._drive)
         self._score = TrackingScore()
         self._programme = self._follow(model, motion)
 
@@ -170,8 +160,7 @@ class ControlSession:
             raise InputError(f"The wanted force must be finite, not {force_n}.")
         if not self.is_controlling:
             return False
-        assert self._latest.front_end
-        counts = self._latest.front_end.force.whole_counts(force_n)
+        counts = self._front.force.whole_counts(force_n)
         time.sleep(max(self._next_want_s - time.perf_counter(), 0.0))
         self._next_want_s = time.perf_counter() + 1 / self._board.rate_hz
         self._board.send_unanswered(wanted_force_line(min(counts, COUNT_LIMIT - 1)))
@@ -201,9 +190,9 @@ class ControlSession:
         self._watch_events(block)
         self._score.add(block if self.end_sample is None else block.cut(0, self.end_sample))
         if len(block):
-            self._latest, self._next_sample = block, block.first + len(block)
+            self._next_sample = block.first + len(block)
             if self.first_sample is None:
-                self._blocks.append(block)
+                self._survey.blocks.append(block)
             if next(self._programme, True):
                 self.stop()
 
@@ -226,14 +215,14 @@ class ControlSession:
 
     def _follow(
         self, given: DamperModel | TrackerModel | None, motion: Motion | None
-    ) -> _Waiting[None]:
-        coil_off = yield from self._listen(needs_motion=given is None)
-        front = self._latest.front_end
-        assert front
+    ) -> Waiting[None]:
+        self._began, front = self._begin("listening with the coil off"), self._front
+        coil_off = yield from self._survey.listen(self._began, needs_motion=given is None)
         if commissioning.is_moving(coil_off, front):
             commissioning.check_sign(coil_off)
         if given is None:
-            sweep = yield from self._sweep()
+            first = self._begin("identifying the damper with a sweep of the coil")
+            sweep = yield from self._survey.sweep(first, self.max_drive, self._coil.unit)
             self._begin("fitting the damper's model")
             self.model = commissioning.from_sweep(sweep, self.max_drive)
         elif isinstance(given, DamperModel):
@@ -246,56 +235,12 @@ class ControlSession:
         self._arm(self.model)
         while self._stopped_at is None and self._next_sample < (self.end_sample or math.inf):
             yield
-        if self._stopped_at is not None:
-            yield from self._until(self._stopped_at, _WAIT_FOR_CAUSE_S)
         self.is_complete = self._stopped_at is None
-
-    def _listen(self, needs_motion: bool) -> _Waiting[Record]:
-        self._began = first = self._begin("listening with the coil off")
-        while True:
-            end = yield from self._until(first, _LISTENING_S)
-            record = self._record(first, end)
-            assert self._latest.front_end
-            if not needs_motion or commissioning.is_moving(record, self._latest.front_end):
-                return record
-            if end - self._began >= _LONGEST_WAIT_FOR_MOTION_S * record.rate_hz:
-                raise InputError(
-                    "The damper is not moving, so it cannot be identified. Start the actuator "
-                    "first, or give its model: --model MODEL.json."
-                )
-            first = end
-
-    def _sweep(self) -> _Waiting[Record]:
-        """Random levels, each for a random time, so as not to keep step with the motion."""
-        random, rate_hz = np.random.default_rng(0), self._board.rate_hz
-        first = end = self._begin("identifying the damper with a sweep of the coil")
-        changes, levels = [first], [0.0]
-        while not self._has_swept_enough(first, end):
-            if end - first > _LONGEST_SWEEP_S * rate_hz:
-                raise InputError(
-                    f"The damper made fewer than {_SWEEP_CYCLES} strokes in {_LONGEST_SWEEP_S:g} s "
-                    "of sweep. Keep the actuator running, or give its model: --model MODEL.json."
-                )
-            for level in self.max_drive * random_shares(random, _LEVELS_IN_ROUND):
-                changes.append(self._drive(level))
-                levels.append(level)
-                end = yield from self._until(changes[-1], random.uniform(*_HOLDS_S))
-        run = self._longest_run(first, end)
-        # A command that acts on a sample was given after the one before.
-        latest = np.searchsorted(changes, run.first + np.arange(len(run)) + 1, "right") - 1
-        return replace(_as_record(run), drive=np.take(levels, latest), drive_unit=self._coil.unit)
-
-    def _has_swept_enough(self, first: int, end: int) -> bool:
-        if end - first < _SWEEP_S * self._board.rate_hz:
-            return False
-        run, cycles = self._longest_run(first, end), CycleCounter()
-        strokes = np.array_split(run.counts[:, 0].astype(float), len(run) // 8 or 1)
-        starts = sum(len(cycles.add(0, stroke)) for stroke in strokes)
-        return starts >= _SWEEP_CYCLES and len(run) >= _SWEEP_S * run.rate_hz / 2
+        while self._stopped_at and self._next_sample < self._stopped_at + _CAUSE_SAMPLES:
+            yield
 
     def _arm(self, model: TrackerModel) -> None:
-        front, power = self._latest.front_end, self._max_power_percent
-        assert front
+        front, power = self._front, self._max_power_percent
         words = arming.starting_words(model, self.law, front, self._coil, power)
         document = arming.law_document(self.law, model, power)
         for fields in arming.upload_fields(words):
@@ -307,7 +252,7 @@ class ControlSession:
         )
         self.stage = f"following {self.law.describe()}"
         self._run.mark(StageBegan(self.first_sample, self.stage))
-        self._blocks.clear()
+        self._survey.blocks.clear()
         if self._samples:
             self.end_sample = self.first_sample + self._samples
 
@@ -319,35 +264,10 @@ class ControlSession:
         return sample
 
     def _drive(self, level: float) -> int:
-        return self._unless_stopped(lambda: self._board.set_drive(float(level)))
+        return self._unless_stopped(lambda: self._board.set_drive(level))
 
     def _unless_stopped(self, command: Callable[[], int]) -> int:
         with self._lock:
             if self._has_ended:
                 raise _Stopped
             return command()
-
-    def _until(self, sample: int, seconds_later: float) -> _Waiting[int]:
-        end = sample + round(seconds_later * self._board.rate_hz)
-        while self._next_sample < end:
-            yield
-        return end
-
-    def _record(self, first: int, end: int) -> Record:
-        run = self._longest_run(first, end)
-        if len(run) < (end - first) / 4:
-            raise RunError("Too many samples were lost to start control. Check the cable.")
-        return _as_record(run)
-
-    def _longest_run(self, first: int, end: int) -> Block:
-        runs = [run.cut(first, end) for run in unbroken_runs(self._blocks)]
-        return max(runs, key=len)
-
-
-def _as_record(run: Block) -> Record:
-    if run.clipped[:, :2].any():
-        raise InputError(
-            "The displacement or the force is clipped, so control does not start. Use a smaller "
-            "motion, a lower --max-drive, or a sensor with a wider range."
-        )
-    return Record(rate_hz=run.rate_hz, displacement_mm=run.displacement_mm, force_n=run.force_n)
