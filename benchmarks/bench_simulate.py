@@ -27,7 +27,7 @@ def _ours(motion: GroundMotion, substeps: int) -> Floats:
 def main() -> None:
     motion = loading_of(FRAME)
     assert isinstance(motion, GroundMotion)
-    time_s = SAMPLE_S * np.arange(len(_ours(motion, 1)))
+    time_s: Floats = SAMPLE_S * np.arange(len(_ours(motion, 1)), dtype=np.float64)
     truth = by_solve_ivp(motion, VOLTS, time_s, "LSODA", 1e-9)[1]
 
     def error(found: Floats) -> float:

@@ -43,4 +43,4 @@ def ideal_loop(
         after[force, own] = -law.outputs
         after[own, z] = -np.outer(law.inputs[:, 0], stroke)
         after[own, force] = -law.inputs[:, 1]
-    return np.linalg.solve(after, before), np.linalg.solve(after, pushes)
+    return np.asarray(np.linalg.solve(after, before)), np.asarray(np.linalg.solve(after, pushes))

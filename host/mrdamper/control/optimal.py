@@ -37,18 +37,18 @@ def optimal_laws(plain: Law, table: LawTable, structure: Structure, space: State
     weighted = _weighted_outputs(table.clipped_optimal, structure, space)
     force_weight, rate_hz = table.clipped_optimal.force_weight, plain.rate_hz
     is_exact = space.states < MOST_STATES and len(structure.dampers) == 1
-    tried = slice(1 if is_exact else None)
+    tried = 1 if is_exact else None
     places = range(len(structure.dampers))
     try:
         regulators = [
-            _regulator(space, weighted, force_weight * m) for m in _WEIGHT_MULTIPLES[tried]
+            _regulator(space, weighted, force_weight * m) for m in _WEIGHT_MULTIPLES[:tried]
         ]
         estimators = [
             [_filter(table, structure, space, rate_hz, place, multiple) for place in places]
-            for multiple in _NOISE_MULTIPLES[tried]
+            for multiple in _NOISE_MULTIPLES[:tried]
         ]
     except ValueError:  # scipy's, when a Riccati equation has no stable solution
-        regulators = estimators = []
+        regulators, estimators = [], []
     least_cost, best = math.inf, None
     for gains, filters in itertools.product(regulators, estimators):
         laws = [LinearLaw(*filters[place], np.append(gains[place], 0)) for place in places]

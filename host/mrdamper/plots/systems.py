@@ -59,7 +59,7 @@ def system_figure(run: SystemRun) -> Figure:
 def _strongest(run: SystemRun) -> slice:
     """A few cycles of the bare structure, round the peak of the first damped case."""
     bare = run.cases["none"].displacement_m[:, run.top]
-    cycle = 2 * len(bare) / max(np.count_nonzero(np.diff(np.signbit(bare))), 1)
+    cycle = 2 * len(bare) / max(int(np.count_nonzero(np.diff(np.signbit(bare)))), 1)
     length = min(max(round(_SHOWN_CYCLES * cycle), 50), len(bare))
     peak = np.argmax(np.abs(run.cases.get("off", run.cases["none"]).displacement_m[:, run.top]))
     start = int(np.clip(peak - length // 2, 0, len(bare) - length))

@@ -76,7 +76,7 @@ def _balance(
     for trial in range(_MOST_TRIALS):
         for i in range(states.shape[1]):
             trial_states[d, i] = states[d, i]
-        force_n = _call_kernel(
+        force_n: float = _call_kernel(  # type: ignore[call-arg]
             kernel,
             parameters,
             trial_states.ctypes.data + d * trial_states.strides[0],
