@@ -5,6 +5,7 @@ import pytest
 
 from mrdamper import InputError, compare, fit, identify
 from mrdamper.bayes.adaptive import AdaptiveSampler
+from mrdamper.comparison import rows
 from mrdamper.models.model_file import save_model
 from mrdamper.models.published import spencer_1997
 from tests.records.dampers import (
@@ -27,16 +28,16 @@ def by_title(found):
 def test_each_row_is_what_its_own_command_gives():
     record = switched_damper()
     found, alone = compare(record, models=["bingham", "dahl"]), identify(record, holdout=0.5)
-    rows = by_title(found)
-    assert len(rows) == 10
+    titled = by_title(found)
+    assert len(titled) == 10
     assert found.persistence_rmse_n == pytest.approx(alone.persistence_rmse_n)
     for score in ("one_step_rmse_n", "holdout_error_percent"):
-        assert getattr(rows["paper LMS"], score) == pytest.approx(
+        assert getattr(titled["paper LMS"], score) == pytest.approx(
             getattr(alone.methods["lms"], score)
         )
     expected = fit(record, "dahl", holdout=0.5).holdout_error_percent
-    assert rows["dahl"].holdout_error_percent == pytest.approx(expected)
-    assert rows["dahl"].one_step_rmse_n is None
+    assert titled["dahl"].holdout_error_percent == pytest.approx(expected)
+    assert titled["dahl"].one_step_rmse_n is None
     assert all(method.seconds > 0 for method in found.methods)
 
 
@@ -74,9 +75,9 @@ def test_methods_that_cannot_use_the_records_are_left_out_with_the_reason():
 def test_the_posterior_stands_beside_the_best_fit():
     sampler = AdaptiveSampler(effective_samples=200, chains=60)
     found = compare(held_at(1.0), models=["bingham", "dahl"], bayes=sampler)
-    rows = by_title(found)
-    expected = rows["dahl"].holdout_error_percent
-    assert rows["dahl posterior"].holdout_error_percent == pytest.approx(expected, rel=0.05)
+    titled = by_title(found)
+    expected = titled["dahl"].holdout_error_percent
+    assert titled["dahl posterior"].holdout_error_percent == pytest.approx(expected, rel=0.05)
     assert 0.8 < found.posterior.holdout_coverage_90 < 0.97
 
 
@@ -112,3 +113,16 @@ def test_bad_choices_are_refused(cli, tmp_path, monkeypatch, arguments, said):
     ran = cli("compare", *arguments.split())
     assert (ran.code, ran.out) == (2, "")
     assert said in ran.err
+
+
+def test_a_long_campaign_is_scored_whole_and_keeps_the_strongest_predictions(monkeypatch):
+    records = [held_at(0.0), held_at(2.0, seed=1), held_at(1.0, seed=2)]
+    whole = compare(records, models=["bingham"])
+    monkeypatch.setattr(rows, "_ALL_DETAILED_SAMPLES", 4000)
+    monkeypatch.setattr(rows, "_FEW_DETAILED_SAMPLES", 2000)
+    light = compare(records, models=["bingham"])
+    assert (whole.detailed, light.detailed) == ((0, 1, 2), (1,))
+    for full, method in zip(whole.methods, light.methods, strict=True):
+        assert method.record_errors_percent == full.record_errors_percent
+        assert [len(run) for run in method.free_run_n] == [0, 1500, 0]
+    assert light.plot().axes

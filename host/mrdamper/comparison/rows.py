@@ -20,8 +20,8 @@ from mrdamper.records.holdout import ErrorSums, scored_samples
 from mrdamper.records.labels import METHOD_TITLES
 from mrdamper.records.record import Record
 
-#: About 25 forces are predicted for each sample, so no more samples than this keep theirs.
-_MOST_DETAILED_SAMPLES = 1_000_000
+#: About 25 forces are predicted for each sample. Beyond the first count, only the second keep them.
+_ALL_DETAILED_SAMPLES, _FEW_DETAILED_SAMPLES = 2_000_000, 300_000
 _DROPPED: Floats = np.empty(0)
 
 
@@ -53,7 +53,8 @@ def trials_of(records: Sequence[Record], holdout: float) -> list[Trial]:
     """The records with the largest forces are detailed first, since the figures show those."""
     by_force = np.argsort([-record.force_n.std() for record in records], kind="stable")
     samples = np.cumsum([len(records[at]) for at in by_force])
-    detailed = {by_force[0], *by_force[samples <= _MOST_DETAILED_SAMPLES]}
+    most = _ALL_DETAILED_SAMPLES if samples[-1] <= _ALL_DETAILED_SAMPLES else _FEW_DETAILED_SAMPLES
+    detailed = {by_force[0], *by_force[samples <= most]}
     return [Trial(record, holdout, at in detailed) for at, record in enumerate(records)]
 
 

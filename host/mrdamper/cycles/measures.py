@@ -28,7 +28,7 @@ _PERIODIC_SHARE = 0.3
 _PURE_SINE_SHARE = 0.015
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Loop:
     """The measures of one loop. `drive` and `temperature_c` are NaN where the record has none.
 
@@ -60,7 +60,7 @@ class Loop:
     temperature_c: float
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Cycle(Loop):
     """From one peak of displacement, at sample `start`, to the next, at `stop`.
 

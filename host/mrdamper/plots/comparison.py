@@ -14,6 +14,7 @@ from mrdamper.plots.colours import CYCLE, PERSISTENCE
 from mrdamper.plots.excerpts import evenly, legend_text, liveliest
 from mrdamper.plots.panels import Key, Plate, figure_of
 from mrdamper.plots.traces import MEASURED_KEY, force_panel
+from mrdamper.records.drive_levels import drive_varies
 from mrdamper.records.holdout import scored_splits
 from mrdamper.records.labels import drive_text, number_text, record_names
 
@@ -94,7 +95,9 @@ def model_plate(found: Fit) -> Plate:
     excerpts = []
     for _, at, span, score in evenly(sorted(judged, key=lambda block: block[0]), _BLOCKS_SHOWN):
         record = found.records[at]
-        drive = "" if score.drive is None else f", {drive_text(score.drive, record.drive_unit)}"
+        drive = ""
+        if record.drive is not None and not drive_varies(record.drive[span]):
+            drive = f", {drive_text(score.drive or 0.0, record.drive_unit)}"
         shown = liveliest(record, span, reversals=5)
         excerpts.append((record, {key: found.predicted_n[at]}, shown, names[at][-20:] + drive))
     channels = ["time_s"] * (len(excerpts) == 1) + ["displacement_mm", "velocity_mm_s"]

@@ -216,7 +216,7 @@ def measures_plate(found: Characteristics) -> Plate:
         across, label, line, marker = "drive", f"drive ({found.drive_unit})", "-", "o"
     else:
         named = zip(record_names(found.records), found.cycles, strict=True)
-        series = {name: evenly(cycles, 1500) for name, cycles in named}
+        series = {name: evenly([c for c in each if c.steady] or each, 1500) for name, each in named}
         (across, label), line, marker = _what_varied(found), "", "."
     shown = evenly(list(series), len(CYCLE))
     keys = [Key(name, colour, line, marker) for name, colour in zip(shown, CYCLE, strict=False)]

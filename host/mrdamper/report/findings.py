@@ -83,8 +83,8 @@ def _about_force(found: Characteristics) -> Iterator[Finding]:
     yield Finding(
         "Force",
         f"The strongest {'steady cycles reach' if found.levels else 'cycle reaches'} "
-        f"{number_text(loop.peak_force_n)} N, with {number_text(loop.energy_j)} J dissipated in a "
-        f"cycle, at {drive and drive + ', '}{motion_text(loop)}.",
+        f"{number_text(loop.peak_force_n)} N (half the range), with {number_text(loop.energy_j)} J "
+        f"dissipated in a cycle, at {drive and drive + ', '}{motion_text(loop)}.",
     )
     yield from _about_range(found)
 

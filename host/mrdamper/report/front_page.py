@@ -31,11 +31,13 @@ class KeyFigure(NamedTuple):
 
 def key_figures(found: Characteristics, compared: Comparison | None) -> Iterator[KeyFigure]:
     """Those that the test has measured."""
-    if loops := found.levels or [cycle for cycles in found.cycles for cycle in cycles]:
-        loop = max(loops, key=lambda loop: loop.peak_force_n)
-        drive = drive_text(loop.drive, found.drive_unit) if found.levels else ""
-        at = f"at {drive and drive + ', '}{number_text(loop.peak_velocity_mm_s)} mm/s"
-        yield KeyFigure("Peak force", f"±{number_text(loop.peak_force_n)} N", at)
+    if found.levels:
+        level = max(found.levels, key=lambda level: level.peak_force_n)
+        speed = f"{number_text(level.peak_velocity_mm_s)} mm/s"
+        at = ", ".join(filter(None, [drive_text(level.drive, found.drive_unit), speed]))
+        yield KeyFigure("Strongest level (N)", " ".join(_forces(found, [level])), f"at {at}")
+    elif peaks_n := [cycle.peak_force_n for cycles in found.cycles for cycle in cycles]:
+        yield KeyFigure("Strongest cycle", f"±{number_text(max(peaks_n))} N", "half its range")
     if spans := found.dynamic_ranges:
         change = found.change_text(
             min(s.low_drive for s in spans), max(s.high_drive for s in spans)
@@ -85,7 +87,7 @@ def matrix_table(found: Characteristics) -> tuple[Table, str]:
             f"{group and group + ': '}{motion_text(alike[0]).replace(' and', ',')}",
             float(np.median([level.peak_velocity_mm_s for level in alike])),
             *(
-                _forces(found, [level for level in alike if column_of.get(id(level)) == at])
+                "\n".join(_forces(found, [x for x in alike if column_of.get(id(x)) == at])) or None
                 for at in range(len(columns))
             ),
         )
@@ -107,18 +109,17 @@ def _left_out(count: int, noun: str) -> str:
     return f"The detail has {counted(count, 'more ' + noun)}. " if count else ""
 
 
-def _forces(found: Characteristics, levels: Sequence[Level]) -> str | None:
-    """Of levels that repeat a test, the median."""
+def _forces(found: Characteristics, levels: Sequence[Level]) -> list[str]:
+    """In rebound and in compression. Of levels that repeat a test, the median."""
     if not levels:
-        return None
+        return []
     pairs = [
         np.subtract(
             (level.rebound_force_n, level.compression_force_n), found.gas_of(level).removed_n
         )
         for level in levels
     ]
-    texts = (f"{'−' if n < 0 else '+'}{number_text(abs(n))}" for n in np.median(pairs, axis=0))
-    return "\n".join(texts)
+    return [f"{'−' if n < 0 else '+'}{number_text(abs(n))}" for n in np.median(pairs, axis=0)]
 
 
 def errors_table(found: Comparison) -> Table:
