@@ -32,7 +32,7 @@ def write_campaigns(folder: Path) -> dict[int, Path]:
     return campaigns
 
 
-def seconds_to_stop(arguments: list[str | Path], folder: Path, after_s: float) -> float:
+def seconds_to_stop(arguments: list[str], folder: Path, after_s: float) -> float:
     with start_command(ROOT, arguments, folder) as process:
         time.sleep(after_s)
         process.send_signal(signal.SIGINT)
@@ -45,7 +45,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         campaigns = write_campaigns(folder := Path(name))
         for command in sys.argv[1:] or ["fit"]:
-            arguments = {n: [command, path, *COMMANDS[command]] for n, path in campaigns.items()}
+            arguments = {
+                n: [command, str(path), *COMMANDS[command]] for n, path in campaigns.items()
+            }
             _, few, many = (run_command(ROOT, each, folder) for each in arguments.values())
             for count, ran in ((50, few), (500, many)):
                 print(

@@ -56,7 +56,7 @@ def rows(model: Path) -> Iterator[Row]:
 def install(folder: Path) -> tuple[Path, Path]:
     """The release and the working tree, with their bytecode written, as pip would leave them."""
     release, ours = folder / "release", folder / "ours"
-    archive = ["git", "-C", ROOT, "archive", RELEASE, *SOURCE_ROOTS]
+    archive = ["git", "-C", str(ROOT), "archive", RELEASE, *SOURCE_ROOTS]
     with tarfile.open(fileobj=io.BytesIO(subprocess.check_output(archive))) as files:
         files.extractall(release, filter="data")
     for root in SOURCE_ROOTS:

@@ -22,14 +22,14 @@ from mrdamper.cycles.measures import Loop
 from mrdamper.cycles.response import Response
 from mrdamper.plots.colours import CYCLE, MEASURED
 from mrdamper.plots.excerpts import evenly, liveliest, longest
-from mrdamper.plots.panels import Key, Panel, Plate, figure_of, set_title
+from mrdamper.plots.panels import Key, Line, Panel, Plate, figure_of, set_title
 from mrdamper.records.drive_levels import SAME_LEVEL_SHARE, drive_scale, find_holds
 from mrdamper.records.labels import drive_text, record_names
 from mrdamper.records.record import Record
 
 _MOST_CURVES = 11
 _MOST_MOTIONS = 6
-_LINES = ("-", "--", ":", "-.")
+_LINES: tuple[Line, ...] = ("-", "--", ":", "-.")
 _AXES = {"displacement_mm": "displacement from centre (mm)", "velocity_mm_s": "velocity (mm/s)"}
 _MEASURES = {
     "peak_force_n": "peak force (N)",
@@ -212,6 +212,7 @@ def measures_plate(found: Characteristics) -> Plate:
         for alike in group_by_motion([x for x in found.levels if found.groups[x.record] == group])
         if alike[-1].drive > alike[0].drive
     }
+    line: Line
     if found.dynamic_ranges and series:
         across, label, line, marker = "drive", f"drive ({found.drive_unit})", "-", "o"
     else:

@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -52,12 +53,12 @@ def _predictions_plate(record: Record, found: Identification) -> Plate:
 def _draw_theta(found: Identification, term: int, axes: Axes) -> None:
     """Scaled to leave out the wildest fiftieth of the estimates."""
     for name, method in found.methods.items():
-        style = {"color": ESTIMATORS[name], "linewidth": 0.9}
+        style: dict[str, Any] = {"color": ESTIMATORS[name], "linewidth": 0.9}
         if method.theta_history is None:
             axes.plot(found.history_s[[0, -1]], method.theta[[term] * 2], "--", **style)
         else:
             axes.plot(found.history_s, method.theta_history[:, term], **style)
-    limits = np.array([np.percentile(line.get_ydata(), [1, 99]) for line in axes.lines])
+    limits = np.array([np.percentile(np.asarray(line.get_ydata()), [1, 99]) for line in axes.lines])
     margin = 0.1 * np.ptp(limits) or 1.0
     axes.set_ylim(limits.min() - margin, limits.max() + margin)
     axes.set(xlabel="time (s)", ylabel=f"θ ({found.theta_units[term]})")

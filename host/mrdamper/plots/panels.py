@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -13,6 +13,7 @@ from mrdamper.plots.excerpts import legend_text
 from mrdamper.plots.style import new_figure
 
 Panel = Callable[[Axes], object]
+Line = Literal["-", "--", ":", "-.", ""]
 
 _ROW_IN, _LEGEND_ROW_IN, _LEGEND_COLUMNS = 3.0, 0.25, 4
 
@@ -22,7 +23,7 @@ class Key(NamedTuple):
 
     label: str
     colour: str
-    line: str = "-"
+    line: Line = "-"
     marker: str = ""
 
 

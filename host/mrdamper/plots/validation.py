@@ -13,7 +13,7 @@ from mrdamper.errors import InputError
 from mrdamper.models.adaptation import validate_run
 from mrdamper.plots.colours import CYCLE
 from mrdamper.plots.excerpts import evenly, liveliest, longest
-from mrdamper.plots.panels import Key, Plate, figure_of
+from mrdamper.plots.panels import Key, Panel, Plate, figure_of
 from mrdamper.plots.traces import MEASURED_KEY, force_panel
 from mrdamper.records.labels import record_names
 from mrdamper.records.record import Record
@@ -33,7 +33,7 @@ def validation_plate(found: Validation) -> Plate:
     """A row for each run; of many, for a few from the best to the worst."""
     names = record_names([run.record for run in found.runs])
     by_error = np.argsort([run.error_percent for run in found.runs]).tolist()
-    panels = []
+    panels: list[Panel] = []
     for at in sorted(evenly(by_error, _MOST_RUNS)):
         record = found.runs[at].record
         score = validate_run(found.model, record)

@@ -3,6 +3,7 @@
 import base64
 import io
 import warnings
+from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -12,7 +13,7 @@ from mrdamper.plots.panels import Panel, Plate, draw
 # Margins are fixed, in inches: working them out takes longer than drawing.
 _SIZES_IN = {2: (4.2, 2.9), 3: (3.0, 2.55)}
 _RIGHT_IN, _BOTTOM_IN, _TOP_IN = 0.12, 0.46, 0.24
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "font.size": 9,
     "font.sans-serif": ["DejaVu Sans", "Verdana"],
     "svg.fonttype": "none",

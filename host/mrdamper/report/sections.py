@@ -212,7 +212,7 @@ def _estimators(compared: Comparison, regressor: str) -> Iterator[Part]:
 
 
 def _records(campaign: Campaign) -> Iterator[Part]:
-    labels = {
+    labels: dict[str, list[str | None]] = {
         "damper": [run.damper for run in campaign.runs],
         "day": [run.day for run in campaign.runs],
         "role": [run.role if campaign.to_validate else None for run in campaign.runs],
