@@ -12,7 +12,7 @@ import numpy as np
 from mrdamper.arrays import Floats
 from mrdamper.cores import mapped
 from mrdamper.fitting import verdict
-from mrdamper.fitting.blocks import BlockScore, block_scores, level_spans
+from mrdamper.fitting.blocks import BlockScore, block_scores
 from mrdamper.fitting.problem import FORCE_OFFSET, Constraints, Problem
 from mrdamper.fitting.result import Fit
 from mrdamper.fitting.samples import Samples
@@ -67,8 +67,10 @@ def assess(
 ) -> Fit:
     """`rivals` are the other models that came near in validation."""
     damper = replace(problem.damper(solution.values), fitted_range=training.fitted_range)
-    if any(training.samples.days):
-        training = training.with_day_zeros(_day_zeros_n(damper, training.samples, executor))
+    of_motion, stroke_mm = training.motion_warnings, problem.samples.conditions.scales.stroke_mm
+    if any(problem.samples.days):
+        training = training.with_day_zeros(_day_zeros_n(damper, problem.samples, executor))
+        problem = problem.on(replace(problem.samples, runs=training.runs))
     sources = training.sources
     is_small = sum(len(source.given) for source in sources) <= _MOST_KEPT
     scores = list(mapped(partial(_scored, damper, training.holdout, is_small), sources, executor))
@@ -77,11 +79,10 @@ def assess(
     scatter = _scatter(damper, sources, scores)
     covariance = solution.covariance(scatter.strength if scatter else 0.0)
     estimates = _estimates(problem, damper, solution.values, covariance, constraints)
-    stroke_mm = problem.samples.conditions.scales.stroke_mm
     warnings = [
         *(fault.warning() for fault in training.faults),
         *verdict.about_losses(training.faults, blocks),
-        *training.motion_warnings,
+        *of_motion,
         *verdict.about_drive(damper),
         *verdict.about_blocks(damper, blocks),
         *verdict.about_errors(error_percent, holdout_error_percent),
@@ -111,7 +112,7 @@ def assess(
         warnings=tuple(dict.fromkeys([*_readers_warnings(sources), *warnings])),
         records=tuple(source.shown for source in sources),
         predicted_n=kept_n or FreeRuns(damper, [source.record for source in sources]),
-        problem=problem.on(training.samples),
+        problem=problem,
         best=solution.values,
         covariance=covariance,
     )
@@ -148,13 +149,18 @@ def _scored(damper: DamperModel, holdout: float, keep: bool, source: Source) -> 
 def _scatter(
     damper: DamperModel, sources: Sequence[Source], scores: Sequence[_RecordScore]
 ) -> Scatter | None:
-    """Between the records, or between the blocks of a single one."""
-    runs, lines = [source.record for source in sources], [score.line for score in scores]
-    if len(runs) == 1:
-        runs = [runs[0].cut(span.start, span.stop) for span in level_spans(runs[0])]
-        lines = [(block.strength, block.offset_n) for block in scores[0].blocks]
-    judged = [at for at, line in enumerate(lines) if math.isfinite(line[0])]
-    return scatter_of_lines(damper, [lines[at] for at in judged], [runs[at] for at in judged])
+    """Between the records or between their blocks, whichever is the wider."""
+    records = [(score.line, source.record) for source, score in zip(sources, scores, strict=True)]
+    blocks = [
+        ((block.strength, block.offset_n), source.record.cut(block.span.start, block.span.stop))
+        for source, score in zip(sources, scores, strict=True)
+        for block in score.blocks
+    ]
+    found = []
+    for pairs in (records, blocks):
+        judged = [(line, run) for line, run in pairs if math.isfinite(line[0])]
+        found.append(scatter_of_lines(damper, [line for line, _ in judged], [r for _, r in judged]))
+    return max(filter(None, found), key=lambda scatter: scatter.strength, default=None)
 
 
 def _estimates(

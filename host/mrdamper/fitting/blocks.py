@@ -50,6 +50,10 @@ class BlockScore:
     left_out_samples: int
 
     @property
+    def span(self) -> slice:
+        return slice(self.first_sample, self.first_sample + self.samples)
+
+    @property
     def name(self) -> str:
         return f"{self.origin} from {self.start_s:.4g} s"
 
@@ -80,7 +84,7 @@ def block_scores(
         error = error_percent(model_n[sound], block.force_n[sound]) if sound.any() else math.nan
         misfit, line = math.nan, (math.nan, math.nan)
         if _can_judge(block, settled[span]):
-            misfit = _misfit_percent(model_n[settled[span]], block.force_n[settled[span]])
+            misfit = misfit_percent(model_n[settled[span]], block.force_n[settled[span]])
             if _can_judge(block, part := learnt[span]):
                 line = best_line(model_n[part] - offset_n, block.force_n[part] - offset_n)
         drive = None if block.drive is None else float(block.drive.mean())
@@ -96,7 +100,7 @@ def _can_judge(block: Record, kept: Mask) -> bool:
     return cycles_in(block) >= LEAST_CYCLES
 
 
-def _misfit_percent(model_n: Floats, measured_n: Floats) -> float:
+def misfit_percent(model_n: Floats, measured_n: Floats) -> float:
     missed_n = model_n - measured_n
     squares = max(float(np.mean(missed_n**2)) - noise_sd(missed_n) ** 2, 0.0)
     return 100 * math.sqrt(squares / (float(measured_n.var()) or math.nan))

@@ -7,13 +7,15 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
-from mrdamper.arrays import Floats
 from mrdamper.cores import mapped
 from mrdamper.errors import InputError
 from mrdamper.fitting.assessment import assess
+from mrdamper.fitting.balancing import balanced
 from mrdamper.fitting.problem import FORCE_OFFSET, Constraints, Problem
+from mrdamper.fitting.refinement import MOST_SAMPLES, refined
 from mrdamper.fitting.result import Fit as Fit
 from mrdamper.fitting.screening import SCREENING_MODEL, screened
 from mrdamper.fitting.search import (
@@ -22,12 +24,10 @@ from mrdamper.fitting.search import (
     multistart,
     part_of,
     point_at,
-    polish,
     values_by_name,
 )
 from mrdamper.fitting.selection import Candidate, Validation
 from mrdamper.fitting.training_set import TrainingSet
-from mrdamper.fitting.uncertainty import Solution, solution_at
 from mrdamper.io.read import RecordLike, as_records
 from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.model import Model, Needs
@@ -35,8 +35,6 @@ from mrdamper.models.registry import find_model, fittable_models
 from mrdamper.models.simulation import prepare
 from mrdamper.progress import Progress, no_progress
 
-#: Longer training parts are fitted on excerpts of this many samples, and scored on all.
-MOST_SAMPLES = 100_000
 _SAMPLES_FOR_EACH_PARAMETER = 3
 #: A model within this many times the best validation error has something to say of the damper.
 _NEAR = 2
@@ -170,21 +168,26 @@ class _Job:
     def finished(
         self, candidates: Sequence[Candidate], rivals: Sequence[DamperModel] = ()
     ) -> list[Fit]:
-        """The time that they have shared is divided among them."""
+        """The time that they have shared is divided as their last polishes' is."""
         self._progress(f"Fitting {', '.join(c.problem.model.name for c in candidates)}", 0.6)
         choose = partial(self._validation.with_supported_effects, constraints=self._constraints)
         candidates = list(mapped(choose, candidates))
         tasks = [(each.problem.shortened(MOST_SAMPLES), each.point) for each in candidates]
-        solutions = list(mapped(_solved, tasks[::-1], self._executor))[::-1]
-        shared_s = (time.perf_counter() - self._started_s) / len(candidates)
+        solutions, own_s = zip(
+            *list(mapped(refined, tasks[::-1], self._executor))[::-1], strict=True
+        )
+        shares_s = (time.perf_counter() - self._started_s) * np.array(own_s) / sum(own_s)
         fits = []
         for place, (each, solution) in enumerate(zip(candidates, solutions, strict=True)):
             self._progress("Scoring every block", 0.9 + 0.1 * place / len(candidates))
             started_s = time.perf_counter()
+            problem = each.problem.on(each.problem.samples.with_smoothing(solution.smoothing))
+            problem, values = balanced(problem, solution.values, MOST_SAMPLES, self._executor)
+            solution = replace(solution, values=values)
             found = assess(
-                self._training, each.problem, solution, self._constraints, rivals, self._executor
+                self._training, problem, solution, self._constraints, rivals, self._executor
             )
-            seconds = shared_s + time.perf_counter() - started_s
+            seconds = float(shares_s[place]) + time.perf_counter() - started_s
             validated = {found.model.name: each.validation_error_percent}
             fits.append(replace(found, fit_seconds=seconds, validation_error_percent=validated))
         return fits
@@ -199,13 +202,6 @@ class _Job:
         values = values_by_name(best.problem, best.point)
         hinted = (p.name for p in problem.model.parameters if p.needs in best.effects)
         return best.effects, {name: values[name] for name in hinted}
-
-
-def _solved(task: tuple[Problem, Floats]) -> Solution:
-    problem, point = task
-    if len(problem.samples) > MOST_SAMPLES // 4:  # Most of the way is covered on a tenth of them.
-        point = polish(problem.shortened(MOST_SAMPLES // 10), point, 2e-3).point
-    return solution_at(problem, polish(problem, point))
 
 
 def _one_blas_thread() -> AbstractContextManager[object]:

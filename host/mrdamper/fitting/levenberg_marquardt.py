@@ -10,13 +10,16 @@ from typing import Self
 
 import numpy as np
 
-from mrdamper.arrays import Floats
+from mrdamper.arrays import Floats, Mask
 
 Residuals = Callable[[Floats], Floats]
 
 _DIFFERENCE_STEP = 1e-6
 _LONGEST_STEP = 1.5
-_DAMPING_TRIALS = np.array([0.03, 0.3, 3.0])
+#: Eight trials cost no more than one.
+_DAMPING_TRIALS = 3.0 ** np.arange(-5, 3)
+#: A coordinate is idle if a unit step in it would change the cost by less than this share.
+_IDLE = 1e-9
 
 
 @dataclass
@@ -28,8 +31,9 @@ class LevenbergMarquardt:
     high: Floats
     point: Floats
     cost: float = np.inf
-    damping: float = 1e-2
+    damping: float = 3e-3
     converged: bool = False
+    idle: Mask | bool = False
 
     def run(self, iterations: int, tolerance: float) -> Self:
         """Step until two in a row each lower the cost by less than the share `tolerance`."""
@@ -54,45 +58,54 @@ class LevenbergMarquardt:
     def newton_point(self) -> Floats:
         """The minimum, if the residuals are linear."""
         residual, slopes = self.linearised()
-        curvature = slopes @ slopes.T
-        return self._target(curvature, slopes @ residual, 1e-9 * np.trace(curvature) + 1e-300)
+        curvature, gradient = _normal_equations(residual, slopes)
+        damping = 1e-9 * np.trace(curvature) + 1e-300
+        return np.asarray(self._targets(curvature, gradient, np.array([damping]))[0])
 
     def _step(self) -> float:
         residual, slopes = self.linearised()
         self.cost = before = float(sum_of_squares(residual[None])[0])
-        curvature, gradient = slopes @ slopes.T, np.einsum("ij,j->i", slopes, residual)
+        curvature, gradient = _normal_equations(residual, slopes)
+        self.idle = np.diag(curvature) <= _IDLE * before
         size = max(before, 1e-12 * float(np.trace(curvature)))
         if not size > 0:
             return 0.0
-        for _ in range(6):
+        for _ in range(4):
             dampings = self.damping * _DAMPING_TRIALS
-            points = np.array([self._target(curvature, gradient, d * size) for d in dampings])
+            points = self._targets(curvature, gradient, dampings * size)
             costs = sum_of_squares(self.residuals(points))
             best = int(np.argmin(costs))
             if costs[best] < before:
                 self.point, self.cost = points[best], float(costs[best])
-                self.damping = max(3 * float(dampings[best]), 1e-7)
+                self.damping = max(float(dampings[best]), 1e-7)
                 return 1 - self.cost / before
-            self.damping *= 1e3
+            self.damping *= 1e4
         return 0.0
 
-    def _target(self, curvature: Floats, gradient: Floats, damping: float) -> Floats:
-        """The damped Newton step, solved again each time that coordinates are pinned at a bound."""
-        matrix = curvature + np.diag(damping + 1e-13 * np.diag(curvature))
+    def _targets(self, curvature: Floats, gradient: Floats, dampings: Floats) -> Floats:
+        """The Newton step for each damping, solved again each time that a bound pins it."""
+        identity = np.eye(len(gradient))
+        matrices = curvature + identity * (dampings[:, None, None] + 1e-13 * np.diag(curvature))
         room_below, room_above = self.low - self.point, self.high - self.point
-        free = ~(((room_below >= 0) & (gradient > 0)) | ((room_above <= 0) & (gradient < 0)))
-        step = np.zeros(len(gradient))
-        while free.any():
-            rows = matrix[free]
-            pull = gradient[free] + rows[:, ~free] @ step[~free]
-            step[free] = np.linalg.solve(rows[:, free], -pull)
-            allowed = np.clip(step, room_below, room_above)
-            outside = allowed != step
+        pinned = ((room_below >= 0) & (gradient > 0)) | ((room_above <= 0) & (gradient < 0))
+        steps = np.zeros((len(dampings), len(gradient)))
+        while True:
+            # A pinned coordinate's equation just restates its step.
+            pulls = np.where(pinned, steps, -gradient)[..., None]
+            scales = np.where(pinned, 1.0, 1 / np.diagonal(matrices, 0, 1, 2))[..., None]
+            rows = np.where(pinned[..., None], identity, matrices)
+            wanted = np.where(pinned, steps, np.linalg.solve(scales * rows, scales * pulls)[..., 0])
+            steps = np.clip(wanted, room_below, room_above)
+            outside = (wanted < room_below) | (wanted > room_above)
             if not outside.any():
                 break
-            step, free = allowed, free & ~outside
-        step *= _LONGEST_STEP / max(float(np.abs(step).max()), _LONGEST_STEP)
-        return np.clip(self.point + step, self.low, self.high)
+            pinned = pinned | outside
+        steps *= _LONGEST_STEP / np.maximum(np.abs(steps).max(1, keepdims=True), _LONGEST_STEP)
+        return np.asarray(np.clip(self.point + steps, self.low, self.high))
+
+
+def _normal_equations(residual: Floats, slopes: Floats) -> tuple[Floats, Floats]:
+    return slopes @ slopes.T, np.einsum("ij,j->i", slopes, residual)
 
 
 def sum_of_squares(rows: Floats) -> Floats:

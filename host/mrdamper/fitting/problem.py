@@ -110,12 +110,22 @@ class Problem:
 
     def residuals(self, values: Floats) -> Floats:
         """Predicted less measured force, weighted, as (sets, samples), from (sets, free)."""
+        return self.samples.weighted(self._errors_n(values))
+
+    def day_zeros_n(self, values: Floats) -> dict[int, float]:
+        """What the force of each day after the first has beyond the model's."""
+        if not any(self.samples.days):
+            return {}
+        means_n = self.samples.day_means(self._errors_n(values))
+        return {day: -float(mean_n[0]) for day, mean_n in means_n.items()}
+
+    def _errors_n(self, values: Floats) -> Floats:
         expanded = self._expanded(values)
         force_n = simulate_batch(self.model, expanded[:, :-1], self.samples.inputs)
         force_n = force_n.take(self.scored, 1)
         force_n += expanded[:, -1:]
         force_n -= self.measured_n
-        return self.samples.weighted(force_n)
+        return force_n
 
     def damper(self, values: Floats) -> DamperModel:
         *physics, offset_n = self._expanded(values)[0].tolist()
@@ -167,7 +177,9 @@ def _freed(
     parameter: Parameter, scales: Scales, middle: float, bounds: Interval | None
 ) -> FreeParameter:
     scale = scales.of_unit(parameter.unit)
-    low, high = np.clip(middle + scale * np.array(parameter.search), *parameter.limits).tolist()
+    # A travel over which something builds up may be short beside the smallest stroke too.
+    reach = scale * np.array([1, scales.stroke_ratio if parameter.unit == "1/mm" else 1])
+    low, high = np.clip(middle + reach * parameter.search, *parameter.limits).tolist()
     if bounds is not None:
         lowest, highest = np.clip(bounds, *parameter.limits).tolist()
         # An open end stays where the search had it, unless the other end has passed it.
@@ -178,7 +190,7 @@ def _freed(
         if math.isfinite(bounds[1]):
             high = highest
             low = low if low < high else max(high - width - abs(high), lowest)
-    start_low, start_high = np.clip(middle + scale * np.array(parameter.start), low, high).tolist()
+    start_low, start_high = np.clip(middle + reach * parameter.start, low, high).tolist()
     logarithmic = parameter.search[0] > 0 and low > 0
     start = (start_low, start_high)
     return FreeParameter(

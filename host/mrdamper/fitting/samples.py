@@ -11,10 +11,14 @@ from mrdamper.arrays import Floats, Indices
 from mrdamper.fitting.identifiability import Conditions
 from mrdamper.models.simulation import Inputs
 from mrdamper.models.smoothing import Smoothing
-from mrdamper.records.excerpts import excerpts
+from mrdamper.records.drive_levels import drive_varies
+from mrdamper.records.excerpts import excerpts, samples_in_a_cycle
+from mrdamper.records.faults import CHANNELS
 from mrdamper.records.record import Record
 from mrdamper.records.scales import centre_of_motion_mm, work_j
 from mrdamper.records.training import run_in_samples
+
+_SAMPLES_IN_A_COARSE_CYCLE = 100
 
 
 def constant_weights(run: Record, weight: float = 1.0) -> Floats:
@@ -62,10 +66,9 @@ class Samples:
     def scored(self) -> Indices:
         """Places among the runs laid end to end. A run's last velocity is one-sided."""
         scored, start = [], 0
-        for run, weights in zip(self.runs, self.weights, strict=True):
-            first = run_in_samples(run)
+        for first, weights in zip(self._run_ins, self.weights, strict=True):
             scored.append(start + first + np.flatnonzero(weights[first:-1]))
-            start += len(run)
+            start += len(weights)
         return np.concatenate(scored)
 
     @cached_property
@@ -84,13 +87,20 @@ class Samples:
 
     def weighted(self, errors_n: Floats) -> Floats:
         """Of (sets, scored samples), in place, less the zero that suits each later day best."""
-        for spans, shares in self._later_days:
-            pieces = zip(spans, shares, strict=True)
-            zeros_n = sum(np.einsum("ij,j->i", errors_n[:, span], share) for span, share in pieces)
-            for span in spans:
-                errors_n[:, span] -= np.reshape(zeros_n, (-1, 1))
+        for day, zeros_n in self.day_means(errors_n).items():
+            for span in self._later_days[day][0]:
+                errors_n[:, span] -= zeros_n[:, None]
         errors_n *= self.scored_weights
         return errors_n
+
+    def day_means(self, errors_n: Floats) -> dict[int, Floats]:
+        """Of each set, weighted, for each day after the first."""
+        return {
+            day: np.sum(
+                [np.einsum("ij,j->i", errors_n[:, a], b) for a, b in zip(*it, strict=True)], 0
+            )
+            for day, it in self._later_days.items()
+        }
 
     def times(self, factors: Floats) -> "Samples":
         """With each scored sample's weight times its factor."""
@@ -98,18 +108,25 @@ class Samples:
         joined[self.scored] = self.scored_weights * factors
         edges = np.cumsum([len(run) for run in self.runs[:-1]], dtype=np.int64)
         other = replace(self, weights=tuple(np.split(joined, edges)))
-        vars(other)["inputs"] = self.inputs  # They are the same, and filtering them takes time.
+        return self._lend(other, "inputs", "_run_ins")
+
+    def with_weights(self, weights: Sequence[Floats]) -> "Samples":
+        """They must be zero where these are, so that the same excerpts serve."""
+        other = self._lend(replace(self, weights=tuple(weights)), "inputs", "scored", "conditions")
+        for samples, (places, short) in self._excerpts.items():
+            cut = [weights[at][span] for at, span in places]
+            other._excerpts[samples] = places, short.with_weights(cut)
+        return other
+
+    def with_smoothing(self, smoothing: Smoothing | None) -> "Samples":
+        other = self._lend(replace(self, smoothing=smoothing), "scored", "conditions")
+        for samples, (places, short) in self._excerpts.items():
+            other._excerpts[samples] = places, short.with_smoothing(smoothing)
         return other
 
     def unweighted(self) -> "Samples":
         """With every weight 1 or 0."""
-        if all(weights.max() in (0, 1) for weights in self.weights):
-            return self
-        weights = tuple(
-            constant_weights(run) if weights.all() else np.sign(weights)
-            for run, weights in zip(self.runs, self.weights, strict=True)
-        )
-        return replace(self, weights=weights)
+        return self.with_weights([np.sign(weights) for weights in self.weights])
 
     def shortened(self, samples: int) -> "Samples":
         """Excerpts of about `samples` in all."""
@@ -117,34 +134,79 @@ class Samples:
             return self
         if samples not in self._excerpts:
             places = excerpts(self.runs, self.weights, samples)
-            before_j = self.work_before_j or (0.0,) * len(self.runs)
-            self._excerpts[samples] = replace(
-                self,
-                runs=tuple(self.runs[at].cut(span.start, span.stop) for at, span in places),
-                weights=tuple(self.weights[at][span] for at, span in places),
-                days=tuple(self.days[at] for at, _ in places),
-                families=tuple(self.families[at] for at, _ in places),
-                work_before_j=tuple(
-                    before_j[at] + work_j(self.runs[at])[span.start] for at, span in places
-                ),
-            )
-        short = self._excerpts[samples]
+            self._excerpts[samples] = places, self._cut(places)
+        short = self._excerpts[samples][1]
         return short if len(short.scored) > len(short) / 20 else self
 
+    def _cut(self, places: Sequence[tuple[int, slice]]) -> "Samples":
+        before_j = self.work_before_j or (0.0,) * len(self.runs)
+        return replace(
+            self,
+            runs=tuple(self.runs[at].cut(span.start, span.stop) for at, span in places),
+            weights=tuple(self.weights[at][span] for at, span in places),
+            days=tuple(self.days[at] for at, _ in places),
+            families=tuple(self.families[at] for at, _ in places),
+            work_before_j=tuple(before_j[at] + work_j(self.runs[at])[s.start] for at, s in places),
+        )
+
+    def sketched(self, samples: int) -> "Samples":
+        """Excerpts, at a lower rate if their cycles are too long. They serve to find a start."""
+        short = self.shortened(samples)
+        return short if len(short) < 2 * samples else short._coarser
+
     @cached_property
-    def _excerpts(self) -> dict[int, "Samples"]:
+    def _coarser(self) -> "Samples":
+        strides = [_stride(run) for run in self.runs]
+        noise_mm = self.smoothing.noise_mm / min(strides) ** 0.5 if self.smoothing else 0
+        return replace(
+            self,
+            runs=tuple(map(_averaged, self.runs, strides)),
+            weights=tuple(
+                _rows(w, n).min(axis=1) for w, n in zip(self.weights, strides, strict=True)
+            ),
+            smoothing=Smoothing(noise_mm) if noise_mm else None,
+        )
+
+    def _lend(self, other: "Samples", *names: str) -> "Samples":
+        """Hand on what has been worked out already, and is the same there."""
+        vars(other).update({name: vars(self)[name] for name in names if name in vars(self)})
+        return other
+
+    @cached_property
+    def _run_ins(self) -> list[int]:
+        return [run_in_samples(run) for run in self.runs]
+
+    @cached_property
+    def _excerpts(self) -> dict[int, tuple[list[tuple[int, slice]], "Samples"]]:
         return {}
 
     @cached_property
-    def _later_days(self) -> list[tuple[list[slice], list[Floats]]]:
+    def _later_days(self) -> dict[int, tuple[list[slice], list[Floats]]]:
         """Each one's spans, and their samples' shares in its weighted mean."""
         by_day: dict[int, list[slice]] = {}
         for day, span in zip(self.days, self.spans, strict=True):
             if span.stop > span.start:
                 by_day.setdefault(day, []).append(span)
-        days = []
+        days = {}
         for day in sorted(by_day)[1:]:
             squares = [self.scored_weights[span] ** 2 for span in by_day[day]]
             total = sum(map(np.sum, squares))
-            days.append((by_day[day], [each / total for each in squares]))
+            days[day] = by_day[day], [each / total for each in squares]
         return days
+
+
+def _stride(run: Record) -> int:
+    """A changing drive keeps its rate, since the coil may be far quicker than the motion."""
+    if run.drive is not None and drive_varies(run.drive):
+        return 1
+    return max(int(samples_in_a_cycle(run) / _SAMPLES_IN_A_COARSE_CYCLE), 1)
+
+
+def _averaged(run: Record, stride: int) -> Record:
+    present = [name for name, _ in CHANNELS.values() if getattr(run, name) is not None]
+    means = {name: _rows(getattr(run, name), stride).mean(axis=1) for name in present}
+    return replace(run, rate_hz=run.rate_hz / stride, level_starts=(), **means)
+
+
+def _rows(values: Floats, stride: int) -> Floats:
+    return values[: len(values) // stride * stride].reshape(-1, stride)

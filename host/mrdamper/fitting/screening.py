@@ -32,7 +32,7 @@ from mrdamper.records.training import FEWEST_SAMPLES
 
 SCREENING_MODEL = "dahl"
 
-_FEWEST_SAMPLES, _SAMPLES, _MOST_SAMPLES = 150, 8000, 100_000
+_FEWEST_SAMPLES, _SAMPLES, _MOST_SAMPLES = 150, 8000, 60_000
 _REWEIGHTINGS = 6
 #: A contradiction is this many times the usual error, both in newtons and as a share of the force.
 _CONTRAST = 5

@@ -20,7 +20,7 @@ _MULTISTART_SAMPLES = 2500
 _SCATTERED_STARTS = 16
 #: How many starts enter each round, and for how many iterations.
 _ROUNDS = ((4, 4), (2, 8))
-_ROUNDS_FROM_SIMPLER = ((6, 2), (3, 2), (1, 4))
+_ROUNDS_FROM_SIMPLER = ((6, 2), (3, 2), (2, 3))
 _SAMPLES_WORTH_A_THREAD = 2000
 
 Values = Mapping[str, float]
@@ -106,7 +106,10 @@ def _successive_halving(
 ) -> dict[str, Floats]:
     """Every start of every model is a task of its own."""
     # The largest go first, so that the workers end together.
-    short = [(problem.shortened(_MULTISTART_SAMPLES), known) for problem, known in entries[::-1]]
+    short = [
+        (problem.on(problem.samples.sketched(_MULTISTART_SAMPLES)), known)
+        for problem, known in entries[::-1]
+    ]
     stage = f"Trying {', '.join(problem.model.name for problem, _ in entries)}"
     searches = list(mapped(_starts, short, executor))
     for place, (kept, iterations) in enumerate(rounds if entries else ()):
@@ -168,7 +171,7 @@ def _starts(entry: tuple[Problem, Values]) -> list[LevenbergMarquardt]:
     )
     strata = np.tile((np.arange(_SCATTERED_STARTS) + 0.5) / _SCATTERED_STARTS, (len(low), 1))
     points = low + (high - low) * np.random.default_rng(0).permuted(strata, axis=1).T
-    if any(parameter.linear for parameter in problem.free):
+    if any(parameter.linear and parameter.name not in known for parameter in problem.free):
         points = np.array([_with_linear_part_solved(problem, point) for point in points])
     costs = sum_of_squares(_residuals_at(problem, coordinates, points))
     return [search_from(problem, point) for point in points[np.argsort(costs)]]

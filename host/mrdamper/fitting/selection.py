@@ -26,7 +26,7 @@ from mrdamper.records.excerpts import coarse_travel_mm
 from mrdamper.records.record import Record
 from mrdamper.scores import ties_with
 
-_SAMPLES = 8000
+VALIDATION_SAMPLES = 8000
 #: Each run is cut into this many stretches of equal travel, of which these are kept back.
 _STRETCHES, _KEPT_BACK = 8, (3, 7)
 _FEWEST_KEPT_BACK = 20
@@ -61,7 +61,7 @@ class Validation:
 
     @classmethod
     def of(cls, samples: Samples) -> "Validation":
-        short = samples.shortened(_SAMPLES)
+        short = samples.shortened(VALIDATION_SAMPLES)
         kept_back = np.concatenate([_kept_back(run) for run in short.runs])[short.scored]
         if not _FEWEST_KEPT_BACK <= kept_back.sum() < 0.7 * len(kept_back):
             kept_back = np.arange(len(kept_back)) >= 0.75 * len(kept_back)

@@ -102,14 +102,14 @@ class TrainingSet:
         return replace(self, sources=tuple(sources))
 
     def with_day_zeros(self, more_n: Floats) -> "TrainingSet":
-        """With each day's force zero moved on by its entry. All else is as it was."""
+        """With each day's force zero moved on by its entry."""
         moves_n = dict(enumerate(more_n.tolist()))
         sources = (source.with_lower_force(moves_n.get(source.day, 0)) for source in self.sources)
-        moved = replace(self, sources=tuple(sources))
-        runs = tuple(moved.sources[at].record.cut(s.start, s.stop) for at, s in self._places)
-        samples = replace(self.samples, runs=runs)
-        vars(moved).update(samples=samples, motion_warnings=self.motion_warnings)
-        return moved
+        return replace(self, sources=tuple(sources))
+
+    @cached_property
+    def runs(self) -> tuple[Record, ...]:
+        return tuple(self.sources[at].record.cut(s.start, s.stop) for at, s in self._places)
 
     @cached_property
     def motion_warnings(self) -> list[CodedWarning]:
@@ -127,17 +127,11 @@ class TrainingSet:
 
     @cached_property
     def samples(self) -> Samples:
-        parts = [
-            (source.record.cut(span.start, span.stop), source.usable[span], source.day)
-            for at, span in self._places
-            for source in [self.sources[at]]
-        ]
-        if (
-            sum(np.count_nonzero(usable) for _, usable, _ in parts) < 2 * FEWEST_SAMPLES
-            and self.faults
-        ):
+        runs = self.runs
+        usable = [self.sources[at].usable[span] for at, span in self._places]
+        if self.faults and sum(map(np.count_nonzero, usable)) < 2 * FEWEST_SAMPLES:
             raise InputError(f"Too few sound samples are left to fit. {self.faults[0].warning()}")
-        runs, usable, days = zip(*parts, strict=True)
+        days = tuple(self.sources[at].day for at, _ in self._places)
         families = tuple(at for at, _ in self._places)
         if len(self.sources) == 1:
             families = tuple(range(len(runs)))
@@ -155,7 +149,7 @@ class TrainingSet:
         ]
         (low_mm, low_n), (high_mm, high_n) = np.min(extremes, (0, 2)), np.max(extremes, (0, 2))
         return replace(
-            FittedRange.of(samples.runs, reference_mm),
+            FittedRange.of(samples.runs, reference_mm, samples.smoothing),
             position_mm=(float(low_mm - reference_mm), float(high_mm - reference_mm)),
             force_n=(float(low_n), float(high_n)),
         )

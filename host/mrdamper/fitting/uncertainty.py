@@ -10,6 +10,7 @@ from mrdamper.arrays import Floats
 from mrdamper.fitting.levenberg_marquardt import LevenbergMarquardt
 from mrdamper.fitting.problem import FreeParameter, Problem
 from mrdamper.fitting.search import Coordinates
+from mrdamper.models.smoothing import Smoothing
 from mrdamper.records.autoregression import Autoregression, lagged_products
 
 Status = Literal["determined", "not determined", "at bound", "fixed"]
@@ -34,6 +35,7 @@ class Solution:
     """The best values, and their covariances from noise and from a unit scatter of strength."""
 
     values: Floats
+    smoothing: Smoothing | None
     converged: bool
     from_noise: Floats
     from_scatter: Floats
@@ -58,7 +60,8 @@ def solution_at(problem: Problem, best: LevenbergMarquardt) -> Solution:
     values = coordinates.to_values(best.point)
     stretch = np.outer(*[coordinates.slopes(values)] * 2)
     shifts = _shifts_by_strength(problem, influence, problem.damper(values).force_offset_n)
-    return Solution(values, best.converged, covariance * stretch, shifts.T @ shifts * stretch)
+    covariances = covariance * stretch, shifts.T @ shifts * stretch
+    return Solution(values, problem.samples.smoothing, best.converged, *covariances)
 
 
 def _shifts_by_strength(problem: Problem, influence: Floats, offset_n: float) -> Floats:

@@ -29,10 +29,6 @@ def fit_figure(found: Fit) -> Figure:
 
     Each block is drawn from its last quarter, which a holdout has kept back.
     """
-    places = [
-        (block.record, slice(block.first_sample, block.first_sample + block.samples))
-        for block in found.blocks
-    ]
     order = range(len(found.blocks))
     worst = max(order, key=lambda at: np.nan_to_num(found.blocks[at].misfit_percent))
     shown = evenly(order, _MOST_ROWS)
@@ -46,7 +42,8 @@ def fit_figure(found: Fit) -> Figure:
             whole, loops, found.records[at], found.predicted_n[at], found.record_faults[at]
         )
     for line, place in enumerate(shown, len(faulty)):
-        (at, span), score = places[place], found.blocks[place]
+        score = found.blocks[place]
+        at, span = score.record, score.span
         record, first = found.records[at], figure.add_subplot(grid[line, 0])
         row = [first, *(figure.add_subplot(grid[line, column], sharey=first) for column in (1, 2))]
         end = _last_sound_quarter(record, span, found.record_faults[at])

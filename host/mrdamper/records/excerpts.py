@@ -36,7 +36,7 @@ def mean_drive(run: Record) -> float:
 
 def coarse_travel_mm(run: Record) -> Floats:
     """Distance covered so far, in steps so coarse that a sensor's noise adds little to it."""
-    position_mm = run.displacement_mm - np.median(run.displacement_mm)
+    position_mm = run.displacement_mm - run.displacement_mm.mean()
     step_mm = amplitude(position_mm) / 8 or 1.0
     steps = np.round(position_mm / step_mm)
     # Flicker across one boundary returns to where it was two changes ago, and does not count.

@@ -8,6 +8,9 @@ import numpy as np
 from mrdamper.arrays import Floats
 from mrdamper.records.record import Record
 
+#: A record with less than this share of the largest stroke counts as at rest.
+_STILL = 0.02
+
 
 @dataclass(frozen=True)
 class Scales:
@@ -16,16 +19,20 @@ class Scales:
     velocity_mm_s: float
     work_j: float
     temperature_k: float
+    #: The largest stroke over the smallest, among the records that move.
+    stroke_ratio: float
 
     @classmethod
     def of(cls, records: Sequence[Record]) -> "Scales":
         """The largest amplitudes among the records."""
+        strokes_mm = np.array([amplitude(record.displacement_mm) for record in records])
         return cls(
             max(amplitude(record.force_n) for record in records),
-            max(amplitude(record.displacement_mm) for record in records),
+            float(strokes_mm.max()),
             max(amplitude(record.velocity_mm_s) for record in records),
             max(float(np.abs(work_j(record)).max()) for record in records) or 1.0,
             max(float(np.ptp(temperature_range_c(records) or 0)) / 2, 1.0),
+            strokes_mm.max() / (strokes_mm[strokes_mm >= _STILL * strokes_mm.max()].min() or 1),
         )
 
     def of_unit(self, unit: str) -> float:
@@ -48,7 +55,8 @@ class Scales:
 
 def amplitude(channel: Floats) -> float:
     """Half the range, ignoring a few spikes unless they are all that there is."""
-    low, high = np.quantile(channel, [0.002, 0.998])
+    skipped = round(0.002 * (len(channel) - 1))
+    low, high = np.partition(channel, (skipped, -1 - skipped))[[skipped, -1 - skipped]]
     return float(max(high - low, 0.1 * np.ptp(channel))) / 2
 
 

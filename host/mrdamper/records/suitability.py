@@ -19,9 +19,6 @@ def with_forces(records: Record | Sequence[Record]) -> tuple[Record, ...]:
     return given
 
 
-as_records = with_forces
-
-
 def common_drive_unit(records: Sequence[Record]) -> DriveUnit | None:
     units = {record.drive_unit for record in records if record.drive is not None}
     if len(units) > 1:
