@@ -11,12 +11,10 @@ from collections.abc import Callable
 
 from mrdamper_board import loop_state as at
 from mrdamper_board.coil import CONTROLLED, NOT_YET
-from mrdamper_board.description import describe
-from mrdamper_board.feed import ROW_WORDS, FedSensor, push_rows
+from mrdamper_board.feed import ROW_WORDS
 from mrdamper_board.hardware import Board
 from mrdamper_board.outbox import CHUNK_BACKLOG
 from mrdamper_board.ring import FAULT, room
-from mrdamper_board.storage import Storage
 from mrdamper_board.stream import Stream
 from mrdamper_board.transfer import text_transfer
 from mrdamper_core import messages
@@ -61,6 +59,10 @@ def write_runs(state: Words, words: Words, stop: int, size: int) -> int:
 
 class Commands:
     def __init__(self, board: Board, stream: Stream) -> None:
+        # Whatever sampling does not need is imported where it is used, to spare the heap.
+        from mrdamper_board.description import describe
+        from mrdamper_board.storage import Storage
+
         self.parser = new_parser()
         self.session = NO_SESSION
         self._board = board
@@ -72,10 +74,9 @@ class Commands:
             for kind, names in COMMAND_FIELDS.items()
         }
         self._count = 0  # of the command's fields, with any that follow the named ones
-        self._fed_sensor = FedSensor()
-        self._storage = Storage(board.folder)
+        self._push_rows: Callable[[Words, Words, int, int], None] | None = None
         self._description = text_transfer(messages.DESCRIPTION, describe(board))
-        self._stored = text_transfer(messages.STORED, self._storage.load())
+        self._stored = text_transfer(messages.STORED, Storage(board.folder).load())
         self._upload = array("i")
         self._default_rate_hz = board.sensor.rate_hz
         self._ack = array("i", [-1, 0, 0])
@@ -180,11 +181,17 @@ class Commands:
         if self._stream.is_sampling():
             return messages.NOT_WHILE_SAMPLING
         number, first_index, source = fields
-        sensor = self._fed_sensor if source else self._board.sensor
+        sensor = self._board.sensor
+        self._push_rows = None
         if source == messages.FROM_TIMER:
-            from mrdamper_board.timer_sensor import TimerSensor  # only now, to spare the heap
+            from mrdamper_board.timer_sensor import TimerSensor
 
             sensor = TimerSensor(self._board)
+        elif source != messages.FROM_SENSOR:
+            from mrdamper_board.feed import FedSensor, push_rows
+
+            sensor = FedSensor()
+            self._push_rows = push_rows
         self._ack_index = first_index
         self._stream.start(number, first_index, sensor)
         return ACCEPTED
@@ -275,9 +282,11 @@ class Commands:
         text = bytes(self._upload)[:length]
         if len(text) != length:
             return MALFORMED
+        from mrdamper_board.storage import Storage
+
         self._board.feed_watchdog()
         try:
-            self._storage.save(text)
+            Storage(self._board.folder).save(text)
         except OSError:
             return messages.STORAGE_FAILED
         self._stored = text_transfer(messages.STORED, text)
@@ -286,9 +295,9 @@ class Commands:
     def _feed(self, fields: memoryview) -> int:
         stream = self._stream
         rows = self._count // ROW_WORDS
-        if not (stream.is_sampling() and stream.sensor is self._fed_sensor):
+        if not (stream.is_sampling() and self._push_rows):
             return messages.NOT_SAMPLING
         if rows > room(stream.ring) or stream.outbox.backlog() >= 2 * CHUNK_BACKLOG:
             return messages.FEED_FULL
-        push_rows(stream.ring, self.parser, FIELDS, rows)
+        self._push_rows(stream.ring, self.parser, FIELDS, rows)
         return ACCEPTED

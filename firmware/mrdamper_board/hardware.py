@@ -94,7 +94,7 @@ class Board:
         """Harmless if it never began."""
 
     def collect_garbage(self) -> int:
-        """Returns the heap's free bytes."""
+        """Before a stream. Returns the heap's free bytes."""
         raise NotImplementedError
 
     def let_ctrl_c_interrupt(self, may_interrupt: bool) -> None:

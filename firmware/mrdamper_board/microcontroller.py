@@ -14,6 +14,13 @@ from mrdamper_board.hardware import PACKET_BYTES, Board, Port
 from mrdamper_core.command_lines import CTRL_C
 from mrdamper_core.native import kernel
 
+# Sampling needs none of these. Their users import them inside functions, so that they can be freed.
+_SET_UP_MODULES = (
+    ("mrdamper_board.boards", "settings_file"),
+    ("mrdamper_board", "description"),
+    ("mrdamper_board", "storage"),
+)
+
 
 class ReplPort(Port):
     """Standard input and output, which is USB on most boards.
@@ -61,6 +68,9 @@ class Microcontroller(Board):
         self.ticks_us = time.ticks_us  # type: ignore[assignment]
 
     def collect_garbage(self) -> int:
+        for package, name in _SET_UP_MODULES:
+            if sys.modules.pop(f"{package}.{name}", None):
+                delattr(sys.modules[package], name)
         gc.collect()
         return gc.mem_free()
 

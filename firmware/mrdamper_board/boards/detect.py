@@ -5,7 +5,6 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING
 
-from mrdamper_board.boards.settings import read_overrides
 from mrdamper_board.hardware import Board, Sensor, SensorError
 from mrdamper_board.microcontroller import Microcontroller
 from mrdamper_core.messages import SENSOR_MISCONFIGURED
@@ -26,6 +25,8 @@ PIN_MAPS = {
 
 def this_board() -> Board:
     """With settings that cannot work, a board that drives no pin, and tells the host of a fault."""
+    from mrdamper_board.boards.settings_file import read_overrides
+
     try:
         return new_board(read_overrides())
     except ValueError:

@@ -115,7 +115,7 @@ class Pico(WiredBoard):
 
         A pin's interrupt is a hard one, and a pin sees the edges of its own PWM.
         """
-        if any(self._clashes_with_ticker(*use) for use in self.settings.pins_in_use()):
+        if any(self._clashes_with_ticker(*use) for use in self.settings.pins_in_use):
             raise SensorError(SENSOR_MISCONFIGURED)
         pin = Pin(self.settings.pins["ticker"])
         self._ticker = machine.PWM(pin, freq=rate_hz, duty_u16=1 << 15)

@@ -1,140 +1,22 @@
-"""The board settings: a pin map's defaults, and the user's overrides.
-
-`mrdamper flash --settings` stores the file, and shows the user any `ValueError` raised here.
-"""
+"""The board settings, once `settings_file` has checked them."""
 
 from __future__ import annotations
 
-import json
-from typing import TYPE_CHECKING
-
-from mrdamper_core.messages import CHANNELS
-
-if TYPE_CHECKING:
-    from typing import Any
-
-FILE_NAME = "mrdamper.json"
-FORMAT_VERSION = 1
-SENSORS = ("ads131m0x", "adc")
-
-# For each number: its default, its least and its greatest.
-_NUMBERS = {
-    "rate_hz": (500, 50, 2000),
-    "clock_hz": (8_192_000, 300_000, 8_400_000),
-    "oversampling": (4, 2, 16),
-    "coil_pwm_hz": (20_000, 100, 100_000),
-}
-_CHANNEL_NUMBERS = {"input": (0, 0, 15), "gain": (1, 1, 128), "divider": (1, 0.001, 1000)}
-_FRACTIONAL = ("rate_hz", "divider")
-_REQUIRED_CHANNELS = ("displacement", "force")
-
-
-def read_overrides() -> dict[str, Any]:
-    try:
-        with open(FILE_NAME, encoding="utf-8") as file:
-            text = file.read()
-    except OSError:
-        return {}
-    if text.count("{") != text.count("}"):  # MicroPython's parser lets a file be cut short
-        raise ValueError(f"{FILE_NAME} is incomplete")
-    return _table(json.loads(text), FILE_NAME)
+from typing import Any
 
 
 class Channel:
-    """`divider` is the volts at the sensor for one volt at the converter."""
-
-    def __init__(self, name: str, overrides: dict[str, Any]) -> None:
-        where = f"[{name}] "
-        _check_keys(_table(overrides, name), list(_CHANNEL_NUMBERS), where)
-        chosen = {"input": CHANNELS.index(name)}
-        chosen.update(overrides)
-        self.input: int = _number(chosen, "input", _CHANNEL_NUMBERS, where)
-        self.gain: int = _number(chosen, "gain", _CHANNEL_NUMBERS, where)
-        self.divider: float = _number(chosen, "divider", _CHANNEL_NUMBERS, where)
+    input: int
+    gain: int
+    divider: float  # the volts at the sensor for one volt at the converter
 
 
 class Settings:
-    def __init__(self, default_pins: dict[str, Any], overrides: dict[str, Any]) -> None:
-        if overrides.get("version", FORMAT_VERSION) != FORMAT_VERSION:
-            raise ValueError(
-                f"version must be {FORMAT_VERSION}; a later one needs a newer mrdamper"
-            )
-        known = ["version", "sensor", "pins"] + list(_NUMBERS) + list(CHANNELS)  # noqa: RUF005
-        _check_keys(overrides, known, "")
-        self.sensor: str = overrides.get("sensor", SENSORS[0])
-        if self.sensor not in SENSORS:
-            raise ValueError(f"sensor must be one of {SENSORS}")
-        self.rate_hz: float = _number(overrides, "rate_hz", _NUMBERS)
-        self.clock_hz: int = _number(overrides, "clock_hz", _NUMBERS)
-        self.coil_pwm_hz: int = _number(overrides, "coil_pwm_hz", _NUMBERS)
-        self.oversampling: int = _number(overrides, "oversampling", _NUMBERS)
-        if self.oversampling % 2:
-            raise ValueError("oversampling must be even")
-
-        self.pins = _pins(default_pins, _table(overrides.get("pins", {}), "pins"))
-        names = [name for name in CHANNELS if name in overrides or name in _REQUIRED_CHANNELS]
-        if self.pins.get("encoder"):
-            if "displacement" in overrides:
-                raise ValueError("[pins] encoder gives the displacement: leave [displacement] out")
-            names.remove("displacement")
-        # Those that the converter reads.
-        self.channels = {name: Channel(name, overrides.get(name, {})) for name in names}
-        _check_distinct([(name, self.channels[name].input) for name in names], "input")
-        _check_distinct(self.pins_in_use(), "pin")
-
-    def pins_in_use(self) -> list[tuple[str, Any]]:
-        """Each job and its pin, for the chosen sensors, the coil and the trigger."""
-        if self.sensor == "adc":
-            inputs = [channel.input for channel in self.channels.values()]
-            used = [("analog", pin) for n, pin in enumerate(self.pins["analog"]) if n in inputs]
-            jobs = ["ticker"]
-        else:
-            used = []
-            jobs = ["sck", "mosi", "miso", "cs", "drdy", "reset"]
-        jobs += [job for job in ("coil", "trigger") if self.pins[job] is not False]
-        used += [("encoder", pin) for pin in self.pins.get("encoder") or ()]
-        return used + [(job, self.pins[job]) for job in jobs if job in self.pins]
-
-
-def _pins(defaults: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
-    if "encoder" in overrides and "encoder" not in defaults:
-        raise ValueError("[pins] encoder needs a Pico or a Pico 2")
-    _check_keys(overrides, list(defaults), "[pins] ")
-    pins = dict(defaults)
-    pins.update(overrides)
-    if not isinstance(pins["analog"], list):
-        raise ValueError("[pins] analog must be a list of pins")
-    encoder = pins.get("encoder", False)
-    if encoder is not False and not (isinstance(encoder, list) and len(encoder) == 2):
-        raise ValueError("[pins] encoder must be the pins of A and B, such as [2, 3]")
-    return pins
-
-
-def _table(value: Any, name: str) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise ValueError(f"{name} must be a table of settings")
-    return value
-
-
-def _number(given: dict[str, Any], key: str, limits: dict[str, Any], where: str = "") -> Any:
-    default, least, greatest = limits[key]
-    value = given.get(key, default)
-    fractional = key in _FRACTIONAL
-    if type(value) not in (int, float if fractional else int) or not least <= value <= greatest:
-        kind = "number" if fractional else "whole number"
-        raise ValueError(f"{where}{key} must be a {kind} from {least} to {greatest}")
-    return value
-
-
-def _check_keys(given: dict[str, Any], known: list[str], where: str) -> None:
-    for key in given:
-        if key not in known:
-            choices = ", ".join(sorted(known))
-            raise ValueError(f"{where}{key} is not a setting; choose from {choices}")
-
-
-def _check_distinct(uses: list[tuple[str, Any]], what: str) -> None:
-    for place, (name, value) in enumerate(uses):
-        for other, other_value in uses[:place]:
-            if value == other_value:
-                raise ValueError(f"{other} and {name} both use {what} {value}")
+    sensor: str
+    rate_hz: float
+    clock_hz: int
+    coil_pwm_hz: int
+    oversampling: int
+    channels: dict[str, Channel]  # those that the converter reads
+    pins: dict[str, Any]
+    pins_in_use: list[tuple[str, Any]]  # each job and its pin

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import machine
 from machine import Pin
 
-from mrdamper_board.boards.settings import Settings
 from mrdamper_board.microcontroller import Microcontroller
 
 if TYPE_CHECKING:
@@ -30,9 +29,11 @@ class WiredBoard(Microcontroller):
 
     def __init__(self, overrides: dict[str, Any]) -> None:
         """Raises `ValueError`, before it drives any pin, if the overrides cannot work."""
+        from mrdamper_board.boards.settings_file import checked_settings
+
         super().__init__()
-        self.settings = settings = Settings(self.default_pins, overrides)
-        for job, pin in settings.pins_in_use():
+        self.settings = settings = checked_settings(self.default_pins, overrides)
+        for job, pin in settings.pins_in_use:
             try:
                 self.check_pin(job, pin)
             except (ValueError, TypeError):
