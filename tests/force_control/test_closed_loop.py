@@ -14,9 +14,12 @@ from benchmarks.control_cases import (
 )
 from mrdamper.control.law import Law
 from mrdamper.control.tracker import Tracker
-from mrdamper.control.tracker_fit import random_shares
+from mrdamper.control.tracker_fit import motion_of, random_shares
 from mrdamper.errors import InputError, RunError
-from mrdamper.force_control.commissioning import from_sweep
+from mrdamper.estimators.physical_constants import PhysicalConstants
+from mrdamper.estimators.physical_terms import COEFFICIENTS
+from mrdamper.force_control.commissioning import from_model, from_sweep
+from mrdamper.models.damper import DamperModel
 from mrdamper.models.published import spencer_1997
 from mrdamper.records.record import Record
 from mrdamper_hil import signals
@@ -137,3 +140,13 @@ def test_a_sweep_that_cannot_be_trusted_is_refused():
     ]:
         with pytest.raises(InputError, match=cause):
             from_sweep(replace(sweep, force_n=force_n), 2.25)
+
+
+def test_a_model_whose_force_helps_the_motion_is_refused():
+    forces = {"damping": -2.0, "damping_gain": -5.0, "friction_2": -90.0, "friction_2_gain": -900.0}
+    shape = PhysicalConstants.for_motion(6).as_parameters()
+    zeros = dict.fromkeys(COEFFICIENTS, 0.0)
+    model = DamperModel(name="physical", parameters=zeros | forces | shape, drive_unit="V")
+    seen = Rig(SPENCER, MOTIONS["sine"]).trial()
+    with pytest.raises(InputError, match="Check the signs"):
+        from_model(model, seen, 1.0, motion_of(seen))

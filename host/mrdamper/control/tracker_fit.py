@@ -7,7 +7,7 @@ coefficients are solved for inside the search, which has only the seven constant
 from dataclasses import astuple, fields, replace
 
 import numpy as np
-from scipy.optimize import least_squares
+from scipy.optimize import least_squares, lsq_linear
 
 from mrdamper.arrays import Floats, Int32s
 from mrdamper.control.tracker_kernels import run_controller
@@ -204,7 +204,13 @@ def _solve(terms: Floats, level: Floats, force_n: Floats, motion: Motion) -> tup
     columns = np.hstack([scaled, level[:, None] * scaled]) / len(force_n) ** 0.5
     target = (force_n - force_n.mean()) / len(force_n) ** 0.5
     normal = columns.T @ columns + _RIDGE**2 * np.eye(2 * at.MODEL_TERMS)
-    theta = np.linalg.solve(normal, columns.T @ target)
+    # The coil can only add resistance. Terms that cancel would say otherwise at low speed.
+    lowest = np.full((2, at.MODEL_TERMS), -np.inf)
+    lowest[1] = 0.0
+    lowest[1, [_POSITION, _CONSTANT]] = -np.inf
+    root = np.linalg.cholesky(normal)
+    projected = np.linalg.solve(root, columns.T @ target)
+    theta = lsq_linear(root.T, projected, (lowest.ravel(), np.inf), method="bvls").x
     coefficients = theta.reshape(2, -1) / sizes
     coefficients[0, _CONSTANT] += force_n.mean()
     return coefficients, np.append(columns @ theta - target, _RIDGE * theta)

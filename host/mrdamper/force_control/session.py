@@ -120,9 +120,9 @@ class ControlSession:
 
     @property
     def warnings(self) -> list[str]:
-        # A structure's law is meant to be clipped.
-        expected = "out-of-reach" if self._serves_structure else None
-        return [*self._warnings, *(it for it in self.tracking().warnings if it.code != expected)]
+        # A structure's law is meant to be clipped, and is judged by the structure's response.
+        usual = ("out-of-reach", "poor-tracking") if self._serves_structure else ()
+        return [*self._warnings, *(it for it in self.tracking().warnings if it.code not in usual)]
 
     def tracking(self) -> Tracking:
         return self._score.tracking()
