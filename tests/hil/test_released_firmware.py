@@ -9,7 +9,7 @@ import pytest
 
 import mrdamper
 from mrdamper.estimators.settings import EstimatorSettings
-from tests.needs import ROOT, need
+from tests.needs import ROOT
 
 RELEASE = "e752a39"
 
@@ -18,7 +18,8 @@ RELEASE = "e752a39"
 def old_port(tmp_path_factory):
     folder, roots = tmp_path_factory.mktemp("release"), ("shared", "firmware", "host", "hil")
     archive = subprocess.run(["git", "archive", RELEASE, *roots], cwd=ROOT, capture_output=True)
-    need(not archive.returncode, "the repository's history")
+    if archive.returncode:  # Not `need`: a CI service may well make a shallow clone.
+        pytest.skip("needs the repository's history")
     subprocess.run(["tar", "x"], input=archive.stdout, cwd=folder, check=True)
     path = os.pathsep.join(str(folder / root) for root in roots)
     with subprocess.Popen(
