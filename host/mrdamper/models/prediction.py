@@ -14,6 +14,7 @@ from mrdamper.models.adaptation import adapt
 from mrdamper.models.damper import DamperModel
 from mrdamper.models.limits import limits_met
 from mrdamper.models.smoothing import smoothing_for
+from mrdamper.records.noise import noise_sd
 from mrdamper.records.record import Record
 from mrdamper.records.scales import centre_of_motion_mm
 from mrdamper.warning import CodedWarning, is_trusted
@@ -159,12 +160,12 @@ def _noise_warnings(found: Prediction) -> Iterator[CodedWarning]:
     if not needed or (model.smoothing and needed.noise_mm < 2 * model.smoothing.noise_mm):
         return
     filtered_n = replace(model, smoothing=needed).simulate(first)
-    noise_n = scores.rmse(filtered_n, found.predicted_n[: len(first)])
+    noise_n = noise_sd(found.predicted_n[: len(first)] - filtered_n)
     if noise_n > _NOTABLE_NOISE_SHARE * found.predicted_n.std():
         yield CodedWarning(
             "noisy-displacement",
             f"The displacement of {first.origin} has {1000 * needed.noise_mm:.2g} µm of noise, "
-            f"which this model turns into {noise_n:.2g} N of force. Lower the rate with "
+            f"which this model turns into about {noise_n:.2g} N of force. Lower the rate with "
             "--resample, or fit a record from this sensor too.",
         )
 
