@@ -198,3 +198,29 @@ def test_the_tallest_shear_building_has_its_closed_form_frequencies(load):
     structure = load(text.replace("scales = [2]", f"scales = {list(range(2, size + 1))}"))
     expected = 2000 * np.sin(np.array([1, 3]) * np.pi / (4 * size + 2)) / np.pi
     assert natural_frequencies_hz(structure, [4, 4]) == pytest.approx(expected)
+
+
+def as_huge_mat_73(folder):
+    source = as_mat_73(folder)
+    with h5py.File(folder / "m.mat", "a") as file:
+        file.create_dataset("spare", (10**5, 10**5), "f8", chunks=True)
+    return source.format("M")
+
+
+def as_huge_npy(folder):
+    with (folder / "m.npy").open("wb") as file:
+        header = {"descr": "<f8", "fortran_order": False, "shape": (10**5, 10**5)}
+        np.lib.format.write_array_header_1_0(file, header)
+    return "m.npy"
+
+
+def as_huge_matrix_market(folder):
+    heading = "%%MatrixMarket matrix coordinate real general"
+    (folder / "m.mtx").write_text(f"{heading}\n{10**9} {10**9} 1\n1 1 1\n")
+    return "m.mtx"
+
+
+@pytest.mark.parametrize("save", [as_huge_mat_73, as_huge_npy, as_huge_matrix_market])
+def test_a_huge_matrix_is_refused_before_it_is_loaded(tmp_path, load, save):
+    with pytest.raises(InputError, match="limit"):
+        load(MATRICES.format(**dict.fromkeys(ARRAYS, save(tmp_path))))

@@ -1,6 +1,7 @@
 """A structure from the user's own matrices, written out or in MAT, Matrix Market or NumPy files."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,15 @@ from scipy import io, sparse
 
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
+from mrdamper.files import protect
+from mrdamper.io.formats.arrays import check_datasets, check_mat, check_numpy
+from mrdamper.io.formats.limits import check_size
 from mrdamper.structures.structure import Assembly, numbered_row
 from mrdamper.structures.table import Number, Table, look_up
 
+MOST_ROWS = 1_000_000
+
+_ENTRY_BYTES = 16  # a value, its row and its column
 _SOURCE = re.compile(r"(.+\.(mat|npz|npy|mtx|mtx\.gz|mm))(?::(.+))?", re.IGNORECASE)
 
 #: Its rows, or the file that holds it.
@@ -80,8 +87,11 @@ def _read(source: str, folder: Path) -> sparse.csr_array:
     path, variable = folder / named[1], named[3]
     if not path.is_file():
         raise InputError(f"{path} does not exist. Paths start from the TOML file's folder.")
+    protect(path)
     try:
         found = _variables(path, named[2].lower())
+    except InputError:
+        raise
     except Exception as error:  # each format's reader has errors of its own
         raise InputError(f"{path} cannot be read ({error}). Save it again.") from error
     if variable is None and len(found) != 1:
@@ -89,6 +99,7 @@ def _read(source: str, folder: Path) -> sparse.csr_array:
     value = look_up(found, variable or next(iter(found)), f"variable in {path.name} called")
     if value.dtype.kind not in "fiub" or value.ndim > 2 or 0 in value.shape:
         raise InputError(f"{source} is not a matrix of real numbers. Name one that is.")
+    _check_rows(source, value.shape)
     matrix = sparse.csr_array(value if value.ndim == 2 else np.atleast_2d(value), dtype=np.float64)
     if not np.isfinite(matrix.data).all():
         raise InputError(f"{source} holds NaN or infinity. Export it again.")
@@ -99,7 +110,10 @@ def _variables(path: Path, kind: str) -> dict[str, Any]:
     if kind == "mat":
         if io.matlab.matfile_version(path)[0] == 2:
             return _hdf5_variables(path)
+        check_mat(path)
         return {name: value for name, value in io.loadmat(path).items() if name[:2] != "__"}
+    if kind in ("npy", "npz"):
+        check_numpy(path)
     if kind == "npy":
         return {path.stem: np.load(path)}
     if kind == "npz":
@@ -107,7 +121,17 @@ def _variables(path: Path, kind: str) -> dict[str, Any]:
             if "format" in arrays and "shape" in arrays:
                 return {path.stem: sparse.load_npz(path)}
             return dict(arrays)
+    *shape, entries = io.mminfo(path)[:3]
+    _check_rows(path.name, shape)
+    check_size(path, entries * _ENTRY_BYTES, unpacked=True)
     return {path.stem: io.mmread(path)}
+
+
+def _check_rows(source: str, shape: Sequence[int]) -> None:
+    if (rows := max(shape, default=0)) > MOST_ROWS:
+        raise InputError(
+            f"{source} has {rows:,} rows, over the limit of {MOST_ROWS:,}. Condense it."
+        )
 
 
 def _hdf5_variables(path: Path) -> dict[str, Any]:
@@ -116,6 +140,9 @@ def _hdf5_variables(path: Path) -> dict[str, Any]:
 
     found = {}
     with h5py.File(path) as file:
+        items: list[Any] = []
+        file.visititems(lambda name, item: items.append(item))
+        check_datasets(path, [item for item in items if isinstance(item, h5py.Dataset)])
         for name, item in file.items():
             if isinstance(item, h5py.Dataset):
                 found[name] = np.asarray(item).T
