@@ -10,6 +10,9 @@ from mrdamper.bayes.posterior_file import load_posterior
 from mrdamper.control.simulation import simulate_system
 from mrdamper.errors import InputError
 from mrdamper.io.write import write_columns
+from mrdamper.models.damper import FittedRange
+from mrdamper.models.model_file import save_model
+from mrdamper.models.published import spencer_1997
 from mrdamper.structures.description import THREE_STOREY, load_structure
 from mrdamper.structures.excitation import loading_of
 
@@ -37,8 +40,17 @@ def test_a_storeys_lost_stiffness_is_recovered(cli, system, tmp_path, monkeypatc
     write_columns(tmp_path / "floors.csv", {"time (s)": time_s, **columns})
 
     flags = ("--motion", THREE_STOREY.with_name("elcentro.csv"), "--out", tmp_path / "p.nc")
+    slowly = FittedRange(
+        position_mm=(-5, 5),
+        velocity_mm_s=(-9, 9),
+        force_n=(-9, 9),
+        rate_hz=(500, 500),
+        drive=(0, 2),
+    )
+    save_model(replace(spencer_1997(), fitted_range=slowly), tmp_path / "m.json")
+    flags += ("--damper", tmp_path / "m.json")
     result = cli("update", system, "--measured", tmp_path / "floors.csv", *flags, "--json").json
-    assert (result["trusted"], result["warnings"]) == (True, [])
+    assert (result["trusted"], result["warning_codes"]) == (True, ["velocity-outside-range"])
     assert result["noise_sd_m_s2"] == pytest.approx(NOISE_M_S2, rel=0.05)
     for parameter, truth in zip(result["parameters"], (1, 0.7, 1, 1), strict=True):
         assert abs(parameter["mean"] - truth) < 3 * parameter["sd"] < 0.03

@@ -6,9 +6,8 @@ import numpy as np
 
 from mrdamper.bayes.posterior import Posterior
 from mrdamper.control.case import Case
-from mrdamper.models.damper import worded
-from mrdamper.models.limits import NO_COIL_LAG, carried_warnings, is_outside
-from mrdamper.records.drive_levels import are_distinct
+from mrdamper.models.limits import NO_COIL_LAG
+from mrdamper.structures.damper_limits import limit_warnings
 from mrdamper.structures.dampers import MountedDamper
 from mrdamper.structures.step_size import TOLERANCE
 from mrdamper.structures.structure import Structure
@@ -57,9 +56,8 @@ def _cases(cases: Mapping[str, Case], measure: str, above: float) -> str:
 def _damper_warnings(
     damper: MountedDamper, place: int, cases: Mapping[str, Case]
 ) -> Iterator[CodedWarning]:
-    model = damper.model
-    yield from carried_warnings(model)
-    if "controlled" in cases and model.lacks_coil_lag:
+    yield from limit_warnings(damper, place, cases, (0.0, damper.max_drive))
+    if "controlled" in cases and damper.model.lacks_coil_lag:
         yield NO_COIL_LAG
     if "controlled" in cases and (wanted_n := cases["controlled"].wanted_n) is not None:
         tripped = np.isnan(wanted_n[:, place])
@@ -74,28 +72,3 @@ def _damper_warnings(
     if damper.posterior and not damper.posterior.trusted:
         message = "its posterior is not trusted, so neither are the bands."
         yield CodedWarning("posterior-untrusted", message, withdraws_trust=True)
-    if not (fitted := model.fitted_range):
-        return
-    for name, history, unit, limits, remedy in (
-        ("position", "stroke_mm", "mm", fitted.position_mm, "a longer stroke"),
-        ("velocity", "velocity_mm_s", "mm/s", fitted.velocity_mm_s, "a faster run"),
-    ):
-        seen = {key: getattr(case, history)[:, place] for key, case in cases.items()}
-        if beyond := [
-            key for key, each in seen.items() if is_outside((each.min(), each.max()), limits)
-        ]:
-            every = np.concatenate([seen[key] for key in beyond])
-            yield CodedWarning(
-                f"{name}-outside-range",
-                f"its {name}, {worded((every.min(), every.max()), unit)} ({', '.join(beyond)}), "
-                f"goes outside the fitted range, {worded(limits, unit)}. Fit {remedy} too.",
-            )
-    if fitted.drive and model.needs_drive:
-        low, high = fitted.drive
-        above = damper.max_drive > high and are_distinct(damper.max_drive, high)
-        if above or are_distinct(0.0, low, high):
-            yield CodedWarning(
-                "drive-outside-range",
-                f"its drive, {worded((0, damper.max_drive), model.drive_unit)}, goes outside the "
-                f"fitted range, {worded(fitted.drive, model.drive_unit)}. Fit those drives too.",
-            )

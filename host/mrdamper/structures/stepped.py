@@ -14,7 +14,7 @@ from scipy.optimize import least_squares
 from mrdamper.arrays import Floats
 from mrdamper.bayes.prior import independent_prior
 from mrdamper.structures.excitation import Loading
-from mrdamper.structures.plant import Plant
+from mrdamper.structures.plant import History, Plant
 from mrdamper.structures.step_size import choose_substeps
 from mrdamper.structures.structure import Structure
 
@@ -38,12 +38,14 @@ class Stepped:
         substeps, _ = choose_substeps([(structure, drives)], loading, factors, loading.rate_hz)
         return cls(structure, loading, substeps)
 
+    def history(self, factors: Floats) -> History:
+        step_s = 1 / self.loading.rate_hz / self.substeps
+        plant = Plant(self.structure, self.loading, step_s, factors)
+        return plant.run_steady([damper.drive for damper in self.structure.dampers])
+
     def response(self, factors: Floats) -> Floats:
-        plant = Plant(
-            self.structure, self.loading, 1 / self.loading.rate_hz / self.substeps, factors
-        )
-        rows = plant.run_steady([damper.drive for damper in self.structure.dampers]).rows
-        return rows[:: self.substeps] @ plant.space.acceleration_m_s2.T + self.correction
+        history = self.history(factors)
+        return history.rows[:: self.substeps] @ history.space.acceleration_m_s2.T + self.correction
 
     def responses(self, factors: Floats) -> Floats:
         """Accelerations for each row of `factors`, with the axes [row, sample, sensor]."""

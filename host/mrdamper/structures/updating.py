@@ -19,6 +19,7 @@ from mrdamper.errors import InputError
 from mrdamper.io.channels import Channels
 from mrdamper.progress import Progress
 from mrdamper.scores import rmse
+from mrdamper.structures.damper_limits import limit_warnings
 from mrdamper.structures.excitation import Loading, loading_of
 from mrdamper.structures.measurements import at_rate_of, match_measurements
 from mrdamper.structures.modes import natural_frequencies_hz
@@ -128,6 +129,7 @@ def update_structure(
             *_residual_warnings(ensemble - values, noise),
             *_reduction_warnings(whole, misfit, posterior, values),
             *warnings,
+            *_damper_warnings(model, posterior),
             *_bound_warnings(structure, posterior),
         ]
     )
@@ -214,6 +216,14 @@ def _reduction_warnings(
             "State the noise, or narrow the priors.",
             withdraws_trust=True,
         )
+
+
+def _damper_warnings(model: Reduced | Stepped, posterior: Posterior) -> Iterator[CodedWarning]:
+    if isinstance(model, Stepped):
+        runs = {"in the best sample": model.history(posterior.best)}
+        for place, damper in enumerate(model.structure.dampers):
+            for warning in limit_warnings(damper, place, runs, (damper.drive, damper.drive)):
+                yield warning.about(f"The damper {damper.name!r}")
 
 
 def _bound_warnings(structure: Structure, posterior: Posterior) -> Iterator[CodedWarning]:
