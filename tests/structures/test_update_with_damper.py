@@ -57,10 +57,12 @@ def test_a_storeys_lost_stiffness_is_recovered(cli, system, tmp_path, monkeypatc
     assert result["parameters"][1]["q05"] < 0.7 < result["parameters"][1]["q95"]
 
     on_the_day = replace(frame, dampers=(replace(frame.dampers[0], max_drive=1.0),), law=None)
-    run = simulate_system(on_the_day, posterior=load_posterior(tmp_path / "p.nc"), members=20)
+    run = simulate_system(on_the_day, posterior=load_posterior(tmp_path / "p.nc"), members=60)
     low, high = run.cases["on"].bands["acceleration_m_s2"]
-    assert np.mean((low <= clean) & (clean <= high)) > 0.6
-    assert np.mean(high - low) < NOISE_M_S2
+    # In least squares, a prediction's mean variance is the noise's times factors over samples.
+    spread = NOISE_M_S2 * np.sqrt(4 / clean.size)
+    assert np.sqrt(np.mean((high - low) ** 2)) == pytest.approx(2 * 1.645 * spread, rel=0.25)
+    assert np.std((high + low) / 2 - clean) < 2 * spread
     with pytest.raises(InputError, match="Give one from `update` on this file"):
         simulate_system(THREE_STOREY, posterior=load_posterior(tmp_path / "p.nc"))
 

@@ -20,8 +20,8 @@ _QUANTITIES = (
     ("acceleration_m_s2", 1.0, "acceleration (m/s²)"),
 )
 _RIDE_SCORES = (
-    ("comfort_m_s2", 1.0, "weighted RMS acceleration (m/s²)"),
-    ("rms_tyre_load", 100.0, "RMS tyre load (% of weight)"),
+    ("comfort_m_s2", 1.0, "weighted RMS (m/s²)"),
+    ("rms_tyre_load", 100.0, "RMS tyre load (%)"),
     ("peak_travel_m", MM_IN_M, "peak travel (mm)"),
 )
 _SHOWN_CYCLES = 8
@@ -51,8 +51,9 @@ def system_figure(run: SystemRun) -> Figure:
         _draw_loops(figure.add_subplot(grid[2, 3]), run, within, "velocity_mm_s", "velocity (mm/s)")
     title = run.loading.origin + "; 90% bands" * bool(run.members)
     figure.suptitle(literal(title), x=0.01, ha="left", fontsize="medium", wrap=True)
-    handles, labels = figure.axes[0].get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside lower center", ncols=4, frameon=False)
+    lines = {str(line.get_label()): line for axes in figure.axes for line in axes.lines}
+    named = [line for label, line in lines.items() if not label.startswith("_")]
+    figure.legend(handles=named, loc="outside lower center", ncols=5, frameon=False)
     return figure
 
 
@@ -113,8 +114,7 @@ def _draw_forces(axes: Axes, run: SystemRun, within: slice) -> None:
     axes.margins(x=0)
     if case.wanted_n is None or not damper.max_drive:
         return
-    axes.plot(time_s, case.wanted_n[within, 0], "--", color=MEASURED, lw=0.8, label="wanted")
-    axes.legend(loc="upper right", frameon=False)
+    axes.plot(time_s, case.wanted_n[within, 0], "--", color=MEASURED, lw=0.8, label="wanted force")
     low_n, high_n = axes.get_ylim()
     axes.set_ylim(low_n - (high_n - low_n) / 4, high_n)
     drive = axes.twinx()
