@@ -1,7 +1,7 @@
 import pytest
 
-from mrdamper import compare, read_campaign
-from tests.campaign.dynos import three_days
+from mrdamper import InputError, compare, read_campaign
+from tests.campaign.dynos import save_run, three_days
 
 
 def test_a_stronger_day_shows_as_strength_and_not_as_shape(cli, tmp_path):
@@ -21,6 +21,14 @@ def test_validation_runs_change_neither_the_choice_nor_the_model(tmp_path):
     assert first.recommended == second.recommended == "tanh"
     assert first.final.model.parameters == second.final.model.parameters
     assert "poor-validation" in [warning.code for warning in second.warnings]
+
+
+def test_a_validation_run_that_lacks_the_drive_is_refused_before_the_fit(tmp_path):
+    path, stages = three_days(tmp_path), []
+    save_run(tmp_path / "friday.csv")
+    with pytest.raises(InputError, match=r"run 2 \(friday.csv\).*`drive_level`"):
+        compare(path, progress=lambda stage, done: stages.append(stage))
+    assert stages == []
 
 
 def test_results_show_themselves_in_a_notebook(tmp_path):

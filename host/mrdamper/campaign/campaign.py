@@ -16,9 +16,11 @@ from mrdamper.display import Displayed
 from mrdamper.errors import InputError
 from mrdamper.io.read import RecordLike, as_records
 from mrdamper.progress import Progress, no_progress
+from mrdamper.records.drive_levels import are_distinct
 from mrdamper.records.labels import counted, listed, record_names
 from mrdamper.records.record import Record
 from mrdamper.records.scales import centre_of_motion_mm
+from mrdamper.records.suitability import common_drive_unit
 from mrdamper.records.zeros import sensor_zeros, shifted
 from mrdamper.warning import CodedWarning
 
@@ -52,7 +54,7 @@ class Campaign(Displayed):
 
     @property
     def to_fit(self) -> list[Record]:
-        self.check_any_to_fit()
+        self.check_roles()
         return [self.records[at] for at in self.places("fit")]
 
     @property
@@ -64,9 +66,18 @@ class Campaign(Displayed):
     def to_validate(self) -> list[Record]:
         return [self.records[at] for at in self.places("validate")]
 
-    def check_any_to_fit(self) -> None:
+    def check_roles(self) -> None:
+        """Refuse now what would otherwise fail only when the fitting is done."""
         if self.runs and not self.places("fit"):
             raise InputError('Every run is kept for validation. Give some the `role` "fit".')
+        fitted = [self.records[at] for at in self.places("fit")]
+        for at in self.places("validate"):
+            record, unit = self.records[at], common_drive_unit(fitted)
+            if (record.drive is None or record.drive_unit != unit) and has_two_drives(fitted):
+                raise InputError(
+                    f"{self.runs[at].where}: {record.origin} has no drive in {unit}, which a model "
+                    "of the runs to fit needs. Give it `drive`, or `drive_level`."
+                )
 
     def places(self, role: Role | None) -> list[int]:
         return [at for at, run in enumerate(self.runs) if role in (None, run.role)]
@@ -202,6 +213,11 @@ def as_campaign(given: "Campaign | RecordLike | Iterable[RecordLike]") -> Campai
     if isinstance(several, list | tuple) and all(isinstance(x, str | PathLike) for x in several):
         return read_campaign(several)
     return Campaign.of(as_records(several))
+
+
+def has_two_drives(records: Iterable[Record]) -> bool:
+    ends = [end(r.drive) for r in records if r.drive is not None for end in (np.min, np.max)]
+    return bool(ends) and are_distinct(float(min(ends)), float(max(ends)))
 
 
 def _mixed_dampers(runs: Iterable[Run]) -> list[CodedWarning]:

@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from mrdamper.cores import mapped
 from mrdamper.display import Displayed
 from mrdamper.models.adaptation import validate_run
@@ -56,6 +54,11 @@ class Validation(Displayed):
     def warnings(self) -> tuple[str, ...]:
         return tuple(warning for run in self.runs for warning in run.warnings)
 
+    @property
+    def scored(self) -> list[ValidatedRun]:
+        """Without the runs whose force never changes."""
+        return [run for run in self.runs if math.isfinite(run.error_percent)]
+
     def as_dict(self) -> dict[str, Any]:
         return {"validation": [{key: getattr(run, key) for key in _KEYS} for run in self.runs]}
 
@@ -65,11 +68,11 @@ class Validation(Displayed):
         return pandas.DataFrame(self.as_dict()["validation"], columns=_KEYS).set_index("file")
 
     def summary(self) -> str:
-        if not self:
-            return "No run is kept for validation."
-        error, strength, shape = ([getattr(run, key) for run in self.runs] for key in _KEYS[1:])
+        if not (runs := self.scored):
+            return "No validation run could be scored." if self else "No run is kept to validate."
+        error, strength, shape = ([getattr(run, key) for run in runs] for key in _KEYS[1:])
         return (
-            f"On {counted(len(self.runs), 'run')} that it never saw, {self.model.name} misses by "
+            f"On {counted(len(runs), 'run')} that it never saw, {self.model.name} misses by "
             f"{range_text(error)}%. The damper's strength there is {range_text(strength)} of the "
             f"model's; with that allowed for, {range_text(shape)}% is left."
         )
@@ -94,7 +97,7 @@ def _scores(model: DamperModel, record: Record) -> dict[str, Any]:
     """Without the forces, which 500 runs have no room for."""
     found = validate_run(model, record)
     warnings = list(map(coded, found.warnings))
-    if math.isnan(found.error_percent) or not np.ptp(record.force_n):
+    if math.isnan(found.error_percent):
         text = "its force never changes, so it has no score. Check the load cell, and `force`."
         warnings.append(CodedWarning("validation-unscored", text))
     elif not found.strength > 0 or found.shape_error_percent > POOR_ERROR_PERCENT:

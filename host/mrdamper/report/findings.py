@@ -4,8 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
+from mrdamper.campaign.campaign import has_two_drives
 from mrdamper.comparison.result import REGRESSORS, Comparison, MethodScore
 from mrdamper.cycles.characteristics import Characteristics
 from mrdamper.cycles.coverage import NextTest
@@ -228,13 +227,7 @@ def _about_next_test(
     )
     if gap.octaves < _SMALLEST_GAP:
         text = f"No large gap is left within the range. The largest is at {motion}{where}."
-    held = [
-        float(end(r.drive))
-        for r in measured.records
-        if r.drive is not None
-        for end in (np.min, np.max)
-    ]
-    if held and not are_distinct(min(held), max(held)):
+    if unit and not has_two_drives(measured.records):
         text += " Only one drive was tested, so repeat the runs at others."
     if compared and not compared.validation:
         text += " Keep the new run for validation before you fit it."

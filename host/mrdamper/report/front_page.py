@@ -51,8 +51,8 @@ def key_figures(found: Characteristics, compared: Comparison | None) -> Iterator
         yield KeyFigure("Response", f"{range_text(times_ms, 2)} ms", "to 63% of a step")
     if warmth := [x.temperature_c for x in found.levels if not math.isnan(x.temperature_c)]:
         yield KeyFigure("Temperature", f"{range_text(np.round(warmth))} °C", "over the levels")
-    if compared and compared.validation:
-        errors = [run.error_percent for run in compared.validation.runs]
+    if compared and compared.validation and compared.validation.scored:
+        errors = [run.error_percent for run in compared.validation.scored]
         yield KeyFigure("Model error", f"{range_text(errors)}%", "on the validation runs")
     elif compared and compared.chosen:
         yield KeyFigure("Model error", f"{number_text(compared.chosen.rank)}%", "on held-out data")

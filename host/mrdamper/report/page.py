@@ -74,7 +74,7 @@ def write_report(
     check_output(Path(path), REPORT, overwrite)
     folder = None if figures is None else make_folder(Path(figures))
     campaign = _for_readers(as_campaign(records))
-    campaign.check_any_to_fit()
+    campaign.check_roles()
     # A validation run is seldom a dyno's sine, so it has curves only as the other of an overlay.
     overlaid = overlay or len({run.damper for run in campaign.runs}) > 1
     charted = campaign if overlaid else campaign.only(campaign.places("fit"))
