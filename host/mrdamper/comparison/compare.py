@@ -155,7 +155,8 @@ class _Runner:
             self._show("Scoring the models", len(self._fits) / len(outcomes))
             self._fits[name] = found
             row = self._row_of_fit("fit", found, found.predicted_n, found.warnings)
-            overall = found.holdout_error_percent  # It leaves out what a sensor's fault has spoilt.
+            # The fit's own score leaves out what a sensor's fault has spoilt, if that is not all.
+            overall = found.holdout_error_percent or row.holdout_error_percent
             self._methods.append(replace(row, holdout_error_percent=overall, trusted=found.trusted))
         if any(constraints.values()) and not self._fits:
             raise InputError(next(iter(self._refusals)))
