@@ -28,6 +28,8 @@ def sound_records(fitted: Fit) -> Iterator[tuple[Record, Mask]]:
 def noise_within_runs(fitted: Fit, holdout: float) -> NoiseLevel:
     """Where the model has a `scatter`, each run's own strength and zero are taken out first."""
     stride = math.ceil(sum(map(len, fitted.records)) / _MOST_SAMPLES)
+    scatter = fitted.model.scatter
+    runs_are_blocks = scatter is not None and scatter.runs > len(fitted.records)
     residuals_n: list[Floats] = []
     squares: list[Floats] = []
     for (record, usable), predicted_n in zip(
@@ -36,11 +38,11 @@ def noise_within_runs(fitted: Fit, holdout: float) -> NoiseLevel:
         learnt = usable & settled_samples(record) & training_samples(record, holdout)
         model_n = predicted_n - fitted.model.force_offset_n
         recent = recent_squares(record.segments(), model_n)
-        for span in level_spans(record) if len(fitted.records) == 1 else [slice(None)]:
+        for span in level_spans(record) if runs_are_blocks else [slice(None)]:
             kept = learnt[span]
             left_n = (record.force_n - predicted_n)[span][kept]
             force_n = model_n[span][kept]
-            if fitted.model.scatter and len(force_n) >= FEWEST_SAMPLES and np.ptp(force_n):
+            if scatter and len(force_n) >= FEWEST_SAMPLES and np.ptp(force_n):
                 stronger, offset_n = best_line(force_n, left_n)
                 left_n -= stronger * force_n + offset_n
             residuals_n.append(left_n[::stride])
