@@ -86,6 +86,8 @@ def command(
         settings = tune_physical(trial, settings)
     output.tell(f"Starting the virtual rig: {title}.")
     cut_supply = source.disconnect_supply if isinstance(source, Rig) else None
+    # A fast board would run far ahead of the host that starts its control. The Pico is never fast.
+    is_held_back = bool(virtual.system) and virtual.fast and virtual.runtime != "pico"
     is_unseen = virtual.fast and (page.no_browser or not has_browser())
     with (
         virtual.board(source) as machine,
@@ -93,15 +95,14 @@ def command(
             machine.port,
             rate_hz=None if virtual.replay else reading.rate_hz,
             settings=settings,
-            # A fast board would otherwise run far ahead of the host that starts its control.
-            buffer_s=0.05 if virtual.fast and virtual.system else 60,
+            buffer_s=0.05 if is_held_back else 60,
         ) as board,
         LiveRun(board) as run,
     ):
         shaking = None
         if table := virtual.shake_table:
             may_control = not virtual.supply
-            shaking = Shaking(run, table, duration_s, may_control=may_control, fast=virtual.fast)
+            shaking = Shaking(run, table, duration_s, may_control=may_control, fast=is_held_back)
         control = shaking and shaking.control
         shown = page.showing(run, title, cut_supply=cut_supply, control=control)
         with nullcontext() if is_unseen else shown:
