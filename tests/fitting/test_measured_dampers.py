@@ -12,6 +12,7 @@ def test_the_held_out_half(data, name, model, column):
     found = fit(read_record(data / "clean" / f"{name}.csv"), model, holdout=0.5)
     assert found.holdout_error_percent < 1.05 * getattr(REFERENCE[name], column)
     assert found.trusted
+    assert not found.faults
 
 
 def test_four_currents_predict_the_fifth(data):
@@ -34,3 +35,18 @@ def test_a_model_predicts_another_days_record_once_it_is_centred(data):
     model = fit(learnt).model
     assert predict(model, other, centre=True).error_percent < 15
     assert "--centre" in " ".join(predict(model, other).warnings)
+
+
+def test_a_campaigns_weak_blocks_its_rests_and_another_days_chirp(data):
+    def log(name, levels="0,0.25,0.5,0.75,1A", channels="01"):
+        x, force = f"CHANNEL{channels[0]}:10mm", f"CHANNEL{channels[1]}:980.665N"
+        return read_record(data / "raw" / name, displacement=x, force=force, drive_level=levels)
+
+    logs = [log(name, channels="10") for name in ("ME2mm5Hz.txt", "ME25mm0x25Hz.txt")]
+    logs += [log(name) for name in ("ME10mm2Hz.txt", "ME5mm3Hz.txt", "ME5mm4Hz.txt")]
+    found = fit(logs, days=["29 April"] * 2 + ["13 May"] * 3)
+    assert found.trusted
+    assert not found.faults
+    assert max(block.misfit_percent for block in found.blocks) < 22  # 27 with no weights
+    assert max(found.predicted_n[b.record][b.span][20:400].std() for b in found.blocks) < 10
+    assert predict(found.model, log("15Hz1A.txt", "1A"), adapt_s=12).error_percent < 8.5

@@ -67,9 +67,8 @@ def assess(
 ) -> Fit:
     """`rivals` are the other models that came near in validation."""
     damper = replace(problem.damper(solution.values), fitted_range=training.fitted_range)
-    of_motion, stroke_mm = training.motion_warnings, problem.samples.conditions.scales.stroke_mm
-    if any(problem.samples.days):
-        training = training.with_day_zeros(_day_zeros_n(damper, problem.samples, executor))
+    stroke_mm = problem.samples.conditions.scales.stroke_mm
+    if problem.runs is not training.runs:
         problem = problem.on(replace(problem.samples, runs=training.runs))
     sources = training.sources
     is_small = sum(len(source.given) for source in sources) <= _MOST_KEPT
@@ -82,7 +81,7 @@ def assess(
     warnings = [
         *(fault.warning() for fault in training.faults),
         *verdict.about_losses(training.faults, blocks),
-        *of_motion,
+        *training.motion_warnings,
         *verdict.about_drive(damper),
         *verdict.about_blocks(damper, blocks),
         *verdict.about_errors(error_percent, holdout_error_percent),
@@ -118,7 +117,7 @@ def assess(
     )
 
 
-def _day_zeros_n(damper: DamperModel, samples: Samples, executor: Executor | None) -> Floats:
+def day_zeros_n(damper: DamperModel, samples: Samples, executor: Executor | None) -> Floats:
     """What each day's force has beyond the model's, on average. The first day's is the offset."""
     later = [at for at, day in enumerate(samples.days) if day]
     tasks = [(samples.runs[at], samples.weights[at]) for at in later]

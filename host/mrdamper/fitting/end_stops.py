@@ -6,7 +6,7 @@ import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.fitting.problem import Problem
-from mrdamper.fitting.search import polish, search_from
+from mrdamper.fitting.search import polish, search_from, values_by_name
 from mrdamper.models.damper import Interval
 from mrdamper.records.scales import amplitude
 
@@ -61,7 +61,7 @@ def _best_hinges(problem: Problem, point: Floats, x_mm: Floats, contrast: float)
     if np.count_nonzero(is_free) < len(rows) / 10:
         return NO_STOPS
     force_n = problem.measured_n[rows][is_free]
-    stiffness_n_mm = abs(np.polyfit(x_mm[rows][is_free], force_n, 1)[0])
+    stiffness_n_mm = _stiffness_n_mm(values_by_name(problem, point), float(np.ptp(ends_mm)) / 4)
     for end, at in enumerate(best):
         peak_n = rates_n[end][best] * (1 - _ONSETS[at])
         scatter_n = max(left_n.std(), left_n[depths[end, at] > 0].std() / 2)
@@ -69,3 +69,9 @@ def _best_hinges(problem: Problem, point: Floats, x_mm: Floats, contrast: float)
         if is_stiff and peak_n > max(_LEAST_FORCE * amplitude(force_n), contrast * scatter_n):
             stops[end] = float((_ONSETS[at] - _MARGIN) * ends_mm[end])
     return stops[0], stops[1]
+
+
+def _stiffness_n_mm(dahl: dict[str, float], travel_mm: float) -> float:
+    """The slope of Dahl's loop, so far from where its force was zero."""
+    unyielded = math.exp(-dahl["rho"] * travel_mm)
+    return abs(dahl["stiffness"]) + dahl["yield_force"] * dahl["rho"] * unyielded

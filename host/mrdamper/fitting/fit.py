@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from mrdamper.cores import mapped
 from mrdamper.errors import InputError
-from mrdamper.fitting.assessment import assess
+from mrdamper.fitting.assessment import assess, day_zeros_n
 from mrdamper.fitting.balancing import balanced
 from mrdamper.fitting.problem import FORCE_OFFSET, Constraints, Problem
 from mrdamper.fitting.refinement import MOST_SAMPLES, refined
@@ -28,6 +28,7 @@ from mrdamper.fitting.search import (
 )
 from mrdamper.fitting.selection import Candidate, Validation
 from mrdamper.fitting.training_set import TrainingSet
+from mrdamper.fitting.uncertainty import Solution
 from mrdamper.io.read import RecordLike, as_records
 from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.model import Model, Needs
@@ -176,21 +177,33 @@ class _Job:
         solutions, own_s = zip(
             *list(mapped(refined, tasks[::-1], self._executor))[::-1], strict=True
         )
+        tuned = [
+            self._tuned(each.problem, it) for each, it in zip(candidates, solutions, strict=True)
+        ]
+        errors = [each.validation_error_percent for each in candidates]
+        training = self._on_common_zeros(*tuned[int(np.argmin(errors))])
         shares_s = (time.perf_counter() - self._started_s) * np.array(own_s) / sum(own_s)
         fits = []
-        for place, (each, solution) in enumerate(zip(candidates, solutions, strict=True)):
-            self._progress("Scoring every block", 0.9 + 0.1 * place / len(candidates))
+        for place, (problem, solution) in enumerate(tuned):
+            self._progress("Scoring every block", 0.9 + 0.1 * place / len(tuned))
             started_s = time.perf_counter()
-            problem = each.problem.on(each.problem.samples.with_smoothing(solution.smoothing))
-            problem, values = balanced(problem, solution.values, MOST_SAMPLES, self._executor)
-            solution = replace(solution, values=values)
-            found = assess(
-                self._training, problem, solution, self._constraints, rivals, self._executor
-            )
+            found = assess(training, problem, solution, self._constraints, rivals, self._executor)
             seconds = float(shares_s[place]) + time.perf_counter() - started_s
-            validated = {found.model.name: each.validation_error_percent}
+            validated = {found.model.name: errors[place]}
             fits.append(replace(found, fit_seconds=seconds, validation_error_percent=validated))
         return fits
+
+    def _tuned(self, problem: Problem, solution: Solution) -> tuple[Problem, Solution]:
+        problem = problem.on(problem.samples.with_smoothing(solution.smoothing))
+        problem, values = balanced(problem, solution.values, MOST_SAMPLES, self._executor)
+        return problem, replace(solution, values=values)
+
+    def _on_common_zeros(self, problem: Problem, solution: Solution) -> TrainingSet:
+        """The zeros belong to the sensors, so the best model finds them for all."""
+        if not any(problem.samples.days):
+            return self._training
+        zeros_n = day_zeros_n(problem.damper(solution.values), problem.samples, self._executor)
+        return self._training.with_day_zeros(zeros_n)
 
     def _likely_effects(self) -> tuple[set[Needs], Values]:
         """Those that a cheap model supports, and its values for them. Every model starts so."""

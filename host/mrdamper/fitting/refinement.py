@@ -19,8 +19,8 @@ _TOLERANCE = 1e-3
 #: A model with many extras has long, nearly flat valleys, and crawling along them overfits.
 _TOLERANCE_WITH_EXTRAS = 1e-2
 _LIGHTER = 0.6
-#: On the cost with the full filter, the lighter one and none: noise is kept out unless that costs.
-_PREFERENCE = (1.0, 1.005, 1.015)
+#: On the cost with the full filter, the lighter one and none: a filter must have some use.
+_PREFERENCE = (1.05, 1.055, 1.0)
 
 
 def refined(task: tuple[Problem, Floats]) -> tuple[Solution, float]:

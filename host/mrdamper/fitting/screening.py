@@ -22,12 +22,12 @@ from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.registry import find_model
 from mrdamper.records.drive_levels import are_distinct, drive_varies
 from mrdamper.records.excerpts import samples_in_a_cycle
-from mrdamper.records.faults import CHANNELS, Channel, Fault, mask_of
+from mrdamper.records.faults import CHANNELS, Channel, Fault, mask_of, spans_of
 from mrdamper.records.noise import is_signal
 from mrdamper.records.record import Record
 from mrdamper.records.scales import amplitude
 from mrdamper.records.sensor_faults import stuck_fault
-from mrdamper.records.stuck import jumps_at, repeated_spans, steady_spans, swings_both_ways
+from mrdamper.records.stuck import FLICKER, jumps_at, repeated_spans, steady_spans, swings_both_ways
 from mrdamper.records.training import FEWEST_SAMPLES
 
 SCREENING_MODEL = "dahl"
@@ -39,7 +39,9 @@ _CONTRAST = 5
 _LEAST_SHARE, _LEAST_SHARE_OF_SCALE = 0.04, 0.02
 #: A stuck sensor gives one reading or two. More wrong ones are the model's failing.
 _MOST_READINGS = 2
-_DRIVE_REACH = 0.15
+_DRIVE_REACH, _DRIVE_BINS = 0.15, 40
+#: Of the squared error on the other samples, once a false reading no longer bends the fit.
+_LEFT_AFTER_A_FAULT = 0.25
 
 
 def screened(training: TrainingSet, executor: Executor | None) -> TrainingSet:
@@ -88,6 +90,7 @@ class _Witness:
     @classmethod
     def of(cls, problem: Problem, point: Floats, drives: Interval | None) -> "_Witness":
         """By least squares, reweighted with Cauchy's function of the error nearby."""
+        problem, point = _without_a_false_reading(problem, point)
         samples, coordinates = problem.samples, Coordinates(problem.free)
         width = round(np.median([samples_in_a_cycle(run) for run in samples.runs]) / 4)
         speed = _local_rms(samples.inputs.velocity_mm_s[samples.scored], width)
@@ -115,14 +118,42 @@ class _Witness:
         )
 
 
+def _without_a_false_reading(problem: Problem, point: Floats) -> tuple[Problem, Floats]:
+    """A drive stuck for too long for a robust fit shows when its reading is left out altogether."""
+    samples, coordinates = problem.samples, Coordinates(problem.free)
+    if not any(run.drive is not None and drive_varies(run.drive) for run in samples.runs):
+        return problem, point
+    drive = samples.inputs.drive[samples.scored]
+    bins = np.rint((drive - drive.min()) / np.ptp(drive) * _DRIVE_BINS).astype(np.int64)
+    counts = np.bincount(bins)
+    missed_n = problem.residuals(coordinates.to_values(point))[0]
+    best, least = (problem, point), _LEFT_AFTER_A_FAULT
+    for reading in sorted({0, _DRIVE_BINS, int(counts.argmax())}):
+        others = bins != reading
+        is_missed = np.std(missed_n[~others]) > _LEAST_SHARE * np.std(samples.measured_n[~others])
+        if is_missed and 0.25 < others.mean() < 0.97 and len(np.unique(bins[others] // 2)) >= 3:
+            rest = problem.on(samples.times(1.0 * others))
+            found = polish(rest, point, 0.05)
+            if (left := found.cost / float(np.sum(missed_n[others] ** 2))) < least:
+                best, least = (rest, found.point), left
+    return best
+
+
 def _contradicted(witness: _Witness, source: Source) -> list[Fault]:
     record = source.record
     stuck = {channel: np.zeros(len(record), dtype=np.bool_) for channel in CHANNELS}
     for run, span in zip(record.segments(), record.segment_spans(), strict=True):
         if len(run) >= FEWEST_SAMPLES and source.usable[span].any():
             for channel, spans in _contradicted_spans(witness, run, source.usable[span]):
-                stuck[channel][span] = mask_of(spans, len(run))
-    return [stuck_fault(source.given, name, mask) for name, mask in stuck.items() if mask.any()]
+                stuck[channel][span] |= mask_of(spans, len(run))
+    faults = []
+    if (drive := record.drive) is not None and stuck["drive"].any():
+        at_top = drive == drive.max()
+        # A highest reading that recurs, and is wrong, is the end of the sensor's range.
+        if (stuck["drive"] & at_top).any() and len(spans_of(at_top)) > 1:
+            faults.append(Fault.of(source.given, "drive", "clipped", at_top, [float(drive.max())]))
+            stuck["drive"] &= ~at_top
+    return faults + [stuck_fault(source.given, name, at) for name, at in stuck.items() if at.any()]
 
 
 def _contradicted_spans(
@@ -156,19 +187,19 @@ def _contradicted_spans(
 
 
 def _suspects(witness: _Witness, run: Record, cycle: float) -> Iterator[tuple[Channel, Indices]]:
-    """Steady readings of a channel that otherwise varies."""
-    spans = np.vstack([steady_spans(run.force_n, cycle), repeated_spans(run.force_n)])
-    is_long = spans[:, 1] - spans[:, 0] > cycle / 8
-    is_exact = np.array([np.ptp(run.force_n[a:b]) == 0 for a, b in spans.tolist()], dtype=np.bool_)
-    jumps = jumps_at(run.force_n, spans) > 0.2 * amplitude(run.force_n)
-    yield "force", spans[jumps | (is_long & is_exact)]
+    """Steady readings of a channel that otherwise varies, the most telling first."""
+    force_n = run.force_n
+    jump_n, exact = 0.2 * amplitude(force_n), repeated_spans(force_n)
+    yield "force", exact[(jumps_at(force_n, exact) > jump_n) | (np.diff(exact)[:, 0] > cycle / 8)]
     if run.temperature_c is not None and np.ptp(run.temperature_c):
         holds = steady_spans(run.temperature_c, cycle)
-        yield "temperature", holds[holds[:, 1] - holds[:, 0] > cycle / 4]
+        yield "temperature", holds[np.diff(holds)[:, 0] > cycle / 4]
     if run.drive is not None and drive_varies(run.drive):
-        holds = steady_spans(run.drive, cycle)
-        seen = [witness.has_seen(run.drive[start:stop].mean()) for start, stop in holds.tolist()]
+        holds = steady_spans(run.drive, cycle, FLICKER)
+        seen = [witness.has_seen(run.drive[start]) for start in holds[:, 0]]
         yield "drive", holds[np.array(seen, dtype=np.bool_)]
+    steady = steady_spans(force_n, cycle)
+    yield "force", steady[jumps_at(force_n, steady) > jump_n]
 
 
 def _disagree(witness: _Witness, model_n: Floats, measured_n: Floats, width: int) -> bool:

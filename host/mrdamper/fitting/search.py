@@ -190,6 +190,3 @@ def _with_linear_part_solved(problem: Problem, point: Floats) -> Floats:
     solved = point.copy()
     solved[linear] = part.newton_point()
     return solved
-
-
-race = multistart

@@ -105,7 +105,9 @@ class TrainingSet:
         """With each day's force zero moved on by its entry."""
         moves_n = dict(enumerate(more_n.tolist()))
         sources = (source.with_lower_force(moves_n.get(source.day, 0)) for source in self.sources)
-        return replace(self, sources=tuple(sources))
+        moved = replace(self, sources=tuple(sources))
+        vars(moved).update(motion_warnings=self.motion_warnings, fitted_range=self.fitted_range)
+        return moved
 
     @cached_property
     def runs(self) -> tuple[Record, ...]:

@@ -9,7 +9,6 @@ import hashlib
 import math
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import llvmlite.binding as llvm
@@ -114,17 +113,11 @@ def _in_lanes(by_set: Floats) -> Floats:
 def _kernel_of(model: Model) -> Callable[..., None]:
     symbol = f"run_{_digest(model)}"
     machine, engine = _target()
-    cached = None
-    with suppress(OSError):  # With no folder to write to, each process compiles.
-        cached = cache_folder("models") / f"{symbol}.o"
-    if cached and cached.exists():
-        code = cached.read_bytes()
-    else:
-        code = _machine_code(_source(model, symbol), machine)
-        if cached:
-            with suppress(OSError), replacing_cached(cached) as scratch:
-                scratch.write_bytes(code)
-    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    cached = cache_folder("models") / f"{symbol}.o"
+    if not cached.exists():
+        with replacing_cached(cached) as scratch:
+            scratch.write_bytes(_machine_code(_source(model, symbol), machine))
+    engine.add_object_file(llvm.ObjectFileRef.from_data(cached.read_bytes()))
     engine.finalize_object()
     return _Kernel(engine.get_function_address(symbol))
 

@@ -1,6 +1,7 @@
 """The faults that show in a record's own signals, with no model of the damper."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -11,14 +12,15 @@ from mrdamper.records.glitches import spike_rows
 from mrdamper.records.noise import is_signal
 from mrdamper.records.record import Record
 from mrdamper.records.scales import amplitude
-from mrdamper.records.stuck import stuck_displacement, stuck_force
+from mrdamper.records.stuck import stuck_displacement, stuck_force, stuck_temperature
 from mrdamper.records.training import FEWEST_SAMPLES
 
 
 def sensor_faults(record: Record) -> list[Fault]:
     """Each kind is sought with the earlier ones bridged, since they would hide it."""
     found: list[Fault] = []
-    for finder in (_spikes, _stuck, _clipped):
+    channels: tuple[Channel, ...] = ("displacement", "force", "temperature")
+    for finder in (_spikes, *(partial(_stuck, channel) for channel in channels), _clipped):
         more = list(finder(record))
         found, record = found + more, bridged(record, more)
     return found
@@ -38,17 +40,20 @@ def _spikes(record: Record) -> Iterator[Fault]:
             yield Fault.of(record, channel, "spikes", spoilt, [float(values[rows[0]])])
 
 
-def _stuck(record: Record) -> Iterator[Fault]:
-    stuck: dict[Channel, Mask] = {
-        channel: np.zeros(len(record), dtype=np.bool_) for channel in ("displacement", "force")
-    }
+def _stuck(channel: Channel, record: Record) -> Iterator[Fault]:
+    stuck = np.zeros(len(record), dtype=np.bool_)
+    clipped_mm = clipped_levels(record).get(channel, []) if channel == "displacement" else []
     for run, span in zip(record.segments(), record.segment_spans(), strict=True):
-        if len(run) >= FEWEST_SAMPLES and is_signal(run.displacement_mm):
-            stuck["displacement"][span] = stuck_displacement(run, amplitude(run.force_n))
-            stuck["force"][span] = stuck_force(run, amplitude(run.displacement_mm))
-    for channel, spoilt in stuck.items():
-        if spoilt.any():
-            yield stuck_fault(record, channel, spoilt)
+        if len(run) < FEWEST_SAMPLES or not is_signal(run.displacement_mm):
+            continue
+        if channel == "displacement":
+            stuck[span] = stuck_displacement(run, amplitude(run.force_n), clipped_mm)
+        elif channel == "force":
+            stuck[span] = stuck_force(run, amplitude(run.displacement_mm))
+        elif run.temperature_c is not None and np.ptp(run.temperature_c) > 0:
+            stuck[span] = stuck_temperature(run, run.temperature_c)
+    if stuck.any():
+        yield stuck_fault(record, channel, stuck)
 
 
 def _clipped(record: Record) -> Iterator[Fault]:
