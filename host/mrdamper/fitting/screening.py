@@ -4,9 +4,9 @@ A drive that has died reads just like one that was switched off. Dahl's model, f
 minority of wild samples cannot bend it, tells the two apart.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -27,7 +27,14 @@ from mrdamper.records.noise import is_signal
 from mrdamper.records.record import Record
 from mrdamper.records.scales import amplitude
 from mrdamper.records.sensor_faults import stuck_fault
-from mrdamper.records.stuck import FLICKER, jumps_at, repeated_spans, steady_spans, swings_both_ways
+from mrdamper.records.stuck import (
+    FLICKER,
+    jumps_at,
+    repeated_spans,
+    rise,
+    steady_spans,
+    swings_both_ways,
+)
 from mrdamper.records.training import FEWEST_SAMPLES
 
 SCREENING_MODEL = "dahl"
@@ -101,7 +108,7 @@ class _Witness:
             usual_n = float(np.median(local_n[moving])) or 1.0
             robust = problem.on(samples.times(1 / (1 + (local_n / (2.5 * usual_n)) ** 2)))
             point = polish(robust, point, 1e-2, iterations=2).point
-        damper = damper_at(problem, point)
+        damper = _with_known_lags(damper_at(problem, point), samples.runs)
         measured_n = samples.measured_n - damper.force_offset_n
         shares = local_n / _local_size_n(measured_n + missed_n, measured_n, width)
         scale_n = amplitude(measured_n)
@@ -118,6 +125,16 @@ class _Witness:
         )
 
 
+def _with_known_lags(damper: DamperModel, runs: Sequence[Record]) -> DamperModel:
+    """A lag that the runs never showed was fitted to nothing, so it takes the other's value."""
+    values = dict(damper.parameters)
+    for sign, unseen, other in ((1, "rise_time", "fall_time"), (-1, "fall_time", "rise_time")):
+        steps = (rise(sign * np.abs(run.drive)) for run in runs if run.drive is not None)
+        if max(steps, default=0.0) < _DRIVE_REACH * values["full_drive"]:
+            values[unseen] = values[other]
+    return replace(damper, parameters=values)
+
+
 def _without_a_false_reading(problem: Problem, point: Floats) -> tuple[Problem, Floats]:
     """A drive stuck for too long for a robust fit shows when its reading is left out altogether."""
     samples, coordinates = problem.samples, Coordinates(problem.free)
@@ -131,7 +148,7 @@ def _without_a_false_reading(problem: Problem, point: Floats) -> tuple[Problem, 
     for reading in sorted({0, _DRIVE_BINS, int(counts.argmax())}):
         others = bins != reading
         is_missed = np.std(missed_n[~others]) > _LEAST_SHARE * np.std(samples.measured_n[~others])
-        if is_missed and 0.25 < others.mean() < 0.97 and len(np.unique(bins[others] // 2)) >= 3:
+        if is_missed and 0.25 < others.mean() < 0.998 and len(np.unique(bins[others] // 2)) >= 3:
             rest = problem.on(samples.times(1.0 * others))
             found = polish(rest, point, 0.05)
             if (left := found.cost / float(np.sum(missed_n[others] ** 2))) < least:
@@ -175,7 +192,8 @@ def _contradicted_spans(
         if model_n is None:
             model_n = witness.damper.simulate(run) - offset_n
         wrong = []
-        for start, stop in spans.tolist():
+        for first, stop in spans.tolist():
+            start = (first + stop) // 2 if channel == "drive" else first  # The coil may lag.
             width = min(round(cycle / 2), stop - start)
             pair = (judged[start:stop] * force_n[start:stop] for force_n in (model_n, measured_n))
             wrong.append(_disagree(witness, *pair, width))
@@ -199,7 +217,8 @@ def _suspects(witness: _Witness, run: Record, cycle: float) -> Iterator[tuple[Ch
         seen = [witness.has_seen(run.drive[start]) for start in holds[:, 0]]
         yield "drive", holds[np.array(seen, dtype=np.bool_)]
     steady = steady_spans(force_n, cycle)
-    yield "force", steady[jumps_at(force_n, steady) > jump_n]
+    near_zero = np.abs(force_n[steady.sum(axis=1) // 2]) < jump_n
+    yield "force", steady[near_zero & (jumps_at(force_n, steady) > jump_n)]
 
 
 def _disagree(witness: _Witness, model_n: Floats, measured_n: Floats, width: int) -> bool:

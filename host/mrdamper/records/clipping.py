@@ -89,6 +89,10 @@ def _force_turns(record: Record, rows: Indices) -> bool:
     """In a dwell the force relaxes. If it pulls the other way, the piston has turned unseen."""
     firsts, lasts = _runs(rows, 4)
     force = record.force_n
-    arriving, leaving = ((force[at] - force.mean()) / force.std() for at in (firsts + 1, lasts - 1))
+    places = firsts + 1, (firsts + lasts) // 2, lasts - 1
+    arriving, midway, leaving = ((force[at] - force.mean()) / force.std() for at in places)
     turned = (arriving * leaving < 0) & (np.minimum(np.abs(arriving), np.abs(leaving)) > 0.1)
+    # So it has if the force holds and then falls: a relaxation is quickest at first.
+    early, late = np.sign(arriving) * (arriving - midway, midway - leaving)
+    turned |= (late > 0.2) & (late > 3 * early)
     return bool(turned.sum() >= max(2, len(firsts) / 3))

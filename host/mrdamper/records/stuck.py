@@ -80,7 +80,7 @@ def stuck_force(run: Record, stroke_mm: float) -> Mask:
     travel_mm = np.cumsum(np.abs(np.diff(x, prepend=x[0])))
     spans = spans[np.diff(travel_mm[spans - [0, 1]])[:, 0] > 2 * _REVERSAL * stroke_mm]
     stuck = [
-        min(_rise(x[start:stop]), _rise(-x[start:stop])) > _REVERSAL * stroke_mm
+        min(rise(x[start:stop]), rise(-x[start:stop])) > _REVERSAL * stroke_mm
         and not abs(damping_correlation(x[start:stop], force[start:stop] - force[start]))
         > LEAST_CORRELATION
         for start, stop in spans.tolist()
@@ -105,21 +105,20 @@ def stuck_displacement(run: Record, swing_n: float, clipped_mm: Sequence[float])
             return False
         # The force also turns in a short dwell, but a piston comes to that gently, and often.
         is_abrupt = abs(x[start] - x[max(start - reach, 0)]) > brisk_mm
-        grows = _rise(np.abs(load_n)) > _FORCE_SWING * swing_n
-        if not ((is_rare and turns) or (grows and (is_abrupt or stop - start > cycle / 2))):
-            return False
-        inner = x[start + reach : stop - reach]  # A stroke far smaller than the rest is motion.
-        return len(inner) < _FEWEST_TO_JUDGE or not is_signal(inner)
+        grows = rise(np.abs(load_n)) > _FORCE_SWING * swing_n
+        if (is_rare and turns) or (grows and (is_abrupt or stop - start > cycle / 4)):
+            return stop - start < shortest or is_noise(start, stop)
+        return False
 
+    def is_noise(start: int, stop: int) -> bool:
+        """A stroke far smaller than the others is motion."""
+        return not is_signal(x[start + reach : stop - reach])
+
+    shortest, noisier = _FEWEST_TO_JUDGE + 2 * reach, steady_spans(x, cycle, FLICKER).tolist()
+    noisier = [(a, b) for a, b in noisier if b - a >= max(shortest, cycle / 8) and is_noise(a, b)]
+    steady = np.vstack([steady, *noisier])
     stuck = [spans[jumps_at(x, spans) > jump_mm] for spans in (steady, repeated)]
     stuck.append(flickering_spans(x, jump_mm))
-    noisier = steady_spans(x, cycle, FLICKER)
-    steady = np.vstack(
-        [
-            steady,
-            noisier[noisier[:, 1] - noisier[:, 0] > max(cycle / 4, _FEWEST_TO_JUDGE + 2 * reach)],
-        ]
-    )
     stuck += [span[None] for span in steady if is_loaded(span[0], span[1], False)]
     long = repeated[repeated[:, 1] - repeated[:, 0] > reach]
     stuck += [span[None] for span in long if is_loaded(span[0], span[1], len(long) <= _RARE)]
@@ -152,6 +151,6 @@ def swings_both_ways(force_n: Floats, least_n: float) -> bool:
     return bool(min(force_n.max(), -force_n.min()) > least_n)
 
 
-def _rise(values: Floats) -> float:
+def rise(values: Floats) -> float:
     """The most that a value exceeds an earlier one."""
     return float(np.max(values - np.minimum.accumulate(values)))
