@@ -35,7 +35,7 @@ def main() -> None:
 
     peers = []
     for method in ("RK23", "RK45", "LSODA"):
-        for rtol in (1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5):
+        for rtol in (1e-3, 1e-4, 3e-5, 1e-5, 3e-6, 1e-6):
             seconds, found = best_of(1, partial(by_solve_ivp, motion, VOLTS, time_s, method, rtol))
             peers.append((seconds, error(found[1]), f"{method}, rtol {rtol:g}"))
     print("The error is the RMS of the accelerations', against LSODA at rtol 1e-9.")

@@ -6,6 +6,8 @@ is the root of one equation. So the step is implicit, and of second order.
 
 A straight line makes the force alternate where a damper stops its mass within a step, as friction
 does. There the line starts nearer its end value, by just the share that damps this in one step.
+Where a damper is weak against its mass, the line is bent instead, through the force of the step
+before. That is the Adams-Moulton rule of third order, which would be unstable for a stiff one.
 """
 
 import math
@@ -146,10 +148,13 @@ def advance(
             at = first_force + d
             early_shares[d] = share = 1 / max(memory[d, GAIN] * memory[d, INERTIA], 1.0)
             rows[step, at] = now[at] + share * memory[d, CHANGE]
+            bends = dampers * memory[d, MOST_GAIN] < _WEAK_GAINS[1] and memory[d, INERTIA] > 0.5
             for i in range(size):
-                early = step_matrix[i, at]
-                pushes[d, i] = step_matrix[i, late + at] + (1 - share) * early
-                rows[step, i] += share * early * now[at] + pushes[d, i] * rows[step, at]
+                by_start, by_end = step_matrix[i, at], step_matrix[i, late + at]
+                by_bend = (by_start + by_end) / 12 if bends else 0.0
+                pushes[d, i] = by_end + (1 - share) * by_start - by_bend
+                rows[step, i] += share * by_start * now[at] + pushes[d, i] * rows[step, at]
+                rows[step, i] += by_bend * (now[at] + memory[d, CHANGE])
 
         # Gauss-Seidel: each damper in turn, against the others' latest forces.
         for _ in range(_MOST_SWEEPS):
