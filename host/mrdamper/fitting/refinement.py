@@ -11,16 +11,14 @@ from mrdamper.fitting.problem import Problem
 from mrdamper.fitting.search import point_at, polish, search_from, values_by_name
 from mrdamper.fitting.selection import VALIDATION_SAMPLES
 from mrdamper.fitting.uncertainty import Solution, solution_at
-from mrdamper.models.smoothing import Smoothing
 
 #: Longer training parts are fitted on excerpts of this many samples, and scored on all.
 MOST_SAMPLES = 60_000
 _TOLERANCE = 1e-3
 #: A model with many extras has long, nearly flat valleys, and crawling along them overfits.
 _TOLERANCE_WITH_EXTRAS = 1e-2
-_LIGHTER = 0.6
-#: On the cost with the full filter, the lighter one and none: a filter must have some use.
-_PREFERENCE = (1.05, 1.055, 1.0)
+#: The share of the squared error that the noise filter must remove.
+_LEAST_FILTER_GAIN = 0.05
 
 
 def refined(task: tuple[Problem, Floats]) -> tuple[Solution, float]:
@@ -32,7 +30,7 @@ def refined(task: tuple[Problem, Floats]) -> tuple[Solution, float]:
         # Validation saw only excerpts, and an effect may show in the others.
         rough = polish(problem.shortened(MOST_SAMPLES // 4), point, 5e-3)
         point, dormant = _revived(problem, rough), np.zeros_like(dormant)
-    problem = _best_smoothed(problem, point)
+    problem = _filtered_if_useful(problem, point)
     search = search_from(problem, point)
     high, search.high = search.high, np.where(dormant, search.low, search.high)
     search.run(100, _TOLERANCE_WITH_EXTRAS if problem.model.extends else _TOLERANCE).high = high
@@ -57,14 +55,14 @@ def _revived(problem: Problem, search: LevenbergMarquardt) -> Floats:
     return np.where(search.idle, np.mean(ends, axis=0), search.point)
 
 
-def _best_smoothed(problem: Problem, point: Floats) -> Problem:
-    """The filter also blunts the smallest real motions, so a lighter one may do better."""
-    if (smoothing := problem.samples.smoothing) is None:
+def _filtered_if_useful(problem: Problem, point: Floats) -> Problem:
+    """The filter also blunts the smallest real motions."""
+    if problem.samples.smoothing is None:
         return problem
 
     def cost(tried: Problem) -> float:
         return float(sum_of_squares(search_from(tried, point).residuals(point[None]))[0])
 
-    others = Smoothing(_LIGHTER * smoothing.noise_mm), None
-    problems = [problem, *(problem.on(problem.samples.with_smoothing(other)) for other in others)]
-    return problems[int(np.argmin(np.multiply(list(mapped(cost, problems)), _PREFERENCE)))]
+    raw = problem.on(problem.samples.with_smoothing(None))
+    filtered_cost, raw_cost = mapped(cost, [problem, raw])
+    return problem if filtered_cost < (1 - _LEAST_FILTER_GAIN) * raw_cost else raw

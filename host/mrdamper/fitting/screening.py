@@ -196,7 +196,8 @@ def _contradicted_spans(
             start = (first + stop) // 2 if channel == "drive" else first  # The coil may lag.
             width = min(round(cycle / 2), stop - start)
             pair = (judged[start:stop] * force_n[start:stop] for force_n in (model_n, measured_n))
-            wrong.append(_disagree(witness, *pair, width))
+            is_new = usable[first:stop].mean() > 0.25
+            wrong.append(is_new and _disagree(witness, *pair, width))
         spans = spans[np.array(wrong, dtype=np.bool_)]
         readings = getattr(run, CHANNELS[channel][0])[spans[:, 0]]
         if channel == "force" or _count_of_distinct(readings) <= _MOST_READINGS:
@@ -213,7 +214,8 @@ def _suspects(witness: _Witness, run: Record, cycle: float) -> Iterator[tuple[Ch
         holds = steady_spans(run.temperature_c, cycle)
         yield "temperature", holds[np.diff(holds)[:, 0] > cycle / 4]
     if run.drive is not None and drive_varies(run.drive):
-        holds = steady_spans(run.drive, cycle, FLICKER)
+        holds, exact = steady_spans(run.drive, cycle, FLICKER), repeated_spans(run.drive)
+        holds = np.vstack([holds, exact[~mask_of(holds, len(run))[exact.sum(axis=1) // 2]]])
         seen = [witness.has_seen(run.drive[start]) for start in holds[:, 0]]
         yield "drive", holds[np.array(seen, dtype=np.bool_)]
     steady = steady_spans(force_n, cycle)

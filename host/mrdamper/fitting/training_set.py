@@ -15,7 +15,7 @@ from mrdamper.fitting.samples import Samples, constant_weights
 from mrdamper.fitting.verdict import about_motion
 from mrdamper.models.damper import FittedRange
 from mrdamper.models.smoothing import smoothing_for
-from mrdamper.records.faults import Fault, bridged, usable_samples
+from mrdamper.records.faults import Fault, bridged, merged, usable_samples
 from mrdamper.records.noise import is_signal
 from mrdamper.records.record import Record
 from mrdamper.records.scales import centre_of_motion_mm
@@ -96,7 +96,9 @@ class TrainingSet:
     def with_faults(self, found: Sequence[Sequence[Fault]]) -> "TrainingSet":
         """`found` has a list for each source."""
         sources = (
-            replace(source, faults=(*source.faults, *faults)) if faults else source
+            replace(source, faults=merged(source.given, [*source.faults, *faults]))
+            if faults
+            else source
             for source, faults in zip(self.sources, found, strict=True)
         )
         return replace(self, sources=tuple(sources))

@@ -26,7 +26,7 @@ from mrdamper.warning import CodedWarning
 _WIDE_SCATTER, _CLASHING_SCATTER = 0.12, 0.2
 #: A model misleads at a drive if it misses the middle one of its blocks by this much.
 _MISLEADING_PERCENT = 50
-#: Of the samples at one drive. Clipping takes the very ones that set the yield force.
+#: Of the soundest block at one drive. Clipping takes the very ones that set the yield force.
 _MOST_CLIPPED, _MOST_LOST = 0.25, 0.75
 _LEAST_RESPONSE = 0.03
 #: The stroke's amplitude, in multiples of the travel over which the force builds up.
@@ -139,7 +139,7 @@ def about_drive(model: DamperModel) -> Iterator[CodedWarning]:
 def about_losses(faults: Sequence[Fault], blocks: Sequence[BlockScore]) -> Iterator[CodedWarning]:
     """Whether what the faults have left still shows the damper at every drive."""
     for level in _by_drive(blocks) if faults else ():
-        lost = sum(block.left_out_samples for block in level) / sum(b.samples for b in level)
+        lost = min(block.left_out_samples / block.samples for block in level)
         origins = {block.origin for block in level if block.left_out_samples}
         causes = [fault for fault in faults if fault.origin in origins]
         is_clipped = any(fault.kind == "clipped" for fault in causes)

@@ -100,6 +100,17 @@ def mask_of(spans: Indices, samples: int) -> Mask:
     return np.asarray(np.cumsum(starts - stops)[:-1] > 0)
 
 
+def merged(record: Record, faults: Sequence[Fault]) -> tuple[Fault, ...]:
+    """With one fault for each channel and kind."""
+    joined = []
+    for channel, kind in dict.fromkeys((fault.channel, fault.kind) for fault in faults):
+        alike = [fault for fault in faults if (fault.channel, fault.kind) == (channel, kind)]
+        spoilt = mask_of(np.vstack([fault.spans for fault in alike]), len(record))
+        levels = [level for fault in alike for level in fault.levels]
+        joined.append(Fault.of(record, channel, kind, spoilt, levels))
+    return tuple(joined)
+
+
 def bridged(record: Record, faults: Sequence[Fault]) -> Record:
     """With a straight line in place of false readings, which a model can run through unharmed."""
     for fault in faults:
