@@ -19,7 +19,7 @@ from mrdamper_hil.benches import Bench, bench_of
 from mrdamper_hil.dampers import LONGEST_STEP_S
 
 # Long enough for a host to connect and start control.
-FIRST_REST_S = 3.0
+FIRST_REST_S = 5.5
 REST_S = 1.0
 
 

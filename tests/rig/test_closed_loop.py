@@ -101,7 +101,7 @@ def test_the_frame_moves_the_damper_and_feels_its_force(duty, roof):
     rig = Rig(table.bench, shake_table=table)
     rig.start(500)
     at_rest = rig.read(1000, duty)
-    counts = np.vstack([rig.read(10, duty) for _ in range(400)])
+    counts = np.vstack([rig.read(10, duty) for _ in range(480)])
     (peaks,) = table.peaks
     assert (100 * peaks.displacement_m[-1], 100 * peaks.acceleration_m_s2[-1]) == pytest.approx(
         roof, rel=0.02
