@@ -26,7 +26,8 @@ def identification_figure(record: Record, found: Identification) -> Figure:
 
 def theta_plates(found: Identification) -> list[Plate]:
     panels = [partial(_draw_theta, found, term) for term in range(len(found.terms))]
-    return [Plate(panels, [_KEYS[name] for name in found.methods], 0.65), _residuals_plate(found)]
+    keys = [_KEYS[name] for name in found.methods]
+    return [Plate(panels, keys, stretch=0.65, labels_in=0.8), _residuals_plate(found)]
 
 
 def _predictions_plate(record: Record, found: Identification) -> Plate:

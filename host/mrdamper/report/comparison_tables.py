@@ -41,11 +41,17 @@ def records_table(found: Comparison) -> Table:
 
 def parameters_table(found: Fit) -> Table:
     rows = [
-        (each.name, each.value, each.standard_error, each.unit, each.status)
+        (
+            each.name,
+            each.value,
+            each.standard_error,
+            each.unit,
+            each.status * (each.status != "determined"),
+        )
         for each in found.parameters
     ]
     title = f"Parameters of the final {found.model.name}"
-    return Table(title, ["parameter", "value", "standard error", "unit", "status"], rows)
+    return Table(title, ["parameter", "value", "standard error", "unit", ""], rows)
 
 
 def blocks_table(found: Fit) -> Table:
@@ -62,7 +68,10 @@ def blocks_table(found: Fit) -> Table:
         for block in found.blocks
     ]
     columns = ["block", "from (s)", "drive", "error (%)", "strength", "verdict"]
-    title = "The final model on each block that it learnt from, against that block's own force"
+    title = (
+        "The final model on each block that it learnt from, against that block's own force. "
+        "The verdict leaves out the load cell's noise and the run-in"
+    )
     return Table(title, columns, rows if rows[1:] else [], digits=3)
 
 
