@@ -6,6 +6,7 @@ Counts repeat exactly. Name parts to run only those: `python -m benchmarks.bench
 import sys
 from collections.abc import Callable
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ import pandas as pd
 from mrdamper.estimators.settings import EstimatorSettings, RegressorName
 from mrdamper_hil import signals
 from mrdamper_hil.benches import BENCHES
-from mrdamper_hil.pico.emulator import CLOCK_HZ, Emulator
+from mrdamper_hil.pico.emulator import CLOCK_HZ, ENCODER_PINS, TRIGGER_PIN, Emulator
 from mrdamper_hil.pico.leads import SensorName
 from mrdamper_hil.pico.lockstep import LockstepHost
 from mrdamper_hil.pico.repl import Repl
@@ -92,6 +93,25 @@ def _print_stages(regressor: RegressorName, sensor: SensorName) -> None:
         )
 
 
+def _print_inputs() -> None:
+    encoder = {"displacement": None, "pins": {"encoder": ENCODER_PINS}}
+    cases: dict[str, dict[str, Any]] = {
+        "neither": {},
+        "encoder": encoder,
+        "trigger": {"pins": {"trigger": TRIGGER_PIN}},
+    }
+    print("\ninput     mean (cycles)  worst (cycles), with 200,000 counts or 100 edges a second")
+    for name, settings in cases.items():
+        with LockstepHost(moving_rig(), settings=settings) as host:
+            host.start()
+            times_s = host.pico.time_s + 0.01 * np.arange(30)
+            if name == "encoder":
+                host.pico.move_encoder(times_s, 2000 * np.abs(np.arange(30) % 8 - 4))
+            host.pico.drive_pin(TRIGGER_PIN, times_s, np.arange(30) % 2)
+            host.run(0.3)
+            print(f"{name:10}{host.period_cycles.mean():13,.0f}{host.period_cycles.max():16,}")
+
+
 def _print_rates() -> None:
     print("\nsensor      rate (Hz)  busy  worst (cycles)  lost in 3 s  jitter (us)  free heap (B)")
     for sensor, rates_hz in RATES_HZ.items():
@@ -112,6 +132,7 @@ PARTS: dict[str, Callable[[], None]] = {
     "paper": partial(_print_stages, "paper", "ads131m0x"),
     "adc": partial(_print_stages, "paper", "adc"),
     "physical": partial(_print_stages, "physical", "ads131m0x"),
+    "inputs": _print_inputs,
     "rates": _print_rates,
 }
 

@@ -1,4 +1,4 @@
-"""How soon each cause turns the coil's pin off. The times are those of docs/boards.md."""
+"""How soon each cause turns the coil's pin off. The times are those of docs/rig.md."""
 
 from dataclasses import replace
 
@@ -90,7 +90,7 @@ def test_a_force_beyond_its_limit(host, rig, load_n):
 
 @pytest.mark.parametrize(
     ("fault", "within_s"),
-    [("one-bad-crc", 0.005), ("bad-crc", 0.045), ("brown-out", 0.045), ("stopped", 0.15)],
+    [("one-bad-crc", 0.005), ("bad-crc", 0.005), ("brown-out", 0.005), ("stopped", 0.15)],
 )
 def test_a_sensor_that_fails(host, fault, within_s):
     drive(host)

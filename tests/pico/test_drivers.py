@@ -279,6 +279,15 @@ def test_settings_that_cannot_work_are_refused(bench, settings, complaint):
         bench.sample(settings, numbered)
 
 
+@pytest.mark.parametrize("pins", [{"ticker": 99}, {"trigger": 22}, {"coil": 7}])
+def test_the_self_tests_ticker_leaves_a_pin_that_has_another_use_alone(bench, pins):
+    with pytest.raises(RunError, match=f"SensorError: {messages.SENSOR_MISCONFIGURED}"):
+        bench.repl.run(f"""
+            from mrdamper_board.boards.detect import new_board
+            new_board({{"pins": {pins}}}).start_ticker(500, id)
+        """)
+
+
 def test_the_fastest_clock_is_allowed_at_low_gains(bench):
     assert len(bench.sample({"clock_hz": 8_400_000, "force": {"gain": 2}}, numbered).index)
 

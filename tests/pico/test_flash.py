@@ -150,6 +150,27 @@ def test_a_board_with_no_converter_yet_is_flashed_and_its_fault_named(board, cli
     assert failed.code == 1 and "The converter is absent" in failed.err
 
 
+def test_an_encoder_is_flashed_calibrated_and_recorded(board, cli, tmp_path):
+    (settings := tmp_path / "board.toml").write_text("[pins]\nencoder = [2, 3]\ntrigger = 14\n")
+    flashed = cli("flash", "--port", board.port, "--settings", settings, "--json").json
+    assert flashed["sensor_works"] and "encoder" in flashed["warnings"][0]
+    sensitivities = ["--displacement-sensitivity", "5um/count", "--force-sensitivity", "10N/V"]
+    assert cli("calibrate", "--port", board.port, "--reset", *sensitivities).code == 0
+
+    # The emulator belongs to the board's thread, so the motion is queued from there.
+    machine, advance = board.machine, board.machine.advance
+
+    def move_then_advance(*arguments):
+        machine.advance = advance
+        machine.pico.move_encoder(machine.pico.time_s + np.array([0, 0.001]), [0, -400])
+        return advance(*arguments)
+
+    machine.advance = move_then_advance
+    out = tmp_path / "run.mrd"
+    assert cli("record", "--port", board.port, "--seconds", 0.1, "--out", out).code == 0
+    assert read_record(out).displacement_mm[-1] == pytest.approx(-2)
+
+
 def test_the_demo_runs_on_the_pico(cli, blank_flash, tmp_path):
     arguments = ["--runtime", "pico", "--fast", "--no-browser", "--seconds", 1, "--json"]
     result = cli("demo", *arguments, "--out", tmp_path / "run.mrd").json

@@ -115,6 +115,10 @@ class Pico(WiredBoard):
 
         A pin's interrupt is a hard one, and a pin sees the edges of its own PWM.
         """
+        try:  # with the ADS131M0x, only the self-test needs this pin, so it is not yet checked
+            self.check_pin("ticker", self.settings.pins["ticker"])
+        except (ValueError, TypeError):
+            raise SensorError(SENSOR_MISCONFIGURED) from None
         if any(self._clashes_with_ticker(*use) for use in self.settings.pins_in_use):
             raise SensorError(SENSOR_MISCONFIGURED)
         pin = Pin(self.settings.pins["ticker"])

@@ -25,7 +25,7 @@ from mrdamper.warning import CodedWarning
 OLDEST_MICROPYTHON = (1, 25, 0)
 MPY_VERSION = (6, 3)  # what our mpy-cross writes
 PLATFORMS = ("rp2", "esp32", "pyboard")
-LEAST_HEAP_BYTES = 135_000
+LEAST_HEAP_BYTES = 150_000
 
 _TRIAL_SAMPLES = 50
 _SUPPORTED = "Use a Pico, a Pico 2, an ESP32-S3 or a D-series pyboard."
