@@ -35,7 +35,7 @@ from tests.needs import DATA
 SECONDS = 4.0
 _STEPS = 8  # of the damper in a sample
 #: Of the maximum drive: for each kN of error, and for each kN in a sample.
-_PI_GAINS = list(product((0.25, 0.5, 1, 2, 4), (0.05, 0.15, 0.4, 1)))
+_PI_GAINS = list(product((0.25, 0.5, 1, 2, 4), (0.02, 0.06, 0.2, 0.6)))
 
 
 @numba.njit
@@ -49,7 +49,7 @@ def _pi_loop(damper: Any, inputs: Floats, scales: Any, gains: Any) -> Floats:
         first = sample * _STEPS
         measured_n[sample] = strength * (force_n + offset_n) + noise_n[first]
         error = 1e-3 * (wanted_n[first] - measured_n[sample])
-        error *= math.copysign(1.0, measured_n[sample] - strength * offset_n)
+        error *= math.copysign(1.0, velocity_mm_s[first])
         integral = min(max(integral + gains[1] * error, 0.0), 1.0)
         for at in range(first + 1, first + _STEPS + 1):
             force_n = kernel(
@@ -65,7 +65,7 @@ def _pi_loop(damper: Any, inputs: Floats, scales: Any, gains: Any) -> Floats:
 
 
 def tuned_pi_percent(model: DamperModel, max_drive: float, case: tuple[str, str, float]) -> float:
-    """The best of twenty for this case. The PI is given the wanted force exactly, 4 ms ahead."""
+    """The best of twenty. It is given the true direction, and the true wanted force 4 ms ahead."""
     motion, law, strength = cases.MOTIONS[case[0]], cases.LAWS[case[1]], case[2]
     time_s = np.arange(round(SECONDS * cases.RATE_HZ) * _STEPS) * 0.002 / _STEPS
     stroke_mm = motion(time_s)

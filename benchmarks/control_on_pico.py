@@ -101,7 +101,7 @@ TRIPS = {
     # A law of 50 times the force leaves the controller's range at 3,200 N.
     "overflow": Mishap(
         "control overflow",
-        _load(4200),
+        lambda _, rig: setattr(rig.actuator, "strength", 3),
         3200,
         Law(transition=np.zeros((1, 1)), inputs=np.array([[0, 1]]), outputs=np.array([50])),
     ),
@@ -132,10 +132,12 @@ def time_to_trip_s(host: LockstepHost, rig: Rig, name: str) -> float:
     mishap.happen(host, rig)
     while not _has_ended(host, mishap) and pico.time_s < began_s + _LONGEST_TRIP_S:
         with suppress(RunError):  # A stream that has ended says why, again and again.
-            host.run(0.02)
+            host.run(0.002)
+        if pico.resets:  # which frees the pin, and is not among its changes
+            return np.inf if pico.coil_duty else pico.time_s - began_s
     if mishap.beyond_n:
         (run,) = unbroken_runs(host.blocks)
-        began_s = host.conversions[np.argmax(run.force_n > mishap.beyond_n)].time_s
+        began_s = host.conversions[np.argmax(np.abs(run.force_n) > mishap.beyond_n)].time_s
     if pico.coil_changes:
         return np.inf if pico.coil_duty else pico.coil_changes[-1][0] - began_s
     last = max(

@@ -128,8 +128,8 @@ def sensing_words(
     to_position = units.travel_mm / units.position_mm
     h = min(delay + aim, 4.0)
     travel = np.array([h, h**2, h**3])
-    now = [[1, -1, 1], [1, 0, 0], [0, 0, 0]]
-    ahead = [travel, [1, 2 * h, 3 * h**2], travel * min(to_position, 1.0)]
+    now = np.array([[1.0, -1, 1], [1, 0, 0], [0, 0, 0]])
+    ahead = np.array([travel, [1, 2 * h, 3 * h**2], travel * min(to_position, 1.0)])
     for instant, matrix in ((at.NOW, now), (at.AHEAD, ahead)):
         weights = np.ravel(matrix) * 2 ** (_COEFFICIENT_BITS - TO_FINE)
         _put(words, instant + at.EXTRAPOLATION, weights)
@@ -262,7 +262,8 @@ def likeliest_bandwidth_hz(stroke_mm: Floats, rate_hz: float) -> float:
         # The filter starts from nothing, and forgets that within a few of its periods.
         return float(signal.lfilter([1.0], poles, fourth_mm)[len(fourth_mm) // 4 :].std())
 
-    return min(np.geomspace(*_BANDWIDTHS, 9).tolist(), key=innovation_mm) * rate_hz / (2 * math.pi)
+    bandwidths: list[float] = np.geomspace(*_BANDWIDTHS, 9).tolist()
+    return min(bandwidths, key=innovation_mm) * rate_hz / (2 * math.pi)
 
 
 @functools.lru_cache(maxsize=32)

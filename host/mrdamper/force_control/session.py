@@ -130,7 +130,8 @@ class ControlSession:
     def summary(self) -> str:
         if self.first_sample is None:
             return "Control did not start."
-        return f"Followed {self.law.describe()}. {self.tracking().summary()}."
+        verb = "Following" if self.is_controlling else "Followed"
+        return f"{verb} {self.law.describe()}. {self.tracking().summary()}."
 
     def as_dict(self) -> dict[str, Any]:
         tracking, first = self.tracking(), self.first_sample

@@ -117,7 +117,10 @@ def command(
         warnings = watching.watch(
             run,
             printing,
-            lambda: f"Control: {session.stage}. Ctrl-C stops.",
+            lambda: (
+                (session.summary() if session.is_controlling else f"Control: {session.stage}.")
+                + " Ctrl-C stops."
+            ),
             until_stopped=not duration_s,
         )
     if isinstance(run.error, InputError):
