@@ -42,7 +42,7 @@ def test_sampling_goes_on_the_limit_trips_and_the_stream_resumes(rig, sensor):
         host.run(0.5)
     assert trips(host) == ["force limit"]
     assert host.health.overruns == host.pico.resets == 0
-    assert host.health.worst_step_us < 600
+    assert host.health.worst_step_us < 1000  # half a period: no write waited
     losses = [it for block in host.blocks for it in block.events if isinstance(it, Loss)]
     assert [loss.cause for loss in losses] == ["host too slow"]
     received = sum(map(len, host.blocks))
