@@ -30,7 +30,7 @@ def find_end_stops(problem: Problem, point: Floats) -> Interval:
     if stops == NO_STOPS:
         return stops
     # The stops have bent that fit. One made between them shows where they begin.
-    between = problem.on(samples.times(1.0 * ((stops[0] < x_mm) & (x_mm < stops[1]))))
+    between = problem.on(samples.times((stops[0] < x_mm) & (x_mm < stops[1])))
     return _best_hinges(problem, polish(between, point, 5e-3).point, x_mm, _LEAST_CONTRAST)
 
 

@@ -219,7 +219,8 @@ class _Job:
 
 def _one_blas_thread() -> AbstractContextManager[object]:
     """The matrices are small: BLAS threads would only fight ours, and vary the last bits."""
-    return threadpool_limits(1, user_api="blas")
+    limits: AbstractContextManager[object] = threadpool_limits(1, user_api="blas")
+    return limits
 
 
 def _named(name: str) -> Model:

@@ -190,7 +190,7 @@ def _freed(
         if math.isfinite(bounds[1]):
             high = highest
             low = low if low < high else max(high - width - abs(high), lowest)
-    start_low, start_high = np.clip(middle + reach * parameter.start, low, high).tolist()
+    start_low, start_high = np.clip(middle + scale * np.array(parameter.start), low, high).tolist()
     logarithmic = parameter.search[0] > 0 and low > 0
     start = (start_low, start_high)
     return FreeParameter(

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from mrdamper.arrays import Floats, Indices
+from mrdamper.arrays import Floats, Indices, Mask
 from mrdamper.fitting.identifiability import Conditions
 from mrdamper.models.simulation import Inputs
 from mrdamper.models.smoothing import Smoothing
@@ -102,7 +102,7 @@ class Samples:
             for day, it in self._later_days.items()
         }
 
-    def times(self, factors: Floats) -> "Samples":
+    def times(self, factors: Floats | Mask) -> "Samples":
         """With each scored sample's weight times its factor."""
         joined = np.zeros(len(self))
         joined[self.scored] = self.scored_weights * factors
@@ -134,7 +134,7 @@ class Samples:
             return self
         if samples not in self._excerpts:
             places = excerpts(self.runs, self.weights, samples)
-            self._excerpts[samples] = places, self._cut(places)
+            self._excerpts[samples] = places, self._lend(self._cut(places), "conditions")
         short = self._excerpts[samples][1]
         return short if len(short.scored) > len(short) / 20 else self
 

@@ -149,7 +149,7 @@ def _without_a_false_reading(problem: Problem, point: Floats) -> tuple[Problem, 
         others = bins != reading
         is_missed = np.std(missed_n[~others]) > _LEAST_SHARE * np.std(samples.measured_n[~others])
         if is_missed and 0.25 < others.mean() < 0.998 and len(np.unique(bins[others] // 2)) >= 3:
-            rest = problem.on(samples.times(1.0 * others))
+            rest = problem.on(samples.times(others))
             found = polish(rest, point, 0.05)
             if (left := found.cost / float(np.sum(missed_n[others] ** 2))) < least:
                 best, least = (rest, found.point), left
@@ -195,7 +195,8 @@ def _contradicted_spans(
         for first, stop in spans.tolist():
             start = (first + stop) // 2 if channel == "drive" else first  # The coil may lag.
             width = min(round(cycle / 2), stop - start)
-            pair = (judged[start:stop] * force_n[start:stop] for force_n in (model_n, measured_n))
+            kept = judged[start:stop]
+            pair = kept * model_n[start:stop], kept * measured_n[start:stop]
             is_new = usable[first:stop].mean() > 0.25
             wrong.append(is_new and _disagree(witness, *pair, width))
         spans = spans[np.array(wrong, dtype=np.bool_)]

@@ -106,10 +106,7 @@ def _successive_halving(
 ) -> dict[str, Floats]:
     """Every start of every model is a task of its own."""
     # The largest go first, so that the workers end together.
-    short = [
-        (problem.on(problem.samples.sketched(_MULTISTART_SAMPLES)), known)
-        for problem, known in entries[::-1]
-    ]
+    short = [(_sketch(problem), known) for problem, known in entries[::-1]]
     stage = f"Trying {', '.join(problem.model.name for problem, _ in entries)}"
     searches = list(mapped(_starts, short, executor))
     for place, (kept, iterations) in enumerate(rounds if entries else ()):
@@ -121,6 +118,13 @@ def _successive_halving(
             for at in range(0, len(done), kept)
         ]
     return {p.model.name: best[0].point for (p, _), best in zip(short, searches, strict=True)}
+
+
+def _sketch(problem: Problem) -> Problem:
+    """A model's extras act at reversals, which a lower rate would blur."""
+    if problem.model.extends:
+        return problem.shortened(_MULTISTART_SAMPLES)
+    return problem.on(problem.samples.sketched(_MULTISTART_SAMPLES))
 
 
 def _advanced(iterations: int, search: LevenbergMarquardt) -> LevenbergMarquardt:

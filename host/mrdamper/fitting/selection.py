@@ -67,7 +67,7 @@ class Validation:
             kept_back = np.arange(len(kept_back)) >= 0.75 * len(kept_back)
         weights, force_n = short.scored_weights, short.measured_n
         spread_n = np.sqrt(np.mean((weights * (force_n - force_n.mean())) ** 2))
-        return cls(short.times(1.0 - kept_back), short.times(1.0 * kept_back), spread_n or 1.0)
+        return cls(short.times(~kept_back), short.times(kept_back), spread_n or 1.0)
 
     def scored(self, problem: Problem, point: Floats) -> Candidate:
         values = Coordinates(problem.free).to_values(point)

@@ -10,7 +10,7 @@ import inspect
 import itertools
 import struct
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from types import FunctionType
 
@@ -53,8 +53,9 @@ class Module:
         self._definitions: list[str] = []
         self._translated: dict[FunctionType, str] = {}
 
-    def symbol_of(self, function: FunctionType) -> str:
+    def symbol_of(self, function: Callable[..., float]) -> str:
         """It takes its own arguments, then the mask, and returns a vector."""
+        assert isinstance(function, FunctionType)
         if function not in self._translated:
             symbol = self._translated[function] = f"@{function.__name__}.{len(self._translated)}"
             self._definitions.append(_Function(self, function).definition(symbol))

@@ -60,7 +60,7 @@ class Fault:
         cls, record: Record, channel: Channel, kind: Kind, spoilt: Mask, levels: Sequence[float]
     ) -> "Fault":
         unit, spans = CHANNELS[channel][1] or str(record.drive_unit), spans_of(spoilt)
-        times_s = record.time_s[spans - [0, 1]].tolist()
+        times_s = record.time_s[spans - np.arange(2)].tolist()
         share = float(spoilt.mean())
         return cls(record.origin, channel, kind, tuple(levels), unit, share, spans, times_s)
 

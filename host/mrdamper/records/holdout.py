@@ -110,7 +110,7 @@ def split_warnings(record: Record, holdout: float) -> Iterator[CodedWarning]:
     x, splits = record.displacement_mm, scored_splits(record, holdout)
 
     def is_still(part: slice, block: slice) -> bool:
-        return not len(x[part]) or np.ptp(x[part]) < _LEAST_STROKE_SHARE * np.ptp(x[block])
+        return not len(x[part]) or bool(np.ptp(x[part]) < _LEAST_STROKE_SHARE * np.ptp(x[block]))
 
     if skipped := len(record.block_spans()) - len(splits):
         yield CodedWarning(

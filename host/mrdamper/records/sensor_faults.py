@@ -1,6 +1,6 @@
 """The faults that show in a record's own signals, with no model of the damper."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -20,7 +20,9 @@ def sensor_faults(record: Record) -> list[Fault]:
     """Each kind is sought with the earlier ones bridged, since they would hide it."""
     found: list[Fault] = []
     channels: tuple[Channel, ...] = ("displacement", "force", "temperature")
-    for finder in (_spikes, *(partial(_stuck, channel) for channel in channels), _clipped):
+    finders: list[Callable[[Record], Iterator[Fault]]]
+    finders = [_spikes, *(partial(_stuck, channel) for channel in channels), _clipped]
+    for finder in finders:
         more = list(finder(record))
         found, record = found + more, bridged(record, more)
     return found

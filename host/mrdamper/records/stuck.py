@@ -78,7 +78,7 @@ def stuck_force(run: Record, stroke_mm: float) -> Mask:
     if not is_signal(force):
         spans = np.array([[0, len(run)]])
     travel_mm = np.cumsum(np.abs(np.diff(x, prepend=x[0])))
-    spans = spans[np.diff(travel_mm[spans - [0, 1]])[:, 0] > 2 * _REVERSAL * stroke_mm]
+    spans = spans[np.diff(travel_mm[spans - np.arange(2)])[:, 0] > 2 * _REVERSAL * stroke_mm]
     stuck = [
         min(rise(x[start:stop]), rise(-x[start:stop])) > _REVERSAL * stroke_mm
         and not abs(damping_correlation(x[start:stop], force[start:stop] - force[start]))
