@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mrdamper import InputError, fit, load_model, predict, save_model
+from mrdamper import InputError, Record, fit, load_model, predict, save_model
+from mrdamper.models.published import spencer_1997
 from tests.fitting.dampers import YIELD_N, driven, logged, random_steps, stuck, with_end_stops
 
 PLACES = [(0.0, 0.08), (0.41, 0.03), (0.3, 0.25), (0.92, 0.08)]
@@ -123,3 +124,11 @@ def test_the_fault_stays_with_the_model_and_shows_in_the_plot(tmp_path):
     assert "force-stuck" in codes(predict(load_model(tmp_path / "model.json"), logged()).warnings)
     (marks,) = (it for it in found.plot().axes[0].lines if "left out" in it.get_label())
     assert (marks.get_xdata().min(), marks.get_xdata().max()) == pytest.approx((11.04, 11.99))
+
+
+@pytest.mark.parametrize("top_mm", [14, 10], ids=["sine", "dwells"])
+def test_a_sound_damper_that_is_not_dahls_has_no_fault(top_mm):
+    x_mm = np.clip(14 * np.sin(2 * np.pi * np.arange(6000) / 500), -top_mm, top_mm)
+    volts = np.repeat([0, 0.75, 1.5, 2.25], 1500)
+    motion = Record(rate_hz=500, displacement_mm=x_mm, force_n=x_mm, drive=volts, drive_unit="V")
+    assert not fit(replace(motion, force_n=spencer_1997().simulate(motion)), "dahl").faults

@@ -1,5 +1,8 @@
 """Fits to measured dampers. The figures to reach come with the data."""
 
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
 from mrdamper import fit, predict, read_record
@@ -50,3 +53,13 @@ def test_a_campaigns_weak_blocks_its_rests_and_another_days_chirp(data):
     assert max(block.misfit_percent for block in found.blocks) < 22  # 27 with no weights
     assert max(found.predicted_n[b.record][b.span][20:400].std() for b in found.blocks) < 10
     assert predict(found.model, log("15Hz1A.txt", "1A"), adapt_s=12).error_percent < 8.5
+
+
+@pytest.mark.parametrize(("levels", "holdout"), [((0, 1, 2, 3, 4), 0), ((0, 2, 4, 0, 2, 4), 0.5)])
+def test_a_log_that_steps_through_currents_has_no_fault(data, levels, holdout):
+    sines = [read_record(path) for path in sorted((data / "clean").glob("utfsm-sine-*.csv"))]
+    channels = {
+        name: np.concatenate([getattr(sines[level], name) for level in levels])
+        for name in ("displacement_mm", "force_n", "drive")
+    }
+    assert not fit(replace(sines[0], **channels), "dahl", holdout=holdout).faults

@@ -46,6 +46,8 @@ _CONTRAST = 5
 _LEAST_SHARE, _LEAST_SHARE_OF_SCALE = 0.04, 0.02
 #: A stuck sensor gives one reading or two. More wrong ones are the model's failing.
 _MOST_READINGS = 2
+_SLOW = 0.3
+_PARTS_OF_A_HOLD, _LEAST_WRONG_SIZE = 3, 0.08
 _DRIVE_REACH, _DRIVE_BINS = 0.15, 40
 #: Of the squared error on the other samples, once a false reading no longer bends the fit.
 _LEFT_AFTER_A_FAULT = 0.25
@@ -68,6 +70,8 @@ def screened(training: TrainingSet, executor: Executor | None) -> TrainingSet:
             at_mm = [at + training.samples.reference_position_mm for at in stops]
             found = [list(_at_end_stops(source, *at_mm)) for source in training.sources]
         else:
+            if any(run.drive is not None and drive_varies(run.drive) for run in long.runs):
+                short, point = long, polish(long, point, 5e-3).point  # It must see every level.
             witness = _Witness.of(short, point, training.fitted_range.drive)
             found = list(mapped(partial(_contradicted, witness), training.sources, executor))
         if not any(found):
@@ -89,6 +93,8 @@ class _Witness:
     """A robust fit, and the least error, in N and as a share of the force, that contradicts it."""
 
     damper: DamperModel
+    #: The plain least-squares fit, which has tried to explain every sample.
+    plain: DamperModel
     error_n: float
     share: float
     force_scale_n: float
@@ -97,11 +103,12 @@ class _Witness:
     @classmethod
     def of(cls, problem: Problem, point: Floats, drives: Interval | None) -> "_Witness":
         """By least squares, reweighted with Cauchy's function of the error nearby."""
+        plain = _with_known_lags(damper_at(problem, point), problem.runs)
         problem, point = _without_a_false_reading(problem, point)
         samples, coordinates = problem.samples, Coordinates(problem.free)
         width = round(np.median([samples_in_a_cycle(run) for run in samples.runs]) / 4)
         speed = _local_rms(samples.inputs.velocity_mm_s[samples.scored], width)
-        moving = speed >= 0.3 * speed.mean()
+        moving = speed >= _SLOW * speed.mean()
         for _ in range(_REWEIGHTINGS):
             missed_n = problem.residuals(coordinates.to_values(point))[0]
             local_n = _local_rms(missed_n, width)
@@ -114,7 +121,7 @@ class _Witness:
         scale_n = amplitude(measured_n)
         error_n = max(_CONTRAST * usual_n, _LEAST_SHARE_OF_SCALE * scale_n)
         share = np.clip(_CONTRAST * np.median(shares[moving]), _LEAST_SHARE, 0.9)
-        return cls(damper, error_n, float(share), scale_n, drives)
+        return cls(damper, plain, error_n, float(share), scale_n, drives)
 
     def has_seen(self, drive: float) -> bool:
         """A miss far outside the drives that it learnt from is no fault of a sensor."""
@@ -141,7 +148,7 @@ def _without_a_false_reading(problem: Problem, point: Floats) -> tuple[Problem, 
     if not any(run.drive is not None and drive_varies(run.drive) for run in samples.runs):
         return problem, point
     drive = samples.inputs.drive[samples.scored]
-    bins = np.rint((drive - drive.min()) / np.ptp(drive) * _DRIVE_BINS).astype(np.int64)
+    bins = np.rint((drive - drive.min()) / (np.ptp(drive) or 1) * _DRIVE_BINS).astype(np.int64)
     counts = np.bincount(bins)
     missed_n = problem.residuals(coordinates.to_values(point))[0]
     best, least = (problem, point), _LEFT_AFTER_A_FAULT
@@ -178,13 +185,13 @@ def _contradicted_spans(
 ) -> Iterator[tuple[Channel, Indices]]:
     cycle, offset_n = samples_in_a_cycle(run), witness.damper.force_offset_n
     measured_n = run.force_n - offset_n
-    still = steady_spans(run.displacement_mm, cycle)
     if not is_signal(run.displacement_mm):  # Its own signals could not show that it should move.
         is_dead = swings_both_ways(measured_n, 0.25 * witness.force_scale_n)
         yield "displacement", np.array([[0, is_dead * len(run)]])
         return
     # At rest a real damper relaxes, which Dahl's model does not.
-    judged = usable & settled_samples(run) & ~mask_of(still, len(run))
+    speed = _local_rms(run.velocity_mm_s, round(cycle / 16))
+    judged = usable & settled_samples(run) & (speed > _SLOW * speed.mean())
     model_n = None
     for channel, spans in _suspects(witness, run, cycle):
         if not len(spans):
@@ -199,11 +206,31 @@ def _contradicted_spans(
             pair = kept * model_n[start:stop], kept * measured_n[start:stop]
             is_new = usable[first:stop].mean() > 0.25
             wrong.append(is_new and _disagree(witness, *pair, width))
+        if channel == "drive" and any(wrong) and _is_explained(witness, run, spans, judged):
+            continue
         spans = spans[np.array(wrong, dtype=np.bool_)]
         readings = getattr(run, CHANNELS[channel][0])[spans[:, 0]]
         if channel == "force" or _count_of_distinct(readings) <= _MOST_READINGS:
             judged &= ~mask_of(spans, len(run))
             yield channel, spans
+
+
+def _is_explained(witness: _Witness, run: Record, holds: Indices, judged: Mask) -> bool:
+    """Whether one law of the drive gives the force its right size all through every hold.
+
+    Among a few levels, a robust fit may give up a sound one, and then misses it.
+    """
+    offset_n = witness.plain.force_offset_n
+    model_n, measured_n = witness.plain.simulate(run) - offset_n, run.force_n - offset_n
+    for first, stop in holds.tolist():
+        rows = first + np.flatnonzero(judged[first:stop])
+        for part in (
+            np.array_split(rows, _PARTS_OF_A_HOLD)[1:] if len(rows) >= FEWEST_SAMPLES else [rows]
+        ):
+            sizes_n = [float(np.linalg.norm(force_n[part])) for force_n in (model_n, measured_n)]
+            if max(sizes_n) > (1 + max(witness.share / 2, _LEAST_WRONG_SIZE)) * min(sizes_n):
+                return False
+    return True
 
 
 def _suspects(witness: _Witness, run: Record, cycle: float) -> Iterator[tuple[Channel, Indices]]:

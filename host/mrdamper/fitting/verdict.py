@@ -28,6 +28,7 @@ _WIDE_SCATTER, _CLASHING_SCATTER = 0.12, 0.2
 _MISLEADING_PERCENT = 50
 #: Of the soundest block at one drive. Clipping takes the very ones that set the yield force.
 _MOST_CLIPPED, _MOST_LOST = 0.25, 0.75
+_FEW_LEVELS, _A_LEVELS_SHARE = 4, 0.15
 _LEAST_RESPONSE = 0.03
 #: The stroke's amplitude, in multiples of the travel over which the force builds up.
 _NEVER_YIELDS = 0.5
@@ -138,7 +139,17 @@ def about_drive(model: DamperModel) -> Iterator[CodedWarning]:
 
 def about_losses(faults: Sequence[Fault], blocks: Sequence[BlockScore]) -> Iterator[CodedWarning]:
     """Whether what the faults have left still shows the damper at every drive."""
-    for level in _by_drive(blocks) if faults else ():
+    levels = _by_drive(blocks) if faults else []
+    if 1 < len(levels) <= _FEW_LEVELS and any(
+        fault.channel == "drive" and fault.share > _A_LEVELS_SHARE for fault in faults
+    ):
+        yield CodedWarning(
+            "too-much-spoilt",
+            "The drive's readings contradict the force, and so few levels cannot show which of "
+            "them is false. Check the drive's sensor and its range, and record again.",
+            withdraws_trust=True,
+        )
+    for level in levels:
         lost = min(block.left_out_samples / block.samples for block in level)
         origins = {block.origin for block in level if block.left_out_samples}
         causes = [fault for fault in faults if fault.origin in origins]

@@ -99,7 +99,8 @@ def stuck_displacement(run: Record, swing_n: float, clipped_mm: Sequence[float])
     brisk_mm = 0.5 * np.std(x[reach:] - x[:-reach])
 
     def is_loaded(start: int, stop: int, is_rare: bool) -> bool:
-        load_n = force[start:stop] - middle_n
+        # The force may already rise as the piston sets off again.
+        load_n = force[start : stop - min(reach, (stop - start) // 4)] - middle_n
         turns = swings_both_ways(load_n, 0.1 * swing_n)
         if np.median(x[start:stop]) in clipped_mm or not (turns or run.drive is None):
             return False
