@@ -15,7 +15,7 @@ from mrdamper.errors import InputError
 from mrdamper.fitting.assessment import assess, day_zeros_n
 from mrdamper.fitting.balancing import balanced
 from mrdamper.fitting.problem import FORCE_OFFSET, Constraints, Problem
-from mrdamper.fitting.refinement import MOST_SAMPLES, refined
+from mrdamper.fitting.refinement import MOST_SAMPLES, filtered_if_useful, refined
 from mrdamper.fitting.result import Fit as Fit
 from mrdamper.fitting.screening import SCREENING_MODEL, screened
 from mrdamper.fitting.search import (
@@ -39,6 +39,7 @@ from mrdamper.progress import Progress, no_progress
 _SAMPLES_FOR_EACH_PARAMETER = 3
 #: A model within this many times the best validation error has something to say of the damper.
 _NEAR = 2
+_CLOSE = 1.1
 
 
 def fit(
@@ -154,7 +155,18 @@ class _Job:
 
     def ranked(self, problems: Sequence[Problem], polish_all: bool = False) -> list[Candidate]:
         progress = part_of(self._progress, 0.15, 0.6)
-        return self._validation.ranked(problems, self._hints, polish_all, self._executor, progress)
+        validation = self._validation
+        ranked = validation.ranked(problems, self._hints, polish_all, self._executor, progress)
+        best = ranked[0]
+        close = sum(
+            c.validation_error_percent < _CLOSE * best.validation_error_percent for c in ranked
+        )
+        if close > 1 and not polish_all and best.problem.samples.smoothing:
+            # The filter can decide a close contest, and should not if the winner will do without.
+            tried = filtered_if_useful(best.problem.shortened(MOST_SAMPLES), best.point)
+            if tried.samples.smoothing is None:
+                return validation.ranked_unfiltered(ranked, close)
+        return ranked
 
     def from_start(self, problem: Problem, start: DamperModel) -> Candidate:
         """A parameter that `start` left at its default begins in the middle of its start range."""

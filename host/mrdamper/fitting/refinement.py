@@ -37,7 +37,7 @@ def refined(task: tuple[Problem, Floats]) -> tuple[Solution, float]:
             _revived(problem.shortened(MOST_SAMPLES // 4), point),
             np.zeros_like(dormant),
         )
-    problem = _filtered_if_useful(problem, point)
+    problem = filtered_if_useful(problem, point)
     search = search_from(problem, point)
     high, search.high = search.high, np.where(dormant, search.low, search.high)
     search.run(100, _TOLERANCE_WITH_EXTRAS if problem.model.extends else _TOLERANCE).high = high
@@ -71,7 +71,7 @@ def _revived(problem: Problem, point: Floats) -> Floats:
     return best.run(10, _TOLERANCE_WITH_EXTRAS).point if not best.converged else best.point
 
 
-def _filtered_if_useful(problem: Problem, point: Floats) -> Problem:
+def filtered_if_useful(problem: Problem, point: Floats) -> Problem:
     """The filter also blunts the smallest real motions."""
     samples = problem.samples
     if samples.smoothing is None:

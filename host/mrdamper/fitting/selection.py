@@ -105,6 +105,16 @@ class Validation:
         whole = [replace(c, problem=p) for c, p in zip(candidates, problems, strict=True)]
         return _chosen_first(whole)
 
+    def ranked_unfiltered(self, ranked: Sequence[Candidate], close: int) -> list[Candidate]:
+        """With the first `close` of them validated again, on the motion as it was logged."""
+        learning, kept_back = (it.with_smoothing(None) for it in (self.learning, self.kept_back))
+        again = list(
+            mapped(
+                partial(_polished, Validation(learning, kept_back, self.spread_n)), ranked[:close]
+            )
+        )
+        return [*_chosen_first(again), *ranked[close:]]
+
     def with_supported_effects(self, candidate: Candidate, constraints: Constraints) -> Candidate:
         """Tries the model with and without each optional effect, and keeps what validates."""
         for effect in OPTIONAL_EFFECTS:
