@@ -12,9 +12,9 @@ from mrdamper_core import messages
 from mrdamper_core.framing import MAX_FRAME_WORDS
 
 PING_LINE = b"#%x\r" % messages.PING
-PIECE_PAUSE_S = 0.01
+PIECE_PAUSE_S = 0.005
 
-_PIECE_BYTES = 32
+_PIECE_BYTES = 16
 _CRC_BYTES = 4
 _SHORTEST_FRAME_BYTES = 4 * messages.FRAME_HEADER_WORDS + _CRC_BYTES
 _LONGEST_ENCODED_BYTES = 4 * MAX_FRAME_WORDS + _CRC_BYTES + 1
