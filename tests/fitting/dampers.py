@@ -36,7 +36,9 @@ def logged(
         states.append(way + (states[-1] - way) * left)
     x, w = motion(time_s), np.array(states[::finer])
     v = (motion(time_s + 1e-6) - motion(time_s - 1e-6)) / 2e-6
-    force_n = sum(size * np.where(it > 0, rebound, 1) * it for size, it in ((yield_n, w), (damping, v)))
+    force_n = sum(
+        size * np.where(it > 0, rebound, 1) * it for size, it in ((yield_n, w), (damping, v))
+    )
     force_n += stiffness * x + np.random.default_rng(seed).normal(0, noise_n, len(x))
     return Record(rate_hz=rate_hz, displacement_mm=x, force_n=force_n, **channels)
 
