@@ -150,7 +150,7 @@ def test_a_posterior_follows_asymmetry_temperature_and_a_noisy_sensor():
     noise = np.random.default_rng(0).normal(size=(2, 1500))
     record = replace(
         motion,
-        displacement_mm=motion.displacement_mm + 0.002 * noise[0],
+        displacement_mm=motion.displacement_mm + 0.005 * noise[0],
         force_n=DamperModel(name="dahl", parameters=truth).simulate(motion) + 5 * noise[1],
     )
     found = sample_damper(record, "dahl", holdout=0.3, sampler=QUICK)

@@ -186,6 +186,21 @@ def test_running_out_of_evaluations_gives_no_trust_and_no_evidence():
     assert np.isnan(posterior.log_evidence)
 
 
+def test_the_evidence_of_many_parameters_is_within_its_stated_error():
+    prior = {f"p{at}": (-1, 1) for at in range(33)}
+    posterior = sample_posterior(prior, lambda points: 50 * np.sum(points**2, axis=1))
+    exact = 33 * np.log(0.1 * np.sqrt(2 * np.pi) / 2)
+    assert abs(posterior.log_evidence - exact) < 3 * posterior.log_evidence_error < 0.15
+
+
+def test_chains_too_few_to_span_the_parameters_are_not_trusted():
+    prior = {f"p{at}": (-1, 1) for at in range(60)}
+    few = AdaptiveSampler(chains=50, effective_samples=100, max_evaluations=20_000)
+    posterior = sample_posterior(prior, lambda points: 50 * np.sum(points**2, axis=1), sampler=few)
+    assert not posterior.trusted
+    assert "handful of points" in posterior.warnings[0]
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_peaks_too_many_to_mix_are_not_trusted(seed):
     def rough(points):

@@ -12,7 +12,7 @@ import numpy as np
 
 from mrdamper.bayes import mixing
 from mrdamper.bayes.chains import Chains, StepSizes
-from mrdamper.bayes.evidence import bridge_evidence
+from mrdamper.bayes.evidence import bridge_evidence, importance_evidence
 from mrdamper.bayes.outcome import Level, Outcome, describe_level
 from mrdamper.bayes.pool import Pool
 from mrdamper.bayes.target import Population, Target, joined
@@ -63,7 +63,7 @@ class _Run:
         self._count = settings.chains or 200 + 16 * len(target.prior.names)
         self._positive = np.isin(target.prior.names, target.prior.positive)
         self._sizes = StepSizes()
-        self._has_collapsed = False
+        self._lost_directions = 0.0
         self._levels: list[Level] = []
         if settings.max_evaluations < 20 * self._count:
             raise InputError(f"Allow at least {20 * self._count} evaluations, or use fewer chains.")
@@ -78,13 +78,7 @@ class _Run:
         chains = self._sample_last_level(chains)
         self._record(chains)
 
-        log_evidence, error = bridge_evidence(
-            np.concatenate(chains.fresh_ratios),
-            np.concatenate(chains.log_ratios[1:]),
-            self._ess(chains),
-        )
-        if chains.power < 1:
-            log_evidence = error = math.nan
+        log_evidence, error = self._evidence(chains) if chains.power == 1 else (math.nan, math.nan)
         states = self._stored(chains)
         # Each chain's states stay together, so that other tools see their correlation.
         by_chain = np.arange(len(states) * self._count).reshape(len(states), -1).T.ravel()
@@ -143,9 +137,26 @@ class _Run:
             chains.step(self._generator)
         return False
 
+    def _evidence(self, chains: Chains) -> tuple[float, float]:
+        """Either estimate can only be biased low, so the draws' own wins where it is clearly higher.
+
+        Theirs is low if the proposal misses a corner. The bridge's is low if the chains remember
+        their starts, to which the proposal was fitted.
+        """
+        fresh, later = (
+            np.concatenate(chains.fresh_ratios),
+            chains.log_ratios[1 + chains.steps // 2 :],
+        )
+        ess = self._ess(chains) * len(later) / chains.steps
+        bridged = bridge_evidence(fresh, np.concatenate(later), ess)
+        drawn, error = importance_evidence(fresh)
+        return (drawn, error) if drawn - 2 * error > bridged[0] else bridged
+
     def _new_chains(self, pool: Pool, start: Population) -> Chains:
         # Too few points to span the parameters give a flat proposal, on which chains seem to mix.
-        self._has_collapsed |= pool.distinct.ess < len(self._positive) + 1
+        # Its heavy tails win back a direction or more at each later level.
+        unspanned = len(self._positive) + 1 - pool.distinct.ess
+        self._lost_directions = max(self._lost_directions - 1, unspanned)
         return Chains(self._target, start, pool.power, pool.proposal(self._positive), self._sizes)
 
     def _stored(self, chains: Chains) -> list[Population]:
@@ -179,7 +190,7 @@ class _Run:
                 f"The evaluations ran out with the variance still {1 / chains.power:.3g} times "
                 "the noise's, so the samples are spread too wide."
             )
-        elif self._has_collapsed:
+        elif self._lost_directions > 0:
             cause = "The chains fell onto a handful of points at one level, and lost the rest."
         elif ess < min(wanted, max(_TRUSTED_ESS, 1.5 * self._count)):
             cause = (
