@@ -123,6 +123,10 @@ class _Witness:
         share = np.clip(_CONTRAST * np.median(shares[moving]), _LEAST_SHARE, 0.9)
         return cls(damper, plain, error_n, float(share), scale_n, drives)
 
+    @property
+    def coil_lag_s(self) -> float:
+        return max(self.damper.parameters["rise_time"], self.damper.parameters["fall_time"])
+
     def has_seen(self, drive: float) -> bool:
         """A miss far outside the drives that it learnt from is no fault of a sensor."""
         low, high = self.drives or (0.0, 0.0)
@@ -244,6 +248,8 @@ def _suspects(witness: _Witness, run: Record, cycle: float) -> Iterator[tuple[Ch
     if run.drive is not None and drive_varies(run.drive):
         holds, exact = steady_spans(run.drive, cycle, FLICKER), repeated_spans(run.drive)
         holds = np.vstack([holds, exact[~mask_of(holds, len(run))[exact.sum(axis=1) // 2]]])
+        # Through a shorter hold, the force still answers the drive that came before.
+        holds = holds[np.diff(holds)[:, 0] > min(2 * witness.coil_lag_s * run.rate_hz, cycle / 2)]
         seen = [witness.has_seen(run.drive[start]) for start in holds[:, 0]]
         yield "drive", holds[np.array(seen, dtype=np.bool_)]
     steady = steady_spans(force_n, cycle)
