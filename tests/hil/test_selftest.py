@@ -25,6 +25,16 @@ def intrude(_):
     machine.enable_irq(state)
 timer = machine.Timer(period=7, callback=intrude)
 """
+# The sampling loop gives that soft callback no turn, so it cannot be relied on to delay a tick.
+LATE_TICKS = b"""
+import time
+from mrdamper_board import timer_sensor
+def push_late(ring, now_us, push=timer_sensor.push_tick):
+    if now_us % 7 == 0:
+        time.sleep_us(300)
+    push(ring, time.ticks_us())
+timer_sensor.push_tick = push_late
+"""
 
 
 def failed(tested):
@@ -81,7 +91,7 @@ def test_it_passes_on_a_pico_with_no_converter(virtual, connect, pico):
 
 def test_another_program_on_a_pico_spoils_its_timing(virtual, connect, pico):
     repl = Repl(pico.pico)
-    repl.copy({"boot.py": INTRUDER})
+    repl.copy({"boot.py": INTRUDER + LATE_TICKS})
     repl.restart()
     assert failed(selftest(connect(virtual(machine=pico).port))) == ["step time", "jitter"]
 

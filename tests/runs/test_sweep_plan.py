@@ -55,7 +55,7 @@ def test_the_example_suits_only_a_coil_like_the_papers():
     ("old", "new", "said"),
     [
         ("version = 1", "version = 2", "Upgrade"),
-        ("force_limit_n", "force_limit", "unknown field `force_limit`"),
+        ("force_limit_n", "force_limit", "force_limit is not a known key. Did you mean force_limit_n"),
         ("900", "-1", "force_limit_n must be a number above 0"),
         ('"steps"', '"step"', "not 'step'"),
         ("count", "cuont", "no cuont"),
@@ -64,8 +64,8 @@ def test_the_example_suits_only_a_coil_like_the_papers():
         ("[0, 0.5]", "[]", "must be a list"),
         ("[0, 0.5]", '[0, "1V"]', "levels must be a number"),
         ("seconds = 7", "seconds = nan", "seconds must be"),
-        ("stage =", "stages =", "unknown field `stages`"),
-        ("]\n", "\n", "not valid TOML"),
+        ("stage =", "stages =", "stages is not a known key. Did you mean stage"),
+        ("]\n", "\n", "is not TOML"),
     ],
 )
 def test_mistakes_are_named(read, old, new, said):
