@@ -55,7 +55,7 @@ def test_the_example_suits_only_a_coil_like_the_papers():
     ("old", "new", "said"),
     [
         ("version = 1", "version = 2", "Upgrade"),
-        ("force_limit_n", "force_limit", "force_limit is not a known key. Did you mean force_limit_n"),
+        ("force_limit_n", "force_limit", "not a known key. Did you mean force_limit_n"),
         ("900", "-1", "force_limit_n must be a number above 0"),
         ('"steps"', '"step"', "not 'step'"),
         ("count", "cuont", "no cuont"),

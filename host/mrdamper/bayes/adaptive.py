@@ -138,7 +138,7 @@ class _Run:
         return False
 
     def _evidence(self, chains: Chains) -> tuple[float, float]:
-        """Either estimate can only be biased low, so the draws' own wins where it is clearly higher.
+        """Either estimate can only be biased low, so the draws' own wins if clearly higher.
 
         Theirs is low if the proposal misses a corner. The bridge's is low if the chains remember
         their starts, to which the proposal was fitted.

@@ -223,7 +223,7 @@ class _Job:
         plain = self._validation.polished(
             problem, multistart(problem.on(self._validation.learning))
         )
-        best = self._validation.with_supported_effects(plain, Constraints({}, {}))
+        best = self._validation.with_supported_effects(plain, Constraints({}, {}), is_first=True)
         values = values_by_name(best.problem, best.point)
         hinted = (p.name for p in problem.model.parameters if p.needs in best.effects)
         return best.effects, {name: values[name] for name in hinted}

@@ -19,7 +19,7 @@ _TOLERANCE = 1e-3
 #: A model with many extras has long, nearly flat valleys, and crawling along them overfits.
 _TOLERANCE_WITH_EXTRAS = 1e-2
 #: The share of the squared error that the noise filter must remove.
-_LEAST_FILTER_GAIN = 0.05
+_LEAST_FILTER_GAIN = 0.2
 #: Or else the noise that it keeps out of some run's force, as a share of the weakest run's spread.
 _HARMFUL_NOISE = 0.05
 #: Where in their start ranges idle parameters are tried again.

@@ -36,6 +36,8 @@ _TOLERANCE = 5e-3
 #: The share of the validation error that an effect must remove, beyond a tie. At one drive,
 #: asymmetry is much like a force offset, so it readily takes up other faults of a model.
 _LEAST_GAIN = {Needs.ASYMMETRY: 0.08, Needs.TWO_TEMPERATURES: 0.0}
+#: And so many times that, to overturn the finding of a simpler model that the effect is absent.
+_TO_OVERTURN = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,20 +117,23 @@ class Validation:
         )
         return [*_chosen_first(again), *ranked[close:]]
 
-    def with_supported_effects(self, candidate: Candidate, constraints: Constraints) -> Candidate:
+    def with_supported_effects(
+        self, candidate: Candidate, constraints: Constraints, is_first: bool = False
+    ) -> Candidate:
         """Tries the model with and without each optional effect, and keeps what validates."""
         for effect in OPTIONAL_EFFECTS:
             problem, has_it = candidate.problem, effect in candidate.effects
             other = _with_effects(problem, constraints, candidate.effects ^ {effect})
             if len(other.free) == len(problem.free):
                 continue
+            gain = _LEAST_GAIN[effect] * (1 if is_first or has_it else _TO_OVERTURN)
             start = point_at(other, values_by_name(problem, candidate.point))
             # One step shows most of what an effect can gain, and costs a fraction of a polish.
             rival = self.polished(other, start, iterations=1)
-            if has_it or _gains(rival, candidate, _LEAST_GAIN[effect] / 3):
+            if has_it or _gains(rival, candidate, gain / 3):
                 rival = self.polished(other, rival.point)
             with_it, without = (candidate, rival) if has_it else (rival, candidate)
-            candidate = with_it if _gains(with_it, without, _LEAST_GAIN[effect]) else without
+            candidate = with_it if _gains(with_it, without, gain) else without
         return candidate
 
 
