@@ -117,10 +117,10 @@ def test_bad_choices_are_refused(cli, tmp_path, monkeypatch, arguments, said):
 
 def test_a_long_campaign_is_scored_whole_and_keeps_the_strongest_predictions(monkeypatch):
     records = [held_at(0.0), held_at(2.0, seed=1), held_at(1.0, seed=2)]
-    whole = compare(records, models=["bingham"])
     monkeypatch.setattr(rows, "_ALL_DETAILED_SAMPLES", 4000)
     monkeypatch.setattr(rows, "_FEW_DETAILED_SAMPLES", 2000)
-    light = compare(records, models=["bingham"])
+    whole = compare(records, models=["bingham"])
+    light = compare(records, models=["bingham"], save_memory=True)
     assert (whole.detailed, light.detailed) == ((0, 1, 2), (1,))
     for full, method in zip(whole.methods, light.methods, strict=True):
         assert method.record_errors_percent == full.record_errors_percent

@@ -53,6 +53,7 @@ def compare(
     arithmetic: Arithmetic = "float",
     bayes: "bool | AdaptiveSampler" = False,
     refit: bool = False,
+    save_memory: bool = False,
     seed: int = 0,
     executor: Executor | None = None,
     progress: Progress | None = None,
@@ -65,11 +66,12 @@ def compare(
 
     With `refit`, or a campaign that has validation runs, the chosen model is then fitted to all the
     runs to fit, and scored on the others. `executor` takes the place of this machine's cores.
+    With `save_memory`, a long campaign keeps the predictions of its strongest records only.
     """
     campaign, settings = as_campaign(records), settings or EstimatorSettings()
     constraints = {"fixed": fixed or {}, "bounds": bounds or {}}
     names = _models_to_fit(models, {*(fixed or ()), *(bounds or ())})
-    runner = _Runner(campaign, holdout, centre, executor, progress or no_progress)
+    runner = _Runner(campaign, holdout, centre, save_memory, executor, progress or no_progress)
     for name, model in (saved or {}).items():
         runner.add_saved(name, model)
     runner.add_fits(names, constraints)
@@ -107,6 +109,7 @@ class _Runner:
         campaign: Campaign,
         holdout: float,
         centre: bool,
+        save_memory: bool,
         executor: Executor | None,
         show: Progress,
     ) -> None:
@@ -126,7 +129,7 @@ class _Runner:
         self._executor, self._show = executor, show
         self._shared: dict[str, Any] = {"executor": executor, "progress": show}
         self._shared["days"] = None if centre else campaign.days
-        self._trials = rows.trials_of(self._records, holdout)
+        self._trials = rows.trials_of(self._records, holdout, save_memory)
         self._methods: list[MethodScore] = []
         self._identifications: dict[str, tuple[Identification, ...]] = {}
         self._fits: dict[str, Fit] = {}

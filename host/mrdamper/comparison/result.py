@@ -60,7 +60,7 @@ class Comparison(Displayed):
     """`methods` is the table; the rest is what each row came from.
 
     `recommended` names the simplest trusted fit that ties with the best, if any is trusted.
-    `identifications` has, for each regressor, one for each of `records`. Of a long campaign, only
+    `identifications` has, for each regressor, one for each of `records`. With `save_memory`, only
     the records in `detailed` keep their predictions and θ histories: the others' are empty.
     `final` is the chosen model fitted again, to all of the records, and `validation` scores that.
     """

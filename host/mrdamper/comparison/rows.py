@@ -49,11 +49,12 @@ class Trial:
         return FreeRun(sums, force_n if self.is_detailed else _DROPPED, own)
 
 
-def trials_of(records: Sequence[Record], holdout: float) -> list[Trial]:
+def trials_of(records: Sequence[Record], holdout: float, save_memory: bool) -> list[Trial]:
     """The records with the largest forces are detailed first, since the figures show those."""
     by_force = np.argsort([-record.force_n.std() for record in records], kind="stable")
     samples = np.cumsum([len(records[at]) for at in by_force])
-    most = _ALL_DETAILED_SAMPLES if samples[-1] <= _ALL_DETAILED_SAMPLES else _FEW_DETAILED_SAMPLES
+    is_long = save_memory and samples[-1] > _ALL_DETAILED_SAMPLES
+    most = _FEW_DETAILED_SAMPLES if is_long else samples[-1]
     detailed = {by_force[0], *by_force[samples <= most]}
     return [Trial(record, holdout, at in detailed) for at, record in enumerate(records)]
 

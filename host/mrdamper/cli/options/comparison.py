@@ -65,4 +65,5 @@ class ComparisonFlags:
             "bayes": self.bayes,
             "seed": self.seed,
             "arithmetic": self.arithmetic.value,
+            "save_memory": True,
         }
