@@ -27,7 +27,7 @@ _SIZES = {
         for name in ("yield_force", "damping", "stiffness")
         for gain in ("", "_gain")
     ),
-    *("drive_exponent", "drive_saturation", "seal_friction", "force_offset"),
+    *("drive_exponent", "drive_saturation", "seal_friction", "seal_rho", "force_offset"),
 }
 _ROUNDS = 3
 #: A block that is missed by more than the first gains weight. Past the second it is another test.
