@@ -18,15 +18,26 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# All that runs a virtual board, a browser or the wheel. Other long tests carry the mark themselves.
+SLOW = (
+    *("examples/", "hil/", "pico/", "rig/", "runs/", "manual/test_wheel"),
+    *("force_control/test_control_", "structures/test_known_posteriors", "export/test_matlab"),
+    *(f"monitor/test_{name}" for name in ("browser", "faults", "force_control", "random_session")),
+)
+
 
 def pytest_addoption(parser):
     parser.addoption("--port", help="run tests/hil on the physical board at this serial port")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The longest files go first, so that the cores finish together."""
-    slow = ("bayes", "manual", "models", "monitor", "pico", "structures")
-    items.sort(key=lambda item: item.path.parent.name not in slow)
+    for item in items:
+        if item.nodeid.removeprefix("tests/").startswith(SLOW):
+            item.add_marker("slow")
+    # The longest files go first, so that the cores finish together.
+    longest = ("bayes", "manual", "models", "monitor", "pico", "structures")
+    items.sort(key=lambda item: item.path.parent.name not in longest)
 
 
 @pytest.fixture(scope="session")

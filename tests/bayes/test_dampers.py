@@ -120,6 +120,7 @@ def scattered_run(random, drive_a=None, strength=None):
     ],
     ids=["12 runs", "3 runs", "5 runs", "4 drives twice"],
 )
+@pytest.mark.slow
 def test_with_strength_that_scatters_a_band_holds_85_to_95_percent_of_new_runs(drives_a, campaigns):
     random, held = np.random.default_rng(0), []
     for _ in range(campaigns):
@@ -150,7 +151,7 @@ def test_a_posterior_follows_asymmetry_temperature_and_a_noisy_sensor():
     noise = np.random.default_rng(0).normal(size=(2, 1500))
     record = replace(
         motion,
-        displacement_mm=motion.displacement_mm + 0.005 * noise[0],
+        displacement_mm=motion.displacement_mm + 0.01 * noise[0],
         force_n=DamperModel(name="dahl", parameters=truth).simulate(motion) + 5 * noise[1],
     )
     found = sample_damper(record, "dahl", holdout=0.3, sampler=QUICK)
@@ -224,6 +225,7 @@ def rich_record():
 
 
 @pytest.mark.parametrize("name", fittable_models())
+@pytest.mark.slow
 def test_every_model_is_trusted_and_stays_with_its_best_fit(data, name):
     """On a measured sine, but for the one model that a sine cannot determine."""
     is_rich = name == "series-plus"
@@ -246,6 +248,7 @@ def test_every_model_is_trusted_and_stays_with_its_best_fit(data, name):
         soak("series-plus", 0),
     ],
 )
+@pytest.mark.slow
 def test_the_band_covers_the_held_out_half_of_the_dyke_record(data, name, seed):
     record = read_record(data / "clean" / "dyke-random.csv")
     found = sample_damper(record, name, holdout=0.5, seed=seed)

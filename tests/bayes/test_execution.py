@@ -66,6 +66,7 @@ def test_every_core_is_used_by_default(monkeypatch):
     assert len(threads) == 2
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_same_samples():
     from distributed import Client, LocalCluster
 

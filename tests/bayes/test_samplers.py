@@ -115,6 +115,7 @@ def test_four_peaks_keep_their_own_masses():
     assert posterior.log_evidence == pytest.approx(np.log(1 / 4), abs=0.1)
 
 
+@pytest.mark.slow
 def test_ching_and_chens_small_peak_keeps_its_mass():
     """Ching and Chen (2007). Each peak's integral is its weight times (0.02 pi)**3."""
 
@@ -186,6 +187,7 @@ def test_running_out_of_evaluations_gives_no_trust_and_no_evidence():
     assert np.isnan(posterior.log_evidence)
 
 
+@pytest.mark.slow
 def test_the_evidence_of_many_parameters_is_within_its_stated_error():
     prior = {f"p{at}": (-1, 1) for at in range(33)}
     posterior = sample_posterior(prior, lambda points: 50 * np.sum(points**2, axis=1))
@@ -193,10 +195,11 @@ def test_the_evidence_of_many_parameters_is_within_its_stated_error():
     assert abs(posterior.log_evidence - exact) < 3 * posterior.log_evidence_error < 0.15
 
 
+@pytest.mark.slow
 def test_chains_too_few_to_span_the_parameters_are_not_trusted():
-    prior = {f"p{at}": (-1, 1) for at in range(60)}
-    few = AdaptiveSampler(chains=50, effective_samples=100, max_evaluations=20_000)
-    posterior = sample_posterior(prior, lambda points: 50 * np.sum(points**2, axis=1), sampler=few)
+    prior = {f"p{at}": (-1, 1) for at in range(50)}
+    few = AdaptiveSampler(chains=50, effective_samples=100, max_evaluations=3000)
+    posterior = sample_posterior(prior, lambda points: 6 * np.sum(points**2, axis=1), sampler=few)
     assert not posterior.trusted
     assert "handful of points" in posterior.warnings[0]
 

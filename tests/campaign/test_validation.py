@@ -41,6 +41,7 @@ def test_results_show_themselves_in_a_notebook(tmp_path):
         assert len(result.plot().axes) >= 3
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_same_comparison(tmp_path):
     from distributed import Client, LocalCluster
 

@@ -112,6 +112,7 @@ export {name}.json --format opensees --drive-level 1A --out {name}-export
 """
 
 
+@pytest.mark.slow
 def test_each_command_runs_again_over_its_own_output_whatever_the_files_are_called(cli):
     # Latin-1, as from an old instrument's disk. Only Linux allows such a name.
     name = os.fsdecode(b"d\xe4mpfer") if sys.platform == "linux" else "dämpfer"

@@ -21,6 +21,7 @@ def undisturbed():
 @pytest.mark.parametrize("kind", motions.DISTURBANCES)
 @pytest.mark.parametrize("regressor", ["paper", "physical"])
 @pytest.mark.parametrize(("arithmetic", "bits"), [("fixed", 24), ("fixed", 16), ("float", 24)])
+@pytest.mark.slow
 def test_all_stay_bounded_and_rls_recovers(undisturbed, kind, regressor, arithmetic, bits):
     disturbed = motions.interrupted(undisturbed, BREAK, *motions.disturbance(kind, 600))
     settings, front = EstimatorSettings(regressor=regressor), motions.converters(bits)

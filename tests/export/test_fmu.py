@@ -52,6 +52,7 @@ def instance(fmu, tmp_path):
 
 
 @pytest.mark.parametrize("name", all_models())
+@pytest.mark.slow
 def test_it_is_valid_and_matches_predict_on_a_measured_record(tmp_path, data, name):
     model, record = in_full(name), measured(data, 1500)
     path = export_model(model, tmp_path, "fmu").files[0]

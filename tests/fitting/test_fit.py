@@ -27,6 +27,7 @@ def papers_damper():
 
 
 @pytest.mark.parametrize("pole", [0, pytest.param(0.8, marks=pytest.mark.soak)])
+@pytest.mark.slow
 def test_the_truth_is_within_two_standard_errors_85_times_in_100(papers_damper, pole):
     truth = BoucWenConstants(**TABLE_2).to_model().parameters
     held = dict.fromkeys(("stiffness", "damping", "yield_force", "rho", "sigma", "n"), 0)

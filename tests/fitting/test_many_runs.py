@@ -59,6 +59,7 @@ def test_an_earlier_fit_serves_as_a_start():
     assert again.model.parameters["rebound_ratio"] == pytest.approx(2, rel=0.03)
 
 
+@pytest.mark.slow
 def test_the_result_does_not_depend_on_the_workers(monkeypatch):
     from distributed import Client
 

@@ -11,6 +11,7 @@ from tests.reference_scores import REFERENCE
 
 @pytest.mark.parametrize("name", REFERENCE)
 @pytest.mark.parametrize(("model", "column"), [("bouc-wen", "bouc_wen"), ("auto", "series")])
+@pytest.mark.slow
 def test_the_held_out_half(data, name, model, column):
     found = fit(read_record(data / "clean" / f"{name}.csv"), model, holdout=0.5)
     assert found.holdout_error_percent < 1.05 * getattr(REFERENCE[name], column)
@@ -40,6 +41,7 @@ def test_a_model_predicts_another_days_record_once_it_is_centred(data):
     assert "--centre" in " ".join(predict(model, other).warnings)
 
 
+@pytest.mark.slow
 def test_a_campaigns_weak_blocks_its_rests_and_another_days_chirp(data):
     def log(name, levels="0,0.25,0.5,0.75,1A", channels="01"):
         x, force = f"CHANNEL{channels[0]}:10mm", f"CHANNEL{channels[1]}:980.665N"

@@ -49,6 +49,7 @@ def test_leading_a_linear_coil_comes_near_the_best_that_any_drive_can_do():
     ],
     ids=lambda model: model.name,
 )
+@pytest.mark.slow
 def test_a_force_that_some_drive_gives_is_reached_through_the_lag(model, rate_hz):
     motion = sine(8, 2, 1.5, rate_hz)
     drive = 1.2 + 0.7 * np.sin(2 * np.pi * 3.3 * motion.time_s)

@@ -23,6 +23,7 @@ def assert_agrees(found_n, expected_n):
     ids=str,
 )
 @pytest.mark.parametrize("record", [sine(0.25, 12, 0.3), switching(0.3)], ids=["sine", "random"])
+@pytest.mark.slow
 def test_bouc_wen(record, changed):
     constants = TABLE_2 | changed
     expected_n = reference.bouc_wen(record.time_s, *reference.interpolated(record), **constants)
@@ -48,6 +49,7 @@ def test_spencer_with_its_stiff_published_constants(record):
 @pytest.mark.parametrize(
     ("name", "parameters"), [("series", reference.SERIES), ("series-plus", reference.SERIES_PLUS)]
 )
+@pytest.mark.slow
 def test_the_series_models(name, parameters):
     record, model = switching(0.3), {"parameters": parameters, "drive_unit": "V"}
     assert_agrees(DamperModel(name=name, **model).simulate(record), reference.series(record, model))

@@ -52,6 +52,7 @@ def numbers(conclusions, topic):
     return [float(number) for number in re.findall(r"\d+(?:\.\d+)?", text)]
 
 
+@pytest.mark.slow
 def test_the_page_opens_with_true_conclusions_and_needs_nothing_beside_it(cli, tmp_path):
     file, out = save_csv(tmp_path / "run.csv", stepped_damper()), tmp_path / "report.html"
     flags = "--model", "dahl", "--figures", tmp_path / "figures", "--json"
@@ -104,6 +105,7 @@ def test_the_first_page_has_the_damper_the_matrix_the_model_and_the_next_test(sh
     assert str(path.parent) not in text
 
 
+@pytest.mark.slow
 def test_it_fits_a_phone_and_its_first_page_one_sheet_of_paper(sheet):
     need(CHROMIUM, "Chromium")
     with chromium() as browser:
@@ -145,6 +147,7 @@ def test_markup_stays_text(tmp_path):
         assert not ElementTree.fromstring(drawing).findall(".//{*}b")
 
 
+@pytest.mark.slow
 def test_a_posterior_and_the_physical_quantities_are_shown_if_asked_for(tmp_path):
     report = write_report(
         tmp_path / "report.html",

@@ -81,6 +81,7 @@ def checked_samples(path, per_count=None):
 
 
 @pytest.mark.parametrize(("harm", "trials"), [(overwritten_sector, 250), (flipped_bit, 150)])
+@pytest.mark.slow
 def test_damage_anywhere_costs_a_few_named_rows_and_no_more(whole, tmp_path, harm, trials):
     kept = []
     for seed in range(trials):

@@ -29,6 +29,7 @@ def system(tmp_path):
     return tmp_path / "frame.toml"
 
 
+@pytest.mark.slow
 def test_a_storeys_lost_stiffness_is_recovered(cli, system, tmp_path, monkeypatch):
     frame = load_structure(system)
     lost = 0.3 * 6.84e5 * np.outer([1, -1, 0], [1, -1, 0])
