@@ -11,6 +11,7 @@ from typing import Annotated
 
 import typer
 
+from mrdamper.cli.console.command_list import CommandList
 from mrdamper.cli.console.output import tell
 from mrdamper.cli.options.groups import with_flag_groups
 from mrdamper.errors import InputError, MrdamperError
@@ -54,7 +55,9 @@ def _root(
 
 def build_app(arguments: Sequence[str] | None = None) -> typer.Typer:
     """Given the `arguments`, it builds the flags only of the command that they name."""
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app = typer.Typer(
+        cls=CommandList, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    )
     app.callback()(_root)
     groups = {name: group for group, names in _COMMANDS.items() for name in names}
     asked = next((word for word in arguments or () if not word.startswith("-")), None)
