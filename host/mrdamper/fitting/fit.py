@@ -137,9 +137,10 @@ class _Job:
         progress("Checking the records", 0.05)
         if centre or days is None:
             days = range(len(records)) if centre else [None] * len(records)
-        self._training = screened(TrainingSet.of(records, holdout, days, executor), executor)
+        training = TrainingSet.of(records, holdout, days, executor)
+        self._training, screening_values = screened(training, executor)
         self._validation = Validation.of(self._training.samples)
-        self._effects, self._hints = self._likely_effects()
+        self._effects, self._hints = self._likely_effects(screening_values)
 
     def affordable(self, models: Sequence[Model]) -> list[Problem]:
         samples = self._training.samples
@@ -217,12 +218,12 @@ class _Job:
         zeros_n = day_zeros_n(problem.damper(solution.values), problem.samples, self._executor)
         return self._training.with_day_zeros(zeros_n)
 
-    def _likely_effects(self) -> tuple[set[Needs], Values]:
+    def _likely_effects(self, start: Values) -> tuple[set[Needs], Values]:
         """Those that a cheap model supports, and its values for them. Every model starts so."""
         problem = Problem.of(find_model(SCREENING_MODEL), self._training.samples)
-        plain = self._validation.polished(
-            problem, multistart(problem.on(self._validation.learning))
-        )
+        learning = problem.on(self._validation.learning)
+        point = point_at(problem, start) if start else multistart(learning)
+        plain = self._validation.polished(problem, point)
         best = self._validation.with_supported_effects(plain, Constraints({}, {}), is_first=True)
         values = values_by_name(best.problem, best.point)
         hinted = (p.name for p in problem.model.parameters if p.needs in best.effects)

@@ -15,7 +15,14 @@ from mrdamper.arrays import Floats, Indices, Mask
 from mrdamper.cores import mapped
 from mrdamper.fitting.end_stops import NO_STOPS, find_end_stops
 from mrdamper.fitting.problem import OPTIONAL_EFFECTS, Problem
-from mrdamper.fitting.search import Coordinates, damper_at, multistart, polish
+from mrdamper.fitting.search import (
+    Coordinates,
+    Values,
+    damper_at,
+    multistart,
+    polish,
+    values_by_name,
+)
 from mrdamper.fitting.training_set import Source, TrainingSet
 from mrdamper.models.adaptation import settled_samples
 from mrdamper.models.damper import DamperModel, Interval
@@ -53,8 +60,11 @@ _DRIVE_REACH, _DRIVE_BINS = 0.15, 40
 _LEFT_AFTER_A_FAULT = 0.25
 
 
-def screened(training: TrainingSet, executor: Executor | None) -> TrainingSet:
-    """With those faults added. The model learns from the training part alone."""
+def screened(training: TrainingSet, executor: Executor | None) -> tuple[TrainingSet, Values]:
+    """With those faults added, and the model's values if it was last fitted to what is left.
+
+    The model learns from the training part alone.
+    """
     for _ in range(2):  # Each of the two kinds may hide the other.
         model = find_model(SCREENING_MODEL)
         whole = Problem.of(model, training.samples, effects=OPTIONAL_EFFECTS)
@@ -75,9 +85,9 @@ def screened(training: TrainingSet, executor: Executor | None) -> TrainingSet:
             witness = _Witness.of(short, point, training.fitted_range.drive)
             found = list(mapped(partial(_contradicted, witness), training.sources, executor))
         if not any(found):
-            break
+            return training, values_by_name(short, point)
         training = training.with_faults(found)
-    return training
+    return training, {}
 
 
 def _at_end_stops(source: Source, low_mm: float, high_mm: float) -> Iterator[Fault]:
