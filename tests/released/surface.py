@@ -13,15 +13,27 @@ RELEASED = Path(__file__).with_name("surface.txt")
 #: Not promised (docs/library.md): these pass the package's own objects between its modules.
 INTERNAL = {
     "AdaptiveSampler": "run",
-    "Block": "front_end report report_sample snapshot",
-    "DamperModel": "check_drive equations",
+    "Block": "columns commanded_drive control_counts cut front_end report report_sample snapshot",
+    "Calibration": "check_whole from_dict",
+    "Campaign": "check_roles of only places",
+    "Characteristics": "change_text cycle_rows gas_of is_overlay level_rows loop_of",
+    "Comparison": "headline_methods",
+    "Connection": "bytes_received is_linked load_controller request samples_in send_unanswered "
+    "set_snapshot_rate start_on_timer try_storage",
+    "DamperModel": "check_drive equations range_or_usual values",
+    "DriveCommand": "columns",
+    "EstimatorSettings": "kind require_model",
     "Estimators": "advance theta_of",
     "Fit": "best covariance problem",
-    "LiveRun": "mark",
+    "LiveRun": "end_at mark",
     "PaperSampler": "run",
     "PhysicalConstants": "as_parameters",
     "Plan": "check_against",
-    "Posterior": "thinned_rows with_findings",
+    "Posterior": "thinned_rows with_findings with_warnings",
+    "Prediction": "columns with_force",
+    "Record": "clean_columns",
+    "Simulator": "take_inputs",
+    "SystemRun": "top",
     "WhiteNoise": "draw_sd log_likelihood variance",
     "check_record": "remedies",
 }
@@ -47,5 +59,12 @@ def surface():
 
 
 if __name__ == "__main__":
-    lines = (f"{name}: {' '.join(members)}".strip() for name, members in surface().items())
-    RELEASED.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    listed = {}
+    for line in RELEASED.read_text("utf-8").splitlines():
+        name, _, members = line.partition(":")
+        listed.setdefault(name, set()).update(members.split())
+    with RELEASED.open("a", encoding="utf-8") as file:
+        for name, members in surface().items():
+            new = [member for member in members if member not in listed.get(name, ())]
+            if new or name not in listed:
+                print(f"{name}:", *new, file=file)

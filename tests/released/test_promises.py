@@ -9,11 +9,11 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+
+import mrdamper
 from mrdamper.recursive import patches
 from mrdamper.recursive.front_end import Axis, FrontEnd
 from mrdamper.recursive.replay import new_state, replay
-
-import mrdamper
 from mrdamper_core.state import LAYOUT_VERSION
 from tests.released.surface import RELEASED, surface
 
