@@ -29,7 +29,7 @@ def find_end_stops(problem: Problem, point: Floats) -> Interval:
     stops = _best_hinges(problem, point, x_mm, _LEAST_CONTRAST / 2)
     if stops == NO_STOPS:
         return stops
-    # The stops have bent that fit. One made between them shows where they begin.
+    # The stops have biased that fit. One made between them shows where they begin.
     between = problem.on(samples.times((stops[0] < x_mm) & (x_mm < stops[1])))
     return _best_hinges(problem, polish(between, point, 5e-3).point, x_mm, _LEAST_CONTRAST)
 

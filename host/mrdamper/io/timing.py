@@ -238,9 +238,9 @@ def _without_wild_times(time_s: Floats, warnings: list[str]) -> Floats:
             f"in row {rows[0] + 1} of the numbers. Each was taken as halfway between them.",
         )
     )
-    mended = time_s.copy()
-    mended[rows] = (time_s[rows - 1] + time_s[rows + 1]) / 2
-    return mended
+    corrected = time_s.copy()
+    corrected[rows] = (time_s[rows - 1] + time_s[rows + 1]) / 2
+    return corrected
 
 
 def _padding(series: Sequence[Floats]) -> int:

@@ -118,9 +118,9 @@ def _acceleration_mm_s2(record: Record) -> Floats:
             acceleration[span] = savgol_filter(motion_mm, window, order, 2, 1 / record.rate_hz)
             # At an end the polynomial is one-sided, and one of high order would swing wildly.
             if order > 4:
-                calm = savgol_filter(motion_mm, 9, 4, 2, 1 / record.rate_hz)
+                low_order = savgol_filter(motion_mm, 9, 4, 2, 1 / record.rate_hz)
                 ends = np.r_[: window // 2, -(window // 2) : 0]
-                acceleration[span][ends] = calm[ends]
+                acceleration[span][ends] = low_order[ends]
     return acceleration
 
 

@@ -97,14 +97,6 @@ def pooled_errors(sums: Iterable[tuple[ErrorSums, ErrorSums]]) -> tuple[float, f
     return learnt.percent, held_out.percent if held_out.count else None
 
 
-def errors_percent(
-    records: Sequence[Record], predictions_n: Sequence[Floats], holdout: float
-) -> tuple[float, float | None]:
-    """Of the training part and of the held-out part, each over all the records together."""
-    pairs = zip(records, predictions_n, strict=True)
-    return pooled_errors(error_sums(*pair, holdout) for pair in pairs)
-
-
 def split_warnings(record: Record, holdout: float) -> Iterator[CodedWarning]:
     """What makes this split a poor test of any method."""
     x, splits = record.displacement_mm, scored_splits(record, holdout)
