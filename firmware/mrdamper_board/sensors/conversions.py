@@ -85,10 +85,13 @@ def end_conversion(ring: Words, driver: Words) -> None:
     driver[CONVERSIONS] += 1
     if driver[CONVERSIONS] == driver[CONVERSIONS_PER_SAMPLE]:
         readings = driver[READINGS_PER_SAMPLE]
+        # A division is a call into the runtime, so none is made that would change nothing.
         if readings > 1:
             for word in range(SUMS, INPUTS):
-                driver[word] = (driver[word] + (readings >> 1)) // readings
-            driver[DUTY_SUM] //= driver[CONVERSIONS]
+                if driver[word]:
+                    driver[word] = (driver[word] + (readings >> 1)) // readings
+            if driver[CONVERSIONS] > 1:
+                driver[DUTY_SUM] //= driver[CONVERSIONS]
         if driver[IS_INVALID] == 0:
             store_with_duty(
                 ring,
