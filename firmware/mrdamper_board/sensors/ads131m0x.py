@@ -80,7 +80,7 @@ SETTLING_CONVERSIONS = 4  # the sinc3 filter needs three
 QUEUED_CONVERSIONS = 2  # how many unread ones the chip keeps
 CRC_START = 0xFFFF
 FILTER_LAG_CLOCKS = 2048
-INTERRUPT_LATENCY_US = 18  # from DRDY's edge until the handler reads the clock, on a Pico
+INTERRUPT_LATENCY_US = 25  # from DRDY's edge to the handler's readings: 22 to 28, emulated
 SHARE_BITS = 12
 
 # In the driver's state.
