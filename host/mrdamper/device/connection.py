@@ -1,14 +1,12 @@
-"""A connected board: its stream and its controls."""
+"""A connected board, as a program sees it."""
 
 import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from mrdamper.device import board_setup
@@ -16,8 +14,9 @@ from mrdamper.device.assembler import Assembler
 from mrdamper.device.board_setup import Setup
 from mrdamper.device.link import Ack
 from mrdamper.device.ports import find_port
+from mrdamper.device.sampling import Sampling
 from mrdamper.device.session import ANSWER_TIMEOUT_S, Session
-from mrdamper.errors import InputError, MrdamperError, RunError
+from mrdamper.errors import InputError, RunError
 from mrdamper.estimators import patches
 from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.stream.block import Block
@@ -29,7 +28,6 @@ from mrdamper.stream.events import (
     Health,
     Patched,
     Recalibrated,
-    Reconnected,
     Snapshot,
     TripCleared,
 )
@@ -41,7 +39,6 @@ if TYPE_CHECKING:
     from mrdamper.models.damper import DamperModel
 
 _SUPERVISOR_PERIOD_S = 0.05
-_FEED_ROWS = (messages.MAX_COMMAND_WORDS - messages.COMMAND_HEADER_WORDS) // 3
 
 
 def connect(
@@ -87,13 +84,13 @@ class Connection:
     ) -> None:
         self._store_warnings: tuple[str, ...] = ()
         self._setup = setup
-        self._buffer_s = buffer_s
-        self._assembler: Assembler | None = None
-        self._is_started = self._must_turn_off = False
-        self._source = messages.FROM_SENSOR
+        self._must_turn_off = False
         self._closing = threading.Event()
         self._session = Session(
             port, restore=self._restore, reconnect_s=reconnect_s, ping_period_s=setup.silence_s / 5
+        )
+        self._sampling = Sampling(
+            self._session, lambda: self._setup.empty_block(self.description), buffer_s
         )
         self._supervisor = threading.Thread(
             target=self._supervise, name="mrdamper supervisor", daemon=True
@@ -160,8 +157,8 @@ class Connection:
         Sampling starts if it has not. A sensor that fails, or a board that does not come back,
         raises `RunError` after the last good block.
         """
-        samples, assembler = self.samples_in(seconds), self._running()
-        return self._blocks(assembler, samples and assembler.queue.next_to_take + samples)
+        samples, assembler = self.samples_in(seconds), self._sampling.latest_or_new()
+        return self._sampling.blocks(assembler, samples and assembler.queue.next_to_take + samples)
 
     def samples_in(self, seconds: float | None) -> int | None:
         if seconds is not None and not 0 < seconds < math.inf:
@@ -170,23 +167,15 @@ class Connection:
 
     def start(self) -> None:
         """Begin a new stream at sample 0, unless one is running. The estimators carry on."""
-        self._start()
+        self._sampling.start()
 
     def stop(self) -> None:
         """Stop sampling, with the coil off. `stream` then gives what is left, and the last θ."""
-        with self._session.lock:
-            assembler, was_started, self._is_started = self._assembler, self._is_started, False
-            if assembler and was_started:
-                self._session.request(messages.STOP)
-                with self._session.link.reading():
-                    assembler.queue.wait_for_end(board_setup.LAST_FRAMES_S)
-                assembler.queue.end()
+        self._sampling.stop()
 
     def feed(self, counts: ArrayLike) -> Iterator[Block]:
         """Stream these rows of displacement, force and drive counts in place of the sensor's."""
-        rows = board_setup.checked_rows(counts)
-        self.stop()
-        return self._feed(self._start(messages.FROM_HOST), rows.tolist())
+        return self._sampling.feed(board_setup.checked_rows(counts).tolist())
 
     def start_on_timer(self) -> None:
         """Begin a stream of made-up samples, paced by the board's timer, which need no sensor.
@@ -195,14 +184,14 @@ class Connection:
         """
         self.description.require("selftest")
         self.stop()
-        self._start(messages.FROM_TIMER)
+        self._sampling.start(messages.FROM_TIMER)
 
     def set_rate(self, rate_hz: float) -> None:
         """Ends any stream, and the estimators begin again."""
         if rate_hz != self.description.rate_hz:
             board_setup.check_rate(rate_hz)
         with self._session.lock:
-            self._drop_stream()
+            self._sampling.drop()
             kept_hz = self._setup.send_rate(self._session, rate_hz)
             if not math.isclose(kept_hz, rate_hz, rel_tol=0.01):
                 self._setup.send_rate(self._session, self.rate_hz)
@@ -246,7 +235,7 @@ class Connection:
 
     def snapshot(self) -> Snapshot:
         """The estimators' whole state, now. It also appears among the stream's events."""
-        assembler = self._running()
+        assembler = self._sampling.latest_or_new()
         earlier, deadline_s = assembler.snapshot, time.monotonic() + ANSWER_TIMEOUT_S
         with self._session.link.reading():
             sample = assembler.sample_of(self._session.request(messages.TAKE_SNAPSHOT).index)
@@ -275,7 +264,7 @@ class Connection:
         if calibration is not None:
             calibration.check_whole()
         with self._session.lock:
-            self._drop_stream()
+            self._sampling.drop()
             board_setup.store(self._session, "" if calibration is None else calibration.to_json())
             self._set_up(calibration or self.description.in_volts())
             self._store_warnings = ()
@@ -286,7 +275,7 @@ class Connection:
         Raises `RunError` if that fails. Ends any stream.
         """
         with self._session.lock:
-            self._drop_stream()
+            self._sampling.drop()
             return board_setup.store(self._session, self._session.stored_text)
 
     def set_force_limit(self, limit_n: float | None) -> None:
@@ -306,7 +295,7 @@ class Connection:
             return self._assembler.queue.next_sample
         with self._session.lock:
             self._must_turn_off = False
-            if level and not self._is_started:
+            if level and not self._sampling.is_started:
                 self.start()
             return self.request(messages.DRIVE, fields, lambda at: DriveSet(at, level, ramp_s))
 
@@ -321,7 +310,7 @@ class Connection:
         self, kind: int, fields: Sequence[int] = (), event: Callable[[int], Event] | None = None
     ) -> int:
         """Send any command of docs/protocol.md, in a stream. `event(sample)` goes in the stream."""
-        assembler = self._running()
+        assembler = self._sampling.latest_or_new()
 
         def on_accepted(ack: Ack) -> None:
             if event:
@@ -346,6 +335,10 @@ class Connection:
             self._supervisor.join()
             if self._assembler:
                 self._assembler.queue.end()
+
+    @property
+    def _assembler(self) -> Assembler | None:
+        return self._sampling.assembler
 
     def _load_calibration(self) -> None:
         self._setup.calibration = self.description.in_volts()
@@ -394,66 +387,13 @@ class Connection:
             self._setup.remember(frozen_runs)
         return assembler.sample_of(ack.index) if assembler else 0
 
-    def _running(self) -> Assembler:
-        return self._assembler or self._start()
-
-    def _start(self, source: int = messages.FROM_SENSOR) -> Assembler:
-        with self._session.lock:
-            if not self._assembler or self._assembler.queue.has_ended:
-                template = self._setup.empty_block(self.description)
-                buffer_samples = max(self._buffer_s * self.rate_hz, 1)
-                assembler = Assembler(template, buffer_samples, self._session.link.decoder)
-                self._session.listener = self._assembler = assembler
-                self._is_started, self._source = True, source
-                self._send_start(assembler)
-            return self._assembler
-
-    def _send_start(self, assembler: Assembler) -> None:
-        first_index = assembler.index_of(assembler.queue.next_sample)
-        fields = assembler.number, first_index, self._source
-        # If the board was reset meanwhile, `_restore` has started it already.
-        self._session.request(messages.START, fields, tolerate=messages.NOT_WHILE_SAMPLING)
-
-    def _drop_stream(self) -> None:
-        self.stop()
-        self._session.listener = self._assembler = None
-
-    def _blocks(self, assembler: Assembler, before: int | None) -> Iterator[Block]:
-        while (block := assembler.queue.take(before)) is not None:
-            self._session.link.wake()
-            yield block
-
-    def _feed(self, assembler: Assembler, rows: list[list[int]]) -> Iterator[Block]:
-        request = self._session.request
-        try:
-            for first in range(0, len(rows), _FEED_ROWS):
-                fields = np.ravel(rows[first : first + _FEED_ROWS]).tolist()
-                while request(messages.FEED, fields, tolerate=messages.FEED_FULL).refusal:
-                    pass
-                while (block := assembler.queue.take(wait=False)) is not None:
-                    yield block
-            yield from self._blocks(assembler, len(rows))
-        finally:
-            with suppress(MrdamperError):
-                self.stop()
-        yield from self._blocks(assembler, None)
-
     def _restore(self, was_reset: bool) -> None:
         """Everything but the drive: nobody asked for it on the rig as it is now."""
-        assembler = self._assembler
-        if assembler and assembler.queue.has_ended:
-            assembler = None
-        if not was_reset:
+        if was_reset:
+            self._setup.send_all(self._session, self.description)
+        else:
             self._session.request(messages.DRIVE, (0, 0))
-            if assembler:
-                assembler.tell(Reconnected(assembler.queue.next_sample, was_reset=False))
-            return
-        self._setup.send_all(self._session, self.description)
-        if assembler and self._source == messages.FROM_HOST:
-            assembler.queue.end(RunError("The board was reset while it was being fed. Try again."))
-        elif assembler and self._is_started:
-            assembler.note_reset()
-            self._send_start(assembler)
+        self._sampling.resume(was_reset)
 
     def _supervise(self) -> None:
         """Does what needs a request, which the reader's own thread could not wait for."""
