@@ -96,7 +96,7 @@ def test_an_error_names_the_run_and_the_key(tmp_path, text, said):
 
 def test_one_unreadable_file_among_many_is_named_before_any_fitting(cli, tmp_path):
     sound = save_run(tmp_path / "run-000.csv").read_bytes()
-    for number in range(1, 60):
+    for number in range(1, 500):
         (tmp_path / f"run-{number:03}.csv").write_bytes(b"\0\1\2" if number == 47 else sound)
     (tmp_path / "c.toml").write_text('[[runs]]\nfile = "*.csv"')
     ran = cli("report", tmp_path / "c.toml", "--out", tmp_path / "r.html")
