@@ -10,11 +10,11 @@ import numpy as np
 from scipy.special import softmax
 
 import mrdamper
-from benchmarks.opensees_tower import opensees_modes
-from benchmarks.structure_cases import TOWER, TWO_STOREYS, Case
 from benchmarks.timing import best_of
 from mrdamper.arrays import Floats
 from mrdamper.structures.reduction import reduce_structure
+from tests.cases.opensees_tower import opensees_modes
+from tests.cases.structures import TOWER, TWO_STOREYS, Case
 from tests.needs import DATA
 
 #: What the peers may spend. Each of these structures has the prior U[0.5, 1.5] on every factor.

@@ -15,8 +15,6 @@ import numpy as np
 import pandas as pd
 
 import mrdamper
-from benchmarks import control_cases as cases
-from benchmarks import control_on_pico as on_pico
 from mrdamper.arrays import Floats
 from mrdamper.control.design import design_laws
 from mrdamper.control.law import Law
@@ -30,6 +28,8 @@ from mrdamper_core import messages
 from mrdamper_hil.benches import BENCHES, Bench
 from mrdamper_hil.pico.lockstep import LockstepHost
 from mrdamper_hil.rig import Rig
+from tests.cases import control as cases
+from tests.cases import control_on_pico as on_pico
 from tests.needs import DATA
 
 SECONDS = 4.0

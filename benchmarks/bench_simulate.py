@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.dyke_frame import by_solve_ivp
 from benchmarks.timing import best_of
 from mrdamper.arrays import Floats
 from mrdamper.control.simulation import simulate_system
@@ -13,6 +12,7 @@ from mrdamper.io.channels import GroundMotion
 from mrdamper.structures.description import THREE_STOREY, load_structure
 from mrdamper.structures.excitation import loading_of
 from mrdamper.structures.plant import Plant
+from tests.cases.dyke_frame import by_solve_ivp
 
 VOLTS = 2.25
 SAMPLE_S = 0.002

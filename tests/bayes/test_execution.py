@@ -7,7 +7,6 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from benchmarks.structure_cases import TWO_STOREYS
 from mrdamper.bayes.adaptive import AdaptiveSampler
 from mrdamper.bayes.dampers import sample_damper
 from mrdamper.bayes.evaluation import Execution
@@ -18,6 +17,7 @@ from mrdamper.structures.elcentro import el_centro
 from mrdamper.structures.measurements import simulate_measurements
 from mrdamper.structures.updating import update_structure
 from tests.bayes.simulated import DAHL, simulated
+from tests.cases.structures import TWO_STOREYS
 
 PRIOR = {"a": (-1, 1), "b": (-1, 1)}
 QUICK = AdaptiveSampler(effective_samples=100, chains=60)

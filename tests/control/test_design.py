@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from scipy import linalg, signal
 
-from benchmarks import dyke_frame
 from mrdamper.control.design import design_laws
 from mrdamper.control.law import Law
 from mrdamper.control.simulation import simulate_system
@@ -14,6 +13,7 @@ from mrdamper.errors import InputError
 from mrdamper.structures.description import THREE_STOREY, load_structure
 from mrdamper.structures.excitation import loading_of
 from mrdamper.structures.plant import Plant
+from tests.cases import dyke_frame
 from tests.needs import ROOT
 
 FRAME = load_structure(THREE_STOREY)

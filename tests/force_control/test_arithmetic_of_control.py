@@ -8,7 +8,6 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import linalg, signal
 
-from benchmarks.control_cases import spencer_tracker_model
 from mrdamper.control.law import Law
 from mrdamper.control.tracker_kernels import run_controller
 from mrdamper.control.tracker_words import Motion, TrackerShape, control_words
@@ -19,6 +18,7 @@ from mrdamper_core import control_state as at
 from mrdamper_core import messages
 from mrdamper_core.command_lines import wanted_force_line
 from mrdamper_core.controller import control_step
+from tests.cases.control import spencer_tracker_model
 from tests.core.checked import checked
 from tests.core.test_word_size import hostile_channel
 from tests.device.test_command_lines import heard

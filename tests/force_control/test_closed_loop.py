@@ -5,13 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.control_cases import (
-    LAWS,
-    MOTIONS,
-    error_percent,
-    passive_run,
-    spencer_tracker_model,
-)
 from mrdamper.control.law import Law
 from mrdamper.control.tracker import Tracker
 from mrdamper.control.tracker_fit import motion_of, random_shares
@@ -25,6 +18,13 @@ from mrdamper.records.record import Record
 from mrdamper_hil import signals
 from mrdamper_hil.benches import BENCHES, bench_of
 from mrdamper_hil.rig import Rig
+from tests.cases.control import (
+    LAWS,
+    MOTIONS,
+    error_percent,
+    passive_run,
+    spencer_tracker_model,
+)
 
 SPENCER = BENCHES["spencer"]
 

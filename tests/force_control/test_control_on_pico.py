@@ -6,15 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.control_cases import LAWS, MOTIONS, spencer_tracker_model
-from benchmarks.control_on_pico import (
-    TRIPS,
-    frame_peaks,
-    latencies_s,
-    start_control,
-    stream_force,
-    time_to_trip_s,
-)
 from mrdamper.errors import RunError
 from mrdamper.estimators import patches
 from mrdamper.estimators.settings import EstimatorSettings
@@ -30,6 +21,15 @@ from mrdamper_hil.benches import BENCHES
 from mrdamper_hil.pico.lockstep import LockstepHost
 from mrdamper_hil.pico.repl import Repl
 from mrdamper_hil.rig import Rig
+from tests.cases.control import LAWS, MOTIONS, spencer_tracker_model
+from tests.cases.control_on_pico import (
+    TRIPS,
+    frame_peaks,
+    latencies_s,
+    start_control,
+    stream_force,
+    time_to_trip_s,
+)
 from tests.force_control.test_arithmetic_of_control import random_filter
 from tests.pico.test_real_time import WATCH_THE_HEAP, assert_nothing_lost
 

@@ -8,13 +8,6 @@ import numpy as np
 import pytest
 
 import mrdamper
-from benchmarks.control_cases import (
-    LAWS,
-    MOTIONS,
-    fitted_bench,
-    spencer_tracker_model,
-    twelve_cases,
-)
 from mrdamper.control.law import Law
 from mrdamper.errors import InputError, RunError
 from mrdamper.force_control.arming import StreamedForce
@@ -32,6 +25,13 @@ from mrdamper.warning import CodedWarning
 from mrdamper_core import state as layout
 from mrdamper_hil.benches import BENCHES
 from mrdamper_hil.rig import Rig
+from tests.cases.control import (
+    LAWS,
+    MOTIONS,
+    fitted_bench,
+    spencer_tracker_model,
+    twelve_cases,
+)
 
 SPENCER = BENCHES["spencer"]
 SINE = "move sine 6 2"

@@ -4,7 +4,6 @@ import ast
 
 import pytest
 
-from benchmarks.bench_pico import RLS_KERNEL, float_rls_cycles, stage_cycles
 from mrdamper.estimators import patches
 from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.stream.replay_check import check_replay
@@ -12,6 +11,7 @@ from mrdamper_core import messages
 from mrdamper_hil import signals
 from mrdamper_hil.pico.lockstep import LockstepHost
 from mrdamper_hil.pico.repl import Repl
+from tests.cases.pico_cycles import RLS_KERNEL, float_rls_cycles, stage_cycles
 
 both_sensors = pytest.mark.parametrize("sensor", ["ads131m0x", "adc"])
 

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 from scipy import io, sparse
 
-from benchmarks.structure_cases import TWO_STOREYS
 from mrdamper.errors import InputError
 from mrdamper.structures.description import load_structure
 from mrdamper.structures.elcentro import el_centro
 from mrdamper.structures.modes import natural_frequencies_hz
 from mrdamper.structures.response import structure_response
+from tests.cases.structures import TWO_STOREYS
 from tests.needs import ROOT
 
 SHEAR = (ROOT / "examples" / "shear-building.toml").read_text(encoding="utf-8")

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from benchmarks.structure_cases import TOWER, TWO_STOREYS, top_storey_only
 from mrdamper.structures.elcentro import el_centro
 from mrdamper.structures.updating import update_structure
+from tests.cases.structures import TOWER, TWO_STOREYS, top_storey_only
 
 SEEDS = range(5)
 COSTLY_SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.soak) for seed in SEEDS[1:])]

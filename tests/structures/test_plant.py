@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from benchmarks import dyke_frame
 from mrdamper.errors import InputError
 from mrdamper.io.channels import AppliedForces, GroundMotion
 from mrdamper.models.damper import DamperModel
@@ -17,6 +16,7 @@ from mrdamper.structures.excitation import loading_of
 from mrdamper.structures.plant import Plant
 from mrdamper.structures.response import structure_response
 from mrdamper.structures.step_size import choose_substeps
+from tests.cases import dyke_frame
 from tests.structures.test_descriptions import CANTILEVER
 
 FRAME = load_structure(THREE_STOREY)

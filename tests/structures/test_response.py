@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from scipy import linalg, signal
 
-from benchmarks.structure_cases import TOWER, TWO_STOREYS
 from mrdamper.errors import InputError
 from mrdamper.io.channels import AppliedForces, GroundMotion, read_ground_motion
 from mrdamper.structures.description import load_structure
@@ -15,6 +14,7 @@ from mrdamper.structures.measurements import simulate_measurements
 from mrdamper.structures.modes import natural_frequencies_hz
 from mrdamper.structures.reduction import reduce_structure
 from mrdamper.structures.response import structure_response
+from tests.cases.structures import TOWER, TWO_STOREYS
 from tests.needs import need_opensees
 
 MASS = np.diag([3.0, 2.0, 1.0])
@@ -85,7 +85,7 @@ def test_two_storey_frequencies():
 @pytest.mark.parametrize("factors", [(1, 1, 1, 1, 1, 1), (0.7, 1.2, 0.9, 1.4, 0.6, 1.1)])
 def test_tower_frequencies_agree_with_opensees(factors):
     need_opensees()
-    from benchmarks.opensees_tower import opensees_modes
+    from tests.cases.opensees_tower import opensees_modes
 
     expected_hz, mass_kg = opensees_modes(factors)
     tower = TOWER.structure()

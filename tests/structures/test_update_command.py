@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from benchmarks.structure_cases import TWO_STOREYS
 from mrdamper.bayes.posterior_file import load_posterior
 from mrdamper.io.channels import AppliedForces
 from mrdamper.io.write import write_columns
 from mrdamper.structures.description import load_structure
 from mrdamper.structures.elcentro import el_centro
 from mrdamper.structures.measurements import simulate_measurements
+from tests.cases.structures import TWO_STOREYS
 from tests.needs import ROOT
 
 SHEAR = ROOT / "examples" / "shear-building.toml"

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks import dyke_frame
 from mrdamper.bayes.posterior_file import load_posterior
 from mrdamper.control.simulation import simulate_system
 from mrdamper.errors import InputError
@@ -15,6 +14,7 @@ from mrdamper.models.model_file import save_model
 from mrdamper.models.published import spencer_1997
 from mrdamper.structures.description import THREE_STOREY, load_structure
 from mrdamper.structures.excitation import loading_of
+from tests.cases import dyke_frame
 
 NOISE_M_S2 = 0.05
 

@@ -14,7 +14,7 @@ from mrdamper.io.channels import Channels, read_channels
 from mrdamper.structures.description import load_structure
 from mrdamper.structures.structure import Structure
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from benchmarks.control_cases import LAWS, RATE_HZ, spencer_tracker_model
 from mrdamper.arrays import Floats
 from mrdamper.control.design import design_laws
 from mrdamper.control.law import Law
@@ -26,6 +25,7 @@ from mrdamper_core.command_lines import wanted_force_line
 from mrdamper_hil.pico.lockstep import LockstepHost
 from mrdamper_hil.rig import Rig
 from mrdamper_hil.shake_table import ShakeTable
+from tests.cases.control import LAWS, RATE_HZ, spencer_tracker_model
 
 _LONGEST_TRIP_S = 2.5
 
