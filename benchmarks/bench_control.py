@@ -16,10 +16,10 @@ import pandas as pd
 
 import mrdamper
 from mrdamper.arrays import Floats
+from mrdamper.board.force_control.arming import StreamedForce
 from mrdamper.control.design import design_laws
 from mrdamper.control.law import Law
 from mrdamper.estimators.settings import EstimatorSettings
-from mrdamper.force_control.arming import StreamedForce
 from mrdamper.models.damper import DamperModel
 from mrdamper.models.published import spencer_1997
 from mrdamper.models.simulator import Simulator

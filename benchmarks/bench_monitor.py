@@ -7,9 +7,9 @@ from unittest.mock import patch
 import numpy as np
 from playwright.sync_api import Browser
 
+from mrdamper.board.stream.block import Block
 from mrdamper.monitor.page import Page
 from mrdamper.monitor.server import open_monitor
-from mrdamper.stream.block import Block
 from tests.monitor.browsing import chromium
 from tests.monitor.rigs import virtual_run
 

@@ -11,10 +11,10 @@ from typing import Any
 from unittest import mock
 
 import mrdamper
-from mrdamper.stream import file_format
-from mrdamper.stream.block import Block
-from mrdamper.stream.description import Description
-from mrdamper.stream.recorder import Recorder
+from mrdamper.board.stream import file_format
+from mrdamper.board.stream.block import Block
+from mrdamper.board.stream.description import Description
+from mrdamper.board.stream.recorder import Recorder
 from mrdamper_hil.benches import BENCHES
 from mrdamper_hil.rig import Rig
 from mrdamper_hil.virtual.board import VirtualBoard
@@ -50,7 +50,7 @@ def main() -> None:
         def record(is_live: bool = True) -> None:
             """Live, its clock follows the samples, so it checkpoints five times a second."""
             clock: Any = SimpleNamespace(monotonic=lambda: clock.now_s, now_s=0.0)
-            with mock.patch("mrdamper.stream.recorder.time", clock):
+            with mock.patch("mrdamper.board.stream.recorder.time", clock):
                 recorder = Recorder(path, description, overwrite=True)
                 for block in blocks:
                     clock.now_s = is_live * block.first / block.rate_hz

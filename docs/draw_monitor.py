@@ -9,9 +9,9 @@ from pathlib import Path
 
 from playwright.sync_api import Page
 
+from mrdamper.board.runs.live_run import LiveRun
 from mrdamper.monitor import plots
 from mrdamper.monitor.server import open_monitor
-from mrdamper.runs.live_run import LiveRun
 from tests.monitor.browsing import chromium
 from tests.monitor.rigs import PATIENCE_S, run_on, virtual_run
 

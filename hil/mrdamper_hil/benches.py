@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mrdamper.board.stream.calibration import CoilCalibration
 from mrdamper.errors import InputError
 from mrdamper.models.damper import DamperModel, FittedRange
 from mrdamper.records.record import Record
-from mrdamper.stream.calibration import CoilCalibration
 from mrdamper_hil import signals
 from mrdamper_hil.dampers import Damper, ModelDamper, PaperDamper, SpencerDamper
 from mrdamper_hil.sensors import Transducer

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from mrdamper.arrays import Int32s
-from mrdamper.device.board_setup import HIGHEST_RATE_HZ, LOWEST_RATE_HZ
+from mrdamper.board.device.board_setup import HIGHEST_RATE_HZ, LOWEST_RATE_HZ
+from mrdamper.board.stream.calibration import Calibration
 from mrdamper.errors import InputError
 from mrdamper.records.record import Record
-from mrdamper.stream.calibration import Calibration
 from mrdamper_core.messages import CHANNELS
 from mrdamper_hil.sensors import Transducer, converter
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from mrdamper.arrays import Floats, Int32s
+from mrdamper.board.stream.calibration import Calibration
+from mrdamper.board.stream.description import Channel
 from mrdamper.errors import InputError
 from mrdamper.records.record import Record
-from mrdamper.stream.calibration import Calibration
-from mrdamper.stream.description import Channel
 from mrdamper_core.messages import CHANNELS
 from mrdamper_hil import signals
 from mrdamper_hil.actuator import CHANGEOVER_S, Actuator

@@ -9,7 +9,26 @@ from .bayes.prior import Prior
 from .bayes.ranking import rank_models
 from .bayes.sampling import sample_posterior
 from .bayes.white_noise import WhiteNoise
-from .calibration.calibrate import Calibrated, calibrate
+from .board.calibration.calibrate import Calibrated, calibrate
+from .board.device.connection import Connection, connect
+from .board.diagnosis.diagnose import Diagnosis, diagnose
+from .board.diagnosis.selftest import SelfTest, selftest
+from .board.flashing.flash import Flashed, flash
+from .board.force_control.arming import StreamedForce
+from .board.force_control.replay import check_control_replay
+from .board.force_control.run import ControlSummary, control_force
+from .board.force_control.session import ControlSession
+from .board.runs.live_run import LiveRun
+from .board.runs.recorded_runs import record, sweep
+from .board.runs.sweep_plan import Levels, Plan, Ramp, RandomDrive, Steps
+from .board.stream.block import Block
+from .board.stream.calibration import Calibration, CoilCalibration, Scale
+from .board.stream.events import Fault, Health, Loss, Reconnected, Triggered, Trip
+from .board.stream.learnt import Learnt, learnt_in
+from .board.stream.marks import LevelHeld, Note
+from .board.stream.recording import Recording, open_recording
+from .board.stream.replay_check import ReplayCheck, check_replay
+from .board.stream.run_summary import RunSummary
 from .campaign.campaign import Campaign, read_campaign
 from .campaign.draft import draft_campaign
 from .campaign.validation import Validation
@@ -19,20 +38,12 @@ from .control.law import Law
 from .control.outcome import SystemRun
 from .control.simulation import simulate_system
 from .cycles.characteristics import Characteristics, characterise
-from .device.connection import Connection, connect
-from .diagnosis.diagnose import Diagnosis, diagnose
-from .diagnosis.selftest import SelfTest, selftest
 from .errors import InputError, MrdamperError, RunError
 from .estimators.estimators import Estimators, new_estimators
 from .estimators.physical_constants import PhysicalConstants
 from .estimators.settings import EstimatorSettings
 from .export.export import Export, export_model
 from .fitting.fit import Fit, fit, fit_each
-from .flashing.flash import Flashed, flash
-from .force_control.arming import StreamedForce
-from .force_control.replay import check_control_replay
-from .force_control.run import ControlSummary, control_force
-from .force_control.session import ControlSession
 from .identification.identify import Identification, identify
 from .identification.selection import Selection, select
 from .io.channels import (
@@ -54,17 +65,6 @@ from .models.simulator import Simulator
 from .monitor.server import Monitor, open_monitor
 from .records.record import Gap, Record
 from .report.page import Report, write_report
-from .runs.live_run import LiveRun
-from .runs.recorded_runs import record, sweep
-from .runs.sweep_plan import Levels, Plan, Ramp, RandomDrive, Steps
-from .stream.block import Block
-from .stream.calibration import Calibration, CoilCalibration, Scale
-from .stream.events import Fault, Health, Loss, Reconnected, Triggered, Trip
-from .stream.learnt import Learnt, learnt_in
-from .stream.marks import LevelHeld, Note
-from .stream.recording import Recording, open_recording
-from .stream.replay_check import ReplayCheck, check_replay
-from .stream.run_summary import RunSummary
 from .structures.description import load_structure
 from .structures.elcentro import el_centro
 from .structures.measurements import simulate_measurements

@@ -11,16 +11,16 @@ import numpy as np
 
 import mrdamper
 from mrdamper.arrays import Floats
+from mrdamper.board.force_control.commissioning import loop_delay_s
+from mrdamper.board.force_control.run import control_force
+from mrdamper.board.stream.calibration import CoilCalibration
+from mrdamper.board.stream.joining import unbroken_runs
+from mrdamper.board.stream.recording import open_recording
 from mrdamper.control.law import Law
 from mrdamper.control.tracker_fit import fit_to_model
 from mrdamper.control.tracker_words import Motion, TrackerModel
-from mrdamper.force_control.commissioning import loop_delay_s
-from mrdamper.force_control.run import control_force
 from mrdamper.models.damper import DamperModel
 from mrdamper.models.published import spencer_1997
-from mrdamper.stream.calibration import CoilCalibration
-from mrdamper.stream.joining import unbroken_runs
-from mrdamper.stream.recording import open_recording
 from mrdamper_hil import signals
 from mrdamper_hil.benches import BENCHES, Bench, bench_of
 from mrdamper_hil.rig import Rig

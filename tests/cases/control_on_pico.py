@@ -7,18 +7,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mrdamper.arrays import Floats
+from mrdamper.board.device.assembler import FIRST_INDEX
+from mrdamper.board.device.wire import PING_LINE, wrapped_difference
+from mrdamper.board.force_control import arming, commissioning
+from mrdamper.board.force_control.arming import StreamedForce
+from mrdamper.board.stream.events import ControlStarted, TripCause
+from mrdamper.board.stream.joining import unbroken_runs
 from mrdamper.control.design import design_laws
 from mrdamper.control.law import Law
 from mrdamper.control.simulation import simulate_system
 from mrdamper.control.tracker_words import TrackerModel
-from mrdamper.device.assembler import FIRST_INDEX
-from mrdamper.device.wire import PING_LINE, wrapped_difference
 from mrdamper.errors import RunError
-from mrdamper.force_control import arming, commissioning
-from mrdamper.force_control.arming import StreamedForce
 from mrdamper.records.record import Record
-from mrdamper.stream.events import ControlStarted, TripCause
-from mrdamper.stream.joining import unbroken_runs
 from mrdamper.structures.description import THREE_STOREY, load_structure
 from mrdamper_core import messages
 from mrdamper_core.command_lines import wanted_force_line

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mrdamper import Calibration, CoilCalibration, Record, Scale
-from mrdamper.stream.description import Channel
+from mrdamper.board.stream.description import Channel
 from mrdamper_hil.virtual.interfaces import SourceFault
 
 FULL_SCALE = 2**23 - 1

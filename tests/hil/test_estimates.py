@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from mrdamper import Record, check_replay
+from mrdamper.board.stream.joining import join_blocks
 from mrdamper.estimators.offline import run_estimators
 from mrdamper.estimators.settings import METHODS, EstimatorSettings
-from mrdamper.stream.joining import join_blocks
 from mrdamper_core.state import PREDICTED
 from mrdamper_hil.playback import Playback
 from tests.hil.sources import wobbling_record

@@ -8,7 +8,7 @@ import pytest
 
 import mrdamper
 from mrdamper import InputError, Loss, Reconnected, RunError, check_replay
-from mrdamper.device import session
+from mrdamper.board.device import session
 from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper_board.storage import Storage
 from mrdamper_core import messages

@@ -2,7 +2,7 @@
 
 import serial
 
-from mrdamper.device.wire import PING_LINE, FrameDecoder, command_line
+from mrdamper.board.device.wire import PING_LINE, FrameDecoder, command_line
 from mrdamper_core import messages
 from tests.hil.streams import wait_until
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mrdamper.diagnosis.selftest import selftest
+from mrdamper.board.diagnosis.selftest import selftest
 from mrdamper.toolchain.micropython import FIRMWARE, build
 from mrdamper.toolchain.symbols import Sources
 from mrdamper_board.storage import FILE_NAMES

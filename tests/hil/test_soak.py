@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from mrdamper import Loss, check_replay, open_recording
-from mrdamper.stream.recorder import Recorder
+from mrdamper.board.stream.recorder import Recorder
 from mrdamper_hil.virtual.faults import LinkFaults
 from tests.hil.sources import Wobble
 from tests.hil.streams import assert_all_accounted_for, stall

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from mrdamper import InputError, RunError, Scale, check_replay, open_recording, record
-from mrdamper.stream.recording import recalibrate
+from mrdamper.board.stream.recording import recalibrate
 from mrdamper_board.storage import FILE_NAMES, Storage
 from tests.hil.sources import CALIBRATION, Wobble
 from tests.hil.streams import stream_to_end

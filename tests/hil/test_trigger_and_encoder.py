@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import mrdamper
-from mrdamper.device.trigger import TriggerWatch
-from mrdamper.stream.events import Triggered
+from mrdamper.board.device.trigger import TriggerWatch
+from mrdamper.board.stream.events import Triggered
 from mrdamper_core.messages import TRIGGER_EDGE as EDGE
 from mrdamper_core.messages import TRIGGER_HIGH as HIGH
 from mrdamper_core.state import MOVING

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-from mrdamper.device.connection import connect
+from mrdamper.board.device.connection import connect
+from mrdamper.board.runs.live_run import LiveRun
 from mrdamper.estimators.settings import EstimatorSettings, RegressorName
-from mrdamper.runs.live_run import LiveRun
 from mrdamper_hil.benches import BENCHES
 from mrdamper_hil.rig import Rig
 from mrdamper_hil.virtual.board import VirtualBoard

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from mrdamper.board.stream.events import DriveSet
+from mrdamper.board.stream.learnt import learnt_in
+from mrdamper.board.stream.load import load_record
+from mrdamper.board.stream.marks import Note
+from mrdamper.board.stream.recording import open_recording
 from mrdamper.models.model_file import load_model
 from mrdamper.monitor.server import open_monitor
-from mrdamper.stream.events import DriveSet
-from mrdamper.stream.learnt import learnt_in
-from mrdamper.stream.load import load_record
-from mrdamper.stream.marks import Note
-from mrdamper.stream.recording import open_recording
 from tests.monitor.pages import column, opened, press
 from tests.monitor.rigs import PATIENCE_S, run_on, time_s, until, virtual_run
 

@@ -8,9 +8,9 @@ import sys
 import numpy as np
 import pytest
 
+from mrdamper.board.stream.load import load_record
 from mrdamper.cli.options import page
 from mrdamper.monitor import browser
-from mrdamper.stream.load import load_record
 from mrdamper_hil.benches import BENCHES
 from mrdamper_hil.rig import Rig
 from mrdamper_hil.virtual.board import VirtualBoard

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from mrdamper.device.connection import Connection
+from mrdamper.board.device.connection import Connection
 from mrdamper.errors import InputError, RunError
 from mrdamper.models.model_file import load_model
 from mrdamper.monitor import coil, panels

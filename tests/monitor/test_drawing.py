@@ -7,14 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mrdamper.board.stream.calibration import Calibration, Scale
 from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.monitor.axes import fitted, linear_ticks, log_ticks
 from mrdamper.monitor.log import Entry, condensed
 from mrdamper.monitor.panels import figure, with_error
 from mrdamper.monitor.traces import MOST_POINTS, traces_of
-from mrdamper.stream.calibration import Calibration, Scale
 from mrdamper_core.state import MOVING, PREDICTED
-from tests.stream.streams import block
+from tests.board.stream.streams import block
 
 RATE_HZ = 500
 MICRO = Calibration(displacement=Scale(1e-6), force=Scale(1e-6))

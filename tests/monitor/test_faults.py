@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from mrdamper.board.stream.events import Loss, Patched, Trip
+from mrdamper.board.stream.joining import join_blocks
+from mrdamper.board.stream.recording import open_recording
 from mrdamper.models.model_file import load_model
 from mrdamper.monitor.server import open_monitor
-from mrdamper.stream.events import Loss, Patched, Trip
-from mrdamper.stream.joining import join_blocks
-from mrdamper.stream.recording import open_recording
 from mrdamper_core.state import PREDICTED
 from mrdamper_hil import signals
 from mrdamper_hil.benches import BENCHES

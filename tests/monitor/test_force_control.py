@@ -8,15 +8,15 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from mrdamper.board.force_control import commissioning
+from mrdamper.board.force_control.tracking import tracking_of
+from mrdamper.board.stream.events import ControlStarted
+from mrdamper.board.stream.recording import open_recording
 from mrdamper.errors import InputError
-from mrdamper.force_control import commissioning
-from mrdamper.force_control.tracking import tracking_of
 from mrdamper.models.published import spencer_1997
 from mrdamper.monitor.control import ControlSwitch
 from mrdamper.monitor.live import LiveSource
 from mrdamper.monitor.server import open_monitor
-from mrdamper.stream.events import ControlStarted
-from mrdamper.stream.recording import open_recording
 from mrdamper_hil import signals
 from mrdamper_hil.benches import BENCHES
 from mrdamper_hil.rig import Rig

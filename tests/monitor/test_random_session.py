@@ -10,10 +10,10 @@ import time
 import pytest
 from playwright.sync_api import expect
 
+from mrdamper.board.stream.events import DriveSet, Loss, Patched, Reconnected, Trip, TripCleared
+from mrdamper.board.stream.marks import Note
+from mrdamper.board.stream.recording import open_recording
 from mrdamper.monitor.server import open_monitor
-from mrdamper.stream.events import DriveSet, Loss, Patched, Reconnected, Trip, TripCleared
-from mrdamper.stream.marks import Note
-from mrdamper.stream.recording import open_recording
 from mrdamper_hil.benches import BENCHES
 from mrdamper_hil.rig import Rig
 from tests.monitor.pages import log_of, opened, pause, press, seek, set_drive, shows

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from mrdamper.stream.events import Triggered
+from mrdamper.board.stream.events import Triggered
 from mrdamper_core import messages
 from mrdamper_hil.pico.emulator import TRIGGER_PIN
 from mrdamper_hil.pico.lockstep import LockstepHost

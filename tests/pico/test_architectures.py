@@ -5,10 +5,10 @@ from array import array
 import numpy as np
 import pytest
 
+from mrdamper.board.flashing.firmware_files import MAIN, firmware_files
 from mrdamper.estimators import patches
 from mrdamper.estimators.front_end import Axis, FrontEnd
 from mrdamper.estimators.settings import EstimatorSettings
-from mrdamper.flashing.firmware_files import MAIN, firmware_files
 from mrdamper_core import state as at
 from mrdamper_core.identifier import step
 from tests.pico.bare_cpu import PROCESSORS, BareCpu

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
+from mrdamper.board.stream.events import Trip
 from mrdamper.errors import RunError
-from mrdamper.stream.events import Trip
 from mrdamper_core import messages
 from mrdamper_hil.pico.lockstep import SILENCE_S, LockstepHost
 from mrdamper_hil.pico.repl import Repl

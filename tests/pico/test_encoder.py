@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from mrdamper.stream.replay_check import check_replay
+from mrdamper.board.stream.replay_check import check_replay
 from mrdamper_hil.pico.emulator import ENCODER_PINS
 from mrdamper_hil.pico.lockstep import LockstepHost
 from tests.pico.converter_filter import filtered, joined_counts

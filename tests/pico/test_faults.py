@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from mrdamper.board.stream.events import Fault, Loss, Snapshot
+from mrdamper.board.stream.replay_check import check_replay
 from mrdamper.errors import RunError
 from mrdamper.estimators.replay import replay
-from mrdamper.stream.events import Fault, Loss, Snapshot
-from mrdamper.stream.replay_check import check_replay
 from mrdamper_hil.pico.lockstep import LockstepHost
 
 COUNTS_PER_VOLT = 2**23 / 1.2

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from mrdamper import check_replay, connect, open_recording
-from mrdamper.flashing.firmware_files import MAIN, SETTINGS, firmware_files
-from mrdamper.flashing.flash import flash
-from mrdamper.flashing.repl import board_repl
+from mrdamper.board.flashing.firmware_files import MAIN, SETTINGS, firmware_files
+from mrdamper.board.flashing.flash import flash
+from mrdamper.board.flashing.repl import board_repl
 from mrdamper.io.read import read_record
 from mrdamper_hil.pico.leads import Leads
 from mrdamper_hil.pico.lockstep import LockstepHost

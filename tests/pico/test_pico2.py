@@ -2,8 +2,8 @@
 
 import pytest
 
+from mrdamper.board.stream.replay_check import check_replay
 from mrdamper.estimators.settings import EstimatorSettings
-from mrdamper.stream.replay_check import check_replay
 from mrdamper_hil.pico import machine, tools
 from mrdamper_hil.pico.image import PICO_2
 from mrdamper_hil.pico.lockstep import LockstepHost

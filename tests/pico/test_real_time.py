@@ -4,9 +4,9 @@ import ast
 
 import pytest
 
+from mrdamper.board.stream.replay_check import check_replay
 from mrdamper.estimators import patches
 from mrdamper.estimators.settings import EstimatorSettings
-from mrdamper.stream.replay_check import check_replay
 from mrdamper_core import messages
 from mrdamper_hil import signals
 from mrdamper_hil.pico.lockstep import LockstepHost

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from mrdamper.stream.events import Loss
-from mrdamper.stream.replay_check import check_replay
+from mrdamper.board.stream.events import Loss
+from mrdamper.board.stream.replay_check import check_replay
 from mrdamper_hil.pico.lockstep import SILENCE_S, LockstepHost
 from mrdamper_hil.pico.repl import Repl
 from tests.pico.test_coil import drive, trips

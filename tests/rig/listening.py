@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from mrdamper.device.readings import read_channels
-from tests.stream.streams import DESCRIPTION, block
+from mrdamper.board.device.readings import read_channels
+from tests.board.stream.streams import DESCRIPTION, block
 
 
 def describe(rig):

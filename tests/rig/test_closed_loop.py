@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import mrdamper
+from mrdamper.board.stream.joining import join_blocks
+from mrdamper.board.stream.load import load_record
 from mrdamper.models.damper import FittedRange
 from mrdamper.models.model_file import save_model
 from mrdamper.models.published import spencer_1997
-from mrdamper.stream.joining import join_blocks
-from mrdamper.stream.load import load_record
 from mrdamper.structures.description import THREE_STOREY, load_structure
 from mrdamper_hil.benches import BENCHES
 from mrdamper_hil.console import dispatch

@@ -4,8 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from mrdamper.board.stream.load import load_record
 from mrdamper.models.model_file import load_model
-from mrdamper.stream.load import load_record
 from mrdamper_hil.virtual.interpreter import find_micropython
 
 DEMO = "demo", "--fast", "--no-browser"

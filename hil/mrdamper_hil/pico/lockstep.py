@@ -10,10 +10,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mrdamper.device.assembler import Assembler
-from mrdamper.device.board_setup import Setup, patch_fields
-from mrdamper.device.link import Ack
-from mrdamper.device.wire import (
+from mrdamper.board.device.assembler import Assembler
+from mrdamper.board.device.board_setup import Setup, patch_fields
+from mrdamper.board.device.link import Ack
+from mrdamper.board.device.wire import (
     PIECE_PAUSE_S,
     PING_LINE,
     ChunkJoiner,
@@ -22,13 +22,13 @@ from mrdamper.device.wire import (
     command_line,
     in_pieces,
 )
+from mrdamper.board.stream.block import Block
+from mrdamper.board.stream.calibration import Calibration
+from mrdamper.board.stream.description import Description
+from mrdamper.board.stream.events import Health, Patched, Runs
 from mrdamper.errors import RunError
 from mrdamper.estimators import patches
 from mrdamper.estimators.settings import EstimatorSettings
-from mrdamper.stream.block import Block
-from mrdamper.stream.calibration import Calibration
-from mrdamper.stream.description import Description
-from mrdamper.stream.events import Health, Patched, Runs
 from mrdamper_core import messages
 from mrdamper_hil.pico.emulator import Conversion
 from mrdamper_hil.pico.leads import SensorName

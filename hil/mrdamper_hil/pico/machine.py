@@ -7,7 +7,7 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from mrdamper.flashing.firmware_files import MAIN, SETTINGS, firmware_files
+from mrdamper.board.flashing.firmware_files import MAIN, SETTINGS, firmware_files
 from mrdamper_board import storage
 from mrdamper_hil.pico.building import cached
 from mrdamper_hil.pico.emulator import Emulator

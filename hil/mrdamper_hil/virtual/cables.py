@@ -8,7 +8,7 @@ from array import array
 from pathlib import Path
 from typing import Protocol
 
-from mrdamper.device.ports import BUSY_ANSWER
+from mrdamper.board.device.ports import BUSY_ANSWER
 from mrdamper.errors import InputError
 
 READ_BYTES = 4096

@@ -3,8 +3,8 @@
 from typing import Protocol
 
 from mrdamper.arrays import Int32s
-from mrdamper.stream.calibration import Calibration
-from mrdamper.stream.description import Channel
+from mrdamper.board.stream.calibration import Calibration
+from mrdamper.board.stream.description import Channel
 
 
 class SourceFault(Exception):

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from mrdamper.board.stream.description import Description
+from mrdamper.board.stream.events import DriveSet
 from mrdamper.monitor.scene import Scene
-from mrdamper.stream.description import Description
-from mrdamper.stream.events import DriveSet
 from mrdamper.warning import coded
 
 # The stream words these once, at their first time. The log has every time.

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
+from mrdamper.board.device.connection import Connection
 from mrdamper.control.law import Law
-from mrdamper.device.connection import Connection
 from mrdamper.errors import InputError, MrdamperError, RunError
 from mrdamper.monitor.control import ControlSwitch
 from mrdamper.monitor.scene import Scene

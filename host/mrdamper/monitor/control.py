@@ -4,14 +4,14 @@ import threading
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self
 
+from mrdamper.board.runs.live_run import LiveRun
+from mrdamper.board.runs.sweeper import coil_of
 from mrdamper.control.law import Law
 from mrdamper.errors import InputError, MrdamperError
-from mrdamper.runs.live_run import LiveRun
-from mrdamper.runs.sweep import coil_of
 
 if TYPE_CHECKING:
+    from mrdamper.board.force_control.session import ControlSession
     from mrdamper.control.tracker_words import TrackerModel
-    from mrdamper.force_control.session import ControlSession
     from mrdamper.models.damper import DamperModel
     from mrdamper.structures.structure import Structure
 
@@ -95,7 +95,7 @@ class ControlSwitch:
         session = None
         try:
             with self._busy:
-                from mrdamper.force_control.session import ControlSession
+                from mrdamper.board.force_control.session import ControlSession
 
                 session = ControlSession(self._run, law, self.model, **self._options)
                 if not stopped.is_set():

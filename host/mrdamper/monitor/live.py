@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
+from mrdamper.board.runs.live_run import LiveRun
 from mrdamper.errors import InputError
 from mrdamper.estimators.choice import regressor_for
 from mrdamper.monitor import forms
@@ -15,7 +16,6 @@ from mrdamper.monitor.control import ControlSwitch
 from mrdamper.monitor.log import GAINS, Entry, entry_of_mark
 from mrdamper.monitor.scene import MOMENT_PERIOD_S, Fields, Phase, Scene, answered
 from mrdamper.monitor.timeline import Timeline
-from mrdamper.runs.live_run import LiveRun
 from mrdamper.warning import CodedWarning
 
 SILENT_S = 1.5

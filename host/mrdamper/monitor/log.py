@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from mrdamper.estimators.settings import EstimatorSettings
-from mrdamper.stream.block import Block
-from mrdamper.stream.events import (
+from mrdamper.board.stream.block import Block
+from mrdamper.board.stream.events import (
     ControlStarted,
     ControlStopped,
     DriveSet,
@@ -18,7 +17,8 @@ from mrdamper.stream.events import (
     Trip,
     TripCleared,
 )
-from mrdamper.stream.marks import Note, StageBegan
+from mrdamper.board.stream.marks import Note, StageBegan
+from mrdamper.estimators.settings import EstimatorSettings
 
 GAINS = {
     "forgetting": "RLS forgetting",

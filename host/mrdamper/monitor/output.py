@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from mrdamper.stream.block import Block
-from mrdamper.stream.events import (
+from mrdamper.board.stream.block import Block
+from mrdamper.board.stream.events import (
     ControlStarted,
     ControlStopped,
     DriveSet,

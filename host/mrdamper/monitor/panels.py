@@ -7,14 +7,14 @@ from typing import Any, Literal
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from mrdamper.force_control.tracking import tracking_of
+from mrdamper.board.force_control.tracking import tracking_of
+from mrdamper.board.stream.block import Block
+from mrdamper.board.stream.running_scores import LABELS, recent_rmse_n
 from mrdamper.monitor.alerts import alerts_of, drive_disagrees
 from mrdamper.monitor.forms import LAW_TERMS
 from mrdamper.monitor.log import GAINS, condensed, gains_of
 from mrdamper.monitor.plots import COLOURS
 from mrdamper.monitor.scene import Scene, Source
-from mrdamper.stream.block import Block
-from mrdamper.stream.running_scores import LABELS, recent_rmse_n
 from mrdamper_core.state import MOVING
 
 _RATE_TOLERANCE = 0.01

@@ -8,12 +8,12 @@ import numpy as np
 from bokeh import models
 from numpy.typing import ArrayLike
 
+from mrdamper.board.stream.running_scores import SCORED
 from mrdamper.estimators.settings import METHODS
 from mrdamper.monitor.axes import fitted, linear_ticks, log_ticks
 from mrdamper.monitor.scene import Moment, Scene
 from mrdamper.monitor.traces import COLUMNS, Traces
 from mrdamper.plots import colours
-from mrdamper.stream.running_scores import SCORED
 
 COLOURS = {
     "force_n": colours.MEASURED,

@@ -5,6 +5,9 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from mrdamper.board.stream.marks import Note, StageBegan
+from mrdamper.board.stream.recording import Recording, open_recording
+from mrdamper.board.stream.run_view import RunView
 from mrdamper.errors import InputError
 from mrdamper.estimators.choice import regressor_for
 from mrdamper.estimators.settings import EstimatorSettings
@@ -12,9 +15,6 @@ from mrdamper.monitor import forms
 from mrdamper.monitor.log import entry_of_mark
 from mrdamper.monitor.scene import Fields, Scene, answered
 from mrdamper.monitor.timeline import Timeline
-from mrdamper.stream.marks import Note, StageBegan
-from mrdamper.stream.recording import Recording, open_recording
-from mrdamper.stream.run_view import RunView
 
 SPEEDS = (0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 20.0)
 

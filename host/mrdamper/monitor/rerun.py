@@ -5,10 +5,10 @@ import time
 from pathlib import Path
 from typing import Self
 
+from mrdamper.board.stream.events import Health
+from mrdamper.board.stream.recording import open_recording
+from mrdamper.board.stream.run_view import RunView
 from mrdamper.estimators.settings import EstimatorSettings
-from mrdamper.stream.events import Health
-from mrdamper.stream.recording import open_recording
-from mrdamper.stream.run_view import RunView
 
 # Well within what a view holds, so that whoever looks after each `wait` misses nothing.
 _MOST_AT_ONCE_S = 10.0

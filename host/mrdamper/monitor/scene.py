@@ -8,14 +8,14 @@ from functools import cached_property
 from typing import Any, Literal, Protocol
 
 from mrdamper.arrays import Floats
+from mrdamper.board.force_control.tracking import Tracking
+from mrdamper.board.stream.block import Block
+from mrdamper.board.stream.description import Description
+from mrdamper.board.stream.joining import unbroken_runs
+from mrdamper.board.stream.run_view import Status
 from mrdamper.estimators.regressor import Regressor
-from mrdamper.force_control.tracking import Tracking
 from mrdamper.monitor.log import Entry
 from mrdamper.monitor.output import Output
-from mrdamper.stream.block import Block
-from mrdamper.stream.description import Description
-from mrdamper.stream.joining import unbroken_runs
-from mrdamper.stream.run_view import Status
 
 MOMENT_PERIOD_S = 0.1
 

@@ -24,6 +24,7 @@ from tornado.ioloop import IOLoop
 from tornado.netutil import bind_sockets
 from tornado.websocket import WebSocketHandler
 
+from mrdamper.board.runs.live_run import LiveRun
 from mrdamper.errors import InputError
 from mrdamper.monitor import guard
 from mrdamper.monitor.control import ControlSwitch
@@ -31,7 +32,6 @@ from mrdamper.monitor.live import LiveSource
 from mrdamper.monitor.page import Page
 from mrdamper.monitor.replay import Replay
 from mrdamper.monitor.scene import Source
-from mrdamper.runs.live_run import LiveRun
 
 USUAL_HTTP_PORT = 5006
 

@@ -10,15 +10,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
+from mrdamper.board.force_control.tracking import TrackingScore
+from mrdamper.board.stream.block import Block
+from mrdamper.board.stream.events import ControlStarted, Patched
+from mrdamper.board.stream.run_view import Status
 from mrdamper.estimators.choice import regressor_for
 from mrdamper.estimators.regressor import Regressor
-from mrdamper.force_control.tracking import TrackingScore
 from mrdamper.monitor.log import Entry, entry_of_event
 from mrdamper.monitor.output import CoilEvent, Output, output_at
 from mrdamper.monitor.scene import MOMENT_PERIOD_S, Moment, Phase, Scene
-from mrdamper.stream.block import Block
-from mrdamper.stream.events import ControlStarted, Patched
-from mrdamper.stream.run_view import Status
 from mrdamper_core.state import LEARNING, PREDICTED
 
 _SAMPLE, _FIRST = attrgetter("sample"), attrgetter("first")

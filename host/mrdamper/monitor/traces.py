@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrdamper.arrays import Floats
+from mrdamper.board.stream.block import Block
+from mrdamper.board.stream.joining import join_blocks
 from mrdamper.estimators.settings import METHODS
-from mrdamper.stream.block import Block
-from mrdamper.stream.joining import join_blocks
 from mrdamper_core.state import MOVING, PREDICTED
 
 COLUMNS = ("time_s", "displacement_mm", "velocity_mm_s", "force_n", "wanted_n", "drive", *METHODS)

@@ -5,20 +5,20 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.figure import Figure
 
+from mrdamper.board.stream.running_scores import LABELS
 from mrdamper.files import printable
 from mrdamper.plots.colours import CYCLE, PERSISTENCE
 from mrdamper.plots.run import run_figure
 from mrdamper.plots.style import new_figure
-from mrdamper.stream.running_scores import LABELS
 
 if TYPE_CHECKING:
-    from mrdamper.diagnosis.diagnose import Diagnosis
-    from mrdamper.diagnosis.selftest import SelfTest
+    from mrdamper.board.diagnosis.diagnose import Diagnosis
+    from mrdamper.board.diagnosis.selftest import SelfTest
+    from mrdamper.board.stream.learnt import Learnt
+    from mrdamper.board.stream.recording import Recording
+    from mrdamper.board.stream.run_summary import RunSummary
     from mrdamper.identification.identify import Identification
     from mrdamper.identification.selection import Selection
-    from mrdamper.stream.learnt import Learnt
-    from mrdamper.stream.recording import Recording
-    from mrdamper.stream.run_summary import RunSummary
 
 
 def identification_figure(found: "Identification") -> Figure:

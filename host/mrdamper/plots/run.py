@@ -10,15 +10,15 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure, FigureBase
 
 from mrdamper.arrays import Floats
+from mrdamper.board.stream.block import Block
+from mrdamper.board.stream.joining import unbroken_runs
+from mrdamper.board.stream.running_scores import LABELS, RunningScores
 from mrdamper.estimators.choice import regressor_for
 from mrdamper.estimators.settings import METHODS
 from mrdamper.plots import colours
 from mrdamper.plots.excerpts import evenly
 from mrdamper.plots.style import literal, new_figure
 from mrdamper.records.drive_levels import drive_varies
-from mrdamper.stream.block import Block
-from mrdamper.stream.joining import unbroken_runs
-from mrdamper.stream.running_scores import LABELS, RunningScores
 
 _MOST_LOOP_POINTS = 15_000
 _POINTS_PER_CYCLE = 100

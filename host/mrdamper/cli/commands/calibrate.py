@@ -77,10 +77,10 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Calibrate a board, and store the result on it. With no flags, it guides you step by step."""
-    from mrdamper.calibration.calibrate import calibrate, calibrate_by
+    from mrdamper.board.calibration.calibrate import calibrate, calibrate_by
+    from mrdamper.board.device.connection import connect
+    from mrdamper.board.stream.recording import open_recording
     from mrdamper.cli.console.guided_calibration import calibration_table, guide
-    from mrdamper.device.connection import connect
-    from mrdamper.stream.recording import open_recording
 
     has_steps = steps != Steps()
     if show and has_steps:

@@ -69,14 +69,14 @@ def command(
     """
     import math
 
+    from mrdamper.board.device.connection import connect
+    from mrdamper.board.force_control.commissioning import check_model
+    from mrdamper.board.force_control.run import start_with
+    from mrdamper.board.force_control.session import ControlSession
+    from mrdamper.board.runs.live_run import LiveRun
+    from mrdamper.board.runs.sweeper import coil_of
     from mrdamper.cli.console import output, watching
     from mrdamper.cli.options.model_argument import load_best_model
-    from mrdamper.device.connection import connect
-    from mrdamper.force_control.commissioning import check_model
-    from mrdamper.force_control.run import start_with
-    from mrdamper.force_control.session import ControlSession
-    from mrdamper.runs.live_run import LiveRun
-    from mrdamper.runs.sweep import coil_of
 
     terms = {
         "damping_n_s_mm": damping,

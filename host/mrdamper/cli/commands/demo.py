@@ -57,10 +57,10 @@ def command(
     It leaves a recording, and beside it a picture of the loops and the estimated parameters.
     With --system, the board follows any law in that file, and --seconds count from then.
     """
+    from mrdamper.board.device.connection import connect
+    from mrdamper.board.runs.live_run import LiveRun
     from mrdamper.cli.console import watching
     from mrdamper.cli.console.shaking import Shaking
-    from mrdamper.device.connection import connect
-    from mrdamper.runs.live_run import LiveRun
     from mrdamper_hil.rig import Rig
 
     if frame:

@@ -13,8 +13,8 @@ from mrdamper.warning import CodedWarning
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-    from mrdamper.diagnosis.diagnose import Diagnosis
-    from mrdamper.stream.recording import Recording
+    from mrdamper.board.diagnosis.diagnose import Diagnosis
+    from mrdamper.board.stream.recording import Recording
 
 
 def command(
@@ -32,10 +32,10 @@ def command(
 
     Run it at rest for the noise and hum, and again in motion for the range and the force's sign.
     """
-    from mrdamper.device.connection import connect
-    from mrdamper.diagnosis.diagnose import diagnose
-    from mrdamper.stream.events import ControlStarted
-    from mrdamper.stream.recording import open_recording
+    from mrdamper.board.device.connection import connect
+    from mrdamper.board.diagnosis.diagnose import diagnose
+    from mrdamper.board.stream.events import ControlStarted
+    from mrdamper.board.stream.recording import open_recording
 
     if recording:
         if port or rate_hz:
@@ -59,7 +59,7 @@ def command(
 
 
 def _with_control_replay(diagnosis: "Diagnosis", recording: "Recording") -> "Diagnosis":
-    from mrdamper.force_control.replay import check_control_replay
+    from mrdamper.board.force_control.replay import check_control_replay
 
     try:
         replay = check_control_replay(recording.blocks())

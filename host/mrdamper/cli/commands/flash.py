@@ -21,7 +21,7 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Install the firmware on a MicroPython board, and confirm that it streams."""
-    from mrdamper.flashing.flash import flash
+    from mrdamper.board.flashing.flash import flash
 
     with output.progress() as progress:
         done = flash(port, settings=settings, replace_main=replace_main, progress=progress)

@@ -25,10 +25,10 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Show what the board had learnt at any moment of a recording, and save it as a model."""
+    from mrdamper.board.stream.learnt import learnt_in
     from mrdamper.cli.console.live_summary import quantities_table
     from mrdamper.cli.options.run_products import draw_recording
     from mrdamper.estimators.learnt import holds_for
-    from mrdamper.stream.learnt import learnt_in
 
     learnt = learnt_in(recording, at_s)
     warnings, saved = learnt.warnings, []

@@ -18,8 +18,8 @@ from mrdamper.errors import InputError
 from mrdamper.files import RECORDING
 
 if TYPE_CHECKING:
+    from mrdamper.board.runs.live_run import LiveRun
     from mrdamper.monitor.control import ControlSwitch
-    from mrdamper.runs.live_run import LiveRun
 
 
 def command(
@@ -57,10 +57,10 @@ def command(
 
     The terminal shows a summary too. With --json-lines, no browser is opened.
     """
+    from mrdamper.board.device.connection import connect
+    from mrdamper.board.runs.live_run import LiveRun
+    from mrdamper.board.stream.recorder import check_new_recording
     from mrdamper.cli.console import watching
-    from mrdamper.device.connection import connect
-    from mrdamper.runs.live_run import LiveRun
-    from mrdamper.stream.recorder import check_new_recording
 
     duration_s = None if seconds is None else rig_flags.check_seconds(seconds)
     if recording:
@@ -102,7 +102,7 @@ def _control(run: "LiveRun", model: Path | None, system: Path | None) -> "Contro
     from mrdamper.monitor.control import ControlSwitch
 
     if damper := load_best_model(model) if model else None:
-        from mrdamper.force_control.commissioning import check_model
+        from mrdamper.board.force_control.commissioning import check_model
 
         check_model(damper)
     if system is None:

@@ -34,9 +34,9 @@ def command(
     estimators: EstimatorFlags,
 ) -> None:
     """Record from a board, and score its estimators. Ctrl-C ends the run early and keeps it."""
+    from mrdamper.board.device.connection import connect
+    from mrdamper.board.runs.live_run import LiveRun
     from mrdamper.cli.console import output, watching
-    from mrdamper.device.connection import connect
-    from mrdamper.runs.live_run import LiveRun
 
     duration_s, settings = rig_flags.check_seconds(seconds), estimators.settings()
     products.check(out, settings)

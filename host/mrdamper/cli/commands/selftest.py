@@ -13,8 +13,8 @@ def command(
     It checks the kernels' bits, step time, jitter, free memory, the link and the storage. It never
     drives the coil, and keeps the calibration. If a check fails, it exits with 1.
     """
-    from mrdamper.device.connection import connect
-    from mrdamper.diagnosis.selftest import selftest
+    from mrdamper.board.device.connection import connect
+    from mrdamper.board.diagnosis.selftest import selftest
 
     with connect(port, rate_hz=rate_hz) as connection, output.progress() as progress:
         tested = selftest(connection, progress)

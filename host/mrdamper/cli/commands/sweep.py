@@ -14,8 +14,8 @@ from mrdamper.errors import InputError
 if TYPE_CHECKING:
     from rich.table import Table
 
-    from mrdamper.runs.sweep_plan import Plan
-    from mrdamper.stream.marks import LevelHeld
+    from mrdamper.board.runs.sweep_plan import Plan
+    from mrdamper.board.stream.marks import LevelHeld
 
 
 def _option(text: str, metavar: str, *names: str) -> Any:
@@ -50,10 +50,10 @@ def command(
     """
     from dataclasses import asdict, replace
 
+    from mrdamper.board.device.connection import connect
+    from mrdamper.board.runs.live_run import LiveRun
+    from mrdamper.board.runs.sweeper import Sweep, coil_of
     from mrdamper.cli.console import watching
-    from mrdamper.device.connection import connect
-    from mrdamper.runs.live_run import LiveRun
-    from mrdamper.runs.sweep import Sweep, coil_of
 
     ends = ("start", "end") if what == "ramp" else ("low", "high")
     given = dict(zip(ends, (low, high), strict=True)) | {
@@ -96,7 +96,7 @@ def _levels_table(levels: "list[LevelHeld]", unit: str, rate_hz: float) -> "Tabl
 
 
 def _plan(what: str, flagged: dict[str, Any], maximum: float) -> "Plan":
-    from mrdamper.runs.sweep_plan import KINDS, Plan, make_stage, read_plan
+    from mrdamper.board.runs.sweep_plan import KINDS, Plan, make_stage, read_plan
 
     given = {key: value for key, value in flagged.items() if value is not None}
     if what not in KINDS:

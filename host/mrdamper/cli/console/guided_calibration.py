@@ -7,12 +7,12 @@ from functools import partial
 
 from rich.table import Table
 
-from mrdamper.calibration.calibrator import Calibrator
-from mrdamper.calibration.maths import UNITS, check_steady, parse_quantity
+from mrdamper.board.calibration.calibrator import Calibrator
+from mrdamper.board.calibration.maths import UNITS, check_steady, parse_quantity
+from mrdamper.board.stream.calibration import Calibration
+from mrdamper.board.stream.description import Description
 from mrdamper.cli.console import output
 from mrdamper.errors import InputError
-from mrdamper.stream.calibration import Calibration
-from mrdamper.stream.description import Description
 
 _KNOWN_VALUES = {
     "force": "Apply a known load and type it, tension positive (20N, 2kg).\n"

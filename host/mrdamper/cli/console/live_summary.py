@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from rich.console import RenderableType
 from rich.table import Table
 
+from mrdamper.board.stream.run_summary import RunSummary
+from mrdamper.board.stream.running_scores import LABELS
 from mrdamper.cli.console.output import table
 from mrdamper.estimators.quantities import Quantity
-from mrdamper.stream.run_summary import RunSummary
-from mrdamper.stream.running_scores import LABELS
 
 
 def describe(run: RunSummary) -> list[RenderableType]:

@@ -3,10 +3,10 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from mrdamper.board.runs.live_run import LiveRun
+from mrdamper.board.stream.block import Block
 from mrdamper.errors import InputError
 from mrdamper.monitor.control import ControlSwitch
-from mrdamper.runs.live_run import LiveRun
-from mrdamper.stream.block import Block
 from mrdamper.warning import CodedWarning
 
 if TYPE_CHECKING:

@@ -13,13 +13,13 @@ from typing import Any
 from rich.console import Group, RenderableType
 from rich.live import Live
 
+from mrdamper.board.runs.live_run import INTERRUPTED
+from mrdamper.board.stream.block import Block
+from mrdamper.board.stream.recorder import COMPLETE
+from mrdamper.board.stream.run_summary import Watched, summarise
+from mrdamper.board.stream.warnings import ended_early
 from mrdamper.cli.console import live_summary, output
 from mrdamper.cli.options.rig import OutputFlags
-from mrdamper.runs.live_run import INTERRUPTED
-from mrdamper.stream.block import Block
-from mrdamper.stream.recorder import COMPLETE
-from mrdamper.stream.run_summary import Watched, summarise
-from mrdamper.stream.warnings import ended_early
 
 _POLL_S = 0.1
 _STATUS_PERIOD_S = 0.5

@@ -12,8 +12,8 @@ from mrdamper.cli.console import output
 from mrdamper.monitor.browser import has_browser, open_in_browser
 
 if TYPE_CHECKING:
+    from mrdamper.board.runs.live_run import LiveRun
     from mrdamper.monitor.server import Monitor
-    from mrdamper.runs.live_run import LiveRun
 
 _BROWSER_START_S = 8.0
 

@@ -15,7 +15,7 @@ from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.file_kinds import MODEL
 
 if TYPE_CHECKING:
-    from mrdamper.runs.live_run import LiveRun
+    from mrdamper.board.runs.live_run import LiveRun
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class ProductFlags:
 
     def check(self, out: Path, settings: EstimatorSettings) -> None:
         """Mistakes show before the board is touched."""
-        from mrdamper.stream.recorder import check_new_recording
+        from mrdamper.board.stream.recorder import check_new_recording
 
         check_new_recording(out, self.overwrite)
         if self.save_model:
@@ -60,9 +60,9 @@ class ProductFlags:
         warnings: Iterable[str],
     ) -> None:
         """Report an ended run. One that failed halfway is reported too, before its error."""
+        from mrdamper.board.runs.recorded_runs import failure_of
+        from mrdamper.board.stream.learnt import learnt_in
         from mrdamper.cli.console import watching
-        from mrdamper.runs.recorded_runs import failure_of
-        from mrdamper.stream.learnt import learnt_in
 
         failure = failure_of(run, out)
         if failure and not (isinstance(failure, MrdamperError) and run.view.status().samples):
@@ -97,7 +97,7 @@ class ProductFlags:
 
 
 def draw_recording(recording: Path, picture: Path, title: str) -> None:
+    from mrdamper.board.stream.recording import open_recording
     from mrdamper.plots.style import save_figure
-    from mrdamper.stream.recording import open_recording
 
     save_figure(open_recording(recording).plot(title=title), picture)

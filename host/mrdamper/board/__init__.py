@@ -1,0 +1,1 @@
+"""All that is done with a board: talking to it, flashing, calibrating, recording and control."""

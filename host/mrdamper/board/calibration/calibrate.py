@@ -1,0 +1,141 @@
+"""Calibrating a board, or a recording made with a wrong calibration, in one call."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, NoReturn
+
+from mrdamper.board.calibration.calibrator import Calibrator, Listen
+from mrdamper.board.device.connection import Connection
+from mrdamper.board.device.readings import listen
+from mrdamper.board.stream.calibration import Calibration
+from mrdamper.board.stream.recording import Recording, recalibrate
+from mrdamper.errors import InputError
+from mrdamper.schema import read_json
+from mrdamper.warning import coded, warnings_as_dict
+
+_LISTEN_S = 1.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calibrated:
+    """The `calibration` now in force, and its `changes` in words. If it differs, it is `stored`."""
+
+    calibration: Calibration
+    changes: tuple[str, ...]
+    stored: bool
+    warnings: tuple[str, ...]
+
+    def as_dict(self) -> dict[str, Any]:
+        done = {"stored": self.stored, "changes": list(self.changes)}
+        return done | {"calibration": self.calibration.as_dict()} | warnings_as_dict(self.warnings)
+
+
+def calibrate(
+    target: Connection | Recording,
+    *,
+    reset: bool = False,
+    restore: Calibration | Path | str | None = None,
+    force_sensitivity: str | None = None,
+    displacement_sensitivity: str | None = None,
+    drive_sensitivity: str | None = None,
+    thermometer: str | None = None,
+    coil: str | None = None,
+    coil_max: str | float | None = None,
+    force_limit: str | float | None = None,
+    zero: bool = False,
+    zero_drive: bool = False,
+    load: str | float | None = None,
+    position: str | float | None = None,
+    force_delay: str | float | None = None,
+    measure_delay: bool = False,
+    check_sign: bool = False,
+) -> Calibrated:
+    """Take the given steps in this order, and store the result. If one fails, nothing changes.
+
+    They are the flags of `mrdamper calibrate` (docs/rig.md). Text carries its unit, as "2kN/V" or
+    "1kg" do; a plain number is in N, mm, s or the coil's unit.
+    """
+    if zero and not (load is None and position is None):
+        raise InputError("--zero needs nothing applied. Do it first, in a command of its own.")
+    if measure_delay and force_delay is not None:
+        raise InputError("Give --force-delay or --measure-delay, not both.")
+    if reset and restore is not None:
+        raise InputError("Give --reset or --restore, not both.")
+    sensitivities = {
+        "force": force_sensitivity,
+        "displacement": displacement_sensitivity,
+        "drive": drive_sensitivity,
+    }
+
+    def take_steps(calibrator: Calibrator) -> None:
+        if restore is not None:
+            calibrator.restore(restore if isinstance(restore, Calibration) else _read(restore))
+        for name, text in sensitivities.items():
+            if text is not None:
+                calibrator.sensitivity(name, text)
+        if thermometer is not None:
+            calibrator.thermometer(thermometer)
+        if coil is not None or coil_max is not None:
+            calibrator.coil(coil, _text(coil_max))
+        if force_limit is not None:
+            calibrator.force_limit(str(force_limit))
+        if names := ("force", "displacement") * zero + ("drive",) * zero_drive:
+            calibrator.zero(*names)
+        for name, value in (("force", load), ("displacement", position)):
+            if value is not None:
+                calibrator.known_value(name, str(value))
+        if force_delay is not None or measure_delay:
+            calibrator.force_delay(_text(force_delay))
+        if check_sign:
+            calibrator.check_sign()
+
+    return calibrate_by(target, take_steps, reset=reset)
+
+
+def calibrate_by(
+    target: Connection | Recording, steps: Callable[[Calibrator], None], *, reset: bool = False
+) -> Calibrated:
+    """With `reset`, from a board's volts, or from what a recording was recorded with."""
+    listener: Listen
+    if isinstance(target, Recording):
+        original, listener = target.recorded_calibration, _cannot_listen
+    else:
+        original, listener = target.description.in_volts(), partial(listen, target, _LISTEN_S)
+    before = original if reset else target.calibration
+    calibrator = Calibrator(target.description, before, listener)
+    if reset:
+        calibrator.changes.append("Erased the stored calibration.")
+    steps(calibrator)
+    new = None if calibrator.calibration == before else calibrator.calibration
+    if is_changed := reset or new is not None:
+        if isinstance(target, Recording):
+            recalibrate(target.path, new)
+        else:
+            target.store_calibration(new)
+    unusable = [it for it in target.warnings if coded(it).code == "calibration-damaged"]
+    return Calibrated(
+        calibration=calibrator.calibration,
+        changes=tuple(calibrator.changes),
+        stored=is_changed,
+        warnings=(*([] if is_changed else unusable), *calibrator.warnings()),
+    )
+
+
+def _text(value: str | float | None) -> str | None:
+    return None if value is None else str(value)
+
+
+def _read(path: Path | str) -> Calibration:
+    try:
+        return Calibration.from_dict(read_json(Path(path)))
+    except InputError as error:
+        raise InputError(f"Cannot restore {path}, which --save must have made. {error}") from error
+
+
+def _cannot_listen() -> NoReturn:
+    raise InputError(
+        "A recording cannot be measured again. Type its sensitivities, or calibrate the board, "
+        "--save that, and --restore it here."
+    )

@@ -1,0 +1,247 @@
+"""Tries a flashed board with nothing wired to it. The coil is never driven."""
+
+import importlib.metadata
+import platform
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mrdamper.arrays import Floats, Int32s
+from mrdamper.board.device.connection import Connection
+from mrdamper.board.stream.description import Description
+from mrdamper.board.stream.events import Health
+from mrdamper.board.stream.joining import unbroken_runs
+from mrdamper.display import Displayed
+from mrdamper.errors import RunError
+from mrdamper.estimators.settings import REGRESSORS, EstimatorSettings
+from mrdamper.progress import Progress, no_progress
+from mrdamper.warning import coded, warnings_as_dict
+from mrdamper_core.messages import SAMPLE_WORDS
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_KNOWN_SAMPLES = 240  # beyond the first reseeding of LMS and Projection
+_TIMED_S = 2.0
+_CLOCK_MASK = (1 << 23) - 1
+#: A sample that is this share of a period late is wrong by as much in velocity.
+_MOST_JITTER_SHARE = 0.1
+#: Storing the longest calibration takes several copies of it, and a CRC table.
+_LEAST_FREE_BYTES = 16_000
+#: Snapshots, asked for this often, fill whatever room the samples leave on the link.
+_FILLING_SNAPSHOT_HZ = 10.0
+#: Frames, θ and health come on top of the samples' own words.
+_LEAST_LINK_FACTOR = 1.3
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    passed: bool
+    detail: str
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SelfTest(Displayed):
+    """The `checks`, with what a bug report needs to say of the `board` and of this `computer`."""
+
+    checks: tuple[Check, ...]
+    board: Description
+    computer: str
+    warnings: tuple[str, ...]
+    #: Between the timer's interrupts.
+    intervals_us: Floats
+    _figure = "results.selftest_figure"
+
+    @property
+    def passed(self) -> bool:
+        return all(check.passed for check in self.checks)
+
+    def summary(self) -> str:
+        failed = [check.name for check in self.checks if not check.passed]
+        return f"Failed: {', '.join(failed)}." if failed else "All checks passed."
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "passed": self.passed,
+            "checks": [*map(asdict, self.checks)],
+            "board": asdict(self.board),
+            "computer": self.computer,
+        } | warnings_as_dict(self.warnings)
+
+    def to_pandas(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(map(asdict, self.checks)).set_index("name")
+
+
+@dataclass(frozen=True)
+class _Timed:
+    """A stream that the board's timer paced. `intervals_us` are between its interrupts."""
+
+    period_us: float
+    intervals_us: Floats
+    health: Health
+    bytes_per_s: float
+    is_virtual: bool
+
+
+def selftest(board: Connection, progress: Progress = no_progress) -> SelfTest:
+    """Ends any stream, and the estimators begin again. The stored calibration is kept."""
+    board.description.require("selftest")
+    settings, checks, intervals_us = board.settings, [], np.empty(0)
+
+    def check(name: str, judge: Callable[[], tuple[bool, str]]) -> None:
+        try:
+            checks.append(Check(name, *judge()))
+        except RunError as error:
+            checks.append(Check(name, False, str(error)))
+
+    try:
+        for regressor in REGRESSORS:
+            progress(f"Running known samples through the {regressor} kernels", None)
+            check(
+                f"{regressor} kernels",
+                partial(_kernels, board, EstimatorSettings(regressor=regressor)),
+            )
+        progress("Timing the board", None)
+        try:
+            timed = _time(board)
+        except RunError as error:
+            checks += [Check(name, False, str(error)) for name in _TIMED_CHECKS]
+        else:
+            intervals_us = timed.intervals_us
+            checks += [Check(name, *judge(timed)) for name, judge in _TIMED_CHECKS.items()]
+        check("storage", partial(_storage, board))
+    finally:
+        with suppress(RunError):
+            board.configure(settings)
+            board.reset_estimators()
+    version = importlib.metadata.version("mrdamper")
+    return SelfTest(
+        checks=tuple(checks),
+        board=board.description,
+        intervals_us=intervals_us,
+        computer=f"mrdamper {version}, Python {platform.python_version()}, {platform.platform()}",
+        warnings=tuple(it for it in board.warnings if coded(it).code != "not-calibrated"),
+    )
+
+
+def _known_counts() -> Int32s:
+    """A damper with friction, under two sines and a stepped drive, over most of 24 bits."""
+    n = np.arange(_KNOWN_SAMPLES)
+    x = 3e6 * np.sin(n / 9) + 1e6 * np.sin(n / 2.3)
+    drive = 2e6 * (n // 50 % 3)
+    force = (1e6 + drive) * np.tanh(np.gradient(x) / 1e5) + x / 3
+    return np.column_stack([x, force, drive]).astype(np.int32)
+
+
+def _kernels(board: Connection, settings: EstimatorSettings) -> tuple[bool, str]:
+    from mrdamper.board.stream.replay_check import check_replay
+
+    board.stop()
+    board.configure(settings)
+    board.reset_estimators()
+    sent = _known_counts()
+    blocks = list(board.feed(sent))
+    for run in unbroken_runs(blocks):
+        if not np.array_equal(run.counts[:, :3], sent[run.first :][: len(run)]):
+            return False, "The samples came back changed. Run `mrdamper flash`."
+    replay = check_replay(blocks)
+    if replay.different or replay.states_different:
+        return False, (
+            f"{replay.different} of {replay.compared} samples and {replay.states_different} states "
+            "differ from this computer's. Run `mrdamper flash`; if it stays so, report it."
+        )
+    if replay.compared < len(sent):
+        return (
+            False,
+            f"Only {replay.compared} of {len(sent)} samples came through. Check the cable.",
+        )
+    return (
+        True,
+        f"{replay.compared} samples and {replay.states_compared} states agree in every bit.",
+    )
+
+
+def _time(board: Connection) -> _Timed:
+    """With the physical regressor still set, which is the slower."""
+    snapshot_hz = board.set_snapshot_rate(_FILLING_SNAPSHOT_HZ)
+    try:
+        bytes_before = board.bytes_received
+        board.start_on_timer()
+        blocks = list(board.stream(_TIMED_S))
+        received, health = board.bytes_received - bytes_before, board.health
+        board.stop()
+    finally:
+        board.set_snapshot_rate(snapshot_hz)
+    intervals_us = [np.diff(run.counts[:, 2]) & _CLOCK_MASK for run in unbroken_runs(blocks)]
+    return _Timed(
+        period_us=1e6 / board.rate_hz,
+        intervals_us=np.concatenate([[], *intervals_us]),
+        health=board.health,
+        bytes_per_s=received * board.rate_hz / max(health.sample, _TIMED_S * board.rate_hz),
+        is_virtual=board.description.sensor == "virtual",
+    )
+
+
+def _step_time(timed: _Timed) -> tuple[bool, str]:
+    worst_us, overruns = timed.health.worst_step_us, timed.health.overruns
+    said = f"The worst sample took {worst_us} us of its {timed.period_us:.0f}"
+    # A virtual board shares its processor with other programs, so only losses count against it.
+    if overruns or (worst_us > timed.period_us and not timed.is_virtual):
+        return False, f"{said}, and {overruns} were lost. Use a lower --rate, or a faster board."
+    return True, f"{said}."
+
+
+def _jitter(timed: _Timed) -> tuple[bool, str]:
+    if not len(timed.intervals_us):
+        return False, "No two samples came in a row."
+    if timed.is_virtual:
+        return True, "A virtual board has no timer of its own, so this is not measured."
+    errors_us = timed.intervals_us - timed.period_us
+    worst_us, rms_us = np.abs(errors_us).max(), np.sqrt(np.mean(errors_us**2))
+    said = f"The timer's period was out by {rms_us:.1f} us RMS, and {worst_us:.0f} us at worst"
+    if worst_us > _MOST_JITTER_SHARE * timed.period_us:
+        return False, f"{said}. Use a converter with its own clock, a lower --rate, or a Pico."
+    return True, f"{said}."
+
+
+def _memory(timed: _Timed) -> tuple[bool, str]:
+    free = timed.health.heap_free_bytes
+    if timed.is_virtual and not free:
+        return True, "CPython's heap has no limit."
+    if free < _LEAST_FREE_BYTES:
+        return False, (
+            f"{free} bytes are free, of the {_LEAST_FREE_BYTES} needed. Remove other programs from "
+            "the board's boot.py."
+        )
+    return True, f"{free} bytes are free."
+
+
+def _link(timed: _Timed) -> tuple[bool, str]:
+    health = timed.health
+    needed = _LEAST_LINK_FACTOR * 4 * SAMPLE_WORDS * 1e6 / timed.period_us
+    lost = health.lost_samples - health.overruns
+    said = f"It carried {timed.bytes_per_s / 1000:.1f} kB/s, where a run needs {needed / 1000:.1f}"
+    if lost > 0 or health.bad_frames or health.bad_commands:
+        return False, (
+            f"{said}, with {lost} samples lost and {health.bad_frames + health.bad_commands} "
+            "messages garbled. Try a shorter cable, straight into the computer."
+        )
+    if timed.bytes_per_s < needed:
+        return False, f"{said}. Use the board's own USB port, or a lower --rate."
+    return True, f"{said}, and lost nothing."
+
+
+def _storage(board: Connection) -> tuple[bool, str]:
+    size = board.try_storage()
+    what = f"The calibration's {size} bytes were" if size else "A file for the calibration was"
+    return True, f"{what} written, and read back."
+
+
+_TIMED_CHECKS = {"step time": _step_time, "jitter": _jitter, "memory": _memory, "link": _link}

@@ -1,0 +1,82 @@
+"""The commands that hand a board's coil to its controller."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from mrdamper.arrays import Int32s
+from mrdamper.board.device.board_setup import patch_fields
+from mrdamper.board.force_control.commissioning import loop_delay_s
+from mrdamper.board.stream.calibration import CoilCalibration
+from mrdamper.control.law import Law
+from mrdamper.control.tracker_words import TrackerModel, control_words
+from mrdamper.errors import InputError
+from mrdamper.estimators.front_end import FrontEnd
+from mrdamper_core import control_state as at
+
+_UPLOAD_WORDS = 64
+#: The host learns that control has started a little after the board does.
+_FIRST_FORCE_S = 1.0
+
+
+@dataclass(frozen=True)
+class StreamedForce:
+    """In place of a law: the host sends the wanted force, as a hybrid test does.
+
+    Each force holds until the next. With none for `patience_s`, the board turns the coil off.
+    """
+
+    patience_s: float = 0.1
+
+    def __post_init__(self) -> None:
+        if not 0.01 <= self.patience_s <= 10:
+            raise InputError(f"patience_s must be from 0.01 to 10, not {self.patience_s:g}.")
+
+    def describe(self) -> str:
+        return "a force that the host streams"
+
+    def as_dict(self) -> dict[str, Any]:
+        return {"streamed": True, "patience_s": self.patience_s}
+
+
+def starting_words(
+    model: TrackerModel,
+    law: Law | StreamedForce,
+    front: FrontEnd,
+    coil: CoilCalibration,
+    max_power_percent: float | None = None,
+) -> Int32s:
+    words = control_words(
+        model,
+        law if isinstance(law, Law) else None,
+        front,
+        delay_s=loop_delay_s(front.rate_hz),
+        max_duty=round(model.max_drive / coil.scale.per_count),
+        max_power_percent=max_power_percent,
+    )
+    if isinstance(law, StreamedForce):
+        words[at.PATIENCE_SAMPLES] = round(law.patience_s * front.rate_hz)
+        words[at.UNTIL_STALE] = round(max(law.patience_s, _FIRST_FORCE_S) * front.rate_hz)
+        words[at.STREAMED_FORCE] = words[at.FORCE_ZERO]
+        words[at.DEMAND_LEAD] = 0  # Its steps come at the host's pace, and have no slope.
+    return words
+
+
+def upload_fields(words: Int32s) -> list[list[int]]:
+    """The fields of each SET_CONTROL that it takes."""
+    return [
+        patch_fields(((first, tuple(words[first : first + _UPLOAD_WORDS].tolist())),))
+        for first in range(0, len(words), _UPLOAD_WORDS)
+    ]
+
+
+def law_document(
+    law: Law | StreamedForce, model: TrackerModel, max_power_percent: float | None = None
+) -> dict[str, Any]:
+    """What a recording keeps of the law."""
+    return {
+        "version": at.CONTROL_VERSION,
+        "description": law.describe(),
+        **law.as_dict(),
+        "max_drive": model.max_drive,
+        "max_power_percent": max_power_percent,
+    }

@@ -1,0 +1,145 @@
+"""From a damper's model or a short record of it to the tracker's model, or to a refusal."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mrdamper.board.stream.calibration import CoilCalibration
+from mrdamper.control.tracker import usual_motion
+from mrdamper.control.tracker_fit import (
+    fit_to_model,
+    fit_to_record,
+    motion_of,
+    with_offset_of,
+)
+from mrdamper.control.tracker_words import Motion, TrackerModel
+from mrdamper.errors import InputError
+from mrdamper.estimators.front_end import FrontEnd
+from mrdamper.models.damper import DamperModel
+from mrdamper.models.limits import carried_warnings
+from mrdamper.records.direction import damping_correlation, is_reversed
+from mrdamper.records.drive_levels import DISTINCT_LEVEL_SHARE
+from mrdamper.records.record import Record
+from mrdamper.warning import CodedWarning, coded
+
+_IDENTIFY = "leave the model out, and the damper is identified first"
+_NOISE_SDS_IN_MOTION = 20
+_USUAL_SHARE_OF_RANGE = 0.5
+#: Beside the model's own range, a smaller motion says little of the one to come.
+_LEAST_SHARE_OF_USUAL_STROKE = 0.05
+_WORST_FIT_PERCENT = 35.0
+_LEAST_ACTIVE_SHARE = 0.1
+
+
+def loop_delay_s(rate_hz: float) -> float:
+    """The converter's filter and the board's step take 0.75 to 1 sample, which is all one here."""
+    return 1 / rate_hz
+
+
+def check_model(model: DamperModel) -> None:
+    """Refuse a model that no board could be controlled with."""
+    for warning in map(coded, model.warnings):
+        if warning.withdraws_trust:
+            raise InputError(
+                f"The model cannot be trusted, so control does not start. {warning} "
+                f"Fit it again, or {_IDENTIFY}."
+            )
+    if not model.needs_drive:
+        raise InputError(
+            "The model's force does not depend on the drive, so it cannot say how to control the "
+            f"damper. Fit records at several drives, or {_IDENTIFY}."
+        )
+
+
+def model_warnings(model: DamperModel, coil: CoilCalibration, max_drive: float) -> list[str]:
+    """Refuses a model of another kind of drive."""
+    if model.drive_unit != coil.unit:
+        raise InputError(
+            f"The model's drive is in {model.drive_unit}, and this board's coil is calibrated in "
+            f"{coil.unit}. Fit records whose drive is in {coil.unit}, or {_IDENTIFY}."
+        )
+    found: list[str] = [*carried_warnings(model)]
+    if model.lacks_coil_lag:
+        message = (
+            "The model has no coil lag, as after a fit to steady drives, so the tracker cannot "
+            f"make up for the real coil's. To track more closely, {_IDENTIFY}."
+        )
+        found.append(CodedWarning("no-coil-lag", message))
+    seen = model.fitted_range.drive if model.fitted_range else None
+    if seen and max_drive > (1 + DISTINCT_LEVEL_SHARE) * seen[1]:
+        message = (
+            f"The model was fitted up to {seen[1]:.3g} {coil.unit}, and control may use "
+            f"{max_drive:g} {coil.unit}. Lower that with --max-drive, or {_IDENTIFY}."
+        )
+        found.append(CodedWarning("drive-outside-range", message))
+    return found
+
+
+def is_moving(record: Record, front: FrontEnd) -> bool:
+    motion = motion_of(record)
+    noise_mm = max(motion.noise_mm, abs(front.displacement.per_count))
+    return motion.stroke_mm > _NOISE_SDS_IN_MOTION * noise_mm
+
+
+def check_sign(record: Record) -> None:
+    """With the sign reversed, feedback would raise the force that it means to lower."""
+    if is_reversed(damping_correlation(record.displacement_mm, record.force_n)):
+        raise InputError(
+            "The force has the wrong sign: it helps the motion, where a damper's resists it. So "
+            "control does not start. Reverse the force or the displacement: `mrdamper calibrate`."
+        )
+
+
+def from_sweep(sweep: Record, max_drive: float) -> TrackerModel:
+    check_sign(sweep)
+    fitted = fit_to_record(sweep, max_drive, motion_of(sweep), loop_delay_s(sweep.rate_hz))
+    if not fitted.error_percent < _WORST_FIT_PERCENT:
+        raise InputError(
+            f"The damper's model misses the sweep by {fitted.error_percent:.0f}% of the force's "
+            "spread, so control does not start. Check the load cell and the fixture for noise and "
+            "play, with `mrdamper diagnose`."
+        )
+    if not _has_authority(fitted):
+        raise InputError(
+            "The coil hardly changed the force during the sweep, so control does not start. "
+            "Check the coil's wires and its driver's supply."
+        )
+    return fitted
+
+
+def from_model(
+    model: DamperModel, coil_off: Record, max_drive: float, motion: Motion
+) -> TrackerModel:
+    """`coil_off` gives today's zero of the force, and the displacement's noise."""
+    motion = replace(motion, noise_mm=motion_of(coil_off).noise_mm)
+    delay_s = loop_delay_s(coil_off.rate_hz)
+    fitted = fit_to_model(model, max_drive, motion, coil_off.rate_hz, delay_s)
+    if not (_has_authority(fitted) and fitted.error_percent < _WORST_FIT_PERCENT):
+        raise InputError(
+            "In this model the drive does not strengthen a force that resists the motion, so "
+            f"control does not start. Check the signs of the records that it came from, or "
+            f"{_IDENTIFY}."
+        )
+    return with_offset_of(fitted, coil_off, delay_s)
+
+
+def expected_motion(model: DamperModel, seen: Record, front: FrontEnd, is_steady: bool) -> Motion:
+    """That seen, if it `is_steady`, as an actuator's is and a structure's is not. Else a usual one.
+
+    The tracker suffers far less from a motion that is smaller than expected than from a larger.
+    """
+    axis, motion = front.displacement, motion_of(seen)
+    stroke_mm = _USUAL_SHARE_OF_RANGE * abs(axis.per_count) * axis.half_span_counts
+    if model.fitted_range:
+        stroke_mm = min(stroke_mm, float(np.ptp(model.fitted_range.position_mm)) / 2)
+    if is_steady and motion.stroke_mm > _LEAST_SHARE_OF_USUAL_STROKE * stroke_mm:
+        return motion
+    return usual_motion(stroke_mm, motion.noise_mm, motion.centre_mm)
+
+
+def _has_authority(model: TrackerModel) -> bool:
+    """Whether the coil adds a force that resists the motion, at its usual peak speed."""
+    speed_mm_s = model.motion.speed_mm_s
+    thinning = speed_mm_s / (speed_mm_s + model.shape.thinning_velocity_mm_s)
+    added_n = float(model.active @ [speed_mm_s, 0, 0, thinning, 1, 1])
+    return added_n > 0 and model.active_force_n > _LEAST_ACTIVE_SHARE * model.force_n

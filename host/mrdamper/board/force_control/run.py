@@ -1,0 +1,96 @@
+"""A whole controlled run in one call."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mrdamper.board.device.connection import Connection
+from mrdamper.board.force_control.session import ControlSession
+from mrdamper.board.force_control.tracking import Tracking
+from mrdamper.board.runs.live_run import LiveRun
+from mrdamper.board.runs.recorded_runs import finish
+from mrdamper.board.stream.block import Block
+from mrdamper.board.stream.recording import open_recording
+from mrdamper.board.stream.run_summary import RunSummary
+from mrdamper.control.law import Law
+from mrdamper.control.tracker_words import Motion, TrackerModel
+from mrdamper.display import Displayed
+from mrdamper.models.damper import DamperModel
+from mrdamper.models.model_file import load_model
+from mrdamper.warning import warnings_as_dict
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ControlSummary(Displayed):
+    """`model` is what the tracker knew of the damper. In a later run it spares the sweep."""
+
+    law: Law
+    tracking: Tracking
+    run: RunSummary
+    model: TrackerModel | None
+    recording: Path
+    warnings: tuple[str, ...]
+    _more: dict[str, Any]
+
+    def summary(self) -> str:
+        return f"{self.law.describe()}; {self.tracking.summary()}"
+
+    def plot(self, **options: Any) -> "Figure":
+        return open_recording(self.recording).plot(**options)
+
+    def as_dict(self) -> dict[str, Any]:
+        return self.run.as_dict() | self._more | warnings_as_dict(self.warnings)
+
+
+def control_force(
+    board: Connection,
+    path: Path | str,
+    law: Law,
+    seconds: float,
+    *,
+    model: DamperModel | TrackerModel | Path | str | None = None,
+    max_drive: float | None = None,
+    max_power_percent: float | None = None,
+    motion: Motion | None = None,
+    overwrite: bool = False,
+    notes: Iterable[str] = (),
+) -> ControlSummary:
+    """Make the damper follow `law` for `seconds`, and record. The options are `ControlSession`'s.
+
+    Without a `model`, the coil is first swept under the running motion. A trip raises `RunError`,
+    and the recording keeps what came before. Nothing stops the actuator.
+    """
+    if isinstance(model, Path | str):
+        model = load_model(model)
+    with LiveRun(board) as run:
+        session = ControlSession(
+            run, law, model, seconds, max_power_percent, max_drive=max_drive, motion=motion
+        )
+        run.start_recording(path, overwrite=overwrite, notes=notes, essential=True)
+        start_with(run, session)
+        summary = finish(run, Path(path))
+    return ControlSummary(
+        law=law,
+        tracking=session.tracking(),
+        run=summary,
+        model=session.model,
+        recording=Path(path),
+        warnings=(*summary.warnings, *session.warnings),
+        _more=session.as_dict(),
+    )
+
+
+def start_with(run: LiveRun, session: ControlSession) -> None:
+    """Start a run that ends with the session, to the sample."""
+
+    def steer(block: Block) -> bool:
+        goes_on = session(block)
+        if session.end_sample:
+            run.end_at(session.end_sample)
+        return goes_on
+
+    run.start(steering=steer)

@@ -1,0 +1,203 @@
+"""A board's stream, read on a thread of its own so that no display can cost a sample."""
+
+import math
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from mrdamper.board.device.connection import Connection
+from mrdamper.board.device.trigger import Edge, rising_of
+from mrdamper.board.stream.block import Block
+from mrdamper.board.stream.events import Triggered
+from mrdamper.board.stream.marks import Mark, Note, StageBegan
+from mrdamper.board.stream.recorder import COMPLETE, Recorder
+from mrdamper.board.stream.run_view import RunView
+from mrdamper.errors import InputError, MrdamperError, RunError
+
+#: Sees each block once it is recorded, on the run's thread. Returns whether to go on.
+Steering = Callable[[Block], bool]
+
+INTERRUPTED = "it was stopped by hand."
+
+_STOP_TIMEOUT_S = 2.0
+
+
+class LiveRun:
+    """Streams from `board` into `view` and, when asked, a recording. Any thread may call it.
+
+    Controls such as `set_drive` and `freeze` are the board's own, and are recorded as events.
+    However the run ends, the board then stops sampling, which turns the coil off.
+    """
+
+    def __init__(self, board: Connection) -> None:
+        self.board = board
+        self.view = RunView(board.description)
+        self.notes: list[Note] = []
+        self.stages: list[StageBegan] = []
+        #: What ended the run, if it failed.
+        self.error: Exception | None = None
+        #: What ended the last recording, if it could not be written.
+        self.recording_error: RunError | None = None
+        #: The edge of the trigger for which the run is still waiting.
+        self.awaited_edge: Edge | None = None
+        self._recorder: Recorder | None = None
+        self._recording_is_essential = False
+        self._recorder_lock = threading.RLock()
+        self._has_started = False
+        self._ending_asked: str | None = None
+        self._end_sample = math.inf
+        self._ended = threading.Event()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self.stop(COMPLETE if error is None else str(error) or INTERRUPTED)
+
+    @property
+    def recording(self) -> Path | None:
+        recorder = self._recorder
+        return recorder.path if recorder else None
+
+    def start(
+        self,
+        seconds: float | None = None,
+        steering: Steering | None = None,
+        *,
+        trigger: Edge | None = None,
+    ) -> None:
+        """Stream until `seconds` have passed, `steering` says stop, or `stop` is called.
+
+        With a `trigger`, the run begins at the first such edge, and nothing before it is kept.
+        """
+        if self._has_started:
+            raise InputError("A LiveRun starts once. Make another for the next run.")
+        self.board.start()
+        if trigger:
+            self.board.description.require("trigger")
+            self.awaited_edge = trigger
+            blocks = self._after_trigger(rising_of(trigger), self.board.samples_in(seconds))
+        else:
+            blocks = self.board.stream(seconds)
+        self._has_started = True
+        threading.Thread(target=self._run, args=(blocks, steering), daemon=True).start()
+
+    def wait(self, timeout_s: float | None = None) -> bool:
+        """Whether the run has ended. If so, see `error`."""
+        return self._ended.wait(timeout_s)
+
+    def end_at(self, sample: int) -> None:
+        """End the run just before this sample, if it has not yet been passed on."""
+        self._end_sample = sample
+
+    def ask_to_stop(self, ending: str = COMPLETE) -> None:
+        """As `stop`, but it takes no lock and returns at once, so a signal handler may call it."""
+        self._ending_asked = self._ending_asked or ending
+
+    def stop(self, ending: str = COMPLETE) -> None:
+        """End the run, and close any recording with this `ending`."""
+        self.ask_to_stop(ending)
+        # A run that is waiting for its board to come back does not notice; leave it behind.
+        if self._has_started:
+            self.wait(_STOP_TIMEOUT_S)
+        self.stop_recording(ending)
+
+    def start_recording(
+        self,
+        path: Path | str,
+        *,
+        overwrite: bool = False,
+        notes: Iterable[str] = (),
+        drive_level: str | None = None,
+        essential: bool = False,
+    ) -> None:
+        """If the recording is `essential`, a failure to write it ends the run.
+
+        `drive_level`, such as "0.5A", states a drive that the board cannot see.
+        """
+        with self._recorder_lock:
+            if self._recorder:
+                raise InputError(f"{self._recorder.path} is being recorded. Stop that first.")
+            self._recorder = Recorder(
+                Path(path), self.board.description, overwrite=overwrite, drive_level=drive_level
+            )
+            self._recording_is_essential, self.recording_error = essential, None
+            for text in [notes] if isinstance(notes, str) else notes:
+                self.note(text)
+        if self._has_started and not self.wait(0):
+            self._ask_for_state()
+
+    def stop_recording(self, ending: str = COMPLETE) -> None:
+        with self._recorder_lock:
+            recorder, self._recorder = self._recorder, None
+            if recorder:
+                recorder.close(ending)
+
+    def note(self, text: str) -> Note:
+        if not self._recorder:
+            raise InputError("A note is kept in a recording. Start one first.")
+        note = Note(self.view.status().next_sample, text)
+        self.mark(note)
+        self.notes.append(note)
+        return note
+
+    def mark(self, mark: Mark) -> None:
+        if isinstance(mark, StageBegan):
+            self.stages.append(mark)
+        with self._recorder_lock:
+            if self._recorder:
+                self._recorder.mark(mark)
+
+    def _after_trigger(self, rising: set[bool], samples: int | None) -> Iterator[Block]:
+        start = None
+        for block in self.board.stream():
+            edges = [it for it in block.events if isinstance(it, Triggered) and it.rising in rising]
+            if start is None and edges:
+                start, self.awaited_edge = edges[0].sample, None
+                if samples:
+                    self.end_at(start + samples)
+            if start is not None:
+                yield block.cut(start, math.inf) if block.first < start else block
+            elif self._ending_asked:
+                return
+
+    def _run(self, blocks: Iterable[Block], steering: Steering | None) -> None:
+        try:
+            for count, block in enumerate(blocks):
+                if not count and block.first:
+                    self._ask_for_state()
+                if is_last := block.first + len(block) >= self._end_sample:
+                    block = block.cut(0, self._end_sample)
+                self.view.add(block)
+                self._record(block)
+                if self._ending_asked or (steering and not steering(block)) or is_last:
+                    break
+            self.stop_recording(self._ending_asked or COMPLETE)
+        except Exception as error:  # noqa: BLE001 (the thread that waits raises it)
+            self.error = error
+            with suppress(MrdamperError):
+                self.stop_recording(str(error))
+        finally:
+            # Not left to the caller, whose thread may be stuck writing to a full pipe.
+            with suppress(MrdamperError):
+                self.board.stop()
+            self._ended.set()
+
+    def _ask_for_state(self) -> None:
+        """A replay starts from a snapshot. If the link is down, one follows its return anyway."""
+        with suppress(RunError):
+            self.board.snapshot()
+
+    def _record(self, block: Block) -> None:
+        with self._recorder_lock:
+            try:
+                if self._recorder:
+                    self._recorder.add(block)
+            except RunError as error:
+                self.recording_error = error
+                if self._recording_is_essential:
+                    raise
+                with suppress(RunError):
+                    self.stop_recording(str(error))

@@ -1,0 +1,86 @@
+"""A whole run in one call: record for a time, or drive the coil through a plan."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from mrdamper.board.device.block_queue import WAKE_S
+from mrdamper.board.device.connection import Connection
+from mrdamper.board.device.trigger import Edge
+from mrdamper.board.runs.live_run import LiveRun
+from mrdamper.board.runs.sweep_plan import Plan, read_plan
+from mrdamper.board.runs.sweeper import Sweep, coil_of
+from mrdamper.board.stream.run_summary import RunSummary, summarise
+from mrdamper.errors import MrdamperError, RunError
+
+
+def record(
+    board: Connection,
+    path: Path | str,
+    seconds: float,
+    *,
+    overwrite: bool = False,
+    notes: Iterable[str] = (),
+    drive_level: str | None = None,
+    trigger: Edge | None = None,
+) -> RunSummary:
+    """Record `seconds` of the board's stream. Sampling then stops, and the coil is off.
+
+    `drive_level`, such as "0.5A", states a drive that the board cannot see. If the run fails or is
+    interrupted, the recording keeps what came before. With a `trigger` of "rising", "falling" or
+    "either", it waits for that edge, and begins with that sample.
+    """
+    with LiveRun(board) as run:
+        run.start_recording(
+            path, overwrite=overwrite, notes=notes, drive_level=drive_level, essential=True
+        )
+        run.start(seconds, trigger=trigger)
+        return finish(run, Path(path))
+
+
+def sweep(
+    board: Connection,
+    path: Path | str,
+    plan: Plan | Path | str,
+    *,
+    overwrite: bool = False,
+    notes: Iterable[str] = (),
+) -> RunSummary:
+    """Drive the coil through `plan`, or the plan in a TOML file, and record.
+
+    A trip raises `RunError`, and the recording keeps what came before. Nothing stops the actuator.
+    """
+    if not isinstance(plan, Plan):
+        plan = read_plan(Path(plan), coil_of(board).maximum)
+    limit_n = board.calibration.force_limit_n
+    try:
+        with LiveRun(board) as run:
+            run.start_recording(path, overwrite=overwrite, notes=notes, essential=True)
+            steering = Sweep(run, plan)
+            run.start(steering=steering)
+            summary = finish(run, Path(path))
+    finally:
+        with suppress(RunError):
+            board.set_force_limit(limit_n)
+    return replace(summary, warnings=(*summary.warnings, *steering.warnings()))
+
+
+def failure_of(run: LiveRun, recording: Path) -> Exception | None:
+    """Why an ended run failed, if it did, with a word on what was kept."""
+    samples = run.view.status().samples
+    if isinstance(run.error, MrdamperError) and samples and not run.recording_error:
+        return RunError(f"{run.error} {recording} keeps the {samples} samples so far.")
+    if run.awaited_edge and not run.error:
+        return RunError("The trigger never came, so nothing was recorded. Check its wire and edge.")
+    if not (run.error or samples):
+        return RunError("The run ended before its first sample, so nothing was recorded.")
+    return run.error
+
+
+def finish(run: LiveRun, recording: Path) -> RunSummary:
+    while not run.wait(WAKE_S):
+        pass
+    if failure := failure_of(run, recording):
+        raise failure
+    return summarise(run)

@@ -1,0 +1,71 @@
+"""What a damaged recording has lost, in words and as losses in its stream."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+from mrdamper.board.stream.events import Loss
+from mrdamper.board.stream.tables import Tables
+from mrdamper.warning import CodedWarning
+
+_MOST_NAMED = 3
+
+
+@dataclass(frozen=True)
+class Damage:
+    """Between these samples, so many `samples` and `events` cannot be read.
+
+    `end_sample` is None where the file does not say how much more there was.
+    """
+
+    first_sample: int
+    end_sample: int | None
+    samples: int = 0
+    events: int = 0
+
+    def in_words(self, rate_hz: float) -> str:
+        start = f"{self.first_sample / rate_hz:.3f}"
+        if self.end_sample is None:
+            return f"anything after {start} s"
+        what = f"{self.samples} samples" if self.samples else f"{self.events} events"
+        return f"{what} from {start} to {self.end_sample / rate_hz:.3f} s"
+
+
+def damage_in(tables: Tables) -> tuple[Damage, ...]:
+    """Rows are numbered without a break, so each break is damage."""
+    if tables.is_sound:
+        return ()
+    start, end = tables.about.get("first_sample", 0), tables.about.get("end")
+    # A row with no samples before the first, and one after the last, close the outer gaps.
+    spans = {0: range(start, start)} | tables.spans
+    events = {0: start} | {number: event.sample for number, (_, event) in tables.events.items()}
+    if end:
+        spans[end["blocks"] + 1] = range(end["sample"], end["sample"])
+        events[end["events"] + 1] = end["sample"]
+    losses = [event for _, event in tables.events.values() if isinstance(event, Loss)]
+    found = []
+    for (before, earlier), (after, later) in pairwise(spans.items()):
+        gap = range(earlier.stop, later.start)
+        never_came = sum(loss.missing for loss in losses if loss.sample - loss.missing in gap)
+        if after > before + 1 and len(gap) > never_came:
+            found.append(Damage(gap.start, gap.stop, samples=len(gap) - never_came))
+    for (before, first), (after, last) in pairwise(events.items()):
+        if after > before + 1:
+            found.append(Damage(min(first, last), max(first, last), events=after - before - 1))
+    if not end:
+        found.append(Damage(max(span.stop for span in spans.values()), None))
+    return tuple(sorted(found, key=lambda damage: damage.first_sample))
+
+
+def damage_warning(damage: tuple[Damage, ...], rate_hz: float, has_checksums: bool) -> str:
+    named = [each.in_words(rate_hz) for each in damage[:_MOST_NAMED]]
+    if len(damage) > _MOST_NAMED:
+        named.append(f"{len(damage) - _MOST_NAMED} more parts, which `mrdamper diagnose` lists")
+    lost = f"Left out: {'; '.join(named)}." if damage else "Nothing was lost."
+    rest = "What was read passed its checksums."
+    if not has_checksums:
+        rest = "It is of version 1, with no checksums, so other samples may be wrong too."
+    return CodedWarning(
+        "recording-damaged",
+        f"The file is damaged or cut short. {lost} {rest} Copy it again from the original, with "
+        "any -wal file that lies beside it.",
+    )

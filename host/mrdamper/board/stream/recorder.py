@@ -1,0 +1,260 @@
+"""Writes a recording.
+
+Blocks are committed five times a second to a write-ahead log, which lets others read meanwhile and
+leaves whole commits after a crash. Each commit is then copied into the file itself, because people
+copy a dead recorder's file without the log beside it.
+"""
+
+import importlib.metadata
+import shutil
+import sqlite3
+import time
+from collections.abc import Iterable
+from contextlib import closing, suppress
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mrdamper.board.stream import file_format
+from mrdamper.board.stream.block import Block
+from mrdamper.board.stream.description import Description
+from mrdamper.board.stream.events import Event
+from mrdamper.board.stream.joining import join_blocks
+from mrdamper.board.stream.marks import Mark, Quantified
+from mrdamper.errors import InputError, RunError
+from mrdamper.files import RECORDING, check_output
+from mrdamper.records.units import parse_drive_levels
+
+#: The ending of a run that was not cut short.
+COMPLETE = "complete"
+
+_COMMIT_PERIOD_S = 0.2
+# Stopping while there is room to close leaves one whole file, with no log to keep beside it.
+_SPARE_BYTES = 1 << 17
+# A damaged row takes its changes of health with it, so every so many rows state all of it.
+_WHOLE_HEALTH_ROWS = 16
+
+
+def check_new_recording(path: Path, overwrite: bool) -> None:
+    """Refuse a path before the run that would fill it."""
+    check_output(path, RECORDING, overwrite)
+    if not path.exists():
+        return
+    if not overwrite:
+        raise InputError(f"{path} exists. Choose another name, or add --overwrite.")
+    if file_format.log_of(path).exists() and _is_open_elsewhere(path):
+        raise InputError(f"{path} is in use by another program. Choose another name.")
+
+
+class Recorder:
+    """Takes a stream's blocks, in one thread at a time. The file is made at the first sample.
+
+    So a run that never starts leaves nothing behind, and does not cost the file it would replace.
+    `drive_level`, such as "0.5A", states a drive that the board cannot see.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        description: Description,
+        *,
+        overwrite: bool = False,
+        drive_level: str | None = None,
+    ) -> None:
+        check_new_recording(path, overwrite)
+        self.path = path
+        self.saved_samples = 0
+        self._overwrite = overwrite
+        self._about: dict[str, Any] = {"description": description}
+        if drive_level is not None:
+            self._about["drive_level"] = _one_level(drive_level)
+        self._database: sqlite3.Connection | None = None
+        self._blocks: list[Block] = []
+        self._marks: list[Mark] = []
+        self._saved = _Written()
+        self._pending_samples = 0
+        self._due_s = 0.0
+
+    def add(self, block: Block) -> None:
+        """Raises `RunError` if the disk fails. What was saved before can still be read."""
+        self._blocks.append(block)
+        self._pending_samples += len(block)
+        if block.snapshot and block.snapshot in block.events and block.quantities:
+            self.mark(Quantified(block.snapshot.sample, [*map(asdict, block.quantities)]))
+        if (
+            time.monotonic() >= self._due_s
+            or self._pending_samples / block.rate_hz > _COMMIT_PERIOD_S
+        ):
+            self._commit()
+            self._check_room()
+
+    def mark(self, mark: Mark) -> None:
+        self._marks.append(mark)
+
+    def close(self, ending: str = COMPLETE) -> None:
+        """`ending` is "complete", or a few words on what cut the run short."""
+        try:
+            self._commit(ending)
+            if self._database:
+                # A plain file opens anywhere, read-only media too. A reader can prevent this.
+                with suppress(sqlite3.OperationalError):
+                    self._database.execute("PRAGMA journal_mode = DELETE")
+        finally:
+            if self._database:
+                self._database.close()
+
+    def _commit(self, ending: str | None = None) -> None:
+        if not (self._database or self._pending_samples):
+            return
+        try:
+            database = self._database = self._database or self._create()
+            with database:
+                written = replace(self._saved)
+                for block in map(join_blocks, _runs_of(self._blocks)):
+                    written.add_block(database, block)
+                written.add_events(database, self._marks)
+                if ending:
+                    file_format.insert_about(database, {"ending": ending, "end": written.end()})
+            self._saved = written
+            self.saved_samples += self._pending_samples
+            self._blocks, self._marks, self._pending_samples = [], [], 0
+            # This waits for the disk, so a backlog of blocks is not copied commit by commit.
+            if ending or time.monotonic() >= self._due_s:
+                self._due_s = time.monotonic() + _COMMIT_PERIOD_S
+                database.execute("PRAGMA wal_checkpoint(PASSIVE)")
+        except (sqlite3.Error, OSError) as error:
+            raise RunError(self._explain(error)) from error
+
+    def _check_room(self) -> None:
+        with suppress(OSError):
+            if shutil.disk_usage(self.path.parent).free < _SPARE_BYTES:
+                raise RunError(self._explain("the disk is full"))
+
+    def _create(self) -> sqlite3.Connection:
+        if self._overwrite:
+            self.path.unlink(missing_ok=True)
+        self.path.touch(exist_ok=False)
+        self._overwrite = True  # The file is ours now, should the rest need another try.
+        file_format.log_of(self.path).unlink(missing_ok=True)
+        self._about |= {
+            "mrdamper": importlib.metadata.version("mrdamper"),
+            "started": datetime.now(UTC).isoformat(timespec="seconds"),
+            "first_sample": int(next(filter(len, self._blocks)).first),
+            "rate_hz": self._blocks[-1].rate_hz,
+            "drive_is_measured": self._blocks[-1].drive_is_measured,
+        }
+        database = sqlite3.connect(self.path, timeout=0.5, check_same_thread=False)
+        try:
+            database.executescript(file_format.TABLES)
+            with database:
+                file_format.insert_about(database, self._about)
+            database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+        except sqlite3.Error:
+            database.close()
+            self.path.unlink()
+            raise
+        return database
+
+    def _explain(self, cause: object) -> str:
+        kept = "Nothing was recorded"
+        if self.saved_samples:
+            kept = f"Its first {self.saved_samples} samples are safe; keep any -wal file beside it"
+        return (
+            f"Cannot write {self.path}: {cause}. {kept}. "
+            "Free some space, or record to another disk."
+        )
+
+
+@dataclass
+class _Written:
+    """How many rows the tables have, and the last block, against which the next is written."""
+
+    blocks: int = 0
+    events: int = 0
+    setup: int = 0
+    last: Block | None = None
+
+    def add_block(self, database: sqlite3.Connection, block: Block) -> None:
+        before, self.last = self.last, block
+        self.blocks += 1
+        setup: list[str | None] = [None, None]
+        if before is None or not _same_setup(block, before):
+            self.setup, values = self.blocks, (block.calibration, block.settings)
+            setup = [*map(file_format.to_json, values)]
+            file_format.insert_about(database, {f"setup {self.setup}": values})
+        health = vars(block.health)
+        if before is not None and self.blocks % _WHOLE_HEALTH_ROWS:
+            health = dict(health.items() - vars(before.health).items())
+        report: tuple[int | None, bytes | None] = None, None
+        if before is None or not _same_report(block, before):
+            words = b"" if block.report is None else file_format.pack_words(block.report)
+            report = int(block.report_sample), words
+        samples = np.column_stack([block.counts, block.prediction_counts, block.flags])
+        file_format.insert(
+            database,
+            "blocks",
+            self.blocks,
+            int(block.first),
+            file_format.pack_words(samples),
+            *setup,
+            file_format.to_json(health) if health else None,
+            *report,
+            None if block.control_counts is None else file_format.pack_words(block.control_counts),
+            self.setup,
+        )
+        self.add_events(database, block.events)
+
+    def add_events(self, database: sqlite3.Connection, events: Iterable[Event | Mark]) -> None:
+        for event in events:
+            self.events += 1
+            columns = file_format.encode_event(event)
+            file_format.insert(database, "events", self.events, self.blocks, *columns)
+
+    def end(self) -> dict[str, int]:
+        """By this a reader knows that the last rows are missing."""
+        sample = 0 if self.last is None else int(self.last.first) + len(self.last)
+        return {"sample": sample, "blocks": self.blocks, "events": self.events}
+
+
+def _one_level(text: str) -> tuple[float, str]:
+    levels, unit = parse_drive_levels(text)
+    if len(levels) > 1:
+        raise InputError("A run has one --drive-level. For several, use `mrdamper sweep levels`.")
+    return levels[0], unit
+
+
+def _runs_of(blocks: list[Block]) -> list[list[Block]]:
+    """Group the blocks that can share a row: a row for each would cost more than its samples."""
+    runs = [blocks[:1]] if blocks else []
+    for before, block in pairwise(blocks):
+        follows = block.first == before.first + len(before)
+        is_alike = (block.control_counts is None) == (before.control_counts is None)
+        if follows and is_alike and _same_setup(block, before) and _same_report(block, before):
+            runs[-1].append(block)
+        else:
+            runs.append([block])
+    return runs
+
+
+def _same_setup(block: Block, before: Block) -> bool:
+    return (block.calibration, block.settings) == (before.calibration, before.settings)
+
+
+def _same_report(block: Block, before: Block) -> bool:
+    if block.report is None or before.report is None:
+        return block.report is before.report
+    return block.report_sample == before.report_sample
+
+
+def _is_open_elsewhere(path: Path) -> bool:
+    """SQLite leaves its logging mode only when nobody else has the file open."""
+    try:
+        with closing(sqlite3.connect(path, timeout=0)) as database:
+            database.execute("PRAGMA journal_mode = DELETE")
+    except sqlite3.Error as error:
+        return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+    return False

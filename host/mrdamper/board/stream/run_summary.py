@@ -1,0 +1,134 @@
+"""How a run has gone, in the figures that `demo`, `record` and `sweep` print."""
+
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any, Protocol
+
+from mrdamper.arrays import Floats
+from mrdamper.board.stream.description import Description
+from mrdamper.board.stream.events import Health
+from mrdamper.board.stream.run_view import RunView
+from mrdamper.display import Displayed
+from mrdamper.estimators.choice import regressor_for
+from mrdamper.estimators.quantities import Quantity
+from mrdamper.estimators.settings import METHODS, EstimatorSettings
+from mrdamper.records.record import DriveUnit
+from mrdamper.warning import warnings_as_dict
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class WatchedBoard(Protocol):
+    @property
+    def description(self) -> Description: ...
+    @property
+    def rate_hz(self) -> float: ...
+    @property
+    def settings(self) -> EstimatorSettings: ...
+    @property
+    def health(self) -> Health: ...
+    @property
+    def warnings(self) -> tuple[str, ...]: ...
+
+
+class Watched(Protocol):
+    """A `LiveRun`, or a recording that is being played back."""
+
+    @property
+    def view(self) -> RunView: ...
+    @property
+    def board(self) -> WatchedBoard: ...
+    def wait(self, timeout_s: float | None = None) -> bool: ...
+    def ask_to_stop(self, ending: str = ...) -> None: ...
+    def stop(self, ending: str = ...) -> None: ...
+
+
+@dataclass(frozen=True)
+class EstimatorScore:
+    """`theta` is the newest that the board sent, in mm, s and N."""
+
+    one_step_rmse_n: float
+    theta: Floats | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSummary(Displayed):
+    """Scores are NaN until there is something to score.
+
+    `recent_rmse_n` is over the last second, for each method and persistence. Unless the
+    motion is `excited`, the predictions are good but θ is not unique. `drive` is the newest, and
+    is either measured or commanded. Only the physical regressor has `quantities`.
+    """
+
+    runtime: str
+    seconds: float
+    samples: int
+    rate_hz: float
+    lost_samples: int
+    clipped_samples: int
+    worst_step_us: int
+    force_std_n: float
+    persistence_rmse_n: float
+    regressor: str
+    terms: list[str]
+    methods: dict[str, EstimatorScore]
+    recent_rmse_n: dict[str, float]
+    excited: bool
+    drive: float | None
+    drive_unit: DriveUnit | None
+    drive_is_measured: bool
+    quantities: tuple[Quantity, ...]
+    health: Health
+    warnings: tuple[str, ...]
+    trigger_edges: int = 0
+    first_trigger_s: float | None = None
+    _figure = "results.summary_figure"
+
+    @property
+    def rmse_n(self) -> dict[str, float]:
+        """Over the whole run, for each method and persistence."""
+        methods = {name: score.one_step_rmse_n for name, score in self.methods.items()}
+        return methods | {"persistence": self.persistence_rmse_n}
+
+    def summary(self) -> str:
+        samples = f"{self.samples} samples at {self.rate_hz:g} Hz"
+        return f"{self.seconds:.1f} s, {samples}, {self.lost_samples} lost"
+
+    def to_pandas(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame({"one_step_rmse_n": self.rmse_n, "recent_rmse_n": self.recent_rmse_n})
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self) | warnings_as_dict(self.warnings)
+
+
+def summarise(run: Watched) -> RunSummary:
+    status, board = run.view.status(), run.board
+    latest, scores, trigger = status.latest, status.scores, status.first_trigger
+    theta = (latest and latest.theta) or {}
+    drive, front = (latest.drive, latest.front_end) if latest else (None, None)
+    return RunSummary(
+        runtime=board.description.runtime,
+        seconds=(status.next_sample - status.first_sample) / board.rate_hz,
+        samples=status.samples,
+        rate_hz=board.rate_hz,
+        lost_samples=status.lost_samples,
+        clipped_samples=status.clipped_samples,
+        worst_step_us=board.health.worst_step_us,
+        force_std_n=scores.force_std_n,
+        persistence_rmse_n=scores.rmse_n["persistence"],
+        regressor=board.settings.regressor,
+        terms=list(regressor_for(latest.settings, front).names) if latest and front else [],
+        methods={name: EstimatorScore(scores.rmse_n[name], theta.get(name)) for name in METHODS},
+        recent_rmse_n=scores.recent_rmse_n,
+        excited=bool(latest and latest.excited),
+        drive=None if drive is None else float(drive[-1]),
+        drive_unit=latest.drive_unit if latest else None,
+        drive_is_measured="drive" in board.description.channels,
+        quantities=latest.quantities if latest else (),
+        health=latest.health if latest else board.health,
+        warnings=tuple(dict.fromkeys((*board.warnings, *status.warnings))),
+        trigger_edges=status.trigger_edges,
+        first_trigger_s=trigger.sample / board.rate_hz if trigger else None,
+    )

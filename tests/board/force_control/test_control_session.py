@@ -1,0 +1,244 @@
+"""Force control through the firmware, the link and the recorder."""
+
+import time
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import mrdamper
+from mrdamper.board.force_control.arming import StreamedForce
+from mrdamper.board.force_control.replay import check_control_replay
+from mrdamper.board.force_control.run import start_with
+from mrdamper.board.force_control.session import ControlSession
+from mrdamper.board.runs.live_run import LiveRun
+from mrdamper.board.stream.events import ControlStarted, Snapshot
+from mrdamper.board.stream.joining import unbroken_runs
+from mrdamper.board.stream.recording import open_recording
+from mrdamper.board.stream.replay_check import check_replay
+from mrdamper.control.law import Law
+from mrdamper.errors import InputError, RunError
+from mrdamper.models.model_file import load_model, save_model
+from mrdamper.models.published import spencer_1997
+from mrdamper.warning import CodedWarning
+from mrdamper_core import state as layout
+from mrdamper_hil.benches import BENCHES
+from mrdamper_hil.rig import Rig
+from tests.cases.control import (
+    LAWS,
+    MOTIONS,
+    fitted_bench,
+    spencer_tracker_model,
+    twelve_cases,
+)
+
+SPENCER = BENCHES["spencer"]
+SINE = "move sine 6 2"
+DASHPOT = ("control", "--damping", 9, "--out", "run.mrd")
+
+
+@contextmanager
+def controlling(law=LAWS["9 v"]):
+    with mrdamper.connect(silence_s=60) as board, LiveRun(board) as run:
+        session = ControlSession(run, law, spencer_tracker_model())
+        run.start_recording("run.mrd")
+        start_with(run, session)
+        assert session.wait_until_controlling(60), run.error
+        yield run, session
+
+
+def wait_until(condition):
+    deadline_s = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline_s
+        time.sleep(0.005)
+
+
+def test_an_unknown_damper_is_identified_and_controlled(virtual, cli):
+    _, machine = virtual(SINE, bench=SPENCER)
+    ran = cli(*DASHPOT, "--seconds", 3, "--json", "--save-model", "model.json")
+    result, recording = ran.json, open_recording("run.mrd")
+    assert "identified first" in ran.err
+    assert (result["identified"], result["complete"], result["warnings"]) == (True, True, [])
+    assert result["tracking_error_percent"] < 5
+    assert machine.duty == 0
+
+    (started,) = recording.events(ControlStarted)
+    (run,) = unbroken_runs(recording.blocks())
+    assert (started.law["damping_n_s_mm"], len(run) - started.sample) == (9, 1500)
+    velocity_mm_s = np.gradient(run.displacement_mm) * 500
+    late = slice(started.sample + 100, -1)
+    assert np.std(run.wanted_force_n[late] - 9 * velocity_mm_s[late]) < 10
+    assert np.std(run.force_n[late] - 9 * velocity_mm_s[late]) < 0.1 * np.std(run.force_n[late])
+    assert 1 < run.commanded_drive[late].max() <= 2.25
+
+    replayed = check_control_replay(recording.blocks())
+    assert (replayed.is_exact, replayed.compared) == (True, 1500)
+    assert check_replay(recording.blocks()).is_exact
+    sums = [
+        it.state[layout.SUMMED_SAMPLES :]
+        for it in recording.events(Snapshot)
+        if started.sample <= it.sample < len(run)
+    ]
+    assert len(sums) > 3
+    assert not np.ptp(sums, axis=0).any()
+    assert load_model("model.json").needs_drive
+
+
+def test_with_a_model_it_starts_at_rest_and_keeps_the_coil_off(virtual, cli):
+    virtual("move hold 2", bench=SPENCER)
+    save_model(spencer_1997(), "model.json")
+    flags = "--stiffness", -54, "--friction", 540, "--model", "model.json"
+    result = cli(*DASHPOT, *flags, "--seconds", 2, "--json").json
+    assert (result["identified"], result["tracking_error_percent"]) == (False, None)
+    assert result["tracking"]["mean_drive"] == 0
+
+
+def test_limits_on_the_drive_and_its_power_hold(virtual, cli):
+    virtual(SINE, bench=SPENCER)
+    save_model(spencer_1997(), "model.json")
+    flags = "--model", "model.json", "--max-drive", 1, "--max-power", 25
+    result = cli(*DASHPOT, *flags, "--seconds", 2, "--json").json
+    (run,) = unbroken_runs(open_recording("run.mrd").blocks())
+    assert run.drive.max() < 1.01
+    assert 0.2 < np.nanmean(run.commanded_drive**2) <= 0.2501
+    assert "power-limited" in result["warning_codes"]
+
+
+def test_a_trip_ends_the_command_with_its_cause(virtual, cli):
+    _, machine = virtual(SINE, bench=SPENCER)
+    save_model(spencer_1997(), "model.json")
+    ran = cli(*DASHPOT, "--model", "model.json", "--force-limit", 600, "--seconds", 5)
+    assert (ran.code, machine.duty) == (1, 0)
+    assert "force passed its limit" in ran.err
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"), [("strength -1", "wrong sign"), ("move hold 0", "not moving")]
+)
+def test_a_rig_that_cannot_be_identified_is_never_driven(virtual, cli, command, cause):
+    rig, _ = virtual(SINE if "strength" in command else command, bench=SPENCER)
+    rig.actuator.strength = -1 if "strength" in command else 1
+    ran = cli(*DASHPOT, "--seconds", 1)
+    assert ran.code == 2
+    assert cause in ran.err
+    (run,) = unbroken_runs(open_recording("run.mrd").blocks())
+    assert run.drive.max() < 0.01
+
+
+@pytest.mark.parametrize(
+    ("model", "cause"),
+    [
+        (replace(spencer_1997(), warnings=(CodedWarning("x", "Bad.", True),)), "cannot be trusted"),
+        (replace(spencer_1997(), parameters=spencer_1997().at_drive(1)), "not depend on the drive"),
+        (replace(spencer_1997(), drive_unit="A"), "calibrated in V"),
+    ],
+)
+def test_a_model_that_cannot_serve_is_refused(virtual, cli, tmp_path, model, cause):
+    virtual(SINE, bench=SPENCER)
+    save_model(model, "model.json")
+    ran = cli(*DASHPOT, "--model", "model.json", "--seconds", 1)
+    assert ran.code == 2
+    assert cause in ran.err
+    assert not (tmp_path / "run.mrd").exists()
+
+
+def test_a_law_is_needed(cli):
+    ran = cli("control", "--seconds", 1, "--out", "run.mrd")
+    assert ran.code == 2
+    assert "Give a law" in ran.err
+
+
+def test_older_firmware_is_told_to_be_flashed(virtual):
+    virtual(SINE, bench=SPENCER)
+    with mrdamper.connect() as board, LiveRun(board) as run:
+        board.description = replace(board.description, features=[])
+        with pytest.raises(InputError, match="mrdamper flash"):
+            ControlSession(run, Law(friction_n=1))
+
+
+def test_a_drive_of_zero_stops_control_and_any_other_is_refused(virtual):
+    _, machine = virtual(SINE, bench=SPENCER)
+    with controlling() as (run, session):
+        with pytest.raises(RunError, match="controlling"):
+            run.board.set_drive(1)
+        run.board.set_drive(0)
+        assert run.wait(60)
+    assert (run.error, session.is_complete, machine.duty) == (None, False, 0)
+    assert check_control_replay(open_recording("run.mrd").blocks()).is_exact
+
+
+@pytest.mark.parametrize("is_reset", [False, True])
+def test_a_reconnection_never_restarts_control(virtual, is_reset):
+    _, machine = virtual(SINE, bench=SPENCER, fast=False)
+    with mrdamper.connect(silence_s=60) as board, LiveRun(board) as run:
+        session = ControlSession(run, LAWS["9 v"], spencer_tracker_model())
+        # Once it is armed, the session is left out: the board alone must stay stopped.
+        run.start(steering=lambda block: session.is_controlling or session(block))
+        assert session.wait_until_controlling(60)
+        wait_until(lambda: machine.duty)
+        if is_reset:
+            machine.reset()
+        else:
+            machine.unplug()
+            wait_until(lambda: not board.is_linked)
+            machine.plug()
+        wait_until(lambda: run.view.status().latest.control_counts is None)
+        back = run.view.status().next_sample
+        wait_until(lambda: run.view.status().next_sample > back + 300)
+        assert (run.view.status().latest.control_counts, machine.duty) == (None, 0)
+
+
+def test_a_streamed_force_is_followed_until_it_stops(virtual):
+    _, machine = virtual(SINE, bench=SPENCER, fast=False)
+    with controlling(StreamedForce(patience_s=2)) as (run, session):
+        while run.view.status().next_sample < session.first_sample + 700:
+            session.want(500)
+        assert run.wait(60)
+        assert not session.want(500)
+    assert "wanted force" in str(run.error)
+    assert machine.duty == 0
+    blocks = list(open_recording("run.mrd").blocks())
+    (whole,) = unbroken_runs(blocks)
+    is_held = (np.abs(whole.wanted_force_n - 500) < 1) & (np.gradient(whole.displacement_mm) > 0.1)
+    assert np.median(whole.force_n[is_held]) == pytest.approx(500, abs=15)
+    assert check_control_replay(blocks).is_exact
+
+
+@pytest.mark.soak
+def test_a_minute_of_control_leaves_the_saved_model_as_good_as_it_was(virtual, cli):
+    virtual(SINE, bench=SPENCER)
+    started_s = cli(*DASHPOT, "--seconds", 60, "--json").json["control_started_s"]
+    other = Rig(SPENCER, MOTIONS["noise"]).trial()
+    before, after = (
+        np.std(mrdamper.learnt_in("run.mrd", at_s).model().simulate(other) - other.force_n)
+        for at_s in (started_s, None)
+    )
+    assert after <= 1.1 * before
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize(("damper", "tuned_pi_percent"), [("spencer", 4.9), ("fitted", 6.3)])
+def test_the_twelve_cases_beat_a_pi_that_is_tuned_for_each(request, damper, tuned_pi_percent):
+    bench = SPENCER
+    if damper == "fitted":
+        record = mrdamper.read_record(request.getfixturevalue("data") / "clean/dyke-random.csv")
+        bench = fitted_bench(mrdamper.fit(record, "series-plus").model)
+    errors = [outcome.error_percent for outcome in twelve_cases(bench, 4).values()]
+    assert np.exp(np.mean(np.log(errors))) < tuned_pi_percent
+    assert max(errors) < 11
+
+
+def test_the_library_reuses_an_identified_model_only_for_its_own_highest_drive(virtual):
+    virtual(SINE, bench=SPENCER)
+    model, law = spencer_tracker_model(), LAWS["9 v"]
+    with mrdamper.connect(silence_s=60) as board:
+        with pytest.raises(InputError, match=r"up to 2\.25 V"):
+            mrdamper.control_force(board, "low.mrd", law, 1, model=model, max_drive=1)
+        first = mrdamper.control_force(board, "first.mrd", law, 1, model=model)
+        second = mrdamper.control_force(board, "second.mrd", law, 1, model=first.model)
+    assert (second.as_dict()["identified"], second.tracking.seconds) == (False, 1)
+    assert second.tracking.error_percent < 5
+    assert "damping 9 N s/mm" in repr(second)
+    assert second.plot().axes
