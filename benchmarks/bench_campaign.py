@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from benchmarks.timing import run_command, start_command
-from tests.campaign.dynos import dyno_log
+from tests.analysis.campaign.dynos import dyno_log
 from tests.needs import ROOT
 from tests.records.dampers import save_csv
 

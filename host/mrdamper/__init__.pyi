@@ -1,14 +1,22 @@
-from .bayes.adaptive import AdaptiveSampler
-from .bayes.bands import predict_posterior
-from .bayes.dampers import DamperPosterior, sample_damper
-from .bayes.evaluation import Execution
-from .bayes.paper import PaperSampler
-from .bayes.posterior import Posterior
-from .bayes.posterior_file import load_posterior, save_posterior
-from .bayes.prior import Prior
-from .bayes.ranking import rank_models
-from .bayes.sampling import sample_posterior
-from .bayes.white_noise import WhiteNoise
+from .analysis.bayes.adaptive import AdaptiveSampler
+from .analysis.bayes.bands import predict_posterior
+from .analysis.bayes.dampers import DamperPosterior, sample_damper
+from .analysis.bayes.evaluation import Execution
+from .analysis.bayes.paper import PaperSampler
+from .analysis.bayes.posterior import Posterior
+from .analysis.bayes.posterior_file import load_posterior, save_posterior
+from .analysis.bayes.prior import Prior
+from .analysis.bayes.ranking import rank_models
+from .analysis.bayes.sampling import sample_posterior
+from .analysis.bayes.white_noise import WhiteNoise
+from .analysis.campaign.campaign import Campaign, read_campaign
+from .analysis.campaign.draft import draft_campaign
+from .analysis.campaign.validation import Validation
+from .analysis.comparison.compare import Comparison, compare
+from .analysis.cycles.characteristics import Characteristics, characterise
+from .analysis.fitting.fit import Fit, fit, fit_each
+from .analysis.identification.identify import Identification, identify
+from .analysis.identification.selection import Selection, select
 from .board.calibration.calibrate import Calibrated, calibrate
 from .board.device.connection import Connection, connect
 from .board.diagnosis.diagnose import Diagnosis, diagnose
@@ -29,23 +37,15 @@ from .board.stream.marks import LevelHeld, Note
 from .board.stream.recording import Recording, open_recording
 from .board.stream.replay_check import ReplayCheck, check_replay
 from .board.stream.run_summary import RunSummary
-from .campaign.campaign import Campaign, read_campaign
-from .campaign.draft import draft_campaign
-from .campaign.validation import Validation
-from .comparison.compare import Comparison, compare
 from .control.closed_loop import Drive
 from .control.law import Law
 from .control.outcome import SystemRun
 from .control.simulation import simulate_system
-from .cycles.characteristics import Characteristics, characterise
 from .errors import InputError, MrdamperError, RunError
 from .estimators.estimators import Estimators, new_estimators
 from .estimators.physical_constants import PhysicalConstants
 from .estimators.settings import EstimatorSettings
 from .export.export import Export, export_model
-from .fitting.fit import Fit, fit, fit_each
-from .identification.identify import Identification, identify
-from .identification.selection import Selection, select
 from .io.channels import (
     AppliedForces,
     Channels,

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mrdamper.bayes.posterior import Posterior
-from mrdamper.bayes.posterior_file import save_posterior
+from mrdamper.analysis.bayes.posterior import Posterior
+from mrdamper.analysis.bayes.posterior_file import save_posterior
 from mrdamper.control.closed_loop import Drive
 from mrdamper.control.law import Law
 from mrdamper.control.simulation import simulate_system

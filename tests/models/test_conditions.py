@@ -17,7 +17,7 @@ from mrdamper.models.model import Model, Parameters, State
 from mrdamper.models.simulator import Simulator
 from mrdamper.models.smoothing import Smoothing, smoothing_for
 from mrdamper.scores import error_percent
-from tests.bayes.simulated import DAHL, OFFSET_N, simulated
+from tests.analysis.bayes.simulated import DAHL, OFFSET_N, simulated
 from tests.export.dampers import damper
 from tests.models import reference
 from tests.models.reference import sine, switching

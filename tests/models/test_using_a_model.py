@@ -10,7 +10,7 @@ import pytest
 import mrdamper
 from mrdamper import DamperModel, InputError, Inverse, drive_for_force, load_model, predict
 from mrdamper.warning import CodedWarning
-from tests.bayes.simulated import DAHL, simulated
+from tests.analysis.bayes.simulated import DAHL, simulated
 
 DRIVEN = DAHL | {"yield_force": 100.0, "yield_force_gain": 900.0}
 

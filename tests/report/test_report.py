@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from mrdamper import EstimatorSettings, InputError, load_model, write_report
-from mrdamper.bayes.adaptive import AdaptiveSampler
-from tests.campaign.dynos import three_days
+from mrdamper.analysis.bayes.adaptive import AdaptiveSampler
+from tests.analysis.campaign.dynos import three_days
 from tests.monitor.browsing import CHROMIUM, chromium
 from tests.needs import need
 from tests.records.dampers import lagging_damper, record_of, save_csv, sine_mm, switched_damper

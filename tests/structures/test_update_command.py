@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mrdamper.bayes.posterior_file import load_posterior
+from mrdamper.analysis.bayes.posterior_file import load_posterior
 from mrdamper.io.channels import AppliedForces
 from mrdamper.io.write import write_columns
 from mrdamper.structures.description import load_structure

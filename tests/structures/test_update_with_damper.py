@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mrdamper.bayes.posterior_file import load_posterior
+from mrdamper.analysis.bayes.posterior_file import load_posterior
 from mrdamper.control.simulation import simulate_system
 from mrdamper.errors import InputError
 from mrdamper.io.write import write_columns

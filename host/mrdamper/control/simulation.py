@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from mrdamper.analysis.bayes.posterior import Posterior
 from mrdamper.arrays import Floats
-from mrdamper.bayes.posterior import Posterior
 from mrdamper.control.case import Case
 from mrdamper.control.closed_loop import LawFunction, run_controlled
 from mrdamper.control.design import check_stable, design_laws

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from mrdamper.bayes.posterior import Posterior
+from mrdamper.analysis.bayes.posterior import Posterior
 from mrdamper.control.case import Case
 from mrdamper.models.limits import NO_COIL_LAG
 from mrdamper.structures.damper_limits import limit_warnings

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from mrdamper.analysis.bayes.dampers import DamperPosterior
 from mrdamper.arrays import Floats
-from mrdamper.bayes.dampers import DamperPosterior
 from mrdamper.plots.colours import CYCLE, MEASURED
 from mrdamper.plots.excerpts import evenly, liveliest
 from mrdamper.plots.style import literal, new_figure

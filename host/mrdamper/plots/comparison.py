@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mrdamper.comparison.result import Comparison, MethodScore
-from mrdamper.fitting.blocks import level_spans
-from mrdamper.fitting.fit import Fit
+from mrdamper.analysis.comparison.result import Comparison, MethodScore
+from mrdamper.analysis.fitting.blocks import level_spans
+from mrdamper.analysis.fitting.fit import Fit
 from mrdamper.plots.colours import CYCLE, PERSISTENCE
 from mrdamper.plots.excerpts import evenly, legend_text, liveliest
 from mrdamper.plots.panels import Key, Plate, figure_of

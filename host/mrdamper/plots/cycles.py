@@ -13,13 +13,13 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
+from mrdamper.analysis.campaign.campaign import Campaign
+from mrdamper.analysis.cycles.characteristics import Characteristics
+from mrdamper.analysis.cycles.dyno import Curve, group_by_drive
+from mrdamper.analysis.cycles.levels import Level, group_by_motion, motion_text
+from mrdamper.analysis.cycles.measures import Loop
+from mrdamper.analysis.cycles.response import Response
 from mrdamper.arrays import Floats
-from mrdamper.campaign.campaign import Campaign
-from mrdamper.cycles.characteristics import Characteristics
-from mrdamper.cycles.dyno import Curve, group_by_drive
-from mrdamper.cycles.levels import Level, group_by_motion, motion_text
-from mrdamper.cycles.measures import Loop
-from mrdamper.cycles.response import Response
 from mrdamper.plots.colours import CYCLE, MEASURED
 from mrdamper.plots.excerpts import evenly, liveliest, longest
 from mrdamper.plots.panels import Key, Line, Panel, Plate, figure_of, set_title

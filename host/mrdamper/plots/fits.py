@@ -9,8 +9,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 
+from mrdamper.analysis.fitting.fit import Fit
 from mrdamper.arrays import Floats
-from mrdamper.fitting.fit import Fit
 from mrdamper.models.inverse import DriveCommand
 from mrdamper.models.prediction import Prediction
 from mrdamper.plots.colours import CYCLE, MEASURED, PERSISTENCE

@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mrdamper.identification.identify import Identification
-from mrdamper.identification.selection import Selection
+from mrdamper.analysis.identification.identify import Identification
+from mrdamper.analysis.identification.selection import Selection
 from mrdamper.plots.colours import CYCLE, ESTIMATORS, MEASURED, PERSISTENCE
 from mrdamper.plots.excerpts import liveliest, longest
 from mrdamper.plots.panels import Key, Plate, figure_of, set_title

@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.ndimage import gaussian_filter1d
 
+from mrdamper.analysis.bayes.kernel_density import KernelDensity
+from mrdamper.analysis.bayes.posterior import Posterior
+from mrdamper.analysis.bayes.summary import Marginal
 from mrdamper.arrays import Floats
-from mrdamper.bayes.kernel_density import KernelDensity
-from mrdamper.bayes.posterior import Posterior
-from mrdamper.bayes.summary import Marginal
 from mrdamper.plots.colours import CYCLE, PERSISTENCE
 from mrdamper.plots.style import literal, new_figure
 

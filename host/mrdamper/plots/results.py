@@ -12,13 +12,13 @@ from mrdamper.plots.run import run_figure
 from mrdamper.plots.style import new_figure
 
 if TYPE_CHECKING:
+    from mrdamper.analysis.identification.identify import Identification
+    from mrdamper.analysis.identification.selection import Selection
     from mrdamper.board.diagnosis.diagnose import Diagnosis
     from mrdamper.board.diagnosis.selftest import SelfTest
     from mrdamper.board.stream.learnt import Learnt
     from mrdamper.board.stream.recording import Recording
     from mrdamper.board.stream.run_summary import RunSummary
-    from mrdamper.identification.identify import Identification
-    from mrdamper.identification.selection import Selection
 
 
 def identification_figure(found: "Identification") -> Figure:

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from mrdamper.analysis.campaign.validation import Validation
 from mrdamper.arrays import Floats
-from mrdamper.campaign.validation import Validation
 from mrdamper.errors import InputError
 from mrdamper.models.adaptation import validate_run
 from mrdamper.plots.colours import CYCLE

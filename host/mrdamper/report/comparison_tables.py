@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from mrdamper.comparison.result import Comparison, MethodScore
-from mrdamper.fitting.fit import Fit
+from mrdamper.analysis.comparison.result import Comparison, MethodScore
+from mrdamper.analysis.fitting.fit import Fit
 from mrdamper.records.labels import drive_text, record_names
 from mrdamper.report.table import Table
 
 if TYPE_CHECKING:
-    from mrdamper.bayes.posterior import Posterior
+    from mrdamper.analysis.bayes.posterior import Posterior
 
 
 def methods_table(found: Comparison) -> Table:

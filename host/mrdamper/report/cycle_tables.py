@@ -2,8 +2,8 @@
 
 import math
 
-from mrdamper.cycles.characteristics import Characteristics
-from mrdamper.cycles.levels import Level
+from mrdamper.analysis.cycles.characteristics import Characteristics
+from mrdamper.analysis.cycles.levels import Level
 from mrdamper.records.labels import drive_text, record_names
 from mrdamper.report.table import Table
 

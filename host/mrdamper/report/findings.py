@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from mrdamper.campaign.campaign import has_two_drives
-from mrdamper.comparison.result import REGRESSORS, Comparison, MethodScore
-from mrdamper.cycles.characteristics import Characteristics
-from mrdamper.cycles.coverage import NextTest
-from mrdamper.cycles.levels import motion_text, same_motion
-from mrdamper.cycles.measures import Loop
-from mrdamper.cycles.response import Response
+from mrdamper.analysis.campaign.campaign import has_two_drives
+from mrdamper.analysis.comparison.result import REGRESSORS, Comparison, MethodScore
+from mrdamper.analysis.cycles.characteristics import Characteristics
+from mrdamper.analysis.cycles.coverage import NextTest
+from mrdamper.analysis.cycles.levels import motion_text, same_motion
+from mrdamper.analysis.cycles.measures import Loop
+from mrdamper.analysis.cycles.response import Response
 from mrdamper.records.drive_levels import are_distinct, drive_scale
 from mrdamper.records.labels import (
     METHOD_TITLES,

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mrdamper.campaign.campaign import Campaign
-from mrdamper.comparison.result import Comparison
-from mrdamper.cycles.characteristics import Characteristics
-from mrdamper.cycles.dyno import group_by_drive
-from mrdamper.cycles.levels import Level, group_by_motion, motion_text
+from mrdamper.analysis.campaign.campaign import Campaign
+from mrdamper.analysis.comparison.result import Comparison
+from mrdamper.analysis.cycles.characteristics import Characteristics
+from mrdamper.analysis.cycles.dyno import group_by_drive
+from mrdamper.analysis.cycles.levels import Level, group_by_motion, motion_text
 from mrdamper.plots.excerpts import evenly
 from mrdamper.records.drive_levels import SAME_LEVEL_SHARE, drive_scale
 from mrdamper.records.labels import counted, drive_text, listed, number_text, range_text

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from mrdamper.identification.identify import Identification, MethodResult
-from mrdamper.identification.selection import Selection
+from mrdamper.analysis.identification.identify import Identification, MethodResult
+from mrdamper.analysis.identification.selection import Selection
 from mrdamper.records.labels import METHOD_TITLES
 from mrdamper.report.table import Table
 

@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any
 
 import jinja2
 
-from mrdamper.campaign.campaign import Campaign, as_campaign
-from mrdamper.comparison.compare import NothingLearntError, compare
-from mrdamper.cycles.characteristics import Characteristics, Removal
-from mrdamper.cycles.coverage import NextTest, largest_gap
+from mrdamper.analysis.campaign.campaign import Campaign, as_campaign
+from mrdamper.analysis.comparison.compare import NothingLearntError, compare
+from mrdamper.analysis.cycles.characteristics import Characteristics, Removal
+from mrdamper.analysis.cycles.coverage import NextTest, largest_gap
 from mrdamper.estimators.settings import Arithmetic, EstimatorSettings
 from mrdamper.file_kinds import FIGURE, REPORT
 from mrdamper.files import check_output, make_folder, replacing
@@ -35,7 +35,7 @@ from mrdamper.report.table import Table
 from mrdamper.warning import CodedWarning, coded
 
 if TYPE_CHECKING:
-    from mrdamper.bayes.adaptive import AdaptiveSampler
+    from mrdamper.analysis.bayes.adaptive import AdaptiveSampler
 
 _BEFORE_UNIT = re.compile(r"(?<=\d) (?=(?:N|J|V|A|Hz|mm|ms|s|°C)\b)")
 _FOLDERS = re.compile(r"[^\s(]*[/\\]")

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from mrdamper.comparison.result import Comparison
-from mrdamper.cycles.characteristics import Characteristics, fields_of
-from mrdamper.cycles.coverage import NextTest
+from mrdamper.analysis.comparison.result import Comparison
+from mrdamper.analysis.cycles.characteristics import Characteristics, fields_of
+from mrdamper.analysis.cycles.coverage import NextTest
 from mrdamper.display import Displayed
 from mrdamper.models.damper import DamperModel
 from mrdamper.report.findings import Finding

@@ -6,9 +6,9 @@ from functools import partial
 
 from matplotlib.figure import Figure
 
-from mrdamper.campaign.campaign import Campaign
-from mrdamper.comparison.result import Comparison
-from mrdamper.cycles.characteristics import Characteristics
+from mrdamper.analysis.campaign.campaign import Campaign
+from mrdamper.analysis.comparison.result import Comparison
+from mrdamper.analysis.cycles.characteristics import Characteristics
 from mrdamper.plots import cycles as cycle_plots
 from mrdamper.plots.comparison import free_runs_plate, model_plate, scores_plate
 from mrdamper.plots.excerpts import evenly

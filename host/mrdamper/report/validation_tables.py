@@ -1,6 +1,6 @@
 """The table of a validation, for the page and for the terminal."""
 
-from mrdamper.campaign.validation import Validation
+from mrdamper.analysis.campaign.validation import Validation
 from mrdamper.records.labels import record_names
 from mrdamper.report.table import Table
 

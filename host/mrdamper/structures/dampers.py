@@ -8,10 +8,10 @@ from typing import Annotated
 import h5py
 import msgspec
 
+from mrdamper.analysis.bayes.bands import central_model
+from mrdamper.analysis.bayes.posterior import Posterior
+from mrdamper.analysis.bayes.posterior_file import load_posterior
 from mrdamper.arrays import Floats
-from mrdamper.bayes.bands import central_model
-from mrdamper.bayes.posterior import Posterior
-from mrdamper.bayes.posterior_file import load_posterior
 from mrdamper.errors import InputError
 from mrdamper.models.damper import DamperModel
 from mrdamper.models.model_file import load_model

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mrdamper.analysis.bayes.prior import independent_prior
 from mrdamper.arrays import Floats
-from mrdamper.bayes.prior import independent_prior
 from mrdamper.structures.excitation import Loading
 from mrdamper.structures.modes import lowest_modes
 from mrdamper.structures.response import Shaking, structure_response

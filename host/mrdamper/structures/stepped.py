@@ -11,8 +11,8 @@ from typing import Self
 import numpy as np
 from scipy.optimize import least_squares
 
+from mrdamper.analysis.bayes.prior import independent_prior
 from mrdamper.arrays import Floats
-from mrdamper.bayes.prior import independent_prior
 from mrdamper.structures.excitation import Loading
 from mrdamper.structures.plant import History, Plant
 from mrdamper.structures.step_size import choose_substeps

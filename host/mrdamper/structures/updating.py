@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import ndtri
 
+from mrdamper.analysis.bayes.evaluation import Execution
+from mrdamper.analysis.bayes.posterior import Posterior
+from mrdamper.analysis.bayes.sampling import Sampler, sample_posterior
+from mrdamper.analysis.bayes.summary import crowded_bound
+from mrdamper.analysis.bayes.white_noise import WhiteNoise
 from mrdamper.arrays import Floats
-from mrdamper.bayes.evaluation import Execution
-from mrdamper.bayes.posterior import Posterior
-from mrdamper.bayes.sampling import Sampler, sample_posterior
-from mrdamper.bayes.summary import crowded_bound
-from mrdamper.bayes.white_noise import WhiteNoise
 from mrdamper.display import Displayed
 from mrdamper.errors import InputError
 from mrdamper.io.channels import Channels

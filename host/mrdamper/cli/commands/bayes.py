@@ -20,8 +20,8 @@ from mrdamper.errors import InputError
 from mrdamper.warning import coded
 
 if TYPE_CHECKING:
-    from mrdamper.bayes.dampers import DamperPosterior
-    from mrdamper.bayes.ranking import RankedModel
+    from mrdamper.analysis.bayes.dampers import DamperPosterior
+    from mrdamper.analysis.bayes.ranking import RankedModel
 
 
 def command(
@@ -46,8 +46,8 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Sample a damper model's posterior: intervals, evidence and a predictive band."""
-    from mrdamper.bayes.dampers import sample_damper
-    from mrdamper.bayes.ranking import rank_models
+    from mrdamper.analysis.bayes.dampers import sample_damper
+    from mrdamper.analysis.bayes.ranking import rank_models
 
     names = _model_names(model)
     campaign = reading.campaign(files)

@@ -23,7 +23,7 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Draft a campaign file from a folder, so that fit and report take all its runs at once."""
-    from mrdamper.campaign.draft import draft_campaign
+    from mrdamper.analysis.campaign.draft import draft_campaign
     from mrdamper.records.labels import counted, listed
 
     out = out or folder / "campaign.toml"

@@ -26,7 +26,7 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Set the recursive estimators and the parametric models side by side, on held-out data."""
-    from mrdamper.comparison.compare import compare
+    from mrdamper.analysis.comparison.compare import compare
     from mrdamper.report import comparison_tables as tables
     from mrdamper.report.findings import about_methods
     from mrdamper.report.validation_tables import validation_table

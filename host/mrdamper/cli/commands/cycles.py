@@ -37,7 +37,7 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Measure as a shock dyno does: force against velocity, loops, energy and response time."""
-    from mrdamper.cycles import csv_files
+    from mrdamper.analysis.cycles import csv_files
     from mrdamper.report import cycle_tables as tables
 
     campaign = reading.campaign(files)

@@ -16,8 +16,8 @@ from mrdamper.file_kinds import FIGURE, MODEL
 from mrdamper.warning import about
 
 if TYPE_CHECKING:
+    from mrdamper.analysis.fitting.fit import Fit
     from mrdamper.display import Displayed
-    from mrdamper.fitting.fit import Fit
     from mrdamper.models.damper import DamperModel
 
 _MOST_BLOCKS = 40
@@ -52,7 +52,7 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Fit one model to all the files, or to a campaign's. It needs no start values."""
-    from mrdamper.fitting.fit import fit
+    from mrdamper.analysis.fitting.fit import fit
     from mrdamper.models.model_file import save_model
 
     if seven_constants is not None and model not in ("bouc-wen", "dahl"):

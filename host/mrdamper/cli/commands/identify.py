@@ -12,7 +12,7 @@ from mrdamper.errors import InputError
 from mrdamper.file_kinds import MODEL, PREDICTIONS
 
 if TYPE_CHECKING:
-    from mrdamper.identification.identify import Identification
+    from mrdamper.analysis.identification.identify import Identification
     from mrdamper.records.record import Record
 
 
@@ -40,7 +40,7 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Run the recursive estimators and batch least squares on a file."""
-    from mrdamper.identification.identify import identify
+    from mrdamper.analysis.identification.identify import identify
     from mrdamper.models import model_file
     from mrdamper.report import identification_tables as tables
 

@@ -83,8 +83,8 @@ def command(
 
 def _predictor(path: Path) -> Callable[..., "Prediction"]:
     if is_posterior(path):
-        from mrdamper.bayes.bands import predict_posterior
-        from mrdamper.bayes.posterior_file import load_posterior
+        from mrdamper.analysis.bayes.bands import predict_posterior
+        from mrdamper.analysis.bayes.posterior_file import load_posterior
 
         return partial(predict_posterior, load_posterior(path))
     from mrdamper.models.model_file import load_model

@@ -22,7 +22,7 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Choose a regressor term by term, and set it beside the paper's."""
-    from mrdamper.identification.selection import select
+    from mrdamper.analysis.identification.selection import select
     from mrdamper.report.identification_tables import regressors_table, steps_table
 
     record = reading.read(file)

@@ -59,7 +59,7 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Run a structure or a quarter car with no damper, coil off, coil on, and controlled."""
-    from mrdamper.bayes.posterior_file import load_posterior
+    from mrdamper.analysis.bayes.posterior_file import load_posterior
     from mrdamper.control.simulation import simulate_system
 
     structure = system.load(description)

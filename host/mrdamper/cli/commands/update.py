@@ -15,8 +15,8 @@ from mrdamper.cli.options.system import SystemFlags
 from mrdamper.errors import InputError
 
 if TYPE_CHECKING:
+    from mrdamper.analysis.bayes.sampling import Sampler
     from mrdamper.arrays import Floats
-    from mrdamper.bayes.sampling import Sampler
 
 
 def command(
@@ -48,7 +48,7 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Infer a structure's stiffness factors from its measured response."""
-    from mrdamper.bayes.paper import PaperSampler
+    from mrdamper.analysis.bayes.paper import PaperSampler
     from mrdamper.structures.measurements import simulate_measurements
     from mrdamper.structures.updating import update_structure
 

@@ -27,7 +27,7 @@ def load_best_model(path: Path) -> "DamperModel":
 
     if not is_posterior(path):
         return load_model(path)
-    from mrdamper.bayes.bands import central_model
-    from mrdamper.bayes.posterior_file import load_posterior
+    from mrdamper.analysis.bayes.bands import central_model
+    from mrdamper.analysis.bayes.posterior_file import load_posterior
 
     return central_model(load_posterior(path))

@@ -10,7 +10,7 @@ import typer
 from mrdamper.cli.console.output import progress, tell
 
 if TYPE_CHECKING:
-    from mrdamper.campaign.campaign import Campaign
+    from mrdamper.analysis.campaign.campaign import Campaign
     from mrdamper.io.channels import AppliedForces, Channels, GroundMotion
     from mrdamper.records.record import Record
 
@@ -105,7 +105,7 @@ class ReadFlags:
 
     def read_all(self, paths: Iterable[Path], *, need_force: bool = True) -> list["Record"]:
         """Read each file, and say what was chosen. The command passes on the records' warnings."""
-        from mrdamper.campaign.reading import read_alike
+        from mrdamper.analysis.campaign.reading import read_alike
 
         records = read_alike(list(paths), self._given(), need_force)
         _tell_notes_of(records)
@@ -113,7 +113,7 @@ class ReadFlags:
 
     def campaign(self, paths: Iterable[Path], *, need_force: bool = True) -> "Campaign":
         """The same for a campaign file, or for data files in its place."""
-        from mrdamper.campaign.campaign import read_campaign
+        from mrdamper.analysis.campaign.campaign import read_campaign
 
         with progress() as show:
             found = read_campaign(paths, need_force=need_force, progress=show, **self._given())

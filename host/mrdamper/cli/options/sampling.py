@@ -15,9 +15,9 @@ from mrdamper.file_kinds import FIGURE, POSTERIOR
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from mrdamper.bayes.adaptive import AdaptiveSampler
-    from mrdamper.bayes.evaluation import Execution
-    from mrdamper.bayes.posterior import Posterior
+    from mrdamper.analysis.bayes.adaptive import AdaptiveSampler
+    from mrdamper.analysis.bayes.evaluation import Execution
+    from mrdamper.analysis.bayes.posterior import Posterior
 
 
 def sampling_flag(metavar: str, help: str, *spelling: str) -> Any:
@@ -45,7 +45,7 @@ class SamplingFlags:
     ] = None
 
     def sampler(self) -> "AdaptiveSampler":
-        from mrdamper.bayes.adaptive import AdaptiveSampler
+        from mrdamper.analysis.bayes.adaptive import AdaptiveSampler
 
         return AdaptiveSampler(
             effective_samples=self.effective_samples,
@@ -54,7 +54,7 @@ class SamplingFlags:
         )
 
     def execution(self, out: Path | None) -> "Execution":
-        from mrdamper.bayes.evaluation import Execution
+        from mrdamper.analysis.bayes.evaluation import Execution
 
         checkpoint = self.checkpoint or (out.with_name(f"{out.name}.checkpoint") if out else None)
         if checkpoint is not None and checkpoint.exists():
@@ -84,7 +84,7 @@ class PosteriorFiles:
 
     def save_samples(self, posterior: "Posterior", remark: str = "") -> None:
         if self.out:
-            from mrdamper.bayes.posterior_file import save_posterior
+            from mrdamper.analysis.bayes.posterior_file import save_posterior
 
             save_posterior(posterior, self.out)
             output.tell(f"Saved {self.out}{remark}.")

@@ -1,0 +1,1 @@
+"""What is learnt from records: cycles, estimates, fits, posteriors and their comparison."""

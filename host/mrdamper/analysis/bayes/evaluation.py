@@ -1,0 +1,70 @@
+"""Spreads the evaluations of a misfit over workers, without changing any result."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from mrdamper.analysis.bayes.checkpoint import remembering
+from mrdamper.arrays import Floats
+from mrdamper.cores import usable_cores
+from mrdamper.errors import InputError
+
+Misfit = Callable[[Floats], Floats]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Execution:
+    """Where the misfit is evaluated.
+
+    By default, in one thread for each core: give `workers=1` for a misfit that is not safe in
+    threads. An `executor` takes the place of the threads, and is sent `rows_per_task` points at a
+    time. With a `checkpoint` file, an interrupted run resumes when it is called again.
+    """
+
+    workers: int | None = None
+    executor: Executor | None = None
+    rows_per_task: int = 32
+    checkpoint: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.rows_per_task < 1 or (self.workers is not None and self.workers < 1):
+            raise InputError("The workers and the rows for each task must be at least 1.")
+
+
+@contextmanager
+def evaluating(misfit: Misfit, execution: Execution) -> Iterator[Misfit]:
+    with ExitStack() as stack:
+        # The matrices here are small: BLAS threads would only fight ours, and vary the last bits.
+        stack.enter_context(threadpool_limits(1, user_api="blas"))
+        executor = execution.executor
+        workers = execution.workers or usable_cores()
+        if executor is None and workers > 1:
+            executor = stack.enter_context(ThreadPoolExecutor(workers))
+        evaluate: Misfit = partial(_in_tasks, misfit, executor, execution.rows_per_task)
+        if execution.checkpoint is not None:
+            evaluate = stack.enter_context(remembering(evaluate, Path(execution.checkpoint)))
+        yield evaluate
+
+
+def _in_tasks(misfit: Misfit, executor: Executor | None, rows: int, points: Floats) -> Floats:
+    # The split never depends on the workers, so neither does any rounding inside the misfit.
+    tasks = np.array_split(points, -(-len(points) // rows))
+    run = map if executor is None else executor.map
+    return np.concatenate(list(run(partial(_one_task, misfit), tasks)))
+
+
+def _one_task(misfit: Misfit, points: Floats) -> Floats:
+    with np.errstate(all="ignore"):
+        values = np.asarray(misfit(points.copy()), dtype=np.float64)
+    if values.shape != (len(points),):
+        raise InputError(
+            f"The misfit returned shape {values.shape} for {len(points)} points. "
+            "It is given one point in each row, and must return one number for each."
+        )
+    return values

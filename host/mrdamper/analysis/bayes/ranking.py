@@ -1,0 +1,44 @@
+"""Which model the records support: posteriors side by side, by their evidence."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import softmax
+
+from mrdamper.analysis.bayes.dampers import DamperPosterior
+from mrdamper.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class RankedModel:
+    """`probability` is among the trusted models, all alike beforehand. It is NaN for the others."""
+
+    found: DamperPosterior
+    probability: float
+
+
+def rank_models(posteriors: Sequence[DamperPosterior]) -> list[RankedModel]:
+    """The best supported first, and those that cannot be trusted last."""
+    for found in posteriors[1:]:
+        if not _learnt_alike(posteriors[0], found):
+            raise InputError(
+                "Evidences compare only on the same samples. "
+                "Sample every model with the same records and holdout."
+            )
+    ranked = sorted(posteriors, key=_merit, reverse=True)
+    evidences = [found.posterior.log_evidence for found in ranked if found.posterior.trusted]
+    odds = softmax(evidences).tolist() if evidences else []
+    odds += [math.nan] * (len(ranked) - len(odds))
+    return list(map(RankedModel, ranked, odds))
+
+
+def _merit(found: DamperPosterior) -> tuple[bool, float]:
+    evidence = found.posterior.log_evidence
+    return found.posterior.trusted, -math.inf if math.isnan(evidence) else evidence
+
+
+def _learnt_alike(first: DamperPosterior, second: DamperPosterior) -> bool:
+    one, other = (np.concatenate([r.force_n for r in found.records]) for found in (first, second))
+    return first.holdout == second.holdout and np.array_equal(one, other)

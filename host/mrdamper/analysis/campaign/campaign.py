@@ -1,0 +1,229 @@
+"""A campaign with its records read: those to learn from, and those kept to validate on."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mrdamper.analysis.campaign.description import Run, is_campaign, read_description
+from mrdamper.analysis.campaign.keys import KEYWORDS, Role
+from mrdamper.analysis.campaign.reading import read_alike, read_runs
+from mrdamper.display import Displayed
+from mrdamper.errors import InputError
+from mrdamper.io.read import RecordLike, as_records
+from mrdamper.progress import Progress, no_progress
+from mrdamper.records.drive_levels import are_distinct
+from mrdamper.records.labels import counted, listed, record_names
+from mrdamper.records.record import Record
+from mrdamper.records.scales import centre_of_motion_mm
+from mrdamper.records.suitability import common_drive_unit
+from mrdamper.records.zeros import sensor_zeros, shifted
+from mrdamper.warning import CodedWarning
+
+if TYPE_CHECKING:
+    import pandas
+
+    from mrdamper.analysis.campaign.validation import Validation
+    from mrdamper.analysis.cycles.characteristics import Characteristics
+    from mrdamper.analysis.fitting.fit import Fit
+    from mrdamper.models.damper import DamperModel
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Campaign(Displayed):
+    """`records` has one for each of `runs`, as it was read. `about` describes the damper."""
+
+    _figure = "cycles.campaign_figure"
+
+    runs: tuple[Run, ...]
+    records: tuple[Record, ...]
+    title: str = ""
+    about: Mapping[str, str] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, records: Iterable[Record]) -> "Campaign":
+        """Records of one day, all to be fitted."""
+        records = tuple(records)
+        runs = tuple(Run(name=record.origin, path=Path(record.origin)) for record in records)
+        return cls(runs=runs, records=records)
+
+    @property
+    def to_fit(self) -> list[Record]:
+        self.check_roles()
+        return [self.records[at] for at in self.places("fit")]
+
+    @property
+    def days(self) -> list[str | None]:
+        """The day of each record in `to_fit`."""
+        return [self.runs[at].day for at in self.places("fit")]
+
+    @property
+    def to_validate(self) -> list[Record]:
+        return [self.records[at] for at in self.places("validate")]
+
+    def check_roles(self) -> None:
+        """Refuse now what would otherwise fail only when the fitting is done."""
+        if self.runs and not self.places("fit"):
+            raise InputError('Every run is kept for validation. Give some the `role` "fit".')
+        fitted = [self.records[at] for at in self.places("fit")]
+        for at in self.places("validate"):
+            record, unit = self.records[at], common_drive_unit(fitted)
+            if (record.drive is None or record.drive_unit != unit) and has_two_drives(fitted):
+                raise InputError(
+                    f"{self.runs[at].where}: {record.origin} has no drive in {unit}, which a model "
+                    "of the runs to fit needs. Give it `drive`, or `drive_level`."
+                )
+
+    def places(self, role: Role | None) -> list[int]:
+        return [at for at, run in enumerate(self.runs) if role in (None, run.role)]
+
+    def only(self, places: Sequence[int]) -> "Campaign":
+        records = tuple(self.records[at] for at in places)
+        return replace(self, runs=tuple(self.runs[at] for at in places), records=records)
+
+    def aligned(self, holdout: float = 0.0, role: Role | None = None) -> list[Record]:
+        """The records of one role, or all, on the sensor zeros of the first day that is fitted.
+
+        A day's zeros come from the training part of its runs to fit, where it has any.
+        """
+        records = self.to_fit if role == "fit" else [self.records[at] for at in self.places(role)]
+        days = [self.runs[at].day for at in self.places(role)]
+        first = (self.days or days)[0]
+        if set(days) <= {first}:
+            return records
+        zeros = {day: np.array(self._zeros(day, holdout)) for day in {first, *days}}
+        return [
+            shifted(record, *(zeros[day] - zeros[first]))
+            for record, day in zip(records, days, strict=True)
+        ]
+
+    def _zeros(self, day: str | None, holdout: float) -> tuple[float, float]:
+        of_day = [at for at, run in enumerate(self.runs) if run.day == day]
+        fitted = [at for at in of_day if self.runs[at].role == "fit"]
+        records = [self.records[at] for at in fitted or of_day]
+        if not all(record.has_force for record in records):
+            return centre_of_motion_mm(records), 0.0
+        return sensor_zeros(records, holdout)
+
+    def characterise(self, overlay: str | None = None, **options: Any) -> "Characteristics":
+        """Of every run, with curves of its own for each "damper", or each "day" or "file".
+
+        `options` are those of `mrdamper.characterise`.
+        """
+        from mrdamper.analysis.cycles.characteristics import characterise
+
+        labels = {
+            "damper": [run.damper or "" for run in self.runs],
+            "day": [run.day or "" for run in self.runs],
+            "file": record_names(self.records),
+        }
+        if overlay is not None and len(set(labels.get(overlay, ()))) < 2:
+            raise InputError(
+                f"There is no second {overlay} to lay over the first. Overlay by file, or by the "
+                "`day` or `damper` that a campaign gives its runs."
+            )
+        days = [run.day for run in self.runs]
+        return characterise(self.records, groups=labels[overlay or "damper"], days=days, **options)
+
+    def fit(self, model: str = "auto", **options: Any) -> "Fit":
+        """One model for the runs to fit. `options` are those of `mrdamper.fit`."""
+        from mrdamper.analysis.fitting.fit import fit
+
+        return fit(self.to_fit, model, days=self.days, **options)
+
+    def validate(self, model: "DamperModel", executor: Executor | None = None) -> "Validation":
+        """Score `model` on each run that is kept for validation."""
+        from mrdamper.analysis.campaign.validation import validate
+
+        names = [self.runs[at].name for at in self.places("validate")]
+        return validate(model, self.to_validate, names, executor)
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        import pandas
+
+        rows = [
+            {"file": run.name, "role": run.role, "day": run.day, "rate_hz": record.rate_hz}
+            | {"seconds": len(record) / record.rate_hz, "blocks": len(record.block_spans())}
+            for run, record in zip(self.runs, self.records, strict=True)
+        ]
+        return pandas.DataFrame(rows)
+
+    def summary(self) -> str:
+        seconds = sum(len(record) / record.rate_hz for record in self.records)
+        days = list(dict.fromkeys(run.day for run in self.runs if run.day))
+        return (
+            f"{self.title or 'A campaign'}: {counted(len(self.places('fit')), 'run')} to fit and "
+            f"{len(self.places('validate'))} to validate on, {seconds:,.0f} s in all"
+            f"{', from ' + listed(days) if days else ''}."
+        )
+
+
+def read_campaign(
+    paths: str | PathLike[str] | Iterable[str | PathLike[str]],
+    *,
+    need_force: bool = True,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Campaign:
+    """Read and check every run of a campaign file, on all cores or on `executor`.
+
+    `options` are keywords of `read_record` and of `correct`, and take the place of each run's own.
+    Several campaigns are joined, each as a damper of its own. Data files make one of a single day.
+    """
+    if unknown := set(options) - set(KEYWORDS.values()):
+        raise TypeError(f"{sorted(unknown)} is not among {list(KEYWORDS.values())}")
+    options = {name: value for name, value in options.items() if value is not None}
+    given = [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
+    if not (files := list(filter(is_campaign, given))):
+        return Campaign.of(read_alike(given, options, need_force))
+    if len(files) < len(given):
+        raise InputError(
+            f"{files[0]} is a campaign, which takes the place of the data files. Give it alone, "
+            "and add the other files to it as runs."
+        )
+    described = [read_description(path, options) for path in files]
+    runs = [run for each in described for run in each.runs]
+    if len(files) > 1:
+        runs = [
+            replace(run, damper=run.damper or name, day=f"{name}, {run.day}" if run.day else name)
+            for path, each in zip(files, described, strict=True)
+            for name in [each.title or str(path.with_suffix(""))]
+            for run in each.runs
+        ]
+    return Campaign(
+        runs=tuple(runs),
+        records=tuple(read_runs(runs, need_force, executor, progress or no_progress)),
+        title=described[0].title if len(files) == 1 else "",
+        about=described[0].about if len(files) == 1 else {},
+        warnings=(*(text for each in described for text in each.warnings), *_mixed_dampers(runs)),
+    )
+
+
+def as_campaign(given: "Campaign | RecordLike | Iterable[RecordLike]") -> Campaign:
+    """A campaign, its file, or records and data files in any mix."""
+    if isinstance(given, Campaign):
+        return given
+    several = [given] if isinstance(given, str | PathLike) else given
+    if isinstance(several, list | tuple) and all(isinstance(x, str | PathLike) for x in several):
+        return read_campaign(several)
+    return Campaign.of(as_records(several))
+
+
+def has_two_drives(records: Iterable[Record]) -> bool:
+    ends = [end(r.drive) for r in records if r.drive is not None for end in (np.min, np.max)]
+    return bool(ends) and are_distinct(float(min(ends)), float(max(ends)))
+
+
+def _mixed_dampers(runs: Iterable[Run]) -> list[CodedWarning]:
+    dampers = list(dict.fromkeys(run.damper for run in runs if run.role == "fit" and run.damper))
+    text = (
+        f"The runs to fit are of {len(dampers)} dampers, so a model of them is their average. "
+        'For a model of one, give the others the `role` "validate".'
+    )
+    return [CodedWarning("several-dampers", text)] if len(dampers) > 1 else []

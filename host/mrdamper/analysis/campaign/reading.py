@@ -1,0 +1,102 @@
+"""Reads a campaign's runs side by side, and names every one that cannot be read."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from mrdamper.analysis.campaign.description import Run
+from mrdamper.analysis.campaign.keys import CORRECTIONS, KEYWORDS, flags_as_keys
+from mrdamper.cores import mapped
+from mrdamper.errors import InputError
+from mrdamper.io.read import read_records
+from mrdamper.progress import Progress
+from mrdamper.records.corrections import correct
+from mrdamper.records.labels import counted
+from mrdamper.records.record import Record
+from mrdamper.warning import CodedWarning, coded
+
+_MOST_ERRORS_QUOTED = 3
+
+
+def read_alike(paths: Sequence[Any], options: Mapping[str, Any], need_force: bool) -> list[Record]:
+    """`options` are keywords of `read_records` and of `correct`."""
+    corrections = {name: value for name, value in options.items() if name in CORRECTIONS}
+    reading = {name: value for name, value in options.items() if name not in CORRECTIONS}
+    records = read_records(paths, need_force=need_force, **reading)
+    return [_corrected(record, corrections) for record in records] if corrections else records
+
+
+def _corrected(record: Record, corrections: Mapping[str, Any]) -> Record:
+    """A refusal is led by the flag of the correction that brings it on."""
+    try:
+        return correct(record, **corrections)
+    except InputError:
+        for key, keyword in KEYWORDS.items():
+            try:
+                correct(record, **{k: value for k, value in corrections.items() if k == keyword})
+            except InputError as error:
+                raise InputError(f"--{key.replace('_', '-')}: {error}") from None
+        raise
+
+
+def read_runs(
+    runs: Sequence[Run], need_force: bool, executor: Executor | None, show: Progress
+) -> list[Record]:
+    records, failed = [], []
+    outcomes = mapped(partial(_record_or_reason, need_force=need_force), runs, executor)
+    for done, (run, outcome) in enumerate(zip(runs, outcomes, strict=True), 1):
+        show(f"Reading {counted(len(runs), 'run')}", done / len(runs))
+        if isinstance(outcome, Record):
+            records.append(outcome)
+        else:
+            failed.append((run, outcome))
+    if failed:
+        lines = [f"{run.where}: {reason}" for run, reason in failed[:_MOST_ERRORS_QUOTED]]
+        if others := [run.name for run, _ in failed[_MOST_ERRORS_QUOTED:]]:
+            lines.append(f"These cannot be read either: {', '.join(others)}.")
+        raise InputError("\n".join(lines))
+    return records
+
+
+def _record_or_reason(run: Run, need_force: bool) -> Record | str:
+    try:
+        record = _read(run, need_force)
+    except InputError as error:
+        named = f"{run.name}: " if run.is_matched and run.path.name not in str(error) else ""
+        return named + flags_as_keys(str(error))
+    return replace(
+        record,
+        notes=tuple(map(flags_as_keys, record.notes)),
+        warnings=tuple(
+            CodedWarning(each.code, flags_as_keys(each), each.withdraws_trust)
+            for each in map(coded, record.warnings)
+        ),
+    )
+
+
+def _read(run: Run, need_force: bool) -> Record:
+    """A list of levels is for the file's blocks; failing that, for a pattern's unbroken files."""
+    try:
+        return read_alike([run.path], run.options, need_force)[0]
+    except InputError:
+        own = {
+            name: level
+            for name, levels in run.options.items()
+            if name.endswith("_level") and (level := _level_of(run, levels))
+        }
+        if own and "segment" not in run.options:
+            (record,) = read_alike([run.path], {**run.options, **own}, need_force)
+            if len(record.block_spans()) == 1:
+                return record
+        raise
+
+
+def _level_of(run: Run, text: str) -> str | None:
+    """The run's entry in a list such as "0,0.5,1A", whose unit may stand once, at the end."""
+    levels = [level.strip() for level in text.split(",")]
+    if not 1 < len(levels) == run.matches:
+        return None
+    level, unit = levels[run.place], levels[-1].lstrip("+-.0123456789 ")
+    return level + unit if level[-1:].isdigit() else level

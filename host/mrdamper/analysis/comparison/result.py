@@ -1,0 +1,130 @@
+"""What a comparison returns."""
+
+import math
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+from mrdamper.analysis.campaign.validation import Validation
+from mrdamper.analysis.cycles.characteristics import fields_of
+from mrdamper.analysis.fitting.fit import Fit
+from mrdamper.analysis.identification.identify import Identification
+from mrdamper.arrays import Floats
+from mrdamper.display import Displayed
+from mrdamper.estimators.settings import RegressorName
+from mrdamper.records.labels import METHOD_TITLES, counted
+from mrdamper.records.record import Record
+
+if TYPE_CHECKING:
+    import pandas
+
+    from mrdamper.analysis.bayes.dampers import DamperPosterior
+
+Kind = Literal["paper", "physical", "fit", "saved", "posterior"]
+REGRESSORS: tuple[RegressorName, ...] = ("paper", "physical")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MethodScore:
+    """`name` is an estimator's if `kind` is a regressor, and otherwise a model's.
+
+    Only regressors have a `one_step_rmse_n`. `holdout_error_percent` scores the free run over all
+    records, and `record_errors_percent` over each; None means that it diverged. `seconds` is the
+    time taken to learn.
+    """
+
+    kind: Kind
+    name: str
+    one_step_rmse_n: float | None = None
+    holdout_error_percent: float | None
+    record_errors_percent: tuple[float | None, ...]
+    seconds: float | None = None
+    trusted: bool = True
+    warnings: tuple[str, ...] = ()
+    free_run_n: tuple[Floats, ...] = field(repr=False)
+
+    @property
+    def title(self) -> str:
+        if self.kind in REGRESSORS:
+            return f"{self.kind} {METHOD_TITLES[self.name]}"
+        return f"{self.name} posterior" if self.kind == "posterior" else self.name
+
+    @property
+    def rank(self) -> float:
+        """The held-out error, by which a method that has none comes last."""
+        error = self.holdout_error_percent
+        return math.inf if error is None or math.isnan(error) else error
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Comparison(Displayed):
+    """`methods` is the table; the rest is what each row came from.
+
+    `recommended` names the simplest trusted fit that ties with the best, if any is trusted.
+    `identifications` has, for each regressor, one for each of `records`. With `save_memory`, only
+    the records in `detailed` keep their predictions and θ histories: the others' are empty.
+    `final` is the chosen model fitted again, to all of the records, and `validation` scores that.
+    """
+
+    _figure = "comparison.comparison_figure"
+
+    methods: tuple[MethodScore, ...]
+    persistence_rmse_n: float | None
+    holdout: float
+    recommended: str | None
+    warnings: tuple[str, ...]
+    records: tuple[Record, ...]
+    identifications: dict[str, tuple[Identification, ...]]
+    fits: dict[str, Fit]
+    posterior: "DamperPosterior | None"
+    detailed: tuple[int, ...] = (0,)
+    final: Fit | None = None
+    validation: Validation | None = None
+
+    @property
+    def blocks(self) -> int:
+        return sum(len(record.block_spans()) for record in self.records)
+
+    @property
+    def chosen(self) -> MethodScore | None:
+        """The recommended fit, or the best where none is trusted."""
+        named = (m for m in self.methods if m.kind == "fit" and m.name == self.recommended)
+        return next(named, self.best("fit"))
+
+    def best(self, *kinds: Kind) -> MethodScore | None:
+        """The method of these kinds with the lowest held-out error."""
+        ran = [m for m in self.methods if m.kind in kinds and m.holdout_error_percent is not None]
+        return min(ran, key=lambda method: method.rank, default=None)
+
+    def headline_methods(self) -> list[MethodScore]:
+        """The best of each regressor, the fit to take, and whatever else the user asked for."""
+        asked = [method for method in self.methods if method.kind in ("saved", "posterior")]
+        return [*filter(None, [*map(self.best, REGRESSORS), self.chosen]), *asked]
+
+    def as_dict(self) -> dict[str, Any]:
+        result: dict[str, Any] = {
+            "holdout": self.holdout,
+            "persistence_rmse_n": self.persistence_rmse_n,
+            "recommended": self.recommended,
+            "methods": [fields_of(method, "free_run_n") for method in self.methods],
+        }
+        if self.final:
+            result["final_fit"] = self.final.as_dict()
+        if self.validation:
+            result |= self.validation.as_dict()
+        if found := self.posterior:
+            coverage = {"model": found.model.name, "holdout_coverage_90": found.holdout_coverage_90}
+            result["posterior"] = coverage | found.posterior.as_dict()
+        return result
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        import pandas
+
+        left_out = "free_run_n", "record_errors_percent", "warnings"
+        rows = [fields_of(method, *left_out) for method in self.methods]
+        return pandas.DataFrame(rows, index=[method.title for method in self.methods])
+
+    def summary(self) -> str:
+        text = f"{counted(len(self.methods), 'method')} on {counted(len(self.records), 'record')}"
+        if not (self.recommended and self.chosen):
+            return f"{text}; no fitted model is recommended."
+        return f"{text}; {self.recommended} is recommended, held-out error {self.chosen.rank:.3g}%."

@@ -1,0 +1,256 @@
+"""What a damper engineer reads off each whole cycle: forces, energy, damping and stiffness."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from mrdamper.analysis.cycles.phases import CAP_SHARE, Phased
+from mrdamper.arrays import Floats, Indices, Mask
+from mrdamper.records.drive_levels import SAME_LEVEL_SHARE, drive_scale
+from mrdamper.records.noise import noise_sd
+from mrdamper.records.record import Record
+
+# A turn counts once the motion has come back by this share of its range, and by more than noise.
+_REVERSAL_SHARE = 0.02
+_REVERSAL_NOISES = 12
+# Smaller returns, down to this share, count where they repeat and the damper works in them.
+_SMALL_REVERSAL_SHARE = 0.0005
+_LEAST_FULLNESS = 0.05
+#: Cycles whose amplitudes and frequencies agree within this share repeat the same motion.
+MOTION_TOLERANCE = 0.06
+#: A ramp is read as levels, each of which spans this share of full scale.
+RAMP_LEVEL_SHARE = 0.1
+_SLOWEST_RAMP = 1e-5
+_DRIVE_RIPPLE = 0.1
+# Random motion repeats itself by chance in far fewer of its cycles than this.
+_PERIODIC_SHARE = 0.3
+_PURE_SINE_SHARE = 0.015
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Loop:
+    """The measures of one loop. `drive` and `temperature_c` are NaN where the record has none.
+
+    `peak_force_n` is half the force's range, so an offset does not change it. Damping is the
+    dashpot that would take the same energy from a sine of this amplitude and frequency. Stiffness
+    is the slope of the part of the force that is in phase with the displacement.
+
+    Rebound is extension. Its force, and that of compression, is the one at its peak speed, with its
+    sign and with nothing removed. The `extended` and `compressed` forces are at the dead centres.
+    """
+
+    drive: float
+    frequency_hz: float
+    amplitude_mm: float
+    peak_velocity_mm_s: float
+    peak_force_n: float
+    max_force_n: float
+    min_force_n: float
+    force_offset_n: float
+    energy_j: float
+    damping_n_s_mm: float
+    stiffness_n_mm: float
+    rebound_velocity_mm_s: float
+    rebound_force_n: float
+    compression_velocity_mm_s: float
+    compression_force_n: float
+    extended_force_n: float
+    compressed_force_n: float
+    temperature_c: float
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Cycle(Loop):
+    """From one peak of displacement, at sample `start`, to the next, at `stop`.
+
+    A `steady` cycle closes, and is a pure sine or repeats the cycle before or after it. Its drive
+    is held, or else `ramping`: changing slowly and evenly from cycle to cycle.
+    """
+
+    start: int
+    stop: int
+    start_s: float
+    steady: bool
+    ramping: bool
+
+
+def find_cycles(record: Record) -> list[Cycle]:
+    """Every whole cycle. None reaches across a gap or the start of a sweep's next level."""
+    scale = drive_scale(record)
+    return [
+        cycle
+        for span in record.block_spans()
+        for cycle in _block_cycles(record.cut(span.start, span.stop), span.start, scale)
+    ]
+
+
+def _block_cycles(block: Record, first_sample: int, drive_full_scale: float) -> list[Cycle]:
+    x = block.displacement_mm
+    range_mm, noise_mm = float(np.ptp(x)), _REVERSAL_NOISES * noise_sd(x)
+    reversal_mm = max(_REVERSAL_SHARE * range_mm, noise_mm)
+    large = _turning_points(x, reversal_mm)
+    cycles = _cycles_between(block, *large, first_sample, drive_full_scale)
+    every = _turning_points(x, max(_SMALL_REVERSAL_SHARE * range_mm, noise_mm))
+    if len(every[0]) < len(large[0]) + 2:
+        return cycles
+    small = [
+        cycle
+        for cycle in _cycles_between(block, *every, first_sample, drive_full_scale)
+        if cycle.steady and cycle.amplitude_mm < reversal_mm and _dissipates(cycle)
+    ]
+    # Ripple on a steady cycle is no level of its own, and a level is no part of a long cycle.
+    small = _outside(small, [cycle for cycle in cycles if cycle.steady])
+    return sorted([*small, *_outside(cycles, small)], key=lambda cycle: cycle.start)
+
+
+def _dissipates(cycle: Cycle) -> bool:
+    """Hum on a sensor at rest repeats too, but its loop has no area."""
+    return 1000 * cycle.energy_j > _LEAST_FULLNESS * 4 * cycle.amplitude_mm * cycle.peak_force_n
+
+
+def _outside(cycles: list[Cycle], others: list[Cycle]) -> list[Cycle]:
+    """Those of `cycles` that overlap none of `others`, which are in order."""
+    starts, stops = [*(c.start for c in others), math.inf], [c.stop for c in others]
+    following = np.searchsorted(stops, [cycle.start for cycle in cycles], side="right")
+    return [cycle for cycle, at in zip(cycles, following, strict=True) if cycle.stop <= starts[at]]
+
+
+def _cycles_between(
+    block: Record, peaks: Indices, troughs: Indices, first_sample: int, drive_full_scale: float
+) -> list[Cycle]:
+    if len(peaks) < 2:
+        return []
+    peak_times = _peak_times(block.displacement_mm, peaks, troughs)
+    phased = Phased.of(block, peak_times[:-1], np.diff(peak_times))
+    measures = _measure(block, peaks, peak_times) | _dyno_measures(phased)
+    ramping = _ramping(measures["drive"] / drive_full_scale)
+    pure = phased.departure_from_sine() < _PURE_SINE_SHARE
+    steady = _steady(block, peaks, measures, drive_full_scale, ramping, pure)
+    return [
+        Cycle(
+            **{name: float(values[at]) for name, values in measures.items()},
+            start=first_sample + int(peaks[at]),
+            stop=first_sample + int(peaks[at + 1]),
+            start_s=block.start_s + float(peak_times[at]) / block.rate_hz,
+            steady=bool(steady[at]),
+            ramping=bool(ramping[at]),
+        )
+        for at in range(len(peaks) - 1)
+    ]
+
+
+def _turning_points(x: Floats, reversal: float) -> tuple[Indices, Indices]:
+    """The peaks, and the one more troughs that enclose them, ignoring smaller returns."""
+    rising = np.diff(x) > 0
+    turns = np.concatenate([[0], np.flatnonzero(rising[1:] != rising[:-1]) + 1, [len(x) - 1]])
+    found: list[int] = []
+    sign, extreme, extreme_at = -1, -x[0], 0
+    for at, value in zip(turns.tolist(), x[turns].tolist(), strict=True):
+        if sign * value > extreme:
+            extreme, extreme_at = sign * value, at
+        elif sign * value < extreme - reversal:
+            found.append(extreme_at)
+            sign, extreme, extreme_at = -sign, -sign * value, at
+    if sign < 0:
+        found.append(extreme_at)
+    return np.array(found[1::2], dtype=np.int64), np.array(found[::2], dtype=np.int64)
+
+
+def _peak_times(x: Floats, peaks: Indices, troughs: Indices) -> Floats:
+    """In samples, with their fraction."""
+    height = x[peaks] - np.maximum(x[troughs[:-1]], x[troughs[1:]])
+    floor = np.repeat(x[peaks] - CAP_SHARE * height, np.diff(troughs))
+    at = np.arange(troughs[0], troughs[-1])
+    weights, starts = np.maximum(x[at] - floor, 0), troughs[:-1] - troughs[0]
+    return np.add.reduceat(weights * at, starts) / np.add.reduceat(weights, starts)
+
+
+def _each_cycle(operation: np.ufunc, values: Floats, peaks: Indices) -> Floats:
+    return operation.reduceat(values[: peaks[-1]], peaks[:-1])
+
+
+def _measure(block: Record, peaks: Indices, peak_times: Floats) -> dict[str, Floats]:
+    x = block.displacement_mm - block.displacement_mm.mean()
+    force = block.force_n
+
+    def mean(values: Floats | None) -> Floats:
+        """Over exactly one period: whole samples would leave a ripple of 1 in their number."""
+        if values is None:
+            return np.full(len(peaks) - 1, np.nan)
+        integral = np.concatenate([[0], np.cumsum((values[1:] + values[:-1]) / 2)])
+        at_peaks = np.interp(peak_times, np.arange(len(x)), integral)
+        return np.asarray(np.diff(at_peaks) / np.diff(peak_times))
+
+    def extremes(values: Floats) -> tuple[Floats, Floats]:
+        return _each_cycle(np.maximum, values, peaks), _each_cycle(np.minimum, values, peaks)
+
+    frequency_hz = block.rate_hz / np.diff(peak_times)
+    highest, lowest = extremes(force)
+    amplitude_mm = ((x[peaks[:-1]] + x[peaks[1:]]) / 2 - extremes(x)[1]) / 2
+    offset_n, centre_mm = mean(force), mean(x)
+    # A gas force does work on a loop that does not quite close, but dissipates none.
+    work_n_mm = _each_cycle(np.add, (force[1:] + force[:-1]) / 2 * np.diff(x), peaks)
+    work_n_mm -= offset_n * np.diff(x[peaks])
+    return {
+        "drive": mean(block.drive),
+        "temperature_c": mean(block.temperature_c),
+        "frequency_hz": frequency_hz,
+        "amplitude_mm": amplitude_mm,
+        "peak_force_n": (highest - lowest) / 2,
+        "max_force_n": highest,
+        "min_force_n": lowest,
+        "force_offset_n": offset_n,
+        "energy_j": work_n_mm / 1000,
+        "damping_n_s_mm": work_n_mm / (2 * np.pi**2 * frequency_hz * amplitude_mm**2),
+        "stiffness_n_mm": (mean(force * x) - offset_n * centre_mm) / (mean(x * x) - centre_mm**2),
+    }
+
+
+def _dyno_measures(phased: Phased) -> dict[str, Floats]:
+    found = {"peak_velocity_mm_s": np.abs(phased.velocity_mm_s).max(axis=1)}
+    for way, direction in (("rebound", 1), ("compression", -1)):
+        found[f"{way}_velocity_mm_s"], found[f"{way}_force_n"] = phased.at_peak_speed(direction)
+    found["extended_force_n"], found["compressed_force_n"] = phased.at_dead_centres()
+    return found
+
+
+def _ramping(drive_shares: Floats) -> Mask:
+    """Three changes in a row must be alike, since a step shows in two at most."""
+    if len(drive_shares) < 4:
+        return np.zeros(len(drive_shares), dtype=np.bool_)
+    changes = np.lib.stride_tricks.sliding_window_view(np.diff(drive_shares), 3)
+    mean = np.abs(changes.mean(axis=1))
+    even = (np.ptp(changes, axis=1) < mean) & (mean > _SLOWEST_RAMP) & (mean < RAMP_LEVEL_SHARE)
+    return np.convolve(even, np.ones(4)) > 0
+
+
+def _steady(
+    block: Record,
+    peaks: Indices,
+    measures: dict[str, Floats],
+    drive_full_scale: float,
+    ramping: Mask,
+    pure: Mask,
+) -> Mask:
+    def repeating(pairs_agree: Mask) -> Mask:
+        if not len(pairs_agree):
+            return np.ones(1, dtype=np.bool_)
+        return np.asarray(np.append(pairs_agree, False) | np.insert(pairs_agree, 0, False))
+
+    amplitude_mm, frequency_hz = measures["amplitude_mm"], measures["frequency_hz"]
+    closed = np.abs(np.diff(block.displacement_mm[peaks])) < 2 * MOTION_TOLERANCE * amplitude_mm
+    alike = np.abs(np.diff(np.log([amplitude_mm, frequency_hz]))).max(axis=0) < MOTION_TOLERANCE
+    # A dyno that runs two cycles at each speed leaves one whole cycle from peak to peak.
+    lone = pure & ~repeating(alike)
+    periodic = closed & (repeating(alike) | lone)
+    if np.average(periodic, weights=amplitude_mm) < _PERIODIC_SHARE:
+        return np.zeros(len(closed), dtype=np.bool_)
+    if block.drive is None:
+        return periodic
+    drive = measures["drive"]
+    swing = (block.drive[peaks[0] : peaks[-1]] - np.repeat(drive, np.diff(peaks))) ** 2
+    variance = _each_cycle(np.add, swing, peaks - peaks[0]) / np.diff(peaks)
+    held = variance < (_DRIVE_RIPPLE * drive_full_scale) ** 2
+    same_drive = np.abs(np.diff(drive)) < SAME_LEVEL_SHARE * drive_full_scale
+    return closed & held & (lone | repeating(alike & (same_drive | ramping[1:] & ramping[:-1])))

@@ -1,0 +1,97 @@
+"""What a fit returns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from mrdamper.analysis.fitting.blocks import BlockScore
+from mrdamper.analysis.fitting.problem import Problem
+from mrdamper.analysis.fitting.uncertainty import Estimate
+from mrdamper.arrays import Floats
+from mrdamper.display import Displayed
+from mrdamper.errors import InputError
+from mrdamper.models.damper import DamperModel
+from mrdamper.records.faults import Fault
+from mrdamper.records.record import Record
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fit(Displayed):
+    """A model learnt from the training part, and how well it does.
+
+    `error_percent` scores the training part, and `holdout_error_percent` the rest, both without
+    the samples that `faults` have spoilt. `trusted` says whether its predictions can be believed
+    within the fitted range; each parameter has a `status` of its own, and each block a `verdict`.
+    `predicted_n` is a free run through each of `records`, which are the records given unless they
+    were brought to common zeros. `validation_error_percent` lists the models that "auto" tried.
+    `notes` say what the fit chose. `best` and `covariance` follow the order of `problem.free`.
+    """
+
+    model: DamperModel
+    parameters: tuple[Estimate, ...]
+    error_percent: float
+    holdout_error_percent: float | None
+    trusted: bool
+    fit_seconds: float = 0.0
+    validation_error_percent: Mapping[str, float] = field(default_factory=dict)
+    blocks: tuple[BlockScore, ...]
+    record_faults: tuple[tuple[Fault, ...], ...]
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+    records: tuple[Record, ...]
+    predicted_n: Sequence[Floats]
+    problem: Problem
+    best: Floats
+    covariance: Floats
+
+    _figure = "fits.fit_figure"
+
+    @property
+    def faults(self) -> tuple[Fault, ...]:
+        return tuple(fault for faults in self.record_faults for fault in faults)
+
+    def summary(self) -> str:
+        held_out = self.holdout_error_percent
+        poor = sum(block.verdict == "poor" for block in self.blocks)
+        parts = [
+            f"{self.model.name}, error {self.error_percent:.3g}%",
+            "" if held_out is None else f"held out {held_out:.3g}%",
+            f"{poor} of {len(self.blocks)} blocks poor" if poor and len(self.blocks) > 1 else "",
+            *dict.fromkeys(f"{fault.name} left out" for fault in self.faults),
+            "trusted" if self.trusted else "not trusted",
+        ]
+        return ", ".join(filter(None, parts))
+
+    def to_pandas(self, table: str = "parameters") -> "pd.DataFrame":
+        """A row for each of the "parameters", "blocks" or "faults"."""
+        import pandas as pd
+
+        if table not in ("parameters", "blocks", "faults"):
+            raise InputError(
+                f'A fit has no table {table!r}. Give "parameters", "blocks" or "faults".'
+            )
+        frame = pd.DataFrame(self.as_dict()[table])
+        return frame.set_index("name") if table == "parameters" else frame
+
+    def as_dict(self) -> dict[str, Any]:
+        model = self.model
+        return {
+            "model": model.name,
+            "trusted": self.trusted,
+            "parameters": [asdict(estimate) for estimate in self.parameters],
+            "error_percent": self.error_percent,
+            "holdout_error_percent": self.holdout_error_percent,
+            "fit_seconds": self.fit_seconds,
+            "reference_position_mm": model.reference_position_mm,
+            "drive_unit": model.drive_unit,
+            "fitted_range": model.fitted_range and asdict(model.fitted_range),
+            "validation_error_percent": self.validation_error_percent,
+            "blocks": [asdict(block) for block in self.blocks],
+            "faults": [fault.as_dict() for fault in self.faults],
+            "scatter": model.scatter and asdict(model.scatter),
+            "displacement_noise_mm": model.smoothing and model.smoothing.noise_mm,
+            "notes": list(self.notes),
+        }

@@ -1,0 +1,289 @@
+"""The faults that only a model shows: end stops, and a steady reading that the force contradicts.
+
+A drive that has died reads just like one that was switched off. Dahl's model, fitted so that a
+minority of wild samples cannot bend it, tells the two apart.
+"""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from mrdamper.analysis.fitting.end_stops import NO_STOPS, find_end_stops
+from mrdamper.analysis.fitting.problem import OPTIONAL_EFFECTS, Problem
+from mrdamper.analysis.fitting.search import (
+    Coordinates,
+    Values,
+    damper_at,
+    multistart,
+    polish,
+    values_by_name,
+)
+from mrdamper.analysis.fitting.training_set import Source, TrainingSet
+from mrdamper.arrays import Floats, Indices, Mask
+from mrdamper.cores import mapped
+from mrdamper.models.adaptation import settled_samples
+from mrdamper.models.damper import DamperModel, Interval
+from mrdamper.models.registry import find_model
+from mrdamper.records.drive_levels import are_distinct, drive_varies
+from mrdamper.records.excerpts import samples_in_a_cycle
+from mrdamper.records.faults import CHANNELS, Channel, Fault, mask_of, spans_of
+from mrdamper.records.noise import is_signal
+from mrdamper.records.record import Record
+from mrdamper.records.scales import amplitude
+from mrdamper.records.sensor_faults import stuck_fault
+from mrdamper.records.stuck import (
+    FLICKER,
+    jumps_at,
+    repeated_spans,
+    rise,
+    steady_spans,
+    swings_both_ways,
+)
+from mrdamper.records.training import FEWEST_SAMPLES
+
+SCREENING_MODEL = "dahl"
+
+_FEWEST_SAMPLES, _SAMPLES, _MOST_SAMPLES = 150, 8000, 60_000
+_REWEIGHTINGS = 6
+#: A contradiction is this many times the usual error, both in newtons and as a share of the force.
+_CONTRAST = 5
+_LEAST_SHARE, _LEAST_SHARE_OF_SCALE = 0.04, 0.02
+#: A stuck sensor gives one reading or two. More wrong ones are the model's failing.
+_MOST_READINGS = 2
+_SLOW = 0.3
+_PARTS_OF_A_HOLD, _LEAST_WRONG_SIZE = 3, 0.08
+_DRIVE_REACH, _DRIVE_BINS = 0.15, 40
+#: Of the squared error on the other samples, once a false reading no longer bends the fit.
+_LEFT_AFTER_A_FAULT = 0.25
+
+
+def screened(training: TrainingSet, executor: Executor | None) -> tuple[TrainingSet, Values]:
+    """With those faults added, and the model's values if it was last fitted to what is left.
+
+    The model learns from the training part alone.
+    """
+    for _ in range(2):  # Each of the two kinds may hide the other.
+        model = find_model(SCREENING_MODEL)
+        whole = Problem.of(model, training.samples, effects=OPTIONAL_EFFECTS)
+        short, long = (
+            whole.on(training.samples.shortened(count).unweighted())
+            for count in (_SAMPLES, _MOST_SAMPLES)
+        )
+        if len(short.scored) < _FEWEST_SAMPLES:
+            break
+        point = polish(short, multistart(short), 5e-3).point
+        known = any(fault.kind == "end-stop" for fault in training.faults)
+        if not known and (stops := find_end_stops(long, point)) != NO_STOPS:
+            at_mm = [at + training.samples.reference_position_mm for at in stops]
+            found = [list(_at_end_stops(source, *at_mm)) for source in training.sources]
+        else:
+            if any(run.drive is not None and drive_varies(run.drive) for run in long.runs):
+                short, point = long, polish(long, point, 5e-3).point  # It must see every level.
+            witness = _Witness.of(short, point, training.fitted_range.drive)
+            found = list(mapped(partial(_contradicted, witness), training.sources, executor))
+        if not any(found):
+            return training, values_by_name(short, point)
+        training = training.with_faults(found)
+    return training, {}
+
+
+def _at_end_stops(source: Source, low_mm: float, high_mm: float) -> Iterator[Fault]:
+    x_mm = source.record.displacement_mm
+    beyond = {low_mm: x_mm < low_mm, high_mm: x_mm > high_mm}
+    if reached := [at + source.zero_mm for at, spoilt in beyond.items() if spoilt.any()]:
+        spoilt = beyond[low_mm] | beyond[high_mm]
+        yield Fault.of(source.given, "displacement", "end-stop", spoilt, reached)
+
+
+@dataclass(frozen=True, eq=False)
+class _Witness:
+    """A robust fit, and the least error, in N and as a share of the force, that contradicts it."""
+
+    damper: DamperModel
+    #: The plain least-squares fit, which has tried to explain every sample.
+    plain: DamperModel
+    error_n: float
+    share: float
+    force_scale_n: float
+    drives: Interval | None
+
+    @classmethod
+    def of(cls, problem: Problem, point: Floats, drives: Interval | None) -> "_Witness":
+        """By least squares, reweighted with Cauchy's function of the error nearby."""
+        plain = _with_known_lags(damper_at(problem, point), problem.runs)
+        problem, point = _without_a_false_reading(problem, point)
+        samples, coordinates = problem.samples, Coordinates(problem.free)
+        width = round(np.median([samples_in_a_cycle(run) for run in samples.runs]) / 4)
+        speed = _local_rms(samples.inputs.velocity_mm_s[samples.scored], width)
+        moving = speed >= _SLOW * speed.mean()
+        for _ in range(_REWEIGHTINGS):
+            missed_n = problem.residuals(coordinates.to_values(point))[0]
+            local_n = _local_rms(missed_n, width)
+            usual_n = float(np.median(local_n[moving])) or 1.0
+            robust = problem.on(samples.times(1 / (1 + (local_n / (2.5 * usual_n)) ** 2)))
+            point = polish(robust, point, 1e-2, iterations=2).point
+        damper = _with_known_lags(damper_at(problem, point), samples.runs)
+        measured_n = samples.measured_n - damper.force_offset_n
+        shares = local_n / _local_size_n(measured_n + missed_n, measured_n, width)
+        scale_n = amplitude(measured_n)
+        error_n = max(_CONTRAST * usual_n, _LEAST_SHARE_OF_SCALE * scale_n)
+        share = np.clip(_CONTRAST * np.median(shares[moving]), _LEAST_SHARE, 0.9)
+        return cls(damper, plain, error_n, float(share), scale_n, drives)
+
+    @property
+    def coil_lag_s(self) -> float:
+        return max(self.damper.parameters["rise_time"], self.damper.parameters["fall_time"])
+
+    def has_seen(self, drive: float) -> bool:
+        """A miss far outside the drives that it learnt from is no fault of a sensor."""
+        low, high = self.drives or (0.0, 0.0)
+        reach = _DRIVE_REACH * high
+        return self.damper.needs_drive and (
+            low - reach <= abs(drive) <= high + reach or abs(drive) < reach
+        )
+
+
+def _with_known_lags(damper: DamperModel, runs: Sequence[Record]) -> DamperModel:
+    """A lag that the runs never showed was fitted to nothing, so it takes the other's value."""
+    values = dict(damper.parameters)
+    for sign, unseen, other in ((1, "rise_time", "fall_time"), (-1, "fall_time", "rise_time")):
+        steps = (rise(sign * np.abs(run.drive)) for run in runs if run.drive is not None)
+        if max(steps, default=0.0) < _DRIVE_REACH * values["full_drive"]:
+            values[unseen] = values[other]
+    return replace(damper, parameters=values)
+
+
+def _without_a_false_reading(problem: Problem, point: Floats) -> tuple[Problem, Floats]:
+    """A drive stuck for too long for a robust fit shows when its reading is left out altogether."""
+    samples, coordinates = problem.samples, Coordinates(problem.free)
+    if not any(run.drive is not None and drive_varies(run.drive) for run in samples.runs):
+        return problem, point
+    drive = samples.inputs.drive[samples.scored]
+    bins = np.rint((drive - drive.min()) / (np.ptp(drive) or 1) * _DRIVE_BINS).astype(np.int64)
+    counts = np.bincount(bins)
+    missed_n = problem.residuals(coordinates.to_values(point))[0]
+    best, least = (problem, point), _LEFT_AFTER_A_FAULT
+    for reading in sorted({0, _DRIVE_BINS, int(counts.argmax())}):
+        others = bins != reading
+        is_missed = np.std(missed_n[~others]) > _LEAST_SHARE * np.std(samples.measured_n[~others])
+        if is_missed and 0.25 < others.mean() < 0.998 and len(np.unique(bins[others] // 2)) >= 3:
+            rest = problem.on(samples.times(others))
+            found = polish(rest, point, 0.05)
+            if (left := found.cost / float(np.sum(missed_n[others] ** 2))) < least:
+                best, least = (rest, found.point), left
+    return best
+
+
+def _contradicted(witness: _Witness, source: Source) -> list[Fault]:
+    record = source.record
+    stuck = {channel: np.zeros(len(record), dtype=np.bool_) for channel in CHANNELS}
+    for run, span in zip(record.segments(), record.segment_spans(), strict=True):
+        if len(run) >= FEWEST_SAMPLES and source.usable[span].any():
+            for channel, spans in _contradicted_spans(witness, run, source.usable[span]):
+                stuck[channel][span] |= mask_of(spans, len(run))
+    faults = []
+    if (drive := record.drive) is not None and stuck["drive"].any():
+        at_top = drive == drive.max()
+        # A highest reading that recurs, and is wrong, is the end of the sensor's range.
+        if (stuck["drive"] & at_top).any() and len(spans_of(at_top)) > 1:
+            faults.append(Fault.of(source.given, "drive", "clipped", at_top, [float(drive.max())]))
+            stuck["drive"] &= ~at_top
+    return faults + [stuck_fault(source.given, name, at) for name, at in stuck.items() if at.any()]
+
+
+def _contradicted_spans(
+    witness: _Witness, run: Record, usable: Mask
+) -> Iterator[tuple[Channel, Indices]]:
+    cycle, offset_n = samples_in_a_cycle(run), witness.damper.force_offset_n
+    measured_n = run.force_n - offset_n
+    if not is_signal(run.displacement_mm):  # Its own signals could not show that it should move.
+        is_dead = swings_both_ways(measured_n, 0.25 * witness.force_scale_n)
+        yield "displacement", np.array([[0, is_dead * len(run)]])
+        return
+    # At rest a real damper relaxes, which Dahl's model does not.
+    speed = _local_rms(run.velocity_mm_s, round(cycle / 16))
+    judged = usable & settled_samples(run) & (speed > _SLOW * speed.mean())
+    model_n = None
+    for channel, spans in _suspects(witness, run, cycle):
+        if not len(spans):
+            continue
+        if model_n is None:
+            model_n = witness.damper.simulate(run) - offset_n
+        wrong = []
+        for first, stop in spans.tolist():
+            start = (first + stop) // 2 if channel == "drive" else first  # The coil may lag.
+            width = min(round(cycle / 2), stop - start)
+            kept = judged[start:stop]
+            pair = kept * model_n[start:stop], kept * measured_n[start:stop]
+            is_new = usable[first:stop].mean() > 0.25
+            wrong.append(is_new and _disagree(witness, *pair, width))
+        if channel == "drive" and any(wrong) and _is_explained(witness, run, spans, judged):
+            continue
+        spans = spans[np.array(wrong, dtype=np.bool_)]
+        readings = getattr(run, CHANNELS[channel][0])[spans[:, 0]]
+        if channel == "force" or _count_of_distinct(readings) <= _MOST_READINGS:
+            judged &= ~mask_of(spans, len(run))
+            yield channel, spans
+
+
+def _is_explained(witness: _Witness, run: Record, holds: Indices, judged: Mask) -> bool:
+    """Whether one law of the drive gives the force its right size all through every hold.
+
+    Among a few levels, a robust fit may give up a sound one, and then misses it.
+    """
+    offset_n = witness.plain.force_offset_n
+    model_n, measured_n = witness.plain.simulate(run) - offset_n, run.force_n - offset_n
+    for first, stop in holds.tolist():
+        rows = first + np.flatnonzero(judged[first:stop])
+        for part in (
+            np.array_split(rows, _PARTS_OF_A_HOLD)[1:] if len(rows) >= FEWEST_SAMPLES else [rows]
+        ):
+            sizes_n = [float(np.linalg.norm(force_n[part])) for force_n in (model_n, measured_n)]
+            if max(sizes_n) > (1 + max(witness.share / 2, _LEAST_WRONG_SIZE)) * min(sizes_n):
+                return False
+    return True
+
+
+def _suspects(witness: _Witness, run: Record, cycle: float) -> Iterator[tuple[Channel, Indices]]:
+    """Steady readings of a channel that otherwise varies, the most telling first."""
+    force_n = run.force_n
+    jump_n, exact = 0.2 * amplitude(force_n), repeated_spans(force_n)
+    yield "force", exact[(jumps_at(force_n, exact) > jump_n) | (np.diff(exact)[:, 0] > cycle / 8)]
+    if run.temperature_c is not None and np.ptp(run.temperature_c):
+        holds = steady_spans(run.temperature_c, cycle)
+        yield "temperature", holds[np.diff(holds)[:, 0] > cycle / 4]
+    if run.drive is not None and drive_varies(run.drive):
+        holds, exact = steady_spans(run.drive, cycle, FLICKER), repeated_spans(run.drive)
+        holds = np.vstack([holds, exact[~mask_of(holds, len(run))[exact.sum(axis=1) // 2]]])
+        # Through a shorter hold, the force still answers the drive that came before.
+        holds = holds[np.diff(holds)[:, 0] > min(2 * witness.coil_lag_s * run.rate_hz, cycle / 2)]
+        seen = [witness.has_seen(run.drive[start]) for start in holds[:, 0]]
+        yield "drive", holds[np.array(seen, dtype=np.bool_)]
+    steady = steady_spans(force_n, cycle)
+    near_zero = np.abs(force_n[steady.sum(axis=1) // 2]) < jump_n
+    yield "force", steady[near_zero & (jumps_at(force_n, steady) > jump_n)]
+
+
+def _disagree(witness: _Witness, model_n: Floats, measured_n: Floats, width: int) -> bool:
+    error_n = _local_rms(model_n - measured_n, width)
+    size_n = _local_size_n(model_n, measured_n, width)
+    return bool(np.any(error_n > np.maximum(witness.error_n, witness.share * size_n)))
+
+
+def _count_of_distinct(readings: Floats) -> int:
+    ordered = np.sort(readings).tolist()
+    return len(ordered[:1]) + sum(map(are_distinct, ordered, ordered[1:]))
+
+
+def _local_size_n(model_n: Floats, measured_n: Floats, width: int) -> Floats:
+    return np.asarray(_local_rms(np.hypot(model_n, measured_n), width) / np.sqrt(2) + 1e-300)
+
+
+def _local_rms(values: Floats, width: int) -> Floats:
+    """Over `width` samples about each one."""
+    width = max(width, 1)
+    sums = np.cumsum(np.pad(values**2, (width // 2 + 1, (width - 1) // 2)))
+    return np.asarray(np.sqrt(np.maximum(sums[width:] - sums[:-width], 0) / width))

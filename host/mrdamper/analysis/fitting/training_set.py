@@ -1,0 +1,186 @@
+"""Records made ready for a fit: faults bridged, sensor zeros shared, and blocks weighted."""
+
+from collections.abc import Hashable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from mrdamper.analysis.fitting.blocks import level_spans
+from mrdamper.analysis.fitting.samples import Samples, constant_weights
+from mrdamper.analysis.fitting.verdict import about_motion
+from mrdamper.arrays import Floats, Mask
+from mrdamper.cores import mapped
+from mrdamper.errors import InputError
+from mrdamper.models.damper import FittedRange
+from mrdamper.models.smoothing import smoothing_for
+from mrdamper.records.faults import Fault, bridged, merged, usable_samples
+from mrdamper.records.noise import is_signal
+from mrdamper.records.record import Record
+from mrdamper.records.scales import centre_of_motion_mm
+from mrdamper.records.sensor_faults import sensor_faults
+from mrdamper.records.training import FEWEST_SAMPLES, run_spans, training_runs
+from mrdamper.records.zeros import check_days, day_zeros, shifted
+from mrdamper.warning import CodedWarning
+
+#: A block's weight is its force's spread to this power. At 0, the strongest blocks would decide
+#: everything; at -1, every block's error in percent would count alike.
+_WEIGHT_POWER = -0.5
+_LEAST_SPREAD_SHARE = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """One record as it was given, with its faults and its zeros against the first day's."""
+
+    given: Record
+    faults: tuple[Fault, ...]
+    day: int
+    zero_mm: float = 0.0
+    zero_n: float = 0.0
+
+    @cached_property
+    def record(self) -> Record:
+        """What a model runs through."""
+        return shifted(bridged(self.given, self.faults), self.zero_mm, self.zero_n)
+
+    def with_lower_force(self, by_n: float) -> "Source":
+        other = replace(self, zero_n=self.zero_n + by_n)
+        vars(other)["record"] = shifted(self.record, 0.0, by_n)  # It shares the other channels.
+        return other
+
+    @property
+    def shown(self) -> Record:
+        """With its false readings, on the common zeros."""
+        return shifted(self.given, self.zero_mm, self.zero_n) if self.faults else self.record
+
+    @cached_property
+    def usable(self) -> Mask:
+        if not self.faults:
+            return np.broadcast_to(True, len(self.given))
+        return usable_samples(self.record, self.faults)
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    sources: tuple[Source, ...]
+    holdout: float
+
+    @classmethod
+    def of(
+        cls,
+        records: Sequence[Record],
+        holdout: float,
+        days: Sequence[Hashable],
+        executor: Executor | None,
+    ) -> "TrainingSet":
+        training_runs(records, holdout)  # Refuses what can teach nothing.
+        check_days(records, days)
+        numbers = {day: number for number, day in enumerate(dict.fromkeys(days))}
+        faults = mapped(sensor_faults, records, executor)
+        sources = [
+            Source(record, tuple(found), numbers[day])
+            for record, found, day in zip(records, faults, days, strict=True)
+        ]
+        zeros = day_zeros([source.record for source in sources], holdout, days)
+        moved = (
+            replace(s, zero_mm=mm, zero_n=n) for s, (mm, n) in zip(sources, zeros, strict=True)
+        )
+        return cls(tuple(moved), holdout)
+
+    @property
+    def faults(self) -> tuple[Fault, ...]:
+        return tuple(fault for source in self.sources for fault in source.faults)
+
+    def with_faults(self, found: Sequence[Sequence[Fault]]) -> "TrainingSet":
+        """`found` has a list for each source."""
+        sources = (
+            replace(source, faults=merged(source.given, [*source.faults, *faults]))
+            if faults
+            else source
+            for source, faults in zip(self.sources, found, strict=True)
+        )
+        return replace(self, sources=tuple(sources))
+
+    def with_day_zeros(self, more_n: Floats) -> "TrainingSet":
+        """With each day's force zero moved on by its entry."""
+        moves_n = dict(enumerate(more_n.tolist()))
+        sources = (source.with_lower_force(moves_n.get(source.day, 0)) for source in self.sources)
+        moved = replace(self, sources=tuple(sources))
+        vars(moved).update(motion_warnings=self.motion_warnings, fitted_range=self.fitted_range)
+        return moved
+
+    @cached_property
+    def runs(self) -> tuple[Record, ...]:
+        return tuple(self.sources[at].record.cut(s.start, s.stop) for at, s in self._places)
+
+    @cached_property
+    def motion_warnings(self) -> list[CodedWarning]:
+        return list(about_motion(self.samples.runs))
+
+    @cached_property
+    def _places(self) -> list[tuple[int, slice]]:
+        """Each run's source, and its span there."""
+        return [
+            (at, span)
+            for at, source in enumerate(self.sources)
+            for span in run_spans(source.given, self.holdout)
+            if source.usable[span].any()
+        ]
+
+    @cached_property
+    def samples(self) -> Samples:
+        runs = self.runs
+        usable = [self.sources[at].usable[span] for at, span in self._places]
+        if self.faults and sum(map(np.count_nonzero, usable)) < 2 * FEWEST_SAMPLES:
+            raise InputError(f"Too few sound samples are left to fit. {self.faults[0].warning()}")
+        days = tuple(self.sources[at].day for at, _ in self._places)
+        families = tuple(at for at, _ in self._places)
+        if len(self.sources) == 1:
+            families = tuple(range(len(runs)))
+        reference_mm, smoothing = centre_of_motion_mm(runs), smoothing_for(runs)
+        return Samples(runs, _weights(runs, usable), days, families, reference_mm, smoothing)
+
+    @cached_property
+    def fitted_range(self) -> FittedRange:
+        """Position and force count only where they were learnt from."""
+        samples, reference_mm = self.samples, self.samples.reference_position_mm
+        extremes = [
+            [(values.min(), values.max()) for values in (run.displacement_mm[at], run.force_n[at])]
+            for run, weights in zip(samples.runs, samples.weights, strict=True)
+            for at in [weights > 0]
+        ]
+        (low_mm, low_n), (high_mm, high_n) = np.min(extremes, (0, 2)), np.max(extremes, (0, 2))
+        return replace(
+            FittedRange.of(samples.runs, reference_mm, samples.smoothing),
+            position_mm=(float(low_mm - reference_mm), float(high_mm - reference_mm)),
+            force_n=(float(low_n), float(high_n)),
+        )
+
+
+def _weights(runs: Sequence[Record], usable: Sequence[Mask]) -> tuple[Floats, ...]:
+    spans = list(mapped(level_spans, runs))
+    spreads_n = [
+        [_spread_n(run, span, sound[span]) for span in blocks]
+        for run, sound, blocks in zip(runs, usable, spans, strict=True)
+    ]
+    largest_n = max(map(max, spreads_n)) or 1.0
+    weights = []
+    for run, sound, blocks, spreads in zip(runs, usable, spans, spreads_n, strict=True):
+        # A block at rest has no force to be measured against.
+        shares = [
+            max(spread / largest_n, _LEAST_SPREAD_SHARE) if spread else 1 for spread in spreads
+        ]
+        each = np.power(shares, _WEIGHT_POWER)
+        if len(each) == 1 and sound.all():
+            weights.append(constant_weights(run, each[0]))
+        else:
+            weights.append(np.repeat(each, [span.stop - span.start for span in blocks]) * sound)
+    return tuple(weights)
+
+
+def _spread_n(run: Record, span: slice, usable: Mask) -> float:
+    if np.count_nonzero(usable) < FEWEST_SAMPLES or not is_signal(run.displacement_mm[span]):
+        return 0.0
+    return float(run.force_n[span][usable].std())

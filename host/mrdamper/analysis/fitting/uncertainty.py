@@ -1,0 +1,95 @@
+"""Standard errors that allow for correlated residuals, and what they say of each parameter."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from mrdamper.analysis.fitting.levenberg_marquardt import LevenbergMarquardt
+from mrdamper.analysis.fitting.problem import FreeParameter, Problem
+from mrdamper.analysis.fitting.search import Coordinates
+from mrdamper.arrays import Floats
+from mrdamper.models.smoothing import Smoothing
+from mrdamper.records.autoregression import Autoregression, lagged_products
+
+Status = Literal["determined", "not determined", "at bound", "fixed"]
+
+#: Curvature below this share of the largest is lost in the error of the finite differences.
+_FLAT = 1e-11
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """One parameter of a fit. `standard_error` is NaN where it is fixed or has no effect."""
+
+    name: str
+    value: float
+    unit: str
+    standard_error: float
+    status: Status
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """The best values, and their covariances from noise and from a unit scatter of strength."""
+
+    values: Floats
+    smoothing: Smoothing | None
+    converged: bool
+    from_noise: Floats
+    from_scatter: Floats
+
+    def covariance(self, strength_scatter: float) -> Floats:
+        return self.from_noise + strength_scatter**2 * self.from_scatter
+
+
+def solution_at(problem: Problem, best: LevenbergMarquardt) -> Solution:
+    """The sandwich (JᵀJ)⁻¹ JᵀΣJ (JᵀJ)⁻¹ in physical units, with Σ from each run's residuals.
+
+    A direction that changes nothing gets the variance of a draw from the whole search range.
+    """
+    residual, slopes = best.linearised()
+    curvatures, directions = np.linalg.eigh(slopes @ slopes.T)
+    flat = curvatures <= _FLAT * curvatures[-1]
+    influence = (directions[:, ~flat] / curvatures[~flat]) @ directions[:, ~flat].T @ slopes
+    covariance = np.sum([_scatter(influence[:, it], residual[it]) for it in problem.spans], axis=0)
+    covariance *= len(residual) / max(len(residual) - len(slopes), 1)
+    covariance += directions[:, flat] @ directions[:, flat].T * np.max(best.high - best.low) ** 2
+    coordinates = Coordinates(problem.free)
+    values = coordinates.to_values(best.point)
+    stretch = np.outer(*[coordinates.slopes(values)] * 2)
+    shifts = _shifts_by_strength(problem, influence, problem.damper(values).force_offset_n)
+    covariances = covariance * stretch, shifts.T @ shifts * stretch
+    return Solution(values, problem.samples.smoothing, best.converged, *covariances)
+
+
+def _shifts_by_strength(problem: Problem, influence: Floats, offset_n: float) -> Floats:
+    """How far the best point moves for a unit change in each run's strength, as (runs, free)."""
+    samples = problem.samples
+    force_n = (samples.measured_n - offset_n) * samples.scored_weights
+    shifts = np.zeros((max(samples.families) + 1, len(influence)))
+    for family, span in zip(samples.families, samples.spans, strict=True):
+        shifts[family] += np.einsum("ij,j->i", influence[:, span], force_n[span])
+    return shifts
+
+
+def estimate_of(parameter: FreeParameter, value: float, variance: float) -> Estimate:
+    error = math.sqrt(max(variance, 0.0))
+    near = 1e-6 * (value if parameter.logarithmic else parameter.scale)
+    # A value near zero is well known if its error is small beside the forces in the record.
+    size = value if parameter.logarithmic else max(abs(value), 0.2 * parameter.scale)
+    status: Status = "determined" if error <= 0.5 * size else "not determined"
+    if min(value - parameter.low, parameter.high - value) <= near:
+        status = "at bound"
+    if error > parameter.high - parameter.low and status != "determined":
+        error = math.nan
+    return Estimate(parameter.name, value, parameter.unit, error, status)
+
+
+def _scatter(influence: Floats, residual: Floats) -> Floats:
+    """influence · Σ · influenceᵀ, with Σ from the residual's autoregression."""
+    if not residual.any():
+        return np.zeros((len(influence), len(influence)))
+    noise = Autoregression.fit(lagged_products(residual, residual), len(residual))
+    return noise.covariance_of(influence)

@@ -1,0 +1,269 @@
+"""The recursive estimators and batch least squares on one record, with their scores."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mrdamper.analysis.identification.frozen import (
+    free_run_error_percent,
+    parts_to_learn_from,
+    run_free,
+)
+from mrdamper.analysis.identification.regression import Regression, regression_for
+from mrdamper.analysis.identification.residuals import ResidualCheck, check_residuals
+from mrdamper.arrays import Floats
+from mrdamper.display import Displayed
+from mrdamper.errors import InputError
+from mrdamper.estimators.quantities import Quantity
+from mrdamper.estimators.settings import Arithmetic, EstimatorSettings
+from mrdamper.io.read import RecordLike, as_record
+from mrdamper.models.damper import DamperModel
+from mrdamper.progress import Progress, no_progress
+from mrdamper.records.holdout import scored_samples, split_warnings
+from mrdamper.records.labels import METHOD_TITLES, listed
+from mrdamper.records.record import Record
+from mrdamper.records.suitability import check_identifiable
+from mrdamper.scores import POOR_ERROR_PERCENT, SETTLING_PREDICTIONS
+from mrdamper.warning import CodedWarning
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_HISTORY_POINTS = 1000
+_STATISTICS = ("durbin_watson", "autocorrelation", "ljung_box_p", "jarque_bera_p")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MethodResult:
+    """`theta` is the last estimate, and `predicted_n` is NaN until the regressor has its history.
+
+    Only recursive methods have a `theta_history`, and only batch least squares `standard_errors`.
+    The rest needs a holdout: `holdout_error_percent` is None if the free run diverged, and
+    `learning_seconds` is the time taken on the training part.
+    """
+
+    one_step_rmse_n: float
+    theta: Floats
+    predicted_n: Floats = field(repr=False)
+    theta_history: Floats | None = field(repr=False)
+    standard_errors: Floats | None
+    free_run_n: Floats | None = field(default=None, repr=False)
+    holdout_error_percent: float | None = None
+    learning_seconds: float | None = None
+
+    def as_dict(self) -> dict[str, Any]:
+        found: dict[str, Any] = {"one_step_rmse_n": self.one_step_rmse_n, "theta": self.theta}
+        if self.standard_errors is not None:
+            found["standard_errors"] = self.standard_errors
+        if self.free_run_n is not None:
+            found["holdout_error_percent"] = self.holdout_error_percent
+        return found
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Identification(Displayed):
+    """`methods` holds rls, lms, projection and bls; `residuals` checks the first and the last.
+
+    θ is unique only where `excited_directions` equals the number of `terms`. `settings` are those
+    used, with any tuned constants. Each `theta_history` has a row for each of `history_s`.
+    Only the physical regressor gives a `model` and `quantities`, from the batch θ.
+    """
+
+    terms: tuple[str, ...]
+    theta_units: tuple[str, ...]
+    methods: dict[str, MethodResult]
+    persistence_rmse_n: float
+    rank: int
+    excited_directions: int
+    residuals: dict[str, ResidualCheck] = field(repr=False)
+    history_s: Floats = field(repr=False)
+    settings: EstimatorSettings
+    model: DamperModel | None
+    quantities: tuple[Quantity, ...]
+    warnings: tuple[str, ...]
+    record: Record = field(repr=False)
+    _figure = "results.identification_figure"
+
+    def summary(self) -> str:
+        errors = [f"{METHOD_TITLES[n]} {it.one_step_rmse_n:.3g}" for n, it in self.methods.items()]
+        return (
+            f"{len(self.terms)} terms on {self.record.origin}; one-step RMSE in N: "
+            f"{', '.join(errors)}, persistence {self.persistence_rmse_n:.3g}"
+        )
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """A row for each method: its scores, and then its θ."""
+        import pandas as pd
+
+        rows = {
+            name: {"one_step_rmse_n": method.one_step_rmse_n}
+            | {"holdout_error_percent": method.holdout_error_percent}
+            | dict(zip(self.terms, method.theta, strict=True))
+            for name, method in self.methods.items()
+        }
+        return pd.DataFrame.from_dict(rows, orient="index", dtype=float).rename_axis("method")
+
+    def as_dict(self) -> dict[str, Any]:
+        methods = {name: method.as_dict() for name, method in self.methods.items()}
+        for name, check in self.residuals.items():
+            methods[name]["residuals"] = {key: getattr(check, key) for key in _STATISTICS}
+        return {
+            "samples": len(self.record),
+            "rate_hz": self.record.rate_hz,
+            "force_std_n": float(self.record.force_n.std()),
+            "persistence_rmse_n": self.persistence_rmse_n,
+            "terms": self.terms,
+            "rank": self.rank,
+            "excited_directions": self.excited_directions,
+            "methods": methods,
+            "quantities": [asdict(quantity) for quantity in self.quantities],
+        }
+
+
+def identify(
+    record: RecordLike,
+    settings: EstimatorSettings | None = None,
+    *,
+    arithmetic: Arithmetic = "float",
+    holdout: float = 0.0,
+    terms: str | Sequence[str] | None = None,
+    progress: Progress | None = None,
+) -> Identification:
+    """Predict each force one step ahead; with a `holdout`, also freeze θ and run free.
+
+    `terms`, such as `select` gives, take the place of the regressor that `settings` name.
+    """
+    record, show = as_record(record), progress or no_progress
+    check_identifiable(record, terms=8)
+    training = parts_to_learn_from(record, holdout)
+    show("Running the estimators", None)
+    regression = regression_for(settings or EstimatorSettings(), arithmetic, training, terms)
+    batch = regression.solve(record)
+    tracking = regression.track(record, _HISTORY_POINTS)
+    predicted_n = {**tracking.predicted_n, "bls": regression.one_step(record, batch.theta)}
+    spans = _scored_spans(record, predicted_n["bls"])
+    methods = {}
+    for name, predicted in predicted_n.items():
+        history = tracking.theta_history.get(name)
+        methods[name] = MethodResult(
+            one_step_rmse_n=_root_mean_square(_errors_n(record, predicted, spans)),
+            theta=batch.theta if history is None else history[-1],
+            predicted_n=predicted,
+            theta_history=history,
+            standard_errors=batch.standard_errors if history is None else None,
+        )
+    units = regression.theta_units(record)
+    excited = regression.excited_directions(record, batch)
+    warnings = list(_uniqueness_warnings(record, len(batch.theta), excited))
+    if model := regression.model(record, batch):
+        model = replace(model, warnings=tuple(_model_warnings(record, methods["bls"])))
+        warnings += model.warnings
+    if holdout:
+        show("Running free", None)
+        methods = _with_free_runs(methods, regression, record, holdout)
+        warnings += [*split_warnings(record, holdout), *_divergence_warnings(record, methods)]
+    return Identification(
+        terms=tuple(units),
+        theta_units=tuple(units.values()),
+        methods=methods,
+        persistence_rmse_n=_root_mean_square(
+            np.diff(record.force_n[max(span.start - 1, 0) : span.stop]) for span in spans
+        ),
+        rank=batch.rank,
+        excited_directions=excited,
+        residuals={
+            name: check_residuals(list(_errors_n(record, predicted_n[name], spans)))
+            for name in ("rls", "bls")
+        },
+        history_s=record.time_s[tracking.history_samples],
+        settings=regression.settings,
+        model=model,
+        quantities=regression.quantities(record, batch),
+        warnings=(*record.warnings, *tracking.warnings, *warnings),
+        record=record,
+    )
+
+
+def _with_free_runs(
+    methods: dict[str, MethodResult], regression: Regression, record: Record, holdout: float
+) -> dict[str, MethodResult]:
+    free, scored = run_free(regression, record, holdout), scored_samples(record, holdout)
+    measured_n = record.force_n[scored]
+    return {
+        name: replace(
+            method,
+            free_run_n=free.force_n[name],
+            holdout_error_percent=free_run_error_percent(free.force_n[name][scored], measured_n),
+            learning_seconds=free.seconds[name],
+        )
+        for name, method in methods.items()
+    }
+
+
+def _scored_spans(record: Record, predicted_n: Floats) -> list[slice]:
+    """The samples with a prediction and a force before them, less the first predictions."""
+    spans, settling = [], SETTLING_PREDICTIONS
+    for segment in record.segment_spans():
+        first = segment.start + max(int(np.isnan(predicted_n[segment]).sum()), 1)
+        if first + settling < segment.stop:
+            spans.append(slice(first + settling, segment.stop))
+        settling = max(settling - max(segment.stop - first, 0), 0)
+    if not spans:
+        raise InputError(
+            f"{record.origin} gives no prediction beyond the first {SETTLING_PREDICTIONS}, which "
+            "are not scored. Give a longer record, or one with fewer gaps."
+        )
+    return spans
+
+
+def _errors_n(record: Record, predicted_n: Floats, spans: list[slice]) -> Iterator[Floats]:
+    return (record.force_n[span] - predicted_n[span] for span in spans)
+
+
+def _root_mean_square(pieces: Iterator[Floats]) -> float:
+    squares, counts = zip(*((float(piece @ piece), len(piece)) for piece in pieces), strict=True)
+    return math.sqrt(sum(squares) / sum(counts))
+
+
+def _uniqueness_warnings(record: Record, terms: int, excited: int) -> Iterator[str]:
+    if excited < terms:
+        yield (
+            CodedWarning(
+                "theta-not-unique",
+                f"{record.origin}: theta is not unique, because the test excites only {excited} of "
+                f"the regressor's {terms} directions. The predictions hold for this motion. To pin "
+                "theta down, test over a wider band of frequencies, or lower the rate with "
+                "--resample.",
+            )
+        )
+
+
+def _model_warnings(record: Record, batch: MethodResult) -> Iterator[str]:
+    """With no force among its terms, a model's one-step error is its free run's."""
+    if (error := 100 * batch.one_step_rmse_n / record.force_n.std()) > POOR_ERROR_PERCENT:
+        yield (
+            CodedWarning(
+                "poor-fit",
+                f"The physical regressor misses {record.origin} by {error:.0f}%, so its model and "
+                "quantities are poor. Check the columns, and give the drive if it changed.",
+                withdraws_trust=True,
+            )
+        )
+
+
+def _divergence_warnings(record: Record, methods: dict[str, MethodResult]) -> Iterator[str]:
+    diverged = [
+        text for name, text in METHOD_TITLES.items() if methods[name].holdout_error_percent is None
+    ]
+    if diverged:
+        yield (
+            CodedWarning(
+                "free-run-diverged",
+                f"{record.origin}: the free run of {listed(diverged)} diverged. That theta "
+                "predicts one step ahead only; to simulate, use --regressor physical or "
+                "`mrdamper fit`.",
+            )
+        )

@@ -1,0 +1,78 @@
+"""Runs the recursive estimators on terms that were selected, which the board has no kernel for."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mrdamper.analysis.identification.terms import Factor, Term, regressor_chunks
+from mrdamper.arrays import Floats, Int32s
+from mrdamper.errors import InputError
+from mrdamper.estimators.estimators import Estimators, detect_motion, new_estimators
+from mrdamper.estimators.settings import METHODS, Arithmetic, EstimatorSettings
+from mrdamper.records.record import Record
+from mrdamper.warning import CodedWarning
+
+_MOTION_SHARE = 1 / 256
+_PERSISTENCE = Term((Factor("f", 1),))
+
+
+@dataclass(frozen=True, eq=False)
+class TermsRun:
+    predicted_n: dict[str, Floats]
+    theta_history: dict[str, Floats]
+    history_samples: Int32s
+    warnings: tuple[str, ...]
+
+
+def track_terms(
+    record: Record,
+    terms: Sequence[Term],
+    settings: EstimatorSettings,
+    arithmetic: Arithmetic,
+    history_points: int,
+) -> TermsRun:
+    estimators = _estimators(record, terms, settings, arithmetic)
+    x = record.displacement_mm
+    band_mm = settings.motion_threshold_mm or _MOTION_SHARE * float(np.ptp(x))
+    moving = detect_motion(x, band_mm, math.ceil(record.rate_hz), np.array([np.nan, 0]))
+    predicted_n = np.full((len(METHODS), len(record)), np.nan)
+    piece = math.ceil(len(record) / history_points)
+    history, ends = [], []
+    for rows, matrix in regressor_chunks(record, terms):
+        for start in range(0, len(matrix), piece):
+            phi = np.ascontiguousarray(matrix[start : start + piece])
+            span = slice(rows.start + start, rows.start + start + len(phi))
+            predicted_n[:, span] = estimators.advance(phi, record.force_n[span], moving[span]).T
+            history.append(estimators.theta)
+            ends.append(span.stop - 1)
+    if not history:
+        raise InputError(f"{record.origin} has no run of samples as long as these terms' lags.")
+    restarted = CodedWarning(
+        "estimator-restarted",
+        f"{record.origin}: an estimator left its range and started again. Lower --lms-gain.",
+    )
+    return TermsRun(
+        predicted_n=dict(zip(METHODS, predicted_n, strict=True)),
+        theta_history={name: np.array([theta[name] for theta in history]) for name in METHODS},
+        history_samples=np.array(ends, dtype=np.int32),
+        warnings=(restarted,) if estimators.saturations else (),
+    )
+
+
+def _estimators(
+    record: Record, terms: Sequence[Term], settings: EstimatorSettings, arithmetic: Arithmetic
+) -> Estimators:
+    """Each term is scaled by its peak, and θ starts at persistence where the terms allow it."""
+    peaks = np.zeros(len(terms))
+    for _, matrix in regressor_chunks(record, terms):
+        peaks = np.maximum(peaks, np.abs(matrix).max(axis=0))
+    scales = np.append(peaks, np.abs(record.force_n).max())
+    return new_estimators(
+        len(terms),
+        settings,
+        arithmetic=arithmetic,
+        start=[float(term == _PERSISTENCE) for term in terms],
+        scales=np.where(scales > 0, scales, 1),
+    )
