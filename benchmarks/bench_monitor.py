@@ -8,10 +8,10 @@ import numpy as np
 from playwright.sync_api import Browser
 
 from mrdamper.board.stream.block import Block
-from mrdamper.monitor.page import Page
-from mrdamper.monitor.server import open_monitor
-from tests.monitor.browsing import chromium
-from tests.monitor.rigs import virtual_run
+from mrdamper.views.monitor.page import Page
+from mrdamper.views.monitor.server import open_monitor
+from tests.views.monitor.browsing import chromium
+from tests.views.monitor.rigs import virtual_run
 
 SLOWDOWNS = (1, 4, 8)
 SETTLING_S, MEASURED_S = 3.0, 12.0

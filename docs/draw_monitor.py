@@ -10,10 +10,10 @@ from pathlib import Path
 from playwright.sync_api import Page
 
 from mrdamper.board.runs.live_run import LiveRun
-from mrdamper.monitor import plots
-from mrdamper.monitor.server import open_monitor
-from tests.monitor.browsing import chromium
-from tests.monitor.rigs import PATIENCE_S, run_on, virtual_run
+from mrdamper.views.monitor import plots
+from mrdamper.views.monitor.server import open_monitor
+from tests.views.monitor.browsing import chromium
+from tests.views.monitor.rigs import PATIENCE_S, run_on, virtual_run
 
 PICTURE = Path(__file__).with_name("monitor.svg")
 TITLE = "Spencer's damper, simulated"

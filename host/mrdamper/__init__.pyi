@@ -62,15 +62,15 @@ from .models.model_file import load_model, save_model
 from .models.prediction import Prediction
 from .models.published import BoucWenConstants, spencer_1997
 from .models.simulator import Simulator
-from .monitor.server import Monitor, open_monitor
 from .records.record import Gap, Record
-from .report.page import Report, write_report
 from .structures.description import load_structure
 from .structures.elcentro import el_centro
 from .structures.measurements import simulate_measurements
 from .structures.modes import natural_frequencies_hz
 from .structures.response import structure_response
 from .structures.updating import StructureUpdate, update_structure
+from .views.monitor.server import Monitor, open_monitor
+from .views.report.page import Report, write_report
 from .with_paths import check_record, correct, drive_for_force, predict, tune_physical
 
 __all__ = [

@@ -14,7 +14,7 @@ class Displayed:
     """Gives a result a short `repr`, an HTML form and `plot()`.
 
     The result defines `summary()`, and `to_pandas()` if it is a table. `_figure` names the function
-    of `mrdamper.plots` that draws it, so that no numerical package imports matplotlib.
+    of `mrdamper.views.plots` that draws it, so that no numerical package imports matplotlib.
     """
 
     _figure: ClassVar[str]
@@ -28,7 +28,7 @@ class Displayed:
 
     def plot(self, **options: Any) -> "Figure":
         module, function = self._figure.rsplit(".", 1)
-        draw = getattr(importlib.import_module(f"mrdamper.plots.{module}"), function)
+        draw = getattr(importlib.import_module(f"mrdamper.views.plots.{module}"), function)
         figure: Figure = draw(self, **options)
         return figure
 

@@ -91,7 +91,7 @@ def command(
     saving.save_figures(found.posterior, found.plot)
     summary = list(_summary(found, result["ranking"]))
     if checked := campaign.validate(saved.model):
-        from mrdamper.report.validation_tables import validation_table
+        from mrdamper.views.report.validation_tables import validation_table
 
         result |= checked.as_dict()
         summary += show_tables(validation_table(checked))

@@ -27,16 +27,16 @@ def command(
 ) -> None:
     """Set the recursive estimators and the parametric models side by side, on held-out data."""
     from mrdamper.analysis.comparison.compare import compare
-    from mrdamper.report import comparison_tables as tables
-    from mrdamper.report.findings import about_methods
-    from mrdamper.report.validation_tables import validation_table
+    from mrdamper.views.report import comparison_tables as tables
+    from mrdamper.views.report.findings import about_methods
+    from mrdamper.views.report.validation_tables import validation_table
 
     settings, arguments = gains.settings(), choices.arguments(files, constraints)
     campaign = reading.campaign(data_files(files))
     with output.progress() as progress:
         found = compare(campaign, settings=settings, progress=progress, **arguments)
     if plot:
-        from mrdamper.plots.style import save_figure
+        from mrdamper.views.plots.style import save_figure
 
         save_figure(found.plot(), plot)
     shown = [tables.methods_table(found), tables.records_table(found)]

@@ -38,7 +38,7 @@ def command(
 ) -> None:
     """Measure as a shock dyno does: force against velocity, loops, energy and response time."""
     from mrdamper.analysis.cycles import csv_files
-    from mrdamper.report import cycle_tables as tables
+    from mrdamper.views.report import cycle_tables as tables
 
     campaign = reading.campaign(files)
     with output.progress() as progress:
@@ -50,7 +50,7 @@ def command(
     if out_loops:
         csv_files.save_loops(out_loops, found)
     if plot:
-        from mrdamper.plots.style import save_figure
+        from mrdamper.views.plots.style import save_figure
 
         save_figure(found.plot(), plot)
     shown = show_tables(

@@ -17,7 +17,7 @@ from mrdamper.cli.options.run_products import ProductFlags
 from mrdamper.errors import InputError
 from mrdamper.file_kinds import FIGURE
 from mrdamper.files import RECORDING, is_kind
-from mrdamper.monitor.browser import has_browser
+from mrdamper.views.monitor.browser import has_browser
 
 if TYPE_CHECKING:
     from mrdamper_hil.playback import Playback

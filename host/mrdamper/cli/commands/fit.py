@@ -77,7 +77,7 @@ def command(
         result["saved"] = {"path": out, "second_fit": bool(holdout), **saved.as_dict()}
     summary = list(_summary(found, result))
     if campaign.to_validate:
-        from mrdamper.report.validation_tables import validation_table
+        from mrdamper.views.report.validation_tables import validation_table
 
         checked = campaign.validate(saved.model)
         result |= checked.as_dict()
@@ -90,7 +90,7 @@ def command(
 
 def _save_figure(result: "Displayed", path: Path | None) -> None:
     if path:
-        from mrdamper.plots.style import save_figure
+        from mrdamper.views.plots.style import save_figure
 
         save_figure(result.plot(), path)
 

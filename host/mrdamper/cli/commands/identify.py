@@ -42,7 +42,7 @@ def command(
     """Run the recursive estimators and batch least squares on a file."""
     from mrdamper.analysis.identification.identify import identify
     from mrdamper.models import model_file
-    from mrdamper.report import identification_tables as tables
+    from mrdamper.views.report import identification_tables as tables
 
     settings = estimators.settings()
     if save_model and settings.regressor != "physical":
@@ -63,8 +63,8 @@ def command(
         model_file.save_model(found.model, save_model)
         output.tell(f"Saved {save_model}: batch least squares on the whole record.")
     if plot:
-        from mrdamper.plots.identification import identification_figure
-        from mrdamper.plots.style import save_figure
+        from mrdamper.views.plots.identification import identification_figure
+        from mrdamper.views.plots.style import save_figure
 
         save_figure(identification_figure(record, found), plot)
     result = found.as_dict()

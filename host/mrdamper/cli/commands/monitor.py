@@ -19,7 +19,7 @@ from mrdamper.files import RECORDING
 
 if TYPE_CHECKING:
     from mrdamper.board.runs.live_run import LiveRun
-    from mrdamper.monitor.control import ControlSwitch
+    from mrdamper.views.monitor.control import ControlSwitch
 
 
 def command(
@@ -99,7 +99,7 @@ def command(
 
 
 def _control(run: "LiveRun", model: Path | None, system: Path | None) -> "ControlSwitch":
-    from mrdamper.monitor.control import ControlSwitch
+    from mrdamper.views.monitor.control import ControlSwitch
 
     if damper := load_best_model(model) if model else None:
         from mrdamper.board.force_control.commissioning import check_model
@@ -121,7 +121,7 @@ def _replay(
 ) -> None:
     """Programs get the stream or its result. People get the page and the summary."""
     from mrdamper.cli.console import watching
-    from mrdamper.monitor.rerun import Rerun
+    from mrdamper.views.monitor.rerun import Rerun
 
     if path.suffix.lower() in (".csv", ".txt", ".mat", ".xlsx", ".lvm", ".tdms"):
         raise InputError(f"{path} is no recording. To watch it, run: mrdamper demo --replay {path}")

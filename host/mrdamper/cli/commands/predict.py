@@ -67,7 +67,7 @@ def command(
 
         write_columns(out, found.columns(), PREDICTIONS)
     if plot:
-        from mrdamper.plots.style import save_figure
+        from mrdamper.views.plots.style import save_figure
 
         save_figure(found.plot(), plot)
     summary: list[RenderableType] = [found.summary()]

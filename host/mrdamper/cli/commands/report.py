@@ -43,7 +43,7 @@ def command(
 ) -> None:
     """Write a data sheet: one self-contained HTML page, with the curves and the model first."""
     from mrdamper.models import model_file
-    from mrdamper.report.page import write_report
+    from mrdamper.views.report.page import write_report
 
     settings, arguments = estimators.settings(), choices.arguments(files, constraints)
     campaign = reading.campaign(data_files(files))

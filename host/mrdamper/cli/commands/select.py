@@ -23,7 +23,7 @@ def command(
 ) -> None:
     """Choose a regressor term by term, and set it beside the paper's."""
     from mrdamper.analysis.identification.selection import select
-    from mrdamper.report.identification_tables import regressors_table, steps_table
+    from mrdamper.views.report.identification_tables import regressors_table, steps_table
 
     record = reading.read(file)
     with output.progress() as progress:
@@ -38,7 +38,7 @@ def command(
         progress("Running the estimators", None)
         runs = chosen.runs
     if plot:
-        from mrdamper.plots.style import save_figure
+        from mrdamper.views.plots.style import save_figure
 
         save_figure(chosen.plot(), plot)
     output.finish(

@@ -79,7 +79,7 @@ def command(
         run.save_histories(out)
         output.tell(f"Saved {out}.")
     if plot:
-        from mrdamper.plots.style import save_figure
+        from mrdamper.views.plots.style import save_figure
 
         save_figure(run.plot(), plot)
     output.finish(run.as_dict(), *_summary(run), warnings=run.warnings, as_json=as_json)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from mrdamper.board.runs.live_run import LiveRun
 from mrdamper.board.stream.block import Block
 from mrdamper.errors import InputError
-from mrdamper.monitor.control import ControlSwitch
+from mrdamper.views.monitor.control import ControlSwitch
 from mrdamper.warning import CodedWarning
 
 if TYPE_CHECKING:

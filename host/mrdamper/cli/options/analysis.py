@@ -11,7 +11,7 @@ from rich.console import RenderableType
 from mrdamper.cli.console import output
 
 if TYPE_CHECKING:
-    from mrdamper.report.table import Table
+    from mrdamper.views.report.table import Table
 
 
 class Overlay(StrEnum):

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from mrdamper.cli.console import output
-from mrdamper.monitor.browser import has_browser, open_in_browser
+from mrdamper.views.monitor.browser import has_browser, open_in_browser
 
 if TYPE_CHECKING:
     from mrdamper.board.runs.live_run import LiveRun
-    from mrdamper.monitor.server import Monitor
+    from mrdamper.views.monitor.server import Monitor
 
 _BROWSER_START_S = 8.0
 
@@ -40,7 +40,7 @@ class PageFlags:
         self, run: "LiveRun | Path", title: str | None = None, *, wait: bool = True, **more: Any
     ) -> "Iterator[Monitor]":
         """Serve the page and open it. A short run should `wait` a moment for the browser."""
-        from mrdamper.monitor.server import open_monitor
+        from mrdamper.views.monitor.server import open_monitor
 
         if not isinstance(run, Path) and "control" in run.board.description.features:
             run.board.load_controller()  # Once it samples, that would cost it one long step.

@@ -98,6 +98,6 @@ class ProductFlags:
 
 def draw_recording(recording: Path, picture: Path, title: str) -> None:
     from mrdamper.board.stream.recording import open_recording
-    from mrdamper.plots.style import save_figure
+    from mrdamper.views.plots.style import save_figure
 
     save_figure(open_recording(recording).plot(title=title), picture)

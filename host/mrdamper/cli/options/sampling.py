@@ -92,8 +92,8 @@ class PosteriorFiles:
     def save_figures(self, posterior: "Posterior", prediction: Callable[[], "Figure"]) -> None:
         if not (self.plot or self.plot_pairs or self.plot_prediction or self.plot_levels):
             return
-        from mrdamper.plots import posterior as plots
-        from mrdamper.plots.style import save_figure
+        from mrdamper.views.plots import posterior as plots
+        from mrdamper.views.plots.style import save_figure
 
         for path, draw in (
             (self.plot, plots.marginals_figure),

@@ -1,0 +1,1 @@
+"""Showing results: figures, the data sheet and the live page."""

@@ -1,0 +1,203 @@
+"""A live run as pages see and steer it. The run's own thread keeps the samples."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+from mrdamper.board.runs.live_run import LiveRun
+from mrdamper.errors import InputError
+from mrdamper.estimators.choice import regressor_for
+from mrdamper.views.monitor import forms
+from mrdamper.views.monitor.coil import Coil
+from mrdamper.views.monitor.control import ControlSwitch
+from mrdamper.views.monitor.log import GAINS, Entry, entry_of_mark
+from mrdamper.views.monitor.scene import MOMENT_PERIOD_S, Fields, Phase, Scene, answered
+from mrdamper.views.monitor.timeline import Timeline
+from mrdamper.warning import CodedWarning
+
+SILENT_S = 1.5
+
+_SAMPLES_S, _HISTORY_S, _MOST_ENTRIES = 30, 600, 2000
+_OUT_OF_REACH = CodedWarning(
+    "out-of-reach",
+    "The board is out of reach, so this cannot be confirmed. A board that hears nothing turns the "
+    "coil off by itself, and it stays off when the link is back.",
+)
+
+
+class LiveSource:
+    """Recordings and models that a page asks for go in `folder`."""
+
+    def __init__(
+        self,
+        run: LiveRun,
+        folder: Path,
+        coil_timeout_s: float,
+        cut_supply: Callable[[], bool] | None = None,
+        control: ControlSwitch | None = None,
+    ) -> None:
+        self.description = run.board.description
+        self._run, self._board, self._folder = run, run.board, folder
+        self._control = control or ControlSwitch(run)
+        self._coil = Coil(run.board, coil_timeout_s, self._note_for_good, cut_supply, self._control)
+        self._has_supply = cut_supply is not None
+        front = self.description.front_end(run.board.calibration, run.board.rate_hz)
+        self._timeline = Timeline(regressor_for(run.board.settings, front))
+        self._catching_up = threading.Lock()
+        self._blocks_seen = self._notes_seen = self._stages_seen = 0
+        self._heard_s = time.monotonic()
+        self._worker = ThreadPoolExecutor(1, "mrdamper controls")
+        self._controls: dict[str, Callable[[Fields], str]] = {
+            "clear_trip": _wordless(self._board.clear_trip),
+            "start_recording": self._start_recording,
+            "stop_recording": self._stop_recording,
+            "note": self._note,
+            "freeze": _wordless(lambda: self._board.freeze(True)),
+            "resume": _wordless(lambda: self._board.freeze(False)),
+            "reset": _wordless(self._board.reset_estimators),
+            "gains": self._set_gains,
+            "save_model": self._save_model,
+        }
+        self._closing = threading.Event()
+        self._follower = threading.Thread(target=self._follow, name="mrdamper history", daemon=True)
+        self._follower.start()
+
+    def scene(self) -> Scene:
+        run = self._run
+        facts = {
+            "calibration": self._board.calibration,
+            "coil_timeout_s": self._coil.timeout_s,
+            "control": self._control,
+            "has_supply": self._has_supply,
+            "folder": self._folder.resolve(),
+            "recording": run.recording,
+            "errors": [error for error in (run.error, run.recording_error) if error],
+        }
+        self._catch_up()
+        return self._timeline.scene(self._phase(), facts)
+
+    def dispatch(self, control: str, fields: Fields) -> Future[str]:
+        self._catch_up()
+        phase = self._phase()
+        if phase == "ended":
+            raise InputError("The run has ended. Start the monitor again.")
+        if control in ("coil_off", "stop_control"):
+            outcome = self._coil.turn_off()
+            return answered(_OUT_OF_REACH) if phase == "silent" else outcome
+        if phase != "live" and control not in ("note", "stop_recording", "save_model"):
+            raise InputError("No samples are coming from the board. Wait for them, and try again.")
+        if control == "drive":
+            level = forms.number(fields, "level", "The drive")
+            return self._coil.drive(level, forms.number(fields, "ramp_s", "The ramp"))
+        if control == "start_control":
+            return self._coil.start_control(
+                self._control.law or forms.law(fields, self._board.rate_hz)
+            )
+        if control not in self._controls:
+            raise InputError(f"A live run has no control called {control!r}.")
+        return self._worker.submit(self._controls[control], fields)
+
+    def keep_alive(self, is_loading: bool = False) -> None:
+        self._coil.keep_alive(is_loading)
+
+    def close(self) -> None:
+        if self._closing.is_set():
+            return
+        last_scene = self.scene()
+        self._closing.set()
+        self._follower.join()
+        self._coil.close(last_scene)
+        self._worker.shutdown(wait=False, cancel_futures=True)
+
+    def _phase(self) -> Phase:
+        if self._closing.is_set() or self._run.wait(0):
+            return "ended"
+        if not self._timeline.end_sample:
+            return "waiting"
+        is_heard = self._board.is_linked and time.monotonic() - self._heard_s <= SILENT_S
+        return "live" if is_heard else "silent"
+
+    def _follow(self) -> None:
+        """Keeps the histories whether or not a page is open."""
+        while not self._closing.wait(MOMENT_PERIOD_S):
+            self._catch_up()
+            self._timeline.forget(_SAMPLES_S, _HISTORY_S, _MOST_ENTRIES)
+            if self._coil.is_overdue:
+                self._coil.time_out(self.scene())
+
+    def _catch_up(self) -> None:
+        with self._catching_up:
+            blocks, self._blocks_seen = self._run.view.blocks_since(self._blocks_seen)
+            notes = self._run.notes[self._notes_seen :]
+            self._notes_seen += len(notes)
+            stages = self._run.stages[self._stages_seen :]
+            self._stages_seen += len(stages)
+            self._timeline.log(map(entry_of_mark, notes))
+            self._timeline.log(map(entry_of_mark, stages))
+            if blocks:
+                self._timeline.add(blocks, self._run.view.status())
+            if any(map(len, blocks)):
+                self._heard_s = time.monotonic()
+
+    def _log(self, text: str) -> None:
+        """For what the monitor does by itself, which the stream knows nothing of."""
+        self._timeline.log([Entry(self._run.view.status().next_sample, str(text))])
+
+    def _note_for_good(self, text: str) -> None:
+        """Whoever reads the recording will ask why the drive fell."""
+        try:
+            self._run.note(text)
+        except InputError:
+            self._log(text)
+
+    def _start_recording(self, fields: Fields) -> str:
+        path = forms.new_file(self._folder, fields, "run", ".mrd")
+        self._run.start_recording(path)
+        self._log(f"Recording to {path.name}.")
+        return ""
+
+    def _stop_recording(self, _: Fields) -> str:
+        if not (path := self._run.recording):
+            raise InputError("Nothing is being recorded.")
+        self._run.stop_recording()
+        self._log(f"Recording {path.name} stopped.")
+        if not path.exists():
+            return CodedWarning("no-samples", f"No sample came, so there is no {path.name}.")
+        return f"Saved {path.name}."
+
+    def _note(self, fields: Fields) -> str:
+        if not (text := fields.get("text", "").strip()):
+            raise InputError("Type the note first.")
+        self._run.note(text)
+        return ""
+
+    def _set_gains(self, fields: Fields) -> str:
+        gains = {name: forms.number(fields, name, label) for name, label in GAINS.items()}
+        try:
+            settings = replace(self._board.settings, **gains)  # type: ignore[arg-type]
+        except InputError as error:
+            flag, rest = str(error).split(" ", 1)
+            label = GAINS.get(flag.removeprefix("--").replace("-", "_"), flag)
+            raise InputError(f"{label} {rest}") from error
+        self._board.configure(settings)
+        return ""
+
+    def _save_model(self, fields: Fields) -> str:
+        if not (moments := self.scene().moments):
+            raise InputError("The board has learnt nothing yet. Wait for its first samples.")
+        said = forms.save_learnt_model(moments[-1], self._folder, fields)
+        self._log(said)
+        return said
+
+
+def _wordless(command: Callable[[], object]) -> Callable[[Fields], str]:
+    """A control with no fields and no reply: its event in the stream says what it did."""
+
+    def control(_: Fields) -> str:
+        command()
+        return ""
+
+    return control

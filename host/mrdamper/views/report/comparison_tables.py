@@ -1,0 +1,94 @@
+"""Tables of a comparison, for the page and for the terminal."""
+
+from typing import TYPE_CHECKING
+
+from mrdamper.analysis.comparison.result import Comparison, MethodScore
+from mrdamper.analysis.fitting.fit import Fit
+from mrdamper.records.labels import drive_text, record_names
+from mrdamper.views.report.table import Table
+
+if TYPE_CHECKING:
+    from mrdamper.analysis.bayes.posterior import Posterior
+
+
+def methods_table(found: Comparison) -> Table:
+    rows: list[tuple[object, ...]] = [
+        (
+            method.title,
+            method.one_step_rmse_n,
+            _error_cell(method.holdout_error_percent),
+            method.seconds,
+            _remark(method, found),
+        )
+        for method in found.methods
+    ]
+    if found.persistence_rmse_n is not None:
+        rows.insert(0, ("persistence", found.persistence_rmse_n, None, None, ""))
+    columns = ["method", "one-step RMSE (N)", "held-out free run (%)", "learning (s)", ""]
+    return Table("Every method on the same records", columns, rows, digits=3)
+
+
+def records_table(found: Comparison) -> Table:
+    """Empty for one record. Over several, the largest forces rule the error over all."""
+    methods = found.headline_methods()
+    rows = [
+        (name, *(_error_cell(method.record_errors_percent[at]) for method in methods))
+        for at, name in enumerate(record_names(found.records))
+    ]
+    columns = ["record", *(f"{method.title} (%)" for method in methods)]
+    return Table("Held-out free run, record by record", columns, rows if rows[1:] else [], 3)
+
+
+def parameters_table(found: Fit) -> Table:
+    rows = [
+        (
+            each.name,
+            each.value,
+            each.standard_error,
+            each.unit,
+            each.status * (each.status != "determined"),
+        )
+        for each in found.parameters
+    ]
+    title = f"Parameters of the final {found.model.name}"
+    return Table(title, ["parameter", "value", "standard error", "unit", ""], rows)
+
+
+def blocks_table(found: Fit) -> Table:
+    """Empty for one block. Over several, the largest forces rule the error over all."""
+    rows = [
+        (
+            block.origin,
+            block.start_s,
+            None if block.drive is None else drive_text(block.drive, found.model.drive_unit),
+            block.error_percent,
+            f"{block.strength:.3f}".replace("nan", "-"),
+            block.verdict,
+        )
+        for block in found.blocks
+    ]
+    columns = ["block", "from (s)", "drive", "error (%)", "strength", "verdict"]
+    title = (
+        "The final model on each block that it learnt from, against that block's own force. "
+        "The verdict leaves out the load cell's noise and the run-in"
+    )
+    return Table(title, columns, rows if rows[1:] else [], digits=3)
+
+
+def posterior_table(posterior: "Posterior") -> Table:
+    rows = [
+        (each.name, *map(each.rounded, (each.mean, each.q05, each.q95)), each.unit, each.verdict)
+        for each in posterior.parameters
+    ]
+    columns = ["parameter", "mean", "5%", "95%", "unit", "determined"]
+    return Table("Each parameter's posterior", columns, rows)
+
+
+def _error_cell(error_percent: float | None) -> float | str:
+    return "diverged" if error_percent is None else error_percent
+
+
+def _remark(method: MethodScore, found: Comparison) -> str:
+    if not method.trusted:
+        return "not trusted"
+    return "recommended" if (method.kind, method.name) == ("fit", found.recommended) else ""

@@ -1,0 +1,104 @@
+"""Tables of an identification, for the page and for the terminal."""
+
+from collections.abc import Mapping, Sequence
+
+from mrdamper.analysis.identification.identify import Identification, MethodResult
+from mrdamper.analysis.identification.selection import Selection
+from mrdamper.records.labels import METHOD_TITLES
+from mrdamper.views.report.table import Table
+
+
+def scores_table(found: Identification) -> Table:
+    columns = ["method", "one-step RMSE (N)", "held-out free run (%)"]
+    rows: list[tuple[object, ...]] = [
+        (METHOD_TITLES[name], method.one_step_rmse_n, free_run_cell(method))
+        for name, method in found.methods.items()
+    ]
+    rows.append(("persistence", found.persistence_rmse_n, None))
+    width = 2 if found.methods["bls"].free_run_n is None else 3
+    return Table("Scores", columns[:width], [row[:width] for row in rows])
+
+
+def free_run_cell(method: MethodResult) -> float | str | None:
+    diverged = method.free_run_n is not None and method.holdout_error_percent is None
+    return "diverged" if diverged else method.holdout_error_percent
+
+
+def theta_table(found: Identification) -> Table:
+    errors = found.methods["bls"].standard_errors
+    thetas = [method.theta for method in found.methods.values()]
+    rows = list(zip(found.terms, *thetas, [] if errors is None else errors, strict=True))
+    columns = ["term", *(METHOD_TITLES[name] for name in found.methods), "its std. error"]
+    return Table("Theta at the end, in mm, s and N", columns, rows)
+
+
+def quantities_table(found: Identification, of: str = "") -> Table:
+    rows = [
+        (
+            each.label,
+            each.value,
+            each.standard_error or None,
+            each.unit,
+            "" if each.determined else "not determined",
+        )
+        for each in found.quantities
+    ]
+    title = f"What the batch theta says of the damper{of and ' in ' + of}, at its highest drive"
+    return Table(title, ["quantity", "value", "standard error", "unit", ""], rows)
+
+
+def residuals_verdict(found: Identification) -> str:
+    check = found.residuals["bls"]
+    if check.correlated:
+        verdict = "are correlated, so the standard errors are only a rough guide"
+    else:
+        verdict = "show no correlation that matters"
+    shape = "far from" if check.far_from_normal else "close to"
+    return (
+        f"The batch residuals {verdict} (Durbin-Watson {check.durbin_watson:.2f}, where 2 means "
+        f"none from one sample to the next). They are {shape} normal."
+    )
+
+
+def residuals_table(names: Sequence[str], runs: Sequence[Identification]) -> Table:
+    rows = [
+        (
+            name,
+            f"{run.excited_directions} of {len(run.terms)}",
+            run.methods["bls"].one_step_rmse_n,
+            run.persistence_rmse_n,
+            check.durbin_watson,
+            "yes" if check.correlated else "no",
+            "no" if check.far_from_normal else "yes",
+        )
+        for name, run in zip(names, runs, strict=True)
+        for check in [run.residuals["bls"]]
+    ]
+    columns = ["record", "directions excited", "RMSE (N)", "persistence (N)", "Durbin-Watson"]
+    title = "One-step residuals of batch least squares"
+    return Table(title, [*columns, "correlated", "near normal"], rows, digits=3)
+
+
+def steps_table(chosen: Selection) -> Table:
+    rows = [
+        (f"{'+' if step.added else '-'} {step.term}", step.mse_n2, step.fisher)
+        for step in chosen.steps
+    ]
+    return Table("Terms added (+) and dropped again (-)", ["term", "MSE (N^2)", "Fisher"], rows)
+
+
+def regressors_table(runs: Mapping[str, Identification]) -> Table:
+    rows: list[tuple[object, ...]] = [
+        (
+            name,
+            len(found.terms),
+            found.methods["bls"].one_step_rmse_n,
+            found.residuals["bls"].durbin_watson,
+            free_run_cell(found.methods["bls"]),
+        )
+        for name, found in runs.items()
+    ]
+    rows.append(("persistence", None, next(iter(runs.values())).persistence_rmse_n, None, None))
+    columns = ["regressor", "terms", "one-step RMSE (N)", "Durbin-Watson", "held-out free run (%)"]
+    width = 4 if rows[0][-1] is None else 5
+    return Table("By batch least squares", columns[:width], [row[:width] for row in rows])

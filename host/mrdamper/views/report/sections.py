@@ -1,0 +1,226 @@
+"""The body of the report: which tables and figures stand under which heading."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from matplotlib.figure import Figure
+
+from mrdamper.analysis.campaign.campaign import Campaign
+from mrdamper.analysis.comparison.result import Comparison
+from mrdamper.analysis.cycles.characteristics import Characteristics
+from mrdamper.records.labels import counted, record_names
+from mrdamper.views.plots import cycles as cycle_plots
+from mrdamper.views.plots.comparison import free_runs_plate, model_plate, scores_plate
+from mrdamper.views.plots.excerpts import evenly
+from mrdamper.views.plots.identification import theta_plates
+from mrdamper.views.plots.panels import Plate, figure_of
+from mrdamper.views.plots.validation import validation_plate
+from mrdamper.views.report import comparison_tables as tables
+from mrdamper.views.report import cycle_tables
+from mrdamper.views.report.identification_tables import quantities_table, residuals_table
+from mrdamper.views.report.record_tables import conditions_table
+from mrdamper.views.report.table import Table
+from mrdamper.views.report.validation_tables import validation_table
+
+_MOST_THETA_FIGURES = 6
+_MOST_ROWS = 60
+_MOST_NOTED = 20
+
+
+@dataclass(frozen=True)
+class Picture:
+    """The page shows `plates` panel by panel. A figure that has none is drawn `whole`."""
+
+    name: str
+    caption: str
+    plates: Sequence[Plate] = ()
+    whole: Callable[[], Figure] | None = None
+    is_on_page: bool = True
+
+    def figure(self) -> Figure:
+        return self.whole() if self.whole else figure_of(*self.plates)
+
+
+#: A paragraph, a list in small print, a table or a figure.
+Part = str | list[str] | Table | Picture
+
+
+@dataclass(frozen=True)
+class Section:
+    heading: str
+    parts: Sequence[Part]
+
+
+def front_picture(found: Characteristics) -> Picture:
+    if not found.levels:
+        caption = "No cycle repeats, so these are excerpts."
+        return Picture("loops", caption, [cycle_plots.excerpts_plate(found)])
+    caption = (
+        "Force against peak speed, and loops averaged over their steady cycles. Bars and shading "
+        "are one standard deviation from cycle to cycle."
+    )
+    return Picture("loops", caption, [cycle_plots.dyno_plate(found)])
+
+
+def sections(
+    campaign: Campaign, measured: Characteristics, compared: Comparison | None, regressor: str
+) -> list[Section]:
+    """Those that have something to show."""
+    contents: dict[str, Iterable[Part]] = {
+        "Loops, energy and dynamic range": _loops(measured),
+        "Response time": _responses(measured),
+    }
+    if compared:
+        contents |= {
+            "The recommended model" if compared.recommended else "The best model": _model(compared),
+            "Validation": _validation(compared),
+            "Methods side by side": _methods(compared),
+            "Posterior": _posterior(compared),
+            "θ histories and residual checks": _estimators(compared, regressor),
+        }
+    contents["Records, and how they were read"] = _records(campaign)
+    filled = {heading: list(_shown(parts)) for heading, parts in contents.items()}
+    return [Section(heading, parts) for heading, parts in filled.items() if parts]
+
+
+def _shown(parts: Iterable[Part]) -> Iterator[Part]:
+    """Without what is empty, and with long tables thinned."""
+    for part in parts:
+        if isinstance(part, Table):
+            rows = evenly(part.rows, _MOST_ROWS)
+            thinned = f" ({len(rows)} of {len(part.rows)} rows)" * (len(rows) < len(part.rows))
+            yield from [part._replace(title=part.title + thinned, rows=rows)] if rows else []
+        elif isinstance(part, Picture):
+            yield from [part] if part.whole or any(plate.panels for plate in part.plates) else []
+        elif part:
+            yield part
+
+
+def _loops(found: Characteristics) -> Iterator[Part]:
+    caption = "The mean loops of each motion."
+    yield Picture("motions", caption, [cycle_plots.loops_plate(found)])
+    if found.levels:
+        caption = "Excerpts of the records in which no cycle repeats."
+        yield Picture("excerpts", caption, [cycle_plots.excerpts_plate(found)])
+    if any(found.cycles):
+        caption = (
+            "Peak force is half the force's range. Equivalent damping is that of the dashpot that "
+            "would dissipate the same energy."
+        )
+        yield Picture("measures", caption, [cycle_plots.measures_plate(found)])
+    yield cycle_tables.ranges_table(found)
+    if found.gas_forces[1:]:
+        yield cycle_tables.gas_table(found)
+    yield cycle_tables.dyno_table(found)
+    yield cycle_tables.levels_table(found)
+
+
+def _responses(found: Characteristics) -> Iterator[Part]:
+    yield cycle_tables.responses_table(found)
+    caption = "Points are measured. Lines are a dead time followed by a first-order lag."
+    yield Picture("response", caption, [cycle_plots.response_plate(found)])
+
+
+def _model(compared: Comparison) -> Iterator[Part]:
+    if found := compared.final:
+        yield (
+            f"{found.model.name}: {found.model.equations.summary}. It was chosen by its held-out "
+            "error, and then fitted to all the runs to fit. That final model is the one given here."
+        )
+        yield Picture("model", "The final model, run free.", [model_plate(found)])
+        yield tables.parameters_table(found)
+        yield list(found.notes)
+        yield tables.blocks_table(found)
+
+
+def _validation(compared: Comparison) -> Iterator[Part]:
+    if found := compared.validation:
+        yield (
+            "These runs had no part in fitting or in choosing the model. The error takes the "
+            "sensors' zeros alone from the run. The strength is the factor on the model's force "
+            "that fits the run best: a damper differs from day to day, which no model of other "
+            "days can know. The shape error is what is left with that factor."
+        )
+        yield validation_table(found)
+        caption = "Each run where the damper works most, and its error from start to end."
+        yield Picture("validation", caption, [validation_plate(found)])
+
+
+def _methods(found: Comparison) -> Iterator[Part]:
+    yield (
+        f"Every method learns on the first {1 - found.holdout:.0%} of each block, and then runs "
+        "free, from motion and drive alone. Its error is the RMSE on the rest, as a share of the "
+        "force's standard deviation there. A regressor (paper or physical) learns a θ for each "
+        "block; a fit is one model for all the records."
+    )
+    yield (
+        "One step ahead is an easier task, scored over the whole record while the estimators "
+        "keep learning. Read it against persistence, which repeats the last force. RLS, LMS and "
+        "Projection learn in one pass, whose time they share."
+    )
+    yield tables.methods_table(found)
+    yield Picture("scores", "The three scores. Shorter is better.", [scores_plate(found)])
+    yield tables.records_table(found)
+    caption = "Free runs on held-out data, where the force is largest."
+    yield Picture("free-runs", caption, [free_runs_plate(found)])
+
+
+def _posterior(compared: Comparison) -> Iterator[Part]:
+    if (found := compared.posterior) is None:
+        return
+    from mrdamper.views.plots.bands import band_figure
+    from mrdamper.views.plots.posterior import marginals_figure
+
+    posterior = found.posterior
+    yield (
+        f"The posterior of {found.model.name}, given the training part: "
+        f"{posterior.effective_samples:,.0f} effective samples from "
+        f"{counted(posterior.evaluations, 'evaluation')}, with a log evidence of "
+        f"{posterior.log_evidence:.2f} ± {posterior.log_evidence_error:.2f}. "
+        f"The samples {'can' if posterior.trusted else 'cannot'} be trusted."
+    )
+    yield Picture("band", "The prediction and its 90% band.", whole=partial(band_figure, found))
+    yield tables.posterior_table(posterior)
+    caption = "Each parameter's posterior, over its prior."
+    yield Picture("marginals", caption, whole=partial(marginals_figure, posterior))
+
+
+def _estimators(compared: Comparison, regressor: str) -> Iterator[Part]:
+    runs = compared.identifications.get(regressor, ())
+    if not runs:
+        return
+    names = record_names(compared.records)
+    yield (
+        f"These are the estimators on the {regressor} regressor. A Durbin-Watson statistic of 2 "
+        "means no correlation from one sample to the next. Where residuals are correlated, the "
+        "standard errors of θ are only a rough guide."
+    )
+    if any(run.excited_directions < len(run.terms) for run in runs):
+        yield (
+            "Where the motion excites fewer directions than there are terms, θ is not unique: "
+            "it may wander while the predictions stay good."
+        )
+    yield residuals_table(names, runs)
+    strongest = max(compared.detailed, key=lambda at: compared.records[at].force_n.std())
+    for at in sorted({strongest, *evenly(compared.detailed, _MOST_THETA_FIGURES)}):
+        yield quantities_table(runs[at], names[at])
+        caption = f"{names[at]}: θ as it was learnt, and the one-step residuals."
+        yield Picture(
+            f"theta-{at + 1}", caption, theta_plates(runs[at]), is_on_page=at == strongest
+        )
+
+
+def _records(campaign: Campaign) -> Iterator[Part]:
+    labels: dict[str, list[str | None]] = {
+        "damper": [run.damper for run in campaign.runs],
+        "day": [run.day for run in campaign.runs],
+        "role": [run.role if campaign.to_validate else None for run in campaign.runs],
+    }
+    yield conditions_table(campaign.records, labels)
+    noted = [record for record in campaign.records if record.notes]
+    yield [
+        f"{record.origin}: "
+        + "; ".join(text.removeprefix(f"{record.origin}: ").rstrip(".") for text in record.notes)
+        for record in evenly(noted, _MOST_NOTED)
+    ]

@@ -1,0 +1,133 @@
+"""Force control from the page, and the demo of the controlled frame."""
+
+import re
+import threading
+from contextlib import closing
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from mrdamper.board.force_control import commissioning
+from mrdamper.board.force_control.tracking import tracking_of
+from mrdamper.board.stream.events import ControlStarted
+from mrdamper.board.stream.recording import open_recording
+from mrdamper.errors import InputError
+from mrdamper.models.published import spencer_1997
+from mrdamper.views.monitor.control import ControlSwitch
+from mrdamper.views.monitor.live import LiveSource
+from mrdamper.views.monitor.server import open_monitor
+from mrdamper_hil import signals
+from mrdamper_hil.benches import BENCHES
+from mrdamper_hil.rig import Rig
+from tests.views.monitor.pages import column, opened, pause, press, seek, shows, watched
+from tests.views.monitor.rigs import PATIENCE_S, run_on, time_s, until, virtual_run
+
+DASHPOT = {"damping_n_s_mm": "9"}
+
+
+def moving_rig():
+    return Rig(BENCHES["spencer"], signals.sine(6, 2))
+
+
+@pytest.fixture
+def source(tmp_path, clock):
+    with virtual_run(moving_rig()) as (machine, run):
+        control = ControlSwitch(run, spencer_1997())
+        with closing(LiveSource(run, tmp_path, 5, control=control)) as source:
+            run.start()
+            until(lambda: source.scene().phase == "live")
+            yield machine, run, source
+
+
+@pytest.mark.usefixtures("few_frames")
+def test_the_page_starts_shows_and_stops_control(browser, tmp_path):
+    path = tmp_path / "run.mrd"
+    with watched(browser, tmp_path, moving_rig()) as (machine, run, page):
+        run.start_recording(path)
+        press(page, "Start control")
+        shows(page, ".controls", "Give a damping, a stiffness or a friction")
+        page.get_by_label("Damping").fill("9")
+        press(page, "Start control")
+        shows(page, ".log", "Identifying the damper")
+        shows(page, "header", "Under control")
+        shows(page, "[data-panel=tracking]", "following damping 9 N s/mm")
+        run_on(run, 3)
+        page.get_by_label("Hold the plots").check()
+        shows(page, "header", "Plots held")
+        wanted_n, velocity_mm_s = (
+            column(page, "force", it) for it in ("wanted_n", "velocity_mm_s")
+        )
+        assert np.nanmax(np.abs(wanted_n - 9 * velocity_mm_s)) < 0.1 * 9 * 6 * 4 * np.pi
+        controlled_s = time_s(run)
+        page.keyboard.press("Escape")
+        shows(page, "header", "Output off")
+        run_on(run, 0.3)
+        assert machine.duty == 0
+        run.stop_recording()
+        tracking = tracking_of(open_recording(path).blocks())
+        assert tracking.error_percent < 15
+        scores = re.compile(
+            f"{tracking.error_percent:#.3g} %.*{tracking.out_of_reach_percent:#.3g} %", re.S
+        )
+        shows(page, "[data-panel=tracking]", scores)
+
+        press(page, "Start control")
+        shows(page, "header", "Under control")
+        assert page.locator(".entry", has_text="Identifying").count() == 1
+        press(page, "Stop control")
+        shows(page, "header", "Output off")
+
+    with open_monitor(path, http_port=0) as monitor, opened(browser, monitor.url) as page:
+        pause(page)
+        seek(page, controlled_s)
+        shows(page, "header", "Under control")
+        page.locator(".entry", has_text="Control stopped").get_by_role("button").click()
+        shows(page, "header", "Output off")
+        seek(page, open_recording(path).first_sample / 500 + 0.5)
+        expect(page.locator("[data-panel=tracking]")).to_be_hidden()
+
+
+def test_control_lasts_only_while_a_page_answers_and_takes_no_other_drive(source, clock):
+    machine, run, source = source
+    source.dispatch("start_control", DASHPOT).result(PATIENCE_S)
+    until(lambda: source.scene().output.is_controlled)
+    for control, fields in (("drive", {"level": "1", "ramp_s": "0"}), ("start_control", DASHPOT)):
+        with pytest.raises(InputError, match="Stop it first"):
+            source.dispatch(control, fields).result(PATIENCE_S)
+    clock.now_s += 6
+    until(lambda: any("no page answered" in entry.text for entry in source.scene().entries))
+    run_on(run, 0.2)
+    assert not (machine.duty or source.scene().output.is_on)
+
+
+def test_coil_off_while_the_tracker_is_derived_means_that_control_never_starts(source, monkeypatch):
+    _, run, source = source
+    may_go_on, derive = threading.Event(), commissioning.from_model
+    monkeypatch.setattr(
+        commissioning, "from_model", lambda *given: may_go_on.wait() and derive(*given)
+    )
+    source.dispatch("start_control", DASHPOT).result(PATIENCE_S)
+    until(lambda: any("Deriving" in entry.text for entry in source.scene().entries))
+    source.dispatch("coil_off", {}).result(PATIENCE_S)
+    may_go_on.set()
+    source.scene().facts["control"].wait_while_busy()
+    run_on(run, 0.3)
+    events = [event for block in run.view.blocks_since()[0] for event in block.events]
+    assert not any(isinstance(event, ControlStarted) for event in events)
+
+
+def test_one_flag_shows_a_frame_that_beats_both_passive_cases(cli, tmp_path):
+    out = tmp_path / "frame.mrd"
+    result = cli(
+        "demo", "--frame", "--fast", "--no-browser", "--seconds", 7, "--out", out, "--json"
+    ).json
+    assert result["seconds"] - result["control_started_s"] == pytest.approx(7)
+    assert result["lost_samples"] == 0
+    controlled, *_ = result["motions"]
+    # The roof's peaks with the coil off, by Runge-Kutta, are 4.03 mm and 5.24 m/s².
+    assert result["passive"]["off"]["peak_displacement_m"][-1] == pytest.approx(4.03e-3, rel=0.02)
+    for passive in result["passive"].values():
+        for measure, peaks in passive.items():
+            assert controlled[measure][-1] < peaks[-1], measure
+    assert "Leave out --system" in cli("demo", "--frame", "--system", out).err
