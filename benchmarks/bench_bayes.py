@@ -12,7 +12,7 @@ from scipy.special import softmax
 import mrdamper
 from benchmarks.timing import best_of
 from mrdamper.arrays import Floats
-from mrdamper.structures.reduction import reduce_structure
+from mrdamper.structures.updating.reduction import reduce_structure
 from tests.cases.opensees_tower import opensees_modes
 from tests.cases.structures import TOWER, TWO_STOREYS, Case
 from tests.needs import DATA

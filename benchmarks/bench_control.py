@@ -17,13 +17,13 @@ import pandas as pd
 import mrdamper
 from mrdamper.arrays import Floats
 from mrdamper.board.force_control.arming import StreamedForce
-from mrdamper.control.design import design_laws
 from mrdamper.control.law import Law
 from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.models.damper import DamperModel
 from mrdamper.models.published import spencer_1997
 from mrdamper.models.simulator import Simulator
-from mrdamper.structures.description import THREE_STOREY, load_structure
+from mrdamper.structures.laws.design import design_laws
+from mrdamper.structures.system.description import THREE_STOREY, load_structure
 from mrdamper_core import messages
 from mrdamper_hil.benches import BENCHES, Bench
 from mrdamper_hil.pico.lockstep import LockstepHost

@@ -7,11 +7,11 @@ import numpy as np
 
 from benchmarks.timing import best_of
 from mrdamper.arrays import Floats
-from mrdamper.control.simulation import simulate_system
 from mrdamper.io.channels import GroundMotion
-from mrdamper.structures.description import THREE_STOREY, load_structure
-from mrdamper.structures.excitation import loading_of
-from mrdamper.structures.plant import Plant
+from mrdamper.structures.dynamics.plant import Plant
+from mrdamper.structures.simulation.simulate import simulate_system
+from mrdamper.structures.system.description import THREE_STOREY, load_structure
+from mrdamper.structures.system.excitation import loading_of
 from tests.cases.dyke_frame import by_solve_ivp
 
 VOLTS = 2.25

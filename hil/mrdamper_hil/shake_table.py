@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from mrdamper.arrays import Floats
-from mrdamper.control.law_table import law_table
 from mrdamper.errors import InputError
 from mrdamper.models.damper import FittedRange
-from mrdamper.structures.dampers import MM_IN_M
-from mrdamper.structures.excitation import loading_of
-from mrdamper.structures.plant import History, Plant
-from mrdamper.structures.structure import Structure
+from mrdamper.structures.dynamics.plant import History, Plant
+from mrdamper.structures.system.dampers import MM_IN_M
+from mrdamper.structures.system.excitation import loading_of
+from mrdamper.structures.system.law_table import law_table
+from mrdamper.structures.system.structure import Structure
 from mrdamper_hil.benches import Bench, bench_of
 from mrdamper_hil.dampers import LONGEST_STEP_S
 

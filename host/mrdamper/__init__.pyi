@@ -37,10 +37,7 @@ from .board.stream.marks import LevelHeld, Note
 from .board.stream.recording import Recording, open_recording
 from .board.stream.replay_check import ReplayCheck, check_replay
 from .board.stream.run_summary import RunSummary
-from .control.closed_loop import Drive
 from .control.law import Law
-from .control.outcome import SystemRun
-from .control.simulation import simulate_system
 from .errors import InputError, MrdamperError, RunError
 from .estimators.estimators import Estimators, new_estimators
 from .estimators.physical_constants import PhysicalConstants
@@ -63,12 +60,15 @@ from .models.prediction import Prediction
 from .models.published import BoucWenConstants, spencer_1997
 from .models.simulator import Simulator
 from .records.record import Gap, Record
-from .structures.description import load_structure
-from .structures.elcentro import el_centro
-from .structures.measurements import simulate_measurements
-from .structures.modes import natural_frequencies_hz
-from .structures.response import structure_response
-from .structures.updating import StructureUpdate, update_structure
+from .structures.dynamics.response import structure_response
+from .structures.simulation.closed_loop import Drive
+from .structures.simulation.outcome import SystemRun
+from .structures.simulation.simulate import simulate_system
+from .structures.system.description import load_structure
+from .structures.system.elcentro import el_centro
+from .structures.system.modes import natural_frequencies_hz
+from .structures.updating.measurements import simulate_measurements
+from .structures.updating.update import StructureUpdate, update_structure
 from .views.monitor.server import Monitor, open_monitor
 from .views.report.page import Report, write_report
 from .with_paths import check_record, correct, drive_for_force, predict, tune_physical

@@ -13,13 +13,13 @@ from mrdamper.board.force_control import arming, commissioning
 from mrdamper.board.force_control.arming import StreamedForce
 from mrdamper.board.stream.events import ControlStarted, TripCause
 from mrdamper.board.stream.joining import unbroken_runs
-from mrdamper.control.design import design_laws
 from mrdamper.control.law import Law
-from mrdamper.control.simulation import simulate_system
 from mrdamper.control.tracker_words import TrackerModel
 from mrdamper.errors import RunError
 from mrdamper.records.record import Record
-from mrdamper.structures.description import THREE_STOREY, load_structure
+from mrdamper.structures.laws.design import design_laws
+from mrdamper.structures.simulation.simulate import simulate_system
+from mrdamper.structures.system.description import THREE_STOREY, load_structure
 from mrdamper_core import messages
 from mrdamper_core.command_lines import wanted_force_line
 from mrdamper_hil.pico.lockstep import LockstepHost

@@ -11,8 +11,8 @@ from scipy import stats
 
 from mrdamper.arrays import Floats
 from mrdamper.io.channels import Channels, read_channels
-from mrdamper.structures.description import load_structure
-from mrdamper.structures.structure import Structure
+from mrdamper.structures.system.description import load_structure
+from mrdamper.structures.system.structure import Structure
 
 ROOT = Path(__file__).parents[2]
 

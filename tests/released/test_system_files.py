@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from mrdamper.control.simulation import simulate_system
-from mrdamper.structures.elcentro import el_centro
+from mrdamper.structures.simulation.simulate import simulate_system
+from mrdamper.structures.system.elcentro import el_centro
 
 HERE = Path(__file__).parent
 

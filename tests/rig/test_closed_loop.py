@@ -12,7 +12,7 @@ from mrdamper.board.stream.load import load_record
 from mrdamper.models.damper import FittedRange
 from mrdamper.models.model_file import save_model
 from mrdamper.models.published import spencer_1997
-from mrdamper.structures.description import THREE_STOREY, load_structure
+from mrdamper.structures.system.description import THREE_STOREY, load_structure
 from mrdamper_hil.benches import BENCHES
 from mrdamper_hil.console import dispatch
 from mrdamper_hil.pico import tools

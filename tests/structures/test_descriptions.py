@@ -6,10 +6,10 @@ import pytest
 from scipy import io, sparse
 
 from mrdamper.errors import InputError
-from mrdamper.structures.description import load_structure
-from mrdamper.structures.elcentro import el_centro
-from mrdamper.structures.modes import natural_frequencies_hz
-from mrdamper.structures.response import structure_response
+from mrdamper.structures.dynamics.response import structure_response
+from mrdamper.structures.system.description import load_structure
+from mrdamper.structures.system.elcentro import el_centro
+from mrdamper.structures.system.modes import natural_frequencies_hz
 from tests.cases.structures import TWO_STOREYS
 from tests.needs import ROOT
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from mrdamper.structures.elcentro import el_centro
-from mrdamper.structures.updating import update_structure
+from mrdamper.structures.system.elcentro import el_centro
+from mrdamper.structures.updating.update import update_structure
 from tests.cases.structures import TOWER, TWO_STOREYS, top_storey_only
 
 SEEDS = range(5)

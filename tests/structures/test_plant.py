@@ -10,12 +10,12 @@ from mrdamper.errors import InputError
 from mrdamper.io.channels import AppliedForces, GroundMotion
 from mrdamper.models.damper import DamperModel
 from mrdamper.models.model_file import save_model
-from mrdamper.structures.dampers import dashpot
-from mrdamper.structures.description import THREE_STOREY, load_structure
-from mrdamper.structures.excitation import loading_of
-from mrdamper.structures.plant import Plant
-from mrdamper.structures.response import structure_response
-from mrdamper.structures.step_size import choose_substeps
+from mrdamper.structures.dynamics.convergence import choose_substeps
+from mrdamper.structures.dynamics.plant import Plant
+from mrdamper.structures.dynamics.response import structure_response
+from mrdamper.structures.system.dampers import dashpot
+from mrdamper.structures.system.description import THREE_STOREY, load_structure
+from mrdamper.structures.system.excitation import loading_of
 from tests.cases import dyke_frame
 from tests.structures.test_descriptions import CANTILEVER
 

@@ -8,12 +8,12 @@ from scipy import linalg, signal
 
 from mrdamper.errors import InputError
 from mrdamper.io.channels import AppliedForces, GroundMotion, read_ground_motion
-from mrdamper.structures.description import load_structure
-from mrdamper.structures.elcentro import el_centro
-from mrdamper.structures.measurements import simulate_measurements
-from mrdamper.structures.modes import natural_frequencies_hz
-from mrdamper.structures.reduction import reduce_structure
-from mrdamper.structures.response import structure_response
+from mrdamper.structures.dynamics.response import structure_response
+from mrdamper.structures.system.description import load_structure
+from mrdamper.structures.system.elcentro import el_centro
+from mrdamper.structures.system.modes import natural_frequencies_hz
+from mrdamper.structures.updating.measurements import simulate_measurements
+from mrdamper.structures.updating.reduction import reduce_structure
 from tests.cases.structures import TOWER, TWO_STOREYS
 from tests.needs import need_opensees
 

@@ -4,9 +4,9 @@ import pytest
 from mrdamper.analysis.bayes.posterior_file import load_posterior
 from mrdamper.io.channels import AppliedForces
 from mrdamper.io.write import write_columns
-from mrdamper.structures.description import load_structure
-from mrdamper.structures.elcentro import el_centro
-from mrdamper.structures.measurements import simulate_measurements
+from mrdamper.structures.system.description import load_structure
+from mrdamper.structures.system.elcentro import el_centro
+from mrdamper.structures.updating.measurements import simulate_measurements
 from tests.cases.structures import TWO_STOREYS
 from tests.needs import ROOT
 

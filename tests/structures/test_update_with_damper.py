@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from mrdamper.analysis.bayes.posterior_file import load_posterior
-from mrdamper.control.simulation import simulate_system
 from mrdamper.errors import InputError
 from mrdamper.io.write import write_columns
 from mrdamper.models.damper import FittedRange
 from mrdamper.models.model_file import save_model
 from mrdamper.models.published import spencer_1997
-from mrdamper.structures.description import THREE_STOREY, load_structure
-from mrdamper.structures.excitation import loading_of
+from mrdamper.structures.simulation.simulate import simulate_system
+from mrdamper.structures.system.description import THREE_STOREY, load_structure
+from mrdamper.structures.system.excitation import loading_of
 from tests.cases import dyke_frame
 
 NOISE_M_S2 = 0.05

@@ -1,1 +1,1 @@
-"""Control laws, their design, and closed-loop simulation."""
+"""A control law, and the tracker that makes a damper follow it."""

@@ -1,1 +1,1 @@
-"""Linear structures: their matrices, modes and response, and updating them from measurements."""
+"""Buildings and cars with their dampers: describing, simulating, controlling and updating them."""

@@ -13,9 +13,9 @@ from mrdamper.analysis.bayes.evaluation import Execution
 from mrdamper.analysis.bayes.paper import PaperSampler
 from mrdamper.analysis.bayes.sampling import sample_posterior
 from mrdamper.errors import InputError
-from mrdamper.structures.elcentro import el_centro
-from mrdamper.structures.measurements import simulate_measurements
-from mrdamper.structures.updating import update_structure
+from mrdamper.structures.system.elcentro import el_centro
+from mrdamper.structures.updating.measurements import simulate_measurements
+from mrdamper.structures.updating.update import update_structure
 from tests.analysis.bayes.simulated import DAHL, simulated
 from tests.cases.structures import TWO_STOREYS
 

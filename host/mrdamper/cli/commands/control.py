@@ -13,7 +13,7 @@ from mrdamper.errors import InputError
 
 if TYPE_CHECKING:
     from mrdamper.control.law import Law
-    from mrdamper.structures.structure import Structure
+    from mrdamper.structures.system.structure import Structure
 
 
 def _law(text: str, metavar: str) -> Any:
@@ -145,8 +145,8 @@ def _chosen_law(terms: dict[str, Any], system: Path | None) -> "tuple[Law, Struc
                 "Give a law: --damping, --stiffness or --friction, in N, mm and s, or --system."
             )
         return Law(**terms), None
-    from mrdamper.control.design import design_laws
-    from mrdamper.structures.description import load_structure
+    from mrdamper.structures.laws.design import design_laws
+    from mrdamper.structures.system.description import load_structure
 
     if terms:
         raise InputError(f"{system} has its own law. Leave out --system, or the law's other flags.")

@@ -64,7 +64,7 @@ def command(
     from mrdamper_hil.rig import Rig
 
     if frame:
-        from mrdamper.structures.description import THREE_STOREY
+        from mrdamper.structures.system.description import THREE_STOREY
 
         if virtual.system or virtual.replay:
             raise InputError("--frame is a system of its own. Leave out --system and --replay.")

@@ -107,7 +107,7 @@ def _control(run: "LiveRun", model: Path | None, system: Path | None) -> "Contro
         check_model(damper)
     if system is None:
         return ControlSwitch(run, damper)
-    from mrdamper.structures.description import load_structure
+    from mrdamper.structures.system.description import load_structure
 
     return ControlSwitch.for_system(run, load_structure(system), damper)
 

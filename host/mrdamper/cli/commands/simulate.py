@@ -12,8 +12,8 @@ from mrdamper.errors import InputError
 from mrdamper.file_kinds import HISTORIES
 
 if TYPE_CHECKING:
-    from mrdamper.control.closed_loop import LawFunction
-    from mrdamper.control.outcome import SystemRun
+    from mrdamper.structures.simulation.closed_loop import LawFunction
+    from mrdamper.structures.simulation.outcome import SystemRun
 
 _MOST_POINTS_SHOWN = 10
 #: The measures that are printed: each one's label, and the factor to the label's unit.
@@ -60,7 +60,7 @@ def command(
 ) -> None:
     """Run a structure or a quarter car with no damper, coil off, coil on, and controlled."""
     from mrdamper.analysis.bayes.posterior_file import load_posterior
-    from mrdamper.control.simulation import simulate_system
+    from mrdamper.structures.simulation.simulate import simulate_system
 
     structure = system.load(description)
     loading = system.loading(structure)

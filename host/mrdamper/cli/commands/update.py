@@ -49,8 +49,8 @@ def command(
 ) -> None:
     """Infer a structure's stiffness factors from its measured response."""
     from mrdamper.analysis.bayes.paper import PaperSampler
-    from mrdamper.structures.measurements import simulate_measurements
-    from mrdamper.structures.updating import update_structure
+    from mrdamper.structures.updating.measurements import simulate_measurements
+    from mrdamper.structures.updating.update import update_structure
 
     if simulate == (measured is not None):
         raise InputError("Give either --measured FILE, or --simulate to try the structure out.")

@@ -165,7 +165,7 @@ class VirtualRigFlags:
         if self.system is None:
             return None
         from mrdamper.models.published import spencer_1997
-        from mrdamper.structures.description import load_structure
+        from mrdamper.structures.system.description import load_structure
         from mrdamper_hil.shake_table import ShakeTable
 
         if self.motion:

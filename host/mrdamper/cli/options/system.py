@@ -10,8 +10,8 @@ from mrdamper.cli.options.reading import ShakingFlags
 from mrdamper.errors import InputError
 
 if TYPE_CHECKING:
-    from mrdamper.structures.excitation import Loading
-    from mrdamper.structures.structure import Structure
+    from mrdamper.structures.system.excitation import Loading
+    from mrdamper.structures.system.structure import Structure
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,12 @@ class SystemFlags(ShakingFlags):
     ] = None
 
     def load(self, description: Path) -> "Structure":
-        from mrdamper.structures.description import load_structure
+        from mrdamper.structures.system.description import load_structure
 
         return load_structure(description, self.damper)
 
     def loading(self, structure: "Structure") -> "Loading":
-        from mrdamper.structures.excitation import loading_of
+        from mrdamper.structures.system.excitation import loading_of
 
         given: Loading | None = None
         if self.motion and self.forces:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from mrdamper.board.force_control.session import ControlSession
     from mrdamper.control.tracker_words import TrackerModel
     from mrdamper.models.damper import DamperModel
-    from mrdamper.structures.structure import Structure
+    from mrdamper.structures.system.structure import Structure
 
 _POLL_S = 0.01
 
@@ -45,7 +45,7 @@ class ControlSwitch:
         cls, run: LiveRun, structure: "Structure", model: "DamperModel | None" = None
     ) -> Self:
         """With the law of a system file, and unless another is given, its damper's model."""
-        from mrdamper.control.design import design_laws
+        from mrdamper.structures.laws.design import design_laws
 
         law, *others = design_laws(structure, run.board.rate_hz)
         if others:

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from mrdamper.analysis.bayes.dampers import DamperPosterior
 from mrdamper.arrays import Floats
 from mrdamper.records.holdout import scored_splits
-from mrdamper.structures.updating import StructureUpdate
+from mrdamper.structures.updating.update import StructureUpdate
 from mrdamper.views.plots.colours import CYCLE, MEASURED
 from mrdamper.views.plots.excerpts import evenly, liveliest
 from mrdamper.views.plots.style import literal, new_figure

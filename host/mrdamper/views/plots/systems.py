@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mrdamper.control.outcome import SystemRun
-from mrdamper.structures.dampers import MM_IN_M
+from mrdamper.structures.simulation.outcome import SystemRun
+from mrdamper.structures.system.dampers import MM_IN_M
 from mrdamper.views.plots.colours import CYCLE, MEASURED, PERSISTENCE
 from mrdamper.views.plots.style import literal, new_figure
 

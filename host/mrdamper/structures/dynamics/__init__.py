@@ -1,0 +1,1 @@
+"""A structure's response, with or without dampers."""

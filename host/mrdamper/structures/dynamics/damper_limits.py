@@ -1,0 +1,51 @@
+"""Where a structure takes a damper beyond what its model was fitted on."""
+
+from collections.abc import Iterator, Mapping
+from typing import Protocol
+
+from mrdamper.arrays import Floats
+from mrdamper.models.damper import Interval, worded
+from mrdamper.models.limits import carried_warnings, is_outside
+from mrdamper.records.drive_levels import are_distinct
+from mrdamper.structures.system.dampers import MountedDamper
+from mrdamper.warning import CodedWarning
+
+
+class Strokes(Protocol):
+    """A column for each damper."""
+
+    @property
+    def stroke_mm(self) -> Floats: ...
+    @property
+    def velocity_mm_s(self) -> Floats: ...
+
+
+def limit_warnings(
+    damper: MountedDamper, place: int, runs: Mapping[str, Strokes], drive: Interval
+) -> Iterator[CodedWarning]:
+    """The damper is at `place` in each of the named `runs`, and its drive within `drive`."""
+    model = damper.model
+    yield from carried_warnings(model)
+    if not (fitted := model.fitted_range):
+        return
+    for name, history, unit, limits, remedy in (
+        ("position", "stroke_mm", "mm", fitted.position_mm, "a longer stroke"),
+        ("velocity", "velocity_mm_s", "mm/s", fitted.velocity_mm_s, "a faster run"),
+    ):
+        columns = {key: getattr(run, history)[:, place] for key, run in runs.items()}
+        seen = {key: (column.min(), column.max()) for key, column in columns.items()}
+        if beyond := {key: ends for key, ends in seen.items() if is_outside(ends, limits)}:
+            lows, highs = zip(*beyond.values(), strict=True)
+            yield CodedWarning(
+                f"{name}-outside-range",
+                f"its {name}, {worded((min(lows), max(highs)), unit)} ({', '.join(beyond)}), "
+                f"goes outside the fitted range, {worded(limits, unit)}. Fit {remedy} too.",
+            )
+    if fitted.drive and model.needs_drive:
+        low, high = fitted.drive
+        if any(are_distinct(end, min(max(end, low), high), high) for end in drive):
+            yield CodedWarning(
+                "drive-outside-range",
+                f"its drive, {worded(drive, model.drive_unit)}, goes outside the fitted range, "
+                f"{worded(fitted.drive, model.drive_unit)}. Fit those drives too.",
+            )

@@ -1,0 +1,1 @@
+"""Designs a control law for a structure."""

@@ -1,0 +1,172 @@
+"""Clipped-optimal control (Dyke, Spencer, Sain and Carlson, 1996), from stroke and force alone.
+
+A Kalman filter follows the structure from the stroke, with the measured force as a known input and
+the shaking as white noise. The wanted force is the linear-quadratic regulator's, on that estimate.
+"""
+
+import itertools
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy import linalg
+
+from mrdamper.arrays import Floats
+from mrdamper.control.law import MOST_STATES, Law
+from mrdamper.errors import InputError
+from mrdamper.structures.dynamics.state_space import StateSpace, first_order_hold
+from mrdamper.structures.laws.ideal_loop import LinearLaw, ideal_loop
+from mrdamper.structures.system.dampers import MM_IN_M
+from mrdamper.structures.system.law_table import ClippedOptimal, LawTable
+from mrdamper.structures.system.structure import Structure
+from mrdamper.structures.system.table import look_up
+
+#: A filter for perfect sensors has no solution, so it assumes at least this noise.
+_LEAST_STROKE_NOISE_M, _LEAST_FORCE_NOISE_N = 1e-7, 0.01
+
+
+#: A law that is cut short, or blind to other dampers, may do better by trusting its stroke less, or
+#: by pushing less. These multiples of the noise and of the force's weight are tried.
+_NOISE_MULTIPLES = (1, 10, 100, 1e3, 1e4, 1e5)
+_WEIGHT_MULTIPLES = (1, 4, 16, 64, 1e3, 1e5)
+
+
+def optimal_laws(plain: Law, table: LawTable, structure: Structure, space: StateSpace) -> list[Law]:
+    """`plain`, with each damper's filter added."""
+    assert table.clipped_optimal
+    weighted = _weighted_outputs(table.clipped_optimal, structure, space)
+    force_weight, rate_hz = table.clipped_optimal.force_weight, plain.rate_hz
+    is_exact = space.states < MOST_STATES and len(structure.dampers) == 1
+    tried = 1 if is_exact else None
+    places = range(len(structure.dampers))
+    try:
+        regulators = [
+            _regulator(space, weighted, force_weight * m) for m in _WEIGHT_MULTIPLES[:tried]
+        ]
+        estimators = [
+            [_filter(table, structure, space, rate_hz, place, multiple) for place in places]
+            for multiple in _NOISE_MULTIPLES[:tried]
+        ]
+    except ValueError:  # scipy's, when a Riccati equation has no stable solution
+        regulators, estimators = [], []
+    least_cost, best = math.inf, None
+    for gains, filters in itertools.product(regulators, estimators):
+        laws = [LinearLaw(*filters[place], np.append(gains[place], 0)) for place in places]
+        if space.states >= MOST_STATES:
+            laws = _truncated(laws, space, rate_hz)
+        covariance = _covariance(space, laws, rate_hz)
+        if covariance is not None:
+            kept = slice(weighted.shape[1])
+            forces = np.diag(covariance)[space.states : kept.stop]
+            cost = (
+                np.trace(weighted @ covariance[kept, kept] @ weighted.T)
+                + force_weight * forces.sum()
+            )
+            if cost < least_cost:
+                least_cost, best = cost, laws
+    if best is None:
+        raise InputError(
+            "the design is unstable: some mode has no damping, and the damper can neither see nor "
+            "reach it; or the weights are too far apart. Add damping, or raise force_weight."
+        )
+    return [
+        replace(plain, name="clipped-optimal", transition=a, inputs=b, outputs=c)
+        for a, b, c, *_ in best
+    ]
+
+
+def _weighted_outputs(table: ClippedOptimal, structure: Structure, space: StateSpace) -> Floats:
+    """What the regulator keeps small: a row for each, on the state and the dampers' forces."""
+    places = {name: place for place, name in enumerate(structure.points)}
+    weighted = [
+        np.sqrt(weight) * outputs[look_up(places, name, "point")]
+        for weights, outputs in (
+            (table.acceleration_weights, space.acceleration_m_s2),
+            (table.displacement_weights, space.displacement_m),
+        )
+        for name, weight in weights.items()
+    ]
+    if not np.any(weighted):
+        raise InputError(
+            "[law.clipped_optimal] weighs nothing. Give, for instance, "
+            f'acceleration_weights = {{ "{list(places)[-1]}" = 1 }}.'
+        )
+    return np.delete(weighted, slice(space.states, space.states + space.inputs), axis=1)
+
+
+def _regulator(space: StateSpace, weighted: Floats, force_weight: float) -> Floats:
+    """Each damper's force is its row times the state."""
+    (c, d), b = np.hsplit(weighted, [space.states]), space.b[:, space.inputs :]
+    r = force_weight * np.eye(b.shape[1]) + d.T @ d
+    cost = linalg.solve_continuous_are(space.a, b, c.T @ c, r, s=c.T @ d)
+    return -np.linalg.solve(r, b.T @ cost + d.T @ c)
+
+
+def _filter(
+    table: LawTable,
+    structure: Structure,
+    space: StateSpace,
+    rate_hz: float,
+    place: int,
+    noise_multiple: float,
+) -> tuple[Floats, Floats]:
+    """The transition and inputs of the estimate, and of a state that keeps the last force."""
+    assert table.clipped_optimal
+    decay, early, late = first_order_hold(space.a, space.b, 1 / rate_hz)
+    own, shaking = space.inputs + place, table.clipped_optimal.shaking_rms
+    # Another damper's force is unknown here, and about as large as the shaking's.
+    spreads = np.full(space.b.shape[1], shaking * np.linalg.norm(structure.loads))
+    spreads[: space.inputs] = shaking
+    spreads[own] = max(table.force_noise_n, _LEAST_FORCE_NOISE_N)
+    pushes = (early + late) * spreads
+    # In units of the stroke's noise, whose variance is then 1.
+    noise_mm = noise_multiple * MM_IN_M * max(table.stroke_noise_m, _LEAST_STROKE_NOISE_M)
+    sense = space.stroke_mm[place, None, : space.states] / noise_mm
+    covariance = linalg.solve_discrete_are(decay.T, sense.T, pushes @ pushes.T, np.eye(1))
+    correction = covariance @ sense.T / (sense @ covariance @ sense.T + 1)
+    kept = np.eye(space.states) - correction @ sense
+    return (
+        np.vstack([kept @ np.column_stack([decay, early[:, own]]), np.zeros(space.states + 1)]),
+        np.vstack([np.column_stack([correction / noise_mm, kept @ late[:, own]]), [0, 1]]),
+    )
+
+
+def _covariance(space: StateSpace, laws: list[LinearLaw], rate_hz: float) -> Floats | None:
+    """Of the ideal loop under white shaking. None unless it and each filter are stable."""
+    loop, pushes = ideal_loop(space, laws, rate_hz)
+    if any(np.abs(linalg.eigvals(a)).max() >= 1 for a in (loop, *(law.transition for law in laws))):
+        return None
+    return _gramian(loop, pushes)
+
+
+def _truncated(filters: list[LinearLaw], space: StateSpace, rate_hz: float) -> list[LinearLaw]:
+    """Balanced truncation to what the board runs, weighted as Enns (1984) does.
+
+    Stroke and force are far from independent, so the states are ranked by how they move in the
+    closed loop.
+    """
+    covariance = _covariance(space, filters, rate_hz)
+    if covariance is None:
+        return filters
+    shorter, start = [], space.states + len(filters)
+    for each in filters:
+        own = slice(start, start := start + len(each.outputs))
+        moved = _root(covariance[own, own])
+        seen = _root(_gramian(each.transition.T, each.outputs[:, None]))
+        left, sizes, right = np.linalg.svd(seen.T @ moved)
+        order = min(MOST_STATES, int(np.sum(sizes > 1e-6 * sizes[0])))
+        into = (seen @ left[:, :order] / np.sqrt(sizes[:order])).T
+        back = moved @ right[:order].T / np.sqrt(sizes[:order])
+        shorter.append(
+            LinearLaw(into @ each.transition @ back, into @ each.inputs, each.outputs @ back)
+        )
+    return shorter
+
+
+def _gramian(transition: Floats, inputs: Floats) -> Floats:
+    return np.asarray(linalg.solve_discrete_lyapunov(transition, inputs @ inputs.T, "bilinear"))
+
+
+def _root(gramian: Floats) -> Floats:
+    values, vectors = np.linalg.eigh(gramian)
+    return np.asarray(vectors * np.sqrt(np.maximum(values, 0)))

@@ -1,0 +1,1 @@
+"""Runs a structure with its damper off, on and under control."""

@@ -1,0 +1,81 @@
+"""One run of a system, and the measures that are read off it."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy.integrate import trapezoid
+
+from mrdamper.arrays import Floats
+from mrdamper.structures.dynamics.plant import HISTORIES, History
+from mrdamper.structures.simulation.ride import ride_scores
+from mrdamper.structures.system.structure import Structure
+
+_OF_POINTS = ("displacement_m", "acceleration_m_s2")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Case:
+    """Histories have a row for each sample, and a column for each point or each damper.
+
+    Displacements are relative to the ground, and accelerations absolute. `measures` are taken from
+    every step: a list over the points, or one number for the damper in which it is largest.
+    `bands` holds the 5% and 95% values of each measure and history, where there is a posterior.
+    """
+
+    displacement_m: Floats
+    acceleration_m_s2: Floats
+    stroke_mm: Floats
+    velocity_mm_s: Floats
+    force_n: Floats
+    drive: Floats
+    wanted_n: Floats | None
+    measures: dict[str, Any]
+    bands: dict[str, Floats] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls,
+        structure: Structure,
+        history: History,
+        substeps: int,
+        drive: Floats,
+        wanted_n: Floats | None = None,
+    ) -> Self:
+        measures: dict[str, Any] = {}
+        for measure, of in (("peak", history.peaks), ("rms", history.rms)):
+            for name in HISTORIES:
+                value = of(name) if name in _OF_POINTS else float(of(name).max(initial=0))
+                measures[f"{measure}_{name}"] = value
+        measures["damper_energy_j"], measures["energy_error_percent"] = _energy(history)
+        if structure.is_quarter_car:
+            measures |= ride_scores(structure, history)
+        sampled = {name: getattr(history, name)[::substeps].copy() for name in HISTORIES}
+        drive = np.broadcast_to(drive, sampled["force_n"].shape)
+        return cls(**sampled, drive=drive, wanted_n=wanted_n, measures=measures)
+
+    def with_bands(self, members: "list[Case]") -> Self:
+        values = {key: [each.measures[key] for each in members] for key in self.measures}
+        values |= {name: [getattr(each, name) for each in members] for name in HISTORIES}
+        bands = {key: np.quantile(each, [0.05, 0.95], axis=0) for key, each in values.items()}
+        return replace(self, bands=bands)
+
+    def as_dict(self) -> dict[str, Any]:
+        found = {key: np.asarray(value).tolist() for key, value in self.measures.items()}
+        if self.bands:
+            for place, end in enumerate(("q05", "q95")):
+                found[end] = {key: self.bands[key][place].tolist() for key in self.measures}
+        return found
+
+
+def _energy(history: History) -> tuple[float, float]:
+    """What the dampers took, and what is unaccounted for, in percent of the most that went in."""
+    space = history.space
+    z, w = history.rows[:, : space.states], history.rows[:, space.states :]
+    powers = (z @ space.b) * w
+    given = np.cumsum(powers[:, : space.inputs].sum(axis=1)) * history.step_s
+    put_in = trapezoid(powers[:, : space.inputs].sum(axis=1), dx=history.step_s)
+    taken = -trapezoid(powers[:, space.inputs :].sum(axis=1), dx=history.step_s)
+    damped = -trapezoid(np.einsum("ti,ti->t", z @ space.a, z), dx=history.step_s)
+    missing = put_in - taken - damped - z[-1] @ z[-1] / 2
+    return float(taken) + 0.0, float(100 * abs(missing) / (np.abs(given).max() or 1))

@@ -1,0 +1,116 @@
+"""What a simulation of a system gives."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mrdamper.arrays import Floats
+from mrdamper.control.law import Law
+from mrdamper.display import Displayed
+from mrdamper.file_kinds import HISTORIES
+from mrdamper.io.write import write_columns
+from mrdamper.structures.simulation.case import Case
+from mrdamper.structures.system.excitation import Loading
+from mrdamper.structures.system.structure import Structure
+from mrdamper.warning import is_trusted
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SystemRun(Displayed):
+    """`cases` has "none"; with a damper, "off" and "on"; and with a law, "controlled".
+
+    Their histories are sampled at `rate_hz`. `step_error_percent` is the most by which a passive
+    peak changed between `step_s` and the step that it was checked against.
+    """
+
+    _figure = "systems.system_figure"
+
+    structure: Structure
+    loading: Loading
+    cases: dict[str, Case]
+    laws: tuple[Law, ...]
+    rate_hz: float
+    step_s: float
+    step_error_percent: float
+    members: int
+    warnings: tuple[str, ...]
+
+    @property
+    def trusted(self) -> bool:
+        return is_trusted(self.warnings)
+
+    @property
+    def time_s(self) -> Floats:
+        return np.arange(len(self.cases["none"].displacement_m)) / self.rate_hz
+
+    @property
+    def top(self) -> int:
+        """The place of the point that moves most with no damper: the roof, or the car's body."""
+        if self.structure.is_quarter_car:
+            return 1
+        return int(np.argmax(self.cases["none"].measures["peak_displacement_m"]))
+
+    def summary(self) -> str:
+        peaks = (
+            f"{name} {case.measures['peak_acceleration_m_s2'][self.top]:.3g}"
+            for name, case in self.cases.items()
+        )
+        point = list(self.structure.points)[self.top]
+        return f"peak acceleration of {point} in m/s2: {', '.join(peaks)}"
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "cases": {name: case.as_dict() for name, case in self.cases.items()},
+            "points": list(self.structure.points),
+            "motion": self.loading.origin,
+            "seconds": float(self.time_s[-1]),
+            "laws": [law.as_dict() for law in self.laws],
+            "step_s": self.step_s,
+            "step_error_percent": self.step_error_percent,
+            "members": self.members,
+            "trusted": self.trusted,
+        }
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """A row for each measure, at each point where it has one, and a column for each case."""
+        import pandas as pd
+
+        def flat(measures: dict[str, Any]) -> dict[tuple[str, str], float]:
+            return {
+                (key, point): value
+                for key, values in measures.items()
+                for point, value in (
+                    zip(self.structure.points, values, strict=True)
+                    if np.ndim(values)
+                    else [("", values)]
+                )
+            }
+
+        columns = {name: flat(case.measures) for name, case in self.cases.items()}
+        return pd.DataFrame(columns).rename_axis(["measure", "point"])
+
+    def histories(self) -> dict[str, Floats]:
+        """Every history under its heading. Each begins with its case, so that none is a formula."""
+        columns = {"time (s)": self.time_s}
+        for name, case in self.cases.items():
+            for place, point in enumerate(self.structure.points):
+                columns[f"{name}: {point} displacement (m)"] = case.displacement_m[:, place]
+                columns[f"{name}: {point} acceleration (m/s2)"] = case.acceleration_m_s2[:, place]
+            for place, damper in enumerate(self.structure.dampers if name != "none" else ()):
+                lead = f"{name}: {damper.name}"
+                columns[f"{lead} stroke (mm)"] = case.stroke_mm[:, place]
+                columns[f"{lead} velocity (mm/s)"] = case.velocity_mm_s[:, place]
+                columns[f"{lead} force (N)"] = case.force_n[:, place]
+                if damper.model.needs_drive:
+                    columns[f"{lead} drive ({damper.model.drive_unit})"] = case.drive[:, place]
+                if case.wanted_n is not None:
+                    columns[f"{lead} wanted force (N)"] = case.wanted_n[:, place]
+        return columns
+
+    def save_histories(self, path: str | Path, overwrite: bool = False) -> None:
+        write_columns(path, self.histories(), HISTORIES, overwrite)

@@ -1,0 +1,1 @@
+"""What a structure's or a system's file describes: its parts, dampers, loading and law."""

@@ -1,0 +1,149 @@
+"""Dampers mounted in a structure: the `[dampers]` tables of a system file."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated
+
+import h5py
+import msgspec
+
+from mrdamper.analysis.bayes.bands import central_model
+from mrdamper.analysis.bayes.posterior import Posterior
+from mrdamper.analysis.bayes.posterior_file import load_posterior
+from mrdamper.arrays import Floats
+from mrdamper.errors import InputError
+from mrdamper.models.damper import DamperModel
+from mrdamper.models.model_file import load_model
+from mrdamper.models.published import spencer_1997
+from mrdamper.records.units import NUMBER, common_unit
+from mrdamper.structures.system.table import Amount, Name, Positive, Table
+
+MM_IN_M = 1000.0
+
+#: A model, the posterior of one, or the file of either.
+DamperLike = DamperModel | Posterior | str | Path
+
+#: Each set, and the largest drive that its authors gave it.
+_PUBLISHED = {"spencer-1997": (spencer_1997(x0_mm=0), 2.25)}
+
+
+class DamperTable(Table):
+    remedy = (
+        'Give its two ends, as in between = ["ground", 1], and its model = "damper.json". '
+        'Write a drive with its unit: "0.5A".'
+    )
+
+    between: tuple[Name, Name]
+    model: str | None = None
+    dashpot_n_s_m: Amount | None = None
+    count: Annotated[int, msgspec.Meta(ge=1, le=10**6)] = 1
+    lever_ratio: Positive = 1.0
+    drive: str | None = None
+    max_drive: str | None = None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MountedDamper:
+    """`count` like dampers, side by side. Their stroke is `stroke` times the rows' displacements.
+
+    `drive` is the steady drive under which the structure was measured, for updating. `factor` is
+    the place of the structure's factor that scales the force, if one does.
+    """
+
+    name: str
+    model: DamperModel
+    stroke: Floats
+    count: int = 1
+    drive: float = 0.0
+    max_drive: float = 0.0
+    posterior: Posterior | None = None
+    factor: int | None = None
+
+    def at(self, factors: Floats) -> DamperModel:
+        return self.model if self.factor is None else self.model.scaled(factors[self.factor])
+
+    def sampled(self, share: float) -> "MountedDamper":
+        """With the sample that lies this share of the way through its posterior, if it has one."""
+        if not (posterior := self.posterior):
+            return self
+        sample = posterior.samples[int(share * len(posterior.samples))]
+        drawn = dict(zip(posterior.names, sample, strict=True))
+        values = {name: drawn.get(name, value) for name, value in self.model.parameters.items()}
+        return replace(self, model=replace(self.model, parameters=values).without_rig())
+
+
+def mount_damper(
+    name: str, table: DamperTable, span: Floats, folder: Path, instead: DamperLike | None
+) -> MountedDamper:
+    """`span` is how far the ends move apart for a unit of each row. A dashpot is never replaced."""
+    if not span.any():
+        raise InputError("its ends cannot move apart. Give two different points.")
+    if table.dashpot_n_s_m is None:
+        source = instead or _source(table.model, folder)
+    elif table.model is None:
+        source = dashpot(table.dashpot_n_s_m / MM_IN_M)
+    else:
+        raise InputError("give a model or dashpot_n_s_m, not both.")
+    if isinstance(source, str | Path):
+        source = _load(Path(source))
+    posterior = source if isinstance(source, Posterior) else None
+    model = central_model(source) if isinstance(source, Posterior) else source
+    return MountedDamper(
+        name=name,
+        model=model.without_rig(),
+        stroke=table.lever_ratio * span,
+        count=table.count,
+        drive=0.0 if table.drive is None else _drive(table.drive, "drive", model),
+        max_drive=_max_drive(table, model),
+        posterior=posterior,
+    )
+
+
+def dashpot(damping_n_s_mm: float) -> DamperModel:
+    parameters = {"yield_force": 0.0, "damping": damping_n_s_mm}
+    return DamperModel(name="bingham", parameters=parameters, origin="a linear dashpot")
+
+
+def _source(model: str | None, folder: Path) -> DamperModel | Path:
+    if model in _PUBLISHED:
+        return _PUBLISHED[model][0]
+    if model is None or not (folder / model).is_file():
+        cause = "it has no model" if model is None else f"there is no file {folder / model}"
+        raise InputError(
+            f"{cause}. Give a file from `fit --out` or `bayes --out`, as its model or with "
+            f"--damper, or a published set: {', '.join(_PUBLISHED)}."
+        )
+    return folder / model
+
+
+def _load(path: Path) -> DamperModel | Posterior:
+    return load_posterior(path) if h5py.is_hdf5(path) else load_model(path)
+
+
+def _max_drive(table: DamperTable, model: DamperModel) -> float:
+    stated = None if table.max_drive is None else _drive(table.max_drive, "max_drive", model)
+    if not model.needs_drive:
+        return 0.0
+    if stated is not None:
+        return stated
+    if model.fitted_range and model.fitted_range.drive:
+        return model.fitted_range.drive[1]
+    published, most = _PUBLISHED.get(table.model or "", (None, 0.0))
+    if published and published.drive_unit == model.drive_unit:
+        return most
+    return model.parameters["full_drive"]
+
+
+def _drive(text: str, key: str, model: DamperModel) -> float:
+    number = re.fullmatch(rf"\s*({NUMBER})(.*)", text)
+    unit = number and common_unit(number[2])
+    example = f'"1{model.drive_unit or "A"}"'
+    if not (number and unit and unit.base in ("V", "A") and 0 <= float(number[1]) < 1e6):
+        raise InputError(f"{key} is {text!r}. Give a number from 0 up with its unit: {example}.")
+    if model.needs_drive and unit.base != model.drive_unit:
+        raise InputError(
+            f"{key} is in {unit.base}, and the model's drive is in {model.drive_unit}. "
+            f"Convert it with the coil's resistance, and write it like {example}."
+        )
+    return float(number[1]) * unit.factor

@@ -1,0 +1,75 @@
+"""The lowest modes of the whole structure."""
+
+import numpy as np
+from scipy import linalg
+from scipy.sparse import csc_array, csr_array, diags_array, eye_array
+from scipy.sparse.linalg import eigsh, splu
+
+from mrdamper.arrays import Floats
+from mrdamper.errors import InputError
+from mrdamper.structures.system.structure import Structure
+
+_MOST_DENSE_ROWS = 600
+_LEAST_PIVOT = 1e-11
+
+
+def lowest_modes(structure: Structure, factors: Floats, count: int) -> tuple[Floats, Floats]:
+    """Circular frequencies, rising, and shapes of unit modal mass, one in each column."""
+    stiffness = structure.stiffness_at(factors)
+    size = stiffness.shape[0]
+    if size <= _MOST_DENSE_ROWS or 2 * count >= size:
+        # Solved for 1/ω², because rotations may have no mass.
+        flexibilities, shapes = linalg.eigh(
+            structure.mass.toarray(), stiffness.toarray(), subset_by_index=(size - count, size - 1)
+        )
+        omegas = 1 / np.sqrt(np.maximum(flexibilities[::-1], 1e-300))
+        return omegas, shapes[:, ::-1] * omegas
+    start = np.random.default_rng(0).standard_normal(size)
+    squares, shapes = eigsh(csc_array(stiffness), count, structure.mass, sigma=0, v0=start)
+    order = np.argsort(squares)
+    return np.sqrt(squares[order]), shapes[:, order]
+
+
+def natural_frequencies_hz(structure: Structure, factors: Floats | None = None) -> Floats:
+    """Of the modes that the structure keeps, with every factor 1 unless they are given."""
+    factors = structure.factors_or_ones(factors)
+    return lowest_modes(structure, factors, structure.modes)[0] / (2 * np.pi)
+
+
+def check_stable(structure: Structure) -> None:
+    # A little on the diagonal lets rows with no mass pass, as rotations often are.
+    spare = 1e-9 * structure.mass.diagonal().max() * eye_array(structure.mass.shape[0])
+    if not _is_positive_definite(structure.mass + spare):
+        raise InputError("the mass matrix gives some motion a negative mass. Check its entries.")
+    if structure.dashpots is not None and structure.dashpots.count_nonzero():
+        spare = 1e-6 * abs(structure.dashpots).max() * eye_array(structure.mass.shape[0])
+        if not _is_positive_definite(structure.dashpots + spare):
+            raise InputError("damping_matrix would feed energy to some motion. Check its entries.")
+    if not _is_positive_definite(structure.stiffness_at(np.ones(len(structure.priors)))):
+        raise InputError(
+            "the structure is a mechanism: some part can move with no stiffness to resist it. "
+            "Check the supports, that every node is joined, and that no stiffness is 0."
+        )
+    softest = np.array([law.ppf(1e-6) for law in structure.priors.values()])
+    if not _is_positive_definite(structure.stiffness_at(softest)):
+        raise InputError(
+            "the structure is a mechanism at the low end of the priors. Raise them, and check "
+            "that the whole stiffness includes each substructure."
+        )
+
+
+def _is_positive_definite(matrix: csr_array) -> bool:
+    """With no row swaps, all its pivots are above 0."""
+    if not (matrix.diagonal() > 0).all():
+        return False
+    scale = diags_array(1 / np.sqrt(matrix.diagonal()))
+    try:
+        factored = splu(
+            csc_array(scale @ matrix @ scale),
+            permc_spec="MMD_AT_PLUS_A",
+            diag_pivot_thresh=0,
+            options={"SymmetricMode": True},
+        )
+    except RuntimeError:
+        return False
+    return bool(factored.U.diagonal().min() > _LEAST_PIVOT)

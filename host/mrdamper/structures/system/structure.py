@@ -1,0 +1,137 @@
+"""A linear structure whose stiffness has an uncertain factor on each substructure. All in SI."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.sparse import coo_array, csr_array
+
+from mrdamper.arrays import Floats, Indices
+from mrdamper.errors import InputError
+
+if TYPE_CHECKING:
+    from mrdamper.structures.system.dampers import MountedDamper
+    from mrdamper.structures.system.excitation import Motion
+    from mrdamper.structures.system.roads import Road
+
+GROUND = "ground"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Assembly:
+    """What each kind of description builds. `stiffness` is the whole, and includes every part.
+
+    `locate` turns a user's name for a degree of freedom into its row. `influence` gives each
+    row's movement when the ground moves by 1, in the direction that the user named. `points` are
+    the rows that a simulation reports, where the kind has its own. `along` gives, for two nodes,
+    how far they move apart for a unit of each row.
+    """
+
+    mass: csr_array
+    stiffness: csr_array
+    parts: Mapping[str, csr_array | coo_array]
+    locate: Callable[[Any], int]
+    influence: Callable[[Any], Floats]
+    dashpots: csr_array | None = None
+    points: Mapping[str, int] = field(default_factory=dict)
+    along: Callable[[Any, Any], Floats] | None = None
+
+    def span(self, first: Any, second: Any) -> Floats:
+        """How far two ends move apart, for a unit of each row."""
+        ends = (first, second)
+        if self.along and not any(end == GROUND or ":" in str(end) for end in ends):
+            return self.along(first, second)
+        span = np.zeros(self.mass.shape[0])
+        for end, sign in zip(ends, (-1, 1), strict=True):
+            if end != GROUND:
+                span[self.locate(end)] += sign
+        return span
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Structure:
+    """K(θ) = `stiffness` + Σ (θᵢ − 1) `substructures`[i], in the order of `priors`.
+
+    `damping` has a ratio for each mode that is kept. `sensors` are the measured rows. The
+    structure is shaken by the ground, through `influence`, or else by forces on the `loaded` rows.
+
+    A system file adds the rest: a damping matrix, `dashpots`, which acts beside the ratios; the
+    `points` that a simulation reports; what shakes it; and its `[law]` table, as it was written.
+    """
+
+    mass: csr_array
+    stiffness: csr_array
+    substructures: tuple[csr_array, ...]
+    priors: Mapping[str, Any]
+    damping: Floats
+    sensors: Mapping[str, int]
+    influence: Floats | None
+    loaded: Mapping[str, int]
+    origin: str = "the structure"
+    dashpots: csr_array | None = None
+    dampers: "tuple[MountedDamper, ...]" = ()
+    points: Mapping[str, int] = field(default_factory=dict)
+    motion: "Motion | None" = None
+    road: "Road | None" = None
+    law: Mapping[str, Any] | None = None
+    is_quarter_car: bool = False
+
+    @property
+    def has_real_modes(self) -> bool:
+        """Whether its response is a sum of modes that move each on its own."""
+        return self.dashpots is None and not self.dampers
+
+    @property
+    def modes(self) -> int:
+        return len(self.damping)
+
+    @property
+    def sensor_rows(self) -> Indices:
+        return np.array(list(self.sensors.values()))
+
+    @property
+    def loads(self) -> Floats:
+        """The force on each row, for a unit of each input."""
+        if self.influence is not None:
+            return np.asarray(-(self.mass @ self.influence))[:, None]
+        rows = np.arange(self.mass.shape[0])[:, None]
+        return np.asarray(rows == list(self.loaded.values()), dtype=np.float64)
+
+    @property
+    def carried(self) -> Floats:
+        """What each input adds straight to each sensor: the ground carries a sensor along."""
+        if self.influence is not None:
+            return self.influence[self.sensor_rows, None]
+        return np.zeros((len(self.sensors), len(self.loaded)))
+
+    def factors_or_ones(self, factors: Floats | None) -> Floats:
+        return np.ones(len(self.priors)) if factors is None else np.asarray(factors, float)
+
+    def stiffness_at(self, factors: Floats) -> csr_array:
+        if np.shape(factors) != (len(self.substructures),):
+            raise InputError(f"Give one factor for each of: {', '.join(self.priors)}.")
+        pattern, whole, parts = self._stiffness_entries
+        return csr_array(
+            (whole + parts @ np.subtract(factors, 1), *pattern), shape=self.stiffness.shape
+        )
+
+    @cached_property
+    def _stiffness_entries(self) -> tuple[tuple[Indices, Indices], Floats, csr_array]:
+        """Every matrix's entries in one pattern, so that a sum of them is one product."""
+        size = self.stiffness.shape[0]
+        matrices = [matrix.tocoo() for matrix in (self.stiffness, *self.substructures)]
+        places = np.concatenate([size * each.row.astype(np.int64) + each.col for each in matrices])
+        places, entries = np.unique(places, return_inverse=True)
+        owners = np.repeat(np.arange(len(matrices)), [each.nnz for each in matrices])
+        values = np.concatenate([each.data for each in matrices])
+        table = csr_array((values, (entries, owners)), shape=(len(places), len(matrices)))
+        pattern = places % size, np.searchsorted(places, size * np.arange(size + 1))
+        return pattern, table[:, [0]].toarray().ravel(), table[:, 1:]
+
+
+def numbered_row(place: Any, rows: int, noun: str) -> int:
+    if type(place) is not int or not 1 <= place <= rows:
+        raise InputError(f"there is no {noun} {place!r}. Give a whole number from 1 to {rows}.")
+    return place - 1

@@ -1,0 +1,1 @@
+"""A structure's stiffness, inferred from its measured response."""

@@ -1,0 +1,97 @@
+"""Measurements of a structure: simulating them, and matching them to its sensors and loading."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.interpolate import make_interp_spline
+
+from mrdamper.arrays import Floats
+from mrdamper.errors import InputError
+from mrdamper.io.channels import AppliedForces, Channels
+from mrdamper.structures.dynamics.response import Shaking, structure_response
+from mrdamper.structures.system.columns import match_columns
+from mrdamper.structures.system.excitation import Loading, loading_of
+from mrdamper.structures.system.structure import Structure
+from mrdamper.warning import CodedWarning
+
+_MOST_DRIFT_SAMPLES = 0.25
+
+
+def simulate_measurements(
+    structure: Structure,
+    loading: Loading,
+    factors: Floats | None = None,
+    *,
+    noise_share: float = 0.03,
+    seed: int = 0,
+) -> Channels:
+    """The response, with normal noise of `noise_share` times each channel's own spread."""
+    loading = loading_of(structure, loading)
+    given = structure.factors_or_ones(factors)
+    if not ((given > 0) & (given < 1e12)).all():
+        raise InputError(f"The factors are {given}. Give finite numbers above 0.")
+    clean = structure_response(structure, loading, factors)
+    # A stream of its own, so that a sampler with the same seed draws other numbers.
+    noise = np.random.default_rng([seed, 1]).standard_normal(clean.shape)
+    return Channels(
+        rate_hz=loading.rate_hz,
+        acceleration_m_s2=clean + noise_share * clean.std(axis=0) * noise,
+        names=tuple(structure.sensors),
+        start_s=loading.start_s,
+        origin="simulated measurements",
+    )
+
+
+def at_rate_of(loading: Loading, measured: Channels) -> Loading:
+    """The same loading, filled in with straight lines, if it was measured a whole number of times
+    as often. Otherwise as it is."""
+    key = "force_n" if isinstance(loading, AppliedForces) else "acceleration_m_s2"
+    values, samples = getattr(loading, key), len(measured.acceleration_m_s2)
+    times = round(measured.rate_hz / loading.rate_hz) if loading.rate_hz > 0 else 0
+    if times < 2 or not (len(values) - 1) * times < samples <= len(values) * times:
+        return loading
+    line = make_interp_spline(np.arange(len(values)), values, k=1, check_finite=False)
+    filled: dict[str, Any] = {key: line(np.minimum(np.arange(samples) / times, len(values) - 1))}
+    return replace(loading, rate_hz=times * loading.rate_hz, **filled)
+
+
+def match_measurements(
+    structure: Structure, loading: Loading, measured: Channels
+) -> tuple[Structure, list[str]]:
+    """The structure with just the measured sensors, in the columns' order, and any warnings."""
+    values = measured.acceleration_m_s2
+    if values.ndim != 2 or values.shape[1] != len(measured.names) or not np.isfinite(values).all():
+        raise InputError(f"{measured.origin} must hold a finite column for each of its names.")
+    samples = Shaking.of(structure, loading).inputs.shape[1]
+    if abs(measured.rate_hz / loading.rate_hz - 1) * samples > _MOST_DRIFT_SAMPLES:
+        raise InputError(
+            f"{measured.origin} has a time step of {1 / measured.rate_hz:.6g} s, and "
+            f"{loading.origin} one of {1 / loading.rate_hz:.6g} s. Resample one to match the other."
+            + " For a motion that is scaled already, give --time-scale 1."
+            * bool(structure.motion)
+        )
+    if len(values) != samples:
+        raise InputError(
+            f"The lengths differ: {measured.origin} has {len(values)} samples, and "
+            f"{loading.origin} has {samples}. Cut both to the same span, starting from rest."
+        )
+    warnings = [*loading.warnings, *measured.warnings]
+    if abs(measured.start_s - loading.start_s) * loading.rate_hz > 0.5:
+        message = (
+            f"{measured.origin} starts at {measured.start_s:g} s and {loading.origin} at "
+            f"{loading.start_s:g} s. Their first samples are taken to be simultaneous."
+        )
+        warnings.append(CodedWarning("starts-differ", message))
+    return replace(structure, sensors=_measured_sensors(structure, measured)), warnings
+
+
+def _measured_sensors(structure: Structure, measured: Channels) -> dict[str, int]:
+    columns = match_columns(measured.names, list(structure.sensors))
+    if columns is None:
+        raise InputError(
+            f"{measured.origin} has the channels {', '.join(measured.names)}, and "
+            f"{structure.origin} the sensors {', '.join(structure.sensors)}. Name each column "
+            "after its sensor, or give one column for each sensor, in order."
+        )
+    return {name: structure.sensors[name] for name in columns}
