@@ -1,1 +1,1 @@
-"""Parametric damper models: one file each, behind the interface in `model.py`."""
+"""Running a damper's model. The equations are in `library`, behind the interface in `model.py`."""

@@ -1,28 +1,20 @@
-"""Finds the models: every module of this package that defines `MODEL`."""
+"""Finds the models: one in each module of `library`."""
 
 import functools
-import importlib.util
+import importlib
 import pkgutil
-from pathlib import Path
 
-from mrdamper import models
 from mrdamper.errors import InputError
+from mrdamper.models import library
 from mrdamper.models.model import Model
 
 
 @functools.cache
 def all_models() -> dict[str, Model]:
     """By name, the simplest first."""
-    names = [f"{models.__name__}.{found.name}" for found in pkgutil.iter_modules(models.__path__)]
-    modules = map(importlib.import_module, filter(_may_define_a_model, names))
-    defined = [module.MODEL for module in modules if hasattr(module, "MODEL")]
+    names = [found.name for found in pkgutil.iter_modules(library.__path__, f"{library.__name__}.")]
+    defined = [importlib.import_module(name).MODEL for name in names]
     return {model.name: model for model in sorted(defined, key=lambda m: len(m.parameters))}
-
-
-def _may_define_a_model(module: str) -> bool:
-    """Judged without importing it, since some of this package takes a second to load."""
-    spec = importlib.util.find_spec(module)
-    return bool(spec and spec.origin and b"MODEL" in Path(spec.origin).read_bytes())
 
 
 def fittable_models() -> dict[str, Model]:

@@ -11,7 +11,6 @@ with the element's secant stiffness, by an L-stable rational form of the exponen
 
 import math
 
-from mrdamper.models.bouc_wen import SHAPE, after_travel, slope
 from mrdamper.models.coefficients import (
     NONLINEAR_COEFFICIENTS,
     SERIES_DAMPING,
@@ -26,6 +25,7 @@ from mrdamper.models.drive import (
     level_at,
     trace_level,
 )
+from mrdamper.models.library.bouc_wen import SHAPE, after_travel, slope
 from mrdamper.models.model import Model, Parameter, Parameters, State
 from mrdamper.models.motion import MOTION_STATES, remember_motion, travel_at, velocity_at
 

@@ -13,8 +13,8 @@ from dataclasses import replace
 
 from mrdamper.models.coefficients import DAMPING, STIFFNESS
 from mrdamper.models.drive import DRIVE_PARAMETERS, DRIVE_STATES, drive_law, followed, gain_of
+from mrdamper.models.library.series import KG_MM_S2_IN_N, MASS, acceleration
 from mrdamper.models.model import Model, Parameter, Parameters, State
-from mrdamper.models.series import KG_MM_S2_IN_N, MASS, acceleration
 
 _POSITIVE = (1e-12, 1e12)
 _SHAPE = (

@@ -15,13 +15,11 @@ Ringing         a share of the force reaches the load cell through one mode of t
 
 import math
 
-from mrdamper.models import series
 from mrdamper.models.coefficients import at_level, series_damping_at, with_rebound
-from mrdamper.models.dahl import slid
 from mrdamper.models.drive import drive_level, halfway_drive, lagged, level_at
-from mrdamper.models.model import WORK_STATE, Model, Needs, Parameter, Parameters, State
-from mrdamper.models.motion import remember_motion, travel_to_turn, velocity_at
-from mrdamper.models.series import (
+from mrdamper.models.library import series
+from mrdamper.models.library.dahl import slid
+from mrdamper.models.library.series import (
     KG_MM_S2_IN_N,
     MOST_SUBSTEPS,
     STAGE,
@@ -29,6 +27,8 @@ from mrdamper.models.series import (
     second_stage_start,
     slip,
 )
+from mrdamper.models.model import WORK_STATE, Model, Needs, Parameter, Parameters, State
+from mrdamper.models.motion import remember_motion, travel_to_turn, velocity_at
 
 _NOT_NEGATIVE = (0.0, math.inf)
 _POSITIVE = (1e-12, 1e15)

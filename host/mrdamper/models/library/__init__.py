@@ -1,0 +1,1 @@
+"""The models' equations. Each file defines one `MODEL`, and the registry imports them all."""
