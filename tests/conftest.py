@@ -20,9 +20,16 @@ settings.load_profile("seeded")
 
 # All that runs a virtual board, a browser or the wheel. Other long tests carry the mark themselves.
 SLOW = (
-    *("examples/", "hil/", "pico/", "rig/", "runs/", "manual/test_wheel"),
-    *("force_control/test_control_", "structures/test_known_posteriors", "export/test_matlab"),
-    *(f"monitor/test_{name}" for name in ("browser", "faults", "force_control", "random_session")),
+    *("examples/", "hil/", "pico/", "rig/", "board/runs/", "manual/test_wheel"),
+    *(
+        "board/force_control/test_control_",
+        "structures/test_known_posteriors",
+        "export/test_matlab",
+    ),
+    *(
+        f"views/monitor/test_{it}"
+        for it in ("browser", "faults", "force_control", "random_session")
+    ),
 )
 
 

@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 import mrdamper
-from mrdamper.recursive import patches
-from mrdamper.recursive.front_end import Axis, FrontEnd
-from mrdamper.recursive.replay import new_state, replay
+from mrdamper.estimators import patches
+from mrdamper.estimators.front_end import Axis, FrontEnd
+from mrdamper.estimators.replay import new_state, replay
 from mrdamper_core.state import LAYOUT_VERSION
 from tests.released.surface import RELEASED, surface
 
