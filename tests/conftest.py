@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import sys
 from dataclasses import dataclass
 
@@ -21,15 +22,9 @@ settings.load_profile("seeded")
 # All that runs a virtual board, a browser or the wheel. Other long tests carry the mark themselves.
 SLOW = (
     *("examples/", "hil/", "pico/", "rig/", "board/runs/", "manual/test_wheel"),
-    *(
-        "board/force_control/test_control_",
-        "structures/test_known_posteriors",
-        "export/test_matlab",
-    ),
-    *(
-        f"views/monitor/test_{it}"
-        for it in ("browser", "faults", "force_control", "random_session")
-    ),
+    *("board/force_control/test_control_", "structures/test_known_posteriors"),
+    *("export/test_matlab", "views/monitor/test_random_session"),
+    *(f"views/monitor/test_{name}" for name in ("browser", "faults", "force_control")),
 )
 
 
@@ -76,6 +71,8 @@ def cli(capsys):
         with pytest.raises(SystemExit) as ended:
             main([str(argument) for argument in arguments])
         sys.stdout.flush()
-        return Ran(ended.value.code or 0, *capsys.readouterr())
+        ran = Ran(ended.value.code or 0, *capsys.readouterr())
+        assert not re.search("\ufdd0|ufdd0", ran.out + ran.err), "an option() missed its Message"
+        return ran
 
     return run

@@ -1,8 +1,18 @@
 """Errors whose message is meant for the user: it names the cause and the remedy."""
 
+from mrdamper.messages import Message
+
 
 class MrdamperError(Exception):
-    """Base of every error that mrdamper raises on purpose."""
+    """Base of every error that mrdamper raises on purpose. Its texts make up its `message`."""
+
+    def __init__(self, *texts: str | BaseException) -> None:
+        self.message = Message(*texts)
+        super().__init__(self.message)
+
+    def lead_with(self, subject: str) -> None:
+        self.message = Message(subject, self.message)
+        self.args = (self.message,)
 
 
 class InputError(MrdamperError, ValueError):

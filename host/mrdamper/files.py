@@ -14,6 +14,7 @@ from pathlib import Path
 import platformdirs
 
 from mrdamper.errors import InputError
+from mrdamper.messages import option
 
 _START_BYTES = 1 << 16
 _SQLITE = b"SQLite format 3\0"
@@ -88,7 +89,9 @@ def check_output(path: Path, kind: Kind, overwrite: bool = False) -> None:
         raise InputError(f"Cannot save {kind.name} as {path.name}. End it in {suffixes}.")
     check_writable(path)
     if not overwrite and (held := _other_content(path, kind)):
-        raise InputError(f"{path} exists, and {held}. Choose another name, or add --overwrite.")
+        raise InputError(
+            f"{path} exists, and {held}. Choose another name, or add {option('overwrite')}."
+        )
     if path.suffix.lower() == ".mrd" and kind is not RECORDING and not overwrite:
         raise InputError(f"{path} is the name of a recording. Choose another name to write.")
 

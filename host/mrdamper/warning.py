@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from typing import Self
 
+from mrdamper.messages import Message
 
-class CodedWarning(str):
-    """A warning's text, which also has a `code` for scripts. Wording may change; codes do not.
+
+class CodedWarning(Message):
+    """A warning's text, which also has a `code` for scripts: one of `warning_codes.CAUSES`.
 
     `withdraws_trust` marks one after which the result would mislead.
     """
@@ -13,17 +15,20 @@ class CodedWarning(str):
     code: str
     withdraws_trust: bool
 
-    def __new__(cls, code: str, message: str, withdraws_trust: bool = False) -> Self:
-        warning = super().__new__(cls, message)
+    def __new__(cls, code: str, *texts: str | BaseException, withdraws_trust: bool = False) -> Self:
+        warning = super().__new__(cls, *texts)
         warning.code, warning.withdraws_trust = code, withdraws_trust
         return warning
 
-    def __reduce__(self) -> tuple[type[Self], tuple[str, str, bool]]:
-        return type(self), (self.code, str(self), self.withdraws_trust)
+    def __getnewargs__(self) -> tuple[str, str]:  # type: ignore[override]
+        return self.code, str(self)
+
+    def reworded(self, *texts: str | BaseException) -> Self:
+        return type(self)(self.code, *texts, withdraws_trust=self.withdraws_trust)
 
     def about(self, subject: str) -> Self:
         """The same warning, led by the file, model or method that it concerns."""
-        return type(self)(self.code, f"{subject}: {self}", self.withdraws_trust)
+        return self.reworded(f"{subject}: ", self)
 
 
 def coded(warning: str) -> CodedWarning:

@@ -144,7 +144,7 @@ def test_one_wild_cell_is_named_and_sets_no_scale(tmp_path, column, wild, row):
     cells = sound.copy()
     cells[column, row] = wild
     record = read_record(write(tmp_path, f"{CLEAN_HEADER},drive (A),temp (C)", lines(*cells)))
-    assert codes(record) == ["spikes"]
+    assert codes(record) == ["spikes" if column else "time-spikes"]
     assert str(wild) in record.warnings[0]
     errors = np.abs(record.to_pandas().to_numpy().T - sound).max(axis=1)
     assert (errors <= np.abs(np.diff(sound)).max(axis=1) / 2 + 1e-9).all()

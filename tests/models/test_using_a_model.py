@@ -158,7 +158,10 @@ def test_the_command_adapts_to_each_run_of_a_campaign(cli, saved, tmp_path):
 
 
 def test_a_models_limits_keep_their_codes_from_its_file_to_a_prediction(cli, model, tmp_path):
-    limits = (CodedWarning("clipped", "Clipped."), CodedWarning("poor-fit", "Poor.", True))
+    limits = (
+        CodedWarning("clipped", "Clipped."),
+        CodedWarning("poor-fit", "Poor.", withdraws_trust=True),
+    )
     mrdamper.save_model(replace(model, warnings=limits), tmp_path / "limited.json")
     mrdamper.write_record(tmp_path / "run.csv", at(0.5))
     result = cli("predict", tmp_path / "limited.json", tmp_path / "run.csv", "--json").json

@@ -244,7 +244,7 @@ def test_a_dampers_posterior_gives_the_bands_of_its_quantiles(cli, edited, tmp_p
     save_posterior(posterior, tmp_path / "p.nc")
     flags = ("--damper", tmp_path / "p.nc", "--members", 20, "--plot", tmp_path / "bands.png")
     result = cli("simulate", edited(), *flags, "--json").json
-    assert result["warning_codes"] == ["no-drive"]
+    assert result["warning_codes"] == ["law-has-no-effect"]
     for end, n_s_mm in (("q05", 1.45), ("q95", 0.55)):
         frame = load_structure(EXAMPLE, dashpot(n_s_mm))
         expected = Plant(frame, SHORT, 5e-4).run_steady([0]).peaks("displacement_m")

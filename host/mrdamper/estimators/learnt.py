@@ -15,6 +15,7 @@ from mrdamper.estimators.physical import PhysicalRegressor, as_physical, physica
 from mrdamper.estimators.physical_terms import COEFFICIENTS, POSITION_TERM, VELOCITY_TERM
 from mrdamper.estimators.regressor import Regressor
 from mrdamper.estimators.settings import EstimatorSettings
+from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel, FittedRange, Interval, worded
 from mrdamper.models.drive import drive_law
 from mrdamper.records.drive_levels import SAME_LEVEL_SHARE, are_distinct, drive_varies
@@ -157,8 +158,8 @@ def _warnings(state: Int32s, regressor: PhysicalRegressor, missed_share: float) 
         yield CodedWarning(
             "poor-fit",
             f"The model misses the force that it was learnt from by {missed_share:.0%} of its "
-            "spread. If the drive changed, give the board that channel; else reset the estimators "
-            "and run again, with constants from --constants-from.",
+            "spread. If the drive changed, give the board that channel; else reset the "
+            f"estimators and run again, with constants from {option('constants_from')}.",
             withdraws_trust=True,
         )
     if state[at.SUMMED_SAMPLES] < regressor.front.rate_hz:

@@ -14,6 +14,7 @@ from mrdamper.estimators.regressor import Regressor
 from mrdamper.estimators.replay import new_state, replay
 from mrdamper.estimators.report import raw_theta
 from mrdamper.estimators.settings import METHODS, Arithmetic, EstimatorSettings
+from mrdamper.messages import option
 from mrdamper.records.record import Record
 from mrdamper.warning import CodedWarning
 from mrdamper_core import state as at
@@ -85,8 +86,8 @@ def run_estimators(
     theta = np.array(history).swapaxes(0, 1) * regressor.theta_per_raw
     restarted = CodedWarning(
         "estimator-restarted",
-        f"an estimator left its range and started again on {runner.saturations} samples. "
-        "Look for steps or clipping in the record, or lower --lms-gain.",
+        f"an estimator left its range and started again on {runner.saturations} samples. Look for "
+        f"steps or clipping in the record, or lower {option('lms_gain')}.",
     )
     return EstimatorRun(
         regressor=regressor,

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from mrdamper.errors import InputError
 from mrdamper.estimators.physical_constants import PhysicalConstants
+from mrdamper.messages import option
 
 METHODS = ("rls", "lms", "projection")
 
@@ -71,8 +72,7 @@ class EstimatorSettings:
         for name, (low, high) in _GAIN_LIMITS.items():
             value = getattr(self, name)
             if value is not None and not low <= value <= high:
-                flag = "--" + name.replace("_", "-")
-                raise InputError(f"{flag} must be from {low:g} to {high:g}, not {value:g}.")
+                raise InputError(f"{option(name)} must be from {low:g} to {high:g}, not {value:g}.")
         for name in ("displacement_scale_mm", "force_scale_n", "motion_threshold_mm"):
             value = getattr(self, name)
             if value is not None and not 0 < value < math.inf:
@@ -95,7 +95,9 @@ class EstimatorSettings:
 
     def require_model(self, by: str = "A learnt model") -> None:
         if not self.kind.learns_model:
-            raise InputError(f"{by} needs the physical regressor. Add --regressor physical.")
+            raise InputError(
+                f"{by} needs the physical regressor. Add {option('regressor')} physical."
+            )
 
     def to_document(self) -> dict[str, Any]:
         return asdict(self)

@@ -17,6 +17,7 @@ from mrdamper.export.matlab import MatlabTranslator, write_matlab
 from mrdamper.export.opensees import check_expressible, write_opensees
 from mrdamper.export.vectors import make_vectors
 from mrdamper.files import Kind, check_output, make_folder, replacing
+from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel, check_temperature
 from mrdamper.models.smoothing import SMOOTHER
 from mrdamper.records.units import parse_drive_levels
@@ -79,7 +80,9 @@ def export_model(
     if format not in _WRITERS:
         raise InputError(f"There is no format {format!r}. Choose from: {', '.join(_WRITERS)}.")
     if platforms and format != "fmu":
-        raise InputError("--platform is for an FMU's binaries. Leave it out of this format.")
+        raise InputError(
+            f"{option('platform')} is for an FMU's binaries. Leave it out of this format."
+        )
     _check_name(name, model)
     model = model.without_rig() if damper_only else model
     if format == "opensees":
@@ -104,15 +107,17 @@ def export_model(
 def _check_name(name: str, model: DamperModel) -> None:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name):
         raise InputError(
-            f"{name!r} cannot name a function. Give --name a letter, then up to 39 letters, "
-            "digits or underscores."
+            f"{name!r} cannot name a function. Give {option('name')} a letter, then up to 39 "
+            "letters, digits or underscores."
         )
     helpers = [
         function.__name__ for each in (model.equations, SMOOTHER) for function in each.functions()
     ]
     taken = {*CTranslator.RESERVED, *MatlabTranslator.RESERVED, *keyword.kwlist, *_LIBRARIES}
     if name in taken or any(helper in (name, f"{name}_step") for helper in helpers):
-        raise InputError(f"{name!r} has a meaning in the exported code. Give --name another.")
+        raise InputError(
+            f"{name!r} has a meaning in the exported code. Give {option('name')} another."
+        )
 
 
 def _held_drive(model: DamperModel, format: str, drive_level: str | None) -> float | None:
@@ -120,17 +125,17 @@ def _held_drive(model: DamperModel, format: str, drive_level: str | None) -> flo
         if format == "opensees" and model.needs_drive:
             raise InputError(
                 "An OpenSees material has no input for the drive, and this model depends on it. "
-                f"Choose a level, as in --drive-level 0.5{model.drive_unit}."
+                f"Choose a level, as in {option('drive_level')} 0.5{model.drive_unit}."
             )
         return None
     if format != "opensees":
         raise InputError(
-            f"The {format} export takes the drive as an input. Leave out --drive-level."
+            f"The {format} export takes the drive as an input. Leave out {option('drive_level')}."
         )
     levels, unit = parse_drive_levels(str(drive_level))
     if len(levels) != 1 or model.drive_unit not in (None, unit):
         raise InputError(
-            f"Give --drive-level one level in the model's own unit, such as "
+            f"Give {option('drive_level')} one level in the model's own unit, such as "
             f"0.5{model.drive_unit or unit}, not {drive_level}."
         )
     return levels[0]
@@ -142,12 +147,12 @@ def _check_held_temperature(model: DamperModel, format: str, temperature_c: floa
         if format != "opensees":
             raise InputError(
                 f"The {format} export takes the temperature as an input, if the force depends on "
-                "it. Leave out --temperature-level."
+                f"it. Leave out {option('temperature_level')}."
             )
     elif format == "opensees" and model.needs_temperature:
         raise InputError(
-            "An OpenSees material has no input for the temperature, and this model depends on it. "
-            "Choose one, as in --temperature-level "
+            "An OpenSees material has no input for the temperature, and this model depends on "
+            f"it. Choose one, as in {option('temperature_level')} "
             f"{model.parameters['reference_temperature']:.0f}."
         )
 

@@ -14,6 +14,7 @@ from mrdamper.io.options import ReadOptions
 from mrdamper.io.rotary import lever_problems, through_lever
 from mrdamper.io.table import Table
 from mrdamper.io.timing import OVERLOAD, Timing, align, choose_timing
+from mrdamper.messages import Message, option
 from mrdamper.records.glitches import spike_rows, spike_warning
 from mrdamper.records.record import DriveUnit, Record
 from mrdamper.warning import CodedWarning, about
@@ -45,11 +46,12 @@ class _Chooser:
         return recognise(self.table, role, [c for c in self.table.columns if c not in taken])
 
     def take(self, role: Role, found: list[Choice], *, needed: bool) -> None:
-        way_out = "" if needed else f" Or leave it out with --{role.name} {NO_COLUMN}."
+        way_out = "" if needed else f" Or leave it out with {option(role.name, NO_COLUMN)}."
         if len(found) > 1:
             names = " and ".join(repr(choice.label) for choice in found)
             self.problems.append(
-                f"{names} could each be the {role.name}: give --{role.name} COLUMN[:UNIT].{way_out}"
+                f"{names} could each be the {role.name}: give {option(role.name)} COLUMN[:UNIT]."
+                + way_out
             )
         elif found:
             self.chosen[role] = found[0]
@@ -61,7 +63,7 @@ class _Chooser:
             cause = f"No column is clearly the {role.name}:"
             if empty:
                 cause = f"{empty.name!r} holds no numbers, only NaN or blanks: export it again, or"
-            self.problems.append(f"{cause} give --{role.name} COLUMN:UNIT.")
+            self.problems.append(f"{cause} give {option(role.name, 'COLUMN:UNIT')}.")
 
 
 def choose_columns(table: Table, options: ReadOptions, need_force: bool) -> tuple[Choices, Timing]:
@@ -80,7 +82,9 @@ def choose_columns(table: Table, options: ReadOptions, need_force: bool) -> tupl
     if options.get("drive_level") is None:
         chooser.take(DRIVE, chooser.find(DRIVE), needed=False)
     elif DRIVE in flagged:
-        raise InputError("--drive and --drive-level both give the drive. Give one of them.")
+        raise InputError(
+            f"{option('drive')} and {option('drive_level')} both give the drive. Give one of them."
+        )
     temperatures = chooser.find(TEMPERATURE)
     lengths = {len(choice.column.values) for choice in (*chooser.chosen.values(), *temperatures)}
     is_timed = len(lengths) == 1 or any(choice.column.rate for choice in temperatures)
@@ -142,7 +146,7 @@ def assemble(table: Table, chosen: Choices, timing: Timing, origin: str) -> Reco
         start_s=timebase.start_s,
         gaps=timebase.gaps,
         origin=origin,
-        notes=tuple(f"{origin}: {note}." for note in notes),
+        notes=tuple(Message(f"{origin}: {note}.") for note in notes),
         warnings=about(origin, (*table.warnings, *overruled, *spikes, *timebase.warnings)),
     )
     return _integrated(record) if VELOCITY in chosen else record

@@ -15,6 +15,7 @@ from mrdamper.io.formats.stated_rate import LONGEST_BARE_STEP_S
 from mrdamper.io.names import ACCELERATION, FORCE, TIME, Role
 from mrdamper.io.table import Column, StatedRate, Table, headed_column
 from mrdamper.io.timing import Timing, align, check_rate
+from mrdamper.messages import Message, option
 from mrdamper.records.glitches import spike_rows, spike_warning
 from mrdamper.records.units import GRAVITY_M_S2, split_factor
 from mrdamper.warning import CodedWarning, about
@@ -78,7 +79,7 @@ def read_channels(
     path: str | Path, *, unit: str | None = None, rate_hz: float | None = None
 ) -> Channels:
     """Read every column but the time as an acceleration. `unit` overrules the file's."""
-    wanted = _Wanted(ACCELERATION, unit, "--measured-unit", rate_hz, "--measured-rate")
+    wanted = _Wanted(ACCELERATION, unit, option("measured_unit"), rate_hz, option("measured_rate"))
     sampled, names, values = _read_every_column(Path(path), wanted)
     return Channels(**vars(sampled), names=names, acceleration_m_s2=values)
 
@@ -87,7 +88,7 @@ def read_forces(
     path: str | Path, *, unit: str | None = None, rate_hz: float | None = None
 ) -> AppliedForces:
     """Read every column but the time as a force. `unit` overrules the file's."""
-    wanted = _Wanted(FORCE, unit, "--force-unit", rate_hz, "--rate")
+    wanted = _Wanted(FORCE, unit, option("force_unit"), rate_hz, option("rate"))
     sampled, names, values = _read_every_column(Path(path), wanted)
     return AppliedForces(**vars(sampled), names=names, force_n=values)
 
@@ -110,12 +111,13 @@ def read_ground_motion(
         time, columns = _time_and_rest(table)
         chosen = _ground_column(table, columns, column)
         unit = unit or (None if chosen.unit else default_unit)
-        wanted = _Wanted(ACCELERATION, unit, "--motion-unit", rate_hz, "--rate")
+        wanted = _Wanted(ACCELERATION, unit, option("motion_unit"), rate_hz, option("rate"))
         sampled, _, values = _read(table, time, [chosen], wanted, printable(path))
     if (peak_g := np.abs(values).max() / GRAVITY_M_S2) > _STRONGEST_SHAKING_G:
         warning = CodedWarning(
             "implausible-shaking",
-            f"{path}: the ground's peak is {peak_g:.3g} g. Check the unit in --motion-unit.",
+            f"{path}: the ground's peak is {peak_g:.3g} g. Check the unit in "
+            f"{option('motion_unit')}.",
         )
         sampled = replace(sampled, warnings=(*sampled.warnings, warning))
     return GroundMotion(**vars(sampled), acceleration_m_s2=values[:, 0])
@@ -169,8 +171,8 @@ def _ground_column(table: Table, columns: Sequence[Column], name: str | None) ->
         found = [choice.column for choice in recognise(table, ACCELERATION, columns)] or [*columns]
     if len(found) != 1:
         raise InputError(
-            "no one column is clearly the ground acceleration. Give --motion-column a name or a "
-            f"number from this list. {table.listing()}"
+            f"no one column is clearly the ground acceleration. Give {option('motion_column')} a "
+            f"name or a number from this list. {table.listing()}"
         )
     return found[0]
 
@@ -233,7 +235,7 @@ def _read(
         rate_hz=timebase.rate_hz,
         start_s=timebase.start_s,
         origin=origin,
-        notes=tuple(f"{origin}: {note}." for note in (summary, *table.notes, *timebase.notes)),
+        notes=tuple(Message(f"{origin}: {it}.") for it in (summary, *table.notes, *timebase.notes)),
         warnings=about(origin, (*table.warnings, *timebase.warnings, *wild)),
     )
     return sampled, tuple(choice.label for choice in choices), np.column_stack(series)

@@ -1,6 +1,5 @@
 """Decides which column holds each quantity, and in what unit: by a flag, or by its heading."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,6 +14,7 @@ from mrdamper.io.names import (
     is_measured,
 )
 from mrdamper.io.table import Column, Table
+from mrdamper.messages import option
 from mrdamper.records.units import GRAVITY_M_S2, Unit, common_unit, find_unit, split_factor
 from mrdamper.warning import CodedWarning
 
@@ -54,7 +54,7 @@ class Choice:
 
     def flag(self, role: Role | None = None, factor: float = 1.0) -> str:
         """The flag that takes this column, ready to paste."""
-        return flag_text(role or self.role, f"{self.label}:{self.unit_text(factor)}")
+        return option((role or self.role).name, f"{self.label}:{self.unit_text(factor)}")
 
     def describe(self) -> str:
         source = f"column {self.label}" if self.label.isdecimal() else f'"{self.label}"'
@@ -71,7 +71,7 @@ class Choice:
         )
 
     def flag_for_unit(self) -> str:
-        return flag_text(self.role, f"{self.label}:UNIT")
+        return option(self.role.name, f"{self.label}:UNIT")
 
     def overruled_unit(self) -> str | None:
         """A warning if a flag gave a unit where the file has another of the same kind."""
@@ -79,14 +79,11 @@ class Choice:
         if own and unit and own.base == unit.base and own != unit and abs(self.factor) == 1:
             return CodedWarning(
                 "unit-overruled",
-                f"the file gives {self.label!r} in {self.column.unit}, and --{self.role.name} "
-                f"reads it as {self.spelling}. Leave the unit out to use the file's.",
+                f"the file gives {self.label!r} in {self.column.unit}, and "
+                f"{option(self.role.name)} reads it as {self.spelling}. Leave the unit out to use "
+                "the file's.",
             )
         return None
-
-
-def flag_text(role: Role, value: str) -> str:
-    return f"--{role.name} " + (value if re.fullmatch(r"[\w:./+-]+", value) else f'"{value}"')
 
 
 def choose_by_flag(table: Table, role: Role, spec: str) -> Choice:
@@ -98,7 +95,7 @@ def choose_by_flag(table: Table, role: Role, spec: str) -> Choice:
     if column is None or not column.has_numbers:
         cause = "holds no numbers" if column else "is not in the file"
         raise InputError(
-            f"the column in {flag_text(role, spec)} {cause}. Give a name or a number from this "
+            f"the column in {option(role.name, spec)} {cause}. Give a name or a number from this "
             f"list. {table.listing()}"
         )
     factor, spelling = split_factor(unit_text)

@@ -20,6 +20,7 @@ from mrdamper.io.options import ReadOptions
 from mrdamper.io.stated_levels import with_drive_levels, with_temperature_levels
 from mrdamper.io.table import StatedRate, Table, headed_column
 from mrdamper.io.timing import check_rate
+from mrdamper.messages import option
 from mrdamper.records.checks import Remedies, check_record
 from mrdamper.records.record import Record
 from mrdamper.records.resample import resample
@@ -64,8 +65,8 @@ def read_records(
     """Read several files alike. A list in `drive_level` has a level for each file or each block."""
     if unknown := set(options) - set(ReadOptions.__annotations__):
         raise TypeError(f"{sorted(unknown)} is not among {list(ReadOptions.__annotations__)}")
-    check_rate(options.get("rate_hz"), "--rate")
-    check_rate(options.get("resample_hz"), "--resample")
+    check_rate(options.get("rate_hz"), option("rate"))
+    check_rate(options.get("resample_hz"), option("resample"))
     loaded = list(mapped(lambda path: _load(path, options, need_force), _listed(paths)))
     records = [record for record, _ in loaded]
     if (levels := options.get("drive_level")) is not None:
@@ -84,7 +85,9 @@ def _load(source: Source, options: ReadOptions, need_force: bool) -> tuple[Recor
     path = Path(source)
     with naming(path):
         if is_recording(path):
-            return _load_recording(path, options), Remedies(reverse="give --force force:-1N")
+            return _load_recording(path, options), Remedies(
+                reverse=f"give {option('force', 'force:-1N')}"
+            )
         table = read_table(path, sheet=options.get("sheet"), decimal=options.get("decimal"))
         return _assembled(table, options, need_force, printable(path))
 
@@ -106,11 +109,13 @@ def _load_recording(path: Path, options: ReadOptions) -> Record:
     record = load_record(path)
     if options.get("time") or options.get("rate_hz") not in (None, record.rate_hz):
         raise InputError(
-            f"a recording keeps its own clock, of {record.rate_hz:g} Hz. Leave out --time and "
-            "--rate; --resample HZ changes the rate."
+            f"a recording keeps its own clock, of {record.rate_hz:g} Hz. Leave out "
+            f"{option('time')} and {option('rate')}; {option('resample', 'HZ')} changes the rate."
         )
     if options.get("join"):
-        raise InputError("--join takes no recording. Convert it first, and join the result.")
+        raise InputError(
+            f"{option('join')} takes no recording. Convert it first, and join the result."
+        )
     if not any(options.get(role.name) for role in CHANNEL_ROLES):
         return record
     channels = list(record.clean_columns().items())[1:]
@@ -158,8 +163,8 @@ def _one_block(record: Record, number: int) -> Record:
     spans = record.block_spans()
     if not 1 <= number <= len(spans):
         raise InputError(
-            f"{record.origin} has {len(spans)} block(s). Give --segment a number from 1 to "
-            f"{len(spans)}, not {number}."
+            f"{record.origin} has {len(spans)} block(s). Give {option('segment')} a number from 1 "
+            f"to {len(spans)}, not {number}."
         )
     block = record.cut(spans[number - 1].start, spans[number - 1].stop)
     note = (
@@ -177,7 +182,7 @@ def _between(record: Record, from_s: float | None, to_s: float | None) -> Record
     start, stop = np.searchsorted(time_s, limits - 1e-3 / record.rate_hz).tolist()
     if stop - start < 2 or np.isnan(limits).any():
         raise InputError(
-            f"{record.origin}: --from and --to leave no samples to use. Give times from "
-            f"{time_s[0]:g} to {time_s[-1]:g} s, the earlier in --from."
+            f"{record.origin}: {option('from')} and {option('to')} leave no samples to use. Give "
+            f"times from {time_s[0]:g} to {time_s[-1]:g} s, the earlier in {option('from')}."
         )
     return record.cut(start, stop)

@@ -8,6 +8,7 @@ from mrdamper.errors import InputError
 from mrdamper.io.columns import find_column
 from mrdamper.io.options import ReadOptions
 from mrdamper.io.table import Table
+from mrdamper.messages import option
 from mrdamper.records.units import common_unit, split_factor
 
 _DEGREE = math.pi / 180
@@ -24,10 +25,13 @@ def lever_problems(table: Table) -> list[str]:
     found = _flags(table, 100.0)
     if "force" not in found:
         return []
-    flags = " ".join(f"--{role} {spec}" for role, spec in found.items())
+    flags = " ".join(option(role, spec) for role, spec in found.items())
     return [
-        "It holds a rotation and a torque, and the models take displacement and force, so it "
-        f"needs a lever arm: give --lever-arm MM. --lever-arm 100 is the same as {flags}."
+        (
+            "It holds a rotation and a torque, and the models take displacement and force, so it "
+            f"needs a lever arm: give {option('lever_arm', 'MM')}. {option('lever_arm', '100')} is "
+            f"the same as {flags}."
+        )
     ]
 
 
@@ -36,7 +40,7 @@ def through_lever(table: Table, options: ReadOptions) -> ReadOptions:
     if (arm_mm := options.get("lever_arm_mm")) is None:
         return options
     if not 0 < arm_mm < math.inf:
-        raise InputError(f"--lever-arm must be a length above 0 mm, not {arm_mm:g}.")
+        raise InputError(f"{option('lever_arm')} must be a length above 0 mm, not {arm_mm:g}.")
     given = cast(dict[str, Any], options)
     specs = _flags(table, arm_mm)
     if given.get("displacement") or given.get("velocity"):
@@ -51,8 +55,9 @@ def through_lever(table: Table, options: ReadOptions) -> ReadOptions:
                 specs[role] = f"{name}:{factor * linear[1]:.12g}{linear[2]}"
     if not specs:
         raise InputError(
-            "--lever-arm needs an angle in deg or rad, or a torque, such as in Nm. Name them, as "
-            f"in --displacement COLUMN:deg --force COLUMN:Nm. {table.listing()}"
+            f"{option('lever_arm')} needs an angle in deg or rad, or a torque, such as in Nm. "
+            f"Name them, as in {option('displacement', 'COLUMN:deg')} "
+            f"{option('force', 'COLUMN:Nm')}. {table.listing()}"
         )
     return cast(ReadOptions, given | specs)
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from mrdamper.arrays import Floats, Indices, Mask
 from mrdamper.errors import InputError
+from mrdamper.messages import option
 from mrdamper.records.record import Gap
 from mrdamper.warning import CodedWarning
 
@@ -49,7 +50,8 @@ def find_timebase(time_s: Floats, holes: Indices) -> Timebase:
     steps = np.diff(time_s)
     if not (steps > 0).any():
         raise InputError(
-            "the time never advances. Give --time another column, or --time none and --rate HZ."
+            f"the time never advances. Give {option('time')} another column, or "
+            f"{option('time', 'none')} and {option('rate', 'HZ')}."
         )
     # The fewest breaks that explain the times are the right ones.
     pauses, dropouts, every_long = (np.union1d(rows, holes) for rows in _breaks(steps))
@@ -119,8 +121,9 @@ def _even(time_s: Floats, starts: Indices, resolution_s: float) -> Timebase | No
         warnings.append(
             CodedWarning(
                 "coarse-times",
-                f"the times are rounded to {resolution_s:g} s, so the rate of {rate_hz:g} Hz is an "
-                "estimate, and short gaps cannot be seen. Give --rate HZ if you know it.",
+                f"the times are rounded to {resolution_s:g} s, so the rate of {rate_hz:g} Hz is "
+                f"an estimate, and short gaps cannot be seen. Give {option('rate', 'HZ')} if you "
+                "know it.",
             )
         )
     gaps, restarted = _gaps(time_s, edges, lengths, rate_hz)
@@ -163,8 +166,11 @@ def _uneven(time_s: Floats, starts: Indices) -> Timebase:
     mean_s = _mean_step_s(time_s, edges)
     if not mean_s > 0 or np.mean(steps <= 0) > 0.2:
         raise InputError(
-            f"the time stands still or runs back in {np.sum(steps <= 0)} of {len(steps)} steps. If "
-            "the samples are evenly spaced, give --time none and --rate HZ"
+            (
+                f"the time stands still or runs back in {np.sum(steps <= 0)} of {len(steps)} "
+                f"steps. If the samples are evenly spaced, give {option('time', 'none')} and "
+                f"{option('rate', 'HZ')}"
+            )
             + (f" (about {1 / mean_s:.4g})." if mean_s > 0 else ".")
         )
     median_s = float(np.median(steps))
@@ -180,7 +186,7 @@ def _uneven(time_s: Floats, starts: Indices) -> Timebase:
         "uneven-times",
         f"the time steps are uneven, from {1e3 * steps.min():.4g} to {1e3 * steps.max():.4g} ms, "
         f"so the samples were interpolated to {rate_hz:g} Hz. If only the stamps are uneven and "
-        "the samples are not, give --time none and --rate HZ.",
+        f"the samples are not, give {option('time', 'none')} and {option('rate', 'HZ')}.",
     )
     return Timebase(
         rate_hz, float(time_s[0]), gaps, np.concatenate(positions), (uneven, *restarted)
@@ -202,6 +208,7 @@ def _gaps(
             "time-restarts",
             f"the time runs back {restarts.sum()} time(s), first after "
             f"{time_s[edges[1:-1][restarts][0] - 1]:g} s. Each such place starts a new block, "
-            f"after a pause taken as {RESTART_PAUSE_S:g} s. Give --segment K to read one block.",
+            f"after a pause taken as {RESTART_PAUSE_S:g} s. Give {option('segment', 'K')} to read "
+            "one block.",
         ),
     )

@@ -12,6 +12,7 @@ from mrdamper.io.names import TIME
 from mrdamper.io.pairing import align_waveforms, onto_clock, own_clocks
 from mrdamper.io.table import Column, StatedRate, Table
 from mrdamper.io.timebase import Timebase, find_timebase
+from mrdamper.messages import option
 from mrdamper.records.record import Gap
 from mrdamper.warning import CodedWarning
 
@@ -31,11 +32,14 @@ class Timing:
     #: The channels that have a time column of their own, other than `column`.
     other_clocks: Mapping[Column, Choice] = field(default_factory=dict)
 
-    def problem(self, rate_flag: str = "--rate") -> str | None:
+    def problem(self) -> str | None:
         if self.column:
             return self.column.unit_problem()
         if not self.rate:
-            return f"No column is clearly the time: give --time COLUMN:UNIT, or {rate_flag} HZ."
+            return (
+                f"No column is clearly the time: give {option('time', 'COLUMN:UNIT')}, or "
+                f"{option('rate', 'HZ')}."
+            )
         return None
 
     def describe(self) -> str:
@@ -54,7 +58,11 @@ def choose_timing(
 ) -> Timing:
     """`taken` are the channels that the clock is for."""
     own_rates = (column.rate for column in taken)
-    rate = StatedRate(rate_hz, "--rate") if rate_hz else next(filter(None, own_rates), table.rate)
+    rate = (
+        StatedRate(rate_hz, option("rate"))
+        if rate_hz
+        else next(filter(None, own_rates), table.rate)
+    )
     column = None if spec in (None, NO_COLUMN) else choose_by_flag(table, TIME, str(spec))
     if spec != NO_COLUMN and (own := own_clocks(table, taken, column)):
         lead = column or max(own.values(), key=lambda clock: np.isfinite(clock.values()).sum())
@@ -108,7 +116,7 @@ def align(timing: Timing, channels: Sequence[Choice]) -> tuple[Timebase, list[Fl
         CodedWarning(
             "own-clock",
             f"{channel.label!r} has times of its own, and was interpolated to the others'. If it "
-            "is the slower, give --resample its rate.",
+            f"is the slower, give {option('resample')} its rate.",
         )
         for channel in channels
         if channel.column in timing.other_clocks
@@ -168,7 +176,7 @@ def _usable_rows(
     if len(spoiled) > usable.sum():
         raise InputError(
             f"{len(spoiled)} of {len(usable)} rows have {cause}. Fill that column, or give "
-            f"--{choices[worst].role.name} another column, or {NO_COLUMN} if it is not needed."
+            f"{option(choices[worst].role.name)} another column, or {NO_COLUMN} if not needed."
         )
     if len(spoiled):
         warnings.append(
@@ -233,7 +241,7 @@ def _without_wild_times(time_s: Floats, warnings: list[str]) -> Floats:
         return time_s
     warnings.append(
         CodedWarning(
-            "spikes",
+            "time-spikes",
             f"{len(rows)} time(s) are far from their neighbours, first {time_s[rows[0]]:g} s "
             f"in row {rows[0] + 1} of the numbers. Each was taken as halfway between them.",
         )
@@ -258,9 +266,9 @@ def _reconcile(timebase: Timebase, timing: Timing, warnings: list[str]) -> Timeb
     clash = (
         f"the times give {timebase.rate_hz:g} Hz, but {timing.rate.source} is {timing.rate.hz:g} Hz"
     )
-    remedy = "Give --time none to ignore the times"
+    remedy = f"Give {option('time', 'none')} to ignore the times"
     if timing.rate_is_given and not agrees:
-        raise InputError(f"{clash}. {remedy}, or --resample HZ to change the rate.")
+        raise InputError(f"{clash}. {remedy}, or {option('resample', 'HZ')} to change the rate.")
     if not agrees:
         warnings.append(CodedWarning("rate-disagrees", f"{clash}. The times were used. {remedy}."))
     elif timing.rate_is_given and timebase.positions is None:

@@ -12,6 +12,7 @@ import numpy as np
 from mrdamper import scores
 from mrdamper.arrays import Floats, Mask
 from mrdamper.errors import InputError
+from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel, Scatter
 from mrdamper.models.limits import limits_met
 from mrdamper.records.drive_levels import are_distinct, drive_varies
@@ -49,7 +50,9 @@ def best_line(model_n: Floats, measured_n: Floats) -> tuple[float, float]:
 def validate_run(model: DamperModel, record: Record) -> RunScore:
     """How well `model` predicts a run that it never saw, with strength and shape apart."""
     if not record.has_force:
-        raise InputError(f"{record.origin} has no force to score. Name its column with --force.")
+        raise InputError(
+            f"{record.origin} has no force to score. Name its column with {option('force')}."
+        )
     model = _centred(model, record)
     model_n = model.simulate(record)
     strength, offset_n = best_line(model_n, record.force_n)
@@ -70,19 +73,19 @@ def adapt(model: DamperModel, record: Record, seconds: float) -> tuple[DamperMod
     of those samples.
     """
     if not record.has_force:
-        raise InputError(f"--adapt needs a measured force, and {record.origin} has none.")
+        raise InputError(f"{option('adapt')} needs a measured force, and {record.origin} has none.")
     elapsed_s = record.time_s - record.start_s
     samples = int(np.searchsorted(elapsed_s, seconds - 0.5 / record.rate_hz))
     if not (math.isfinite(seconds) and FEWEST_SAMPLES <= samples <= len(record) - 2):
         raise InputError(
-            f"--adapt {seconds:g} must take at least {FEWEST_SAMPLES} samples of {record.origin}, "
-            f"and leave some of its {elapsed_s[-1]:.4g} s to score."
+            f"{option('adapt')} {seconds:g} must take at least {FEWEST_SAMPLES} samples of "
+            f"{record.origin}, and leave some of its {elapsed_s[-1]:.4g} s to score."
         )
     first = record.cut(0, samples)
     if not is_signal(first.displacement_mm):
         raise InputError(
             f"The damper is at rest in the first {seconds:g} s of {record.origin}, which cannot "
-            "show its strength. Raise --adapt until it takes in a cycle of motion."
+            f"show its strength. Raise {option('adapt')} until it takes in a cycle of motion."
         )
     model = _centred(model, first)
     kept = settled_samples(first)
@@ -92,7 +95,8 @@ def adapt(model: DamperModel, record: Record, seconds: float) -> tuple[DamperMod
     if not (strength > 0 and explained >= _LEAST_EXPLAINED):
         raise InputError(
             f"The model does not follow the force in the first {seconds:g} s of {record.origin}, "
-            "so they give no strength. Raise --adapt, or check the force's sign and the drive."
+            f"so they give no strength. Raise {option('adapt')}, or check the force's sign and "
+            "the drive."
         )
     return replace(model.scaled(strength), force_offset_n=offset_n), strength, samples
 

@@ -11,6 +11,7 @@ import numpy as np
 from mrdamper.arrays import Floats
 from mrdamper.display import Displayed
 from mrdamper.errors import InputError
+from mrdamper.messages import option
 from mrdamper.models.drive import COIL_LAGS, drive_law
 from mrdamper.models.model import FORCE_UNITS, TEMPERATURES_C, Model
 from mrdamper.models.registry import find_model
@@ -218,13 +219,14 @@ class DamperModel(Displayed):
         if self.needs_drive and record.drive is None:
             raise InputError(
                 f"{record.origin} has no drive, and this model's force depends on it. Name its "
-                f"column with --drive, or state it, as in --drive-level 0.5{self.drive_unit}."
+                f"column with {option('drive')}, or state it, as in {option('drive_level')} "
+                f"0.5{self.drive_unit}."
             )
         if self.needs_drive and record.drive_unit != self.drive_unit:
             raise InputError(
                 f"The drive of {record.origin} is in {record.drive_unit}, and the model's in "
                 f"{self.drive_unit}. Convert it with the coil's resistance, as a factor in "
-                f"--drive COLUMN:FACTOR{self.drive_unit}."
+                f"{option('drive')} COLUMN:FACTOR{self.drive_unit}."
             )
 
     def simulate(self, record: Record) -> Floats:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from mrdamper.arrays import Floats, Mask
 from mrdamper.display import Displayed
 from mrdamper.errors import InputError
+from mrdamper.messages import option
 from mrdamper.models.coil_lead import leading_drive
 from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.drive import COIL_LAGS
@@ -220,4 +221,6 @@ def _usual_limits(model: DamperModel) -> Interval:
     fitted = model.fitted_range.drive if model.fitted_range else None
     if fitted and fitted[0] < fitted[1]:
         return fitted
-    raise InputError("This model has no fitted range of drive. Give one with --drive-limits.")
+    raise InputError(
+        f"This model has no fitted range of drive. Give one with {option('drive_limits')}."
+    )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel, FittedRange, Interval, worded
 from mrdamper.records.drive_levels import DISTINCT_LEVEL_SHARE, drive_varies
 from mrdamper.records.record import Record
@@ -56,7 +57,7 @@ def _temperature_warnings(model: DamperModel, record: Record) -> Iterator[CodedW
                 "no-temperature",
                 f"The model's force depends on temperature, and {record.origin} has none, so "
                 f"{model.parameters['reference_temperature']:.3g} °C is assumed. Name its column "
-                "with --temperature, or state it with --temperature-level.",
+                f"with {option('temperature')}, or state it with {option('temperature_level')}.",
             )
     elif fitted:
         seen = np.quantile(record.temperature_c, [0.002, 0.998])
@@ -77,7 +78,11 @@ def _position_warnings(
     here, there = (worded(np.add(i, model.reference_position_mm), "mm") for i in (seen, fitted))
     off_centre_mm = abs(centre_of_motion_mm([record]) - model.reference_position_mm)
     shifted = off_centre_mm > _MOTION_MARGIN * (fitted[1] - fitted[0])
-    remedy = "If the sensor was zeroed anew, add --centre" if shifted else "Fit a longer stroke too"
+    remedy = (
+        f"If the sensor was zeroed anew, add {option('centre')}"
+        if shifted
+        else "Fit a longer stroke too"
+    )
     yield CodedWarning(
         "position-outside-range",
         f"The displacement, {here}, goes outside the fitted range, {there}. {remedy}.",
@@ -97,7 +102,7 @@ def _speed_warnings(
         yield CodedWarning(
             "rate-outside-range",
             f"The rate, {record.rate_hz:g} Hz, is far above the fitted {fitted.rate_hz[1]:g} Hz, "
-            f"so sensor noise weighs more. Try --resample {fitted.rate_hz[1]:g}.",
+            f"so sensor noise weighs more. Try {option('resample')} {fitted.rate_hz[1]:g}.",
         )
 
 

@@ -97,7 +97,7 @@ def from_document(document: Any, where: str = "The model") -> DamperModel:
     try:
         return _checked_model(stored, parameters)
     except InputError as error:
-        raise InputError(f"{where}: {error}") from error
+        raise InputError(f"{where}: ", error) from error
 
 
 def _checked_model(stored: _Document, parameters: dict[str, float]) -> DamperModel:
@@ -114,7 +114,7 @@ def _checked_model(stored: _Document, parameters: dict[str, float]) -> DamperMod
         standard_errors=stored.standard_errors,
         origin=stored.origin,
         warnings=tuple(
-            CodedWarning(each.code, text, each.withdraws_trust)
+            CodedWarning(each.code, text, withdraws_trust=each.withdraws_trust)
             for text, each in zip(stored.warnings, codes, strict=True)
         ),
         smoothing=stored.smoothing,

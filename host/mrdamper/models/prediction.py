@@ -10,6 +10,7 @@ import numpy as np
 from mrdamper import scores
 from mrdamper.arrays import Floats
 from mrdamper.display import Displayed
+from mrdamper.messages import option
 from mrdamper.models.adaptation import adapt
 from mrdamper.models.damper import DamperModel
 from mrdamper.models.limits import limits_met
@@ -166,7 +167,7 @@ def _noise_warnings(found: Prediction) -> Iterator[CodedWarning]:
             "noisy-displacement",
             f"The displacement of {first.origin} has {1000 * needed.noise_mm:.2g} µm of noise, "
             f"which this model turns into about {noise_n:.2g} N of force. Lower the rate with "
-            "--resample, or fit a record from this sensor too.",
+            f"{option('resample')}, or fit a record from this sensor too.",
         )
 
 
@@ -181,8 +182,8 @@ def _error_warnings(found: Prediction) -> Iterator[CodedWarning]:
     if found.error_percent > 10 and abs(difference_n.mean()) > difference_n.std():
         yield CodedWarning(
             "steady-error",
-            f"Most of the error is a steady {difference_n.mean():.4g} N. "
-            "If the sensors were zeroed anew, add --centre.",
+            f"Most of the error is a steady {difference_n.mean():.4g} N. If the sensors were "
+            f"zeroed anew, add {option('centre')}.",
         )
     elif found.error_percent > scores.POOR_ERROR_PERCENT:
         yield CodedWarning(

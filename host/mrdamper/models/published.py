@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from mrdamper.errors import InputError
+from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel
 
 
@@ -34,8 +35,8 @@ class BoucWenConstants:
         values = model.at_drive(drive)
         if values["rebound_ratio"] != 1:
             raise InputError(
-                "The seven constants describe a symmetric damper, and this one is not. "
-                "Fit it with --fix rebound_ratio=1, or keep the normalised form."
+                "The seven constants describe a symmetric damper, and this one is not. Fit it "
+                f"with {option('fix', 'rebound_ratio=1')}, or keep the normalised form."
             )
         n, sigma = values.get("n", 1.0), values.get("sigma", 1.0)
         saturation = a / values["rho"]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrdamper.arrays import Floats
+from mrdamper.messages import option
 from mrdamper.records.clipping import find_clipping
 from mrdamper.records.direction import (
     LEAST_CORRELATION,
@@ -29,8 +30,8 @@ _FEWEST_SAMPLES = 32
 class Remedies:
     """The flags that would fix a record. A reader that knows the columns gives exact ones."""
 
-    swap: str = "exchange the columns of --displacement and --force"
-    reverse: str = "give --force COLUMN:-1N"
+    swap: str = f"exchange the columns of {option('displacement')} and {option('force')}"
+    reverse: str = f"give {option('force', 'COLUMN:-1N')}"
 
 
 def check_record(record: Record, remedies: Remedies | None = None) -> tuple[str, ...]:
@@ -44,7 +45,8 @@ def check_record(record: Record, remedies: Remedies | None = None) -> tuple[str,
         found.append(
             CodedWarning(
                 "force-constant",
-                "the force never changes. Check the load cell, and the column in --force.",
+                "the force never changes. Check the load cell, and the column in "
+                f"{option('force')}.",
             )
         )
     elif record.has_force:
@@ -62,8 +64,9 @@ def _gaps(record: Record) -> str | None:
         "gaps",
         f"{len(record.gaps)} gap(s) of {missing_s:.4g} s in all, the first at "
         f"{record.start_s + first.index / record.rate_hz:.6g} s, split the record into "
-        f"{len(record.gaps) + 1} blocks, and nothing is computed across them. Give --segment K to "
-        "read one block; if the log was not paused, the logger is losing samples.",
+        f"{len(record.gaps) + 1} blocks, and nothing is computed across them. Give "
+        f"{option('segment', 'K')} to read one block; if the log was not paused, the logger is "
+        "losing samples.",
     )
 
 
@@ -88,7 +91,7 @@ def _too_little_motion(record: Record, pieces: list[tuple[Floats, Floats]]) -> s
     remedy = "Record a few whole cycles of motion"
     if stroke_mm < _SMALLEST_STROKE_MM:
         cause = f"the displacement spans only {stroke_mm:.2g} mm"
-        remedy += ", and check the column and unit in --displacement"
+        remedy += f", and check the column and unit in {option('displacement')}"
     elif not pieces:
         cause = f"no block has even {_FEWEST_SAMPLES} samples"
     elif all(_is_noise(*piece) for piece in pieces):
@@ -135,7 +138,8 @@ def _implausible_stroke(record: Record) -> str | None:
         return None
     return CodedWarning(
         "implausible-stroke",
-        f"the displacement spans {stroke_mm / 1e3:.3g} m. Check the unit in --displacement.",
+        f"the displacement spans {stroke_mm / 1e3:.3g} m. Check the unit in "
+        f"{option('displacement')}.",
     )
 
 

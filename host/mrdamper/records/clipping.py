@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from mrdamper.arrays import Floats, Indices
+from mrdamper.messages import option
 from mrdamper.records.faults import CHANNELS, Channel
 from mrdamper.records.record import Record
 from mrdamper.warning import CodedWarning
@@ -44,7 +45,8 @@ def find_clipping(record: Record) -> list[str]:
                 "clipping",
                 f"the {channel} looks clipped at {' and '.join(f'{at:.5g}' for at in levels)} "
                 f"{unit} in {count} samples ({100 * count / len(record):.2g}%), so its peaks are "
-                "lost. Record again with a wider range, or cut that part with --from and --to.",
+                f"lost. Record again with a wider range, or cut that part with {option('from')} "
+                f"and {option('to')}.",
             )
         )
     return warnings

@@ -3,6 +3,7 @@
 import numpy as np
 
 from mrdamper.arrays import Floats, Indices
+from mrdamper.messages import option
 from mrdamper.records.record import Record
 from mrdamper.warning import CodedWarning
 
@@ -23,7 +24,7 @@ def find_spikes(record: Record) -> list[str]:
             f"the {name}",
             len(rows),
             f"{values[rows[0]]:.5g} {unit} at {record.time_s[rows[0]]:.6g} s",
-            "They will spoil any fit: cut that part out with --from and --to",
+            f"They will spoil any fit: cut that part out with {option('from')} and {option('to')}",
         )
         for name, unit, values in _channels(record)
         if len(rows := spike_rows(values, name))
@@ -70,8 +71,9 @@ def find_held_values(record: Record) -> list[str]:
             warnings.append(
                 CodedWarning(
                     "repeated-values",
-                    f"the {name} changes only once in {repeats:.3g} samples, so it was measured at "
-                    f"about {rate_hz:.3g} Hz and then repeated. Give --resample {rate_hz:.3g}.",
+                    f"the {name} changes only once in {repeats:.3g} samples, so it was measured "
+                    f"at about {rate_hz:.3g} Hz and then repeated. Give {option('resample')} "
+                    f"{rate_hz:.3g}.",
                 )
             )
     return warnings

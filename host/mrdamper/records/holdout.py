@@ -8,6 +8,7 @@ import numpy as np
 
 from mrdamper.arrays import Floats, Mask
 from mrdamper.errors import InputError
+from mrdamper.messages import option
 from mrdamper.records.record import Record
 from mrdamper.warning import CodedWarning
 
@@ -113,13 +114,15 @@ def split_warnings(record: Record, holdout: float) -> Iterator[CodedWarning]:
         yield CodedWarning(
             "still-training-part",
             f"{record.origin}: the damper hardly moves in the part that is learnt from, so the "
-            "free runs say little. Lower --holdout, or cut the wait off with --from.",
+            f"free runs say little. Lower {option('holdout')}, or cut the wait off with "
+            f"{option('from')}.",
         )
     if all(is_still(slice(at, span.stop), span) for span, at in splits):
         yield CodedWarning(
             "still-held-out-part",
             f"{record.origin}: the damper hardly moves in the held-out part, so the free runs' "
-            "errors say little. Raise --holdout, or cut the rest off with --to.",
+            f"errors say little. Raise {option('holdout')}, or cut the rest off with "
+            f"{option('to')}.",
         )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
+from mrdamper.messages import option
 from mrdamper.records.record import Gap, Record
 
 MOST_SAMPLES = 100_000_000
@@ -18,14 +19,15 @@ _SPLINE_MARGIN = 24
 def resample(record: Record, rate_hz: float) -> Record:
     """Filter with no delay and interpolate, each segment alone and from its own first sample."""
     if not (math.isfinite(rate_hz) and rate_hz > 0):
-        raise InputError(f"--resample must be a finite rate above 0 Hz, not {rate_hz:g}.")
+        raise InputError(f"{option('resample')} must be a finite rate above 0 Hz, not {rate_hz:g}.")
     stride = record.rate_hz / rate_hz
     if abs(stride - 1) < 1e-9:
         return record
     if not 2 <= len(record) / stride <= MOST_SAMPLES:
         raise InputError(
-            f"{record.origin}: --resample {rate_hz:g} would give {len(record) / stride:.3g} "
-            f"samples. Choose a rate that gives from 2 to {MOST_SAMPLES:,}."
+            f"{record.origin}: {option('resample')} {rate_hz:g} would give "
+            f"{len(record) / stride:.3g} samples. Choose a rate that gives from 2 to "
+            f"{MOST_SAMPLES:,}."
         )
     pieces = _pieces(record, stride)
     starts = [0, *accumulate(count for _, count, _ in pieces)]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mrdamper.errors import InputError
+from mrdamper.messages import option
 from mrdamper.records.record import DriveUnit, Record
 from mrdamper.scores import SETTLING_PREDICTIONS
 
@@ -23,15 +24,15 @@ def common_drive_unit(records: Sequence[Record]) -> DriveUnit | None:
     units = {record.drive_unit for record in records if record.drive is not None}
     if len(units) > 1:
         raise InputError(
-            "Some records have their drive in volts and some in amperes. "
-            "Give them one unit with --drive or --drive-level, or treat them apart."
+            "Some records have their drive in volts and some in amperes. Give them one unit with "
+            f"{option('drive')} or {option('drive_level')}, or treat them apart."
         )
     return units.pop() if units else None
 
 
 def check_has_force(record: Record) -> None:
     if not record.has_force:
-        raise InputError(f"{record.origin} has no force. Name its column with --force.")
+        raise InputError(f"{record.origin} has no force. Name its column with {option('force')}.")
 
 
 def check_identifiable(record: Record, terms: int) -> None:
@@ -44,5 +45,6 @@ def check_identifiable(record: Record, terms: int) -> None:
         )
     if np.ptp(record.force_n) == 0:
         raise InputError(
-            f"The force of {record.origin} never changes. Check the load cell, and --force."
+            f"The force of {record.origin} never changes. Check the load cell, and "
+            f"{option('force')}."
         )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mrdamper.errors import InputError
+from mrdamper.messages import option
 from mrdamper.records.holdout import training_spans
 from mrdamper.records.noise import is_signal
 from mrdamper.records.record import Record
@@ -43,7 +44,9 @@ def _check_channels(records: Sequence[Record]) -> None:
         raise InputError("There is nothing to fit. Give at least one record.")
     for record in records:
         if not record.has_force:
-            raise InputError(f"{record.origin} has no force to fit. Name its column with --force.")
+            raise InputError(
+                f"{record.origin} has no force to fit. Name its column with {option('force')}."
+            )
     by_unit = {None if r.drive is None else r.drive_unit: r.origin for r in records}
     if "V" in by_unit and "A" in by_unit:
         raise InputError(
@@ -52,8 +55,8 @@ def _check_channels(records: Sequence[Record]) -> None:
         )
     if None in by_unit and len(by_unit) > 1:
         raise InputError(
-            f"{by_unit.get('V') or by_unit['A']} has a drive and {by_unit[None]} has none. "
-            "State the missing one with --drive-level, or fit them apart."
+            f"{by_unit.get('V') or by_unit['A']} has a drive and {by_unit[None]} has none. State "
+            f"the missing one with {option('drive_level')}, or fit them apart."
         )
 
 
@@ -62,7 +65,7 @@ def _check_content(
 ) -> None:
     name = ", ".join(dict.fromkeys(record.origin for record in records))
     part = f"the first {1 - holdout:.0%} of {name}" if holdout else name
-    or_holdout = ", or lower --holdout" if holdout else ""
+    or_holdout = f", or lower {option('holdout')}" if holdout else ""
     if sum(map(len, runs)) < FEWEST_SAMPLES:
         raise InputError(
             f"Too few samples to fit: {samples} in {part}. Give at least {FEWEST_SAMPLES} "
@@ -71,10 +74,10 @@ def _check_content(
     if not any(is_signal(run.displacement_mm) for run in runs):
         raise InputError(
             f"The damper is at standstill in {part}: the displacement is constant, or only noise. "
-            f"Check --displacement, or give a record with motion{or_holdout}."
+            f"Check {option('displacement')}, or give a record with motion{or_holdout}."
         )
     if all(np.ptp(run.force_n) <= 1e-12 * np.abs(run.force_n).max() for run in runs):
         raise InputError(
-            f"The force is constant in {part}, so there is nothing to fit. "
-            f"Check the load cell and --force{or_holdout}."
+            f"The force is constant in {part}, so there is nothing to fit. Check the load cell "
+            f"and {option('force')}{or_holdout}."
         )

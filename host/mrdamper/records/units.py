@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any, Literal
 
 from mrdamper.errors import InputError
+from mrdamper.messages import option
 
 GRAVITY_M_S2 = 9.80665
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -121,8 +122,8 @@ def parse_drive_levels(text: str) -> tuple[tuple[float, ...], Literal["V", "A"]]
     finite = all(math.isfinite(level) for level, _ in pairs)
     if len(pairs) < len(items) or bases not in ({"V"}, {"A"}) or not finite:
         raise InputError(
-            f"--drive-level {text} is not understood. Give a number with V or A, such as 0.5A, "
-            "or a list, such as 0,0.25,0.5A."
+            f"{option('drive_level')} {text} is not understood. Give a number with V or A, such "
+            "as 0.5A, or a list, such as 0,0.25,0.5A."
         )
     levels = (level * unit.factor for (level, _), unit in zip(pairs, units, strict=True) if unit)
     return tuple(levels), "V" if bases == {"V"} else "A"

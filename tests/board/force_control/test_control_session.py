@@ -130,7 +130,10 @@ def test_a_rig_that_cannot_be_identified_is_never_driven(virtual, cli, command, 
 @pytest.mark.parametrize(
     ("model", "cause"),
     [
-        (replace(spencer_1997(), warnings=(CodedWarning("x", "Bad.", True),)), "cannot be trusted"),
+        (
+            replace(spencer_1997(), warnings=(CodedWarning("x", "Bad.", withdraws_trust=True),)),
+            "cannot be trusted",
+        ),
         (replace(spencer_1997(), parameters=spencer_1997().at_drive(1)), "not depend on the drive"),
         (replace(spencer_1997(), drive_unit="A"), "calibrated in V"),
     ],

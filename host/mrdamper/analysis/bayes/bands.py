@@ -11,6 +11,7 @@ from mrdamper.analysis.bayes.posterior import Posterior
 from mrdamper.analysis.fitting.problem import FORCE_OFFSET
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
+from mrdamper.messages import Message, option
 from mrdamper.models.adaptation import best_line
 from mrdamper.models.damper import DamperModel
 from mrdamper.models.model_file import from_document
@@ -57,8 +58,9 @@ def predict_posterior(
         covers = "and the error within a run. The strength and zeros are this run's own."
     elif scatter is None:
         covers = (
-            "and the error within a run, but not another run or day, when a damper's strength may "
-            "differ by 10 to 20%. Sample several runs together, or predict with --adapt."
+            "and the error within a run, but not another run or day, when a damper's strength "
+            "may differ by 10 to 20%. Sample several runs together, or predict with "
+            f"{option('adapt')}."
         )
     else:
         covers = f"the error within a run, and the scatter between {scatter.runs} runs."
@@ -74,7 +76,7 @@ def predict_posterior(
         "band-too-narrow",
         f"The 90% band holds only {held:.0%} of {record.origin}: the model misses it by more "
         "than it missed what it learnt from. Sample with a record like this one too"
-        f"{', or add --adapt' if adapt_s is None else ''}.",
+        + (f", or add {option('adapt')}." if adapt_s is None else "."),
     )
     return replace(found, warnings=(*found.warnings, narrow))
 
@@ -115,7 +117,7 @@ def _with_band(
     return replace(
         single.with_force(mean_n),
         band_n=(mean_n - reach_n, mean_n + reach_n),
-        band_covers=f"The band covers the parameters' uncertainty, {covers}",
+        band_covers=Message(f"The band covers the parameters' uncertainty, {covers}"),
     )
 
 

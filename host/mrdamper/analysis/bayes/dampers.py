@@ -21,6 +21,7 @@ from mrdamper.arrays import Mask
 from mrdamper.cores import mapped
 from mrdamper.display import Displayed
 from mrdamper.io.read import RecordLike
+from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.model_file import to_document
 from mrdamper.models.prediction import Prediction
@@ -249,7 +250,7 @@ def _warnings(posterior: Posterior, misfit: DamperMisfit, fitted: Fit) -> Iterat
         )
     if pinned := [each.name for each in fitted.parameters if each.status == "at bound"]:
         yield CodedWarning(
-            "at-bound", f"At an end of the prior: {', '.join(pinned)}. --bound moves it."
+            "at-bound", f"At an end of the prior: {', '.join(pinned)}. {option('bound')} moves it."
         )
 
 

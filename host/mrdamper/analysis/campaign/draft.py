@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from mrdamper.analysis.campaign.description import UNKNOWN, VERSION
-from mrdamper.analysis.campaign.keys import flags_as_keys
+from mrdamper.analysis.campaign.keys import with_keys
 from mrdamper.cores import mapped
 from mrdamper.errors import InputError
 from mrdamper.files import Kind, check_output, replacing
@@ -110,14 +110,14 @@ def _drafted(path: Path, home: Path) -> DraftRun:
         record = read_record(path)
     except NeedsFlagsError as error:
         _mark_columns(run, error.table)
-        run.comments += flags_as_keys(str(error)).splitlines()[1:]
+        run.comments += with_keys(error).splitlines()[1:]
     except InputError as error:
-        run.problem = flags_as_keys(str(error))
+        run.problem = with_keys(error)
     else:
         run.comments += [
             f"{_timing(record)}; {range_text(record.displacement_mm)} mm, "
             f"{range_text(record.force_n)} N.",
-            *(flags_as_keys(text).removeprefix(f"{path}: ") for text in record.warnings),
+            *(with_keys(text).removeprefix(f"{path}: ") for text in record.warnings),
         ]
         if record.drive is None:
             run.comments.append(_drive_hint(path.stem, len(record.block_spans())))

@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args, get_type_hints
 
 from mrdamper.errors import InputError
 from mrdamper.io.options import ReadOptions
+from mrdamper.messages import Message, Option
 from mrdamper.records.corrections import correct
 from mrdamper.schema import checked
 
@@ -27,7 +28,6 @@ _TYPES: dict[str, Any] = {
     "damper": str,
     **{key: _OPTION_TYPES[keyword] for key, keyword in KEYWORDS.items()},
 }
-_FLAG = re.compile(r"--([a-z][a-z-]*)(?: (\"[^\"]*\"|[^\s,]*:[^\s,]*[^\s,.]))?")
 
 
 def checked_keys(table: object, where: str) -> dict[str, Any]:
@@ -62,13 +62,14 @@ def _checked_value(key: str, value: object, where: str) -> Any:
     return checked(value, kind, f"{where}, key `{key}`", remedy)
 
 
-def flags_as_keys(message: str) -> str:
-    """The reader's advice, such as `--force F:kN`, as it would be written in a campaign."""
+def with_keys(message: str | InputError) -> str:
+    """The reader's advice, with each option as it would be written in a campaign."""
+    return Message(message).spelt(_as_key)
 
-    def as_key(flag: re.Match[str]) -> str:
-        key, value = flag[1].replace("-", "_"), (flag[2] or "").strip('"')
-        if key not in KEYWORDS:
-            return flag[0]
-        return f'`{key} = "{value}"`' if value else f"`{key}`"
 
-    return _FLAG.sub(as_key, message)
+def _as_key(advised: Option) -> str:
+    if advised.name not in KEYWORDS:
+        return str(advised)
+    kind = _TYPES[advised.name]
+    value = f'"{advised.value}"' if str in (kind, *get_args(kind)) else advised.value
+    return f"`{advised.name} = {value}`" if advised.value else f"`{advised.name}`"

@@ -7,15 +7,16 @@ from functools import partial
 from typing import Any
 
 from mrdamper.analysis.campaign.description import Run
-from mrdamper.analysis.campaign.keys import CORRECTIONS, KEYWORDS, flags_as_keys
+from mrdamper.analysis.campaign.keys import CORRECTIONS, KEYWORDS, with_keys
 from mrdamper.cores import mapped
 from mrdamper.errors import InputError
 from mrdamper.io.read import read_records
+from mrdamper.messages import option
 from mrdamper.progress import Progress
 from mrdamper.records.corrections import correct
 from mrdamper.records.labels import counted
 from mrdamper.records.record import Record
-from mrdamper.warning import CodedWarning, coded
+from mrdamper.warning import coded
 
 _MOST_ERRORS_QUOTED = 3
 
@@ -37,7 +38,7 @@ def _corrected(record: Record, corrections: Mapping[str, Any]) -> Record:
             try:
                 correct(record, **{k: value for k, value in corrections.items() if k == keyword})
             except InputError as error:
-                raise InputError(f"--{key.replace('_', '-')}: {error}") from None
+                raise InputError(f"{option(key)}: ", error) from None
         raise
 
 
@@ -65,14 +66,11 @@ def _record_or_reason(run: Run, need_force: bool) -> Record | str:
         record = _read(run, need_force)
     except InputError as error:
         named = f"{run.name}: " if run.is_matched and run.path.name not in str(error) else ""
-        return named + flags_as_keys(str(error))
+        return named + with_keys(error)
     return replace(
         record,
-        notes=tuple(map(flags_as_keys, record.notes)),
-        warnings=tuple(
-            CodedWarning(each.code, flags_as_keys(each), each.withdraws_trust)
-            for each in map(coded, record.warnings)
-        ),
+        notes=tuple(map(with_keys, record.notes)),
+        warnings=tuple(each.reworded(with_keys(each)) for each in map(coded, record.warnings)),
     )
 
 

@@ -99,7 +99,7 @@ def _scores(model: DamperModel, record: Record) -> dict[str, Any]:
     warnings = list(map(coded, found.warnings))
     if math.isnan(found.error_percent):
         text = "its force never changes, so it has no score. Check the load cell, and `force`."
-        warnings.append(CodedWarning("validation-unscored", text))
+        warnings.append(CodedWarning("force-constant", text))
     elif not found.strength > 0 or found.shape_error_percent > POOR_ERROR_PERCENT:
         text = (
             f"the model misses this validation run by {found.error_percent:.0f}%, and not by its "

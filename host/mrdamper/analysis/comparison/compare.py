@@ -124,7 +124,7 @@ class _Runner:
             if centre:
                 self._records = tuple(with_common_zeros(self._records, holdout))
         except InputError as error:
-            raise NothingLearntError(str(error)) from error
+            raise NothingLearntError(error) from error
         self._campaign, self._holdout, self._centre = campaign, holdout, centre
         self._executor, self._show = executor, show
         self._shared: dict[str, Any] = {"executor": executor, "progress": show}
@@ -176,7 +176,7 @@ class _Runner:
             trials = (replace(t, record=r) for t, r in zip(self._trials, records, strict=True))
             runs = list(mapped(partial(rows.saved_run, model), trials, self._executor))
         except InputError as error:
-            raise InputError(f"{name}: {error}") from error
+            raise InputError(f"{name}: ", error) from error
         runs = list(map(self._on_own_zero, range(len(runs)), records, runs))
         self._methods.append(rows.row_of("saved", name, runs, trusted=is_trusted(model.warnings)))
 
@@ -245,7 +245,7 @@ class _Runner:
         try:
             yield
         except InputError as error:
-            self._refusals.setdefault(str(error), []).extend(methods)
+            self._refusals.setdefault(error.message, []).extend(methods)
 
     def _row_of_fit(
         self, kind: Kind, found: Fit, predicted_n: Sequence[Floats], warnings: Iterable[str]
@@ -281,7 +281,7 @@ class _Runner:
             yield from record.warnings
             yield from split_warnings(record, self._holdout)
         for reason, methods in self._refusals.items():
-            yield CodedWarning("method-left-out", f"Left out: {', '.join(methods)}. {reason}")
+            yield CodedWarning("method-left-out", f"Left out: {', '.join(methods)}. ", reason)
         for method in found.methods:
             if method.kind != "fit" or method is found.chosen:
                 texts = method.warnings if of_chosen is None or method.kind != "fit" else of_chosen

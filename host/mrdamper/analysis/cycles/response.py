@@ -15,6 +15,7 @@ from scipy.linalg import solve_banded
 from scipy.optimize import OptimizeResult, least_squares
 
 from mrdamper.arrays import Floats, Mask
+from mrdamper.messages import option
 from mrdamper.records.drive_levels import Step, find_steps
 from mrdamper.records.record import Record
 from mrdamper.warning import CodedWarning
@@ -75,7 +76,11 @@ def find_responses(record: Record) -> tuple[list[Response], list[CodedWarning]]:
         warnings.append(CodedWarning("untimed-steps", text).about(record.origin))
     if len(by_levels) > _MOST_PAIRS:
         text = f"only the steps between {_MOST_PAIRS} pairs of levels were timed. Pick others with"
-        warnings.append(CodedWarning("many-steps", f"{record.origin}: {text} --from and --to."))
+        warnings.append(
+            CodedWarning(
+                "many-steps", f"{record.origin}: {text} {option('from')} and {option('to')}."
+            )
+        )
     return responses, warnings
 
 

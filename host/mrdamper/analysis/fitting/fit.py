@@ -30,6 +30,7 @@ from mrdamper.analysis.fitting.uncertainty import Solution
 from mrdamper.cores import mapped
 from mrdamper.errors import InputError
 from mrdamper.io.read import RecordLike, as_records
+from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.model import Model, Needs
 from mrdamper.models.registry import find_model, fittable_models
@@ -253,7 +254,7 @@ def _models_for(name: str, constraints: Constraints) -> list[Model]:
     able = [model for model in fittable_models().values() if names <= {*model.parameter_names}]
     if not able:
         raise InputError(
-            f"No model has a parameter for each of: {', '.join(sorted(names))}. "
-            "Name a model with --model to see its parameters."
+            f"No model has a parameter for each of: {', '.join(sorted(names))}. Name a model with "
+            f"{option('model')} to see its parameters."
         )
     return able

@@ -9,6 +9,7 @@ import numpy as np
 from mrdamper.analysis.fitting.samples import Samples
 from mrdamper.arrays import Floats, Indices
 from mrdamper.errors import InputError
+from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.model import Model, Needs, Parameter
 from mrdamper.models.simulation import simulate_batch
@@ -169,7 +170,9 @@ def _divide(
     if not free:
         raise InputError("Every parameter is fixed, so there is nothing to fit. Free one.")
     if samples.runs[0].drive is None and any(v for n, v in held.items() if n.endswith("_gain")):
-        raise InputError("A gain cannot act without a drive. State one with --drive-level.")
+        raise InputError(
+            f"A gain cannot act without a drive. State one with {option('drive_level')}."
+        )
     return tuple(free), held
 
 

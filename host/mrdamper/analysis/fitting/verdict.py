@@ -11,6 +11,7 @@ import numpy as np
 
 from mrdamper.analysis.fitting.blocks import LEAST_CYCLES, BlockScore
 from mrdamper.analysis.fitting.uncertainty import Estimate
+from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel, worded
 from mrdamper.records.direction import damping_correlation, is_reversed
 from mrdamper.records.drive_levels import are_distinct
@@ -50,7 +51,8 @@ def about_errors(
     elif np.isnan(holdout_error_percent):
         yield CodedWarning(
             "constant-held-out-force",
-            "The held-out force is constant, so it gives no score. Cut it off with --to.",
+            "The held-out force is constant, so it gives no score. Cut it off with "
+            f"{option('to')}.",
         )
     elif holdout_error_percent > min(2 * error_percent + 5, POOR_ERROR_PERCENT):
         yield CodedWarning(
@@ -67,13 +69,14 @@ def about_parameters(estimates: Sequence[Estimate], converged: bool) -> Iterator
         yield CodedWarning(
             "not-determined",
             f"Not determined by these records: {', '.join(vague)}. Other values predict them as "
-            "well. Add other amplitudes, frequencies or drives, or fix these with --fix.",
+            "well. Add other amplitudes, frequencies or drives, or fix these with "
+            f"{option('fix')}.",
         )
     if pinned := [each.name for each in estimates if each.status == "at bound"]:
         yield CodedWarning(
             "at-bound",
             f"At a bound: {', '.join(pinned)}. The bound sets these values, not the records; "
-            "--bound moves it.",
+            f"{option('bound')} moves it.",
         )
     if not converged:
         yield CodedWarning(
@@ -104,17 +107,17 @@ def about_motion(runs: Sequence[Record]) -> Iterator[CodedWarning]:
     for run in moving:
         if is_reversed(damping_correlation(run.displacement_mm, run.force_n)):
             yield CodedWarning(
-                "reversed-sign",
+                "sign-reversed",
                 f"In {run.origin} the force aids the motion, which no damper does. One channel's "
-                "sign is reversed: flip it, as in --force COLUMN:-1N.",
+                f"sign is reversed: flip it, as in {option('force', 'COLUMN:-1N')}.",
                 withdraws_trust=True,
             )
     bare = [run.origin for run in runs if run.temperature_c is None]
     if 0 < len(bare) < len(runs):
         yield CodedWarning(
-            "temperature-missing",
-            f"{bare[0]} has no temperature, so that of the others is not used. "
-            "State one for each file with --temperature-level.",
+            "no-temperature",
+            f"{bare[0]} has no temperature, so that of the others is not used. State one for each "
+            f"file with {option('temperature_level')}.",
         )
 
 
@@ -130,9 +133,9 @@ def about_drive(model: DamperModel) -> Iterator[CodedWarning]:
         if change_n < _LEAST_RESPONSE * sum(weakest[name] * it for name, it in shares.items()):
             yield CodedWarning(
                 "drive-stuck",
-                f"The force does not respond as the drive goes from "
+                "The force does not respond as the drive goes from "
                 f"{worded(seen.drive, model.drive_unit)}: the drive's sensor or the coil is dead "
-                "for part of the time. Check both, and the column in --drive.",
+                f"for part of the time. Check both, and the column in {option('drive')}.",
                 withdraws_trust=True,
             )
 
@@ -193,8 +196,8 @@ def about_blocks(model: DamperModel, blocks: Sequence[BlockScore]) -> Iterator[C
     ):
         yield CodedWarning(
             "zeros-differ",
-            f"The blocks' force zeros differ by {np.ptp(offsets_n):.3g} N. "
-            "If the sensors were zeroed between files, add --centre.",
+            f"The blocks' force zeros differ by {np.ptp(offsets_n):.3g} N. If the sensors were "
+            f"zeroed between files, add {option('centre')}.",
         )
 
 
@@ -210,7 +213,8 @@ def _about_strengths(blocks: Sequence[BlockScore]) -> Iterator[CodedWarning]:
             "blocks-differ",
             f"The blocks differ, and no drive explains it: the force in {weakest.name} and in "
             f"{strongest.name} is {-math.expm1(-np.ptp(logs[widest])):.0%} apart for the same "
-            "motion. If the drive changed, state it with --drive-level; otherwise fit them apart.",
+            f"motion. If the drive changed, state it with {option('drive_level')}; otherwise fit "
+            "them apart.",
             withdraws_trust=scatter > _CLASHING_SCATTER,
         )
 

@@ -9,6 +9,7 @@ from mrdamper.analysis.identification.free_run import DIVERGENCE_FACTOR
 from mrdamper.analysis.identification.regression import Regression
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
+from mrdamper.messages import option
 from mrdamper.records.holdout import (
     FEWEST_TRAINING_SAMPLES,
     scored_samples,
@@ -38,11 +39,13 @@ def parts_to_learn_from(record: Record, holdout: float) -> list[Record]:
     parts = training_parts(record, holdout, shortest=FEWEST_TRAINING_SAMPLES)
     if not parts:
         raise InputError(
-            f"A holdout of {holdout:g} leaves under {FEWEST_TRAINING_SAMPLES} unbroken samples "
-            f"of {record.origin} to learn from. Lower --holdout, or give a longer record."
+            f"A holdout of {holdout:g} leaves under {FEWEST_TRAINING_SAMPLES} unbroken samples of "
+            f"{record.origin} to learn from. Lower {option('holdout')}, or give a longer record."
         )
     if scored_samples(record, holdout).sum() < 2:
-        raise InputError(f"A holdout of {holdout:g} leaves nothing to score. Raise --holdout.")
+        raise InputError(
+            f"A holdout of {holdout:g} leaves nothing to score. Raise {option('holdout')}."
+        )
     return parts
 
 

@@ -20,6 +20,7 @@ from mrdamper.errors import InputError
 from mrdamper.estimators.quantities import Quantity
 from mrdamper.estimators.settings import Arithmetic, EstimatorSettings
 from mrdamper.io.read import RecordLike, as_record
+from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel
 from mrdamper.progress import Progress, no_progress
 from mrdamper.records.holdout import scored_samples, split_warnings
@@ -233,10 +234,10 @@ def _uniqueness_warnings(record: Record, terms: int, excited: int) -> Iterator[s
         yield (
             CodedWarning(
                 "theta-not-unique",
-                f"{record.origin}: theta is not unique, because the test excites only {excited} of "
-                f"the regressor's {terms} directions. The predictions hold for this motion. To pin "
-                "theta down, test over a wider band of frequencies, or lower the rate with "
-                "--resample.",
+                f"{record.origin}: theta is not unique, because the test excites only {excited} "
+                f"of the regressor's {terms} directions. The predictions hold for this motion. To "
+                "pin theta down, test over a wider band of frequencies, or lower the rate with "
+                f"{option('resample')}.",
             )
         )
 
@@ -263,7 +264,7 @@ def _divergence_warnings(record: Record, methods: dict[str, MethodResult]) -> It
             CodedWarning(
                 "free-run-diverged",
                 f"{record.origin}: the free run of {listed(diverged)} diverged. That theta "
-                "predicts one step ahead only; to simulate, use --regressor physical or "
-                "`mrdamper fit`.",
+                f"predicts one step ahead only; to simulate, use {option('regressor')} physical "
+                "or `mrdamper fit`.",
             )
         )

@@ -27,6 +27,7 @@ from mrdamper.estimators.physical import PhysicalRegressor
 from mrdamper.estimators.physical_terms import term_chunks
 from mrdamper.estimators.quantities import Quantity, quantities_of
 from mrdamper.estimators.settings import Arithmetic, EstimatorSettings
+from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel
 from mrdamper.records.drive_levels import drive_varies
 from mrdamper.records.record import Record
@@ -179,7 +180,10 @@ def regression_for(
         chosen = PAPER_TERMS if terms is None else parse_terms(terms)
         return (_Paper if chosen == PAPER_TERMS else _Selected)(settings, arithmetic, chosen)
     if terms is not None:
-        raise InputError("--terms is a regressor of its own. Leave out --regressor physical.")
+        raise InputError(
+            f"{option('terms')} is a regressor of its own. Leave out {option('regressor')} "
+            "physical."
+        )
     if settings.physical is not None:
         return _Physical(settings, arithmetic)
     from mrdamper.estimators.tuning import tune_physical  # brings in scipy.optimize

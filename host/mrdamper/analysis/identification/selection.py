@@ -15,6 +15,7 @@ from mrdamper.arrays import Floats
 from mrdamper.display import Displayed
 from mrdamper.errors import InputError
 from mrdamper.io.read import RecordLike, as_record
+from mrdamper.messages import option
 from mrdamper.progress import Progress
 from mrdamper.records.drive_levels import drive_varies
 from mrdamper.records.holdout import training_spans
@@ -125,7 +126,9 @@ def select(
 
     factor, rows = triangular_factor(chunks(candidates))
     if rows <= len(candidates):
-        raise InputError("Too few samples are left to choose on. Give a smaller --holdout.")
+        raise InputError(
+            f"Too few samples are left to choose on. Give a smaller {option('holdout')}."
+        )
     search = _Search(factor, rows, [str(term) for term in candidates])
     stop_reason, finished = search.run(max_terms, fisher_threshold)
     if not search.chosen:
@@ -134,7 +137,7 @@ def select(
     fit = solve(chunks(terms))
     cut_short = CodedWarning(
         "too-many-terms",
-        f"More than {max_terms} terms are significant. Raise --max-terms to see them.",
+        f"More than {max_terms} terms are significant. Raise {option('max_terms')} to see them.",
     )
     return Selection(
         terms=tuple(map(str, terms)),

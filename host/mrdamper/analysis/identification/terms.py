@@ -13,6 +13,7 @@ import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
+from mrdamper.messages import option
 from mrdamper.records.record import Record
 
 #: Regressors are built this many rows at a time, so that a long record never has its whole matrix.
@@ -41,8 +42,8 @@ class Factor:
         def lagged(channel: Floats | None, lag: int) -> Floats:
             if channel is None:
                 raise InputError(
-                    f"The term {self} needs a drive, and {record.origin} has none. "
-                    "Give --drive or --drive-level, or leave the term out."
+                    f"The term {self} needs a drive, and {record.origin} has none. Give "
+                    f"{option('drive')} or {option('drive_level')}, or leave the term out."
                 )
             return channel[rows.start - lag : rows.stop - lag]
 

@@ -11,6 +11,7 @@ from mrdamper.arrays import Floats, Int32s
 from mrdamper.errors import InputError
 from mrdamper.estimators.estimators import Estimators, detect_motion, new_estimators
 from mrdamper.estimators.settings import METHODS, Arithmetic, EstimatorSettings
+from mrdamper.messages import option
 from mrdamper.records.record import Record
 from mrdamper.warning import CodedWarning
 
@@ -51,7 +52,8 @@ def track_terms(
         raise InputError(f"{record.origin} has no run of samples as long as these terms' lags.")
     restarted = CodedWarning(
         "estimator-restarted",
-        f"{record.origin}: an estimator left its range and started again. Lower --lms-gain.",
+        f"{record.origin}: an estimator left its range and started again. Lower "
+        f"{option('lms_gain')}.",
     )
     return TermsRun(
         predicted_n=dict(zip(METHODS, predicted_n, strict=True)),

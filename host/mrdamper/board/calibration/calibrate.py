@@ -12,6 +12,7 @@ from mrdamper.board.device.readings import listen
 from mrdamper.board.stream.calibration import Calibration
 from mrdamper.board.stream.recording import Recording, recalibrate
 from mrdamper.errors import InputError
+from mrdamper.messages import option
 from mrdamper.schema import read_json
 from mrdamper.warning import coded, warnings_as_dict
 
@@ -58,11 +59,13 @@ def calibrate(
     "1kg" do; a plain number is in N, mm, s or the coil's unit.
     """
     if zero and not (load is None and position is None):
-        raise InputError("--zero needs nothing applied. Do it first, in a command of its own.")
+        raise InputError(
+            f"{option('zero')} needs nothing applied. Do it first, in a command of its own."
+        )
     if measure_delay and force_delay is not None:
-        raise InputError("Give --force-delay or --measure-delay, not both.")
+        raise InputError(f"Give {option('force_delay')} or {option('measure_delay')}, not both.")
     if reset and restore is not None:
-        raise InputError("Give --reset or --restore, not both.")
+        raise InputError(f"Give {option('reset')} or {option('restore')}, not both.")
     sensitivities = {
         "force": force_sensitivity,
         "displacement": displacement_sensitivity,
@@ -131,11 +134,13 @@ def _read(path: Path | str) -> Calibration:
     try:
         return Calibration.from_dict(read_json(Path(path)))
     except InputError as error:
-        raise InputError(f"Cannot restore {path}, which --save must have made. {error}") from error
+        raise InputError(
+            f"Cannot restore {path}, which {option('save')} must have made. {error}"
+        ) from error
 
 
 def _cannot_listen() -> NoReturn:
     raise InputError(
         "A recording cannot be measured again. Type its sensitivities, or calibrate the board, "
-        "--save that, and --restore it here."
+        f"{option('save')} that, and {option('restore')} it here."
     )

@@ -11,6 +11,7 @@ from mrdamper.board.stream.calibration import Calibration, CoilCalibration, Scal
 from mrdamper.board.stream.description import Channel, Description
 from mrdamper.board.stream.warnings import calibration_warnings
 from mrdamper.errors import InputError
+from mrdamper.messages import option
 from mrdamper.records.record import DriveUnit
 from mrdamper.warning import CodedWarning
 
@@ -41,7 +42,9 @@ class Calibrator:
 
     def zero(self, *names: str) -> None:
         if "drive" in names and self.calibration.drive is None:
-            raise InputError("The drive channel has no scale to zero. Add --drive-sensitivity.")
+            raise InputError(
+                f"The drive channel has no scale to zero. Add {option('drive_sensitivity')}."
+            )
         readings, scales = self.listen(), {}
         for name in names:
             maths.check_steady(readings[name])
@@ -112,7 +115,7 @@ class Calibrator:
         force = self.calibration.force
         self._change("Reversed the force.", force=replace(force, per_count=-force.per_count))
         self._warn(
-            "force-reversed",
+            "sign-reversed",
             "The damper seemed to give energy, so the force is now reversed. If it was the "
             "displacement that fell on extension, calibrate that again and repeat this check.",
         )
@@ -125,14 +128,18 @@ class Calibrator:
         elif full_duty is None and old:
             full, base = old.full_duty, old.unit
         else:
-            raise InputError("Say what the coil's driver gives at full duty: --coil 12V, or 2A.")
+            raise InputError(
+                f"Say what the coil's driver gives at full duty: {option('coil', '12V')}, or 2A."
+            )
         unit: DriveUnit = "V" if base == "V" else "A"
         if maximum is not None:
             most = maths.parse_quantity(maximum, unit)[0]
         elif old and old.unit == unit:
             most = old.maximum
         else:
-            raise InputError(f"Say how many {unit} the damper's coil may have, with --coil-max.")
+            raise InputError(
+                f"Say how many {unit} the damper's coil may have, with {option('coil_max')}."
+            )
         said = f"The coil has {full:g} {unit} at full duty, and at most {most:g} {unit}."
         self._change(said, coil=CoilCalibration(unit, full, most))
 

@@ -12,6 +12,7 @@ from mrdamper.board.device.readings import Reading
 from mrdamper.board.stream.calibration import Calibration, Scale
 from mrdamper.board.stream.description import Channel
 from mrdamper.errors import InputError
+from mrdamper.messages import option
 from mrdamper.records import direction
 from mrdamper.records.units import find_unit, split_factor
 
@@ -164,7 +165,7 @@ def delay_on_spring(readings: Mapping[str, Reading]) -> float:
     if misfit > _WORST_SPRING_MISFIT + 1.5 * noise or abs(delay_s) > _LONGEST_DELAY_S:
         raise InputError(
             "The force is not that of a spring, so its lag is not the channels' own. Mount a "
-            "steel spring with no slack in place of the damper, or give --force-delay."
+            f"steel spring with no slack in place of the damper, or give {option('force_delay')}."
         )
     return delay_s
 

@@ -12,6 +12,7 @@ from serial.tools.list_ports import comports
 from serial.tools.list_ports_common import ListPortInfo
 
 from mrdamper.errors import InputError
+from mrdamper.messages import option
 
 #: That of a REPL on a UART. A board's own USB ignores it.
 BAUD = 115_200
@@ -34,9 +35,11 @@ def find_port() -> str:
     if len(boards) == 1:
         return boards[0].device
     if boards:
-        raise InputError(f"Several boards are plugged in: {_listed(boards)}. Choose with --port.")
+        raise InputError(
+            f"Several boards are plugged in: {_listed(boards)}. Choose with {option('port')}."
+        )
     others = [port for port in ports if port.vid is not None]
-    hint = f" If it is one of {_listed(others)}, name it with --port." if others else ""
+    hint = f" If it is one of {_listed(others)}, name it with {option('port')}." if others else ""
     raise InputError(
         f"No MicroPython board is plugged in. Check that its cable carries data.{hint} "
         "With no board, `mrdamper rig` starts a virtual one and prints its port."
@@ -90,10 +93,13 @@ def _explain(name: str, error: Exception) -> str:
             f"Run `sudo usermod -aG {_group_of(name)} $USER`, then log out and in again."
         )
     if code == errno.ENOENT or "FileNotFoundError" in str(error):
-        return f"There is no port {name}. Plug the board in, or leave out --port to have it found."
+        return (
+            f"There is no port {name}. Plug the board in, or leave out {option('port')} to have "
+            "it found."
+        )
     if name.startswith("socket://"):
         return f"Nothing answers at {name}. Start `mrdamper rig`, and use the port that it prints."
-    return f"{name} cannot be opened as a serial port ({error}). Check --port."
+    return f"{name} cannot be opened as a serial port ({error}). Check {option('port')}."
 
 
 def _group_of(name: str) -> str:

@@ -307,7 +307,7 @@ def _pair_warnings(readings: dict[str, Reading], calibration: Calibration) -> It
     with suppress(InputError):  # At rest, there is no sign to check.
         if is_reversed(readings, calibration):
             yield CodedWarning(
-                "force-reversed",
+                "sign-reversed",
                 "The damper seems to give energy, so the force or the displacement is reversed. "
                 "Run `mrdamper calibrate --check-sign` while it moves.",
             )

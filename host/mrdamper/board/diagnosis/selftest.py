@@ -18,6 +18,7 @@ from mrdamper.board.stream.joining import unbroken_runs
 from mrdamper.display import Displayed
 from mrdamper.errors import RunError
 from mrdamper.estimators.settings import REGRESSORS, EstimatorSettings
+from mrdamper.messages import Message, option
 from mrdamper.progress import Progress, no_progress
 from mrdamper.warning import coded, warnings_as_dict
 from mrdamper_core.messages import SAMPLE_WORDS
@@ -194,7 +195,10 @@ def _step_time(timed: _Timed) -> tuple[bool, str]:
     said = f"The worst sample took {worst_us} us of its {timed.period_us:.0f}"
     # A virtual board shares its processor with other programs, so only losses count against it.
     if overruns or (worst_us > timed.period_us and not timed.is_virtual):
-        return False, f"{said}, and {overruns} were lost. Use a lower --rate, or a faster board."
+        return (
+            False,
+            f"{said}, and {overruns} were lost. Use a lower {option('rate')}, or a faster board.",
+        )
     return True, f"{said}."
 
 
@@ -207,7 +211,10 @@ def _jitter(timed: _Timed) -> tuple[bool, str]:
     worst_us, rms_us = np.abs(errors_us).max(), np.sqrt(np.mean(errors_us**2))
     said = f"The timer's period was out by {rms_us:.1f} us RMS, and {worst_us:.0f} us at worst"
     if worst_us > _MOST_JITTER_SHARE * timed.period_us:
-        return False, f"{said}. Use a converter with its own clock, a lower --rate, or a Pico."
+        return (
+            False,
+            f"{said}. Use a converter with its own clock, a lower {option('rate')}, or a Pico.",
+        )
     return True, f"{said}."
 
 
@@ -234,7 +241,7 @@ def _link(timed: _Timed) -> tuple[bool, str]:
             "messages garbled. Try a shorter cable, straight into the computer."
         )
     if timed.bytes_per_s < needed:
-        return False, f"{said}. Use the board's own USB port, or a lower --rate."
+        return False, Message(f"{said}. Use the board's own USB port, or a lower {option('rate')}.")
     return True, f"{said}, and lost nothing."
 
 

@@ -24,6 +24,7 @@ from mrdamper.board.flashing.repl import (
     digest,
 )
 from mrdamper.errors import InputError, MrdamperError, RunError
+from mrdamper.messages import option
 from mrdamper.progress import Progress, no_progress
 from mrdamper.toolchain.micropython import FIRMWARE
 from mrdamper.warning import CodedWarning
@@ -175,8 +176,8 @@ def _install(
     is_foreign = old_main.strip() not in (b"", _PYBOARD_EMPTY_MAIN) and not was_ours
     if is_foreign and not replace_main:
         raise InputError(
-            "The board has a main.py that is not mrdamper's. Add --replace-main to go ahead: that "
-            "file then stays on the board under another name."
+            f"The board has a main.py that is not mrdamper's. Add {option('replace_main')} to go "
+            "ahead: that file then stays on the board under another name."
         )
     show("Compiling", None)
     files = dict(firmware_files(architecture))
@@ -219,8 +220,8 @@ def _refuse_settings(repl: BoardRepl, text: bytes) -> MrdamperError | None:
     if kind != "ValueError":
         return RunError(f"The firmware does not load on this board ({error}).")
     return InputError(
-        f"The board cannot use its settings: {reason}. Give corrected ones with --settings; the "
-        "stored ones have not been changed."
+        f"The board cannot use its settings: {reason}. Give corrected ones with "
+        f"{option('settings')}; the stored ones have not been changed."
     )
 
 

@@ -15,6 +15,7 @@ from mrdamper.control.tracker_fit import (
 from mrdamper.control.tracker_words import Motion, TrackerModel
 from mrdamper.errors import InputError
 from mrdamper.estimators.front_end import FrontEnd
+from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel
 from mrdamper.models.limits import carried_warnings
 from mrdamper.records.direction import damping_correlation, is_reversed
@@ -69,7 +70,7 @@ def model_warnings(model: DamperModel, coil: CoilCalibration, max_drive: float) 
     if seen and max_drive > (1 + DISTINCT_LEVEL_SHARE) * seen[1]:
         message = (
             f"The model was fitted up to {seen[1]:.3g} {coil.unit}, and control may use "
-            f"{max_drive:g} {coil.unit}. Lower that with --max-drive, or {_IDENTIFY}."
+            f"{max_drive:g} {coil.unit}. Lower that with {option('max_drive')}, or {_IDENTIFY}."
         )
         found.append(CodedWarning("drive-outside-range", message))
     return found

@@ -13,6 +13,7 @@ from mrdamper.board.stream.joining import unbroken_runs
 from mrdamper.control.tracker_fit import random_shares
 from mrdamper.errors import InputError, RunError
 from mrdamper.estimators.front_end import FrontEnd
+from mrdamper.messages import option
 from mrdamper.records.record import DriveUnit, Record
 
 _Result = TypeVar("_Result")
@@ -48,7 +49,7 @@ class Survey:
             if end - began >= _LONGEST_WAIT_FOR_MOTION_S * run.rate_hz:
                 raise InputError(
                     "The damper is not moving, so it cannot be identified. Start the actuator "
-                    "first, or give its model: --model MODEL.json."
+                    f"first, or give its model: {option('model', 'MODEL.json')}."
                 )
             first = end
 
@@ -59,8 +60,9 @@ class Survey:
         while not self._has_swept_enough(first, end):
             if end - first > _LONGEST_SWEEP_S * self._front.rate_hz:
                 raise InputError(
-                    f"The damper made fewer than {_SWEEP_CYCLES} strokes in {_LONGEST_SWEEP_S:g} s "
-                    "of sweep. Keep the actuator running, or give its model: --model MODEL.json."
+                    f"The damper made fewer than {_SWEEP_CYCLES} strokes in {_LONGEST_SWEEP_S:g} "
+                    "s of sweep. Keep the actuator running, or give its model: "
+                    f"{option('model', 'MODEL.json')}."
                 )
             for level in (max_drive * random_shares(random, _LEVELS_IN_ROUND)).tolist():
                 changes.append(self._drive(level))
@@ -93,6 +95,6 @@ def _as_record(run: Block) -> Record:
     if run.clipped[:, :2].any():
         raise InputError(
             "The displacement or the force is clipped, so control does not start. Use a smaller "
-            "motion, a lower --max-drive, or a sensor with a wider range."
+            f"motion, a lower {option('max_drive')}, or a sensor with a wider range."
         )
     return Record(rate_hz=run.rate_hz, displacement_mm=run.displacement_mm, force_n=run.force_n)

@@ -139,7 +139,7 @@ def read_plan(path: Path, maximum: float) -> Plan:
         stages = tuple(make_stage(each.pop("kind", None), each, maximum) for each in plan.stage)
         return Plan(stages, plan.unit, plan.force_limit_n)
     except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+        raise InputError(f"{path}: ", error) from error
 
 
 def _check_number(key: str, value: Any) -> None:

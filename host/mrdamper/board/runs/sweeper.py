@@ -14,6 +14,7 @@ from mrdamper.board.stream.calibration import CoilCalibration
 from mrdamper.board.stream.events import DriveSet, Reconnected, Trip
 from mrdamper.board.stream.marks import LevelHeld, StageBegan
 from mrdamper.errors import InputError, RunError
+from mrdamper.messages import option
 from mrdamper.warning import CodedWarning
 
 _Result = TypeVar("_Result")
@@ -144,8 +145,9 @@ class Sweep:
         while not (starts := [start for start in self._cycle_starts if start >= earliest]):
             if self._next_sample - earliest > _LONGEST_CYCLE_S * self._board.rate_hz:
                 raise RunError(
-                    f"The damper made no full stroke in {_LONGEST_CYCLE_S:g} s. Start the actuator "
-                    "first, or hold each level for a time: --hold S, or hold_s in a plan."
+                    f"The damper made no full stroke in {_LONGEST_CYCLE_S:g} s. Start the "
+                    f"actuator first, or hold each level for a time: {option('hold', 'S')}, or "
+                    "hold_s in a plan."
                 )
             yield
         return starts[0]

@@ -12,6 +12,7 @@ from mrdamper.display import Displayed
 from mrdamper.errors import InputError
 from mrdamper.estimators.quantities import Quantity
 from mrdamper.files import printable
+from mrdamper.messages import option
 from mrdamper.warning import warnings_as_dict
 from mrdamper_core.state import LAYOUT_VERSION
 
@@ -80,7 +81,9 @@ def learnt_in(path: Path | str, at_s: float | None = None) -> Learnt:
             stream_warnings.add(block)
     if at_s is not None and limit > block.first + len(block):
         end_s = (block.first + len(block)) / recording.rate_hz
-        raise InputError(f"{path} ends at {end_s:g} s, before {at_s:g} s. Leave out --at.")
+        raise InputError(
+            f"{path} ends at {end_s:g} s, before {at_s:g} s. Leave out {option('at')}."
+        )
     if chosen is None or chosen.snapshot is None:
         raise InputError(f"{path} {_why_nothing(recording, has_physical)}")
     time_s = chosen.snapshot.sample / recording.rate_hz
@@ -96,7 +99,10 @@ def learnt_in(path: Path | str, at_s: float | None = None) -> Learnt:
 def _why_nothing(recording: Recording, has_physical: bool) -> str:
     remedy = "`mrdamper fit` makes a model from its samples."
     if not has_physical:
-        return f"was recorded without --regressor physical, so the board learnt no model. {remedy}"
+        return (
+            f"was recorded without {option('regressor')} physical, so the board learnt no model. "
+            f"{remedy}"
+        )
     if recording.recalibration:
         return f"has been recalibrated, and the board learnt in the old units. {remedy}"
     if recording.description.state_version != LAYOUT_VERSION:

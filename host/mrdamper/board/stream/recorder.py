@@ -27,6 +27,7 @@ from mrdamper.board.stream.joining import join_blocks
 from mrdamper.board.stream.marks import Mark, Quantified
 from mrdamper.errors import InputError, RunError
 from mrdamper.files import RECORDING, check_output
+from mrdamper.messages import option
 from mrdamper.records.units import parse_drive_levels
 
 #: The ending of a run that was not cut short.
@@ -45,7 +46,7 @@ def check_new_recording(path: Path, overwrite: bool) -> None:
     if not path.exists():
         return
     if not overwrite:
-        raise InputError(f"{path} exists. Choose another name, or add --overwrite.")
+        raise InputError(f"{path} exists. Choose another name, or add {option('overwrite')}.")
     if file_format.log_of(path).exists() and _is_open_elsewhere(path):
         raise InputError(f"{path} is in use by another program. Choose another name.")
 
@@ -223,7 +224,9 @@ class _Written:
 def _one_level(text: str) -> tuple[float, str]:
     levels, unit = parse_drive_levels(text)
     if len(levels) > 1:
-        raise InputError("A run has one --drive-level. For several, use `mrdamper sweep levels`.")
+        raise InputError(
+            f"A run has one {option('drive_level')}. For several, use `mrdamper sweep levels`."
+        )
     return levels[0], unit
 
 

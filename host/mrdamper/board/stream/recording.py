@@ -25,6 +25,7 @@ from mrdamper.display import Displayed
 from mrdamper.errors import InputError
 from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.files import printable
+from mrdamper.messages import option
 from mrdamper.warning import CodedWarning
 from mrdamper_core.state import LAYOUT_VERSION
 
@@ -80,8 +81,8 @@ class Recording(Displayed):
         if self.about.get("recalibration") and not self.recalibration:
             yield CodedWarning(
                 "calibration-damaged",
-                "Its recalibration cannot be used, so it is read as it was recorded. Replace that "
-                "with `mrdamper calibrate --recording`, or add --reset to drop it.",
+                "Its recalibration cannot be used, so it is read as it was recorded. Replace "
+                f"that with `mrdamper calibrate --recording`, or add {option('reset')} to drop it.",
             )
 
     def summary(self) -> str:

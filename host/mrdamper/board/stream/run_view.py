@@ -92,7 +92,7 @@ class RunView:
     def _stillness(self) -> Iterator[str]:
         if self._latest and self._samples >= self._latest.rate_hz and not self._has_moved:
             yield CodedWarning(
-                "no-motion",
+                "little-motion",
                 "The damper has not moved, so there is nothing to learn from. Start the actuator, "
                 "or check the displacement with `mrdamper diagnose`.",
             )

@@ -7,6 +7,7 @@ from mrdamper.board.stream.block import Block
 from mrdamper.board.stream.calibration import Calibration
 from mrdamper.board.stream.description import Description
 from mrdamper.board.stream.events import Fault, Loss, LossCause, Reconnected, Trip
+from mrdamper.messages import option
 from mrdamper.warning import CodedWarning
 from mrdamper_core.messages import CHANNELS
 
@@ -46,7 +47,8 @@ def calibration_warnings(description: Description, calibration: Calibration) -> 
         yield CodedWarning(
             "not-calibrated",
             f"Not calibrated: {' and '.join(unscaled)} read in volts at the converter, not in mm "
-            "or N. Run `mrdamper calibrate`; its --recording then corrects a run made before.",
+            f"or N. Run `mrdamper calibrate`; its {option('recording')} then corrects a run made "
+            "before.",
         )
 
 
@@ -84,7 +86,7 @@ class StreamWarnings:
             yield from calibration_warnings(self._description, calibration)
         for name, count in self.clipped_samples.items():
             message = f"The {name} is clipped in {count} samples. Lower its amplifier's gain."
-            yield CodedWarning("clipped", message)
+            yield CodedWarning(f"{name}-clipped", message)
         for cause, count in self.lost_samples.items():
             if cause != "damage":  # The recording says where that is.
                 yield CodedWarning(

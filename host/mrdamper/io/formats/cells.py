@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from mrdamper.errors import InputError
+from mrdamper.messages import option
 from mrdamper.records.units import NUMBER, common_unit
 
 Decimal = Literal[".", ",", "either"]
@@ -39,8 +40,8 @@ def find_decimal(cells: Iterable[str], origin: str) -> Decimal:
             doubtful = cell
     if doubtful and not marks:
         raise InputError(
-            f"{origin}: the comma in {doubtful} may mark decimals or thousands. "
-            'Give --decimal "," or --decimal "."'
+            f"{origin}: the comma in {doubtful} may mark decimals or thousands. Give "
+            f"{option('decimal', ',')} or {option('decimal', '.')}"
         )
     return "either" if len(marks) > 1 else next(iter(marks), ".")
 

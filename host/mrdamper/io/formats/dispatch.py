@@ -23,6 +23,7 @@ from mrdamper.io.formats.text import read_text
 from mrdamper.io.formats.workbook import read_workbook
 from mrdamper.io.names import FORCE
 from mrdamper.io.table import Table
+from mrdamper.messages import option
 from mrdamper.warning import CodedWarning
 
 _HDF5 = b"\x89HDF\r\n\x1a\n"
@@ -51,7 +52,7 @@ def naming(path: Path) -> Iterator[None]:
         yield
     except InputError as error:
         if not str(error).startswith((f"{path} ", f"{path}:")):
-            error.args = (f"{path}: {error}",)
+            error.lead_with(f"{path}: ")
         raise
     except MemoryError:
         raise InputError(f"{path} does not fit in memory. Split it into shorter files.") from None
@@ -65,7 +66,7 @@ def is_recording(path: Path) -> bool:
 def read_table(path: Path, *, sheet: str | None = None, decimal: str | None = None) -> Table:
     """The table that `sheet` names, or else the longest that has a force, or the longest."""
     if decimal not in (None, ".", ","):
-        raise InputError(f'--decimal takes "." or ",", not {decimal!r}.')
+        raise InputError(f'{option("decimal")} takes "." or ",", not {decimal!r}.')
     mark: Decimal | None = None if decimal is None else "," if decimal == "," else "."
     tables = [table for table in _read_tables(path, mark) if table.rows]
     if not tables:
@@ -78,12 +79,16 @@ def read_table(path: Path, *, sheet: str | None = None, decimal: str | None = No
         named = [table for table in tables if table.title.casefold() == sheet.casefold()]
         numbered = [table for number, table in enumerate(tables, 1) if str(number) == sheet]
         if not named + numbered:
-            raise InputError(f"{path} has no sheet {sheet!r}. Give --sheet one of {titles}.")
+            raise InputError(
+                f"{path} has no sheet {sheet!r}. Give {option('sheet')} one of {titles}."
+            )
         return max(named or numbered, key=_merit)
     best = max(tables, key=_merit)
     if len(tables) == 1:
         return best
-    choice = f"read table {tables.index(best) + 1} of these: {titles}. --sheet picks another"
+    choice = (
+        f"read table {tables.index(best) + 1} of these: {titles}. {option('sheet')} picks another"
+    )
     if any(table is not best and table.rows > best.rows / 10 for table in tables):
         return replace(
             best, warnings=(*best.warnings, CodedWarning("several-tables", f"{choice}."))

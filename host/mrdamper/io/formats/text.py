@@ -20,6 +20,7 @@ from mrdamper.io.formats.labview import finish_lvm
 from mrdamper.io.formats.pairs import names_its_values, read_pairs
 from mrdamper.io.formats.peer import is_peer, read_peer
 from mrdamper.io.table import Table
+from mrdamper.messages import option
 from mrdamper.warning import CodedWarning
 
 _CHUNK_CHARACTERS = 1 << 21
@@ -142,7 +143,7 @@ def _find_separator(lines: Sequence[str], decimal: Decimal | None) -> str:
     if best != "," and lines and all(re.fullmatch(r"(-?\d+,){3,}-?\d+", line) for line in lines):
         raise InputError(
             f"commas seem both to part the columns and to mark decimals, as in {lines[0][:40]}. "
-            'Export it with semicolons, or give --decimal "." if all are whole numbers.'
+            f"Export it with semicolons, or give {option('decimal', '.')} if all are whole numbers."
         )
     return best
 

@@ -51,7 +51,7 @@ def design_laws(
         laws = [_in_modal_form(law) for law in laws]
         check_stable(space, laws)
     except InputError as error:
-        raise InputError(f"{structure.origin}: {error}") from error
+        raise InputError(f"{structure.origin}: ", error) from error
     return tuple(laws)
 
 

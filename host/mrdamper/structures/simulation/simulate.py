@@ -11,6 +11,7 @@ from mrdamper.analysis.bayes.posterior import Posterior
 from mrdamper.arrays import Floats
 from mrdamper.control.law import Law
 from mrdamper.errors import InputError
+from mrdamper.messages import option
 from mrdamper.progress import Progress, no_progress
 from mrdamper.structures.dynamics.convergence import choose_substeps
 from mrdamper.structures.dynamics.plant import HISTORIES, Plant
@@ -152,7 +153,7 @@ def _check_room(cases: dict[str, Case], members: int) -> None:
     each = sum(getattr(case, name).nbytes for case in cases.values() for name in HISTORIES)
     if members * each > _MOST_BYTES_OF_MEMBERS:
         raise InputError(
-            f"The histories of {members} members would take over 1 GB. Give --members "
+            f"The histories of {members} members would take over 1 GB. Give {option('members')} "
             f"{max(_MOST_BYTES_OF_MEMBERS // each, 2)}, or keep fewer seconds."
         )
 
@@ -164,7 +165,7 @@ def _mean_factors(structure: Structure, posterior: Posterior | None) -> Floats:
         raise InputError(
             f"The posterior is of {', '.join(posterior.names)}, and {structure.origin} has the "
             f"factors: {', '.join(structure.priors) or 'none'}. Give one from `update` on this "
-            "file. A damper's posterior goes after --damper."
+            f"file. A damper's posterior goes after {option('damper')}."
         )
     return np.asarray(posterior.samples.mean(axis=0))
 

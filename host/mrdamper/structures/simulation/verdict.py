@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from mrdamper.analysis.bayes.posterior import Posterior
+from mrdamper.messages import option
 from mrdamper.models.limits import NO_COIL_LAG
 from mrdamper.structures.dynamics.convergence import TOLERANCE
 from mrdamper.structures.dynamics.damper_limits import limit_warnings
@@ -23,7 +24,9 @@ def run_warnings(
         message = f"Halving the step changes a peak by {step_error:.1%}. Leave the step out."
         yield CodedWarning("step-too-long", message, withdraws_trust=True)
     elif unbalanced := _cases(cases, "energy_error_percent", above=_ENERGY_TOLERANCE_PERCENT):
-        message = f"The energy does not balance to 1% ({unbalanced}). Give a shorter --step."
+        message = (
+            f"The energy does not balance to 1% ({unbalanced}). Give a shorter {option('step')}."
+        )
         yield CodedWarning("energy-unbalanced", message, withdraws_trust=True)
     if posterior and not posterior.trusted:
         message = "The structure's posterior is not trusted, so neither are the bands."
@@ -43,7 +46,7 @@ def run_warnings(
             yield warning.about(f"The damper {damper.name!r}")
     if "controlled" in cases and not any(each.max_drive for each in structure.dampers):
         yield CodedWarning(
-            "no-drive",
+            "law-has-no-effect",
             "No damper depends on its drive, so the law changes nothing. "
             "Fit a model to records at two drives or more.",
         )

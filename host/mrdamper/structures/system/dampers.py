@@ -13,6 +13,7 @@ from mrdamper.analysis.bayes.posterior import Posterior
 from mrdamper.analysis.bayes.posterior_file import load_posterior
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
+from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel
 from mrdamper.models.model_file import load_model
 from mrdamper.models.published import spencer_1997
@@ -112,7 +113,7 @@ def _source(model: str | None, folder: Path) -> DamperModel | Path:
         cause = "it has no model" if model is None else f"there is no file {folder / model}"
         raise InputError(
             f"{cause}. Give a file from `fit --out` or `bayes --out`, as its model or with "
-            f"--damper, or a published set: {', '.join(_PUBLISHED)}."
+            f"{option('damper')}, or a published set: {', '.join(_PUBLISHED)}."
         )
     return folder / model
 

@@ -79,7 +79,7 @@ def _blaming(place: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from error
+        raise InputError(f"{place}: ", error) from error
 
 
 def _build(table: _Description, path: Path, damper: DamperLike | None) -> Structure:

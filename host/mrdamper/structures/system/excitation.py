@@ -10,6 +10,7 @@ import numpy as np
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.io.channels import AppliedForces, GroundMotion, read_ground_motion
+from mrdamper.messages import option
 from mrdamper.structures.system.columns import match_columns
 from mrdamper.structures.system.elcentro import el_centro
 from mrdamper.structures.system.structure import Structure
@@ -97,10 +98,14 @@ def loading_rows(structure: Structure, loading: Loading) -> Floats:
 def _inputs(structure: Structure, loading: Loading) -> Floats:
     if isinstance(loading, GroundMotion):
         if structure.influence is None:
-            raise InputError(f"{structure.origin} is shaken by forces. Give those (--forces).")
+            raise InputError(
+                f"{structure.origin} is shaken by forces. Give those ({option('forces')})."
+            )
         return np.array([loading.acceleration_m_s2], dtype=np.float64)
     if structure.influence is not None:
-        raise InputError(f"{structure.origin} is shaken by the ground. Give a motion (--motion).")
+        raise InputError(
+            f"{structure.origin} is shaken by the ground. Give a motion ({option('motion')})."
+        )
     inputs = np.array(np.atleast_2d(np.transpose(loading.force_n)), dtype=np.float64, order="C")
     wanted = list(structure.loaded)
     columns = match_columns(loading.names or ("",) * len(inputs), wanted)

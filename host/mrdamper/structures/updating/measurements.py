@@ -9,6 +9,7 @@ from scipy.interpolate import make_interp_spline
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.io.channels import AppliedForces, Channels
+from mrdamper.messages import option
 from mrdamper.structures.dynamics.response import Shaking, structure_response
 from mrdamper.structures.system.columns import match_columns
 from mrdamper.structures.system.excitation import Loading, loading_of
@@ -68,7 +69,7 @@ def match_measurements(
         raise InputError(
             f"{measured.origin} has a time step of {1 / measured.rate_hz:.6g} s, and "
             f"{loading.origin} one of {1 / loading.rate_hz:.6g} s. Resample one to match the other."
-            + " For a motion that is scaled already, give --time-scale 1."
+            + f" For a motion that is scaled already, give {option('time_scale', '1')}."
             * bool(structure.motion)
         )
     if len(values) != samples:

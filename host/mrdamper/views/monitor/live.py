@@ -22,7 +22,7 @@ SILENT_S = 1.5
 
 _SAMPLES_S, _HISTORY_S, _MOST_ENTRIES = 30, 600, 2000
 _OUT_OF_REACH = CodedWarning(
-    "out-of-reach",
+    "board-unreachable",
     "The board is out of reach, so this cannot be confirmed. A board that hears nothing turns the "
     "coil off by itself, and it stays off when the link is back.",
 )
@@ -179,9 +179,7 @@ class LiveSource:
         try:
             settings = replace(self._board.settings, **gains)  # type: ignore[arg-type]
         except InputError as error:
-            flag, rest = str(error).split(" ", 1)
-            label = GAINS.get(flag.removeprefix("--").replace("-", "_"), flag)
-            raise InputError(f"{label} {rest}") from error
+            raise InputError(error.message.spelt(lambda gain: GAINS[gain.name])) from error
         self._board.configure(settings)
         return ""
 

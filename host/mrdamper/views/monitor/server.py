@@ -26,6 +26,7 @@ from tornado.websocket import WebSocketHandler
 
 from mrdamper.board.runs.live_run import LiveRun
 from mrdamper.errors import InputError
+from mrdamper.messages import option
 from mrdamper.views.monitor import guard
 from mrdamper.views.monitor.control import ControlSwitch
 from mrdamper.views.monitor.live import LiveSource
@@ -190,7 +191,9 @@ def _listening(listen: str, http_port: int | None) -> list[socket.socket]:
         if is_taken and http_port is None:
             return _listening(listen, 0)
         remedy = (
-            "Choose another --http-port" if is_taken else "Give --listen this machine's address"
+            f"Choose another {option('http_port')}"
+            if is_taken
+            else f"Give {option('listen')} this machine's address"
         )
         raise InputError(f"Cannot listen on {listen}, port {port}: {error}. {remedy}.") from error
 

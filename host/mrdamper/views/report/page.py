@@ -105,7 +105,7 @@ def write_report(
         if not any(measured.cycles):
             raise
         compared = None
-        warnings = (CodedWarning("nothing-learnt", f"No method could be tried. {error}"),)
+        warnings = (CodedWarning("nothing-learnt", "No method could be tried. ", error),)
     gap = _largest_gap(measured, charted.places("fit"))
     report = Report(
         conclusions=tuple(conclude(campaign.records, measured, compared, gap)),
@@ -131,7 +131,7 @@ def _largest_gap(measured: Characteristics, fitted: Sequence[int]) -> NextTest |
 def _for_readers(campaign: Campaign) -> Campaign:
     """The page goes to other people, to whom the writer's folders mean nothing."""
     records = tuple(map(_renamed, campaign.records, record_names(campaign.records)))
-    warnings = tuple(_reworded(text, _FOLDERS.sub("", text)) for text in campaign.warnings)
+    warnings = tuple(coded(it).reworded(_FOLDERS.sub("", it)) for it in campaign.warnings)
     return replace(campaign, records=records, warnings=warnings)
 
 
@@ -146,12 +146,8 @@ def _renamed(record: Record, name: str) -> Record:
         record,
         origin=name,
         notes=tuple(text.replace(record.origin, name) for text in record.notes),
-        warnings=tuple(_reworded(text, text.replace(record.origin, name)) for text in warnings),
+        warnings=tuple(coded(it).reworded(it.replace(record.origin, name)) for it in warnings),
     )
-
-
-def _reworded(warning: str, text: str) -> CodedWarning:
-    return CodedWarning(coded(warning).code, text, coded(warning).withdraws_trust)
 
 
 def _few_of_each_kind(warnings: Iterable[str]) -> Iterator[str]:
