@@ -2,8 +2,8 @@
 
 import sys
 
+from mrdamper.cache import cache_folder
 from mrdamper.errors import MrdamperError
-from mrdamper.files import cache_folder
 from mrdamper_hil.pico import tools
 from mrdamper_hil.pico.machine import flash_with_packages
 

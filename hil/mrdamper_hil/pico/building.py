@@ -1,28 +1,12 @@
-"""Runs outside tools to fill the cache, once, however many processes ask at the same time."""
+"""Runs the outside tools that prepare the emulated Pico."""
 
 import os
 import shutil
 import subprocess
-import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from filelock import FileLock
-
 from mrdamper.errors import RunError
-from mrdamper.files import cache_folder
-
-
-def cached(name: str, build: Callable[[Path], Path]) -> Path:
-    """The cached file or folder `name`. If it is missing, `build` makes it in a scratch folder."""
-    folder = cache_folder("pico")
-    kept = folder / name
-    if not kept.exists():
-        with FileLock(folder / f"{name}.lock"):
-            if not kept.exists():
-                with tempfile.TemporaryDirectory(dir=folder, prefix="building-") as scratch:
-                    build(Path(scratch)).replace(kept)
-    return kept
 
 
 def run_tool(

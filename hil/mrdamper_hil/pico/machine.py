@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from mrdamper.board.flashing.firmware_files import MAIN, SETTINGS, firmware_files
+from mrdamper.cache import cached_path
 from mrdamper_board import storage
-from mrdamper_hil.pico.building import cached
 from mrdamper_hil.pico.emulator import Emulator
 from mrdamper_hil.pico.image import PICO, model_of
 from mrdamper_hil.pico.leads import Leads, SensorName
@@ -103,4 +103,4 @@ def flash_with_packages(flash: bytes) -> bytes:
         return scratch / "flash"
 
     digest = hashlib.sha256(flash + repr(files).encode()).hexdigest()
-    return zlib.decompress(cached(f"flash-{digest[:16]}", copy).read_bytes())
+    return zlib.decompress(cached_path("pico", f"flash-{digest[:16]}", copy).read_bytes())

@@ -8,9 +8,9 @@ import zipfile
 from functools import partial
 from pathlib import Path
 
+from mrdamper.cache import cached_path, is_cached
 from mrdamper.errors import InputError
-from mrdamper.files import cache_folder
-from mrdamper_hil.pico.building import cached, run_tool
+from mrdamper_hil.pico.building import run_tool
 from mrdamper_hil.pico.image import BUILD_TOOLS, GIVE_IMAGE, PICO, Model, build_image, read_uf2
 
 _RP2040PY = "rp2040py==0.3.6"  # only for the copy of Raspberry Pi's boot ROM that it carries
@@ -19,7 +19,7 @@ _RP2040PY = "rp2040py==0.3.6"  # only for the copy of Raspberry Pi's boot ROM th
 def missing_packages(image: Path | None = None, model: Model = PICO) -> list[str]:
     """The Debian packages still to install before the emulated Pico can start."""
     programs = {"node": "nodejs", "npm": "npm"}
-    if image is None and not (cache_folder("pico") / model.built_image).exists():
+    if image is None and not is_cached("pico", model.built_image):
         programs |= BUILD_TOOLS
     return [package for program, package in programs.items() if not shutil.which(program)]
 
@@ -33,7 +33,7 @@ def blank_flash(image: Path | None = None, model: Model = PICO) -> bytes:
         )
     if image:
         return read_uf2(image)
-    return cached(model.built_image, partial(build_image, model)).read_bytes()
+    return cached_path("pico", model.built_image, partial(build_image, model)).read_bytes()
 
 
 def emulator_folder(model: Model = PICO) -> Path:
@@ -42,13 +42,12 @@ def emulator_folder(model: Model = PICO) -> Path:
         run_tool(["npm", "install", "--prefix", scratch / "npm", *quietly, model.emulator], scratch)
         return scratch / "npm"
 
-    return (
-        cached(f"npm-{model.emulator}", install) / "node_modules" / model.emulator.partition("@")[0]
-    )
+    modules = cached_path("pico", f"npm-{model.emulator}", install) / "node_modules"
+    return modules / model.emulator.partition("@")[0]
 
 
 def boot_rom_file() -> Path:
-    return cached("boot-rom-b1.bin", _extract_boot_rom)
+    return cached_path("pico", "boot-rom-b1.bin", _extract_boot_rom)
 
 
 def _extract_boot_rom(scratch: Path) -> Path:

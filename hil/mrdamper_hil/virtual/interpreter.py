@@ -6,24 +6,24 @@ import platform
 import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
+from mrdamper.cache import cached_path
 from mrdamper.errors import RunError
-from mrdamper.files import cache_folder
 
 VERSION = "1.29"
 INSTALL_TIMEOUT_S = 120
 
-# In a process of its own, so that a network that never answers can be given up on.
+# In a process of its own, so that a network that never answers can be given up on. The download
+# is kept apart: rattler links to its own cache's files, so damage to one would outlast a reinstall.
 _INSTALLER = """
 import asyncio, os, sys
 import rattler
 
-async def install(spec, prefix):
+async def install(spec, scratch):
     machine = rattler.VirtualPackage.detect()
     packages = await rattler.solve(["conda-forge"], [spec], virtual_packages=machine)
-    await rattler.install(packages, prefix, show_progress=False)
+    await rattler.install(packages, f"{scratch}/prefix", f"{scratch}/download", show_progress=False)
 
 asyncio.run(install(*sys.argv[1:]))
 os._exit(0)
@@ -43,22 +43,15 @@ def find_micropython() -> Path:
         return _checked(Path(shutil.which(chosen) or chosen).absolute())
     if sys.platform == "win32":
         raise RunError("MicroPython's unix port does not run on Windows")
-    prefix = cache_folder("micropython") / VERSION
-    if not prefix.exists():
-        _install(prefix)
-    return _checked(prefix / "bin" / "micropython")
+    return _checked(cached_path("micropython", VERSION, _install) / "bin" / "micropython")
 
 
-def _install(prefix: Path) -> None:
-    """The prefix appears whole or not at all, even if two processes install at once."""
-    with tempfile.TemporaryDirectory(dir=prefix.parent) as scratch:
-        fresh = Path(scratch) / "prefix"
-        try:
-            _run([sys.executable, "-c", _INSTALLER, f"micropython={VERSION}", str(fresh)])
-            fresh.rename(prefix)
-        except (OSError, RunError) as error:
-            if not prefix.exists():
-                raise RunError(f"conda-forge's MicroPython cannot be installed: {error}") from error
+def _install(scratch: Path) -> Path:
+    try:
+        _run([sys.executable, "-c", _INSTALLER, f"micropython={VERSION}", str(scratch)])
+    except (OSError, RunError) as error:
+        raise RunError(f"conda-forge's MicroPython cannot be installed: {error}") from error
+    return scratch / "prefix"
 
 
 def _checked(program: Path) -> Path:

@@ -2,7 +2,6 @@
 
 import ast
 import copy
-import hashlib
 import importlib.metadata
 import json
 import subprocess
@@ -12,8 +11,8 @@ from pathlib import Path
 
 import mpy_cross
 
+from mrdamper.cache import cached
 from mrdamper.errors import RunError
-from mrdamper.files import cache_folder, replacing_cached
 from mrdamper.toolchain.inliner import expand
 from mrdamper.toolchain.registers import lend_register
 from mrdamper.toolchain.symbols import Function, Sources
@@ -27,16 +26,17 @@ _HOST_ONLY_MODULES = {"__future__", "typing", "collections.abc", "mrdamper_core.
 def translate(architecture: str | None, packages: Iterable[str] = FIRMWARE) -> dict[str, str]:
     """MicroPython source by relative path, for an mpy-cross `-march`, or for bytecode if None."""
     sources = Sources(packages)
-    cached = _cache_path("translated", architecture, sources.texts, Sources([__package__]).texts)
-    if not cached.exists():
+
+    def as_json() -> bytes:
         translated = {
             path: _translate_module(module, sources, architecture)
             for module, path in sources.paths.items()
             if module not in _HOST_ONLY_MODULES
         }
-        with replacing_cached(cached) as scratch:
-            scratch.write_text(json.dumps(translated), encoding="utf-8")
-    return dict(json.loads(cached.read_bytes()))
+        return json.dumps(translated).encode()
+
+    recipe = architecture, sources.texts, Sources([__package__]).texts
+    return dict(json.loads(cached("translated", recipe, as_json)))
 
 
 def build(architecture: str | None, packages: Iterable[str] = FIRMWARE) -> dict[str, bytes]:
@@ -49,22 +49,21 @@ def build(architecture: str | None, packages: Iterable[str] = FIRMWARE) -> dict[
 
 def compile_source(path: str, source: str, architecture: str | None) -> bytes:
     """One module through mpy-cross. `path` is the name that a traceback on the board shows."""
-    cached = _cache_path("mpy", importlib.metadata.version("mpy-cross"), architecture, path, source)
-    if not cached.exists():
-        with tempfile.TemporaryDirectory() as folder, replacing_cached(cached) as scratch:
-            source_file = Path(folder) / "module.py"
-            source_file.write_text(source, encoding="utf-8")
-            march = [f"-march={architecture}"] if architecture else []
-            arguments = [*march, "-s", path, "-o", str(scratch), str(source_file)]
-            compiler = mpy_cross.run(*arguments, stderr=subprocess.PIPE, text=True)
-            complaint = compiler.communicate()[1]
-            if compiler.returncode:
-                raise RunError(f"mpy-cross cannot compile {path}: {complaint.strip()}")
-    return cached.read_bytes()
+    recipe = importlib.metadata.version("mpy-cross"), architecture, path, source
+    return cached("mpy", recipe, lambda: _run_mpy_cross(path, source, architecture))
 
 
-def _cache_path(folder: str, *recipe: object) -> Path:
-    return cache_folder(folder) / hashlib.sha256(repr(recipe).encode()).hexdigest()
+def _run_mpy_cross(path: str, source: str, architecture: str | None) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        source_file, compiled = Path(folder) / "module.py", Path(folder) / "module.mpy"
+        source_file.write_text(source, encoding="utf-8")
+        march = [f"-march={architecture}"] if architecture else []
+        arguments = [*march, "-s", path, "-o", str(compiled), str(source_file)]
+        compiler = mpy_cross.run(*arguments, stderr=subprocess.PIPE, text=True)
+        complaint = compiler.communicate()[1]
+        if compiler.returncode:
+            raise RunError(f"mpy-cross cannot compile {path}: {complaint.strip()}")
+        return compiled.read_bytes()
 
 
 def _translate_module(module: str, sources: Sources, architecture: str | None) -> str:
