@@ -1,17 +1,11 @@
 """The one way that mrdamper writes a user's file: never over a measurement, and never by halves."""
 
-import atexit
-import functools
 import os
 import re
-import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-
-import platformdirs
 
 from mrdamper.errors import InputError
 from mrdamper.messages import option
@@ -121,13 +115,6 @@ def make_folder(path: Path) -> Path:
 def replacing(path: Path, kind: Kind, overwrite: bool = False) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which takes `path`'s place only on success."""
     check_output(path, kind, overwrite)
-    with replacing_cached(path) as scratch:
-        yield scratch
-
-
-@contextmanager
-def replacing_cached(path: Path) -> Iterator[Path]:
-    """The same with no check, for a file in `cache_folder`."""
     scratch = path.with_name(f".mrdamper-{os.urandom(6).hex()}{path.suffix}")
     try:
         yield scratch
@@ -139,27 +126,6 @@ def replacing_cached(path: Path) -> Iterator[Path]:
 def printable(path: str | os.PathLike[str]) -> str:
     """A name as text that any file or figure can hold, though its bytes may not be UTF-8."""
     return os.fsencode(path).decode(errors="backslashreplace")
-
-
-def cache_folder(name: str) -> Path:
-    """A folder for things that can be built again, under `MRDAMPER_CACHE` if that is set."""
-    root = os.environ.get("MRDAMPER_CACHE") or platformdirs.user_cache_dir("mrdamper")
-    folder = Path(root) / name
-    with suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-    return (
-        folder
-        if folder.is_dir() and os.access(folder, os.W_OK)
-        else make_folder(_passing_cache() / name)
-    )
-
-
-@functools.cache
-def _passing_cache() -> Path:
-    """For a read-only home, as in a container: each process then builds anew."""
-    folder = tempfile.mkdtemp(prefix="mrdamper-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return Path(folder)
 
 
 def is_kind(path: Path, kind: Kind) -> bool:

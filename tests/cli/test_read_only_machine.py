@@ -28,12 +28,7 @@ from tests.needs import ROOT
 def test_compiled_loops_run_with_no_cache_folder(tmp_path, line):
     # A folder under a file cannot be made, even by root.
     (tmp_path / "file").touch()
-    nowhere = str(tmp_path / "file" / "cache")
-    environment = os.environ | {
-        "MRDAMPER_CACHE": nowhere,
-        "NUMBA_CACHE_DIR": nowhere,
-        "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator",
-    }
+    environment = os.environ | {"MRDAMPER_CACHE": str(tmp_path / "file" / "cache")}
     command = [sys.executable, "-m", "mrdamper", *line]
     ran = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr

@@ -1,9 +1,11 @@
 """The kernels with every intermediate value checked against what 32-bit viper can hold."""
 
 import ast
+import copy
 import functools
 
-from mrdamper.toolchain.linker import link
+from mrdamper.toolchain.subset import checked as parsed
+from mrdamper.toolchain.subset import definition, reached
 
 _GUARDS = """
 def _word(value):
@@ -28,6 +30,19 @@ def _guarded(guard, node):
 
 
 class _Guard(ast.NodeTransformer):
+    def __init__(self, kernel):
+        self._named = parsed(kernel, is_step=False).named
+
+    def visit_Name(self, node):
+        """Constants become literals, since all the functions will share one namespace."""
+        return ast.Constant(value) if isinstance(value := self._named(node), int) else node
+
+    visit_Attribute = visit_Name
+
+    def visit_FunctionDef(self, node):
+        node.decorator_list = []
+        return self.generic_visit(node)
+
     def visit_AugAssign(self, node):
         loaded = ast.parse(ast.unparse(node.target), mode="eval").body
         value = ast.BinOp(loaded, node.op, node.value)
@@ -51,7 +66,8 @@ class _Guard(ast.NodeTransformer):
 @functools.cache
 def checked(kernel, compiled=False):
     """`kernel` as Python, on lists; or, slow to make and fast to run, by numba, on int64 arrays."""
-    functions = [*ast.parse(_GUARDS).body, *map(_Guard().visit, link(kernel))]
+    functions = ast.parse(_GUARDS).body
+    functions += [_Guard(it).visit(copy.deepcopy(definition(it))) for it in reached(kernel)]
     source = "\n\n".join(ast.unparse(ast.fix_missing_locations(it)) for it in functions)
     names = {}
     exec("from __future__ import annotations\n" + source, names)

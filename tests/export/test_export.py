@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 from mrdamper.errors import RunError
-from mrdamper.export.c import CTranslator
 from mrdamper.export.export import export_model
-from mrdamper.models.model import Model, Parameters, State
+from mrdamper.models.model import Parameters, State
 from mrdamper.models.model_file import save_model
 from mrdamper.models.published import spencer_1997
+from mrdamper.toolchain.c import CTranslator
 from tests.export.dampers import STRICT, damper, in_full, run
 from tests.needs import need, need_opensees
 
@@ -150,7 +150,7 @@ def unordered(p: Parameters, s: State, x: float, v: float, u: float, dt: float) 
 
 
 def translated(step):
-    return CTranslator(Model("trial", "", (), ("count",), step), "trial").source()
+    return CTranslator(step, "trial").source()
 
 
 def test_translation_keeps_the_order_of_operations():

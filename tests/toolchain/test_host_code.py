@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mrdamper.arrays import Floats
+from mrdamper.errors import RunError
 from mrdamper.estimators import float_kernels
 from mrdamper.toolchain.host_code import bind_for_host, compile_for_host
 from mrdamper_core.native import Bytes, Words
@@ -99,7 +100,7 @@ def test_the_float_estimators_give_the_bits_that_python_does():
 
 @pytest.mark.parametrize("kernel", [truncating, listing])
 def test_what_it_cannot_do_exactly_is_refused(kernel):
-    with pytest.raises(SyntaxError, match=f"{kernel.__name__}: a kernel cannot use"):
+    with pytest.raises(RunError, match=f"in {kernel.__name__}"):
         compile_for_host(kernel)
 
 

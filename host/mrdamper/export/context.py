@@ -12,11 +12,12 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from mrdamper.export.translate import number
 from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.limits import NO_COIL_LAG
 from mrdamper.models.model import THERMAL_PARAMETERS
+from mrdamper.models.smoothing import SMOOTHER
 from mrdamper.records.record import Record
+from mrdamper.toolchain.translate import number
 
 _LONGEST_QUOTE = 600
 _SPELT = {"µ": "u", "°": "", "±": "+-"}
@@ -63,7 +64,7 @@ class ExportContext:
         return self.model.drive_unit or "V"
 
     def render(self, template: str, **values: Any) -> str:
-        shared = {"context": self, "name": self.name, "model": self.model}
+        shared = {"context": self, "name": self.name, "model": self.model, "filter": SMOOTHER}
         return _plain(_templates().get_template(f"{template}.j2").render(shared | values))
 
     def sheet(self, comment: str = "") -> str:

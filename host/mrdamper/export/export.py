@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from mrdamper.display import Displayed
 from mrdamper.errors import InputError
-from mrdamper.export.c import CTranslator, write_c
+from mrdamper.export.c import write_c
 from mrdamper.export.context import Bundle, ExportContext
 from mrdamper.export.fmu import write_fmu
-from mrdamper.export.matlab import MatlabTranslator, write_matlab
+from mrdamper.export.matlab import write_matlab
 from mrdamper.export.opensees import check_expressible, write_opensees
 from mrdamper.export.vectors import make_vectors
 from mrdamper.files import Kind, check_output, make_folder, replacing
@@ -21,6 +21,8 @@ from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel, check_temperature
 from mrdamper.models.smoothing import SMOOTHER
 from mrdamper.records.units import parse_drive_levels
+from mrdamper.toolchain.c import CTranslator
+from mrdamper.toolchain.matlab import MatlabTranslator
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

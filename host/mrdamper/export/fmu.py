@@ -6,9 +6,10 @@ import uuid
 import zipfile
 from collections.abc import Mapping
 
-from mrdamper.export.c import CTranslator, c_sources
+from mrdamper.export.c import c_sources
 from mrdamper.export.compilers import compile_libraries
 from mrdamper.export.context import Bundle, ExportContext
+from mrdamper.toolchain.c import CTranslator
 
 #: Each unit's factor to SI, and its powers of the base units, with any offset.
 _UNITS: Mapping[str, tuple[float, Mapping[str, float]]] = {
@@ -54,7 +55,7 @@ def write_fmu(context: ExportContext) -> Bundle:
 def _settings(context: ExportContext) -> list[dict[str, object]]:
     """The FMU's parameters, in the order of their value references."""
     model = context.model
-    member = CTranslator(model.equations, context.name).name
+    member = CTranslator(model.equations.step, context.name).name
     limits = {parameter.name: parameter.limits for parameter in model.equations.parameters}
     rows = [(f"parameters.{member(row[0])}", *row) for row in context.parameters()] + [
         (name, name, getattr(model, name), unit, meaning)

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 
 from mrdamper.arrays import Floats
-from mrdamper.compiling import njit
 from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.drive import COIL_LAGS, drive_law
 from mrdamper.models.simulator import Simulator
+from mrdamper.toolchain.jit import njit
 
 _COIL_POINTS, _DRIVE_POINTS = 201, 9
 _MOST_ROUNDS = 12

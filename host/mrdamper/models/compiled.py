@@ -1,19 +1,19 @@
 """Compiles a model's step, with its helpers: alone as a C function, or inside a caller's loop.
 
-numba's disk cache notices a change only in the cached function's own file. So each is cached under
-a name that holds a digest of all the source that it reaches.
+The cache notices a change only in the compiled function's own file. So each is given a name that
+holds a digest of all the source that it reaches.
 """
 
 import functools
-import hashlib
-import inspect
 import threading
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from mrdamper.cache import digest
 from mrdamper.models.model import Model, Step
+from mrdamper.toolchain.subset import Source, fingerprint
 
 Loop = Callable[..., None]
 #: `force_n = kernel(parameters.ctypes, state.ctypes, x, v, u, dt)`, on two flat arrays of float64.
@@ -43,8 +43,9 @@ def compile_loop(loop_around: Callable[[Step], Loop], model: Model) -> Loop:
 
 @functools.cache
 def _compile_kernel(model: Model) -> Any:
-    from numba import cfunc
     from numba.np.numpy_support import carray
+
+    from mrdamper.toolchain.jit import cfunc
 
     step = model.step
     parameters, states = named_floats(model.parameter_names), named_floats(model.states)
@@ -53,25 +54,22 @@ def _compile_kernel(model: Model) -> Any:
         return step(carray(p, 1, parameters)[0], carray(s, 1, states)[0], x, v, u, dt)
 
     signature = "float64(voidptr, voidptr, float64, float64, float64, float64)"
-    return _cached(functools.partial(cfunc, signature), kernel, model)
+    return cfunc(signature, _named_for(model, kernel), error_model="numpy")
 
 
 @functools.cache
 def _compile_loop(loop_around: Callable[[Step], Loop], model: Model) -> Loop:
-    from numba import njit
+    from mrdamper.toolchain.jit import njit
 
-    loop: Loop = _cached(functools.partial(njit, nogil=True), loop_around(model.step), model)
-    return loop
+    return njit(nogil=True, error_model="numpy")(_named_for(model, loop_around(model.step)))
 
 
-def _cached(compiler: Callable[..., Any], function: Callable[..., Any], model: Model) -> Any:
+def _named_for(model: Model, function: Source) -> Source:
     for reached in model.functions():
         _allow_in_compiled_code(reached)
-    function.__qualname__ = f"{function.__name__}_{_digest(model)}"
-    try:
-        return compiler(cache=True, error_model="numpy")(function)
-    except RuntimeError:  # No folder can be written to.
-        return compiler(error_model="numpy")(function)
+    recipe = model.parameter_names, model.states, fingerprint(model.step)
+    function.__qualname__ = f"{function.__name__}_{digest(recipe)}"
+    return function
 
 
 @functools.cache
@@ -79,11 +77,3 @@ def _allow_in_compiled_code(function: Callable[..., Any]) -> None:
     from numba.extending import register_jitable
 
     register_jitable(error_model="numpy", forceinline=True)(function)
-
-
-def _digest(model: Model) -> str:
-    parts: list[object] = [model.parameter_names, model.states]
-    for function in model.functions():
-        reached = (function.__globals__.get(name) for name in function.__code__.co_names)
-        parts += [inspect.getsource(function), [c for c in reached if isinstance(c, int | float)]]
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]

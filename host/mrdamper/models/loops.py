@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from mrdamper.arrays import Floats, Indices
-from mrdamper.compiling import njit
 from mrdamper.models.compiled import Kernel
+from mrdamper.toolchain.jit import njit
 
 #: Position, velocity, a drive or a wanted force, and temperature, which is empty if it holds.
 Channels = tuple[Floats, Floats, Floats, Floats]

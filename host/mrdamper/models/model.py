@@ -10,25 +10,25 @@ A step is `step(p, s, x, v, u, dt) -> force`:
     dt  time since the last sample, s
 
 It returns newtons, without the force offset. The same source is compiled by numba and translated
-to other languages, so it keeps to a scalar subset of Python: floats, arithmetic, comparisons,
-`and`, `or`, `not`, `if`, `for _ in range(CONSTANT)` with `break`, `abs`, two-argument `min` and
-`max`, `math` functions, upper-case module constants, and positional calls to helpers of the same
-kind, which return one float or nothing. It never divides by zero for any allowed parameters.
+to other languages, so it keeps to a scalar subset of Python: floats, `+ - * /`, `if` on
+comparisons with `and`, `or` and `not`, `for _ in range(CONSTANT)` with `break`, `abs`, two-argument
+`min` and `max`, `math` functions, upper-case module constants, and positional calls to helpers of
+the same kind, which return one float or nothing. It never divides by zero for any allowed
+parameters.
 """
 
-import inspect
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
-from types import FunctionType
 from typing import Protocol
 
 import numpy as np
 
 from mrdamper.arrays import Indices
 from mrdamper.errors import InputError
+from mrdamper.toolchain.subset import Source, reached
 
 
 class Parameters(Protocol):
@@ -196,17 +196,6 @@ class Model:
             values[parameter.name] = float(value)
         return values
 
-    def functions(self) -> list[FunctionType]:
+    def functions(self) -> list[Source]:
         """The step and every helper that it reaches, each after those that it calls."""
-        found: list[FunctionType] = []
-
-        def visit(function: FunctionType) -> None:
-            for name in function.__code__.co_names:
-                callee = function.__globals__.get(name)
-                if inspect.isfunction(callee) and callee not in found:
-                    visit(callee)
-            found.append(function)
-
-        assert inspect.isfunction(self.step)
-        visit(self.step)
-        return found
+        return reached(self.step)

@@ -1,1 +1,1 @@
-"""Turns the one readable source of the firmware into code for a board, or for this computer."""
+"""Turns Python into machine code for a board or this computer, and into C and MATLAB."""

@@ -1,7 +1,7 @@
 """Runs a kernel as this computer's machine code.
 
 numba takes 15 s over the board's kernels, since it must infer their types, and most of a second
-to load. Kernels state their types, so LLVM has them ready in less than that, with no cache.
+to load. Kernels state their types, so LLVM compiles them in less than that.
 """
 
 import ctypes
@@ -9,15 +9,22 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-import llvmlite.binding as llvm
 import numpy as np
 
-from mrdamper.toolchain.lowering import lower, signature
+from mrdamper.toolchain import engine
+from mrdamper.toolchain.lowering import Module, parameters
+from mrdamper.toolchain.subset import Source, checked, fingerprint
 
 _Result = TypeVar("_Result")
 _NUMBERS = {"None": None, "int": ctypes.c_int64, "float": ctypes.c_double}
-_ARRAYS = {"Words": np.dtype("i4"), "Bytes": np.dtype("u1"), "Floats": np.dtype("f8")}
+_ARRAYS = {"Words": np.dtype("i4"), "Bytes": np.dtype("u1"), "Indices": np.dtype("i8")}
+_ARRAYS |= dict.fromkeys(["Floats", "Lanes"], np.dtype("f8"))
 _START = ctypes.c_char * 0
+
+
+@functools.cache
+def _compiled(entry: Source) -> "MachineCode":
+    return MachineCode(entry, Module(), level=1)
 
 
 def compile_for_host(entry: Callable[..., _Result]) -> Callable[..., _Result]:
@@ -31,28 +38,18 @@ def bind_for_host(entry: Callable[..., _Result], *arguments: Any) -> Callable[[]
     return functools.partial(code.function, *code.converted(arguments))
 
 
-@functools.cache
-def _compiled(entry: Callable[..., Any]) -> "_MachineCode":
-    return _MachineCode(entry)
+class MachineCode:
+    """`entry` as `module` lowers it, optimised to LLVM's `level`."""
 
-
-class _MachineCode:
-    def __init__(self, entry: Callable[..., Any]) -> None:
-        llvm.initialize_native_target()
-        llvm.initialize_native_asmprinter()
-        machine = llvm.Target.from_default_triple().create_target_machine(jit=True)
-        module = llvm.parse_assembly(str(lower(entry)))
-        module.triple, module.data_layout = machine.triple, str(machine.target_data)
-        module.verify()
-        passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(1))
-        passes.getModulePassManager().run(module, passes)
-        self._engine = llvm.create_mcjit_compiler(module, machine)  # It owns the code's memory.
-        self._engine.finalize_object()
-        parameters, result = signature(entry)
-        self._item_types = [_ARRAYS.get(kind) for kind in parameters.values()]
-        kinds = [_NUMBERS.get(kind) or ctypes.c_void_p for kind in parameters.values()]
-        address = self._engine.get_function_address("entry")
-        self.function = ctypes.CFUNCTYPE(_NUMBERS[result], *kinds)(address)
+    def __init__(self, entry: Source, module: Module, level: int) -> None:
+        function = checked(entry, is_step=False)
+        kinds = parameters(function)
+        recipe = fingerprint(entry), kinds, module.fields
+        target = engine.this_computer(level)
+        address = engine.load(target, recipe, functools.partial(module.with_entry, entry))
+        self._item_types = [_ARRAYS.get(kind) for kind in kinds.values()]
+        c_types = [_NUMBERS.get(kind) or ctypes.c_void_p for kind in kinds.values()]
+        self.function = ctypes.CFUNCTYPE(_NUMBERS[function.result], *c_types)(address)
 
     def __call__(self, *arguments: Any) -> Any:
         return self.function(*self.converted(arguments))

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 from mrdamper.analysis.fitting.problem import Problem
-from mrdamper.errors import RunError
 from mrdamper.models.model import Model, Parameter, Parameters, State
 from mrdamper.models.registry import fittable_models
 from mrdamper.models.vectorised import run_sets
@@ -17,9 +16,13 @@ from tests.models.reference import switching
 PASSES = 6
 
 
-def both_ways(model, values, x, v, u):
+def in_lanes(model, values, x, v, u):
     states = np.zeros((1, len(values), len(model.states)))
-    vector = run_sets(model, values, states, (x, v, u, None), np.array([0, len(x)]), [0.002])
+    return run_sets(model, values, states, (x, v, u, None), np.array([0, len(x)]), [0.002])
+
+
+def both_ways(model, values, x, v, u):
+    vector = in_lanes(model, values, x, v, u)
     scalar = []
     for row in values.tolist():
         p = SimpleNamespace(**dict(zip(model.parameter_names, row, strict=True)))
@@ -91,9 +94,34 @@ def test_lanes_leave_a_loop_each_in_their_own_way():
     assert np.array_equal(vector, scalar)
 
 
-def test_python_outside_the_subset_is_named():
-    def step(p: Parameters, s: State, x: float, v: float, u: float, dt: float) -> float:
-        return sum([x, v])
+def logarithm(p: Parameters, s: State, x: float, v: float, u: float, dt: float) -> float:
+    if p.a == 0.0:
+        return math.log(x)
+    return math.pow(x, p.a)
 
-    with pytest.raises(RunError, match=r"\[x, v\].* in step\(\)"):
-        both_ways(toy(step), np.ones((1, 1)), *np.ones((3, 2)))
+
+def test_log_and_pow_give_what_ieee_754_does_at_the_edges_of_their_domains():
+    x, exponents = np.array([-2.0, 0.0, np.nan, 3.0]), np.array([[0.5], [-1.0], [-2.0], [3.0]])
+    found = in_lanes(toy(logarithm), exponents, x, x, x)
+    extremes = np.r_[x, -np.inf, np.inf, 5e-324, 1.7e308]
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(found, x**exponents, rtol=1e-14)
+        found = in_lanes(toy(logarithm), np.zeros((1, 1)), *[extremes] * 3)
+        np.testing.assert_allclose(found[0], np.log(extremes), rtol=1e-15)
+
+
+def counted(s: State) -> float:
+    s.total += 1.0
+    return s.total
+
+
+def short_circuit(p: Parameters, s: State, x: float, v: float, u: float, dt: float) -> float:
+    if (x > p.a and counted(s) > 2.0) or (x < 0 and counted(s) > math.pi):
+        return -s.total
+    return s.total
+
+
+def test_an_operand_that_python_skips_changes_no_state():
+    x = np.arange(-2, 6, 0.25)
+    vector, scalar = both_ways(toy(short_circuit), np.arange(-2, 3, 0.5)[:, None], x, x, x)
+    assert np.array_equal(vector, scalar)

@@ -17,8 +17,8 @@ from mrdamper.models.damper import DamperModel
 from mrdamper.models.model_file import from_document
 from mrdamper.models.prediction import Prediction, predict
 from mrdamper.models.simulation import Inputs, simulate_batch
-from mrdamper.models.vector_ir import LANES
 from mrdamper.records.record import Record
+from mrdamper.toolchain.vector_ir import LANES
 from mrdamper.warning import CodedWarning
 
 _FEWEST_MEMBERS, _MOST_MEMBERS = 16, 200

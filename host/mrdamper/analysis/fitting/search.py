@@ -12,8 +12,8 @@ from mrdamper.arrays import Floats
 from mrdamper.cores import mapped
 from mrdamper.models.damper import DamperModel
 from mrdamper.models.registry import find_model
-from mrdamper.models.vector_ir import LANES
 from mrdamper.progress import Progress, no_progress
+from mrdamper.toolchain.vector_ir import LANES
 
 #: The starts are compared on about this many samples.
 _MULTISTART_SAMPLES = 2500

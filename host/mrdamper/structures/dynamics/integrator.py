@@ -19,7 +19,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from mrdamper.arrays import Floats, Indices
-from mrdamper.compiling import njit
+from mrdamper.toolchain.jit import njit
 
 #: What is kept of each damper from step to step: its last change of force and its largest force,
 #: in N, and the newtons by which its force falls for each newton that it exerts at a step's end.

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from mrdamper.arrays import Floats
-from mrdamper.compiling import njit
+from mrdamper.toolchain.jit import njit
 
 _NEGLIGIBLE = 1e-12
 

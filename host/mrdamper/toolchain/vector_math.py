@@ -12,7 +12,7 @@ LN2_HIGH, LN2_LOW = 0.693147180369123816490, 1.90821492927058770002e-10
 ROUNDER = 1.5 * 2.0**52
 SQRT_2 = math.sqrt(2.0)
 SMALLEST_EXPONENT, LARGEST_EXPONENT = -708.0, 709.0
-SMALLEST_NORMAL = 2.0**-1022
+SMALLEST_NORMAL, LARGEST_HALF = 2.0**-1022, 2.0**1022
 
 
 def power_of_two(whole: float) -> float:
@@ -25,8 +25,8 @@ def binary_exponent(x: float) -> float:
     return math.frexp(x)[1] - 1.0
 
 
-def halvings(x: float) -> float:
-    return (x * LOG2_E + ROUNDER) - ROUNDER
+def rounded(x: float) -> float:
+    return (x + ROUNDER) - ROUNDER
 
 
 def reduced_expm1(x: float, k: float) -> float:
@@ -45,18 +45,24 @@ def exp(x: float) -> float:
     if x < SMALLEST_EXPONENT:
         return 0.0
     x = min(x, LARGEST_EXPONENT)
-    k = halvings(x)
+    k = rounded(x * LOG2_E)
     return power_of_two(k) * (1.0 + reduced_expm1(x, k))
 
 
 def expm1(x: float) -> float:
     x = min(max(x, SMALLEST_EXPONENT), LARGEST_EXPONENT)
-    k = halvings(x)
+    k = rounded(x * LOG2_E)
     return power_of_two(k) * reduced_expm1(x, k) + (power_of_two(k) - 1.0)
 
 
 def log(x: float) -> float:
-    """Of a positive number: k ln 2 + 2 artanh((m − 1) / (m + 1)), with m near 1."""
+    if x > SMALLEST_NORMAL and x < LARGEST_HALF:
+        return usual_log(x)
+    return math.log2(x) / LOG2_E  # The C library's: NaN below 0, and −∞ at 0.
+
+
+def usual_log(x: float) -> float:
+    """Of a positive, normal number: k ln 2 + 2 artanh((m − 1) / (m + 1)), with m near 1."""
     k = binary_exponent(x * SQRT_2)
     m = x * power_of_two(-k)
     t = (m - 1.0) / (m + 1.0)
@@ -71,12 +77,16 @@ def log(x: float) -> float:
 def power(base: float, exponent: float) -> float:
     if exponent == 1.0:
         return base
-    if abs(base) < SMALLEST_NORMAL and exponent > 0.0:
-        return 0.0
-    size = exp(exponent * log(abs(base)))
+    if abs(base) < SMALLEST_NORMAL and exponent != 0.0:
+        if exponent > 0.0:
+            return 0.0
+        return math.inf
+    size = exp(exponent * usual_log(abs(base)))
     if base < 0.0:
-        # The exponent is whole, or Python would raise. Its half is not, if it is odd.
-        return size * (1.0 - 4.0 * abs((0.5 * exponent + ROUNDER) - ROUNDER - 0.5 * exponent))
+        if rounded(exponent) != exponent:
+            return math.nan
+        if rounded(0.5 * exponent) != 0.5 * exponent:
+            return -size
     return size
 
 

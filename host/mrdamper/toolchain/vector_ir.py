@@ -1,0 +1,206 @@
+"""Lowers a model's step so that it steps several parameter sets at once, one in each lane.
+
+Lanes may take different branches, so a mask says which are active (Pharr and Mark, "ispc", 2012).
+Both sides of an `if` run, each under its mask, and a side that no lane takes is skipped. No lane
+affects another's result.
+"""
+
+import ast
+import inspect
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from llvmlite import ir
+
+from mrdamper.toolchain import vector_math
+from mrdamper.toolchain.lowering import DOUBLE, LONG, WORD, Body, Module
+from mrdamper.toolchain.subset import Function, Source, checked
+
+LANES = 8
+
+
+class _Vector(ir.VectorType):  # type: ignore[misc]
+    def format_constant(self, value: Any) -> str:
+        """All ours are the same in every lane, and spelling each lane out is slow."""
+        return f"splat ({value[0]})"
+
+
+_REALS, _BITS, _MASK = (_Vector(it, LANES) for it in (DOUBLE, LONG, ir.IntType(1)))
+_UNSET = ir.Constant(_REALS, ir.Undefined)
+_INSTRUCTIONS = {abs: "fabs", math.fabs: "fabs", math.sqrt: "sqrt", math.copysign: "copysign"}
+_OWN_FUNCTIONS: dict[object, Source] = {math.pow: vector_math.power} | {
+    getattr(math, name): getattr(vector_math, name) for name in ("exp", "expm1", "log", "tanh")
+}
+_MANTISSA_BITS, _EXPONENT_BIAS = 52, 1023
+
+
+class VectorModule(Module):
+    """A float is a vector. The entry is a kernel, with arrays of `Lanes`, and it calls steps."""
+
+    def __init__(self, fields: Mapping[str, Sequence[str]]) -> None:
+        super().__init__()
+        self.fields = fields
+        self.types |= {"float": _REALS} | dict.fromkeys(["Lanes", *fields], _REALS.as_pointer())
+
+    def with_entry(self, entry: Source, symbol: str) -> Any:
+        _Entry(self, checked(entry, is_step=False), symbol).build()
+        return self.code
+
+    def helper(self, source: Source, symbol: str) -> Body:
+        return _Step(self, checked(source, is_step=True), symbol)
+
+
+class _Entry(Body):
+    """All its lanes are active, `force[lane]` reads one, and none of its arrays overlap."""
+
+    def build(self) -> None:
+        for argument in self.compiled.args:
+            if argument.type.is_pointer:
+                argument.add_attribute("noalias")
+        super().build()
+
+    def value(self, node: ast.expr) -> Any:
+        if isinstance(node, ast.Subscript) and (lanes := self.value(node.value)).type == _REALS:
+            return self.code.extract_element(lanes, self.value(node.slice))
+        return super().value(node)
+
+    def call(self, callee: Any, values: list[Any]) -> Any:
+        return super().call(callee, [*values, _MASK(True)])
+
+
+class _Step(Body):
+    """It takes the mask as one more argument."""
+
+    def __init__(self, module: Module, function: Function, symbol: str) -> None:
+        super().__init__(module, function, symbol, _MASK)
+        self.compiled.attributes.add("alwaysinline")
+        self._active, self._returned = self.slot(self.compiled.args[-1]), self.slot(_UNSET)
+
+    def finish(self) -> None:
+        if self.result == _REALS:
+            self.code.ret(self.code.load(self._returned))
+        else:
+            super().finish()
+
+    def run(self, statements: Sequence[ast.stmt]) -> None:
+        for place, statement in enumerate(statements, start=1):
+            self.statement(statement)
+            if _holds(statement, ast.Return | ast.Break) and statements[place:]:
+                with self.code.if_then(self._any_active()):
+                    return self.run(statements[place:])
+        return None
+
+    def statement(self, node: ast.stmt) -> None:
+        match node:
+            case ast.Return():
+                if node.value:
+                    value = self._merged(self.value(node.value), self._returned)
+                    self.code.store(value, self._returned)
+                self.code.store(_MASK(False), self._active)
+            case ast.Break() | ast.Continue():
+                self._move_lanes(self._active, self.loops[-1][isinstance(node, ast.Break)])
+            case ast.If():
+                self._branch(node)
+            case ast.For(iter=ast.Call(args=[count])):
+                self._repeat(self.function.named(count), node.body)
+            case _:
+                super().statement(node)
+
+    def _branch(self, node: ast.If) -> None:
+        code, after = self.code, []
+        test, before = self.test(node.test), code.load(self._active)
+        for lanes, statements in ((test, node.body), (code.not_(test), node.orelse)):
+            code.store(code.and_(before, lanes), self._active)
+            with code.if_then(self._any_active()):
+                self.run(statements)
+            after.append(code.load(self._active))
+        leaves = _holds(node, ast.Return | ast.Break | ast.Continue)
+        code.store(code.or_(*after) if leaves else before, self._active)
+
+    def _repeat(self, count: int, body: list[ast.stmt]) -> None:
+        """Lanes wait in one mask after a `continue`, and in another after a `break`."""
+        continued, broken = self.slot(_MASK(False)), self.slot(_MASK(False))
+        with self.counting([LONG(count)], self._any_active):
+            self.loops[-1] = continued, broken
+            self.run(body)
+            self._move_lanes(continued, self._active)
+        self._move_lanes(broken, self._active)
+
+    def assign(self, target: ast.expr, value: Any) -> None:
+        """A new variable needs no mask, unless a later turn of a loop meets it again."""
+        if isinstance(target, ast.Name) and target.id not in self.slots:
+            self.slots[target.id] = self.slot(_REALS(0.0))
+            if not self.loops:
+                return super().assign(target, value)
+        return super().assign(target, self._merged(value, self.place(target)))
+
+    def _merged(self, value: Any, place: Any) -> Any:
+        code = self.code
+        return code.select(code.load(self._active), self.cast(_REALS, value), code.load(place))
+
+    def place(self, node: ast.expr) -> Any:
+        match node:
+            case ast.Attribute(ast.Name(name) as owner, field) if field in (
+                fields := self.module.fields.get(self.function.arguments[name], ())
+            ):
+                return self.code.gep(self.value(owner), [WORD(fields.index(field))])
+        return super().place(node)
+
+    def test(self, node: ast.expr) -> Any:
+        if not isinstance(node, ast.BoolOp):
+            return super().test(node)
+        code, before = self.code, self.code.load(self._active)
+        is_and, result = isinstance(node.op, ast.And), self.test(node.values[0])
+        for operand in node.values[1:]:  # It may write to the state, so decided lanes skip it.
+            code.store(code.and_(before, result if is_and else code.not_(result)), self._active)
+            result = (code.and_ if is_and else code.or_)(result, self.test(operand))
+        code.store(before, self._active)
+        return result
+
+    def call(self, callee: Any, values: list[Any]) -> Any:
+        code, callee = self.code, _OWN_FUNCTIONS.get(callee, callee)
+        if callee in (vector_math.power_of_two, vector_math.binary_exponent):
+            return self._on_exponent_bits(values[0], writes=callee is vector_math.power_of_two)
+        if inspect.isfunction(callee):
+            return super().call(callee, [*values, code.load(self._active)])
+        if callee in (min, max):
+            return super().call(callee, values)
+        if callee in _INSTRUCTIONS:
+            return self._external(f"llvm.{_INSTRUCTIONS[callee]}.v{LANES}f64", values)
+        result = _REALS(0.0)
+        for lane in map(WORD, range(LANES)):  # Any other function of `math` is the C library's.
+            numbers = [code.extract_element(it, lane) for it in values]
+            result = code.insert_element(result, self._external(callee.__name__, numbers), lane)
+        return result
+
+    def value(self, node: ast.expr) -> Any:
+        is_whole = isinstance(number := self.function.named(node), int)
+        return _REALS(float(number)) if is_whole else super().value(node)
+
+    def _external(self, symbol: str, values: list[Any]) -> Any:
+        kind = ir.FunctionType(values[0].type, [it.type for it in values])
+        return self.code.call(self.module.code.declare_intrinsic(symbol, fnty=kind), values)
+
+    def _on_exponent_bits(self, value: Any, writes: bool) -> Any:
+        """Added to `ROUNDER`, a small whole number stands in the lowest bits of a double."""
+        code, shift = self.code, _BITS(_MANTISSA_BITS)
+        biased = _REALS(vector_math.ROUNDER + _EXPONENT_BIAS)
+        if writes:
+            bits = code.bitcast(code.fadd(value, biased), _BITS)
+            return code.bitcast(code.shl(bits, shift), _REALS)
+        exponent = code.lshr(code.bitcast(value, _BITS), shift)
+        bits = code.or_(exponent, code.bitcast(_REALS(vector_math.ROUNDER), _BITS))
+        return code.fsub(code.bitcast(bits, _REALS), biased)
+
+    def _move_lanes(self, source: Any, target: Any) -> None:
+        self.code.store(self.code.or_(self.code.load(source), self.code.load(target)), target)
+        self.code.store(_MASK(False), source)
+
+    def _any_active(self) -> Any:
+        bits = self.code.bitcast(self.code.load(self._active), ir.IntType(LANES))
+        return self.code.icmp_unsigned("!=", bits, bits.type(0))
+
+
+def _holds(statement: ast.stmt, kinds: Any) -> bool:
+    return any(isinstance(node, kinds) for node in ast.walk(statement))
