@@ -2,22 +2,28 @@
 
 import html
 import importlib
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
+
+from mrdamper.tables import Result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+    from pandas import DataFrame
 
 _HTML_ROWS = 30
 
 
-class Displayed:
-    """Gives a result a short `repr`, an HTML form and `plot()`.
+class Displayed(Result):
+    """Gives a result a short `repr`, an HTML form, a DataFrame and `plot()`.
 
-    The result defines `summary()`, and `to_pandas()` if it is a table. `_figure` names the function
-    of `mrdamper.views.plots` that draws it, so that no numerical package imports matplotlib.
+    The result defines `summary()`, and `columns()` if it is a table, of which `_index` names the
+    rows. `_figure` names the function of `mrdamper.views.plots` that draws it, so that no numerical
+    package imports matplotlib.
     """
 
     _figure: ClassVar[str]
+    _index: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls) -> None:
         # `dataclass` would otherwise write a repr that prints every sample.
@@ -25,6 +31,15 @@ class Displayed:
 
     def summary(self) -> str:
         raise NotImplementedError
+
+    def columns(self) -> Mapping[str, Any]:
+        return {}
+
+    def to_pandas(self) -> "DataFrame":
+        import pandas
+
+        frame = pandas.DataFrame(self.columns())
+        return frame.set_index(list(self._index)) if self._index else frame
 
     def plot(self, **options: Any) -> "Figure":
         module, function = self._figure.rsplit(".", 1)
@@ -37,7 +52,7 @@ class Displayed:
 
     def _repr_html_(self) -> str:
         parts = [f"<p><b>{type(self).__name__}</b>: {html.escape(self.summary())}</p>"]
-        if to_pandas := getattr(self, "to_pandas", None):
-            parts.append(to_pandas().to_html(max_rows=_HTML_ROWS, float_format="{:.4g}".format))
+        if not (frame := self.to_pandas()).empty:
+            parts.append(frame.to_html(max_rows=_HTML_ROWS, float_format="{:.4g}".format))
         parts += [f"<p>Warning: {html.escape(text)}</p>" for text in getattr(self, "warnings", ())]
         return "\n".join(parts)

@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
+from mrdamper.tables import Result
 
 BOARD_RATE_HZ = 500.0
 MOST_STATES = 8
@@ -16,7 +16,7 @@ _TERMS = {"damping_n_s_mm": "N s/mm", "stiffness_n_mm": "N/mm", "friction_n": "N
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Law:
+class Law(Result):
     """In mm, s and N. Force is positive where it resists extension. On each sample of the stroke x,
     from its rest position, and of the force F:
 
@@ -61,7 +61,3 @@ class Law:
             if value := getattr(self, key):
                 terms.append(f"{key.partition('_')[0]} {value:.4g} {unit}")
         return ", ".join(terms) or "no force"
-
-    def as_dict(self) -> dict[str, Any]:
-        """`Law(**law.as_dict())` is the same law."""
-        return {key: np.asarray(value).tolist() for key, value in vars(self).items()}

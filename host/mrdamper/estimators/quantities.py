@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from mrdamper.estimators.report import raw_theta
 from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.models.drive import drive_law
 from mrdamper.records.record import DriveUnit, Record
+from mrdamper.tables import Column
 from mrdamper_core import state as at
 from mrdamper_core.coil_level import LEVEL_BITS
 from mrdamper_core.normal_equations import SMOOTHING_BITS
@@ -31,11 +32,11 @@ class Quantity:
     """`value` is not to be relied on unless `determined`. It is NaN before any motion."""
 
     name: str
-    label: str
-    unit: str
-    value: float
-    standard_error: float
-    determined: bool
+    label: Annotated[str, Column("quantity")]
+    unit: Annotated[str, Column("unit")]
+    value: Annotated[float, Column("value")]
+    standard_error: Annotated[float, Column("standard error", lambda it: it.standard_error or None)]
+    determined: Annotated[bool, Column("", lambda it: "" if it.determined else "not determined")]
 
 
 @dataclass(frozen=True, kw_only=True)

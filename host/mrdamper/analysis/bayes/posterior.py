@@ -1,9 +1,9 @@
 """Samples from a posterior, with all that is needed to judge them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
@@ -12,10 +12,8 @@ from mrdamper.analysis.bayes.outcome import Level
 from mrdamper.analysis.bayes.summary import Marginal, summarise
 from mrdamper.arrays import Floats, Indices
 from mrdamper.display import Displayed
+from mrdamper.tables import Table, by_heading, by_key
 from mrdamper.warning import is_trusted
-
-if TYPE_CHECKING:
-    import pandas
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -27,12 +25,12 @@ class Posterior(Displayed):
     is never called identifiable, however much of a very wide prior the data have ruled out.
     """
 
-    names: tuple[str, ...]
-    units: tuple[str, ...]
-    samples: Floats
-    log_likelihood: Floats
-    log_prior: Floats
-    prior_samples: Floats
+    names: tuple[str, ...] = field(repr=False)
+    units: tuple[str, ...] = field(repr=False)
+    samples: Floats = field(repr=False)
+    log_likelihood: Floats = field(repr=False)
+    log_prior: Floats = field(repr=False)
+    prior_samples: Floats = field(repr=False)
     log_evidence: float
     log_evidence_error: float
     effective_samples: float
@@ -41,11 +39,11 @@ class Posterior(Displayed):
     seed: int
     trusted: bool
     warnings: tuple[str, ...] = ()
-    vague: tuple[str, ...] = ()
-    noise: Mapping[str, Floats] = field(default_factory=dict)
-    subject: Mapping[str, Any] = field(default_factory=dict)
+    vague: tuple[str, ...] = field(default=(), repr=False)
+    noise: Mapping[str, Floats] = field(default_factory=dict, repr=False)
+    subject: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
-    _figure = "posterior.marginals_figure"
+    _figure, _index = "posterior.marginals_figure", ("name",)
 
     @property
     def evaluations(self) -> int:
@@ -89,23 +87,12 @@ class Posterior(Displayed):
             f"log evidence {self.log_evidence:.2f}, {'trusted' if self.trusted else 'NOT trusted'}"
         )
 
-    def to_pandas(self) -> "pandas.DataFrame":
-        """A row for each parameter's marginal."""
-        import pandas
+    def columns(self) -> dict[str, Any]:
+        return by_key(Marginal, self.parameters)
 
-        return pandas.DataFrame(map(asdict, self.parameters)).set_index("name")
+    def table(self, title: str = "") -> Table:
+        return Table.of(title, by_heading(Marginal, self.parameters))
 
-    def as_dict(self) -> dict[str, Any]:
-        """The summary that the commands print as JSON."""
-        return {
-            "parameters": [asdict(marginal) for marginal in self.parameters],
-            "trusted": self.trusted,
-            "log_evidence": self.log_evidence,
-            "log_evidence_error": self.log_evidence_error,
-            "effective_samples": self.effective_samples,
-            "evaluations": self.evaluations,
-            "levels": len(self.levels),
-            "level_records": [asdict(level) for level in self.levels],
-            "sampler": self.sampler,
-            "seed": self.seed,
-        }
+    def _computed(self) -> dict[str, Any]:
+        levels = {"levels": len(self.levels), "level_records": self.levels}
+        return {"parameters": self.parameters, "evaluations": self.evaluations} | levels

@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from mrdamper.arrays import Floats
+from mrdamper.tables import Column
 
 #: An identifiable parameter has one peak, and keeps less than this share of the prior's spread.
 IDENTIFIABLE_SPREAD = 0.5
@@ -16,14 +18,14 @@ _LEAST_PEAK = 0.05
 class Marginal:
     """`spread_kept` is the posterior's spread over the prior's, on the scale where that is flat."""
 
-    name: str
-    unit: str
-    mean: float
-    sd: float
-    q05: float
+    name: Annotated[str, Column("parameter")]
+    unit: Annotated[str, Column("unit")]
+    mean: Annotated[float, Column("mean", lambda it: it.rounded(it.mean))]
+    sd: Annotated[float, Column("sd", lambda it: it.rounded(it.sd))]
+    q05: Annotated[float, Column("5%", lambda it: it.rounded(it.q05))]
     median: float
-    q95: float
-    identifiable: bool
+    q95: Annotated[float, Column("95%", lambda it: it.rounded(it.q95))]
+    identifiable: Annotated[bool, Column("determined", lambda it: it.verdict)]
     spread_kept: float
     separate_peaks: bool
 

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -28,17 +28,14 @@ from mrdamper.records.labels import METHOD_TITLES, listed
 from mrdamper.records.record import Record
 from mrdamper.records.suitability import check_identifiable
 from mrdamper.scores import POOR_ERROR_PERCENT, SETTLING_PREDICTIONS
+from mrdamper.tables import Result, values_of
 from mrdamper.warning import CodedWarning
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 _HISTORY_POINTS = 1000
-_STATISTICS = ("durbin_watson", "autocorrelation", "ljung_box_p", "jarque_bera_p")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class MethodResult:
+class MethodResult(Result):
     """`theta` is the last estimate, and `predicted_n` is NaN until the regressor has its history.
 
     Only recursive methods have a `theta_history`, and only batch least squares `standard_errors`.
@@ -50,13 +47,13 @@ class MethodResult:
     theta: Floats
     predicted_n: Floats = field(repr=False)
     theta_history: Floats | None = field(repr=False)
-    standard_errors: Floats | None
+    standard_errors: Floats | None = field(repr=False)
     free_run_n: Floats | None = field(default=None, repr=False)
-    holdout_error_percent: float | None = None
-    learning_seconds: float | None = None
+    holdout_error_percent: float | None = field(default=None, repr=False)
+    learning_seconds: float | None = field(default=None, repr=False)
 
-    def as_dict(self) -> dict[str, Any]:
-        found: dict[str, Any] = {"one_step_rmse_n": self.one_step_rmse_n, "theta": self.theta}
+    def _computed(self) -> dict[str, Any]:
+        found: dict[str, Any] = {}
         if self.standard_errors is not None:
             found["standard_errors"] = self.standard_errors
         if self.free_run_n is not None:
@@ -74,19 +71,19 @@ class Identification(Displayed):
     """
 
     terms: tuple[str, ...]
-    theta_units: tuple[str, ...]
+    theta_units: tuple[str, ...] = field(repr=False)
     methods: dict[str, MethodResult]
     persistence_rmse_n: float
     rank: int
     excited_directions: int
     residuals: dict[str, ResidualCheck] = field(repr=False)
     history_s: Floats = field(repr=False)
-    settings: EstimatorSettings
-    model: DamperModel | None
+    settings: EstimatorSettings = field(repr=False)
+    model: DamperModel | None = field(repr=False)
     quantities: tuple[Quantity, ...]
     warnings: tuple[str, ...]
     record: Record = field(repr=False)
-    _figure = "results.identification_figure"
+    _figure, _index = "results.identification_figure", ("method",)
 
     def summary(self) -> str:
         errors = [f"{METHOD_TITLES[n]} {it.one_step_rmse_n:.3g}" for n, it in self.methods.items()]
@@ -95,32 +92,23 @@ class Identification(Displayed):
             f"{', '.join(errors)}, persistence {self.persistence_rmse_n:.3g}"
         )
 
-    def to_pandas(self) -> "pd.DataFrame":
+    def columns(self) -> dict[str, Any]:
         """A row for each method: its scores, and then its θ."""
-        import pandas as pd
+        names = "one_step_rmse_n", "holdout_error_percent", *self.terms
+        rows = [
+            (m.one_step_rmse_n, m.holdout_error_percent, *m.theta) for m in self.methods.values()
+        ]
+        return {"method": [*self.methods], **dict(zip(names, np.array(rows, float).T, strict=True))}
 
-        rows = {
-            name: {"one_step_rmse_n": method.one_step_rmse_n}
-            | {"holdout_error_percent": method.holdout_error_percent}
-            | dict(zip(self.terms, method.theta, strict=True))
-            for name, method in self.methods.items()
-        }
-        return pd.DataFrame.from_dict(rows, orient="index", dtype=float).rename_axis("method")
-
-    def as_dict(self) -> dict[str, Any]:
-        methods = {name: method.as_dict() for name, method in self.methods.items()}
+    def _computed(self) -> dict[str, Any]:
+        methods = {name: values_of(method) for name, method in self.methods.items()}
         for name, check in self.residuals.items():
-            methods[name]["residuals"] = {key: getattr(check, key) for key in _STATISTICS}
+            methods[name]["residuals"] = check
         return {
             "samples": len(self.record),
             "rate_hz": self.record.rate_hz,
-            "force_std_n": float(self.record.force_n.std()),
-            "persistence_rmse_n": self.persistence_rmse_n,
-            "terms": self.terms,
-            "rank": self.rank,
-            "excited_directions": self.excited_directions,
+            "force_std_n": self.record.force_n.std(),
             "methods": methods,
-            "quantities": [asdict(quantity) for quantity in self.quantities],
         }
 
 

@@ -1,7 +1,7 @@
 """Whether what a model leaves over looks like independent, normal noise."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import chdtrc, ndtri
@@ -17,15 +17,15 @@ _PLOTTED_TAIL = 50
 class ResidualCheck:
     """`autocorrelation` runs from lag 1. The last two arrays are the normal probability plot."""
 
-    samples: int
+    samples: int = field(repr=False)
     durbin_watson: float
     autocorrelation: Floats
     ljung_box_p: float
-    skewness: float
-    excess_kurtosis: float
+    skewness: float = field(repr=False)
+    excess_kurtosis: float = field(repr=False)
     jarque_bera_p: float
-    normal_quantiles: Floats
-    ordered_residuals_n: Floats
+    normal_quantiles: Floats = field(repr=False)
+    ordered_residuals_n: Floats = field(repr=False)
 
     @property
     def correlated(self) -> bool:

@@ -1,10 +1,10 @@
 """Chooses a regressor term by term, by mean square error and the Fisher statistic."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations_with_replacement
-from typing import TYPE_CHECKING, Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -21,10 +21,8 @@ from mrdamper.records.drive_levels import drive_varies
 from mrdamper.records.holdout import training_spans
 from mrdamper.records.record import Record
 from mrdamper.records.suitability import check_identifiable
+from mrdamper.tables import Column
 from mrdamper.warning import CodedWarning
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 #: The paper takes a smaller Fisher statistic as too little support for one more term.
 FISHER_THRESHOLD = 10.0
@@ -38,10 +36,10 @@ _ROUNDING = 1e-9
 class SelectionStep:
     """`term` went in, or came out again, and left a mean square error of `mse_n2`."""
 
-    term: str
+    term: Annotated[str, Column("term", lambda it: f"{'+' if it.added else '-'} {it.term}")]
     added: bool
-    mse_n2: float
-    fisher: float
+    mse_n2: Annotated[float, Column("MSE (N^2)")]
+    fisher: Annotated[float, Column("Fisher")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +54,9 @@ class Selection(Displayed):
     stop_reason: str
     warnings: tuple[str, ...]
     record: Record = field(repr=False)
-    fisher_threshold: float
-    holdout: float
-    _figure = "results.selection_figure"
+    fisher_threshold: float = field(repr=False)
+    holdout: float = field(repr=False)
+    _figure, _index = "results.selection_figure", ("term",)
 
     @cached_property
     def runs(self) -> dict[str, Identification]:
@@ -71,13 +69,10 @@ class Selection(Displayed):
     def summary(self) -> str:
         return f"{len(self.terms)} of {self.candidates} terms: {', '.join(self.terms)}"
 
-    def to_pandas(self) -> "pd.DataFrame":
-        import pandas as pd
+    def columns(self) -> dict[str, Any]:
+        return {"term": self.terms, "theta": self.theta, "standard_error": self.standard_errors}
 
-        columns = {"theta": self.theta, "standard_error": self.standard_errors}
-        return pd.DataFrame(columns, index=pd.Index(self.terms, name="term"))
-
-    def as_dict(self) -> dict[str, Any]:
+    def _computed(self) -> dict[str, Any]:
         scores = {
             name: {
                 "one_step_rmse_n": found.methods["bls"].one_step_rmse_n,
@@ -86,16 +81,7 @@ class Selection(Displayed):
             }
             for name, found in self.runs.items()
         }
-        return {
-            "terms": self.terms,
-            "theta": self.theta,
-            "standard_errors": self.standard_errors,
-            "steps": [*map(asdict, self.steps)],
-            "candidates": self.candidates,
-            "stop_reason": self.stop_reason,
-            **scores,
-            "persistence_rmse_n": self.runs["paper"].persistence_rmse_n,
-        }
+        return {**scores, "persistence_rmse_n": self.runs["paper"].persistence_rmse_n}
 
 
 def select(

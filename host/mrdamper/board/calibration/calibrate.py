@@ -14,13 +14,14 @@ from mrdamper.board.stream.recording import Recording, recalibrate
 from mrdamper.errors import InputError
 from mrdamper.messages import option
 from mrdamper.schema import read_json
-from mrdamper.warning import coded, warnings_as_dict
+from mrdamper.tables import Result
+from mrdamper.warning import coded
 
 _LISTEN_S = 1.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class Calibrated:
+class Calibrated(Result):
     """The `calibration` now in force, and its `changes` in words. If it differs, it is `stored`."""
 
     calibration: Calibration
@@ -28,9 +29,8 @@ class Calibrated:
     stored: bool
     warnings: tuple[str, ...]
 
-    def as_dict(self) -> dict[str, Any]:
-        done = {"stored": self.stored, "changes": list(self.changes)}
-        return done | {"calibration": self.calibration.as_dict()} | warnings_as_dict(self.warnings)
+    def _computed(self) -> dict[str, Any]:
+        return {"calibration": self.calibration.as_dict()}
 
 
 def calibrate(

@@ -4,8 +4,8 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 
@@ -21,12 +21,11 @@ from mrdamper.board.stream.recording import Recording
 from mrdamper.board.stream.warnings import StreamWarnings, unscaled_channels
 from mrdamper.display import Displayed
 from mrdamper.errors import InputError
-from mrdamper.warning import CodedWarning, warnings_as_dict
+from mrdamper.tables import Column, by_key
+from mrdamper.warning import CodedWarning
 from mrdamper_core.state import LAYOUT_VERSION
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from mrdamper.board.stream.replay_check import ReplayCheck
 
 _SHORTEST_S = 0.5
@@ -45,14 +44,14 @@ _UNSCALED = "V at the converter"
 class ChannelReport:
     """Values are in `unit`. `range_used` is the share of the converter's span that was swept."""
 
-    name: str
+    name: Annotated[str, Column("channel", lambda it: f"{it.name}, {it.unit}")]
     unit: str
-    mean: float
-    peak_to_peak: float
-    noise: float
-    effective_bits: float
-    range_used: float
-    clipped_samples: int
+    mean: Annotated[float, Column("mean")]
+    peak_to_peak: Annotated[float, Column("peak to peak")]
+    noise: Annotated[float, Column("noise RMS")]
+    effective_bits: Annotated[float, Column("bits", lambda it: f"{it.effective_bits:.1f}")]
+    range_used: Annotated[float, Column("range", lambda it: f"{it.range_used:.1%}")]
+    clipped_samples: Annotated[int, Column("clipped")]
     moves: bool
 
 
@@ -77,19 +76,17 @@ class Diagnosis(Displayed):
     control_replay: "ReplayCheck | None" = None
     damage: tuple[Damage, ...] = ()
     triggers: tuple[Triggered, ...] = ()
-    _figure = "results.diagnosis_figure"
+    _figure, _index = "results.diagnosis_figure", ("name",)
 
     def summary(self) -> str:
         found = f"{len(self.warnings)} problems" if self.warnings else "no problem"
         return f"{found} in {self.samples} samples from {self.board.board}"
 
-    def to_pandas(self) -> "pd.DataFrame":
-        import pandas as pd
+    def columns(self) -> dict[str, Any]:
+        return by_key(ChannelReport, self.channels)
 
-        return pd.DataFrame(map(asdict, self.channels)).set_index("name")
-
-    def as_dict(self) -> dict[str, Any]:
-        return {"ok": not self.warnings} | asdict(self) | warnings_as_dict(self.warnings)
+    def _computed(self) -> dict[str, Any]:
+        return {"ok": not self.warnings}
 
 
 def diagnose(source: Connection | Recording, seconds: float = 3.0) -> Diagnosis:

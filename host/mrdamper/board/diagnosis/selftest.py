@@ -4,9 +4,9 @@ import importlib.metadata
 import platform
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -20,11 +20,9 @@ from mrdamper.errors import RunError
 from mrdamper.estimators.settings import REGRESSORS, EstimatorSettings
 from mrdamper.messages import Message, option
 from mrdamper.progress import Progress, no_progress
-from mrdamper.warning import coded, warnings_as_dict
+from mrdamper.tables import by_key
+from mrdamper.warning import coded
 from mrdamper_core.messages import SAMPLE_WORDS
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _KNOWN_SAMPLES = 240  # beyond the first reseeding of LMS and Projection
 _TIMED_S = 2.0
@@ -55,8 +53,8 @@ class SelfTest(Displayed):
     computer: str
     warnings: tuple[str, ...]
     #: Between the timer's interrupts.
-    intervals_us: Floats
-    _figure = "results.selftest_figure"
+    intervals_us: Floats = field(repr=False)
+    _figure, _index = "results.selftest_figure", ("name",)
 
     @property
     def passed(self) -> bool:
@@ -66,18 +64,11 @@ class SelfTest(Displayed):
         failed = [check.name for check in self.checks if not check.passed]
         return f"Failed: {', '.join(failed)}." if failed else "All checks passed."
 
-    def as_dict(self) -> dict[str, Any]:
-        return {
-            "passed": self.passed,
-            "checks": [*map(asdict, self.checks)],
-            "board": asdict(self.board),
-            "computer": self.computer,
-        } | warnings_as_dict(self.warnings)
+    def _computed(self) -> dict[str, Any]:
+        return {"passed": self.passed}
 
-    def to_pandas(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        return pd.DataFrame(map(asdict, self.checks)).set_index("name")
+    def columns(self) -> dict[str, Any]:
+        return by_key(Check, self.checks)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ interruption it waits at the REPL, and the next run copies only what is still mi
 
 import itertools
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ from mrdamper.board.flashing.repl import (
 from mrdamper.errors import InputError, MrdamperError, RunError
 from mrdamper.messages import option
 from mrdamper.progress import Progress, no_progress
+from mrdamper.tables import Result
 from mrdamper.toolchain.micropython import FIRMWARE
 from mrdamper.warning import CodedWarning
 
@@ -52,7 +53,7 @@ new_board(json.loads({text!r}))
 
 
 @dataclass(frozen=True, kw_only=True)
-class Flashed:
+class Flashed(Result):
     """Without `sensor_works`, the firmware was tried on samples that were sent through the link.
 
     `main_backup` is the name on the board of the main.py that was set aside, if one was.
@@ -69,9 +70,6 @@ class Flashed:
     rate_hz: float
     calibrated: bool
     warnings: tuple[str, ...]
-
-    def as_dict(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 def flash(

@@ -11,6 +11,7 @@ from mrdamper.control.law import Law
 from mrdamper.control.tracker_words import TrackerModel, control_words
 from mrdamper.errors import InputError
 from mrdamper.estimators.front_end import FrontEnd
+from mrdamper.tables import Result
 from mrdamper_core import control_state as at
 
 _UPLOAD_WORDS = 64
@@ -19,7 +20,7 @@ _FIRST_FORCE_S = 1.0
 
 
 @dataclass(frozen=True)
-class StreamedForce:
+class StreamedForce(Result):
     """In place of a law: the host sends the wanted force, as a hybrid test does.
 
     Each force holds until the next. With none for `patience_s`, the board turns the coil off.
@@ -34,8 +35,8 @@ class StreamedForce:
     def describe(self) -> str:
         return "a force that the host streams"
 
-    def as_dict(self) -> dict[str, Any]:
-        return {"streamed": True, "patience_s": self.patience_s}
+    def _computed(self) -> dict[str, Any]:
+        return {"streamed": True}
 
 
 def starting_words(

@@ -1,7 +1,7 @@
 """A whole controlled run in one call."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +18,7 @@ from mrdamper.control.tracker_words import Motion, TrackerModel
 from mrdamper.display import Displayed
 from mrdamper.models.damper import DamperModel
 from mrdamper.models.model_file import load_model
-from mrdamper.warning import warnings_as_dict
+from mrdamper.tables import values_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,9 +30,9 @@ class ControlSummary(Displayed):
 
     law: Law
     tracking: Tracking
-    run: RunSummary
-    model: TrackerModel | None
-    recording: Path
+    run: RunSummary = field(repr=False)
+    model: TrackerModel | None = field(repr=False)
+    recording: Path = field(repr=False)
     warnings: tuple[str, ...]
     _more: dict[str, Any]
 
@@ -42,8 +42,8 @@ class ControlSummary(Displayed):
     def plot(self, **options: Any) -> "Figure":
         return open_recording(self.recording).plot(**options)
 
-    def as_dict(self) -> dict[str, Any]:
-        return self.run.as_dict() | self._more | warnings_as_dict(self.warnings)
+    def _computed(self) -> dict[str, Any]:
+        return values_of(self.run) | self._more
 
 
 def control_force(

@@ -34,6 +34,7 @@ from mrdamper.control.tracker_words import (
 from mrdamper.errors import InputError, MrdamperError, RunError
 from mrdamper.estimators.front_end import COUNT_LIMIT
 from mrdamper.models.damper import DamperModel
+from mrdamper.tables import values_of
 from mrdamper.toolchain.host_code import compile_for_host
 from mrdamper_core import messages
 from mrdamper_core.command_lines import wanted_force_line
@@ -144,7 +145,7 @@ class ControlSession:
         return {
             "law": self.law.as_dict() | {"description": self.law.describe()},
             "tracking_error_percent": tracking.error_percent,
-            "tracking": tracking.as_dict(),
+            "tracking": values_of(tracking),
             "identified": self.identifies,
             "model_error_percent": self.model.error_percent if self.model else None,
             "control_started_s": None if first is None else first / self._board.rate_hz,

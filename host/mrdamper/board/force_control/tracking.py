@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -60,9 +59,6 @@ class Tracking:
             f"{self.seconds:.4g} s under control: error {self.error_percent:.1f}% "
             f"({self.rmse_n:.3g} N), and out of reach {self.out_of_reach_percent:.0f}% of the time"
         )
-
-    def as_dict(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 class TrackingScore:

@@ -1,7 +1,7 @@
 """What the physical regressor had learnt at some moment of a recording."""
 
 import math
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,12 +13,10 @@ from mrdamper.errors import InputError
 from mrdamper.estimators.quantities import Quantity
 from mrdamper.files import printable
 from mrdamper.messages import option
-from mrdamper.warning import warnings_as_dict
+from mrdamper.tables import by_key
 from mrdamper_core.state import LAYOUT_VERSION
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from mrdamper.models.damper import DamperModel
 
 
@@ -34,21 +32,15 @@ class Learnt(Displayed):
     quantities: tuple[Quantity, ...]
     warnings: tuple[str, ...]
     _block: Block = field(repr=False)
-    recording: Recording
+    recording: Recording = field(repr=False)
     _figure = "results.learnt_figure"
 
     def summary(self) -> str:
         known = [f"{it.label} {it.value:.4g} {it.unit}" for it in self.quantities if it.determined]
         return f"at {self.time_s:g} s, {', '.join(known[:3]) or 'nothing is determined'}"
 
-    def to_pandas(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        return pd.DataFrame(map(asdict, self.quantities))
-
-    def as_dict(self) -> dict[str, Any]:
-        found = {"time_s": self.time_s, "quantities": [*map(asdict, self.quantities)]}
-        return found | warnings_as_dict(self.warnings)
+    def columns(self) -> dict[str, Any]:
+        return by_key(Quantity, self.quantities)
 
     def model(self) -> "DamperModel":
         model = self._block.learnt_model()

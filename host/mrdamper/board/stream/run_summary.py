@@ -1,7 +1,7 @@
 """How a run has gone, in the figures that `demo`, `record` and `sweep` print."""
 
-from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 from mrdamper.arrays import Floats
 from mrdamper.board.stream.description import Description
@@ -12,10 +12,6 @@ from mrdamper.estimators.choice import regressor_for
 from mrdamper.estimators.quantities import Quantity
 from mrdamper.estimators.settings import METHODS, EstimatorSettings
 from mrdamper.records.record import DriveUnit
-from mrdamper.warning import warnings_as_dict
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class WatchedBoard(Protocol):
@@ -94,13 +90,8 @@ class RunSummary(Displayed):
         samples = f"{self.samples} samples at {self.rate_hz:g} Hz"
         return f"{self.seconds:.1f} s, {samples}, {self.lost_samples} lost"
 
-    def to_pandas(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        return pd.DataFrame({"one_step_rmse_n": self.rmse_n, "recent_rmse_n": self.recent_rmse_n})
-
-    def as_dict(self) -> dict[str, Any]:
-        return asdict(self) | warnings_as_dict(self.warnings)
+    def columns(self) -> dict[str, Any]:
+        return {"one_step_rmse_n": self.rmse_n, "recent_rmse_n": self.recent_rmse_n}
 
 
 def summarise(run: Watched) -> RunSummary:

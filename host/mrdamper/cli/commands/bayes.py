@@ -3,11 +3,10 @@ from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich.console import RenderableType
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
-from mrdamper.cli.options.analysis import Files, show_tables
+from mrdamper.cli.options.analysis import Files
 from mrdamper.cli.options.constraints import ConstraintFlags
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.cli.options.sampling import (
@@ -17,6 +16,7 @@ from mrdamper.cli.options.sampling import (
     sampling_flag,
 )
 from mrdamper.errors import InputError
+from mrdamper.tables import Table
 from mrdamper.warning import coded
 
 if TYPE_CHECKING:
@@ -94,7 +94,7 @@ def command(
         from mrdamper.views.report.validation_tables import validation_table
 
         result |= checked.as_dict()
-        summary += show_tables(validation_table(checked))
+        summary.append(validation_table(checked))
         warnings += checked.warnings
     output.finish(result, *summary, warnings=warnings, as_json=as_json)
 
@@ -127,10 +127,11 @@ def _ranking_row(ranked: "RankedModel") -> dict[str, Any]:
     }
 
 
-def _summary(found: "DamperPosterior", ranking: list[dict[str, Any]]) -> Iterator[RenderableType]:
+def _summary(found: "DamperPosterior", ranking: list[dict[str, Any]]) -> Iterator[output.Part]:
     if len(ranking) > 1:
         columns = ["model", "log evidence", "probability", "error (%)", "held out (%)", "trusted"]
-        yield output.table(
+        yield Table(
+            "",
             columns,
             [
                 [name, f"{evidence:.1f}", round(odds, 3), *errors, "yes" if trusted else "no"]

@@ -2,7 +2,6 @@ from dataclasses import dataclass, field
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
-from mrdamper.cli.options.analysis import show_tables
 from mrdamper.cli.options.comparison import ComparisonFlags, FilesAndModels, data_files
 from mrdamper.cli.options.constraints import ConstraintFlags
 from mrdamper.cli.options.estimators import EstimatorFlags, RegressorChoice
@@ -43,11 +42,11 @@ def command(
     if found.validation:
         shown.append(validation_table(found.validation))
     if found.posterior:
-        shown.append(tables.posterior_table(found.posterior.posterior))
+        shown.append(found.posterior.posterior.table("Each parameter's posterior"))
     output.finish(
         found.as_dict(),
         f"Each method learnt on the first {1 - found.holdout:.0%} of each record.",
-        *show_tables(*shown),
+        *shown,
         *(f"\n{finding.text}" for finding in about_methods(found)),
         warnings=found.warnings,
         as_json=as_json,

@@ -5,7 +5,7 @@ import typer
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
-from mrdamper.cli.options.analysis import CurveFlags, Files, show_tables
+from mrdamper.cli.options.analysis import CurveFlags, Files
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.file_kinds import CYCLES
 from mrdamper.files import Kind
@@ -53,7 +53,7 @@ def command(
         from mrdamper.views.plots.style import save_figure
 
         save_figure(found.plot(), plot)
-    shown = show_tables(
+    shown = (
         tables.dyno_table(found),
         tables.gas_table(found),
         tables.levels_table(found),
@@ -63,5 +63,4 @@ def command(
     headline = found.summary() + " --out lists each cycle." * (
         any(found.cycles) and not found.levels
     )
-    result = found.as_dict() if as_json else {}
-    output.finish(result, headline, *shown, warnings=found.warnings, as_json=as_json)
+    output.finish(found, headline, *shown, as_json=as_json)

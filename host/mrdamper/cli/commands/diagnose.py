@@ -8,11 +8,10 @@ from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options import rig as rig_flags
 from mrdamper.errors import InputError
+from mrdamper.tables import Table, by_heading
 from mrdamper.warning import CodedWarning
 
 if TYPE_CHECKING:
-    from rich.console import RenderableType
-
     from mrdamper.board.diagnosis.diagnose import Diagnosis
     from mrdamper.board.stream.recording import Recording
 
@@ -50,10 +49,9 @@ def command(
         with connect(port, rate_hz=rate_hz) as board:
             diagnosis = diagnose(board, seconds)
     output.finish(
-        diagnosis.as_dict(),
+        diagnosis,
         *_summary(diagnosis),
         "Fix what follows." if diagnosis.warnings else "No problem found.",
-        warnings=diagnosis.warnings,
         as_json=as_json,
     )
 
@@ -73,31 +71,21 @@ def _with_control_replay(diagnosis: "Diagnosis", recording: "Recording") -> "Dia
     return replace(diagnosis, control_replay=replay, warnings=warnings)
 
 
-def _summary(diagnosis: "Diagnosis") -> "list[RenderableType]":
+def _summary(diagnosis: "Diagnosis") -> list[output.Part]:
+    from mrdamper.board.diagnosis.diagnose import ChannelReport
+
     rates = {
         "set": diagnosis.rate_hz,
         "by the board's clock": diagnosis.true_rate_hz,
         "by this computer's": diagnosis.host_rate_hz,
     }
-    rows = [
-        (
-            f"{each.name}, {each.unit}",
-            each.mean,
-            each.peak_to_peak,
-            each.noise,
-            f"{each.effective_bits:.1f}",
-            f"{each.range_used:.1%}",
-            each.clipped_samples,
-        )
-        for each in diagnosis.channels
-    ]
     board = diagnosis.board
-    lines: list[RenderableType] = [
+    lines: list[output.Part] = [
         f"Board: {board.board}, {board.sensor} sensor, {board.python}",
         "Rate: " + ", ".join(f"{hz:.5g} Hz {how}" for how, hz in rates.items() if hz > 0),
         f"{diagnosis.samples} samples, {diagnosis.lost_samples} lost, "
         f"worst step {diagnosis.worst_step_us} us",
-        output.table(("", "mean", "peak to peak", "noise RMS", "bits", "range", "clipped"), rows),
+        Table.of("", by_heading(ChannelReport, diagnosis.channels)),
     ]
     lines += [f"This board: {limit}" for limit in board.limits]
     if edges := diagnosis.triggers:

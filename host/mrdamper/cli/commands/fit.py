@@ -4,15 +4,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich.console import RenderableType
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
-from mrdamper.cli.options.analysis import Files, show_tables
+from mrdamper.cli.options.analysis import Files
 from mrdamper.cli.options.constraints import ConstraintFlags
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.errors import InputError
 from mrdamper.file_kinds import FIGURE, MODEL
+from mrdamper.tables import Table
 from mrdamper.warning import about
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ def command(
 
         checked = campaign.validate(saved.model)
         result |= checked.as_dict()
-        summary += ["", *show_tables(validation_table(checked))]
+        summary.append(validation_table(checked))
         warnings += checked.warnings
         _save_figure(checked, plot_validation)
     _save_figure(found, plot)
@@ -107,13 +107,14 @@ def _seven_constants(model: "DamperModel", a: float) -> list[dict[str, float]]:
     ]
 
 
-def _summary(found: "Fit", result: dict[str, Any]) -> Iterator[RenderableType]:
+def _summary(found: "Fit", result: dict[str, Any]) -> Iterator[output.Part]:
     model = found.model
     if found.validation_error_percent:
-        yield output.table(["tried", "validation (%)"], found.validation_error_percent.items())
+        yield Table("", ["tried", "validation (%)"], [*found.validation_error_percent.items()])
         yield ""
     yield f"{model.name}: {model.equations.summary}"
-    yield output.table(
+    yield Table(
+        "",
         ["parameter", "value", "standard error", "unit", ""],
         [
             (p.name, p.value, p.standard_error, p.unit, p.status * (p.status != "determined"))
@@ -122,7 +123,7 @@ def _summary(found: "Fit", result: dict[str, Any]) -> Iterator[RenderableType]:
     )
     if sets := result.get("seven_constants"):
         yield "\nF = k x + c dx/dt + alpha z, in N, mm and s:"
-        yield output.table(list(sets[0]), [list(constants.values()) for constants in sets])
+        yield Table("", list(sets[0]), [list(constants.values()) for constants in sets])
     if len(found.blocks) > 1:
         yield ""
         yield from _block_table(found)
@@ -139,14 +140,15 @@ def _summary(found: "Fit", result: dict[str, Any]) -> Iterator[RenderableType]:
     )
 
 
-def _block_table(found: "Fit") -> Iterator[RenderableType]:
+def _block_table(found: "Fit") -> Iterator[output.Part]:
     blocks = list(found.blocks)
     if len(blocks) > _MOST_BLOCKS:
         judged = [block for block in blocks if block.verdict != "not judged"]
         blocks = sorted(judged, key=lambda block: -block.misfit_percent)[: _MOST_BLOCKS // 2]
         yield f"The worst {len(blocks)} of {len(found.blocks)} blocks (--json lists all):"
     drive = f"mean drive ({found.model.drive_unit or '-'})"
-    yield output.table(
+    yield Table(
+        "",
         ["block", "from (s)", drive, "error (%)", "strength", "verdict"],
         [
             (Path(b.origin).name, b.start_s, b.drive, b.error_percent, b.strength, b.verdict)

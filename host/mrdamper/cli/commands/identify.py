@@ -5,7 +5,7 @@ import typer
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
-from mrdamper.cli.options.analysis import Arithmetic, ArithmeticChoice, show_tables
+from mrdamper.cli.options.analysis import Arithmetic, ArithmeticChoice
 from mrdamper.cli.options.estimators import EstimatorFlags
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.errors import InputError
@@ -72,9 +72,9 @@ def command(
         result,
         f"{len(record)} samples at {record.rate_hz:g} Hz. "
         f"The force's standard deviation is {result['force_std_n']:.4g} N.",
-        *show_tables(
-            tables.scores_table(found), tables.theta_table(found), tables.quantities_table(found)
-        ),
+        tables.scores_table(found),
+        tables.theta_table(found),
+        tables.quantities_table(found),
         "\n" + tables.residuals_verdict(found),
         warnings=found.warnings,
         as_json=as_json,

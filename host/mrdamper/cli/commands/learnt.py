@@ -6,6 +6,7 @@ import typer
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.file_kinds import MODEL
+from mrdamper.tables import Table, by_heading
 
 
 def command(
@@ -26,9 +27,9 @@ def command(
 ) -> None:
     """Show what the board had learnt at any moment of a recording, and save it as a model."""
     from mrdamper.board.stream.learnt import learnt_in
-    from mrdamper.cli.console.live_summary import quantities_table
     from mrdamper.cli.options.run_products import draw_recording
     from mrdamper.estimators.learnt import holds_for
+    from mrdamper.estimators.quantities import Quantity
 
     learnt = learnt_in(recording, at_s)
     warnings, saved = learnt.warnings, []
@@ -41,7 +42,7 @@ def command(
     output.finish(
         learnt.as_dict() | {"model": out},
         f"At {learnt.time_s:g} s of {recording}:",
-        quantities_table(learnt.quantities),
+        Table.of("", by_heading(Quantity, learnt.quantities)),
         *saved,
         warnings=warnings,
         as_json=as_json,

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich.console import RenderableType
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.model_argument import ModelFile, is_posterior
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.file_kinds import PREDICTIONS
+from mrdamper.tables import Table
 
 if TYPE_CHECKING:
     from mrdamper.models.prediction import Prediction
@@ -70,11 +70,11 @@ def command(
         from mrdamper.views.plots.style import save_figure
 
         save_figure(found.plot(), plot)
-    summary: list[RenderableType] = [found.summary()]
+    summary: list[output.Part] = [found.summary()]
     if found is runs:
         table = runs.to_pandas()
         headings = ["run", *(_HEADINGS[key] for key in table)]
-        summary.insert(0, output.table(headings, table.itertuples()))
+        summary.insert(0, Table("", headings, [*table.itertuples()]))
     elif centre or adapt_s is not None:
         zeros = "The zeros are {reference_position_mm:.4g} mm and {force_offset_n:.4g} N."
         summary.append(zeros.format_map(found.as_dict()))

@@ -5,7 +5,6 @@ import typer
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
-from mrdamper.cli.options.analysis import show_tables
 from mrdamper.cli.options.reading import ReadFlags
 
 
@@ -45,7 +44,8 @@ def command(
         chosen.as_dict(),
         f"Chose {len(chosen.terms)} of {chosen.candidates} terms, then stopped: "
         f"{chosen.stop_reason}.",
-        *show_tables(steps_table(chosen), regressors_table(runs)),
+        steps_table(chosen),
+        regressors_table(runs),
         f'\nTo run them, give `mrdamper identify` this:\n--terms "{",".join(chosen.terms)}"',
         warnings=(*chosen.warnings, *runs["selected"].warnings),
         as_json=as_json,

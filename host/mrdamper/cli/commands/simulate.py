@@ -3,13 +3,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich.console import RenderableType
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.system import SystemFlags
 from mrdamper.errors import InputError
 from mrdamper.file_kinds import HISTORIES
+from mrdamper.tables import Table
 
 if TYPE_CHECKING:
     from mrdamper.structures.simulation.closed_loop import LawFunction
@@ -100,14 +100,14 @@ def _function(spelled: str) -> "LawFunction":
     return function
 
 
-def _summary(run: "SystemRun") -> Iterator[RenderableType]:
+def _summary(run: "SystemRun") -> Iterator[output.Part]:
     yield f"{run.loading.origin}: {run.time_s[-1]:.4g} s, in steps of {1e3 * run.step_s:.3g} ms."
     for damper in run.structure.dampers:
         on = f"; on is {damper.max_drive:.4g} {damper.model.drive_unit}" * bool(damper.max_drive)
         yield f"The damper {damper.name!r}: {damper.model.origin or damper.model.name}{on}."
     if run.laws:
         yield f"The law, at {run.rate_hz:g} Hz: {run.laws[0].describe()}."
-    yield output.table(["", *run.cases], _rows(run))
+    yield Table("", ["", *run.cases], [*_rows(run)])
     if run.members:
         yield f"The 5% and 95% values are of {run.members} samples of the posterior."
 
@@ -127,7 +127,7 @@ def _rows(run: "SystemRun") -> Iterator[list[object]]:
     measures = run.cases["none"].measures
     for key, (label, scale) in _ROWS.items():
         if np.ndim(measures.get(key, 0)):
-            yield [label]
+            yield [label, *[""] * len(run.cases)]
             for at in shown:
                 yield from lines(f"  {points[at]}", key, scale, at)
         elif key in measures and (run.structure.dampers or run.structure.is_quarter_car):

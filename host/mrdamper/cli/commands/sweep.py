@@ -3,17 +3,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options import rig as rig_flags
 from mrdamper.cli.options.estimators import EstimatorFlags
 from mrdamper.cli.options.rig import OutputFlags
 from mrdamper.cli.options.run_products import ProductFlags
 from mrdamper.errors import InputError
+from mrdamper.tables import Table
 
 if TYPE_CHECKING:
-    from rich.table import Table
-
     from mrdamper.board.runs.sweep_plan import Plan
     from mrdamper.board.stream.marks import LevelHeld
 
@@ -48,7 +46,7 @@ def command(
 
     Start the actuator first. Nothing here stops it: a trip turns off only the coil.
     """
-    from dataclasses import asdict, replace
+    from dataclasses import replace
 
     from mrdamper.board.device.connection import connect
     from mrdamper.board.runs.live_run import LiveRun
@@ -80,19 +78,19 @@ def command(
         run,
         out,
         printing,
-        {"complete": sweep.is_complete, "levels": [*map(asdict, sweep.held)]},
-        *([_levels_table(sweep.held, coil.unit, board.rate_hz)] if sweep.held else []),
+        {"complete": sweep.is_complete, "levels": sweep.held},
+        _levels_table(sweep.held, coil.unit, board.rate_hz),
         title=out.name,
         warnings=[*warnings, *sweep.warnings()],
     )
 
 
-def _levels_table(levels: "list[LevelHeld]", unit: str, rate_hz: float) -> "Table":
+def _levels_table(levels: "list[LevelHeld]", unit: str, rate_hz: float) -> Table:
     rows = [
         (f"{held.level:g}", held.sample / rate_hz, held.end_sample / rate_hz, held.cycles)
         for held in levels
     ]
-    return output.table((f"level, {unit}", "settled from, s", "to, s", "cycles"), rows)
+    return Table("", (f"level, {unit}", "settled from, s", "to, s", "cycles"), rows)
 
 
 def _plan(what: str, flagged: dict[str, Any], maximum: float) -> "Plan":

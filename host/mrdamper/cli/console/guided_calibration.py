@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from rich.table import Table
-
 from mrdamper.board.calibration.calibrator import Calibrator
 from mrdamper.board.calibration.maths import UNITS, check_steady, parse_quantity
 from mrdamper.board.stream.calibration import Calibration
 from mrdamper.board.stream.description import Description
 from mrdamper.cli.console import output
 from mrdamper.errors import InputError
+from mrdamper.tables import Table
 
 _KNOWN_VALUES = {
     "force": "Apply a known load and type it, tension positive (20N, 2kg).\n"
@@ -80,7 +79,7 @@ def calibration_table(description: Description, calibration: Calibration) -> Tab
         ("coil", coil and f"{coil.full_duty:g} {coil.unit} at full duty, at most {coil.maximum:g}"),
         ("force limit", limit_n and f"{limit_n:g} N"),
     ]
-    return output.table(("calibration", calibration.note), rows)
+    return Table("", ("calibration", calibration.note), rows)
 
 
 def _step(calibrator: Calibrator, question: str, act: Callable[[str], None]) -> None:

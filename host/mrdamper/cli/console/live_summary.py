@@ -1,22 +1,18 @@
 """A live run in words: while it lasts, and when it is over."""
 
-from collections.abc import Sequence
-
-from rich.console import RenderableType
-from rich.table import Table
-
 from mrdamper.board.stream.run_summary import RunSummary
 from mrdamper.board.stream.running_scores import LABELS
-from mrdamper.cli.console.output import table
+from mrdamper.cli.console.output import Part
 from mrdamper.estimators.quantities import Quantity
+from mrdamper.tables import Table, by_heading
 
 
-def describe(run: RunSummary) -> list[RenderableType]:
+def describe(run: RunSummary) -> list[Part]:
     rows = [(label, run.rmse_n[name], run.recent_rmse_n[name]) for name, label in LABELS.items()]
     return [
         _headline(run),
-        table(("one-step RMSE, N", "whole run", "last second"), rows),
-        *([quantities_table(run.quantities)] if run.quantities else []),
+        Table("", ("one-step RMSE, N", "whole run", "last second"), rows),
+        Table.of("The damper now", by_heading(Quantity, run.quantities)),
         f"Force std {run.force_std_n:.4g} N. Worst step {run.worst_step_us} us, "
         f"{run.health.overruns} overruns, {run.clipped_samples} clipped, "
         f"{run.health.saturations} saturations.",
@@ -29,19 +25,6 @@ def log_line(run: RunSummary) -> str:
     leading = [each for each in run.quantities[:1] if each.determined]
     learnt = "".join(f"; {each.label} {each.value:.3g} {each.unit}" for each in leading)
     return f"{_headline(run)}; one-step RMSE in N: {errors}{learnt}"
-
-
-def quantities_table(quantities: Sequence[Quantity]) -> Table:
-    rows = [
-        (
-            f"{each.label}, {each.unit}",
-            each.value,
-            each.standard_error or None,
-            "" if each.determined else "not determined",
-        )
-        for each in quantities
-    ]
-    return table(("the damper now", "value", "standard error", ""), rows)
 
 
 def _headline(run: RunSummary) -> str:

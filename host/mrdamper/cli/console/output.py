@@ -1,16 +1,20 @@
 """What commands print: results on standard output, all else on standard error."""
 
 import json
-import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+import rich.table
 from rich.console import Console, RenderableType
-from rich.table import Table
 
 from mrdamper.progress import Progress
+from mrdamper.tables import Result, Table, plain, values_of
 from mrdamper.warning import warnings_as_dict
+
+#: A line of text, or a table.
+Part = str | Table
+_GAP = 2
 
 # Markup is off so that a file name or a note with brackets in it stays text.
 stdout = Console(markup=False, highlight=False, emoji=False)
@@ -23,14 +27,17 @@ def tell(message: str, style: str | None = None) -> None:
 
 
 def finish(
-    result: Mapping[str, Any], *summary: RenderableType, warnings: Iterable[str], as_json: bool
+    result: Result | Mapping[str, Any], *summary: Part, warnings: Iterable[str] = (), as_json: bool
 ) -> None:
-    """End a command with `result` as JSON, or with `summary` for people, and each warning once."""
-    listed = warnings_as_dict(warnings)
+    """End a command with `result` as JSON, or with `summary` for people.
+
+    Each of the result's own warnings, and of `warnings`, is given once.
+    """
+    listed = warnings_as_dict([*getattr(result, "warnings", ()), *warnings])
     if as_json:
-        print(to_json({**result, **listed}))
+        print(to_json({**(result if isinstance(result, Mapping) else values_of(result)), **listed}))
     else:
-        for part in summary:
+        for part in rendered(summary):
             stdout.print(part, soft_wrap=isinstance(part, str))
     for warning in listed["warnings"]:
         tell(f"warning: {warning}", style="yellow")
@@ -38,37 +45,41 @@ def finish(
 
 def to_json(value: Any) -> str:
     """One ASCII line, with null for NaN and infinity."""
-    return json.dumps(_plain(value), allow_nan=False)
+    return json.dumps(plain(value, finite=True), allow_nan=False)
 
 
-def _plain(value: Any) -> Any:
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None
-    return value if isinstance(value, str | int | float | None) else str(value)
+def rendered(parts: Iterable[Part]) -> Iterator[RenderableType]:
+    """A table with no rows is left out. One with a title follows an empty line."""
+    for part in parts:
+        if isinstance(part, str):
+            yield part
+        elif part.rows:
+            for place, columns in enumerate(_pieces(part.text_columns())):
+                if place or part.title:
+                    yield "" if place else f"\n{part.title}"
+                yield _grid(columns)
 
 
-def table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> Table:
-    """The first column names each row. Floats get four digits, and None or NaN a dash."""
-    built = Table(title=title or None, title_justify="left", box=None, pad_edge=False)
-    for place, column in enumerate(columns):
-        built.add_column(column, justify="right" if place else "left", overflow="fold")
+def _pieces(columns: list[list[str]]) -> Iterator[list[list[str]]]:
+    """Split to fit the terminal, each with the rows' names, since a folded number reads as two."""
+    piece = columns[:1]
+    for column in columns[1:]:
+        widths = (max(map(len, "\n".join(each).split("\n"))) for each in [*piece, column])
+        if piece[1:] and sum(widths) + _GAP * len(piece) > stdout.width:
+            yield piece
+            piece = columns[:1]
+        piece.append(column)
+    yield piece
+
+
+def _grid(columns: list[list[str]]) -> rich.table.Table:
+    grid = rich.table.Table(box=None, pad_edge=False)
+    headings, *rows = zip(*columns, strict=True)
+    for place, heading in enumerate(headings):
+        grid.add_column(heading, justify="right" if place else "left", overflow="fold")
     for row in rows:
-        built.add_row(*map(_cell, row))
-    return built
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, float):
-        if not math.isfinite(value):
-            return "-"
-        return f"{value:.0f}" if 1e4 <= abs(value) < 1e7 else f"{value:.4g}"
-    return "-" if value is None else str(value)
+        grid.add_row(*row)
+    return grid
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
-from rich.console import Group, RenderableType
+from rich.console import Group
 from rich.live import Live
 
 from mrdamper.board.runs.live_run import INTERRUPTED
@@ -75,7 +75,7 @@ def watch(
             if is_shown:
                 summary = summarise(run)
                 parts = activity(), *live_summary.describe(summary), *summary.warnings
-                display.update(Group(*parts), refresh=True)
+                display.update(Group(*output.rendered(parts)), refresh=True)
             elif time.monotonic() >= log_due_s and not lines:
                 log_due_s += _LOG_PERIOD_S
                 with suppress(OSError):  # A closed terminal is no reason to lose the run.
@@ -91,7 +91,7 @@ def report(
     run: Watched,
     flags: OutputFlags,
     more: Mapping[str, Any],
-    *closing: RenderableType,
+    *closing: output.Part,
     warnings: Iterable[str],
 ) -> None:
     """End a command with the run's scores, and with `more` for programs or `closing` for people."""

@@ -3,15 +3,9 @@
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
-from rich.console import RenderableType
-
-from mrdamper.cli.console import output
-
-if TYPE_CHECKING:
-    from mrdamper.views.report.table import Table
 
 
 class Overlay(StrEnum):
@@ -54,13 +48,3 @@ class CurveFlags:
             "overlay": self.overlay and self.overlay.value,
             "remove_gas": "measured" if measured else self.gas_force_n,
         }
-
-
-def show_tables(*tables: "Table") -> list[RenderableType]:
-    """Those that have rows, each after an empty line and its title."""
-    parts: list[RenderableType] = []
-    for table in filter(lambda table: table.rows, tables):
-        for place, piece in enumerate(table.pieces(output.stdout.width)):
-            heading = "" if place else f"\n{table.title}"
-            parts += [heading, output.table(piece.stacked_columns, piece.text_rows)]
-    return parts

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich.console import RenderableType
 
+from mrdamper.cli.console.output import Part
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.rig import OutputFlags
 from mrdamper.errors import MrdamperError, RunError
@@ -55,7 +55,7 @@ class ProductFlags:
         out: Path,
         printing: OutputFlags,
         more: Mapping[str, Any],
-        *closing: RenderableType,
+        *closing: Part,
         title: str,
         warnings: Iterable[str],
     ) -> None:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich.console import RenderableType
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
@@ -106,21 +105,9 @@ class PosteriorFiles:
             save_figure(prediction(), self.plot_prediction)
 
 
-def posterior_summary(posterior: "Posterior") -> list[RenderableType]:
-    with_units = any(posterior.units)
-    columns = ["parameter", *["unit"] * with_units, "mean", "sd", "5%", "95%", "determined"]
-    rows = [
-        [
-            marginal.name,
-            *[marginal.unit] * with_units,
-            *(marginal.rounded(value) for value in (marginal.mean, marginal.sd)),
-            *(marginal.rounded(value) for value in (marginal.q05, marginal.q95)),
-            marginal.verdict,
-        ]
-        for marginal in posterior.parameters
-    ]
+def posterior_summary(posterior: "Posterior") -> list[output.Part]:
     return [
-        output.table(columns, rows),
+        posterior.table(),
         f"Log evidence {posterior.log_evidence:.2f} +/- {posterior.log_evidence_error:.2f}; "
         f"{posterior.effective_samples:,.0f} effective samples from {posterior.evaluations:,} "
         f"evaluations in {len(posterior.levels)} levels.",

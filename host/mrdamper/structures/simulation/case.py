@@ -10,12 +10,13 @@ from mrdamper.arrays import Floats
 from mrdamper.structures.dynamics.plant import HISTORIES, History
 from mrdamper.structures.simulation.ride import ride_scores
 from mrdamper.structures.system.structure import Structure
+from mrdamper.tables import Result
 
 _OF_POINTS = ("displacement_m", "acceleration_m_s2")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Case:
+class Case(Result):
     """Histories have a row for each sample, and a column for each point or each damper.
 
     Displacements are relative to the ground, and accelerations absolute. `measures` are taken from
@@ -23,15 +24,15 @@ class Case:
     `bands` holds the 5% and 95% values of each measure and history, where there is a posterior.
     """
 
-    displacement_m: Floats
-    acceleration_m_s2: Floats
-    stroke_mm: Floats
-    velocity_mm_s: Floats
-    force_n: Floats
-    drive: Floats
-    wanted_n: Floats | None
-    measures: dict[str, Any]
-    bands: dict[str, Floats] = field(default_factory=dict)
+    displacement_m: Floats = field(repr=False)
+    acceleration_m_s2: Floats = field(repr=False)
+    stroke_mm: Floats = field(repr=False)
+    velocity_mm_s: Floats = field(repr=False)
+    force_n: Floats = field(repr=False)
+    drive: Floats = field(repr=False)
+    wanted_n: Floats | None = field(repr=False)
+    measures: dict[str, Any] = field(repr=False)
+    bands: dict[str, Floats] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(
@@ -60,12 +61,11 @@ class Case:
         bands = {key: np.quantile(each, [0.05, 0.95], axis=0) for key, each in values.items()}
         return replace(self, bands=bands)
 
-    def as_dict(self) -> dict[str, Any]:
-        found = {key: np.asarray(value).tolist() for key, value in self.measures.items()}
-        if self.bands:
-            for place, end in enumerate(("q05", "q95")):
-                found[end] = {key: self.bands[key][place].tolist() for key in self.measures}
-        return found
+    def _computed(self) -> dict[str, Any]:
+        return self.measures | {
+            end: {key: self.bands[key][place] for key in self.measures}
+            for place, end in enumerate(("q05", "q95") if self.bands else ())
+        }
 
 
 def _energy(history: History) -> tuple[float, float]:

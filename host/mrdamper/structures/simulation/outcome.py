@@ -1,8 +1,8 @@
 """What a simulation of a system gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -16,9 +16,6 @@ from mrdamper.structures.system.excitation import Loading
 from mrdamper.structures.system.structure import Structure
 from mrdamper.warning import is_trusted
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SystemRun(Displayed):
@@ -28,13 +25,13 @@ class SystemRun(Displayed):
     peak changed between `step_s` and the step that it was checked against.
     """
 
-    _figure = "systems.system_figure"
+    _figure, _index = "systems.system_figure", ("measure", "point")
 
-    structure: Structure
-    loading: Loading
+    structure: Structure = field(repr=False)
+    loading: Loading = field(repr=False)
     cases: dict[str, Case]
     laws: tuple[Law, ...]
-    rate_hz: float
+    rate_hz: float = field(repr=False)
     step_s: float
     step_error_percent: float
     members: int
@@ -63,36 +60,23 @@ class SystemRun(Displayed):
         point = list(self.structure.points)[self.top]
         return f"peak acceleration of {point} in m/s2: {', '.join(peaks)}"
 
-    def as_dict(self) -> dict[str, Any]:
+    def _computed(self) -> dict[str, Any]:
         return {
-            "cases": {name: case.as_dict() for name, case in self.cases.items()},
             "points": list(self.structure.points),
             "motion": self.loading.origin,
-            "seconds": float(self.time_s[-1]),
-            "laws": [law.as_dict() for law in self.laws],
-            "step_s": self.step_s,
-            "step_error_percent": self.step_error_percent,
-            "members": self.members,
+            "seconds": self.time_s[-1],
             "trusted": self.trusted,
         }
 
-    def to_pandas(self) -> "pd.DataFrame":
+    def columns(self) -> dict[str, Any]:
         """A row for each measure, at each point where it has one, and a column for each case."""
-        import pandas as pd
-
-        def flat(measures: dict[str, Any]) -> dict[tuple[str, str], float]:
-            return {
-                (key, point): value
-                for key, values in measures.items()
-                for point, value in (
-                    zip(self.structure.points, values, strict=True)
-                    if np.ndim(values)
-                    else [("", values)]
-                )
-            }
-
-        columns = {name: flat(case.measures) for name, case in self.cases.items()}
-        return pd.DataFrame(columns).rename_axis(["measure", "point"])
+        rows = [
+            (key, point)
+            for key, value in self.cases["none"].measures.items()
+            for point in (self.structure.points if np.ndim(value) else [""])
+        ]
+        values = {name: np.hstack([*case.measures.values()]) for name, case in self.cases.items()}
+        return dict(zip(self._index, zip(*rows, strict=True), strict=True)) | values
 
     def histories(self) -> dict[str, Floats]:
         """Every history under its heading. Each begins with its case, so that none is a formula."""

@@ -1,9 +1,9 @@
 """A structure's posterior, from the accelerations measured while it was shaken."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
@@ -27,10 +27,8 @@ from mrdamper.structures.system.modes import natural_frequencies_hz
 from mrdamper.structures.system.structure import Structure
 from mrdamper.structures.updating.measurements import at_rate_of, match_measurements
 from mrdamper.structures.updating.reduction import Reduced, reduce_structure
+from mrdamper.tables import values_of
 from mrdamper.warning import CodedWarning
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 #: The reduced model's whole error, as a share of one sample's noise. It moves a mean by about
 #: this many standard deviations at most.
@@ -48,13 +46,13 @@ class StructureUpdate(Displayed):
     `frequencies_hz` are those of the best sample, with no damper.
     """
 
-    _figure = "bands.response_figure"
+    _figure, _index = "bands.response_figure", ("name",)
 
-    posterior: Posterior
-    measured: Channels
-    ensemble_m_s2: Floats
-    band_m_s2: tuple[Floats, Floats]
-    single_m_s2: Floats
+    posterior: Posterior = field(repr=False)
+    measured: Channels = field(repr=False)
+    ensemble_m_s2: Floats = field(repr=False)
+    band_m_s2: tuple[Floats, Floats] = field(repr=False)
+    single_m_s2: Floats = field(repr=False)
     frequencies_hz: Floats = field(default_factory=lambda: np.zeros(0))
 
     @property
@@ -67,18 +65,15 @@ class StructureUpdate(Displayed):
         )
         return ", ".join(factors) + ("" if self.posterior.trusted else "; not to be trusted")
 
-    def to_pandas(self) -> "pd.DataFrame":
-        import pandas as pd
+    def columns(self) -> dict[str, Any]:
+        return self.posterior.columns()
 
-        return pd.DataFrame(map(asdict, self.posterior.parameters)).set_index("name")
-
-    def as_dict(self) -> dict[str, Any]:
+    def _computed(self) -> dict[str, Any]:
         return {
-            **self.posterior.as_dict(),
+            **values_of(self.posterior),
             "noise_sd_m_s2": float(self.posterior.noise["sd"].mean()),
             "ensemble_rmse_m_s2": rmse(self.ensemble_m_s2, self.measured.acceleration_m_s2),
             "single_rmse_m_s2": rmse(self.single_m_s2, self.measured.acceleration_m_s2),
-            "frequencies_hz": self.frequencies_hz.tolist(),
         }
 
 

@@ -1,14 +1,9 @@
 """Tables of a comparison, for the page and for the terminal."""
 
-from typing import TYPE_CHECKING
-
 from mrdamper.analysis.comparison.result import Comparison, MethodScore
 from mrdamper.analysis.fitting.fit import Fit
 from mrdamper.records.labels import drive_text, record_names
-from mrdamper.views.report.table import Table
-
-if TYPE_CHECKING:
-    from mrdamper.analysis.bayes.posterior import Posterior
+from mrdamper.tables import Table
 
 
 def methods_table(found: Comparison) -> Table:
@@ -73,15 +68,6 @@ def blocks_table(found: Fit) -> Table:
         "The verdict leaves out the load cell's noise and the run-in"
     )
     return Table(title, columns, rows if rows[1:] else [], digits=3)
-
-
-def posterior_table(posterior: "Posterior") -> Table:
-    rows = [
-        (each.name, *map(each.rounded, (each.mean, each.q05, each.q95)), each.unit, each.verdict)
-        for each in posterior.parameters
-    ]
-    columns = ["parameter", "mean", "5%", "95%", "unit", "determined"]
-    return Table("Each parameter's posterior", columns, rows)
 
 
 def _error_cell(error_percent: float | None) -> float | str:

@@ -5,7 +5,7 @@ import math
 from mrdamper.analysis.cycles.characteristics import Characteristics
 from mrdamper.analysis.cycles.levels import Level
 from mrdamper.records.labels import drive_text, record_names
-from mrdamper.views.report.table import Table
+from mrdamper.tables import Table
 
 
 def _named_levels(found: Characteristics) -> list[tuple[str, Level]]:

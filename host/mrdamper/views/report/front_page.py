@@ -13,9 +13,9 @@ from mrdamper.analysis.cycles.dyno import group_by_drive
 from mrdamper.analysis.cycles.levels import Level, group_by_motion, motion_text
 from mrdamper.records.drive_levels import SAME_LEVEL_SHARE, drive_scale
 from mrdamper.records.labels import counted, drive_text, listed, number_text, range_text
+from mrdamper.tables import Table
 from mrdamper.views.plots.excerpts import evenly
 from mrdamper.views.report.record_tables import conditions_table
-from mrdamper.views.report.table import Table
 from mrdamper.views.report.validation_tables import validation_table
 
 _MOST_MOTIONS = 8
@@ -145,8 +145,7 @@ def errors_table(found: Comparison) -> Table:
                 (f"Validation: the final model on {runs[at][0]}, never learnt from", *runs[at][1:])
             )
     columns = ["how it was scored", "error (%)", "strength", "shape error (%)"]
-    width = 4 if found.validation else 2
     title = "RMS error of the simulated force, over the force's standard deviation"
     if found.validation and len(found.validation.runs) > _MOST_VALIDATION_RUNS:
         title += f" (the worst {_MOST_VALIDATION_RUNS} of {len(found.validation.runs)} validations)"
-    return Table(title, columns[:width], [row[:width] for row in rows], digits=3)
+    return Table(title, columns, rows, digits=3)

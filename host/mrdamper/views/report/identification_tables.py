@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from mrdamper.analysis.identification.identify import Identification, MethodResult
-from mrdamper.analysis.identification.selection import Selection
+from mrdamper.analysis.identification.selection import Selection, SelectionStep
+from mrdamper.estimators.quantities import Quantity
 from mrdamper.records.labels import METHOD_TITLES
-from mrdamper.views.report.table import Table
+from mrdamper.tables import Table, by_heading
 
 
 def scores_table(found: Identification) -> Table:
@@ -15,8 +16,7 @@ def scores_table(found: Identification) -> Table:
         for name, method in found.methods.items()
     ]
     rows.append(("persistence", found.persistence_rmse_n, None))
-    width = 2 if found.methods["bls"].free_run_n is None else 3
-    return Table("Scores", columns[:width], [row[:width] for row in rows])
+    return Table("Scores", columns, rows)
 
 
 def free_run_cell(method: MethodResult) -> float | str | None:
@@ -33,18 +33,8 @@ def theta_table(found: Identification) -> Table:
 
 
 def quantities_table(found: Identification, of: str = "") -> Table:
-    rows = [
-        (
-            each.label,
-            each.value,
-            each.standard_error or None,
-            each.unit,
-            "" if each.determined else "not determined",
-        )
-        for each in found.quantities
-    ]
     title = f"What the batch theta says of the damper{of and ' in ' + of}, at its highest drive"
-    return Table(title, ["quantity", "value", "standard error", "unit", ""], rows)
+    return Table.of(title, by_heading(Quantity, found.quantities))
 
 
 def residuals_verdict(found: Identification) -> str:
@@ -68,8 +58,8 @@ def residuals_table(names: Sequence[str], runs: Sequence[Identification]) -> Tab
             run.methods["bls"].one_step_rmse_n,
             run.persistence_rmse_n,
             check.durbin_watson,
-            "yes" if check.correlated else "no",
-            "no" if check.far_from_normal else "yes",
+            check.correlated,
+            not check.far_from_normal,
         )
         for name, run in zip(names, runs, strict=True)
         for check in [run.residuals["bls"]]
@@ -80,11 +70,8 @@ def residuals_table(names: Sequence[str], runs: Sequence[Identification]) -> Tab
 
 
 def steps_table(chosen: Selection) -> Table:
-    rows = [
-        (f"{'+' if step.added else '-'} {step.term}", step.mse_n2, step.fisher)
-        for step in chosen.steps
-    ]
-    return Table("Terms added (+) and dropped again (-)", ["term", "MSE (N^2)", "Fisher"], rows)
+    title = "Terms added (+) and dropped again (-)"
+    return Table.of(title, by_heading(SelectionStep, chosen.steps))
 
 
 def regressors_table(runs: Mapping[str, Identification]) -> Table:
@@ -100,5 +87,4 @@ def regressors_table(runs: Mapping[str, Identification]) -> Table:
     ]
     rows.append(("persistence", None, next(iter(runs.values())).persistence_rmse_n, None, None))
     columns = ["regressor", "terms", "one-step RMSE (N)", "Durbin-Watson", "held-out free run (%)"]
-    width = 4 if rows[0][-1] is None else 5
-    return Table("By batch least squares", columns[:width], [row[:width] for row in rows])
+    return Table("By batch least squares", columns, rows)

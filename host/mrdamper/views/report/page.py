@@ -26,12 +26,12 @@ from mrdamper.progress import Progress, no_progress
 from mrdamper.records.drive_levels import are_distinct, drive_scale
 from mrdamper.records.labels import counted, record_names
 from mrdamper.records.record import Record
+from mrdamper.tables import Table
 from mrdamper.views.plots.style import save_figure
 from mrdamper.views.report import front_page, images
 from mrdamper.views.report.findings import conclude
 from mrdamper.views.report.result import Report as Report
 from mrdamper.views.report.sections import Picture, front_picture, sections
-from mrdamper.views.report.table import Table
 from mrdamper.warning import CodedWarning, coded
 
 if TYPE_CHECKING:
@@ -185,6 +185,7 @@ def _render(
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals["zip"] = zip
     environment.tests["table"] = lambda part: isinstance(part, Table)
     environment.tests["picture"] = lambda part: isinstance(part, Picture)
     environment.filters["units_kept_close"] = lambda text: _BEFORE_UNIT.sub("\u00a0", text)

@@ -7,7 +7,7 @@ import numpy as np
 from mrdamper.arrays import Floats
 from mrdamper.records.labels import drive_text, number_text, record_names
 from mrdamper.records.record import Record
-from mrdamper.views.report.table import Table
+from mrdamper.tables import Table
 
 
 def conditions_table(

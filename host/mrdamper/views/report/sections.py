@@ -10,6 +10,7 @@ from mrdamper.analysis.campaign.campaign import Campaign
 from mrdamper.analysis.comparison.result import Comparison
 from mrdamper.analysis.cycles.characteristics import Characteristics
 from mrdamper.records.labels import counted, record_names
+from mrdamper.tables import Table
 from mrdamper.views.plots import cycles as cycle_plots
 from mrdamper.views.plots.comparison import free_runs_plate, model_plate, scores_plate
 from mrdamper.views.plots.excerpts import evenly
@@ -20,7 +21,6 @@ from mrdamper.views.report import comparison_tables as tables
 from mrdamper.views.report import cycle_tables
 from mrdamper.views.report.identification_tables import quantities_table, residuals_table
 from mrdamper.views.report.record_tables import conditions_table
-from mrdamper.views.report.table import Table
 from mrdamper.views.report.validation_tables import validation_table
 
 _MOST_THETA_FIGURES = 6
@@ -181,7 +181,7 @@ def _posterior(compared: Comparison) -> Iterator[Part]:
         f"The samples {'can' if posterior.trusted else 'cannot'} be trusted."
     )
     yield Picture("band", "The prediction and its 90% band.", whole=partial(band_figure, found))
-    yield tables.posterior_table(posterior)
+    yield posterior.table("Each parameter's posterior")
     caption = "Each parameter's posterior, over its prior."
     yield Picture("marginals", caption, whole=partial(marginals_figure, posterior))
 

@@ -2,7 +2,7 @@
 
 from mrdamper.analysis.campaign.validation import Validation
 from mrdamper.records.labels import record_names
-from mrdamper.views.report.table import Table
+from mrdamper.tables import Table
 
 
 def validation_table(found: Validation) -> Table:
