@@ -43,7 +43,7 @@ def members_of(public):
     if not inspect.isclass(public):
         return list(inspect.signature(public).parameters)
     fields = dataclasses.fields(public) if dataclasses.is_dataclass(public) else ()
-    names = {*vars(public), *(field.name for field in fields)}
+    names = {*dir(public), *(field.name for field in fields)}
     return sorted(name for name in names if not name.startswith("_"))
 
 
