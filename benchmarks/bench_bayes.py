@@ -30,7 +30,7 @@ def _misfit(case: Case) -> Misfit:
     """Minus the log-likelihood, by the reduced model that `update` uses."""
     values, sd = case.measured(DATA).acceleration_m_s2, case.noise_m_s2
     reduced = reduce_structure(case.structure(), mrdamper.el_centro(), 0.05 * sd)
-    unexplained = np.ascontiguousarray(reduced.shaking.carried - values.T)
+    unexplained = np.ascontiguousarray(reduced.superposition.carried - values.T)
     constant = values.size * np.log(sd * np.sqrt(2 * np.pi))
     return lambda points: reduced.squared_residuals(unexplained, points) / (2 * sd**2) + constant
 

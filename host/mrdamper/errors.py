@@ -1,5 +1,8 @@
 """Errors whose message is meant for the user: it names the cause and the remedy."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from mrdamper.messages import Message
 
 
@@ -21,3 +24,12 @@ class InputError(MrdamperError, ValueError):
 
 class RunError(MrdamperError, RuntimeError):
     """Something failed while running. The command exits with 1."""
+
+
+@contextmanager
+def concerning(subject: object) -> Iterator[None]:
+    """Leads an `InputError` with the file, table or model that it is about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{subject}: ", error) from error

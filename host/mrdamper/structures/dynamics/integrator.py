@@ -6,8 +6,8 @@ is the root of one equation. So the step is implicit, and of second order.
 
 A straight line makes the force alternate where a damper stops its mass within a step, as friction
 does. There the line starts nearer its end value, by just the share that damps this in one step.
-Where a damper is weak against its mass, the line is bent instead, through the force of the step
-before. That is the Adams-Moulton rule of third order, which would be unstable for a stiff one.
+Where a damper is weak against its mass, the step takes the third-order Adams-Moulton correction
+instead, from the force of the step before. That would be unstable for a stiff damper.
 """
 
 import math
@@ -148,13 +148,15 @@ def advance(
             at = first_force + d
             early_shares[d] = share = 1 / max(memory[d, GAIN] * memory[d, INERTIA], 1.0)
             rows[step, at] = now[at] + share * memory[d, CHANGE]
-            bends = dampers * memory[d, MOST_GAIN] < _WEAK_GAINS[1] and memory[d, INERTIA] > 0.5
+            is_third_order = (
+                dampers * memory[d, MOST_GAIN] < _WEAK_GAINS[1] and memory[d, INERTIA] > 0.5
+            )
             for i in range(size):
                 by_start, by_end = step_matrix[i, at], step_matrix[i, late + at]
-                by_bend = (by_start + by_end) / 12 if bends else 0.0
-                pushes[d, i] = by_end + (1 - share) * by_start - by_bend
+                correction = (by_start + by_end) / 12 if is_third_order else 0.0
+                pushes[d, i] = by_end + (1 - share) * by_start - correction
                 rows[step, i] += share * by_start * now[at] + pushes[d, i] * rows[step, at]
-                rows[step, i] += by_bend * (now[at] + memory[d, CHANGE])
+                rows[step, i] += correction * (now[at] + memory[d, CHANGE])
 
         # Gauss-Seidel: each damper in turn, against the others' latest forces.
         for _ in range(_MOST_SWEEPS):

@@ -6,14 +6,14 @@ import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.structures.dynamics.superposition import add_modes
-from mrdamper.structures.dynamics.time_history import Stepped
+from mrdamper.structures.dynamics.time_history import TimeHistory
 from mrdamper.structures.system.excitation import Loading, loading_of, loading_rows
 from mrdamper.structures.system.modes import lowest_modes
 from mrdamper.structures.system.structure import Structure
 
 
 @dataclass(frozen=True, eq=False)
-class Shaking:
+class Superposition:
     """What does not change with the factors. `carried` is the ground's own share at each sensor."""
 
     damping: Floats
@@ -22,7 +22,7 @@ class Shaking:
     carried: Floats
 
     @classmethod
-    def of(cls, structure: Structure, loading: Loading) -> "Shaking":
+    def of(cls, structure: Structure, loading: Loading) -> "Superposition":
         inputs = loading_rows(structure, loading)
         return cls(structure.damping, inputs, 1 / loading.rate_hz, structure.carried @ inputs)
 
@@ -41,9 +41,9 @@ def structure_response(
     factors = structure.factors_or_ones(factors)
     loading = loading_of(structure, loading)
     if not structure.has_real_modes:
-        return Stepped.accurate(structure, loading, factors).response(factors)
-    shaking = Shaking.of(structure, loading)
+        return TimeHistory.accurate(structure, loading, factors).response(factors)
+    superposition = Superposition.of(structure, loading)
     omegas, shapes = lowest_modes(structure, factors, structure.modes)
-    total = shaking.carried.copy()
-    shaking.add(omegas, shapes[structure.sensor_rows].T, shapes.T @ structure.loads, total)
+    total = superposition.carried.copy()
+    superposition.add(omegas, shapes[structure.sensor_rows].T, shapes.T @ structure.loads, total)
     return total.T

@@ -23,7 +23,7 @@ _DRAWS_FOR_EACH_FACTOR, _STARTS = 40, 3
 
 
 @dataclass(frozen=True, eq=False)
-class Stepped:
+class TimeHistory:
     """Each damper holds its steady `drive`. `correction` is added to every response."""
 
     structure: Structure
@@ -57,7 +57,7 @@ class Stepped:
     def squared_residuals(self, measured: Floats, factors: Floats) -> Floats:
         return np.array([np.sum(self.residuals(measured, row) ** 2) for row in factors])
 
-    def quickened(self, measured: Floats) -> Self:
+    def coarse_surrogate(self, measured: Floats) -> Self:
         """With the longest step that is nearly right, corrected where it fits `measured` best."""
         priors = self.structure.priors.values()
         middle = np.array([law.median() for law in priors])

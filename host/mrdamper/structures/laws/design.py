@@ -8,7 +8,7 @@ from scipy import linalg
 
 from mrdamper.arrays import Floats
 from mrdamper.control.law import Law
-from mrdamper.errors import InputError
+from mrdamper.errors import InputError, concerning
 from mrdamper.structures.dynamics.state_space import StateSpace, first_order_hold, state_space
 from mrdamper.structures.laws.ideal_loop import LinearLaw, ideal_loop
 from mrdamper.structures.laws.optimal import optimal_laws
@@ -37,7 +37,7 @@ def design_laws(
     )
     factors = structure.factors_or_ones(factors)
     space = state_space(structure, factors)
-    try:
+    with concerning(structure.origin):
         if table.skyhook and table.clipped_optimal:
             raise InputError("give [law.skyhook] or [law.clipped_optimal], not both.")
         if table.skyhook:
@@ -50,8 +50,6 @@ def design_laws(
             laws = [plain] * len(structure.dampers)
         laws = [_in_modal_form(law) for law in laws]
         check_stable(space, laws)
-    except InputError as error:
-        raise InputError(f"{structure.origin}: ", error) from error
     return tuple(laws)
 
 

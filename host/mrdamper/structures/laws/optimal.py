@@ -148,25 +148,26 @@ def _truncated(filters: list[LinearLaw], space: StateSpace, rate_hz: float) -> l
     covariance = _covariance(space, filters, rate_hz)
     if covariance is None:
         return filters
-    shorter, start = [], space.states + len(filters)
+    reduced, start = [], space.states + len(filters)
     for each in filters:
         own = slice(start, start := start + len(each.outputs))
-        moved = _root(covariance[own, own])
-        seen = _root(_gramian(each.transition.T, each.outputs[:, None]))
-        left, sizes, right = np.linalg.svd(seen.T @ moved)
-        order = min(MOST_STATES, int(np.sum(sizes > 1e-6 * sizes[0])))
-        into = (seen @ left[:, :order] / np.sqrt(sizes[:order])).T
-        back = moved @ right[:order].T / np.sqrt(sizes[:order])
-        shorter.append(
-            LinearLaw(into @ each.transition @ back, into @ each.inputs, each.outputs @ back)
+        controllability = _square_root(covariance[own, own])
+        observability = _square_root(_gramian(each.transition.T, each.outputs[:, None]))
+        u, hankel_values, vt = np.linalg.svd(observability.T @ controllability)
+        order = min(MOST_STATES, int(np.sum(hankel_values > 1e-6 * hankel_values[0])))
+        # The projections onto the balanced states that are kept.
+        left = (observability @ u[:, :order] / np.sqrt(hankel_values[:order])).T
+        right = controllability @ vt[:order].T / np.sqrt(hankel_values[:order])
+        reduced.append(
+            LinearLaw(left @ each.transition @ right, left @ each.inputs, each.outputs @ right)
         )
-    return shorter
+    return reduced
 
 
 def _gramian(transition: Floats, inputs: Floats) -> Floats:
     return np.asarray(linalg.solve_discrete_lyapunov(transition, inputs @ inputs.T, "bilinear"))
 
 
-def _root(gramian: Floats) -> Floats:
+def _square_root(gramian: Floats) -> Floats:
     values, vectors = np.linalg.eigh(gramian)
     return np.asarray(vectors * np.sqrt(np.maximum(values, 0)))

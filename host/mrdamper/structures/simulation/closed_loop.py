@@ -15,7 +15,7 @@ from mrdamper.structures.system.law_table import LawTable
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reading:
+class LawInputs:
     """What a law of your own is given, for each damper at each sample.
 
     `stroke_mm` and `force_n` are what the board would measure, noise included. The rest is exact,
@@ -37,7 +37,7 @@ class Drive(float):
 
 
 #: Returns the wanted force in N, positive where it resists extension, or a `Drive`.
-LawFunction = Callable[[Reading], float]
+LawFunction = Callable[[LawInputs], float]
 
 
 def run_controlled(
@@ -74,7 +74,7 @@ def run_controlled(
                 now = History(space, pieces[-1][-1:], plant.step_s)
                 asked = _ask(
                     function,
-                    Reading(
+                    LawInputs(
                         time_s=sample / board.rate_hz,
                         damper=dampers[place].name,
                         stroke_mm=strokes_mm[place],
@@ -108,11 +108,11 @@ def _hold_shares(delay_steps: float, substeps: int) -> Floats:
     return np.asarray(np.maximum(overlaps, 0))
 
 
-def _ask(function: LawFunction, reading: Reading) -> float:
-    answer = function(reading)
+def _ask(function: LawFunction, now: LawInputs) -> float:
+    answer = function(now)
     if not (isinstance(answer, int | float | np.floating | np.integer) and math.isfinite(answer)):
         raise InputError(
-            f"The law returned {answer!r} at {reading.time_s:g} s. "
+            f"The law returned {answer!r} at {now.time_s:g} s. "
             "Return the wanted force as one finite number, or a Drive."
         )
     return answer if isinstance(answer, Drive) else float(answer)

@@ -20,10 +20,11 @@ _ENERGY_TOLERANCE_PERCENT = 1.0
 def run_warnings(
     structure: Structure, cases: Mapping[str, Case], posterior: Posterior | None, step_error: float
 ) -> Iterator[CodedWarning]:
+    errors = {name: case.measures["energy_error_percent"] for name, case in cases.items()}
     if step_error > TOLERANCE:
         message = f"Halving the step changes a peak by {step_error:.1%}. Leave the step out."
         yield CodedWarning("step-too-long", message, withdraws_trust=True)
-    elif unbalanced := _cases(cases, "energy_error_percent", above=_ENERGY_TOLERANCE_PERCENT):
+    elif unbalanced := ", ".join(n for n in cases if not errors[n] <= _ENERGY_TOLERANCE_PERCENT):
         message = (
             f"The energy does not balance to 1% ({unbalanced}). Give a shorter {option('step')}."
         )
@@ -31,18 +32,16 @@ def run_warnings(
     if posterior and not posterior.trusted:
         message = "The structure's posterior is not trusted, so neither are the bands."
         yield CodedWarning("posterior-untrusted", message, withdraws_trust=True)
-    if structure.is_quarter_car:
-        lifted = [name for name, case in cases.items() if case.measures["least_tyre_load"] < -1]
-        # A car with no damper is expected to hop.
-        if lifted := [name for name in lifted if name != "none"]:
-            yield CodedWarning(
-                "tyre-lifts",
-                f"The tyre would leave the road ({', '.join(lifted)}), and the model holds it on. "
-                "Try a lower speed, or a smoother road.",
-            )
-    fitted = {name: case for name, case in cases.items() if name != "none"}
+    # A car with no damper is expected to hop.
+    damped = {name: case for name, case in cases.items() if name != "none"}
+    if lifted := [n for n, case in damped.items() if case.measures.get("least_tyre_load", 0) < -1]:
+        yield CodedWarning(
+            "tyre-lifts",
+            f"The tyre would leave the road ({', '.join(lifted)}), and the model holds it on. "
+            "Try a lower speed, or a smoother road.",
+        )
     for place, damper in enumerate(structure.dampers):
-        for warning in _damper_warnings(damper, place, fitted):
+        for warning in _damper_warnings(damper, place, damped):
             yield warning.about(f"The damper {damper.name!r}")
     if "controlled" in cases and not any(each.max_drive for each in structure.dampers):
         yield CodedWarning(
@@ -50,10 +49,6 @@ def run_warnings(
             "No damper depends on its drive, so the law changes nothing. "
             "Fit a model to records at two drives or more.",
         )
-
-
-def _cases(cases: Mapping[str, Case], measure: str, above: float) -> str:
-    return ", ".join(name for name, case in cases.items() if not case.measures[measure] <= above)
 
 
 def _damper_warnings(

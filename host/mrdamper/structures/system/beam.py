@@ -6,10 +6,10 @@ import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
-from mrdamper.structures.system.table import Amount, Table
+from mrdamper.structures.system.table import Amount, TomlTable
 
 
-class _Material(Table):
+class _Material(TomlTable):
     remedy = (
         "Give young_pa, shear_pa and density_kg_m3, and either a tube's diameter_m and wall_m "
         "or area_m2, iy_m4, iz_m4 and j_m4, as finite numbers from 0 up."

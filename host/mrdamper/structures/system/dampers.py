@@ -18,7 +18,7 @@ from mrdamper.models.damper import DamperModel
 from mrdamper.models.model_file import load_model
 from mrdamper.models.published import spencer_1997
 from mrdamper.records.units import NUMBER, common_unit
-from mrdamper.structures.system.table import Amount, Name, Positive, Table
+from mrdamper.structures.system.table import Amount, Name, Positive, TomlTable
 
 MM_IN_M = 1000.0
 
@@ -29,7 +29,7 @@ DamperLike = DamperModel | Posterior | str | Path
 _PUBLISHED = {"spencer-1997": (spencer_1997(x0_mm=0), 2.25)}
 
 
-class DamperTable(Table):
+class DamperTable(TomlTable):
     remedy = (
         'Give its two ends, as in between = ["ground", 1], and its model = "damper.json". '
         'Write a drive with its unit: "0.5A".'

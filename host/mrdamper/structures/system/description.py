@@ -1,7 +1,6 @@
 """Reads a structure, or a system with dampers, from its TOML file (docs/structures.md)."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from scipy import stats
 from scipy.sparse import coo_array, csr_array
 
 from mrdamper.arrays import Floats
-from mrdamper.errors import InputError
+from mrdamper.errors import InputError, concerning
 from mrdamper.schema import check_version, read_toml
 from mrdamper.structures.system.dampers import DamperLike, DamperTable, MountedDamper, mount_damper
 from mrdamper.structures.system.excitation import read_motion
@@ -22,7 +21,7 @@ from mrdamper.structures.system.modes import check_stable
 from mrdamper.structures.system.roads import Road
 from mrdamper.structures.system.shear import assemble_quarter_car, assemble_shear
 from mrdamper.structures.system.structure import Assembly, Structure
-from mrdamper.structures.system.table import Amount, Name, Number, Table, listed, look_up
+from mrdamper.structures.system.table import Amount, Name, Number, TomlTable, listed, look_up
 
 VERSION = 1
 #: Dyke's frame with its damper and law: examples/three-storey.toml, for an installed package.
@@ -31,7 +30,7 @@ THREE_STOREY = Path(__file__).with_name("three-storey.toml")
 _MOST_FLOORS_SHOWN = _MOST_MODES_UNASKED = 100
 
 
-class _Description(Table):
+class _Description(TomlTable):
     remedy = "Correct that key: docs/structures.md lists them all."
 
     version: int = VERSION
@@ -52,7 +51,7 @@ class _Description(Table):
     law: dict[str, Any] | None = None
 
 
-class _Factor(Table):
+class _Factor(TomlTable):
     remedy = (
         "Name the parts that it scales, and give one prior, such as uniform = [0.5, 1.5], "
         "loguniform = [0.1, 10] or lognormal = [mu, sigma]."
@@ -70,16 +69,8 @@ def load_structure(path: str | Path, damper: DamperLike | None = None) -> Struct
     document = read_toml(path)
     check_version(document, VERSION, str(path), default=1)
     description = _Description.of(document, str(path))
-    with _blaming(str(path)):
+    with concerning(path):
         return _build(description, path, damper)
-
-
-@contextmanager
-def _blaming(place: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: ", error) from error
 
 
 def _build(table: _Description, path: Path, damper: DamperLike | None) -> Structure:
@@ -154,7 +145,7 @@ def _dampers(
             'it has no place for a damper. Add a table [dampers.main] with between = ["ground", 1].'
         )
     for name, each in tables.items():
-        with _blaming(f"dampers.{name}"):
+        with concerning(f"dampers.{name}"):
             mounted = mount_damper(name, each, assembly.span(*each.between), folder, instead)
         yield replace(mounted, factor=None if name in assembly.parts else owners.get(name))
 

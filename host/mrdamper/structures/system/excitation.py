@@ -14,12 +14,12 @@ from mrdamper.messages import option
 from mrdamper.structures.system.columns import match_columns
 from mrdamper.structures.system.elcentro import el_centro
 from mrdamper.structures.system.structure import Structure
-from mrdamper.structures.system.table import Name, Number, Positive, Table
+from mrdamper.structures.system.table import Name, Number, Positive, TomlTable
 
 Loading = GroundMotion | AppliedForces
 
 
-class Motion(Table):
+class MotionTable(TomlTable):
     remedy = "Give a time_scale from 0.001 to 1000, and seconds above 0: docs/systems.md has all."
 
     file: str | None = None
@@ -39,8 +39,8 @@ class _ScaledForces(AppliedForces):
     """The same for forces."""
 
 
-def read_motion(values: object, folder: Path) -> Motion:
-    motion = Motion.of(values, "motion")
+def read_motion(values: object, folder: Path) -> MotionTable:
+    motion = MotionTable.of(values, "motion")
     return msgspec.structs.replace(motion, file=motion.file and str(folder / motion.file))
 
 
@@ -48,7 +48,7 @@ def loading_of(
     structure: Structure, given: Loading | None = None, *, time_scale: float | None = None
 ) -> Loading:
     """`given`, or else the file's own road or motion, or else El Centro; scaled and cut."""
-    motion = structure.motion or Motion()
+    motion = structure.motion or MotionTable()
     loading = given or _own_loading(structure, motion)
     if isinstance(loading, _ScaledMotion | _ScaledForces) or (
         not structure.motion and time_scale is None
@@ -76,7 +76,7 @@ def loading_of(
     return _ScaledMotion(**vars(replace(loading, acceleration_m_s2=scaled)))
 
 
-def _own_loading(structure: Structure, motion: Motion) -> Loading:
+def _own_loading(structure: Structure, motion: MotionTable) -> Loading:
     if structure.road:
         return structure.road.motion()
     if not motion.file:

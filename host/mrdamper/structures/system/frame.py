@@ -12,7 +12,7 @@ from mrdamper.arrays import Floats, Indices
 from mrdamper.errors import InputError
 from mrdamper.structures.system.beam import Section, beam_stiffness, read_section
 from mrdamper.structures.system.structure import Assembly
-from mrdamper.structures.system.table import Amount, Name, Number, Table, listed, look_up
+from mrdamper.structures.system.table import Amount, Name, Number, TomlTable, listed, look_up
 
 _DIRECTIONS = {name: row for row, name in enumerate(("x", "y", "z", "rx", "ry", "rz"))}
 _TRANSLATIONS = dict(list(_DIRECTIONS.items())[:3])
@@ -20,7 +20,7 @@ _TRANSLATIONS = dict(list(_DIRECTIONS.items())[:3])
 _Vector = tuple[Number, Number, Number]
 
 
-class _Frame(Table):
+class _Frame(TomlTable):
     remedy = "Give nodes as [x, y, z] in finite numbers, sections, and a group of members."
 
     nodes: dict[str, _Vector]
@@ -31,7 +31,7 @@ class _Frame(Table):
     added_mass_kg: dict[str, Amount] = msgspec.field(default_factory=dict)
 
 
-class _Members(Table):
+class _Members(TomlTable):
     remedy = 'Name a section, and give the ends in pairs: [["A", "B"]].'
 
     section: Name

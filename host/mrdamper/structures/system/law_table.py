@@ -6,17 +6,17 @@ import msgspec
 
 from mrdamper.control.law import BOARD_RATE_HZ
 from mrdamper.structures.system.structure import Structure
-from mrdamper.structures.system.table import Amount, Number, Positive, Table
+from mrdamper.structures.system.table import Amount, Number, Positive, TomlTable
 
 
-class Skyhook(Table):
+class Skyhook(TomlTable):
     """A dashpot from the body to the sky. The body's velocity is forgotten below `leak_hz`."""
 
     damping_n_s_m: Number
     leak_hz: Annotated[float, msgspec.Meta(ge=0.01, le=100)] = 0.1
 
 
-class ClippedOptimal(Table):
+class ClippedOptimal(TomlTable):
     """The weights of the squares that the regulator minimises, by point, and the filter's input."""
 
     force_weight: Positive
@@ -25,7 +25,7 @@ class ClippedOptimal(Table):
     shaking_rms: Positive = 1.0
 
 
-class LawTable(Table):
+class LawTable(TomlTable):
     remedy = "Correct that key: docs/systems.md lists them all."
 
     damping_n_s_m: Number = 0.0

@@ -15,7 +15,7 @@ from mrdamper.files import protect
 from mrdamper.io.formats.arrays import check_datasets, check_mat, check_numpy
 from mrdamper.io.formats.limits import check_size
 from mrdamper.structures.system.structure import Assembly, numbered_row
-from mrdamper.structures.system.table import Number, Table, look_up
+from mrdamper.structures.system.table import Number, TomlTable, look_up
 
 MOST_ROWS = 1_000_000
 
@@ -26,7 +26,7 @@ _SOURCE = re.compile(r"(.+\.(mat|npz|npy|mtx|mtx\.gz|mm))(?::(.+))?", re.IGNOREC
 Matrix = str | list[list[Number]]
 
 
-class _Matrices(Table):
+class _Matrices(TomlTable):
     remedy = 'Give each matrix as a list of rows, or name its file: "K.mtx" or "model.mat:K".'
 
     mass: Matrix

@@ -9,7 +9,7 @@ import numpy as np
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.io.channels import GroundMotion
-from mrdamper.structures.system.table import Number, Positive, Table
+from mrdamper.structures.system.table import Number, Positive, TomlTable
 
 #: ISO 8608: the spectrum of the height is G₀ (n / n₀)⁻², and G₀ grows fourfold with each class.
 _CLASS_A_M3 = 16e-6
@@ -21,7 +21,7 @@ _RATE_HZ = 2000.0
 _SAMPLES_IN_BUMP = 400
 
 
-class Road(Table):
+class Road(TomlTable):
     remedy = (
         'Give speed_m_s (up to 100) and seconds (up to 600), and either iso_class = "A" to "H", '
         "or bump_height_m and bump_length_m."

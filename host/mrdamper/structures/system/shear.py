@@ -9,12 +9,12 @@ from scipy.sparse import coo_array, csr_array, diags_array
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.structures.system.structure import Assembly, numbered_row
-from mrdamper.structures.system.table import Amount, Positive, Table, listed, look_up
+from mrdamper.structures.system.table import Amount, Positive, TomlTable, listed, look_up
 
 MOST_STOREYS = 5000
 
 
-class _Shear(Table):
+class _Shear(TomlTable):
     remedy = "Give masses_kg and stiffnesses_n_m as lists of finite numbers, unquoted, from 0 up."
 
     masses_kg: Amount | list[Amount]
@@ -22,7 +22,7 @@ class _Shear(Table):
     dashpots_n_s_m: Amount | list[Amount] | None = None
 
 
-class _QuarterCar(Table):
+class _QuarterCar(TomlTable):
     remedy = "Give body_kg, wheel_kg, spring_n_m and tyre_n_m as numbers above 0."
 
     body_kg: Positive

@@ -13,7 +13,7 @@ from mrdamper.errors import InputError
 
 if TYPE_CHECKING:
     from mrdamper.structures.system.dampers import MountedDamper
-    from mrdamper.structures.system.excitation import Motion
+    from mrdamper.structures.system.excitation import MotionTable
     from mrdamper.structures.system.roads import Road
 
 GROUND = "ground"
@@ -73,7 +73,7 @@ class Structure:
     dashpots: csr_array | None = None
     dampers: "tuple[MountedDamper, ...]" = ()
     points: Mapping[str, int] = field(default_factory=dict)
-    motion: "Motion | None" = None
+    motion: "MotionTable | None" = None
     road: "Road | None" = None
     law: Mapping[str, Any] | None = None
     is_quarter_car: bool = False

@@ -17,7 +17,7 @@ Name = int | str
 _Value = TypeVar("_Value")
 
 
-class Table(msgspec.Struct, forbid_unknown_fields=True):
+class TomlTable(msgspec.Struct, forbid_unknown_fields=True):
     remedy: ClassVar[str]
 
     @classmethod

@@ -10,9 +10,9 @@ from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.io.channels import AppliedForces, Channels
 from mrdamper.messages import option
-from mrdamper.structures.dynamics.response import Shaking, structure_response
+from mrdamper.structures.dynamics.response import structure_response
 from mrdamper.structures.system.columns import match_columns
-from mrdamper.structures.system.excitation import Loading, loading_of
+from mrdamper.structures.system.excitation import Loading, loading_of, loading_rows
 from mrdamper.structures.system.structure import Structure
 from mrdamper.warning import CodedWarning
 
@@ -64,7 +64,7 @@ def match_measurements(
     values = measured.acceleration_m_s2
     if values.ndim != 2 or values.shape[1] != len(measured.names) or not np.isfinite(values).all():
         raise InputError(f"{measured.origin} must hold a finite column for each of its names.")
-    samples = Shaking.of(structure, loading).inputs.shape[1]
+    samples = loading_rows(structure, loading).shape[1]
     if abs(measured.rate_hz / loading.rate_hz - 1) * samples > _MOST_DRIFT_SAMPLES:
         raise InputError(
             f"{measured.origin} has a time step of {1 / measured.rate_hz:.6g} s, and "

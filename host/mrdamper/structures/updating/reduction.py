@@ -11,7 +11,7 @@ import numpy as np
 
 from mrdamper.analysis.bayes.prior import independent_prior
 from mrdamper.arrays import Floats
-from mrdamper.structures.dynamics.response import Shaking, structure_response
+from mrdamper.structures.dynamics.response import Superposition, structure_response
 from mrdamper.structures.system.excitation import Loading
 from mrdamper.structures.system.modes import lowest_modes
 from mrdamper.structures.system.structure import Structure
@@ -30,7 +30,7 @@ class Reduced:
     mass_root: Floats
     at_sensors: Floats
     loads: Floats
-    shaking: Shaking
+    superposition: Superposition
 
     @property
     def size(self) -> int:
@@ -38,21 +38,21 @@ class Reduced:
 
     def responses(self, factors: Floats) -> Floats:
         """Accelerations for each row of `factors`, with the axes [row, sample, sensor]."""
-        totals = np.repeat(self.shaking.carried[None], len(factors), axis=0)
+        totals = np.repeat(self.superposition.carried[None], len(factors), axis=0)
         for total, *modes in zip(totals, *self._modes(factors), strict=True):
-            self.shaking.add(modes[0], modes[1], modes[2], total)
+            self.superposition.add(modes[0], modes[1], modes[2], total)
         return totals.transpose(0, 2, 1)
 
     def squared_residuals(self, unexplained: Floats, factors: Floats) -> Floats:
         """`unexplained` is the ground's share less the measurements, as [sensor, sample]."""
         each = zip(*self._modes(factors), strict=True)
-        return np.array([self.shaking.add(a, b, c, unexplained.copy()) for a, b, c in each])
+        return np.array([self.superposition.add(a, b, c, unexplained.copy()) for a, b, c in each])
 
     def _modes(self, factors: Floats) -> tuple[Floats, Floats, Floats]:
         stiffness = self.constant_stiffness + np.tensordot(factors, self.substructures, 1)
         deflections = np.linalg.solve(stiffness, self.mass_root[None])
         flexibilities, vectors = np.linalg.eigh(self.mass_root.T @ deflections)
-        kept = slice(None, -len(self.shaking.damping) - 1, -1)
+        kept = slice(None, -len(self.superposition.damping) - 1, -1)
         flexibilities = flexibilities[:, kept]
         shapes = (deflections @ vectors[:, :, kept]).transpose(0, 2, 1) / flexibilities[..., None]
         return 1 / np.sqrt(flexibilities), shapes @ self.at_sensors, shapes @ self.loads
@@ -60,10 +60,10 @@ class Reduced:
 
 def reduce_structure(structure: Structure, loading: Loading, tolerance_m_s2: float) -> Reduced:
     """`tolerance_m_s2` bounds the root of the summed squared error, over samples and sensors."""
-    shaking = Shaking.of(structure, loading)
+    superposition = Superposition.of(structure, loading)
     rows = structure.mass.shape[0]
     if rows <= _ALWAYS_WHOLE_ROWS:
-        return _project(structure, shaking, np.eye(rows))
+        return _project(structure, superposition, np.eye(rows))
     # The basis belongs to the structure, so it does not change with the sampler's seed.
     draws = independent_prior(structure.priors).draw(
         np.random.default_rng(0), _CHECKS + 10 + 4 * len(structure.priors)
@@ -72,7 +72,7 @@ def reduce_structure(structure: Structure, loading: Loading, tolerance_m_s2: flo
     wanted = np.array([structure_response(structure, loading, row) for row in draws[:_CHECKS]])
     size = structure.modes
     while True:
-        reduced = _project(structure, shaking, basis[:, :size])
+        reduced = _project(structure, superposition, basis[:, :size])
         errors = np.linalg.norm(reduced.responses(draws[:_CHECKS]) - wanted, axis=(1, 2))
         if errors.max() <= tolerance_m_s2 or size >= basis.shape[1]:
             return reduced
@@ -95,7 +95,7 @@ def _directions(structure: Structure, draws: Floats) -> Floats:
     return np.asarray(stacked @ mixes[:, kept] / np.sqrt(energies[kept]))[:, ::-1]
 
 
-def _project(structure: Structure, shaking: Shaking, basis: Floats) -> Reduced:
+def _project(structure: Structure, superposition: Superposition, basis: Floats) -> Reduced:
     parts = np.array([basis.T @ (part @ basis) for part in structure.substructures])
     masses, directions = np.linalg.eigh(basis.T @ (structure.mass @ basis))
     return Reduced(
@@ -104,5 +104,5 @@ def _project(structure: Structure, shaking: Shaking, basis: Floats) -> Reduced:
         mass_root=directions * np.sqrt(np.maximum(masses, 0)),
         at_sensors=basis[structure.sensor_rows].T,
         loads=basis.T @ structure.loads,
-        shaking=shaking,
+        superposition=superposition,
     )

@@ -21,7 +21,7 @@ from mrdamper.progress import Progress
 from mrdamper.scores import rmse
 from mrdamper.structures.dynamics.damper_limits import limit_warnings
 from mrdamper.structures.dynamics.response import structure_response
-from mrdamper.structures.dynamics.time_history import Stepped
+from mrdamper.structures.dynamics.time_history import TimeHistory
 from mrdamper.structures.system.excitation import Loading, loading_of
 from mrdamper.structures.system.modes import natural_frequencies_hz
 from mrdamper.structures.system.structure import Structure
@@ -53,7 +53,7 @@ class StructureUpdate(Displayed):
     ensemble_m_s2: Floats = field(repr=False)
     band_m_s2: tuple[Floats, Floats] = field(repr=False)
     single_m_s2: Floats = field(repr=False)
-    frequencies_hz: Floats = field(default_factory=lambda: np.zeros(0))
+    frequencies_hz: Floats
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -95,20 +95,21 @@ def update_structure(
     structure, warnings = match_measurements(structure, loading, measured)
     values = measured.acceleration_m_s2
     noise = WhiteNoise(values.size, float(np.std(values)), noise_m_s2)
-    model: Reduced | Stepped
+    model: Reduced | TimeHistory
     misfit: Callable[[Floats], Floats]
+    whole: Callable[[Floats], Floats]
     if structure.has_real_modes:
         tolerance = _REDUCTION_TOLERANCE * (noise_m_s2 or _ASSUMED_NOISE * noise.signal_sd)
         model = reduce_structure(structure, loading, tolerance)
         misfit = partial(
-            model.squared_residuals, np.ascontiguousarray(model.shaking.carried - values.T)
+            model.squared_residuals, np.ascontiguousarray(model.superposition.carried - values.T)
         )
         whole = partial(structure_response, structure, loading)
     else:
-        accurate = Stepped.accurate(structure, loading, structure.factors_or_ones(None))
-        model = accurate.quickened(values)
+        accurate = TimeHistory.accurate(structure, loading, structure.factors_or_ones(None))
+        model = accurate.coarse_surrogate(values)
         misfit = partial(model.squared_residuals, values)
-        whole = partial(accurate.response)
+        whole = accurate.response
     posterior = sample_posterior(
         structure.priors,
         misfit,
@@ -140,7 +141,7 @@ def update_structure(
 
 
 def _predictions(
-    model: Reduced | Stepped, posterior: Posterior
+    model: Reduced | TimeHistory, posterior: Posterior
 ) -> tuple[Floats, tuple[Floats, Floats]]:
     points, which, counts = np.unique(
         posterior.samples, axis=0, return_inverse=True, return_counts=True
@@ -213,8 +214,8 @@ def _reduction_warnings(
         )
 
 
-def _damper_warnings(model: Reduced | Stepped, posterior: Posterior) -> Iterator[CodedWarning]:
-    if isinstance(model, Stepped):
+def _damper_warnings(model: Reduced | TimeHistory, posterior: Posterior) -> Iterator[CodedWarning]:
+    if isinstance(model, TimeHistory):
         runs = {"in the best sample": model.history(posterior.best)}
         for place, damper in enumerate(model.structure.dampers):
             for warning in limit_warnings(damper, place, runs, (damper.drive, damper.drive)):
