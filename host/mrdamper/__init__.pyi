@@ -17,6 +17,9 @@ from .analysis.cycles.characteristics import Characteristics, characterise
 from .analysis.fitting.fit import Fit, fit, fit_each
 from .analysis.identification.identify import Identification, identify
 from .analysis.identification.selection import Selection, select
+from .analysis.identification.tuning import tune_physical
+from .analysis.inverse import DriveCommand, Inverse, drive_for_force
+from .analysis.prediction import Prediction, predict
 from .board.calibration.calibrate import Calibrated, calibrate
 from .board.device.connection import Connection, connect
 from .board.diagnosis.diagnose import Diagnosis, diagnose
@@ -51,12 +54,10 @@ from .io.channels import (
     read_forces,
     read_ground_motion,
 )
-from .io.read import read_record, read_records
+from .io.read import check_record, correct, read_record, read_records
 from .io.write import write_record
 from .models.damper import DamperModel
-from .models.inverse import DriveCommand, Inverse
 from .models.model_file import load_model, save_model
-from .models.prediction import Prediction
 from .models.published import BoucWenConstants, spencer_1997
 from .models.simulator import Simulator
 from .records.record import Gap, Record
@@ -71,7 +72,6 @@ from .structures.updating.measurements import simulate_measurements
 from .structures.updating.update import StructureUpdate, update_structure
 from .views.monitor.server import Monitor, open_monitor
 from .views.report.page import Report, write_report
-from .with_paths import check_record, correct, drive_for_force, predict, tune_physical
 
 __all__ = [
     "AdaptiveSampler",

@@ -20,8 +20,8 @@ CAUSES: dict[str, dict[str, str]] = {
         "zero-padding": "Rows of zeros at the end were left out.",
     },
     "Sensors and records": {
+        "acceleration-spikes": "A measured acceleration has lone wild values.",
         "channels-swapped": "The force and the displacement seem to be exchanged.",
-        "clipping": "A channel reached the end of its range.",
         "displacement-clipped": "The displacement reached the end of its range.",
         "displacement-spikes": "The displacement has lone wild values.",
         "displacement-stuck": "The displacement's reading froze.",
@@ -39,7 +39,6 @@ CAUSES: dict[str, dict[str, str]] = {
         "little-motion": "There is too little motion to identify a damper.",
         "repeated-values": "A channel was measured at a lower rate, and its values repeated.",
         "sign-reversed": "The damper seems to give out energy, so one channel's sign is reversed.",
-        "spikes": "A channel has lone wild values.",
         "temperature-spikes": "The temperature has lone wild values.",
         "temperature-stuck": "The temperature's reading froze.",
     },

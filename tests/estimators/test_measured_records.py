@@ -5,12 +5,12 @@ import functools
 import numpy as np
 import pytest
 
+from mrdamper.analysis.identification.tuning import tune_physical
 from mrdamper.estimators.learnt import model_from_state, model_from_theta
 from mrdamper.estimators.offline import run_estimators
 from mrdamper.estimators.settings import METHODS, EstimatorSettings
-from mrdamper.estimators.tuning import tune_physical
 from mrdamper.io.read import read_record
-from mrdamper.scores import error_percent, rmse
+from mrdamper.scores import Score, rmse
 from tests.estimators.motions import digitised
 from tests.reference_scores import REFERENCE
 
@@ -58,7 +58,7 @@ def test_the_physical_regressor_runs_free_through_unseen_halves(data):
         training = record.cut(0, half)
         run = run_estimators(training, tuned_on_first_half(data, name), "fixed", history_points=1)
         model = model_from_theta(run.theta["rls"], run.regressor, training)
-        errors[name] = error_percent(model.simulate(record)[half:], record.force_n[half:])
+        errors[name] = Score(model.simulate(record)[half:], record.force_n[half:])
     assert errors["dyke-random"] < 15
     assert np.mean(np.log([*errors.values()])) < np.mean(
         np.log([it.series for it in REFERENCE.values()])
@@ -78,6 +78,6 @@ def test_a_model_saved_at_rest_is_as_good_as_one_saved_in_motion(data, name, tun
         state = run_estimators(record.cut(0, sample), settings, "fixed", front, 1).state
         model = model_from_state(state, settings, front, record.drive_unit)
         assert not model.needs_drive
-        return error_percent(model.simulate(record), record.force_n)
+        return Score.of(model.simulate(record), record.force_n).error_percent
 
     assert error_when_saved_at(len(record)) <= 1.1 * error_when_saved_at(dying_away) < 15

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from mrdamper import InputError
+from mrdamper.analysis.identification.tuning import tune_physical
+from mrdamper.analysis.inverse import drive_for_force
 from mrdamper.estimators import patches
 from mrdamper.estimators.choice import regressor_for
 from mrdamper.estimators.front_end import Axis
@@ -16,11 +18,9 @@ from mrdamper.estimators.physical_terms import term_chunks
 from mrdamper.estimators.quantities import live_quantities, quantities_of
 from mrdamper.estimators.replay import new_state, replay
 from mrdamper.estimators.settings import EstimatorSettings
-from mrdamper.estimators.tuning import tune_physical
 from mrdamper.models.damper import DamperModel, FittedRange
-from mrdamper.models.inverse import drive_for_force
 from mrdamper.models.model_file import load_model, save_model
-from mrdamper.scores import error_percent
+from mrdamper.scores import Score
 from mrdamper_core import state as at
 from tests.estimators import motions
 from tests.estimators.motions import DAMPING_N_S_MM, GAS_N, RATE_HZ, STIFFNESS_N_MM, YIELD_N
@@ -158,7 +158,7 @@ def test_the_saved_model_predicts_and_inverts_a_fresh_run(tmp_path):
     save_model(model_from_state(*state_after(training, settings, front), "V"), tmp_path / "m.json")
     model = load_model(tmp_path / "m.json")
     assert not model.warnings
-    assert error_percent(model.simulate(fresh), fresh.force_n) < 5
+    assert Score.of(model.simulate(fresh), fresh.force_n).error_percent < 5
     seen = FittedRange.of([training], model.reference_position_mm)
     for name in ("position_mm", "velocity_mm_s", "force_n", "drive"):
         assert getattr(model.fitted_range, name) == pytest.approx(getattr(seen, name), 0.02, 0.05)
@@ -173,7 +173,7 @@ def test_the_long_memory_is_least_squares_even_as_the_motion_grows():
     model = model_from_state(*state_after(record), None)
     [(_, terms)] = term_chunks(record, regressor_for(UNTUNED, motions.converters()).constants)
     best_n = terms @ np.linalg.lstsq(terms, record.force_n)[0]
-    assert error_percent(model.simulate(record), best_n) < 0.5
+    assert Score.of(model.simulate(record), best_n).error_percent < 0.5
 
 
 def test_a_drive_that_the_board_never_saw_is_a_warning():

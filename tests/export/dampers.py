@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from mrdamper.analysis.prediction import predict
 from mrdamper.io.read import read_record
 from mrdamper.models.damper import DamperModel, FittedRange
-from mrdamper.models.prediction import predict
 from mrdamper.models.registry import find_model
 from mrdamper.models.smoothing import Smoothing
 from tests.needs import need

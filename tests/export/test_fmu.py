@@ -12,10 +12,10 @@ import pytest
 from fmpy.fmi1 import FMICallException
 from fmpy.validation import validate_fmu
 
+from mrdamper.analysis.prediction import predict
 from mrdamper.errors import InputError
 from mrdamper.export import compilers
 from mrdamper.export.export import export_model
-from mrdamper.models.prediction import predict
 from mrdamper.models.registry import all_models
 from tests.export.dampers import STRICT, damper, in_full, measured, run, shares_of_peak
 from tests.needs import need

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from scipy.interpolate import CubicHermiteSpline
 
+from mrdamper.analysis.prediction import predict
 from mrdamper.errors import InputError
 from mrdamper.export.export import export_model
-from mrdamper.models.prediction import predict
 from mrdamper.records.record import Record
 from tests.export.dampers import damper, in_full, measured, run, shares_of_peak
 from tests.needs import need_opensees

@@ -144,7 +144,9 @@ def test_one_wild_cell_is_named_and_sets_no_scale(tmp_path, column, wild, row):
     cells = sound.copy()
     cells[column, row] = wild
     record = read_record(write(tmp_path, f"{CLEAN_HEADER},drive (A),temp (C)", lines(*cells)))
-    assert codes(record) == ["spikes" if column else "time-spikes"]
+    assert codes(record) == [
+        f"{('time', 'displacement', 'force', 'drive', 'temperature')[column]}-spikes"
+    ]
     assert str(wild) in record.warnings[0]
     errors = np.abs(record.to_pandas().to_numpy().T - sound).max(axis=1)
     assert (errors <= np.abs(np.diff(sound)).max(axis=1) / 2 + 1e-9).all()
@@ -165,7 +167,7 @@ def test_a_flicker_or_a_short_test_in_a_long_rest_is_no_spike(tmp_path):
     force = 500 * burst * np.cos(20 * time_s) + noise[1]
     rows = lines(time_s, motion, force, 0.01 * flicker, 21 + 0.5 * flicker)
     record = read_record(write(tmp_path, f"{CLEAN_HEADER},drive (A),temp (C)", rows))
-    assert "spikes" not in codes(record)
+    assert not any(code.endswith("spikes") for code in codes(record))
 
 
 def test_a_wild_acceleration_is_named(tmp_path):

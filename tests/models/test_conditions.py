@@ -8,15 +8,15 @@ from scipy.signal import butter, sosfilt
 
 import mrdamper
 from mrdamper import DamperModel, InputError, predict
+from mrdamper.analysis.fitting.scatter import scatter_of
 from mrdamper.models import registry
-from mrdamper.models.adaptation import scatter_of, validate_run
 from mrdamper.models.coefficients import COEFFICIENTS, GAINS, parallel_force
 from mrdamper.models.damper import FittedRange
 from mrdamper.models.drive import DRIVE_PARAMETERS
 from mrdamper.models.model import Model, Parameters, State
 from mrdamper.models.simulator import Simulator
 from mrdamper.models.smoothing import Smoothing, smoothing_for
-from mrdamper.scores import error_percent
+from mrdamper.scores import Score
 from tests.analysis.bayes.simulated import DAHL, OFFSET_N, simulated
 from tests.export.dampers import damper
 from tests.models import reference
@@ -87,10 +87,10 @@ def test_noise_does_not_become_force(rate_hz, noise_mm):
     smoothing = smoothing_for([record])
     assert smoothing.noise_mm == pytest.approx(noise_mm, rel=0.1)
     true_n, settled = model.simulate(clean), slice(rate_hz // 2, None)
-    assert error_percent(model.simulate(record)[settled], true_n[settled]) > 10
+    assert Score.of(model.simulate(record)[settled], true_n[settled]).error_percent > 10
     assert codes(predict(model, record)) == ["noisy-displacement"]
     found = predict(replace(model, smoothing=smoothing), record)
-    assert error_percent(found.predicted_n[settled], true_n[settled]) < 2
+    assert Score.of(found.predicted_n[settled], true_n[settled]).error_percent < 2
     assert codes(found) == []
     speeds = FittedRange.of([record], 0, smoothing).velocity_mm_s
     assert speeds == pytest.approx((-20 * np.pi, 20 * np.pi), rel=0.15)
@@ -110,7 +110,7 @@ def test_the_filter_is_causal_and_leaves_a_fast_or_sudden_motion_alone():
     record = noisy(burst, 0.002)
     force_n = model.simulate(record)
     assert np.array_equal(model.simulate(record.cut(0, 350))[:-1], force_n[:349])
-    assert error_percent(force_n, replace(model, smoothing=None).simulate(burst)) < 1
+    assert Score.of(force_n, replace(model, smoothing=None).simulate(burst)).error_percent < 1
 
 
 def test_noise_is_found_behind_an_amplifiers_filter_and_not_in_a_clean_motion():
@@ -162,7 +162,7 @@ def test_seconds_that_cannot_show_a_strength_are_refused(change, seconds, messag
 
 
 def test_a_validation_run_has_its_strength_and_its_shape_apart():
-    found = validate_run(DamperModel(name="dahl", parameters=DAHL), another_day(1.25))
+    found = predict(DamperModel(name="dahl", parameters=DAHL), another_day(1.25), centre=True).score
     assert found.strength == pytest.approx(1.25, abs=0.003)
     assert found.error_percent == pytest.approx(100 * 0.25 / 1.25, abs=0.3)
     assert found.shape_error_percent < 1.1
@@ -172,6 +172,7 @@ def test_the_scatter_is_the_runs_standard_deviation():
     strengths = [0.9, 0.97, 1.0, 1.05, 1.08]
     runs = [another_day(each, seed, 0, 0) for seed, each in enumerate(strengths)]
     model = DamperModel(name="dahl", parameters=DAHL)
+    runs = [(predict(model, run).score, run) for run in runs]
     assert scatter_of(model, runs).strength == pytest.approx(np.std(strengths, ddof=1), rel=0.02)
     assert scatter_of(model, runs[:1]) is None
 

@@ -3,8 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mrdamper.io.read import read_record
-from mrdamper.records.checks import check_record
+from mrdamper.io.read import check_record, read_record
 from mrdamper.records.record import Record
 
 TIME_S = np.arange(10_000) / 1000
@@ -86,7 +85,7 @@ def test_a_dead_load_cell():
 
 def test_clipping_is_seen_through_a_coarse_sensor_and_at_one_end():
     (warning,) = problems(SINE, np.minimum(stepped(damper(SINE), 10), 700))
-    assert "force looks clipped at 700 N" in warning
+    assert "force is clipped at 700 N" in warning
 
 
 @pytest.mark.parametrize("name", MEASURED)
@@ -105,5 +104,5 @@ def test_faults_planted_in_measured_records(data, name):
     assert "sign looks reversed" in warning(force_n=-force)
     assert "wapped" not in warning(force_n=-force)
     assert "look swapped" in warning(displacement_mm=force, force_n=motion)
-    assert "force looks clipped" in warning(force_n=clipped(force))
-    assert "displacement looks clipped" in warning(displacement_mm=clipped(motion))
+    assert "force is clipped" in warning(force_n=clipped(force))
+    assert "displacement is clipped" in warning(displacement_mm=clipped(motion))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mrdamper import Gap, InputError, Record
-from mrdamper.records.corrections import correct
+from mrdamper.io.read import correct
 
 RATE_HZ = 500
 TIME_S = np.arange(1000) / RATE_HZ

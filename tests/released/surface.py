@@ -15,7 +15,7 @@ INTERNAL = {
     "AdaptiveSampler": "run",
     "Block": "columns commanded_drive control_counts cut front_end report report_sample snapshot",
     "Calibration": "check_whole from_dict",
-    "Campaign": "check_roles of only places",
+    "Campaign": "check_roles only places",
     "Characteristics": "change_text cycle_rows gas_of is_overlay level_rows loop_of",
     "Comparison": "headline_methods",
     "Connection": "bytes_received is_linked load_controller request samples_in send_unanswered "
@@ -30,12 +30,11 @@ INTERNAL = {
     "PhysicalConstants": "as_parameters",
     "Plan": "check_against",
     "Posterior": "thinned_rows with_findings with_warnings",
-    "Prediction": "columns with_force",
+    "Prediction": "columns score within_band",
     "Record": "clean_columns",
     "Simulator": "take_inputs",
     "SystemRun": "top",
     "WhiteNoise": "draw_sd log_likelihood variance",
-    "check_record": "remedies",
 }
 
 

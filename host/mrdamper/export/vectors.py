@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from mrdamper.analysis.prediction import predict
 from mrdamper.arrays import Floats
 from mrdamper.models.damper import DamperModel, FittedRange
-from mrdamper.models.prediction import predict
 from mrdamper.records.record import Record
 
 _SAMPLES = 1000

@@ -15,7 +15,7 @@ from mrdamper.io.rotary import lever_problems, through_lever
 from mrdamper.io.table import Table
 from mrdamper.io.timing import OVERLOAD, Timing, align, choose_timing
 from mrdamper.messages import Message, option
-from mrdamper.records.glitches import spike_rows, spike_warning
+from mrdamper.records.glitches import spike_rows
 from mrdamper.records.record import DriveUnit, Record
 from mrdamper.warning import CodedWarning, about
 
@@ -171,9 +171,13 @@ def _bridged(choice: Choice, timing: Timing, warnings: list[str]) -> Choice:
     clock = timing.other_clocks.get(choice.column, timing.column)
     is_timed = clock and not clock.column.is_clock and rows[0] < len(clock.column.values)
     place = f"at {clock.values()[rows[0]]:.6g} s" if clock and is_timed else f"in row {rows[0] + 1}"
-    first = f"{values[rows[0]]:.5g} {choice.unit and choice.unit.base} {place}"
-    remedy = "Each was replaced from its neighbours. Check the logger"
-    warnings.append(spike_warning(f"the {choice.role.name}", len(rows), first, remedy))
+    channel = "displacement" if choice.role is VELOCITY else choice.role.name
+    text = (
+        f"the {choice.role.name} has {len(rows)} spike(s) far outside its range, the first of "
+        f"{values[rows[0]]:.5g} {choice.unit and choice.unit.base} {place}. Each was replaced from "
+        "its neighbours. Check the logger."
+    )
+    warnings.append(CodedWarning(f"{channel}-spikes", text))
     bridged = choice.column.values.copy()
     sound = np.setdiff1d(np.flatnonzero(np.abs(values) < OVERLOAD), rows, assume_unique=True)
     bridged[rows] = np.interp(rows, sound, bridged[sound])

@@ -16,7 +16,7 @@ from mrdamper.io.names import ACCELERATION, FORCE, TIME, Role
 from mrdamper.io.table import Column, StatedRate, Table, headed_column
 from mrdamper.io.timing import Timing, align, check_rate
 from mrdamper.messages import Message, option
-from mrdamper.records.glitches import spike_rows, spike_warning
+from mrdamper.records.glitches import spike_rows
 from mrdamper.records.units import GRAVITY_M_S2, split_factor
 from mrdamper.warning import CodedWarning, about
 
@@ -222,11 +222,10 @@ def _read(
     summary = f"{len(series[0])} samples at {timebase.rate_hz:g} Hz; {', '.join(described)}{more}"
     # Only named: an earthquake has sharp peaks of its own, and a hammer's blow is nothing else.
     wild = [
-        spike_warning(
-            repr(choice.label),
-            len(rows),
-            f"{values[rows[0]]:.5g} m/s2 in row {rows[0] + 1}",
-            "Correct those cells",
+        CodedWarning(
+            "acceleration-spikes",
+            f"{choice.label!r} has {len(rows)} spike(s) far outside its range, the first of "
+            f"{values[rows[0]]:.5g} m/s2 in row {rows[0] + 1}. Correct those cells.",
         )
         for choice, values in zip(choices, series, strict=True)
         if wanted.role is ACCELERATION and len(rows := spike_rows(values, distance=30))

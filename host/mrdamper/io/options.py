@@ -7,7 +7,8 @@ from typing import TypedDict
 class ReadOptions(TypedDict, total=False):
     """Keywords of `read_record`. Each mirrors a flag, and None means "find it in the file".
 
-    The first six are `COLUMN[:UNIT]`, such as `"D:cm"` or `"3:-980.665N"`.
+    The first six are `COLUMN[:UNIT]`, such as `"D:cm"` or `"3:-980.665N"`. The last four are
+    those of `correct`.
     """
 
     time: str | None
@@ -27,3 +28,7 @@ class ReadOptions(TypedDict, total=False):
     join: str | Path | None
     sheet: str | None
     decimal: str | None
+    force_delay_s: float
+    drive_delay_s: float
+    moving_mass_kg: float
+    fixture_stiffness_n_mm: float | None

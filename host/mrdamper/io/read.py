@@ -21,7 +21,8 @@ from mrdamper.io.stated_levels import with_drive_levels, with_temperature_levels
 from mrdamper.io.table import StatedRate, Table, headed_column
 from mrdamper.io.timing import check_rate
 from mrdamper.messages import option
-from mrdamper.records.checks import Remedies, check_record
+from mrdamper.records.checks import Remedies, record_warnings
+from mrdamper.records.corrections import without_delays, without_inertia, without_stretch
 from mrdamper.records.record import Record
 from mrdamper.records.resample import resample
 
@@ -30,26 +31,16 @@ if TYPE_CHECKING:
 
 #: A file's path, or a DataFrame with headings such as a file has.
 Source: TypeAlias = "str | PathLike[str] | pandas.DataFrame"
-#: What a function takes in place of a record: it reads a source with `read_record`.
+#: What a function takes as a run, and as any number of them. It hands them to `read_records`.
 RecordLike: TypeAlias = "Record | Source"
+RecordsLike: TypeAlias = "RecordLike | Iterable[RecordLike]"
+
+_CORRECTIONS = ("force_delay_s", "drive_delay_s", "moving_mass_kg", "fixture_stiffness_n_mm")
 
 
-def as_record(given: RecordLike, *, need_force: bool = True) -> Record:
-    return given if isinstance(given, Record) else read_record(given, need_force=need_force)
-
-
-def as_records(
-    given: "RecordLike | Iterable[RecordLike]", *, need_force: bool = True
-) -> list[Record]:
-    return [as_record(each, need_force=need_force) for each in _listed(given)]
-
-
-def _listed(given: Any) -> list[Any]:
-    is_one = isinstance(given, Record | str | PathLike) or hasattr(given, "columns")
-    return [given] if is_one else list(given)
-
-
-def read_record(path: Source, *, need_force: bool = True, **options: Unpack[ReadOptions]) -> Record:
+def read_record(
+    path: RecordLike, *, need_force: bool = True, **options: Unpack[ReadOptions]
+) -> Record:
     """Read and check a damper's record, from any kind of file that mrdamper knows.
 
     The record's `notes` say what was chosen, and its `warnings` what looks wrong. Where the file
@@ -60,26 +51,71 @@ def read_record(path: Source, *, need_force: bool = True, **options: Unpack[Read
 
 
 def read_records(
-    paths: Iterable[Source], *, need_force: bool = True, **options: Unpack[ReadOptions]
+    paths: RecordsLike, *, need_force: bool = True, **options: Unpack[ReadOptions]
 ) -> list[Record]:
-    """Read several files alike. A list in `drive_level` has a level for each file or each block."""
+    """Read one file or several alike. A `Record` may stand in the place of any.
+
+    A list in `drive_level` has a level for each file or each block.
+    """
     if unknown := set(options) - set(ReadOptions.__annotations__):
         raise TypeError(f"{sorted(unknown)} is not among {list(ReadOptions.__annotations__)}")
     check_rate(options.get("rate_hz"), option("rate"))
     check_rate(options.get("resample_hz"), option("resample"))
-    loaded = list(mapped(lambda path: _load(path, options, need_force), _listed(paths)))
+    loaded = list(mapped(lambda path: _load(path, options, need_force), sources_in(paths)))
+    if not loaded:
+        raise InputError("Give at least one record.")
     records = [record for record, _ in loaded]
     if (levels := options.get("drive_level")) is not None:
         records = with_drive_levels(records, levels)
     if (temperatures := options.get("temperature_level")) is not None:
         records = with_temperature_levels(records, temperatures)
     return [
-        _trimmed(record, remedies, options)
+        _prepared(record, remedies, options)
         for record, (_, remedies) in zip(records, loaded, strict=True)
     ]
 
 
-def _load(source: Source, options: ReadOptions, need_force: bool) -> tuple[Record, Remedies]:
+def sources_in(given: Any) -> list[Any]:
+    """A path and a DataFrame can be iterated over, and yet each is one run."""
+    is_one = isinstance(given, Record | str | PathLike) or hasattr(given, "columns")
+    return [given] if is_one else list(given)
+
+
+def check_record(record: RecordLike) -> tuple[str, ...]:
+    """What looks wrong in a record, each as a warning with its remedy."""
+    return record_warnings(read_record(record, need_force=False), Remedies())
+
+
+def correct(
+    record: RecordLike,
+    *,
+    force_delay_s: float = 0.0,
+    drive_delay_s: float = 0.0,
+    moving_mass_kg: float = 0.0,
+    fixture_stiffness_n_mm: float | None = None,
+) -> Record:
+    """A copy of `record` as the damper itself saw it, with a note of each correction.
+
+    A delay is how much later than the displacement a channel was logged. It may be negative or a
+    fraction of a sample; samples left with no partner are dropped. `moving_mass_kg` moves between
+    the load cell and the damper. The fixture stretches inside the measured displacement.
+    """
+    measured = without_delays(read_record(record, need_force=False), force_delay_s, drive_delay_s)
+    # The fixture carries the force as measured, and the mass moves as measured.
+    corrected = without_inertia(measured, moving_mass_kg)
+    return without_stretch(corrected, measured.force_n, fixture_stiffness_n_mm)
+
+
+def _load(
+    source: RecordLike, options: ReadOptions, need_force: bool
+) -> tuple[Record, Remedies | None]:
+    """A record has no remedies, since it is not checked again."""
+    if isinstance(source, Record):
+        if need_force and not source.has_force:
+            raise InputError(
+                f"{source.origin} has no force. Name its column with {option('force')}."
+            )
+        return source, None
     if not isinstance(source, str | PathLike):
         return _assembled(table_of_frame(source), options, need_force, "DataFrame")
     path = Path(source)
@@ -147,16 +183,18 @@ def _remedies(chosen: Choices) -> Remedies:
     return replace(remedies, swap=f"give {' '.join(flags)}")
 
 
-def _trimmed(record: Record, remedies: Remedies, options: ReadOptions) -> Record:
+def _prepared(record: Record, remedies: Remedies | None, options: ReadOptions) -> Record:
     if (segment := options.get("segment")) is not None:
         record = _one_block(record, segment)
     span_s = options.get("from_s"), options.get("to_s")
     # The checks come before the filter, which would round off a clipped peak and so hide it.
     kept = _between(record, *span_s)
-    warnings = (*record.warnings, *check_record(kept, remedies))
+    warnings = (*record.warnings, *(record_warnings(kept, remedies) if remedies else ()))
     if (rate_hz := options.get("resample_hz")) is not None:
         kept = _between(resample(record, rate_hz), *span_s)
-    return replace(kept, warnings=warnings)
+    corrections: dict[str, Any] = {k: v for k, v in options.items() if k in _CORRECTIONS}
+    kept = kept if warnings == kept.warnings else replace(kept, warnings=warnings)
+    return correct(kept, **corrections) if corrections else kept
 
 
 def _one_block(record: Record, number: int) -> Record:

@@ -10,14 +10,14 @@ import numpy as np
 from mrdamper.arrays import Floats
 from mrdamper.file_kinds import RECORD
 from mrdamper.files import Kind, replacing
-from mrdamper.io.read import RecordLike, as_record
+from mrdamper.io.read import RecordLike, read_record
 
 _ROWS_AT_ONCE = 20_000
 
 
 def write_record(path: str | Path, record: RecordLike, *, overwrite: bool = False) -> None:
     """Write a record in the clean layout, or for MATLAB if `path` ends in .mat."""
-    record = as_record(record, need_force=False)
+    record = read_record(record, need_force=False)
     write_table(Path(path), record.clean_columns(), record.rate_hz, overwrite)
 
 

@@ -7,8 +7,6 @@ from itertools import pairwise
 import numpy as np
 
 from mrdamper.arrays import Floats, Indices
-from mrdamper.errors import RunError
-from mrdamper.models.compiled import kernel_of
 from mrdamper.models.model import WORK_STATE, Model
 from mrdamper.models.smoothing import SMOOTHER, Smoothing
 from mrdamper.models.vectorised import run_sets
@@ -69,24 +67,7 @@ def simulate_batch(model: Model, values: Floats, inputs: Inputs) -> Floats:
     slopes = rows[:, model.thermal_columns[:, 1]]
     temperature_c = inputs.temperature_c if slopes.any() else None
     channels = inputs.position_mm, inputs.velocity_mm_s, inputs.drive, temperature_c
-    try:
-        return run_sets(model, rows, states, channels, inputs.edges, inputs.intervals_s)
-    except RunError:  # A user's step may leave the subset of Python, and still suit numba.
-        return _one_by_one(model, rows, states, inputs)
-
-
-def _one_by_one(model: Model, rows: Floats, states: Floats, inputs: Inputs) -> Floats:
-    from mrdamper.models.loops import run_samples
-
-    force_n = np.empty((len(rows), len(inputs)))
-    kernel, thermal = kernel_of(model), model.thermal_columns
-    temperature_c = np.empty(0) if inputs.temperature_c is None else inputs.temperature_c
-    for span, starts, dt_s in zip(inputs.spans, states, inputs.intervals_s, strict=True):
-        x, v, u = inputs.position_mm[span], inputs.velocity_mm_s[span], inputs.drive[span]
-        for row, (values, state) in enumerate(zip(rows, starts, strict=True)):
-            channels = x, v, u, temperature_c[span]
-            force_n[row, span] = run_samples(kernel, values, thermal, state, channels, dt_s)
-    return force_n
+    return run_sets(model, rows, states, channels, inputs.edges, inputs.intervals_s)
 
 
 def prepare(model: Model) -> None:

@@ -6,7 +6,6 @@ import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.messages import option
-from mrdamper.records.clipping import find_clipping
 from mrdamper.records.direction import (
     LEAST_CORRELATION,
     coarsened,
@@ -14,8 +13,9 @@ from mrdamper.records.direction import (
     is_reversed,
     roughness,
 )
-from mrdamper.records.glitches import find_held_values, find_spikes
+from mrdamper.records.faults import bridged
 from mrdamper.records.record import Record
+from mrdamper.records.sensor_faults import find_faults
 from mrdamper.warning import CodedWarning, about
 
 _SMALLEST_STROKE_MM = 0.05
@@ -24,6 +24,7 @@ _FEWEST_LEVELS = 8
 _PIECES = 8
 _PIECE_SAMPLES = 1 << 15
 _FEWEST_SAMPLES = 32
+_FEWEST_HOLDS, _FEWEST_FOR_HOLDS, _MOST_FOR_HOLDS = 30, 200, 100_000
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,12 @@ class Remedies:
     reverse: str = f"give {option('force', 'COLUMN:-1N')}"
 
 
-def check_record(record: Record, remedies: Remedies | None = None) -> tuple[str, ...]:
+def record_warnings(record: Record, remedies: Remedies) -> tuple[str, ...]:
+    faults = find_faults(record, quick=True)
+    record = bridged(record, faults)  # One wild value would mislead every check below.
     found = [_gaps(record)]
     pieces = _pieces(record)
-    if spikes := find_spikes(record):
-        found += spikes  # One wild value would mislead every check below.
-    elif problem := _too_little_motion(record, pieces):
+    if problem := _too_little_motion(record, pieces):
         found.append(problem)
     elif record.has_force and np.ptp(record.force_n) == 0:
         found.append(
@@ -50,9 +51,10 @@ def check_record(record: Record, remedies: Remedies | None = None) -> tuple[str,
             )
         )
     elif record.has_force:
-        found.append(_wrong_way(pieces, remedies or Remedies()) or _implausible_stroke(record))
-        found += find_clipping(record) + find_held_values(record)
-    return about(record.origin, found)
+        found.append(_wrong_way(pieces, remedies) or _implausible_stroke(record))
+        found.append(_repeated(record, "displacement", record.displacement_mm))
+        found.append(_repeated(record, "force", record.force_n))
+    return *about(record.origin, found), *(fault.warning() for fault in faults)
 
 
 def _gaps(record: Record) -> str | None:
@@ -130,6 +132,28 @@ def _return_mm(motion: Floats, stroke_mm: float) -> float:
         return stroke_mm
     onward = motion if motion[-1] > motion[0] else -motion
     return float(np.max(np.maximum.accumulate(onward) - onward))
+
+
+def _repeated(record: Record, channel: str, values: Floats) -> str | None:
+    """A slow channel that the logger repeated to fill its rows.
+
+    A coarse sensor repeats values too, but unevenly, and then moves by its smallest step.
+    """
+    steps = np.abs(np.diff(values[:_MOST_FOR_HOLDS]))
+    changes = np.flatnonzero(steps)
+    if len(record) < _FEWEST_FOR_HOLDS or len(changes) < _FEWEST_HOLDS:
+        return None
+    holds = np.diff(changes)
+    usual = holds[np.abs(holds - np.median(holds)) <= 1]
+    is_regular = len(usual) > 0.8 * len(holds) and np.mean(holds == 1) < 0.02
+    if not (is_regular and np.median(steps[changes]) > 2.5 * steps[changes].min()):
+        return None
+    rate_hz = record.rate_hz / usual.mean()
+    return CodedWarning(
+        "repeated-values",
+        f"the {channel} changes only once in {usual.mean():.3g} samples, so it was measured at "
+        f"about {rate_hz:.3g} Hz and then repeated. Give {option('resample')} {rate_hz:.3g}.",
+    )
 
 
 def _implausible_stroke(record: Record) -> str | None:

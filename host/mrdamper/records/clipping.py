@@ -8,11 +8,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mrdamper.arrays import Floats, Indices
-from mrdamper.messages import option
-from mrdamper.records.faults import CHANNELS, Channel
+from mrdamper.arrays import Floats, Indices, Mask
+from mrdamper.records.faults import CHANNELS, Channel, spans_of
 from mrdamper.records.record import Record
-from mrdamper.warning import CodedWarning
 
 _FEWEST_CLIPPED = 6
 # A sine puts at most 2.4 times as many samples on its top level as on the next.
@@ -22,74 +20,56 @@ _LEVELS_COMPARED = 3
 
 def clipped_levels(record: Record) -> dict[Channel, list[float]]:
     """The values at which each clipped channel is held."""
-    goes_on: dict[Channel, Callable[[Record, Indices], bool]] = {
+    goes_on: dict[Channel, Callable[[Record, Mask], bool]] = {
         "force": _speed_varies,
         "displacement": _force_turns,
     }
     found: dict[Channel, list[float]] = {}
-    for channel, other_goes_on in goes_on.items():
+    for channel, other_goes_on in goes_on.items() if record.has_force else ():
         values = getattr(record, CHANNELS[channel][0])
         for limit in sorted({float(values.min()), float(values.max())}):
-            if len(rows := _pile(values, limit)) and other_goes_on(record, rows):
+            at_limit = values == limit
+            if _piles_up(values, limit, at_limit) and other_goes_on(record, at_limit):
                 found.setdefault(channel, []).append(limit)
     return found
 
 
-def find_clipping(record: Record) -> list[str]:
-    warnings: list[str] = []
-    for channel, levels in clipped_levels(record).items():
-        name, unit = CHANNELS[channel]
-        count = np.isin(getattr(record, name), levels).sum()
-        warnings.append(
-            CodedWarning(
-                "clipping",
-                f"the {channel} looks clipped at {' and '.join(f'{at:.5g}' for at in levels)} "
-                f"{unit} in {count} samples ({100 * count / len(record):.2g}%), so its peaks are "
-                f"lost. Record again with a wider range, or cut that part with {option('from')} "
-                f"and {option('to')}.",
-            )
-        )
-    return warnings
-
-
-def _pile(values: Floats, limit: float) -> Indices:
-    """The rows held at `limit`, if there are far more of them than at the levels next to it."""
-    rows = np.flatnonzero(values == limit)
-    if np.count_nonzero(np.diff(rows) == 1) < _FEWEST_CLIPPED / 2 or len(rows) < _FEWEST_CLIPPED:
-        return rows[:0]
+def _piles_up(values: Floats, limit: float, at_limit: Mask) -> bool:
+    """Whether far more samples are held at `limit` than at the levels next to it."""
+    repeats = np.count_nonzero(at_limit[1:] & at_limit[:-1])
+    if min(2 * repeats, np.count_nonzero(at_limit)) < _FEWEST_CLIPPED:
+        return False
     distance = np.abs(values - limit)
     counts = []
     for _ in range(_LEVELS_COMPARED + 1):
         nearest = distance == distance.min()
         counts.append(np.count_nonzero(nearest))
         distance[nearest] = np.inf
-    return rows if counts[0] > _PILE_UP * max(counts[1:]) else rows[:0]
+    return bool(counts[0] > _PILE_UP * max(counts[1:]))
 
 
-def _runs(rows: Indices, shortest: int) -> tuple[Indices, Indices]:
+def _runs(at_limit: Mask, shortest: int) -> tuple[Indices, Indices]:
     """The first and last row of each long enough run of consecutive rows."""
-    breaks = np.flatnonzero(np.diff(rows) > 1)
-    firsts, lasts = rows[np.r_[0, breaks + 1]], rows[np.r_[breaks, len(rows) - 1]]
-    long = lasts - firsts + 1 >= shortest
-    return firsts[long], lasts[long]
+    spans = spans_of(at_limit)
+    starts, stops = spans[spans[:, 1] - spans[:, 0] >= shortest].T
+    return starts, stops - 1
 
 
-def _speed_varies(record: Record, rows: Indices) -> bool:
+def _speed_varies(record: Record, at_limit: Mask) -> bool:
     """At rest, or on the steady ramp of a triangle wave, a flat force is real."""
     motion = record.displacement_mm
-    firsts, lasts = _runs(rows, 2)
+    firsts, lasts = _runs(at_limit, 2)
     moves = np.abs(motion[lasts] - motion[firsts]) > 0.005 * np.ptp(motion)
     if np.sum((lasts - firsts + 1)[moves]) < _FEWEST_CLIPPED:
         return False
-    inner = rows[1:-1][(np.diff(rows[:-1]) == 1) & (np.diff(rows[1:]) == 1)]
-    speeds = np.abs(motion[inner + 1] - motion[inner])
+    speeds = np.abs(np.diff(motion[1:])[at_limit[:-2] & at_limit[1:-1] & at_limit[2:]])
     steady = len(speeds) > 20 and np.ptp(np.percentile(speeds, [10, 90])) < 0.01 * speeds.mean()
     return not steady
 
 
-def _force_turns(record: Record, rows: Indices) -> bool:
+def _force_turns(record: Record, at_limit: Mask) -> bool:
     """In a dwell the force relaxes. If it pulls the other way, the piston has turned unseen."""
-    firsts, lasts = _runs(rows, 4)
+    firsts, lasts = _runs(at_limit, 4)
     force = record.force_n
     places = firsts + 1, (firsts + lasts) // 2, lasts - 1
     arriving, midway, leaving = ((force[at] - force.mean()) / force.std() for at in places)

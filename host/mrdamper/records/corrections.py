@@ -8,6 +8,7 @@ import numpy as np
 
 from mrdamper.arrays import Floats, Indices, Mask
 from mrdamper.errors import InputError
+from mrdamper.messages import option
 from mrdamper.records.noise import noise_sd
 from mrdamper.records.record import Gap, Record
 
@@ -16,51 +17,19 @@ _DIFFERENTIATORS = ((65, 4), (33, 4), (17, 4), (9, 4), (11, 6), (13, 8), (13, 10
 _NEGLIGIBLE = 1e-5
 
 
-def correct(
-    record: Record,
-    *,
-    force_delay_s: float = 0.0,
-    drive_delay_s: float = 0.0,
-    moving_mass_kg: float = 0.0,
-    fixture_stiffness_n_mm: float | None = None,
-) -> Record:
-    """A copy of `record` as the damper itself saw it, with a note of each correction.
-
-    A delay is how much later than the displacement a channel was logged. It may be negative or a
-    fraction of a sample; samples left with no partner are dropped. `moving_mass_kg` moves between
-    the load cell and the damper. The fixture stretches inside the measured displacement.
-    """
-    _check(force_delay_s, drive_delay_s, moving_mass_kg, fixture_stiffness_n_mm)
-    if not record.has_force and (moving_mass_kg or fixture_stiffness_n_mm):
-        raise InputError(
-            f"{record.origin} has no force, so its mass and fixture cannot be corrected for. "
-            "Leave those corrections out."
-        )
+def without_delays(record: Record, force_delay_s: float, drive_delay_s: float = 0.0) -> Record:
+    for name, delay_s in (("force_delay", force_delay_s), ("drive_delay", drive_delay_s)):
+        if not abs(delay_s) < len(record) / record.rate_hz:
+            raise InputError(
+                f"{option(name)} must be finite, and no longer than {record.origin}. "
+                "Give it in seconds."
+            )
     if drive_delay_s and record.drive is None:
-        raise InputError(f"{record.origin} has no drive to shift. Leave the drive's delay out.")
-    if force_delay_s or drive_delay_s:
-        record = _without_delays(record, force_delay_s, drive_delay_s)
-    # The fixture carries the force as measured, and the mass moves as measured.
-    measured = record
-    if moving_mass_kg:
-        inertia_n = moving_mass_kg * _acceleration_mm_s2(measured) / 1000
-        note = f"took the inertia of {moving_mass_kg:g} kg out of the force"
-        record = replace(record, force_n=measured.force_n - inertia_n, notes=(*record.notes, note))
-    if fixture_stiffness_n_mm is not None:
-        record = _without_stretch(record, measured.force_n, fixture_stiffness_n_mm)
-    return record
-
-
-def _check(force_s: float, drive_s: float, mass_kg: float, stiffness_n_mm: float | None) -> None:
-    if not (math.isfinite(force_s) and math.isfinite(drive_s)):
-        raise InputError("A delay must be a finite time. Give it in seconds.")
-    if not 0 <= mass_kg < math.inf:
-        raise InputError(f"The moving mass must be 0 kg or more, not {mass_kg:g}.")
-    if stiffness_n_mm is not None and not stiffness_n_mm > 0:
-        raise InputError(f"The fixture's stiffness must be above 0 N/mm, not {stiffness_n_mm:g}.")
-
-
-def _without_delays(record: Record, force_delay_s: float, drive_delay_s: float) -> Record:
+        raise InputError(
+            f"{record.origin} has no drive to shift. Leave {option('drive_delay')} out."
+        )
+    if not (force_delay_s or drive_delay_s):
+        return record
     from scipy.interpolate import CubicSpline
 
     force_shift, drive_shift = force_delay_s * record.rate_hz, drive_delay_s * record.rate_hz
@@ -107,6 +76,22 @@ def _only(record: Record, kept: Mask) -> Record:
     )
 
 
+def without_inertia(record: Record, mass_kg: float) -> Record:
+    if not 0 <= mass_kg < math.inf:
+        raise InputError(f"{option('moving_mass')} must be 0 kg or more, not {mass_kg:g}.")
+    if not mass_kg:
+        return record
+    _check_force(record, "moving_mass")
+    force_n = record.force_n - mass_kg * _acceleration_mm_s2(record) / 1000
+    note = f"took the inertia of {mass_kg:g} kg out of the force"
+    return replace(record, force_n=force_n, notes=(*record.notes, note))
+
+
+def _check_force(record: Record, name: str) -> None:
+    if not record.has_force:
+        raise InputError(f"{record.origin} has no force to correct. Leave {option(name)} out.")
+
+
 def _acceleration_mm_s2(record: Record) -> Floats:
     from scipy.signal import savgol_filter
 
@@ -139,12 +124,18 @@ def _best_differentiator(motion_mm: Floats, pairs: list[tuple[int, int]]) -> tup
     return pairs[0]
 
 
-def _without_stretch(record: Record, load_n: Floats, stiffness_n_mm: float) -> Record:
+def without_stretch(record: Record, load_n: Floats, stiffness_n_mm: float | None) -> Record:
+    if stiffness_n_mm is None:
+        return record
+    flag = option("fixture_stiffness")
+    if not stiffness_n_mm > 0:
+        raise InputError(f"{flag} must be above 0 N/mm, not {stiffness_n_mm:g}.")
+    _check_force(record, "fixture_stiffness")
     stretch_mm = load_n / stiffness_n_mm
     if np.ptp(stretch_mm) > np.ptp(record.displacement_mm):
         raise InputError(
             f"A fixture of {stiffness_n_mm:g} N/mm would stretch by {np.ptp(stretch_mm):.3g} mm, "
-            f"more than the whole stroke of {record.origin}. Check that the stiffness is in N/mm."
+            f"more than the whole stroke of {record.origin}. Check that {flag} is in N/mm."
         )
     note = f"took the stretch of a {stiffness_n_mm:g} N/mm fixture out of the displacement"
     return replace(

@@ -1,5 +1,6 @@
 """A drive's levels: when two are the same, where each was held, and the steps between them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -49,6 +50,17 @@ def drive_scale(*records: Record) -> float:
 def are_distinct(first: float, second: float, full_scale: float = 0.0) -> bool:
     scale = max(full_scale, abs(first), abs(second), _SMALLEST_FULL_SCALE)
     return abs(first - second) > DISTINCT_LEVEL_SHARE * scale
+
+
+def level_groups(drives: Sequence[float], full_scale: float = 0.0) -> list[list[int]]:
+    """The places of the drives at each distinct level, from the lowest level up."""
+    sizes = np.abs(drives)
+    groups: list[list[int]] = []
+    for at in np.argsort(sizes, kind="stable").tolist():
+        if not groups or are_distinct(sizes[groups[-1][0]], sizes[at], full_scale):
+            groups.append([])
+        groups[-1].append(at)
+    return groups
 
 
 def drive_varies(drive: Floats, full_scale: float = 0.0) -> bool:

@@ -82,7 +82,7 @@ class Fault:
         return CodedWarning(
             self.name.replace(" ", "-"),
             f"{what} in {self.samples} samples ({100 * self.share:.2g}%): {when}. "
-            f"They are left out of the fit and its scores. {remedy}",
+            f"A fit leaves them out. {remedy}",
         ).about(self.origin)
 
     def as_dict(self) -> dict[str, Any]:

@@ -1,8 +1,6 @@
 """The hold-out: every method learns on the first part of each block, and is scored on the rest."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,6 +8,7 @@ from mrdamper.arrays import Floats, Mask
 from mrdamper.errors import InputError
 from mrdamper.messages import option
 from mrdamper.records.record import Record
+from mrdamper.scores import Score
 from mrdamper.warning import CodedWarning
 
 #: A block with fewer before its split is short: a free run has not yet forgotten how it started.
@@ -54,48 +53,18 @@ def scored_samples(record: Record, holdout: float) -> Mask:
     return _mask(record, [slice(at, span.stop) for span, at in scored_splits(record, holdout)])
 
 
-@dataclass(frozen=True)
-class ErrorSums:
-    """What an error percent needs of some samples. Sums add, so no long array is ever joined."""
-
-    count: int = 0
-    mean_n: float = 0.0
-    spread_squares: float = 0.0
-    error_squares: float = 0.0
-
-    @classmethod
-    def of(cls, predicted_n: Floats, measured_n: Floats) -> "ErrorSums":
-        if not (count := len(measured_n)):
-            return cls()
-        errors = float(np.sum(np.square(predicted_n - measured_n)))
-        return cls(count, float(measured_n.mean()), count * float(measured_n.var()), errors)
-
-    def __add__(self, other: "ErrorSums") -> "ErrorSums":
-        """By Chan, Golub and LeVeque's update of a variance."""
-        count, apart_n = self.count + other.count, other.mean_n - self.mean_n
-        share = other.count / (count or 1)
-        spread = self.spread_squares + other.spread_squares + apart_n**2 * self.count * share
-        errors = self.error_squares + other.error_squares
-        return ErrorSums(count, self.mean_n + share * apart_n, spread, errors)
-
-    @property
-    def percent(self) -> float:
-        """As `scores.error_percent`."""
-        return 100 * math.sqrt(self.error_squares / (self.spread_squares or math.nan))
-
-
-def error_sums(
+def split_scores(
     record: Record, predicted_n: Floats, holdout: float, usable: Mask | bool = True
-) -> tuple[ErrorSums, ErrorSums]:
+) -> tuple[Score, Score]:
     """Of the training part, and of the held-out part."""
     parts = training_samples(record, holdout) & usable, scored_samples(record, holdout) & usable
-    learnt, held_out = (ErrorSums.of(predicted_n[part], record.force_n[part]) for part in parts)
+    learnt, held_out = (Score.of(predicted_n[part], record.force_n[part]) for part in parts)
     return learnt, held_out
 
 
-def pooled_errors(sums: Iterable[tuple[ErrorSums, ErrorSums]]) -> tuple[float, float | None]:
-    learnt, held_out = (sum(part, ErrorSums()) for part in zip(*sums, strict=True))
-    return learnt.percent, held_out.percent if held_out.count else None
+def pooled_errors(scores: Iterable[tuple[Score, Score]]) -> tuple[float, float | None]:
+    learnt, held_out = (sum(part, Score()) for part in zip(*scores, strict=True))
+    return learnt.error_percent, held_out.error_percent if held_out.samples else None
 
 
 def split_warnings(record: Record, holdout: float) -> Iterator[CodedWarning]:

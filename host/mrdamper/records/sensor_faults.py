@@ -16,16 +16,19 @@ from mrdamper.records.stuck import stuck_displacement, stuck_force, stuck_temper
 from mrdamper.records.training import FEWEST_SAMPLES
 
 
-def sensor_faults(record: Record) -> list[Fault]:
-    """Each kind is sought with the earlier ones bridged, since they would hide it."""
-    found: list[Fault] = []
-    channels: tuple[Channel, ...] = ("displacement", "force", "temperature")
+def find_faults(record: Record, *, quick: bool = False) -> tuple[Fault, ...]:
+    """Each kind is sought with the earlier ones bridged, since they would hide it.
+
+    `quick` leaves out stuck channels, which take longer to find than a file takes to read.
+    """
+    stuck: tuple[Channel, ...] = () if quick else ("displacement", "force", "temperature")
     finders: list[Callable[[Record], Iterator[Fault]]]
-    finders = [_spikes, *(partial(_stuck, channel) for channel in channels), _clipped]
+    finders = [_spikes, *(partial(_stuck, channel) for channel in stuck), _clipped]
+    found: list[Fault] = []
     for finder in finders:
         more = list(finder(record))
         found, record = found + more, bridged(record, more)
-    return found
+    return tuple(found)
 
 
 def stuck_fault(record: Record, channel: Channel, stuck: Mask) -> Fault:

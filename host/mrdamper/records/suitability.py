@@ -10,33 +10,17 @@ from mrdamper.records.record import DriveUnit, Record
 from mrdamper.scores import SETTLING_PREDICTIONS
 
 
-def with_forces(records: Record | Sequence[Record]) -> tuple[Record, ...]:
-    """One record or many, each with its force."""
-    given = (records,) if isinstance(records, Record) else tuple(records)
-    if not given:
-        raise InputError("Give at least one record.")
-    for record in given:
-        check_has_force(record)
-    return given
-
-
 def common_drive_unit(records: Sequence[Record]) -> DriveUnit | None:
-    units = {record.drive_unit for record in records if record.drive is not None}
-    if len(units) > 1:
+    by_unit = {record.drive_unit: record.origin for record in records if record.drive is not None}
+    if len(by_unit) > 1:
         raise InputError(
-            "Some records have their drive in volts and some in amperes. Give them one unit with "
-            f"{option('drive')} or {option('drive_level')}, or treat them apart."
+            f"The drive of {by_unit['V']} is in volts and that of {by_unit['A']} in amperes. Give "
+            f"them one unit with {option('drive')} or {option('drive_level')}, or treat them apart."
         )
-    return units.pop() if units else None
-
-
-def check_has_force(record: Record) -> None:
-    if not record.has_force:
-        raise InputError(f"{record.origin} has no force. Name its column with {option('force')}.")
+    return next(iter(by_unit), None)
 
 
 def check_identifiable(record: Record, terms: int) -> None:
-    check_has_force(record)
     needed = SETTLING_PREDICTIONS + 3 * terms
     if len(record) < needed:
         raise InputError(

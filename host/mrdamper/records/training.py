@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mrdamper.arrays import Mask
 from mrdamper.errors import InputError
 from mrdamper.messages import option
 from mrdamper.records.holdout import training_spans
 from mrdamper.records.noise import is_signal
 from mrdamper.records.record import Record
 from mrdamper.records.scales import amplitude
+from mrdamper.records.suitability import common_drive_unit
 
 FEWEST_SAMPLES = 30
 _SHORTEST_RUN = 4
@@ -17,7 +19,11 @@ _SHORTEST_RUN = 4
 
 def training_runs(records: Sequence[Record], holdout: float) -> list[Record]:
     """The first 1 - `holdout` of every block, or with no holdout each unbroken run whole."""
-    _check_channels(records)
+    if common_drive_unit(records) and (bare := [r.origin for r in records if r.drive is None]):
+        raise InputError(
+            f"{bare[0]} has no drive, and other records have one. State the missing one with "
+            f"{option('drive_level')}, or fit them apart."
+        )
     runs = [r.cut(span.start, span.stop) for r in records for span in run_spans(r, holdout)]
     samples = sum(span.stop - span.start for r in records for span in training_spans(r, holdout))
     _check_content(runs, samples, records, holdout)
@@ -37,27 +43,6 @@ def run_in_samples(run: Record) -> int:
     travel_mm = np.cumsum(np.abs(np.diff(run.displacement_mm)))
     forgotten = int(np.searchsorted(travel_mm, 2 * amplitude(run.displacement_mm)))
     return 1 + min(forgotten, len(run) // 8)
-
-
-def _check_channels(records: Sequence[Record]) -> None:
-    if not records:
-        raise InputError("There is nothing to fit. Give at least one record.")
-    for record in records:
-        if not record.has_force:
-            raise InputError(
-                f"{record.origin} has no force to fit. Name its column with {option('force')}."
-            )
-    by_unit = {None if r.drive is None else r.drive_unit: r.origin for r in records}
-    if "V" in by_unit and "A" in by_unit:
-        raise InputError(
-            f"The drive of {by_unit['V']} is in volts and that of {by_unit['A']} in amperes. One "
-            "model cannot take both: convert one with the coil's resistance, or fit them apart."
-        )
-    if None in by_unit and len(by_unit) > 1:
-        raise InputError(
-            f"{by_unit.get('V') or by_unit['A']} has a drive and {by_unit[None]} has none. State "
-            f"the missing one with {option('drive_level')}, or fit them apart."
-        )
 
 
 def _check_content(
@@ -81,3 +66,11 @@ def _check_content(
             f"The force is constant in {part}, so there is nothing to fit. Check the load cell "
             f"and {option('force')}{or_holdout}."
         )
+
+
+def settled_samples(record: Record) -> Mask:
+    """Those that a fit would score: past each run-in, and short of a run's one-sided end."""
+    kept = np.zeros(len(record), dtype=bool)
+    for run, span in zip(record.segments(), record.segment_spans(), strict=True):
+        kept[span.start + run_in_samples(run) : span.stop - 1] = True
+    return kept

@@ -11,36 +11,25 @@ from mrdamper.records.scales import centre_of_motion_mm
 from mrdamper.records.training import training_runs
 
 
-def with_common_zeros(
-    records: Sequence[Record], holdout: float, days: Sequence[Hashable] | None = None
-) -> list[Record]:
-    """Records of one of `days` share their zeros. Without those, each record has its own."""
-    zeros = day_zeros(records, holdout, range(len(records)) if days is None else days)
-    return [shifted(record, *zero) for record, zero in zip(records, zeros, strict=True)]
-
-
 def day_zeros(
     records: Sequence[Record], holdout: float, days: Sequence[Hashable]
-) -> list[tuple[float, float]]:
-    """For each record, its day's `sensor_zeros` less the first day's."""
-    check_days(records, days)
+) -> dict[Hashable, tuple[float, float]]:
+    """The position in mm and the force in N about which each day moves, less the first day's."""
+    if len(days) != len(records):
+        raise InputError(f"Give a day for each of the {len(records)} records, not {len(days)}.")
     by_day: dict[Hashable, list[Record]] = {}
     for day, record in zip(days, records, strict=True):
         by_day.setdefault(day, []).append(record)
     if len(by_day) < 2:
-        return [(0.0, 0.0)] * len(records)
-    zeros = {day: sensor_zeros(group, holdout) for day, group in by_day.items()}
+        return dict.fromkeys(by_day, (0.0, 0.0))
+    zeros = {day: _sensor_zeros(group, holdout) for day, group in by_day.items()}
     first_mm, first_n = zeros[days[0]]
-    return [(zeros[day][0] - first_mm, zeros[day][1] - first_n) for day in days]
+    return {day: (zero_mm - first_mm, zero_n - first_n) for day, (zero_mm, zero_n) in zeros.items()}
 
 
-def check_days(records: Sequence[Record], days: Sequence[Hashable]) -> None:
-    if len(days) != len(records):
-        raise InputError(f"Give a day for each of the {len(records)} records, not {len(days)}.")
-
-
-def sensor_zeros(records: Sequence[Record], holdout: float) -> tuple[float, float]:
-    """The position in mm and the force in N about which the training parts move."""
+def _sensor_zeros(records: Sequence[Record], holdout: float) -> tuple[float, float]:
+    if not all(record.has_force for record in records):
+        return centre_of_motion_mm(records), 0.0
     runs = training_runs(records, holdout)
     return centre_of_motion_mm(runs), _neutral_force_n(runs)
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from mrdamper.analysis.fitting.problem import Problem
+from mrdamper.analysis.fitting.training_set import TrainingSet
 from mrdamper.models.model import Model, Parameter, Parameters, State
 from mrdamper.models.registry import fittable_models
 from mrdamper.models.vectorised import run_sets
@@ -39,7 +40,7 @@ def toy(step):
 def test_each_set_gets_what_python_gives_it_whatever_the_others_are(model):
     motion = switching(0.4)
     record = replace(motion, force_n=9 * motion.velocity_mm_s)
-    problem = Problem.on_runs(model, [record])
+    problem = Problem.of(model, TrainingSet.of([record], 0, [None], None).samples)
     free = np.random.default_rng(0).uniform(
         *np.transpose([p.start for p in problem.free]), (11, len(problem.free))
     )

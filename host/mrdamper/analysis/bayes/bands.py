@@ -9,15 +9,15 @@ from scipy.special import ndtri, stdtrit
 from mrdamper.analysis.bayes.noise_level import noise_sd_n, recent_squares
 from mrdamper.analysis.bayes.posterior import Posterior
 from mrdamper.analysis.fitting.problem import FORCE_OFFSET
+from mrdamper.analysis.prediction import Prediction, predict
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.messages import Message, option
-from mrdamper.models.adaptation import best_line
 from mrdamper.models.damper import DamperModel
 from mrdamper.models.model_file import from_document
-from mrdamper.models.prediction import Prediction, predict
 from mrdamper.models.simulation import Inputs, simulate_batch
 from mrdamper.records.record import Record
+from mrdamper.scores import Score
 from mrdamper.toolchain.vector_ir import LANES
 from mrdamper.warning import CodedWarning
 
@@ -92,11 +92,6 @@ def predict_own_run(posterior: Posterior, record: Record) -> Prediction:
     return _with_band(posterior, central, predict(central, record), reaches, covers)
 
 
-def coverage(band_n: tuple[Floats, Floats], measured_n: Floats) -> float:
-    """The share of the measurements that lie within the band."""
-    return float(np.mean((band_n[0] <= measured_n) & (measured_n <= band_n[1])))
-
-
 def _with_band(
     posterior: Posterior,
     central: DamperModel,
@@ -115,7 +110,8 @@ def _with_band(
     reach_n = np.hypot(ndtri(_UPPER_SHARE) * np.sqrt(variance), scatter_n)
     mean_n += single.model.force_offset_n
     return replace(
-        single.with_force(mean_n),
+        single,
+        predicted_n=mean_n,
         band_n=(mean_n - reach_n, mean_n + reach_n),
         band_covers=Message(f"The band covers the parameters' uncertainty, {covers}"),
     )
@@ -141,8 +137,8 @@ def _ensemble(
         rows = values[start : start + at_once]
         forces_n = simulate_batch(model.equations, rows[:, :-1], inputs) + rows[:, -1:]
         for force_n in forces_n if len(adapted_n) else ():
-            strength, offset_n = best_line(force_n[: len(adapted_n)], adapted_n)
-            force_n[:] = strength * force_n + offset_n
+            score = Score.of(force_n[: len(adapted_n)], adapted_n)
+            force_n[:] = score.strength * force_n + score.offset_n
         total += forces_n.sum(axis=0)
         squares += np.einsum("ij,ij->j", forces_n, forces_n)
     mean_n = total / len(values)

@@ -9,7 +9,7 @@ from mrdamper.analysis.bayes.damper_space import DamperSpace
 from mrdamper.analysis.bayes.noise_level import NoiseLevel, independent_squares, recent_squares
 from mrdamper.analysis.bayes.prior import Prior
 from mrdamper.analysis.fitting.problem import Problem
-from mrdamper.analysis.fitting.search import Coordinates, multistart, polish
+from mrdamper.analysis.fitting.search import multistart, polish
 from mrdamper.arrays import Floats
 from mrdamper.models.registry import find_model
 
@@ -38,7 +38,7 @@ def prepare_misfit(problem: Problem, values: Floats) -> tuple[DamperMisfit, Prio
     """About the best fit near `values`: the misfit, and a guide for the sampler."""
     space = DamperSpace(problem.free)
     best = _Peak.near(problem, space.coordinates.to_point(values), tolerance=1e-7)
-    yardstick = problem.for_model(find_model(_YARDSTICK))
+    yardstick = Problem.of(find_model(_YARDSTICK), problem.samples)
     worth = _Peak.near(yardstick, multistart(yardstick), tolerance=1e-4).noise.worth
     misfit = DamperMisfit(problem, space, best.noise, best.noise.log_height(worth))
     return misfit, space.guide(best.point, best.gradient, best.curvature)
@@ -55,15 +55,17 @@ class _Peak:
     def near(cls, problem: Problem, point: Floats, tolerance: float) -> "_Peak":
         best = polish(problem, point, tolerance, iterations=30)
         residual_n, slopes = best.linearised()
-        model = problem.damper(Coordinates(problem.free).to_values(best.point))
-        force_n = np.concatenate([model.simulate(run) for run in problem.runs])
-        squares = recent_squares(problem.runs, force_n - model.force_offset_n)[problem.scored]
+        model = problem.damper_at(best.point)
+        force_n = np.concatenate([model.simulate(run) for run in problem.samples.runs])
+        squares = recent_squares(problem.samples.runs, force_n - model.force_offset_n)[
+            problem.samples.scored
+        ]
         squares *= problem.samples.scored_weights**2  # as the residuals are weighted
         level = NoiseLevel.of(residual_n, squares, independent_squares(residual_n))
         # At a bound the residuals keep a part along the slope, which is no noise.
         loose = np.minimum(best.point - best.low, best.high - best.point) > _AT_BOUND
-        finest_n = _FINEST_NOISE * float(np.std(problem.measured_n))
+        finest_n = _FINEST_NOISE * float(np.std(problem.samples.measured_n))
         noise = CorrelatedNoise.of(
-            residual_n, slopes[loose], problem.spans, level.sd_n(squares), finest_n
+            residual_n, slopes[loose], problem.samples.spans, level.sd_n(squares), finest_n
         )
         return cls(best.point, noise, *noise.near_best(residual_n, slopes))

@@ -12,8 +12,7 @@ from scipy.special import ndtr, ndtri
 
 from mrdamper.analysis.bayes.prior import Prior
 from mrdamper.analysis.bayes.transport_map import MappedStudent
-from mrdamper.analysis.fitting.problem import FreeParameter
-from mrdamper.analysis.fitting.search import Coordinates
+from mrdamper.analysis.fitting.coordinates import Coordinates, FreeParameter
 from mrdamper.arrays import Floats
 
 _GUIDE_FREEDOM = 8.0

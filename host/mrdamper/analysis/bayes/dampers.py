@@ -1,7 +1,7 @@
 """A damper model's posterior, from one record or several."""
 
 import time
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mrdamper.analysis.bayes.adaptive import AdaptiveSampler
-from mrdamper.analysis.bayes.bands import central_model, coverage, predict_own_run
+from mrdamper.analysis.bayes.bands import central_model, predict_own_run
 from mrdamper.analysis.bayes.damper_likelihood import DamperMisfit, prepare_misfit
 from mrdamper.analysis.bayes.evaluation import Execution
 from mrdamper.analysis.bayes.posterior import Posterior
@@ -17,16 +17,16 @@ from mrdamper.analysis.bayes.sampling import sample_posterior
 from mrdamper.analysis.bayes.within_run_noise import noise_within_runs, sound_records
 from mrdamper.analysis.fitting.fit import Fit, fit
 from mrdamper.analysis.fitting.uncertainty import estimate_of
+from mrdamper.analysis.prediction import Prediction
 from mrdamper.arrays import Mask
 from mrdamper.cores import mapped
 from mrdamper.display import Displayed
-from mrdamper.io.read import RecordLike
+from mrdamper.io.read import RecordsLike
 from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.model_file import to_document
-from mrdamper.models.prediction import Prediction
 from mrdamper.progress import Progress
-from mrdamper.records.holdout import error_sums, pooled_errors, scored_samples
+from mrdamper.records.holdout import pooled_errors, scored_samples, split_scores
 from mrdamper.records.record import Record
 from mrdamper.warning import CodedWarning
 
@@ -113,7 +113,7 @@ class DamperPosterior(Displayed):
 
 
 def sample_damper(
-    records: "RecordLike | Iterable[RecordLike]",
+    records: RecordsLike,
     model: str,
     *,
     holdout: float = 0.0,
@@ -245,8 +245,8 @@ def _warnings(posterior: Posterior, misfit: DamperMisfit, fitted: Fit) -> Iterat
     if misfit.problem is not fitted.problem:
         yield CodedWarning(
             "excerpts",
-            f"The posterior rests on excerpts, {len(misfit.problem.scored):,} samples of "
-            f"{len(fitted.problem.scored):,}, so its intervals are wider than they need be.",
+            f"The posterior rests on excerpts, {len(misfit.problem.samples.scored):,} samples of "
+            f"{len(fitted.problem.samples.scored):,}, so its intervals are wider than they need be.",
         )
     if pinned := [each.name for each in fitted.parameters if each.status == "at bound"]:
         yield CodedWarning(
@@ -260,15 +260,9 @@ def _scores(
     """The error where the model learnt; then the error and the coverage where it did not."""
     pairs = list(zip(predictions, usable, strict=True))
     learnt, held_out = pooled_errors(
-        error_sums(each.record, each.predicted_n, holdout, sound) for each, sound in pairs
+        split_scores(each.record, each.predicted_n, holdout, sound) for each, sound in pairs
     )
-    if held_out is None:
-        return learnt, None, None
-    low_n, high_n, measured_n = np.hstack(
-        [
-            np.array([*(each.band_n or ()), each.record.force_n])[:, scored]
-            for each, sound in pairs
-            for scored in [scored_samples(each.record, holdout) & sound]
-        ]
-    )
-    return learnt, held_out, coverage((low_n, high_n), measured_n)
+    within = [
+        each.within_band[scored_samples(each.record, holdout) & usable] for each, usable in pairs
+    ]
+    return learnt, held_out, None if held_out is None else float(np.concatenate(within).mean())

@@ -9,11 +9,11 @@ from mrdamper.analysis.bayes.noise_level import NoiseLevel, independent_squares,
 from mrdamper.analysis.fitting.blocks import level_spans
 from mrdamper.analysis.fitting.fit import Fit
 from mrdamper.arrays import Floats, Mask
-from mrdamper.models.adaptation import best_line, settled_samples
 from mrdamper.records.faults import bridged, usable_samples
 from mrdamper.records.holdout import training_samples
 from mrdamper.records.record import Record
-from mrdamper.records.training import FEWEST_SAMPLES
+from mrdamper.records.training import FEWEST_SAMPLES, settled_samples
+from mrdamper.scores import Score
 
 _MOST_SAMPLES = 200_000
 
@@ -43,8 +43,8 @@ def noise_within_runs(fitted: Fit, holdout: float) -> NoiseLevel:
             left_n = (record.force_n - predicted_n)[span][kept]
             force_n = model_n[span][kept]
             if scatter and len(force_n) >= FEWEST_SAMPLES and np.ptp(force_n):
-                stronger, offset_n = best_line(force_n, left_n)
-                left_n -= stronger * force_n + offset_n
+                excess = Score.of(force_n, left_n)
+                left_n -= excess.strength * force_n + excess.offset_n
             residuals_n.append(left_n[::stride])
             squares.append(recent[span][kept][::stride])
     residual_n = np.concatenate(residuals_n)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,17 +10,16 @@ import numpy as np
 
 from mrdamper.analysis.campaign.description import Run, is_campaign, read_description
 from mrdamper.analysis.campaign.keys import KEYWORDS, Role
-from mrdamper.analysis.campaign.reading import read_alike, read_runs
+from mrdamper.analysis.campaign.reading import read_runs
 from mrdamper.display import Displayed
 from mrdamper.errors import InputError
-from mrdamper.io.read import RecordLike, as_records
+from mrdamper.io.read import RecordsLike, read_records, sources_in
 from mrdamper.progress import Progress, no_progress
 from mrdamper.records.drive_levels import are_distinct
 from mrdamper.records.labels import counted, listed, record_names
 from mrdamper.records.record import Record
-from mrdamper.records.scales import centre_of_motion_mm
 from mrdamper.records.suitability import common_drive_unit
-from mrdamper.records.zeros import sensor_zeros, shifted
+from mrdamper.records.zeros import day_zeros, shifted
 from mrdamper.warning import CodedWarning
 
 if TYPE_CHECKING:
@@ -44,13 +42,6 @@ class Campaign(Displayed):
     title: str = ""
     about: Mapping[str, str] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
-
-    @classmethod
-    def of(cls, records: Iterable[Record]) -> "Campaign":
-        """Records of one day, all to be fitted."""
-        records = tuple(records)
-        runs = tuple(Run(name=record.origin, path=Path(record.origin)) for record in records)
-        return cls(runs=runs, records=records)
 
     @property
     def to_fit(self) -> list[Record]:
@@ -91,24 +82,11 @@ class Campaign(Displayed):
 
         A day's zeros come from the training part of its runs to fit, where it has any.
         """
-        records = self.to_fit if role == "fit" else [self.records[at] for at in self.places(role)]
-        days = [self.runs[at].day for at in self.places(role)]
-        first = (self.days or days)[0]
-        if set(days) <= {first}:
-            return records
-        zeros = {day: np.array(self._zeros(day, holdout)) for day in {first, *days}}
-        return [
-            shifted(record, *(zeros[day] - zeros[first]))
-            for record, day in zip(records, days, strict=True)
-        ]
-
-    def _zeros(self, day: str | None, holdout: float) -> tuple[float, float]:
-        of_day = [at for at, run in enumerate(self.runs) if run.day == day]
-        fitted = [at for at in of_day if self.runs[at].role == "fit"]
-        records = [self.records[at] for at in fitted or of_day]
-        if not all(record.has_force for record in records):
-            return centre_of_motion_mm(records), 0.0
-        return sensor_zeros(records, holdout)
+        fitted_days = set(self.days)
+        unfitted = [at for at in self.places(role) if self.runs[at].day not in fitted_days]
+        reference = self.only([*self.places("fit"), *unfitted])
+        zeros = day_zeros(reference.records, holdout, [run.day for run in reference.runs])
+        return [shifted(self.records[at], *zeros[self.runs[at].day]) for at in self.places(role)]
 
     def characterise(self, overlay: str | None = None, **options: Any) -> "Characteristics":
         """Of every run, with curves of its own for each "damper", or each "day" or "file".
@@ -164,7 +142,7 @@ class Campaign(Displayed):
 
 
 def read_campaign(
-    paths: str | PathLike[str] | Iterable[str | PathLike[str]],
+    paths: "Campaign | RecordsLike",
     *,
     need_force: bool = True,
     executor: Executor | None = None,
@@ -173,15 +151,20 @@ def read_campaign(
 ) -> Campaign:
     """Read and check every run of a campaign file, on all cores or on `executor`.
 
-    `options` are keywords of `read_record` and of `correct`, and take the place of each run's own.
-    Several campaigns are joined, each as a damper of its own. Data files make one of a single day.
+    `options` are keywords of `read_record`, and take the place of each run's own.
+    Several campaigns are joined, each as a damper of its own. Data files and records make one of
+    a single day, all to be fitted.
     """
+    if isinstance(paths, Campaign):
+        return paths
     if unknown := set(options) - set(KEYWORDS.values()):
         raise TypeError(f"{sorted(unknown)} is not among {list(KEYWORDS.values())}")
     options = {name: value for name, value in options.items() if value is not None}
-    given = [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
-    if not (files := list(filter(is_campaign, given))):
-        return Campaign.of(read_alike(given, options, need_force))
+    given = sources_in(paths)
+    if not (files := [Path(source) for source in given if is_campaign(source)]):
+        records = tuple(read_records(given, need_force=need_force, **options))
+        named = tuple(Run(name=record.origin, path=Path(record.origin)) for record in records)
+        return Campaign(runs=named, records=records)
     if len(files) < len(given):
         raise InputError(
             f"{files[0]} is a campaign, which takes the place of the data files. Give it alone, "
@@ -203,16 +186,6 @@ def read_campaign(
         about=described[0].about if len(files) == 1 else {},
         warnings=(*(text for each in described for text in each.warnings), *_mixed_dampers(runs)),
     )
-
-
-def as_campaign(given: "Campaign | RecordLike | Iterable[RecordLike]") -> Campaign:
-    """A campaign, its file, or records and data files in any mix."""
-    if isinstance(given, Campaign):
-        return given
-    several = [given] if isinstance(given, str | PathLike) else given
-    if isinstance(several, list | tuple) and all(isinstance(x, str | PathLike) for x in several):
-        return read_campaign(several)
-    return Campaign.of(as_records(several))
 
 
 def has_two_drives(records: Iterable[Record]) -> bool:

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,7 @@ _SECTIONS = ("version", "title", "about", "defaults", "runs")
 class Run:
     """One file of a campaign. `name` is its path as the campaign gives it.
 
-    `options` are keywords of `read_record` and of `correct`. `where` names the run in a message.
+    `options` are keywords of `read_record`. `where` names the run in a message.
     The run is number `place`, from 0, of the `matches` files that its pattern found.
     """
 
@@ -48,8 +49,8 @@ class Description:
     warnings: tuple[str, ...]
 
 
-def is_campaign(path: Path) -> bool:
-    return path.suffix.lower() == ".toml"
+def is_campaign(source: object) -> bool:
+    return isinstance(source, str | PathLike) and Path(source).suffix.lower() == ".toml"
 
 
 def read_description(path: Path, overrides: Mapping[str, Any]) -> Description:
@@ -112,7 +113,7 @@ def _matching(pattern: str, campaign: Path, where: str) -> list[str]:
         if (folder / spelling).is_file():
             return [spelling]
         found = glob.glob(spelling, root_dir=folder, recursive=True)  # noqa: PTH207
-        if names := [n for n in found if (folder / n).is_file() and not is_campaign(Path(n))]:
+        if names := [n for n in found if (folder / n).is_file() and not is_campaign(n)]:
             return sorted(names)
     raise InputError(
         f"{where}, key `file`: no file matches {folder / pattern}. Give a file or a pattern such "

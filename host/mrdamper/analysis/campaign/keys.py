@@ -9,16 +9,11 @@ from typing import Any, Literal, get_args, get_type_hints
 from mrdamper.errors import InputError
 from mrdamper.io.options import ReadOptions
 from mrdamper.messages import Message, Option
-from mrdamper.records.corrections import correct
 from mrdamper.schema import checked
 
 Role = Literal["fit", "validate"]
 
-_CORRECTION_TYPES = {
-    name: kind for name, kind in get_type_hints(correct).items() if name not in ("record", "return")
-}
-_OPTION_TYPES = get_type_hints(ReadOptions) | _CORRECTION_TYPES
-CORRECTIONS = tuple(_CORRECTION_TYPES)
+_OPTION_TYPES = get_type_hints(ReadOptions)
 #: A key is spelt as its flag is, without the unit that ends the library's keyword.
 KEYWORDS = {re.sub(r"_(hz|s|kg|n_mm|mm)$", "", keyword): keyword for keyword in _OPTION_TYPES}
 _TYPES: dict[str, Any] = {

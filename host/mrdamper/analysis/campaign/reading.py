@@ -1,45 +1,21 @@
 """Reads a campaign's runs side by side, and names every one that cannot be read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from mrdamper.analysis.campaign.description import Run
-from mrdamper.analysis.campaign.keys import CORRECTIONS, KEYWORDS, with_keys
+from mrdamper.analysis.campaign.keys import with_keys
 from mrdamper.cores import mapped
 from mrdamper.errors import InputError
-from mrdamper.io.read import read_records
-from mrdamper.messages import option
+from mrdamper.io.read import read_record
 from mrdamper.progress import Progress
-from mrdamper.records.corrections import correct
 from mrdamper.records.labels import counted
 from mrdamper.records.record import Record
 from mrdamper.warning import coded
 
 _MOST_ERRORS_QUOTED = 3
-
-
-def read_alike(paths: Sequence[Any], options: Mapping[str, Any], need_force: bool) -> list[Record]:
-    """`options` are keywords of `read_records` and of `correct`."""
-    corrections = {name: value for name, value in options.items() if name in CORRECTIONS}
-    reading = {name: value for name, value in options.items() if name not in CORRECTIONS}
-    records = read_records(paths, need_force=need_force, **reading)
-    return [_corrected(record, corrections) for record in records] if corrections else records
-
-
-def _corrected(record: Record, corrections: Mapping[str, Any]) -> Record:
-    """A refusal is led by the flag of the correction that brings it on."""
-    try:
-        return correct(record, **corrections)
-    except InputError:
-        for key, keyword in KEYWORDS.items():
-            try:
-                correct(record, **{k: value for k, value in corrections.items() if k == keyword})
-            except InputError as error:
-                raise InputError(f"{option(key)}: ", error) from None
-        raise
 
 
 def read_runs(
@@ -77,7 +53,7 @@ def _record_or_reason(run: Run, need_force: bool) -> Record | str:
 def _read(run: Run, need_force: bool) -> Record:
     """A list of levels is for the file's blocks; failing that, for a pattern's unbroken files."""
     try:
-        return read_alike([run.path], run.options, need_force)[0]
+        return read_record(run.path, need_force=need_force, **run.options)
     except InputError:
         own = {
             name: level
@@ -85,7 +61,7 @@ def _read(run: Run, need_force: bool) -> Record:
             if name.endswith("_level") and (level := _level_of(run, levels))
         }
         if own and "segment" not in run.options:
-            (record,) = read_alike([run.path], {**run.options, **own}, need_force)
+            record = read_record(run.path, need_force=need_force, **{**run.options, **own})
             if len(record.block_spans()) == 1:
                 return record
         raise

@@ -7,27 +7,24 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from mrdamper.analysis.campaign.campaign import Campaign, as_campaign
+from mrdamper.analysis.campaign.campaign import Campaign, read_campaign
 from mrdamper.analysis.comparison import rows
 from mrdamper.analysis.comparison.result import REGRESSORS, Kind, MethodScore
 from mrdamper.analysis.comparison.result import Comparison as Comparison
-from mrdamper.analysis.fitting.fit import Fit, fit, fit_each
-from mrdamper.analysis.fitting.problem import FORCE_OFFSET
+from mrdamper.analysis.fitting.fit import Fit, fit, fit_each, models_to_fit
 from mrdamper.analysis.identification.identify import Identification
+from mrdamper.analysis.prediction import predict
 from mrdamper.arrays import Floats
 from mrdamper.cores import mapped
 from mrdamper.errors import InputError
 from mrdamper.estimators.settings import Arithmetic, EstimatorSettings
-from mrdamper.io.read import RecordLike
+from mrdamper.io.read import RecordsLike, read_records
 from mrdamper.models.damper import DamperModel, Interval
-from mrdamper.models.prediction import predict
-from mrdamper.models.registry import fittable_models
 from mrdamper.progress import Progress, no_progress
 from mrdamper.records.holdout import split_warnings, training_parts
-from mrdamper.records.labels import listed
 from mrdamper.records.record import Record
-from mrdamper.records.suitability import common_drive_unit, with_forces
-from mrdamper.records.zeros import with_common_zeros
+from mrdamper.records.suitability import common_drive_unit
+from mrdamper.records.zeros import day_zeros, shifted
 from mrdamper.scores import ties_with
 from mrdamper.warning import CodedWarning, coded, is_trusted
 
@@ -41,7 +38,7 @@ class NothingLearntError(InputError):
 
 
 def compare(
-    records: "Campaign | RecordLike | Iterable[RecordLike]",
+    records: "Campaign | RecordsLike",
     *,
     models: Sequence[str] | None = None,
     saved: Mapping[str, DamperModel] | None = None,
@@ -68,9 +65,10 @@ def compare(
     runs to fit, and scored on the others. `executor` takes the place of this machine's cores.
     With `save_memory`, a long campaign keeps the predictions of its strongest records only.
     """
-    campaign, settings = as_campaign(records), settings or EstimatorSettings()
+    campaign, settings = read_campaign(records), settings or EstimatorSettings()
     constraints = {"fixed": fixed or {}, "bounds": bounds or {}}
-    names = _models_to_fit(models, {*(fixed or ()), *(bounds or ())})
+    named = [models] if isinstance(models, str) else models
+    names = [model.name for model in models_to_fit(named, [*(fixed or ()), *(bounds or ())])]
     runner = _Runner(campaign, holdout, centre, save_memory, executor, progress or no_progress)
     for name, model in (saved or {}).items():
         runner.add_saved(name, model)
@@ -83,22 +81,6 @@ def compare(
     if refit or campaign.to_validate:
         return runner.with_final_fit(found, constraints)
     return found
-
-
-def _models_to_fit(models: Sequence[str] | None, constrained: set[str]) -> list[str]:
-    """Of all the models, those that have the `constrained` parameters."""
-    known = fittable_models()
-    names = list(known) if models is None else [models] if isinstance(models, str) else models
-    if unknown := [name for name in names if name not in known]:
-        choices = listed(list(known))
-        raise InputError(f"There is no model {unknown[0]!r} to fit. Choose among {choices}.")
-    able = [n for n in names if constrained <= {*known[n].parameter_names, FORCE_OFFSET.name}]
-    if constrained and not able:
-        raise InputError(
-            f"No model to be fitted has a parameter for each of: {', '.join(sorted(constrained))}. "
-            "`mrdamper fit --model NAME` lists a model's parameters."
-        )
-    return list(dict.fromkeys(able if models is None else names))
 
 
 class _Runner:
@@ -118,11 +100,12 @@ class _Runner:
                 "Methods are compared on data that they have not seen, so the holdout must lie "
                 f"between 0 and 1, not at {holdout:g}. Try 0.5."
             )
-        self._records = with_forces(campaign.to_fit)
+        self._records = tuple(read_records(campaign.to_fit))
         common_drive_unit(self._records)
         try:
             if centre:
-                self._records = tuple(with_common_zeros(self._records, holdout))
+                zeros = day_zeros(self._records, holdout, range(len(self._records)))
+                self._records = tuple(shifted(r, *zeros[at]) for at, r in enumerate(self._records))
         except InputError as error:
             raise NothingLearntError(error) from error
         self._campaign, self._holdout, self._centre = campaign, holdout, centre

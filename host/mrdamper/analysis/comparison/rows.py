@@ -11,14 +11,15 @@ import numpy as np
 
 from mrdamper.analysis.comparison.result import Kind, MethodScore
 from mrdamper.analysis.identification.identify import Identification, identify
+from mrdamper.analysis.prediction import predict
 from mrdamper.arrays import Floats
 from mrdamper.cores import mapped
 from mrdamper.estimators.settings import Arithmetic, EstimatorSettings
 from mrdamper.models.damper import DamperModel
-from mrdamper.models.prediction import predict
-from mrdamper.records.holdout import ErrorSums, scored_samples
+from mrdamper.records.holdout import scored_samples
 from mrdamper.records.labels import METHOD_TITLES
 from mrdamper.records.record import Record
+from mrdamper.scores import Score
 
 #: About 25 forces are predicted for each sample. Beyond the first count, only the second keep them.
 _ALL_DETAILED_SAMPLES, _FEW_DETAILED_SAMPLES = 2_000_000, 300_000
@@ -27,9 +28,9 @@ _DROPPED: Floats = np.empty(0)
 
 @dataclass(frozen=True, eq=False)
 class FreeRun:
-    """One method through one record. `sums` are of the held-out part."""
+    """One method through one record. `score` is of the held-out part."""
 
-    sums: ErrorSums
+    score: Score
     force_n: Floats
     warnings: Sequence[str] = ()
 
@@ -44,9 +45,9 @@ class Trial:
 
     def scored(self, force_n: Floats, warnings: Sequence[str] = ()) -> FreeRun:
         at = scored_samples(self.record, self.holdout)
-        sums = ErrorSums.of(force_n[at], self.record.force_n[at])
+        score = Score.of(force_n[at], self.record.force_n[at])
         own = [text for text in warnings if text not in self.record.warnings]
-        return FreeRun(sums, force_n if self.is_detailed else _DROPPED, own)
+        return FreeRun(score, force_n if self.is_detailed else _DROPPED, own)
 
 
 def trials_of(records: Sequence[Record], holdout: float, save_memory: bool) -> list[Trial]:
@@ -60,14 +61,14 @@ def trials_of(records: Sequence[Record], holdout: float, save_memory: bool) -> l
 
 
 def row_of(kind: Kind, name: str, runs: Sequence[FreeRun], **others: Any) -> MethodScore:
-    def error_percent(sums: ErrorSums) -> float | None:
-        return None if math.isnan(sums.error_squares) else sums.percent
+    def error_percent(score: Score) -> float | None:
+        return None if math.isnan(score.error_squares) else score.error_percent
 
     found = MethodScore(
         kind=kind,
         name=name,
-        holdout_error_percent=error_percent(sum((run.sums for run in runs), ErrorSums())),
-        record_errors_percent=tuple(error_percent(run.sums) for run in runs),
+        holdout_error_percent=error_percent(sum((run.score for run in runs), Score())),
+        record_errors_percent=tuple(error_percent(run.score) for run in runs),
         warnings=tuple(dict.fromkeys(text for run in runs for text in run.warnings)),
         free_run_n=tuple(run.force_n for run in runs),
     )

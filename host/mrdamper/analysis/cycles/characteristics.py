@@ -14,12 +14,12 @@ from mrdamper.analysis.cycles.response import Response, find_responses
 from mrdamper.cores import mapped
 from mrdamper.display import Displayed
 from mrdamper.errors import InputError
-from mrdamper.io.read import RecordLike, as_records
+from mrdamper.io.read import RecordsLike, read_records
 from mrdamper.progress import Progress, no_progress
 from mrdamper.records.drive_levels import SAME_LEVEL_SHARE, drive_scale
 from mrdamper.records.labels import counted, drive_text
 from mrdamper.records.record import DriveUnit, Record
-from mrdamper.records.suitability import common_drive_unit, with_forces
+from mrdamper.records.suitability import common_drive_unit
 from mrdamper.warning import CodedWarning
 
 if TYPE_CHECKING:
@@ -129,7 +129,7 @@ def fields_of(result: Any, *left_out: str) -> dict[str, Any]:
 
 
 def characterise(
-    records: "RecordLike | Sequence[RecordLike]",
+    records: RecordsLike,
     *,
     groups: Sequence[str] | None = None,
     days: Sequence[str | None] | None = None,
@@ -142,7 +142,7 @@ def characterise(
     `groups` has a label for each record, such as its damper: each gets curves of its own, which are
     laid over each other. Records of one of `days` share a load cell's zero, and so a gas force.
     """
-    given = with_forces(as_records(records))
+    given = tuple(read_records(records))
     groups, days = tuple(groups or [""] * len(given)), tuple(days or [None] * len(given))
     if not len(groups) == len(days) == len(given):
         raise InputError(f"Give `groups` and `days` one label for each of {len(given)} records.")

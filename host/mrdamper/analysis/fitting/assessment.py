@@ -3,33 +3,33 @@
 import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from mrdamper.analysis.fitting import verdict
-from mrdamper.analysis.fitting.blocks import BlockScore, block_scores
+from mrdamper.analysis.fitting.blocks import JudgedBlock, judged_blocks
 from mrdamper.analysis.fitting.problem import FORCE_OFFSET, Constraints, Problem
 from mrdamper.analysis.fitting.result import Fit
 from mrdamper.analysis.fitting.samples import Samples
+from mrdamper.analysis.fitting.scatter import scatter_of
 from mrdamper.analysis.fitting.training_set import Source, TrainingSet
 from mrdamper.analysis.fitting.uncertainty import Estimate, Solution, estimate_of
 from mrdamper.arrays import Floats
 from mrdamper.cores import mapped
-from mrdamper.models.adaptation import best_line, scatter_of_lines, settled_samples
 from mrdamper.models.damper import DamperModel, Scatter
-from mrdamper.records.holdout import ErrorSums, error_sums, pooled_errors, training_samples
+from mrdamper.records.holdout import pooled_errors, split_scores
 from mrdamper.records.record import Record
-from mrdamper.warning import CodedWarning, coded, is_trusted
+from mrdamper.records.training import settled_samples
+from mrdamper.scores import Score
+from mrdamper.warning import is_trusted
 
 #: Beyond this many samples, a fit keeps no predictions, and runs a record again when asked.
 _MOST_KEPT = 2_000_000
 #: These concern the parameters, and do not limit a prediction.
 _NOT_KEPT_IN_THE_MODEL = ("not-determined", "at-bound", "not-converged", "constant-held-out-force")
-#: The readers' warnings that a fault's own says better.
-_SUPERSEDED = ("clipping", "spikes")
 
 
 class FreeRuns(Sequence[Floats]):
@@ -47,16 +47,6 @@ class FreeRuns(Sequence[Floats]):
         return self._model.simulate(self._records[place])
 
 
-@dataclass(frozen=True, eq=False)
-class _RecordScore:
-    """`line` is the strength and offset of its training part."""
-
-    sums: tuple[ErrorSums, ErrorSums]
-    blocks: list[BlockScore]
-    line: tuple[float, float]
-    predicted_n: Floats | None
-
-
 def assess(
     training: TrainingSet,
     problem: Problem,
@@ -68,14 +58,15 @@ def assess(
     """`rivals` are the other models that came near in validation."""
     damper = replace(problem.damper(solution.values), fitted_range=training.fitted_range)
     stroke_mm = problem.samples.conditions.scales.stroke_mm
-    if problem.runs is not training.runs:
+    if problem.samples.runs is not training.runs:
         problem = problem.on(replace(problem.samples, runs=training.runs))
     sources = training.sources
     is_small = sum(len(source.given) for source in sources) <= _MOST_KEPT
-    scores = list(mapped(partial(_scored, damper, training.holdout, is_small), sources, executor))
-    blocks = tuple(replace(b, record=at) for at, score in enumerate(scores) for b in score.blocks)
-    error_percent, holdout_error_percent = pooled_errors(score.sums for score in scores)
-    scatter = _scatter(damper, sources, scores)
+    judge = partial(_judged, damper, training.holdout, is_small)
+    scores, judged, forces_n = zip(*mapped(judge, enumerate(sources), executor), strict=True)
+    blocks = tuple(block for of_record in judged for block, _ in of_record)
+    error_percent, holdout_error_percent = pooled_errors(scores)
+    scatter = _scatter(damper, sources, judged)
     covariance = solution.covariance(scatter.strength if scatter else 0.0)
     estimates = _estimates(problem, damper, solution.values, covariance, constraints)
     warnings = [
@@ -98,7 +89,7 @@ def assess(
         },
         warnings=tuple(w for w in dict.fromkeys(warnings) if w.code not in _NOT_KEPT_IN_THE_MODEL),
     )
-    kept_n = tuple(score.predicted_n for score in scores if score.predicted_n is not None)
+    read = (warning for source in sources for warning in source.given.warnings)
     return Fit(
         model=damper,
         parameters=estimates,
@@ -108,9 +99,11 @@ def assess(
         blocks=blocks,
         record_faults=tuple(source.faults for source in sources),
         notes=tuple(_notes(damper)),
-        warnings=tuple(dict.fromkeys([*_readers_warnings(sources), *warnings])),
+        warnings=tuple(dict.fromkeys([*read, *warnings])),
         records=tuple(source.shown for source in sources),
-        predicted_n=kept_n or FreeRuns(damper, [source.record for source in sources]),
+        predicted_n=forces_n
+        if is_small
+        else FreeRuns(damper, [source.record for source in sources]),
         problem=problem,
         best=solution.values,
         covariance=covariance,
@@ -133,33 +126,32 @@ def _excess_sums(damper: DamperModel, task: tuple[Record, Floats]) -> tuple[floa
     return float(np.sum(squares * (run.force_n - damper.simulate(run)))), float(squares.sum())
 
 
-def _scored(damper: DamperModel, holdout: float, keep: bool, source: Source) -> _RecordScore:
-    record, usable, offset_n = source.record, source.usable, damper.force_offset_n
-    predicted_n = damper.simulate(record)
-    learnt = usable & settled_samples(record) & training_samples(record, holdout)
-    blocks = block_scores(record, predicted_n, offset_n, usable, holdout)
-    line = math.nan, math.nan
-    if any(math.isfinite(block.strength) for block in blocks):
-        line = best_line(predicted_n[learnt] - offset_n, record.force_n[learnt] - offset_n)
-    sums = error_sums(record, predicted_n, holdout, usable)
-    return _RecordScore(sums, blocks, line, predicted_n if keep else None)
+def _judged(
+    damper: DamperModel, holdout: float, keep: bool, numbered: tuple[int, Source]
+) -> tuple[tuple[Score, Score], list[tuple[JudgedBlock, Score]], Floats | None]:
+    """One record's `split_scores`, its `judged_blocks`, and its force if that is to be kept."""
+    place, source = numbered
+    record, predicted_n = source.record, damper.simulate(source.record)
+    scores = split_scores(record, predicted_n, holdout, source.usable)
+    blocks = judged_blocks(
+        place, record, predicted_n, damper.force_offset_n, source.usable, holdout
+    )
+    return scores, list(blocks), predicted_n if keep else None
 
 
 def _scatter(
-    damper: DamperModel, sources: Sequence[Source], scores: Sequence[_RecordScore]
+    damper: DamperModel,
+    sources: Sequence[Source],
+    judged: Sequence[list[tuple[JudgedBlock, Score]]],
 ) -> Scatter | None:
     """Between the records or between their blocks, whichever is the wider."""
-    records = [(score.line, source.record) for source, score in zip(sources, scores, strict=True)]
-    blocks = [
-        ((block.strength, block.offset_n), source.record.cut(block.span.start, block.span.stop))
-        for source, score in zip(sources, scores, strict=True)
-        for block in score.blocks
-    ]
-    found = []
-    for pairs in (records, blocks):
-        judged = [(line, run) for line, run in pairs if math.isfinite(line[0])]
-        found.append(scatter_of_lines(damper, [line for line, _ in judged], [r for _, r in judged]))
-    return max(filter(None, found), key=lambda scatter: scatter.strength, default=None)
+    records, blocks = [], []
+    for source, of_record in zip(sources, judged, strict=True):
+        record = source.record
+        records.append((sum((score for _, score in of_record), Score()), record))
+        blocks += [(score, record.cut(b.span.start, b.span.stop)) for b, score in of_record]
+    found = filter(None, (scatter_of(damper, scored) for scored in (records, blocks)))
+    return max(found, key=lambda scatter: scatter.strength, default=None)
 
 
 def _estimates(
@@ -190,10 +182,3 @@ def _notes(damper: DamperModel) -> Iterator[str]:
             "The standard errors cover these records' noise, and not another day, on which a "
             "damper's strength may differ by 10 to 20%."
         )
-
-
-def _readers_warnings(sources: Sequence[Source]) -> Iterator[CodedWarning]:
-    for source in sources:
-        for warning in map(coded, source.given.warnings):
-            if not (source.faults and warning.code in _SUPERSEDED):
-                yield warning

@@ -13,7 +13,7 @@ import numpy as np
 from mrdamper.analysis.fitting.blocks import level_spans, misfit_percent
 from mrdamper.analysis.fitting.problem import Problem
 from mrdamper.analysis.fitting.samples import Samples
-from mrdamper.analysis.fitting.search import point_at, polish, values_by_name
+from mrdamper.analysis.fitting.search import polish
 from mrdamper.arrays import Floats, Mask
 from mrdamper.cores import mapped
 from mrdamper.models.damper import DamperModel
@@ -63,7 +63,7 @@ def balanced(
         held = {name: value for name, value in known.items() if name not in _SIZES}
         part = Problem(problem.model, problem.samples, sizes, {**problem.held, **held})
         part = part.shortened(most_samples)
-        known |= values_by_name(part, polish(part, point_at(part, known), iterations=1).point)
+        known |= part.values_at(polish(part, part.point_at(known), iterations=1).point)
         values = np.array([known[name] for name in names])
     return problem, values
 

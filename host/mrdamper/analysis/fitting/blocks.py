@@ -1,6 +1,7 @@
 """A score and a verdict for each block, since an overall error is decided by the strongest."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
@@ -8,15 +9,14 @@ from typing import Literal
 import numpy as np
 
 from mrdamper.arrays import Floats, Mask
-from mrdamper.models.adaptation import best_line, settled_samples
 from mrdamper.records.drive_levels import drive_varies
 from mrdamper.records.excerpts import cycles_in, samples_in_a_cycle
 from mrdamper.records.holdout import training_samples
 from mrdamper.records.noise import is_signal, noise_sd
 from mrdamper.records.record import Record
 from mrdamper.records.stuck import steady_spans
-from mrdamper.records.training import FEWEST_SAMPLES
-from mrdamper.scores import error_percent
+from mrdamper.records.training import FEWEST_SAMPLES, settled_samples
+from mrdamper.scores import Score
 
 Verdict = Literal["good", "fair", "poor", "not judged"]
 
@@ -27,7 +27,7 @@ _CYCLES_IN_A_LEVEL, _HELD_SHARE = 1.5, 0.9
 
 
 @dataclass(frozen=True)
-class BlockScore:
+class JudgedBlock:
     """The error on one whole block, against its own spread, without its spoilt samples.
 
     `drive` is its mean, if it has one. `misfit_percent` is the error less the load cell's noise,
@@ -72,26 +72,27 @@ def level_spans(record: Record) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise(edges)]
 
 
-def block_scores(
-    record: Record, predicted_n: Floats, offset_n: float, usable: Mask, holdout: float
-) -> list[BlockScore]:
-    """`offset_n` is the model's force offset, which no strength multiplies."""
+def judged_blocks(
+    place: int, record: Record, predicted_n: Floats, offset_n: float, usable: Mask, holdout: float
+) -> Iterator[tuple[JudgedBlock, Score]]:
+    """Each with the score of its training part, which is empty if that is too short or still.
+
+    `offset_n` is the model's force offset, which no strength multiplies.
+    """
     settled = usable & settled_samples(record)
     learnt = settled & training_samples(record, holdout)
-    scores = []
     for span in level_spans(record):
         block, model_n, sound = record.cut(span.start, span.stop), predicted_n[span], usable[span]
-        error = error_percent(model_n[sound], block.force_n[sound]) if sound.any() else math.nan
-        misfit, line = math.nan, (math.nan, math.nan)
+        misfit, training = math.nan, Score()
         if _can_judge(block, settled[span]):
             misfit = misfit_percent(model_n[settled[span]], block.force_n[settled[span]])
             if _can_judge(block, part := learnt[span]):
-                line = best_line(model_n[part] - offset_n, block.force_n[part] - offset_n)
+                training = Score.of(model_n[part] - offset_n, block.force_n[part] - offset_n)
         drive = None if block.drive is None else float(block.drive.mean())
-        counts = 0, span.start, len(block), int(np.count_nonzero(~sound))
-        judged = error, misfit, _verdict(misfit)
-        scores.append(BlockScore(block.origin, block.start_s, drive, *judged, *line, *counts))
-    return scores
+        error = Score.of(model_n[sound], block.force_n[sound]).error_percent
+        judged = error, misfit, _verdict(misfit), training.strength, training.offset_n
+        counts = place, span.start, len(block), int(np.count_nonzero(~sound))
+        yield JudgedBlock(block.origin, block.start_s, drive, *judged, *counts), training
 
 
 def _can_judge(block: Record, kept: Mask) -> bool:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mrdamper.analysis.fitting.problem import Problem
-from mrdamper.analysis.fitting.search import polish, search_from, values_by_name
+from mrdamper.analysis.fitting.search import polish, search_from
 from mrdamper.arrays import Floats
 from mrdamper.models.damper import Interval
 from mrdamper.records.scales import amplitude
@@ -60,8 +60,8 @@ def _best_hinges(problem: Problem, point: Floats, x_mm: Floats, contrast: float)
     is_free = depths[0, best[0]] + depths[1, best[1]] == 0
     if np.count_nonzero(is_free) < len(rows) / 10:
         return NO_STOPS
-    force_n = problem.measured_n[rows][is_free]
-    stiffness_n_mm = _stiffness_n_mm(values_by_name(problem, point), float(np.ptp(ends_mm)) / 4)
+    force_n = problem.samples.measured_n[rows][is_free]
+    stiffness_n_mm = _stiffness_n_mm(problem.values_at(point), float(np.ptp(ends_mm)) / 4)
     for end, at in enumerate(best):
         peak_n = rates_n[end][best] * (1 - _ONSETS[at])
         scatter_n = max(left_n.std(), left_n[depths[end, at] > 0].std() / 2)

@@ -18,18 +18,15 @@ from mrdamper.analysis.fitting.result import Fit as Fit
 from mrdamper.analysis.fitting.screening import SCREENING_MODEL, screened
 from mrdamper.analysis.fitting.search import (
     Values,
-    damper_at,
     multistart,
     part_of,
-    point_at,
-    values_by_name,
 )
 from mrdamper.analysis.fitting.selection import Candidate, Validation
 from mrdamper.analysis.fitting.training_set import TrainingSet
 from mrdamper.analysis.fitting.uncertainty import Solution
 from mrdamper.cores import mapped
 from mrdamper.errors import InputError
-from mrdamper.io.read import RecordLike, as_records
+from mrdamper.io.read import RecordsLike, read_records
 from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.model import Model, Needs
@@ -44,7 +41,7 @@ _CLOSE = 1.1
 
 
 def fit(
-    records: "RecordLike | Iterable[RecordLike]",
+    records: RecordsLike,
     model: str = "auto",
     *,
     holdout: float = 0.0,
@@ -65,15 +62,14 @@ def fit(
     """
     constraints = Constraints(fixed or {}, bounds or {})
     show = progress or no_progress
-    models = _models_for(start.name if start and model == "auto" else model, constraints)
+    names = [model] if model != "auto" else [start.name] if start else None
+    models = models_to_fit(names, [*constraints.fixed, *constraints.bounds])
     with _one_blas_thread():
         job = _Job(records, models, constraints, holdout, centre, days, executor, show)
         problems = job.affordable(models)
         ranked = [job.from_start(problems[0], start)] if start else job.ranked(problems)
         near = _NEAR * ranked[0].validation_error_percent
-        rivals = [
-            damper_at(c.problem, c.point) for c in ranked if c.validation_error_percent < near
-        ]
+        rivals = [c.problem.damper_at(c.point) for c in ranked if c.validation_error_percent < near]
         found = job.finished(ranked[:1], rivals[1:])[0]
     if model != "auto":
         return replace(found, validation_error_percent={})
@@ -82,7 +78,7 @@ def fit(
 
 
 def fit_each(
-    records: "RecordLike | Iterable[RecordLike]",
+    records: RecordsLike,
     models: Sequence[str],
     *,
     holdout: float = 0.0,
@@ -98,7 +94,7 @@ def fit_each(
     A model that cannot be fitted has its error in place of a fit.
     """
     constraints = Constraints(fixed or {}, bounds or {})
-    named = [_named(name) for name in dict.fromkeys(models)]
+    named = models_to_fit(models)
     found: dict[str, Fit | InputError] = {}
     with _one_blas_thread():
         show = progress or no_progress
@@ -119,7 +115,7 @@ class _Job:
 
     def __init__(
         self,
-        given: "RecordLike | Iterable[RecordLike]",
+        given: RecordsLike,
         models: Sequence[Model],
         constraints: Constraints,
         holdout: float,
@@ -128,7 +124,7 @@ class _Job:
         executor: Executor | None,
         progress: Progress,
     ) -> None:
-        records = as_records(given)
+        records = read_records(given)
         self._constraints, self._executor, self._progress = constraints, executor, progress
         progress("Loading the models", 0.0)
         needed = {SCREENING_MODEL, *(name for m in models for name in (m.name, m.extends) if name)}
@@ -178,7 +174,7 @@ class _Job:
         }
         known |= {FORCE_OFFSET.name: start.force_offset_n}
         values = {p.name: sum(p.start) / 2 for p in problem.free} | known
-        return self._validation.polished(problem, point_at(problem, values))
+        return self._validation.polished(problem, problem.point_at(values))
 
     def finished(
         self, candidates: Sequence[Candidate], rivals: Sequence[DamperModel] = ()
@@ -223,10 +219,10 @@ class _Job:
         """Those that a cheap model supports, and its values for them. Every model starts so."""
         problem = Problem.of(find_model(SCREENING_MODEL), self._training.samples)
         learning = problem.on(self._validation.learning)
-        point = point_at(problem, start) if start else multistart(learning)
+        point = problem.point_at(start) if start else multistart(learning)
         plain = self._validation.polished(problem, point)
         best = self._validation.with_supported_effects(plain, Constraints({}, {}), is_first=True)
-        values = values_by_name(best.problem, best.point)
+        values = best.problem.values_at(best.point)
         hinted = (p.name for p in problem.model.parameters if p.needs in best.effects)
         return best.effects, {name: values[name] for name in hinted}
 
@@ -237,24 +233,18 @@ def _one_blas_thread() -> AbstractContextManager[object]:
     return limits
 
 
-def _named(name: str) -> Model:
-    models = fittable_models()
-    if name not in models:
+def models_to_fit(names: Sequence[str] | None, constrained: Iterable[str] = ()) -> list[Model]:
+    """Those named; with no names, each that has the `constrained` parameters."""
+    known, needed = fittable_models(), set(constrained) - {FORCE_OFFSET.name}
+    if unknown := [name for name in names or () if name not in known]:
         raise InputError(
-            f"There is no model {name!r} to fit. Choose auto or one of: {', '.join(models)}."
+            f"There is no model {unknown[0]!r} to fit. Choose from: {', '.join(known)}."
         )
-    return models[name]
-
-
-def _models_for(name: str, constraints: Constraints) -> list[Model]:
-    """The one named, or each that "auto" may choose."""
-    if name != "auto":
-        return [_named(name)]
-    names = {*constraints.fixed, *constraints.bounds} - {FORCE_OFFSET.name}
-    able = [model for model in fittable_models().values() if names <= {*model.parameter_names}]
-    if not able:
-        raise InputError(
-            f"No model has a parameter for each of: {', '.join(sorted(names))}. Name a model with "
-            f"{option('model')} to see its parameters."
-        )
-    return able
+    if names is not None:
+        return [known[name] for name in dict.fromkeys(names)]
+    if able := [model for model in known.values() if needed <= {*model.parameter_names}]:
+        return able
+    raise InputError(
+        f"No model has a parameter for each of: {', '.join(sorted(needed))}. Name a model with "
+        f"{option('model')} to see its parameters."
+    )

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrdamper.models.model import Needs
-from mrdamper.records.drive_levels import are_distinct, drive_varies
-from mrdamper.records.noise import noise_sd
+from mrdamper.records.drive_levels import drive_varies, level_groups
 from mrdamper.records.record import Record
 from mrdamper.records.scales import Scales, temperature_range_c
 
@@ -66,16 +65,8 @@ def _has_many_frequencies(runs: Sequence[Record]) -> bool:
 
 
 def _drive_needs_met(runs: Sequence[Record], full_scale: float) -> set[Needs]:
-    met: set[Needs] = set()
     drives = [run.drive for run in runs if run.drive is not None]
-    if not drives:
-        return met
-    noise = max(noise_sd(drive, has_steps=True) for drive in drives)
     if any(drive_varies(drive, full_scale) for drive in drives):
-        met |= {Needs.DRIVE_CHANGES, *_LEVEL_NEEDS}
-    levels = sorted(abs(float(np.mean(drive))) for drive in drives)
-    distinct = levels[:1]
-    for level in levels:
-        if are_distinct(level, distinct[-1], full_scale) and level - distinct[-1] > noise:
-            distinct.append(level)
-    return met | set(_LEVEL_NEEDS[: len(distinct) - 1])
+        return {Needs.DRIVE_CHANGES, *_LEVEL_NEEDS}
+    levels = level_groups([float(drive.mean()) for drive in drives], full_scale)
+    return set(_LEVEL_NEEDS[: max(len(levels) - 1, 0)])

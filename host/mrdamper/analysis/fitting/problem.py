@@ -1,19 +1,20 @@
 """A model set against records: its free parameters, and residuals for any values of them."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from mrdamper.analysis.fitting.coordinates import Coordinates, FreeParameter
 from mrdamper.analysis.fitting.samples import Samples
-from mrdamper.arrays import Floats, Indices
+from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.model import Model, Needs, Parameter
 from mrdamper.models.simulation import simulate_batch
-from mrdamper.records.record import Record
 from mrdamper.records.scales import Scales
 
 FORCE_OFFSET = Parameter(
@@ -38,20 +39,6 @@ class Constraints:
 UNCONSTRAINED = Constraints({}, {})
 
 
-@dataclass(frozen=True)
-class FreeParameter:
-    """A parameter to be fitted between `low` and `high`, from first guesses within `start`."""
-
-    name: str
-    unit: str
-    low: float
-    high: float
-    logarithmic: bool
-    start: Interval
-    scale: float
-    linear: bool
-
-
 @dataclass(frozen=True, eq=False)
 class Problem:
     """`free` holds the force offset, if it is free, last. `held` has every other parameter."""
@@ -72,10 +59,6 @@ class Problem:
         """Of the `OPTIONAL_EFFECTS`, only `effects` and those that are bounded are fitted."""
         return cls(model, samples, *_divide(model, samples, constraints, effects))
 
-    @classmethod
-    def on_runs(cls, model: Model, runs: Sequence[Record]) -> "Problem":
-        return cls.of(model, Samples.of(runs))
-
     def on(self, samples: Samples) -> "Problem":
         return self if samples is self.samples else replace(self, samples=samples)
 
@@ -83,31 +66,30 @@ class Problem:
         """The same parameters, set against excerpts of about `samples` in all."""
         return self.on(self.samples.shortened(samples))
 
-    def for_model(self, model: Model) -> "Problem":
-        """The same samples, for another model with no constraints and no optional effects."""
-        return Problem.of(model, self.samples)
-
     def as_simpler(self, model: Model) -> "Problem":
         """The same samples and constraints, for a model that this one extends."""
         names = {*model.parameter_names, FORCE_OFFSET.name}
         free = tuple(parameter for parameter in self.free if parameter.name in names)
         return replace(self, model=model, free=free)
 
-    @property
-    def runs(self) -> tuple[Record, ...]:
-        return self.samples.runs
+    @cached_property
+    def coordinates(self) -> Coordinates:
+        return Coordinates(self.free)
 
-    @property
-    def scored(self) -> Indices:
-        return self.samples.scored
+    def point_at(self, values: Mapping[str, float]) -> Floats:
+        within = [min(max(values[p.name], p.low), p.high) for p in self.free]
+        return self.coordinates.to_point(np.array(within))
 
-    @property
-    def measured_n(self) -> Floats:
-        return self.samples.measured_n
+    def values_at(self, point: Floats) -> dict[str, float]:
+        """Of every parameter, held or free."""
+        values = self.coordinates.to_values(point).tolist()
+        return dict(self.held) | dict(zip((p.name for p in self.free), values, strict=True))
 
-    @property
-    def spans(self) -> list[slice]:
-        return self.samples.spans
+    def residuals_at(self, points: Floats) -> Floats:
+        return self.residuals(self.coordinates.to_values(points))
+
+    def damper_at(self, point: Floats) -> DamperModel:
+        return self.damper(self.coordinates.to_values(point))
 
     def residuals(self, values: Floats) -> Floats:
         """Predicted less measured force, weighted, as (sets, samples), from (sets, free)."""
@@ -123,9 +105,9 @@ class Problem:
     def _errors_n(self, values: Floats) -> Floats:
         expanded = self._expanded(values)
         force_n = simulate_batch(self.model, expanded[:, :-1], self.samples.inputs)
-        force_n = force_n.take(self.scored, 1)
+        force_n = force_n.take(self.samples.scored, 1)
         force_n += expanded[:, -1:]
-        force_n -= self.measured_n
+        force_n -= self.samples.measured_n
         return force_n
 
     def damper(self, values: Floats) -> DamperModel:
@@ -135,8 +117,10 @@ class Problem:
             parameters=dict(zip(self.model.parameter_names, physics, strict=True)),
             reference_position_mm=self.samples.reference_position_mm,
             force_offset_n=offset_n,
-            drive_unit=None if self.runs[0].drive is None else self.runs[0].drive_unit,
-            origin=", ".join(dict.fromkeys(run.origin for run in self.runs)),
+            drive_unit=None
+            if self.samples.runs[0].drive is None
+            else self.samples.runs[0].drive_unit,
+            origin=", ".join(dict.fromkeys(run.origin for run in self.samples.runs)),
             smoothing=self.samples.smoothing,
         )
 

@@ -7,11 +7,8 @@ import numpy as np
 from mrdamper.analysis.fitting.levenberg_marquardt import sum_of_squares
 from mrdamper.analysis.fitting.problem import Problem
 from mrdamper.analysis.fitting.search import (
-    Coordinates,
-    point_at,
     polish,
     search_from,
-    values_by_name,
 )
 from mrdamper.analysis.fitting.selection import VALIDATION_SAMPLES
 from mrdamper.analysis.fitting.uncertainty import Solution, solution_at
@@ -52,7 +49,7 @@ def refined(task: tuple[Problem, Floats]) -> tuple[Solution, float]:
 
 def _dormant(problem: Problem, point: Floats) -> Mask:
     """What a model adds to a simpler one, and has found no use for. It would only overfit."""
-    values = values_by_name(problem, point)
+    values = problem.values_at(point)
     absent = {p.name for p in problem.model.parameters if p.default == 0 == values[p.name]}
     can_lack = bool(problem.model.extends)
     return np.array([can_lack and p.name in absent and p.low == 0 for p in problem.free])
@@ -69,8 +66,8 @@ def _revived(problem: Problem, point: Floats) -> Floats:
         return rough.point
     ratio = problem.samples.conditions.scales.stroke_ratio
     highest = {p.name: p.start[1] * (ratio if p.unit == "1/mm" else 1) for p in problem.free}
-    low = point_at(problem, {p.name: p.start[0] for p in problem.free})
-    reach = point_at(problem, highest) - low
+    low = problem.point_at({p.name: p.start[0] for p in problem.free})
+    reach = problem.point_at(highest) - low
     starts = [np.where(rough.idle, low + share * reach, rough.point) for share in _REVIVALS]
     tried = mapped(lambda start: polish(problem, start, _TOLERANCE_WITH_EXTRAS, 3), starts)
     best = min(tried, key=lambda search: search.cost)
@@ -83,8 +80,7 @@ def filtered_if_useful(problem: Problem, point: Floats) -> Problem:
     if samples.smoothing is None:
         return problem
     raw = problem.on(samples.with_smoothing(None))
-    values = Coordinates(problem.free).to_values(point)
-    residuals = np.vstack(list(mapped(lambda each: each.residuals(values), [problem, raw])))
+    residuals = np.vstack(list(mapped(lambda each: each.residuals_at(point), [problem, raw])))
     filtered_cost, raw_cost = sum_of_squares(residuals)
     kept_out_n = np.diff(residuals, axis=0)[0] / samples.scored_weights
     spans = [span for span in samples.spans if span.stop > span.start]

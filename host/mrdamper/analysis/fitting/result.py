@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from mrdamper.analysis.fitting.blocks import BlockScore
+from mrdamper.analysis.fitting.blocks import JudgedBlock
 from mrdamper.analysis.fitting.problem import Problem
 from mrdamper.analysis.fitting.uncertainty import Estimate
 from mrdamper.arrays import Floats
@@ -37,7 +37,7 @@ class Fit(Displayed):
     trusted: bool
     fit_seconds: float = 0.0
     validation_error_percent: Mapping[str, float] = field(default_factory=dict)
-    blocks: tuple[BlockScore, ...]
+    blocks: tuple[JudgedBlock, ...]
     record_faults: tuple[tuple[Fault, ...], ...]
     notes: tuple[str, ...]
     warnings: tuple[str, ...]

@@ -15,7 +15,7 @@ from mrdamper.records.drive_levels import drive_varies
 from mrdamper.records.excerpts import excerpts, samples_in_a_cycle
 from mrdamper.records.faults import CHANNELS
 from mrdamper.records.record import Record
-from mrdamper.records.scales import centre_of_motion_mm, work_j
+from mrdamper.records.scales import work_j
 from mrdamper.records.training import run_in_samples
 
 _SAMPLES_IN_A_COARSE_CYCLE = 100
@@ -42,12 +42,6 @@ class Samples:
     reference_position_mm: float
     smoothing: Smoothing | None = None
     work_before_j: tuple[float, ...] | None = None
-
-    @classmethod
-    def of(cls, runs: Sequence[Record]) -> "Samples":
-        weights = tuple(map(constant_weights, runs))
-        days, families = (0,) * len(runs), tuple(range(len(runs)))
-        return cls(tuple(runs), weights, days, families, centre_of_motion_mm(runs))
 
     def __len__(self) -> int:
         return sum(map(len, self.runs))

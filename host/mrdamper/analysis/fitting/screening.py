@@ -14,20 +14,16 @@ import numpy as np
 from mrdamper.analysis.fitting.end_stops import NO_STOPS, find_end_stops
 from mrdamper.analysis.fitting.problem import OPTIONAL_EFFECTS, Problem
 from mrdamper.analysis.fitting.search import (
-    Coordinates,
     Values,
-    damper_at,
     multistart,
     polish,
-    values_by_name,
 )
 from mrdamper.analysis.fitting.training_set import Source, TrainingSet
 from mrdamper.arrays import Floats, Indices, Mask
 from mrdamper.cores import mapped
-from mrdamper.models.adaptation import settled_samples
 from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.registry import find_model
-from mrdamper.records.drive_levels import are_distinct, drive_varies
+from mrdamper.records.drive_levels import drive_varies, level_groups
 from mrdamper.records.excerpts import samples_in_a_cycle
 from mrdamper.records.faults import CHANNELS, Channel, Fault, mask_of, spans_of
 from mrdamper.records.noise import is_signal
@@ -42,7 +38,7 @@ from mrdamper.records.stuck import (
     steady_spans,
     swings_both_ways,
 )
-from mrdamper.records.training import FEWEST_SAMPLES
+from mrdamper.records.training import FEWEST_SAMPLES, settled_samples
 
 SCREENING_MODEL = "dahl"
 
@@ -72,7 +68,7 @@ def screened(training: TrainingSet, executor: Executor | None) -> tuple[Training
             whole.on(training.samples.shortened(count).unweighted())
             for count in (_SAMPLES, _MOST_SAMPLES)
         )
-        if len(short.scored) < _FEWEST_SAMPLES:
+        if len(short.samples.scored) < _FEWEST_SAMPLES:
             break
         point = polish(short, multistart(short), 5e-3).point
         known = any(fault.kind == "end-stop" for fault in training.faults)
@@ -80,12 +76,12 @@ def screened(training: TrainingSet, executor: Executor | None) -> tuple[Training
             at_mm = [at + training.samples.reference_position_mm for at in stops]
             found = [list(_at_end_stops(source, *at_mm)) for source in training.sources]
         else:
-            if any(run.drive is not None and drive_varies(run.drive) for run in long.runs):
+            if any(run.drive is not None and drive_varies(run.drive) for run in long.samples.runs):
                 short, point = long, polish(long, point, 5e-3).point  # It must see every level.
             witness = _Witness.of(short, point, training.fitted_range.drive)
             found = list(mapped(partial(_contradicted, witness), training.sources, executor))
         if not any(found):
-            return training, values_by_name(short, point)
+            return training, short.values_at(point)
         training = training.with_faults(found)
     return training, {}
 
@@ -113,19 +109,19 @@ class _Witness:
     @classmethod
     def of(cls, problem: Problem, point: Floats, drives: Interval | None) -> "_Witness":
         """By least squares, reweighted with Cauchy's function of the error nearby."""
-        plain = _with_known_lags(damper_at(problem, point), problem.runs)
+        plain = _with_known_lags(problem.damper_at(point), problem.samples.runs)
         problem, point = _without_a_false_reading(problem, point)
-        samples, coordinates = problem.samples, Coordinates(problem.free)
+        samples = problem.samples
         width = round(np.median([samples_in_a_cycle(run) for run in samples.runs]) / 4)
         speed = _local_rms(samples.inputs.velocity_mm_s[samples.scored], width)
         moving = speed >= _SLOW * speed.mean()
         for _ in range(_REWEIGHTINGS):
-            missed_n = problem.residuals(coordinates.to_values(point))[0]
+            missed_n = problem.residuals_at(point)[0]
             local_n = _local_rms(missed_n, width)
             usual_n = float(np.median(local_n[moving])) or 1.0
             robust = problem.on(samples.times(1 / (1 + (local_n / (2.5 * usual_n)) ** 2)))
             point = polish(robust, point, 1e-2, iterations=2).point
-        damper = _with_known_lags(damper_at(problem, point), samples.runs)
+        damper = _with_known_lags(problem.damper_at(point), samples.runs)
         measured_n = samples.measured_n - damper.force_offset_n
         shares = local_n / _local_size_n(measured_n + missed_n, measured_n, width)
         scale_n = amplitude(measured_n)
@@ -158,13 +154,13 @@ def _with_known_lags(damper: DamperModel, runs: Sequence[Record]) -> DamperModel
 
 def _without_a_false_reading(problem: Problem, point: Floats) -> tuple[Problem, Floats]:
     """A drive stuck for too long for a robust fit shows when its reading is left out altogether."""
-    samples, coordinates = problem.samples, Coordinates(problem.free)
+    samples = problem.samples
     if not any(run.drive is not None and drive_varies(run.drive) for run in samples.runs):
         return problem, point
     drive = samples.inputs.drive[samples.scored]
     bins = np.rint((drive - drive.min()) / (np.ptp(drive) or 1) * _DRIVE_BINS).astype(np.int64)
     counts = np.bincount(bins)
-    missed_n = problem.residuals(coordinates.to_values(point))[0]
+    missed_n = problem.residuals_at(point)[0]
     best, least = (problem, point), _LEFT_AFTER_A_FAULT
     for reading in sorted({0, _DRIVE_BINS, int(counts.argmax())}):
         others = bins != reading
@@ -224,7 +220,7 @@ def _contradicted_spans(
             continue
         spans = spans[np.array(wrong, dtype=np.bool_)]
         readings = getattr(run, CHANNELS[channel][0])[spans[:, 0]]
-        if channel == "force" or _count_of_distinct(readings) <= _MOST_READINGS:
+        if channel == "force" or len(level_groups(readings)) <= _MOST_READINGS:
             judged &= ~mask_of(spans, len(run))
             yield channel, spans
 
@@ -271,11 +267,6 @@ def _disagree(witness: _Witness, model_n: Floats, measured_n: Floats, width: int
     error_n = _local_rms(model_n - measured_n, width)
     size_n = _local_size_n(model_n, measured_n, width)
     return bool(np.any(error_n > np.maximum(witness.error_n, witness.share * size_n)))
-
-
-def _count_of_distinct(readings: Floats) -> int:
-    ordered = np.sort(readings).tolist()
-    return len(ordered[:1]) + sum(map(are_distinct, ordered, ordered[1:]))
 
 
 def _local_size_n(model_n: Floats, measured_n: Floats, width: int) -> Floats:

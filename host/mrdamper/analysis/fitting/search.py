@@ -7,10 +7,9 @@ from functools import partial
 import numpy as np
 
 from mrdamper.analysis.fitting.levenberg_marquardt import LevenbergMarquardt, sum_of_squares
-from mrdamper.analysis.fitting.problem import FreeParameter, Problem
+from mrdamper.analysis.fitting.problem import Problem
 from mrdamper.arrays import Floats
 from mrdamper.cores import mapped
-from mrdamper.models.damper import DamperModel
 from mrdamper.models.registry import find_model
 from mrdamper.progress import Progress, no_progress
 from mrdamper.toolchain.vector_ir import LANES
@@ -26,46 +25,8 @@ _SAMPLES_WORTH_A_THREAD = 2000
 Values = Mapping[str, float]
 
 
-class Coordinates:
-    """Maps parameters, in multiples of their scales, to numbers of order one.
-
-    Positive ones go to logarithms, linear ones stay, and the rest go through asinh, which passes
-    through zero and still covers a wide range in a few steps.
-    """
-
-    def __init__(self, free: Sequence[FreeParameter]) -> None:
-        self._scales = np.array([parameter.scale for parameter in free])
-        self._bounds = np.array([(parameter.low, parameter.high) for parameter in free]).T
-        self._logarithmic = np.array([parameter.logarithmic for parameter in free])
-        self._compressed = ~self._logarithmic & [not parameter.linear for parameter in free]
-
-    def to_point(self, values: Floats) -> Floats:
-        point: Floats = values / self._scales
-        np.arcsinh(point, out=point, where=self._compressed)
-        np.log(point, out=point, where=self._logarithmic)
-        return point
-
-    def to_values(self, point: Floats) -> Floats:
-        values = point.copy()
-        np.sinh(point, out=values, where=self._compressed)
-        np.exp(point, out=values, where=self._logarithmic)
-        return np.asarray(np.clip(values * self._scales, self._bounds[0], self._bounds[1]))
-
-    def slopes(self, values: Floats) -> Floats:
-        """The change of each value for a unit change of its coordinate."""
-        plain = np.where(self._compressed, np.hypot(values, self._scales), self._scales)
-        return np.where(self._logarithmic, values, plain)
-
-    def box(self) -> tuple[Floats, Floats]:
-        low, high = self.to_point(self._bounds)
-        return low, high
-
-
 def search_from(problem: Problem, point: Floats) -> LevenbergMarquardt:
-    coordinates = Coordinates(problem.free)
-    return LevenbergMarquardt(
-        partial(_residuals_at, problem, coordinates), *coordinates.box(), point
-    )
+    return LevenbergMarquardt(partial(_residuals_at, problem), *problem.coordinates.box(), point)
 
 
 def multistart(problem: Problem) -> Floats:
@@ -90,7 +51,7 @@ def multistart_each(
     extended = []
     for problem in problems:
         if base := problem.model.extends:
-            known = values_by_name(first[base], found[base]) if base in found else hints
+            known = first[base].values_at(found[base]) if base in found else hints
             extended.append((problem, known))
     found |= _successive_halving(
         extended, _ROUNDS_FROM_SIMPLER, executor, part_of(progress, 0.6, 1)
@@ -136,30 +97,15 @@ def part_of(progress: Progress, start: float, stop: float) -> Progress:
     return lambda stage, done: progress(stage, start + (stop - start) * (done or 0.0))
 
 
-def values_by_name(problem: Problem, point: Floats) -> dict[str, float]:
-    """Of every parameter, held or free."""
-    values = Coordinates(problem.free).to_values(point).tolist()
-    return dict(problem.held) | dict(zip((p.name for p in problem.free), values, strict=True))
-
-
-def point_at(problem: Problem, values: Values) -> Floats:
-    within = [min(max(values[p.name], p.low), p.high) for p in problem.free]
-    return Coordinates(problem.free).to_point(np.array(within))
-
-
-def damper_at(problem: Problem, point: Floats) -> DamperModel:
-    return problem.damper(Coordinates(problem.free).to_values(point))
-
-
 def polish(
     problem: Problem, point: Floats, tolerance: float = 3e-4, iterations: int = 100
 ) -> LevenbergMarquardt:
     return search_from(problem, point).run(iterations, tolerance)
 
 
-def _residuals_at(problem: Problem, coordinates: Coordinates, points: Floats) -> Floats:
+def _residuals_at(problem: Problem, points: Floats) -> Floats:
     """A large batch is shared among the cores. Rows are independent, so the result is the same."""
-    values = coordinates.to_values(points)
+    values = problem.coordinates.to_values(points)
     rows = LANES if len(problem.samples) >= _SAMPLES_WORTH_A_THREAD else len(values)
     batches = [values[first : first + rows] for first in range(0, len(values), rows)]
     return np.concatenate(list(mapped(problem.residuals, batches)))
@@ -168,16 +114,15 @@ def _residuals_at(problem: Problem, coordinates: Coordinates, points: Floats) ->
 def _starts(entry: tuple[Problem, Values]) -> list[LevenbergMarquardt]:
     """A fixed Latin hypercube over the start ranges of what is not known, the best first."""
     problem, known = entry
-    coordinates = Coordinates(problem.free)
     low, high = (
-        point_at(problem, {p.name: known.get(p.name, p.start[end]) for p in problem.free})
+        problem.point_at({p.name: known.get(p.name, p.start[end]) for p in problem.free})
         for end in (0, 1)
     )
     strata = np.tile((np.arange(_SCATTERED_STARTS) + 0.5) / _SCATTERED_STARTS, (len(low), 1))
     points = low + (high - low) * np.random.default_rng(0).permuted(strata, axis=1).T
     if any(parameter.linear and parameter.name not in known for parameter in problem.free):
         points = np.array([_with_linear_part_solved(problem, point) for point in points])
-    costs = sum_of_squares(_residuals_at(problem, coordinates, points))
+    costs = sum_of_squares(_residuals_at(problem, points))
     return [search_from(problem, point) for point in points[np.argsort(costs)]]
 
 

@@ -1,6 +1,6 @@
 """Chooses a model, and its optional effects, by validation inside the training samples."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,13 +10,10 @@ import numpy as np
 from mrdamper.analysis.fitting.problem import OPTIONAL_EFFECTS, Constraints, Problem
 from mrdamper.analysis.fitting.samples import Samples
 from mrdamper.analysis.fitting.search import (
-    Coordinates,
     Values,
     multistart_each,
     part_of,
-    point_at,
     polish,
-    values_by_name,
 )
 from mrdamper.arrays import Floats, Mask
 from mrdamper.cores import mapped
@@ -72,8 +69,7 @@ class Validation:
         return cls(short.times(~kept_back), short.times(kept_back), spread_n or 1.0)
 
     def scored(self, problem: Problem, point: Floats) -> Candidate:
-        values = Coordinates(problem.free).to_values(point)
-        missed_n = problem.on(self.kept_back).residuals(values)
+        missed_n = problem.on(self.kept_back).residuals_at(point)
         return Candidate(problem, point, float(100 * np.sqrt(np.mean(missed_n**2)) / self.spread_n))
 
     def polished(self, problem: Problem, point: Floats, iterations: int = 100) -> Candidate:
@@ -123,11 +119,13 @@ class Validation:
         """Tries the model with and without each optional effect, and keeps what validates."""
         for effect in OPTIONAL_EFFECTS:
             problem, has_it = candidate.problem, effect in candidate.effects
-            other = _with_effects(problem, constraints, candidate.effects ^ {effect})
+            other = Problem.of(
+                problem.model, problem.samples, constraints, candidate.effects ^ {effect}
+            )
             if len(other.free) == len(problem.free):
                 continue
             gain = _LEAST_GAIN[effect] * (1 if is_first or has_it else _TO_OVERTURN)
-            start = point_at(other, values_by_name(problem, candidate.point))
+            start = other.point_at(problem.values_at(candidate.point))
             # One step shows most of what an effect can gain, and costs a fraction of a polish.
             rival = self.polished(other, start, iterations=1)
             if has_it or _gains(rival, candidate, gain / 3):
@@ -139,12 +137,6 @@ class Validation:
 
 def _polished(validation: Validation, candidate: Candidate) -> Candidate:
     return validation.polished(candidate.problem, candidate.point)
-
-
-def _with_effects(
-    problem: Problem, constraints: Constraints, effects: Collection[Needs]
-) -> Problem:
-    return Problem.of(problem.model, problem.samples, constraints, effects)
 
 
 def _gains(richer: Candidate, simpler: Candidate, share: float) -> bool:

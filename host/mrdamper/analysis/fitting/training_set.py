@@ -19,9 +19,9 @@ from mrdamper.records.faults import Fault, bridged, merged, usable_samples
 from mrdamper.records.noise import is_signal
 from mrdamper.records.record import Record
 from mrdamper.records.scales import centre_of_motion_mm
-from mrdamper.records.sensor_faults import sensor_faults
+from mrdamper.records.sensor_faults import find_faults
 from mrdamper.records.training import FEWEST_SAMPLES, run_spans, training_runs
-from mrdamper.records.zeros import check_days, day_zeros, shifted
+from mrdamper.records.zeros import day_zeros, shifted
 from mrdamper.warning import CodedWarning
 
 #: A block's weight is its force's spread to this power. At 0, the strongest blocks would decide
@@ -76,18 +76,14 @@ class TrainingSet:
         executor: Executor | None,
     ) -> "TrainingSet":
         training_runs(records, holdout)  # Refuses what can teach nothing.
-        check_days(records, days)
-        numbers = {day: number for number, day in enumerate(dict.fromkeys(days))}
-        faults = mapped(sensor_faults, records, executor)
-        sources = [
-            Source(record, tuple(found), numbers[day])
+        faults = list(mapped(find_faults, records, executor))
+        zeros = day_zeros(list(map(bridged, records, faults)), holdout, days)
+        numbers = {day: number for number, day in enumerate(zeros)}
+        sources = (
+            Source(record, found, numbers[day], *zeros[day])
             for record, found, day in zip(records, faults, days, strict=True)
-        ]
-        zeros = day_zeros([source.record for source in sources], holdout, days)
-        moved = (
-            replace(s, zero_mm=mm, zero_n=n) for s, (mm, n) in zip(sources, zeros, strict=True)
         )
-        return cls(tuple(moved), holdout)
+        return cls(tuple(sources), holdout)
 
     @property
     def faults(self) -> tuple[Fault, ...]:

@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
+from mrdamper.analysis.fitting.coordinates import FreeParameter
 from mrdamper.analysis.fitting.levenberg_marquardt import LevenbergMarquardt
-from mrdamper.analysis.fitting.problem import FreeParameter, Problem
-from mrdamper.analysis.fitting.search import Coordinates
+from mrdamper.analysis.fitting.problem import Problem
 from mrdamper.arrays import Floats
 from mrdamper.models.smoothing import Smoothing
 from mrdamper.records.autoregression import Autoregression, lagged_products
@@ -53,10 +53,12 @@ def solution_at(problem: Problem, best: LevenbergMarquardt) -> Solution:
     curvatures, directions = np.linalg.eigh(slopes @ slopes.T)
     flat = curvatures <= _FLAT * curvatures[-1]
     influence = (directions[:, ~flat] / curvatures[~flat]) @ directions[:, ~flat].T @ slopes
-    covariance = np.sum([_scatter(influence[:, it], residual[it]) for it in problem.spans], axis=0)
+    covariance = np.sum(
+        [_scatter(influence[:, it], residual[it]) for it in problem.samples.spans], axis=0
+    )
     covariance *= len(residual) / max(len(residual) - len(slopes), 1)
     covariance += directions[:, flat] @ directions[:, flat].T * np.max(best.high - best.low) ** 2
-    coordinates = Coordinates(problem.free)
+    coordinates = problem.coordinates
     values = coordinates.to_values(best.point)
     stretch = np.outer(*[coordinates.slopes(values)] * 2)
     shifts = _shifts_by_strength(problem, influence, problem.damper(values).force_offset_n)

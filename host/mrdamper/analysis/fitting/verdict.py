@@ -9,12 +9,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from mrdamper.analysis.fitting.blocks import LEAST_CYCLES, BlockScore
+from mrdamper.analysis.fitting.blocks import LEAST_CYCLES, JudgedBlock
 from mrdamper.analysis.fitting.uncertainty import Estimate
 from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel, worded
 from mrdamper.records.direction import damping_correlation, is_reversed
-from mrdamper.records.drive_levels import are_distinct
+from mrdamper.records.drive_levels import level_groups
 from mrdamper.records.excerpts import cycles_in
 from mrdamper.records.faults import Fault
 from mrdamper.records.noise import is_signal
@@ -140,7 +140,7 @@ def about_drive(model: DamperModel) -> Iterator[CodedWarning]:
             )
 
 
-def about_losses(faults: Sequence[Fault], blocks: Sequence[BlockScore]) -> Iterator[CodedWarning]:
+def about_losses(faults: Sequence[Fault], blocks: Sequence[JudgedBlock]) -> Iterator[CodedWarning]:
     """Whether what the faults have left still shows the damper at every drive."""
     levels = _by_drive(blocks) if faults else []
     if 1 < len(levels) <= _FEW_LEVELS and any(
@@ -168,7 +168,7 @@ def about_losses(faults: Sequence[Fault], blocks: Sequence[BlockScore]) -> Itera
             )
 
 
-def about_blocks(model: DamperModel, blocks: Sequence[BlockScore]) -> Iterator[CodedWarning]:
+def about_blocks(model: DamperModel, blocks: Sequence[JudgedBlock]) -> Iterator[CodedWarning]:
     judged = [block for block in blocks if block.verdict != "not judged"]
     if len(judged) < 2:
         return
@@ -201,7 +201,7 @@ def about_blocks(model: DamperModel, blocks: Sequence[BlockScore]) -> Iterator[C
         )
 
 
-def _about_strengths(blocks: Sequence[BlockScore]) -> Iterator[CodedWarning]:
+def _about_strengths(blocks: Sequence[JudgedBlock]) -> Iterator[CodedWarning]:
     levels = [sorted(level, key=lambda block: block.strength) for level in _by_drive(blocks)]
     logs = [np.log([max(block.strength, 0.01) for block in level]) for level in levels]
     freedom = max(len(blocks) - len(levels), 1)
@@ -219,18 +219,10 @@ def _about_strengths(blocks: Sequence[BlockScore]) -> Iterator[CodedWarning]:
         )
 
 
-def _by_drive(blocks: Sequence[BlockScore]) -> list[list[BlockScore]]:
-    def drive(block: BlockScore) -> float:
-        return abs(block.drive or 0.0)
-
-    levels: list[list[BlockScore]] = []
-    full_scale = max(map(drive, blocks), default=0.0)
-    for block in sorted(blocks, key=drive):
-        if not levels or are_distinct(drive(levels[-1][0]), drive(block), full_scale):
-            levels.append([])
-        levels[-1].append(block)
-    return levels
+def _by_drive(blocks: Sequence[JudgedBlock]) -> list[list[JudgedBlock]]:
+    drives = [abs(block.drive or 0.0) for block in blocks]
+    return [[blocks[at] for at in level] for level in level_groups(drives, max(drives, default=0))]
 
 
-def _at_drive(block: BlockScore, model: DamperModel) -> str:
+def _at_drive(block: JudgedBlock, model: DamperModel) -> str:
     return "" if block.drive is None else f" ({block.drive:.3g} {model.drive_unit})"

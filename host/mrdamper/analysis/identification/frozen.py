@@ -18,7 +18,7 @@ from mrdamper.records.holdout import (
 )
 from mrdamper.records.labels import METHOD_TITLES
 from mrdamper.records.record import Record
-from mrdamper.scores import error_percent
+from mrdamper.scores import Score
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ def parts_to_learn_from(record: Record, holdout: float) -> list[Record]:
 
 def free_run_error_percent(predicted_n: Floats, measured_n: Floats) -> float | None:
     """None if the run diverged."""
-    return None if np.isnan(predicted_n).any() else error_percent(predicted_n, measured_n)
+    return None if np.isnan(predicted_n).any() else Score.of(predicted_n, measured_n).error_percent
 
 
 def run_free(regression: Regression, record: Record, holdout: float) -> FreeRuns:

@@ -19,7 +19,7 @@ from mrdamper.display import Displayed
 from mrdamper.errors import InputError
 from mrdamper.estimators.quantities import Quantity
 from mrdamper.estimators.settings import Arithmetic, EstimatorSettings
-from mrdamper.io.read import RecordLike, as_record
+from mrdamper.io.read import RecordLike, read_record
 from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel
 from mrdamper.progress import Progress, no_progress
@@ -125,7 +125,7 @@ def identify(
 
     `terms`, such as `select` gives, take the place of the regressor that `settings` name.
     """
-    record, show = as_record(record), progress or no_progress
+    record, show = read_record(record), progress or no_progress
     check_identifiable(record, terms=8)
     training = parts_to_learn_from(record, holdout)
     show("Running the estimators", None)

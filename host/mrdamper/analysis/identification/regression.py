@@ -186,7 +186,7 @@ def regression_for(
         )
     if settings.physical is not None:
         return _Physical(settings, arithmetic)
-    from mrdamper.estimators.tuning import tune_physical  # brings in scipy.optimize
+    from mrdamper.analysis.identification.tuning import tune_physical  # brings in scipy.optimize
 
     # One chunk first, so that compiling is no part of the time.
     next(_Physical(settings, arithmetic).chunks(training[0]))

@@ -14,7 +14,7 @@ from mrdamper.analysis.identification.terms import Factor, Term, regressor_chunk
 from mrdamper.arrays import Floats
 from mrdamper.display import Displayed
 from mrdamper.errors import InputError
-from mrdamper.io.read import RecordLike, as_record
+from mrdamper.io.read import RecordLike, read_record
 from mrdamper.messages import option
 from mrdamper.progress import Progress
 from mrdamper.records.drive_levels import drive_varies
@@ -99,7 +99,7 @@ def select(
     block is looked at.
     """
     _check_limits(lags, max_terms, fisher_threshold)
-    record = as_record(record)
+    record = read_record(record)
     candidates = candidate_terms(record, lags)
     check_identifiable(record, len(candidates))
     spans = training_spans(record, holdout)

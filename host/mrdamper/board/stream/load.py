@@ -15,6 +15,7 @@ from mrdamper.board.stream.marks import Note, StageBegan
 from mrdamper.board.stream.recording import Recording, open_recording
 from mrdamper.board.stream.warnings import StreamWarnings
 from mrdamper.files import printable
+from mrdamper.records.corrections import without_delays
 from mrdamper.records.record import DriveUnit, Gap, Record
 from mrdamper.warning import coded
 
@@ -49,11 +50,7 @@ def load_record(path: Path | str) -> Record:
         notes=tuple(f"{origin}: {note}" for note in _notes(recording, drive_note)),
         warnings=tuple(coded(warning).about(origin) for warning in warnings),
     )
-    if delay_s := parts[-1].calibration.force_delay_s:
-        from mrdamper.records.corrections import correct  # brings in scipy
-
-        return correct(record, force_delay_s=delay_s)
-    return record
+    return without_delays(record, parts[-1].calibration.force_delay_s)
 
 
 def _parts(recording: Recording, stream_warnings: StreamWarnings) -> Iterator[Block]:

@@ -100,19 +100,10 @@ def command(
 
 
 def _model_names(given: str) -> list[str]:
-    from mrdamper.models.registry import fittable_models
+    from mrdamper.analysis.fitting.fit import models_to_fit
 
-    known = list(fittable_models())
-    if given == "all":
-        return known
-    names = list(dict.fromkeys(name.strip() for name in given.split(",")))
-    for name in names:
-        if name not in known and given != "auto":
-            raise InputError(
-                f"There is no model {name!r} to sample. Give auto, all, or any of: "
-                f"{', '.join(known)}."
-            )
-    return names
+    names = None if given == "all" else [name.strip() for name in given.split(",")]
+    return [given] if given == "auto" else [model.name for model in models_to_fit(names)]
 
 
 def _ranking_row(ranked: "RankedModel") -> dict[str, Any]:

@@ -79,7 +79,7 @@ def command(
         notes=[f"Virtual rig: {title}", *(products.notes or ())],
     )
     if settings.regressor == "physical" and settings.physical is None:
-        from mrdamper.estimators.tuning import tune_physical
+        from mrdamper.analysis.identification.tuning import tune_physical
 
         trial = source.trial()
         output.tell(f"Tuning the physical regressor's constants on {trial.origin}.")

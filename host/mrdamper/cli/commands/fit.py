@@ -76,10 +76,9 @@ def command(
         warnings += about("The saved fit", [w for w in saved.model.warnings if w not in warnings])
         result["saved"] = {"path": out, "second_fit": bool(holdout), **saved.as_dict()}
     summary = list(_summary(found, result))
-    if campaign.to_validate:
+    if checked := campaign.validate(saved.model):
         from mrdamper.views.report.validation_tables import validation_table
 
-        checked = campaign.validate(saved.model)
         result |= checked.as_dict()
         summary.append(validation_table(checked))
         warnings += checked.warnings

@@ -40,8 +40,8 @@ def command(
     """Find the drive that gives a wanted force, clipped to what the damper can do."""
     import numpy as np
 
+    from mrdamper.analysis.inverse import drive_for_force
     from mrdamper.io.write import write_columns
-    from mrdamper.models.inverse import drive_for_force
 
     try:
         limits = interval(drive_limits) if drive_limits else None

@@ -15,7 +15,7 @@ from mrdamper.file_kinds import PREDICTIONS
 from mrdamper.tables import Table
 
 if TYPE_CHECKING:
-    from mrdamper.models.prediction import Prediction
+    from mrdamper.analysis.prediction import Prediction
 
 _HEADINGS = {
     "rmse_n": "error (N)",
@@ -54,7 +54,7 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Simulate the force from motion and drive alone, by a model or a posterior."""
-    from mrdamper.models.predictions import Predictions
+    from mrdamper.analysis.campaign.predictions import Predictions
 
     predict = partial(_predictor(model), centre=centre, adapt_s=adapt_s)
     campaign = reading.campaign([file], need_force=False)
@@ -87,7 +87,7 @@ def _predictor(path: Path) -> Callable[..., "Prediction"]:
         from mrdamper.analysis.bayes.posterior_file import load_posterior
 
         return partial(predict_posterior, load_posterior(path))
+    from mrdamper.analysis.prediction import predict
     from mrdamper.models.model_file import load_model
-    from mrdamper.models.prediction import predict
 
     return partial(predict, load_model(path))

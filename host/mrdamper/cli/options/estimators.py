@@ -57,11 +57,10 @@ class EstimatorFlags:
 
 
 def _tuned_on(path: Path, settings: EstimatorSettings) -> EstimatorSettings:
-    from mrdamper.estimators.tuning import tune_physical
-    from mrdamper.io.read import read_record
+    from mrdamper.analysis.identification.tuning import tune_physical
     from mrdamper.models.model_file import load_model
 
-    source = load_model(path) if path.suffix.lower() == ".json" else read_record(path)
+    source = load_model(path) if path.suffix.lower() == ".json" else path
     constants = tune_physical(source, settings).physical
     assert constants is not None
     # The run that follows may vary a drive that was steady in the file.

@@ -1,6 +1,6 @@
 """The flags of every command that reads a file."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -33,12 +33,6 @@ def _column(help: str) -> Any:
 def _tell_notes(notes: Iterable[str]) -> None:
     for note in notes:
         tell(note, style="dim")
-
-
-def _tell_notes_of(records: Sequence["Record"]) -> None:
-    _tell_notes(note for record in records[:_MOST_RECORDS_NOTED] for note in record.notes)
-    if others := len(records[_MOST_RECORDS_NOTED:]):
-        _tell_notes([f"Read {others} more. Any warnings about them follow the result."])
 
 
 @dataclass(frozen=True)
@@ -101,15 +95,12 @@ class ReadFlags:
     ] = None
 
     def read(self, path: Path, *, need_force: bool = True) -> "Record":
-        return self.read_all([path], need_force=need_force)[0]
+        """Read the file, and say what was chosen. The command passes on the record's warnings."""
+        from mrdamper.io.read import read_record
 
-    def read_all(self, paths: Iterable[Path], *, need_force: bool = True) -> list["Record"]:
-        """Read each file, and say what was chosen. The command passes on the records' warnings."""
-        from mrdamper.analysis.campaign.reading import read_alike
-
-        records = read_alike(list(paths), self._given(), need_force)
-        _tell_notes_of(records)
-        return records
+        record = read_record(path, need_force=need_force, **self._given())
+        _tell_notes(record.notes)
+        return record
 
     def campaign(self, paths: Iterable[Path], *, need_force: bool = True) -> "Campaign":
         """The same for a campaign file, or for data files in its place."""
@@ -117,7 +108,9 @@ class ReadFlags:
 
         with progress() as show:
             found = read_campaign(paths, need_force=need_force, progress=show, **self._given())
-        _tell_notes_of(found.records)
+        _tell_notes(note for record in found.records[:_MOST_RECORDS_NOTED] for note in record.notes)
+        if others := len(found.records[_MOST_RECORDS_NOTED:]):
+            _tell_notes([f"Read {others} more. Any warnings about them follow the result."])
         return found
 
     def _given(self) -> dict[str, Any]:

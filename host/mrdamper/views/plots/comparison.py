@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mrdamper.analysis.comparison.result import Comparison, MethodScore
-from mrdamper.analysis.fitting.blocks import level_spans
 from mrdamper.analysis.fitting.fit import Fit
 from mrdamper.records.drive_levels import drive_varies
 from mrdamper.records.holdout import scored_splits
@@ -85,19 +84,15 @@ def free_runs_plate(found: Comparison) -> Plate:
 
 def model_plate(found: Fit) -> Plate:
     """A weak, a middling and a strong block, against displacement and then against velocity."""
-    blocks = [(at, span) for at, record in enumerate(found.records) for span in level_spans(record)]
-    judged = [
-        (found.records[at].force_n[span].std(), at, span, score)
-        for (at, span), score in zip(blocks, found.blocks, strict=True)
-    ]
-    judged = [block for block in judged if block[3].verdict != "not judged"] or judged
+    judged = [block for block in found.blocks if block.verdict != "not judged"] or [*found.blocks]
+    judged.sort(key=lambda block: found.records[block.record].force_n[block.span].std())
     key, names = Key(found.model.name, CYCLE[0]), record_names(found.records)
     excerpts = []
-    for _, at, span, score in evenly(sorted(judged, key=lambda block: block[0]), _BLOCKS_SHOWN):
-        record = found.records[at]
+    for block in evenly(judged, _BLOCKS_SHOWN):
+        at, span, record = block.record, block.span, found.records[block.record]
         drive = ""
         if record.drive is not None and not drive_varies(record.drive[span]):
-            drive = f", {drive_text(score.drive or 0.0, record.drive_unit)}"
+            drive = f", {drive_text(block.drive or 0.0, record.drive_unit)}"
         shown = liveliest(record, span, reversals=5)
         excerpts.append((record, {key: found.predicted_n[at]}, shown, names[at][-20:] + drive))
     channels = ["time_s"] * (len(excerpts) == 1) + ["displacement_mm", "velocity_mm_s"]

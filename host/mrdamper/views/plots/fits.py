@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 
 from mrdamper.analysis.fitting.fit import Fit
+from mrdamper.analysis.inverse import DriveCommand
+from mrdamper.analysis.prediction import Prediction
 from mrdamper.arrays import Floats
-from mrdamper.models.inverse import DriveCommand
-from mrdamper.models.prediction import Prediction
 from mrdamper.records.faults import Fault, mask_of, spans_of
 from mrdamper.records.record import Record
 from mrdamper.views.plots.colours import CYCLE, MEASURED, PERSISTENCE

@@ -3,10 +3,10 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from mrdamper.analysis.campaign.predictions import Predictions
+from mrdamper.analysis.inverse import DriveCommand
+from mrdamper.analysis.prediction import Prediction
 from mrdamper.models.damper import DamperModel
-from mrdamper.models.inverse import DriveCommand
-from mrdamper.models.prediction import Prediction
-from mrdamper.models.predictions import Predictions
 from mrdamper.records.record import Record
 from mrdamper.views.plots.fits import inverse_figure, prediction_figure
 from mrdamper.views.plots.style import literal, new_figure

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mrdamper.analysis.campaign.validation import Validation
+from mrdamper.analysis.prediction import centred
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
-from mrdamper.models.adaptation import validate_run
 from mrdamper.records.labels import record_names
 from mrdamper.records.record import Record
 from mrdamper.views.plots.colours import CYCLE
@@ -31,14 +31,16 @@ def validation_figure(found: Validation) -> Figure:
 
 def validation_plate(found: Validation) -> Plate:
     """A row for each run; of many, for a few from the best to the worst."""
-    names = record_names([run.record for run in found.runs])
+    names = record_names(found.records)
     by_error = np.argsort([run.error_percent for run in found.runs]).tolist()
     panels: list[Panel] = []
     for at in sorted(evenly(by_error, _MOST_RUNS)):
-        record = found.runs[at].record
-        score = validate_run(found.model, record)
+        record, score = found.records[at], found.runs[at]
+        model_n = centred(found.model, record).predicted_n
         shown = liveliest(record, longest(record.segment_spans()), reversals=5)
-        forces_n = dict(zip(_KEYS, (score.predicted_n, score.shaped_n), strict=True))
+        forces_n = dict(
+            zip(_KEYS, (model_n, score.strength * model_n + score.offset_n), strict=True)
+        )
         panels += [
             force_panel(record, forces_n, shown, "time_s", names[at]),
             force_panel(record, forces_n, shown, "velocity_mm_s"),

@@ -13,14 +13,14 @@ from typing import TYPE_CHECKING, Any
 
 import jinja2
 
-from mrdamper.analysis.campaign.campaign import Campaign, as_campaign
+from mrdamper.analysis.campaign.campaign import Campaign, read_campaign
 from mrdamper.analysis.comparison.compare import NothingLearntError, compare
 from mrdamper.analysis.cycles.characteristics import Characteristics, Removal
 from mrdamper.analysis.cycles.coverage import NextTest, largest_gap
 from mrdamper.estimators.settings import Arithmetic, EstimatorSettings
 from mrdamper.file_kinds import FIGURE, REPORT
 from mrdamper.files import check_output, make_folder, replacing
-from mrdamper.io.read import RecordLike
+from mrdamper.io.read import RecordsLike
 from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.progress import Progress, no_progress
 from mrdamper.records.drive_levels import are_distinct, drive_scale
@@ -44,7 +44,7 @@ _MOST_WARNINGS_OF_A_KIND = 5
 
 def write_report(
     path: str | PathLike[str],
-    records: "Campaign | RecordLike | Iterable[RecordLike]",
+    records: "Campaign | RecordsLike",
     *,
     title: str = "",
     note: str = "",
@@ -74,7 +74,7 @@ def write_report(
     show, settings = progress or no_progress, settings or EstimatorSettings()
     check_output(Path(path), REPORT, overwrite)
     folder = None if figures is None else make_folder(Path(figures))
-    campaign = _for_readers(as_campaign(records))
+    campaign = _for_readers(read_campaign(records))
     campaign.check_roles()
     # A validation run is seldom a dyno's sine, so it has curves only as the other of an overlay.
     overlaid = overlay or len({run.damper for run in campaign.runs}) > 1

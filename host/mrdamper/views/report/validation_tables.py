@@ -6,7 +6,7 @@ from mrdamper.tables import Table
 
 
 def validation_table(found: Validation) -> Table:
-    names = record_names([run.record for run in found.runs])
+    names = record_names(found.records)
     rows = [
         (name, run.error_percent, f"{run.strength:.3f}", run.shape_error_percent)
         for name, run in zip(names, found.runs, strict=True)

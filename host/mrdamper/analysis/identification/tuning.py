@@ -12,6 +12,7 @@ from mrdamper.errors import InputError
 from mrdamper.estimators.physical_constants import PhysicalConstants
 from mrdamper.estimators.physical_terms import term_chunks
 from mrdamper.estimators.settings import EstimatorSettings
+from mrdamper.io.read import RecordsLike, read_records
 from mrdamper.models.damper import DamperModel
 from mrdamper.records.drive_levels import drive_varies
 from mrdamper.records.record import Record
@@ -34,16 +35,14 @@ _FEWEST_SAMPLES = 50
 
 
 def tune_physical(
-    source: Record | Sequence[Record] | DamperModel, settings: EstimatorSettings | None = None
+    source: "RecordsLike | DamperModel", settings: EstimatorSettings | None = None
 ) -> EstimatorSettings:
     """`settings` for the physical regressor, with the constants that fit `source` best.
 
     The coefficients are solved for inside, so the search has four unknowns, or eight with a drive
     that varies. A few cycles are enough. A model is run through random motion and drive.
     """
-    if isinstance(source, DamperModel):
-        source = _exercise(source)
-    records = [source] if isinstance(source, Record) else list(source)
+    records = [_exercise(source)] if isinstance(source, DamperModel) else read_records(source)
     usual = _usual_constants(records)
     names = _MOTION + _DRIVE * usual.uses_drive
     start = np.array([getattr(usual, name) for name in names])
@@ -66,8 +65,8 @@ def tune_physical(
 
 
 def _usual_constants(records: Sequence[Record]) -> PhysicalConstants:
-    if sum(map(len, records)) < _FEWEST_SAMPLES or not all(it.has_force for it in records):
-        raise InputError(f"Tuning needs {_FEWEST_SAMPLES} samples or more, with their forces.")
+    if sum(map(len, records)) < _FEWEST_SAMPLES:
+        raise InputError(f"Tuning needs {_FEWEST_SAMPLES} samples or more.")
     stroke_mm = max(amplitude(record.displacement_mm) for record in records)
     peak_mm_s = max(amplitude(record.velocity_mm_s) for record in records)
     if not (stroke_mm and peak_mm_s and any(np.ptp(record.force_n) for record in records)):

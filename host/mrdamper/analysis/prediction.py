@@ -3,21 +3,24 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mrdamper import scores
-from mrdamper.arrays import Floats
+from mrdamper.arrays import Floats, Mask
 from mrdamper.display import Displayed
+from mrdamper.errors import InputError
+from mrdamper.io.read import RecordLike, read_record
 from mrdamper.messages import option
-from mrdamper.models.adaptation import adapt
 from mrdamper.models.damper import DamperModel
 from mrdamper.models.limits import limits_met
 from mrdamper.models.smoothing import smoothing_for
-from mrdamper.records.noise import noise_sd
+from mrdamper.records.noise import is_signal, noise_sd
 from mrdamper.records.record import Record
 from mrdamper.records.scales import centre_of_motion_mm
+from mrdamper.records.training import FEWEST_SAMPLES, settled_samples
+from mrdamper.scores import POOR_ERROR_PERCENT, Score
 from mrdamper.warning import CodedWarning, is_trusted
 
 if TYPE_CHECKING:
@@ -27,6 +30,8 @@ if TYPE_CHECKING:
 _USUAL_STRENGTH = 1.5
 _NOTABLE_NOISE_SHARE = 0.05  # of the force's spread
 _NOISE_SAMPLES = 20_000
+#: The model must explain half of the force's variance, or its strength is a guess.
+_MOST_SHAPE_ERROR_PERCENT = 70.7
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -38,8 +43,6 @@ class Prediction(Displayed):
     """
 
     predicted_n: Floats
-    rmse_n: float
-    error_percent: float
     model: DamperModel
     record: Record
     strength: float | None = None
@@ -51,22 +54,28 @@ class Prediction(Displayed):
     _figure = "models.force_figure"
 
     @property
+    def within_band(self) -> Mask:
+        low_n, high_n = self.band_n or (self.predicted_n, self.predicted_n)
+        return (low_n <= self.record.force_n) & (self.record.force_n <= high_n)
+
+    @property
     def coverage_90(self) -> float | None:
         """The share of the scored measurements that lie within the band."""
-        if not (self.band_n and self.record.has_force):
-            return None
-        low_n, high_n = self.band_n
-        inside = (low_n <= self.record.force_n) & (self.record.force_n <= high_n)
-        return float(inside[self.first_scored :].mean())
+        is_known = self.band_n and self.record.has_force
+        return float(self.within_band[self.first_scored :].mean()) if is_known else None
 
-    def with_force(self, predicted_n: Floats) -> "Prediction":
-        scored = predicted_n[self.first_scored :], self.record.force_n[self.first_scored :]
-        return replace(
-            self,
-            predicted_n=predicted_n,
-            rmse_n=scores.rmse(*scored),
-            error_percent=scores.error_percent(*scored),
-        )
+    @cached_property
+    def score(self) -> Score:
+        first = self.first_scored
+        return Score.of(self.predicted_n[first:], self.record.force_n[first:])
+
+    @property
+    def rmse_n(self) -> float:
+        return self.score.rmse_n
+
+    @property
+    def error_percent(self) -> float:
+        return self.score.error_percent
 
     def as_dict(self) -> dict[str, Any]:
         optional = {
@@ -123,7 +132,7 @@ class Prediction(Displayed):
 
 
 def predict(
-    model: DamperModel, record: Record, *, centre: bool = False, adapt_s: float | None = None
+    model: DamperModel, record: RecordLike, *, centre: bool = False, adapt_s: float | None = None
 ) -> Prediction:
     """Force from the record's motion, drive and temperature alone.
 
@@ -131,27 +140,58 @@ def predict(
     the record's motion, and takes one number from the measured force: the mean difference.
     `adapt_s` takes both zeros and the strength from that many first seconds, and scores the rest.
     """
-    strength, first_scored = None, 0
+    record = read_record(record, need_force=adapt_s is not None)
     if adapt_s is not None:
-        model, strength, first_scored = adapt(model, record, adapt_s)
+        found = _adapted(model, record, adapt_s)
     elif centre:
-        model = replace(model, reference_position_mm=centre_of_motion_mm([record]))
+        found = centred(model, record)
+    else:
+        found = Prediction(predicted_n=model.simulate(record), model=model, record=record)
+    warnings = (*limits_met(found.model, record), *_noise_warnings(found), *_error_warnings(found))
+    return replace(found, warnings=(*record.warnings, *warnings))
+
+
+def centred(model: DamperModel, record: Record) -> Prediction:
+    """With the record's own sensor zeros, and no warnings."""
+    model = replace(model, reference_position_mm=centre_of_motion_mm([record]))
     predicted_n = model.simulate(record)
-    if centre and strength is None and record.has_force:
-        shift_n = float(np.mean(record.force_n - predicted_n))
-        model = replace(model, force_offset_n=model.force_offset_n + shift_n)
-        predicted_n += shift_n
-    found = Prediction(
-        predicted_n=predicted_n,
-        rmse_n=math.nan,
-        error_percent=math.nan,
+    shift_n = float(np.mean(record.force_n - predicted_n)) if record.has_force else 0.0
+    model = replace(model, force_offset_n=model.force_offset_n + shift_n)
+    return Prediction(predicted_n=predicted_n + shift_n, model=model, record=record)
+
+
+def _adapted(model: DamperModel, record: Record, seconds: float) -> Prediction:
+    """With the zeros and the strength of the first `seconds`."""
+    elapsed_s = record.time_s - record.start_s
+    samples = int(np.searchsorted(elapsed_s, seconds - 0.5 / record.rate_hz))
+    if not (math.isfinite(seconds) and FEWEST_SAMPLES <= samples <= len(record) - 2):
+        raise InputError(
+            f"{option('adapt')} {seconds:g} must take at least {FEWEST_SAMPLES} samples of "
+            f"{record.origin}, and leave some of its {elapsed_s[-1]:.4g} s to score."
+        )
+    first = record.cut(0, samples)
+    if not is_signal(first.displacement_mm):
+        raise InputError(
+            f"The damper is at rest in the first {seconds:g} s of {record.origin}, which cannot "
+            f"show its strength. Raise {option('adapt')} until it takes in a cycle of motion."
+        )
+    model = replace(model, reference_position_mm=centre_of_motion_mm([first]), force_offset_n=0.0)
+    kept = settled_samples(first)
+    score = Score.of(model.simulate(first)[kept], first.force_n[kept])
+    if not (score.strength > 0 and score.shape_error_percent <= _MOST_SHAPE_ERROR_PERCENT):
+        raise InputError(
+            f"The model does not follow the force in the first {seconds:g} s of {record.origin}, "
+            f"so they give no strength. Raise {option('adapt')}, or check the force's sign and "
+            "the drive."
+        )
+    model = replace(model.scaled(score.strength), force_offset_n=score.offset_n)
+    return Prediction(
+        predicted_n=model.simulate(record),
         model=model,
         record=record,
-        strength=strength,
-        first_scored=first_scored,
-    ).with_force(predicted_n)
-    warnings = (*limits_met(model, record), *_noise_warnings(found), *_error_warnings(found))
-    return replace(found, warnings=(*record.warnings, *warnings))
+        strength=score.strength,
+        first_scored=samples,
+    )
 
 
 def _noise_warnings(found: Prediction) -> Iterator[CodedWarning]:
@@ -185,7 +225,7 @@ def _error_warnings(found: Prediction) -> Iterator[CodedWarning]:
             f"Most of the error is a steady {difference_n.mean():.4g} N. If the sensors were "
             f"zeroed anew, add {option('centre')}.",
         )
-    elif found.error_percent > scores.POOR_ERROR_PERCENT:
+    elif found.error_percent > POOR_ERROR_PERCENT:
         yield CodedWarning(
             "poor-prediction",
             f"The model misses this record by {found.error_percent:.0f}%. "

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from mrdamper.analysis.prediction import Prediction
 from mrdamper.arrays import Floats
 from mrdamper.display import Displayed
-from mrdamper.models.prediction import Prediction
+from mrdamper.scores import Score
 from mrdamper.warning import coded, is_trusted
 
 if TYPE_CHECKING:
@@ -36,31 +37,18 @@ class Predictions(Displayed):
             )
         )
 
-    def pooled_scores(self) -> tuple[float, float]:
-        """The RMSE and the error percent over all the scored samples."""
-        rows = [
-            (len(force_n), run.rmse_n**2, force_n.mean(), force_n.var())
-            for run in self.runs
-            if run.record.has_force
-            for force_n in [run.record.force_n[run.first_scored :]]
-        ]
-        if not rows:
-            return math.nan, math.nan
-        counts, squares, means, variances = np.transpose(rows)
-        shares = counts / counts.sum()
-        rmse_n = math.sqrt(shares @ squares)
-        spread_n = math.sqrt(shares @ (variances + (means - shares @ means) ** 2))
-        return rmse_n, 100 * rmse_n / spread_n if spread_n else math.nan
+    @property
+    def score(self) -> Score:
+        return sum((run.score for run in self.runs if run.record.has_force), Score())
 
     def as_dict(self) -> dict[str, Any]:
-        rmse_n, error_percent = self.pooled_scores()
         strengths = [run.strength for run in self.runs if run.strength is not None]
         return {
             "model": self.runs[0].model.name,
             "trusted": is_trusted(self.warnings),
             "samples": sum(len(run.record) for run in self.runs),
-            "rmse_n": rmse_n,
-            "error_percent": error_percent,
+            "rmse_n": self.score.rmse_n,
+            "error_percent": self.score.error_percent,
             **({"strength": float(np.mean(strengths))} if strengths else {}),
             "runs": [
                 {"file": name, **run.as_dict()}
@@ -69,7 +57,7 @@ class Predictions(Displayed):
         }
 
     def summary(self) -> str:
-        rmse_n, error_percent = self.pooled_scores()
+        rmse_n, error_percent = self.score.rmse_n, self.score.error_percent
         scored = f": {rmse_n:.4g} N RMS, {error_percent:.3g}% of the force's spread"
         first = self.runs[0]
         runs = (

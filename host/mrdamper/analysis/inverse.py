@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from mrdamper.arrays import Floats, Mask
 from mrdamper.display import Displayed
 from mrdamper.errors import InputError
+from mrdamper.io.read import RecordLike, read_record
 from mrdamper.messages import option
 from mrdamper.models.coil_lead import leading_drive
 from mrdamper.models.damper import DamperModel, Interval
@@ -176,7 +177,7 @@ class Inverse:
 
 def drive_for_force(
     model: DamperModel,
-    record: Record,
+    record: RecordLike,
     wanted_n: ArrayLike,
     *,
     drive_limits: Interval | None = None,
@@ -188,7 +189,7 @@ def drive_for_force(
     The whole future is known, so the drive leads the coil, unless `lead` is false. `centre` moves
     the reference position to the middle of the motion.
     """
-    wanted = np.asarray(wanted_n, dtype=float)
+    record, wanted = read_record(record, need_force=False), np.asarray(wanted_n, dtype=float)
     if wanted.shape not in ((), (len(record),)):
         raise InputError(f"Give one wanted force, or one for each of the {len(record)} samples.")
     if centre:
