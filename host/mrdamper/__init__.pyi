@@ -1,6 +1,6 @@
 from .analysis.bayes.adaptive import AdaptiveSampler
 from .analysis.bayes.bands import predict_posterior
-from .analysis.bayes.dampers import DamperPosterior, sample_damper
+from .analysis.bayes.damper_posterior import DamperPosterior, sample_damper
 from .analysis.bayes.evaluation import Execution
 from .analysis.bayes.paper import PaperSampler
 from .analysis.bayes.posterior import Posterior

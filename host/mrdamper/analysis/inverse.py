@@ -15,9 +15,9 @@ from mrdamper.messages import option
 from mrdamper.models.coil_lead import leading_drive
 from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.drive import COIL_LAGS
-from mrdamper.models.limits import limits_met
 from mrdamper.models.loops import invert_samples
 from mrdamper.models.simulator import Simulator
+from mrdamper.models.validity import limits_met
 from mrdamper.records.record import DriveUnit, Record
 from mrdamper.records.scales import centre_of_motion_mm
 from mrdamper.scores import rmse

@@ -14,8 +14,8 @@ from mrdamper.errors import InputError
 from mrdamper.io.read import RecordLike, read_record
 from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel
-from mrdamper.models.limits import limits_met
 from mrdamper.models.smoothing import smoothing_for
+from mrdamper.models.validity import limits_met
 from mrdamper.records.noise import is_signal, noise_sd
 from mrdamper.records.record import Record
 from mrdamper.records.scales import centre_of_motion_mm

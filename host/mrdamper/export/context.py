@@ -13,9 +13,9 @@ import jinja2
 import numpy as np
 
 from mrdamper.models.damper import DamperModel, Interval
-from mrdamper.models.limits import NO_COIL_LAG
 from mrdamper.models.model import THERMAL_PARAMETERS
 from mrdamper.models.smoothing import SMOOTHER
+from mrdamper.models.validity import NO_COIL_LAG
 from mrdamper.records.record import Record
 from mrdamper.toolchain.translate import number
 

@@ -15,8 +15,8 @@ from mrdamper.io.rotary import lever_problems, through_lever
 from mrdamper.io.table import Table
 from mrdamper.io.timing import OVERLOAD, Timing, align, choose_timing
 from mrdamper.messages import Message, option
-from mrdamper.records.glitches import spike_rows
 from mrdamper.records.record import DriveUnit, Record
+from mrdamper.records.spikes import spike_rows
 from mrdamper.warning import CodedWarning, about
 
 CHANNEL_ROLES = (DISPLACEMENT, VELOCITY, FORCE, DRIVE, TEMPERATURE)

@@ -16,7 +16,7 @@ from mrdamper.io.names import ACCELERATION, FORCE, TIME, Role
 from mrdamper.io.table import Column, StatedRate, Table, headed_column
 from mrdamper.io.timing import Timing, align, check_rate
 from mrdamper.messages import Message, option
-from mrdamper.records.glitches import spike_rows
+from mrdamper.records.spikes import spike_rows
 from mrdamper.records.units import GRAVITY_M_S2, split_factor
 from mrdamper.warning import CodedWarning, about
 

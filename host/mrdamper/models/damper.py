@@ -12,10 +12,10 @@ from mrdamper.arrays import Floats
 from mrdamper.display import Displayed
 from mrdamper.errors import InputError
 from mrdamper.messages import option
+from mrdamper.models.batch import Inputs, simulate_batch
 from mrdamper.models.drive import COIL_LAGS, drive_law
 from mrdamper.models.model import FORCE_UNITS, TEMPERATURES_C, Model
 from mrdamper.models.registry import find_model
-from mrdamper.models.simulation import Inputs, simulate_batch
 from mrdamper.models.smoothing import SETTLING_SAMPLES, Smoothing
 from mrdamper.records.record import DriveUnit, Record
 

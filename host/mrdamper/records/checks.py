@@ -13,9 +13,9 @@ from mrdamper.records.direction import (
     is_reversed,
     roughness,
 )
+from mrdamper.records.fault_finder import find_faults
 from mrdamper.records.faults import bridged
 from mrdamper.records.record import Record
-from mrdamper.records.sensor_faults import find_faults
 from mrdamper.warning import CodedWarning, about
 
 _SMALLEST_STROKE_MM = 0.05
@@ -37,7 +37,7 @@ class Remedies:
 
 def record_warnings(record: Record, remedies: Remedies) -> tuple[str, ...]:
     faults = find_faults(record, quick=True)
-    record = bridged(record, faults)  # One wild value would mislead every check below.
+    record = bridged(record, faults)  # One spike would mislead every check below.
     found = [_gaps(record)]
     pieces = _pieces(record)
     if problem := _too_little_motion(record, pieces):

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from mrdamper.arrays import Floats, Indices, Mask
-from mrdamper.records.faults import CHANNELS, Channel, spans_of
+from mrdamper.records.faults import CHANNELS, ChannelName, spans_of
 from mrdamper.records.record import Record
 
 _FEWEST_CLIPPED = 6
@@ -18,13 +18,13 @@ _PILE_UP = 4
 _LEVELS_COMPARED = 3
 
 
-def clipped_levels(record: Record) -> dict[Channel, list[float]]:
+def clipped_levels(record: Record) -> dict[ChannelName, list[float]]:
     """The values at which each clipped channel is held."""
-    goes_on: dict[Channel, Callable[[Record, Mask], bool]] = {
+    goes_on: dict[ChannelName, Callable[[Record, Mask], bool]] = {
         "force": _speed_varies,
         "displacement": _force_turns,
     }
-    found: dict[Channel, list[float]] = {}
+    found: dict[ChannelName, list[float]] = {}
     for channel, other_goes_on in goes_on.items() if record.has_force else ():
         values = getattr(record, CHANNELS[channel][0])
         for limit in sorted({float(values.min()), float(values.max())}):

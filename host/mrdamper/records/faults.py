@@ -1,4 +1,4 @@
-"""Samples that a sensor or the rig has spoilt, and that no model should learn from."""
+"""Faults of a sensor or of the rig, whose samples no model should learn from."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -11,17 +11,17 @@ from mrdamper.records.record import Record
 from mrdamper.records.scales import amplitude
 from mrdamper.warning import CodedWarning
 
-Channel = Literal["displacement", "force", "drive", "temperature"]
-Kind = Literal["clipped", "stuck", "spikes", "end-stop"]
+ChannelName = Literal["displacement", "force", "drive", "temperature"]
+FaultKind = Literal["clipped", "stuck", "spikes", "end-stop"]
 
 #: Each channel's field in a record, and its unit. A drive's unit is the record's.
-CHANNELS: dict[Channel, tuple[str, str]] = {
+CHANNELS: dict[ChannelName, tuple[str, str]] = {
     "displacement": ("displacement_mm", "mm"),
     "force": ("force_n", "N"),
     "drive": ("drive", ""),
     "temperature": ("temperature_c", "°C"),
 }
-_WORDS: dict[Kind, tuple[str, str]] = {
+_WORDS: dict[FaultKind, tuple[str, str]] = {
     "clipped": ("the {channel} is clipped at {levels}", "Record again with a wider range."),
     "stuck": (
         "the {channel} is dead or frozen, reading {levels},",
@@ -43,12 +43,12 @@ class Fault:
     """One kind of fault on one channel of a record.
 
     `levels` are the values at which it is clipped or stuck, or where the end stops begin. Each row
-    of `spans` is a first spoilt sample and the one after the last, and `spans_s` their times.
+    of `spans` is a first faulty sample and the one after the last, and `spans_s` their times.
     """
 
     origin: str
-    channel: Channel
-    kind: Kind
+    channel: ChannelName
+    kind: FaultKind
     levels: tuple[float, ...]
     unit: str
     share: float
@@ -57,11 +57,16 @@ class Fault:
 
     @classmethod
     def of(
-        cls, record: Record, channel: Channel, kind: Kind, spoilt: Mask, levels: Sequence[float]
+        cls,
+        record: Record,
+        channel: ChannelName,
+        kind: FaultKind,
+        faulty: Mask,
+        levels: Sequence[float],
     ) -> "Fault":
-        unit, spans = CHANNELS[channel][1] or str(record.drive_unit), spans_of(spoilt)
+        unit, spans = CHANNELS[channel][1] or str(record.drive_unit), spans_of(faulty)
         times_s = record.time_s[spans - np.arange(2)].tolist()
-        share = float(spoilt.mean())
+        share = float(faulty.mean())
         return cls(record.origin, channel, kind, tuple(levels), unit, share, spans, times_s)
 
     @property
@@ -105,9 +110,9 @@ def merged(record: Record, faults: Sequence[Fault]) -> tuple[Fault, ...]:
     joined = []
     for channel, kind in dict.fromkeys((fault.channel, fault.kind) for fault in faults):
         alike = [fault for fault in faults if (fault.channel, fault.kind) == (channel, kind)]
-        spoilt = mask_of(np.vstack([fault.spans for fault in alike]), len(record))
+        faulty = mask_of(np.vstack([fault.spans for fault in alike]), len(record))
         levels = [level for fault in alike for level in fault.levels]
-        joined.append(Fault.of(record, channel, kind, spoilt, levels))
+        joined.append(Fault.of(record, channel, kind, faulty, levels))
     return tuple(joined)
 
 
@@ -123,7 +128,7 @@ def bridged(record: Record, faults: Sequence[Fault]) -> Record:
 
 
 def usable_samples(record: Record, faults: Sequence[Fault]) -> Mask:
-    """Of a bridged record: all but the spoilt ones, and those in which a model is still upset."""
+    """Of a bridged record: all but the faulty ones, and those that a model needs to recover."""
     usable = np.ones(len(record), dtype=np.bool_)
     for fault in faults:
         spans = fault.spans.copy()

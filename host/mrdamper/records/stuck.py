@@ -96,7 +96,7 @@ def stuck_displacement(run: Record, swing_n: float, clipped_mm: Sequence[float])
         return np.zeros(len(run), dtype=np.bool_)
     jump_mm = max(_JUMP * np.quantile(steps[steps > 0], 0.99), 0.02 * amplitude(x))
     middle_n, reach = float(np.mean(np.quantile(force, [0.05, 0.95]))), _chunk(cycle)
-    brisk_mm = 0.5 * np.std(x[reach:] - x[:-reach])
+    usual_step_mm = 0.5 * np.std(x[reach:] - x[:-reach])
 
     def is_loaded(start: int, stop: int, is_rare: bool) -> bool:
         # The force may already rise as the piston sets off again.
@@ -105,7 +105,7 @@ def stuck_displacement(run: Record, swing_n: float, clipped_mm: Sequence[float])
         if np.median(x[start:stop]) in clipped_mm or not (turns or run.drive is None):
             return False
         # The force also turns in a short dwell, but a piston comes to that gently, and often.
-        is_abrupt = abs(x[start] - x[max(start - reach, 0)]) > brisk_mm
+        is_abrupt = abs(x[start] - x[max(start - reach, 0)]) > usual_step_mm
         grows = rise(np.abs(load_n)) > _FORCE_SWING * swing_n
         if (is_rare and turns) or (grows and (is_abrupt or stop - start > cycle / 4)):
             return stop - start < shortest or is_noise(start, stop)

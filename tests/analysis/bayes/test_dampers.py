@@ -8,7 +8,7 @@ from scipy.linalg import toeplitz
 
 from mrdamper.analysis.bayes.adaptive import AdaptiveSampler
 from mrdamper.analysis.bayes.bands import coverage, predict_posterior
-from mrdamper.analysis.bayes.dampers import sample_damper
+from mrdamper.analysis.bayes.damper_posterior import sample_damper
 from mrdamper.analysis.bayes.ranking import rank_models
 from mrdamper.errors import InputError
 from mrdamper.io.read import read_record

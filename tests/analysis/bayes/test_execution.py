@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from mrdamper.analysis.bayes.adaptive import AdaptiveSampler
-from mrdamper.analysis.bayes.dampers import sample_damper
+from mrdamper.analysis.bayes.damper_posterior import sample_damper
 from mrdamper.analysis.bayes.evaluation import Execution
 from mrdamper.analysis.bayes.paper import PaperSampler
 from mrdamper.analysis.bayes.sampling import sample_posterior

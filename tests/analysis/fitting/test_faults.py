@@ -1,4 +1,4 @@
-"""Spoilt samples are named and left out, whatever their size, place and channel."""
+"""Faulty samples are named and left out, whatever their size, place and channel."""
 
 from dataclasses import replace
 
@@ -121,7 +121,7 @@ def test_one_dead_file_among_sound_ones():
 
 
 def test_too_few_sound_samples_are_refused():
-    with pytest.raises(InputError, match=r"Too few sound samples.*force is dead"):
+    with pytest.raises(InputError, match=r"Too few valid samples.*force is dead"):
         fit(stuck(logged(), "force_n", 0.03, 0.97, 0), "dahl")
 
 

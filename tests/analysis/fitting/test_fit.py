@@ -87,8 +87,8 @@ def test_auto_validates_on_motion_however_long_the_rig_rests(rests):
 
 def test_nothing_is_learnt_or_chosen_from_the_held_out_part():
     record = simulated("dahl", DAHL, 1)
-    spoilt = replace(record, force_n=record.force_n * np.where(record.time_s < 3, 1, 3))
-    first, second = (fit(each, holdout=0.5) for each in (record, spoilt))
+    faulty = replace(record, force_n=record.force_n * np.where(record.time_s < 3, 1, 3))
+    first, second = (fit(each, holdout=0.5) for each in (record, faulty))
     assert first.model.parameters == second.model.parameters
     assert first.trusted
     assert not second.trusted

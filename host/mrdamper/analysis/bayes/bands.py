@@ -13,9 +13,9 @@ from mrdamper.analysis.prediction import Prediction, predict
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.messages import Message, option
+from mrdamper.models.batch import Inputs, simulate_batch
 from mrdamper.models.damper import DamperModel
 from mrdamper.models.model_file import from_document
-from mrdamper.models.simulation import Inputs, simulate_batch
 from mrdamper.records.record import Record
 from mrdamper.scores import Score
 from mrdamper.toolchain.vector_ir import LANES

@@ -56,7 +56,7 @@ class CorrelatedNoise:
         return cls(turn.T @ directions, variances, least_squares, mean_square, independent)
 
     @property
-    def worth(self) -> float:
+    def effective_samples(self) -> float:
         """How many independent residuals these are worth on average (Rao and Scott 1981)."""
         return self.independent * self._widest / float(self.variances.mean())
 
@@ -67,14 +67,16 @@ class CorrelatedNoise:
         ratio = np.maximum(1 + excess / self.independent, _FLAT)
         return np.asarray(-(self.independent + len(self.variances)) / 2 * np.log(ratio))
 
-    def log_height(self, worth: float) -> float:
-        """The best fit's log-likelihood, were its residuals `worth` so many independent ones.
+    def log_height(self, effective_samples: float) -> float:
+        """The best fit's log-likelihood, had its residuals that effective sample size.
 
         Evidences compare only at one count. The second term makes up for the peak's width, which
         follows this model's own.
         """
-        height = -worth / 2 * math.log(2 * math.pi * math.e * self.mean_square)
-        return height + len(self.variances) / 2 * math.log(self.worth / worth)
+        height = -effective_samples / 2 * math.log(2 * math.pi * math.e * self.mean_square)
+        return height + len(self.variances) / 2 * math.log(
+            self.effective_samples / effective_samples
+        )
 
     def near_best(self, residual: Floats, slopes: Floats) -> tuple[Floats, Floats]:
         """The gradient and the curvature of minus the log-likelihood, were the model linear."""

@@ -15,7 +15,7 @@ from mrdamper.models.registry import find_model
 
 #: This model's residuals say how many independent samples the records are worth, for the evidence
 #: of every model. With a count of its own, a model could win by missing more smoothly.
-_YARDSTICK = "bouc-wen"
+_REFERENCE_MODEL = "bouc-wen"
 _FINEST_NOISE = 1e-5  # of the force's spread
 _AT_BOUND = 1e-9
 
@@ -38,9 +38,11 @@ def prepare_misfit(problem: Problem, values: Floats) -> tuple[DamperMisfit, Prio
     """About the best fit near `values`: the misfit, and a guide for the sampler."""
     space = DamperSpace(problem.free)
     best = _Peak.near(problem, space.coordinates.to_point(values), tolerance=1e-7)
-    yardstick = Problem.of(find_model(_YARDSTICK), problem.samples)
-    worth = _Peak.near(yardstick, multistart(yardstick), tolerance=1e-4).noise.worth
-    misfit = DamperMisfit(problem, space, best.noise, best.noise.log_height(worth))
+    reference = Problem.of(find_model(_REFERENCE_MODEL), problem.samples)
+    effective_samples = _Peak.near(
+        reference, multistart(reference), tolerance=1e-4
+    ).noise.effective_samples
+    misfit = DamperMisfit(problem, space, best.noise, best.noise.log_height(effective_samples))
     return misfit, space.guide(best.point, best.gradient, best.curvature)
 
 

@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import softmax
 
+from mrdamper.analysis.bayes.marginals import Marginal, summarise
 from mrdamper.analysis.bayes.outcome import Level
-from mrdamper.analysis.bayes.summary import Marginal, summarise
 from mrdamper.arrays import Floats, Indices
 from mrdamper.display import Displayed
 from mrdamper.tables import Table, by_heading, by_key

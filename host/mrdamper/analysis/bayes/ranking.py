@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from mrdamper.analysis.bayes.dampers import DamperPosterior
+from mrdamper.analysis.bayes.damper_posterior import DamperPosterior
 from mrdamper.errors import InputError
 
 

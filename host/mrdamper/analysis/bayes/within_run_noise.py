@@ -18,8 +18,8 @@ from mrdamper.scores import Score
 _MOST_SAMPLES = 200_000
 
 
-def sound_records(fitted: Fit) -> Iterator[tuple[Record, Mask]]:
-    """Each record as the model ran through it, and the samples that no fault has spoilt."""
+def bridged_records(fitted: Fit) -> Iterator[tuple[Record, Mask]]:
+    """Each record as the model ran through it, and the samples that no fault covers."""
     for given, faults in zip(fitted.records, fitted.record_faults, strict=True):
         record = bridged(given, faults)
         yield record, usable_samples(record, faults)
@@ -33,7 +33,7 @@ def noise_within_runs(fitted: Fit, holdout: float) -> NoiseLevel:
     residuals_n: list[Floats] = []
     squares: list[Floats] = []
     for (record, usable), predicted_n in zip(
-        sound_records(fitted), fitted.predicted_n, strict=True
+        bridged_records(fitted), fitted.predicted_n, strict=True
     ):
         learnt = usable & settled_samples(record) & training_samples(record, holdout)
         model_n = predicted_n - fitted.model.force_offset_n

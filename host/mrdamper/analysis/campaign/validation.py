@@ -11,7 +11,7 @@ from mrdamper.analysis.prediction import centred
 from mrdamper.cores import mapped
 from mrdamper.display import Displayed
 from mrdamper.models.damper import DamperModel
-from mrdamper.models.limits import limits_met
+from mrdamper.models.validity import limits_met
 from mrdamper.records.labels import counted, range_text
 from mrdamper.records.record import Record
 from mrdamper.scores import POOR_ERROR_PERCENT, Score

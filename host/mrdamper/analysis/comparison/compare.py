@@ -30,7 +30,7 @@ from mrdamper.warning import CodedWarning, coded, is_trusted
 
 if TYPE_CHECKING:
     from mrdamper.analysis.bayes.adaptive import AdaptiveSampler
-    from mrdamper.analysis.bayes.dampers import DamperPosterior
+    from mrdamper.analysis.bayes.damper_posterior import DamperPosterior
 
 
 class NothingLearntError(InputError):
@@ -164,7 +164,7 @@ class _Runner:
         self._methods.append(rows.row_of("saved", name, runs, trusted=is_trusted(model.warnings)))
 
     def add_posterior(self, sampler: "AdaptiveSampler | None", seed: int) -> None:
-        from mrdamper.analysis.bayes.dampers import sample_around
+        from mrdamper.analysis.bayes.damper_posterior import sample_around
         from mrdamper.analysis.bayes.evaluation import Execution
 
         with self._trying("the posterior"):

@@ -17,7 +17,7 @@ from mrdamper.records.record import Record
 if TYPE_CHECKING:
     import pandas
 
-    from mrdamper.analysis.bayes.dampers import DamperPosterior
+    from mrdamper.analysis.bayes.damper_posterior import DamperPosterior
 
 Kind = Literal["paper", "physical", "fit", "saved", "posterior"]
 REGRESSORS: tuple[RegressorName, ...] = ("paper", "physical")

@@ -13,16 +13,14 @@ from mrdamper.analysis.fitting import verdict
 from mrdamper.analysis.fitting.blocks import JudgedBlock, judged_blocks
 from mrdamper.analysis.fitting.problem import FORCE_OFFSET, Constraints, Problem
 from mrdamper.analysis.fitting.result import Fit
-from mrdamper.analysis.fitting.samples import Samples
 from mrdamper.analysis.fitting.scatter import scatter_of
-from mrdamper.analysis.fitting.training_set import Source, TrainingSet
+from mrdamper.analysis.fitting.training_set import TrainingRecord, TrainingSet
 from mrdamper.analysis.fitting.uncertainty import Estimate, Solution, estimate_of
 from mrdamper.arrays import Floats
 from mrdamper.cores import mapped
 from mrdamper.models.damper import DamperModel, Scatter
 from mrdamper.records.holdout import pooled_errors, split_scores
 from mrdamper.records.record import Record
-from mrdamper.records.training import settled_samples
 from mrdamper.scores import Score
 from mrdamper.warning import is_trusted
 
@@ -32,7 +30,7 @@ _MOST_KEPT = 2_000_000
 _NOT_KEPT_IN_THE_MODEL = ("not-determined", "at-bound", "not-converged", "constant-held-out-force")
 
 
-class FreeRuns(Sequence[Floats]):
+class LazyPredictions(Sequence[Floats]):
     """A model's force through each record, simulated when it is asked for."""
 
     def __init__(self, model: DamperModel, records: Sequence[Record]) -> None:
@@ -43,7 +41,7 @@ class FreeRuns(Sequence[Floats]):
 
     def __getitem__(self, place: Any) -> Any:
         if isinstance(place, slice):
-            return FreeRuns(self._model, self._records[place])
+            return LazyPredictions(self._model, self._records[place])
         return self._model.simulate(self._records[place])
 
 
@@ -57,16 +55,16 @@ def assess(
 ) -> Fit:
     """`rivals` are the other models that came near in validation."""
     damper = replace(problem.damper(solution.values), fitted_range=training.fitted_range)
-    stroke_mm = problem.samples.conditions.scales.stroke_mm
+    stroke_mm = problem.samples.excitation.scales.stroke_mm
     if problem.samples.runs is not training.runs:
         problem = problem.on(replace(problem.samples, runs=training.runs))
-    sources = training.sources
-    is_small = sum(len(source.given) for source in sources) <= _MOST_KEPT
+    records = training.records
+    is_small = sum(len(logged.given) for logged in records) <= _MOST_KEPT
     judge = partial(_judged, damper, training.holdout, is_small)
-    scores, judged, forces_n = zip(*mapped(judge, enumerate(sources), executor), strict=True)
+    scores, judged, forces_n = zip(*mapped(judge, enumerate(records), executor), strict=True)
     blocks = tuple(block for of_record in judged for block, _ in of_record)
     error_percent, holdout_error_percent = pooled_errors(scores)
-    scatter = _scatter(damper, sources, judged)
+    scatter = _scatter(damper, records, judged)
     covariance = solution.covariance(scatter.strength if scatter else 0.0)
     estimates = _estimates(problem, damper, solution.values, covariance, constraints)
     warnings = [
@@ -89,7 +87,7 @@ def assess(
         },
         warnings=tuple(w for w in dict.fromkeys(warnings) if w.code not in _NOT_KEPT_IN_THE_MODEL),
     )
-    read = (warning for source in sources for warning in source.given.warnings)
+    read = (warning for logged in records for warning in logged.given.warnings)
     return Fit(
         model=damper,
         parameters=estimates,
@@ -97,60 +95,44 @@ def assess(
         holdout_error_percent=holdout_error_percent,
         trusted=is_trusted(warnings),
         blocks=blocks,
-        record_faults=tuple(source.faults for source in sources),
+        record_faults=tuple(logged.faults for logged in records),
         notes=tuple(_notes(damper)),
         warnings=tuple(dict.fromkeys([*read, *warnings])),
-        records=tuple(source.shown for source in sources),
+        records=tuple(logged.shown for logged in records),
         predicted_n=forces_n
         if is_small
-        else FreeRuns(damper, [source.record for source in sources]),
+        else LazyPredictions(damper, [logged.record for logged in records]),
         problem=problem,
         best=solution.values,
         covariance=covariance,
     )
 
 
-def day_zeros_n(damper: DamperModel, samples: Samples, executor: Executor | None) -> Floats:
-    """What each day's force has beyond the model's, on average. The first day's is the offset."""
-    later = [at for at, day in enumerate(samples.days) if day]
-    tasks = [(samples.runs[at], samples.weights[at]) for at in later]
-    sums = np.zeros((max(samples.days) + 1, 2))
-    for at, pair in zip(later, mapped(partial(_excess_sums, damper), tasks, executor), strict=True):
-        sums[samples.days[at]] += pair
-    return np.asarray(sums[:, 0] / np.maximum(sums[:, 1], 1e-300))
-
-
-def _excess_sums(damper: DamperModel, task: tuple[Record, Floats]) -> tuple[float, float]:
-    run, weights = task
-    squares = weights**2 * settled_samples(run)
-    return float(np.sum(squares * (run.force_n - damper.simulate(run)))), float(squares.sum())
-
-
 def _judged(
-    damper: DamperModel, holdout: float, keep: bool, numbered: tuple[int, Source]
+    damper: DamperModel, holdout: float, keep: bool, numbered: tuple[int, TrainingRecord]
 ) -> tuple[tuple[Score, Score], list[tuple[JudgedBlock, Score]], Floats | None]:
     """One record's `split_scores`, its `judged_blocks`, and its force if that is to be kept."""
-    place, source = numbered
-    record, predicted_n = source.record, damper.simulate(source.record)
-    scores = split_scores(record, predicted_n, holdout, source.usable)
+    place, logged = numbered
+    record, predicted_n = logged.record, damper.simulate(logged.record)
+    scores = split_scores(record, predicted_n, holdout, logged.usable)
     blocks = judged_blocks(
-        place, record, predicted_n, damper.force_offset_n, source.usable, holdout
+        place, record, predicted_n, damper.force_offset_n, logged.usable, holdout
     )
     return scores, list(blocks), predicted_n if keep else None
 
 
 def _scatter(
     damper: DamperModel,
-    sources: Sequence[Source],
+    records: Sequence[TrainingRecord],
     judged: Sequence[list[tuple[JudgedBlock, Score]]],
 ) -> Scatter | None:
     """Between the records or between their blocks, whichever is the wider."""
-    records, blocks = [], []
-    for source, of_record in zip(sources, judged, strict=True):
-        record = source.record
-        records.append((sum((score for _, score in of_record), Score()), record))
+    whole, blocks = [], []
+    for logged, of_record in zip(records, judged, strict=True):
+        record = logged.record
+        whole.append((sum((score for _, score in of_record), Score()), record))
         blocks += [(score, record.cut(b.span.start, b.span.stop)) for b, score in of_record]
-    found = filter(None, (scatter_of(damper, scored) for scored in (records, blocks)))
+    found = filter(None, (scatter_of(damper, scored) for scored in (whole, blocks)))
     return max(found, key=lambda scatter: scatter.strength, default=None)
 
 

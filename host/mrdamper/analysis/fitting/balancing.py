@@ -1,7 +1,7 @@
-"""Gives the weak blocks that a fit still misses more say in the sizes of its forces.
+"""Gives the weak blocks that a fit still misses more weight in the sizes of its forces.
 
-Their say rises to twice that of the strongest block, in percent, and no further. The loop's shape
-and the rig's constants stay: strong blocks show those best, and weak ones would bend them.
+It rises to twice that of the strongest block, in percent, and no further. The loop's shape
+and the rig's constants stay: strong blocks show those best, and weak ones would bias them.
 """
 
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ import numpy as np
 
 from mrdamper.analysis.fitting.blocks import level_spans, misfit_percent
 from mrdamper.analysis.fitting.problem import Problem
-from mrdamper.analysis.fitting.samples import Samples
+from mrdamper.analysis.fitting.samples import Samples, day_zeros_n
 from mrdamper.analysis.fitting.search import polish
 from mrdamper.arrays import Floats, Mask
 from mrdamper.cores import mapped
@@ -33,7 +33,7 @@ _ROUNDS = 3
 #: A block that is missed by more than the first gains weight. Past the second it is another test.
 _AIM_PERCENT, _HOPELESS_PERCENT = 16, 50
 _WEAK_SHARE = 0.25
-_MOST_SAY = 2
+_MOST_WEIGHT = 2
 
 
 def balanced(
@@ -46,9 +46,9 @@ def balanced(
     factors = np.ones(len(weak))
     first = problem.samples
     for _ in range(_ROUNDS if weak else 0):
-        zeros_n = problem.shortened(most_samples).day_zeros_n(values)
+        zeros_n = day_zeros_n(problem.damper(values), problem.samples, executor)
         tasks = [
-            (first.runs[at], span, first.weights[at][span] > 0, zeros_n.get(first.days[at], 0.0))
+            (first.runs[at], span, first.weights[at][span] > 0, zeros_n[first.days[at]])
             for at, span, _ in weak
         ]
         errors = np.array(list(mapped(partial(_misfit, problem.damper(values)), tasks, executor)))
@@ -75,12 +75,12 @@ def _weak_blocks(samples: Samples) -> list[tuple[int, slice, float]]:
         for span in level_spans(run):
             force_n = run.force_n[span][weights[span] > 0]
             if len(force_n) >= FEWEST_SAMPLES and is_signal(run.displacement_mm[span]):
-                say = weights[span].max() * force_n.std() * np.sqrt(len(force_n))
-                blocks.append((at, span, float(force_n.std()), float(say)))
-    largest_n, most_say = np.max([(0, 0), *(block[2:] for block in blocks)], axis=0)
+                weight = weights[span].max() * force_n.std() * np.sqrt(len(force_n))
+                blocks.append((at, span, float(force_n.std()), float(weight)))
+    largest_n, most_weight = np.max([(0, 0), *(block[2:] for block in blocks)], axis=0)
     return [
-        (at, span, _MOST_SAY * most_say / say)
-        for at, span, spread_n, say in blocks
+        (at, span, _MOST_WEIGHT * most_weight / weight)
+        for at, span, spread_n, weight in blocks
         if 0 < spread_n < _WEAK_SHARE * largest_n
     ]
 

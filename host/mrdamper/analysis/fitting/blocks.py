@@ -28,7 +28,7 @@ _CYCLES_IN_A_LEVEL, _HELD_SHARE = 1.5, 0.9
 
 @dataclass(frozen=True)
 class JudgedBlock:
-    """The error on one whole block, against its own spread, without its spoilt samples.
+    """The error on one whole block, against its own spread, without its faulty samples.
 
     `drive` is its mean, if it has one. `misfit_percent` is the error less the load cell's noise,
     and decides the `verdict`. Its training part has `strength` times the model's force, plus
@@ -82,16 +82,16 @@ def judged_blocks(
     settled = usable & settled_samples(record)
     learnt = settled & training_samples(record, holdout)
     for span in level_spans(record):
-        block, model_n, sound = record.cut(span.start, span.stop), predicted_n[span], usable[span]
+        block, model_n, valid = record.cut(span.start, span.stop), predicted_n[span], usable[span]
         misfit, training = math.nan, Score()
         if _can_judge(block, settled[span]):
             misfit = misfit_percent(model_n[settled[span]], block.force_n[settled[span]])
             if _can_judge(block, part := learnt[span]):
                 training = Score.of(model_n[part] - offset_n, block.force_n[part] - offset_n)
         drive = None if block.drive is None else float(block.drive.mean())
-        error = Score.of(model_n[sound], block.force_n[sound]).error_percent
+        error = Score.of(model_n[valid], block.force_n[valid]).error_percent
         judged = error, misfit, _verdict(misfit), training.strength, training.offset_n
-        counts = place, span.start, len(block), int(np.count_nonzero(~sound))
+        counts = place, span.start, len(block), int(np.count_nonzero(~valid))
         yield JudgedBlock(block.origin, block.start_s, drive, *judged, *counts), training
 
 

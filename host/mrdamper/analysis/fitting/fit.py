@@ -10,28 +10,29 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from mrdamper.analysis.fitting.assessment import assess, day_zeros_n
+from mrdamper.analysis.fitting.assessment import assess
 from mrdamper.analysis.fitting.balancing import balanced
 from mrdamper.analysis.fitting.problem import FORCE_OFFSET, Constraints, Problem
 from mrdamper.analysis.fitting.refinement import MOST_SAMPLES, filtered_if_useful, refined
 from mrdamper.analysis.fitting.result import Fit as Fit
+from mrdamper.analysis.fitting.samples import day_zeros_n
 from mrdamper.analysis.fitting.screening import SCREENING_MODEL, screened
 from mrdamper.analysis.fitting.search import (
     Values,
     multistart,
     part_of,
 )
-from mrdamper.analysis.fitting.selection import Candidate, Validation
+from mrdamper.analysis.fitting.selection import Candidate, ValidationSplit
 from mrdamper.analysis.fitting.training_set import TrainingSet
 from mrdamper.analysis.fitting.uncertainty import Solution
 from mrdamper.cores import mapped
 from mrdamper.errors import InputError
 from mrdamper.io.read import RecordsLike, read_records
 from mrdamper.messages import option
+from mrdamper.models.batch import prepare
 from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.model import Model, Needs
 from mrdamper.models.registry import find_model, fittable_models
-from mrdamper.models.simulation import prepare
 from mrdamper.progress import Progress, no_progress
 
 _SAMPLES_FOR_EACH_PARAMETER = 3
@@ -66,7 +67,7 @@ def fit(
     models = models_to_fit(names, [*constraints.fixed, *constraints.bounds])
     with _one_blas_thread():
         job = _Job(records, models, constraints, holdout, centre, days, executor, show)
-        problems = job.affordable(models)
+        problems = job.with_enough_samples(models)
         ranked = [job.from_start(problems[0], start)] if start else job.ranked(problems)
         near = _NEAR * ranked[0].validation_error_percent
         rivals = [c.problem.damper_at(c.point) for c in ranked if c.validation_error_percent < near]
@@ -102,7 +103,7 @@ def fit_each(
         problems = []
         for model in named:
             try:
-                problems += job.affordable([model])
+                problems += job.with_enough_samples([model])
             except InputError as error:
                 found[model.name] = error
         for each in job.finished(job.ranked(problems, polish_all=True)) if problems else ():
@@ -136,25 +137,27 @@ class _Job:
             days = range(len(records)) if centre else [None] * len(records)
         training = TrainingSet.of(records, holdout, days, executor)
         self._training, screening_values = screened(training, executor)
-        self._validation = Validation.of(self._training.samples)
-        self._effects, self._hints = self._likely_effects(screening_values)
+        self._validation = ValidationSplit.of(self._training.samples)
+        self._effects, self._start_values = self._likely_effects(screening_values)
 
-    def affordable(self, models: Sequence[Model]) -> list[Problem]:
+    def with_enough_samples(self, models: Sequence[Model]) -> list[Problem]:
         samples = self._training.samples
         count = len(samples.shortened(MOST_SAMPLES).scored)
         problems = [Problem.of(m, samples, self._constraints, self._effects) for m in models]
-        affordable = [p for p in problems if count >= _SAMPLES_FOR_EACH_PARAMETER * len(p.free)]
-        if not affordable:
+        enough = [p for p in problems if count >= _SAMPLES_FOR_EACH_PARAMETER * len(p.free)]
+        if not enough:
             raise InputError(
                 f"Too few samples to fit: {count} for the {len(problems[0].free)} parameters of "
                 f"{problems[0].model.name}. Give a longer record, or a simpler model."
             )
-        return affordable
+        return enough
 
     def ranked(self, problems: Sequence[Problem], polish_all: bool = False) -> list[Candidate]:
         progress = part_of(self._progress, 0.15, 0.6)
         validation = self._validation
-        ranked = validation.ranked(problems, self._hints, polish_all, self._executor, progress)
+        ranked = validation.ranked(
+            problems, self._start_values, polish_all, self._executor, progress
+        )
         best = ranked[0]
         close = sum(
             c.validation_error_percent < _CLOSE * best.validation_error_percent for c in ranked
@@ -223,8 +226,8 @@ class _Job:
         plain = self._validation.polished(problem, point)
         best = self._validation.with_supported_effects(plain, Constraints({}, {}), is_first=True)
         values = best.problem.values_at(best.point)
-        hinted = (p.name for p in problem.model.parameters if p.needs in best.effects)
-        return best.effects, {name: values[name] for name in hinted}
+        of_effects = (p.name for p in problem.model.parameters if p.needs in best.effects)
+        return best.effects, {name: values[name] for name in of_effects}
 
 
 def _one_blas_thread() -> AbstractContextManager[object]:

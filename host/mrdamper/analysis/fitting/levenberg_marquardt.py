@@ -18,8 +18,8 @@ _DIFFERENCE_STEP = 1e-6
 _LONGEST_STEP = 1.5
 #: Eight trials cost no more than one.
 _DAMPING_TRIALS = 3.0 ** np.arange(-5, 3)
-#: A coordinate is idle if a unit step in it would change the cost by less than this share.
-_IDLE = 1e-9
+#: A coordinate is insensitive if a unit step in it would change the cost by less than this share.
+_INSENSITIVE = 1e-9
 
 
 @dataclass
@@ -33,7 +33,7 @@ class LevenbergMarquardt:
     cost: float = np.inf
     damping: float = 3e-3
     converged: bool = False
-    idle: Mask | bool = False
+    insensitive: Mask | bool = False
 
     def run(self, iterations: int, tolerance: float) -> Self:
         """Step until two in a row each lower the cost by less than the share `tolerance`."""
@@ -66,7 +66,7 @@ class LevenbergMarquardt:
         residual, slopes = self.linearised()
         self.cost = before = float(sum_of_squares(residual[None])[0])
         curvature, gradient = _normal_equations(residual, slopes)
-        self.idle = np.diag(curvature) <= _IDLE * before
+        self.insensitive = np.diag(curvature) <= _INSENSITIVE * before
         size = max(before, 1e-12 * float(np.trace(curvature)))
         if not size > 0:
             return 0.0

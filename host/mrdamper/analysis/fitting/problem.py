@@ -12,9 +12,9 @@ from mrdamper.analysis.fitting.samples import Samples
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.messages import option
+from mrdamper.models.batch import simulate_batch
 from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.model import Model, Needs, Parameter
-from mrdamper.models.simulation import simulate_batch
 from mrdamper.records.scales import Scales
 
 FORCE_OFFSET = Parameter(
@@ -93,22 +93,12 @@ class Problem:
 
     def residuals(self, values: Floats) -> Floats:
         """Predicted less measured force, weighted, as (sets, samples), from (sets, free)."""
-        return self.samples.weighted(self._errors_n(values))
-
-    def day_zeros_n(self, values: Floats) -> dict[int, float]:
-        """What the force of each day after the first has beyond the model's."""
-        if not any(self.samples.days):
-            return {}
-        means_n = self.samples.day_means(self._errors_n(values))
-        return {day: -float(mean_n[0]) for day, mean_n in means_n.items()}
-
-    def _errors_n(self, values: Floats) -> Floats:
         expanded = self._expanded(values)
         force_n = simulate_batch(self.model, expanded[:, :-1], self.samples.inputs)
         force_n = force_n.take(self.samples.scored, 1)
         force_n += expanded[:, -1:]
         force_n -= self.samples.measured_n
-        return force_n
+        return self.samples.weighted(force_n)
 
     def damper(self, values: Floats) -> DamperModel:
         *physics, offset_n = self._expanded(values)[0].tolist()
@@ -137,18 +127,18 @@ def _divide(
 ) -> tuple[tuple[FreeParameter, ...], dict[str, float]]:
     """Into the free parameters and the held."""
     parameters = {parameter.name: parameter for parameter in (*model.parameters, FORCE_OFFSET)}
-    fixed, bounds, conditions = constraints.fixed, constraints.bounds, samples.conditions
+    fixed, bounds, excitation = constraints.fixed, constraints.bounds, samples.excitation
     _check_constraints(model.name, parameters, fixed, bounds)
     free, held = [], {}
     for name, parameter in parameters.items():
         wanted = parameter.needs not in OPTIONAL_EFFECTS or parameter.needs in effects
         if name in fixed:
             held[name] = float(fixed[name])
-        elif parameter.needs in conditions.needs_met and (wanted or name in bounds):
-            middle = conditions.mean_force_n if parameter is FORCE_OFFSET else 0.0
-            free.append(_freed(parameter, conditions.scales, middle, bounds.get(name)))
+        elif parameter.needs in excitation.needs_met and (wanted or name in bounds):
+            middle = excitation.mean_force_n if parameter is FORCE_OFFSET else 0.0
+            free.append(_freed(parameter, excitation.scales, middle, bounds.get(name)))
         else:
-            usual = conditions.stated.get(name, parameter.default)
+            usual = excitation.stated.get(name, parameter.default)
             assert usual is not None, "a parameter that may be held has a default"
             held[name] = float(np.clip(usual, *bounds.get(name, parameter.limits)))
     if not free:

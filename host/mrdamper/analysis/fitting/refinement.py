@@ -25,29 +25,29 @@ _TOLERANCE_WITH_EXTRAS = 1e-2
 _LEAST_FILTER_GAIN = 0.2
 #: Or else the noise that it keeps out of some run's force, as a share of the weakest run's spread.
 _HARMFUL_NOISE = 0.05
-#: Where in their start ranges idle parameters are tried again.
-_REVIVALS = (0.15, 0.5, 0.85)
+#: Where in their start ranges insensitive parameters are tried again.
+_RESTARTS = (0.15, 0.5, 0.85)
 
 
 def refined(task: tuple[Problem, Floats]) -> tuple[Solution, float]:
     """With the seconds that it took."""
     problem, point = task
     started_s = time.perf_counter()
-    dormant = _dormant(problem, point)
+    inactive = _inactive(problem, point)
     if problem.shortened(VALIDATION_SAMPLES) is not problem:
         # Validation saw only excerpts, and an effect may show in the others.
-        point, dormant = (
-            _revived(problem.shortened(MOST_SAMPLES // 4), point),
-            np.zeros_like(dormant),
+        point, inactive = (
+            _restarted(problem.shortened(MOST_SAMPLES // 4), point),
+            np.zeros_like(inactive),
         )
     problem = filtered_if_useful(problem, point)
     search = search_from(problem, point)
-    high, search.high = search.high, np.where(dormant, search.low, search.high)
+    high, search.high = search.high, np.where(inactive, search.low, search.high)
     search.run(100, _TOLERANCE_WITH_EXTRAS if problem.model.extends else _TOLERANCE).high = high
     return solution_at(problem, search), time.perf_counter() - started_s
 
 
-def _dormant(problem: Problem, point: Floats) -> Mask:
+def _inactive(problem: Problem, point: Floats) -> Mask:
     """What a model adds to a simpler one, and has found no use for. It would only overfit."""
     values = problem.values_at(point)
     absent = {p.name for p in problem.model.parameters if p.default == 0 == values[p.name]}
@@ -55,20 +55,20 @@ def _dormant(problem: Problem, point: Floats) -> Mask:
     return np.array([can_lack and p.name in absent and p.low == 0 for p in problem.free])
 
 
-def _revived(problem: Problem, point: Floats) -> Floats:
+def _restarted(problem: Problem, point: Floats) -> Floats:
     """A rough polish, after which the parameters that have no effect are tried afresh.
 
     Once an effect's size has fallen to zero, its shape is left wherever it had drifted, and from
     there the effect may never look useful again.
     """
     rough = polish(problem, point, _TOLERANCE_WITH_EXTRAS)
-    if not np.any(rough.idle):
+    if not np.any(rough.insensitive):
         return rough.point
-    ratio = problem.samples.conditions.scales.stroke_ratio
+    ratio = problem.samples.excitation.scales.stroke_ratio
     highest = {p.name: p.start[1] * (ratio if p.unit == "1/mm" else 1) for p in problem.free}
     low = problem.point_at({p.name: p.start[0] for p in problem.free})
     reach = problem.point_at(highest) - low
-    starts = [np.where(rough.idle, low + share * reach, rough.point) for share in _REVIVALS]
+    starts = [np.where(rough.insensitive, low + share * reach, rough.point) for share in _RESTARTS]
     tried = mapped(lambda start: polish(problem, start, _TOLERANCE_WITH_EXTRAS, 3), starts)
     best = min(tried, key=lambda search: search.cost)
     return best.run(10, _TOLERANCE_WITH_EXTRAS).point if not best.converged else best.point

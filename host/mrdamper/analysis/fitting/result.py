@@ -23,7 +23,7 @@ class Fit(Displayed):
     """A model learnt from the training part, and how well it does.
 
     `error_percent` scores the training part, and `holdout_error_percent` the rest, both without
-    the samples that `faults` have spoilt. `trusted` says whether its predictions can be believed
+    the samples that `faults` cover. `trusted` says whether its predictions can be believed
     within the fitted range; each parameter has a `status` of its own, and each block a `verdict`.
     `predicted_n` is a free run through each of `records`, which are the records given unless they
     were brought to common zeros. `validation_error_percent` lists the models that "auto" tried.

@@ -1,22 +1,25 @@
 """The runs that a model is set against, and how much each of their samples counts."""
 
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
 
-from mrdamper.analysis.fitting.identifiability import Conditions
+from mrdamper.analysis.fitting.excitation import Excitation
 from mrdamper.arrays import Floats, Indices, Mask
-from mrdamper.models.simulation import Inputs
+from mrdamper.cores import mapped
+from mrdamper.models.batch import Inputs
+from mrdamper.models.damper import DamperModel
 from mrdamper.models.smoothing import Smoothing
 from mrdamper.records.drive_levels import drive_varies
 from mrdamper.records.excerpts import excerpts, samples_in_a_cycle
 from mrdamper.records.faults import CHANNELS
 from mrdamper.records.record import Record
 from mrdamper.records.scales import work_j
-from mrdamper.records.training import run_in_samples
+from mrdamper.records.training import run_in_samples, settled_samples
 
 _SAMPLES_IN_A_COARSE_CYCLE = 100
 
@@ -31,14 +34,14 @@ class Samples:
     """A model runs through every sample, and is scored on those whose weight is above zero.
 
     `days` numbers each run's day. Every day but the first has a force zero of its own. Runs of one
-    of the `families` were cut from one test, and share its strength. The arrays that join the runs
+    of the `groups` were cut from one test, and share its strength. The arrays that join the runs
     are built only when they are asked for, and those of a large campaign never are.
     """
 
     runs: tuple[Record, ...]
     weights: tuple[Floats, ...]
     days: tuple[int, ...]
-    families: tuple[int, ...]
+    groups: tuple[int, ...]
     reference_position_mm: float
     smoothing: Smoothing | None = None
     work_before_j: tuple[float, ...] | None = None
@@ -47,8 +50,8 @@ class Samples:
         return sum(map(len, self.runs))
 
     @cached_property
-    def conditions(self) -> Conditions:
-        return Conditions.of(self.runs)
+    def excitation(self) -> Excitation:
+        return Excitation.of(self.runs)
 
     @cached_property
     def inputs(self) -> Inputs:
@@ -81,20 +84,13 @@ class Samples:
 
     def weighted(self, errors_n: Floats) -> Floats:
         """Of (sets, scored samples), in place, less the zero that suits each later day best."""
-        for day, zeros_n in self.day_means(errors_n).items():
-            for span in self._later_days[day][0]:
+        for spans, shares in self._later_days.values():
+            pairs = zip(spans, shares, strict=True)
+            zeros_n = np.sum([np.einsum("ij,j->i", errors_n[:, at], it) for at, it in pairs], 0)
+            for span in spans:
                 errors_n[:, span] -= zeros_n[:, None]
         errors_n *= self.scored_weights
         return errors_n
-
-    def day_means(self, errors_n: Floats) -> dict[int, Floats]:
-        """Of each set, weighted, for each day after the first."""
-        return {
-            day: np.sum(
-                [np.einsum("ij,j->i", errors_n[:, a], b) for a, b in zip(*it, strict=True)], 0
-            )
-            for day, it in self._later_days.items()
-        }
 
     def times(self, factors: Floats | Mask) -> "Samples":
         """With each scored sample's weight times its factor."""
@@ -102,18 +98,20 @@ class Samples:
         joined[self.scored] = self.scored_weights * factors
         edges = np.cumsum([len(run) for run in self.runs[:-1]], dtype=np.int64)
         other = replace(self, weights=tuple(np.split(joined, edges)))
-        return self._lend(other, "inputs", "_run_ins")
+        return self._sharing(other, "inputs", "_run_ins")
 
     def with_weights(self, weights: Sequence[Floats]) -> "Samples":
         """They must be zero where these are, so that the same excerpts serve."""
-        other = self._lend(replace(self, weights=tuple(weights)), "inputs", "scored", "conditions")
+        other = self._sharing(
+            replace(self, weights=tuple(weights)), "inputs", "scored", "excitation"
+        )
         for samples, (places, short) in self._excerpts.items():
             cut = [weights[at][span] for at, span in places]
             other._excerpts[samples] = places, short.with_weights(cut)
         return other
 
     def with_smoothing(self, smoothing: Smoothing | None) -> "Samples":
-        other = self._lend(replace(self, smoothing=smoothing), "scored", "conditions")
+        other = self._sharing(replace(self, smoothing=smoothing), "scored", "excitation")
         for samples, (places, short) in self._excerpts.items():
             other._excerpts[samples] = places, short.with_smoothing(smoothing)
         return other
@@ -128,7 +126,7 @@ class Samples:
             return self
         if samples not in self._excerpts:
             places = excerpts(self.runs, self.weights, samples)
-            self._excerpts[samples] = places, self._lend(self._cut(places), "conditions")
+            self._excerpts[samples] = places, self._sharing(self._cut(places), "excitation")
         short = self._excerpts[samples][1]
         return short if len(short.scored) > len(short) / 20 else self
 
@@ -139,11 +137,11 @@ class Samples:
             runs=tuple(self.runs[at].cut(span.start, span.stop) for at, span in places),
             weights=tuple(self.weights[at][span] for at, span in places),
             days=tuple(self.days[at] for at, _ in places),
-            families=tuple(self.families[at] for at, _ in places),
+            groups=tuple(self.groups[at] for at, _ in places),
             work_before_j=tuple(before_j[at] + work_j(self.runs[at])[s.start] for at, s in places),
         )
 
-    def sketched(self, samples: int) -> "Samples":
+    def decimated(self, samples: int) -> "Samples":
         """Excerpts, at a lower rate if their cycles are too long. They serve to find a start."""
         short = self.shortened(samples)
         return short if len(short) < 2 * samples else short._coarser
@@ -161,7 +159,7 @@ class Samples:
             smoothing=Smoothing(noise_mm) if noise_mm else None,
         )
 
-    def _lend(self, other: "Samples", *names: str) -> "Samples":
+    def _sharing(self, other: "Samples", *names: str) -> "Samples":
         """Hand on what has been worked out already, and is the same there."""
         vars(other).update({name: vars(self)[name] for name in names if name in vars(self)})
         return other
@@ -204,3 +202,19 @@ def _averaged(run: Record, stride: int) -> Record:
 
 def _rows(values: Floats, stride: int) -> Floats:
     return values[: len(values) // stride * stride].reshape(-1, stride)
+
+
+def day_zeros_n(damper: DamperModel, samples: Samples, executor: Executor | None) -> Floats:
+    """What each day's force has beyond the model's, on average. The first day's is the offset."""
+    later = [at for at, day in enumerate(samples.days) if day]
+    tasks = [(samples.runs[at], samples.weights[at]) for at in later]
+    sums = np.zeros((max(samples.days) + 1, 2))
+    for at, pair in zip(later, mapped(partial(_excess_sums, damper), tasks, executor), strict=True):
+        sums[samples.days[at]] += pair
+    return np.asarray(sums[:, 0] / np.maximum(sums[:, 1], 1e-300))
+
+
+def _excess_sums(damper: DamperModel, task: tuple[Record, Floats]) -> tuple[float, float]:
+    run, weights = task
+    squares = weights**2 * settled_samples(run)
+    return float(np.sum(squares * (run.force_n - damper.simulate(run)))), float(squares.sum())

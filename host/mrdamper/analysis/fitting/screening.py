@@ -1,7 +1,7 @@
 """The faults that only a model shows: end stops, and a steady reading that the force contradicts.
 
 A drive that has died reads just like one that was switched off. Dahl's model, fitted so that a
-minority of wild samples cannot bend it, tells the two apart.
+minority of outliers cannot bias it, tells the two apart.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,18 +18,18 @@ from mrdamper.analysis.fitting.search import (
     multistart,
     polish,
 )
-from mrdamper.analysis.fitting.training_set import Source, TrainingSet
+from mrdamper.analysis.fitting.training_set import TrainingRecord, TrainingSet
 from mrdamper.arrays import Floats, Indices, Mask
 from mrdamper.cores import mapped
 from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.registry import find_model
 from mrdamper.records.drive_levels import drive_varies, level_groups
 from mrdamper.records.excerpts import samples_in_a_cycle
-from mrdamper.records.faults import CHANNELS, Channel, Fault, mask_of, spans_of
+from mrdamper.records.fault_finder import stuck_fault
+from mrdamper.records.faults import CHANNELS, ChannelName, Fault, mask_of, spans_of
 from mrdamper.records.noise import is_signal
 from mrdamper.records.record import Record
 from mrdamper.records.scales import amplitude
-from mrdamper.records.sensor_faults import stuck_fault
 from mrdamper.records.stuck import (
     FLICKER,
     jumps_at,
@@ -52,7 +52,7 @@ _MOST_READINGS = 2
 _SLOW = 0.3
 _PARTS_OF_A_HOLD, _LEAST_WRONG_SIZE = 3, 0.08
 _DRIVE_REACH, _DRIVE_BINS = 0.15, 40
-#: Of the squared error on the other samples, once a false reading no longer bends the fit.
+#: Of the squared error on the other samples, once a false reading no longer biases the fit.
 _LEFT_AFTER_A_FAULT = 0.25
 
 
@@ -74,28 +74,28 @@ def screened(training: TrainingSet, executor: Executor | None) -> tuple[Training
         known = any(fault.kind == "end-stop" for fault in training.faults)
         if not known and (stops := find_end_stops(long, point)) != NO_STOPS:
             at_mm = [at + training.samples.reference_position_mm for at in stops]
-            found = [list(_at_end_stops(source, *at_mm)) for source in training.sources]
+            found = [list(_at_end_stops(logged, *at_mm)) for logged in training.records]
         else:
             if any(run.drive is not None and drive_varies(run.drive) for run in long.samples.runs):
                 short, point = long, polish(long, point, 5e-3).point  # It must see every level.
-            witness = _Witness.of(short, point, training.fitted_range.drive)
-            found = list(mapped(partial(_contradicted, witness), training.sources, executor))
+            robust = _RobustFit.of(short, point, training.fitted_range.drive)
+            found = list(mapped(partial(_contradicted, robust), training.records, executor))
         if not any(found):
             return training, short.values_at(point)
         training = training.with_faults(found)
     return training, {}
 
 
-def _at_end_stops(source: Source, low_mm: float, high_mm: float) -> Iterator[Fault]:
-    x_mm = source.record.displacement_mm
+def _at_end_stops(logged: TrainingRecord, low_mm: float, high_mm: float) -> Iterator[Fault]:
+    x_mm = logged.record.displacement_mm
     beyond = {low_mm: x_mm < low_mm, high_mm: x_mm > high_mm}
-    if reached := [at + source.zero_mm for at, spoilt in beyond.items() if spoilt.any()]:
-        spoilt = beyond[low_mm] | beyond[high_mm]
-        yield Fault.of(source.given, "displacement", "end-stop", spoilt, reached)
+    if reached := [at + logged.zero_mm for at, faulty in beyond.items() if faulty.any()]:
+        faulty = beyond[low_mm] | beyond[high_mm]
+        yield Fault.of(logged.given, "displacement", "end-stop", faulty, reached)
 
 
 @dataclass(frozen=True, eq=False)
-class _Witness:
+class _RobustFit:
     """A robust fit, and the least error, in N and as a share of the force, that contradicts it."""
 
     damper: DamperModel
@@ -107,7 +107,7 @@ class _Witness:
     drives: Interval | None
 
     @classmethod
-    def of(cls, problem: Problem, point: Floats, drives: Interval | None) -> "_Witness":
+    def of(cls, problem: Problem, point: Floats, drives: Interval | None) -> "_RobustFit":
         """By least squares, reweighted with Cauchy's function of the error nearby."""
         plain = _with_known_lags(problem.damper_at(point), problem.samples.runs)
         problem, point = _without_a_false_reading(problem, point)
@@ -119,8 +119,8 @@ class _Witness:
             missed_n = problem.residuals_at(point)[0]
             local_n = _local_rms(missed_n, width)
             usual_n = float(np.median(local_n[moving])) or 1.0
-            robust = problem.on(samples.times(1 / (1 + (local_n / (2.5 * usual_n)) ** 2)))
-            point = polish(robust, point, 1e-2, iterations=2).point
+            reweighted = problem.on(samples.times(1 / (1 + (local_n / (2.5 * usual_n)) ** 2)))
+            point = polish(reweighted, point, 1e-2, iterations=2).point
         damper = _with_known_lags(problem.damper_at(point), samples.runs)
         measured_n = samples.measured_n - damper.force_offset_n
         shares = local_n / _local_size_n(measured_n + missed_n, measured_n, width)
@@ -173,41 +173,41 @@ def _without_a_false_reading(problem: Problem, point: Floats) -> tuple[Problem, 
     return best
 
 
-def _contradicted(witness: _Witness, source: Source) -> list[Fault]:
-    record = source.record
+def _contradicted(robust: _RobustFit, logged: TrainingRecord) -> list[Fault]:
+    record = logged.record
     stuck = {channel: np.zeros(len(record), dtype=np.bool_) for channel in CHANNELS}
     for run, span in zip(record.segments(), record.segment_spans(), strict=True):
-        if len(run) >= FEWEST_SAMPLES and source.usable[span].any():
-            for channel, spans in _contradicted_spans(witness, run, source.usable[span]):
+        if len(run) >= FEWEST_SAMPLES and logged.usable[span].any():
+            for channel, spans in _contradicted_spans(robust, run, logged.usable[span]):
                 stuck[channel][span] |= mask_of(spans, len(run))
     faults = []
     if (drive := record.drive) is not None and stuck["drive"].any():
         at_top = drive == drive.max()
         # A highest reading that recurs, and is wrong, is the end of the sensor's range.
         if (stuck["drive"] & at_top).any() and len(spans_of(at_top)) > 1:
-            faults.append(Fault.of(source.given, "drive", "clipped", at_top, [float(drive.max())]))
+            faults.append(Fault.of(logged.given, "drive", "clipped", at_top, [float(drive.max())]))
             stuck["drive"] &= ~at_top
-    return faults + [stuck_fault(source.given, name, at) for name, at in stuck.items() if at.any()]
+    return faults + [stuck_fault(logged.given, name, at) for name, at in stuck.items() if at.any()]
 
 
 def _contradicted_spans(
-    witness: _Witness, run: Record, usable: Mask
-) -> Iterator[tuple[Channel, Indices]]:
-    cycle, offset_n = samples_in_a_cycle(run), witness.damper.force_offset_n
+    robust: _RobustFit, run: Record, usable: Mask
+) -> Iterator[tuple[ChannelName, Indices]]:
+    cycle, offset_n = samples_in_a_cycle(run), robust.damper.force_offset_n
     measured_n = run.force_n - offset_n
     if not is_signal(run.displacement_mm):  # Its own signals could not show that it should move.
-        is_dead = swings_both_ways(measured_n, 0.25 * witness.force_scale_n)
+        is_dead = swings_both_ways(measured_n, 0.25 * robust.force_scale_n)
         yield "displacement", np.array([[0, is_dead * len(run)]])
         return
     # At rest a real damper relaxes, which Dahl's model does not.
     speed = _local_rms(run.velocity_mm_s, round(cycle / 16))
     judged = usable & settled_samples(run) & (speed > _SLOW * speed.mean())
     model_n = None
-    for channel, spans in _suspects(witness, run, cycle):
+    for channel, spans in _suspects(robust, run, cycle):
         if not len(spans):
             continue
         if model_n is None:
-            model_n = witness.damper.simulate(run) - offset_n
+            model_n = robust.damper.simulate(run) - offset_n
         wrong = []
         for first, stop in spans.tolist():
             start = (first + stop) // 2 if channel == "drive" else first  # The coil may lag.
@@ -215,8 +215,8 @@ def _contradicted_spans(
             kept = judged[start:stop]
             pair = kept * model_n[start:stop], kept * measured_n[start:stop]
             is_new = usable[first:stop].mean() > 0.25
-            wrong.append(is_new and _disagree(witness, *pair, width))
-        if channel == "drive" and any(wrong) and _is_explained(witness, run, spans, judged):
+            wrong.append(is_new and _disagree(robust, *pair, width))
+        if channel == "drive" and any(wrong) and _is_explained(robust, run, spans, judged):
             continue
         spans = spans[np.array(wrong, dtype=np.bool_)]
         readings = getattr(run, CHANNELS[channel][0])[spans[:, 0]]
@@ -225,25 +225,27 @@ def _contradicted_spans(
             yield channel, spans
 
 
-def _is_explained(witness: _Witness, run: Record, holds: Indices, judged: Mask) -> bool:
+def _is_explained(robust: _RobustFit, run: Record, holds: Indices, judged: Mask) -> bool:
     """Whether one law of the drive gives the force its right size all through every hold.
 
-    Among a few levels, a robust fit may give up a sound one, and then misses it.
+    Among a few levels, a robust fit may give up a valid one, and then misses it.
     """
-    offset_n = witness.plain.force_offset_n
-    model_n, measured_n = witness.plain.simulate(run) - offset_n, run.force_n - offset_n
+    offset_n = robust.plain.force_offset_n
+    model_n, measured_n = robust.plain.simulate(run) - offset_n, run.force_n - offset_n
     for first, stop in holds.tolist():
         rows = first + np.flatnonzero(judged[first:stop])
         for part in (
             np.array_split(rows, _PARTS_OF_A_HOLD)[1:] if len(rows) >= FEWEST_SAMPLES else [rows]
         ):
             sizes_n = [float(np.linalg.norm(force_n[part])) for force_n in (model_n, measured_n)]
-            if max(sizes_n) > (1 + max(witness.share / 2, _LEAST_WRONG_SIZE)) * min(sizes_n):
+            if max(sizes_n) > (1 + max(robust.share / 2, _LEAST_WRONG_SIZE)) * min(sizes_n):
                 return False
     return True
 
 
-def _suspects(witness: _Witness, run: Record, cycle: float) -> Iterator[tuple[Channel, Indices]]:
+def _suspects(
+    robust: _RobustFit, run: Record, cycle: float
+) -> Iterator[tuple[ChannelName, Indices]]:
     """Steady readings of a channel that otherwise varies, the most telling first."""
     force_n = run.force_n
     jump_n, exact = 0.2 * amplitude(force_n), repeated_spans(force_n)
@@ -255,18 +257,18 @@ def _suspects(witness: _Witness, run: Record, cycle: float) -> Iterator[tuple[Ch
         holds, exact = steady_spans(run.drive, cycle, FLICKER), repeated_spans(run.drive)
         holds = np.vstack([holds, exact[~mask_of(holds, len(run))[exact.sum(axis=1) // 2]]])
         # Through a shorter hold, the force still answers the drive that came before.
-        holds = holds[np.diff(holds)[:, 0] > min(2 * witness.coil_lag_s * run.rate_hz, cycle / 2)]
-        seen = [witness.has_seen(run.drive[start]) for start in holds[:, 0]]
+        holds = holds[np.diff(holds)[:, 0] > min(2 * robust.coil_lag_s * run.rate_hz, cycle / 2)]
+        seen = [robust.has_seen(run.drive[start]) for start in holds[:, 0]]
         yield "drive", holds[np.array(seen, dtype=np.bool_)]
     steady = steady_spans(force_n, cycle)
     near_zero = np.abs(force_n[steady.sum(axis=1) // 2]) < jump_n
     yield "force", steady[near_zero & (jumps_at(force_n, steady) > jump_n)]
 
 
-def _disagree(witness: _Witness, model_n: Floats, measured_n: Floats, width: int) -> bool:
+def _disagree(robust: _RobustFit, model_n: Floats, measured_n: Floats, width: int) -> bool:
     error_n = _local_rms(model_n - measured_n, width)
     size_n = _local_size_n(model_n, measured_n, width)
-    return bool(np.any(error_n > np.maximum(witness.error_n, witness.share * size_n)))
+    return bool(np.any(error_n > np.maximum(robust.error_n, robust.share * size_n)))
 
 
 def _local_size_n(model_n: Floats, measured_n: Floats, width: int) -> Floats:

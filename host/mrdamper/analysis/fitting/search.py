@@ -36,22 +36,22 @@ def multistart(problem: Problem) -> Floats:
 
 def multistart_each(
     problems: Sequence[Problem],
-    hints: Values | None = None,
+    start_values: Values | None = None,
     executor: Executor | None = None,
     progress: Progress = no_progress,
 ) -> list[Floats]:
-    """Parameters with `hints` start there. A model that extends another starts from its values."""
-    hints = hints or {}
+    """`start_values` take the place of draws. A model that extends another starts from its fit."""
+    start_values = start_values or {}
     first = {p.model.name: p for p in problems if not p.model.extends}
     for problem in problems:
         if (base := problem.model.extends) and base not in first:
             first[base] = problem.as_simpler(find_model(base))
-    scattered = [(problem, hints) for problem in first.values() if problem.free]
+    scattered = [(problem, start_values) for problem in first.values() if problem.free]
     found = _successive_halving(scattered, _ROUNDS, executor, part_of(progress, 0, 0.6))
     extended = []
     for problem in problems:
         if base := problem.model.extends:
-            known = first[base].values_at(found[base]) if base in found else hints
+            known = first[base].values_at(found[base]) if base in found else start_values
             extended.append((problem, known))
     found |= _successive_halving(
         extended, _ROUNDS_FROM_SIMPLER, executor, part_of(progress, 0.6, 1)
@@ -67,7 +67,7 @@ def _successive_halving(
 ) -> dict[str, Floats]:
     """Every start of every model is a task of its own."""
     # The largest go first, so that the workers end together.
-    short = [(_sketch(problem), known) for problem, known in entries[::-1]]
+    short = [(_for_multistart(problem), known) for problem, known in entries[::-1]]
     stage = f"Trying {', '.join(problem.model.name for problem, _ in entries)}"
     searches = list(mapped(_starts, short, executor))
     for place, (kept, iterations) in enumerate(rounds if entries else ()):
@@ -81,11 +81,11 @@ def _successive_halving(
     return {p.model.name: best[0].point for (p, _), best in zip(short, searches, strict=True)}
 
 
-def _sketch(problem: Problem) -> Problem:
+def _for_multistart(problem: Problem) -> Problem:
     """A model's extras act at reversals, which a lower rate would blur."""
     if problem.model.extends:
         return problem.shortened(_MULTISTART_SAMPLES)
-    return problem.on(problem.samples.sketched(_MULTISTART_SAMPLES))
+    return problem.on(problem.samples.decimated(_MULTISTART_SAMPLES))
 
 
 def _advanced(iterations: int, search: LevenbergMarquardt) -> LevenbergMarquardt:

@@ -25,8 +25,8 @@ from mrdamper.scores import ties_with
 
 VALIDATION_SAMPLES = 8000
 #: Each run is cut into this many stretches of equal travel, of which these are kept back.
-_STRETCHES, _KEPT_BACK = 8, (3, 7)
-_FEWEST_KEPT_BACK = 20
+_STRETCHES, _VALIDATING = 8, (3, 7)
+_FEWEST_VALIDATING = 20
 #: A model this many times worse than the best after the multistart is not polished.
 _WORTH_POLISHING = 1.4
 _TOLERANCE = 5e-3
@@ -51,25 +51,25 @@ class Candidate:
 
 
 @dataclass(frozen=True, eq=False)
-class Validation:
+class ValidationSplit:
     """Excerpts of the training samples, split into those to learn from and those kept back."""
 
     learning: Samples
-    kept_back: Samples
+    validating: Samples
     spread_n: float
 
     @classmethod
-    def of(cls, samples: Samples) -> "Validation":
+    def of(cls, samples: Samples) -> "ValidationSplit":
         short = samples.shortened(VALIDATION_SAMPLES)
-        kept_back = np.concatenate([_kept_back(run) for run in short.runs])[short.scored]
-        if not _FEWEST_KEPT_BACK <= kept_back.sum() < 0.7 * len(kept_back):
-            kept_back = np.arange(len(kept_back)) >= 0.75 * len(kept_back)
+        validating = np.concatenate([_validation_mask(run) for run in short.runs])[short.scored]
+        if not _FEWEST_VALIDATING <= validating.sum() < 0.7 * len(validating):
+            validating = np.arange(len(validating)) >= 0.75 * len(validating)
         weights, force_n = short.scored_weights, short.measured_n
         spread_n = np.sqrt(np.mean((weights * (force_n - force_n.mean())) ** 2))
-        return cls(short.times(~kept_back), short.times(kept_back), spread_n or 1.0)
+        return cls(short.times(~validating), short.times(validating), spread_n or 1.0)
 
     def scored(self, problem: Problem, point: Floats) -> Candidate:
-        missed_n = problem.on(self.kept_back).residuals_at(point)
+        missed_n = problem.on(self.validating).residuals_at(point)
         return Candidate(problem, point, float(100 * np.sqrt(np.mean(missed_n**2)) / self.spread_n))
 
     def polished(self, problem: Problem, point: Floats, iterations: int = 100) -> Candidate:
@@ -79,14 +79,14 @@ class Validation:
     def ranked(
         self,
         problems: Sequence[Problem],
-        hints: Values | None = None,
+        start_values: Values | None = None,
         polish_all: bool = False,
         executor: Executor | None = None,
         progress: Progress = no_progress,
     ) -> list[Candidate]:
         """One candidate for each problem, with the chosen one first and the rest by their error."""
         learning = [problem.on(self.learning) for problem in problems]
-        points = multistart_each(learning, hints, executor, part_of(progress, 0, 0.8))
+        points = multistart_each(learning, start_values, executor, part_of(progress, 0, 0.8))
         candidates = list(mapped(lambda p: self.scored(*p), zip(learning, points, strict=True)))
         limit = _WORTH_POLISHING * min(each.validation_error_percent for each in candidates)
         best = [
@@ -105,10 +105,11 @@ class Validation:
 
     def ranked_unfiltered(self, ranked: Sequence[Candidate], close: int) -> list[Candidate]:
         """With the first `close` of them validated again, on the motion as it was logged."""
-        learning, kept_back = (it.with_smoothing(None) for it in (self.learning, self.kept_back))
+        learning, validating = (it.with_smoothing(None) for it in (self.learning, self.validating))
         again = list(
             mapped(
-                partial(_polished, Validation(learning, kept_back, self.spread_n)), ranked[:close]
+                partial(_polished, ValidationSplit(learning, validating, self.spread_n)),
+                ranked[:close],
             )
         )
         return [*_chosen_first(again), *ranked[close:]]
@@ -135,7 +136,7 @@ class Validation:
         return candidate
 
 
-def _polished(validation: Validation, candidate: Candidate) -> Candidate:
+def _polished(validation: ValidationSplit, candidate: Candidate) -> Candidate:
     return validation.polished(candidate.problem, candidate.point)
 
 
@@ -152,8 +153,8 @@ def _chosen_first(candidates: list[Candidate]) -> list[Candidate]:
     return [chosen, *(candidate for candidate in ranked if candidate is not chosen)]
 
 
-def _kept_back(run: Record) -> Mask:
+def _validation_mask(run: Record) -> Mask:
     travel_mm = coarse_travel_mm(run)
     stretch = np.minimum(_STRETCHES * travel_mm // (travel_mm[-1] or 1), _STRETCHES - 1)
     has_not_stopped = travel_mm < travel_mm[-1]
-    return np.asarray(np.isin(stretch, _KEPT_BACK) & has_not_stopped)
+    return np.asarray(np.isin(stretch, _VALIDATING) & has_not_stopped)

@@ -15,11 +15,11 @@ from mrdamper.cores import mapped
 from mrdamper.errors import InputError
 from mrdamper.models.damper import FittedRange
 from mrdamper.models.smoothing import smoothing_for
+from mrdamper.records.fault_finder import find_faults
 from mrdamper.records.faults import Fault, bridged, merged, usable_samples
 from mrdamper.records.noise import is_signal
 from mrdamper.records.record import Record
 from mrdamper.records.scales import centre_of_motion_mm
-from mrdamper.records.sensor_faults import find_faults
 from mrdamper.records.training import FEWEST_SAMPLES, run_spans, training_runs
 from mrdamper.records.zeros import day_zeros, shifted
 from mrdamper.warning import CodedWarning
@@ -31,7 +31,7 @@ _LEAST_SPREAD_SHARE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class TrainingRecord:
     """One record as it was given, with its faults and its zeros against the first day's."""
 
     given: Record
@@ -45,7 +45,7 @@ class Source:
         """What a model runs through."""
         return shifted(bridged(self.given, self.faults), self.zero_mm, self.zero_n)
 
-    def with_lower_force(self, by_n: float) -> "Source":
+    def with_lower_force(self, by_n: float) -> "TrainingRecord":
         other = replace(self, zero_n=self.zero_n + by_n)
         vars(other)["record"] = shifted(self.record, 0.0, by_n)  # It shares the other channels.
         return other
@@ -64,7 +64,7 @@ class Source:
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
-    sources: tuple[Source, ...]
+    records: tuple[TrainingRecord, ...]
     holdout: float
 
     @classmethod
@@ -79,37 +79,37 @@ class TrainingSet:
         faults = list(mapped(find_faults, records, executor))
         zeros = day_zeros(list(map(bridged, records, faults)), holdout, days)
         numbers = {day: number for number, day in enumerate(zeros)}
-        sources = (
-            Source(record, found, numbers[day], *zeros[day])
+        prepared = (
+            TrainingRecord(record, found, numbers[day], *zeros[day])
             for record, found, day in zip(records, faults, days, strict=True)
         )
-        return cls(tuple(sources), holdout)
+        return cls(tuple(prepared), holdout)
 
     @property
     def faults(self) -> tuple[Fault, ...]:
-        return tuple(fault for source in self.sources for fault in source.faults)
+        return tuple(fault for logged in self.records for fault in logged.faults)
 
     def with_faults(self, found: Sequence[Sequence[Fault]]) -> "TrainingSet":
-        """`found` has a list for each source."""
-        sources = (
-            replace(source, faults=merged(source.given, [*source.faults, *faults]))
+        """`found` has a list for each record."""
+        records = (
+            replace(logged, faults=merged(logged.given, [*logged.faults, *faults]))
             if faults
-            else source
-            for source, faults in zip(self.sources, found, strict=True)
+            else logged
+            for logged, faults in zip(self.records, found, strict=True)
         )
-        return replace(self, sources=tuple(sources))
+        return replace(self, records=tuple(records))
 
     def with_day_zeros(self, more_n: Floats) -> "TrainingSet":
         """With each day's force zero moved on by its entry."""
         moves_n = dict(enumerate(more_n.tolist()))
-        sources = (source.with_lower_force(moves_n.get(source.day, 0)) for source in self.sources)
-        moved = replace(self, sources=tuple(sources))
+        records = (logged.with_lower_force(moves_n.get(logged.day, 0)) for logged in self.records)
+        moved = replace(self, records=tuple(records))
         vars(moved).update(motion_warnings=self.motion_warnings, fitted_range=self.fitted_range)
         return moved
 
     @cached_property
     def runs(self) -> tuple[Record, ...]:
-        return tuple(self.sources[at].record.cut(s.start, s.stop) for at, s in self._places)
+        return tuple(self.records[at].record.cut(s.start, s.stop) for at, s in self._places)
 
     @cached_property
     def motion_warnings(self) -> list[CodedWarning]:
@@ -117,26 +117,26 @@ class TrainingSet:
 
     @cached_property
     def _places(self) -> list[tuple[int, slice]]:
-        """Each run's source, and its span there."""
+        """Each run's record, and its span there."""
         return [
             (at, span)
-            for at, source in enumerate(self.sources)
-            for span in run_spans(source.given, self.holdout)
-            if source.usable[span].any()
+            for at, logged in enumerate(self.records)
+            for span in run_spans(logged.given, self.holdout)
+            if logged.usable[span].any()
         ]
 
     @cached_property
     def samples(self) -> Samples:
         runs = self.runs
-        usable = [self.sources[at].usable[span] for at, span in self._places]
+        usable = [self.records[at].usable[span] for at, span in self._places]
         if self.faults and sum(map(np.count_nonzero, usable)) < 2 * FEWEST_SAMPLES:
-            raise InputError(f"Too few sound samples are left to fit. {self.faults[0].warning()}")
-        days = tuple(self.sources[at].day for at, _ in self._places)
-        families = tuple(at for at, _ in self._places)
-        if len(self.sources) == 1:
-            families = tuple(range(len(runs)))
+            raise InputError(f"Too few valid samples are left to fit. {self.faults[0].warning()}")
+        days = tuple(self.records[at].day for at, _ in self._places)
+        groups = tuple(at for at, _ in self._places)
+        if len(self.records) == 1:
+            groups = tuple(range(len(runs)))
         reference_mm, smoothing = centre_of_motion_mm(runs), smoothing_for(runs)
-        return Samples(runs, _weights(runs, usable), days, families, reference_mm, smoothing)
+        return Samples(runs, _weights(runs, usable), days, groups, reference_mm, smoothing)
 
     @cached_property
     def fitted_range(self) -> FittedRange:
@@ -158,21 +158,21 @@ class TrainingSet:
 def _weights(runs: Sequence[Record], usable: Sequence[Mask]) -> tuple[Floats, ...]:
     spans = list(mapped(level_spans, runs))
     spreads_n = [
-        [_spread_n(run, span, sound[span]) for span in blocks]
-        for run, sound, blocks in zip(runs, usable, spans, strict=True)
+        [_spread_n(run, span, valid[span]) for span in blocks]
+        for run, valid, blocks in zip(runs, usable, spans, strict=True)
     ]
     largest_n = max(map(max, spreads_n)) or 1.0
     weights = []
-    for run, sound, blocks, spreads in zip(runs, usable, spans, spreads_n, strict=True):
+    for run, valid, blocks, spreads in zip(runs, usable, spans, spreads_n, strict=True):
         # A block at rest has no force to be measured against.
         shares = [
             max(spread / largest_n, _LEAST_SPREAD_SHARE) if spread else 1 for spread in spreads
         ]
         each = np.power(shares, _WEIGHT_POWER)
-        if len(each) == 1 and sound.all():
+        if len(each) == 1 and valid.all():
             weights.append(constant_weights(run, each[0]))
         else:
-            weights.append(np.repeat(each, [span.stop - span.start for span in blocks]) * sound)
+            weights.append(np.repeat(each, [span.stop - span.start for span in blocks]) * valid)
     return tuple(weights)
 
 

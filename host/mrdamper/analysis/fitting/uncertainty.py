@@ -70,9 +70,9 @@ def _shifts_by_strength(problem: Problem, influence: Floats, offset_n: float) ->
     """How far the best point moves for a unit change in each run's strength, as (runs, free)."""
     samples = problem.samples
     force_n = (samples.measured_n - offset_n) * samples.scored_weights
-    shifts = np.zeros((max(samples.families) + 1, len(influence)))
-    for family, span in zip(samples.families, samples.spans, strict=True):
-        shifts[family] += np.einsum("ij,j->i", influence[:, span], force_n[span])
+    shifts = np.zeros((max(samples.groups) + 1, len(influence)))
+    for group, span in zip(samples.groups, samples.spans, strict=True):
+        shifts[group] += np.einsum("ij,j->i", influence[:, span], force_n[span])
     return shifts
 
 

@@ -27,7 +27,7 @@ from mrdamper.warning import CodedWarning
 _WIDE_SCATTER, _CLASHING_SCATTER = 0.12, 0.2
 #: A model misleads at a drive if it misses the middle one of its blocks by this much.
 _MISLEADING_PERCENT = 50
-#: Of the soundest block at one drive. Clipping takes the very ones that set the yield force.
+#: Of the least faulty block at one drive. Clipping takes the very ones that set the yield force.
 _MOST_CLIPPED, _MOST_LOST = 0.25, 0.75
 _FEW_LEVELS, _A_LEVELS_SHARE = 4, 0.15
 _LEAST_RESPONSE = 0.03
@@ -162,7 +162,7 @@ def about_losses(faults: Sequence[Fault], blocks: Sequence[JudgedBlock]) -> Iter
             where = "" if level[0].drive is None else f" at a drive of {level[0].drive:.3g}"
             yield CodedWarning(
                 "too-much-spoilt",
-                f"{lost:.0%} of the samples{where} are spoilt ({named}), and the rest may not show "
+                f"{lost:.0%} of the samples{where} are faulty ({named}), and the rest may not show "
                 "the damper's full force. Record again.",
                 withdraws_trust=True,
             )

@@ -17,7 +17,7 @@ from mrdamper.errors import InputError
 from mrdamper.estimators.front_end import FrontEnd
 from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel
-from mrdamper.models.limits import carried_warnings
+from mrdamper.models.validity import carried_warnings
 from mrdamper.records.direction import damping_correlation, is_reversed
 from mrdamper.records.drive_levels import DISTINCT_LEVEL_SHARE
 from mrdamper.records.record import Record

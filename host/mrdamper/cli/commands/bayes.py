@@ -20,7 +20,7 @@ from mrdamper.tables import Table
 from mrdamper.warning import coded
 
 if TYPE_CHECKING:
-    from mrdamper.analysis.bayes.dampers import DamperPosterior
+    from mrdamper.analysis.bayes.damper_posterior import DamperPosterior
     from mrdamper.analysis.bayes.ranking import RankedModel
 
 
@@ -46,7 +46,7 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Sample a damper model's posterior: intervals, evidence and a predictive band."""
-    from mrdamper.analysis.bayes.dampers import sample_damper
+    from mrdamper.analysis.bayes.damper_posterior import sample_damper
     from mrdamper.analysis.bayes.ranking import rank_models
 
     names = _model_names(model)

@@ -54,11 +54,11 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Simulate the force from motion and drive alone, by a model or a posterior."""
-    from mrdamper.analysis.campaign.predictions import Predictions
+    from mrdamper.analysis.campaign.run_by_run import CampaignPrediction
 
     predict = partial(_predictor(model), centre=centre, adapt_s=adapt_s)
     campaign = reading.campaign([file], need_force=False)
-    runs = Predictions(
+    runs = CampaignPrediction(
         tuple(run.name for run in campaign.runs), tuple(map(predict, campaign.aligned()))
     )
     found = runs if file.suffix.lower() == ".toml" else runs.runs[0]

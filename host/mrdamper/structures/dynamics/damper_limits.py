@@ -5,7 +5,7 @@ from typing import Protocol
 
 from mrdamper.arrays import Floats
 from mrdamper.models.damper import Interval, worded
-from mrdamper.models.limits import carried_warnings, is_outside
+from mrdamper.models.validity import carried_warnings, is_outside
 from mrdamper.records.drive_levels import are_distinct
 from mrdamper.structures.system.dampers import MountedDamper
 from mrdamper.warning import CodedWarning

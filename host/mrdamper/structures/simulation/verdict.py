@@ -6,7 +6,7 @@ import numpy as np
 
 from mrdamper.analysis.bayes.posterior import Posterior
 from mrdamper.messages import option
-from mrdamper.models.limits import NO_COIL_LAG
+from mrdamper.models.validity import NO_COIL_LAG
 from mrdamper.structures.dynamics.convergence import TOLERANCE
 from mrdamper.structures.dynamics.damper_limits import limit_warnings
 from mrdamper.structures.simulation.case import Case

@@ -9,9 +9,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from mrdamper.analysis.bayes.evaluation import Execution
+from mrdamper.analysis.bayes.marginals import crowded_bound
 from mrdamper.analysis.bayes.posterior import Posterior
 from mrdamper.analysis.bayes.sampling import Sampler, sample_posterior
-from mrdamper.analysis.bayes.summary import crowded_bound
 from mrdamper.analysis.bayes.white_noise import WhiteNoise
 from mrdamper.arrays import Floats
 from mrdamper.display import Displayed

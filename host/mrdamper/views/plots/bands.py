@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mrdamper.analysis.bayes.dampers import DamperPosterior
+from mrdamper.analysis.bayes.damper_posterior import DamperPosterior
 from mrdamper.arrays import Floats
 from mrdamper.records.holdout import scored_splits
 from mrdamper.structures.updating.update import StructureUpdate

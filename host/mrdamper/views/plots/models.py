@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from mrdamper.analysis.campaign.predictions import Predictions
+from mrdamper.analysis.campaign.run_by_run import CampaignPrediction
 from mrdamper.analysis.inverse import DriveCommand
 from mrdamper.analysis.prediction import Prediction
 from mrdamper.models.damper import DamperModel
@@ -48,7 +48,7 @@ def force_figure(found: Prediction) -> Figure:
     return prediction_figure(found.record, found)
 
 
-def runs_figure(found: Predictions) -> Figure:
+def runs_figure(found: CampaignPrediction) -> Figure:
     """The run that is missed by most."""
     worst = int(np.argmax(np.nan_to_num([run.error_percent for run in found.runs])))
     figure = force_figure(found.runs[worst])

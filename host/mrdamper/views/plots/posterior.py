@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from scipy.ndimage import gaussian_filter1d
 
 from mrdamper.analysis.bayes.kernel_density import KernelDensity
+from mrdamper.analysis.bayes.marginals import Marginal
 from mrdamper.analysis.bayes.posterior import Posterior
-from mrdamper.analysis.bayes.summary import Marginal
 from mrdamper.arrays import Floats
 from mrdamper.views.plots.colours import CYCLE, PERSISTENCE
 from mrdamper.views.plots.style import literal, new_figure

@@ -19,7 +19,7 @@ _TABLE_KEYS = ("rmse_n", "error_percent", "strength", "coverage_90")
 
 
 @dataclass(frozen=True, eq=False)
-class Predictions(Displayed):
+class CampaignPrediction(Displayed):
     names: tuple[str, ...]
     runs: tuple[Prediction, ...]
 

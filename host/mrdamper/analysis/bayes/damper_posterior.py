@@ -14,7 +14,7 @@ from mrdamper.analysis.bayes.damper_likelihood import DamperMisfit, prepare_misf
 from mrdamper.analysis.bayes.evaluation import Execution
 from mrdamper.analysis.bayes.posterior import Posterior
 from mrdamper.analysis.bayes.sampling import sample_posterior
-from mrdamper.analysis.bayes.within_run_noise import noise_within_runs, sound_records
+from mrdamper.analysis.bayes.within_run_noise import bridged_records, noise_within_runs
 from mrdamper.analysis.fitting.fit import Fit, fit
 from mrdamper.analysis.fitting.uncertainty import estimate_of
 from mrdamper.analysis.prediction import Prediction
@@ -178,7 +178,7 @@ def sample_around(
     level = noise_within_runs(fitted, holdout)
     noise = level.draw(np.random.default_rng([seed, 1]), len(sampled.samples))
     posterior = _in_units(replace(sampled, noise=noise), misfit, fitted)
-    records, usable = zip(*sound_records(fitted), strict=True)
+    records, usable = zip(*bridged_records(fitted), strict=True)
     predictions = tuple(mapped(partial(predict_own_run, posterior), records))
     learnt, held_out, covered = _scores(predictions, usable, holdout)
     warnings = [*(w for record in fitted.records for w in record.warnings), *posterior.warnings]
@@ -246,7 +246,8 @@ def _warnings(posterior: Posterior, misfit: DamperMisfit, fitted: Fit) -> Iterat
         yield CodedWarning(
             "excerpts",
             f"The posterior rests on excerpts, {len(misfit.problem.samples.scored):,} samples of "
-            f"{len(fitted.problem.samples.scored):,}, so its intervals are wider than they need be.",
+            f"{len(fitted.problem.samples.scored):,}, so its intervals are wider than they need "
+            "be.",
         )
     if pinned := [each.name for each in fitted.parameters if each.status == "at bound"]:
         yield CodedWarning(
@@ -260,7 +261,7 @@ def _scores(
     """The error where the model learnt; then the error and the coverage where it did not."""
     pairs = list(zip(predictions, usable, strict=True))
     learnt, held_out = pooled_errors(
-        split_scores(each.record, each.predicted_n, holdout, sound) for each, sound in pairs
+        split_scores(each.record, each.predicted_n, holdout, valid) for each, valid in pairs
     )
     within = [
         each.within_band[scored_samples(each.record, holdout) & usable] for each, usable in pairs

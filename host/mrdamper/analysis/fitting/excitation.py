@@ -16,7 +16,7 @@ _LEVEL_NEEDS = (Needs.TWO_DRIVE_LEVELS, Needs.THREE_DRIVE_LEVELS, Needs.FOUR_DRI
 
 
 @dataclass(frozen=True)
-class Conditions:
+class Excitation:
     """`stated` has the values of the parameters that are read off the records, and never fitted."""
 
     needs_met: frozenset[Needs]
@@ -25,7 +25,7 @@ class Conditions:
     stated: Mapping[str, float]
 
     @classmethod
-    def of(cls, runs: Sequence[Record]) -> "Conditions":
+    def of(cls, runs: Sequence[Record]) -> "Excitation":
         stated = {"full_drive": _full_drive(runs)}
         met = {Needs.MOTION, Needs.WARM_UP, Needs.ASYMMETRY}
         met |= _drive_needs_met(runs, stated["full_drive"])

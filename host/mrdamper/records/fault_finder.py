@@ -7,11 +7,11 @@ import numpy as np
 
 from mrdamper.arrays import Mask
 from mrdamper.records.clipping import clipped_levels
-from mrdamper.records.faults import CHANNELS, Channel, Fault, bridged, spans_of
-from mrdamper.records.glitches import spike_rows
+from mrdamper.records.faults import CHANNELS, ChannelName, Fault, bridged, spans_of
 from mrdamper.records.noise import is_signal
 from mrdamper.records.record import Record
 from mrdamper.records.scales import amplitude
+from mrdamper.records.spikes import spike_rows
 from mrdamper.records.stuck import stuck_displacement, stuck_force, stuck_temperature
 from mrdamper.records.training import FEWEST_SAMPLES
 
@@ -21,7 +21,7 @@ def find_faults(record: Record, *, quick: bool = False) -> tuple[Fault, ...]:
 
     `quick` leaves out stuck channels, which take longer to find than a file takes to read.
     """
-    stuck: tuple[Channel, ...] = () if quick else ("displacement", "force", "temperature")
+    stuck: tuple[ChannelName, ...] = () if quick else ("displacement", "force", "temperature")
     finders: list[Callable[[Record], Iterator[Fault]]]
     finders = [_spikes, *(partial(_stuck, channel) for channel in stuck), _clipped]
     found: list[Fault] = []
@@ -31,7 +31,7 @@ def find_faults(record: Record, *, quick: bool = False) -> tuple[Fault, ...]:
     return tuple(found)
 
 
-def stuck_fault(record: Record, channel: Channel, stuck: Mask) -> Fault:
+def stuck_fault(record: Record, channel: ChannelName, stuck: Mask) -> Fault:
     values = getattr(record, CHANNELS[channel][0])
     levels = [float(np.median(values[start:stop])) for start, stop in spans_of(stuck).tolist()]
     return Fault.of(record, channel, "stuck", stuck, levels)
@@ -41,11 +41,11 @@ def _spikes(record: Record) -> Iterator[Fault]:
     for channel, (name, _) in CHANNELS.items():
         values = getattr(record, name)
         if values is not None and len(rows := spike_rows(values, channel)):
-            spoilt = np.isin(np.arange(len(record)), rows)
-            yield Fault.of(record, channel, "spikes", spoilt, [float(values[rows[0]])])
+            faulty = np.isin(np.arange(len(record)), rows)
+            yield Fault.of(record, channel, "spikes", faulty, [float(values[rows[0]])])
 
 
-def _stuck(channel: Channel, record: Record) -> Iterator[Fault]:
+def _stuck(channel: ChannelName, record: Record) -> Iterator[Fault]:
     stuck = np.zeros(len(record), dtype=np.bool_)
     clipped_mm = clipped_levels(record).get(channel, []) if channel == "displacement" else []
     for run, span in zip(record.segments(), record.segment_spans(), strict=True):
@@ -63,5 +63,5 @@ def _stuck(channel: Channel, record: Record) -> Iterator[Fault]:
 
 def _clipped(record: Record) -> Iterator[Fault]:
     for channel, levels in clipped_levels(record).items():
-        spoilt = np.isin(getattr(record, CHANNELS[channel][0]), levels)
-        yield Fault.of(record, channel, "clipped", spoilt, levels)
+        faulty = np.isin(getattr(record, CHANNELS[channel][0]), levels)
+        yield Fault.of(record, channel, "clipped", faulty, levels)
