@@ -153,7 +153,7 @@ class Inverse:
         def miss_n(drive: Floats) -> Floats:
             return force_n(self._damper.copy(), drive) - wanted
 
-        if lead and "coil" in model.equations.states and _has_lag(model):
+        if lead and "coil" in model.equations.states and not model.lacks_coil_lag:
             drive = leading_drive(model, miss_n, drive, self._limits, dt_s)
         record = Record(
             rate_hz=self._rate_hz,
@@ -212,10 +212,6 @@ def drive_for_force(
         no_lag_force_n=np.concatenate([part.no_lag_force_n for part in parts]),
         record=driven,
     )
-
-
-def _has_lag(model: DamperModel) -> bool:
-    return any(model.parameters.get(name) for name in COIL_LAGS)
 
 
 def _usual_limits(model: DamperModel) -> Interval:

@@ -18,6 +18,7 @@ from mrdamper.models.model import FORCE_UNITS, TEMPERATURES_C, Model
 from mrdamper.models.registry import find_model
 from mrdamper.models.smoothing import SETTLING_SAMPLES, Smoothing
 from mrdamper.records.record import DriveUnit, Record
+from mrdamper.records.scales import temperature_range_c
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,14 +46,13 @@ class FittedRange:
     ) -> "FittedRange":
         """With `smoothing`, the velocity is the filtered one, since noise is no speed."""
         drives = [np.abs(record.drive) for record in records if record.drive is not None]
-        temperatures = [r.temperature_c for r in records if r.temperature_c is not None]
         return cls(
             position_mm=_extremes([r.displacement_mm - reference_position_mm for r in records]),
             velocity_mm_s=_extremes([_speeds(record, smoothing) for record in records]),
             force_n=_extremes([record.force_n for record in records]),
             rate_hz=_extremes([np.array([record.rate_hz]) for record in records]),
             drive=_extremes(drives) if drives else None,
-            temperature_c=_extremes(temperatures) if temperatures else None,
+            temperature_c=temperature_range_c(records),
         )
 
     def in_words(self, drive_unit: str | None) -> str:

@@ -7,8 +7,10 @@ from itertools import pairwise
 import numpy as np
 
 from mrdamper.arrays import Floats
+from mrdamper.errors import InputError
+from mrdamper.messages import option
 from mrdamper.records.noise import is_signal
-from mrdamper.records.record import Record
+from mrdamper.records.record import DriveUnit, Record
 
 #: Drives within this share of full scale are the same level.
 SAME_LEVEL_SHARE = 0.01
@@ -39,6 +41,16 @@ class Step:
     before: Hold
     after: Hold
     at: float
+
+
+def common_drive_unit(records: Sequence[Record]) -> DriveUnit | None:
+    by_unit = {record.drive_unit: record.origin for record in records if record.drive is not None}
+    if len(by_unit) > 1:
+        raise InputError(
+            f"The drive of {by_unit['V']} is in volts and that of {by_unit['A']} in amperes. Give "
+            f"them one unit with {option('drive')} or {option('drive_level')}, or treat them apart."
+        )
+    return next(iter(by_unit), None)
 
 
 def drive_scale(*records: Record) -> float:

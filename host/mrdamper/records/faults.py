@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mrdamper.arrays import Indices, Mask
 from mrdamper.records.record import Record
@@ -100,9 +101,11 @@ def spans_of(mask: Mask) -> Indices:
     return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
 
 
-def mask_of(spans: Indices, samples: int) -> Mask:
-    starts, stops = (np.bincount(e, minlength=samples + 1) for e in spans.clip(0, samples).T)
-    return np.asarray(np.cumsum(starts - stops)[:-1] > 0)
+def mask_of(spans: ArrayLike, samples: int) -> Mask:
+    mask = np.zeros(samples, dtype=np.bool_)
+    for start, stop in np.maximum(spans, 0).tolist():
+        mask[start:stop] = True
+    return mask
 
 
 def merged(record: Record, faults: Sequence[Fault]) -> tuple[Fault, ...]:

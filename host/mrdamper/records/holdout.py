@@ -1,12 +1,13 @@
 """The hold-out: every method learns on the first part of each block, and is scored on the rest."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from mrdamper.arrays import Floats, Mask
 from mrdamper.errors import InputError
 from mrdamper.messages import option
+from mrdamper.records.faults import mask_of
 from mrdamper.records.record import Record
 from mrdamper.scores import Score
 from mrdamper.warning import CodedWarning
@@ -46,11 +47,11 @@ def training_parts(record: Record, holdout: float, *, shortest: int = 1) -> list
 
 
 def training_samples(record: Record, holdout: float) -> Mask:
-    return _mask(record, training_spans(record, holdout))
+    return mask_of([(s.start, s.stop) for s in training_spans(record, holdout)], len(record))
 
 
 def scored_samples(record: Record, holdout: float) -> Mask:
-    return _mask(record, [slice(at, span.stop) for span, at in scored_splits(record, holdout)])
+    return mask_of([(at, span.stop) for span, at in scored_splits(record, holdout)], len(record))
 
 
 def split_scores(
@@ -93,10 +94,3 @@ def split_warnings(record: Record, holdout: float) -> Iterator[CodedWarning]:
             f"errors say little. Raise {option('holdout')}, or cut the rest off with "
             f"{option('to')}.",
         )
-
-
-def _mask(record: Record, spans: Sequence[slice]) -> Mask:
-    mask = np.zeros(len(record), dtype=np.bool_)
-    for span in spans:
-        mask[span] = True
-    return mask

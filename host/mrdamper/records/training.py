@@ -7,11 +7,12 @@ import numpy as np
 from mrdamper.arrays import Mask
 from mrdamper.errors import InputError
 from mrdamper.messages import option
+from mrdamper.records.drive_levels import common_drive_unit
 from mrdamper.records.holdout import training_spans
 from mrdamper.records.noise import is_signal
 from mrdamper.records.record import Record
 from mrdamper.records.scales import amplitude
-from mrdamper.records.suitability import common_drive_unit
+from mrdamper.scores import SETTLING_PREDICTIONS
 
 FEWEST_SAMPLES = 30
 _SHORTEST_RUN = 4
@@ -25,9 +26,22 @@ def training_runs(records: Sequence[Record], holdout: float) -> list[Record]:
             f"{option('drive_level')}, or fit them apart."
         )
     runs = [r.cut(span.start, span.stop) for r in records for span in run_spans(r, holdout)]
-    samples = sum(span.stop - span.start for r in records for span in training_spans(r, holdout))
-    _check_content(runs, samples, records, holdout)
+    _check_content(runs, records, holdout)
     return runs
+
+
+def check_identifiable(record: Record, terms: int) -> None:
+    needed = SETTLING_PREDICTIONS + 3 * terms
+    if len(record) < needed:
+        raise InputError(
+            f"{record.origin} has {len(record)} samples, and {terms} terms need at least {needed}. "
+            "Give a longer record."
+        )
+    if np.ptp(record.force_n) == 0:
+        raise InputError(
+            f"The force of {record.origin} never changes. Check the load cell, and "
+            f"{option('force')}."
+        )
 
 
 def run_spans(record: Record, holdout: float) -> list[slice]:
@@ -45,13 +59,11 @@ def run_in_samples(run: Record) -> int:
     return 1 + min(forgotten, len(run) // 8)
 
 
-def _check_content(
-    runs: list[Record], samples: int, records: Sequence[Record], holdout: float
-) -> None:
+def _check_content(runs: list[Record], records: Sequence[Record], holdout: float) -> None:
     name = ", ".join(dict.fromkeys(record.origin for record in records))
     part = f"the first {1 - holdout:.0%} of {name}" if holdout else name
     or_holdout = f", or lower {option('holdout')}" if holdout else ""
-    if sum(map(len, runs)) < FEWEST_SAMPLES:
+    if (samples := sum(map(len, runs))) < FEWEST_SAMPLES:
         raise InputError(
             f"Too few samples to fit: {samples} in {part}. Give at least {FEWEST_SAMPLES} "
             f"unbroken samples that cover a whole cycle{or_holdout}."

@@ -15,10 +15,9 @@ from mrdamper.display import Displayed
 from mrdamper.errors import InputError
 from mrdamper.io.read import RecordsLike, read_records, sources_in
 from mrdamper.progress import Progress, no_progress
-from mrdamper.records.drive_levels import are_distinct
+from mrdamper.records.drive_levels import are_distinct, common_drive_unit
 from mrdamper.records.labels import counted, listed, record_names
 from mrdamper.records.record import Record
-from mrdamper.records.suitability import common_drive_unit
 from mrdamper.records.zeros import day_zeros, shifted
 from mrdamper.warning import CodedWarning
 

@@ -21,9 +21,9 @@ from mrdamper.estimators.settings import Arithmetic, EstimatorSettings
 from mrdamper.io.read import RecordsLike, read_records
 from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.progress import Progress, no_progress
+from mrdamper.records.drive_levels import common_drive_unit
 from mrdamper.records.holdout import split_warnings, training_parts
 from mrdamper.records.record import Record
-from mrdamper.records.suitability import common_drive_unit
 from mrdamper.records.zeros import day_zeros, shifted
 from mrdamper.scores import ties_with
 from mrdamper.warning import CodedWarning, coded, is_trusted

@@ -16,10 +16,9 @@ from mrdamper.display import Displayed
 from mrdamper.errors import InputError
 from mrdamper.io.read import RecordsLike, read_records
 from mrdamper.progress import Progress, no_progress
-from mrdamper.records.drive_levels import SAME_LEVEL_SHARE, drive_scale
+from mrdamper.records.drive_levels import SAME_LEVEL_SHARE, common_drive_unit, drive_scale
 from mrdamper.records.labels import counted, drive_text
 from mrdamper.records.record import DriveUnit, Record
-from mrdamper.records.suitability import common_drive_unit
 from mrdamper.warning import CodedWarning
 
 if TYPE_CHECKING:

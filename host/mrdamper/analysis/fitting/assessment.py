@@ -56,8 +56,8 @@ def assess(
     """`rivals` are the other models that came near in validation."""
     damper = replace(problem.damper(solution.values), fitted_range=training.fitted_range)
     stroke_mm = problem.samples.excitation.scales.stroke_mm
-    if problem.samples.runs is not training.runs:
-        problem = problem.on(replace(problem.samples, runs=training.runs))
+    if problem.samples.runs is not training.samples.runs:
+        problem = problem.on(replace(problem.samples, runs=training.samples.runs))
     records = training.records
     is_small = sum(len(logged.given) for logged in records) <= _MOST_KEPT
     judge = partial(_judged, damper, training.holdout, is_small)

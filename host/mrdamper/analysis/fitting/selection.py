@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -76,6 +75,9 @@ class ValidationSplit:
         found = polish(problem.on(self.learning), point, _TOLERANCE, iterations)
         return self.scored(problem, found.point)
 
+    def _polished(self, candidate: Candidate) -> Candidate:
+        return self.polished(candidate.problem, candidate.point)
+
     def ranked(
         self,
         problems: Sequence[Problem],
@@ -96,9 +98,7 @@ class ValidationSplit:
         ]
         progress("Validating the best models", 0.8)
         tasks = [candidates[at] for at in best[::-1]]
-        for at, found in zip(
-            best[::-1], mapped(partial(_polished, self), tasks, executor), strict=True
-        ):
+        for at, found in zip(best[::-1], mapped(self._polished, tasks, executor), strict=True):
             candidates[at] = found
         whole = [replace(c, problem=p) for c, p in zip(candidates, problems, strict=True)]
         return _chosen_first(whole)
@@ -106,9 +106,10 @@ class ValidationSplit:
     def ranked_unfiltered(self, ranked: Sequence[Candidate], close: int) -> list[Candidate]:
         """With the first `close` of them validated again, on the motion as it was logged."""
         learning, validating = (it.with_smoothing(None) for it in (self.learning, self.validating))
+        split = ValidationSplit(learning, validating, self.spread_n)
         again = list(
             mapped(
-                partial(_polished, ValidationSplit(learning, validating, self.spread_n)),
+                split._polished,
                 ranked[:close],
             )
         )
@@ -134,10 +135,6 @@ class ValidationSplit:
             with_it, without = (candidate, rival) if has_it else (rival, candidate)
             candidate = with_it if _gains(with_it, without, gain) else without
         return candidate
-
-
-def _polished(validation: ValidationSplit, candidate: Candidate) -> Candidate:
-    return validation.polished(candidate.problem, candidate.point)
 
 
 def _gains(richer: Candidate, simpler: Candidate, share: float) -> bool:

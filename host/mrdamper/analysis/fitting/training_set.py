@@ -108,10 +108,6 @@ class TrainingSet:
         return moved
 
     @cached_property
-    def runs(self) -> tuple[Record, ...]:
-        return tuple(self.records[at].record.cut(s.start, s.stop) for at, s in self._places)
-
-    @cached_property
     def motion_warnings(self) -> list[CodedWarning]:
         return list(about_motion(self.samples.runs))
 
@@ -127,7 +123,7 @@ class TrainingSet:
 
     @cached_property
     def samples(self) -> Samples:
-        runs = self.runs
+        runs = tuple(self.records[at].record.cut(s.start, s.stop) for at, s in self._places)
         usable = [self.records[at].usable[span] for at, span in self._places]
         if self.faults and sum(map(np.count_nonzero, usable)) < 2 * FEWEST_SAMPLES:
             raise InputError(f"Too few valid samples are left to fit. {self.faults[0].warning()}")

@@ -26,7 +26,7 @@ from mrdamper.progress import Progress, no_progress
 from mrdamper.records.holdout import scored_samples, split_warnings
 from mrdamper.records.labels import METHOD_TITLES, listed
 from mrdamper.records.record import Record
-from mrdamper.records.suitability import check_identifiable
+from mrdamper.records.training import check_identifiable
 from mrdamper.scores import POOR_ERROR_PERCENT, SETTLING_PREDICTIONS
 from mrdamper.tables import Result, values_of
 from mrdamper.warning import CodedWarning

@@ -20,7 +20,7 @@ from mrdamper.progress import Progress
 from mrdamper.records.drive_levels import drive_varies
 from mrdamper.records.holdout import training_spans
 from mrdamper.records.record import Record
-from mrdamper.records.suitability import check_identifiable
+from mrdamper.records.training import check_identifiable
 from mrdamper.tables import Column
 from mrdamper.warning import CodedWarning
 

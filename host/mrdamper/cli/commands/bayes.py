@@ -15,7 +15,6 @@ from mrdamper.cli.options.sampling import (
     posterior_summary,
     sampling_flag,
 )
-from mrdamper.errors import InputError
 from mrdamper.tables import Table
 from mrdamper.warning import coded
 

@@ -69,6 +69,7 @@ def command(
     """
     import math
 
+    from mrdamper.analysis.bayes.saved import load_damper
     from mrdamper.board.device.connection import connect
     from mrdamper.board.force_control.commissioning import check_model
     from mrdamper.board.force_control.run import start_with
@@ -76,7 +77,6 @@ def command(
     from mrdamper.board.runs.live_run import LiveRun
     from mrdamper.board.runs.sweeper import coil_of
     from mrdamper.cli.console import output, watching
-    from mrdamper.cli.options.model_argument import load_best_model
 
     terms = {
         "damping_n_s_mm": damping,
@@ -86,7 +86,7 @@ def command(
     }
     duration_s, settings = rig_flags.check_seconds(seconds), estimators.settings()
     law, structure = _chosen_law({k: v for k, v in terms.items() if v is not None}, system)
-    damper = load_best_model(model) if model else None
+    damper = load_damper(model)[0] if model else None
     mounted = structure.dampers[0] if structure else None
     if mounted and not damper:
         damper = mounted.model

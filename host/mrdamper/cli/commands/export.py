@@ -7,8 +7,8 @@ import typer
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
+from mrdamper.cli.options.analysis import ModelFile
 from mrdamper.cli.options.flags import Json
-from mrdamper.cli.options.model_argument import ModelFile, load_best_model
 
 
 def command(
@@ -47,10 +47,11 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Hand a model to C, MATLAB, OpenSees, Simulink or Modelica."""
+    from mrdamper.analysis.bayes.saved import load_damper
     from mrdamper.export.export import export_model
 
     done = export_model(
-        load_best_model(model),
+        load_damper(model)[0],
         out,
         format,
         name=name,

@@ -5,8 +5,8 @@ import typer
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
+from mrdamper.cli.options.analysis import ModelFile
 from mrdamper.cli.options.constraints import interval
-from mrdamper.cli.options.model_argument import ModelFile, load_best_model
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.errors import InputError
 from mrdamper.file_kinds import DRIVE
@@ -40,6 +40,7 @@ def command(
     """Find the drive that gives a wanted force, clipped to what the damper can do."""
     import numpy as np
 
+    from mrdamper.analysis.bayes.saved import load_damper
     from mrdamper.analysis.inverse import drive_for_force
     from mrdamper.io.write import write_columns
 
@@ -47,7 +48,7 @@ def command(
         limits = interval(drive_limits) if drive_limits else None
     except ValueError:
         raise InputError(f"Cannot read --drive-limits {drive_limits}. Write it as 0:2.") from None
-    damper = load_best_model(model)
+    damper, _ = load_damper(model)
     record = reading.read(file, need_force=False)
     if resist_n is not None:
         wanted_n = damper.force_offset_n + resist_n * np.sign(record.velocity_mm_s)

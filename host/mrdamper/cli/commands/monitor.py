@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from mrdamper.analysis.bayes.saved import load_damper
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options import rig as rig_flags
 from mrdamper.cli.options.estimators import EstimatorFlags
-from mrdamper.cli.options.model_argument import load_best_model
 from mrdamper.cli.options.page import PageFlags
 from mrdamper.cli.options.rig import OutputFlags
 from mrdamper.errors import InputError
@@ -101,7 +101,7 @@ def command(
 def _control(run: "LiveRun", model: Path | None, system: Path | None) -> "ControlSwitch":
     from mrdamper.views.monitor.control import ControlSwitch
 
-    if damper := load_best_model(model) if model else None:
+    if damper := load_damper(model)[0] if model else None:
         from mrdamper.board.force_control.commissioning import check_model
 
         check_model(damper)

@@ -9,7 +9,7 @@ import typer
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
-from mrdamper.cli.options.model_argument import ModelFile, is_posterior
+from mrdamper.cli.options.analysis import ModelFile
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.file_kinds import PREDICTIONS
 from mrdamper.tables import Table
@@ -82,12 +82,12 @@ def command(
 
 
 def _predictor(path: Path) -> Callable[..., "Prediction"]:
-    if is_posterior(path):
-        from mrdamper.analysis.bayes.bands import predict_posterior
-        from mrdamper.analysis.bayes.posterior_file import load_posterior
-
-        return partial(predict_posterior, load_posterior(path))
+    from mrdamper.analysis.bayes.saved import load_damper
     from mrdamper.analysis.prediction import predict
-    from mrdamper.models.model_file import load_model
 
-    return partial(predict, load_model(path))
+    model, posterior = load_damper(path)
+    if posterior is None:
+        return partial(predict, model)
+    from mrdamper.analysis.bayes.bands import predict_posterior
+
+    return partial(predict_posterior, posterior)

@@ -23,6 +23,9 @@ Arithmetic = Annotated[
     ArithmeticChoice,
     typer.Option(help="float64, or the board's 32-bit integers.", rich_help_panel="Estimators"),
 ]
+ModelFile = Annotated[
+    Path, typer.Argument(metavar="MODEL", help="A file from fit --out or bayes --out.")
+]
 Files = Annotated[
     list[Path],
     typer.Argument(metavar="FILE...", help="Recordings or test files, or one CAMPAIGN.toml."),

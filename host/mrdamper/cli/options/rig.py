@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from mrdamper.analysis.bayes.saved import load_damper
 from mrdamper.cli.options import flags
-from mrdamper.cli.options.model_argument import load_best_model
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.errors import InputError
 from mrdamper.files import RECORDING
@@ -158,7 +158,7 @@ class VirtualRigFlags:
             raise InputError(
                 f"There is no damper {self.damper!r}. Give paper, spencer, or a model's file."
             )
-        return load_best_model(Path(self.damper))
+        return load_damper(Path(self.damper))[0]
 
     @cached_property
     def shake_table(self) -> "ShakeTable | None":

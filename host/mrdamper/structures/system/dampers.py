@@ -5,17 +5,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
-import h5py
 import msgspec
 
 from mrdamper.analysis.bayes.bands import central_model
 from mrdamper.analysis.bayes.posterior import Posterior
-from mrdamper.analysis.bayes.posterior_file import load_posterior
+from mrdamper.analysis.bayes.saved import load_damper
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel
-from mrdamper.models.model_file import load_model
 from mrdamper.models.published import spencer_1997
 from mrdamper.records.units import NUMBER, common_unit
 from mrdamper.structures.system.table import Amount, Name, Positive, TomlTable
@@ -87,9 +85,11 @@ def mount_damper(
     else:
         raise InputError("give a model or dashpot_n_s_m, not both.")
     if isinstance(source, str | Path):
-        source = _load(Path(source))
-    posterior = source if isinstance(source, Posterior) else None
-    model = central_model(source) if isinstance(source, Posterior) else source
+        model, posterior = load_damper(Path(source))
+    elif isinstance(source, Posterior):
+        model, posterior = central_model(source), source
+    else:
+        model, posterior = source, None
     return MountedDamper(
         name=name,
         model=model.without_rig(),
@@ -116,10 +116,6 @@ def _source(model: str | None, folder: Path) -> DamperModel | Path:
             f"{option('damper')}, or a published set: {', '.join(_PUBLISHED)}."
         )
     return folder / model
-
-
-def _load(path: Path) -> DamperModel | Posterior:
-    return load_posterior(path) if h5py.is_hdf5(path) else load_model(path)
 
 
 def _max_drive(table: DamperTable, model: DamperModel) -> float:

@@ -57,7 +57,10 @@ def fit_figure(found: Fit) -> Figure:
 
 def _last_sound_quarter(record: Record, span: slice, faults: Sequence[Fault]) -> slice:
     stuck = [fault.spans for fault in faults if fault.kind == "stuck"]
-    sound = spans_of(~mask_of(np.vstack([[[0, 0]], *stuck]), len(record))[span]) + span.start
+    sound = (
+        spans_of(~mask_of([span for spans in stuck for span in spans], len(record))[span])
+        + span.start
+    )
     start, stop = max(sound.tolist(), key=np.ptp, default=(span.start, span.stop))
     return slice((start + 3 * stop) // 4, stop)
 
