@@ -7,7 +7,7 @@ import pytest
 from scipy.linalg import toeplitz
 
 from mrdamper.analysis.bayes.adaptive import AdaptiveSampler
-from mrdamper.analysis.bayes.bands import coverage, predict_posterior
+from mrdamper.analysis.bayes.bands import predict_posterior
 from mrdamper.analysis.bayes.damper_posterior import sample_damper
 from mrdamper.analysis.bayes.ranking import rank_models
 from mrdamper.errors import InputError
@@ -255,3 +255,7 @@ def test_the_band_covers_the_held_out_half_of_the_dyke_record(data, name, seed):
     assert 0.85 <= found.holdout_coverage_90 <= 0.95
     assert found.posterior.evaluations <= 150_000
     assert found.posterior.trusted
+
+
+def coverage(band_n, measured_n):
+    return np.mean((band_n[0] <= measured_n) & (measured_n <= band_n[1]))
