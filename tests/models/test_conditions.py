@@ -151,7 +151,7 @@ def test_adapting_takes_zeros_and_strength_from_the_first_seconds_alone():
         (lambda r: r, 60, "leave some"),
         (lambda r: r, 0.01, "at least 30 samples"),
         (lambda r: r, np.nan, "at least 30 samples"),
-        (lambda r: replace(r, force_n=r.force_n * np.nan), 2, "needs a measured force"),
+        (lambda r: replace(r, force_n=r.force_n * np.nan), 2, "has no force"),
         (lambda r: replace(r, force_n=-r.force_n), 2, "sign"),
         (lambda r: replace(r, displacement_mm=r.displacement_mm * (r.time_s > 3)), 2, "at rest"),
     ],
@@ -188,10 +188,19 @@ def any_python(p, s, x, v, u, dt):
     return p.yield_force * s.last_v / (abs(v) + 10) + p.damping * v**1 + p.stiffness * x
 
 
-@pytest.mark.parametrize("step", [shared_helpers, any_python])
-def test_a_users_own_model_is_fitted_saved_and_stepped(monkeypatch, tmp_path, step):
+def register(monkeypatch, step):
     own = Model("own", "a user's", (*COEFFICIENTS, *GAINS, *DRIVE_PARAMETERS), ("last_v",), step)
     monkeypatch.setitem(registry.all_models(), "own", own)
+
+
+def test_a_step_that_leaves_the_subset_of_python_is_refused(monkeypatch):
+    register(monkeypatch, any_python)
+    with pytest.raises(mrdamper.RunError, match="any_python"):
+        mrdamper.fit(another_day(1), "own")
+
+
+def test_a_users_own_model_is_fitted_saved_and_stepped(monkeypatch, tmp_path):
+    register(monkeypatch, shared_helpers)
     motion = sine(5, 2, 2)
     x, v = motion.displacement_mm, motion.velocity_mm_s
     record = replace(motion, force_n=300 * v / (abs(v) + 10) + 2 * v + 3 * x)
