@@ -13,6 +13,8 @@ from mrdamper.warning import CodedWarning, coded
 
 #: Motion may pass the fitted range by this share of its width before it is called outside.
 _MOTION_MARGIN = 0.1
+#: Beyond this share, which is twice the fitted reach, the model is not trusted.
+_FAR_MARGIN = 0.5
 _TEMPERATURE_MARGIN_K = 5.0
 
 NO_COIL_LAG = CodedWarning(
@@ -130,6 +132,10 @@ def _drive_warnings(
         )
 
 
-def is_outside(seen: Interval, fitted: Interval) -> bool:
-    margin = _MOTION_MARGIN * (fitted[1] - fitted[0])
+def is_far_outside(seen: Interval, fitted: Interval) -> bool:
+    return is_outside(seen, fitted, _FAR_MARGIN)
+
+
+def is_outside(seen: Interval, fitted: Interval, share: float = _MOTION_MARGIN) -> bool:
+    margin = share * (fitted[1] - fitted[0])
     return seen[0] < fitted[0] - margin or seen[1] > fitted[1] + margin

@@ -28,6 +28,9 @@ Holdout = Annotated[
 CommonZeros = Annotated[
     bool, typer.Option("--centre", help="Bring every file to the first one's sensor zeros.")
 ]
+AllowUntrusted = Annotated[
+    bool, typer.Option("--allow-untrusted", help="Use a model even if it is not trusted.")
+]
 Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same result.")]
 Plot = Annotated[
     Path | None,
