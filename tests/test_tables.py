@@ -65,7 +65,7 @@ def test_the_data_frame_has_the_same_keys_even_with_no_rows():
 
 def test_people_see_the_columns_that_have_a_heading_and_something_in_them():
     table = Table.of("", by_heading(Peak, FOUND.peaks))
-    assert shown(table) == [["force"], ["run", "(N)"], ["A", "1586"], ["B", "-"]]
+    assert shown(table) == [["run", "force", "(N)"], ["A", "1586"], ["B", "-"]]
     assert shown(Table.of("No peaks", by_heading(Peak, ()))) == []
 
 

@@ -28,7 +28,8 @@ class Result:
 
     def as_dict(self) -> dict[str, Any]:
         """What the command prints with `--json`, in Python's plain types. NaN stays NaN."""
-        return {key: plain(value) for key, value in values_of(self).items()}
+        warnings = warnings_as_dict(self.warnings) if hasattr(self, "warnings") else {}
+        return {**plain(self), **warnings}
 
     def _computed(self) -> Mapping[str, Any]:
         return {}
@@ -47,12 +48,9 @@ class Table(NamedTuple):
         return cls(title, list(columns), list(zip(*columns.values(), strict=True)), digits)
 
     def text_columns(self) -> list[list[str]]:
-        """Each heading, with its unit on a second line, and then its cells. None or NaN is a dash.
-
-        A column with nothing in it is left out.
-        """
+        """Each heading and its cells. None or NaN is a dash, and an empty column is left out."""
         columns = [
-            [heading.replace(" (", "\n("), *map(self._text, cells)]
+            [heading, *map(self._text, cells)]
             for heading, *cells in zip(self.headings, *self.rows, strict=True)
         ]
         return [*columns[:1], *(each for each in columns[1:] if set(each[1:]) - {"", "-"})]
@@ -83,12 +81,11 @@ def declared(kind: type) -> dict[str, Column | None]:
 
 
 def values_of(row: Any) -> dict[str, Any]:
-    """By key, and as they are."""
+    """By key, and as they are. A result's warnings stand only at the top of the JSON."""
     values = {key: getattr(row, key) for key in declared(row.__class__)}
     if isinstance(row, Result):
         values |= row._computed()
-        if hasattr(row, "warnings"):
-            values |= warnings_as_dict(row.warnings)
+        values.pop("warnings", None)
     return values
 
 

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,9 +22,6 @@ from mrdamper.records.record import DriveUnit, Record
 from mrdamper.records.scales import centre_of_motion_mm
 from mrdamper.scores import rmse
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 
 @dataclass(frozen=True, eq=False)
 class DriveCommand(Displayed):
@@ -34,13 +31,13 @@ class DriveCommand(Displayed):
     `clipped` is where even that falls short. `record` is the motion with this drive.
     """
 
-    drive: Floats
-    force_n: Floats
-    clipped: Mask
-    wanted_n: Floats
+    drive: Floats = field(repr=False)
+    force_n: Floats = field(repr=False)
+    clipped: Mask = field(repr=False)
+    wanted_n: Floats = field(repr=False)
     warnings: tuple[str, ...] = ()
-    no_lag_force_n: Floats = field(kw_only=True)
-    record: Record = field(kw_only=True)
+    no_lag_force_n: Floats = field(kw_only=True, repr=False)
+    record: Record = field(kw_only=True, repr=False)
 
     _figure = "models.drive_figure"
 
@@ -48,12 +45,12 @@ class DriveCommand(Displayed):
     def drive_unit(self) -> DriveUnit | None:
         return self.record.drive_unit
 
-    def as_dict(self) -> dict[str, Any]:
+    def _computed(self) -> dict[str, Any]:
         return {
             "drive_unit": self.drive_unit,
-            "lowest_drive": float(self.drive.min()),
-            "highest_drive": float(self.drive.max()),
-            "clipped_share": float(self.clipped.mean()),
+            "lowest_drive": self.drive.min(),
+            "highest_drive": self.drive.max(),
+            "clipped_share": self.clipped.mean(),
             "rmse_n": rmse(self.force_n, self.wanted_n),
             "no_lag_rmse_n": rmse(self.no_lag_force_n, self.wanted_n),
         }
@@ -64,7 +61,7 @@ class DriveCommand(Displayed):
             "force misses the wanted one by {rmse_n:.4g} N RMS. With no lag in the coil it would "
             "miss by {no_lag_rmse_n:.4g} N, being out of reach in {clipped_share:.1%} of the "
             "samples."
-        ).format_map(self.as_dict())
+        ).format_map(self._computed())
 
     def columns(self) -> dict[str, Floats]:
         """In the clean layout, so that `predict` reads it."""
@@ -78,11 +75,6 @@ class DriveCommand(Displayed):
             "clipped": self.clipped.astype(float),
             "with no lag (N)": self.no_lag_force_n,
         } | ({} if temperature_c is None else {"temperature (C)": temperature_c})
-
-    def to_pandas(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        return pd.DataFrame(self.columns())
 
 
 class Inverse:

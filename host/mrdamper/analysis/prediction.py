@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -23,9 +23,6 @@ from mrdamper.records.training import FEWEST_SAMPLES, settled_samples
 from mrdamper.scores import POOR_ERROR_PERCENT, Score
 from mrdamper.warning import CodedWarning, is_trusted
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 #: Beyond this factor either way, a strength is more than a damper changes by between days.
 _USUAL_STRENGTH = 1.5
 _NOTABLE_NOISE_SHARE = 0.05  # of the force's spread
@@ -42,16 +39,16 @@ class Prediction(Displayed):
     then high, and `band_covers` says what is in it.
     """
 
-    predicted_n: Floats
+    predicted_n: Floats = field(repr=False)
     model: DamperModel
-    record: Record
-    strength: float | None = None
-    first_scored: int = 0
-    band_n: tuple[Floats, Floats] | None = None
-    band_covers: str = ""
+    record: Record = field(repr=False)
+    strength: float | None = field(default=None, repr=False)
+    first_scored: int = field(default=0, repr=False)
+    band_n: tuple[Floats, Floats] | None = field(default=None, repr=False)
+    band_covers: str = field(default="", repr=False)
     warnings: tuple[str, ...] = ()
 
-    _figure = "models.force_figure"
+    _figure = "models.prediction_figure"
 
     @property
     def within_band(self) -> Mask:
@@ -77,7 +74,7 @@ class Prediction(Displayed):
     def error_percent(self) -> float:
         return self.score.error_percent
 
-    def as_dict(self) -> dict[str, Any]:
+    def _computed(self) -> dict[str, Any]:
         optional = {
             "strength": self.strength,
             "coverage_90": self.coverage_90,
@@ -113,7 +110,7 @@ class Prediction(Displayed):
             lines.append("The 90% band holds {coverage_90:.1%} of the measured samples.")
         if self.band_covers:
             lines.append("{band_covers}")
-        return "\n".join(lines).format_map(self.as_dict())
+        return "\n".join(lines).format_map(self._computed())
 
     def columns(self) -> dict[str, Floats]:
         columns = {
@@ -124,11 +121,6 @@ class Prediction(Displayed):
         if self.band_n:
             columns["low 90 (N)"], columns["high 90 (N)"] = self.band_n
         return columns
-
-    def to_pandas(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        return pd.DataFrame(self.columns())
 
 
 def predict(

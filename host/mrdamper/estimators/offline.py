@@ -31,13 +31,21 @@ class EstimatorRun:
     `state` is the board's words at the end, in fixed point.
     """
 
-    regressor: Regressor
     predicted_n: dict[str, Floats]
     theta_history: dict[str, Floats]
     history_samples: Int32s
-    state: Int32s | None
     saturations: int
-    warnings: tuple[str, ...]
+    regressor: Regressor | None = None
+    state: Int32s | None = None
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        restarted = CodedWarning(
+            "estimator-restarted",
+            f"an estimator left its range and started again on {self.saturations} samples. Look "
+            f"for steps or clipping in the record, or lower {option('lms_gain')}.",
+        )
+        return (restarted,) if self.saturations else ()
 
     @property
     def theta(self) -> dict[str, Floats]:
@@ -84,11 +92,6 @@ def run_estimators(
     predicted *= front.force.per_count
     predicted -= front.force.zero_counts * front.force.per_count
     theta = np.array(history).swapaxes(0, 1) * regressor.theta_per_raw
-    restarted = CodedWarning(
-        "estimator-restarted",
-        f"an estimator left its range and started again on {runner.saturations} samples. Look for "
-        f"steps or clipping in the record, or lower {option('lms_gain')}.",
-    )
     return EstimatorRun(
         regressor=regressor,
         predicted_n=dict(zip(METHODS, predicted.T, strict=True)),
@@ -96,7 +99,6 @@ def run_estimators(
         history_samples=np.array(ends, dtype=np.int32),
         state=runner.state,
         saturations=runner.saturations,
-        warnings=(restarted.about(record.origin),) if runner.saturations else (),
     )
 
 

@@ -46,12 +46,8 @@ class Export(Displayed):
     model: DamperModel = field(kw_only=True)
     format: str = field(kw_only=True)
 
-    def as_dict(self) -> dict[str, Any]:
-        return {
-            "model": self.model.name,
-            "format": self.format,
-            "files": list(map(str, self.files)),
-        }
+    def _computed(self) -> dict[str, Any]:
+        return {"model": self.model.name}
 
     def summary(self) -> str:
         return "\n  ".join([f"Wrote the {self.model.name} model:", *map(str, self.files)])

@@ -154,7 +154,7 @@ def _load_recording(path: Path, options: ReadOptions) -> Record:
         )
     if not any(options.get(role.name) for role in CHANNEL_ROLES):
         return record
-    channels = list(record.clean_columns().items())[1:]
+    channels = list(record.columns().items())[1:]
     columns = tuple(headed_column(heading, values) for heading, values in channels)
     table = Table(columns=columns, rate=StatedRate(record.rate_hz, "the recording"))
     chosen = assemble(table, *choose_columns(table, options, need_force=True), record.origin)

@@ -18,7 +18,7 @@ _ROWS_AT_ONCE = 20_000
 def write_record(path: str | Path, record: RecordLike, *, overwrite: bool = False) -> None:
     """Write a record in the clean layout, or for MATLAB if `path` ends in .mat."""
     record = read_record(record, need_force=False)
-    write_table(Path(path), record.clean_columns(), record.rate_hz, overwrite)
+    write_table(Path(path), record.columns(), record.rate_hz, overwrite)
 
 
 def write_table(

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -19,9 +19,6 @@ from mrdamper.models.registry import find_model
 from mrdamper.models.smoothing import SETTLING_SAMPLES, Smoothing
 from mrdamper.records.record import DriveUnit, Record
 from mrdamper.records.scales import temperature_range_c
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Interval = tuple[float, float]
 
@@ -244,15 +241,9 @@ class DamperModel(Displayed):
         fitted = self.fitted_range
         return self.name + (f", fitted over {fitted.in_words(self.drive_unit)}" if fitted else "")
 
-    def to_pandas(self) -> "pd.DataFrame":
-        """A row for each parameter."""
-        import pandas as pd
-
-        rows = {
-            name: (value, self.units[name], self.standard_errors.get(name, math.nan))
-            for name, value in self.parameters.items()
-        }
-        return pd.DataFrame.from_dict(rows, "index", columns=["value", "unit", "standard_error"])
+    def columns(self) -> dict[str, Any]:
+        errors = {name: self.standard_errors.get(name, math.nan) for name in self.parameters}
+        return {"value": dict(self.parameters), "unit": self.units, "standard_error": errors}
 
 
 def check_temperature(temperature_c: float) -> None:

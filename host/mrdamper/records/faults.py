@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from mrdamper.arrays import Indices, Mask
 from mrdamper.records.record import Record
 from mrdamper.records.scales import amplitude
+from mrdamper.tables import Result
 from mrdamper.warning import CodedWarning
 
 ChannelName = Literal["displacement", "force", "drive", "temperature"]
@@ -40,7 +41,7 @@ _CATCHING_UP = 0.5
 
 
 @dataclass(frozen=True, eq=False)
-class Fault:
+class Fault(Result):
     """One kind of fault on one channel of a record.
 
     `levels` are the values at which it is clipped or stuck, or where the end stops begin. Each row
@@ -91,9 +92,8 @@ class Fault:
             f"A fit leaves them out. {remedy}",
         ).about(self.origin)
 
-    def as_dict(self) -> dict[str, Any]:
-        named = ("origin", "channel", "kind", "levels", "unit", "samples", "share", "spans_s")
-        return {name: getattr(self, name) for name in named}
+    def _computed(self) -> dict[str, Any]:
+        return {"samples": self.samples, "spans_s": self.spans_s}
 
 
 def spans_of(mask: Mask) -> Indices:

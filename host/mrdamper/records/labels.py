@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mrdamper.records.record import Record
+from mrdamper.tables import number_text
 
 METHOD_TITLES = {"rls": "RLS", "lms": "LMS", "projection": "Projection", "bls": "batch LS"}
 
@@ -23,17 +24,15 @@ def drive_text(drive: float, unit: str | None) -> str:
     return "" if math.isnan(drive) else f"{round(drive, 2) + 0.0:.3g} {unit}"
 
 
-def number_text(value: float, digits: int = 3) -> str:
-    """With no exponent for the thousands that forces run to. NaN is a dash."""
-    if not math.isfinite(value):
-        return "-"
-    return f"{value:.0f}" if 10**digits - 0.5 <= abs(value) < 1e7 else f"{value:.{digits}g}"
-
-
 def range_text(values: ArrayLike, digits: int = 3) -> str:
     """As in "3 to 5", or one number where both ends read alike."""
     ends = float(np.min(values)), float(np.max(values))
     return " to ".join(dict.fromkeys(number_text(end, digits) for end in ends))
+
+
+def joined(*parts: str | None) -> str:
+    """Those that are not empty, with commas between."""
+    return ", ".join(filter(None, parts))
 
 
 def counted(count: int, noun: str) -> str:

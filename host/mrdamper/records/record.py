@@ -3,16 +3,13 @@
 import math
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.display import Displayed
 from mrdamper.errors import InputError
-
-if TYPE_CHECKING:
-    import pandas
 
 DriveUnit = Literal["V", "A"]
 
@@ -93,11 +90,11 @@ class Record(Displayed):
         blocks = len(self.block_spans())
         return (
             f"{self.origin}, {len(self):,} samples at {self.rate_hz:g} Hz in {blocks} block(s), "
-            f"of {', '.join(list(self.clean_columns())[1:])}"
+            f"of {', '.join(list(self.columns())[1:])}"
         )
 
-    def clean_columns(self) -> dict[str, Floats]:
-        """The channels under the headings of the clean layout."""
+    def columns(self) -> dict[str, Floats]:
+        """The channels under the headings of the clean layout, which `read_record` takes back."""
         columns = {
             "time (s)": self.time_s,
             "displacement (mm)": self.displacement_mm,
@@ -106,12 +103,6 @@ class Record(Displayed):
             "temperature (C)": self.temperature_c,
         }
         return {heading: values for heading, values in columns.items() if values is not None}
-
-    def to_pandas(self) -> "pandas.DataFrame":
-        """In the clean layout, which `read_record` takes back."""
-        import pandas
-
-        return pandas.DataFrame(self.clean_columns())
 
     def segment_spans(self) -> list[slice]:
         """The unbroken runs of samples between gaps."""

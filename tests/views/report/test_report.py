@@ -159,7 +159,7 @@ def test_a_posterior_and_the_physical_quantities_are_shown_if_asked_for(tmp_path
     page = Page(tmp_path / "report.html")
     assert f"holds {report.comparison.posterior.holdout_coverage_90:.0%} of" in page.text
     assert "Posterior" in page.headings
-    assert any("90% band" in drawing for drawing in page.drawings)
+    assert any("less the ensemble (N)" in drawing for drawing in page.drawings)
     assert "yield force by drive" in page.text
     assert "repeats one motion" not in page.text
 

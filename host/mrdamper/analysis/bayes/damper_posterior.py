@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -28,10 +28,8 @@ from mrdamper.models.model_file import to_document
 from mrdamper.progress import Progress
 from mrdamper.records.holdout import pooled_errors, scored_samples, split_scores
 from mrdamper.records.record import Record
+from mrdamper.tables import values_of
 from mrdamper.warning import CodedWarning
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 #: Longer training parts are sampled on excerpts of this many samples.
 _MOST_SAMPLES = 20_000
@@ -52,14 +50,14 @@ class DamperPosterior(Displayed):
     posterior: Posterior = field(repr=False)
     records: tuple[Record, ...] = field(repr=False)
     predictions: tuple[Prediction, ...] = field(repr=False)
-    holdout: float
+    holdout: float = field(repr=False)
     error_percent: float
     holdout_error_percent: float | None
     holdout_coverage_90: float | None
     seconds: float
     warnings: tuple[str, ...]
 
-    _figure = "bands.band_figure"
+    _figure, _index = "bands.band_figure", ("name",)
 
     @property
     def model(self) -> DamperModel:
@@ -78,19 +76,13 @@ class DamperPosterior(Displayed):
             "another day, on which its strength may differ by 10 to 20%."
         )
 
-    def as_dict(self) -> dict[str, Any]:
-        noise, scatter = self.posterior.noise, self.model.scatter
-        return {
+    def _computed(self) -> dict[str, Any]:
+        return values_of(self.posterior) | {
             "model": self.model.name,
-            **self.posterior.as_dict(),
-            "noise_floor_n": float(noise["floor_n"].mean()),
-            "noise_share": float(noise["share"].mean()),
-            "scatter": scatter and asdict(scatter),
+            "noise_floor_n": self.posterior.noise["floor_n"].mean(),
+            "noise_share": self.posterior.noise["share"].mean(),
+            "scatter": self.model.scatter,
             "intervals_cover": self.intervals_cover,
-            "error_percent": self.error_percent,
-            "holdout_error_percent": self.holdout_error_percent,
-            "holdout_coverage_90": self.holdout_coverage_90,
-            "seconds": self.seconds,
         }
 
     def summary(self) -> str:
@@ -105,11 +97,8 @@ class DamperPosterior(Displayed):
             f"it learnt.{held_out}{'' if self.posterior.trusted else ' It is not trusted.'}"
         )
 
-    def to_pandas(self) -> "pd.DataFrame":
-        """A row for each parameter."""
-        import pandas as pd
-
-        return pd.DataFrame(self.posterior.as_dict()["parameters"]).set_index("name")
+    def columns(self) -> dict[str, Any]:
+        return self.posterior.columns()
 
 
 def sample_damper(

@@ -2,21 +2,28 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Annotated
 
 import numpy as np
 from scipy.special import softmax
 
 from mrdamper.analysis.bayes.damper_posterior import DamperPosterior
 from mrdamper.errors import InputError
+from mrdamper.tables import Column
 
 
 @dataclass(frozen=True, eq=False)
 class RankedModel:
     """`probability` is among the trusted models, all alike beforehand. It is NaN for the others."""
 
-    found: DamperPosterior
-    probability: float
+    found: DamperPosterior = field(repr=False)
+    model: Annotated[str, Column("model")]
+    log_evidence: Annotated[float, Column("log evidence", lambda it: f"{it.log_evidence:.1f}")]
+    probability: Annotated[float, Column("probability", lambda it: round(it.probability, 3))]
+    error_percent: Annotated[float, Column("error (%)")]
+    holdout_error_percent: Annotated[float | None, Column("held out (%)")]
+    trusted: Annotated[bool, Column("trusted")]
 
 
 def rank_models(posteriors: Sequence[DamperPosterior]) -> list[RankedModel]:
@@ -31,7 +38,13 @@ def rank_models(posteriors: Sequence[DamperPosterior]) -> list[RankedModel]:
     evidences = [found.posterior.log_evidence for found in ranked if found.posterior.trusted]
     odds = softmax(evidences).tolist() if evidences else []
     odds += [math.nan] * (len(ranked) - len(odds))
-    return list(map(RankedModel, ranked, odds))
+    return list(map(_ranked, ranked, odds))
+
+
+def _ranked(found: DamperPosterior, probability: float) -> RankedModel:
+    evidence, trusted = found.posterior.log_evidence, found.posterior.trusted
+    errors = found.error_percent, found.holdout_error_percent
+    return RankedModel(found, found.model.name, evidence, probability, *errors, trusted)
 
 
 def _merit(found: DamperPosterior) -> tuple[bool, float]:

@@ -22,8 +22,6 @@ from mrdamper.records.zeros import day_zeros, shifted
 from mrdamper.warning import CodedWarning
 
 if TYPE_CHECKING:
-    import pandas
-
     from mrdamper.analysis.campaign.validation import Validation
     from mrdamper.analysis.cycles.characteristics import Characteristics
     from mrdamper.analysis.fitting.fit import Fit
@@ -120,18 +118,18 @@ class Campaign(Displayed):
         names = [self.runs[at].name for at in self.places("validate")]
         return validate(model, self.to_validate, names, executor)
 
-    def to_pandas(self) -> "pandas.DataFrame":
-        import pandas
-
-        rows = [
-            {"file": run.name, "role": run.role, "day": run.day, "rate_hz": record.rate_hz}
-            | {"seconds": len(record) / record.rate_hz, "blocks": len(record.block_spans())}
-            for run, record in zip(self.runs, self.records, strict=True)
-        ]
-        return pandas.DataFrame(rows)
+    def columns(self) -> dict[str, Any]:
+        return {
+            "file": [run.name for run in self.runs],
+            "role": [run.role for run in self.runs],
+            "day": [run.day for run in self.runs],
+            "rate_hz": [record.rate_hz for record in self.records],
+            "seconds": [len(record) / record.rate_hz for record in self.records],
+            "blocks": [len(record.block_spans()) for record in self.records],
+        }
 
     def summary(self) -> str:
-        seconds = sum(len(record) / record.rate_hz for record in self.records)
+        seconds = sum(self.columns()["seconds"])
         days = list(dict.fromkeys(run.day for run in self.runs if run.day))
         return (
             f"{self.title or 'A campaign'}: {counted(len(self.places('fit')), 'run')} to fit and "

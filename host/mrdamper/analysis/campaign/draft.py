@@ -23,6 +23,7 @@ from mrdamper.io.table import Table
 from mrdamper.progress import Progress, no_progress
 from mrdamper.records.labels import counted, range_text
 from mrdamper.records.record import Record
+from mrdamper.tables import Result
 
 #: Nothing matches it: a campaign holds what somebody has typed.
 CAMPAIGN = Kind("a disposable draft", rb"(?!)", (".toml",))
@@ -41,20 +42,20 @@ title = ""
 
 
 @dataclass
-class DraftRun:
+class DraftRun(Result):
     """`keys` are what the campaign gives this file. One that is no record has a `problem`."""
 
     file: str
-    keys: dict[str, str] = field(default_factory=dict)
-    comments: list[str] = field(default_factory=list)
+    keys: dict[str, str] = field(default_factory=dict, repr=False)
+    comments: list[str] = field(default_factory=list, repr=False)
     problem: str | None = None
 
     @property
     def to_fill_in(self) -> list[str]:
         return [key for key, value in self.keys.items() if value.endswith(UNKNOWN)]
 
-    def as_dict(self) -> dict[str, Any]:
-        return {"file": self.file, "to_fill_in": self.to_fill_in, "problem": self.problem}
+    def _computed(self) -> dict[str, Any]:
+        return {"to_fill_in": self.to_fill_in}
 
 
 def draft_campaign(

@@ -1,8 +1,8 @@
 """One model's predictions of several runs, scored each and together."""
 
 import math
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -10,17 +10,13 @@ from mrdamper.analysis.prediction import Prediction
 from mrdamper.arrays import Floats
 from mrdamper.display import Displayed
 from mrdamper.scores import Score
+from mrdamper.tables import Table, values_of
 from mrdamper.warning import coded, is_trusted
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-_TABLE_KEYS = ("rmse_n", "error_percent", "strength", "coverage_90")
 
 
 @dataclass(frozen=True, eq=False)
 class CampaignPrediction(Displayed):
-    names: tuple[str, ...]
+    names: tuple[str, ...] = field(repr=False)
     runs: tuple[Prediction, ...]
 
     _figure = "models.runs_figure"
@@ -41,7 +37,7 @@ class CampaignPrediction(Displayed):
     def score(self) -> Score:
         return sum((run.score for run in self.runs if run.record.has_force), Score())
 
-    def as_dict(self) -> dict[str, Any]:
+    def _computed(self) -> dict[str, Any]:
         strengths = [run.strength for run in self.runs if run.strength is not None]
         return {
             "model": self.runs[0].model.name,
@@ -51,7 +47,7 @@ class CampaignPrediction(Displayed):
             "error_percent": self.score.error_percent,
             **({"strength": float(np.mean(strengths))} if strengths else {}),
             "runs": [
-                {"file": name, **run.as_dict()}
+                {"file": name, **values_of(run)}
                 for name, run in zip(self.names, self.runs, strict=True)
             ],
         }
@@ -73,8 +69,10 @@ class CampaignPrediction(Displayed):
         ]
         return {key: np.concatenate([columns[key] for columns in each]) for key in each[0]}
 
-    def to_pandas(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        table = pd.DataFrame(self.as_dict()["runs"]).set_index("file")
-        return table[[key for key in _TABLE_KEYS if key in table]]
+    def table(self) -> Table:
+        headings = ["run", "error (N)", "error (%)", "strength", "in the 90% band"]
+        rows = [
+            (name, run.rmse_n, run.error_percent, run.strength, run.coverage_90)
+            for name, run in zip(self.names, self.runs, strict=True)
+        ]
+        return Table("", headings, rows)

@@ -5,22 +5,26 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Annotated, Any
 
 from mrdamper.analysis.prediction import centred
 from mrdamper.cores import mapped
 from mrdamper.display import Displayed
 from mrdamper.models.damper import DamperModel
 from mrdamper.models.validity import limits_met
-from mrdamper.records.labels import counted, range_text
+from mrdamper.records.labels import counted, range_text, record_names
 from mrdamper.records.record import Record
 from mrdamper.scores import POOR_ERROR_PERCENT, Score
+from mrdamper.tables import Column, Table, by_heading, by_key
 from mrdamper.warning import CodedWarning, about
 
-if TYPE_CHECKING:
-    import pandas
 
-_KEYS = ("error_percent", "strength", "shape_error_percent")
+@dataclass(frozen=True)
+class _Row:
+    file: Annotated[str, Column("run")]
+    error_percent: Annotated[float, Column("error (%)")]
+    strength: Annotated[float, Column("strength", lambda it: f"{it.strength:.3f}")]
+    shape_error_percent: Annotated[float, Column("shape error (%)")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +34,12 @@ class Validation(Displayed):
     It is false if there was no run to validate on.
     """
 
-    _figure = "validation.validation_figure"
+    _figure, _index = "validation.validation_figure", ("file",)
 
-    model: DamperModel
-    files: tuple[str, ...]
+    model: DamperModel = field(repr=False)
+    files: tuple[str, ...] = field(repr=False)
     records: tuple[Record, ...] = field(repr=False)
-    runs: tuple[Score, ...]
+    runs: tuple[Score, ...] = field(repr=False)
     warnings: tuple[str, ...]
 
     def __bool__(self) -> bool:
@@ -46,24 +50,28 @@ class Validation(Displayed):
         """Without the runs whose force never changes."""
         return [run for run in self.runs if math.isfinite(run.error_percent)]
 
-    def as_dict(self) -> dict[str, Any]:
-        rows = [
-            {"file": file} | {key: getattr(run, key) for key in _KEYS}
-            for file, run in zip(self.files, self.runs, strict=True)
+    def _rows(self, names: Sequence[str]) -> list[_Row]:
+        return [
+            _Row(name, run.error_percent, run.strength, run.shape_error_percent)
+            for name, run in zip(names, self.runs, strict=True)
         ]
-        return {"validation": rows}
 
-    def to_pandas(self) -> "pandas.DataFrame":
-        import pandas
+    def _computed(self) -> dict[str, Any]:
+        return {"validation": self._rows(self.files)} if self else {}
 
-        return pandas.DataFrame(self.as_dict()["validation"], columns=["file", *_KEYS]).set_index(
-            "file"
-        )
+    def columns(self) -> dict[str, Any]:
+        return by_key(_Row, self._rows(self.files))
+
+    def table(self) -> Table:
+        rows = self._rows(record_names(self.records))
+        return Table.of("Validation runs, never learnt from", by_heading(_Row, rows), digits=3)
 
     def summary(self) -> str:
         if not (runs := self.scored):
             return "No validation run could be scored." if self else "No run is kept to validate."
-        error, strength, shape = ([getattr(run, key) for run in runs] for key in _KEYS)
+        error, strength, shape = zip(
+            *((r.error_percent, r.strength, r.shape_error_percent) for r in runs), strict=True
+        )
         return (
             f"On {counted(len(runs), 'run')} that it never saw, {self.model.name} misses by "
             f"{range_text(error)}%. The damper's strength there is {range_text(strength)} of the "

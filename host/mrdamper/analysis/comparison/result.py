@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from mrdamper.analysis.campaign.validation import Validation
-from mrdamper.analysis.cycles.characteristics import fields_of
 from mrdamper.analysis.fitting.fit import Fit
 from mrdamper.analysis.identification.identify import Identification
 from mrdamper.arrays import Floats
@@ -13,10 +12,9 @@ from mrdamper.display import Displayed
 from mrdamper.estimators.settings import RegressorName
 from mrdamper.records.labels import METHOD_TITLES, counted
 from mrdamper.records.record import Record
+from mrdamper.tables import by_key, values_of
 
 if TYPE_CHECKING:
-    import pandas
-
     from mrdamper.analysis.bayes.damper_posterior import DamperPosterior
 
 Kind = Literal["paper", "physical", "fit", "saved", "posterior"]
@@ -65,20 +63,20 @@ class Comparison(Displayed):
     `final` is the chosen model fitted again, to all of the records, and `validation` scores that.
     """
 
-    _figure = "comparison.comparison_figure"
+    _figure, _index = "comparison.comparison_figure", ("method",)
 
     methods: tuple[MethodScore, ...]
     persistence_rmse_n: float | None
     holdout: float
     recommended: str | None
     warnings: tuple[str, ...]
-    records: tuple[Record, ...]
-    identifications: dict[str, tuple[Identification, ...]]
-    fits: dict[str, Fit]
-    posterior: "DamperPosterior | None"
-    detailed: tuple[int, ...] = (0,)
-    final: Fit | None = None
-    validation: Validation | None = None
+    records: tuple[Record, ...] = field(repr=False)
+    identifications: dict[str, tuple[Identification, ...]] = field(repr=False)
+    fits: dict[str, Fit] = field(repr=False)
+    posterior: "DamperPosterior | None" = field(repr=False)
+    detailed: tuple[int, ...] = field(default=(0,), repr=False)
+    final: Fit | None = field(default=None, repr=False)
+    validation: Validation | None = field(default=None, repr=False)
 
     @property
     def blocks(self) -> int:
@@ -100,28 +98,19 @@ class Comparison(Displayed):
         asked = [method for method in self.methods if method.kind in ("saved", "posterior")]
         return [*filter(None, [*map(self.best, REGRESSORS), self.chosen]), *asked]
 
-    def as_dict(self) -> dict[str, Any]:
-        result: dict[str, Any] = {
-            "holdout": self.holdout,
-            "persistence_rmse_n": self.persistence_rmse_n,
-            "recommended": self.recommended,
-            "methods": [fields_of(method, "free_run_n") for method in self.methods],
-        }
+    def _computed(self) -> dict[str, Any]:
+        result = values_of(self.validation) if self.validation else {}
         if self.final:
-            result["final_fit"] = self.final.as_dict()
-        if self.validation:
-            result |= self.validation.as_dict()
+            result["final_fit"] = self.final
         if found := self.posterior:
             coverage = {"model": found.model.name, "holdout_coverage_90": found.holdout_coverage_90}
-            result["posterior"] = coverage | found.posterior.as_dict()
+            result["posterior"] = coverage | values_of(found.posterior)
         return result
 
-    def to_pandas(self) -> "pandas.DataFrame":
-        import pandas
-
-        left_out = "free_run_n", "record_errors_percent", "warnings"
-        rows = [fields_of(method, *left_out) for method in self.methods]
-        return pandas.DataFrame(rows, index=[method.title for method in self.methods])
+    def columns(self) -> dict[str, Any]:
+        columns = by_key(MethodScore, self.methods)
+        del columns["record_errors_percent"], columns["warnings"]
+        return columns | {"method": [method.title for method in self.methods]}
 
     def summary(self) -> str:
         text = f"{counted(len(self.methods), 'method')} on {counted(len(self.records), 'record')}"

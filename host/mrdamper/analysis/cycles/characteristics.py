@@ -1,14 +1,14 @@
 """A damper's data sheet from its test records: levels, curves, dynamic range and response time."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Annotated, Any, Literal
 
 from mrdamper.analysis.cycles.dyno import Curve, GasForce, find_curves, gas_force_n
-from mrdamper.analysis.cycles.levels import Level, find_levels, group_by_motion
+from mrdamper.analysis.cycles.levels import Level, by_group, find_levels, group_by_motion
 from mrdamper.analysis.cycles.measures import Cycle, find_cycles
 from mrdamper.analysis.cycles.response import Response, find_responses
 from mrdamper.cores import mapped
@@ -19,10 +19,8 @@ from mrdamper.progress import Progress, no_progress
 from mrdamper.records.drive_levels import SAME_LEVEL_SHARE, common_drive_unit, drive_scale
 from mrdamper.records.labels import counted, drive_text
 from mrdamper.records.record import DriveUnit, Record
+from mrdamper.tables import Column, by_key
 from mrdamper.warning import CodedWarning
-
-if TYPE_CHECKING:
-    import pandas
 
 #: The gas force to take off the curves and loops: the measured one, or one in N.
 Removal = Literal["measured"] | float
@@ -32,20 +30,20 @@ Removal = Literal["measured"] | float
 class DynamicRange:
     """Peak force and energy at the highest drive over those at the lowest, for one motion."""
 
-    frequency_hz: float
-    amplitude_mm: float
+    frequency_hz: Annotated[float, Column("freq. (Hz)")]
+    amplitude_mm: Annotated[float, Column("ampl. (mm)")]
     low_drive: float
     high_drive: float
-    low_force_n: float
-    high_force_n: float
-    force_ratio: float
-    energy_ratio: float
+    low_force_n: Annotated[float, Column("low force (N)")]
+    high_force_n: Annotated[float, Column("high force (N)")]
+    force_ratio: Annotated[float, Column("force ratio")]
+    energy_ratio: Annotated[float, Column("energy ratio")]
     group: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Characteristics(Displayed):
-    """`cycles` and `groups` have an entry for each record. Random motion has no `levels`."""
+    """`cycles` has an entry for each record. Random motion has no `levels`."""
 
     _figure = "cycles.cycles_figure"
 
@@ -55,63 +53,23 @@ class Characteristics(Displayed):
     dynamic_ranges: tuple[DynamicRange, ...]
     responses: tuple[Response, ...]
     warnings: tuple[str, ...]
-    curves: tuple[Curve, ...] = ()
-    gas_forces: tuple[GasForce, ...] = ()
-    groups: tuple[str, ...] = ()
-    records: tuple[Record, ...] = field(default=(), compare=False)
+    curves: tuple[Curve, ...]
+    gas_forces: tuple[GasForce, ...]
+    records: tuple[Record, ...] = field(compare=False, repr=False)
 
     @property
-    def is_overlay(self) -> bool:
-        return len(set(self.groups)) > 1
+    def all_cycles(self) -> list[Cycle]:
+        return [cycle for of_record in self.cycles for cycle in of_record]
 
-    def gas_of(self, level: Level) -> GasForce:
-        return next(gas for gas in self.gas_forces if level.record in gas.records)
+    def _computed(self) -> dict[str, Any]:
+        return {"loops": [level.loop for level in self.levels], "cycles": self.all_cycles}
 
-    def level_rows(self) -> list[dict[str, Any]]:
-        return [
-            fields_of(level, "record", "loop")
-            | {"cycles": len(level.cycles), "file": level.record + 1, "group": gas.group}
-            | {"gas_force_n": gas.force_n, "removed_n": gas.removed_n}
-            for level in self.levels
-            for gas in [self.gas_of(level)]
-        ]
-
-    def cycle_rows(self) -> list[dict[str, Any]]:
-        return [
-            fields_of(cycle, "start", "stop") | {"file": number}
-            for number, cycles in enumerate(self.cycles, 1)
-            for cycle in cycles
-        ]
-
-    def loop_of(self, level: Level) -> dict[str, Any]:
-        """The level's mean loop, less any gas force that is removed."""
-        return fields_of(level.loop) | {
-            "force_n": level.loop.force_n - self.gas_of(level).removed_n
-        }
-
-    def as_dict(self) -> dict[str, Any]:
-        return {
-            "drive_unit": self.drive_unit,
-            "levels": self.level_rows(),
-            "curves": [curve.as_dict() for curve in self.curves],
-            "gas_forces": [fields_of(gas, "records") for gas in self.gas_forces],
-            "loops": [
-                {name: values.tolist() for name, values in self.loop_of(level).items()}
-                for level in self.levels
-            ],
-            "dynamic_ranges": [asdict(span) for span in self.dynamic_ranges],
-            "responses": [fields_of(step, "transition") for step in self.responses],
-            "cycles": self.cycle_rows(),
-        }
-
-    def to_pandas(self) -> "pandas.DataFrame":
+    def columns(self) -> dict[str, Any]:
         """A row for each level, or for each cycle where nothing repeats."""
-        import pandas
-
-        return pandas.DataFrame(self.level_rows() or self.cycle_rows())
+        return by_key(Level, self.levels) if self.levels else by_key(Cycle, self.all_cycles)
 
     def summary(self) -> str:
-        cycles = [cycle for of_record in self.cycles for cycle in of_record]
+        cycles = self.all_cycles
         text = (
             f"{counted(len(cycles), 'whole cycle')}, {sum(c.steady for c in cycles)} of them steady"
         )
@@ -121,10 +79,6 @@ class Characteristics(Displayed):
 
     def change_text(self, from_drive: float, to_drive: float) -> str:
         return " to ".join(drive_text(drive, self.drive_unit) for drive in (from_drive, to_drive))
-
-
-def fields_of(result: Any, *left_out: str) -> dict[str, Any]:
-    return {f.name: getattr(result, f.name) for f in fields(result) if f.name not in left_out}
 
 
 def characterise(
@@ -158,23 +112,21 @@ def characterise(
         responses += measured[2]
         warnings += measured[3]
         (progress or no_progress)("Measuring the cycles", len(cycles) / len(given))
-    by_group: dict[str, list[Level]] = {}
+    by_day: dict[tuple[str, str | None], list[Level]] = {}
     for level in levels:
-        by_group.setdefault(groups[level.record], []).append(level)
-    gas = tuple(_gas_forces(by_group, days, remove_gas))
+        by_day.setdefault((groups[level.record], days[level.record]), []).append(level)
+    gas = {key: _gas_force(*key, of_day, remove_gas) for key, of_day in by_day.items()}
+    levels = [gas[groups[x.record], days[x.record]].applied_to(x) for x in levels]
     same_drive = 2 * SAME_LEVEL_SHARE * full_scale
     return Characteristics(
         drive_unit=drive_unit,
         cycles=tuple(cycles),
         levels=tuple(levels),
-        dynamic_ranges=tuple(
-            span for pair in by_group.items() for span in _dynamic_ranges(*pair, same_drive)
-        ),
+        dynamic_ranges=tuple(s for x in by_group(levels) for s in _dynamic_ranges(x, same_drive)),
         responses=tuple(responses),
         warnings=tuple(warnings),
-        curves=tuple(c for pair in by_group.items() for c in find_curves(*pair, same_drive, gas)),
-        gas_forces=gas,
-        groups=groups,
+        curves=tuple(curve for x in by_group(levels) for curve in find_curves(x, same_drive)),
+        gas_forces=tuple(gas.values()),
         records=given,
     )
 
@@ -187,7 +139,7 @@ def _measure(
     full_scale: float, numbered: tuple[int, Record]
 ) -> tuple[tuple[Cycle, ...], list[Level], list[Response], list[CodedWarning]]:
     number, record = numbered
-    cycles = find_cycles(record)
+    cycles = find_cycles(record, number + 1)
     responses, warnings = find_responses(record)
     if not cycles:
         text = f"{record.origin} holds no whole cycle. Record for longer."
@@ -195,23 +147,14 @@ def _measure(
     return tuple(cycles), list(find_levels(record, number, cycles, full_scale)), responses, warnings
 
 
-def _gas_forces(
-    by_group: dict[str, list[Level]], days: Sequence[str | None], removal: Removal | None
-) -> Iterator[GasForce]:
-    for group, levels in by_group.items():
-        for day in dict.fromkeys(days[level.record] for level in levels):
-            of_day = [level for level in levels if days[level.record] == day]
-            force_n = gas_force_n(of_day)
-            yield GasForce(
-                group=group,
-                day=day,
-                force_n=force_n,
-                removed_n=force_n if removal == "measured" else float(removal or 0),
-                records=tuple(dict.fromkeys(level.record for level in of_day)),
-            )
+def _gas_force(
+    group: str, day: str | None, levels: Sequence[Level], removal: Removal | None
+) -> GasForce:
+    force_n = gas_force_n(levels)
+    return GasForce(group, day, force_n, force_n if removal == "measured" else float(removal or 0))
 
 
-def _dynamic_ranges(group: str, levels: Sequence[Level], same_drive: float) -> list[DynamicRange]:
+def _dynamic_ranges(levels: Sequence[Level], same_drive: float) -> list[DynamicRange]:
     ranges = []
     for alike in group_by_motion([level for level in levels if not math.isnan(level.drive)]):
         low, high = alike[0], alike[-1]
@@ -226,7 +169,7 @@ def _dynamic_ranges(group: str, levels: Sequence[Level], same_drive: float) -> l
                     high_force_n=high.peak_force_n,
                     force_ratio=high.peak_force_n / low.peak_force_n,
                     energy_ratio=high.energy_j / low.energy_j if low.energy_j > 0 else math.nan,
-                    group=group,
+                    group=low.group,
                 )
             )
     return sorted(ranges, key=lambda found: (found.frequency_hz, found.amplitude_mm))

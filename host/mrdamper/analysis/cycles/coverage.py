@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -29,7 +29,7 @@ class NextTest:
     peak_velocity_mm_s: float
     drive: float
     octaves: float
-    nearest: Loop
+    nearest: Loop = field(repr=False)
 
 
 def largest_gap(loops: Sequence[Loop]) -> NextTest | None:

@@ -2,56 +2,60 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any
 
 import numpy as np
 
 from mrdamper.analysis.cycles.levels import Level, group_by_motion
+from mrdamper.tables import Column, Result
 
-_WAYS = ("rebound", "compression")
 # Forces that differ by this factor show how their middle moves with their size.
 _WIDE_RANGE = 2
 # A damper is symmetric if that middle moves by less than this share of the span.
 _SYMMETRIC_SHARE = 0.015
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class GasForce:
     """The force at mid-stroke with no motion, which includes the load cell's own zero.
 
-    It is measured for each `group` and `day`, on `records`. `removed_n` is what their curves and
-    loops have had taken off.
+    It is measured for each `group` and `day`. `removed_n` is what their curves and loops have had
+    taken off.
     """
 
     group: str
     day: str | None
-    force_n: float
-    removed_n: float
-    records: tuple[int, ...]
+    force_n: Annotated[float, Column("measured (N)", lambda it: round(it.force_n, 2) + 0.0)]
+    removed_n: Annotated[float, Column("removed (N)")]
+
+    def applied_to(self, level: Level) -> Level:
+        loop = replace(level.loop, force_n=level.loop.force_n - self.removed_n)
+        return replace(
+            level, loop=loop, group=self.group, gas_force_n=self.force_n, removed_n=self.removed_n
+        )
 
 
-@dataclass(frozen=True, kw_only=True)
-class Curve:
-    """The levels of one `group` at one drive, the slowest first, less `removed_n` from each."""
+@dataclass(frozen=True)
+class Curve(Result):
+    """The levels of one `group` at one drive, the slowest first."""
 
     group: str
     drive: float
     levels: tuple[Level, ...] = field(repr=False)
-    removed_n: tuple[float, ...]
 
     def points(self, way: str) -> dict[str, list[float]]:
         """For "rebound" or "compression": the peak velocities, the forces there, their scatter."""
-        velocity, force, sd = (
-            [getattr(level, f"{way}_{name}") for level in self.levels]
-            for name in ("velocity_mm_s", "force_n", "sd_n")
-        )
-        net_n = np.subtract(force, self.removed_n).tolist()
-        return {f"{way}_velocity_mm_s": velocity, f"{way}_force_n": net_n, f"{way}_sd_n": sd}
+        velocity, sd = f"{way}_velocity_mm_s", f"{way}_sd_n"
+        return {
+            velocity: [getattr(level, velocity) for level in self.levels],
+            f"{way}_force_n": [level.net_force_n(way) for level in self.levels],
+            sd: [getattr(level, sd) for level in self.levels],
+        }
 
-    def as_dict(self) -> dict[str, Any]:
-        named = {"group": self.group, "drive": self.drive, "removed_n": self.removed_n}
-        return named | {name: values for way in _WAYS for name, values in self.points(way).items()}
+    def _computed(self) -> dict[str, Any]:
+        removed_n = [level.removed_n for level in self.levels]
+        return {"removed_n": removed_n, **self.points("rebound"), **self.points("compression")}
 
 
 def group_by_drive(levels: Sequence[Level], same_drive: float) -> list[list[Level]]:
@@ -64,18 +68,10 @@ def group_by_drive(levels: Sequence[Level], same_drive: float) -> list[list[Leve
     return list(filter(None, [*groups, [level for level in levels if math.isnan(level.drive)]]))
 
 
-def find_curves(
-    group: str, levels: Sequence[Level], same_drive: float, gas: Sequence[GasForce]
-) -> Iterator[Curve]:
-    removed_n = {record: each.removed_n for each in gas for record in each.records}
+def find_curves(levels: Sequence[Level], same_drive: float) -> Iterator[Curve]:
     for alike in group_by_drive(levels, same_drive):
         ordered = sorted(alike, key=lambda level: level.rebound_velocity_mm_s)
-        yield Curve(
-            group=group,
-            drive=float(np.median([level.drive for level in alike])),
-            levels=tuple(ordered),
-            removed_n=tuple(removed_n[level.record] for level in ordered),
-        )
+        yield Curve(alike[0].group, float(np.median([x.drive for x in alike])), tuple(ordered))
 
 
 def gas_force_n(levels: Sequence[Level]) -> float:

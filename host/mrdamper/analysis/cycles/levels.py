@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Protocol
+from typing import Annotated, Any, Protocol
 
 import numpy as np
 
@@ -11,39 +11,52 @@ from mrdamper.analysis.cycles.measures import MOTION_TOLERANCE, RAMP_LEVEL_SHARE
 from mrdamper.analysis.cycles.phases import MeanLoop, Phased
 from mrdamper.records.drive_levels import SAME_LEVEL_SHARE
 from mrdamper.records.record import Record
+from mrdamper.tables import Column, Result
 
 # A shaker moves a stiff damper less than a soft one, so levels match more loosely than cycles.
 _SAME_MOTION = 0.15
+WAYS = ("rebound", "compression")
 # The motion has stepped where it changes by this share, and by this many times its scatter.
 _SMALLEST_STEP, _STEP_SCATTERS = 0.03, 12
 
 
 @dataclass(frozen=True, kw_only=True)
-class Level(Loop):
+class Level(Loop, Result):
     """The median of successive steady `cycles` at one drive and motion. `record` counts from 0.
 
-    Each `sd` is the scatter from cycle to cycle, and NaN for a single one.
+    Each `sd` is the scatter from cycle to cycle, and NaN for a single one. `removed_n` is the gas
+    force that its `loop`, and its points on a curve, have had taken off.
     """
 
-    record: int
+    record: int = field(repr=False)
     cycles: tuple[Cycle, ...] = field(repr=False)
-    rebound_sd_n: float
-    compression_sd_n: float
+    rebound_sd_n: Annotated[float, Column("rebound sd (N)")]
+    compression_sd_n: Annotated[float, Column("compression sd (N)")]
     loop: MeanLoop = field(repr=False, compare=False)
+    group: str = ""
+    gas_force_n: Annotated[float, Column("gas force (N)")] = math.nan
+    removed_n: float = 0.0
+
+    def net_force_n(self, way: str) -> float:
+        """At the peak speed of "rebound" or "compression"."""
+        return float(getattr(self, f"{way}_force_n") - self.removed_n)
+
+    def _computed(self) -> dict[str, Any]:
+        return {"cycles": len(self.cycles), "file": self.record + 1}
 
 
-class Motion(Protocol):
+class Sine(Protocol):
     @property
     def amplitude_mm(self) -> float: ...
     @property
     def frequency_hz(self) -> float: ...
 
 
-def motion_text(motion: Motion) -> str:
+def motion_text(motion: Sine) -> str:
     return f"±{motion.amplitude_mm:.3g} mm and {motion.frequency_hz:.3g} Hz"
 
 
-def same_motion(first: Motion, second: Motion, tolerance: float = _SAME_MOTION) -> bool:
+def same_motion(first: Sine, second: Sine, tolerance: float = _SAME_MOTION) -> bool:
     ratios = first.amplitude_mm / second.amplitude_mm, first.frequency_hz / second.frequency_hz
     return all(abs(math.log(ratio)) < tolerance for ratio in ratios)
 
@@ -113,6 +126,11 @@ def _level(record: int, cycles: list[Cycle], loop: MeanLoop) -> Level:
         loop=loop,
         **dict(zip(columns, np.median(list(columns.values()), axis=1).tolist(), strict=True)),
     )
+
+
+def by_group(levels: Sequence[Level]) -> list[list[Level]]:
+    groups = dict.fromkeys(level.group for level in levels)
+    return [[level for level in levels if level.group == group] for group in groups]
 
 
 def group_by_motion(levels: Sequence[Level]) -> list[list[Level]]:

@@ -1,7 +1,9 @@
 """What a damper engineer reads off each whole cycle: forces, energy, damping and stiffness."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Annotated
 
 import numpy as np
 
@@ -10,13 +12,14 @@ from mrdamper.arrays import Floats, Indices, Mask
 from mrdamper.records.drive_levels import SAME_LEVEL_SHARE, drive_scale
 from mrdamper.records.noise import noise_sd
 from mrdamper.records.record import Record
+from mrdamper.tables import Column
 
 # A turn counts once the motion has come back by this share of its range, and by more than noise.
 _REVERSAL_SHARE = 0.02
 _REVERSAL_NOISES = 12
 # Smaller returns, down to this share, count where they repeat and the damper works in them.
 _SMALL_REVERSAL_SHARE = 0.0005
-_LEAST_FULLNESS = 0.05
+_LEAST_AREA_SHARE = 0.05
 #: Cycles whose amplitudes and frequencies agree within this share repeat the same motion.
 MOTION_TOLERANCE = 0.06
 #: A ramp is read as levels, each of which spans this share of full scale.
@@ -40,24 +43,24 @@ class Loop:
     sign and with nothing removed. The `extended` and `compressed` forces are at the dead centres.
     """
 
-    drive: float
-    frequency_hz: float
-    amplitude_mm: float
-    peak_velocity_mm_s: float
-    peak_force_n: float
-    max_force_n: float
-    min_force_n: float
-    force_offset_n: float
-    energy_j: float
-    damping_n_s_mm: float
-    stiffness_n_mm: float
-    rebound_velocity_mm_s: float
-    rebound_force_n: float
-    compression_velocity_mm_s: float
-    compression_force_n: float
+    drive: Annotated[float, Column("drive")]
+    frequency_hz: Annotated[float, Column("frequency (Hz)")]
+    amplitude_mm: Annotated[float, Column("amplitude (mm)")]
+    peak_velocity_mm_s: Annotated[float, Column("peak velocity (mm/s)")]
+    peak_force_n: Annotated[float, Column("peak force (N)")]
+    max_force_n: Annotated[float, Column("max force (N)")]
+    min_force_n: Annotated[float, Column("min force (N)")]
+    force_offset_n: Annotated[float, Column("force offset (N)")]
+    energy_j: Annotated[float, Column("energy (J)")]
+    damping_n_s_mm: Annotated[float, Column("damping (N s/mm)")]
+    stiffness_n_mm: Annotated[float, Column("stiffness (N/mm)")]
+    rebound_velocity_mm_s: Annotated[float, Column("rebound velocity (mm/s)")]
+    rebound_force_n: Annotated[float, Column("rebound force (N)")]
+    compression_velocity_mm_s: Annotated[float, Column("compression velocity (mm/s)")]
+    compression_force_n: Annotated[float, Column("compression force (N)")]
     extended_force_n: float
     compressed_force_n: float
-    temperature_c: float
+    temperature_c: Annotated[float, Column("temperature (C)")]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -65,38 +68,40 @@ class Cycle(Loop):
     """From one peak of displacement, at sample `start`, to the next, at `stop`.
 
     A `steady` cycle closes, and is a pure sine or repeats the cycle before or after it. Its drive
-    is held, or else `ramping`: changing slowly and evenly from cycle to cycle.
+    is held, or else `ramping`: changing slowly and evenly from cycle to cycle. Files count from 1.
     """
 
-    start: int
-    stop: int
-    start_s: float
-    steady: bool
+    start: int = field(repr=False)
+    stop: int = field(repr=False)
+    start_s: Annotated[float, Column("start (s)")]
+    steady: Annotated[bool, Column("steady")]
     ramping: bool
+    file: Annotated[int, Column("file")]
 
 
-def find_cycles(record: Record) -> list[Cycle]:
+def find_cycles(record: Record, file: int = 1) -> list[Cycle]:
     """Every whole cycle. None reaches across a gap or the start of a sweep's next level."""
     scale = drive_scale(record)
     return [
         cycle
         for span in record.block_spans()
-        for cycle in _block_cycles(record.cut(span.start, span.stop), span.start, scale)
+        for cycle in _block_cycles(record.cut(span.start, span.stop), span.start, scale, file)
     ]
 
 
-def _block_cycles(block: Record, first_sample: int, drive_full_scale: float) -> list[Cycle]:
+def _block_cycles(block: Record, first_sample: int, full_scale: float, file: int) -> list[Cycle]:
     x = block.displacement_mm
     range_mm, noise_mm = float(np.ptp(x)), _REVERSAL_NOISES * noise_sd(x)
     reversal_mm = max(_REVERSAL_SHARE * range_mm, noise_mm)
+    between = partial(_cycles_between, block, first_sample, full_scale, file)
     large = _turning_points(x, reversal_mm)
-    cycles = _cycles_between(block, *large, first_sample, drive_full_scale)
+    cycles = between(*large)
     every = _turning_points(x, max(_SMALL_REVERSAL_SHARE * range_mm, noise_mm))
     if len(every[0]) < len(large[0]) + 2:
         return cycles
     small = [
         cycle
-        for cycle in _cycles_between(block, *every, first_sample, drive_full_scale)
+        for cycle in between(*every)
         if cycle.steady and cycle.amplitude_mm < reversal_mm and _dissipates(cycle)
     ]
     # Ripple on a steady cycle is no level of its own, and a level is no part of a long cycle.
@@ -106,7 +111,7 @@ def _block_cycles(block: Record, first_sample: int, drive_full_scale: float) -> 
 
 def _dissipates(cycle: Cycle) -> bool:
     """Hum on a sensor at rest repeats too, but its loop has no area."""
-    return 1000 * cycle.energy_j > _LEAST_FULLNESS * 4 * cycle.amplitude_mm * cycle.peak_force_n
+    return 1000 * cycle.energy_j > _LEAST_AREA_SHARE * 4 * cycle.amplitude_mm * cycle.peak_force_n
 
 
 def _outside(cycles: list[Cycle], others: list[Cycle]) -> list[Cycle]:
@@ -117,16 +122,16 @@ def _outside(cycles: list[Cycle], others: list[Cycle]) -> list[Cycle]:
 
 
 def _cycles_between(
-    block: Record, peaks: Indices, troughs: Indices, first_sample: int, drive_full_scale: float
+    block: Record, first_sample: int, full_scale: float, file: int, peaks: Indices, troughs: Indices
 ) -> list[Cycle]:
     if len(peaks) < 2:
         return []
     peak_times = _peak_times(block.displacement_mm, peaks, troughs)
     phased = Phased.of(block, peak_times[:-1], np.diff(peak_times))
     measures = _measure(block, peaks, peak_times) | _dyno_measures(phased)
-    ramping = _ramping(measures["drive"] / drive_full_scale)
+    ramping = _ramping(measures["drive"] / full_scale)
     pure = phased.departure_from_sine() < _PURE_SINE_SHARE
-    steady = _steady(block, peaks, measures, drive_full_scale, ramping, pure)
+    steady = _steady(block, peaks, measures, full_scale, ramping, pure)
     return [
         Cycle(
             **{name: float(values[at]) for name, values in measures.items()},
@@ -135,6 +140,7 @@ def _cycles_between(
             start_s=block.start_s + float(peak_times[at]) / block.rate_hz,
             steady=bool(steady[at]),
             ramping=bool(ramping[at]),
+            file=file,
         )
         for at in range(len(peaks) - 1)
     ]
@@ -229,7 +235,7 @@ def _steady(
     block: Record,
     peaks: Indices,
     measures: dict[str, Floats],
-    drive_full_scale: float,
+    full_scale: float,
     ramping: Mask,
     pure: Mask,
 ) -> Mask:
@@ -251,6 +257,6 @@ def _steady(
     drive = measures["drive"]
     swing = (block.drive[peaks[0] : peaks[-1]] - np.repeat(drive, np.diff(peaks))) ** 2
     variance = _each_cycle(np.add, swing, peaks - peaks[0]) / np.diff(peaks)
-    held = variance < (_DRIVE_RIPPLE * drive_full_scale) ** 2
-    same_drive = np.abs(np.diff(drive)) < SAME_LEVEL_SHARE * drive_full_scale
+    held = variance < (_DRIVE_RIPPLE * full_scale) ** 2
+    same_drive = np.abs(np.diff(drive)) < SAME_LEVEL_SHARE * full_scale
     return closed & held & (lone | repeating(alike & (same_drive | ramping[1:] & ramping[:-1])))

@@ -1,12 +1,14 @@
 """Cycles on one grid of phases, so that any frequency is read alike and loops can be averaged."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 from scipy.interpolate import CubicSpline
 
 from mrdamper.arrays import Floats
 from mrdamper.records.record import Record
+from mrdamper.tables import Column
 
 PHASES = 120
 # Velocity is a difference over a thirtieth of a cycle: single steps would give noise's peaks.
@@ -24,10 +26,10 @@ class MeanLoop:
     `force_sd_n` is the scatter from cycle to cycle, and NaN for a single cycle.
     """
 
-    displacement_mm: Floats
-    velocity_mm_s: Floats
-    force_n: Floats
-    force_sd_n: Floats
+    displacement_mm: Annotated[Floats, Column("displacement (mm)")]
+    velocity_mm_s: Annotated[Floats, Column("velocity (mm/s)")]
+    force_n: Annotated[Floats, Column("force (N)")]
+    force_sd_n: Annotated[Floats, Column("force sd (N)")]
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ under random motion.
 import math
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import Annotated
 
 import numpy as np
 from scipy.linalg import solve_banded
@@ -18,6 +19,7 @@ from mrdamper.arrays import Floats, Mask
 from mrdamper.messages import option
 from mrdamper.records.drive_levels import Step, find_steps
 from mrdamper.records.record import Record
+from mrdamper.tables import Column
 from mrdamper.warning import CodedWarning
 
 _LONGEST_SIDE_S = 3.0
@@ -51,11 +53,11 @@ class Response:
     origin: str
     from_drive: float
     to_drive: float
-    steps: int
-    time_to_63_ms: float
-    standard_error_ms: float
-    time_to_95_ms: float
-    force_ratio: float
+    steps: Annotated[int, Column("count")]
+    time_to_63_ms: Annotated[float, Column("to 63% (ms)")]
+    standard_error_ms: Annotated[float, Column("its error (ms)")]
+    time_to_95_ms: Annotated[float, Column("to 95% (ms)")]
+    force_ratio: Annotated[float, Column("force ratio")]
     transition: Transition = field(repr=False)
 
 

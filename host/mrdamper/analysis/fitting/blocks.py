@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal
+from pathlib import PurePath
+from typing import Annotated, Literal
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from mrdamper.records.record import Record
 from mrdamper.records.stuck import steady_spans
 from mrdamper.records.training import FEWEST_SAMPLES, settled_samples
 from mrdamper.scores import Score
+from mrdamper.tables import Column
 
 Verdict = Literal["good", "fair", "poor", "not judged"]
 
@@ -36,13 +38,15 @@ class JudgedBlock:
     the place of its record among those fitted.
     """
 
-    origin: str
-    start_s: float
-    drive: float | None
-    error_percent: float
+    origin: Annotated[str, Column("block", lambda it: PurePath(it.origin).name)]
+    start_s: Annotated[float, Column("from (s)")]
+    drive: Annotated[
+        float | None, Column("drive", lambda it: it.drive and round(it.drive, 2) + 0.0)
+    ]
+    error_percent: Annotated[float, Column("error (%)")]
     misfit_percent: float
-    verdict: Verdict
-    strength: float
+    verdict: Annotated[Verdict, Column("verdict")]
+    strength: Annotated[float, Column("strength", lambda it: round(it.strength, 3))]
     offset_n: float
     record: int
     first_sample: int

@@ -1,7 +1,7 @@
 """What a fit returns."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from mrdamper.analysis.fitting.blocks import JudgedBlock
@@ -38,14 +38,14 @@ class Fit(Displayed):
     fit_seconds: float = 0.0
     validation_error_percent: Mapping[str, float] = field(default_factory=dict)
     blocks: tuple[JudgedBlock, ...]
-    record_faults: tuple[tuple[Fault, ...], ...]
+    record_faults: tuple[tuple[Fault, ...], ...] = field(repr=False)
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
-    records: tuple[Record, ...]
-    predicted_n: Sequence[Floats]
-    problem: Problem
-    best: Floats
-    covariance: Floats
+    records: tuple[Record, ...] = field(repr=False)
+    predicted_n: Sequence[Floats] = field(repr=False)
+    problem: Problem = field(repr=False)
+    best: Floats = field(repr=False)
+    covariance: Floats = field(repr=False)
 
     _figure = "fits.fit_figure"
 
@@ -76,22 +76,14 @@ class Fit(Displayed):
         frame = pd.DataFrame(self.as_dict()[table])
         return frame.set_index("name") if table == "parameters" else frame
 
-    def as_dict(self) -> dict[str, Any]:
+    def _computed(self) -> dict[str, Any]:
         model = self.model
         return {
             "model": model.name,
-            "trusted": self.trusted,
-            "parameters": [asdict(estimate) for estimate in self.parameters],
-            "error_percent": self.error_percent,
-            "holdout_error_percent": self.holdout_error_percent,
-            "fit_seconds": self.fit_seconds,
             "reference_position_mm": model.reference_position_mm,
             "drive_unit": model.drive_unit,
-            "fitted_range": model.fitted_range and asdict(model.fitted_range),
-            "validation_error_percent": self.validation_error_percent,
-            "blocks": [asdict(block) for block in self.blocks],
-            "faults": [fault.as_dict() for fault in self.faults],
-            "scatter": model.scatter and asdict(model.scatter),
+            "fitted_range": model.fitted_range,
+            "faults": self.faults,
+            "scatter": model.scatter,
             "displacement_noise_mm": model.smoothing and model.smoothing.noise_mm,
-            "notes": list(self.notes),
         }

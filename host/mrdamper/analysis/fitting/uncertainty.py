@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from mrdamper.analysis.fitting.problem import Problem
 from mrdamper.arrays import Floats
 from mrdamper.models.smoothing import Smoothing
 from mrdamper.records.autoregression import Autoregression, lagged_products
+from mrdamper.tables import Column
 
 Status = Literal["determined", "not determined", "at bound", "fixed"]
 
@@ -23,11 +24,11 @@ _FLAT = 1e-11
 class Estimate:
     """One parameter of a fit. `standard_error` is NaN where it is fixed or has no effect."""
 
-    name: str
-    value: float
-    unit: str
-    standard_error: float
-    status: Status
+    name: Annotated[str, Column("parameter")]
+    value: Annotated[float, Column("value")]
+    unit: Annotated[str, Column("unit")]
+    standard_error: Annotated[float, Column("standard error")]
+    status: Annotated[Status, Column("", lambda it: it.status * (it.status != "determined"))]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,6 @@
 """Learns on the first part of each block, freezes θ, and runs free through the whole block."""
 
 import time
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,18 +17,6 @@ from mrdamper.records.holdout import (
 )
 from mrdamper.records.labels import METHOD_TITLES
 from mrdamper.records.record import Record
-from mrdamper.scores import Score
-
-
-@dataclass(frozen=True, eq=False)
-class FreeRuns:
-    """`force_n` is NaN where a method diverged, and in blocks that were too short to learn from.
-
-    `seconds` is the time taken to learn. The three recursive methods share one pass, and its time.
-    """
-
-    force_n: dict[str, Floats]
-    seconds: dict[str, float]
 
 
 def parts_to_learn_from(record: Record, holdout: float) -> list[Record]:
@@ -49,13 +36,14 @@ def parts_to_learn_from(record: Record, holdout: float) -> list[Record]:
     return parts
 
 
-def free_run_error_percent(predicted_n: Floats, measured_n: Floats) -> float | None:
-    """None if the run diverged."""
-    return None if np.isnan(predicted_n).any() else Score.of(predicted_n, measured_n).error_percent
+def run_free(
+    regression: Regression, record: Record, holdout: float
+) -> tuple[dict[str, Floats], dict[str, float]]:
+    """Each method's force, with a θ for each block, and the seconds that it took to learn.
 
-
-def run_free(regression: Regression, record: Record, holdout: float) -> FreeRuns:
-    """Each block has a θ of its own."""
+    The force is NaN where a method diverged, and in blocks that were too short to learn from. The
+    three recursive methods share one pass, and its time.
+    """
     force_n = {method: np.full(len(record), np.nan) for method in METHOD_TITLES}
     seconds = dict.fromkeys(METHOD_TITLES, regression.tuning_seconds)
     for span, at in scored_splits(record, holdout):
@@ -65,7 +53,7 @@ def run_free(regression: Regression, record: Record, holdout: float) -> FreeRuns
         for method, (theta, taken_s) in _learn(learner, training).items():
             force_n[method][span] = learner.free_run(block, theta, limit_n)
             seconds[method] += taken_s
-    return FreeRuns(force_n, seconds)
+    return force_n, seconds
 
 
 def _learn(regression: Regression, training: Record) -> dict[str, tuple[Floats, float]]:

@@ -7,11 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mrdamper.analysis.identification.frozen import (
-    free_run_error_percent,
-    parts_to_learn_from,
-    run_free,
-)
+from mrdamper.analysis.identification.frozen import parts_to_learn_from, run_free
 from mrdamper.analysis.identification.regression import Regression, regression_for
 from mrdamper.analysis.identification.residuals import ResidualCheck, check_residuals
 from mrdamper.arrays import Floats
@@ -27,9 +23,9 @@ from mrdamper.records.holdout import scored_samples, split_warnings
 from mrdamper.records.labels import METHOD_TITLES, listed
 from mrdamper.records.record import Record
 from mrdamper.records.training import check_identifiable
-from mrdamper.scores import POOR_ERROR_PERCENT, SETTLING_PREDICTIONS
+from mrdamper.scores import POOR_ERROR_PERCENT, SETTLING_PREDICTIONS, Score
 from mrdamper.tables import Result, values_of
-from mrdamper.warning import CodedWarning
+from mrdamper.warning import CodedWarning, about
 
 _HISTORY_POINTS = 1000
 
@@ -83,7 +79,7 @@ class Identification(Displayed):
     quantities: tuple[Quantity, ...]
     warnings: tuple[str, ...]
     record: Record = field(repr=False)
-    _figure, _index = "results.identification_figure", ("method",)
+    _figure, _index = "identification.identification_figure", ("method",)
 
     def summary(self) -> str:
         errors = [f"{METHOD_TITLES[n]} {it.one_step_rmse_n:.3g}" for n, it in self.methods.items()]
@@ -99,6 +95,12 @@ class Identification(Displayed):
             (m.one_step_rmse_n, m.holdout_error_percent, *m.theta) for m in self.methods.values()
         ]
         return {"method": [*self.methods], **dict(zip(names, np.array(rows, float).T, strict=True))}
+
+    def histories(self) -> dict[str, Floats]:
+        columns = {"time (s)": self.record.time_s, "force (N)": self.record.force_n}
+        columns |= {f"{name} (N)": method.predicted_n for name, method in self.methods.items()}
+        runs = {f"{name} free run (N)": it.free_run_n for name, it in self.methods.items()}
+        return columns | {name: run for name, run in runs.items() if run is not None}
 
     def _computed(self) -> dict[str, Any]:
         methods = {name: values_of(method) for name, method in self.methods.items()}
@@ -152,7 +154,7 @@ def identify(
         warnings += model.warnings
     if holdout:
         show("Running free", None)
-        methods = _with_free_runs(methods, regression, record, holdout)
+        methods = dict(_with_free_runs(methods, regression, record, holdout))
         warnings += [*split_warnings(record, holdout), *_divergence_warnings(record, methods)]
     return Identification(
         terms=tuple(units),
@@ -171,25 +173,21 @@ def identify(
         settings=regression.settings,
         model=model,
         quantities=regression.quantities(record, batch),
-        warnings=(*record.warnings, *tracking.warnings, *warnings),
+        warnings=(*record.warnings, *about(record.origin, tracking.warnings), *warnings),
         record=record,
     )
 
 
 def _with_free_runs(
     methods: dict[str, MethodResult], regression: Regression, record: Record, holdout: float
-) -> dict[str, MethodResult]:
-    free, scored = run_free(regression, record, holdout), scored_samples(record, holdout)
-    measured_n = record.force_n[scored]
-    return {
-        name: replace(
-            method,
-            free_run_n=free.force_n[name],
-            holdout_error_percent=free_run_error_percent(free.force_n[name][scored], measured_n),
-            learning_seconds=free.seconds[name],
-        )
-        for name, method in methods.items()
-    }
+) -> Iterator[tuple[str, MethodResult]]:
+    forces_n, seconds = run_free(regression, record, holdout)
+    scored = scored_samples(record, holdout)
+    for name, method in methods.items():
+        score = Score.of(forces_n[name][scored], record.force_n[scored])
+        method = replace(method, free_run_n=forces_n[name], learning_seconds=seconds[name])
+        error_percent = None if math.isnan(score.rmse_n) else score.error_percent
+        yield name, replace(method, holdout_error_percent=error_percent)
 
 
 def _scored_spans(record: Record, predicted_n: Floats) -> list[slice]:
@@ -219,27 +217,23 @@ def _root_mean_square(pieces: Iterator[Floats]) -> float:
 
 def _uniqueness_warnings(record: Record, terms: int, excited: int) -> Iterator[str]:
     if excited < terms:
-        yield (
-            CodedWarning(
-                "theta-not-unique",
-                f"{record.origin}: theta is not unique, because the test excites only {excited} "
-                f"of the regressor's {terms} directions. The predictions hold for this motion. To "
-                "pin theta down, test over a wider band of frequencies, or lower the rate with "
-                f"{option('resample')}.",
-            )
+        yield CodedWarning(
+            "theta-not-unique",
+            f"{record.origin}: theta is not unique, because the test excites only {excited} "
+            f"of the regressor's {terms} directions. The predictions hold for this motion. To "
+            "pin theta down, test over a wider band of frequencies, or lower the rate with "
+            f"{option('resample')}.",
         )
 
 
 def _model_warnings(record: Record, batch: MethodResult) -> Iterator[str]:
     """With no force among its terms, a model's one-step error is its free run's."""
     if (error := 100 * batch.one_step_rmse_n / record.force_n.std()) > POOR_ERROR_PERCENT:
-        yield (
-            CodedWarning(
-                "poor-fit",
-                f"The physical regressor misses {record.origin} by {error:.0f}%, so its model and "
-                "quantities are poor. Check the columns, and give the drive if it changed.",
-                withdraws_trust=True,
-            )
+        yield CodedWarning(
+            "poor-fit",
+            f"The physical regressor misses {record.origin} by {error:.0f}%, so its model and "
+            "quantities are poor. Check the columns, and give the drive if it changed.",
+            withdraws_trust=True,
         )
 
 
@@ -248,11 +242,9 @@ def _divergence_warnings(record: Record, methods: dict[str, MethodResult]) -> It
         text for name, text in METHOD_TITLES.items() if methods[name].holdout_error_percent is None
     ]
     if diverged:
-        yield (
-            CodedWarning(
-                "free-run-diverged",
-                f"{record.origin}: the free run of {listed(diverged)} diverged. That theta "
-                f"predicts one step ahead only; to simulate, use {option('regressor')} physical "
-                "or `mrdamper fit`.",
-            )
+        yield CodedWarning(
+            "free-run-diverged",
+            f"{record.origin}: the free run of {listed(diverged)} diverged. That theta "
+            f"predicts one step ahead only; to simulate, use {option('regressor')} physical "
+            "or `mrdamper fit`.",
         )

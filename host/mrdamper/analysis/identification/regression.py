@@ -4,25 +4,24 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol
 
 import numpy as np
 
 from mrdamper.analysis.identification.excitation import excited_directions
 from mrdamper.analysis.identification.free_run import free_run
 from mrdamper.analysis.identification.least_squares import LeastSquares, solve
+from mrdamper.analysis.identification.term_estimators import track_terms
 from mrdamper.analysis.identification.terms import (
     PAPER_TERMS,
     Term,
     parse_terms,
     regressor_chunks,
 )
-from mrdamper.analysis.identification.tracking import track_terms
-from mrdamper.arrays import Floats, Int32s
+from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.estimators.front_end import FrontEnd
 from mrdamper.estimators.learnt import model_from_theta
-from mrdamper.estimators.offline import run_estimators
+from mrdamper.estimators.offline import EstimatorRun, run_estimators
 from mrdamper.estimators.physical import PhysicalRegressor
 from mrdamper.estimators.physical_terms import term_chunks
 from mrdamper.estimators.quantities import Quantity, quantities_of
@@ -31,19 +30,6 @@ from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel
 from mrdamper.records.drive_levels import drive_varies
 from mrdamper.records.record import Record
-
-
-class Tracking(Protocol):
-    """The recursive estimators' pass through a record, by method."""
-
-    @property
-    def predicted_n(self) -> dict[str, Floats]: ...
-    @property
-    def theta_history(self) -> dict[str, Floats]: ...
-    @property
-    def history_samples(self) -> Int32s: ...
-    @property
-    def warnings(self) -> tuple[str, ...]: ...
 
 
 @dataclass(frozen=True)
@@ -66,7 +52,7 @@ class Regression(ABC):
     def free_run(self, record: Record, theta: Floats, limit_n: float) -> Floats:
         """NaN from where the force passes `limit_n`."""
 
-    def track(self, record: Record, history_points: int) -> Tracking:
+    def track(self, record: Record, history_points: int) -> EstimatorRun:
         return run_estimators(record, self.settings, self.arithmetic, history_points=history_points)
 
     def for_free_run(self, training: Record) -> "Regression":
@@ -131,7 +117,7 @@ class _Paper(_Lagged):
 class _Selected(_Lagged):
     """Never centred: products chosen for the channels as they are would change their meaning."""
 
-    def track(self, record: Record, history_points: int) -> Tracking:
+    def track(self, record: Record, history_points: int) -> EstimatorRun:
         record = self._less_offsets(record)
         run = track_terms(record, self.terms, self.settings, self.arithmetic, history_points)
         for predicted_n in run.predicted_n.values():

@@ -56,7 +56,7 @@ class Selection(Displayed):
     record: Record = field(repr=False)
     fisher_threshold: float = field(repr=False)
     holdout: float = field(repr=False)
-    _figure, _index = "results.selection_figure", ("term",)
+    _figure, _index = "identification.selection_figure", ("term",)
 
     @cached_property
     def runs(self) -> dict[str, Identification]:

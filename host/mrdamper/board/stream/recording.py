@@ -59,7 +59,7 @@ class Recording(Displayed):
     duration_s: float
     _events_by_block: dict[int, list[Event | Mark]]
     _tables: Tables
-    _figure = "results.recording_figure"
+    _figure = "run.run_figure"
 
     @property
     def calibration(self) -> Calibration:

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -15,8 +15,8 @@ from mrdamper.cli.options.sampling import (
     posterior_summary,
     sampling_flag,
 )
-from mrdamper.tables import Table
-from mrdamper.warning import coded
+from mrdamper.tables import Table, by_heading, values_of
+from mrdamper.warning import about
 
 if TYPE_CHECKING:
     from mrdamper.analysis.bayes.damper_posterior import DamperPosterior
@@ -69,33 +69,25 @@ def command(
         saved = found = ranked[0].found
         if saving.out and holdout:
             saved = sample(records, found.model.name, progress=progress)
-    result, warnings = found.as_dict(), [*campaign.warnings, *found.warnings]
-    result["ranking"] = [_ranking_row(each) for each in ranked]
-    warnings += [
-        coded(warning).about(each.found.model.name)
-        for each in ranked[1:]
-        for warning in each.found.model.warnings
-        if warning not in found.warnings
-    ]
+    result = values_of(found) | {"ranking": ranked}
+    warnings = [*campaign.warnings, *found.warnings]
+    for other in (each.found.model for each in ranked[1:]):
+        warnings += about(other.name, [w for w in other.warnings if w not in found.warnings])
     if saving.out:
-        saving.save_samples(
-            saved.posterior, ": a second posterior, of all the data" * bool(holdout)
-        )
-        warnings += [
-            coded(warning).about("The saved posterior")
-            for warning in saved.model.warnings
-            if warning not in warnings
-        ]
-        result["saved"] = {"path": saving.out, "second_fit": bool(holdout), **saved.as_dict()}
+        second = ": a second posterior, of all the data" if holdout else ""
+        saving.save_samples(saved.posterior, second)
+        own = [warning for warning in saved.model.warnings if warning not in warnings]
+        warnings += about("The saved posterior", own)
+        result["saved"] = {"path": saving.out, "second_fit": bool(holdout), **values_of(saved)}
     saving.save_figures(found.posterior, found.plot)
-    summary = list(_summary(found, result["ranking"]))
-    if checked := campaign.validate(saved.model):
-        from mrdamper.views.report.validation_tables import validation_table
-
-        result |= checked.as_dict()
-        summary.append(validation_table(checked))
-        warnings += checked.warnings
-    output.finish(result, *summary, warnings=warnings, as_json=as_json)
+    checked = campaign.validate(saved.model)
+    output.finish(
+        result | values_of(checked),
+        *_summary(found, ranked),
+        checked.table(),
+        warnings=[*warnings, *checked.warnings],
+        as_json=as_json,
+    )
 
 
 def _model_names(given: str) -> list[str]:
@@ -105,29 +97,9 @@ def _model_names(given: str) -> list[str]:
     return [given] if given == "auto" else [model.name for model in models_to_fit(names)]
 
 
-def _ranking_row(ranked: "RankedModel") -> dict[str, Any]:
-    found = ranked.found
-    return {
-        "model": found.model.name,
-        "log_evidence": found.posterior.log_evidence,
-        "probability": ranked.probability,
-        "error_percent": found.error_percent,
-        "holdout_error_percent": found.holdout_error_percent,
-        "trusted": found.posterior.trusted,
-    }
-
-
-def _summary(found: "DamperPosterior", ranking: list[dict[str, Any]]) -> Iterator[output.Part]:
-    if len(ranking) > 1:
-        columns = ["model", "log evidence", "probability", "error (%)", "held out (%)", "trusted"]
-        yield Table(
-            "",
-            columns,
-            [
-                [name, f"{evidence:.1f}", round(odds, 3), *errors, "yes" if trusted else "no"]
-                for name, evidence, odds, *errors, trusted in map(dict.values, ranking)
-            ],
-        )
+def _summary(found: "DamperPosterior", ranked: "list[RankedModel]") -> Iterator[output.Part]:
+    if len(ranked) > 1:
+        yield Table.of("", by_heading(type(ranked[0]), ranked))
         yield ""
     yield f"{found.model.name}: {found.model.equations.summary}"
     yield from posterior_summary(found.posterior)

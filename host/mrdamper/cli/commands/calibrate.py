@@ -99,11 +99,10 @@ def command(
             )
     place = f"in {recording}" if recording else "on the board"
     output.finish(
-        done.as_dict(),
+        done,
         *done.changes,
         calibration_table(target.description, done.calibration),
         *([f"Stored {place}."] if done.stored else []),
         *([f"Saved a copy in {save}"] if save else []),
-        warnings=done.warnings,
         as_json=as_json,
     )

@@ -36,7 +36,7 @@ def command(
         keys = listed(list(dict.fromkeys(key for run in unclear for key in run.to_fill_in)))
         summary.append(f"Fill in {keys} where a ? stands, for {counted(len(unclear), 'run')}.")
     output.finish(
-        {"out": out, "runs": [run.as_dict() for run in runs]},
+        {"out": out, "runs": runs},
         *summary,
         f"Then: mrdamper report {out} --out report.html",
         warnings=[

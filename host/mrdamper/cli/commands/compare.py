@@ -28,26 +28,21 @@ def command(
     from mrdamper.analysis.comparison.compare import compare
     from mrdamper.views.report import comparison_tables as tables
     from mrdamper.views.report.findings import about_methods
-    from mrdamper.views.report.validation_tables import validation_table
 
     settings, arguments = gains.settings(), choices.arguments(files, constraints)
     campaign = reading.campaign(data_files(files))
     with output.progress() as progress:
         found = compare(campaign, settings=settings, progress=progress, **arguments)
-    if plot:
-        from mrdamper.views.plots.style import save_figure
-
-        save_figure(found.plot(), plot)
+    output.save_plot(found.plot, plot)
     shown = [tables.methods_table(found), tables.records_table(found)]
     if found.validation:
-        shown.append(validation_table(found.validation))
+        shown.append(found.validation.table())
     if found.posterior:
         shown.append(found.posterior.posterior.table("Each parameter's posterior"))
     output.finish(
-        found.as_dict(),
+        found,
         f"Each method learnt on the first {1 - found.holdout:.0%} of each record.",
         *shown,
         *(f"\n{finding.text}" for finding in about_methods(found)),
-        warnings=found.warnings,
         as_json=as_json,
     )

@@ -1,5 +1,3 @@
-"""mrdamper convert"""
-
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -43,7 +41,7 @@ def command(
     reading = replace(reading, join=second or reading.join)
     data = _read(file, reading, ShakingFlags(motion_column, motion_unit, reading.rate_hz))
     if isinstance(data, Record):
-        columns, blocks = data.clean_columns(), len(data.block_spans())
+        columns, blocks = data.columns(), len(data.block_spans())
     else:
         columns = {"time (s)": data.time_s, "acceleration (m/s2)": data.acceleration_m_s2}
         blocks = 1

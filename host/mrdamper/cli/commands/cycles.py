@@ -37,22 +37,21 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Measure as a shock dyno does: force against velocity, loops, energy and response time."""
-    from mrdamper.analysis.cycles import csv_files
+    from mrdamper.analysis.cycles.csv_files import cycle_columns, level_columns, loop_columns
+    from mrdamper.io.write import write_columns
     from mrdamper.views.report import cycle_tables as tables
 
     campaign = reading.campaign(files)
     with output.progress() as progress:
         found = campaign.characterise(progress=progress, **curves.arguments())
-    if out:
-        csv_files.save_cycles(out, found)
-    if out_levels:
-        csv_files.save_levels(out_levels, found)
-    if out_loops:
-        csv_files.save_loops(out_loops, found)
-    if plot:
-        from mrdamper.views.plots.style import save_figure
-
-        save_figure(found.plot(), plot)
+    for path, columns in (
+        (out, cycle_columns),
+        (out_levels, level_columns),
+        (out_loops, loop_columns),
+    ):
+        if path:
+            write_columns(path, columns(found))
+    output.save_plot(found.plot, plot)
     shown = (
         tables.dyno_table(found),
         tables.gas_table(found),

@@ -1,5 +1,3 @@
-"""mrdamper export"""
-
 from pathlib import Path
 from typing import Annotated
 
@@ -60,4 +58,4 @@ def command(
         damper_only=damper_only,
         platforms=platforms or (),
     )
-    output.finish(done.as_dict(), done.summary(), warnings=done.warnings, as_json=as_json)
+    output.finish(done, done.summary(), as_json=as_json)

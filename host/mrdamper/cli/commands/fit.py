@@ -12,12 +12,11 @@ from mrdamper.cli.options.constraints import ConstraintFlags
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.errors import InputError
 from mrdamper.file_kinds import FIGURE, MODEL
-from mrdamper.tables import Table
+from mrdamper.tables import Table, by_heading, values_of
 from mrdamper.warning import about
 
 if TYPE_CHECKING:
     from mrdamper.analysis.fitting.fit import Fit
-    from mrdamper.display import Displayed
     from mrdamper.models.damper import DamperModel
 
 _MOST_BLOCKS = 40
@@ -66,7 +65,7 @@ def command(
         saved = found = fit(campaign.to_fit, model, holdout=holdout, **options)
         if out and holdout:
             saved = fit(campaign.to_fit, found.model.name, **options)
-    result, warnings = found.as_dict(), [*campaign.warnings, *found.warnings]
+    result, warnings = values_of(found), [*campaign.warnings, *found.warnings]
     if seven_constants is not None:
         result["seven_constants"] = _seven_constants(found.model, seven_constants)
     if out:
@@ -74,24 +73,17 @@ def command(
         second = ": a second fit, to all the data" if holdout else ""
         output.tell(f"Saved {out}{second} (error {saved.error_percent:.3g}%).")
         warnings += about("The saved fit", [w for w in saved.model.warnings if w not in warnings])
-        result["saved"] = {"path": out, "second_fit": bool(holdout), **saved.as_dict()}
-    summary = list(_summary(found, result))
-    if checked := campaign.validate(saved.model):
-        from mrdamper.views.report.validation_tables import validation_table
-
-        result |= checked.as_dict()
-        summary.append(validation_table(checked))
-        warnings += checked.warnings
-        _save_figure(checked, plot_validation)
-    _save_figure(found, plot)
-    output.finish(result, *summary, warnings=warnings, as_json=as_json)
-
-
-def _save_figure(result: "Displayed", path: Path | None) -> None:
-    if path:
-        from mrdamper.views.plots.style import save_figure
-
-        save_figure(result.plot(), path)
+        result["saved"] = {"path": out, "second_fit": bool(holdout), **values_of(saved)}
+    checked = campaign.validate(saved.model)
+    output.save_plot(checked.plot, plot_validation)
+    output.save_plot(found.plot, plot)
+    output.finish(
+        result | values_of(checked),
+        *_summary(found, result),
+        checked.table(),
+        warnings=[*warnings, *checked.warnings],
+        as_json=as_json,
+    )
 
 
 def _seven_constants(model: "DamperModel", a: float) -> list[dict[str, float]]:
@@ -107,25 +99,19 @@ def _seven_constants(model: "DamperModel", a: float) -> list[dict[str, float]]:
 
 
 def _summary(found: "Fit", result: dict[str, Any]) -> Iterator[output.Part]:
+    from mrdamper.analysis.fitting.uncertainty import Estimate
+
     model = found.model
     if found.validation_error_percent:
         yield Table("", ["tried", "validation (%)"], [*found.validation_error_percent.items()])
         yield ""
     yield f"{model.name}: {model.equations.summary}"
-    yield Table(
-        "",
-        ["parameter", "value", "standard error", "unit", ""],
-        [
-            (p.name, p.value, p.standard_error, p.unit, p.status * (p.status != "determined"))
-            for p in found.parameters
-        ],
-    )
+    yield Table.of("", by_heading(Estimate, found.parameters))
     if sets := result.get("seven_constants"):
-        yield "\nF = k x + c dx/dt + alpha z, in N, mm and s:"
-        yield Table("", list(sets[0]), [list(constants.values()) for constants in sets])
+        title = "F = k x + c dx/dt + alpha z, in N, mm and s"
+        yield Table(title, list(sets[0]), [list(constants.values()) for constants in sets])
     if len(found.blocks) > 1:
-        yield ""
-        yield from _block_table(found)
+        yield _block_table(found)
     yield f"\nReference position: {model.reference_position_mm:.4g} mm."
     if model.fitted_range:
         yield f"Fitted on {model.fitted_range.in_words(model.drive_unit)}."
@@ -139,18 +125,12 @@ def _summary(found: "Fit", result: dict[str, Any]) -> Iterator[output.Part]:
     )
 
 
-def _block_table(found: "Fit") -> Iterator[output.Part]:
-    blocks = list(found.blocks)
+def _block_table(found: "Fit") -> Table:
+    from mrdamper.analysis.fitting.blocks import JudgedBlock
+
+    blocks, title = list(found.blocks), "Each block"
     if len(blocks) > _MOST_BLOCKS:
         judged = [block for block in blocks if block.verdict != "not judged"]
         blocks = sorted(judged, key=lambda block: -block.misfit_percent)[: _MOST_BLOCKS // 2]
-        yield f"The worst {len(blocks)} of {len(found.blocks)} blocks (--json lists all):"
-    drive = f"mean drive ({found.model.drive_unit or '-'})"
-    yield Table(
-        "",
-        ["block", "from (s)", drive, "error (%)", "strength", "verdict"],
-        [
-            (Path(b.origin).name, b.start_s, b.drive, b.error_percent, b.strength, b.verdict)
-            for b in blocks
-        ],
-    )
+        title = f"The worst {len(blocks)} of {len(found.blocks)} blocks (--json lists all)"
+    return Table.of(title, by_heading(JudgedBlock, blocks))

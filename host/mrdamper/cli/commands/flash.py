@@ -34,4 +34,4 @@ def command(
     if done.sensor_works:
         summary.append(f"It streams from its {done.sensor} at {done.rate_hz:g} Hz.")
     summary.append("It kept its calibration." if done.calibrated else "Next: mrdamper calibrate")
-    output.finish(done.as_dict(), *summary, warnings=done.warnings, as_json=as_json)
+    output.finish(done, *summary, as_json=as_json)

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -10,10 +10,6 @@ from mrdamper.cli.options.estimators import EstimatorFlags
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.errors import InputError
 from mrdamper.file_kinds import MODEL, PREDICTIONS
-
-if TYPE_CHECKING:
-    from mrdamper.analysis.identification.identify import Identification
-    from mrdamper.records.record import Record
 
 
 def command(
@@ -41,6 +37,7 @@ def command(
 ) -> None:
     """Run the recursive estimators and batch least squares on a file."""
     from mrdamper.analysis.identification.identify import identify
+    from mrdamper.io.write import write_columns
     from mrdamper.models import model_file
     from mrdamper.views.report import identification_tables as tables
 
@@ -58,35 +55,18 @@ def command(
             progress=progress,
         )
     if out:
-        _save_predictions(out, record, found)
+        write_columns(out, found.histories())
     if save_model and found.model:
         model_file.save_model(found.model, save_model)
         output.tell(f"Saved {save_model}: batch least squares on the whole record.")
-    if plot:
-        from mrdamper.views.plots.identification import identification_figure
-        from mrdamper.views.plots.style import save_figure
-
-        save_figure(identification_figure(record, found), plot)
-    result = found.as_dict()
+    output.save_plot(found.plot, plot)
     output.finish(
-        result,
+        found,
         f"{len(record)} samples at {record.rate_hz:g} Hz. "
-        f"The force's standard deviation is {result['force_std_n']:.4g} N.",
+        f"The force's standard deviation is {record.force_n.std():.4g} N.",
         tables.scores_table(found),
         tables.theta_table(found),
         tables.quantities_table(found),
         "\n" + tables.residuals_verdict(found),
-        warnings=found.warnings,
         as_json=as_json,
     )
-
-
-def _save_predictions(path: Path, record: "Record", found: "Identification") -> None:
-    from mrdamper.io.write import write_columns
-
-    columns = {"time (s)": record.time_s, "force (N)": record.force_n}
-    columns |= {f"{name} (N)": method.predicted_n for name, method in found.methods.items()}
-    for name, method in found.methods.items():
-        if method.free_run_n is not None:
-            columns[f"{name} free run (N)"] = method.free_run_n
-    write_columns(path, columns)

@@ -61,8 +61,5 @@ def command(
     )
     if out:
         write_columns(out, found.columns(), DRIVE)
-    if plot:
-        from mrdamper.views.plots.style import save_figure
-
-        save_figure(found.plot(), plot)
-    output.finish(found.as_dict(), found.summary(), warnings=found.warnings, as_json=as_json)
+    output.save_plot(found.plot, plot)
+    output.finish(found, found.summary(), as_json=as_json)

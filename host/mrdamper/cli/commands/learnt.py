@@ -27,7 +27,6 @@ def command(
 ) -> None:
     """Show what the board had learnt at any moment of a recording, and save it as a model."""
     from mrdamper.board.stream.learnt import learnt_in
-    from mrdamper.cli.options.run_products import draw_recording
     from mrdamper.estimators.learnt import holds_for
     from mrdamper.estimators.quantities import Quantity
 
@@ -37,8 +36,7 @@ def command(
         model = learnt.save(out)
         warnings = model.warnings
         saved = [f"Saved the model of all the motion until then in {out}", holds_for(model)]
-    if plot:
-        draw_recording(recording, plot, recording.name)
+    output.save_plot(learnt.plot, plot)
     output.finish(
         learnt.as_dict() | {"model": out},
         f"At {learnt.time_s:g} s of {recording}:",

@@ -1,5 +1,3 @@
-"""mrdamper predict"""
-
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -12,17 +10,9 @@ from mrdamper.cli.options import flags
 from mrdamper.cli.options.analysis import ModelFile
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.file_kinds import PREDICTIONS
-from mrdamper.tables import Table
 
 if TYPE_CHECKING:
     from mrdamper.analysis.prediction import Prediction
-
-_HEADINGS = {
-    "rmse_n": "error (N)",
-    "error_percent": "error (%)",
-    "strength": "strength",
-    "coverage_90": "in the 90% band",
-}
 
 
 def command(
@@ -55,6 +45,7 @@ def command(
 ) -> None:
     """Simulate the force from motion and drive alone, by a model or a posterior."""
     from mrdamper.analysis.campaign.run_by_run import CampaignPrediction
+    from mrdamper.io.write import write_columns
 
     predict = partial(_predictor(model), centre=centre, adapt_s=adapt_s)
     campaign = reading.campaign([file], need_force=False)
@@ -63,22 +54,15 @@ def command(
     )
     found = runs if file.suffix.lower() == ".toml" else runs.runs[0]
     if out:
-        from mrdamper.io.write import write_columns
-
         write_columns(out, found.columns(), PREDICTIONS)
-    if plot:
-        from mrdamper.views.plots.style import save_figure
-
-        save_figure(found.plot(), plot)
+    output.save_plot(found.plot, plot)
     summary: list[output.Part] = [found.summary()]
     if found is runs:
-        table = runs.to_pandas()
-        headings = ["run", *(_HEADINGS[key] for key in table)]
-        summary.insert(0, Table("", headings, [*table.itertuples()]))
+        summary.insert(0, runs.table())
     elif centre or adapt_s is not None:
         zeros = "The zeros are {reference_position_mm:.4g} mm and {force_offset_n:.4g} N."
         summary.append(zeros.format_map(found.as_dict()))
-    output.finish(found.as_dict(), *summary, warnings=found.warnings, as_json=as_json)
+    output.finish(found, *summary, as_json=as_json)
 
 
 def _predictor(path: Path) -> Callable[..., "Prediction"]:

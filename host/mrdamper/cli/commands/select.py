@@ -36,17 +36,14 @@ def command(
         )
         progress("Running the estimators", None)
         runs = chosen.runs
-    if plot:
-        from mrdamper.views.plots.style import save_figure
-
-        save_figure(chosen.plot(), plot)
+    output.save_plot(chosen.plot, plot)
     output.finish(
-        chosen.as_dict(),
+        chosen,
         f"Chose {len(chosen.terms)} of {chosen.candidates} terms, then stopped: "
         f"{chosen.stop_reason}.",
         steps_table(chosen),
         regressors_table(runs),
         f'\nTo run them, give `mrdamper identify` this:\n--terms "{",".join(chosen.terms)}"',
-        warnings=(*chosen.warnings, *runs["selected"].warnings),
+        warnings=runs["selected"].warnings,
         as_json=as_json,
     )

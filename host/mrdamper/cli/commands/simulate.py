@@ -78,11 +78,8 @@ def command(
     if out:
         run.save_histories(out)
         output.tell(f"Saved {out}.")
-    if plot:
-        from mrdamper.views.plots.style import save_figure
-
-        save_figure(run.plot(), plot)
-    output.finish(run.as_dict(), *_summary(run), warnings=run.warnings, as_json=as_json)
+    output.save_plot(run.plot, plot)
+    output.finish(run, *_summary(run), as_json=as_json)
 
 
 def _function(spelled: str) -> "LawFunction":

@@ -1,9 +1,10 @@
 """What commands print: results on standard output, all else on standard error."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import rich.table
 from rich.console import Console, RenderableType
@@ -11,6 +12,9 @@ from rich.console import Console, RenderableType
 from mrdamper.progress import Progress
 from mrdamper.tables import Result, Table, plain, values_of
 from mrdamper.warning import warnings_as_dict
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 #: A line of text, or a table.
 Part = str | Table
@@ -43,6 +47,14 @@ def finish(
         tell(f"warning: {warning}", style="yellow")
 
 
+def save_plot(draw: Callable[[], "Figure"], path: Path | None) -> None:
+    """With no `path`, nothing is drawn, and matplotlib is not loaded."""
+    if path:
+        from mrdamper.views.plots.style import save_figure
+
+        save_figure(draw(), path)
+
+
 def to_json(value: Any) -> str:
     """One ASCII line, with null for NaN and infinity."""
     return json.dumps(plain(value, finite=True), allow_nan=False)
@@ -61,15 +73,21 @@ def rendered(parts: Iterable[Part]) -> Iterator[RenderableType]:
 
 
 def _pieces(columns: list[list[str]]) -> Iterator[list[list[str]]]:
-    """Split to fit the terminal, each with the rows' names, since a folded number reads as two."""
-    piece = columns[:1]
-    for column in columns[1:]:
-        widths = (max(map(len, "\n".join(each).split("\n"))) for each in [*piece, column])
-        if piece[1:] and sum(widths) + _GAP * len(piece) > stdout.width:
+    """Units go on a second line, and then the table is split: a folded number reads as two."""
+    if not _fits(columns):
+        columns = [[heading.replace(" (", "\n("), *cells] for heading, *cells in columns]
+    piece = columns[:2]
+    for column in columns[2:]:
+        if not _fits([*piece, column]):
             yield piece
             piece = columns[:1]
         piece.append(column)
     yield piece
+
+
+def _fits(columns: list[list[str]]) -> bool:
+    widths = [max(map(len, "\n".join(column).split("\n"))) for column in columns]
+    return sum(widths) + _GAP * (len(widths) - 1) <= stdout.width
 
 
 def _grid(columns: list[list[str]]) -> rich.table.Table:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from mrdamper.cli.console.output import Part
+from mrdamper.cli.console.output import Part, save_plot
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.rig import OutputFlags
 from mrdamper.errors import MrdamperError, RunError
@@ -62,6 +62,7 @@ class ProductFlags:
         """Report an ended run. One that failed halfway is reported too, before its error."""
         from mrdamper.board.runs.recorded_runs import failure_of
         from mrdamper.board.stream.learnt import learnt_in
+        from mrdamper.board.stream.recording import open_recording
         from mrdamper.cli.console import watching
 
         failure = failure_of(run, out)
@@ -71,7 +72,7 @@ class ProductFlags:
         warnings = list(warnings)
         try:
             if self.plot and not run.recording_error:
-                draw_recording(out, self.plot, title)
+                save_plot(lambda: open_recording(out).plot(title=title), self.plot)
                 made["picture"] = self.plot
             if self.save_model and not failure:
                 from mrdamper.estimators.learnt import holds_for
@@ -94,10 +95,3 @@ class ProductFlags:
         )
         if failure:
             raise failure
-
-
-def draw_recording(recording: Path, picture: Path, title: str) -> None:
-    from mrdamper.board.stream.recording import open_recording
-    from mrdamper.views.plots.style import save_figure
-
-    save_figure(open_recording(recording).plot(title=title), picture)

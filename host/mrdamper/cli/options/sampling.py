@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -89,20 +90,13 @@ class PosteriorFiles:
             output.tell(f"Saved {self.out}{remark}.")
 
     def save_figures(self, posterior: "Posterior", prediction: Callable[[], "Figure"]) -> None:
-        if not (self.plot or self.plot_pairs or self.plot_prediction or self.plot_levels):
-            return
-        from mrdamper.views.plots import posterior as plots
-        from mrdamper.views.plots.style import save_figure
+        output.save_plot(posterior.plot, self.plot)
+        output.save_plot(prediction, self.plot_prediction)
+        if self.plot_pairs or self.plot_levels:
+            from mrdamper.views.plots.posterior import levels_figure, pairs_figure
 
-        for path, draw in (
-            (self.plot, plots.marginals_figure),
-            (self.plot_pairs, plots.pairs_figure),
-            (self.plot_levels, plots.levels_figure),
-        ):
-            if path:
-                save_figure(draw(posterior), path)
-        if self.plot_prediction:
-            save_figure(prediction(), self.plot_prediction)
+            output.save_plot(partial(pairs_figure, posterior), self.plot_pairs)
+            output.save_plot(partial(levels_figure, posterior), self.plot_levels)
 
 
 def posterior_summary(posterior: "Posterior") -> list[output.Part]:

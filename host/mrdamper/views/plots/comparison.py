@@ -8,14 +8,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mrdamper.analysis.comparison.result import Comparison, MethodScore
-from mrdamper.analysis.fitting.fit import Fit
+from mrdamper.analysis.fitting.result import Fit
 from mrdamper.records.drive_levels import drive_varies
 from mrdamper.records.holdout import scored_splits
-from mrdamper.records.labels import drive_text, number_text, record_names
+from mrdamper.records.labels import drive_text, record_names
+from mrdamper.tables import number_text
 from mrdamper.views.plots.colours import CYCLE, PERSISTENCE
-from mrdamper.views.plots.excerpts import evenly, legend_text, liveliest
-from mrdamper.views.plots.panels import Key, Plate, figure_of
-from mrdamper.views.plots.traces import MEASURED_KEY, force_panel
+from mrdamper.views.plots.excerpts import evenly, legend_text, most_active
+from mrdamper.views.plots.panels import MEASURED_KEY, Key, Plate, figure_of
+from mrdamper.views.plots.traces import force_panel
 
 _KIND_COLOURS = dict(zip(("paper", "physical", "fit", "saved", "posterior"), CYCLE, strict=False))
 #: An error of this size is that of guessing the mean. Longer bars would hide the useful ones.
@@ -73,7 +74,7 @@ def free_runs_plate(found: Comparison) -> Plate:
     ]
     number, span = max(held_out, key=lambda part: found.records[part[0]].force_n[part[1]].std())
     record, key = found.records[number], Key("run free", CYCLE[0])
-    shown = liveliest(record, span, reversals=5)
+    shown = most_active(record, span, reversals=5)
     panels = [
         force_panel(record, {key: method.free_run_n[number]}, shown, "velocity_mm_s", method.title)
         for method in found.headline_methods()[:_MOST_FREE_RUNS]
@@ -93,7 +94,7 @@ def model_plate(found: Fit) -> Plate:
         drive = ""
         if record.drive is not None and not drive_varies(record.drive[span]):
             drive = f", {drive_text(block.drive or 0.0, record.drive_unit)}"
-        shown = liveliest(record, span, reversals=5)
+        shown = most_active(record, span, reversals=5)
         excerpts.append((record, {key: found.predicted_n[at]}, shown, names[at][-20:] + drive))
     channels = ["time_s"] * (len(excerpts) == 1) + ["displacement_mm", "velocity_mm_s"]
     panels = [force_panel(*each[:3], across, each[3]) for across in channels for each in excerpts]

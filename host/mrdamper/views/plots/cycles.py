@@ -16,15 +16,16 @@ from matplotlib.figure import Figure
 from mrdamper.analysis.campaign.campaign import Campaign
 from mrdamper.analysis.cycles.characteristics import Characteristics
 from mrdamper.analysis.cycles.dyno import Curve, group_by_drive
-from mrdamper.analysis.cycles.levels import Level, group_by_motion, motion_text
+from mrdamper.analysis.cycles.levels import WAYS, Level, by_group, group_by_motion, motion_text
 from mrdamper.analysis.cycles.measures import Loop
 from mrdamper.analysis.cycles.response import Response
 from mrdamper.arrays import Floats
 from mrdamper.records.drive_levels import SAME_LEVEL_SHARE, drive_scale, find_holds
-from mrdamper.records.labels import drive_text, record_names
+from mrdamper.records.labels import drive_text, joined, record_names
 from mrdamper.records.record import Record
+from mrdamper.tables import values_of
 from mrdamper.views.plots.colours import CYCLE, MEASURED
-from mrdamper.views.plots.excerpts import evenly, liveliest, longest
+from mrdamper.views.plots.excerpts import evenly, longest, most_active
 from mrdamper.views.plots.panels import Key, Line, Panel, Plate, figure_of, set_title
 
 _MOST_CURVES = 11
@@ -63,7 +64,7 @@ def dyno_plate(found: Characteristics) -> Plate:
         return Plate([])
     keys, legend = _curve_keys(found)
     title, levels = _levels_to_loop(found)
-    traces = [_mean_trace(found, level, keys[id(level)]) for level in levels if id(level) in keys]
+    traces = [_mean_trace(level, keys[id(level)]) for level in levels if id(level) in keys]
     drawn = [
         (curve, keys[id(curve.levels[0])]) for curve in found.curves if id(curve.levels[0]) in keys
     ]
@@ -82,7 +83,7 @@ def loops_plate(found: Characteristics) -> Plate:
     panels = [
         partial(_draw_traces, traces, "displacement_mm", motion_text(alike[0]))
         for alike in evenly(motions, _MOST_MOTIONS)
-        for traces in [[_mean_trace(found, x, keys[id(x)]) for x in alike if id(x) in keys]]
+        for traces in [[_mean_trace(x, keys[id(x)]) for x in alike if id(x) in keys]]
     ]
     return Plate(panels, legend)
 
@@ -95,16 +96,16 @@ def _curve_keys(found: Characteristics) -> tuple[dict[int, Key], list[Key]]:
     labels = [drive_text(alike[len(alike) // 2].drive, found.drive_unit) for alike in drives]
     by_drive = list(map(Key, labels, _shades(len(drives))))
     colours = CYCLE if len(drives) == 1 else [MEASURED] * len(groups)
-    by_group = dict(zip(groups, map(Key, groups, colours, cycle(_LINES)), strict=False))
+    of_groups = dict(zip(groups, map(Key, groups, colours, cycle(_LINES)), strict=False))
     keys = {
         id(level): of_group if len(drives) == 1 else of_drive._replace(line=of_group.line)
         for alike, of_drive in zip(drives, by_drive, strict=True)
         for level in alike
-        if (of_group := by_group.get(found.groups[level.record]))
+        if (of_group := of_groups.get(level.group))
     }
     return keys, [
         *by_drive[: len(drives) * (len(drives) > 1)],
-        *(by_group.values() if groups[1:] else ()),
+        *(of_groups.values() if groups[1:] else ()),
     ]
 
 
@@ -120,15 +121,15 @@ def _levels_to_loop(found: Characteristics) -> tuple[str, list[Level]]:
     return motion_text(fullest[0]), evenly(fullest, 4 * _MOST_CURVES)
 
 
-def _mean_trace(found: Characteristics, level: Level, key: Key) -> _Trace:
-    closed = {name: np.append(values, values[0]) for name, values in found.loop_of(level).items()}
+def _mean_trace(level: Level, key: Key) -> _Trace:
+    closed = {name: np.append(values, values[0]) for name, values in values_of(level.loop).items()}
     x = closed.pop("displacement_mm")
     return _Trace(key, x - (x.max() + x.min()) / 2, **closed)
 
 
 def _draw_curves(curves: Sequence[tuple[Curve, Key]], axes: Axes) -> None:
     for curve, key in curves:
-        for way in ("rebound", "compression"):
+        for way in WAYS:
             velocity, force, scatter = curve.points(way).values()
             style: dict[str, Any] = {"color": key.colour, "linestyle": key.line, "linewidth": 1.1}
             axes.plot(np.abs(velocity), force, marker="o", markersize=3, **style)
@@ -182,34 +183,34 @@ def _excerpts(
     """A stretch of each level's holds, less the time taken to settle."""
     holds = find_holds(record)
     if not holds:
-        yield name, record, [liveliest(record, longest(record.segment_spans()), reversals=60)]
+        yield name, record, [most_active(record, longest(record.segment_spans()), reversals=60)]
     for level in sorted({hold.level for hold in holds}):
         settling_ms = [step.time_to_95_ms for step in found.responses if step.to_drive == level]
         settling = round(max(settling_ms, default=0) * record.rate_hz / 1000)
         spans = [slice(hold.start + settling, hold.stop) for hold in holds if hold.level == level]
         spans = sorted(spans, key=lambda span: span.start - span.stop)[:60]
-        spans = [liveliest(record, span, 60) for span in spans if span.stop - span.start > 2]
-        label = ", ".join(filter(None, [name, drive_text(level, record.drive_unit)]))
+        spans = [most_active(record, span, 60) for span in spans if span.stop - span.start > 2]
+        label = joined(name, drive_text(level, record.drive_unit))
         if spans:
             yield label, record, spans
 
 
 def _excerpt_trace(key: Key, record: Record, spans: Sequence[slice]) -> _Trace:
-    def joined(channel: Floats) -> Floats:
+    def strung(channel: Floats) -> Floats:
         """NaN between the spans lifts the pen."""
         return np.concatenate([np.append(channel[span], np.nan) for span in spans])
 
-    x = joined(record.displacement_mm)
+    x = strung(record.displacement_mm)
     centre_mm = (np.nanmax(x) + np.nanmin(x)) / 2
-    return _Trace(key, x - centre_mm, joined(record.velocity_mm_s), joined(record.force_n))
+    return _Trace(key, x - centre_mm, strung(record.velocity_mm_s), strung(record.force_n))
 
 
 def measures_plate(found: Characteristics) -> Plate:
     """Against the drive where that was varied; else every cycle, against what did vary."""
     series: dict[str, Sequence[Loop]] = {
-        ", ".join(filter(None, [group, motion_text(alike[0])])): alike
-        for group in dict.fromkeys(found.groups)
-        for alike in group_by_motion([x for x in found.levels if found.groups[x.record] == group])
+        joined(alike[0].group, motion_text(alike[0])): alike
+        for levels in by_group(found.levels)
+        for alike in group_by_motion(levels)
         if alike[-1].drive > alike[0].drive
     }
     line: Line

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from mrdamper.arrays import Floats
 from mrdamper.records.record import Record
 from mrdamper.views.plots.style import literal
 
@@ -26,12 +27,15 @@ def longest(spans: Sequence[slice]) -> slice:
     return max(spans, key=lambda span: span.stop - span.start)
 
 
-def liveliest(record: Record, within: slice, reversals: int, most: int = 4000) -> slice:
+def cycle_samples(x: Floats) -> float:
+    """For a sine, the spread of x over that of its steps is the samples in one radian."""
+    return 2 * np.pi * float(np.std(x) / (np.std(np.diff(x)) or np.inf)) if len(x) > 2 else 0
+
+
+def most_active(record: Record, within: slice, reversals: int, most: int = 4000) -> slice:
     """The stretch of `within`, about `reversals` half cycles long, where the damper works most."""
     x, force = record.displacement_mm[within], record.force_n[within]
-    # For a sine, the spread of x over that of its steps is the samples in one radian.
-    half_cycle = np.pi * np.std(x) / (np.std(np.diff(x)) or np.inf) if len(x) > 2 else 0
-    length = min(max(round(reversals * half_cycle), 100), most, len(x))
+    length = min(max(round(reversals * cycle_samples(x) / 2), 100), most, len(x))
     work = np.cumsum(np.abs((force - force.mean()) * np.diff(x, prepend=x[0])))
     start = within.start + int(np.argmax(work[length - 1 :] - work[: len(x) - length + 1]))
     return slice(start, start + length)

@@ -11,17 +11,16 @@ from matplotlib.figure import Figure
 from mrdamper.analysis.identification.identify import Identification
 from mrdamper.analysis.identification.selection import Selection
 from mrdamper.records.labels import METHOD_TITLES
-from mrdamper.records.record import Record
 from mrdamper.views.plots.colours import CYCLE, ESTIMATORS, MEASURED, PERSISTENCE
-from mrdamper.views.plots.excerpts import liveliest, longest
-from mrdamper.views.plots.panels import Key, Plate, figure_of, set_title
-from mrdamper.views.plots.traces import MEASURED_KEY, force_panel
+from mrdamper.views.plots.excerpts import longest, most_active
+from mrdamper.views.plots.panels import MEASURED_KEY, Key, Plate, figure_of, set_title
+from mrdamper.views.plots.traces import force_panel
 
 _KEYS = {name: Key(title, ESTIMATORS[name]) for name, title in METHOD_TITLES.items()}
 
 
-def identification_figure(record: Record, found: Identification) -> Figure:
-    return figure_of(_predictions_plate(record, found), *theta_plates(found))
+def identification_figure(found: Identification) -> Figure:
+    return figure_of(_predictions_plate(found), *theta_plates(found))
 
 
 def theta_plates(found: Identification) -> list[Plate]:
@@ -30,10 +29,11 @@ def theta_plates(found: Identification) -> list[Plate]:
     return [Plate(panels, keys, stretch=0.65, labels_in=0.8), _residuals_plate(found)]
 
 
-def _predictions_plate(record: Record, found: Identification) -> Plate:
+def _predictions_plate(found: Identification) -> Plate:
     """Near the end of a block, which a holdout has kept back."""
+    record = found.record
     block = longest(record.block_spans())
-    shown = liveliest(record, slice((block.start + 3 * block.stop) // 4, block.stop), 5)
+    shown = most_active(record, slice((block.start + 3 * block.stop) // 4, block.stop), 5)
     forces_n = {
         _KEYS[name]: method.predicted_n if method.free_run_n is None else method.free_run_n
         for name, method in found.methods.items()
@@ -96,7 +96,7 @@ def _draw_normal(found: Identification, axes: Axes) -> None:
     axes.set(xlabel="normal quantile (standard deviations)", ylabel="residual (N)")
 
 
-def selection_figure(chosen: Selection, found: Identification, fisher_threshold: float) -> Figure:
+def selection_figure(chosen: Selection) -> Figure:
     places = np.arange(len(chosen.steps))
 
     def draw_errors(axes: Axes) -> None:
@@ -106,10 +106,10 @@ def selection_figure(chosen: Selection, found: Identification, fisher_threshold:
 
     def draw_fisher(axes: Axes) -> None:
         axes.plot([step.fisher for step in chosen.steps], places, "o", color=CYCLE[0])
-        axes.axvline(fisher_threshold, color=CYCLE[1], linestyle="--")
+        axes.axvline(chosen.fisher_threshold, color=CYCLE[1], linestyle="--")
         axes.set_yticks(places, [""] * len(places))
         axes.set(xscale="log", ylim=(len(places), -1))
         axes.set_xlabel("Fisher statistic (1), and its threshold")
 
     steps = Plate([draw_errors, draw_fisher], stretch=0.35 + 0.075 * len(places))
-    return figure_of(steps, _residuals_plate(found))
+    return figure_of(steps, _residuals_plate(chosen.runs["selected"]))

@@ -9,12 +9,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from mrdamper.views.plots.colours import BAND, MEASURED
 from mrdamper.views.plots.excerpts import legend_text
-from mrdamper.views.plots.style import new_figure
+from mrdamper.views.plots.style import literal, new_figure
 
 Panel = Callable[[Axes], object]
 Line = Literal["-", "--", ":", "-.", ""]
 
+AXIS_LABELS = {
+    "time_s": "time (s)",
+    "displacement_mm": "displacement (mm)",
+    "velocity_mm_s": "velocity (mm/s)",
+}
 _ROW_IN, _LEGEND_ROW_IN, _LEGEND_COLUMNS = 3.0, 0.25, 4
 
 
@@ -27,21 +33,29 @@ class Key(NamedTuple):
     marker: str = ""
 
 
+BAND_KEY = Key("90% band", BAND, "", "s")
+MEASURED_KEY = Key("measured", MEASURED)
+
+
 @dataclass(frozen=True)
 class Plate:
-    """Panels that share a legend. `stretch` makes them taller, and `labels_in` is their margin."""
+    """Panels that share a legend. `stretch` makes them taller, and `labels_in` is their margin.
+
+    They stand two or three to a row, unless `per_row` says how many.
+    """
 
     panels: Sequence[Panel]
     legend: Sequence[Key] = ()
     stretch: float = 1.0
     labels_in: float = 0.68
+    per_row: int | None = None
 
     @property
     def columns(self) -> int:
-        return 2 if len(self.panels) in (1, 2, 4) else 3
+        return self.per_row or (2 if len(self.panels) in (1, 2, 4) else 3)
 
 
-def figure_of(*plates: Plate) -> Figure:
+def figure_of(*plates: Plate, title: str = "") -> Figure:
     """One plate under another."""
     plates = tuple(plate for plate in plates if plate.panels)
     rows = [math.ceil(len(plate.panels) / plate.columns) for plate in plates]
@@ -51,6 +65,8 @@ def figure_of(*plates: Plate) -> Figure:
         for plate, count in zip(plates, rows, strict=True)
     ]
     figure = new_figure(10, sum(heights))
+    if title:
+        figure.suptitle(literal(title))
     parts = figure.subfigures(len(plates), 1, height_ratios=heights, squeeze=False).flat
     for part, plate, count in zip(parts, plates, rows, strict=True):
         for place, panel in enumerate(plate.panels, 1):

@@ -1,6 +1,6 @@
 """A posterior's marginals, pairs and levels."""
 
-import math
+from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,28 +11,23 @@ from mrdamper.analysis.bayes.kernel_density import KernelDensity
 from mrdamper.analysis.bayes.marginals import Marginal
 from mrdamper.analysis.bayes.posterior import Posterior
 from mrdamper.arrays import Floats
-from mrdamper.views.plots.colours import CYCLE, PERSISTENCE
+from mrdamper.views.plots.colours import BAND, CYCLE, PERSISTENCE
+from mrdamper.views.plots.panels import Key, Plate, figure_of, set_title
 from mrdamper.views.plots.style import literal, new_figure
 
 _MOST_PAIRED = 7
 
 
 def marginals_figure(posterior: Posterior) -> Figure:
+    return figure_of(marginals_plate(posterior), title=_verdict(posterior))
+
+
+def marginals_plate(posterior: Posterior) -> Plate:
     """Each parameter's kernel density and 90% interval, over its prior."""
-    count = len(posterior.names)
-    columns = min(count, 3 if count <= 9 else 4)
-    rows = math.ceil(count / columns)
-    figure = new_figure(10, 0.6 + 2.2 * rows)
-    for place, marginal in enumerate(posterior.parameters):
-        axes = figure.add_subplot(rows, columns, place + 1)
-        _draw_marginal(axes, posterior, place)
-        verdict = "determined" if marginal.identifiable else "poorly determined"
-        axes.set_title("separate peaks" if marginal.separate_peaks else verdict, fontsize="medium")
-        per_unit = f", per {literal(marginal.unit)}" if marginal.unit not in ("", "1") else ""
-        axes.set(xlabel=_label(marginal), ylabel=f"density{per_unit}")
-    handles = dict(zip(*figure.axes[0].get_legend_handles_labels()[::-1], strict=True))
-    figure.legend(handles.values(), handles, loc="outside lower center", ncols=4, frameon=False)
-    return _with_verdict(figure, posterior)
+    panels = [partial(_draw_marginal, posterior, place) for place in range(len(posterior.names))]
+    keys = [Key("posterior", CYCLE[0]), Key("90%", BAND, "", "s"), Key("prior", PERSISTENCE, "--")]
+    keys += [Key("equation 17", CYCLE[2], ":")] * (posterior.sampler == "paper")
+    return Plate(panels, keys, stretch=0.75)
 
 
 def pairs_figure(posterior: Posterior) -> Figure:
@@ -57,27 +52,28 @@ def pairs_figure(posterior: Posterior) -> Figure:
         axes.locator_params(nbins=3)
         axes.ticklabel_format(useOffset=False)
         axes.label_outer()
-    return _with_verdict(figure, posterior)
+    figure.suptitle(_verdict(posterior))
+    return figure
 
 
 def levels_figure(posterior: Posterior) -> Figure:
     """How the sampler came down: each level's variance, acceptance and cost."""
-    figure = new_figure(10, 3)
-    numbers = np.arange(1, len(posterior.levels) + 1)
-    curves = {
-        "variance / the noise's": [level.variance_ratio for level in posterior.levels],
-        "accepted moves (%)": [100 * level.acceptance for level in posterior.levels],
-        "evaluations": [level.evaluations for level in posterior.levels],
-    }
-    for axes, (label, values) in zip(figure.subplots(1, 3), curves.items(), strict=True):
-        axes.plot(numbers, values, "o-", color=CYCLE[0], ms=3)
-        axes.set(xlabel="level", ylabel=label)
+
+    def draw(label: str, values: list[float], scale: str, axes: Axes) -> None:
+        axes.plot(range(1, len(values) + 1), values, "o-", color=CYCLE[0], ms=3)
+        axes.set(xlabel="level", ylabel=label, yscale=scale)
         axes.locator_params("x", integer=True, min_n_ticks=1)
-    figure.axes[0].set_yscale("log")
-    return _with_verdict(figure, posterior)
+
+    levels = posterior.levels
+    panels = [
+        partial(draw, "variance / the noise's", [it.variance_ratio for it in levels], "log"),
+        partial(draw, "accepted moves (%)", [100 * it.acceptance for it in levels], "linear"),
+        partial(draw, "evaluations", [it.evaluations for it in levels], "linear"),
+    ]
+    return figure_of(Plate(panels), title=_verdict(posterior))
 
 
-def _draw_marginal(axes: Axes, posterior: Posterior, place: int) -> None:
+def _draw_marginal(posterior: Posterior, place: int, axes: Axes) -> None:
     samples, marginal = posterior.samples[:, place], posterior.parameters[place]
     prior = posterior.prior_samples[:, place]
     low, high = np.quantile(samples, [0.001, 0.999])
@@ -89,16 +85,19 @@ def _draw_marginal(axes: Axes, posterior: Posterior, place: int) -> None:
     density = _smoothed(samples, edges)
     colour = CYCLE[0] if marginal.identifiable else CYCLE[1]
     inside = (grid >= marginal.q05) & (grid <= marginal.q95)
-    axes.plot(grid, density, color=colour, label="posterior")
-    axes.fill_between(grid, density, where=inside, color=colour, alpha=0.25, lw=0, label="90%")
+    axes.plot(grid, density, color=colour)
+    axes.fill_between(grid, density, where=inside, color=colour, alpha=0.25, lw=0)
     knots = np.linspace(0, 1, 21)
     prior_density = np.diff(np.interp(edges, np.quantile(prior, knots), knots)) / width
-    axes.plot(grid, gaussian_filter1d(prior_density, 12), "--", color=PERSISTENCE, label="prior")
+    axes.plot(grid, gaussian_filter1d(prior_density, 12), "--", color=PERSISTENCE)
     if posterior.sampler == "paper":
         printed = KernelDensity(samples[:, None], posterior.paper_weights)
         values = np.exp(printed.log_density(grid[:, None]))
-        axes.plot(grid, values, ":", color=CYCLE[2], label="equation 17")
-    axes.set_ylim(bottom=0)
+        axes.plot(grid, values, ":", color=CYCLE[2])
+    per_unit = f", per {literal(marginal.unit)}" if marginal.unit not in ("", "1") else ""
+    axes.set(xlabel=_label(marginal), ylabel=f"density{per_unit}", ylim=(0, None))
+    verdict = "determined" if marginal.identifiable else "poorly determined"
+    set_title(axes, "separate peaks" if marginal.separate_peaks else verdict)
     axes.locator_params(nbins=3)
     axes.ticklabel_format(axis="x", useOffset=False)
 
@@ -126,7 +125,5 @@ def _label(marginal: Marginal, gap: str = " ") -> str:
     )
 
 
-def _with_verdict(figure: Figure, posterior: Posterior) -> Figure:
-    if not posterior.trusted:
-        figure.suptitle("These samples cannot be trusted: see the warnings", color=CYCLE[1])
-    return figure
+def _verdict(posterior: Posterior) -> str:
+    return "" if posterior.trusted else "These samples cannot be trusted: see the warnings"

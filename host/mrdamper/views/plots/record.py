@@ -11,7 +11,7 @@ from mrdamper.views.plots.style import new_figure
 
 def record_figure(record: Record) -> Figure:
     breaks = [gap.index for gap in record.gaps]
-    columns = {k: np.insert(values, breaks, np.nan) for k, values in record.clean_columns().items()}
+    columns = {k: np.insert(values, breaks, np.nan) for k, values in record.columns().items()}
     time_s = columns.pop("time (s)")
     figure = new_figure(10, 1.2 + 1.6 * len(columns))
     panels = figure.subplot_mosaic(

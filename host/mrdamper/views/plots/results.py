@@ -1,4 +1,4 @@
-"""What `plot()` draws for the results of identifying, and of work at the rig."""
+"""A run's scores, a diagnosis and a self-test."""
 
 from typing import TYPE_CHECKING
 
@@ -6,39 +6,13 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from mrdamper.board.stream.running_scores import LABELS
-from mrdamper.files import printable
 from mrdamper.views.plots.colours import CYCLE, PERSISTENCE
-from mrdamper.views.plots.run import run_figure
 from mrdamper.views.plots.style import new_figure
 
 if TYPE_CHECKING:
-    from mrdamper.analysis.identification.identify import Identification
-    from mrdamper.analysis.identification.selection import Selection
     from mrdamper.board.diagnosis.diagnose import Diagnosis
     from mrdamper.board.diagnosis.selftest import SelfTest
-    from mrdamper.board.stream.learnt import Learnt
-    from mrdamper.board.stream.recording import Recording
     from mrdamper.board.stream.run_summary import RunSummary
-
-
-def identification_figure(found: "Identification") -> Figure:
-    from mrdamper.views.plots import identification
-
-    return identification.identification_figure(found.record, found)
-
-
-def selection_figure(chosen: "Selection") -> Figure:
-    from mrdamper.views.plots import identification
-
-    return identification.selection_figure(chosen, chosen.runs["selected"], chosen.fisher_threshold)
-
-
-def recording_figure(recording: "Recording", title: str | None = None) -> Figure:
-    return run_figure(list(recording.blocks()), printable(title or recording.path.name))
-
-
-def learnt_figure(learnt: "Learnt") -> Figure:
-    return recording_figure(learnt.recording)
 
 
 def summary_figure(run: "RunSummary") -> Figure:

@@ -1,7 +1,6 @@
-"""A panel of predicted forces beside the measured one."""
+"""Panels of predicted forces beside the measured one."""
 
 from collections.abc import Mapping
-from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,33 +8,45 @@ from matplotlib.axes import Axes
 from mrdamper.arrays import Floats
 from mrdamper.records.record import Record
 from mrdamper.views.plots.colours import MEASURED
-from mrdamper.views.plots.panels import Key, Panel, set_title
+from mrdamper.views.plots.panels import AXIS_LABELS, Key, Panel, set_title
 
-MEASURED_KEY = Key("measured", MEASURED)
-_LABELS = {
-    "time_s": "time (s)",
-    "displacement_mm": "displacement (mm)",
-    "velocity_mm_s": "velocity (mm/s)",
-}
+MOST_POINTS = 4000
+#: A force that swings this many times as far as the measured one has run away.
+_RUNAWAY = 3
 
 
 def force_panel(
     record: Record, forces_n: Mapping[Key, Floats], shown: slice, across: str, title: str = ""
 ) -> Panel:
     """`across` names a channel of the record. A force that has run away leaves the panel."""
-    cut = {key: force_n[shown] for key, force_n in forces_n.items()}
-    return partial(_draw, record.cut(shown.start, shown.stop), cut, across, title)
+
+    def draw(axes: Axes) -> None:
+        excerpt = record.cut(shown.start, shown.stop)
+        x, measured_n = getattr(excerpt, across), excerpt.force_n
+        axes.plot(x, measured_n, color=MEASURED, linewidth=1.6)
+        for key, force_n in forces_n.items():
+            axes.plot(x, force_n[shown], color=key.colour, linewidth=0.9)
+        if most_n := record.has_force and _RUNAWAY * np.ptp(measured_n):
+            seen_n = [f[shown] for f in (record.force_n, *forces_n.values())]
+            seen_n = [force_n for force_n in seen_n if np.ptp(force_n) < most_n]
+            margin_n = 0.1 * np.ptp(seen_n)
+            axes.set_ylim(np.min(seen_n) - margin_n, np.max(seen_n) + margin_n)
+        axes.set(xlabel=AXIS_LABELS[across], ylabel="force (N)")
+        axes.locator_params("x", nbins=4)
+        set_title(axes, title)
+
+    return draw
 
 
-def _draw(
-    record: Record, forces_n: Mapping[Key, Floats], across: str, title: str, axes: Axes
-) -> None:
-    x, measured_n = getattr(record, across), record.force_n
-    axes.plot(x, measured_n, color=MEASURED, linewidth=1.6)
+def draw_envelopes(record: Record, forces_n: Mapping[Key, Floats], axes: Axes) -> None:
+    """Each stretch's lowest and highest value, so that thinning a long record hides no peak."""
+    stride, time_s = len(record) // MOST_POINTS + 1, record.time_s
     for key, force_n in forces_n.items():
-        axes.plot(x, force_n, color=key.colour, linewidth=0.9)
-    margin_n = 0.15 * np.ptp(measured_n) or 1.0
-    axes.set(xlabel=_LABELS[across], ylabel="force (N)")
-    axes.set_ylim(measured_n.min() - margin_n, measured_n.max() + margin_n)
-    axes.locator_params("x", nbins=4)
-    set_title(axes, title)
+        times, forces = [], []
+        for span in record.segment_spans():
+            starts = np.arange(0, span.stop - span.start, stride)
+            ends = [end.reduceat(force_n[span], starts) for end in (np.minimum, np.maximum)]
+            times.append(np.append(time_s[span][starts].repeat(2), np.nan))
+            forces.append(np.append(np.column_stack(ends), np.nan))
+        axes.plot(np.concatenate(times), np.concatenate(forces), color=key.colour, lw=0.6)
+    axes.set(xlabel="time (s)", ylabel="force (N)")

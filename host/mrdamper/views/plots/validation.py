@@ -14,13 +14,13 @@ from mrdamper.errors import InputError
 from mrdamper.records.labels import record_names
 from mrdamper.records.record import Record
 from mrdamper.views.plots.colours import CYCLE
-from mrdamper.views.plots.excerpts import evenly, liveliest, longest
-from mrdamper.views.plots.panels import Key, Panel, Plate, figure_of
-from mrdamper.views.plots.traces import MEASURED_KEY, force_panel
+from mrdamper.views.plots.excerpts import evenly, longest, most_active
+from mrdamper.views.plots.panels import MEASURED_KEY, Key, Panel, Plate, figure_of
+from mrdamper.views.plots.traces import force_panel
 
 _MOST_RUNS = 4
 _STRETCHES = 40
-_KEYS = Key("model", CYCLE[0]), Key("model times the run's strength", CYCLE[1])
+_MODEL, _SCALED = Key("model", CYCLE[0]), Key("model times the run's strength", CYCLE[1])
 
 
 def validation_figure(found: Validation) -> Figure:
@@ -37,16 +37,14 @@ def validation_plate(found: Validation) -> Plate:
     for at in sorted(evenly(by_error, _MOST_RUNS)):
         record, score = found.records[at], found.runs[at]
         model_n = centred(found.model, record).predicted_n
-        shown = liveliest(record, longest(record.segment_spans()), reversals=5)
-        forces_n = dict(
-            zip(_KEYS, (model_n, score.strength * model_n + score.offset_n), strict=True)
-        )
+        shown = most_active(record, longest(record.segment_spans()), reversals=5)
+        forces_n = {_MODEL: model_n, _SCALED: score.strength * model_n + score.offset_n}
         panels += [
             force_panel(record, forces_n, shown, "time_s", names[at]),
             force_panel(record, forces_n, shown, "velocity_mm_s"),
             partial(_draw_errors, record, forces_n),
         ]
-    return Plate(panels, [MEASURED_KEY, *_KEYS])
+    return Plate(panels, [MEASURED_KEY, _MODEL, _SCALED])
 
 
 def _draw_errors(record: Record, forces_n: Mapping[Key, Floats], axes: Axes) -> None:

@@ -1,8 +1,7 @@
 """Tables of a comparison, for the page and for the terminal."""
 
 from mrdamper.analysis.comparison.result import Comparison, MethodScore
-from mrdamper.analysis.fitting.fit import Fit
-from mrdamper.records.labels import drive_text, record_names
+from mrdamper.records.labels import record_names
 from mrdamper.tables import Table
 
 
@@ -32,42 +31,6 @@ def records_table(found: Comparison) -> Table:
     ]
     columns = ["record", *(f"{method.title} (%)" for method in methods)]
     return Table("Held-out free run, record by record", columns, rows if rows[1:] else [], 3)
-
-
-def parameters_table(found: Fit) -> Table:
-    rows = [
-        (
-            each.name,
-            each.value,
-            each.standard_error,
-            each.unit,
-            each.status * (each.status != "determined"),
-        )
-        for each in found.parameters
-    ]
-    title = f"Parameters of the final {found.model.name}"
-    return Table(title, ["parameter", "value", "standard error", "unit", ""], rows)
-
-
-def blocks_table(found: Fit) -> Table:
-    """Empty for one block. Over several, the largest forces rule the error over all."""
-    rows = [
-        (
-            block.origin,
-            block.start_s,
-            None if block.drive is None else drive_text(block.drive, found.model.drive_unit),
-            block.error_percent,
-            f"{block.strength:.3f}".replace("nan", "-"),
-            block.verdict,
-        )
-        for block in found.blocks
-    ]
-    columns = ["block", "from (s)", "drive", "error (%)", "strength", "verdict"]
-    title = (
-        "The final model on each block that it learnt from, against that block's own force. "
-        "The verdict leaves out the load cell's noise and the run-in"
-    )
-    return Table(title, columns, rows if rows[1:] else [], digits=3)
 
 
 def _error_cell(error_percent: float | None) -> float | str:

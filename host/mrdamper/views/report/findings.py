@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from mrdamper.analysis.campaign.campaign import has_two_drives
 from mrdamper.analysis.comparison.result import REGRESSORS, Comparison, MethodScore
@@ -17,11 +17,11 @@ from mrdamper.records.labels import (
     counted,
     drive_text,
     listed,
-    number_text,
     range_text,
     record_names,
 )
 from mrdamper.records.record import Record
+from mrdamper.tables import number_text
 
 _MOST_WARNINGS_QUOTED = 2
 # Nearer than this, in octaves, a new test would add little.
@@ -30,7 +30,8 @@ _SMALLEST_GAP = 0.5
 _FAIR_COVERAGE = (0.8, 0.97)
 
 
-class Finding(NamedTuple):
+@dataclass(frozen=True)
+class Finding:
     """A `caution` limits what the other findings can be used for."""
 
     topic: str
@@ -73,8 +74,7 @@ def _about_data(records: Sequence[Record]) -> Finding:
 
 
 def _about_force(found: Characteristics) -> Iterator[Finding]:
-    cycles = [cycle for of_record in found.cycles for cycle in of_record]
-    if not cycles:
+    if not (cycles := found.all_cycles):
         yield Finding("Force", "There is no whole cycle to measure.", caution=True)
         return
     loop: Loop = max(found.levels or cycles, key=lambda loop: loop.peak_force_n)

@@ -10,13 +10,12 @@ from mrdamper.analysis.campaign.campaign import Campaign
 from mrdamper.analysis.comparison.result import Comparison
 from mrdamper.analysis.cycles.characteristics import Characteristics
 from mrdamper.analysis.cycles.dyno import group_by_drive
-from mrdamper.analysis.cycles.levels import Level, group_by_motion, motion_text
+from mrdamper.analysis.cycles.levels import WAYS, Level, by_group, group_by_motion, motion_text
 from mrdamper.records.drive_levels import SAME_LEVEL_SHARE, drive_scale
-from mrdamper.records.labels import counted, drive_text, listed, number_text, range_text
-from mrdamper.tables import Table
+from mrdamper.records.labels import counted, drive_text, joined, listed, range_text
+from mrdamper.tables import Table, number_text
 from mrdamper.views.plots.excerpts import evenly
 from mrdamper.views.report.record_tables import conditions_table
-from mrdamper.views.report.validation_tables import validation_table
 
 _MOST_MOTIONS = 8
 _MOST_DRIVES = 6
@@ -34,9 +33,9 @@ def key_figures(found: Characteristics, compared: Comparison | None) -> Iterator
     if found.levels:
         level = max(found.levels, key=lambda level: level.peak_force_n)
         speed = f"{number_text(level.peak_velocity_mm_s)} mm/s"
-        at = ", ".join(filter(None, [drive_text(level.drive, found.drive_unit), speed]))
-        yield KeyFigure("Strongest level (N)", " ".join(_forces(found, [level])), f"at {at}")
-    elif peaks_n := [cycle.peak_force_n for cycles in found.cycles for cycle in cycles]:
+        at = joined(drive_text(level.drive, found.drive_unit), speed)
+        yield KeyFigure("Strongest level (N)", " ".join(_forces([level])), f"at {at}")
+    elif peaks_n := [cycle.peak_force_n for cycle in found.all_cycles]:
         yield KeyFigure("Strongest cycle", f"±{number_text(max(peaks_n))} N", "half its range")
     if spans := found.dynamic_ranges:
         change = found.change_text(
@@ -60,7 +59,7 @@ def key_figures(found: Characteristics, compared: Comparison | None) -> Iterator
 
 def extent_text(campaign: Campaign) -> str:
     days = list(dict.fromkeys(run.day for run in campaign.runs if run.day))
-    seconds = sum(len(record) / record.rate_hz for record in campaign.records)
+    seconds = sum(campaign.columns()["seconds"])
     when = f" on {listed(days) if len(days) < 5 else counted(len(days), 'day')}" if days else ""
     return f"{counted(len(campaign.runs), 'run')}, {number_text(seconds)} s in all{when}"
 
@@ -75,23 +74,20 @@ def matrix_table(found: Characteristics) -> tuple[Table, str]:
     columns = evenly(drives, _MOST_DRIVES)
     column_of = {id(level): at for at, alike in enumerate(columns) for level in alike}
     motions = [
-        (group, alike)
-        for group in dict.fromkeys(found.groups)
-        for alike in sorted(
-            group_by_motion([x for x in found.levels if found.groups[x.record] == group]),
-            key=lambda alike: alike[0].peak_velocity_mm_s,
-        )
+        alike
+        for levels in by_group(found.levels)
+        for alike in sorted(group_by_motion(levels), key=lambda alike: alike[0].peak_velocity_mm_s)
     ]
     rows = [
         (
-            f"{group and group + ': '}{motion_text(alike[0]).replace(' and', ',')}",
+            joined(alike[0].group, motion_text(alike[0]).replace(" and", ",")),
             float(np.median([level.peak_velocity_mm_s for level in alike])),
             *(
-                "\n".join(_forces(found, [x for x in alike if column_of.get(id(x)) == at])) or None
+                "\n".join(_forces([x for x in alike if column_of.get(id(x)) == at])) or None
                 for at in range(len(columns))
             ),
         )
-        for group, alike in evenly(motions, _MOST_MOTIONS)
+        for alike in evenly(motions, _MOST_MOTIONS)
     ]
     headings = [drive_text(x[len(x) // 2].drive, found.drive_unit) or "force" for x in columns]
     removed = ", less the gas force" if any(gas.removed_n for gas in found.gas_forces) else ""
@@ -109,43 +105,28 @@ def _left_out(count: int, noun: str) -> str:
     return f"The detail has {counted(count, 'more ' + noun)}. " if count else ""
 
 
-def _forces(found: Characteristics, levels: Sequence[Level]) -> list[str]:
+def _forces(levels: Sequence[Level]) -> list[str]:
     """In rebound and in compression. Of levels that repeat a test, the median."""
-    if not levels:
-        return []
-    pairs = [
-        np.subtract(
-            (level.rebound_force_n, level.compression_force_n), found.gas_of(level).removed_n
-        )
-        for level in levels
-    ]
-    return [f"{'−' if n < 0 else '+'}{number_text(abs(n))}" for n in np.median(pairs, axis=0)]
+    forces_n = [np.median([x.net_force_n(way) for x in levels]) for way in WAYS if levels]
+    return [f"{'−' if n < 0 else '+'}{number_text(abs(n))}" for n in forces_n]
 
 
 def errors_table(found: Comparison) -> Table:
     """Each error of the chosen model, with how it was come by."""
     rows: list[Sequence[object]] = []
-    share = 1 - found.holdout
     if found.chosen and found.final:
-        held_out = f"Held out: fitted to the first {share:.0%} of each block, scored on the rest"
-        rows = [
-            (held_out, found.chosen.holdout_error_percent, "", ""),
-            (
-                "Final model: fitted to all of that data, and scored on it",
-                found.final.error_percent,
-                "",
-                "",
-            ),
-        ]
-    if found.validation:
-        runs = validation_table(found.validation).rows
-        worst = np.argsort([-run.error_percent for run in found.validation.runs])
-        for at in sorted(worst[:_MOST_VALIDATION_RUNS]):
-            rows.append(
-                (f"Validation: the final model on {runs[at][0]}, never learnt from", *runs[at][1:])
-            )
-    columns = ["how it was scored", "error (%)", "strength", "shape error (%)"]
+        first = f"the first {1 - found.holdout:.0%} of each block"
+        errors = {
+            f"Held out: fitted to {first}, scored on the rest": found.chosen.holdout_error_percent,
+            "Final model: fitted to all of that data, and scored on it": found.final.error_percent,
+        }
+        rows = [(how, error, "", "") for how, error in errors.items()]
     title = "RMS error of the simulated force, over the force's standard deviation"
-    if found.validation and len(found.validation.runs) > _MOST_VALIDATION_RUNS:
-        title += f" (the worst {_MOST_VALIDATION_RUNS} of {len(found.validation.runs)} validations)"
-    return Table(title, columns, rows, digits=3)
+    if found.validation:
+        runs = found.validation.table().rows
+        worst = np.argsort([-run.error_percent for run in found.validation.runs])
+        for name, *scores in (runs[at] for at in sorted(worst[:_MOST_VALIDATION_RUNS])):
+            rows.append((f"Validation: the final model on {name}, never learnt from", *scores))
+        if len(runs) > _MOST_VALIDATION_RUNS:
+            title += f" (the worst {_MOST_VALIDATION_RUNS} of {len(runs)} validations)"
+    return Table(title, ["how it was scored", "error (%)", "strength", "shape error (%)"], rows, 3)

@@ -27,7 +27,7 @@ _STYLE: dict[Any, Any] = {
 def panel_address(panel: Panel, plate: Plate) -> str:
     width, height = _SIZES_IN[plate.columns]
     height *= plate.stretch
-    with matplotlib.rc_context(_STYLE):
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         figure = Figure((width, height))
         left, bottom = plate.labels_in / width, _BOTTOM_IN / height
         box = left, bottom, 1 - left - _RIGHT_IN / width, 1 - bottom - _TOP_IN / height
@@ -38,11 +38,6 @@ def panel_address(panel: Panel, plate: Plate) -> str:
         axes.xaxis.set_label_coords(0.5, -0.27 / height / box[3])
         axes.yaxis.set_label_coords((0.17 - plate.labels_in) / width / box[2], 0.5)
         draw(panel, axes)
-        return figure_address(figure)
-
-
-def figure_address(figure: Figure) -> str:
-    with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser has its own fonts.
         figure.savefig(drawing := io.BytesIO(), format="svg", metadata={"Date": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(drawing.getvalue()).decode()}"

@@ -27,6 +27,7 @@ from mrdamper.records.drive_levels import are_distinct, drive_scale
 from mrdamper.records.labels import counted, record_names
 from mrdamper.records.record import Record
 from mrdamper.tables import Table
+from mrdamper.views.plots.panels import figure_of
 from mrdamper.views.plots.style import save_figure
 from mrdamper.views.report import front_page, images
 from mrdamper.views.report.findings import conclude
@@ -173,7 +174,7 @@ def _render(
     measured, compared = report.characteristics, report.comparison
     show("Drawing the figures", None)
     front, body = front_picture(measured), sections(campaign, measured, compared, regressor)
-    pictures = [front, *(p for section in body for p in section.parts if isinstance(p, Picture))]
+    pictures = [front, *(p for parts in body.values() for p in parts if isinstance(p, Picture))]
     if folder:
         for done, picture in enumerate(pictures):
             show("Saving the figures", done / len(pictures))
@@ -190,7 +191,6 @@ def _render(
     environment.tests["picture"] = lambda part: isinstance(part, Picture)
     environment.filters["units_kept_close"] = lambda text: _BEFORE_UNIT.sub("\u00a0", text)
     environment.filters["panel_address"] = images.panel_address
-    environment.filters["figure_address"] = images.figure_address
     return environment.get_template("report.html").render(
         **heading,
         about=campaign.about,
@@ -209,7 +209,7 @@ def _render(
 
 
 def _save(picture: Picture, folder: Path) -> None:
-    figure = picture.figure()
+    figure = figure_of(*picture.plates)
     for suffix in FIGURE.suffixes:
         save_figure(figure, folder / f"{picture.name}{suffix}")
         figure.set_layout_engine("none")  # Laying out is most of the work, and it is done.

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from mrdamper.arrays import Floats
-from mrdamper.records.labels import drive_text, number_text, record_names
+from mrdamper.records.labels import drive_text, record_names
 from mrdamper.records.record import Record
-from mrdamper.tables import Table
+from mrdamper.tables import Table, number_text
 
 
 def conditions_table(

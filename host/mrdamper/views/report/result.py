@@ -1,17 +1,17 @@
 """What a report says, apart from how the page shows it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from mrdamper.analysis.comparison.result import Comparison
-from mrdamper.analysis.cycles.characteristics import Characteristics, fields_of
+from mrdamper.analysis.cycles.characteristics import Characteristics
 from mrdamper.analysis.cycles.coverage import NextTest
 from mrdamper.display import Displayed
 from mrdamper.models.damper import DamperModel
+from mrdamper.tables import by_key, values_of
 from mrdamper.views.report.findings import Finding
 
 if TYPE_CHECKING:
-    import pandas
     from matplotlib.figure import Figure
 
 
@@ -19,10 +19,12 @@ if TYPE_CHECKING:
 class Report(Displayed):
     """`comparison` is None if no method could learn from the records."""
 
+    _index = ("topic",)
+
     conclusions: tuple[Finding, ...]
     warnings: tuple[str, ...]
-    characteristics: Characteristics
-    comparison: Comparison | None
+    characteristics: Characteristics = field(repr=False)
+    comparison: Comparison | None = field(repr=False)
     next_test: NextTest | None = None
 
     @property
@@ -31,18 +33,12 @@ class Report(Displayed):
         final = self.comparison.final if self.comparison else None
         return final.model if final else None
 
-    def as_dict(self) -> dict[str, Any]:
-        return {
-            "conclusions": [finding._asdict() for finding in self.conclusions],
-            "next_test": self.next_test and fields_of(self.next_test, "nearest"),
-            "curves": [curve.as_dict() for curve in self.characteristics.curves],
-            **(self.comparison.as_dict() if self.comparison else {}),
-        }
+    def _computed(self) -> dict[str, Any]:
+        compared = values_of(self.comparison) if self.comparison else {}
+        return {"curves": self.characteristics.curves, **compared}
 
-    def to_pandas(self) -> "pandas.DataFrame":
-        import pandas
-
-        return pandas.DataFrame(self.conclusions).set_index("topic")
+    def columns(self) -> dict[str, Any]:
+        return by_key(Finding, self.conclusions)
 
     def plot(self, **options: Any) -> "Figure":
         return self.characteristics.plot(**options)

@@ -1,27 +1,25 @@
 """The body of the report: which tables and figures stand under which heading."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-
-from matplotlib.figure import Figure
 
 from mrdamper.analysis.campaign.campaign import Campaign
 from mrdamper.analysis.comparison.result import Comparison
 from mrdamper.analysis.cycles.characteristics import Characteristics
+from mrdamper.analysis.fitting.blocks import JudgedBlock
+from mrdamper.analysis.fitting.uncertainty import Estimate
 from mrdamper.records.labels import counted, record_names
-from mrdamper.tables import Table
+from mrdamper.tables import Table, by_heading
 from mrdamper.views.plots import cycles as cycle_plots
 from mrdamper.views.plots.comparison import free_runs_plate, model_plate, scores_plate
 from mrdamper.views.plots.excerpts import evenly
 from mrdamper.views.plots.identification import theta_plates
-from mrdamper.views.plots.panels import Plate, figure_of
+from mrdamper.views.plots.panels import Plate
 from mrdamper.views.plots.validation import validation_plate
 from mrdamper.views.report import comparison_tables as tables
 from mrdamper.views.report import cycle_tables
 from mrdamper.views.report.identification_tables import quantities_table, residuals_table
 from mrdamper.views.report.record_tables import conditions_table
-from mrdamper.views.report.validation_tables import validation_table
 
 _MOST_THETA_FIGURES = 6
 _MOST_ROWS = 60
@@ -30,26 +28,16 @@ _MOST_NOTED = 20
 
 @dataclass(frozen=True)
 class Picture:
-    """The page shows `plates` panel by panel. A figure that has none is drawn `whole`."""
+    """One that is not on the page is still saved with the figures."""
 
     name: str
     caption: str
-    plates: Sequence[Plate] = ()
-    whole: Callable[[], Figure] | None = None
+    plates: Sequence[Plate]
     is_on_page: bool = True
-
-    def figure(self) -> Figure:
-        return self.whole() if self.whole else figure_of(*self.plates)
 
 
 #: A paragraph, a list in small print, a table or a figure.
 Part = str | list[str] | Table | Picture
-
-
-@dataclass(frozen=True)
-class Section:
-    heading: str
-    parts: Sequence[Part]
 
 
 def front_picture(found: Characteristics) -> Picture:
@@ -65,8 +53,8 @@ def front_picture(found: Characteristics) -> Picture:
 
 def sections(
     campaign: Campaign, measured: Characteristics, compared: Comparison | None, regressor: str
-) -> list[Section]:
-    """Those that have something to show."""
+) -> dict[str, list[Part]]:
+    """Those that have something to show, by their headings."""
     contents: dict[str, Iterable[Part]] = {
         "Loops, energy and dynamic range": _loops(measured),
         "Response time": _responses(measured),
@@ -81,7 +69,7 @@ def sections(
         }
     contents["Records, and how they were read"] = _records(campaign)
     filled = {heading: list(_shown(parts)) for heading, parts in contents.items()}
-    return [Section(heading, parts) for heading, parts in filled.items() if parts]
+    return {heading: parts for heading, parts in filled.items() if parts}
 
 
 def _shown(parts: Iterable[Part]) -> Iterator[Part]:
@@ -92,7 +80,7 @@ def _shown(parts: Iterable[Part]) -> Iterator[Part]:
             thinned = f" ({len(rows)} of {len(part.rows)} rows)" * (len(rows) < len(part.rows))
             yield from [part._replace(title=part.title + thinned, rows=rows)] if rows else []
         elif isinstance(part, Picture):
-            yield from [part] if part.whole or any(plate.panels for plate in part.plates) else []
+            yield from [part] if any(plate.panels for plate in part.plates) else []
         elif part:
             yield part
 
@@ -129,9 +117,15 @@ def _model(compared: Comparison) -> Iterator[Part]:
             "error, and then fitted to all the runs to fit. That final model is the one given here."
         )
         yield Picture("model", "The final model, run free.", [model_plate(found)])
-        yield tables.parameters_table(found)
+        title = f"Parameters of the final {found.model.name}"
+        yield Table.of(title, by_heading(Estimate, found.parameters))
         yield list(found.notes)
-        yield tables.blocks_table(found)
+        if found.blocks[1:]:
+            title = (
+                "The final model on each block that it learnt from, against that block's own "
+                "force. The verdict leaves out the load cell's noise and the run-in"
+            )
+            yield Table.of(title, by_heading(JudgedBlock, found.blocks), digits=3)
 
 
 def _validation(compared: Comparison) -> Iterator[Part]:
@@ -142,7 +136,7 @@ def _validation(compared: Comparison) -> Iterator[Part]:
             "that fits the run best: a damper differs from day to day, which no model of other "
             "days can know. The shape error is what is left with that factor."
         )
-        yield validation_table(found)
+        yield found.table()
         caption = "Each run where the damper works most, and its error from start to end."
         yield Picture("validation", caption, [validation_plate(found)])
 
@@ -169,8 +163,8 @@ def _methods(found: Comparison) -> Iterator[Part]:
 def _posterior(compared: Comparison) -> Iterator[Part]:
     if (found := compared.posterior) is None:
         return
-    from mrdamper.views.plots.bands import band_figure
-    from mrdamper.views.plots.posterior import marginals_figure
+    from mrdamper.views.plots.bands import band_plate
+    from mrdamper.views.plots.posterior import marginals_plate
 
     posterior = found.posterior
     yield (
@@ -180,10 +174,10 @@ def _posterior(compared: Comparison) -> Iterator[Part]:
         f"{posterior.log_evidence:.2f} ± {posterior.log_evidence_error:.2f}. "
         f"The samples {'can' if posterior.trusted else 'cannot'} be trusted."
     )
-    yield Picture("band", "The prediction and its 90% band.", whole=partial(band_figure, found))
+    yield Picture("band", "The prediction and its 90% band.", [band_plate(found)])
     yield posterior.table("Each parameter's posterior")
     caption = "Each parameter's posterior, over its prior."
-    yield Picture("marginals", caption, whole=partial(marginals_figure, posterior))
+    yield Picture("marginals", caption, [marginals_plate(posterior)])
 
 
 def _estimators(compared: Comparison, regressor: str) -> Iterator[Part]:

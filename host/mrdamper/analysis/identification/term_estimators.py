@@ -2,29 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from mrdamper.analysis.identification.terms import Factor, Term, regressor_chunks
-from mrdamper.arrays import Floats, Int32s
 from mrdamper.errors import InputError
 from mrdamper.estimators.estimators import Estimators, detect_motion, new_estimators
+from mrdamper.estimators.offline import EstimatorRun
 from mrdamper.estimators.settings import METHODS, Arithmetic, EstimatorSettings
-from mrdamper.messages import option
 from mrdamper.records.record import Record
-from mrdamper.warning import CodedWarning
 
 _MOTION_SHARE = 1 / 256
 _PERSISTENCE = Term((Factor("f", 1),))
-
-
-@dataclass(frozen=True, eq=False)
-class TermsRun:
-    predicted_n: dict[str, Floats]
-    theta_history: dict[str, Floats]
-    history_samples: Int32s
-    warnings: tuple[str, ...]
 
 
 def track_terms(
@@ -33,7 +22,7 @@ def track_terms(
     settings: EstimatorSettings,
     arithmetic: Arithmetic,
     history_points: int,
-) -> TermsRun:
+) -> EstimatorRun:
     estimators = _estimators(record, terms, settings, arithmetic)
     x = record.displacement_mm
     band_mm = settings.motion_threshold_mm or _MOTION_SHARE * float(np.ptp(x))
@@ -50,16 +39,11 @@ def track_terms(
             ends.append(span.stop - 1)
     if not history:
         raise InputError(f"{record.origin} has no run of samples as long as these terms' lags.")
-    restarted = CodedWarning(
-        "estimator-restarted",
-        f"{record.origin}: an estimator left its range and started again. Lower "
-        f"{option('lms_gain')}.",
-    )
-    return TermsRun(
+    return EstimatorRun(
         predicted_n=dict(zip(METHODS, predicted_n, strict=True)),
         theta_history={name: np.array([theta[name] for theta in history]) for name in METHODS},
         history_samples=np.array(ends, dtype=np.int32),
-        warnings=(restarted,) if estimators.saturations else (),
+        saturations=estimators.saturations,
     )
 
 
