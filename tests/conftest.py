@@ -42,6 +42,12 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.parent.name not in longest)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def receipts_apart(tmp_path_factory):
+    """The tests' receipts for the files that they write stay out of the user's own folder."""
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of measured records, which other people own and the repository does not hold."""

@@ -10,6 +10,8 @@ import pytest
 
 import mrdamper
 from mrdamper import InputError
+from mrdamper.files import CONVERTED, RECORDING, replacing
+from mrdamper.views.report.sections import PICTURE_NAMES
 from tests.cli.flags import FLAGS, free_name, line_with
 from tests.io.samples import CLEAN_HEADER, DISPLACEMENT_MM, FORCE_N, TIME_S, lines, write
 from tests.needs import ROOT
@@ -22,10 +24,15 @@ READ_BY_COMMANDS = {
     *("--recording", "--motion", "--forces", "--measured", "--damper", "--posterior", "--model"),
 }
 MEASUREMENT = b"Zeit;Weg;Kraft\n0;0,1;17\n"
+RESULT = b"time (s),displacement (mm),force (N)\n0,0.1,17\n"
 
 
 def names():
     return sorted(path.name for path in Path().iterdir())
+
+
+def contents():
+    return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
 
 
 @pytest.fixture(autouse=True)
@@ -37,14 +44,35 @@ def test_a_new_flag_that_names_a_file_is_declared_an_output_or_listed_here():
     assert {flag.spelling for flag in INPUTS if flag.spelling[0] == "-"} <= READ_BY_COMMANDS
 
 
+def written(path, kind, content=RESULT):
+    with replacing(path, kind) as scratch:
+        scratch.write_bytes(content)
+
+
 @pytest.mark.parametrize("flag", FILES, ids=str)
-def test_a_measurement_and_a_recording_are_kept(cli, flag):
-    path = Path(free_name(flag, "g1"))
-    for content in (MEASUREMENT, b"SQLite format 3\0" + bytes(500)):
-        path.write_bytes(content)
-        ran = cli(*line_with({flag: path}))
-        assert (ran.code, "--overwrite" in ran.err) == (2, True), ran.err
-        assert (names(), path.read_bytes()) == ([path.name], content)
+@pytest.mark.parametrize("how", ["foreign", "edited", "moved", "record", "forgotten"])
+def test_only_an_untouched_result_gives_way(cli, flag, how, monkeypatch, tmp_path_factory):
+    path, kind = Path(free_name(flag, "g1")), flag.writes.kind
+    # Of all the outputs, only a converted record needs its work done first: it may come out equal.
+    line = ["convert", a_run(), "--out", path] if kind is CONVERTED else line_with({flag: path})
+    if how == "foreign":
+        path.write_bytes(RESULT)
+    elif how == "record":
+        written(path, CONVERTED if path.suffix in CONVERTED.suffixes else RECORDING)
+    elif how == "moved":
+        written(other := path.with_stem("other"), kind)
+        other.rename(path)
+    else:
+        written(path, kind)
+    if how == "edited":
+        path.write_bytes(RESULT.replace(b"17", b"18"))
+    elif how == "forgotten":
+        elsewhere = tmp_path_factory.mktemp("state")
+        monkeypatch.setattr("platformdirs.user_state_path", lambda _: elsewhere)
+    before = contents()
+    ran = cli(*line)
+    assert (ran.code, "--overwrite" in ran.err) == (2, True), ran.err
+    assert contents() == before
 
 
 @pytest.mark.parametrize("flag", OUTPUTS, ids=str)
@@ -88,12 +116,38 @@ def test_a_file_that_only_a_campaign_names_is_kept(cli):
     assert Path("run.csv").read_bytes() == before
 
 
-def test_a_clean_measurement_is_not_taken_for_a_converted_one(cli):
-    rows = [
-        f"{t:.3f},{x:.4f},{f:.2f}" for t, x, f in zip(TIME_S, DISPLACEMENT_MM, FORCE_N, strict=True)
-    ]
-    write(Path(), CLEAN_HEADER, rows, name="g1.csv")
-    assert cli("convert", "--out", "g1.csv", a_run("g2.csv")).code == 2
+@pytest.mark.parametrize("out", ["clean.csv", "clean.mat"])
+def test_a_converted_record_gives_way_only_to_the_same_bytes(cli, out):
+    line = "convert", a_run(), "--out", out
+    assert cli(*line).code == 0
+    before = contents()
+    assert cli(*line).code == 0
+    assert cli(*line, "--to", 5).code == 2
+    assert cli("cycles", "run.csv", "--out", out).code == 2
+    assert contents() == before
+
+
+def test_a_name_is_checked_again_at_the_end_and_then_no_file_is_replaced(cli, monkeypatch):
+    line = "cycles", a_run(), "--out", "cycles.csv", "--plot", "loops.svg"
+    assert cli(*line).code == 0
+    before = contents() | {Path("loops.svg"): MEASUREMENT}
+    monkeypatch.setattr(
+        "matplotlib.figure.Figure.savefig",
+        lambda _, path: (path.write_text("new"), Path("loops.svg").write_bytes(MEASUREMENT)),
+    )
+    ran = cli(*line, "--to", 5, "--json")
+    assert (ran.code, ran.out, contents()) == (2, "", before)
+
+
+def test_a_command_that_fails_replaces_nothing_even_with_overwrite(cli, monkeypatch):
+    def fail(*_):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", fail)
+    Path("cycles.csv").write_bytes(MEASUREMENT)
+    line = "cycles", a_run(), "--out", "cycles.csv", "--out-levels", "new.csv", "--plot", "a.png"
+    before = contents()
+    assert (cli(*line, "--overwrite").code, contents()) == (1, before)
 
 
 DAY = """
@@ -105,7 +159,7 @@ fit {run} --model dahl --out {name}.json --plot {name}.png
 predict {name}.json {run} --out {name}-predicted.csv --plot {name}.png
 inverse {name}.json {run} --out {name}-drive.csv
 bayes {run} --model tanh --effective-samples 100 --out {name}.nc
-report {run} --model tanh --out {name}.html
+report {run} --model tanh --out {name}.html --figures {name}-figures
 export {name}.json --format c --out {name}-export
 export {name}.json --format matlab --out {name}-export
 export {name}.json --format opensees --drive-level 1A --out {name}-export
@@ -121,6 +175,13 @@ def test_each_command_runs_again_over_its_own_output_whatever_the_files_are_call
     for line in day + day:
         ran = cli(*line.split(), "--json")
         assert ran.code == 0, (line, ran.err)
+    assert all(PICTURE_NAMES.fullmatch(path.stem) for path in Path(f"{name}-figures").iterdir())
+    for edited in (Path(f"{name}-figures/model.pdf"), *Path(f"{name}-export").glob("*.csv")):
+        edited.write_bytes(edited.read_bytes() + b"\n")
+    before = contents()
+    for line in day:
+        if line.startswith(("report", "export")):
+            assert (cli(*line.split()).code, contents()) == (2, before), line
 
 
 def test_overwrite_replaces_a_file_of_another_kind(cli):

@@ -87,5 +87,5 @@ def main(arguments: list[str] | None = None) -> None:
             os._exit(_INTERRUPTED)
         raise
     except (MrdamperError, OSError) as error:
-        tell(f"error: {error}", style="red")
+        tell("\n".join([f"error: {error}", *getattr(error, "__notes__", ())]), style="red")
         sys.exit(2 if isinstance(error, InputError) else 1)

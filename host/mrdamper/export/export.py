@@ -16,9 +16,11 @@ from mrdamper.export.fmu import write_fmu
 from mrdamper.export.matlab import write_matlab
 from mrdamper.export.opensees import check_expressible, write_opensees
 from mrdamper.export.vectors import make_vectors
-from mrdamper.files import Kind, check_output, make_folder, replacing
+from mrdamper.file_kinds import EXPORT
+from mrdamper.files import all_or_none, make_folder, replacing
 from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel, check_temperature
+from mrdamper.models.handing_on import to_hand_on
 from mrdamper.models.smoothing import SMOOTHER
 from mrdamper.records.units import parse_drive_levels
 from mrdamper.toolchain.c import CTranslator
@@ -82,6 +84,7 @@ def export_model(
             f"{option('platform')} is for an FMU's binaries. Leave it out of this format."
         )
     _check_name(name, model)
+    model = to_hand_on(model)
     model = model.without_rig() if damper_only else model
     if format == "opensees":
         check_expressible(model)
@@ -156,18 +159,9 @@ def _check_held_temperature(model: DamperModel, format: str, temperature_c: floa
 
 
 def _write(folder: Path, files: Mapping[str, str | bytes], overwrite: bool) -> tuple[Path, ...]:
-    """All are checked before any is written, so that a folder never holds parts of two models."""
-    make_folder(folder)
-    contents = {folder / name: c.encode() if isinstance(c, str) else c for name, c in files.items()}
-    for path, content in contents.items():
-        check_output(path, _kind_of(content), overwrite)
-    for path, content in contents.items():
-        with replacing(path, _kind_of(content), overwrite) as scratch:
-            scratch.write_bytes(content)
-    return tuple(contents)
-
-
-def _kind_of(content: bytes) -> Kind:
-    """An earlier export names mrdamper, is an FMU, or begins as this one does."""
-    start = re.escape(content[:40])
-    return Kind("an export", rb".*mrdamper|PK.*modelDescription\.xml|" + start)
+    with all_or_none():
+        make_folder(folder)
+        for name, content in files.items():
+            with replacing(folder / name, EXPORT, overwrite) as scratch:
+                scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+    return tuple(folder / name for name in files)

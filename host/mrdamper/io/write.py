@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from mrdamper.arrays import Floats
-from mrdamper.file_kinds import RECORD
-from mrdamper.files import Kind, replacing
+from mrdamper.file_kinds import TABLE
+from mrdamper.files import CONVERTED, Kind, replacing
 from mrdamper.io.read import RecordLike, read_record
 
 _ROWS_AT_ONCE = 20_000
+_MAT_TEXT_BYTES = 116
 
 
 def write_record(path: str | Path, record: RecordLike, *, overwrite: bool = False) -> None:
@@ -26,26 +27,28 @@ def write_table(
 ) -> None:
     """Write CSV, or a .mat file in which `force (N)` is the column vector `force_n`."""
     if path.suffix.lower() != ".mat":
-        write_columns(path, columns, RECORD, overwrite)
+        write_columns(path, columns, CONVERTED, overwrite)
         return
     from scipy.io import savemat
 
     named = {"_".join(re.findall(r"\w+", key.lower())): values for key, values in columns.items()}
-    with replacing(path, RECORD, overwrite) as scratch, scratch.open("wb") as file:
+    with replacing(path, CONVERTED, overwrite) as scratch, scratch.open("wb") as file:
         savemat(file, {**named, "rate_hz": rate_hz}, oned_as="column")
+        # In place of the time of writing, so that one record gives one file.
+        file.seek(0)
+        file.write(b"MATLAB 5.0 MAT-file, from mrdamper".ljust(_MAT_TEXT_BYTES))
 
 
 def write_columns(
     path: str | Path,
     columns: Mapping[str, Floats],
-    kind: Kind | None = None,
+    kind: Kind = TABLE,
     overwrite: bool = False,
 ) -> None:
     """Write equally long columns as CSV under their headings. NaN and infinity are left empty."""
     # Twelve digits keep a 10 kHz clock exact for days, and drop the noise of a unit conversion.
     row_format = ",".join(["%.12g"] * len(columns)) + "\n"
     length = len(next(iter(columns.values())))
-    kind = kind or Kind("this table", re.escape(",".join(columns).encode()) + b"\n")
     with (
         replacing(Path(path), kind, overwrite) as scratch,
         scratch.open("w", encoding="utf-8", newline="") as file,

@@ -15,7 +15,10 @@ METHOD_TITLES = {"rls": "RLS", "lms": "LMS", "projection": "Projection", "bls": 
 
 def record_names(records: Sequence[Record]) -> list[str]:
     """File names without their folders, numbered where two are alike."""
-    names = [PurePath(r.origin).name.encode(errors="replace").decode() for r in records]
+    return distinct([PurePath(r.origin).name.encode(errors="replace").decode() for r in records])
+
+
+def distinct(names: Sequence[str]) -> list[str]:
     return [f"{name} ({at})" if names.count(name) > 1 else name for at, name in enumerate(names, 1)]
 
 

@@ -188,5 +188,5 @@ def test_a_refusal_leaves_the_old_report(tmp_path, monkeypatch, name, asked, sai
     kept = "<!DOCTYPE html><p>Written on 2024-05-13 by mrdamper 0.1.0."
     (old := tmp_path / "old.html").write_text(kept)
     with pytest.raises(InputError, match=said):
-        write_report(name, **{"records": record_of(sine_mm(), sine_mm()), **asked})
+        write_report(name, overwrite=True, **{"records": record_of(sine_mm(), sine_mm()), **asked})
     assert ([*tmp_path.iterdir()], old.read_text()) == ([old], kept)

@@ -15,7 +15,7 @@ from mrdamper.analysis.bayes.posterior import Posterior
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.file_kinds import POSTERIOR
-from mrdamper.files import replacing
+from mrdamper.files import replacing, without_folders
 from mrdamper.schema import check_version, checked, parse_json
 from mrdamper.warning import CodedWarning, coded
 
@@ -116,9 +116,12 @@ def _header(posterior: Posterior, variables: list[str]) -> _Header:
         sampler=posterior.sampler,
         seed=posterior.seed,
         trusted=posterior.trusted,
-        warnings=list(map(str, posterior.warnings)),
+        warnings=[str(without_folders(text)) for text in posterior.warnings],
         vague=posterior.vague,
-        subject=dict(posterior.subject),
+        subject={
+            key: without_folders(value) if isinstance(value, str) else value
+            for key, value in posterior.subject.items()
+        },
         warning_codes=[coded(warning).code for warning in posterior.warnings],
     )
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mrdamper.files import Kind, is_kind
+from mrdamper.files import first_bytes
 
 if TYPE_CHECKING:
     from mrdamper.analysis.bayes.posterior import Posterior
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 def load_damper(path: Path) -> "tuple[DamperModel, Posterior | None]":
     """A posterior comes with the best fit that it is centred on."""
-    if not is_kind(path, Kind("an HDF5 file", rb"\x89HDF")):
+    if not first_bytes(path).startswith(b"\x89HDF"):
         from mrdamper.models.model_file import load_model
 
         return load_model(path), None

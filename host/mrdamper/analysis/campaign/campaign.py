@@ -16,7 +16,7 @@ from mrdamper.errors import InputError
 from mrdamper.io.read import RecordsLike, read_records, sources_in
 from mrdamper.progress import Progress, no_progress
 from mrdamper.records.drive_levels import are_distinct, common_drive_unit
-from mrdamper.records.labels import counted, listed, record_names
+from mrdamper.records.labels import counted, distinct, listed, record_names
 from mrdamper.records.record import Record
 from mrdamper.records.zeros import day_zeros, shifted
 from mrdamper.warning import CodedWarning
@@ -172,8 +172,8 @@ def read_campaign(
     if len(files) > 1:
         runs = [
             replace(run, damper=run.damper or name, day=f"{name}, {run.day}" if run.day else name)
-            for path, each in zip(files, described, strict=True)
-            for name in [each.title or str(path.with_suffix(""))]
+            for stem, each in zip(distinct([path.stem for path in files]), described, strict=True)
+            for name in [each.title or stem]
             for run in each.runs
         ]
     return Campaign(

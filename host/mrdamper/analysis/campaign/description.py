@@ -135,7 +135,7 @@ def _validation_apart(runs: Sequence[Run]) -> tuple[list[Run], list[CodedWarning
                 given_up.add(id(learnt))
             else:
                 text = (
-                    f"{check.where} validates on samples that are also fitted, which flatters the "
+                    f"{check.path} validates on samples that are also fitted, which flatters the "
                     "model. Keep them apart, with `segment`, or `from` and `to`."
                 )
                 warnings.append(CodedWarning("validation-also-fitted", text))

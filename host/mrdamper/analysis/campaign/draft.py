@@ -14,7 +14,8 @@ from mrdamper.analysis.campaign.description import UNKNOWN, VERSION
 from mrdamper.analysis.campaign.keys import with_keys
 from mrdamper.cores import mapped
 from mrdamper.errors import InputError
-from mrdamper.files import Kind, check_output, replacing
+from mrdamper.file_kinds import CAMPAIGN
+from mrdamper.files import check_output, replacing
 from mrdamper.io.assemble import NeedsFlagsError, assemble, choose_columns
 from mrdamper.io.columns import recognise
 from mrdamper.io.names import DISPLACEMENT, DRIVE, FORCE, TIME
@@ -25,8 +26,6 @@ from mrdamper.records.labels import counted, range_text
 from mrdamper.records.record import Record
 from mrdamper.tables import Result
 
-#: Nothing matches it: a campaign holds what somebody has typed.
-CAMPAIGN = Kind("a disposable draft", rb"(?!)", (".toml",))
 _NOT_DATA = (".toml", ".html", ".htm", ".md", ".pdf", ".png", ".svg", ".jpg", ".py", ".m", ".nc")
 _DRIVE_IN_NAME = re.compile(r"(?<![\d.])(\d+(?:[.x]\d+)?)([AV])(?![A-Za-z])")
 _DATE = re.compile(rb"(?<!\d)(\d{1,4}[/.-]\d\d?[/.-]\d{1,4})[ T]+\d\d?:\d\d")

@@ -5,6 +5,7 @@ import typer
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
+from mrdamper.file_kinds import CAMPAIGN
 from mrdamper.warning import CodedWarning
 
 
@@ -13,7 +14,7 @@ def command(
     out: Annotated[
         Path | None,
         typer.Option(metavar="CAMPAIGN.toml", show_default="campaign.toml in FOLDER"),
-        flags.Writes(None),
+        flags.Writes(CAMPAIGN),
     ] = None,
     validate: Annotated[
         str | None,

@@ -9,7 +9,7 @@ from mrdamper.cli.options import flags
 from mrdamper.cli.options.flags import Json
 from mrdamper.cli.options.reading import MotionColumn, MotionUnit, ReadFlags, ShakingFlags
 from mrdamper.errors import InputError
-from mrdamper.file_kinds import RECORD
+from mrdamper.files import CONVERTED
 
 if TYPE_CHECKING:
     from mrdamper.io.channels import GroundMotion
@@ -25,7 +25,7 @@ def command(
     out: Annotated[
         Path,
         typer.Option("--out", metavar="OUT", help="A .csv or .mat to write."),
-        flags.Writes(RECORD),
+        flags.Writes(CONVERTED),
     ],
     reading: ReadFlags,
     motion_column: MotionColumn = None,

@@ -7,11 +7,7 @@ from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.analysis import CurveFlags, Files
 from mrdamper.cli.options.reading import ReadFlags
-from mrdamper.file_kinds import CYCLES
-from mrdamper.files import Kind
-
-LEVELS = Kind("a table of levels", rb"level,file,cycles,")
-LOOPS = Kind("a table of loops", rb"level,phase \(deg\),")
+from mrdamper.file_kinds import TABLE
 
 
 def command(
@@ -21,17 +17,17 @@ def command(
     out: Annotated[
         Path | None,
         typer.Option(metavar="CYCLES.csv", help="Save one row for each cycle."),
-        flags.Writes(CYCLES),
+        flags.Writes(TABLE),
     ] = None,
     out_levels: Annotated[
         Path | None,
         typer.Option(metavar="LEVELS.csv", help="Save each level: the points of the curves."),
-        flags.Writes(LEVELS),
+        flags.Writes(TABLE),
     ] = None,
     out_loops: Annotated[
         Path | None,
         typer.Option(metavar="LOOPS.csv", help="Save each level's mean loop, and its scatter."),
-        flags.Writes(LOOPS),
+        flags.Writes(TABLE),
     ] = None,
     plot: flags.Plot = None,
     as_json: flags.Json = False,

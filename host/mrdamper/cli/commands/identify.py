@@ -9,7 +9,7 @@ from mrdamper.cli.options.analysis import Arithmetic, ArithmeticChoice
 from mrdamper.cli.options.estimators import EstimatorFlags
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.errors import InputError
-from mrdamper.file_kinds import MODEL, PREDICTIONS
+from mrdamper.file_kinds import MODEL, TABLE
 
 
 def command(
@@ -25,7 +25,7 @@ def command(
     out: Annotated[
         Path | None,
         typer.Option(metavar="PREDICTIONS.csv", help="Save the predictions."),
-        flags.Writes(PREDICTIONS),
+        flags.Writes(TABLE),
     ] = None,
     save_model: Annotated[
         Path | None,

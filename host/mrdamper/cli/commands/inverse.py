@@ -9,7 +9,7 @@ from mrdamper.cli.options.analysis import ModelFile
 from mrdamper.cli.options.constraints import interval
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.errors import InputError
-from mrdamper.file_kinds import DRIVE
+from mrdamper.file_kinds import TABLE
 
 
 def command(
@@ -32,7 +32,7 @@ def command(
         bool, typer.Option("--no-lead", help="Give the drive in effect, without leading the coil.")
     ] = False,
     out: Annotated[
-        Path | None, typer.Option(metavar="DRIVE.csv", help="Save the drive."), flags.Writes(DRIVE)
+        Path | None, typer.Option(metavar="DRIVE.csv", help="Save the drive."), flags.Writes(TABLE)
     ] = None,
     plot: flags.Plot = None,
     as_json: flags.Json = False,
@@ -60,6 +60,6 @@ def command(
         damper, record, wanted_n, drive_limits=limits, centre=centre, lead=not no_lead
     )
     if out:
-        write_columns(out, found.columns(), DRIVE)
+        write_columns(out, found.columns())
     output.save_plot(found.plot, plot)
     output.finish(found, found.summary(), as_json=as_json)

@@ -9,7 +9,7 @@ from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.analysis import ModelFile
 from mrdamper.cli.options.reading import ReadFlags
-from mrdamper.file_kinds import PREDICTIONS
+from mrdamper.file_kinds import TABLE
 
 if TYPE_CHECKING:
     from mrdamper.analysis.prediction import Prediction
@@ -38,7 +38,7 @@ def command(
     out: Annotated[
         Path | None,
         typer.Option(metavar="PREDICTIONS.csv", help="Save the prediction."),
-        flags.Writes(PREDICTIONS),
+        flags.Writes(TABLE),
     ] = None,
     plot: flags.Plot = None,
     as_json: flags.Json = False,
@@ -54,7 +54,7 @@ def command(
     )
     found = runs if file.suffix.lower() == ".toml" else runs.runs[0]
     if out:
-        write_columns(out, found.columns(), PREDICTIONS)
+        write_columns(out, found.columns())
     output.save_plot(found.plot, plot)
     summary: list[output.Part] = [found.summary()]
     if found is runs:

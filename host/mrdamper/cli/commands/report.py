@@ -61,7 +61,7 @@ def command(
         )
     if save_model:
         if not report.model:
-            raise InputError(f"No model could be fitted, so none is saved. {out} says why.")
+            raise InputError("No model could be fitted. Leave out --save-model: the page says why.")
         model_file.save_model(report.model, save_model)
     output.finish(
         {"out": out, **report.as_dict()},

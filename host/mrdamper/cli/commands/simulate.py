@@ -8,7 +8,7 @@ from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.system import SystemFlags
 from mrdamper.errors import InputError
-from mrdamper.file_kinds import HISTORIES
+from mrdamper.file_kinds import TABLE
 from mrdamper.tables import Table
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def command(
     out: Annotated[
         Path | None,
         typer.Option(metavar="HISTORIES.csv", help="Save every case's histories."),
-        flags.Writes(HISTORIES),
+        flags.Writes(TABLE),
     ] = None,
     plot: flags.Plot = None,
     seed: flags.Seed = 0,

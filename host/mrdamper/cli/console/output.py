@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import rich.table
 from rich.console import Console, RenderableType
 
+from mrdamper.files import commit
 from mrdamper.progress import Progress
 from mrdamper.tables import Result, Table, plain, values_of
 from mrdamper.warning import warnings_as_dict
@@ -37,6 +38,7 @@ def finish(
 
     Each of the result's own warnings, and of `warnings`, is given once.
     """
+    commit()
     listed = warnings_as_dict([*getattr(result, "warnings", ()), *warnings])
     if as_json:
         print(to_json({**(result if isinstance(result, Mapping) else values_of(result)), **listed}))

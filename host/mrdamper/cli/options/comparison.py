@@ -11,8 +11,7 @@ from mrdamper.cli.options import flags
 from mrdamper.cli.options.analysis import Arithmetic, ArithmeticChoice
 from mrdamper.cli.options.constraints import ConstraintFlags
 from mrdamper.errors import InputError
-from mrdamper.file_kinds import MODEL
-from mrdamper.files import is_kind
+from mrdamper.files import first_bytes
 
 FilesAndModels = Annotated[
     list[Path],
@@ -30,7 +29,8 @@ def data_files(files: Sequence[Path]) -> list[Path]:
 
 def _is_model(path: Path) -> bool:
     """JSON may also hold a record. A file that is missing is named best as a missing model."""
-    return path.suffix.lower() == ".json" and (is_kind(path, MODEL) or not path.exists())
+    is_json = path.suffix.lower() == ".json"
+    return is_json and (b'"mrdamper-model"' in first_bytes(path) or not path.exists())
 
 
 @dataclass(frozen=True)
@@ -52,12 +52,13 @@ class ComparisonFlags:
     def arguments(self, files: Sequence[Path], constraints: ConstraintFlags) -> dict[str, Any]:
         """The keywords of the library's `compare`, with the models among `files` loaded."""
         from mrdamper.models.model_file import load_model
+        from mrdamper.records.labels import distinct
 
         paths = [path for path in files if _is_model(path)]
-        alike = len({path.name for path in paths}) < len(paths)
+        names = distinct([path.name for path in paths])
         return {
             "models": self.model and [n.strip() for text in self.model for n in text.split(",")],
-            "saved": {str(path) if alike else path.name: load_model(path) for path in paths},
+            "saved": dict(zip(names, map(load_model, paths), strict=True)),
             "holdout": self.holdout,
             "centre": self.centre,
             "fixed": constraints.fixed(),

@@ -19,7 +19,7 @@ class Writes:
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Overwrite = Annotated[
-    bool, typer.Option("--overwrite", help="Replace a recording, or a file of another kind.")
+    bool, typer.Option("--overwrite", help="Replace any file but an input, even a record.")
 ]
 Holdout = Annotated[
     float,

@@ -9,7 +9,6 @@ import numpy as np
 from mrdamper.arrays import Floats
 from mrdamper.control.law import Law
 from mrdamper.display import Displayed
-from mrdamper.file_kinds import HISTORIES
 from mrdamper.io.write import write_columns
 from mrdamper.structures.simulation.case import Case
 from mrdamper.structures.system.excitation import Loading
@@ -97,4 +96,4 @@ class SystemRun(Displayed):
         return columns
 
     def save_histories(self, path: str | Path, overwrite: bool = False) -> None:
-        write_columns(path, self.histories(), HISTORIES, overwrite)
+        write_columns(path, self.histories(), overwrite=overwrite)

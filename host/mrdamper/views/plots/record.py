@@ -1,5 +1,7 @@
 """A record as it was read: each channel against time, and the loop."""
 
+from pathlib import PurePath
+
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -25,5 +27,5 @@ def record_figure(record: Record) -> Figure:
         loop = columns["displacement (mm)"], columns["force (N)"]
         panels["loop"].plot(*loop, color=MEASURED, linewidth=0.5)
         panels["loop"].set(xlabel="displacement (mm)", ylabel="force (N)")
-    figure.suptitle(legend_text(record.origin))
+    figure.suptitle(legend_text(PurePath(record.origin).name))
     return figure

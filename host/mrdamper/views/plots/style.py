@@ -6,7 +6,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from mrdamper.file_kinds import FIGURE
-from mrdamper.files import replacing
+from mrdamper.files import replacing, without_folders
 
 
 class _ShownFigure(Figure):
@@ -21,10 +21,10 @@ def new_figure(width_in: float = 10, height_in: float = 6) -> Figure:
 
 
 def literal(text: str) -> str:
-    """A user's text, safe from matplotlib's reading of dollar signs as mathematics."""
-    return text.replace("$", r"\$")
+    """A user's text, with no folders, and safe from matplotlib's reading of $ as mathematics."""
+    return without_folders(text).replace("$", r"\$")
 
 
-def save_figure(figure: Figure, path: Path) -> None:
-    with replacing(path, FIGURE) as scratch:
+def save_figure(figure: Figure, path: Path, overwrite: bool = False) -> None:
+    with replacing(path, FIGURE, overwrite) as scratch:
         figure.savefig(scratch)

@@ -19,9 +19,10 @@ from mrdamper.analysis.cycles.characteristics import Characteristics, Removal
 from mrdamper.analysis.cycles.coverage import NextTest, largest_gap
 from mrdamper.estimators.settings import Arithmetic, EstimatorSettings
 from mrdamper.file_kinds import FIGURE, REPORT
-from mrdamper.files import check_output, make_folder, replacing
+from mrdamper.files import all_or_none, check_output, make_folder, replacing, without_folders
 from mrdamper.io.read import RecordsLike
 from mrdamper.models.damper import DamperModel, Interval
+from mrdamper.models.handing_on import to_hand_on
 from mrdamper.progress import Progress, no_progress
 from mrdamper.records.drive_levels import are_distinct, drive_scale
 from mrdamper.records.labels import counted, record_names
@@ -32,17 +33,17 @@ from mrdamper.views.plots.style import save_figure
 from mrdamper.views.report import front_page, images
 from mrdamper.views.report.findings import conclude
 from mrdamper.views.report.result import Report as Report
-from mrdamper.views.report.sections import Picture, front_picture, sections
+from mrdamper.views.report.sections import PICTURE_NAMES, Picture, front_picture, sections
 from mrdamper.warning import CodedWarning, coded
 
 if TYPE_CHECKING:
     from mrdamper.analysis.bayes.adaptive import AdaptiveSampler
 
 _BEFORE_UNIT = re.compile(r"(?<=\d) (?=(?:N|J|V|A|Hz|mm|ms|s|°C)\b)")
-_FOLDERS = re.compile(r"[^\s(]*[/\\]")
 _MOST_WARNINGS_OF_A_KIND = 5
 
 
+@all_or_none()
 def write_report(
     path: str | PathLike[str],
     records: "Campaign | RecordsLike",
@@ -74,7 +75,7 @@ def write_report(
     """
     show, settings = progress or no_progress, settings or EstimatorSettings()
     check_output(Path(path), REPORT, overwrite)
-    folder = None if figures is None else make_folder(Path(figures))
+    folder = None if figures is None else _figures_folder(Path(figures), overwrite)
     campaign = _for_readers(read_campaign(records))
     campaign.check_roles()
     # A validation run is seldom a dyno's sine, so it has curves only as the other of an overlay.
@@ -87,7 +88,7 @@ def write_report(
         compared = compare(
             campaign,
             models=models,
-            saved=saved,
+            saved={name: to_hand_on(model) for name, model in (saved or {}).items()},
             holdout=holdout,
             centre=centre,
             fixed=fixed,
@@ -116,10 +117,17 @@ def write_report(
         next_test=gap,
     )
     heading = {"title": title or campaign.title or "Damper test report", "note": note}
-    page = _render(report, campaign, settings.regressor, heading, folder, show)
+    page = _render(report, campaign, settings.regressor, heading, folder, overwrite, show)
     with replacing(Path(path), REPORT, overwrite) as scratch:
         scratch.write_text(page, encoding="utf-8", errors="replace")
     return report
+
+
+def _figures_folder(folder: Path, overwrite: bool) -> Path:
+    for path in sorted(make_folder(folder).iterdir()):
+        if PICTURE_NAMES.fullmatch(path.stem) and path.suffix in FIGURE.suffixes:
+            check_output(path, FIGURE, overwrite)
+    return folder
 
 
 def _largest_gap(measured: Characteristics, fitted: Sequence[int]) -> NextTest | None:
@@ -132,7 +140,7 @@ def _largest_gap(measured: Characteristics, fitted: Sequence[int]) -> NextTest |
 def _for_readers(campaign: Campaign) -> Campaign:
     """The page goes to other people, to whom the writer's folders mean nothing."""
     records = tuple(map(_renamed, campaign.records, record_names(campaign.records)))
-    warnings = tuple(coded(it).reworded(_FOLDERS.sub("", it)) for it in campaign.warnings)
+    warnings = tuple(coded(it).reworded(without_folders(it)) for it in campaign.warnings)
     return replace(campaign, records=records, warnings=warnings)
 
 
@@ -143,11 +151,15 @@ def _renamed(record: Record, name: str) -> Record:
         are_distinct(drive[gap.index - 1], drive[gap.index], scale) for gap in record.gaps
     )
     warnings = [text for text in record.warnings if not (paused and coded(text).code == "gaps")]
+
+    def renamed(text: str) -> str:
+        return without_folders(text.replace(record.origin, name))
+
     return replace(
         record,
         origin=name,
-        notes=tuple(text.replace(record.origin, name) for text in record.notes),
-        warnings=tuple(coded(it).reworded(it.replace(record.origin, name)) for it in warnings),
+        notes=tuple(map(renamed, record.notes)),
+        warnings=tuple(coded(it).reworded(renamed(it)) for it in warnings),
     )
 
 
@@ -169,6 +181,7 @@ def _render(
     regressor: str,
     heading: Mapping[str, Any],
     folder: Path | None,
+    overwrite: bool,
     show: Progress,
 ) -> str:
     measured, compared = report.characteristics, report.comparison
@@ -178,7 +191,7 @@ def _render(
     if folder:
         for done, picture in enumerate(pictures):
             show("Saving the figures", done / len(pictures))
-            _save(picture, folder)
+            _save(picture, folder, overwrite)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("mrdamper.views.report", "templates"),
         autoescape=True,
@@ -208,8 +221,8 @@ def _render(
     )
 
 
-def _save(picture: Picture, folder: Path) -> None:
+def _save(picture: Picture, folder: Path, overwrite: bool) -> None:
     figure = figure_of(*picture.plates)
     for suffix in FIGURE.suffixes:
-        save_figure(figure, folder / f"{picture.name}{suffix}")
+        save_figure(figure, folder / f"{picture.name}{suffix}", overwrite)
         figure.set_layout_engine("none")  # Laying out is most of the work, and it is done.

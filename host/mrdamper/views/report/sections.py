@@ -1,5 +1,6 @@
 """The body of the report: which tables and figures stand under which heading."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -22,6 +23,11 @@ from mrdamper.views.report.identification_tables import quantities_table, residu
 from mrdamper.views.report.record_tables import conditions_table
 
 _MOST_THETA_FIGURES = 6
+#: Every name that a `Picture` may have, so that a folder can be checked before the work.
+PICTURE_NAMES = re.compile(
+    r"loops|motions|excerpts|measures|response|model|validation|scores|free-runs|band|marginals"
+    r"|theta-\d+"
+)
 _MOST_ROWS = 60
 _MOST_NOTED = 20
 
