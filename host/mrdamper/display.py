@@ -52,7 +52,9 @@ class Displayed(Result):
 
     def _repr_html_(self) -> str:
         parts = [f"<p><b>{type(self).__name__}</b>: {html.escape(self.summary())}</p>"]
-        if not (frame := self.to_pandas()).empty:
-            parts.append(frame.to_html(max_rows=_HTML_ROWS, float_format="{:.4g}".format))
+        if self.columns():
+            parts.append(
+                self.to_pandas().to_html(max_rows=_HTML_ROWS, float_format="{:.4g}".format)
+            )
         parts += [f"<p>Warning: {html.escape(text)}</p>" for text in getattr(self, "warnings", ())]
         return "\n".join(parts)

@@ -16,6 +16,7 @@ from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.model import THERMAL_PARAMETERS
 from mrdamper.models.smoothing import SMOOTHER
 from mrdamper.models.validity import NO_COIL_LAG
+from mrdamper.records.labels import range_text
 from mrdamper.records.record import Record
 from mrdamper.toolchain.translate import number
 
@@ -116,8 +117,7 @@ def _plain(text: str) -> str:
 
 
 def _span(interval: Interval, shift: float = 0.0) -> str:
-    low, high = (f"{end + shift:.4g}" for end in interval)
-    return low if low == high else f"{low} to {high}"
+    return range_text(np.add(interval, shift), digits=4)
 
 
 @functools.cache

@@ -38,6 +38,11 @@ def limits_met(model: DamperModel, record: Record) -> list[CodedWarning]:
     return found
 
 
+def outside_range(quantity: str, seen: str, fitted: str, remedy: str) -> CodedWarning:
+    text = f"The {quantity}, {seen}, goes outside the fitted range, {fitted}. {remedy}."
+    return CodedWarning(f"{quantity}-outside-range", text)
+
+
 def carried_warnings(model: DamperModel) -> list[CodedWarning]:
     return [coded(warning).about("The model carries a warning") for warning in model.warnings]
 
@@ -64,12 +69,9 @@ def _temperature_warnings(model: DamperModel, record: Record) -> Iterator[CodedW
     elif fitted:
         seen = np.quantile(record.temperature_c, [0.002, 0.998])
         if max(fitted[0] - seen[0], seen[1] - fitted[1]) > _TEMPERATURE_MARGIN_K:
-            ignored = "" if model.needs_temperature else " The model ignores temperature."
-            yield CodedWarning(
-                "temperature-outside-range",
-                f"The temperature, {worded(seen, '°C')}, is outside the fitted range, "
-                f"{worded(fitted, '°C')}.{ignored} Fit records at this temperature too.",
-            )
+            ignored = "" if model.needs_temperature else "The model ignores temperature. "
+            remedy = f"{ignored}Fit records at this temperature too"
+            yield outside_range("temperature", worded(seen, "°C"), worded(fitted, "°C"), remedy)
 
 
 def _position_warnings(
@@ -80,15 +82,8 @@ def _position_warnings(
     here, there = (worded(np.add(i, model.reference_position_mm), "mm") for i in (seen, fitted))
     off_centre_mm = abs(centre_of_motion_mm([record]) - model.reference_position_mm)
     shifted = off_centre_mm > _MOTION_MARGIN * (fitted[1] - fitted[0])
-    remedy = (
-        f"If the sensor was zeroed anew, add {option('centre')}"
-        if shifted
-        else "Fit a longer stroke too"
-    )
-    yield CodedWarning(
-        "position-outside-range",
-        f"The displacement, {here}, goes outside the fitted range, {there}. {remedy}.",
-    )
+    remedy = f"If the sensor was zeroed anew, add {option('centre')}"
+    yield outside_range("position", here, there, remedy if shifted else "Fit a longer stroke too")
 
 
 def _speed_warnings(
@@ -96,10 +91,7 @@ def _speed_warnings(
 ) -> Iterator[CodedWarning]:
     here, there = (worded(each.velocity_mm_s, "mm/s") for each in (seen, fitted))
     if is_outside(seen.velocity_mm_s, fitted.velocity_mm_s):
-        yield CodedWarning(
-            "velocity-outside-range",
-            f"The velocity, {here}, goes outside the fitted range, {there}. Fit a faster run too.",
-        )
+        yield outside_range("velocity", here, there, "Fit a faster run too")
     if record.rate_hz > 3 * fitted.rate_hz[1] and not model.smoothing:
         yield CodedWarning(
             "rate-outside-range",
@@ -124,12 +116,9 @@ def _drive_warnings(
     low, high = np.quantile(np.abs(record.drive), [0.002, 0.998])
     within = fitted[0] - margin <= low and high <= fitted[1] + margin
     if not (within and record.drive_unit == model.drive_unit):
-        ignored = "" if model.needs_drive else " The model ignores the drive."
-        yield CodedWarning(
-            "drive-outside-range",
-            f"The drive, {here}, is outside the fitted range, {worded(fitted, model.drive_unit)}."
-            f"{ignored} Fit records at this drive too.",
-        )
+        ignored = "" if model.needs_drive else "The model ignores the drive. "
+        there = worded(fitted, model.drive_unit)
+        yield outside_range("drive", here, there, f"{ignored}Fit records at this drive too")
 
 
 def is_far_outside(seen: Interval, fitted: Interval) -> bool:

@@ -16,7 +16,7 @@ from mrdamper.analysis.identification.identify import Identification
 from mrdamper.analysis.prediction import predict
 from mrdamper.arrays import Floats
 from mrdamper.cores import mapped
-from mrdamper.errors import InputError
+from mrdamper.errors import InputError, concerning
 from mrdamper.estimators.settings import Arithmetic, EstimatorSettings
 from mrdamper.io.read import RecordsLike, read_records
 from mrdamper.models.damper import DamperModel, Interval
@@ -141,7 +141,7 @@ class _Runner:
             self._show("Scoring the models", len(self._fits) / len(outcomes))
             self._fits[name] = found
             row = self._row_of_fit("fit", found, found.predicted_n, found.warnings)
-            # The fit's own score leaves out what a sensor's fault has spoilt, if that is not all.
+            # The fit's own score leaves out faulty samples, if that is not all.
             overall = found.holdout_error_percent or row.holdout_error_percent
             self._methods.append(replace(row, holdout_error_percent=overall, trusted=found.trusted))
         if any(constraints.values()) and not self._fits:
@@ -150,7 +150,7 @@ class _Runner:
     def add_saved(self, name: str, model: DamperModel) -> None:
         """The user named this model, so records that it cannot run on are an error."""
         self._show(f"Running {name}", None)
-        try:
+        with concerning(name):
             if self._centre:
                 training = max(training_parts(self._records[0], self._holdout), key=len)
                 model, records = predict(model, training, centre=True).model, list(self._records)
@@ -158,8 +158,6 @@ class _Runner:
                 records = self._campaign.aligned(self._holdout, "fit")
             trials = (replace(t, record=r) for t, r in zip(self._trials, records, strict=True))
             runs = list(mapped(partial(rows.saved_run, model), trials, self._executor))
-        except InputError as error:
-            raise InputError(f"{name}: ", error) from error
         runs = list(map(self._on_own_zero, range(len(runs)), records, runs))
         self._methods.append(rows.row_of("saved", name, runs, trusted=is_trusted(model.warnings)))
 

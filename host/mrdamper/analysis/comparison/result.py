@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from mrdamper.analysis.campaign.validation import Validation
 from mrdamper.analysis.fitting.fit import Fit
@@ -12,13 +12,17 @@ from mrdamper.display import Displayed
 from mrdamper.estimators.settings import RegressorName
 from mrdamper.records.labels import METHOD_TITLES, counted
 from mrdamper.records.record import Record
-from mrdamper.tables import by_key, values_of
+from mrdamper.tables import Column, by_key, values_of
 
 if TYPE_CHECKING:
     from mrdamper.analysis.bayes.damper_posterior import DamperPosterior
 
 Kind = Literal["paper", "physical", "fit", "saved", "posterior"]
 REGRESSORS: tuple[RegressorName, ...] = ("paper", "physical")
+
+
+def error_cell(error_percent: float | None) -> float | str:
+    return "diverged" if error_percent is None else error_percent
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -31,11 +35,14 @@ class MethodScore:
     """
 
     kind: Kind
-    name: str
-    one_step_rmse_n: float | None = None
-    holdout_error_percent: float | None
+    name: Annotated[str, Column("method", lambda it: it.title)]
+    one_step_rmse_n: Annotated[float | None, Column("one-step RMSE (N)")] = None
+    holdout_error_percent: Annotated[
+        float | None,
+        Column("held-out free run (%)", lambda it: error_cell(it.holdout_error_percent)),
+    ]
     record_errors_percent: tuple[float | None, ...]
-    seconds: float | None = None
+    seconds: Annotated[float | None, Column("learning (s)")] = None
     trusted: bool = True
     warnings: tuple[str, ...] = ()
     free_run_n: tuple[Floats, ...] = field(repr=False)

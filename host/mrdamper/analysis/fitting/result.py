@@ -13,6 +13,7 @@ from mrdamper.errors import InputError
 from mrdamper.models.damper import DamperModel
 from mrdamper.records.faults import Fault
 from mrdamper.records.record import Record
+from mrdamper.tables import by_key
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,7 +48,7 @@ class Fit(Displayed):
     best: Floats = field(repr=False)
     covariance: Floats = field(repr=False)
 
-    _figure = "fits.fit_figure"
+    _figure, _index = "fits.fit_figure", ("name",)
 
     @property
     def faults(self) -> tuple[Fault, ...]:
@@ -65,6 +66,9 @@ class Fit(Displayed):
         ]
         return ", ".join(filter(None, parts))
 
+    def columns(self) -> dict[str, Any]:
+        return by_key(Estimate, self.parameters)
+
     def to_pandas(self, table: str = "parameters") -> "pd.DataFrame":
         """A row for each of the "parameters", "blocks" or "faults"."""
         import pandas as pd
@@ -73,8 +77,7 @@ class Fit(Displayed):
             raise InputError(
                 f'A fit has no table {table!r}. Give "parameters", "blocks" or "faults".'
             )
-        frame = pd.DataFrame(self.as_dict()[table])
-        return frame.set_index("name") if table == "parameters" else frame
+        return super().to_pandas() if table == "parameters" else pd.DataFrame(self.as_dict()[table])
 
     def _computed(self) -> dict[str, Any]:
         model = self.model

@@ -1,6 +1,5 @@
 """Reads a recording: a finished one, one that is still being written, or what a crash left."""
 
-import html
 import json
 import sqlite3
 from bisect import bisect_left
@@ -98,10 +97,6 @@ class Recording(Displayed):
         return pd.concat([pd.DataFrame(it.columns()) for it in self.blocks() if len(it)]).set_index(
             "time (s)"
         )
-
-    def _repr_html_(self) -> str:
-        """Without the table, which may have millions of rows."""
-        return "".join(f"<p>{html.escape(text)}</p>" for text in (self.summary(), *self.warnings))
 
     def events(self, kind: type[_Kind]) -> list[_Kind]:
         """The board's events or the host's marks of one kind, in order of arrival."""

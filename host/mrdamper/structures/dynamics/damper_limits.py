@@ -1,27 +1,21 @@
 """Where a structure takes a damper beyond what its model was fitted on."""
 
 from collections.abc import Iterator, Mapping
-from typing import Protocol
+from typing import TYPE_CHECKING
 
-from mrdamper.arrays import Floats
 from mrdamper.models.damper import Interval, worded
-from mrdamper.models.validity import carried_warnings, is_outside
+from mrdamper.models.validity import carried_warnings, is_outside, outside_range
 from mrdamper.records.drive_levels import are_distinct
+from mrdamper.structures.dynamics.plant import History
 from mrdamper.structures.system.dampers import MountedDamper
 from mrdamper.warning import CodedWarning
 
-
-class Strokes(Protocol):
-    """A column for each damper."""
-
-    @property
-    def stroke_mm(self) -> Floats: ...
-    @property
-    def velocity_mm_s(self) -> Floats: ...
+if TYPE_CHECKING:
+    from mrdamper.structures.simulation.case import Case
 
 
 def limit_warnings(
-    damper: MountedDamper, place: int, runs: Mapping[str, Strokes], drive: Interval
+    damper: MountedDamper, place: int, runs: "Mapping[str, History | Case]", drive: Interval
 ) -> Iterator[CodedWarning]:
     """The damper is at `place` in each of the named `runs`, and its drive within `drive`."""
     model = damper.model
@@ -36,16 +30,10 @@ def limit_warnings(
         seen = {key: (column.min(), column.max()) for key, column in columns.items()}
         if beyond := {key: ends for key, ends in seen.items() if is_outside(ends, limits)}:
             lows, highs = zip(*beyond.values(), strict=True)
-            yield CodedWarning(
-                f"{name}-outside-range",
-                f"its {name}, {worded((min(lows), max(highs)), unit)} ({', '.join(beyond)}), "
-                f"goes outside the fitted range, {worded(limits, unit)}. Fit {remedy} too.",
-            )
+            here = f"{worded((min(lows), max(highs)), unit)} ({', '.join(beyond)})"
+            yield outside_range(name, here, worded(limits, unit), f"Fit {remedy} too")
     if fitted.drive and model.needs_drive:
         low, high = fitted.drive
         if any(are_distinct(end, min(max(end, low), high), high) for end in drive):
-            yield CodedWarning(
-                "drive-outside-range",
-                f"its drive, {worded(drive, model.drive_unit)}, goes outside the fitted range, "
-                f"{worded(fitted.drive, model.drive_unit)}. Fit those drives too.",
-            )
+            here, there = (worded(each, model.drive_unit) for each in (drive, fitted.drive))
+            yield outside_range("drive", here, there, "Fit those drives too")

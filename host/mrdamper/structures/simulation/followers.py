@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Protocol
 
 import numpy as np
 
@@ -18,15 +17,6 @@ from mrdamper.structures.system.law_table import LawTable
 
 #: The sensors' full scales, over the largest stroke and force of the passive cases.
 _HEADROOM = 8
-
-
-class Follower(Protocol):
-    """Chooses the drive that brings the force to the wanted one: its law's, unless one is given."""
-
-    def step(
-        self, stroke_mm: float, force_n: float, wanted_n: float | None = None
-    ) -> tuple[float, float]:
-        """The drive, and the force that was wanted."""
 
 
 class OnOff:
@@ -53,6 +43,8 @@ class OnOff:
         return self._max_drive * ((wanted_n - force_n) * force_n > 0), wanted_n
 
 
+#: Its `step` gives the drive, and the force that was wanted: its law's, unless one is given.
+Follower = Tracker | OnOff
 #: Gives a follower at its start, or None for a damper that has no drive.
 FollowerMaker = Callable[[], Follower | None]
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mrdamper.analysis.comparison.result import Comparison, MethodScore
@@ -12,20 +11,16 @@ from mrdamper.analysis.fitting.result import Fit
 from mrdamper.records.drive_levels import drive_varies
 from mrdamper.records.holdout import scored_splits
 from mrdamper.records.labels import drive_text, record_names
-from mrdamper.tables import number_text
 from mrdamper.views.plots.colours import CYCLE, PERSISTENCE
-from mrdamper.views.plots.excerpts import evenly, legend_text, most_active
+from mrdamper.views.plots.excerpts import evenly, most_active
 from mrdamper.views.plots.panels import MEASURED_KEY, Key, Plate, figure_of
-from mrdamper.views.plots.traces import force_panel
+from mrdamper.views.plots.traces import Bar, draw_bars, force_panel
 
 _KIND_COLOURS = dict(zip(("paper", "physical", "fit", "saved", "posterior"), CYCLE, strict=False))
 #: An error of this size is that of guessing the mean. Longer bars would hide the useful ones.
 _LONGEST_BAR_PERCENT = 100
 _MOST_FREE_RUNS = 6
 _BLOCKS_SHOWN = 3
-
-#: A title, a colour, and a length, which is None where a free run diverged.
-_Bar = tuple[str, str, float | None]
 
 
 def comparison_figure(found: Comparison) -> Figure:
@@ -35,7 +30,7 @@ def comparison_figure(found: Comparison) -> Figure:
 def scores_plate(found: Comparison) -> Plate:
     """A panel for each score, because none of the three can be read against another."""
 
-    def bars(score: str, methods: Sequence[MethodScore]) -> list[_Bar]:
+    def bars(score: str, methods: Sequence[MethodScore]) -> list[Bar]:
         return [(m.title, _KIND_COLOURS[m.kind], getattr(m, score)) for m in methods]
 
     one_step = bars("one_step_rmse_n", [m for m in found.methods if m.one_step_rmse_n is not None])
@@ -44,24 +39,12 @@ def scores_plate(found: Comparison) -> Plate:
     free = bars("holdout_error_percent", found.methods)
     seconds = bars("seconds", [method for method in found.methods if method.seconds])
     panels = [
-        partial(_draw_bars, one_step, "one-step RMSE (N)", np.inf),
-        partial(_draw_bars, free, "held-out error (%)", _LONGEST_BAR_PERCENT),
-        partial(_draw_bars, seconds, "time to learn (s)", np.inf),
+        partial(draw_bars, one_step, "one-step RMSE (N)", np.inf),
+        partial(draw_bars, free, "held-out error (%)", _LONGEST_BAR_PERCENT),
+        partial(draw_bars, seconds, "time to learn (s)", np.inf),
     ]
     stretch = max(0.35 + 0.06 * len(found.methods), 0.8)
     return Plate([panel for panel in panels if panel.args[0]], stretch=stretch, labels_in=1.3)
-
-
-def _draw_bars(bars: Sequence[_Bar], label: str, longest: float, axes: Axes) -> None:
-    titles, colours, values = zip(*bars, strict=True)
-    lengths = np.minimum(np.nan_to_num(np.array(values, dtype=np.float64)), longest)
-    drawn = axes.barh(range(len(bars)), lengths, color=colours)
-    texts = ["diverged" if value is None else number_text(value) for value in values]
-    axes.bar_label(drawn, texts, padding=2, fontsize="small")
-    axes.set_yticks(range(len(bars)), [legend_text(title[:20]) for title in titles], size="small")
-    axes.set(xlabel=label, xlim=(0, 1.4 * lengths.max() or 1), ylim=(len(bars) - 0.4, -0.6))
-    axes.locator_params("x", nbins=3)
-    axes.grid(False, axis="y")
 
 
 def free_runs_plate(found: Comparison) -> Plate:

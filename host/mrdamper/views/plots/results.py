@@ -1,13 +1,16 @@
 """A run's scores, a diagnosis and a self-test."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from mrdamper.board.stream.running_scores import LABELS
-from mrdamper.views.plots.colours import CYCLE, PERSISTENCE
+from mrdamper.views.plots.colours import CYCLE
+from mrdamper.views.plots.panels import Plate, figure_of
 from mrdamper.views.plots.style import new_figure
+from mrdamper.views.plots.traces import draw_bars
 
 if TYPE_CHECKING:
     from mrdamper.board.diagnosis.diagnose import Diagnosis
@@ -16,29 +19,21 @@ if TYPE_CHECKING:
 
 
 def summary_figure(run: "RunSummary") -> Figure:
-    figure = new_figure(6, 3.5)
-    axes, places = figure.subplots(), np.arange(len(LABELS))
-    for shift, rmse_n, colour, label in (
-        (-0.2, run.rmse_n, CYCLE[0], "whole run"),
-        (0.2, run.recent_rmse_n, PERSISTENCE, "last second"),
-    ):
-        axes.bar(places + shift, [rmse_n[name] for name in LABELS], 0.4, color=colour, label=label)
-    axes.set_xticks(places, LABELS.values())
-    axes.set(ylabel="one-step RMSE (N)", title=run.summary())
-    axes.legend()
-    return figure
+    panels = [
+        partial(draw_bars, [(LABELS[n], CYCLE[0], rmse_n[n]) for n in LABELS], label, np.inf)
+        for label, rmse_n in (
+            ("one-step RMSE (N)", run.rmse_n),
+            ("last second (N)", run.recent_rmse_n),
+        )
+    ]
+    return figure_of(Plate(panels), title=run.summary())
 
 
 def diagnosis_figure(diagnosis: "Diagnosis") -> Figure:
-    figure = new_figure(8, 2.5)
-    used, bits = figure.subplots(1, 2, sharey=True, squeeze=False)[0]
-    names = [channel.name for channel in diagnosis.channels]
-    used.barh(names, [100 * it.range_used for it in diagnosis.channels], color=CYCLE[0])
-    used.set(xlabel="range used (%)", xlim=(0, 100))
-    bits.barh(names, [it.effective_bits for it in diagnosis.channels], color=CYCLE[0])
-    bits.set(xlabel="resolution above the noise (bits)", xlim=(0, 24))
-    bits.invert_yaxis()
-    return figure
+    used = [(it.name, CYCLE[0], 100 * it.range_used) for it in diagnosis.channels]
+    bits = [(it.name, CYCLE[0], it.effective_bits) for it in diagnosis.channels]
+    bars = {"range used (%)": used, "resolution above the noise (bits)": bits}
+    return figure_of(Plate([partial(draw_bars, bars[label], label, np.inf) for label in bars]))
 
 
 def selftest_figure(tested: "SelfTest") -> Figure:

@@ -1,18 +1,23 @@
-"""Panels of predicted forces beside the measured one."""
+"""Panels that several figures share: forces beside the measured one, and bars."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from mrdamper.arrays import Floats
 from mrdamper.records.record import Record
+from mrdamper.tables import number_text
 from mrdamper.views.plots.colours import MEASURED
+from mrdamper.views.plots.excerpts import legend_text
 from mrdamper.views.plots.panels import AXIS_LABELS, Key, Panel, set_title
 
 MOST_POINTS = 4000
 #: A force that swings this many times as far as the measured one has run away.
 _RUNAWAY = 3
+
+#: A title, a colour, and a length, which is None where a free run diverged.
+Bar = tuple[str, str, float | None]
 
 
 def force_panel(
@@ -50,3 +55,15 @@ def draw_envelopes(record: Record, forces_n: Mapping[Key, Floats], axes: Axes) -
             forces.append(np.append(np.column_stack(ends), np.nan))
         axes.plot(np.concatenate(times), np.concatenate(forces), color=key.colour, lw=0.6)
     axes.set(xlabel="time (s)", ylabel="force (N)")
+
+
+def draw_bars(bars: Sequence[Bar], label: str, longest: float, axes: Axes) -> None:
+    titles, colours, values = zip(*bars, strict=True)
+    lengths = np.minimum(np.nan_to_num(np.array(values, dtype=np.float64)), longest)
+    drawn = axes.barh(range(len(bars)), lengths, color=colours)
+    texts = ["diverged" if value is None else number_text(value) for value in values]
+    axes.bar_label(drawn, texts, padding=2, fontsize="small")
+    axes.set_yticks(range(len(bars)), [legend_text(title[:20]) for title in titles], size="small")
+    axes.set(xlabel=label, xlim=(0, 1.4 * lengths.max() or 1), ylim=(len(bars) - 0.4, -0.6))
+    axes.locator_params("x", nbins=3)
+    axes.grid(False, axis="y")

@@ -67,7 +67,7 @@ def extent_text(campaign: Campaign) -> str:
 def matrix_table(found: Characteristics) -> tuple[Table, str]:
     """The table, and what it leaves out. With no steady level, it lists the records."""
     if not found.levels:
-        table = conditions_table(found.records)
+        table = conditions_table(found.records, {})
         shown = table._replace(title="No cycle repeats", rows=evenly(table.rows, _MOST_MOTIONS))
         return shown, _left_out(len(table.rows) - len(shown.rows), "record")
     drives = group_by_drive(found.levels, 2 * SAME_LEVEL_SHARE * drive_scale(*found.records))

@@ -51,22 +51,16 @@ def residuals_verdict(found: Identification) -> str:
 
 
 def residuals_table(names: Sequence[str], runs: Sequence[Identification]) -> Table:
-    rows = [
-        (
-            name,
-            f"{run.excited_directions} of {len(run.terms)}",
-            run.methods["bls"].one_step_rmse_n,
-            run.persistence_rmse_n,
-            check.durbin_watson,
-            check.correlated,
-            not check.far_from_normal,
-        )
-        for name, run in zip(names, runs, strict=True)
-        for check in [run.residuals["bls"]]
-    ]
-    columns = ["record", "directions excited", "RMSE (N)", "persistence (N)", "Durbin-Watson"]
-    title = "One-step residuals of batch least squares"
-    return Table(title, [*columns, "correlated", "near normal"], rows, digits=3)
+    columns: dict[str, Sequence[object]] = {
+        "record": names,
+        "directions excited": [f"{run.excited_directions} of {len(run.terms)}" for run in runs],
+        "RMSE (N)": [run.methods["bls"].one_step_rmse_n for run in runs],
+        "persistence (N)": [run.persistence_rmse_n for run in runs],
+        "Durbin-Watson": [run.residuals["bls"].durbin_watson for run in runs],
+        "correlated": [run.residuals["bls"].correlated for run in runs],
+        "near normal": [not run.residuals["bls"].far_from_normal for run in runs],
+    }
+    return Table.of("One-step residuals of batch least squares", columns, digits=3)
 
 
 def steps_table(chosen: Selection) -> Table:
