@@ -64,7 +64,7 @@ def test_a_file_that_was_cut_short_is_refused(saved):
 def test_a_prediction_warns_only_outside_the_fitted_range(model):
     inside = at(0.5)
     assert predict(model, inside).warnings == ()
-    assert "drive, 2 A, is outside" in " ".join(predict(model, at(2.0)).warnings)
+    assert [it.code for it in predict(model, at(2.0)).warnings] == ["drive-outside-range"]
     assert "outside" in " ".join(predict(model, replace(inside, rate_hz=750)).warnings)
 
 

@@ -15,18 +15,26 @@ from mrdamper.estimators import patches
 from mrdamper.estimators.front_end import Axis, FrontEnd
 from mrdamper.estimators.replay import new_state, replay
 from mrdamper_core.state import LAYOUT_VERSION
-from tests.released.surface import RELEASED, surface
+from tests.released.surface import promised, spelt_in_the_manual, surface, used_in_the_manual
 
 HERE = Path(__file__).parent
 #: For each layout of the state, a CRC of what its kernels give. A recording replays only by those.
 KERNEL_CRCS = {1: {"paper": 2315062594, "physical": 2444249075}}
 
 
-def test_every_name_argument_and_flag_is_still_there():
+def test_every_promised_name_argument_and_flag_is_still_there():
     present = surface()
-    for line in RELEASED.read_text("utf-8").splitlines():
-        name, _, members = line.partition(":")
-        assert set(members.split()) <= set(present[name]), name
+    for name, members in promised().items():
+        assert members <= set(present[name]), name
+
+
+def test_the_promise_is_what_the_manual_shows():
+    """Show a member in the manual and list it in surface.txt, or do neither."""
+    listed, present = promised(), surface()
+    assert listed.keys() == present.keys()
+    every_listed = set().union(*listed.values())
+    assert every_listed - spelt_in_the_manual() == set()
+    assert used_in_the_manual() & set().union(*present.values()) <= every_listed
 
 
 @pytest.mark.parametrize("regressor", ["paper", "physical"])
