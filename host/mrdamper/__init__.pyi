@@ -52,8 +52,8 @@ from .io.channels import (
     GroundMotion,
     read_channels,
     read_forces,
-    read_ground_motion,
 )
+from .io.ground_motion import read_ground_motion
 from .io.read import check_record, correct, read_record, read_records
 from .io.write import write_record
 from .models.damper import DamperModel

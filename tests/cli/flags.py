@@ -20,6 +20,7 @@ class Flag:
     types: frozenset
     writes: Writes | None
     is_required: bool
+    takes_one_value: bool
 
     def __str__(self):
         return f"{self.command} {self.spelling}"
@@ -39,7 +40,8 @@ def _flags(name, command):
     for option in command.params:
         parameter = parameters[option.name]
         types = _types(parameter.annotation)
-        yield Flag(name, option.opts[0], types, written_by(parameter), option.required)
+        is_single = not (bool in types or option.multiple)
+        yield Flag(name, option.opts[0], types, written_by(parameter), option.required, is_single)
 
 
 FLAGS = [flag for name, command in COMMANDS.items() for flag in _flags(name, command)]

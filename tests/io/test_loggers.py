@@ -194,3 +194,19 @@ def test_what_cannot_be_known_is_refused_with_a_remedy(tmp_path, content, cause)
     (tmp_path / "run.dat").write_bytes(content)
     with pytest.raises(InputError, match=cause):
         read_record(tmp_path / "run.dat")
+
+
+def test_labels_with_spaces_stay_apart(tmp_path):
+    rows = shaped("INFO t:{0} s,  Displacement_mm:{1},  Front Load:{2},  Rear Load:{1}")
+    assert_is_the_run(read_record(write(tmp_path, rows), force="Front Load:N"))
+
+
+def test_labels_that_touch_their_numbers_and_lines_that_are_cut(tmp_path):
+    rows = shaped("Time: {0}Load: {2}Distance: {1}MeanLoad: {2}")
+    path = write(tmp_path, rows[:-1], rows[-1][: rows[-1].index("nLoad")])
+    flags = {"time": "Time:s", "displacement": "Distance:mm", "force": "Load:N"}
+    record = read_record(path, **flags)
+    np.testing.assert_array_equal(record.force_n, FORCE_N[:-1])
+    assert [warning.code for warning in record.warnings] == ["file-cut-off"]
+    run_on = read_record(write(tmp_path, rows[:700], rows[700] + rows[701], rows[702:]), **flags)
+    np.testing.assert_array_equal(run_on.force_n, np.delete(FORCE_N, [700, 701]))

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from mrdamper.io.channels import read_channels, read_ground_motion
+from mrdamper.io.channels import read_channels
+from mrdamper.io.ground_motion import read_ground_motion
 from mrdamper.io.read import read_record
 
 LOGGER = {"displacement": "CHANNEL0:10mm", "force": "CHANNEL1:980.665N"}

@@ -106,3 +106,14 @@ def test_faults_planted_in_measured_records(data, name):
     assert "look swapped" in warning(displacement_mm=force, force_n=motion)
     assert "force is clipped" in warning(force_n=clipped(force))
     assert "displacement is clipped" in warning(displacement_mm=clipped(motion))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_stairs_of_a_slow_displacement_are_not_a_forces_corners(sign):
+    phase = 2 * np.pi * 1.03 * np.arange(1000) / 200
+    stairs_mm = np.repeat(10 * np.sin(phase[::20]), 20)
+    record = Record(
+        rate_hz=200, displacement_mm=stairs_mm, force_n=sign * 200 * np.tanh(2 * np.cos(phase))
+    )
+    codes = [warning.code for warning in check_record(record)]
+    assert codes == ["sign-reversed"] * (sign < 0) + ["repeated-values"]

@@ -80,3 +80,14 @@ def test_inertia_comes_out_of_fast_and_of_noisy_motion(frequency_hz, rate_hz, no
     )
     corrected = correct(record, moving_mass_kg=2)
     np.testing.assert_allclose(corrected.force_n[40:-40], damper_n[40:-40], atol=0.02 * 62.83)
+
+
+@pytest.mark.parametrize("ripple_hz", [130, 310, 470])
+def test_an_encoders_ripple_is_not_taken_for_inertia(ripple_hz):
+    time_s = np.arange(3000) / 1000
+    x_mm, damper_n = 20 * np.sin(9 * time_s), 36 * np.cos(9 * time_s)
+    ripple_mm = 5e-5 * np.sin(2 * np.pi * ripple_hz * time_s)
+    record = Record(
+        rate_hz=1000, displacement_mm=x_mm + ripple_mm, force_n=damper_n - 95 * 0.081 * x_mm
+    )
+    assert np.std(correct(record, moving_mass_kg=95).force_n - damper_n) < 0.1

@@ -7,7 +7,8 @@ import pytest
 from scipy import linalg, signal
 
 from mrdamper.errors import InputError
-from mrdamper.io.channels import AppliedForces, GroundMotion, read_ground_motion
+from mrdamper.io.channels import AppliedForces, GroundMotion
+from mrdamper.io.ground_motion import read_ground_motion
 from mrdamper.structures.dynamics.response import structure_response
 from mrdamper.structures.system.description import load_structure
 from mrdamper.structures.system.elcentro import el_centro

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import mrdamper
 from mrdamper.analysis.bayes.posterior_file import load_posterior
 from mrdamper.io.channels import AppliedForces
 from mrdamper.io.write import write_columns
@@ -8,6 +9,7 @@ from mrdamper.structures.system.description import load_structure
 from mrdamper.structures.system.elcentro import el_centro
 from mrdamper.structures.updating.measurements import simulate_measurements
 from tests.cases.structures import TWO_STOREYS
+from tests.io.samples import lines, write
 from tests.needs import ROOT
 
 SHEAR = ROOT / "examples" / "shear-building.toml"
@@ -104,3 +106,18 @@ def test_a_doubtful_answer_is_not_trusted(update, flags, change, message):
     result = update(*flags, change=change).json
     assert result["trusted"] is False
     assert message in " ".join(result["warnings"])
+
+
+def test_the_table_and_the_floors_may_share_a_file(cli, tmp_path):
+    shear = "[shear]\nmasses_kg = [1, 1]\nstiffnesses_n_m = [1000, 1000]"
+    factors = "[factors]\nk1 = { scales = [1], uniform = [0.5, 1.5] }"
+    frame = write(tmp_path, "damping = 0.02\nground = 'x'", shear, factors, name="frame.toml")
+    ground = mrdamper.GroundMotion(
+        rate_hz=100, acceleration_m_s2=np.sin(np.arange(300) ** 1.3 / 20)
+    )
+    floors = mrdamper.simulate_measurements(mrdamper.load_structure(frame), ground, [0.8])
+    rows = lines(ground.time_s, ground.acceleration_m_s2, *floors.acceleration_m_s2.T)
+    log = write(tmp_path, "time (s),table (m/s2),a (m/s2),b (m/s2)", rows)
+    flags = "--motion", log, "--motion-column", "table", "--measured", log
+    found = cli("update", frame, *flags, "--effective-samples", 100, "--json").json
+    assert found["parameters"][0]["mean"] == pytest.approx(0.8, abs=0.005)

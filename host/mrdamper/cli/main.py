@@ -14,6 +14,7 @@ import typer
 from mrdamper.cli.console.command_list import CommandList
 from mrdamper.cli.console.output import tell
 from mrdamper.cli.options.groups import with_flag_groups
+from mrdamper.cli.options.parsing import StrictCommand
 from mrdamper.errors import InputError, MrdamperError
 
 #: Each is a module of `commands`, which imports the numerical packages only when it runs.
@@ -63,7 +64,9 @@ def build_app(arguments: Sequence[str] | None = None) -> typer.Typer:
     asked = next((word for word in arguments or () if not word.startswith("-")), None)
     for name in [asked] if asked in groups else groups:
         command = importlib.import_module(f"mrdamper.cli.commands.{name}").command
-        register = app.command(name, help=command.__doc__, rich_help_panel=groups[name])
+        register = app.command(
+            name, cls=StrictCommand, help=command.__doc__, rich_help_panel=groups[name]
+        )
         register(with_flag_groups(command) if arguments is None or asked == name else lambda: None)
     return app
 

@@ -46,10 +46,16 @@ def headed_column(heading: str, values: Floats, unit: str | None = None) -> Colu
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Table:
-    """Columns may differ in length, as a workspace's variables do. `title` names a sheet."""
+    """Columns may differ in length, as a workspace's variables do. `title` names a sheet.
+
+    `preamble` is any text above the numbers. One that `holds_components` is a station's record of
+    an earthquake, with a column for each direction.
+    """
 
     columns: tuple[Column, ...]
     title: str = ""
+    preamble: str = ""
+    holds_components: bool = False
     rate: StatedRate | None = None
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()

@@ -175,7 +175,7 @@ def _usable_rows(
     cause = f"no number in {choices[worst].label!r}" + (f", such as {cell[:30]!r}" if cell else "")
     if len(spoiled) > usable.sum():
         raise InputError(
-            f"{len(spoiled)} of {len(usable)} rows have {cause}. Fill that column, or give "
+            f"{len(spoiled)} of {len(usable)} rows have {cause}. Fill that column. Or give "
             f"{option(choices[worst].role.name)} another column, or {NO_COLUMN} if not needed."
         )
     if len(spoiled):
@@ -268,7 +268,7 @@ def _reconcile(timebase: Timebase, timing: Timing, warnings: list[str]) -> Timeb
     )
     remedy = f"Give {option('time', 'none')} to ignore the times"
     if timing.rate_is_given and not agrees:
-        raise InputError(f"{clash}. {remedy}, or {option('resample', 'HZ')} to change the rate.")
+        raise InputError(f"{clash}. {remedy}. Or change the rate with {option('resample', 'HZ')}.")
     if not agrees:
         warnings.append(CodedWarning("rate-disagrees", f"{clash}. The times were used. {remedy}."))
     elif timing.rate_is_given and timebase.positions is None:

@@ -134,24 +134,29 @@ def _return_mm(motion: Floats, stroke_mm: float) -> float:
     return float(np.max(np.maximum.accumulate(onward) - onward))
 
 
-def _repeated(record: Record, channel: str, values: Floats) -> str | None:
-    """A slow channel that the logger repeated to fill its rows.
+def _repeats(values: Floats) -> float | None:
+    """How many rows each value fills, if the logger repeats a slow channel.
 
     A coarse sensor repeats values too, but unevenly, and then moves by its smallest step.
     """
     steps = np.abs(np.diff(values[:_MOST_FOR_HOLDS]))
     changes = np.flatnonzero(steps)
-    if len(record) < _FEWEST_FOR_HOLDS or len(changes) < _FEWEST_HOLDS:
+    if len(values) < _FEWEST_FOR_HOLDS or len(changes) < _FEWEST_HOLDS:
         return None
     holds = np.diff(changes)
     usual = holds[np.abs(holds - np.median(holds)) <= 1]
     is_regular = len(usual) > 0.8 * len(holds) and np.mean(holds == 1) < 0.02
-    if not (is_regular and np.median(steps[changes]) > 2.5 * steps[changes].min()):
+    is_slow = is_regular and np.median(steps[changes]) > 2.5 * steps[changes].min()
+    return float(usual.mean()) if is_slow else None
+
+
+def _repeated(record: Record, channel: str, values: Floats) -> str | None:
+    if not (rows := _repeats(values)):
         return None
-    rate_hz = record.rate_hz / usual.mean()
+    rate_hz = record.rate_hz / rows
     return CodedWarning(
         "repeated-values",
-        f"the {channel} changes only once in {usual.mean():.3g} samples, so it was measured at "
+        f"the {channel} changes only once in {rows:.3g} samples, so it was measured at "
         f"about {rate_hz:.3g} Hz and then repeated. Give {option('resample')} {rate_hz:.3g}.",
     )
 
@@ -212,6 +217,9 @@ class _Loop:
 
 def _loop(motion: Floats, force: Floats) -> _Loop | None:
     samples = len(motion)
+    if _repeats(motion):  # Its stairs are the logger's, and would pass for a force's corners.
+        fresh = np.flatnonzero(np.diff(motion)) + 1
+        motion = np.interp(np.arange(samples), fresh, motion[fresh])
     motion, force = coarsened(motion, force)
     of_motion, of_force = roughness(motion), roughness(force)
     if not (of_motion and of_force):

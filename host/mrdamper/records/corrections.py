@@ -82,7 +82,7 @@ def without_inertia(record: Record, mass_kg: float) -> Record:
     if not mass_kg:
         return record
     _check_force(record, "moving_mass")
-    force_n = record.force_n - mass_kg * _acceleration_mm_s2(record) / 1000
+    force_n = record.force_n - mass_kg * _acceleration_mm_s2(record, mass_kg) / 1000
     note = f"took the inertia of {mass_kg:g} kg out of the force"
     return replace(record, force_n=force_n, notes=(*record.notes, note))
 
@@ -92,14 +92,15 @@ def _check_force(record: Record, name: str) -> None:
         raise InputError(f"{record.origin} has no force to correct. Leave {option(name)} out.")
 
 
-def _acceleration_mm_s2(record: Record) -> Floats:
+def _acceleration_mm_s2(record: Record, mass_kg: float) -> Floats:
     from scipy.signal import savgol_filter
 
     acceleration = np.zeros(len(record))
     for span in record.segment_spans():
         motion_mm = record.displacement_mm[span]
         if fitting := [pair for pair in _DIFFERENTIATORS if pair[0] <= len(motion_mm)]:
-            window, order = _best_differentiator(motion_mm, fitting)
+            felt_mm = record.force_n[span] * 1000 / mass_kg / record.rate_hz**2
+            window, order = _best_differentiator(motion_mm, felt_mm, fitting)
             acceleration[span] = savgol_filter(motion_mm, window, order, 2, 1 / record.rate_hz)
             # At an end the polynomial is one-sided, and one of high order would swing wildly.
             if order > 4:
@@ -109,8 +110,14 @@ def _acceleration_mm_s2(record: Record) -> Floats:
     return acceleration
 
 
-def _best_differentiator(motion_mm: Floats, pairs: list[tuple[int, int]]) -> tuple[int, int]:
-    """From the sharpest, take the next smoother for as long as it removes mostly noise."""
+def _best_differentiator(
+    motion_mm: Floats, felt_mm: Floats, pairs: list[tuple[int, int]]
+) -> tuple[int, int]:
+    """From the sharpest, take the next smoother for as long as it removes mostly noise.
+
+    That is white noise, or anything that the load cell does not feel, such as an encoder's ripple.
+    `felt_mm` is the force over the mass, in mm per sample squared.
+    """
     from scipy.signal import savgol_coeffs
 
     variance = noise_sd(motion_mm) ** 2
@@ -119,7 +126,10 @@ def _best_differentiator(motion_mm: Floats, pairs: list[tuple[int, int]]) -> tup
         taps = [np.pad(savgol_coeffs(*pair, 2), (width - pair[0]) // 2) for pair in (sharp, smooth)]
         kept, removed = (np.convolve(motion_mm, t, "valid") for t in (taps[1], taps[0] - taps[1]))
         of_noise = variance * np.sum((taps[0] - taps[1]) ** 2)
-        if np.mean(removed**2) > 2 * of_noise + _NEGLIGIBLE**2 * np.mean(kept**2):
+        # Summed twice, the taps take from an acceleration what they take from its displacement.
+        felt = np.convolve(felt_mm, np.cumsum(np.cumsum(taps[0] - taps[1])), "valid")
+        power = np.mean(removed**2)
+        if 2 * of_noise + _NEGLIGIBLE**2 * np.mean(kept**2) < power < 2 * np.mean(felt**2):
             return sharp
     return pairs[0]
 

@@ -7,7 +7,7 @@ import typer
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.flags import Json
-from mrdamper.cli.options.reading import MotionColumn, MotionUnit, ReadFlags, ShakingFlags
+from mrdamper.cli.options.reading import MotionColumn, MotionUnit, ReadFlags, tell_notes
 from mrdamper.errors import InputError
 from mrdamper.files import CONVERTED
 
@@ -39,7 +39,7 @@ def command(
     if second and reading.join:
         raise InputError("Only two files can be joined. Give FILE2 or --join, not both.")
     reading = replace(reading, join=second or reading.join)
-    data = _read(file, reading, ShakingFlags(motion_column, motion_unit, reading.rate_hz))
+    data = _read(file, reading, motion_column, motion_unit)
     if isinstance(data, Record):
         columns, blocks = data.columns(), len(data.block_spans())
     else:
@@ -62,21 +62,25 @@ def command(
     )
 
 
-def _read(file: Path, reading: ReadFlags, shaking: ShakingFlags) -> "Record | GroundMotion":
+def _read(
+    file: Path, reading: ReadFlags, column: str | None, unit: str | None
+) -> "Record | GroundMotion":
     from mrdamper.io.assemble import NeedsFlagsError
-    from mrdamper.io.channels import is_ground_motion
+    from mrdamper.io.ground_motion import is_ground_motion, read_ground_motion
 
-    if not (shaking.motion_column or shaking.motion_unit):
+    if not (column or unit):
         try:
             return reading.read(file, need_force=reading.force != "none")
         except NeedsFlagsError as error:
             if not is_ground_motion(error.table):
-                hint = "If it is a ground motion, give --motion-unit instead, such as g."
-                headless = not any(column.unit for column in error.table.columns)
-                raise InputError(f"{error}\n{hint}" if headless else str(error)) from None
-    if reading != ReadFlags(rate_hz=reading.rate_hz):
+                hint = "\nIf it is a ground motion, give --motion-unit instead, such as g."
+                has_units = any(each.unit for each in error.table.columns[1:])
+                raise InputError(error, "" if has_units else hint) from None
+    how = {name: getattr(reading, name) for name in ("rate_hz", "time", "sheet", "decimal")}
+    if reading != ReadFlags(**how):
         raise InputError(
-            f"{file} is read as a ground motion, which takes --motion-column, --motion-unit and "
-            "--rate. Leave out the flags for a damper's record."
+            f"{file} is read as a ground motion. Leave out the flags for a damper's record."
         )
-    return shaking.read_motion(file)
+    motion = read_ground_motion(file, column=column, unit=unit, **how)
+    tell_notes(motion.notes)
+    return motion

@@ -11,7 +11,7 @@ from mrdamper.cli.options.sampling import (
     posterior_summary,
     sampling_flag,
 )
-from mrdamper.cli.options.system import SystemFlags
+from mrdamper.cli.options.system import MeasuredFlags, SystemFlags
 from mrdamper.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 def command(
     description: Annotated[Path, typer.Argument(metavar="STRUCTURE.toml", help="The structure.")],
     system: SystemFlags,
+    reading: MeasuredFlags,
     sampling: SamplingFlags,
     files: PosteriorFiles,
     measured: Annotated[
@@ -72,7 +73,7 @@ def command(
             "3% noise."
         )
     else:
-        channels = system.read_measured(measured)
+        channels = reading.read(measured, system.decimal)
     with output.progress() as progress:
         update = update_structure(
             structure,

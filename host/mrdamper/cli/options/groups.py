@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mrdamper.cli.options.flags import Overwrite, Writes
+from mrdamper.cli.options.parsing import expanded
 from mrdamper.cli.options.ranges import RANGES
 from mrdamper.files import claiming
 
@@ -32,6 +33,7 @@ def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def gather(**given: Any) -> None:
         _check_ranges(flat, given)
+        given |= {each.name: expanded(given[each.name]) for each in flat if not written_by(each)}
         paths = [(written_by(parameter), path) for parameter, path in _each(flat, given, Path)]
         inputs = [path for writes, path in paths if not writes]
         outputs = [(path, writes.kind) for writes, path in paths if writes]

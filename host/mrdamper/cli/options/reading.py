@@ -11,14 +11,13 @@ from mrdamper.cli.console.output import progress, tell
 
 if TYPE_CHECKING:
     from mrdamper.analysis.campaign.campaign import Campaign
-    from mrdamper.io.channels import AppliedForces, Channels, GroundMotion
     from mrdamper.records.record import Record
 
 
 _MOST_RECORDS_NOTED = 20
 
 
-def _flag(*names: str, metavar: str, help: str) -> Any:
+def reading_flag(metavar: str, help: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=help, rich_help_panel="Reading the file")
 
 
@@ -27,10 +26,15 @@ def _correction(name: str, metavar: str, help: str) -> Any:
 
 
 def _column(help: str) -> Any:
-    return _flag(metavar="COLUMN[:UNIT]", help=help)
+    return reading_flag("COLUMN[:UNIT]", help)
 
 
-def _tell_notes(notes: Iterable[str]) -> None:
+DecimalMark = Annotated[
+    str | None, reading_flag("MARK", "'.' or ',', where 1,234 could be either.")
+]
+
+
+def tell_notes(notes: Iterable[str]) -> None:
     for note in notes:
         tell(note, style="dim")
 
@@ -45,38 +49,33 @@ class ReadFlags:
     force: Annotated[str | None, _column("Such as F:kN, or F:-1N to reverse it.")] = None
     drive: Annotated[str | None, _column("The coil's voltage or current.")] = None
     temperature: Annotated[str | None, _column("In C, F or K.")] = None
-    rate_hz: Annotated[
-        float | None, _flag("--rate", metavar="HZ", help="For a file with no time.")
-    ] = None
+    rate_hz: Annotated[float | None, reading_flag("HZ", "For a file with no time.", "--rate")] = (
+        None
+    )
     resample_hz: Annotated[
-        float | None, _flag("--resample", metavar="HZ", help="Filter, then resample.")
+        float | None, reading_flag("HZ", "Filter, then resample.", "--resample")
     ] = None
-    from_s: Annotated[float | None, _flag("--from", metavar="S", help="Start at this time.")] = None
-    to_s: Annotated[float | None, _flag("--to", metavar="S", help="Stop before this time.")] = None
-    segment: Annotated[
-        int | None, _flag(metavar="K", help="One block of a paused log, from 1.")
-    ] = None
+    from_s: Annotated[float | None, reading_flag("S", "Start at this time.", "--from")] = None
+    to_s: Annotated[float | None, reading_flag("S", "Stop before this time.", "--to")] = None
+    segment: Annotated[int | None, reading_flag("K", "One block of a paused log, from 1.")] = None
     drive_level: Annotated[
         str | None,
-        _flag(metavar="LEVELS", help="A drive not logged: 0.5A, or 0,0.25,0.5A by file or block."),
+        reading_flag("LEVELS", "A drive not logged: 0.5A, or 0,0.25,0.5A by file or block."),
     ] = None
     temperature_level: Annotated[
-        str | None, _flag(metavar="LEVELS", help="A temperature not logged: 40C, or 20,40,60C.")
+        str | None, reading_flag("LEVELS", "A temperature not logged: 40C, or 20,40,60C.")
     ] = None
     lever_arm_mm: Annotated[
         float | None,
-        _flag("--lever-arm", metavar="MM", help="Reads angle and torque as motion at this radius."),
+        reading_flag("MM", "Reads angle and torque as motion at this radius.", "--lever-arm"),
     ] = None
     join: Annotated[
-        Path | None,
-        _flag(metavar="FILE", help="A second file, with more channels of the same run."),
+        Path | None, reading_flag("FILE", "A second file, with more channels of the same run.")
     ] = None
-    sheet: Annotated[
-        str | None, _flag(metavar="NAME", help="A workbook's sheet, or a TDMS group.")
-    ] = None
-    decimal: Annotated[
-        str | None, _flag(metavar="MARK", help="'.' or ',', where 1,234 could be either.")
-    ] = None
+    sheet: Annotated[str | None, reading_flag("NAME", "A workbook's sheet, or a TDMS group.")] = (
+        None
+    )
+    decimal: DecimalMark = None
     force_delay_s: Annotated[
         float,
         _correction("--force-delay", "S", "How much later than displacement force was logged."),
@@ -99,7 +98,7 @@ class ReadFlags:
         from mrdamper.io.read import read_record
 
         record = read_record(path, need_force=need_force, **self._given())
-        _tell_notes(record.notes)
+        tell_notes(record.notes)
         return record
 
     def campaign(self, paths: Iterable[Path], *, need_force: bool = True) -> "Campaign":
@@ -108,9 +107,9 @@ class ReadFlags:
 
         with progress() as show:
             found = read_campaign(paths, need_force=need_force, progress=show, **self._given())
-        _tell_notes(note for record in found.records[:_MOST_RECORDS_NOTED] for note in record.notes)
+        tell_notes(note for record in found.records[:_MOST_RECORDS_NOTED] for note in record.notes)
         if others := len(found.records[_MOST_RECORDS_NOTED:]):
-            _tell_notes([f"Read {others} more. Any warnings about them follow the result."])
+            tell_notes([f"Read {others} more. Any warnings about them follow the result."])
         return found
 
     def _given(self) -> dict[str, Any]:
@@ -118,55 +117,8 @@ class ReadFlags:
 
 
 MotionColumn = Annotated[
-    str | None, _flag(metavar="COLUMN", help="The ground acceleration: a name, or a number from 1.")
+    str | None, reading_flag("COLUMN", "The ground acceleration: a name, or a number from 1.")
 ]
 MotionUnit = Annotated[
-    str | None, _flag(metavar="UNIT", help="The ground motion's unit, such as g or cm/s2.")
+    str | None, reading_flag("UNIT", "The ground motion's unit, such as g or cm/s2.")
 ]
-
-
-@dataclass(frozen=True)
-class ShakingFlags:
-    """How to read a ground motion and a structure's response to it."""
-
-    motion_column: MotionColumn = None
-    motion_unit: MotionUnit = None
-    motion_rate_hz: Annotated[
-        float | None, _flag("--rate", metavar="HZ", help="For a motion or forces with no time.")
-    ] = None
-    measured_unit: Annotated[
-        str | None, _flag(metavar="UNIT", help="The unit of the measured accelerations.")
-    ] = None
-    measured_rate_hz: Annotated[
-        float | None, _flag("--measured-rate", metavar="HZ", help="For measurements with no time.")
-    ] = None
-    force_unit: Annotated[
-        str | None, _flag(metavar="UNIT", help="The unit of the applied forces.")
-    ] = None
-
-    def read_forces(self, path: Path) -> "AppliedForces":
-        from mrdamper.io.channels import read_forces
-
-        forces = read_forces(path, unit=self.force_unit, rate_hz=self.motion_rate_hz)
-        _tell_notes(forces.notes)
-        return forces
-
-    def read_motion(self, path: Path, default_unit: str | None = None) -> "GroundMotion":
-        from mrdamper.io.channels import read_ground_motion
-
-        motion = read_ground_motion(
-            path,
-            column=self.motion_column,
-            unit=self.motion_unit,
-            rate_hz=self.motion_rate_hz,
-            default_unit=default_unit,
-        )
-        _tell_notes(motion.notes)
-        return motion
-
-    def read_measured(self, path: Path) -> "Channels":
-        from mrdamper.io.channels import read_channels
-
-        measured = read_channels(path, unit=self.measured_unit, rate_hz=self.measured_rate_hz)
-        _tell_notes(measured.notes)
-        return measured

@@ -9,6 +9,7 @@ from typing import Literal
 from mrdamper.errors import InputError
 from mrdamper.messages import option
 from mrdamper.records.units import NUMBER, common_unit
+from mrdamper.warning import CodedWarning
 
 Decimal = Literal[".", ",", "either"]
 
@@ -24,6 +25,14 @@ _WITH_UNIT = re.compile(r"(.*[\d)-])\s*([^\W\d_][\w/^]*|°[CF])")
 def looks_like_value(cell: str) -> bool:
     """True for a number, a time, a date or a mark that stands for a missing number."""
     return bool(_VALUE.fullmatch(cell) or _MISSING.fullmatch(cell))
+
+
+def cut_off(last_line: str) -> CodedWarning:
+    return CodedWarning(
+        "file-cut-off",
+        f"the file is cut off: its last line, {last_line[:60]!r}, is incomplete and was left out. "
+        "If the run was longer, copy the file again.",
+    )
 
 
 def find_decimal(cells: Iterable[str], origin: str) -> Decimal:

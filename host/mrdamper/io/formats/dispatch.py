@@ -27,7 +27,7 @@ from mrdamper.messages import option
 from mrdamper.warning import CodedWarning
 
 _HDF5 = b"\x89HDF\r\n\x1a\n"
-_FORMATS = "delimited text, .lvm, .tdms, .xlsx, .mat, .npz, .json, .AT2 or a recording"
+_FORMATS = "delimited text, .lvm, .tdms, .xlsx, .mat, .npz, .json or a recording"
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "gb18030", "cp932", "cp949", "cp1251"),

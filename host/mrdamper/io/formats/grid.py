@@ -82,12 +82,13 @@ class Section:
 
     def finish(self) -> Table:
         columns = tuple(column.finish() for column in self.columns)
-        rate = rate_from_titles(" ".join(row) for row in self.titles[0]) or _rate_in(columns)
+        lines = [" ".join(row) for row in self.titles[0]]
+        rate = rate_from_titles(lines) or _rate_in(columns)
         notes = []
         if self.remarks:
             first = self.remarks[0][:60]
             notes.append(f"skipped text in {len(self.remarks)} place(s), first {first!r}")
-        return Table(columns=columns, rate=rate, notes=tuple(notes))
+        return Table(columns=columns, preamble="\n".join(lines), rate=rate, notes=tuple(notes))
 
 
 class Grid:

@@ -13,15 +13,14 @@ from typing import TextIO
 import numpy as np
 
 from mrdamper.errors import InputError
-from mrdamper.io.formats.cells import Decimal, find_decimal, looks_like_value
+from mrdamper.io.formats.cells import Decimal, cut_off, find_decimal, looks_like_value
 from mrdamper.io.formats.grid import Grid, Section
 from mrdamper.io.formats.headers import Row
 from mrdamper.io.formats.labview import finish_lvm
 from mrdamper.io.formats.pairs import names_its_values, read_pairs
-from mrdamper.io.formats.peer import is_peer, read_peer
+from mrdamper.io.formats.strong_motion import read_strong_motion, strong_motion_mark
 from mrdamper.io.table import Table
 from mrdamper.messages import option
-from mrdamper.warning import CodedWarning
 
 _CHUNK_CHARACTERS = 1 << 21
 _HEAD_CHARACTERS = 1 << 18
@@ -59,8 +58,8 @@ def read_text(path: Path, encoding: str, decimal: Decimal | None) -> list[Table]
     with path.open(encoding=encoding, errors="replace") as file:
         head = file.read(_HEAD_CHARACTERS)
         file.seek(0)
-        if is_peer(head):
-            return [read_peer(file.read(), str(path))]
+        if mark := strong_motion_mark(head):
+            return [read_strong_motion(file.read(), mark)]
         if names_its_values(head):
             return [read_pairs(file)]
         unwrap = _unwrapper(head)
@@ -102,13 +101,7 @@ def _fill(grid: Grid, chunks: Iterable[str], dialect: _Dialect) -> tuple[str, ..
     for chunk in chunks:
         whole = chunk if chunk.endswith("\n") else _without_cut_line(chunk, dialect)
         if whole != chunk:
-            warnings.append(
-                CodedWarning(
-                    "file-cut-off",
-                    f"the file is cut off: its last line, {chunk[len(whole) :][:60]!r}, is "
-                    "incomplete and was left out. If the run was longer, copy the file again.",
-                )
-            )
+            warnings.append(cut_off(chunk[len(whole) :]))
         _add_chunk(grid, whole, dialect)
     return tuple(warnings)
 

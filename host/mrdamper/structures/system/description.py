@@ -14,7 +14,7 @@ from mrdamper.arrays import Floats
 from mrdamper.errors import InputError, concerning
 from mrdamper.schema import check_version, read_toml
 from mrdamper.structures.system.dampers import DamperLike, DamperTable, MountedDamper, mount_damper
-from mrdamper.structures.system.excitation import read_motion
+from mrdamper.structures.system.excitation import MotionTable
 from mrdamper.structures.system.frame import assemble_frame
 from mrdamper.structures.system.matrices import Matrix, assemble_matrices, symmetric_matrix
 from mrdamper.structures.system.modes import check_stable
@@ -100,8 +100,10 @@ def _build(table: _Description, path: Path, damper: DamperLike | None) -> Struct
         dashpots=dashpots,
         dampers=tuple(_dampers(table, assembly, path.parent, damper, owners)),
         points=assembly.points if 0 < len(assembly.points) <= _MOST_FLOORS_SHOWN else sensors,
-        motion=None if table.motion is None else read_motion(table.motion, path.parent),
-        road=None if table.road is None else Road.of(table.road, "road"),
+        motion=None
+        if table.motion is None
+        else MotionTable.with_file(table.motion, "motion", path.parent),
+        road=None if table.road is None else Road.with_file(table.road, "road", path.parent),
         law=table.law,
         is_quarter_car=is_car,
     )

@@ -9,12 +9,14 @@ import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
-from mrdamper.io.channels import AppliedForces, GroundMotion, read_ground_motion
+from mrdamper.io.channels import AppliedForces, GroundMotion, SeriesReader
+from mrdamper.io.ground_motion import ground_motion
+from mrdamper.io.names import ACCELERATION
 from mrdamper.messages import option
 from mrdamper.structures.system.columns import match_columns
 from mrdamper.structures.system.elcentro import el_centro
 from mrdamper.structures.system.structure import Structure
-from mrdamper.structures.system.table import Name, Number, Positive, TomlTable
+from mrdamper.structures.system.table import Name, Number, Positive, TomlTable, name_text
 
 Loading = GroundMotion | AppliedForces
 
@@ -26,6 +28,9 @@ class MotionTable(TomlTable):
     column: Name | None = None
     unit: str | None = None
     rate_hz: Positive | None = None
+    time: Name | None = None
+    sheet: Name | None = None
+    decimal: str | None = None
     time_scale: Annotated[float, msgspec.Meta(ge=1e-3, le=1e3)] = 1.0
     amplitude_scale: Number = 1.0
     seconds: Positive | None = None
@@ -37,11 +42,6 @@ class _ScaledMotion(GroundMotion):
 
 class _ScaledForces(AppliedForces):
     """The same for forces."""
-
-
-def read_motion(values: object, folder: Path) -> MotionTable:
-    motion = MotionTable.of(values, "motion")
-    return msgspec.structs.replace(motion, file=motion.file and str(folder / motion.file))
 
 
 def loading_of(
@@ -81,10 +81,18 @@ def _own_loading(structure: Structure, motion: MotionTable) -> Loading:
         return structure.road.motion()
     if not motion.file:
         return el_centro()
-    column = None if motion.column is None else str(motion.column)
-    return read_ground_motion(
-        motion.file, column=column, default_unit=motion.unit, rate_hz=motion.rate_hz
+    column, time, sheet = map(name_text, (motion.column, motion.time, motion.sheet))
+    reader = SeriesReader(
+        Path(motion.file),
+        ACCELERATION,
+        motion.spell,
+        None,
+        motion.rate_hz,
+        time,
+        sheet,
+        motion.decimal,
     )
+    return ground_motion(reader, column, motion.unit)
 
 
 def loading_rows(structure: Structure, loading: Loading) -> Floats:

@@ -1,11 +1,13 @@
 """What the tables of a structure's file share."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, ClassVar, Self, TypeVar
 
 import msgspec
 
 from mrdamper.errors import InputError
+from mrdamper.messages import Option
 from mrdamper.schema import checked
 
 # The bounds keep out TOML's inf and nan.
@@ -23,6 +25,25 @@ class TomlTable(msgspec.Struct, forbid_unknown_fields=True):
     @classmethod
     def of(cls, values: object, place: str) -> Self:
         return checked(values, cls, place, cls.remedy)
+
+    @classmethod
+    def with_file(cls, values: object, place: str, folder: Path) -> Self:
+        """For a table with a `file`, which is named from the system file's `folder`."""
+        table = cls.of(values, place)
+        file = getattr(table, "file", None)
+        return msgspec.structs.replace(table, file=file and str(folder / file))
+
+    @classmethod
+    def spell(cls, advised: Option) -> str:
+        """A reader's option as this table's key. Empty if it has none."""
+        key = {"rate": "rate_hz"}.get(advised.name, advised.name)
+        value = advised.value if key == "rate_hz" else f'"{advised.value}"'
+        spelt = f"`{key} = {value}`" if advised.value else f"`{key}`"
+        return f"{spelt} in the system file" if key in cls.__struct_fields__ else ""
+
+
+def name_text(name: Name | None) -> str | None:
+    return None if name is None else str(name)
 
 
 def listed(value: _Value | list[_Value]) -> list[_Value]:

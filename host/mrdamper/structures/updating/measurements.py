@@ -1,14 +1,16 @@
 """Measurements of a structure: simulating them, and matching them to its sensors and loading."""
 
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
+from numpy.linalg import norm
 from scipy.interpolate import make_interp_spline
 
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
-from mrdamper.io.channels import AppliedForces, Channels
+from mrdamper.io.channels import AppliedForces, Channels, GroundMotion
 from mrdamper.messages import option
 from mrdamper.structures.dynamics.response import structure_response
 from mrdamper.structures.system.columns import match_columns
@@ -55,6 +57,19 @@ def at_rate_of(loading: Loading, measured: Channels) -> Loading:
     line = make_interp_spline(np.arange(len(values)), values, k=1, check_finite=False)
     filled: dict[str, Any] = {key: line(np.minimum(np.arange(samples) / times, len(values) - 1))}
     return replace(loading, rate_hz=times * loading.rate_hz, **filled)
+
+
+def without_ground(structure: Structure, loading: Loading, measured: Channels) -> Channels:
+    """A shake table's log holds the table's own acceleration beside the floors'."""
+    values, names = measured.acceleration_m_s2, measured.names
+    ground = loading.acceleration_m_s2 if isinstance(loading, GroundMotion) else np.zeros(0)
+    if values.shape != (len(ground), len(names)) or match_columns(names, list(structure.sensors)):
+        return measured
+    is_ground = np.abs(ground @ values) > (1 - 1e-9) * norm(ground) * norm(values, axis=0)
+    kept = tuple(compress(names, ~is_ground))
+    return (
+        replace(measured, names=kept, acceleration_m_s2=values[:, ~is_ground]) if kept else measured
+    )
 
 
 def match_measurements(

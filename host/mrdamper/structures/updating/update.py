@@ -25,7 +25,7 @@ from mrdamper.structures.dynamics.time_history import TimeHistory
 from mrdamper.structures.system.excitation import Loading, loading_of
 from mrdamper.structures.system.modes import natural_frequencies_hz
 from mrdamper.structures.system.structure import Structure
-from mrdamper.structures.updating.measurements import at_rate_of, match_measurements
+from mrdamper.structures.updating.measurements import at_rate_of, match_measurements, without_ground
 from mrdamper.structures.updating.reduction import Reduced, reduce_structure
 from mrdamper.tables import values_of
 from mrdamper.warning import CodedWarning
@@ -92,6 +92,7 @@ def update_structure(
     if not structure.priors:
         raise InputError(f"{structure.origin} has no [factors]. Give at least one to infer.")
     loading = at_rate_of(loading_of(structure, loading), measured)
+    measured = without_ground(structure, loading, measured)
     structure, warnings = match_measurements(structure, loading, measured)
     values = measured.acceleration_m_s2
     noise = WhiteNoise(values.size, float(np.std(values)), noise_m_s2)
