@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrdamper.arrays import Floats, Int32s
-from mrdamper.board.stream.calibration import Scale
 from mrdamper.board.stream.description import Channel
 from mrdamper.errors import InputError
+from mrdamper.estimators.front_end import Scale
 from mrdamper_core.messages import CHANNELS
 
 _CONVERTER_RANGE_V = 1.2  # either side of zero, as on an ADS131M02

@@ -1,6 +1,6 @@
 """Identify and model magnetorheological dampers.
 
-The names in `__all__` (see `__init__.pyi`) are the public library; every submodule is private.
+The names in `__init__.pyi` are the public library; every submodule is private.
 They load on first use, so that talking to a board never waits for numba or scipy.
 """
 

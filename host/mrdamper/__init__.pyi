@@ -1,196 +1,119 @@
-from .analysis.bayes.adaptive import AdaptiveSampler
-from .analysis.bayes.bands import predict_posterior
-from .analysis.bayes.damper_posterior import DamperPosterior, sample_damper
-from .analysis.bayes.evaluation import Execution
-from .analysis.bayes.paper import PaperSampler
-from .analysis.bayes.posterior import Posterior
-from .analysis.bayes.posterior_file import load_posterior, save_posterior
-from .analysis.bayes.prior import Prior
-from .analysis.bayes.ranking import rank_models
-from .analysis.bayes.sampling import sample_posterior
-from .analysis.bayes.white_noise import WhiteNoise
-from .analysis.campaign.campaign import Campaign, read_campaign
-from .analysis.campaign.draft import draft_campaign
-from .analysis.campaign.validation import Validation
-from .analysis.comparison.compare import Comparison, compare
-from .analysis.cycles.characteristics import Characteristics, characterise
-from .analysis.fitting.fit import Fit, fit, fit_each
-from .analysis.identification.identify import Identification, identify
-from .analysis.identification.selection import Selection, select
-from .analysis.identification.tuning import tune_physical
-from .analysis.inverse import DriveCommand, Inverse, drive_for_force
-from .analysis.prediction import Prediction, predict
-from .board.calibration.calibrate import Calibrated, calibrate
-from .board.device.connection import Connection, connect
-from .board.diagnosis.diagnose import Diagnosis, diagnose
-from .board.diagnosis.selftest import SelfTest, selftest
-from .board.flashing.flash import Flashed, flash
-from .board.force_control.arming import StreamedForce
-from .board.force_control.replay import check_control_replay
-from .board.force_control.run import ControlSummary, control_force
-from .board.force_control.session import ControlSession
-from .board.runs.live_run import LiveRun
-from .board.runs.recorded_runs import record, sweep
-from .board.runs.sweep_plan import Levels, Plan, Ramp, RandomDrive, Steps
-from .board.stream.block import Block
-from .board.stream.calibration import Calibration, CoilCalibration, Scale
-from .board.stream.events import Fault, Health, Loss, Reconnected, Triggered, Trip
-from .board.stream.learnt import Learnt, learnt_in
-from .board.stream.marks import LevelHeld, Note
-from .board.stream.recording import Recording, open_recording
-from .board.stream.replay_check import ReplayCheck, check_replay
-from .board.stream.run_summary import RunSummary
-from .control.law import Law
-from .errors import InputError, MrdamperError, RunError
-from .estimators.estimators import Estimators, new_estimators
-from .estimators.physical_constants import PhysicalConstants
-from .estimators.settings import EstimatorSettings
-from .export.export import Export, export_model
-from .io.channels import (
-    AppliedForces,
-    Channels,
-    GroundMotion,
-    read_channels,
-    read_forces,
-)
-from .io.ground_motion import read_ground_motion
-from .io.read import check_record, correct, read_record, read_records
-from .io.write import write_record
-from .models.damper import DamperModel
-from .models.model_file import load_model, save_model
-from .models.published import BoucWenConstants, spencer_1997
-from .models.simulator import Simulator
-from .records.record import Gap, Record
-from .structures.dynamics.response import structure_response
-from .structures.simulation.closed_loop import Drive
-from .structures.simulation.outcome import SystemRun
-from .structures.simulation.simulate import simulate_system
-from .structures.system.description import load_structure
-from .structures.system.elcentro import el_centro
-from .structures.system.modes import natural_frequencies_hz
-from .structures.updating.measurements import simulate_measurements
-from .structures.updating.update import StructureUpdate, update_structure
-from .views.monitor.server import Monitor, open_monitor
-from .views.report.page import Report, write_report
-
-__all__ = [
-    "AdaptiveSampler",
-    "AppliedForces",
-    "Block",
-    "BoucWenConstants",
-    "Calibrated",
-    "Calibration",
-    "Campaign",
-    "Channels",
-    "Characteristics",
-    "CoilCalibration",
-    "Comparison",
-    "Connection",
-    "ControlSession",
-    "ControlSummary",
-    "DamperModel",
-    "DamperPosterior",
-    "Diagnosis",
-    "Drive",
-    "DriveCommand",
-    "EstimatorSettings",
-    "Estimators",
-    "Execution",
-    "Export",
-    "Fault",
-    "Fit",
-    "Flashed",
-    "Gap",
-    "GroundMotion",
-    "Health",
-    "Identification",
-    "InputError",
-    "Inverse",
-    "Law",
-    "Learnt",
-    "LevelHeld",
-    "Levels",
-    "LiveRun",
-    "Loss",
-    "Monitor",
-    "MrdamperError",
-    "Note",
-    "PaperSampler",
-    "PhysicalConstants",
-    "Plan",
-    "Posterior",
-    "Prediction",
-    "Prior",
-    "Ramp",
-    "RandomDrive",
-    "Reconnected",
-    "Record",
-    "Recording",
-    "ReplayCheck",
-    "Report",
-    "RunError",
-    "RunSummary",
-    "Scale",
-    "Selection",
-    "SelfTest",
-    "Simulator",
-    "Steps",
-    "StreamedForce",
-    "StructureUpdate",
-    "SystemRun",
-    "Triggered",
-    "Trip",
-    "Validation",
-    "WhiteNoise",
-    "calibrate",
-    "characterise",
-    "check_control_replay",
-    "check_record",
-    "check_replay",
-    "compare",
-    "connect",
-    "control_force",
-    "correct",
-    "diagnose",
-    "draft_campaign",
-    "drive_for_force",
-    "el_centro",
-    "export_model",
-    "fit",
-    "fit_each",
-    "flash",
-    "identify",
-    "learnt_in",
-    "load_model",
-    "load_posterior",
-    "load_structure",
-    "natural_frequencies_hz",
-    "new_estimators",
-    "open_monitor",
-    "open_recording",
-    "predict",
-    "predict_posterior",
-    "rank_models",
-    "read_campaign",
-    "read_channels",
-    "read_forces",
-    "read_ground_motion",
-    "read_record",
-    "read_records",
-    "record",
-    "sample_damper",
-    "sample_posterior",
-    "save_model",
-    "save_posterior",
-    "select",
-    "selftest",
-    "simulate_measurements",
-    "simulate_system",
-    "spencer_1997",
-    "structure_response",
-    "sweep",
-    "tune_physical",
-    "update_structure",
-    "write_record",
-    "write_report",
-]
+from .analysis.bayes.adaptive import AdaptiveSampler as AdaptiveSampler
+from .analysis.bayes.bands import predict_posterior as predict_posterior
+from .analysis.bayes.damper_posterior import DamperPosterior as DamperPosterior
+from .analysis.bayes.damper_posterior import sample_damper as sample_damper
+from .analysis.bayes.evaluation import Execution as Execution
+from .analysis.bayes.paper import PaperSampler as PaperSampler
+from .analysis.bayes.posterior import Posterior as Posterior
+from .analysis.bayes.posterior_file import load_posterior as load_posterior
+from .analysis.bayes.posterior_file import save_posterior as save_posterior
+from .analysis.bayes.prior import Prior as Prior
+from .analysis.bayes.ranking import rank_models as rank_models
+from .analysis.bayes.sampling import sample_posterior as sample_posterior
+from .analysis.bayes.white_noise import WhiteNoise as WhiteNoise
+from .analysis.campaign.campaign import Campaign as Campaign
+from .analysis.campaign.campaign import read_campaign as read_campaign
+from .analysis.campaign.draft import draft_campaign as draft_campaign
+from .analysis.campaign.validation import Validation as Validation
+from .analysis.comparison.compare import compare as compare
+from .analysis.comparison.result import Comparison as Comparison
+from .analysis.cycles.characteristics import Characteristics as Characteristics
+from .analysis.cycles.characteristics import characterise as characterise
+from .analysis.fitting.fit import fit as fit
+from .analysis.fitting.fit import fit_each as fit_each
+from .analysis.fitting.result import Fit as Fit
+from .analysis.identification.identify import Identification as Identification
+from .analysis.identification.identify import identify as identify
+from .analysis.identification.selection import Selection as Selection
+from .analysis.identification.selection import select as select
+from .analysis.identification.tuning import tune_physical as tune_physical
+from .analysis.inverse import DriveCommand as DriveCommand
+from .analysis.inverse import Inverse as Inverse
+from .analysis.inverse import drive_for_force as drive_for_force
+from .analysis.prediction import Prediction as Prediction
+from .analysis.prediction import predict as predict
+from .board.calibration.calibrate import Calibrated as Calibrated
+from .board.calibration.calibrate import calibrate as calibrate
+from .board.device.connection import Connection as Connection
+from .board.device.connection import connect as connect
+from .board.diagnosis.diagnose import Diagnosis as Diagnosis
+from .board.diagnosis.diagnose import diagnose as diagnose
+from .board.diagnosis.selftest import SelfTest as SelfTest
+from .board.diagnosis.selftest import selftest as selftest
+from .board.flashing.flash import Flashed as Flashed
+from .board.flashing.flash import flash as flash
+from .board.force_control.arming import StreamedForce as StreamedForce
+from .board.force_control.replay import check_control_replay as check_control_replay
+from .board.force_control.run import ControlSummary as ControlSummary
+from .board.force_control.run import control_force as control_force
+from .board.force_control.session import ControlSession as ControlSession
+from .board.runs.live_run import LiveRun as LiveRun
+from .board.runs.recorded_runs import record as record
+from .board.runs.recorded_runs import sweep as sweep
+from .board.runs.sweep_plan import Levels as Levels
+from .board.runs.sweep_plan import Plan as Plan
+from .board.runs.sweep_plan import Ramp as Ramp
+from .board.runs.sweep_plan import RandomDrive as RandomDrive
+from .board.runs.sweep_plan import Steps as Steps
+from .board.stream.block import Block as Block
+from .board.stream.calibration import Calibration as Calibration
+from .board.stream.calibration import CoilCalibration as CoilCalibration
+from .board.stream.events import Fault as Fault
+from .board.stream.events import Health as Health
+from .board.stream.events import Loss as Loss
+from .board.stream.events import Reconnected as Reconnected
+from .board.stream.events import Triggered as Triggered
+from .board.stream.events import Trip as Trip
+from .board.stream.learnt import Learnt as Learnt
+from .board.stream.learnt import learnt_in as learnt_in
+from .board.stream.marks import LevelHeld as LevelHeld
+from .board.stream.marks import Note as Note
+from .board.stream.recording import Recording as Recording
+from .board.stream.recording import open_recording as open_recording
+from .board.stream.replay_check import ReplayCheck as ReplayCheck
+from .board.stream.replay_check import check_replay as check_replay
+from .board.stream.run_summary import RunSummary as RunSummary
+from .control.law import Law as Law
+from .errors import InputError as InputError
+from .errors import MrdamperError as MrdamperError
+from .errors import RunError as RunError
+from .estimators.estimators import Estimators as Estimators
+from .estimators.estimators import new_estimators as new_estimators
+from .estimators.front_end import Scale as Scale
+from .estimators.physical_constants import PhysicalConstants as PhysicalConstants
+from .estimators.settings import EstimatorSettings as EstimatorSettings
+from .export.export import Export as Export
+from .export.export import export_model as export_model
+from .io.channels import AppliedForces as AppliedForces
+from .io.channels import Channels as Channels
+from .io.channels import GroundMotion as GroundMotion
+from .io.channels import read_channels as read_channels
+from .io.channels import read_forces as read_forces
+from .io.ground_motion import read_ground_motion as read_ground_motion
+from .io.read import check_record as check_record
+from .io.read import correct as correct
+from .io.read import read_record as read_record
+from .io.read import read_records as read_records
+from .io.write import write_record as write_record
+from .models.damper import DamperModel as DamperModel
+from .models.model_file import load_model as load_model
+from .models.model_file import save_model as save_model
+from .models.published import BoucWenConstants as BoucWenConstants
+from .models.published import spencer_1997 as spencer_1997
+from .models.simulator import Simulator as Simulator
+from .records.record import Gap as Gap
+from .records.record import Record as Record
+from .structures.dynamics.response import structure_response as structure_response
+from .structures.simulation.closed_loop import Drive as Drive
+from .structures.simulation.outcome import SystemRun as SystemRun
+from .structures.simulation.simulate import simulate_system as simulate_system
+from .structures.system.description import load_structure as load_structure
+from .structures.system.elcentro import el_centro as el_centro
+from .structures.system.modes import natural_frequencies_hz as natural_frequencies_hz
+from .structures.updating.measurements import simulate_measurements as simulate_measurements
+from .structures.updating.update import StructureUpdate as StructureUpdate
+from .structures.updating.update import update_structure as update_structure
+from .views.monitor.server import Monitor as Monitor
+from .views.monitor.server import open_monitor as open_monitor
+from .views.report.page import write_report as write_report
+from .views.report.result import Report as Report

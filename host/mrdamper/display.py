@@ -3,7 +3,7 @@
 import html
 import importlib
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from mrdamper.tables import Result
 
@@ -19,7 +19,7 @@ class Displayed(Result):
 
     The result defines `summary()`, and `columns()` if it is a table, of which `_index` names the
     rows. `_figure` names the function of `mrdamper.views.plots` that draws it, so that no numerical
-    package imports matplotlib.
+    package imports matplotlib; or else the attribute whose figure it shares.
     """
 
     _figure: ClassVar[str]
@@ -42,10 +42,11 @@ class Displayed(Result):
         return frame.set_index(list(self._index)) if self._index else frame
 
     def plot(self, **options: Any) -> "Figure":
-        module, function = self._figure.rsplit(".", 1)
-        draw = getattr(importlib.import_module(f"mrdamper.views.plots.{module}"), function)
-        figure: Figure = draw(self, **options)
-        return figure
+        module, _, name = self._figure.rpartition(".")
+        if not module:
+            return cast("Displayed", getattr(self, name)).plot(**options)
+        draw = getattr(importlib.import_module(f"mrdamper.views.plots.{module}"), name)
+        return cast("Figure", draw(self, **options))
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.summary()}>"

@@ -6,8 +6,9 @@ from typing import Any, Literal
 import numpy as np
 
 from mrdamper.arrays import Floats
-from mrdamper.board.stream.calibration import Calibration, Scale
+from mrdamper.board.stream.calibration import Calibration
 from mrdamper.errors import InputError
+from mrdamper.estimators.front_end import Scale
 from mrdamper_core import messages
 from mrdamper_core.messages import CHANNELS
 from mrdamper_hil.pico.emulator import (

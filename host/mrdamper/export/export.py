@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mrdamper.display import Displayed
 from mrdamper.errors import InputError
@@ -26,9 +26,6 @@ from mrdamper.records.units import parse_drive_levels
 from mrdamper.toolchain.c import CTranslator
 from mrdamper.toolchain.matlab import MatlabTranslator
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 _WRITERS: Mapping[str, Callable[[ExportContext], Bundle]] = {
     "c": write_c,
     "matlab": write_matlab,
@@ -47,15 +44,13 @@ class Export(Displayed):
     warnings: tuple[str, ...]
     model: DamperModel = field(kw_only=True)
     format: str = field(kw_only=True)
+    _figure = "model"
 
     def _computed(self) -> dict[str, Any]:
         return {"model": self.model.name}
 
     def summary(self) -> str:
         return "\n  ".join([f"Wrote the {self.model.name} model:", *map(str, self.files)])
-
-    def plot(self, **options: Any) -> "Figure":
-        return self.model.plot(**options)
 
 
 def export_model(

@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 
 from mrdamper.board.stream import events
-from mrdamper.board.stream.calibration import Scale
 from mrdamper.board.stream.damage import Damage
 from mrdamper.board.stream.load import load_record
 from mrdamper.board.stream.marks import Note
@@ -19,6 +18,7 @@ from mrdamper.board.stream.recorder import Recorder
 from mrdamper.board.stream.recording import open_recording, recalibrate
 from mrdamper.board.stream.salvage import rows_on_leaves
 from mrdamper.errors import InputError
+from mrdamper.estimators.front_end import Scale
 from tests.board.stream.streams import CALIBRATION, DESCRIPTION, block, counts_at
 from tests.needs import ROOT
 

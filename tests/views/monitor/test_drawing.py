@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mrdamper.board.stream.calibration import Calibration, Scale
+from mrdamper.board.stream.calibration import Calibration
+from mrdamper.estimators.front_end import Scale
 from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.views.monitor.axes import fitted, linear_ticks, log_ticks
 from mrdamper.views.monitor.log import Entry, condensed

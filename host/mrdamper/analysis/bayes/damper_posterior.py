@@ -15,7 +15,8 @@ from mrdamper.analysis.bayes.evaluation import Execution
 from mrdamper.analysis.bayes.posterior import Posterior
 from mrdamper.analysis.bayes.sampling import sample_posterior
 from mrdamper.analysis.bayes.within_run_noise import bridged_records, noise_within_runs
-from mrdamper.analysis.fitting.fit import Fit, fit
+from mrdamper.analysis.fitting.fit import fit
+from mrdamper.analysis.fitting.result import Fit
 from mrdamper.analysis.fitting.uncertainty import estimate_of
 from mrdamper.analysis.prediction import Prediction
 from mrdamper.arrays import Mask

@@ -7,7 +7,7 @@ import numpy as np
 
 from mrdamper.analysis.bayes.noise_level import NoiseLevel, independent_squares, recent_squares
 from mrdamper.analysis.fitting.blocks import level_spans
-from mrdamper.analysis.fitting.fit import Fit
+from mrdamper.analysis.fitting.result import Fit
 from mrdamper.arrays import Floats, Mask
 from mrdamper.records.faults import bridged, usable_samples
 from mrdamper.records.holdout import training_samples

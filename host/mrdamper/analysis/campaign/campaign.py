@@ -24,7 +24,7 @@ from mrdamper.warning import CodedWarning
 if TYPE_CHECKING:
     from mrdamper.analysis.campaign.validation import Validation
     from mrdamper.analysis.cycles.characteristics import Characteristics
-    from mrdamper.analysis.fitting.fit import Fit
+    from mrdamper.analysis.fitting.result import Fit
     from mrdamper.models.damper import DamperModel
 
 

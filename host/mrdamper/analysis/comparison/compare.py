@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from mrdamper.analysis.campaign.campaign import Campaign, read_campaign
 from mrdamper.analysis.comparison import rows
-from mrdamper.analysis.comparison.result import REGRESSORS, Kind, MethodScore
-from mrdamper.analysis.comparison.result import Comparison as Comparison
-from mrdamper.analysis.fitting.fit import Fit, fit, fit_each, models_to_fit
+from mrdamper.analysis.comparison.result import REGRESSORS, Comparison, Kind, MethodScore
+from mrdamper.analysis.fitting.fit import fit, fit_each, models_to_fit
+from mrdamper.analysis.fitting.result import Fit
 from mrdamper.analysis.identification.identify import Identification
 from mrdamper.analysis.prediction import predict
 from mrdamper.arrays import Floats

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from mrdamper.analysis.campaign.validation import Validation
-from mrdamper.analysis.fitting.fit import Fit
+from mrdamper.analysis.fitting.result import Fit
 from mrdamper.analysis.identification.identify import Identification
 from mrdamper.arrays import Floats
 from mrdamper.display import Displayed

@@ -7,10 +7,11 @@ from typing import Any
 
 from mrdamper.board.calibration import maths
 from mrdamper.board.device.readings import Reading
-from mrdamper.board.stream.calibration import Calibration, CoilCalibration, Scale
+from mrdamper.board.stream.calibration import Calibration, CoilCalibration
 from mrdamper.board.stream.description import Channel, Description
 from mrdamper.board.stream.warnings import calibration_warnings
 from mrdamper.errors import InputError
+from mrdamper.estimators.front_end import Scale
 from mrdamper.messages import option
 from mrdamper.records.record import DriveUnit
 from mrdamper.warning import CodedWarning

@@ -9,9 +9,10 @@ from dataclasses import replace
 import numpy as np
 
 from mrdamper.board.device.readings import Reading
-from mrdamper.board.stream.calibration import Calibration, Scale
+from mrdamper.board.stream.calibration import Calibration
 from mrdamper.board.stream.description import Channel
 from mrdamper.errors import InputError
+from mrdamper.estimators.front_end import Scale
 from mrdamper.messages import option
 from mrdamper.records import direction
 from mrdamper.records.units import find_unit, split_factor

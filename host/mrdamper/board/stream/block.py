@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mrdamper.arrays import Floats, Int32s, Mask
-from mrdamper.board.stream.calibration import Calibration, Scale
+from mrdamper.board.stream.calibration import Calibration
 from mrdamper.board.stream.events import Event, Health, Snapshot
 from mrdamper.errors import InputError
-from mrdamper.estimators.front_end import FrontEnd
+from mrdamper.estimators.front_end import FrontEnd, Scale
 from mrdamper.estimators.quantities import Quantity, live_quantities
 from mrdamper.estimators.report import theta_from_report
 from mrdamper.estimators.settings import METHODS, EstimatorSettings

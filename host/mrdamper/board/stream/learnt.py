@@ -17,8 +17,6 @@ from mrdamper.tables import by_key
 from mrdamper_core.state import LAYOUT_VERSION
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from mrdamper.models.damper import DamperModel
 
 
@@ -35,6 +33,7 @@ class Learnt(Displayed):
     warnings: tuple[str, ...]
     _block: Block = field(repr=False)
     recording: Recording = field(repr=False)
+    _figure = "recording"
 
     def summary(self) -> str:
         known = [f"{it.label} {it.value:.4g} {it.unit}" for it in self.quantities if it.determined]
@@ -42,9 +41,6 @@ class Learnt(Displayed):
 
     def columns(self) -> dict[str, Any]:
         return by_key(Quantity, self.quantities)
-
-    def plot(self, **options: Any) -> "Figure":
-        return self.recording.plot(**options)
 
     def model(self) -> "DamperModel":
         model = self._block.learnt_model()

@@ -6,7 +6,6 @@ import typer
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
-from mrdamper.cli.options.flags import Json
 from mrdamper.cli.options.reading import MotionColumn, MotionUnit, ReadFlags, tell_notes
 from mrdamper.errors import InputError
 from mrdamper.files import CONVERTED
@@ -30,7 +29,7 @@ def command(
     reading: ReadFlags,
     motion_column: MotionColumn = None,
     motion_unit: MotionUnit = None,
-    as_json: Json = False,
+    as_json: flags.Json = False,
 ) -> None:
     """Write any record in the clean layout, or as a MATLAB file."""
     from mrdamper.io.write import write_table

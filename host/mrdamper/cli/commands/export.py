@@ -6,7 +6,6 @@ import typer
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.analysis import ModelFile
-from mrdamper.cli.options.flags import Json
 
 
 def command(
@@ -42,7 +41,7 @@ def command(
             help="For an FMU: win64, linux64 or aarch64-linux, once for each.",
         ),
     ] = None,
-    as_json: Json = False,
+    as_json: flags.Json = False,
 ) -> None:
     """Hand a model to C, MATLAB, OpenSees, Simulink or Modelica."""
     from mrdamper.analysis.bayes.saved import load_damper

@@ -16,7 +16,7 @@ from mrdamper.tables import Table, by_heading, values_of
 from mrdamper.warning import about
 
 if TYPE_CHECKING:
-    from mrdamper.analysis.fitting.fit import Fit
+    from mrdamper.analysis.fitting.result import Fit
     from mrdamper.models.damper import DamperModel
 
 _MOST_BLOCKS = 40

@@ -32,7 +32,7 @@ from mrdamper.views.plots.panels import figure_of
 from mrdamper.views.plots.style import save_figure
 from mrdamper.views.report import front_page, images
 from mrdamper.views.report.findings import conclude
-from mrdamper.views.report.result import Report as Report
+from mrdamper.views.report.result import Report
 from mrdamper.views.report.sections import PICTURE_NAMES, Picture, front_picture, sections
 from mrdamper.warning import CodedWarning, coded
 

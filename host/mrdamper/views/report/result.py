@@ -1,7 +1,7 @@
 """What a report says, apart from how the page shows it."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mrdamper.analysis.comparison.result import Comparison
 from mrdamper.analysis.cycles.characteristics import Characteristics
@@ -11,15 +11,12 @@ from mrdamper.models.damper import DamperModel
 from mrdamper.tables import by_key, values_of
 from mrdamper.views.report.findings import Finding
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Report(Displayed):
     """`comparison` is None if no method could learn from the records."""
 
-    _index = ("topic",)
+    _figure, _index = "characteristics", ("topic",)
 
     conclusions: tuple[Finding, ...]
     warnings: tuple[str, ...]
@@ -39,9 +36,6 @@ class Report(Displayed):
 
     def columns(self) -> dict[str, Any]:
         return by_key(Finding, self.conclusions)
-
-    def plot(self, **options: Any) -> "Figure":
-        return self.characteristics.plot(**options)
 
     def summary(self) -> str:
         return (self.comparison or self.characteristics).summary()
