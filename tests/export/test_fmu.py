@@ -124,7 +124,26 @@ def test_a_binary_is_labelled_as_fmi_2_0_5_asks(tmp_path, monkeypatch, system, p
     monkeypatch.setattr(compilers, "sys", SimpleNamespace(platform=system))
     monkeypatch.setattr(compilers, "machine", lambda: processor)
     names = zipfile.ZipFile(export_model(damper("bingham"), tmp_path, "fmu").files[0]).namelist()
-    assert [name for name in names if name.startswith("binaries")] == [f"binaries/{library}"]
+    # FMPy's own rule, whatever the processor.
+    for_fmpy = f"{system.removesuffix('32')}64/{Path(library).name}"
+    assert {name for name in names if name.startswith("binaries")} == {
+        f"binaries/{library}",
+        f"binaries/{for_fmpy}",
+    }
+
+
+def test_on_arm_the_check_takes_the_arm_binary_from_beside_an_x86_one(tmp_path):
+    need(shutil.which("cc"), "a C compiler")
+    path = export_model(damper("bingham"), tmp_path, "fmu").files[0]
+    with zipfile.ZipFile(path) as fmu:
+        members = {name: fmu.read(name) for name in fmu.namelist()}
+    usual = f"binaries/{fmpy.platform}/mr_damper{fmpy.sharedLibraryExtension}"
+    members |= {usual.replace(fmpy.platform, "aarch64-faked"): members[usual], usual: b"for x86"}
+    with zipfile.ZipFile(path, "w") as fmu:
+        for name, content in members.items():
+            fmu.writestr(name, content)
+    faked = "import fmpy, runpy; fmpy.platform_tuple = 'aarch64-faked'; runpy.run_path(%r)"
+    assert "passed" in run(tmp_path, "python", "-c", faked % "mr_damper_fmu_check.py").stdout
 
 
 @pytest.mark.parametrize(
@@ -137,6 +156,8 @@ def test_the_sources_build_alone_and_agree_with_the_standards_headers(fmu, tmp_p
 
 
 def test_with_no_compiler_it_holds_sources_and_says_so(tmp_path, monkeypatch):
+    (stub := tmp_path / "cc").write_text("#!/bin/sh\necho 'No developer tools' >&2; exit 1\n")
+    stub.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.delenv("CC", raising=False)
     monkeypatch.setitem(sys.modules, "ziglang", None)

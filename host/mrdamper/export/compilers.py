@@ -20,6 +20,12 @@ _ZIG_TARGETS = {
     "win64": "x86_64-windows-gnu",
     "aarch64-linux": "aarch64-linux-gnu.2.17",
 }
+# On Arm, FMPy and other tools from before FMI 2.0.5 look only in the folders named for x86.
+_OLDER_FOLDERS = {
+    "aarch64-linux": "linux64",
+    "aarch64-darwin": "darwin64",
+    "aarch64-windows": "win64",
+}
 _INSTALL_ZIG = 'pip install "mrdamper[fmu]"'
 
 
@@ -48,7 +54,9 @@ def compile_libraries(
         if not compiler:
             raise InputError(f"No C compiler for {platform} was found. Run {_INSTALL_ZIG}.")
         file = f"{name}.{next(end for system, end in _SUFFIXES.items() if system in platform)}"
-        libraries[f"binaries/{platform}/{file}"] = _compile(compiler, sources, file)
+        libraries[f"binaries/{platform}/{file}"] = library = _compile(compiler, sources, file)
+        if platform in _OLDER_FOLDERS:
+            libraries.setdefault(f"binaries/{_OLDER_FOLDERS[platform]}/{file}", library)
     return libraries, ()
 
 
@@ -57,13 +65,21 @@ def _compiler(platform: str) -> list[str] | None:
     if not native and platform not in _ZIG_TARGETS:
         known = ", ".join(dict.fromkeys([*_ZIG_TARGETS, this_platform()]))
         raise InputError(f"An FMU cannot be built for {platform!r} here. Choose from: {known}.")
-    names = filter(None, [os.environ.get("CC"), "cc", "gcc", "clang"])
-    if native and (found := next(filter(None, map(shutil.which, names)), None)):
+    if native and (found := shutil.which(os.environ.get("CC", "")) or _working_compiler()):
         return [found]
     if not importlib.util.find_spec("ziglang"):
         return None
     target = ["-target", _ZIG_TARGETS[platform]] if platform in _ZIG_TARGETS else []
     return [sys.executable, "-m", "ziglang", "cc", "-s", *target]
+
+
+def _working_compiler() -> str | None:
+    """A Mac with no developer tools has all three names, as stubs that offer to install those."""
+    for found in filter(None, map(shutil.which, ("cc", "gcc", "clang"))):
+        asked = subprocess.run([found, "--version"], stdin=subprocess.DEVNULL, capture_output=True)
+        if not asked.returncode:
+            return found
+    return None
 
 
 def _compile(compiler: list[str], sources: Mapping[str, str], file: str) -> bytes:

@@ -3,6 +3,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -238,3 +239,19 @@ def test_other_files_are_refused(path, content):
         path.write_bytes(content)
     with pytest.raises(InputError, match=r"Cannot read|not a recording"):
         load_record(path)
+
+
+def test_on_a_windows_share_it_is_recorded_with_no_shared_memory_and_opens(path, monkeypatch):
+    # There, a path's first folder is the server, which a URI holds as its host.
+    as_uri = Path.as_uri
+    monkeypatch.setattr(Path, "as_uri", lambda self: as_uri(self).replace("file:///", "file://"))
+    recorder = Recorder(path, DESCRIPTION)
+    for each in stream(0, 1000):
+        recorder.add(each)
+    assert not Path(f"{path}-shm").exists()
+    for ending in ("", "-wal"):
+        shutil.copy(f"{path}{ending}", path.with_name(f"killed.mrd{ending}"))
+    recorder.close()
+    recording = open_recording(path)
+    assert (recording.samples, recording.is_damaged) == (1000, False)
+    assert open_recording(path.with_name("killed.mrd")).samples >= 750

@@ -93,6 +93,17 @@ def log_of(path: Path) -> Path:
     return path.with_name(path.name + "-wal")
 
 
+def is_on_share(path: Path) -> bool:
+    """Whether Windows reaches it over the network. A mapped drive resolves to its share too."""
+    return not path.resolve().as_uri().startswith("file:///")
+
+
+def address_of(path: Path) -> str:
+    """SQLite takes no host in a URI, so a share's //server must begin the path."""
+    uri = path.resolve().as_uri()
+    return uri.replace("file:", "file://", 1) if is_on_share(path) else uri
+
+
 def checksum(columns: Sequence[object]) -> int:
     parts = [it if type(it) is bytes else b"" if it is None else str(it).encode() for it in columns]
     return zlib.crc32(b"|".join(parts))

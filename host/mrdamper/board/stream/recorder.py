@@ -153,6 +153,10 @@ class Recorder:
             database.executescript(file_format.TABLES)
             with database:
                 file_format.insert_about(database, self._about)
+            if file_format.is_on_share(self.path):
+                # Readers find the log's pages through shared memory, which machines do not share.
+                # With this, SQLite keeps that index to itself, and locks readers out.
+                database.execute("PRAGMA locking_mode = EXCLUSIVE")
             database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
         except sqlite3.Error:
             database.close()

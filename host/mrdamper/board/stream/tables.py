@@ -89,7 +89,10 @@ class Tables:
                         self.is_sound &= self._take(row)
         except _SQLITE_FAILURES as error:
             if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
-                raise InputError(f"{self.path} is locked by another program. Close that.") from None
+                raise InputError(
+                    f"{self.path} is locked by another program, or is being recorded to a network "
+                    "drive. Let that end first."
+                ) from None
             self.is_sound = False
 
     def read_by_pages(self) -> None:
@@ -172,7 +175,7 @@ def _connect(path: Path) -> sqlite3.Connection:
     # A logged file without its log has no writer. Unless told so, SQLite would make a new log
     # beside it, and fail on read-only media.
     is_alone = header[_MODE] == _LOGGED and not _has_log(path)
-    address = f"{path.resolve().as_uri()}?mode=ro&immutable={is_alone:d}"
+    address = f"{file_format.address_of(path)}?mode=ro&immutable={is_alone:d}"
     database = sqlite3.connect(address, uri=True, check_same_thread=False)
     database.text_factory = bytes
     return database
