@@ -13,10 +13,6 @@ class MrdamperError(Exception):
         self.message = Message(*texts)
         super().__init__(self.message)
 
-    def lead_with(self, subject: str) -> None:
-        self.message = Message(subject, self.message)
-        self.args = (self.message,)
-
 
 class InputError(MrdamperError, ValueError):
     """A file, argument or setting cannot be used. The command exits with 2."""
@@ -28,8 +24,11 @@ class RunError(MrdamperError, RuntimeError):
 
 @contextmanager
 def concerning(subject: object) -> Iterator[None]:
-    """Leads an `InputError` with the file, table or model that it is about."""
+    """Leads an `InputError` with the file, table or model that it is about, if it is not yet."""
     try:
         yield
     except InputError as error:
-        raise InputError(f"{subject}: ", error) from error
+        if not str(error).startswith((f"{subject} ", f"{subject}:")):
+            error.message = Message(f"{subject}: ", error.message)
+            error.args = (error.message,)
+        raise

@@ -12,6 +12,7 @@ import filecmp
 import hashlib
 import os
 import re
+import stat
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -277,11 +278,21 @@ def numbered(path: Path) -> Iterator[Path]:
 
 
 def first_bytes(path: Path) -> bytes:
-    """By which a reader is chosen. Empty for what is no file, which that reader will explain."""
-    if not path.is_file():
-        return b""
-    with path.open("rb") as file:
-        return file.read(1 << 16)
+    """By which its reader is chosen."""
+    protect(path)
+    try:
+        if not stat.S_ISREG(mode := path.stat().st_mode):
+            kind = "a folder" if stat.S_ISDIR(mode) else "not an ordinary file"
+            raise InputError(f"{path} is {kind}. Give the name of a file.")
+        with path.open("rb") as file:
+            return file.read(1 << 16)
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist. Check its name and folder.") from None
+    except OSError as error:
+        raise InputError(
+            f"{path} cannot be opened: {error.strerror}. "
+            "Check its permissions, and close any program that holds it."
+        ) from None
 
 
 def printable(path: str | os.PathLike[str]) -> str:

@@ -5,7 +5,7 @@ import pytest
 
 from mrdamper.errors import InputError
 from mrdamper.io.formats import text
-from mrdamper.io.formats.clocks import Clock
+from mrdamper.io.formats.clock_times import Clock
 from mrdamper.io.read import read_record
 from tests.io.samples import (
     CLEAN_HEADER,

@@ -76,7 +76,7 @@ def _compiler(platform: str) -> list[str] | None:
 def _working_compiler() -> str | None:
     """A Mac with no developer tools has all three names, as stubs that offer to install those."""
     for found in filter(None, map(shutil.which, ("cc", "gcc", "clang"))):
-        asked = subprocess.run([found, "--version"], stdin=subprocess.DEVNULL, capture_output=True)
+        asked = subprocess.run([found, "-v"], stdin=subprocess.DEVNULL, capture_output=True)
         if not asked.returncode:
             return found
     return None

@@ -8,12 +8,12 @@ import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
+from mrdamper.io.alignment import OVERLOAD, Timing, align, choose_timing
 from mrdamper.io.columns import NO_COLUMN, Choice, choose_by_flag, recognise
-from mrdamper.io.names import DISPLACEMENT, DRIVE, FORCE, TEMPERATURE, TIME, VELOCITY, Role
+from mrdamper.io.names import DISPLACEMENT, DRIVE, FORCE, TEMPERATURE, TIME, VELOCITY, ColumnRole
 from mrdamper.io.options import ReadOptions
+from mrdamper.io.raw_table import RawTable
 from mrdamper.io.rotary import lever_problems, through_lever
-from mrdamper.io.table import Table
-from mrdamper.io.timing import OVERLOAD, Timing, align, choose_timing
 from mrdamper.messages import Message, option
 from mrdamper.records.record import DriveUnit, Record
 from mrdamper.records.spikes import spike_rows
@@ -21,31 +21,31 @@ from mrdamper.warning import CodedWarning, about
 
 CHANNEL_ROLES = (DISPLACEMENT, VELOCITY, FORCE, DRIVE, TEMPERATURE)
 
-Choices = Mapping[Role, Choice]
+Choices = Mapping[ColumnRole, Choice]
 
 
 class NeedsFlagsError(InputError):
     """The file was read, but what its columns hold is not clear."""
 
-    table: Table
+    table: RawTable
 
 
 @dataclass
 class _Chooser:
     """Gathers every problem, so that one message can ask for all the flags."""
 
-    table: Table
-    specs: Mapping[Role, str]
-    chosen: dict[Role, Choice]
+    table: RawTable
+    specs: Mapping[ColumnRole, str]
+    chosen: dict[ColumnRole, Choice]
     problems: list[str]
 
-    def find(self, role: Role) -> list[Choice]:
+    def find(self, role: ColumnRole) -> list[Choice]:
         if role in self.specs:
             return [self.chosen[role]] if role in self.chosen else []
         taken = [choice.column for choice in self.chosen.values()]
         return recognise(self.table, role, [c for c in self.table.columns if c not in taken])
 
-    def take(self, role: Role, found: list[Choice], *, needed: bool) -> None:
+    def take(self, role: ColumnRole, found: list[Choice], *, needed: bool) -> None:
         way_out = "" if needed else f" Or leave it out with {option(role.name, NO_COLUMN)}."
         if len(found) > 1:
             names = " and ".join(repr(choice.label) for choice in found)
@@ -66,7 +66,9 @@ class _Chooser:
             self.problems.append(f"{cause} give {option(role.name, 'COLUMN:UNIT')}.")
 
 
-def choose_columns(table: Table, options: ReadOptions, need_force: bool) -> tuple[Choices, Timing]:
+def choose_columns(
+    table: RawTable, options: ReadOptions, need_force: bool
+) -> tuple[Choices, Timing]:
     options = through_lever(table, options)
     given = cast(Mapping[str, object], options)
     specs = {r: str(given[r.name]) for r in (TIME, *CHANNEL_ROLES) if given.get(r.name) is not None}
@@ -119,7 +121,7 @@ def _take_motion(chooser: _Chooser) -> None:
         chooser.take(DISPLACEMENT, displacements, needed=True)
 
 
-def assemble(table: Table, chosen: Choices, timing: Timing, origin: str) -> Record:
+def assemble(table: RawTable, chosen: Choices, timing: Timing, origin: str) -> Record:
     spikes: list[str] = []
     sound = {role: _bridged(choice, timing, spikes) for role, choice in chosen.items()}
     clocks = {
@@ -152,7 +154,7 @@ def assemble(table: Table, chosen: Choices, timing: Timing, origin: str) -> Reco
     return _integrated(record) if VELOCITY in chosen else record
 
 
-def _unused(table: Table, chosen: Choices, timing: Timing) -> list[str]:
+def _unused(table: RawTable, chosen: Choices, timing: Timing) -> list[str]:
     used = [choice.column for choice in (*chosen.values(), timing.column) if choice]
     unused = [table.label(c) for c in table.columns if c not in used and c.has_numbers]
     more = f" and {len(unused) - 12} more" if len(unused) > 12 else ""

@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from mrdamper.arrays import Floats
-from mrdamper.errors import InputError
+from mrdamper.errors import InputError, concerning
 from mrdamper.files import printable
+from mrdamper.io.alignment import Timing, align, check_rate
 from mrdamper.io.columns import NO_COLUMN, Choice, choose_by_flag, recognise
-from mrdamper.io.formats.dispatch import naming, read_table
+from mrdamper.io.formats.dispatch import read_table
 from mrdamper.io.formats.stated_rate import LONGEST_BARE_STEP_S
-from mrdamper.io.names import ACCELERATION, FORCE, TIME, Role
-from mrdamper.io.table import Column, StatedRate, Table
-from mrdamper.io.timing import Timing, align, check_rate
+from mrdamper.io.names import ACCELERATION, FORCE, TIME, ColumnRole
+from mrdamper.io.raw_table import RawColumn, RawTable, StatedRate
 from mrdamper.messages import Message, Option, option
 from mrdamper.records.spikes import spike_rows
 from mrdamper.records.units import split_factor
@@ -75,7 +75,7 @@ class SeriesReader:
     """What the caller says of a file whose columns all hold one quantity, its `role`."""
 
     path: Path
-    role: Role
+    role: ColumnRole
     spell: Spelling
     unit: str | None = None
     rate_hz: float | None = None
@@ -84,10 +84,10 @@ class SeriesReader:
     decimal: str | None = None
 
     @contextmanager
-    def opened(self) -> Iterator[Table]:
+    def opened(self) -> Iterator[RawTable]:
         """Errors inside name the file, and advise only what the user can give."""
         try:
-            with naming(self.path):
+            with concerning(self.path):
                 check_rate(self.rate_hz, option("rate"))
                 yield read_table(self.path, sheet=self.sheet, decimal=self.decimal)
         except InputError as error:
@@ -106,7 +106,7 @@ class SeriesReader:
         return sampled, tuple(map(table.label, columns)), values
 
     def read(
-        self, table: Table, time: Choice | None, columns: Sequence[Column]
+        self, table: RawTable, time: Choice | None, columns: Sequence[RawColumn]
     ) -> tuple[Sampled, Floats]:
         """On an even clock, in the role's base unit, with a column for each of `columns`."""
         choices = [self._choice(table, column) for column in columns]
@@ -146,7 +146,7 @@ class SeriesReader:
         )
         return sampled, np.column_stack(series)
 
-    def _choice(self, table: Table, column: Column) -> Choice:
+    def _choice(self, table: RawTable, column: RawColumn) -> Choice:
         """A unit that is given for one file must not misread another, which states its own."""
         factor, spelt = split_factor(self.unit or "")
         own_factor, own = split_factor(column.unit or "")
@@ -161,7 +161,7 @@ class SeriesReader:
             )
         return given
 
-    def _timing(self, table: Table, time: Choice | None, columns: Sequence[Column]) -> Timing:
+    def _timing(self, table: RawTable, time: Choice | None, columns: Sequence[RawColumn]) -> Timing:
         given = StatedRate(self.rate_hz, option("rate")) if self.rate_hz else None
         # In any unit but seconds, so short a step would be no earthquake's.
         if time and not time.spelling:
@@ -237,7 +237,9 @@ def read_forces(
     return AppliedForces(**vars(sampled), names=names, force_n=values)
 
 
-def time_and_rest(table: Table, spec: str | None = None) -> tuple[Choice | None, list[Column]]:
+def time_and_rest(
+    table: RawTable, spec: str | None = None
+) -> tuple[Choice | None, list[RawColumn]]:
     """`spec` is `COLUMN[:UNIT]` or "none". A station's components have no column of times."""
     if table.holds_components:
         return None, list(table.columns)

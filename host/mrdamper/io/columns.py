@@ -10,10 +10,10 @@ from mrdamper.io.names import (
     ROLES,
     TEMPERATURE,
     TIME,
-    Role,
+    ColumnRole,
     is_measured,
 )
-from mrdamper.io.table import Column, Table
+from mrdamper.io.raw_table import RawColumn, RawTable
 from mrdamper.messages import option
 from mrdamper.records.units import GRAVITY_M_S2, Unit, common_unit, find_unit, split_factor
 from mrdamper.warning import CodedWarning
@@ -25,8 +25,8 @@ NO_COLUMN = "none"
 class Choice:
     """A column taken for a role. A value in it times `factor` is in `spelling`."""
 
-    role: Role
-    column: Column
+    role: ColumnRole
+    column: RawColumn
     label: str
     spelling: str | None
     factor: float = 1.0
@@ -52,7 +52,7 @@ class Choice:
         factor *= self.factor
         return f"{'' if factor == 1 else format(factor, '.10g')}{self.spelling or 'UNIT'}"
 
-    def flag(self, role: Role | None = None, factor: float = 1.0) -> str:
+    def flag(self, role: ColumnRole | None = None, factor: float = 1.0) -> str:
         """The flag that takes this column, ready to paste."""
         return option((role or self.role).name, f"{self.label}:{self.unit_text(factor)}")
 
@@ -86,7 +86,7 @@ class Choice:
         return None
 
 
-def choose_by_flag(table: Table, role: Role, spec: str) -> Choice:
+def choose_by_flag(table: RawTable, role: ColumnRole, spec: str) -> Choice:
     """The column and unit that `COLUMN[:UNIT]` names."""
     column, unit_text = find_column(table, spec), ""
     if column is None and ":" in spec:
@@ -104,7 +104,7 @@ def choose_by_flag(table: Table, role: Role, spec: str) -> Choice:
     return Choice(role, column, table.label(column), spelling or column.unit, factor)
 
 
-def find_column(table: Table, name: str) -> Column | None:
+def find_column(table: RawTable, name: str) -> RawColumn | None:
     name = name.strip()
     if name.isdecimal() and 1 <= int(name) <= len(table.columns):
         return table.columns[int(name) - 1]
@@ -119,7 +119,7 @@ def find_column(table: Table, name: str) -> Column | None:
     return None
 
 
-def recognise(table: Table, role: Role, free: Sequence[Column]) -> list[Choice]:
+def recognise(table: RawTable, role: ColumnRole, free: Sequence[RawColumn]) -> list[Choice]:
     """The columns among `free` that fit `role` best. More than one is a tie."""
     fits = [(fit, column) for column in free if column.has_numbers and (fit := _fit(role, column))]
     best = max((fit for fit, _ in fits), default=None)
@@ -130,7 +130,7 @@ def recognise(table: Table, role: Role, free: Sequence[Column]) -> list[Choice]:
     ]
 
 
-def _fit(role: Role, column: Column) -> tuple[bool, int, bool] | None:
+def _fit(role: ColumnRole, column: RawColumn) -> tuple[bool, int, bool] | None:
     """How surely a column holds `role`. Tuples that compare larger are surer."""
     if column.is_clock:
         return (True, 4, False) if role is TIME else None

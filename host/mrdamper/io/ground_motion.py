@@ -12,7 +12,7 @@ from mrdamper.errors import InputError
 from mrdamper.io.channels import GroundMotion, SeriesReader, rises, spelling, time_and_rest
 from mrdamper.io.columns import find_column, recognise
 from mrdamper.io.names import ACCELERATION, words
-from mrdamper.io.table import Column, Table, headed_column
+from mrdamper.io.raw_table import RawColumn, RawTable, headed_column
 from mrdamper.messages import option
 from mrdamper.records.units import GRAVITY_M_S2, NUMBER, common_unit
 from mrdamper.warning import CodedWarning
@@ -65,7 +65,7 @@ def ground_motion(reader: SeriesReader, name: str | None, default_unit: str | No
     return GroundMotion(**vars(sampled), acceleration_m_s2=values[:, 0])
 
 
-def is_ground_motion(table: Table) -> bool:
+def is_ground_motion(table: RawTable) -> bool:
     """True if it has an acceleration, and beside that only time, velocity and displacement."""
     table = _with_stated_unit(table)
     _, columns = time_and_rest(table)
@@ -75,7 +75,7 @@ def is_ground_motion(table: Table) -> bool:
     return table.holds_components or (bool(found) and is_motion)
 
 
-def _with_stated_unit(table: Table) -> Table:
+def _with_stated_unit(table: RawTable) -> RawTable:
     """A title may give the unit and the scale factor of columns whose headings give neither."""
     units = {text: common_unit(text) for text in _STATED_UNIT.findall(table.preamble)}
     unit = next((text for text, known in units.items() if known and known.base == "m/s2"), "")
@@ -85,7 +85,7 @@ def _with_stated_unit(table: Table) -> Table:
     return replace(table, columns=tuple(columns))
 
 
-def _unwrapped(table: Table) -> Table:
+def _unwrapped(table: RawTable) -> RawTable:
     """Join lines that each hold the next few values, or the next few pairs of time and value."""
     columns = [column for column in table.columns if column.has_numbers]
     if len(columns) < 2 or any(c.unit or len(c.values) != table.rows for c in columns):
@@ -108,8 +108,8 @@ def _smoother_down_columns(grid: Floats, flat: Floats) -> bool:
 
 
 def _ground_column(
-    table: Table, columns: Sequence[Column], name: str | None
-) -> tuple[Column, list[str]]:
+    table: RawTable, columns: Sequence[RawColumn], name: str | None
+) -> tuple[RawColumn, list[str]]:
     """And notes on the choice."""
     if name is not None:
         found = [column for column in [find_column(table, name)] if column and column.has_numbers]
@@ -127,7 +127,9 @@ def _ground_column(
     return found[0], []
 
 
-def _first_horizontal(table: Table, components: Sequence[Column]) -> tuple[Column, list[str]]:
+def _first_horizontal(
+    table: RawTable, components: Sequence[RawColumn]
+) -> tuple[RawColumn, list[str]]:
     units = {column: common_unit(column.unit or "") for column in components}
     found = [c for c, unit in units.items() if unit and unit.base == "m/s2"] or list(components)
     chosen = next((column for column in found if not _points(column, _VERTICAL)), found[0])
@@ -138,7 +140,7 @@ def _first_horizontal(table: Table, components: Sequence[Column]) -> tuple[Colum
     return chosen, notes
 
 
-def _points(column: Column, direction: re.Pattern[str]) -> bool:
+def _points(column: RawColumn, direction: re.Pattern[str]) -> bool:
     """As in `U-D`, `acc_z` or `Vertical acceleration`."""
     parts = [word for word in words(column.name) if not ACCELERATION.is_named_by(word)]
     return bool(direction.fullmatch("".join(parts)))

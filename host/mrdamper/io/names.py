@@ -12,7 +12,7 @@ _BARE_CLOCK = re.compile(r"(millis|micros|(?:milli|micro)?seconds)(?:\(\))?", re
 
 
 @dataclass(frozen=True)
-class Role:
+class ColumnRole:
     """A quantity that a column can hold. `name` is also its flag.
 
     A heading names it if one of its words begins with one of `stems`, or if it is just a symbol.
@@ -34,8 +34,10 @@ class Role:
         return self.is_spelled_in(heading) or "".join(words(last_part)) in self.symbols
 
 
-def _role(name: str, bases: str, usual_units: str, stems: str, symbols: str) -> Role:
-    return Role(name, tuple(bases.split()), usual_units, (*stems.split(),), (*symbols.split(),))
+def _role(name: str, bases: str, usual_units: str, stems: str, symbols: str) -> ColumnRole:
+    return ColumnRole(
+        name, tuple(bases.split()), usual_units, (*stems.split(),), (*symbols.split(),)
+    )
 
 
 TIME = _role(

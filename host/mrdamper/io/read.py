@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 import numpy as np
 
 from mrdamper.cores import mapped
-from mrdamper.errors import InputError
+from mrdamper.errors import InputError, concerning
 from mrdamper.files import printable
+from mrdamper.io.alignment import check_rate
 from mrdamper.io.assemble import CHANNEL_ROLES, Choices, assemble, choose_columns
-from mrdamper.io.formats.dispatch import is_recording, naming, read_table
+from mrdamper.io.formats.dispatch import is_recording, read_table
 from mrdamper.io.formats.frames import table_of_frame
 from mrdamper.io.names import DISPLACEMENT, FORCE
 from mrdamper.io.options import ReadOptions
+from mrdamper.io.raw_table import RawTable, StatedRate, headed_column
 from mrdamper.io.stated_levels import with_drive_levels, with_temperature_levels
-from mrdamper.io.table import StatedRate, Table, headed_column
-from mrdamper.io.timing import check_rate
 from mrdamper.messages import option
 from mrdamper.records.checks import Remedies, record_warnings
 from mrdamper.records.corrections import without_delays, without_inertia, without_stretch
@@ -29,10 +29,8 @@ from mrdamper.records.resample import resample
 if TYPE_CHECKING:
     import pandas
 
-#: A file's path, or a DataFrame with headings such as a file has.
-Source: TypeAlias = "str | PathLike[str] | pandas.DataFrame"
 #: What a function takes as a run, and as any number of them. It hands them to `read_records`.
-RecordLike: TypeAlias = "Record | Source"
+RecordLike: TypeAlias = "Record | str | PathLike[str] | pandas.DataFrame"
 RecordsLike: TypeAlias = "RecordLike | Iterable[RecordLike]"
 
 _CORRECTIONS = ("force_delay_s", "drive_delay_s", "moving_mass_kg", "fixture_stiffness_n_mm")
@@ -119,7 +117,7 @@ def _load(
     if not isinstance(source, str | PathLike):
         return _assembled(table_of_frame(source), options, need_force, "DataFrame")
     path = Path(source)
-    with naming(path):
+    with concerning(path):
         if is_recording(path):
             return _load_recording(path, options), Remedies(
                 reverse=f"give {option('force', 'force:-1N')}"
@@ -129,10 +127,10 @@ def _load(
 
 
 def _assembled(
-    table: Table, options: ReadOptions, need_force: bool, origin: str
+    table: RawTable, options: ReadOptions, need_force: bool, origin: str
 ) -> tuple[Record, Remedies]:
     if other := options.get("join"):
-        with naming(Path(other)):
+        with concerning(Path(other)):
             table = table.beside(read_table(Path(other), decimal=options.get("decimal")))
         table = replace(table, notes=(*table.notes, f"joined with {printable(other)}"))
     chosen, timing = choose_columns(table, options, need_force)
@@ -156,7 +154,7 @@ def _load_recording(path: Path, options: ReadOptions) -> Record:
         return record
     channels = list(record.columns().items())[1:]
     columns = tuple(headed_column(heading, values) for heading, values in channels)
-    table = Table(columns=columns, rate=StatedRate(record.rate_hz, "the recording"))
+    table = RawTable(columns=columns, rate=StatedRate(record.rate_hz, "the recording"))
     chosen = assemble(table, *choose_columns(table, options, need_force=True), record.origin)
     return replace(
         chosen,

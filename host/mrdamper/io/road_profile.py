@@ -9,7 +9,7 @@ from mrdamper.errors import InputError
 from mrdamper.io.channels import SeriesReader, Spelling, rises
 from mrdamper.io.columns import Choice, find_column
 from mrdamper.io.names import DISPLACEMENT
-from mrdamper.io.table import Column, Table
+from mrdamper.io.raw_table import RawColumn, RawTable
 from mrdamper.messages import option
 
 # That of ISO 8608's class F. Heights in cm or mm that were read as m are steeper on any road.
@@ -42,7 +42,7 @@ def read_road_profile(
     return along_m - along_m[0], up_m - up_m[0]
 
 
-def _columns(table: Table, name: str | None) -> tuple[Column, Column]:
+def _columns(table: RawTable, name: str | None) -> tuple[RawColumn, RawColumn]:
     named = None if name is None else find_column(table, name)
     filled = [column for column in table.columns if column.has_numbers and column is not named]
     if not (distance := next((column for column in filled if rises(column.values)), None)):
@@ -59,7 +59,7 @@ def _columns(table: Table, name: str | None) -> tuple[Column, Column]:
     return distance, heights[0]
 
 
-def _metres(table: Table, column: Column, unit: str | None) -> Floats:
+def _metres(table: RawTable, column: RawColumn, unit: str | None) -> Floats:
     # Only a damper's quantities are known to have a unit after a space or an underscore.
     ending = column.name.replace("_", " ").replace("/", " ").split()[1:][-1:]
     named = next((word for word in ending if word in ("km", "m", "cm", "mm", "ft", "in")), None)

@@ -7,7 +7,7 @@ from typing import Any, cast
 from mrdamper.errors import InputError
 from mrdamper.io.columns import find_column
 from mrdamper.io.options import ReadOptions
-from mrdamper.io.table import Table
+from mrdamper.io.raw_table import RawTable
 from mrdamper.messages import option
 from mrdamper.records.units import common_unit, split_factor
 
@@ -20,22 +20,20 @@ _RADIANS = {
 }
 
 
-def lever_problems(table: Table) -> list[str]:
+def lever_problems(table: RawTable) -> list[str]:
     """What to tell someone whose file holds a torque, and who gave no lever arm."""
     found = _flags(table, 100.0)
     if "force" not in found:
         return []
     flags = " ".join(option(role, spec) for role, spec in found.items())
     return [
-        (
-            "It holds a rotation and a torque, and the models take displacement and force, so it "
-            f"needs a lever arm: give {option('lever_arm', 'MM')}. {option('lever_arm', '100')} is "
-            f"the same as {flags}."
-        )
+        "It holds a rotation and a torque, and the models take displacement and force, so it "
+        f"needs a lever arm: give {option('lever_arm', 'MM')}. {option('lever_arm', '100')} is "
+        f"the same as {flags}."
     ]
 
 
-def through_lever(table: Table, options: ReadOptions) -> ReadOptions:
+def through_lever(table: RawTable, options: ReadOptions) -> ReadOptions:
     """The options, with a factor to mm or N in place of each rotary unit."""
     if (arm_mm := options.get("lever_arm_mm")) is None:
         return options
@@ -62,7 +60,7 @@ def through_lever(table: Table, options: ReadOptions) -> ReadOptions:
     return cast(ReadOptions, given | specs)
 
 
-def _flags(table: Table, arm_mm: float) -> dict[str, str]:
+def _flags(table: RawTable, arm_mm: float) -> dict[str, str]:
     """For each role that just one rotary column fits, its `COLUMN:UNIT`."""
     found: dict[str, list[str]] = {}
     for number, column in enumerate(table.columns, 1):

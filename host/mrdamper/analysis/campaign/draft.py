@@ -19,8 +19,8 @@ from mrdamper.files import check_output, replacing
 from mrdamper.io.assemble import NeedsFlagsError, assemble, choose_columns
 from mrdamper.io.columns import recognise
 from mrdamper.io.names import DISPLACEMENT, DRIVE, FORCE, TIME
+from mrdamper.io.raw_table import RawTable
 from mrdamper.io.read import read_record
-from mrdamper.io.table import Table
 from mrdamper.progress import Progress, no_progress
 from mrdamper.records.labels import counted, range_text
 from mrdamper.records.record import Record
@@ -128,7 +128,7 @@ def _drafted(path: Path, home: Path) -> DraftRun:
     return run
 
 
-def _mark_columns(run: DraftRun, table: Table) -> None:
+def _mark_columns(run: DraftRun, table: RawTable) -> None:
     for role in (DISPLACEMENT, FORCE, TIME, DRIVE):
         found = recognise(table, role, table.columns)
         needed = role in (DISPLACEMENT, FORCE) or (role is TIME and not table.rate)

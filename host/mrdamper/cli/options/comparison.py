@@ -28,9 +28,8 @@ def data_files(files: Sequence[Path]) -> list[Path]:
 
 
 def _is_model(path: Path) -> bool:
-    """JSON may also hold a record. A file that is missing is named best as a missing model."""
-    is_json = path.suffix.lower() == ".json"
-    return is_json and (b'"mrdamper-model"' in first_bytes(path) or not path.exists())
+    """JSON may also hold a record."""
+    return path.suffix.lower() == ".json" and b'"mrdamper-model"' in first_bytes(path)
 
 
 @dataclass(frozen=True)

@@ -13,14 +13,14 @@ import numpy as np
 
 from mrdamper.io.formats.limits import VALUE_BYTES, check_size
 from mrdamper.io.formats.variables import table_of_variables
-from mrdamper.io.table import Table
+from mrdamper.io.raw_table import RawTable
 
 _MAT_HEADER_BYTES = 128
 _MAT_COMPRESSED = 15
 _OBJECT_BYTES = 100
 
 
-def read_mat(path: Path) -> list[Table]:
+def read_mat(path: Path) -> list[RawTable]:
     from scipy.io import loadmat
 
     check_mat(path)
@@ -53,7 +53,7 @@ def _unpacked_bytes(file: IO[bytes]) -> Iterator[int]:
         file.seek(size - len(packed), os.SEEK_CUR)
 
 
-def read_hdf5(path: Path) -> list[Table]:
+def read_hdf5(path: Path) -> list[RawTable]:
     """MATLAB 7.3 files are HDF5."""
     import h5py
 
@@ -95,7 +95,7 @@ def check_numpy(path: Path) -> None:
         check_size(path, sum(map(_npy_bytes, members)), unpacked=True)
 
 
-def read_numpy(path: Path) -> list[Table]:
+def read_numpy(path: Path) -> list[RawTable]:
     check_numpy(path)
     with path.open("rb") as file:
         if file.read(2) != b"PK":

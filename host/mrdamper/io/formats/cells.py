@@ -35,7 +35,7 @@ def cut_off(last_line: str) -> CodedWarning:
     )
 
 
-def find_decimal(cells: Iterable[str], origin: str) -> Decimal:
+def find_decimal(cells: Iterable[str]) -> Decimal:
     """The decimal mark of these cells. Refuses if they are all like 1,234."""
     marks: set[Decimal] = set()
     doubtful = None
@@ -49,7 +49,7 @@ def find_decimal(cells: Iterable[str], origin: str) -> Decimal:
             doubtful = cell
     if doubtful and not marks:
         raise InputError(
-            f"{origin}: the comma in {doubtful} may mark decimals or thousands. Give "
+            f"the comma in {doubtful} may mark decimals or thousands. Give "
             f"{option('decimal', ',')} or {option('decimal', '.')}"
         )
     return "either" if len(marks) > 1 else next(iter(marks), ".")

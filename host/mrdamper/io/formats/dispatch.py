@@ -1,10 +1,8 @@
 """Tells a file's format from its first bytes, and picks one table from it."""
 
 import re
-import stat
 import zipfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +10,7 @@ from pathlib import Path
 import chardet
 
 from mrdamper.errors import InputError
-from mrdamper.files import protect
+from mrdamper.files import first_bytes
 from mrdamper.io.formats import arrays
 from mrdamper.io.formats.cells import Decimal
 from mrdamper.io.formats.json_arrays import is_json, read_json_arrays
@@ -22,7 +20,7 @@ from mrdamper.io.formats.tdms import read_tdms
 from mrdamper.io.formats.text import read_text
 from mrdamper.io.formats.workbook import read_workbook
 from mrdamper.io.names import FORCE
-from mrdamper.io.table import Table
+from mrdamper.io.raw_table import RawTable
 from mrdamper.messages import option
 from mrdamper.warning import CodedWarning
 
@@ -45,30 +43,20 @@ _NOT_READ = {
 }
 
 
-@contextmanager
-def naming(path: Path) -> Iterator[None]:
-    """Begin with the file's name any message that does not, since a command may read many."""
-    try:
-        yield
-    except InputError as error:
-        if not str(error).startswith((f"{path} ", f"{path}:")):
-            error.lead_with(f"{path}: ")
-        raise
-    except MemoryError:
-        raise InputError(f"{path} does not fit in memory. Split it into shorter files.") from None
-
-
 def is_recording(path: Path) -> bool:
     """By its name too, since one whose first sector is damaged can still be read."""
-    return _first_bytes(path).startswith(b"SQLite format 3\0") or path.suffix.lower() == ".mrd"
+    return first_bytes(path).startswith(b"SQLite format 3\0") or path.suffix.lower() == ".mrd"
 
 
-def read_table(path: Path, *, sheet: str | None = None, decimal: str | None = None) -> Table:
+def read_table(path: Path, *, sheet: str | None = None, decimal: str | None = None) -> RawTable:
     """The table that `sheet` names, or else the longest that has a force, or the longest."""
     if decimal not in (None, ".", ","):
         raise InputError(f'{option("decimal")} takes "." or ",", not {decimal!r}.')
     mark: Decimal | None = None if decimal is None else "," if decimal == "," else "."
-    tables = [table for table in _read_tables(path, mark) if table.rows]
+    try:
+        tables = [table for table in _read_tables(path, mark) if table.rows]
+    except MemoryError:
+        raise InputError(f"{path} does not fit in memory. Split it into shorter files.") from None
     if not tables:
         raise InputError(
             f"{path} holds no numbers to read: it is empty but for text, blanks or NaN. "
@@ -96,35 +84,17 @@ def read_table(path: Path, *, sheet: str | None = None, decimal: str | None = No
     return replace(best, notes=(*best.notes, choice))
 
 
-def _title(number: int, table: Table) -> str:
+def _title(number: int, table: RawTable) -> str:
     return f"{number}: {table.title or table.columns[0].heading or 'untitled'} ({table.rows} rows)"
 
 
-def _merit(table: Table) -> tuple[bool, bool, int]:
+def _merit(table: RawTable) -> tuple[bool, bool, int]:
     has_force = any(FORCE.is_spelled_in(column.name) for column in table.columns)
     return table.rows >= 50, has_force, table.rows
 
 
-def _first_bytes(path: Path) -> bytes:
-    protect(path)
-    try:
-        mode = path.stat().st_mode
-        if not stat.S_ISREG(mode):
-            kind = "a folder" if stat.S_ISDIR(mode) else "not an ordinary file"
-            raise InputError(f"{path} is {kind}. Give the name of a data file.")
-        with path.open("rb") as file:
-            return file.read(1 << 16)
-    except FileNotFoundError:
-        raise InputError(f"{path} does not exist. Check its name and folder.") from None
-    except OSError as error:
-        raise InputError(
-            f"{path} cannot be opened: {error.strerror}. "
-            "Check its permissions, and close any program that holds it."
-        ) from None
-
-
-def _read_tables(path: Path, decimal: Decimal | None) -> list[Table]:
-    start = _first_bytes(path)
+def _read_tables(path: Path, decimal: Decimal | None) -> list[RawTable]:
+    start = first_bytes(path)
     check_size(path, path.stat().st_size)
     if not start.strip():
         raise InputError(f"{path} is empty. Export or copy the data again.")
@@ -159,7 +129,7 @@ def _encoding(start: bytes) -> str | None:
 
 def _binary_reader(
     path: Path, start: bytes, decimal: Decimal | None
-) -> tuple[str, Callable[[Path], list[Table]]] | None:
+) -> tuple[str, Callable[[Path], list[RawTable]]] | None:
     if start.startswith(b"TDSm"):
         return "a TDMS file", read_tdms
     if _HDF5 in (start[:8], start[512:520]):
@@ -174,7 +144,7 @@ def _binary_reader(
     return None
 
 
-def _read_archive(path: Path, decimal: Decimal | None) -> list[Table]:
+def _read_archive(path: Path, decimal: Decimal | None) -> list[RawTable]:
     with zipfile.ZipFile(path) as archive:
         members = archive.infolist()
     if all(member.filename.endswith(".npy") for member in members):

@@ -15,10 +15,10 @@ import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.io.formats.cells import Decimal, looks_like_value, parse_number, unit_in_cell
-from mrdamper.io.formats.clocks import Clock, looks_like_clock
+from mrdamper.io.formats.clock_times import Clock, looks_like_clock
 from mrdamper.io.formats.headers import Heading, Row, find_headings
 from mrdamper.io.formats.stated_rate import rate_from_titles, rate_from_value
-from mrdamper.io.table import Column, StatedRate, Table
+from mrdamper.io.raw_table import RawColumn, RawTable, StatedRate
 
 _ROWS_SAMPLED = 200
 _TITLES_KEPT = 500
@@ -49,9 +49,9 @@ class GrowingColumn:
             self._first_unreadable = next(filter(None, unreadable), None)
         return values
 
-    def finish(self) -> Column:
+    def finish(self) -> RawColumn:
         values, self.parts = np.concatenate(self.parts), []
-        return Column(
+        return RawColumn(
             heading=self.heading.text,
             name=self.heading.name,
             unit="s" if self.clock else self._cell_unit or self.heading.unit,
@@ -62,7 +62,7 @@ class GrowingColumn:
 
 
 @dataclass
-class Section:
+class GrowingTable:
     """One table as it grows. `titles` holds the text above each header, by the row that follows."""
 
     columns: list[GrowingColumn]
@@ -80,7 +80,7 @@ class Section:
             column.parts.append(part)
         self.rows += len(parts[0])
 
-    def finish(self) -> Table:
+    def finish(self) -> RawTable:
         columns = tuple(column.finish() for column in self.columns)
         lines = [" ".join(row) for row in self.titles[0]]
         rate = rate_from_titles(lines) or _rate_in(columns)
@@ -88,24 +88,24 @@ class Section:
         if self.remarks:
             first = self.remarks[0][:60]
             notes.append(f"skipped text in {len(self.remarks)} place(s), first {first!r}")
-        return Table(columns=columns, preamble="\n".join(lines), rate=rate, notes=tuple(notes))
+        return RawTable(columns=columns, preamble="\n".join(lines), rate=rate, notes=tuple(notes))
 
 
 class Grid:
     """`sample` is typical rows of values. `spaced` says that spaces part the cells."""
 
     def __init__(self, sample: Sequence[Row], decimal: Decimal, *, spaced: bool = False) -> None:
-        self.sections: list[Section] = []
+        self.tables: list[GrowingTable] = []
         self._decimal = decimal
         self._spaced = spaced
         self._margin = _first_value(_typical(sample) if sample else ())
         self._labels = self._margin if _is_labelled(sample, self._margin) else 0
         self._text: deque[Row] = deque(maxlen=_TITLES_KEPT)
-        self._current: Section | None = None
+        self._current: GrowingTable | None = None
         self._order: list[int] = []
 
     @property
-    def open_section(self) -> Section | None:
+    def open_table(self) -> GrowingTable | None:
         """The table that more numbers would simply continue, with its columns in their order."""
         return None if self._text or self._order != sorted(self._order) else self._current
 
@@ -118,7 +118,7 @@ class Grid:
         filled = [row for row in rows if any(row)]
         run: list[Row] = []
         for at, row in enumerate(filled):
-            if not (run or self.open_section) and _RULE.fullmatch("".join(row)):
+            if not (run or self.open_table) and _RULE.fullmatch("".join(row)):
                 continue
             first = next(filter(None, row[self._labels :]), "")
             if looks_like_value(first) or self._is_spoiled(row, run) or self._is_noted(filled, at):
@@ -135,7 +135,7 @@ class Grid:
     def _is_spoiled(self, row: Row, run: Sequence[Row]) -> bool:
         """A row of values whose first cell is damaged must leave a hole, not vanish as a remark."""
         first, *rest = filter(None, row)
-        among_values = bool(run) or self.open_section is not None
+        among_values = bool(run) or self.open_table is not None
         damaged = re.search(r"\d" if among_values else r"\b\d+([.,]\d+)?$", first)
         return bool(damaged and rest and all(map(looks_like_value, rest)))
 
@@ -175,7 +175,7 @@ class Grid:
         above = list(self._text)
         self._text.clear()
         if self._current and not self._current.is_table:
-            above = [*self.sections.pop().titles[0], *above][-_TITLES_KEPT:]
+            above = [*self.tables.pop().titles[0], *above][-_TITLES_KEPT:]
             self._current = None
         example = _typical(sample)
         headings = find_headings(above, example, spaced=self._spaced) or []
@@ -183,29 +183,29 @@ class Grid:
             self._current.remarks.append(" ".join(above[0]))
             return
         headings += [Heading()] * (len(example) - len(headings))
-        section = self._section_with(headings) or self._new_section(headings, sample)
-        known = [column.heading for column in section.columns]
+        growing = self._table_with(headings) or self._new_table(headings, sample)
+        known = [column.heading for column in growing.columns]
         in_order = known == headings
         self._order = [at if in_order else headings.index(known[at]) for at in range(len(known))]
-        section.titles[section.rows] = above
-        self._current = section
+        growing.titles[growing.rows] = above
+        self._current = growing
 
-    def _section_with(self, headings: list[Heading]) -> Section | None:
+    def _table_with(self, headings: list[Heading]) -> GrowingTable | None:
         """The table with these headings, in any order if no two are alike."""
         distinct = len(set(headings)) == len(headings)
-        for section in self.sections:
-            known = [column.heading for column in section.columns]
+        for growing in self.tables:
+            known = [column.heading for column in growing.columns]
             if known == headings or (distinct and Counter(known) == Counter(headings)):
-                return section
+                return growing
         return None
 
-    def _new_section(self, headings: list[Heading], sample: list[Row]) -> Section:
+    def _new_table(self, headings: list[Heading], sample: list[Row]) -> GrowingTable:
         columns = [
             GrowingColumn(heading, [row[at] for row in sample if at < len(row)], self._decimal)
             for at, heading in enumerate(headings)
         ]
-        self.sections.append(Section(columns))
-        return self.sections[-1]
+        self.tables.append(GrowingTable(columns))
+        return self.tables[-1]
 
 
 def _typical(rows: Sequence[Row]) -> Row:
@@ -225,7 +225,7 @@ def _is_labelled(sample: Sequence[Row], margin: int) -> bool:
     return 2 * worded > len(sample)
 
 
-def _rate_in(columns: Sequence[Column]) -> StatedRate | None:
+def _rate_in(columns: Sequence[RawColumn]) -> StatedRate | None:
     """A rate kept in the first cell of a column of its own."""
     rates = (rate_from_value(column.name, column.values[0], column.unit) for column in columns)
     return next(filter(None, rates), None)

@@ -9,20 +9,20 @@ import numpy as np
 
 from mrdamper.errors import InputError
 from mrdamper.io.formats.cells import parse_number
+from mrdamper.io.formats.labelled_lines import names_its_values
 from mrdamper.io.formats.limits import LARGEST_DOCUMENT_BYTES, check_size
-from mrdamper.io.formats.pairs import names_its_values
 from mrdamper.io.formats.variables import table_of_variables
-from mrdamper.io.table import Table
+from mrdamper.io.raw_table import RawTable
+
+_START = re.compile(r'((//|```).*\n)?\s*(\{\s*"|\[\s*[\[{])')
 
 
 def is_json(head: str) -> bool:
     """A log with an object on each line is read as text, which forgives a cut-off end."""
-    return bool(re.match(r'((//|```).*\n)?\s*(\{\s*"|\[\s*[\[{])', head)) and not names_its_values(
-        head
-    )
+    return bool(_START.match(head)) and not names_its_values(head)
 
 
-def read_json_arrays(path: Path, encoding: str) -> list[Table]:
+def read_json_arrays(path: Path, encoding: str) -> list[RawTable]:
     check_size(path, path.stat().st_size, LARGEST_DOCUMENT_BYTES)
     try:
         found = _arrays(json.loads(path.read_text(encoding, "replace")))

@@ -9,18 +9,18 @@ import numpy as np
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.io.formats.cells import parse_number
-from mrdamper.io.formats.clocks import Clock
-from mrdamper.io.formats.grid import Section
-from mrdamper.io.table import Column, StatedRate, Table
+from mrdamper.io.formats.clock_times import Clock
+from mrdamper.io.formats.grid import GrowingTable
+from mrdamper.io.raw_table import RawColumn, RawTable, StatedRate
 
 # The computer's clock stamps each segment, and wanders by this much without any pause.
 _STAMP_JITTER_S = 0.05
 
 
-def finish_lvm(section: Section) -> Table:
+def finish_lvm(growing: GrowingTable) -> RawTable:
     """Give an .lvm table the units and times that the header of each of its segments states."""
-    table = section.finish()
-    headers = {at: {row[0]: row for row in rows} for at, rows in section.titles.items()}
+    table = growing.finish()
+    headers = {at: {row[0]: row for row in rows} for at, rows in growing.titles.items()}
     units = [*headers[0].get("Y_Unit_Label", ())[1:], *[""] * len(table.columns)]
     columns = list(table.columns)
     if columns[0].name != "X_Value":
@@ -36,7 +36,9 @@ def finish_lvm(section: Section) -> Table:
     return replace(table, columns=tuple(columns))
 
 
-def _with_own_clocks(columns: list[Column], headers: dict[int, dict[str, Any]]) -> list[Column]:
+def _with_own_clocks(
+    columns: list[RawColumn], headers: dict[int, dict[str, Any]]
+) -> list[RawColumn]:
     """With one column of times, only the header shows a channel that began later or ran slower."""
     first_s, step_s = (
         [parse_number(cell, "either") for cell in headers[0].get(key, ())[1:] if cell]
@@ -63,7 +65,7 @@ def _with_own_clocks(columns: list[Column], headers: dict[int, dict[str, Any]]) 
     ]
 
 
-def _lvm_times(logged: Column, headers: dict[int, dict[str, Any]]) -> Floats:
+def _lvm_times(logged: RawColumn, headers: dict[int, dict[str, Any]]) -> Floats:
     time_s = logged.values.copy()
     clock, last_stamp_s = Clock(), np.nan
     last_start = 0

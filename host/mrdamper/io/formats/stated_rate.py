@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from mrdamper.io.names import words
-from mrdamper.io.table import StatedRate
+from mrdamper.io.raw_table import StatedRate
 from mrdamper.records.units import NUMBER, common_unit
 
 _SAMPLING = "(?:sampl(?:e|ing)|samp|scan|acquisition)"
@@ -25,7 +25,7 @@ def rate_from_value(name: str, value: float, unit: str | None = None) -> StatedR
     if (_RATE.fullmatch(key) and base in (None, "Hz")) or (key, base) == ("rate", "Hz"):
         return StatedRate(scaled, name)
     if _STEP.fullmatch(key) and (base == "s" or (not base and value <= LONGEST_BARE_STEP_S)):
-        return StatedRate(float(f"{1 / scaled:.12g}"), name)
+        return StatedRate.of_step(scaled, name)
     return None
 
 

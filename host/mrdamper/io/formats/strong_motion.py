@@ -12,7 +12,7 @@ import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
-from mrdamper.io.table import Column, StatedRate, Table
+from mrdamper.io.raw_table import RawColumn, RawTable, StatedRate
 from mrdamper.records.units import GRAVITY_M_S2, NUMBER
 
 _HEADER_CHARACTERS = 20_000
@@ -57,7 +57,7 @@ def _values(lines: str, width: int) -> Floats:
     return np.array(re.findall(NUMBER, lines), dtype=np.float64)
 
 
-def _column(name: str, unit: str, values: Floats, count: float, step_s: float) -> Column:
+def _column(name: str, unit: str, values: Floats, count: float, step_s: float) -> RawColumn:
     """Zeros may pad the last line."""
     count = round(count) or len(values)
     if len(values) < count or values[count:].any():
@@ -66,8 +66,8 @@ def _column(name: str, unit: str, values: Floats, count: float, step_s: float) -
             "or damaged: download it again."
         )
     name = " ".join(name.split()) or "acceleration"
-    rate = StatedRate(float(f"{1 / step_s:.12g}"), "the header") if step_s > 0 else None
-    return Column(
+    rate = StatedRate.of_step(step_s, "the header") if step_s > 0 else None
+    return RawColumn(
         heading=name, name=name, unit=unit.lower() or None, values=values[:count], rate=rate
     )
 
@@ -76,7 +76,7 @@ def _per(rate_hz: float) -> float:
     return 1 / rate_hz if rate_hz else 0.0
 
 
-def _peer(found: _Component) -> Column:
+def _peer(found: _Component) -> RawColumn:
     return _column(
         found.says(r"(\w+) TIME (?:SERIES|HISTORY)").lower(),
         found.says(f"UNITS OF {_UNIT}"),
@@ -86,7 +86,7 @@ def _peer(found: _Component) -> Column:
     )
 
 
-def _k_net(found: _Component) -> Column:
+def _k_net(found: _Component) -> RawColumn:
     """Counts, with an offset. The header's own peak is measured from their mean too."""
     rate_hz, counts = found.number(r"Sampling\s+Freq\(Hz\)\W*?#"), found.values()
     gal = found.number(r"#\(gal\)/") * _per(found.number(r"\(gal\)/#"))
@@ -100,7 +100,7 @@ def _k_net(found: _Component) -> Column:
     )
 
 
-def _esm(found: _Component) -> Column:
+def _esm(found: _Component) -> RawColumn:
     if "spectrum" in found.says(r"DATA_TYPE\W*(.*)").lower():
         raise InputError("it holds a spectrum. Give the record's time history, its ACC file.")
     return _column(
@@ -112,7 +112,7 @@ def _esm(found: _Component) -> Column:
     )
 
 
-def _cesmd(found: _Component) -> Column:
+def _cesmd(found: _Component) -> RawColumn:
     return _column(
         found.says(r"\bCHAN\s*\d+:[ \t]*(\d+\s*DEG|\w+)"),
         found.says(rf"SEC\W+(?:IN\s+UNITS\s+OF|IN|UNITS:)\s*{_UNIT}.*\s*\Z"),
@@ -122,7 +122,7 @@ def _cesmd(found: _Component) -> Column:
     )
 
 
-def _geonet(found: _Component) -> Column:
+def _geonet(found: _Component) -> RawColumn:
     """A corrected record's velocity and displacement follow on, with no line between."""
     header, values = np.split(found.values(8), [_GEONET_HEADER_VALUES])
     count = round(found.number(r"Number\s+of\s+points\s*#"))
@@ -135,7 +135,7 @@ def _geonet(found: _Component) -> Column:
     )
 
 
-def _cosmos(found: _Component) -> Column:
+def _cosmos(found: _Component) -> RawColumn:
     described = re.search(r"Real-header.*", found.header, re.IGNORECASE)
     reals = np.zeros(0)
     if described and (lines := _LINES_OF_NUMBERS.search(found.header, described.end())):
@@ -163,7 +163,7 @@ def _entry(header: Floats, place: int) -> float:
     return max(float(header[place]), 0.0) if place < len(header) else 0.0
 
 
-_READERS: dict[str, Callable[[_Component], Column]] = {
+_READERS: dict[str, Callable[[_Component], RawColumn]] = {
     r"NPTS\s*=\s*\d+[\s,]*DT\s*=|\d[\s,]+NPTS[\s,]+DT": _peer,
     r"Scale\s+Factor\W*[\d.]+\(gal\)/": _k_net,
     r"SAMPLING_INTERVAL_S\s*:": _esm,
@@ -179,9 +179,9 @@ def strong_motion_mark(head: str) -> str | None:
     return next((mark for mark in _READERS if re.search(mark, start, re.IGNORECASE)), None)
 
 
-def read_strong_motion(text: str, mark: str) -> Table:
+def read_strong_motion(text: str, mark: str) -> RawTable:
     columns = map(_READERS[mark], _components(text.rstrip("\0\x1a"), mark))
-    return Table(columns=tuple(columns), holds_components=True)
+    return RawTable(columns=tuple(columns), holds_components=True)
 
 
 def _components(text: str, mark: str) -> Iterator[_Component]:

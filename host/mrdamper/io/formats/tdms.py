@@ -9,14 +9,14 @@ import numpy as np
 
 from mrdamper.io.formats.library_warnings import library_messages
 from mrdamper.io.formats.limits import VALUE_BYTES, check_size
-from mrdamper.io.table import Column, StatedRate, Table, headed_column
+from mrdamper.io.raw_table import RawColumn, RawTable, StatedRate, headed_column
 from mrdamper.warning import CodedWarning
 
 #: LabVIEW's clock starts in 1904, and a time in that year was never set.
 _UNSET_UNTIL = np.datetime64("1905")
 
 
-def read_tdms(path: Path) -> list[Table]:
+def read_tdms(path: Path) -> list[RawTable]:
     """One table, or one for each group where the groups repeat their channels' names."""
     from nptdms import TdmsFile
     from nptdms.log import log_manager
@@ -38,9 +38,11 @@ def read_tdms(path: Path) -> list[Table]:
         for group in file.groups()
     }
     every = tuple(column for columns in groups.values() for column in columns)
-    tables = [Table(columns=part, title=name, warnings=warnings) for name, part in groups.items()]
+    tables = [
+        RawTable(columns=part, title=name, warnings=warnings) for name, part in groups.items()
+    ]
     if len({column.heading for column in every}) == len(every) and len(groups) > 1:
-        return [Table(columns=every, warnings=warnings)]
+        return [RawTable(columns=every, warnings=warnings)]
     return tables
 
 
@@ -48,25 +50,21 @@ def _is_set(stamp: object) -> bool:
     return isinstance(stamp, np.datetime64) and bool(stamp > _UNSET_UNTIL)
 
 
-def _column(channel: Any, first_stamp: np.datetime64 | None) -> Column | None:
+def _column(channel: Any, first_stamp: np.datetime64 | None) -> RawColumn | None:
     with library_messages() as of_scaling:
         values, properties = channel[:], channel.properties
-    if values.dtype.kind == "M":
-        seconds = (values - values[:1]) / np.timedelta64(1, "s")
-        return replace(headed_column(channel.name, seconds, "s"), is_clock=True)
-    if values.dtype.kind not in "fiu":
+    if values.dtype.kind not in "fiuM":
         return None
     unit = properties.get("unit_string") or properties.get("NI_UnitDescription")
-    column = headed_column(channel.name, values.astype(np.float64), unit)
+    column = headed_column(channel.name, values, unit)
     if of_scaling:
         refusal = f"cannot be scaled ({of_scaling[0]}). Export it from LabVIEW already scaled"
         column = replace(column, refusal=refusal)
     step_s = float(properties.get("wf_increment", 0))
     # LabVIEW writes a step of 1 for a waveform that was given none.
-    if not step_s > 0 or step_s == 1:
+    if column.is_clock or not step_s > 0 or step_s == 1:
         return column
     start_s = float(properties.get("wf_start_offset", 0))
     if _is_set(stamp := properties.get("wf_start_time")):
         start_s += (stamp - first_stamp) / np.timedelta64(1, "s")
-    rate = StatedRate(float(f"{1 / step_s:.12g}"), "wf_increment")
-    return replace(column, rate=rate, start_s=start_s)
+    return replace(column, rate=StatedRate.of_step(step_s, "wf_increment"), start_s=start_s)

@@ -14,12 +14,12 @@ import numpy as np
 
 from mrdamper.errors import InputError
 from mrdamper.io.formats.cells import Decimal, cut_off, find_decimal, looks_like_value
-from mrdamper.io.formats.grid import Grid, Section
+from mrdamper.io.formats.grid import Grid, GrowingTable
 from mrdamper.io.formats.headers import Row
+from mrdamper.io.formats.labelled_lines import names_its_values, read_pairs
 from mrdamper.io.formats.labview import finish_lvm
-from mrdamper.io.formats.pairs import names_its_values, read_pairs
 from mrdamper.io.formats.strong_motion import read_strong_motion, strong_motion_mark
-from mrdamper.io.table import Table
+from mrdamper.io.raw_table import RawTable
 from mrdamper.messages import option
 
 _CHUNK_CHARACTERS = 1 << 21
@@ -54,7 +54,7 @@ class _Dialect:
         return [cell.strip() for cell in cells]
 
 
-def read_text(path: Path, encoding: str, decimal: Decimal | None) -> list[Table]:
+def read_text(path: Path, encoding: str, decimal: Decimal | None) -> list[RawTable]:
     with path.open(encoding=encoding, errors="replace") as file:
         head = file.read(_HEAD_CHARACTERS)
         file.seek(0)
@@ -67,13 +67,13 @@ def read_text(path: Path, encoding: str, decimal: Decimal | None) -> list[Table]
         dialect = _Dialect(_find_separator(lines, decimal))
         sample = [dialect.split(line) for line in lines]
         cells = (cell for row in sample for cell in row)
-        dialect = replace(dialect, decimal=decimal or find_decimal(cells, str(path)))
+        dialect = replace(dialect, decimal=decimal or find_decimal(cells))
         if head.count("\n") < _MOST_CHANNELS < max(map(len, sample), default=0):
             return _read_by_rows(file, dialect)
         grid = Grid(sample, dialect.decimal, spaced=dialect.separator == _SPACES)
         warnings = _fill(grid, map(unwrap, _chunks(file)), dialect)
-    finish = finish_lvm if head.startswith("LabVIEW Measurement") else Section.finish
-    return [replace(finish(section), warnings=warnings) for section in grid.sections]
+    finish = finish_lvm if head.startswith("LabVIEW Measurement") else GrowingTable.finish
+    return [replace(finish(growing), warnings=warnings) for growing in grid.tables]
 
 
 def _unwrapper(head: str) -> Callable[[str], str]:
@@ -84,15 +84,13 @@ def _unwrapper(head: str) -> Callable[[str], str]:
     return str
 
 
-def _read_by_rows(file: TextIO, dialect: _Dialect) -> list[Table]:
+def _read_by_rows(file: TextIO, dialect: _Dialect) -> list[RawTable]:
     """A file with a line for each channel."""
     channels = [dialect.split(line) for line in file]
     rows = list(zip_longest(*(row for row in channels if len(row) > _MOST_CHANNELS), fillvalue=""))
     grid = Grid(rows[-_LINES_SAMPLED:], dialect.decimal)
     grid.add_rows(rows)
-    return [
-        replace(section.finish(), notes=("each line is a channel",)) for section in grid.sections
-    ]
+    return [replace(growing.finish(), notes=("each line is a channel",)) for growing in grid.tables]
 
 
 def _fill(grid: Grid, chunks: Iterable[str], dialect: _Dialect) -> tuple[str, ...]:
@@ -169,11 +167,11 @@ def _without_cut_line(chunk: str, dialect: _Dialect) -> str:
 
 
 def _add_chunk(grid: Grid, chunk: str, dialect: _Dialect) -> None:
-    while chunk and not ((section := grid.open_section) and section.rows >= _LINES_SAMPLED):
+    while chunk and not ((growing := grid.open_table) and growing.rows >= _LINES_SAMPLED):
         lines = chunk.split("\n", 5 * _LINES_SAMPLED)
         chunk = lines.pop() if len(lines) > 5 * _LINES_SAMPLED else ""
         grid.add_rows(_rows(lines, dialect))
-    if chunk and not (section and _add_plain(section, chunk, dialect, grid.blank_margin)):
+    if chunk and not (growing and _add_plain(growing, chunk, dialect, grid.blank_margin)):
         grid.add_rows(_rows(chunk.split("\n"), dialect))
 
 
@@ -191,16 +189,16 @@ def _rows(lines: Sequence[str], dialect: _Dialect) -> Iterator[Row]:
         yield dialect.split(line)
 
 
-def _add_plain(section: Section, chunk: str, dialect: _Dialect, margin: int) -> bool:
+def _add_plain(growing: GrowingTable, chunk: str, dialect: _Dialect, margin: int) -> bool:
     """Add a chunk at full speed, if it holds only numbers where numbers belong."""
     if "\0" in chunk:
         return False
-    if len(chunk) < _CHUNK_CHARACTERS and _add_numbers(section, chunk, dialect):
+    if len(chunk) < _CHUNK_CHARACTERS and _add_numbers(growing, chunk, dialect):
         return True
     import pandas as pd
 
     # Pandas takes the width from the first line, and then refuses any line that is wider.
-    ruler = dialect.separator.join("0" * len(section.columns))
+    ruler = dialect.separator.join("0" * len(growing.columns))
     try:
         frame = pd.read_csv(
             io.BytesIO(f"{ruler}\n{chunk}".encode()),
@@ -215,7 +213,7 @@ def _add_plain(section: Section, chunk: str, dialect: _Dialect, margin: int) -> 
     except pd.errors.ParserError:
         return False
     numeric = [dtype.kind in "fiu" for dtype in frame.dtypes]
-    if any(column.holds_numbers and not numeric[at] for at, column in enumerate(section.columns)):
+    if any(column.holds_numbers and not numeric[at] for at, column in enumerate(growing.columns)):
         return False
     if not all(numeric[:margin]):
         return False
@@ -223,20 +221,20 @@ def _add_plain(section: Section, chunk: str, dialect: _Dialect, margin: int) -> 
         return False  # A stray quote may have swallowed lines.
     if frame[0].hasnans:
         frame = frame.dropna(how="all")
-    section.append(
+    growing.append(
         [
             frame[at].to_numpy(np.float64, copy=True)
             if numeric[at]
             else column.parse(
                 [str(cell).strip() for cell in frame[at].to_numpy(object, na_value="")]
             )
-            for at, column in enumerate(section.columns)
+            for at, column in enumerate(growing.columns)
         ]
     )
     return True
 
 
-def _add_numbers(section: Section, chunk: str, dialect: _Dialect) -> bool:
+def _add_numbers(growing: GrowingTable, chunk: str, dialect: _Dialect) -> bool:
     """Add a short chunk of nothing but numbers, in less time than importing pandas takes."""
     if dialect.decimal == "," or not chunk.strip():
         return False
@@ -245,6 +243,6 @@ def _add_numbers(section: Section, chunk: str, dialect: _Dialect) -> bool:
         numbers = np.loadtxt(io.StringIO(chunk), delimiter=separator, comments=None, ndmin=2)
     except ValueError:
         return False
-    if is_whole := numbers.shape[1] == len(section.columns) and bool(np.isfinite(numbers).all()):
-        section.append(list(numbers.T.copy()))
+    if is_whole := numbers.shape[1] == len(growing.columns) and bool(np.isfinite(numbers).all()):
+        growing.append(list(numbers.T.copy()))
     return is_whole

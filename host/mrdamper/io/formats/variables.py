@@ -9,12 +9,12 @@ import numpy as np
 
 from mrdamper.io.formats.limits import VALUE_BYTES, check_size
 from mrdamper.io.formats.stated_rate import rate_from_value
-from mrdamper.io.table import Column, Table, headed_column
+from mrdamper.io.raw_table import RawColumn, RawTable, headed_column
 
 _WIDEST_MATRIX = 256
 
 
-def table_of_variables(path: Path, variables: Mapping[str, Any]) -> Table:
+def table_of_variables(path: Path, variables: Mapping[str, Any]) -> RawTable:
     arrays = dict(_flatten(variables.items()))
     texts = {
         name.lower(): str(a) for name, a in arrays.items() if a.dtype.kind == "U" and a.ndim == 0
@@ -28,7 +28,7 @@ def table_of_variables(path: Path, variables: Mapping[str, Any]) -> Table:
         if array.ndim == 0
     )
     columns = (column for name, array in numbers.items() for column in _columns(name, array, texts))
-    return Table(columns=tuple(columns), rate=next(filter(None, rates), None))
+    return RawTable(columns=tuple(columns), rate=next(filter(None, rates), None))
 
 
 def _simulink_times(names: Collection[str]) -> list[str]:
@@ -64,17 +64,17 @@ def _beside(name: str, words: str, texts: Mapping[str, str]) -> str | None:
     )
 
 
-def _columns(name: str, array: Any, texts: Mapping[str, str]) -> Iterator[Column]:
+def _columns(name: str, array: Any, texts: Mapping[str, str]) -> Iterator[RawColumn]:
     unit = _beside(name, "unit units", texts)
     if array.ndim == 1 and len(array) > 1:
         label = _beside(name, "label name signalname", texts) or name
-        column = headed_column(label, array.astype(np.float64, copy=False), unit)
+        column = headed_column(label, array, unit)
         yield replace(column, heading=name)
     elif array.ndim == 2 and min(array.shape) <= _WIDEST_MATRIX:
         for number, values in enumerate(array.T if len(array) >= array.shape[1] else array, 1):
             # MATLAB's importdata keeps the header of `data` in `colheaders`.
             header = texts.get(f"{name[:-4]}colheaders.{number}".lower())
             label = header if header and name.endswith("data") else name
-            column = headed_column(label, values.astype(np.float64), unit)
+            column = headed_column(label, values.copy(), unit)
             own_name = column.name if label else f"{column.name}.{number}"
             yield replace(column, heading=f"{name}.{number}", name=own_name)

@@ -11,21 +11,21 @@ from typing import Any
 
 from mrdamper.io.formats import limits
 from mrdamper.io.formats.cells import Decimal, find_decimal, looks_like_value, parse_number
-from mrdamper.io.formats.grid import Grid, Section
-from mrdamper.io.table import Table
+from mrdamper.io.formats.grid import Grid, GrowingTable
+from mrdamper.io.raw_table import RawTable
 
 _WIDEST = 256
 _ROWS_SAMPLED = 1000
 _ROWS_AT_ONCE = 20_000
 
 
-def read_workbook(path: Path, decimal: Decimal | None) -> list[Table]:
+def read_workbook(path: Path, decimal: Decimal | None) -> list[RawTable]:
     import openpyxl
 
     _check_sizes(path)
     with path.open("rb") as file:
         book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-        return [table for sheet in book.worksheets for table in _read_sheet(sheet, decimal, path)]
+        return [table for sheet in book.worksheets for table in _read_sheet(sheet, decimal)]
 
 
 def _check_sizes(path: Path) -> None:
@@ -39,21 +39,21 @@ def _check_sizes(path: Path) -> None:
     limits.check_size(path, rest, limits.LARGEST_DOCUMENT_BYTES, unpacked=True)
 
 
-def _read_sheet(sheet: Any, decimal: Decimal | None, path: Path) -> Iterator[Table]:
+def _read_sheet(sheet: Any, decimal: Decimal | None) -> Iterator[RawTable]:
     is_wide = (sheet.max_column or 0) > _WIDEST
     notes = [f"only the first {_WIDEST} columns were read"] if is_wide else []
     sheet.reset_dimensions()  # Some programs state a size that would hide rows.
     rows = map(_trimmed, sheet.iter_rows(max_col=_WIDEST, values_only=True))
     head = list(islice(rows, _ROWS_SAMPLED))
     typed = (cell.strip() for row in head for cell in row if isinstance(cell, str))
-    mark = decimal or find_decimal(typed, str(path))
+    mark = decimal or find_decimal(typed)
     texts = ([_text(cell, mark) for cell in row] for row in chain(head, rows))
     batch = list(islice(texts, _ROWS_AT_ONCE))
     grid = Grid([row for row in batch[:_ROWS_SAMPLED] if any(map(looks_like_value, row))], ".")
     while batch:
         grid.add_rows(batch)
         batch = list(islice(texts, _ROWS_AT_ONCE))
-    for table in map(Section.finish, grid.sections):
+    for table in map(GrowingTable.finish, grid.tables):
         yield replace(table, title=sheet.title, notes=(*table.notes, *notes))
 
 

@@ -9,8 +9,8 @@ from mrdamper.arrays import Floats, Indices, Mask
 from mrdamper.errors import InputError
 from mrdamper.io.columns import NO_COLUMN, Choice, choose_by_flag, recognise
 from mrdamper.io.names import TIME
-from mrdamper.io.pairing import align_waveforms, onto_clock, own_clocks
-from mrdamper.io.table import Column, StatedRate, Table
+from mrdamper.io.own_clocks import align_waveforms, onto_clock, own_clocks
+from mrdamper.io.raw_table import RawColumn, RawTable, StatedRate
 from mrdamper.io.timebase import Timebase, find_timebase
 from mrdamper.messages import option
 from mrdamper.records.record import Gap
@@ -30,7 +30,7 @@ class Timing:
     rate: StatedRate | None
     rate_is_given: bool = False
     #: The channels that have a time column of their own, other than `column`.
-    other_clocks: Mapping[Column, Choice] = field(default_factory=dict)
+    other_clocks: Mapping[RawColumn, Choice] = field(default_factory=dict)
 
     def problem(self) -> str | None:
         if self.column:
@@ -54,7 +54,7 @@ def check_rate(rate_hz: float | None, flag: str) -> None:
 
 
 def choose_timing(
-    table: Table, taken: Sequence[Column], spec: str | None, rate_hz: float | None
+    table: RawTable, taken: Sequence[RawColumn], spec: str | None, rate_hz: float | None
 ) -> Timing:
     """`taken` are the channels that the clock is for."""
     own_rates = (column.rate for column in taken)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -16,9 +17,14 @@ class StatedRate:
     hz: float
     source: str
 
+    @classmethod
+    def of_step(cls, step_s: float, source: str) -> "StatedRate":
+        """Rounded, so that a step of 0.003333333333333 s gives 300 Hz."""
+        return cls(float(f"{1 / step_s:.12g}"), source)
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Column:
+class RawColumn:
     """`values` has NaN where a cell holds no number. A clock's values are in seconds.
 
     A waveform has its own `rate` and `start_s`. `refusal` says why the values must not be used.
@@ -39,20 +45,26 @@ class Column:
         return bool(np.isfinite(self.values[:100]).any() or np.isfinite(self.values).any())
 
 
-def headed_column(heading: str, values: Floats, unit: str | None = None) -> Column:
-    name, unit_in_heading = split_heading(heading)
-    return Column(heading=heading, name=name, unit=unit or unit_in_heading, values=values)
+def headed_column(heading: str, values: Any, unit: str | None = None) -> RawColumn:
+    """`values` are numbers, or numpy's dates or durations, which make a clock."""
+    if is_clock := values.dtype.kind in "mM" and len(values) > 0:
+        values, unit = (values - np.nanmin(values)) / np.timedelta64(1, "s"), "s"
+    name, own_unit = split_heading(heading)
+    values = values.astype(np.float64, copy=False)
+    return RawColumn(
+        heading=heading, name=name, unit=unit or own_unit, values=values, is_clock=is_clock
+    )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Table:
+class RawTable:
     """Columns may differ in length, as a workspace's variables do. `title` names a sheet.
 
     `preamble` is any text above the numbers. One that `holds_components` is a station's record of
     an earthquake, with a column for each direction.
     """
 
-    columns: tuple[Column, ...]
+    columns: tuple[RawColumn, ...]
     title: str = ""
     preamble: str = ""
     holds_components: bool = False
@@ -64,20 +76,20 @@ class Table:
     def rows(self) -> int:
         return max((len(column.values) for column in self.columns if column.has_numbers), default=0)
 
-    def beside(self, other: "Table") -> "Table":
+    def beside(self, other: "RawTable") -> "RawTable":
         """The columns of both. Where each states a rate, their columns keep it."""
         if self.rate and other.rate:
             columns = [replace(c, rate=c.rate or t.rate) for t in (self, other) for c in t.columns]
         else:
             columns = [*self.columns, *other.columns]
-        return Table(
+        return RawTable(
             columns=tuple(columns),
             rate=self.rate or other.rate,
             notes=self.notes + other.notes,
             warnings=self.warnings + other.warnings,
         )
 
-    def label(self, column: Column) -> str:
+    def label(self, column: RawColumn) -> str:
         """What to call a column in a flag: its name if that is its alone, or else its number."""
         alone = sum(other.name == column.name for other in self.columns) == 1
         named = alone and column.name and not column.name.isdecimal()
@@ -91,7 +103,7 @@ class Table:
         return "\n".join(["Its columns are:", *lines, *more])
 
 
-def _describe(column: Column) -> str:
+def _describe(column: RawColumn) -> str:
     finite = column.values[np.isfinite(column.values)]
     unit = f" ({column.unit})" if column.unit else ""
     span = "clock times" if column.is_clock else f"from {finite.min():.5g} to {finite.max():.5g}"

@@ -11,7 +11,7 @@ import numpy as np
 
 from mrdamper.io.formats.cells import cut_off
 from mrdamper.io.names import ROLES
-from mrdamper.io.table import Table, headed_column
+from mrdamper.io.raw_table import RawTable, headed_column
 from mrdamper.records.units import NUMBER, common_unit
 
 _VALUE = re.compile(rf"""["']? *[:=] *({NUMBER})(?![\d:.]|,\d)""")
@@ -33,7 +33,7 @@ def names_its_values(head: str) -> bool:
     return len(lines) >= 5 and sum(len(_pairs(line)) > 1 for line in lines) > 0.9 * len(lines)
 
 
-def read_pairs(lines: Iterable[str]) -> Table:
+def read_pairs(lines: Iterable[str]) -> RawTable:
     """A label that a line lacks has NaN there. Lines with fewer than two pairs are remarks."""
     columns: dict[_Key, array[float]] = {}
     rows, last_line = 0, ""
@@ -52,7 +52,7 @@ def read_pairs(lines: Iterable[str]) -> Table:
     is_run_on = np.array([key.repeat > 0 for key in columns]) & (filled.mean(axis=1) < 0.5)
     grid[:, filled[is_run_on].any(axis=0)] = math.nan
     is_cut = bool((filled[:, -20:-1].all(axis=1) & ~filled[:, -1]).any())
-    return Table(
+    return RawTable(
         columns=tuple(
             headed_column(key.label, values[: rows - is_cut], key.unit)
             for key, values in zip(columns, grid, strict=True)

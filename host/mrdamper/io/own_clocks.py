@@ -9,14 +9,16 @@ import numpy as np
 from mrdamper.errors import InputError
 from mrdamper.io.columns import Choice, recognise
 from mrdamper.io.names import DRIVE, TEMPERATURE, TIME, words
-from mrdamper.io.table import Column, Table
+from mrdamper.io.raw_table import RawColumn, RawTable
 from mrdamper.records.resample import resample_values
 
 # In samples. Clocks closer than this are the same.
 _SAME_INSTANT = 1e-3
 
 
-def own_clocks(table: Table, taken: Sequence[Column], given: Choice | None) -> dict[Column, Choice]:
+def own_clocks(
+    table: RawTable, taken: Sequence[RawColumn], given: Choice | None
+) -> dict[RawColumn, Choice]:
     """Each channel's column of times, if they have several. `given` lends them its unit."""
     others = [column for column in table.columns if column not in taken]
     clocks = {c: found[0] for c in others if (found := recognise(table, TIME, [c]))}
@@ -33,7 +35,7 @@ def own_clocks(table: Table, taken: Sequence[Column], given: Choice | None) -> d
     return {}
 
 
-def _named_for(channel: Column, clocks: Mapping[Column, Choice]) -> Choice | None:
+def _named_for(channel: RawColumn, clocks: Mapping[RawColumn, Choice]) -> Choice | None:
     """`force.time` for `force.data`, or `t_force` for `force`."""
     parent = channel.heading.rpartition(".")[0]
     for column, clock in clocks.items():
@@ -46,7 +48,7 @@ def _named_for(channel: Column, clocks: Mapping[Column, Choice]) -> Choice | Non
 
 
 def _before(
-    channel: Column, order: Sequence[Column], clocks: Mapping[Column, Choice]
+    channel: RawColumn, order: Sequence[RawColumn], clocks: Mapping[RawColumn, Choice]
 ) -> Choice | None:
     """The nearest before it. One further off must also run on, as a cycle's own time does not."""
     for distance, column in enumerate(reversed(order[: order.index(channel)])):
