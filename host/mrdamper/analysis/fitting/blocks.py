@@ -40,13 +40,13 @@ class JudgedBlock:
 
     origin: Annotated[str, Column("block", lambda it: PurePath(it.origin).name)]
     start_s: Annotated[float, Column("from (s)")]
-    drive: Annotated[
-        float | None, Column("drive", lambda it: it.drive and round(it.drive, 2) + 0.0)
-    ]
+    drive: Annotated[float | None, Column("drive")]
     error_percent: Annotated[float, Column("error (%)")]
     misfit_percent: float
     verdict: Annotated[Verdict, Column("verdict")]
-    strength: Annotated[float, Column("strength", lambda it: round(it.strength, 3))]
+    strength: Annotated[
+        float, Column("strength", lambda it: f"{it.strength:.3f}".replace("nan", "-"))
+    ]
     offset_n: float
     record: int
     first_sample: int

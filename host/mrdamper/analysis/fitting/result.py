@@ -12,8 +12,9 @@ from mrdamper.display import Displayed
 from mrdamper.errors import InputError
 from mrdamper.models.damper import DamperModel
 from mrdamper.records.faults import Fault
+from mrdamper.records.labels import drive_text
 from mrdamper.records.record import Record
-from mrdamper.tables import by_key
+from mrdamper.tables import Table, by_heading, by_key
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -78,6 +79,11 @@ class Fit(Displayed):
                 f'A fit has no table {table!r}. Give "parameters", "blocks" or "faults".'
             )
         return super().to_pandas() if table == "parameters" else pd.DataFrame(self.as_dict()[table])
+
+    def blocks_table(self, title: str, blocks: Sequence[JudgedBlock]) -> Table:
+        unit = self.model.drive_unit
+        drives = [None if it.drive is None else drive_text(it.drive, unit) for it in blocks]
+        return Table.of(title, by_heading(JudgedBlock, blocks) | {"drive": drives}, digits=3)
 
     def _computed(self) -> dict[str, Any]:
         model = self.model

@@ -84,7 +84,7 @@ def _usual_constants(records: Sequence[Record]) -> PhysicalConstants:
 
 
 def _excerpts(records: Sequence[Record]) -> list[Record]:
-    """Long records are represented by the liveliest stretch of each tenth."""
+    """Long records are represented by the most active stretch of each tenth."""
     total = sum(map(len, records))
     if total <= _MOST_SAMPLES:
         return list(records)

@@ -126,11 +126,9 @@ def _summary(found: "Fit", result: dict[str, Any]) -> Iterator[output.Part]:
 
 
 def _block_table(found: "Fit") -> Table:
-    from mrdamper.analysis.fitting.blocks import JudgedBlock
-
     blocks, title = list(found.blocks), "Each block"
     if len(blocks) > _MOST_BLOCKS:
         judged = [block for block in blocks if block.verdict != "not judged"]
         blocks = sorted(judged, key=lambda block: -block.misfit_percent)[: _MOST_BLOCKS // 2]
         title = f"The worst {len(blocks)} of {len(found.blocks)} blocks (--json lists all)"
-    return Table.of(title, by_heading(JudgedBlock, blocks))
+    return found.blocks_table(title, blocks)

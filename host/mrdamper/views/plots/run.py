@@ -140,7 +140,7 @@ def _theta_plate(blocks: list[Block]) -> Plate:
     thetas = [theta for block in moments if (theta := block.theta)]
 
     def draw(term: int, axes: Axes) -> None:
-        # RLS is the liveliest, so it goes behind. LMS and Projection often coincide.
+        # RLS varies most, so it goes behind. LMS and Projection often coincide.
         for method, width in zip(METHODS, (0.8, 2.0, 1.0), strict=True):
             history = [theta[method][term] for theta in thetas]
             axes.plot(time_s, history, color=_COLOURS[method], linewidth=width)

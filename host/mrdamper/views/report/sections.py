@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from mrdamper.analysis.campaign.campaign import Campaign
 from mrdamper.analysis.comparison.result import Comparison
 from mrdamper.analysis.cycles.characteristics import Characteristics
-from mrdamper.analysis.fitting.blocks import JudgedBlock
 from mrdamper.analysis.fitting.uncertainty import Estimate
 from mrdamper.records.labels import counted, record_names
 from mrdamper.tables import Table, by_heading
@@ -131,7 +130,7 @@ def _model(compared: Comparison) -> Iterator[Part]:
                 "The final model on each block that it learnt from, against that block's own "
                 "force. The verdict leaves out the load cell's noise and the run-in"
             )
-            yield Table.of(title, by_heading(JudgedBlock, found.blocks), digits=3)
+            yield found.blocks_table(title, found.blocks)
 
 
 def _validation(compared: Comparison) -> Iterator[Part]:
