@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mrdamper.analysis.bayes.posterior import Posterior
 from mrdamper.analysis.bayes.posterior_file import save_posterior
 from mrdamper.control.law import Law
 from mrdamper.errors import InputError
 from mrdamper.models.damper import FittedRange
-from mrdamper.models.model_file import save_model, to_document
+from mrdamper.models.model_file import save_model
 from mrdamper.models.published import spencer_1997
 from mrdamper.structures.dynamics.plant import Plant
 from mrdamper.structures.simulation.closed_loop import Drive
@@ -20,14 +19,9 @@ from mrdamper.structures.simulation.simulate import simulate_system
 from mrdamper.structures.system.dampers import dashpot
 from mrdamper.structures.system.description import THREE_STOREY, load_structure
 from mrdamper.structures.system.elcentro import el_centro
-from mrdamper.structures.system.excitation import loading_of
 from tests.needs import ROOT
+from tests.structures.systems import CAR, EXAMPLE, FRAME, SHORT, posterior_of
 
-EXAMPLE = ROOT / "examples" / "three-storey.toml"
-CAR = ROOT / "examples" / "quarter-car.toml"
-FRAME = load_structure(EXAMPLE)
-QUAKE = loading_of(FRAME)
-SHORT = replace(QUAKE, acceleration_m_s2=QUAKE.acceleration_m_s2[:250])
 #: By RK4 at 20 µs on the papers' equations: cm, cm/s² and N.
 REFERENCE = {
     "none": ([0.549, 0.836, 0.973], [880, 1069, 1411], 0),
@@ -42,21 +36,16 @@ def roof(case):
     )
 
 
-@pytest.fixture
-def edited(tmp_path):
-    def written(old="", new="", source=EXAMPLE):
-        text = source.read_text("utf-8").replace(
-            "time_scale = 0.2", "time_scale = 0.2\nseconds = 1"
-        )
-        assert old in text
-        (tmp_path / "system.toml").write_text(text.replace(old, new), encoding="utf-8")
-        return tmp_path / "system.toml"
-
-    return written
-
-
 def test_dykes_frame_gives_the_reference_peaks(cli, data):
-    result = cli("simulate", EXAMPLE, "--motion", data / "motions/elcentro_2688.dat", "--json").json
+    result = cli(
+        "simulate",
+        EXAMPLE,
+        "--motion",
+        data / "motions/elcentro_2688.dat",
+        "--motion-unit",
+        "g",
+        "--json",
+    ).json
     for name, (displacement_cm, acceleration_cm_s2, force_n) in REFERENCE.items():
         case = result["cases"][name]
         assert 100 * np.array(case["peak_displacement_m"]) == pytest.approx(displacement_cm, 0.005)
@@ -73,7 +62,15 @@ def test_the_on_off_rule_gives_the_reference_peaks(cli, data, edited):
         'displacement_weights = { "floor 3" = 7e5 }\nforce_weight = 3e-5',
         'force_weight = 1e-5\n[law]\ntracking = "on-off"',
     )
-    result = cli("simulate", system, "--motion", data / "motions/elcentro_2688.dat", "--json").json
+    result = cli(
+        "simulate",
+        system,
+        "--motion",
+        data / "motions/elcentro_2688.dat",
+        "--motion-unit",
+        "g",
+        "--json",
+    ).json
     assert roof(result["cases"]["controlled"]) == pytest.approx([0.271, 483], rel=0.05)
 
 
@@ -168,11 +165,11 @@ def test_a_structure_file_with_no_damper_is_simulated_alone(cli):
 
 def test_leaving_the_fitted_range_is_warned_of(cli, edited, tmp_path):
     seen = FittedRange(
-        position_mm=(-1, 1),
+        position_mm=(-1.2, 1.2),
         velocity_mm_s=(-200, 200),
         force_n=(-9, 9),
         rate_hz=(500, 500),
-        drive=(0, 1),
+        drive=(0, 1.5),
     )
     save_model(replace(spencer_1997(), fitted_range=seen), tmp_path / "m.json")
     system = edited('model = "spencer-1997"', 'max_drive = "2000 mV"')
@@ -222,25 +219,8 @@ def test_no_file_that_the_system_names_is_overwritten(cli, edited, tmp_path):
 
 def test_a_dampers_posterior_gives_the_bands_of_its_quantiles(cli, edited, tmp_path):
     """The roof's peak falls as a dashpot grows, so the band's ends are those of the dashpot's."""
-    samples = np.random.default_rng(0).permutation(np.linspace(0.5, 1.5, 20))[:, None]
-    nothing = np.zeros(len(samples))
-    posterior = Posterior(
-        names=("damping",),
-        units=("N s/mm",),
-        samples=samples,
-        log_likelihood=nothing,
-        log_prior=nothing,
-        prior_samples=samples,
-        log_evidence=0.0,
-        log_evidence_error=0.0,
-        effective_samples=20.0,
-        levels=(),
-        sampler="adaptive",
-        seed=0,
-        trusted=True,
-        noise={"floor_n": nothing, "share": nothing},
-        subject={"kind": "damper", "model": to_document(dashpot(1.0))},
-    )
+    dampings = np.random.default_rng(0).permutation(np.linspace(0.5, 1.5, 20))
+    posterior = posterior_of(dashpot(1.0), dampings)
     save_posterior(posterior, tmp_path / "p.nc")
     flags = ("--damper", tmp_path / "p.nc", "--members", 20, "--plot", tmp_path / "bands.png")
     result = cli("simulate", edited(), *flags, "--json").json

@@ -43,7 +43,7 @@ def test_a_storeys_lost_stiffness_is_recovered(cli, system, tmp_path, monkeypatc
     flags = ("--motion", THREE_STOREY.with_name("elcentro.csv"), "--out", tmp_path / "p.nc")
     slowly = FittedRange(
         position_mm=(-5, 5),
-        velocity_mm_s=(-9, 9),
+        velocity_mm_s=(-17, 17),
         force_n=(-9, 9),
         rate_hz=(500, 500),
         drive=(0, 2),

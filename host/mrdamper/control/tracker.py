@@ -63,6 +63,7 @@ class Tracker:
         )
         self._row = np.zeros(INPUTS, dtype=np.int32)
         self._step = bind_for_host(run_controller, self.words, self._row, 1, 1, self._row, 0, 0)
+        self._watch = bind_for_host(run_controller, self.words, self._row, 1, 0, self._row, 0, 0)
 
     @property
     def strength(self) -> float:
@@ -77,12 +78,19 @@ class Tracker:
         row[0], row[1] = _counts(stroke_mm / self._mm), _counts(force_n / self._n)
         if wanted_n is not None:
             words[at.PATIENCE_SAMPLES], row[2] = 1, _counts(wanted_n / self._n)
+            words[at.DEMAND_LEAD] = 0  # as for a force that is streamed to the board
         if trip := self._step():
             why = "overflowed" if trip == messages.CONTROL_OVERFLOW else "diverged"
             raise RunError(
                 f"The force tracker {why}. Check the law's units, and the damper's model."
             )
         return words.item(at.DUTY) * self._drive_per_duty, words.item(at.WANTED) * self._n
+
+    def watch(self, stroke_mm: float, drive: float) -> None:
+        """Follow the motion and the coil through a sample whose drive is set by someone else."""
+        self._row[0] = _counts(stroke_mm / self._mm)
+        self._row[2] = round(at.UNIT * drive / self.model.max_drive)
+        self._watch()
 
 
 def _counts(value: float) -> int:

@@ -55,6 +55,7 @@ def command(
         flags.Writes(TABLE),
     ] = None,
     plot: flags.Plot = None,
+    allow_untrusted: flags.AllowUntrusted = False,
     seed: flags.Seed = 0,
     as_json: flags.Json = False,
 ) -> None:
@@ -74,6 +75,7 @@ def command(
             step_s=step,
             seed=seed,
             progress=progress,
+            allow_untrusted=allow_untrusted,
         )
     if out:
         run.save_histories(out)
@@ -104,7 +106,8 @@ def _summary(run: "SystemRun") -> Iterator[output.Part]:
         yield f"The damper {damper.name!r}: {damper.model.origin or damper.model.name}{on}."
     if run.laws:
         yield f"The law, at {run.rate_hz:g} Hz: {run.laws[0].describe()}."
-    yield Table("", ["", *run.cases], [*_rows(run)])
+    verdicts = [["trusted", *(case.trusted for case in run.cases.values())]]
+    yield Table("", ["", *run.cases], [*_rows(run), *verdicts * (not run.trusted)])
     if run.members:
         yield f"The 5% and 95% values are of {run.members} samples of the posterior."
 

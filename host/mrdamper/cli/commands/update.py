@@ -45,6 +45,7 @@ def command(
     sampler: Annotated[str, sampling_flag("adaptive|paper", "Ours, or as printed.")] = "adaptive",
     level_samples: Annotated[int, sampling_flag("N", "The paper's samples in each level.")] = 3000,
     divisor: Annotated[float, sampling_flag("B", "The paper's b, between levels.")] = 4.0,
+    allow_untrusted: flags.AllowUntrusted = False,
     seed: flags.Seed = 0,
     as_json: flags.Json = False,
 ) -> None:
@@ -84,6 +85,7 @@ def command(
             seed=seed,
             execution=sampling.execution(files.out),
             progress=progress,
+            allow_untrusted=allow_untrusted,
         )
     files.save_samples(update.posterior)
     files.save_figures(update.posterior, update.plot)

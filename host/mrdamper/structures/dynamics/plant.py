@@ -66,6 +66,12 @@ class History:
     def acceleration_m_s2(self) -> Floats:
         return self.rows @ self.space.acceleration_m_s2.T
 
+    @cached_property
+    def energy_j(self) -> Floats:
+        """The structure's own, kinetic and elastic."""
+        z = self.rows[:, : self.space.states]
+        return np.asarray(np.einsum("ti,ti->t", z, z) / 2)
+
     def peaks(self, name: str) -> Floats:
         """Of each column of one of the `HISTORIES`."""
         return np.array([np.abs(column).max() for column in getattr(self, name).T])

@@ -114,8 +114,9 @@ def _filter(
     assert table.clipped_optimal
     decay, early, late = first_order_hold(space.a, space.b, 1 / rate_hz)
     own, shaking = space.inputs + place, table.clipped_optimal.shaking_rms
-    # Another damper's force is unknown here, and about as large as the shaking's.
-    spreads = np.full(space.b.shape[1], shaking * np.linalg.norm(structure.loads))
+    # Another damper's force is unknown here, and moves the structure about as the shaking does.
+    effects = np.linalg.norm(space.b, axis=0)
+    spreads = shaking * effects[: space.inputs].max() / effects
     spreads[: space.inputs] = shaking
     spreads[own] = max(table.force_noise_n, _LEAST_FORCE_NOISE_N)
     pushes = (early + late) * spreads

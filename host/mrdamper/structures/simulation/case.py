@@ -7,10 +7,12 @@ import numpy as np
 from scipy.integrate import trapezoid
 
 from mrdamper.arrays import Floats
+from mrdamper.structures.dynamics.damper_limits import Demand
 from mrdamper.structures.dynamics.plant import HISTORIES, History
 from mrdamper.structures.simulation.ride import ride_scores
 from mrdamper.structures.system.structure import Structure
 from mrdamper.tables import Result
+from mrdamper.warning import CodedWarning, is_trusted
 
 _OF_POINTS = ("displacement_m", "acceleration_m_s2")
 
@@ -22,6 +24,7 @@ class Case(Result):
     Displacements are relative to the ground, and accelerations absolute. `measures` are taken from
     every step: a list over the points, or one number for the damper in which it is largest.
     `bands` holds the 5% and 95% values of each measure and history, where there is a posterior.
+    `tripped_s` is when each damper's tracker turned its coil off for good, if it did.
     """
 
     displacement_m: Floats = field(repr=False)
@@ -32,7 +35,14 @@ class Case(Result):
     drive: Floats = field(repr=False)
     wanted_n: Floats | None = field(repr=False)
     measures: dict[str, Any] = field(repr=False)
+    demands: tuple[Demand, ...] = field(repr=False)
+    tripped_s: dict[int, float] = field(default_factory=dict, repr=False)
     bands: dict[str, Floats] = field(default_factory=dict, repr=False)
+    warnings: tuple[CodedWarning, ...] = ()
+
+    @property
+    def trusted(self) -> bool:
+        return is_trusted(self.warnings)
 
     @classmethod
     def of(
@@ -42,6 +52,7 @@ class Case(Result):
         substeps: int,
         drive: Floats,
         wanted_n: Floats | None = None,
+        tripped_s: dict[int, float] | None = None,
     ) -> Self:
         measures: dict[str, Any] = {}
         for measure, of in (("peak", history.peaks), ("rms", history.rms)):
@@ -53,7 +64,18 @@ class Case(Result):
             measures |= ride_scores(structure, history)
         sampled = {name: getattr(history, name)[::substeps].copy() for name in HISTORIES}
         drive = np.broadcast_to(drive, sampled["force_n"].shape)
-        return cls(**sampled, drive=drive, wanted_n=wanted_n, measures=measures)
+        demands = tuple(
+            Demand.of(history, place, damper.count, (drive[:, place].min(), drive[:, place].max()))
+            for place, damper in enumerate(structure.dampers)
+        )
+        return cls(
+            **sampled,
+            drive=drive,
+            wanted_n=wanted_n,
+            measures=measures,
+            demands=demands,
+            tripped_s=tripped_s or {},
+        )
 
     def with_bands(self, members: "list[Case]") -> Self:
         values = {key: [each.measures[key] for each in members] for key in self.measures}
@@ -62,7 +84,8 @@ class Case(Result):
         return replace(self, bands=bands)
 
     def _computed(self) -> dict[str, Any]:
-        return self.measures | {
+        verdict = {"trusted": self.trusted, "warning_codes": [it.code for it in self.warnings]}
+        return (self.measures | verdict) | {
             end: {key: self.bands[key][place] for key in self.measures}
             for place, end in enumerate(("q05", "q95") if self.bands else ())
         }

@@ -47,8 +47,8 @@ def run_controlled(
     board: LawTable,
     seed: int,
     function: LawFunction | None = None,
-) -> tuple[History, Floats, Floats]:
-    """The history from rest, and each damper's drive and wanted force at each sample.
+) -> tuple[History, Floats, Floats, dict[int, float]]:
+    """The history from rest, and each damper's drive and wanted force at each sample, and trips.
 
     A damper with no follower is left at no drive, and wants NaN. So is one whose tracker has
     tripped, as on the board. A whole number of steps makes a sample.
@@ -64,7 +64,7 @@ def run_controlled(
     space = plant.space
     senses = np.array([space.stroke_mm, np.eye(space.stroke_mm.shape[1])[-len(dampers) :]])
 
-    followers = list(followers)
+    followers, tripped_s = list(followers), {}
     pieces = [plant.now.rows]
     for sample in range(samples):
         strokes_mm, forces_n = (senses @ pieces[-1][-1] + noise[sample]).tolist()
@@ -88,16 +88,19 @@ def run_controlled(
             at = kept - 1 + sample, place
             if isinstance(asked, Drive):
                 drives[at] = min(max(asked, 0.0), dampers[place].max_drive)
+                if follower:
+                    follower.watch(strokes_mm[place], drives[at])
             elif follower:
                 try:
                     drives[at], wanted_n[sample, place] = follower.step(
                         strokes_mm[place], forces_n[place], asked
                     )
                 except RunError:
-                    followers[place] = None
+                    followers[place], tripped_s[place] = None, sample / board.rate_hz
         if sample < samples - 1:
             pieces.append(plant.run(shares @ drives[sample : sample + kept]).rows)
-    return History(space, np.vstack(pieces), plant.step_s), drives[kept - 1 :], wanted_n
+    history = History(space, np.vstack(pieces), plant.step_s)
+    return history, drives[kept - 1 :], wanted_n, tripped_s
 
 
 def _hold_shares(delay_steps: float, substeps: int) -> Floats:

@@ -27,6 +27,9 @@ class OnOff:
         self._state = np.zeros(len(law.outputs))
         self._last_mm = 0.0
 
+    def watch(self, stroke_mm: float, drive: float) -> None:
+        self._last_mm = stroke_mm
+
     def step(
         self, stroke_mm: float, force_n: float, wanted_n: float | None = None
     ) -> tuple[float, float]:

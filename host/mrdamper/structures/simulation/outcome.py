@@ -20,6 +20,8 @@ from mrdamper.warning import is_trusted
 class SystemRun(Displayed):
     """`cases` has "none"; with a damper, "off" and "on"; and with a law, "controlled".
 
+    A damper that was fitted at one drive has one case, named for that drive, such as "1 A".
+
     Their histories are sampled at `rate_hz`. `step_error_percent` is the most by which a passive
     peak changed between `step_s` and the step that it was checked against.
     """

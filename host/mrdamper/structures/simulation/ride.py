@@ -18,6 +18,7 @@ def ride_scores(car: Structure, history: History) -> dict[str, float]:
         "comfort_m_s2": weighted_rms(history.acceleration_m_s2[:, 1], history.step_s),
         "rms_tyre_load": float(np.sqrt(np.mean(tyre_load**2))),
         "least_tyre_load": float(tyre_load.min()),
+        "tyre_lifted_percent": float(100 * np.mean(tyre_load < -1)),
         "peak_travel_m": float(np.abs(body_m - wheel_m).max()),
         "rms_travel_m": float(np.sqrt(np.mean((body_m - wheel_m) ** 2))),
     }

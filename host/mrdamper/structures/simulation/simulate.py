@@ -21,11 +21,12 @@ from mrdamper.structures.simulation.case import Case
 from mrdamper.structures.simulation.closed_loop import LawFunction, run_controlled
 from mrdamper.structures.simulation.followers import FollowerMaker, follower_maker
 from mrdamper.structures.simulation.outcome import SystemRun
-from mrdamper.structures.simulation.verdict import run_warnings
+from mrdamper.structures.simulation.verdict import NO_EFFECT, findings
 from mrdamper.structures.system.description import load_structure
 from mrdamper.structures.system.excitation import Loading, loading_of
 from mrdamper.structures.system.law_table import LawTable, law_table
 from mrdamper.structures.system.structure import Structure
+from mrdamper.warning import CodedWarning
 
 _MOST_MEMBERS = 1000
 _MOST_BYTES_OF_MEMBERS = 10**9
@@ -41,6 +42,7 @@ def simulate_system(
     step_s: float | None = None,
     seed: int = 0,
     progress: Progress | None = None,
+    allow_untrusted: bool = False,
 ) -> SystemRun:
     """`loading` takes the place of the file's motion, and is scaled as its `[motion]` says.
 
@@ -48,6 +50,7 @@ def simulate_system(
     With that, or with a damper's posterior, `members` of their samples give bands.
     """
     structure = system if isinstance(system, Structure) else load_structure(system)
+    structure.check_trusted(allow_untrusted)
     loading = loading_of(structure, loading)
     progress = progress or no_progress
     if not 2 <= members <= _MOST_MEMBERS:
@@ -57,10 +60,14 @@ def simulate_system(
     if isinstance(law, Law):
         board = msgspec.structs.replace(board, rate_hz=law.rate_hz)
     laws = _laws(structure, law, board, factors)
+    has_no_effect = bool(laws) and not any(damper.max_drive for damper in structure.dampers)
+    passive = _passive(structure)
+    if "on" not in passive:
+        laws = ()
 
     progress("Choosing the step", None)
     substeps, step_error = choose_substeps(
-        list(_passive(structure).values()), loading, factors, board.rate_hz, step_s
+        list(passive.values())[len(passive) > 1 :], loading, factors, board.rate_hz, step_s
     )
     function = None if isinstance(law, Law) else law
     runs = _Runs(loading, board, substeps, function, seed)
@@ -79,7 +86,7 @@ def simulate_system(
             progress("Simulating the posterior's samples", len(sampled) / len(drawn))
             sampled.append(runs.passive(*member) | runs.controlled(*member, makers))
         cases = {name: case.with_bands([s[name] for s in sampled]) for name, case in cases.items()}
-    found = run_warnings(structure, cases, posterior, step_error)
+    cases, found = _judged(structure, cases, posterior, step_error)
     return SystemRun(
         structure=structure,
         loading=loading,
@@ -89,7 +96,7 @@ def simulate_system(
         step_s=runs.step_s,
         step_error_percent=100 * step_error,
         members=len(drawn),
-        warnings=(*loading.warnings, *found),
+        warnings=(*loading.warnings, *found, *[NO_EFFECT] * has_no_effect),
     )
 
 
@@ -121,18 +128,40 @@ class _Runs:
             return {}
         plant = Plant(structure, self.loading, self.step_s, factors)
         followers = [make() for make in makers]
-        history, *commands = run_controlled(
+        history, drive, wanted_n, tripped_s = run_controlled(
             plant, structure.dampers, followers, self.board, self.seed, self.function
         )
-        return {"controlled": Case.of(structure, history, self.substeps, *commands)}
+        case = Case.of(structure, history, self.substeps, drive, wanted_n, tripped_s)
+        return {"controlled": case}
 
 
 def _passive(structure: Structure) -> dict[str, tuple[Structure, Floats]]:
     cases = {"none": (replace(structure, dampers=()), np.zeros(0))}
-    if structure.dampers:
-        most = np.array([damper.max_drive for damper in structure.dampers])
-        cases |= {"off": (structure, 0 * most), "on": (structure, most)}
-    return cases
+    most = np.array([damper.max_drive for damper in structure.dampers])
+    only = {
+        f"{damper.only_drive:.3g} {damper.model.drive_unit}" if damper.only_drive else "off": None
+        for damper in structure.dampers
+        if damper.only_drive is not None
+    }
+    if only and not most.any():
+        return cases | {", ".join(only): (structure, most)}
+    return cases | ({"off": (structure, 0 * most), "on": (structure, most)} if len(most) else {})
+
+
+def _judged(
+    structure: Structure, cases: dict[str, Case], posterior: Posterior | None, step_error: float
+) -> tuple[dict[str, Case], list[CodedWarning]]:
+    """Each case with its own warnings, and the run's. Beside others, "none" is only a yardstick."""
+    damped = {name: case for name, case in cases.items() if name != "none"}
+    bare = [*findings(replace(structure, dampers=()), {"none": cases["none"]}, posterior, 0.0)]
+    found = [*findings(structure, damped or cases, posterior, step_error)]
+    judged = {
+        name: replace(case, warnings=tuple(it.warning for it in found if name in it.runs))
+        for name, case in cases.items()
+    }
+    if damped:
+        judged["none"] = replace(cases["none"], warnings=tuple(it.warning for it in bare))
+    return judged, [it.warning for it in found]
 
 
 def _laws(
@@ -177,9 +206,11 @@ def _members(
         return
     random = np.random.default_rng([seed, 1])
     # A place in each posterior. Dampers with one posterior are one product, and share theirs.
-    for of_factors, of_dampers in zip(*(random.permutation(count) for _ in range(2)), strict=True):
-        dampers = tuple(damper.sampled((of_dampers + 0.5) / count) for damper in structure.dampers)
+    for of_factors, *of_dampers in (
+        np.array([random.permutation(count) for _ in range(3)]).T + 0.5
+    ) / count:
+        dampers = tuple(damper.sampled(*of_dampers) for damper in structure.dampers)
         factors = structure.factors_or_ones(None)
         if posterior:
-            factors = posterior.samples[int((of_factors + 0.5) / count * len(posterior.samples))]
+            factors = posterior.samples[int(of_factors * len(posterior.samples))]
         yield replace(structure, dampers=dampers), factors

@@ -1,11 +1,13 @@
 """Dampers mounted in a structure: the `[dampers]` tables of a system file."""
 
+import math
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
 import msgspec
+from scipy.special import stdtrit
 
 from mrdamper.analysis.bayes.bands import central_model
 from mrdamper.analysis.bayes.posterior import Posterior
@@ -13,8 +15,9 @@ from mrdamper.analysis.bayes.saved import load_damper
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.messages import option
-from mrdamper.models.damper import DamperModel
+from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.published import spencer_1997
+from mrdamper.records.drive_levels import are_distinct
 from mrdamper.records.units import NUMBER, common_unit
 from mrdamper.structures.system.table import Amount, Name, Positive, TomlTable
 
@@ -25,6 +28,9 @@ DamperLike = DamperModel | Posterior | str | Path
 
 #: Each set, and the largest drive that its authors gave it.
 _PUBLISHED = {"spencer-1997": (spencer_1997(x0_mm=0), 2.25)}
+#: A `max_drive` is a slip of its unit if it is this many times the largest known drive.
+_SLIP_FACTOR = 10
+_MOST_DRIVE = 1000.0
 
 
 class DamperTable(TomlTable):
@@ -47,7 +53,8 @@ class MountedDamper:
     """`count` like dampers, side by side. Their stroke is `stroke` times the rows' displacements.
 
     `drive` is the steady drive under which the structure was measured, for updating. `factor` is
-    the place of the structure's factor that scales the force, if one does.
+    the place of the structure's factor that scales the force, if one does. `known_drives` are
+    those that the model was fitted on, or published for.
     """
 
     name: str
@@ -56,20 +63,35 @@ class MountedDamper:
     count: int = 1
     drive: float = 0.0
     max_drive: float = 0.0
+    known_drives: Interval | None = None
     posterior: Posterior | None = None
     factor: int | None = None
 
     def at(self, factors: Floats) -> DamperModel:
         return self.model if self.factor is None else self.model.scaled(factors[self.factor])
 
-    def sampled(self, share: float) -> "MountedDamper":
-        """With the sample that lies this share of the way through its posterior, if it has one."""
+    @property
+    def only_drive(self) -> float | None:
+        """That of a model which was fitted at one drive, and so says nothing of any other."""
+        if self.model.needs_drive or not self.known_drives or are_distinct(*self.known_drives):
+            return None
+        return sum(self.known_drives) / 2
+
+    def sampled(self, share: float, strength_share: float) -> "MountedDamper":
+        """If it has a posterior, the sample that lies `share` of the way through it.
+
+        Its strength is the quantile `strength_share` of the scatter between the damper's runs.
+        """
         if not (posterior := self.posterior):
             return self
         sample = posterior.samples[int(share * len(posterior.samples))]
         drawn = dict(zip(posterior.names, sample, strict=True))
         values = {name: drawn.get(name, value) for name, value in self.model.parameters.items()}
-        return replace(self, model=replace(self.model, parameters=values).without_rig())
+        model = replace(self.model, parameters=values).without_rig()
+        if scatter := model.scatter:
+            spread = stdtrit(scatter.degrees_of_freedom, strength_share) * scatter.strength
+            model = model.scaled(math.exp(spread))
+        return replace(self, model=model)
 
 
 def mount_damper(
@@ -90,15 +112,24 @@ def mount_damper(
         model, posterior = central_model(source), source
     else:
         model, posterior = source, None
-    return MountedDamper(
+    known = _known_drives(table, model)
+    mounted = MountedDamper(
         name=name,
         model=model.without_rig(),
         stroke=table.lever_ratio * span,
         count=table.count,
         drive=0.0 if table.drive is None else _drive(table.drive, "drive", model),
-        max_drive=_max_drive(table, model),
+        max_drive=_max_drive(table, model, known),
+        known_drives=known,
         posterior=posterior,
     )
+    only = mounted.only_drive
+    if table.drive is not None and only is not None and are_distinct(only, mounted.drive):
+        raise InputError(
+            f"drive is {table.drive}, and the model was fitted at {only:.3g} {model.drive_unit} "
+            "alone. Fit records at both drives."
+        )
+    return mounted
 
 
 def dashpot(damping_n_s_mm: float) -> DamperModel:
@@ -118,14 +149,28 @@ def _source(model: str | None, folder: Path) -> DamperModel | Path:
     return folder / model
 
 
-def _max_drive(table: DamperTable, model: DamperModel) -> float:
+def _known_drives(table: DamperTable, model: DamperModel) -> Interval | None:
+    if model.fitted_range:
+        return model.fitted_range.drive
+    published, most = _PUBLISHED.get(table.model or "", (None, 0.0))
+    return (0.0, most) if model == published else None
+
+
+def _max_drive(table: DamperTable, model: DamperModel, known: Interval | None) -> float:
     stated = None if table.max_drive is None else _drive(table.max_drive, "max_drive", model)
     if not model.needs_drive:
         return 0.0
     if stated is not None:
+        most = _SLIP_FACTOR * known[1] if known else _MOST_DRIVE
+        if stated > most:
+            holds = f"the model holds up to {known[1]:.4g} {model.drive_unit}" if known else ""
+            raise InputError(
+                f"max_drive is {table.max_drive}, and {holds or 'no coil takes so much'}. "
+                "Check its unit."
+            )
         return stated
-    if model.fitted_range and model.fitted_range.drive:
-        return model.fitted_range.drive[1]
+    if known:
+        return known[1]
     published, most = _PUBLISHED.get(table.model or "", (None, 0.0))
     if published and published.drive_unit == model.drive_unit:
         return most

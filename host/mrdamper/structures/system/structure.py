@@ -9,7 +9,8 @@ import numpy as np
 from scipy.sparse import coo_array, csr_array
 
 from mrdamper.arrays import Floats, Indices
-from mrdamper.errors import InputError
+from mrdamper.errors import InputError, concerning
+from mrdamper.models.trust import check_trusted
 
 if TYPE_CHECKING:
     from mrdamper.structures.system.dampers import MountedDamper
@@ -105,6 +106,11 @@ class Structure:
         if self.influence is not None:
             return self.influence[self.sensor_rows, None]
         return np.zeros((len(self.sensors), len(self.loaded)))
+
+    def check_trusted(self, allow_untrusted: bool) -> None:
+        for damper in self.dampers:
+            with concerning(f"The damper {damper.name!r}"):
+                check_trusted(damper.model, allow_untrusted)
 
     def factors_or_ones(self, factors: Floats | None) -> Floats:
         return np.ones(len(self.priors)) if factors is None else np.asarray(factors, float)

@@ -19,7 +19,7 @@ from mrdamper.errors import InputError
 from mrdamper.io.channels import Channels
 from mrdamper.progress import Progress
 from mrdamper.scores import rmse
-from mrdamper.structures.dynamics.damper_limits import limit_warnings
+from mrdamper.structures.dynamics.damper_limits import Demand, limit_findings
 from mrdamper.structures.dynamics.response import structure_response
 from mrdamper.structures.dynamics.time_history import TimeHistory
 from mrdamper.structures.system.excitation import Loading, loading_of
@@ -87,10 +87,12 @@ def update_structure(
     seed: int = 0,
     execution: Execution | None = None,
     progress: Progress | None = None,
+    allow_untrusted: bool = False,
 ) -> StructureUpdate:
     """With no `noise_m_s2`, the standard deviation of the sensors' noise is inferred too."""
     if not structure.priors:
         raise InputError(f"{structure.origin} has no [factors]. Give at least one to infer.")
+    structure.check_trusted(allow_untrusted)
     loading = at_rate_of(loading_of(structure, loading), measured)
     measured = without_ground(structure, loading, measured)
     structure, warnings = match_measurements(structure, loading, measured)
@@ -217,10 +219,10 @@ def _reduction_warnings(
 
 def _damper_warnings(model: Reduced | TimeHistory, posterior: Posterior) -> Iterator[CodedWarning]:
     if isinstance(model, TimeHistory):
-        runs = {"in the best sample": model.history(posterior.best)}
+        history = model.history(posterior.best)
         for place, damper in enumerate(model.structure.dampers):
-            for warning in limit_warnings(damper, place, runs, (damper.drive, damper.drive)):
-                yield warning.about(f"The damper {damper.name!r}")
+            demand = Demand.of(history, place, damper.count, (damper.drive, damper.drive))
+            yield from (it.warning for it in limit_findings(damper, {"in the best sample": demand}))
 
 
 def _bound_warnings(structure: Structure, posterior: Posterior) -> Iterator[CodedWarning]:

@@ -57,6 +57,11 @@ def system_figure(run: SystemRun) -> Figure:
     return figure
 
 
+def _style(case: str) -> tuple[str, str]:
+    """A damper of one drive has a case that is named for it."""
+    return _STYLES.get(case, (f"coil at {case}", _STYLES["on"][1]))
+
+
 def _strongest(run: SystemRun) -> slice:
     """A few cycles of the bare structure, round the peak of the first damped case."""
     bare = run.cases["none"].displacement_m[:, run.top]
@@ -70,7 +75,7 @@ def _strongest(run: SystemRun) -> slice:
 def _draw_histories(axes: Axes, run: SystemRun, history: str, scale: float, within: slice) -> None:
     time_s = run.time_s[within]
     for name, case in run.cases.items():
-        label, colour = _STYLES[name]
+        label, colour = _style(name)
         values = scale * getattr(case, history)[within, run.top]
         axes.plot(
             time_s, values, color=colour, lw=1.4 if name == "controlled" else 0.9, label=label
@@ -85,7 +90,7 @@ def _draw_peaks(axes: Axes, run: SystemRun, history: str, scale: float) -> None:
     points, key = list(run.structure.points), f"peak_{history}"
     places = np.arange(len(points))
     for name, case in run.cases.items():
-        colour = _STYLES[name][1]
+        colour = _style(name)[1]
         axes.plot(scale * case.measures[key], places, "o-", color=colour, lw=1, ms=4)
         if case.bands:
             axes.fill_betweenx(places, *scale * case.bands[key], color=colour, alpha=0.25, lw=0)
@@ -96,7 +101,7 @@ def _draw_peaks(axes: Axes, run: SystemRun, history: str, scale: float) -> None:
 
 def _draw_score(axes: Axes, run: SystemRun, key: str, scale: float) -> None:
     for name, case in run.cases.items():
-        label, colour = _STYLES[name]
+        label, colour = _style(name)
         axes.barh(label, scale * case.measures[key], color=colour)
         if case.bands:
             axes.plot(scale * case.bands[key], [label] * 2, "|-", color=MEASURED, lw=1)
@@ -110,7 +115,7 @@ def _draw_forces(axes: Axes, run: SystemRun, within: slice) -> None:
     (name, case), damper = list(run.cases.items())[-1], run.structure.dampers[0]
     time_s = run.time_s[within]
     axes.set(xlabel="time (s)", ylabel=f"{literal(damper.name)}\nforce (N)")
-    axes.plot(time_s, case.force_n[within, 0], color=_STYLES[name][1], lw=1.2)
+    axes.plot(time_s, case.force_n[within, 0], color=_style(name)[1], lw=1.2)
     axes.margins(x=0)
     if case.wanted_n is None or not damper.max_drive:
         return
@@ -127,5 +132,5 @@ def _draw_forces(axes: Axes, run: SystemRun, within: slice) -> None:
 def _draw_loops(axes: Axes, run: SystemRun, within: slice, history: str, label: str) -> None:
     for name, case in list(run.cases.items())[1:]:
         motion = getattr(case, history)[within, 0]
-        axes.plot(motion, case.force_n[within, 0], color=_STYLES[name][1], lw=0.5, alpha=0.8)
+        axes.plot(motion, case.force_n[within, 0], color=_style(name)[1], lw=0.5, alpha=0.8)
     axes.set(xlabel=label, ylabel="force (N)")
