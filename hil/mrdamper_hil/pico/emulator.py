@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mrdamper.errors import RunError
+from mrdamper_hil.children import Child
 from mrdamper_hil.pico import tools
 from mrdamper_hil.pico.image import PICO_2, model_of
 
@@ -76,14 +77,13 @@ class Emulator:
         self._encoder_counts = 0
         self._unsent = bytearray()
         self._faults: list[ConverterFault] = []
-        self._node = subprocess.Popen(
+        self._child = Child(
             ["node", _HARNESS],
             env={**os.environ, "RP2040JS": str(tools.emulator_folder(model))},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             encoding="utf-8",
         )
+        self._node = self._child.process
         converter = {"inputs": converter_inputs, "clockHz": converter_clock_hz}
         self._ask(
             "start",
@@ -101,9 +101,7 @@ class Emulator:
         self.close()
 
     def close(self) -> None:
-        if self._node.returncode is None:
-            self._node.kill()
-            self._node.communicate()
+        self._child.kill()
 
     def write(self, data: bytes) -> None:
         """Queue bytes for the board."""

@@ -2,7 +2,6 @@
 
 import functools
 import json
-import subprocess
 import sys
 import tempfile
 import time
@@ -17,6 +16,7 @@ from mrdamper.toolchain.micropython import FIRMWARE, build
 from mrdamper_board.hardware import PACKET_BYTES
 from mrdamper_board.storage import Storage
 from mrdamper_core import messages
+from mrdamper_hil.children import Child
 from mrdamper_hil.guest import exchange as at
 from mrdamper_hil.virtual.interfaces import Source, SourceFault
 from mrdamper_hil.virtual.interpreter import native_architecture
@@ -111,17 +111,9 @@ class ProcessMachine:
             Storage(f"{self.folder}/").save(self._source.calibration.to_json().encode())
 
     def _boot(self) -> None:
-        # In a session of its own, so that the user's Ctrl-C reaches the host and not the board.
         with (self.folder / "stderr.txt").open("wb") as stderr:
-            self._process = subprocess.Popen(
-                self._command,
-                cwd=self.folder,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=stderr,
-                start_new_session=True,
-                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-            )
+            self._child = Child(self._command, cwd=self.folder, stderr=stderr)
+        self._process = self._child.process
         self._unread = bytearray()
         self._starts = self._periods = 0
         self._started_s = 0.0
@@ -129,9 +121,7 @@ class ProcessMachine:
         self._take_request()
 
     def _power_off(self) -> None:
-        if self._process.returncode is None:
-            self._process.kill()
-            self._process.communicate()
+        self._child.kill()
         self._request[at.DUTY] = 0
 
     def _take_request(self) -> bytes:
@@ -155,6 +145,7 @@ class ProcessMachine:
         assert self._process.stdout is not None
         printed += self._process.stdout.peek() if printed else b""  # type: ignore[attr-defined]
         printed += self._process.communicate()[0] + (self.folder / "stderr.txt").read_bytes()
+        self._child.kill()
         code, said = self._process.returncode, printed.decode(errors="replace")
         return RunError(f"The virtual board's firmware stopped with code {code}. {said}".strip())
 

@@ -62,7 +62,6 @@ const requests = {
   hang: () => chip.hang(),
 };
 
-process.on('SIGINT', () => {}); // Ctrl-C is Python's to handle
 for (;;) {
   const { request, ...fields } = receive();
   const reply = requests[request](fields);
