@@ -129,7 +129,7 @@ def _print_cycles() -> None:
                 f"{name:21}{cycles.mean():13,.0f}{cycles.max():14,}{1e6 * latency_s:14.0f}"
                 f"{host.health.lost_samples:6}"
             )
-            host.request(messages.DRIVE, (0, 0))
+            host.request(messages.COIL_OFF)
 
 
 def _print_trips() -> None:

@@ -1,6 +1,8 @@
 """The coil's drive: its duty, ramps, maximum and trips.
 
-A trip is latched until the host clears it, so that a program that missed it cannot drive again.
+Every stop and trip begins a new epoch, and a command that was decided in an earlier one is refused,
+however late it comes. A trip is also latched until the host clears it.
+
 The sensor's interrupt may trip the coil between any two lines here.
 """
 
@@ -13,13 +15,17 @@ from mrdamper_board.hardware import Board
 from mrdamper_board.ring import (
     DUTY,
     DUTY_SET_US,
+    EPOCH,
     HIGH_FORCE,
+    HIGH_FORCE_TRIP,
     IS_LIVE,
     LOW_FORCE,
+    LOW_FORCE_TRIP,
     TRIP,
     TRIP_IS_NEW,
 )
 from mrdamper_core import messages
+from mrdamper_core.messages import FORCE_LIMIT, SENSOR_CLIPPED
 from mrdamper_core.native import Words, inline, kernel
 
 # The coil's words. A ramp has whole steps and a carried remainder: duty × samples would overflow.
@@ -80,13 +86,22 @@ def hold_duty(
     set_duty: Callable[[int], None],
     ticks_us: Callable[[], int],
 ) -> None:
-    """End any ramp or control. The coil is live before the pin goes on, and until it is off."""
-    coil[RAMP_LEFT] = coil[CONTROLLED] = 0
-    if duty:
-        ring[IS_LIVE] = 1
+    coil[RAMP_LEFT] = 0
     apply_duty(coil, ring, duty, set_duty, ticks_us)
-    if not duty:
-        ring[IS_LIVE] = 0
+
+
+@kernel
+def end_epoch(
+    coil: Words, ring: Words, set_duty: Callable[[int], None], ticks_us: Callable[[], int]
+) -> None:
+    """Every stop and trip comes through here."""
+    coil[RAMP_LEFT] = coil[CONTROLLED] = 0
+    set_duty(0)
+    if ring[DUTY]:
+        ring[DUTY_SET_US] = int(ticks_us())
+        ring[DUTY] = 0
+    ring[IS_LIVE] = 0  # after the pin is off
+    ring[EPOCH] = (ring[EPOCH] + 1) & messages.EPOCH_MASK
 
 
 def cut_coil(board: Board, ring: Words) -> None:
@@ -110,31 +125,37 @@ class Coil:
         self._unlock_heap = board.unlock_heap
         self._arm_watchdog = board.arm_watchdog
         self._lock_heap = board.lock_heap
+        self.is_force_watched = False  # only the board's own sensor can tell, while it runs
         self.words = array("i", bytearray(4 * COIL_WORDS))
 
-    def drive(self, duty: int, ramp_samples: int) -> int:
-        """Go to `duty` in a straight line. 0 also ends control. Returns a refusal or `ACCEPTED`."""
+    def drive(self, duty: int, ramp_samples: int, epoch: int) -> int:
+        """Go to `duty` in a straight line. Returns a refusal or `ACCEPTED`.
+
+        Every trip holds from now on, at a duty of 0 too, until a stop or a ramp that ends at 0.
+        """
         words = self.words
         ring = self._ring
-        if duty and (refusal := self._prepare(duty)):
+        if refusal := self.refusal(duty, epoch):
             return refusal
-        change = duty - ring[DUTY]
-        if ramp_samples > 0 and change:
+        if not words[WATCHDOG_IS_ARMED]:
+            self._start_watchdog()
+            return NOT_YET
+        ring[IS_LIVE] = 1  # before the pin goes on
+        if ramp_samples > 0:
+            change = duty - ring[DUTY]
             words[RAMP_STEP] = change // ramp_samples
             words[RAMP_REMAINDER] = change % ramp_samples
-            words[RAMP_CARRY] = words[CONTROLLED] = 0
+            words[RAMP_CARRY] = 0
             words[RAMP_LEFT] = words[RAMP_SAMPLES] = ramp_samples
-            ring[IS_LIVE] = 1
         else:
             hold_duty(words, ring, duty, self._set_duty, self._ticks_us)
         return messages.ACCEPTED
 
-    def arm_control(self) -> int:
-        """Hand the coil, off, to the controller. Every trip holds from now on, at any duty."""
-        if refusal := self._prepare(1):
+    def arm_control(self, epoch: int) -> int:
+        """Hand the coil, at a duty of 0, to the controller."""
+        if refusal := self.drive(0, 0, epoch):
             return refusal
-        self.turn_off()
-        self.words[CONTROLLED] = self._ring[IS_LIVE] = 1
+        self.words[CONTROLLED] = 1
         return messages.ACCEPTED
 
     def limit_duty(self, max_duty: int) -> None:
@@ -146,15 +167,20 @@ class Coil:
         words[MAX_DUTY] = max_duty
 
     def limit_force(self, low_counts: int, high_counts: int) -> None:
-        self._ring[LOW_FORCE] = low_counts
-        self._ring[HIGH_FORCE] = high_counts
+        """A clipped force may be of any size, so no limit lies beyond the sensor's range."""
+        ring = self._ring
+        lowest, highest, _ = self._board.sensor.channels["force"]
+        ring[LOW_FORCE] = max(low_counts, lowest)
+        ring[HIGH_FORCE] = min(high_counts, highest)
+        ring[LOW_FORCE_TRIP] = FORCE_LIMIT if low_counts > lowest else SENSOR_CLIPPED
+        ring[HIGH_FORCE_TRIP] = FORCE_LIMIT if high_counts < highest else SENSOR_CLIPPED
 
     def turn_off(self) -> None:
-        hold_duty(self.words, self._ring, 0, self._set_duty, self._ticks_us)
+        end_epoch(self.words, self._ring, self._set_duty, self._ticks_us)
 
     def complete_trip(self) -> None:
         """End whatever was driving the coil when the trip was latched."""
-        self.turn_off()
+        end_epoch(self.words, self._ring, self._set_duty, self._ticks_us)
         self._ring[TRIP_IS_NEW] = 0
 
     def clear_trip(self) -> None:
@@ -166,24 +192,28 @@ class Coil:
         if self.words[WATCHDOG_IS_ARMED]:
             self._board.stop_watchdog()
 
-    def _prepare(self, duty: int) -> int:
+    def refusal(self, duty: int, epoch: int) -> int:
         """Why the coil cannot have this duty, or `ACCEPTED`."""
         words = self.words
         if not self._has_coil:
             return messages.NO_COIL
+        if epoch != self._ring[EPOCH]:
+            return messages.STALE
         if self._ring[TRIP]:
             return messages.TRIPPED
+        if not self.is_force_watched:
+            return messages.NOT_SAMPLING
         if words[CONTROLLED]:
             return messages.NOT_WHILE_CONTROLLING
         if duty < 0 or duty > words[MAX_DUTY]:
             return messages.ABOVE_MAXIMUM
-        if not words[WATCHDOG_IS_ARMED]:
-            # Only once the coil is driven: some boards cannot stop a watchdog to give the REPL.
-            words[WATCHDOG_IS_ARMED] = 1
-            self._unlock_heap()
-            try:
-                self._arm_watchdog()
-            finally:
-                self._lock_heap()
-            return NOT_YET
         return messages.ACCEPTED
+
+    def _start_watchdog(self) -> None:
+        """Only once the coil is driven: a pyboard must be reset to stop its watchdog."""
+        self.words[WATCHDOG_IS_ARMED] = 1
+        self._unlock_heap()
+        try:
+            self._arm_watchdog()
+        finally:
+            self._lock_heap()

@@ -14,7 +14,7 @@ from mrdamper_board.coil import CONTROLLED, NOT_YET
 from mrdamper_board.feed import ROW_WORDS
 from mrdamper_board.hardware import Board
 from mrdamper_board.outbox import CHUNK_BACKLOG
-from mrdamper_board.ring import FAULT, room
+from mrdamper_board.ring import EPOCH, FAULT, room
 from mrdamper_board.stream import Stream
 from mrdamper_board.transfer import text_transfer
 from mrdamper_core import messages
@@ -92,6 +92,7 @@ class Commands:
             messages.TAKE_SNAPSHOT: self._take_snapshot,
             messages.SET_LIMITS: self._set_limits,
             messages.DRIVE: self._drive,
+            messages.COIL_OFF: self._coil_off,
             messages.CLEAR_TRIP: self._clear_trip,
             messages.UPLOAD: self._upload_words,
             messages.STORE: self._store,
@@ -122,7 +123,7 @@ class Commands:
                 controller = self._stream.controller
                 controller.want_force(controller.words, parser[FIELDS])
         elif parser[SEQUENCE] == ack[ANSWERED]:  # or a repeat: the host missed the answer
-            self._stream.outbox.send(messages.ACK, self._ack_index, ack, ACK_WORDS)
+            self._answer(self._ack_index, ack)
         elif self.session:
             ack[VALUE] = 0
             self._count = count
@@ -143,12 +144,18 @@ class Commands:
         transfer.send_chunk(self._stream.outbox)
         return True
 
+    def _answer(self, index: int, ack: Words) -> None:
+        stream = self._stream
+        header = messages.ACK | stream.ring[EPOCH] << messages.KIND_BITS
+        stream.outbox.send(header, index, ack, ACK_WORDS)
+
     def _hello(self, fields: memoryview) -> None:
         """The same session again is a host asking whether we are still here: nothing changes."""
         stream = self._stream
-        (session,) = fields
+        session, first_epoch = fields
         if session != self.session:
             stream.forget_host()
+            stream.ring[EPOCH] = first_epoch & messages.EPOCH_MASK  # a reset has lost the count
             stream.outbox.clear()
             self._board.sensor.set_rate(self._default_rate_hz)
             self.session = session
@@ -157,7 +164,7 @@ class Commands:
             self._stored.cancel()
         self._greeting[ANSWERED] = self.parser[SEQUENCE]
         self._greeting[VALUE] = self._ack[ANSWERED]
-        stream.outbox.send(messages.ACK, stream.loop[at.NEXT_INDEX], self._greeting, ACK_WORDS)
+        self._answer(stream.loop[at.NEXT_INDEX], self._greeting)
         if not (stream.is_sampling() or self._stored.is_under_way()):
             self._description.begin(0)
             self._stored.begin(0)
@@ -228,10 +235,12 @@ class Commands:
         return ACCEPTED
 
     def _drive(self, fields: memoryview) -> int:
-        duty, ramp_samples = fields
-        if duty and not self._watches_force():
-            return messages.NOT_SAMPLING
-        return self._stream.coil.drive(duty, ramp_samples)
+        duty, ramp_samples, epoch = fields
+        return self._stream.coil.drive(duty, ramp_samples, epoch)
+
+    def _coil_off(self, fields: memoryview) -> int:
+        self._stream.coil.turn_off()
+        return ACCEPTED
 
     def _set_control(self, fields: memoryview) -> int:
         stream = self._stream
@@ -244,22 +253,14 @@ class Commands:
 
     def _start_control(self, fields: memoryview) -> int:
         stream = self._stream
-        if not self._watches_force():
-            return messages.NOT_SAMPLING
-        if stream.coil.words[CONTROLLED]:
-            return messages.NOT_WHILE_CONTROLLING
+        (epoch,) = fields
         if not (stream.has_controller and stream.controller.is_ready()):
-            return MALFORMED
-        refusal = stream.coil.arm_control()
+            return stream.coil.refusal(0, epoch) or MALFORMED
+        refusal = stream.coil.arm_control(epoch)
         if refusal == ACCEPTED:
             stream.outbox.complete_packet()  # A frame holds samples of one kind.
             self._loop[at.IS_CONTROLLED] = 1
         return refusal
-
-    def _watches_force(self) -> bool:
-        """Only a running sensor can tell that the force has passed its limit."""
-        is_real = self._stream.sensor is self._board.sensor
-        return is_real and self._loop[messages.HEALTH_SAMPLING] > 0
 
     def _clear_trip(self, fields: memoryview) -> int:
         self._stream.coil.clear_trip()

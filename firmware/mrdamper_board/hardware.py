@@ -68,7 +68,7 @@ class Board:
     sensor: Sensor
     port: Port
     has_coil = False
-    # For the description: what a host may ask of it, and what a Pico does that it cannot.
+    # For the description: the inputs that its settings add, and what a Pico does that it cannot.
     features: tuple[str, ...] = ()
     limits: tuple[str, ...] = ()
     # Stored files are named by adding to this, so it is empty or ends with a slash.
@@ -129,3 +129,7 @@ class Board:
 
     def stop_watchdog(self) -> None:
         """The loop is about to leave for the REPL, where nothing will feed the watchdog."""
+
+    def take_repl_request(self) -> bool:
+        """Whether `stop_watchdog` had to reset the board on its way there. It says so once."""
+        return False

@@ -27,4 +27,5 @@ def queue_health(
         loop[messages.HEALTH_TRIP] = ring[slots.TRIP]
         loop[messages.HEALTH_TRIP_INDEX] = ring[slots.TRIP_INDEX]
         index = loop[at.NEXT_INDEX]
-        queue_frame(encoder, out, messages.HEALTH, index, loop, 0, messages.HEALTH_WORDS)
+        header = messages.HEALTH | ring[slots.EPOCH] << messages.KIND_BITS
+        queue_frame(encoder, out, header, index, loop, 0, messages.HEALTH_WORDS)

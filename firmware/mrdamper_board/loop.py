@@ -22,6 +22,8 @@ CHECKS_PER_HEARTBEAT = 10
 def run(board: Board) -> None:
     """Serve hosts until Ctrl-C. However it ends, it leaves the coil off and the REPL usable."""
     board.set_duty(0)
+    if board.take_repl_request():
+        return
     stream = Stream(board)
     try:
         board.let_ctrl_c_interrupt(False)
@@ -30,10 +32,9 @@ def run(board: Board) -> None:
         pass
     finally:
         try:
-            stream.coil.turn_off()
-            stream.coil.stop_watchdog()
             stream.stop()
         finally:
+            stream.coil.stop_watchdog()
             board.let_ctrl_c_interrupt(True)
 
 
@@ -47,6 +48,8 @@ class Supervisor:
 
     def run(self) -> None:
         stream = self._stream
+        # Now, since stale words in the scheduler's stack frame would keep set-up's garbage alive.
+        self._board.collect_garbage()
         run_scheduler(
             stream.loop,
             stream.outbox.encoder,

@@ -10,13 +10,7 @@ from __future__ import annotations
 
 from array import array
 
-from mrdamper_core.messages import (
-    FORCE_LIMIT,
-    SENSOR_FAILED,
-    TRIGGER_EDGE,
-    TRIGGER_HIGH,
-    WRAP_MASK,
-)
+from mrdamper_core.messages import SENSOR_FAILED, TRIGGER_EDGE, TRIGGER_HIGH, WRAP_MASK
 from mrdamper_core.native import Words, inline, kernel
 
 SLOTS = 128
@@ -34,14 +28,17 @@ LATER_TRIGGER_FLAGS = 6  # of the one after it
 TAKEN = 7
 LOW_FORCE = 8  # the limits, in counts. They and all that follows outlast a stream
 HIGH_FORCE = 9
+LOW_FORCE_TRIP = 10  # the cause for each: the user's limit, or else the end of the sensor's range
+HIGH_FORCE_TRIP = 11
+EPOCH = 12
 # The coil, which the loop drives and the interrupt may trip.
-DUTY = 10
-DUTY_SET_US = 11
-IS_LIVE = 12  # 1 while the coil is driven, on a ramp, or under control at any duty
-TRIP = 13
-TRIP_INDEX = 14
-TRIP_IS_NEW = 15  # until the loop has seen it
-FIRST_SLOT = 16
+DUTY = 13
+DUTY_SET_US = 14
+IS_LIVE = 15  # 1 while the coil is driven or under control, at any duty
+TRIP = 16
+TRIP_INDEX = 17
+TRIP_IS_NEW = 18  # until the loop has seen it
+FIRST_SLOT = 19
 
 # The words of a slot.
 INDEX = 0
@@ -87,7 +84,8 @@ def store_with_duty(
 ) -> None:
     """`store`, for a sample so old that it saw another duty than the present one."""
     if force <= ring[LOW_FORCE] or force >= ring[HIGH_FORCE]:
-        latch_trip(ring, FORCE_LIMIT, ring[NEXT_INDEX])
+        side = LOW_FORCE_TRIP if force <= ring[LOW_FORCE] else HIGH_FORCE_TRIP
+        latch_trip(ring, ring[side], ring[NEXT_INDEX])
     written = ring[WRITTEN]
     following = (written + 1) & SLOT_MASK
     if following == ring[TAKEN]:

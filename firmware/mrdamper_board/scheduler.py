@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from mrdamper_board.loop import Supervisor
 
 CHECK_PERIOD_US = 20_000
+# A loop that was held up for longer was not listening, so that time is not the host's silence.
+HELD_UP_US = 100_000
 # With no sample for this long there is time to spare, and tasks follow one another.
 QUIET_US = 3_000
 LISTENING_PERIOD = 8  # samples; a power of two
@@ -151,11 +153,15 @@ def _check(
     supervisor: Supervisor,
 ) -> None:
     """Everything that depends on time passing."""
+    deaf_us = ((now_us - loop[at.CHECKED_US]) & WRAP_MASK) - HELD_UP_US
+    if deaf_us > 0:
+        loop[at.HEARD_US] = (loop[at.HEARD_US] + deaf_us) & WRAP_MASK
     loop[at.CHECKED_US] = now_us
     loop[messages.HEALTH_BAD_COMMANDS] = parser[command_lines.BAD_LINES]
     if coil[WATCHDOG_IS_ARMED]:
         board.feed_watchdog()
-    if ring[slots.IS_LIVE] and (now_us - loop[at.HEARD_US]) & WRAP_MASK > loop[at.SILENCE_US]:
+    if (now_us - loop[at.HEARD_US]) & WRAP_MASK > loop[at.SILENCE_US]:
+        loop[at.HEARD_US] = now_us
         stream.trip(messages.HOST_SILENT)
     if loop[at.DROPPING]:
         stream.resume_if_drained()

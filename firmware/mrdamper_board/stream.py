@@ -74,6 +74,7 @@ class Stream:
             sensor.stop()
             self.ring[slots.FAULT] = error.args[0]
         else:
+            self.coil.is_force_watched = sensor is self._board.sensor
             self._board.enter_real_time()
             loop[at.PROGRESS_US] = self._board.ticks_us()
         self._send_health()
@@ -81,6 +82,7 @@ class Stream:
     def stop(self) -> None:
         """The last θ, a last snapshot and the final HEALTH frame follow."""
         self.coil.turn_off()
+        self.coil.is_force_watched = False
         if self.is_sampling():
             self._board.leave_real_time()
             self.sensor.stop()
@@ -101,10 +103,12 @@ class Stream:
                 self._board.lock_heap()
 
     def trip(self, cause: int) -> None:
-        """Turn the coil off and keep it off, if it is live."""
+        """Turn the coil off. If it was live, it stays off until the trip is cleared."""
         slots.latch_trip(self.ring, cause, self.loop[at.NEXT_INDEX])
         if self.ring[slots.TRIP_IS_NEW]:
             self.report_trip()
+        else:
+            self.coil.turn_off()
 
     def report_trip(self) -> None:
         self.coil.complete_trip()

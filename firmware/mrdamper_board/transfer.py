@@ -53,6 +53,11 @@ class Transfer:
         words[INDEX] = index
         words[LEFT] = words[LENGTH]
 
+    def let_source_go(self) -> None:
+        """For one that never changes, to spare the heap."""
+        self._copy[WHOLE] = self._source
+        self._source = self._copy
+
     def cancel(self) -> None:
         self.words[LEFT] = 0
 
@@ -65,4 +70,6 @@ class Transfer:
 
 def text_transfer(kind: int, text: bytes) -> Transfer:
     """Text goes as words, filled out with at least one space."""
-    return Transfer(kind, array("i", bytearray(text + b" " * (4 - len(text) % 4))))
+    transfer = Transfer(kind, array("i", bytearray(text + b" " * (4 - len(text) % 4))))
+    transfer.let_source_go()
+    return transfer

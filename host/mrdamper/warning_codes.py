@@ -75,6 +75,7 @@ CAUSES: dict[str, dict[str, str]] = {
     },
     "Force control": {
         "control-failed": "Control did not start, or ended with an error.",
+        "drive-limited": "Control kept below its highest drive, to stay within the force limit.",
         "motion-unfinished": "The run ended before the structure's motion did.",
         "out-of-reach": "The wanted force was mostly one that the damper cannot give.",
         "poor-tracking": "The force missed the reachable one by much.",

@@ -3,11 +3,14 @@
 A message is a row of signed 32-bit words. The tuples name its fields, in order.
 """
 
-PROTOCOL_VERSION = 1
+PROTOCOL_VERSION = 2
 
 # Sample indices and microsecond clocks wrap at 2**30, below which MicroPython allocates no int.
 WRAP_MASK = 0x3FFFFFFF
 FULL_DUTY = 65535
+# The coil's epoch goes up at every stop and trip. A command that could energise the coil names the
+# epoch in which it was decided, and is refused in any other.
+EPOCH_MASK = 0x3FFFFF
 CHANNELS = ("displacement", "force", "drive", "temperature")
 
 # Host to board: the kind, a sequence number, then the fields.
@@ -29,9 +32,10 @@ FEED = 15
 SET_CONTROL = 16
 START_CONTROL = 17
 WANT_FORCE = 18  # has no answer and no repeat, and a short form: see command_lines.py
+COIL_OFF = 19
 
 COMMAND_FIELDS = {
-    HELLO: ("session",),
+    HELLO: ("session", "first_epoch"),
     GOODBYE: (),
     SET_RATE: ("rate_millihertz",),
     START: ("stream", "first_index", "source"),
@@ -40,14 +44,15 @@ COMMAND_FIELDS = {
     PATCH: (),  # then runs of: first word, count, values
     TAKE_SNAPSHOT: (),
     SET_LIMITS: ("max_duty", "low_force", "high_force", "silence_ms"),
-    DRIVE: ("duty", "ramp_samples"),
+    DRIVE: ("duty", "ramp_samples", "epoch"),
     CLEAR_TRIP: (),
     UPLOAD: ("offset",),  # then words of the text to store
     STORE: ("length",),
     FEED: (),  # then rows of: displacement, force, drive
     SET_CONTROL: (),  # then runs, as in PATCH, for the controller's words
-    START_CONTROL: (),  # a DRIVE of 0 stops it
+    START_CONTROL: ("epoch",),
     WANT_FORCE: ("force",),
+    COIL_OFF: (),
 }
 COMMAND_HEADER_WORDS = 2
 SEQUENCE_MASK = 0xFFFF
@@ -71,7 +76,8 @@ CONTROLLED_SAMPLES = 8
 CONTROL_SNAPSHOT = 9
 
 # DESCRIPTION, STORED, SNAPSHOT and REPORT come in chunks. To save bytes, the first word of a chunk
-# also holds its offset and the whole's length, in words; that of SAMPLES holds the temperature.
+# also holds its offset and the whole's length, in words. That of SAMPLES holds the temperature,
+# and those of ACK and HEALTH the coil's epoch.
 KIND_BITS = 8
 CHUNK_OFFSET_BITS = 11
 FRAME_HEADER_WORDS = 2
@@ -119,6 +125,7 @@ TRIPPED = 6
 STORAGE_FAILED = 7
 FEED_FULL = 8
 NOT_WHILE_CONTROLLING = 9
+STALE = 10
 
 # What is wrong with the sensor.
 NO_FAULT = 0

@@ -44,7 +44,9 @@ def start_control(
         words[word] = value
     for fields in arming.upload_fields(words):
         host.request(messages.SET_CONTROL, fields)
-    sample = wrapped_difference(host.request(messages.START_CONTROL).index, FIRST_INDEX)
+    sample = wrapped_difference(
+        host.request(messages.START_CONTROL, [host.epoch]).index, FIRST_INDEX
+    )
     started = ControlStarted(sample, arming.law_document(law, model), words)
     host.blocks.append(replace(host.blocks[-1].cut(0, 0), events=(started,)))
     return sample
@@ -123,7 +125,7 @@ def time_to_trip_s(host: LockstepHost, rig: Rig, name: str) -> float:
     mishap, pico = TRIPS[name], host.pico
     host.start()
     limited = replace(host.setup.calibration, force_limit_n=mishap.force_limit_n)
-    host.setup.send_limits(host, limited, host.description)
+    host.setup.send_limits(host, limited)
     start_control(host, spencer_tracker_model(), mishap.law)
     host.run(0.15)
     while pico.coil_changes and not pico.coil_duty:

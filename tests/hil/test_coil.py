@@ -1,11 +1,13 @@
 """The coil's rules. tests/pico has the times in which it goes off, and the watchdog."""
 
+import time
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from mrdamper import Fault, InputError, Reconnected, RunError, Trip
+from mrdamper.board.device.session import CoilStopped
 from mrdamper_core import messages
 from tests.hil.sources import CALIBRATION, Wobble
 from tests.hil.streams import events_of, joined, stream_to_end, stream_until, wait_until
@@ -53,7 +55,7 @@ def test_the_maximum_is_kept_by_the_host_and_by_the_board(driven, bench):
         with pytest.raises(InputError, match="maximum of 10 V"):
             driven.set_drive(level)
     with pytest.raises(RunError, match="above the coil's maximum"):
-        driven._session.request(messages.DRIVE, [messages.FULL_DUTY, 0])
+        driven._session.request(messages.DRIVE, [messages.FULL_DUTY, 0, driven.coil.epoch])
     assert bench.duty == pytest.approx(0.5, abs=1e-4)
     driven.use_calibration(replace(CALIBRATION, coil=replace(CALIBRATION.coil, maximum=5)))
     wait_until(lambda: bench.duty == 0)
@@ -95,6 +97,65 @@ def test_the_first_force_beyond_the_limit_trips_it_until_cleared(driven, bench, 
     driven.clear_trip()
     driven.set_drive(1)
     assert not events_of(stream_to_end(driven), Trip)
+
+
+@pytest.mark.parametrize(("offset", "limit_n"), [(9_000_000, None), (-9_000_000, 50_000)])
+def test_a_clipped_load_cell_trips_it_with_no_limit_in_range(
+    driven, bench, source, offset, limit_n
+):
+    driven.set_force_limit(limit_n)
+    source.force_offset = offset
+    blocks = [*stream_until(driven, Trip), *driven.stream(0.1)]
+    (trip,) = events_of(blocks, Trip)
+    assert (trip.cause, bench.duty) == ("sensor clipped", 0)
+    assert trip.sample == np.flatnonzero(joined(blocks, "clipped")[:, 1])[0]
+
+
+def test_trips_hold_at_a_drive_of_zero(bench, connect, source):
+    board = connect(bench.port)
+    board.coil.drive(0, 0, board.coil.epoch)
+    source.force_offset = 9_000_000
+    assert events_of(stream_until(board, Trip), Trip)
+
+
+@pytest.mark.parametrize("stop", ["off", "stream", "trip", "replug", "reset", "silence", "host"])
+def test_the_board_refuses_what_was_decided_before_a_stop(virtual, connect, source, stop):
+    bench = virtual(source, fast=False)
+    board = connect(bench.port, silence_s=1 if stop == "silence" else 60)
+    board.start()
+    if stop != "silence":  # That counts even while the coil is off.
+        board.set_drive(6)
+    decided = board.coil.epoch
+    match stop:
+        case "off":
+            board.set_drive(0)
+        case "stream":
+            board.stop()
+            board.start()
+        case "trip":
+            source.faults.append(messages.SENSOR_BAD_CRC)
+            stream_until(board, Trip)
+            board.clear_trip()
+        case "replug":
+            bench.unplug()
+            bench.plug()
+            stream_until(board, Reconnected)
+        case "reset":
+            bench.reset()
+            stream_until(board, Reconnected)
+        case "silence":
+            with board._session.link._writing:
+                time.sleep(2)
+        case "host":
+            board.close()
+            board = connect(bench.port)
+            board.start()
+    for kind, fields in ((messages.DRIVE, [1000, 0]), (messages.START_CONTROL, [])):
+        with pytest.raises(CoilStopped):
+            board._session.request(kind, [*fields, decided])
+    assert bench.duty == 0
+    board.set_drive(3)
+    wait_until(lambda: bench.duty)
 
 
 def test_one_bad_reading_trips_it(driven, bench, source):

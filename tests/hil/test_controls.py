@@ -6,8 +6,6 @@ import numpy as np
 import pytest
 
 from mrdamper import InputError, check_replay
-from mrdamper.estimators.choice import regressor_for
-from mrdamper.estimators.front_end import Axis, FrontEnd
 from mrdamper.estimators.settings import METHODS, EstimatorSettings
 from mrdamper_core.state import LEARNING, PREDICTED
 from tests.hil.sources import Wobble, wobbling_record
@@ -34,11 +32,6 @@ def test_the_board_describes_itself(port, connect):
     description = connect(port).description
     assert description.python.startswith("micropython 1.")
     assert {"displacement", "force"} <= description.channels.keys()
-    front = FrontEnd(500, Axis(1e-6), Axis(1e-3), Axis(1e-6))
-    assert description.terms == {
-        name: list(regressor_for(EstimatorSettings(regressor=name), front).names)
-        for name in ("paper", "physical")
-    }
 
 
 def test_an_acknowledgement_names_the_sample_at_which_a_command_took_effect(port, connect):

@@ -174,7 +174,9 @@ def test_a_port_with_no_firmware_says_what_to_do(virtual, monkeypatch):
         mrdamper.connect(virtual(faults=LinkFaults(corrupt=1)).port)
 
 
-@pytest.mark.parametrize(("host_is_ahead", "said"), [(1, "an older"), (-1, "Upgrade mrdamper")])
+@pytest.mark.parametrize(
+    ("host_is_ahead", "said"), [(1, "an older.*Run `mrdamper flash`"), (-1, "Upgrade mrdamper")]
+)
 def test_another_protocol_version_is_refused(virtual, monkeypatch, host_is_ahead, said):
     port = virtual().port
     monkeypatch.setattr(messages, "PROTOCOL_VERSION", messages.PROTOCOL_VERSION + host_is_ahead)

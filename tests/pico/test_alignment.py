@@ -34,7 +34,7 @@ def test_a_commanded_drive_is_what_the_converter_would_have_measured(rig, rate_h
         host.read_inputs = lambda conversion: [0, filtered(pin, conversion)]
         host.start(rate_hz)
         for volts, ramp_s in ((10, 0), (2, 0), (8, 0.05), (0, 0)):
-            host.request(messages.DRIVE, host.setup.drive_fields(volts, ramp_s))
+            host.drive(volts, ramp_s)
             host.run(0.1)
         host.run(0.1)
     _, measured, commanded = joined_counts(host)

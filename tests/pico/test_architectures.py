@@ -14,7 +14,7 @@ from mrdamper_core.identifier import step
 from tests.pico.bare_cpu import PROCESSORS, BareCpu
 
 # The numbers that MicroPython's loader expects, from py/persistentcode.h.
-ARCHITECTURES = {"armv6m": 4, "armv7emsp": 7, "xtensawin": 10, "rv32imc": 11}
+ARCHITECTURES = {"armv6m": 4, "armv7emsp": 7, "rv32imc": 11}
 FULL_SCALE = 2**23 - 1
 FRONT = FrontEnd(500, Axis(1e-6), Axis(1e-4), Axis(1e-6))
 

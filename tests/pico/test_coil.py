@@ -34,8 +34,8 @@ def host(rig):
 def drive(host, volts=6):
     host.start()
     limited = replace(host.setup.calibration, force_limit_n=20)
-    host.setup.send_limits(host, limited, host.description)
-    host.request(messages.DRIVE, host.setup.drive_fields(volts, ramp_s=0))
+    host.setup.send_limits(host, limited)
+    host.drive(volts, ramp_s=0)
     host.run(0.05)
     assert host.pico.coil_duty == pytest.approx(volts / 12, abs=1e-3)
 
@@ -85,7 +85,7 @@ def test_a_force_beyond_its_limit(host, rig, load_n):
     host.run(0.1)
     assert trips(host) == ["force limit"]
     with pytest.raises(RunError, match=f"refusal={messages.TRIPPED}"):
-        host.request(messages.DRIVE, [1000, 0])
+        host.drive(1)
 
 
 @pytest.mark.parametrize(
@@ -132,7 +132,7 @@ def test_a_loop_that_raises_or_never_returns(host, failure, within_s, resets):
     repl.run(A_LOOP_THAT_DIES.format(failure=failure))
     repl.start("run(board)")
     drive(host)
-    host.request(messages.DRIVE, host.setup.drive_fields(10, ramp_s=0.2))
+    host.drive(10, ramp_s=0.2)
     while 0 < host.pico.coil_duty <= 40000 / messages.FULL_DUTY:
         host.run(0.001)
     assert seconds_until_off(host) <= within_s

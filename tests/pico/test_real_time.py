@@ -37,7 +37,7 @@ def work_it_hard(host, rig, drive=True):
     """Every command that may come while it samples, then full-scale steps, rest and motion."""
     host.run(0.4)
     if drive:
-        host.request(messages.DRIVE, host.setup.drive_fields(10, ramp_s=0.5))
+        host.drive(10, ramp_s=0.5)
     host.request(messages.TAKE_SNAPSHOT)
     host.run(0.3)
     for patch in (patches.gains(host.setup.settings), patches.RESET):

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 PIN_MAPS = {
     "pico": ("Pico", "RP2040"),
     "pico2": ("Pico2", "RP2350"),
-    "esp32_s3": ("Esp32S3", "ESP32S3"),
     "pyboard": ("Pyboard", "STM32"),
 }
 
@@ -36,7 +35,7 @@ def this_board() -> Board:
 def new_board(overrides: dict[str, Any]) -> Board:
     machine_name = sys.implementation._machine
     for module_name, (class_name, chip) in PIN_MAPS.items():
-        if chip in machine_name.replace("-", ""):
+        if chip in machine_name:
             module = __import__("mrdamper_board.boards." + module_name, None, None, [class_name])
             board: Board = getattr(module, class_name)(overrides)
             return board

@@ -127,7 +127,7 @@ class Pico(WiredBoard):
             pass
         while pin():
             pass
-        self.on_edge(pin, handler, Pin.IRQ_FALLING)
+        pin.irq(handler, Pin.IRQ_FALLING, hard=True)
 
     def stop_ticker(self) -> None:
         if self._ticker is not None:

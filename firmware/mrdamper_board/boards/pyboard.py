@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 
 import machine
 import pyb
+import stm
 
-from mrdamper_board.boards.wired import NO_ENCODER, WATCHDOG_MS, WiredBoard
+from mrdamper_board.boards.wired import WiredBoard
 from mrdamper_core.messages import FULL_DUTY
 
 if TYPE_CHECKING:
@@ -30,19 +31,19 @@ PINS = {
 }
 
 TICKER_TIMER = 7
-WATCHDOG_TIMER = 14
-WATCHDOG_CHECK_MS = 50
+
+# A backup register of the RTC keeps its word through a reset.
+BOOT_REQUEST = stm.RTC + stm.RTC_BKP15R
+TO_THE_REPL = 0x2E9172E9
 
 
 class Pyboard(WiredBoard):
     name = "pyboard"
     default_pins = PINS
     limits = (
-        "Its watchdog is a timer's interrupt, which cannot turn the coil off if the processor "
-        "hangs with interrupts disabled.",
-        NO_ENCODER,
+        "Once the coil has been driven, Ctrl-C resets it on the way to the REPL.",
+        "It cannot count an encoder.",
     )
-    _unfed_ms = 0
 
     def __init__(self, overrides: dict[str, Any]) -> None:
         super().__init__(overrides)
@@ -77,21 +78,12 @@ class Pyboard(WiredBoard):
     def stop_ticker(self) -> None:
         pyb.Timer(TICKER_TIMER).deinit()
 
-    def arm_watchdog(self) -> None:
-        """The chip's own watchdog can never be stopped, and would reset the board at the REPL.
-
-        A hard interrupt watches the loop instead. A hard fault resets the board by itself.
-        """
-        self._unfed_ms = 0
-        pyb.Timer(WATCHDOG_TIMER, freq=1000 // WATCHDOG_CHECK_MS, callback=self._check_fed)
-
-    def feed_watchdog(self) -> None:
-        self._unfed_ms = 0
-
     def stop_watchdog(self) -> None:
-        pyb.Timer(WATCHDOG_TIMER).deinit()
+        """Only a reset stops the chip's watchdog, so the way to the REPL is through one."""
+        stm.mem32[BOOT_REQUEST] = TO_THE_REPL
+        machine.reset()
 
-    def _check_fed(self, _: object) -> None:
-        self._unfed_ms += WATCHDOG_CHECK_MS
-        if self._unfed_ms >= WATCHDOG_MS:
-            machine.reset()
+    def take_repl_request(self) -> bool:
+        is_asked: bool = stm.mem32[BOOT_REQUEST] == TO_THE_REPL
+        stm.mem32[BOOT_REQUEST] = 0
+        return is_asked

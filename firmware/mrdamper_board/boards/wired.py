@@ -18,13 +18,10 @@ if TYPE_CHECKING:
     from mrdamper_core.native import Words
 
 WATCHDOG_MS = 500
-NO_ENCODER = "It cannot count an encoder."
 
 
 class WiredBoard(Microcontroller):
     default_pins: dict[str, Any]
-    adc_full_scale_v = 3.3
-    features: tuple[str, ...] = ("selftest",)
     _trigger: Trigger | None = None
 
     def __init__(self, overrides: dict[str, Any]) -> None:
@@ -70,12 +67,6 @@ class WiredBoard(Microcontroller):
         lines: dict[str, Any] = {line: Pin(pins[line]) for line in ("sck", "mosi", "miso")}
         lines.update(timing)
         return machine.SPI(pins["spi"], **lines)
-
-    def open_adc(self, pin: Any) -> machine.ADC:
-        return machine.ADC(Pin(pin))
-
-    def on_edge(self, pin: Pin, handler: Callable[[Pin], None], edges: int) -> None:
-        pin.irq(handler, edges, hard=True)
 
     def start_trigger(self, ring: Words, driver: Words) -> None:
         if self._trigger:

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from mrdamper_board.boards.wired import WiredBoard
 
 FULL_SCALE = 1 << 16
+FULL_SCALE_V = 3.3
 CLIP_MARGIN = 512  # these converters' offsets keep them from ever reading 0 or full scale
 FEWEST_BURSTS_HZ = 500
 
@@ -59,7 +60,7 @@ class Adc(Sensor):
                 raise ValueError(f"[{name}] gain must be 1, as the board's ADC has no amplifier")
             self._pins[name] = analog_pins[channel.input]
             low = -1 if name == "drive" else CLIP_MARGIN  # a coil at rest is not clipped
-            volts = board.adc_full_scale_v * channel.divider / FULL_SCALE
+            volts = FULL_SCALE_V * channel.divider / FULL_SCALE
             self.channels[name] = (low, FULL_SCALE - CLIP_MARGIN, volts)
         self.set_rate(settings.rate_hz)
 

@@ -215,7 +215,7 @@ class Ads131m0x(Sensor):
         self._begin(driver)
         self._board.start_trigger(ring, driver)
         self._empty_queue()
-        self._board.on_edge(ready, handler, Pin.IRQ_FALLING)
+        ready.irq(handler, Pin.IRQ_FALLING, hard=True)
 
     def stop(self) -> None:
         if self._ready is not None:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from machine import ADC, Pin
+
 from mrdamper_board.coil import cut_coil
 from mrdamper_board.ring import TRIP_IS_NEW
 from mrdamper_board.sensors.adc import Adc, is_burst_due
@@ -21,8 +23,6 @@ from mrdamper_core.native import Bytes, Words, kernel
 
 if TYPE_CHECKING:
     from collections.abc import Callable
-
-    from machine import Pin
 
 
 @kernel
@@ -57,7 +57,7 @@ def end_burst(ring: Words, driver: Words) -> None:
 
 class PortableAdc(Adc):
     def _handler(self, ring: Words, driver: Words, order: list[str]) -> Callable[[object], None]:
-        readers = {name: self._board.open_adc(pin).read_u16 for name, pin in self._pins.items()}
+        readers = {name: ADC(Pin(pin)).read_u16 for name, pin in self._pins.items()}
         burst = [(SUMS + CHANNELS.index(name), readers[name]) for name in order]
 
         def on_tick(_: object) -> None:

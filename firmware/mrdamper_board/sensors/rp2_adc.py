@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from machine import ADC, Pin
+
 from mrdamper_board.boards.rp2 import ALL_MEMORY
 from mrdamper_board.coil import cut_coil
 from mrdamper_board.ring import TRIP_IS_NEW
@@ -68,7 +70,7 @@ class Rp2Adc(Adc):
 
     def _handler(self, ring: Words, driver: Words, order: list[str]) -> Callable[[object], None]:
         for pin in self._pins.values():
-            self._board.open_adc(pin)
+            ADC(Pin(pin))
         sequence = bytearray()
         for name in order:
             sequence += bytes((self._pins[name] - FIRST_ADC_PIN, SUMS + CHANNELS.index(name)))

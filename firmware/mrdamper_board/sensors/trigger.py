@@ -50,7 +50,7 @@ class Trigger:
             note_edge(ring, driver, pin(), ticks_us())
 
         ring[TRIGGER_FLAGS] = ring[LATER_TRIGGER_FLAGS] = self._pin() * TRIGGER_HIGH
-        self._board.on_edge(self._pin, on_edge, Pin.IRQ_RISING | Pin.IRQ_FALLING)
+        self._pin.irq(on_edge, Pin.IRQ_RISING | Pin.IRQ_FALLING, hard=True)
 
     def stop(self) -> None:
         self._pin.irq(None)

@@ -76,7 +76,6 @@ class PipedSensor(Sensor):
 class PipedBoard(Board, Port):
     name = "virtual board"
     has_coil = True
-    features = ("selftest",)
     sensor: PipedSensor
 
     def __init__(self, setup: dict[str, Any]) -> None:

@@ -77,7 +77,7 @@ class LockstepHost:
         self._joiners = {messages.DESCRIPTION: ChunkJoiner(), messages.STORED: ChunkJoiner()}
         self._texts: dict[int, str] = {}
         self._acks: dict[int, Ack] = {}
-        self._sequence = 0
+        self._sequence = self.epoch = 0
         self._pinged_s = 0.0
         self.read_inputs, self.pico.signal = self.pico.signal, self._convert
 
@@ -113,7 +113,7 @@ class LockstepHost:
         """Begin a new session and its stream, with the board's stored calibration."""
         self._assembler = None
         self._texts.clear()
-        self.request(messages.HELLO, [self._sequence + 1])
+        self.request(messages.HELLO, [self._sequence + 1, 0])
         for _ in range(round(_TIMEOUT_S / _SLICE_S)):
             if len(self._texts) < len(self._joiners):
                 self.run(_SLICE_S)
@@ -127,7 +127,7 @@ class LockstepHost:
         )
         setup.rate_hz = setup.send_rate(self, rate_hz)
         setup.remember(_as_runs(patches.configure(setup.settings, setup.front_end(description))))
-        setup.send_all(self, description)
+        setup.send_all(self)
         self.blocks, self.conversions = [], []
         self._assembler = Assembler(setup.empty_block(description), 1 << 30, self._decoder)
         self._assembler.number = _STREAM_NUMBER + self._sequence
@@ -148,6 +148,9 @@ class LockstepHost:
         if ack is None or ack.refusal not in (messages.ACCEPTED, tolerate):
             raise RunError(f"The emulated Pico answered command {kind} with {ack}.")
         return ack
+
+    def drive(self, level: float, ramp_s: float = 0.0) -> Ack:
+        return self.request(messages.DRIVE, [*self.setup.drive_fields(level, ramp_s), self.epoch])
 
     def patch(self, patch: patches.Patch) -> None:
         """Write words into the running estimators' state."""
@@ -174,6 +177,8 @@ class LockstepHost:
         return self.read_inputs(conversion)
 
     def _take_frame(self, frame: Frame) -> None:
+        if frame.kind in (messages.ACK, messages.HEALTH):
+            self.epoch = frame.extra
         if frame.kind == messages.ACK:
             sequence, refusal, value = frame.body.tolist()
             self._acks[sequence] = Ack(frame.index, refusal, value)

@@ -52,7 +52,7 @@ def test_a_board_that_comes_back_under_another_name_is_known_by_its_serial_numbe
     plug_in(COM7=PICO)
     number = ports.serial_number_of("COM7")
     plug_in(COM7=PYBOARD, COM8=PICO)
-    assert ports.port_with_serial_number(number) == "COM8"
+    assert ports.present_name("COM7", number) == "COM8"
 
 
 # As pyserial words them. The tests may run as root, whom no permission stops.

@@ -24,6 +24,8 @@ def plug_in(monkeypatch, *names):
 @pytest.fixture
 def silent_port(monkeypatch):
     monkeypatch.setattr(repl, "ANSWER_S", 0.1)
+    monkeypatch.setattr(repl, "_INTERRUPTION_S", 0.01)
+    monkeypatch.setattr(repl.BoardRepl, "port", "silent")
     with socket.create_server(("127.0.0.1", 0)) as server:
         yield f"socket://127.0.0.1:{server.getsockname()[1]}"
 
@@ -53,6 +55,7 @@ def test_with_no_prompt_it_says_how_to_install_micropython(silent_port):
         ({"name": "circuitpython", "version": (9, 0, 0)}, "runs circuitpython"),
         ({"mpy_version": (7, 0)}, "Upgrade mrdamper"),
         ({"platform": "esp8266", "machine": "ESP module"}, "no firmware for the ESP module"),
+        ({"platform": "esp32", "architecture": None}, "ESP32-S3.*Pico"),
         ({"architecture": None}, "no firmware"),
         ({"heap_bytes": 102_000}, "102 kB of heap"),
     ],

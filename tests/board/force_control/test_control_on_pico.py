@@ -54,7 +54,7 @@ def test_the_largest_law_is_on_time_and_allocates_nothing(host, rig):
     host.start()
     host.request(messages.SET_CONTROL)
     host.start(settings=PHYSICAL)
-    host.request(messages.DRIVE, (1, 0))  # The watchdog is made once, as without control.
+    host.drive(0)  # The watchdog is made once, as without control.
     host.start(settings=PHYSICAL)
     law = replace(random_filter(np.random.default_rng(0)), damping_n_s_mm=9, friction_n=100)
     first = start_control(host, spencer_tracker_model(), law)
@@ -125,14 +125,14 @@ def test_each_trip_holds_even_at_zero_duty_and_stays_latched(
             trips = [it for block in host.blocks for it in block.events if isinstance(it, Trip)]
             assert [trip.cause for trip in trips] == [cause]
             with pytest.raises(RunError, match=f"refusal={messages.TRIPPED}"):
-                host.request(messages.DRIVE, (1000, 0))
+                host.drive(1)
         assert (len(host.pico.coil_changes), host.pico.coil_duty) == (changes, 0)
 
 
 def test_the_coils_maximum_holds_whatever_the_controller_asks(host):
     host.start()
     with pytest.raises(RunError, match=f"refusal={messages.MALFORMED}"):
-        host.request(messages.START_CONTROL)
+        host.request(messages.START_CONTROL, [host.epoch])
     start_control(host, spencer_tracker_model(), LAWS["9 v"], {at.MAX_DUTY: 1 << 30})
     host.run(0.3)
     assert max(duty for _, duty in host.pico.coil_changes) == pytest.approx(2.25 / 3, abs=1e-3)

@@ -17,7 +17,6 @@ from mrdamper.board.stream.events import ControlStarted, Snapshot
 from mrdamper.board.stream.joining import unbroken_runs
 from mrdamper.board.stream.recording import open_recording
 from mrdamper.board.stream.replay_check import check_replay
-from mrdamper.control.law import Law
 from mrdamper.errors import InputError, RunError
 from mrdamper.models.model_file import load_model, save_model
 from mrdamper.models.published import spencer_1997
@@ -106,6 +105,19 @@ def test_limits_on_the_drive_and_its_power_hold(virtual, cli):
     assert "power-limited" in result["warning_codes"]
 
 
+def test_the_cautious_first_try_stays_within_all_its_limits(virtual, cli):
+    virtual(SINE, bench=SPENCER, fast=False)
+    limits = "--max-drive", 2, "--max-power", 10, "--force-limit", 750
+    result = cli(
+        "control", "--damping", 5, "--out", "run.mrd", *limits, "--seconds", 1, "--json"
+    ).json
+    (run,) = unbroken_runs(open_recording("run.mrd").blocks())
+    assert (result["complete"], result["warning_codes"]) == (True, ["drive-limited"])
+    assert result["tracking_error_percent"] < 10
+    assert 600 < np.abs(run.force_n).max() < 750
+    assert (np.cumsum((run.drive / 2) ** 2) <= 0.1 * np.arange(1, len(run) + 1)).all()
+
+
 def test_a_trip_ends_the_command_with_its_cause(virtual, cli):
     _, machine = virtual(SINE, bench=SPENCER)
     save_model(spencer_1997(), "model.json")
@@ -151,14 +163,6 @@ def test_a_law_is_needed(cli):
     ran = cli("control", "--seconds", 1, "--out", "run.mrd")
     assert ran.code == 2
     assert "Give a law" in ran.err
-
-
-def test_older_firmware_is_told_to_be_flashed(virtual):
-    virtual(SINE, bench=SPENCER)
-    with mrdamper.connect() as board, LiveRun(board) as run:
-        board.description = replace(board.description, features=[])
-        with pytest.raises(InputError, match="mrdamper flash"):
-            ControlSession(run, Law(friction_n=1))
 
 
 def test_a_drive_of_zero_stops_control_and_any_other_is_refused(virtual):

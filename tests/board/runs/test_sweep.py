@@ -77,6 +77,15 @@ def test_a_trip_exits_with_1_and_keeps_the_recording(virtual, cli):
     assert "ended early" in record.warnings[0]
 
 
+def test_a_clipped_load_cell_ends_it_at_that_sample(virtual, cli):
+    virtual(bench=replace(PAPER, force=replace(PAPER.force, full_scale=3)))
+    ran = cli("sweep", "--seconds", 4, "--out", "run.mrd", "--json")
+    record, (trip,) = load_record("run.mrd"), open_recording("run.mrd").events(Trip)
+    assert (ran.code, trip.cause) == (1, "sensor clipped")
+    assert trip.sample == np.argmax(np.abs(record.force_n) > 2.99999)
+    assert record.drive[trip.sample + 2 :].max(initial=0) < 0.05
+
+
 def test_a_plan_cannot_loosen_the_rigs_limit_and_its_own_does_not_linger(virtual):
     virtual()
     with mrdamper.connect() as board:

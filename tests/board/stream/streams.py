@@ -19,7 +19,6 @@ DESCRIPTION = Description(
     channels={"displacement": CHANNEL, "force": CHANNEL},
     rate_hz=500.0,
     has_coil=True,
-    terms={"paper": []},
 )
 CALIBRATION = Calibration(displacement=Scale(0.001), force=Scale(-0.5, 10))
 PREDICTED = 1 << 8

@@ -13,7 +13,7 @@ from tests.views.monitor.rigs import PATIENCE_S, virtual_run
 def _patient(monkeypatch):
     """A loaded machine is not a broken cable."""
     monkeypatch.setattr(live, "SILENT_S", PATIENCE_S)
-    monkeypatch.setattr(coil, "STALE_S", PATIENCE_S)
+    monkeypatch.setattr(coil, "_CLOSING_S", PATIENCE_S)
 
 
 @pytest.fixture

@@ -5,9 +5,10 @@ from contextlib import closing
 import pytest
 
 from mrdamper.board.device.connection import Connection
+from mrdamper.board.device.session import CoilStopped
 from mrdamper.errors import InputError, RunError
 from mrdamper.models.model_file import load_model
-from mrdamper.views.monitor import coil, panels
+from mrdamper.views.monitor import panels
 from mrdamper.views.monitor.live import LiveSource
 from tests.views.monitor.rigs import PATIENCE_S, run_on, until, virtual_run
 
@@ -65,6 +66,7 @@ def test_a_programs_own_drive_needs_no_page(operator, clock):
     operator.run.board.set_drive(6)
     clock.now_s += 60
     run_on(operator.run, 0.3)
+    assert "stays on if this page closes" in operator.panel("coil_hint")
     operator.source.close()
     assert operator.machine.duty > 0
 
@@ -72,10 +74,12 @@ def test_a_programs_own_drive_needs_no_page(operator, clock):
 def test_coil_off_is_never_overtaken_by_an_earlier_drive(operator):
     asked = operator.source.dispatch("drive", {"level": "6", "ramp_s": "0"})
     operator.do("coil_off")
-    assert asked.done() and operator.machine.duty == 0
+    asked.exception(PATIENCE_S)
+    run_on(operator.run, 0.1)
+    assert operator.machine.duty == 0
 
 
-def test_a_drive_asked_for_with_the_cable_out_does_not_come_on_later(operator, clock, monkeypatch):
+def test_a_drive_asked_for_with_the_cable_out_does_not_come_on_later(operator, monkeypatch):
     with monkeypatch.context() as unnoticed:
         unnoticed.setattr(Connection, "is_linked", True)
         operator.machine.unplug()
@@ -83,9 +87,8 @@ def test_a_drive_asked_for_with_the_cable_out_does_not_come_on_later(operator, c
     until(lambda: "Output unknown" in operator.panel("coil_state"))
     with pytest.raises(InputError, match="No samples are coming"):
         operator.drive(6)
-    clock.now_s += coil.STALE_S + 1
     operator.machine.plug()
-    with pytest.raises(RunError, match="the drive was not set"):
+    with pytest.raises(CoilStopped):
         asked.result(PATIENCE_S)
     assert operator.machine.duty == 0
     until(lambda: "with the coil off" in operator.panel("log"))
@@ -101,7 +104,7 @@ def test_a_trip_shows_and_holds_until_it_is_cleared(operator):
         operator.drive(6)
     operator.do("clear_trip")
     assert operator.machine.duty == 0
-    until(lambda: "It trips beyond ±20 N" in operator.panel("coil"))
+    until(lambda: "It trips beyond ±20 N" in operator.panel("coil_hint"))
 
 
 def test_bad_entries_name_their_remedy_and_change_nothing(operator):

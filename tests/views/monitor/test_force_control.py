@@ -8,12 +8,15 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from mrdamper.board.device.session import CoilStopped
 from mrdamper.board.force_control import commissioning
 from mrdamper.board.force_control.tracking import tracking_of
 from mrdamper.board.stream.events import ControlStarted
 from mrdamper.board.stream.recording import open_recording
+from mrdamper.control.law import Law
 from mrdamper.errors import InputError
 from mrdamper.models.published import spencer_1997
+from mrdamper.views.monitor import panels
 from mrdamper.views.monitor.control import ControlSwitch
 from mrdamper.views.monitor.live import LiveSource
 from mrdamper.views.monitor.server import open_monitor
@@ -28,6 +31,16 @@ DASHPOT = {"damping_n_s_mm": "9"}
 
 def moving_rig():
     return Rig(BENCHES["spencer"], signals.sine(6, 2))
+
+
+def click_twice(page, name, run):
+    """As a slow double click does: on the same spot, whatever is there by then."""
+    button = page.get_by_role("button", name=name)
+    button.click(trial=True)
+    box = button.bounding_box()
+    for _ in range(2):
+        page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+        run_on(run, 1)
 
 
 @pytest.fixture
@@ -75,8 +88,12 @@ def test_the_page_starts_shows_and_stops_control(browser, tmp_path):
         press(page, "Start control")
         shows(page, "header", "Under control")
         assert page.locator(".entry", has_text="Identifying").count() == 1
-        press(page, "Stop control")
+        click_twice(page, "Stop control", run)
         shows(page, "header", "Output off")
+        assert page.locator(".entry", has_text="Listening").count() == 2
+        press(page, "Record")
+        click_twice(page, "Stop recording", run)
+        assert run.recording is None
 
     with open_monitor(path, http_port=0) as monitor, opened(browser, monitor.url) as page:
         pause(page)
@@ -115,6 +132,50 @@ def test_coil_off_while_the_tracker_is_derived_means_that_control_never_starts(s
     run_on(run, 0.3)
     events = [event for block in run.view.blocks_since()[0] for event in block.events]
     assert not any(isinstance(event, ControlStarted) for event in events)
+
+
+def test_the_form_tightens_the_monitors_limits_for_one_spell(tmp_path, clock):
+    with virtual_run(moving_rig()) as (_, run):
+        with open_monitor(
+            run, http_port=0, folder=tmp_path, max_drive=1, max_power_percent=25
+        ) as it:
+            source = it._source
+            run.start()
+            until(lambda: source.scene().phase == "live")
+            with pytest.raises(InputError, match=r"0\.5 V at most"):
+                source.dispatch("drive", {"level": "0.6", "ramp_s": "0"}).result(PATIENCE_S)
+            typed = {"max_drive": "2", "max_power_percent": "20", "force_limit_n": "1500"}
+            source.dispatch("start_control", DASHPOT | typed | {"seconds": "1"}).result(PATIENCE_S)
+            until(lambda: source.scene().output.is_controlled)
+            assert run.board.calibration.force_limit_n == 1500
+            until(lambda: not source.scene().facts["control"].is_on)
+            drive = np.concatenate([block.drive for block in run.view.blocks_since()[0]])
+        assert run.board.calibration.force_limit_n is None
+    assert 0.99 < drive.max() < 1.01 and np.mean(drive**2) <= 0.2
+
+
+def test_a_click_on_a_picture_from_before_a_stop_starts_nothing(source):
+    machine, run, source = source
+    seen = {"epoch": str(source.scene().facts["epoch"])}
+    source.dispatch("coil_off", {}).result(PATIENCE_S)
+    with pytest.raises(CoilStopped):
+        source.dispatch("drive", {"level": "1", "ramp_s": "0"} | seen).result(PATIENCE_S)
+    source.dispatch("start_control", DASHPOT | seen).result(PATIENCE_S)
+    assert isinstance(until(lambda: source.scene().facts["control"].error), CoilStopped)
+    assert (run.stages, machine.duty) == ([], 0)
+
+
+def test_control_that_a_demo_began_needs_a_page_once_it_has_had_one(source, clock):
+    machine, run, source = source
+    control = source.scene().facts["control"]
+    control.start(Law(damping_n_s_mm=9), run.board.coil.epoch, control.limits)
+    clock.now_s += 60
+    until(lambda: source.scene().output.is_controlled)
+    source.keep_alive()
+    assert "goes off 5 s after" in panels.render(source, source.scene())["coil_hint"]
+    clock.now_s += 6
+    until(lambda: not source.scene().output.is_on)
+    assert machine.duty == 0
 
 
 def test_one_flag_shows_a_frame_that_beats_both_passive_cases(cli, tmp_path):

@@ -74,9 +74,9 @@ class Setup:
         for first, values in runs:
             self._written_words.update(enumerate(values, first))
 
-    def send_all(self, session: Requester, description: Description) -> None:
+    def send_all(self, session: Requester) -> None:
         self.send_rate(session, self.rate_hz)
-        self.send_limits(session, self.calibration, description)
+        self.send_limits(session, self.calibration)
         self.send_periods(session)
         # Consecutive words have the same difference from their place in the list.
         numbered = enumerate(sorted(self._written_words.items()))
@@ -102,12 +102,10 @@ class Setup:
             messages.SET_PERIODS, [self._samples(1 / hz, 1) if hz else 0 for hz in rates_hz]
         )
 
-    def send_limits(
-        self, session: Requester, calibration: Calibration, description: Description
-    ) -> None:
+    def send_limits(self, session: Requester, calibration: Calibration) -> None:
         coil = calibration.coil
         max_duty = round(coil.maximum / coil.scale.per_count) if coil else 0
-        limits = force_limits(calibration, description)
+        limits = _force_limits(calibration)
         session.request(messages.SET_LIMITS, [max_duty, *limits, round(1000 * self.silence_s)])
 
     def drive_fields(self, level: float, ramp_s: float) -> tuple[int, int]:
@@ -136,13 +134,12 @@ def check_rate(rate_hz: float) -> None:
         )
 
 
-def force_limits(calibration: Calibration, description: Description) -> tuple[int, int]:
-    """In counts. A clipped force may be any size, so no limit lies beyond the channel's range."""
+def _force_limits(calibration: Calibration) -> tuple[int, int]:
+    """In counts. The board brings them within its sensor's range."""
     if calibration.force_limit_n is None:
         return -_NO_LIMIT, _NO_LIMIT
-    channel = description.channels["force"]
     counts = calibration.force.to_counts([-calibration.force_limit_n, calibration.force_limit_n])
-    low, high = np.clip(np.sort(counts), channel.low, channel.high)
+    low, high = np.clip(np.sort(counts), -_NO_LIMIT, _NO_LIMIT)
     return math.floor(low), math.ceil(high)
 
 

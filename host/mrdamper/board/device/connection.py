@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from mrdamper.board.device import board_setup
 from mrdamper.board.device.assembler import Assembler
 from mrdamper.board.device.board_setup import Setup
+from mrdamper.board.device.coil import Coil
 from mrdamper.board.device.link import Ack
 from mrdamper.board.device.ports import find_port
 from mrdamper.board.device.sampling import Sampling
@@ -19,15 +20,7 @@ from mrdamper.board.device.session import ANSWER_TIMEOUT_S, Session
 from mrdamper.board.stream.block import Block
 from mrdamper.board.stream.calibration import Calibration
 from mrdamper.board.stream.description import Description
-from mrdamper.board.stream.events import (
-    DriveSet,
-    Event,
-    Health,
-    Patched,
-    Recalibrated,
-    Snapshot,
-    TripCleared,
-)
+from mrdamper.board.stream.events import Health, Patched, Recalibrated, Snapshot, TripCleared
 from mrdamper.board.stream.warnings import calibration_warnings, unscaled_channels
 from mrdamper.errors import InputError, RunError
 from mrdamper.estimators import patches
@@ -38,7 +31,7 @@ from mrdamper_core import messages
 if TYPE_CHECKING:
     from mrdamper.models.damper import DamperModel
 
-_SUPERVISOR_PERIOD_S = 0.05
+_SUPERVISOR_PERIOD_S = 0.02
 
 
 def connect(
@@ -84,7 +77,6 @@ class Connection:
     ) -> None:
         self._store_warnings: tuple[str, ...] = ()
         self._setup = setup
-        self._must_turn_off = False
         self._closing = threading.Event()
         self._session = Session(
             port, restore=self._restore, reconnect_s=reconnect_s, ping_period_s=setup.silence_s / 5
@@ -92,6 +84,7 @@ class Connection:
         self._sampling = Sampling(
             self._session, lambda: self._setup.empty_block(self.description), buffer_s
         )
+        self.coil = Coil(self._session, self._sampling, setup)
         self._supervisor = threading.Thread(
             target=self._supervise, name="mrdamper supervisor", daemon=True
         )
@@ -151,6 +144,10 @@ class Connection:
         """The newest that has come, which may be ahead of the blocks taken so far."""
         return self._assembler.watch.health if self._assembler else Health()
 
+    @property
+    def next_sample(self) -> int:
+        return self._sampling.next_sample
+
     def stream(self, seconds: float | None = None) -> Iterator[Block]:
         """Blocks for `seconds` of the board's time, or until it stops. A later call carries on.
 
@@ -182,7 +179,6 @@ class Connection:
 
         The drive's counts are the board's clock at each, in µs. The coil cannot be driven.
         """
-        self.description.require("selftest")
         self.stop()
         self._sampling.start(messages.FROM_TIMER)
 
@@ -217,7 +213,7 @@ class Connection:
         """As `connect` takes it. Returns the one before."""
         with self._session.lock:
             before = self._setup.snapshot_hz
-            self._setup = replace(self._setup, snapshot_hz=snapshot_hz)
+            self._setup.snapshot_hz = snapshot_hz
             self._setup.send_periods(self._session)
             return before
 
@@ -283,44 +279,29 @@ class Connection:
         with self._session.lock:
             self._set_up(replace(self.calibration, force_limit_n=limit_n))
 
+    def tighten_force_limit(self, limit_n: float | None) -> None:
+        """As `set_force_limit`, but the limit in force is never loosened."""
+        if limit_n is not None and limit_n < (self.calibration.force_limit_n or math.inf):
+            self.set_force_limit(limit_n)
+
     def set_drive(self, level: float, ramp_s: float = 0.0) -> int:
         """Drive the coil at `level`, in its calibration's V or A, reached evenly over `ramp_s`.
 
         Sampling starts if it has not, or was stopped: only then can the board watch the force.
-        While the board is away, 0 returns at once: the coil will be off when it is back.
+        While the board is away, 0 returns at once, and any other level ends in `RunError`: the
+        coil is off when it is back.
         """
-        fields = self._setup.drive_fields(level, ramp_s)
-        if not level and self._assembler and self._session.is_away:
-            self._must_turn_off = True
-            return self._assembler.queue.next_sample
-        with self._session.lock:
-            self._must_turn_off = False
-            if level and not self._sampling.is_started:
-                self.start()
-            return self.request(messages.DRIVE, fields, lambda at: DriveSet(at, level, ramp_s))
+        return self.coil.set_drive(level, ramp_s, self.coil.epoch)
 
     def clear_trip(self) -> None:
         """Allow the coil to be driven again, after the board has turned it off."""
         if self._assembler and self.health.trip:
-            self.request(messages.CLEAR_TRIP, event=TripCleared)
+            self._sampling.request(messages.CLEAR_TRIP, event=TripCleared)
         else:
             self._session.request(messages.CLEAR_TRIP)
 
-    def request(
-        self, kind: int, fields: Sequence[int] = (), event: Callable[[int], Event] | None = None
-    ) -> int:
-        """Send any command of docs/protocol.md, in a stream. `event(sample)` goes in the stream."""
-        assembler = self._sampling.latest_or_new()
-
-        def on_accepted(ack: Ack) -> None:
-            if event:
-                assembler.tell(event(assembler.sample_of(ack.index)))
-
-        return assembler.sample_of(self._session.request(kind, fields, on_accepted).index)
-
     def load_controller(self) -> None:
         """Have the board import its controller now: while it samples, that would take 50 ms."""
-        self.description.require("control")
         self._session.request(messages.SET_CONTROL)
 
     def send_unanswered(self, line: bytes) -> None:
@@ -357,7 +338,7 @@ class Connection:
     def _set_up(self, calibration: Calibration) -> None:
         setup = self._setup
         before = setup.calibration
-        setup.send_limits(self._session, calibration, self.description)
+        setup.send_limits(self._session, calibration)
         setup.calibration = calibration
         front = setup.front_end(self.description)
         if front != setup.configured_for:
@@ -389,10 +370,12 @@ class Connection:
 
     def _restore(self, was_reset: bool) -> None:
         """Everything but the drive: nobody asked for it on the rig as it is now."""
+        if not self._supervisor.is_alive():
+            raise RunError("The link broke while connecting. Check the cable, and try again.")
         if was_reset:
-            self._setup.send_all(self._session, self.description)
+            self._setup.send_all(self._session)
         else:
-            self._session.request(messages.DRIVE, (0, 0))
+            self._session.request(messages.COIL_OFF)
         self._sampling.resume(was_reset)
 
     def _supervise(self) -> None:
@@ -401,8 +384,7 @@ class Connection:
             while not self._closing.is_set():
                 with self._session.lock:
                     self._session.reconnect()
-                    if self._must_turn_off:
-                        self.set_drive(0)
+                    self.coil.finish_stopping()
                 assembler = self._assembler
                 if assembler and assembler.wants_snapshot():
                     self._session.request(messages.TAKE_SNAPSHOT)

@@ -41,7 +41,7 @@ _TRIPS: dict[int, tuple[TripCause, str]] = {
     ),
     messages.SENSOR_CLIPPED: (
         "sensor clipped",
-        "the displacement or the force was clipped under control. Lower its amplifier's gain",
+        "a sensor reached the end of its range, so the force or the stroke may be of any size",
     ),
 }
 _COUNTERS = {

@@ -51,6 +51,8 @@ class Link:
         #: The last bytes that came since the last good frame: a prompt, say, or a traceback.
         self.noise = b""
         self.bytes_received = 0
+        #: The coil's, as the board last gave it.
+        self.epoch = 0
         self.error: Exception | None = None
         self._listener = listener
         self._ping_period_s = ping_period_s
@@ -75,8 +77,7 @@ class Link:
 
     def reopen(self) -> None:
         """Raises `InputError` while the port is not back."""
-        if self._serial_number:
-            self.name = ports.port_with_serial_number(self._serial_number) or self.name
+        self.name = ports.present_name(self.name, self._serial_number)
         self._port = ports.open_port(self.name)
         self._heard_s = time.monotonic()
 
@@ -148,6 +149,8 @@ class Link:
         else:
             self.noise = (self.noise + data)[-_NOISE_BYTES:]
         for frame in frames:
+            if frame.kind in (messages.ACK, messages.HEALTH):
+                self.epoch = frame.extra
             if frame.kind == messages.ACK:
                 self._take_ack(frame)
             else:
@@ -167,4 +170,4 @@ class Link:
         with self._writing, suppress(OSError):
             port, self._port = self._port, None
             if port:
-                ports.close_port(port)
+                port.close()

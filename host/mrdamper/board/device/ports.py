@@ -21,8 +21,8 @@ WRITE_TIMEOUT_S = 1.0
 #: What a virtual board's socket says to a second reader.
 BUSY_ANSWER = b"port busy\n"
 
-# Raspberry Pi, MicroPython and Espressif. A USB-to-serial chip is never chosen unasked: in a
-# laboratory, it is as likely to lead to the test machine.
+# Raspberry Pi, MicroPython, and Espressif, so that `flash` can say why an ESP32 will not do.
+# A USB-to-serial chip is never chosen unasked: it is as likely to lead to the test machine.
 _BOARD_VENDORS = (0x2E8A, 0xF055, 0x303A)
 
 
@@ -52,9 +52,10 @@ def serial_number_of(name: str) -> str | None:
     return next((port.serial_number for port in comports() if port.device == name), None)
 
 
-def port_with_serial_number(number: str) -> str | None:
+def present_name(name: str, serial_number: str | None) -> str:
     """A board that is plugged in again may get another name."""
-    return next((port.device for port in sorted(comports()) if port.serial_number == number), None)
+    found = sorted(comports()) if serial_number else []
+    return next((port.device for port in found if port.serial_number == serial_number), name)
 
 
 def open_port(name: str) -> serial.Serial:
@@ -65,14 +66,6 @@ def open_port(name: str) -> serial.Serial:
         )
     except (OSError, ValueError) as error:
         raise InputError(_explain(name, error)) from error
-
-
-def close_port(port: serial.Serial) -> None:
-    """Windows would clear DTR before RTS, and an ESP32 takes that for a reset."""
-    with suppress(OSError):  # A pseudo-terminal has neither.
-        port.rts = False
-        port.dtr = False
-    port.close()
 
 
 def busy_message(name: str) -> str:

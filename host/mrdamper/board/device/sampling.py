@@ -1,14 +1,15 @@
 """A stream's life: started, fed, taken from, stopped, and carried on after a reset."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
 
 from mrdamper.board.device.assembler import Assembler
+from mrdamper.board.device.link import Ack
 from mrdamper.board.device.session import Session
 from mrdamper.board.stream.block import Block
-from mrdamper.board.stream.events import Reconnected
+from mrdamper.board.stream.events import Event, Reconnected
 from mrdamper.errors import MrdamperError, RunError
 from mrdamper_core import messages
 
@@ -28,8 +29,30 @@ class Sampling:
         self._buffer_s = buffer_s
         self._source = messages.FROM_SENSOR
 
+    @property
+    def next_sample(self) -> int:
+        """The one after the newest that has come, which may be ahead of the blocks taken so far."""
+        return self.assembler.queue.next_sample if self.assembler else 0
+
     def latest_or_new(self) -> Assembler:
         return self.assembler or self.start()
+
+    def request(
+        self,
+        kind: int,
+        fields: Sequence[int] = (),
+        event: Callable[[int], Event] | None = None,
+        before_each_try: Callable[[], None] = lambda: None,
+    ) -> int:
+        """Returns the first sample that the command acts on. `event(sample)` goes in the stream."""
+        assembler = self.latest_or_new()
+
+        def on_accepted(ack: Ack) -> None:
+            if event:
+                assembler.tell(event(assembler.sample_of(ack.index)))
+
+        ack = self._session.request(kind, fields, on_accepted, before_each_try=before_each_try)
+        return assembler.sample_of(ack.index)
 
     def start(self, source: int = messages.FROM_SENSOR) -> Assembler:
         """Begins a new stream, unless one is running."""

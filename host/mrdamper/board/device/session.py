@@ -26,13 +26,7 @@ _SOFT_RESET = b"\r\x04"
 _LEAVE_RAW_REPL = b"\x02"
 
 # After an outage, these would act on a board that is no longer as their caller left it.
-_NOT_REPEATED = (
-    messages.DRIVE,
-    messages.START_CONTROL,
-    messages.UPLOAD,
-    messages.STORE,
-    messages.FEED,
-)
+_NOT_REPEATED = (messages.UPLOAD, messages.STORE, messages.FEED)
 _REFUSALS = {
     messages.MALFORMED: "it does not understand it. Run `mrdamper flash`",
     messages.NOT_WHILE_SAMPLING: "it is sampling. Stop the stream first",
@@ -43,6 +37,16 @@ _REFUSALS = {
     messages.TRIPPED: "it has turned the coil off. Fix the cause, then clear the trip",
     messages.STORAGE_FAILED: "its flash is full or worn. The earlier calibration stands",
 }
+
+
+class CoilStopped(RunError):
+    """A command to energise the coil was decided before its latest stop."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The coil stays off, since it was turned off, the board tripped or the link broke "
+            "after this was asked for. To go on, clear the trip, if any, and ask again."
+        )
 
 
 class _Outage(Exception):
@@ -116,6 +120,7 @@ class Session:
         on_accepted: Callable[[Ack], None] | None = None,
         *,
         tolerate: int = messages.ACCEPTED,
+        before_each_try: Callable[[], None] = lambda: None,
     ) -> Ack:
         """Raises `RunError` if the board refuses, unless that is the refusal to `tolerate`."""
         with self.lock:
@@ -124,7 +129,10 @@ class Session:
             deadline_s = time.monotonic() + ANSWER_TIMEOUT_S + self._reconnect_s
             wait_s = _FIRST_WAIT_S
             reading_s = sum(map(len, request.pieces)) / _CHARACTERS_PER_S
-            while not (ack := self.link.send(request, wait_s + reading_s)):
+            while True:
+                before_each_try()
+                if ack := self.link.send(request, wait_s + reading_s):
+                    break
                 wait_s = min(1.5 * wait_s, _LONGEST_WAIT_S)
                 if self.reconnect() and kind in _NOT_REPEATED:
                     raise RunError(
@@ -133,6 +141,8 @@ class Session:
                     )
                 if time.monotonic() > deadline_s:
                     raise RunError("The board does not answer commands. Check its cable.")
+        if ack.refusal == messages.STALE:
+            raise CoilStopped
         if ack.refusal not in (messages.ACCEPTED, tolerate):
             why = _REFUSALS.get(ack.refusal, f"of reason {ack.refusal}")
             raise RunError(f"The board refused a command, because {why}.")
@@ -189,7 +199,8 @@ class Session:
 
     def _hello(self) -> bool | None:
         """One try. Returns whether we are new to the board, or None if it has not answered."""
-        ack = self.link.send(self._new_request(messages.HELLO, [self._number]), 2 * _FIRST_WAIT_S)
+        fields = self._number, secrets.randbelow(messages.EPOCH_MASK)
+        ack = self.link.send(self._new_request(messages.HELLO, fields), 2 * _FIRST_WAIT_S)
         if ack is None:
             if self.link.noise.endswith(b">>> "):  # mpremote, Thonny or a crash left it at the REPL
                 self.link.write(_SOFT_RESET)
@@ -248,7 +259,7 @@ class Session:
 
 def _check_versions(description_text: str, port: str) -> None:
     said = parse_json(description_text, "The board's description")
-    theirs = said["protocol"], said.get("state_version")
+    theirs = said["protocol"], said["state_version"]
     ours = messages.PROTOCOL_VERSION, LAYOUT_VERSION
     if theirs != ours:
         age, remedy = (

@@ -18,7 +18,7 @@ from mrdamper.board.stream.damage import Damage
 from mrdamper.board.stream.description import Description
 from mrdamper.board.stream.events import Triggered
 from mrdamper.board.stream.recording import Recording
-from mrdamper.board.stream.warnings import StreamWarnings, unscaled_channels
+from mrdamper.board.stream.warnings import StreamWarnings, clipping_remedy, unscaled_channels
 from mrdamper.display import Displayed
 from mrdamper.errors import InputError
 from mrdamper.tables import Column, by_key
@@ -261,7 +261,7 @@ def _channel_warnings(report: ChannelReport, readings: dict[str, Reading]) -> It
     if name != "drive" and not reading.clipped and reach > _LARGEST_RANGE_SHARE:
         yield CodedWarning(
             "near-clipping",
-            f"The {name} is within {1 - reach:.0%} of clipping. Lower its amplifier's gain.",
+            f"The {name} is within {1 - reach:.0%} of clipping. {clipping_remedy(name)}",
         )
     if name != "drive" and report.moves and report.range_used < _SMALLEST_RANGE_SHARE:
         yield CodedWarning(

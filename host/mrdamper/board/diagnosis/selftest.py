@@ -84,7 +84,6 @@ class _Timed:
 
 def selftest(board: Connection, progress: Progress = no_progress) -> SelfTest:
     """Ends any stream, and the estimators begin again. The stored calibration is kept."""
-    board.description.require("selftest")
     settings, checks, intervals_us = board.settings, [], np.empty(0)
 
     def check(name: str, judge: Callable[[], tuple[bool, str]]) -> None:

@@ -32,11 +32,11 @@ from mrdamper.warning import CodedWarning
 
 OLDEST_MICROPYTHON = (1, 25, 0)
 MPY_VERSION = (6, 3)  # what our mpy-cross writes
-PLATFORMS = ("rp2", "esp32", "pyboard")
+PLATFORMS = ("rp2", "pyboard")
 LEAST_HEAP_BYTES = 150_000
 
 _TRIAL_SAMPLES = 50
-_SUPPORTED = "Use a Pico, a Pico 2, an ESP32-S3 or a D-series pyboard."
+_SUPPORTED = "Use a Raspberry Pi Pico, a Pico 2 or a D-series pyboard."
 _STALE_CALIBRATION = CodedWarning(
     "stale-calibration",
     "The stored calibration was made with another sensor, encoder, input, gain or divider, so its "
@@ -89,6 +89,7 @@ def flash(
     port = port or _find_board()
     show("Checking the board", None)
     with board_repl(port) as repl:
+        port = repl.port
         interpreter, old_settings = repl.interpreter(), repl.read(SETTINGS)
         try:
             architecture = _check_interpreter(interpreter)
@@ -132,6 +133,11 @@ def _find_board() -> str:
 
 def _check_interpreter(found: Interpreter) -> str:
     """Returns the architecture to compile for."""
+    if found.platform == "esp32":
+        raise InputError(
+            "mrdamper has no firmware for the ESP32-S3 or any other ESP32, whose watchdog leaves "
+            f"the coil on. {_SUPPORTED}"
+        )
     if found.name != "micropython" or found.version < OLDEST_MICROPYTHON:
         raise InputError(f"The board runs {found.name} {found.version_text}. {INSTALL_MICROPYTHON}")
     if found.mpy_version != MPY_VERSION:

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import io
 import struct
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -12,18 +13,18 @@ from typing import Any
 from mpremote.transport import TransportError, TransportExecError
 from mpremote.transport_serial import SerialTransport
 
-from mrdamper.board.device.ports import open_port
+from mrdamper.board.device import ports
 from mrdamper.errors import InputError, RunError
 
 INSTALL_MICROPYTHON = (
     "To install MicroPython 1.25 or later, get your board's file from micropython.org/download. "
     "On a Pico or Pico 2, hold BOOTSEL while you plug it in, and copy the .uf2 file to the drive "
-    "that appears. An ESP32-S3 takes its .bin file from esptool, and a pyboard its .dfu file from "
-    "dfu-util."
+    "that appears. A pyboard takes its .dfu file from dfu-util."
 )
 ANSWER_S = 10.0
 
 _INTERRUPTION_S = 1.0
+_REOPENING_S = 0.1
 _CHUNK_BYTES = 1024
 # By their numbers in `sys.implementation._mpy`, as mpy-cross names them.
 _ARCHITECTURES = {
@@ -32,7 +33,6 @@ _ARCHITECTURES = {
     6: "armv7em",
     7: "armv7emsp",
     8: "armv7emdp",
-    10: "xtensawin",
     11: "rv32imc",
 }
 _HELPERS = """
@@ -79,7 +79,7 @@ def digest(contents: bytes) -> bytes:
 @contextlib.contextmanager
 def board_repl(port: str) -> Iterator["BoardRepl"]:
     """Interrupts whatever the board runs. A board that is lost meanwhile raises `RunError`."""
-    open_port(port).close()  # which knows why a port cannot be opened; mpremote does not say
+    port = _interrupt(port)
     try:
         with contextlib.closing(SerialTransport(port, timeout=ANSWER_S)) as transport:
             transport.serial.write_timeout = ANSWER_S
@@ -92,14 +92,31 @@ def board_repl(port: str) -> Iterator["BoardRepl"]:
         ) from error
 
 
+def _interrupt(port: str) -> str:
+    """Returns the board's port. A pyboard may reset on its way to the REPL, and get another."""
+    serial_number = ports.serial_number_of(port)
+    line = ports.open_port(port)  # which knows why a port cannot be opened; mpremote does not say
+    with contextlib.suppress(OSError), line:
+        # A program may take the bytes that follow a Ctrl-C, and mpremote sends them at once.
+        line.write(b"\r\x03")
+        line.timeout = _INTERRUPTION_S
+        line.read_until(b">>> ")
+        return port
+    deadline_s = time.monotonic() + ANSWER_S
+    while time.monotonic() < deadline_s:
+        time.sleep(_REOPENING_S)
+        with contextlib.suppress(InputError):
+            port = ports.present_name(port, serial_number)
+            ports.open_port(port).close()
+            break
+    return port
+
+
 class BoardRepl:
     """Paths are relative to the folder that the board boots from."""
 
     def __init__(self, transport: SerialTransport) -> None:
         self._transport = transport
-        # A program may take the bytes that follow a Ctrl-C, and mpremote sends them at once.
-        transport.serial.write(b"\r\x03")
-        transport.read_until(1, b">>> ", timeout_overall=_INTERRUPTION_S)
         try:
             self.soft_reset()
         except TransportError:
@@ -107,6 +124,10 @@ class BoardRepl:
                 f"No MicroPython prompt answers at {transport.device_name}. If the board has "
                 f"MicroPython, reset it and try again. {INSTALL_MICROPYTHON}"
             ) from None
+
+    @property
+    def port(self) -> str:
+        return str(self._transport.device_name)
 
     def soft_reset(self) -> None:
         """It stays at the raw REPL, and so does not run main.py."""

@@ -102,8 +102,10 @@ def from_sweep(sweep: Record, max_drive: float) -> TrackerModel:
         )
     if not _has_authority(fitted):
         raise InputError(
-            "The coil hardly changed the force during the sweep, so control does not start. "
-            "Check the coil's wires and its driver's supply."
+            f"The coil hardly changed the force during the sweep, up to {max_drive:.3g} "
+            f"{sweep.drive_unit}, so control does not start. Check the coil's wires and its "
+            f"driver's supply, and that {option('max_drive')} and {option('force_limit')} leave it "
+            "room."
         )
     return fitted
 

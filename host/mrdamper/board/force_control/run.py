@@ -55,6 +55,7 @@ def control_force(
     model: DamperModel | TrackerModel | Path | str | None = None,
     max_drive: float | None = None,
     max_power_percent: float | None = None,
+    force_limit_n: float | None = None,
     motion: Motion | None = None,
     overwrite: bool = False,
     notes: Iterable[str] = (),
@@ -66,10 +67,13 @@ def control_force(
     """
     if isinstance(model, Path | str):
         model = load_model(model)
-    with LiveRun(board) as run:
-        session = ControlSession(
-            run, law, model, seconds, max_power_percent, max_drive=max_drive, motion=motion
-        )
+    options: dict[str, Any] = {"max_drive": max_drive, "force_limit_n": force_limit_n}
+    with (
+        LiveRun(board) as run,
+        ControlSession(
+            run, law, model, seconds, max_power_percent, motion=motion, **options
+        ) as session,
+    ):
         run.start_recording(path, overwrite=overwrite, notes=notes, essential=True)
         start_with(run, session)
         summary = finish(run, Path(path))

@@ -1,26 +1,20 @@
 """One spell of force control on a live run: listen, identify if need be, arm, and watch."""
 
 import math
-import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
+
+import numpy as np
 
 from mrdamper.board.force_control import arming, commissioning
 from mrdamper.board.force_control.arming import StreamedForce
-from mrdamper.board.force_control.survey import Survey, Waiting
+from mrdamper.board.force_control.opening_sweep import OpeningSweep
+from mrdamper.board.force_control.survey import Survey
 from mrdamper.board.force_control.tracking import Tracking, TrackingScore
 from mrdamper.board.runs.live_run import LiveRun
-from mrdamper.board.runs.sweeper import coil_of
+from mrdamper.board.runs.programme import Programme, Waiting
 from mrdamper.board.stream.block import Block
-from mrdamper.board.stream.events import (
-    ControlStarted,
-    ControlStopped,
-    Recalibrated,
-    Reconnected,
-    Trip,
-)
+from mrdamper.board.stream.events import ControlStarted, ControlStopped
 from mrdamper.board.stream.marks import StageBegan
 from mrdamper.control.law import Law
 from mrdamper.control.tracker_fit import with_offset_of
@@ -31,32 +25,32 @@ from mrdamper.control.tracker_words import (
     check_rate,
     checked_power_percent,
 )
-from mrdamper.errors import InputError, MrdamperError, RunError
+from mrdamper.errors import InputError
 from mrdamper.estimators.front_end import COUNT_LIMIT
+from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel
+from mrdamper.records.record import Record
 from mrdamper.tables import values_of
 from mrdamper.toolchain.host_code import compile_for_host
-from mrdamper_core import messages
+from mrdamper.warning import CodedWarning
 from mrdamper_core.command_lines import wanted_force_line
 
-#: A trip's cause comes in a later frame than the first sample without control.
-_CAUSE_SAMPLES = 150
 _POLL_S = 0.005
 
 
-class _Stopped(Exception):
-    """`stop` was called."""
-
-
-class ControlSession:
+class ControlSession(Programme):
     """The steering of a `LiveRun`: `run.start(steering=ControlSession(run, law))`.
 
     Without a `model`, the coil is first swept under the running motion. `seconds` count from when
     control starts. `max_drive` is in the coil's V or A, and `max_power_percent` limits its mean
-    power, as a share of that at `max_drive`. `motion` is the one to expect, if it is yet to come.
+    power, as a share of that at `max_drive`. `force_limit_n` tightens the board's limit meanwhile.
+    All three hold for the sweep too. `motion` is the one to expect, if it is yet to come.
 
-    A refusal raises `InputError`. A trip, or a link that breaks, raises `RunError`.
+    A refusal raises `InputError`. A trip, or a link that breaks, raises `RunError`. Once the coil
+    has been turned off, by anyone, the session never drives it again.
     """
+
+    name = "Control"
 
     def __init__(
         self,
@@ -67,11 +61,12 @@ class ControlSession:
         max_power_percent: float | None = None,
         *,
         max_drive: float | None = None,
+        force_limit_n: float | None = None,
         motion: Motion | None = None,
+        epoch: int | None = None,
     ) -> None:
-        self._run, self._board = run, run.board
-        self._coil = coil = coil_of(run.board)
-        run.board.description.require("control")
+        super().__init__(run, epoch)
+        coil = self.coil
         if not run.board.is_calibrated:
             raise InputError(
                 "Control needs the force in N and the stroke in mm: `mrdamper calibrate`."
@@ -79,12 +74,12 @@ class ControlSession:
         check_rate(law if isinstance(law, Law) else None, run.board.rate_hz)
         checked_power_percent(max_power_percent)
         if isinstance(model, TrackerModel):
-            if max_drive not in (None, model.max_drive):
+            max_drive = model.max_drive if max_drive is None else max_drive
+            if max_drive < model.max_drive:
                 raise InputError(
                     f"This model was identified for drives up to {model.max_drive:g} {coil.unit}. "
                     f"For {max_drive:g}, leave it out, and the damper is identified again."
                 )
-            max_drive = model.max_drive
         self.max_drive = coil.maximum if max_drive is None else max_drive
         if not 0 < self.max_drive <= coil.maximum:
             raise InputError(
@@ -97,32 +92,28 @@ class ControlSession:
             self._warnings = commissioning.model_warnings(model, coil, self.max_drive)
         # Both ends get ready now, while no sample need wait for them.
         compile_for_host(run_controller)
+        self._samples = run.board.samples_in(seconds)
         run.board.load_controller()
+        self._limit_force(force_limit_n)
 
         self.law = law
         self._serves_structure = isinstance(law, Law) and len(law.outputs) > 0
         #: What the tracker knows of the damper. Give it to a later session, to spare the sweep.
         self.model: TrackerModel | None = None
         self.identifies = model is None
-        self.stage = "starting"
         self.first_sample: int | None = None
         #: The sample before which the `seconds` are up.
         self.end_sample: int | None = None
-        self.is_complete = False
-        self._samples, self._max_power_percent = run.board.samples_in(seconds), max_power_percent
-        self._lock = threading.Lock()
-        self._has_ended = False
-        self._began: int | None = None
-        self._next_sample, self._next_want_s = 0, 0.0
-        self._stopped_at: int | None = None
+        self._given, self._motion, self._max_power_percent = model, motion, max_power_percent
+        self._next_want_s = 0.0
+        self._board_has_stopped = False
         self._front = run.board.description.front_end(run.board.calibration, run.board.rate_hz)
-        self._survey = Survey(self._front, self._drive)
+        self._survey = Survey(self, self._front)
         self._score = TrackingScore()
-        self._programme = self._follow(model, motion)
 
     @property
     def is_controlling(self) -> bool:
-        has_ended = self._has_ended or self._stopped_at is not None or self._run.wait(0)
+        has_ended = self.has_stopped or self._board_has_stopped or self._run.wait(0)
         return self.first_sample is not None and not has_ended
 
     @property
@@ -155,7 +146,7 @@ class ControlSession:
     def wait_until_controlling(self, timeout_s: float | None = None) -> bool:
         """False if the time ran out, or the session ended first."""
         deadline_s = time.monotonic() + (math.inf if timeout_s is None else timeout_s)
-        while self.first_sample is None and not self._has_ended and time.monotonic() < deadline_s:
+        while self.first_sample is None and not self.has_stopped and time.monotonic() < deadline_s:
             if self._run.wait(_POLL_S):
                 break
         return self.is_controlling
@@ -174,108 +165,63 @@ class ControlSession:
         self._board.send_unanswered(wanted_force_line(min(counts, COUNT_LIMIT - 1)))
         return True
 
-    def stop(self) -> None:
-        """Turn the coil off. Any thread may call it, and the session never drives after it."""
-        with self._lock:
-            had_ended, self._has_ended = self._has_ended, True
-            if not had_ended and self._began is not None and not self._run.wait(0):
-                self._board.set_drive(0)
-
-    def __call__(self, block: Block) -> bool:
-        """Whether the session goes on."""
-        try:
-            if not self._has_ended:
-                self._take(block)
-        except _Stopped:
-            pass
-        except Exception:
-            with suppress(MrdamperError):
-                self.stop()
-            raise
-        return not self._has_ended
-
     def _take(self, block: Block) -> None:
-        self._watch_events(block)
         self._score.add(block if self.end_sample is None else block.cut(0, self.end_sample))
-        if len(block):
-            self._next_sample = block.first + len(block)
-            if self.first_sample is None:
-                self._survey.blocks.append(block)
-            if next(self._programme, True):
-                self.stop()
-
-    def _watch_events(self, block: Block) -> None:
+        if self.first_sample is None:
+            self._survey.add(block)
         for event in block.events:
-            if self._began is None or event.sample < self._began:
-                continue
-            when = f"Control stopped at {event.sample / block.rate_hz:.3f} s"
-            if isinstance(event, Trip):
-                raise RunError(f"{when}. {event.message}")
-            if isinstance(event, Reconnected):
-                raise RunError(
-                    f"{when}: the link broke, which turns the coil off. Check the cable and the "
-                    "board's power, and start it again."
-                )
-            if isinstance(event, Recalibrated):
-                raise RunError(f"{when}: the calibration or a limit changed. Start it again.")
-            if isinstance(event, ControlStopped) and self.first_sample is not None:
-                self._stopped_at = event.sample
+            if isinstance(event, ControlStopped) and event.sample >= self._began:
+                self._board_has_stopped = True
 
-    def _follow(
-        self, given: DamperModel | TrackerModel | None, motion: Motion | None
-    ) -> Waiting[None]:
-        self._began, front = self._begin("listening with the coil off"), self._front
-        coil_off = yield from self._survey.listen(self._began, needs_motion=given is None)
+    def _follow(self) -> Waiting[None]:
+        given, front = self._given, self._front
+        began = self.begin("listening with the coil off")
+        coil_off = yield from self._survey.listen(began, needs_motion=given is None)
         if commissioning.is_moving(coil_off, front):
             commissioning.check_sign(coil_off)
         if given is None:
-            first = self._begin("identifying the damper with a sweep of the coil")
-            sweep = yield from self._survey.sweep(first, self.max_drive, self._coil.unit)
-            self._begin("fitting the damper's model")
-            self.model = commissioning.from_sweep(sweep, self.max_drive)
+            self.model = yield from self._identify(coil_off)
         elif isinstance(given, DamperModel):
-            self._begin("deriving the tracker from the model")
+            self.begin("deriving the tracker from the model")
             is_steady = not self._serves_structure
-            motion = motion or commissioning.expected_motion(given, coil_off, front, is_steady)
+            motion = self._motion or commissioning.expected_motion(
+                given, coil_off, front, is_steady
+            )
             self.model = commissioning.from_model(given, coil_off, self.max_drive, motion)
         else:
             self.model = with_offset_of(given, coil_off, commissioning.loop_delay_s(front.rate_hz))
         self._arm(self.model)
-        while self._stopped_at is None and self._next_sample < (self.end_sample or math.inf):
-            yield
-        self.is_complete = self._stopped_at is None
-        while self._stopped_at and self._next_sample < self._stopped_at + _CAUSE_SAMPLES:
+        while self._board_has_stopped or self.next_sample < (self.end_sample or math.inf):
             yield
 
+    def _identify(self, coil_off: Record) -> Waiting[TrackerModel]:
+        calibration, channel = self._board.calibration, self._board.description.channels["force"]
+        limit_n = calibration.force_limit_n or math.inf
+        range_n = np.sort(calibration.force.to_units([channel.low, channel.high]))
+        low_n, high_n = range_n.clip(-limit_n, limit_n)
+        power = checked_power_percent(self._max_power_percent) / 100
+        opening = OpeningSweep(self, self._survey, coil_off, (low_n, high_n), self.max_drive, power)
+        sweep, highest_drive = yield from opening.follow()
+        self.begin("fitting the damper's model")
+        return commissioning.from_sweep(sweep, highest_drive)
+
     def _arm(self, model: TrackerModel) -> None:
-        front, power = self._front, self._max_power_percent
-        words = arming.starting_words(model, self.law, front, self._coil, power)
-        document = arming.law_document(self.law, model, power)
-        for fields in arming.upload_fields(words):
-            self._board.request(messages.SET_CONTROL, fields)
-        self.first_sample = self._unless_stopped(
-            lambda: self._board.request(
-                messages.START_CONTROL, event=lambda at: ControlStarted(at, document, words)
+        power = self._max_power_percent
+        if model.max_drive < self.max_drive:
+            # The same watts, as a share of those at the lower drive.
+            power = power and min(power * (self.max_drive / model.max_drive) ** 2, 100)
+            message = (
+                f"Control used {model.max_drive:.3g} {self.coil.unit} at most, not "
+                f"{self.max_drive:g}: the sweep went no higher, to keep the force within "
+                f"{option('force_limit')} and the load cell's range."
             )
+            self._warnings.append(CodedWarning("drive-limited", message))
+        words = arming.starting_words(model, self.law, self._front, self.coil, power)
+        document = arming.law_document(self.law, model, power)
+        self.first_sample = self._board.coil.start_control(
+            arming.upload_fields(words), lambda at: ControlStarted(at, document, words), self._epoch
         )
         self.stage = f"following {self.law.describe()}"
         self._run.mark(StageBegan(self.first_sample, self.stage))
-        self._survey.blocks.clear()
         if self._samples:
             self.end_sample = self.first_sample + self._samples
-
-    def _begin(self, stage: str) -> int:
-        """Each stage before control begins with the coil off."""
-        self.stage = stage
-        sample = self._drive(0.0)
-        self._run.mark(StageBegan(sample, stage))
-        return sample
-
-    def _drive(self, level: float) -> int:
-        return self._unless_stopped(lambda: self._board.set_drive(level))
-
-    def _unless_stopped(self, command: Callable[[], int]) -> int:
-        with self._lock:
-            if self._has_ended:
-                raise _Stopped
-            return command()

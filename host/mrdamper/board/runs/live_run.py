@@ -28,7 +28,8 @@ class LiveRun:
     """Streams from `board` into `view` and, when asked, a recording. Any thread may call it.
 
     Controls such as `set_drive` and `freeze` are the board's own, and are recorded as events.
-    However the run ends, the board then stops sampling, which turns the coil off.
+    However the run ends, the board then stops sampling, which turns the coil off. From the moment
+    that it is asked to stop, nobody can energise the coil, whatever its own thread is busy with.
     """
 
     def __init__(self, board: Connection) -> None:
@@ -61,6 +62,10 @@ class LiveRun:
         recorder = self._recorder
         return recorder.path if recorder else None
 
+    @property
+    def was_stopped(self) -> bool:
+        return self._ending_asked is not None
+
     def start(
         self,
         seconds: float | None = None,
@@ -76,13 +81,19 @@ class LiveRun:
             raise InputError("A LiveRun starts once. Make another for the next run.")
         self.board.start()
         if trigger:
-            self.board.description.require("trigger")
+            if "trigger" not in self.board.description.features:
+                raise InputError(
+                    "This board has no trigger input. Name a pin for it in the board's settings, "
+                    "and run `mrdamper flash`."
+                )
             self.awaited_edge = trigger
             blocks = self._after_trigger(rising_of(trigger), self.board.samples_in(seconds))
         else:
             blocks = self.board.stream(seconds)
         self._has_started = True
-        threading.Thread(target=self._run, args=(blocks, steering), daemon=True).start()
+        threading.Thread(
+            target=self._run, args=(blocks, steering), name="mrdamper run", daemon=True
+        ).start()
 
     def wait(self, timeout_s: float | None = None) -> bool:
         """Whether the run has ended. If so, see `error`."""
@@ -95,11 +106,13 @@ class LiveRun:
     def ask_to_stop(self, ending: str = COMPLETE) -> None:
         """As `stop`, but it takes no lock and returns at once, so a signal handler may call it."""
         self._ending_asked = self._ending_asked or ending
+        if self._has_started and not self._ended.is_set():
+            self.board.coil.hold_off(until=self._ended)
 
     def stop(self, ending: str = COMPLETE) -> None:
         """End the run, and close any recording with this `ending`."""
         self.ask_to_stop(ending)
-        # A run that is waiting for its board to come back does not notice; leave it behind.
+        # A run that is fitting a model, or waiting for its board, does not notice; leave it behind.
         if self._has_started:
             self.wait(_STOP_TIMEOUT_S)
         self.stop_recording(ending)

@@ -1,7 +1,6 @@
 """A whole run in one call: record for a time, or drive the coil through a plan."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,8 +8,9 @@ from mrdamper.board.device.block_queue import WAKE_S
 from mrdamper.board.device.connection import Connection
 from mrdamper.board.device.trigger import Edge
 from mrdamper.board.runs.live_run import LiveRun
+from mrdamper.board.runs.programme import coil_of
 from mrdamper.board.runs.sweep_plan import Plan, read_plan
-from mrdamper.board.runs.sweeper import Sweep, coil_of
+from mrdamper.board.runs.sweeper import Sweep
 from mrdamper.board.stream.run_summary import RunSummary, summarise
 from mrdamper.errors import MrdamperError, RunError
 
@@ -53,16 +53,10 @@ def sweep(
     """
     if not isinstance(plan, Plan):
         plan = read_plan(Path(plan), coil_of(board).maximum)
-    limit_n = board.calibration.force_limit_n
-    try:
-        with LiveRun(board) as run:
-            run.start_recording(path, overwrite=overwrite, notes=notes, essential=True)
-            steering = Sweep(run, plan)
-            run.start(steering=steering)
-            summary = finish(run, Path(path))
-    finally:
-        with suppress(RunError):
-            board.set_force_limit(limit_n)
+    with LiveRun(board) as run, Sweep(run, plan) as steering:
+        run.start_recording(path, overwrite=overwrite, notes=notes, essential=True)
+        run.start(steering=steering)
+        summary = finish(run, Path(path))
     return replace(summary, warnings=(*summary.warnings, *steering.warnings()))
 
 

@@ -4,20 +4,12 @@ from dataclasses import astuple, dataclass, field
 from typing import ClassVar
 
 from mrdamper.board.stream.calibration import Calibration, Scale
-from mrdamper.errors import InputError
 from mrdamper.estimators.front_end import Axis, FrontEnd
 from mrdamper.schema import checked, parse_json
 from mrdamper_core.messages import FULL_DUTY
 
 # An encoder has no range. The estimators' defaults, which follow a sensor's, take it to have this.
 _ENCODER_HALF_SPAN_MM, _ENCODER_LEAST_HALF_SPAN = 20.0, 1024.0
-
-_WITHOUT = {
-    "control": "This board's firmware is too old to control a damper. Run `mrdamper flash`.",
-    "selftest": "This board's firmware is too old to test itself. Run `mrdamper flash`.",
-    "trigger": "This board has no trigger input. Name a pin for it in the board's settings, and "
-    "run `mrdamper flash`.",
-}
 
 
 @dataclass(frozen=True)
@@ -40,9 +32,8 @@ class EncoderChannel(Channel):
 class Description:
     """`channels` has "displacement" and "force", and may have "drive" and "temperature".
 
-    `rate_hz` is the rate at which the board samples unless told otherwise. `terms` names the terms
-    of each regressor that the firmware has, and `features` what it can do beyond sampling and
-    estimating. `limits` says in sentences what a Pico can do and this board cannot.
+    `rate_hz` is the rate at which the board samples unless told otherwise. `features` has its
+    "trigger" and "encoder", if any. `limits` says in sentences where it falls short of a Pico.
     """
 
     protocol: int
@@ -54,13 +45,8 @@ class Description:
     channels: dict[str, Channel]
     rate_hz: float
     has_coil: bool
-    terms: dict[str, list[str]]
     features: list[str] = field(default_factory=list)
     limits: list[str] = field(default_factory=list)
-
-    def require(self, feature: str) -> None:
-        if feature not in self.features:
-            raise InputError(_WITHOUT[feature])
 
     def in_volts(self) -> Calibration:
         """What stands in for a missing calibration: one volt reads as 1 mm, or as 1 N."""

@@ -52,6 +52,15 @@ def calibration_warnings(description: Description, calibration: Calibration) -> 
         )
 
 
+def clipping_remedy(channel: str) -> str:
+    if channel != "force":
+        return "Lower its amplifier's gain."
+    return (
+        "The load cell may be overloaded, so use a lower drive or speed, or a larger cell. A wider "
+        "range of the amplifier will do only if the cell is rated for that force."
+    )
+
+
 def ended_early(why: str) -> CodedWarning:
     return CodedWarning("ended-early", f"The run ended early: {why}")
 
@@ -85,7 +94,7 @@ class StreamWarnings:
         for calibration in self._calibrations:
             yield from calibration_warnings(self._description, calibration)
         for name, count in self.clipped_samples.items():
-            message = f"The {name} is clipped in {count} samples. Lower its amplifier's gain."
+            message = f"The {name} is clipped in {count} samples. {clipping_remedy(name)}"
             yield CodedWarning(f"{name}-clipped", message)
         for cause, count in self.lost_samples.items():
             if cause != "damage":  # The recording says where that is.

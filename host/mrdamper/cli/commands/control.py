@@ -7,7 +7,7 @@ import typer
 from mrdamper.cli.options import flags
 from mrdamper.cli.options import rig as rig_flags
 from mrdamper.cli.options.estimators import EstimatorFlags, RegressorChoice
-from mrdamper.cli.options.rig import OutputFlags
+from mrdamper.cli.options.rig import LimitFlags, OutputFlags
 from mrdamper.cli.options.run_products import ProductFlags
 from mrdamper.errors import InputError
 
@@ -15,13 +15,11 @@ if TYPE_CHECKING:
     from mrdamper.control.law import Law
     from mrdamper.structures.system.structure import Structure
 
+_INTERRUPTED = 130
+
 
 def _law(text: str, metavar: str) -> Any:
     return typer.Option(help=text, metavar=metavar, rich_help_panel="The law")
-
-
-def _limit(text: str, metavar: str) -> Any:
-    return typer.Option(help=text, metavar=metavar, rich_help_panel="Limits")
 
 
 @dataclass(frozen=True)
@@ -53,11 +51,7 @@ def command(
         typer.Option(metavar="S", help="How long, once control starts. With inf, until Ctrl-C."),
     ],
     out: rig_flags.Recording,
-    max_drive: Annotated[float | None, _limit("In V or A: the coil's maximum.", "X")] = None,
-    max_power: Annotated[
-        float | None, _limit("The coil's mean power, as a share of that at --max-drive.", "PERCENT")
-    ] = None,
-    force_limit: Annotated[float | None, _limit("Turn the coil off beyond this.", "N")] = None,
+    limits: LimitFlags,
     products: ProductFlags,
     printing: OutputFlags,
     estimators: _PhysicalEstimatorFlags,
@@ -75,7 +69,7 @@ def command(
     from mrdamper.board.force_control.run import start_with
     from mrdamper.board.force_control.session import ControlSession
     from mrdamper.board.runs.live_run import LiveRun
-    from mrdamper.board.runs.sweeper import coil_of
+    from mrdamper.board.runs.programme import coil_of
     from mrdamper.cli.console import output, watching
 
     terms = {
@@ -100,12 +94,13 @@ def command(
     products.check(out, settings)
     rate_hz = law.rate_hz if structure else None
     with connect(port, rate_hz=rate_hz, settings=settings) as board, LiveRun(board) as run:
-        coil = coil_of(board)
-        if force_limit is not None and force_limit < (board.calibration.force_limit_n or math.inf):
-            board.set_force_limit(force_limit)
+        coil, max_drive = coil_of(board), limits.max_drive
         if mounted and max_drive is None and mounted.model.drive_unit == coil.unit:
             max_drive = min(mounted.max_drive or math.inf, coil.maximum)
-        session = ControlSession(run, law, damper, duration_s, max_power, max_drive=max_drive)
+        board.tighten_force_limit(limits.force_limit)
+        session = ControlSession(
+            run, law, damper, duration_s, limits.max_power, max_drive=max_drive
+        )
         products.start_recording(run, out)
         output.tell(
             f"The tracker comes from the model in {model or system}."
@@ -124,7 +119,7 @@ def command(
             until_stopped=not duration_s,
         )
     if isinstance(run.error, InputError):
-        raise InputError(f"{run.error} {out} keeps what was measured.")
+        raise InputError(run.error, f" {out} keeps what was measured.")
     products.conclude(
         run,
         out,
@@ -134,6 +129,8 @@ def command(
         title=out.name,
         warnings=[*warnings, *session.warnings],
     )
+    if session.first_sample is None:
+        raise typer.Exit(_INTERRUPTED)
 
 
 def _chosen_law(terms: dict[str, Any], system: Path | None) -> "tuple[Law, Structure | None]":

@@ -12,7 +12,7 @@ from mrdamper.cli.options import rig as rig_flags
 from mrdamper.cli.options.estimators import EstimatorFlags
 from mrdamper.cli.options.page import PageFlags
 from mrdamper.cli.options.reading import ReadFlags
-from mrdamper.cli.options.rig import OutputFlags, VirtualRigFlags
+from mrdamper.cli.options.rig import LimitFlags, OutputFlags, VirtualRigFlags
 from mrdamper.cli.options.run_products import ProductFlags
 from mrdamper.errors import InputError
 from mrdamper.file_kinds import FIGURE
@@ -45,6 +45,7 @@ def command(
         bool,
         typer.Option("--frame", help="The board controls a three-storey frame in an earthquake."),
     ] = False,
+    limits: LimitFlags,
     products: ProductFlags,
     printing: OutputFlags,
     page: PageFlags,
@@ -61,6 +62,7 @@ def command(
     from mrdamper.board.runs.live_run import LiveRun
     from mrdamper.cli.console import watching
     from mrdamper.cli.console.shaking import Shaking
+    from mrdamper.views.monitor.control import ControlSwitch
     from mrdamper_hil.rig import Rig
 
     if frame:
@@ -99,15 +101,15 @@ def command(
         ) as board,
         LiveRun(board) as run,
     ):
-        shaking = None
+        shaking, control = None, ControlSwitch(run, limits=limits.for_page(board))
         if table := virtual.shake_table:
-            may_control = not virtual.supply
-            shaking = Shaking(run, table, duration_s, may_control=may_control, fast=is_held_back)
-        control = shaking and shaking.control
+            if table.structure.law is not None and not virtual.supply:
+                control = ControlSwitch.for_system(run, table.structure, None, control.limits)
+            shaking = Shaking(run, table, duration_s, control, fast=is_held_back)
         shown = page.showing(run, title, cut_supply=cut_supply, control=control)
         with nullcontext() if is_unseen else shown:
             products.start_recording(run, out)
-            run.start(None if control else duration_s, steering=shaking)
+            run.start(None if control.law else duration_s, steering=shaking)
             runtime = _RUNTIMES[machine.runtime]
             activity = f"The firmware runs on {runtime}. Ctrl-C stops."
             warnings += machine.warnings

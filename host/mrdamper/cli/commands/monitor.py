@@ -13,7 +13,7 @@ from mrdamper.cli.options import flags
 from mrdamper.cli.options import rig as rig_flags
 from mrdamper.cli.options.estimators import EstimatorFlags
 from mrdamper.cli.options.page import PageFlags
-from mrdamper.cli.options.rig import OutputFlags
+from mrdamper.cli.options.rig import LimitFlags, OutputFlags
 from mrdamper.errors import InputError
 from mrdamper.files import RECORDING
 
@@ -49,6 +49,7 @@ def command(
         Path | None,
         typer.Option(metavar="SYSTEM.toml", help="Start control follows this file's law."),
     ] = None,
+    limits: LimitFlags,
     printing: OutputFlags,
     page: PageFlags,
     estimators: EstimatorFlags,
@@ -69,8 +70,8 @@ def command(
                 "A replay shows a run as it was. Leave out --port, --out, --rate and the "
                 "estimators' flags; `mrdamper identify` runs the estimators again."
             )
-        if model or system:
-            raise InputError("A replay controls nothing. Leave out --model and --system.")
+        if model or system or limits != LimitFlags():
+            raise InputError("A replay controls nothing. Leave out --model, --system and limits.")
         _replay(recording, duration_s, fast, printing, page)
         return
     if fast:
@@ -82,7 +83,7 @@ def command(
     with (
         connect(port, rate_hz=rate_hz, settings=settings) as board,
         LiveRun(board) as run,
-        page.showing(run, wait=False, control=_control(run, model, system)),
+        page.showing(run, wait=False, control=_control(run, model, system, limits)),
     ):
         if out:
             run.start_recording(out, overwrite=overwrite, essential=True)
@@ -98,18 +99,21 @@ def command(
         raise failure
 
 
-def _control(run: "LiveRun", model: Path | None, system: Path | None) -> "ControlSwitch":
+def _control(
+    run: "LiveRun", model: Path | None, system: Path | None, flagged: LimitFlags
+) -> "ControlSwitch":
     from mrdamper.views.monitor.control import ControlSwitch
 
+    limits = flagged.for_page(run.board)
     if damper := load_damper(model)[0] if model else None:
         from mrdamper.board.force_control.commissioning import check_model
 
         check_model(damper)
     if system is None:
-        return ControlSwitch(run, damper)
+        return ControlSwitch(run, damper, limits=limits)
     from mrdamper.structures.system.description import load_structure
 
-    return ControlSwitch.for_system(run, load_structure(system), damper)
+    return ControlSwitch.for_system(run, load_structure(system), damper, limits)
 
 
 def _activity(run: "LiveRun") -> str:

@@ -50,7 +50,8 @@ def command(
 
     from mrdamper.board.device.connection import connect
     from mrdamper.board.runs.live_run import LiveRun
-    from mrdamper.board.runs.sweeper import Sweep, coil_of
+    from mrdamper.board.runs.programme import coil_of
+    from mrdamper.board.runs.sweeper import Sweep
     from mrdamper.cli.console import watching
 
     ends = ("start", "end") if what == "ramp" else ("low", "high")

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Shaking:
-    """A run's steering. If it `may_control`, the board follows any law that the system has.
+    """A run's steering. If `control` has a law, the board follows it.
 
     The first motion waits for that control to start, and the run then ends after `seconds`.
     """
@@ -24,14 +24,14 @@ class Shaking:
         run: LiveRun,
         table: "ShakeTable",
         seconds: float | None,
+        control: ControlSwitch,
         *,
-        may_control: bool,
         fast: bool,
     ) -> None:
         self._run, self._table, self._seconds, self._fast = run, table, seconds, fast
-        self.control = None
-        if may_control and table.structure.law is not None:
-            self.control = ControlSwitch.for_system(run, table.structure)
+        self._epoch = run.board.coil.epoch
+        self.control = control if control.law else None
+        if self.control:
             run.board.load_controller()
         self._has_begun = self._has_shaken = False
         self._reports: list[str] = []
@@ -42,7 +42,7 @@ class Shaking:
         if control := self.control:
             if control.law and not self._has_begun:
                 self._has_begun = True
-                control.start(control.law)
+                control.start(control.law, self._epoch, control.limits)
             if self._fast:
                 control.wait_while_busy()
         if not (self._has_shaken or (control and control.stage)):

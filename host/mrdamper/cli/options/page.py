@@ -42,7 +42,7 @@ class PageFlags:
         """Serve the page and open it. A short run should `wait` a moment for the browser."""
         from mrdamper.views.monitor.server import open_monitor
 
-        if not isinstance(run, Path) and "control" in run.board.description.features:
+        if not isinstance(run, Path):
             run.board.load_controller()  # Once it samples, that would cost it one long step.
         with open_monitor(
             run,

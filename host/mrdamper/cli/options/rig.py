@@ -16,7 +16,9 @@ from mrdamper.errors import InputError
 from mrdamper.files import RECORDING
 
 if TYPE_CHECKING:
+    from mrdamper.board.device.connection import Connection
     from mrdamper.models.damper import DamperModel
+    from mrdamper.views.monitor.limits import Limits
     from mrdamper_hil.benches import Bench
     from mrdamper_hil.playback import Playback
     from mrdamper_hil.rig import Rig, Stored
@@ -53,6 +55,26 @@ class OutputFlags:
     def __post_init__(self) -> None:
         if self.as_json and self.json_lines:
             raise InputError("Give --json or --json-lines, not both. The last line is the result.")
+
+
+def _limit(text: str, metavar: str) -> Any:
+    return typer.Option(help=text, metavar=metavar, rich_help_panel="Limits")
+
+
+@dataclass(frozen=True)
+class LimitFlags:
+    max_drive: Annotated[float | None, _limit("In V or A: the coil's maximum.", "X")] = None
+    max_power: Annotated[
+        float | None, _limit("The coil's mean power, as a share of that at --max-drive.", "PERCENT")
+    ] = None
+    force_limit: Annotated[float | None, _limit("Turn the coil off beyond this.", "N")] = None
+
+    def for_page(self, board: "Connection") -> "Limits":
+        """The force limit goes to the board at once, and so holds for whatever a page does."""
+        from mrdamper.views.monitor.limits import Limits
+
+        board.tighten_force_limit(self.force_limit)
+        return Limits(self.max_drive, self.max_power)
 
 
 class Runtime(StrEnum):

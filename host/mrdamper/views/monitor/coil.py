@@ -1,7 +1,8 @@
 """The coil, as pages may drive it.
 
 The board turns the coil off when this process falls silent, but it cannot know that the page has
-gone. So a drive or a control that a page began lasts only while a page with Coil off answers.
+gone. So a drive that a page set lasts only while a page with Coil off answers, and so does control
+once such a page has been open.
 """
 
 import time
@@ -11,18 +12,18 @@ from contextlib import suppress
 
 from mrdamper.board.device.connection import Connection
 from mrdamper.control.law import Law
-from mrdamper.errors import InputError, MrdamperError, RunError
+from mrdamper.errors import InputError, MrdamperError
 from mrdamper.views.monitor.control import ControlSwitch
+from mrdamper.views.monitor.limits import Limits
 from mrdamper.views.monitor.scene import Scene
 
-#: A drive that could not be sent within this time is no longer wanted.
-STALE_S = 5.0
+_CLOSING_S = 5.0
 # Pages that only load, and never draw, keep the drive for no longer than this.
 _LONGEST_LOADING_S = 30.0
 
 
 class Coil:
-    """Its commands have a thread of their own, so they keep their order and wait for no other.
+    """Its commands have a thread of their own, and its stops another, so a stop waits for nothing.
 
     `cut_supply` disconnects a virtual rig's bench supply, and returns whether it was connected.
     """
@@ -39,31 +40,34 @@ class Coil:
         self._board = board
         self._tell = tell
         self._cut_supply = cut_supply
-        self._control, self._started_control = control, False
+        self._control, self._has_had_a_page = control, False
         self._set_at_sample: int | None = None
         self._alive_s = self._answered_s = time.monotonic()
         self._worker = ThreadPoolExecutor(1, "mrdamper coil")
+        self._stopper = ThreadPoolExecutor(1, "mrdamper coil off")
 
     @property
     def is_overdue(self) -> bool:
         return time.monotonic() - self._alive_s > self.timeout_s
 
-    def drive(self, level: float, ramp_s: float) -> Future[str]:
+    def drive(self, level: float, ramp_s: float, epoch: int) -> Future[str]:
         self.keep_alive()
-        return self._worker.submit(self._drive, level, ramp_s, time.monotonic())
+        return self._worker.submit(self._drive, level, ramp_s, epoch)
 
-    def start_control(self, law: Law) -> Future[str]:
+    def start_control(
+        self, law: Law, epoch: int, limits: Limits, seconds: float | None
+    ) -> Future[str]:
         self.keep_alive()
-        return self._worker.submit(self._start_control, law, time.monotonic())
+        return self._worker.submit(self._start_control, law, epoch, limits, seconds)
 
     def turn_off(self) -> Future[str]:
         self._disconnect_supply()
-        return self._worker.submit(self._turn_off)
+        return self._stopper.submit(self._turn_off)
 
     def keep_alive(self, is_loading: bool = False) -> None:
         now_s = time.monotonic()
         if not is_loading:
-            self._answered_s = now_s
+            self._answered_s, self._has_had_a_page = now_s, True
         if now_s - self._answered_s < _LONGEST_LOADING_S:
             self._alive_s = now_s
 
@@ -74,31 +78,32 @@ class Coil:
     def close(self, scene: Scene) -> None:
         last = self._worker.submit(self._give_up, scene, "the monitor was closed")
         self._worker.shutdown(wait=False)
+        self._stopper.shutdown(wait=False)
         # A board that is out of reach has turned the coil off by itself.
         with suppress(TimeoutError, MrdamperError):
-            last.result(STALE_S)
+            last.result(_CLOSING_S)
 
-    def _drive(self, level: float, ramp_s: float, asked_s: float) -> str:
+    def outlasts_pages(self, scene: Scene) -> bool:
+        """Whether a program of the user's drives the coil."""
+        return scene.output.is_on and not (self._control.is_on or self._is_a_pages(scene))
+
+    def _drive(self, level: float, ramp_s: float, epoch: int) -> str:
         if self._control.is_on:
             raise InputError("Control is running, and sets the drive itself. Stop it first.")
-        self._reach_board(asked_s)
-        sample = self._board.set_drive(level, ramp_s)
+        coil = self._board.calibration.coil
+        if coil and coil.maximum >= level > (
+            most := self._control.limits.highest_steady_drive(coil)
+        ):
+            raise InputError(f"The monitor's limits allow a steady {most:.3g} {coil.unit} at most.")
+        sample = self._board.coil.set_drive(level, ramp_s, epoch)
         self._set_at_sample = sample if level or ramp_s else None
         self._disconnect_supply()
         return ""
 
-    def _start_control(self, law: Law, asked_s: float) -> str:
-        self._reach_board(asked_s)
+    def _start_control(self, law: Law, epoch: int, limits: Limits, seconds: float | None) -> str:
         self._disconnect_supply()
-        self._control.start(law)
-        self._started_control = True
+        self._control.start(law, epoch, limits, seconds)
         return ""
-
-    def _reach_board(self, asked_s: float) -> None:
-        # A command waits for a board that has gone away. Let a harmless one do that waiting.
-        self._board.snapshot()
-        if time.monotonic() - asked_s > STALE_S:
-            raise RunError("The board was out of reach, so the drive was not set. Set it again.")
 
     def _disconnect_supply(self) -> None:
         if self._cut_supply and self._cut_supply():
@@ -106,7 +111,6 @@ class Coil:
 
     def _turn_off(self) -> str:
         self._control.stop()
-        self._board.set_drive(0)
         self._set_at_sample = None
         return ""
 
@@ -118,7 +122,7 @@ class Coil:
 
     def _is_a_pages(self, scene: Scene) -> bool:
         """Whether the drive that a page set is still on, or has yet to show in the stream."""
-        if self._started_control and self._control.is_on:
+        if self._has_had_a_page and self._control.is_on:
             return True
         if self._set_at_sample is None:
             return False

@@ -1,13 +1,14 @@
 """Force control that can be switched on and off while a run goes on."""
 
 import threading
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Self
 
 from mrdamper.board.runs.live_run import LiveRun
-from mrdamper.board.runs.sweeper import coil_of
+from mrdamper.board.runs.programme import coil_of
 from mrdamper.control.law import Law
-from mrdamper.errors import InputError, MrdamperError
+from mrdamper.errors import InputError
+from mrdamper.views.monitor.limits import Limits
 
 if TYPE_CHECKING:
     from mrdamper.board.force_control.session import ControlSession
@@ -19,30 +20,32 @@ _POLL_S = 0.01
 
 
 class ControlSwitch:
-    """Each start is a `ControlSession` with these `options`, on a thread of its own.
+    """Each start is a `ControlSession` within the `limits`, on a thread of its own.
 
     With a `law`, a page offers that one. Without a `model`, the first start identifies the damper,
-    and later ones use what it found. `error` is why the last session ended, if it was not stopped.
+    and later ones with the same limits use what it found. `error` is why the last session ended, if
+    it was not stopped.
     """
 
     def __init__(
         self,
         run: LiveRun,
-        model: "DamperModel | TrackerModel | None" = None,
+        model: "DamperModel | None" = None,
         law: Law | None = None,
-        **options: Any,
+        limits: Limits | None = None,
     ) -> None:
-        self.model, self.law = model, law
+        self.model, self.law, self.limits = model, law, limits or Limits()
+        self.identified: dict[Limits, TrackerModel] = {}
         self.session: ControlSession | None = None
         self.error: Exception | None = None
-        self._run, self._options = run, options
+        self._run = run
         self._stopped = threading.Event()
         self._stopped.set()
-        self._busy = threading.Lock()
+        self._busy, self._one_at_a_time = threading.Lock(), threading.Lock()
 
     @classmethod
     def for_system(
-        cls, run: LiveRun, structure: "Structure", model: "DamperModel | None" = None
+        cls, run: LiveRun, structure: "Structure", model: "DamperModel | None", limits: Limits
     ) -> Self:
         """With the law of a system file, and unless another is given, its damper's model."""
         from mrdamper.structures.laws.design import design_laws
@@ -54,9 +57,9 @@ class ControlSwitch:
                 "Keep only that one."
             )
         damper, coil = structure.dampers[0], coil_of(run.board)
-        highest = damper.max_drive if damper.model.drive_unit == coil.unit else 0
-        max_drive = min(highest or coil.maximum, coil.maximum)
-        return cls(run, model or damper.model, law, max_drive=max_drive)
+        if damper.model.drive_unit == coil.unit:
+            limits = replace(limits, max_drive=limits.max_drive or damper.max_drive or None)
+        return cls(run, model or damper.model, law, limits)
 
     @property
     def is_on(self) -> bool:
@@ -70,48 +73,58 @@ class ControlSwitch:
             return None
         return session.stage if session else "getting ready"
 
-    def start(self, law: Law) -> None:
-        """Returns at once."""
+    def start(self, law: Law, epoch: int, limits: Limits, seconds: float | None = None) -> None:
+        """Returns at once. `epoch` is the coil's, from when this was decided."""
         if self.is_on:
             raise InputError("Control is running. Stop it first.")
+        limits = self.limits.tightened(limits)
+        limits = replace(limits, max_drive=limits.highest_drive(coil_of(self._run.board)))
         self.session = self.error = None
         self._stopped = stopped = threading.Event()
+        given = law, epoch, limits, seconds, stopped
         threading.Thread(
-            target=self._follow, args=(law, stopped), name="mrdamper control", daemon=True
+            target=self._follow, args=given, name="mrdamper control", daemon=True
         ).start()
 
     def stop(self) -> None:
-        """Once this returns, the session drives the coil no more, whatever it was doing."""
+        """Turn the coil off. That ends its epoch, and so the session, whatever that is doing."""
         self._stopped.set()
-        if session := self.session:
-            session.stop()
+        self._run.board.coil.turn_off()
 
     def wait_while_busy(self) -> None:
         """Holds a fast virtual board back, which would run for minutes while a model is fitted."""
         with self._busy:
             pass
 
-    def _follow(self, law: Law, stopped: threading.Event) -> None:
-        session = None
+    def _follow(
+        self, law: Law, epoch: int, limits: Limits, seconds: float | None, stopped: threading.Event
+    ) -> None:
         try:
-            with self._busy:
-                from mrdamper.board.force_control.session import ControlSession
-
-                session = ControlSession(self._run, law, self.model, **self._options)
-                if not stopped.is_set():
-                    self.session = session
-                _, seen = self._run.view.blocks_since()
-            while not (stopped.wait(_POLL_S) or self._run.wait(0)):
+            # An earlier session that is still fitting has yet to put the board's force limit back.
+            with self._one_at_a_time:
                 with self._busy:
-                    blocks, seen = self._run.view.blocks_since(seen)
-                    if not all(map(session, blocks)):
-                        break
+                    from mrdamper.board.force_control.session import ControlSession
+
+                    model = self.model or self.identified.get(limits)
+                    session = ControlSession(
+                        self._run, law, model, seconds, epoch=epoch, **asdict(limits)
+                    )
+                with session:
+                    self._steer(session, stopped)
+                    if session.model:
+                        self.identified[limits] = session.model
         except Exception as error:  # noqa: BLE001 (the page shows it)
             if not stopped.is_set():
                 self.error = error
         finally:
             stopped.set()
-            if session:
-                self.model = session.model or self.model
-                with suppress(MrdamperError):
-                    session.stop()
+
+    def _steer(self, session: "ControlSession", stopped: threading.Event) -> None:
+        if not stopped.is_set():
+            self.session = session
+        _, seen = self._run.view.blocks_since()
+        while not (stopped.wait(_POLL_S) or self._run.wait(0)):
+            with self._busy:
+                blocks, seen = self._run.view.blocks_since(seen)
+                if not all(map(session, blocks)):
+                    return

@@ -10,6 +10,7 @@ from mrdamper.control.law import Law
 from mrdamper.errors import InputError
 from mrdamper.estimators.learnt import holds_for
 from mrdamper.models.model_file import save_model
+from mrdamper.views.monitor.limits import Limits
 from mrdamper.views.monitor.scene import Fields, Moment
 from mrdamper.warning import CodedWarning
 
@@ -33,6 +34,18 @@ def number(fields: Fields, name: str, label: str) -> float:
     if not math.isfinite(value):
         raise InputError(f"{label} must be a number, such as 0.5, not {text!r}.")
     return value
+
+
+def optional_number(fields: Fields, name: str, label: str) -> float | None:
+    return number(fields, name, label) if fields.get(name, "").strip() else None
+
+
+def limits(fields: Fields) -> Limits:
+    return Limits(
+        optional_number(fields, "max_drive", "Max drive"),
+        optional_number(fields, "max_power_percent", "Max power"),
+        optional_number(fields, "force_limit_n", "The force limit"),
+    )
 
 
 def law(fields: Fields, rate_hz: float) -> Law:

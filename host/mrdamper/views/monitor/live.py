@@ -71,13 +71,16 @@ class LiveSource:
             "calibration": self._board.calibration,
             "coil_timeout_s": self._coil.timeout_s,
             "control": self._control,
+            "epoch": self._board.coil.epoch,
             "has_supply": self._has_supply,
             "folder": self._folder.resolve(),
             "recording": run.recording,
             "errors": [error for error in (run.error, run.recording_error) if error],
         }
         self._catch_up()
-        return self._timeline.scene(self._phase(), facts)
+        scene = self._timeline.scene(self._phase(), facts)
+        facts["outlasts_pages"] = self._coil.outlasts_pages(scene)
+        return scene
 
     def dispatch(self, control: str, fields: Fields) -> Future[str]:
         self._catch_up()
@@ -89,13 +92,15 @@ class LiveSource:
             return answered(_OUT_OF_REACH) if phase == "silent" else outcome
         if phase != "live" and control not in ("note", "stop_recording", "save_model"):
             raise InputError("No samples are coming from the board. Wait for them, and try again.")
+        # A click was decided on the picture that its page then showed.
+        epoch = int(fields.get("epoch", self._board.coil.epoch))
         if control == "drive":
             level = forms.number(fields, "level", "The drive")
-            return self._coil.drive(level, forms.number(fields, "ramp_s", "The ramp"))
+            return self._coil.drive(level, forms.number(fields, "ramp_s", "The ramp"), epoch)
         if control == "start_control":
-            return self._coil.start_control(
-                self._control.law or forms.law(fields, self._board.rate_hz)
-            )
+            law = self._control.law or forms.law(fields, self._board.rate_hz)
+            seconds = forms.optional_number(fields, "seconds", "Seconds")
+            return self._coil.start_control(law, epoch, forms.limits(fields), seconds)
         if control not in self._controls:
             raise InputError(f"A live run has no control called {control!r}.")
         return self._worker.submit(self._controls[control], fields)

@@ -134,12 +134,12 @@ class Page:
     def _send_frame(self) -> None:
         if not self.is_ready():
             return
+        replies = self._replies()  # first, so that the scene shows all that they report
         scene = self._source.scene()
         must_reload = scene.regressor.names != self._terms
         if not must_reload:
             self._draw_traces(self._held or scene)
             self._draw_histories(self._held or scene)
-        replies = self._replies()
         self._frames_sent += 1
         frame = {
             "number": self._frames_sent,
@@ -147,6 +147,7 @@ class Page:
             "time_s": scene.time_s,
             "held_s": self._held and self._held.time_s,
             "phase": scene.phase,
+            "epoch": scene.facts.get("epoch"),
             "must_reload": must_reload,
             "panels": self._changed_panels(scene, at_once=bool(replies)),
             "replies": replies,

@@ -29,6 +29,7 @@ from mrdamper.errors import InputError
 from mrdamper.messages import option
 from mrdamper.views.monitor import guard
 from mrdamper.views.monitor.control import ControlSwitch
+from mrdamper.views.monitor.limits import Limits
 from mrdamper.views.monitor.live import LiveSource
 from mrdamper.views.monitor.page import Page
 from mrdamper.views.monitor.replay import Replay
@@ -48,6 +49,8 @@ def open_monitor(
     http_port: int | None = None,
     folder: Path | str = ".",
     coil_timeout_s: float = 5.0,
+    max_drive: float | None = None,
+    max_power_percent: float | None = None,
     cut_supply: Callable[[], bool] | None = None,
     control: ControlSwitch | None = None,
 ) -> "Monitor":
@@ -56,12 +59,15 @@ def open_monitor(
     The port is 5006 if that is free. If `listen` is an address that other machines can reach, only
     pages opened with the key in `url` have controls. Recordings and models that a page asks for go
     in `folder`. A drive that a page set ends when no page has answered for `coil_timeout_s`.
+    Whatever a page starts stays within `max_drive`, in V or A, and `max_power_percent` of that.
     On a virtual rig, Coil off also calls `cut_supply`, which says whether a supply was connected.
     `control` gives the page's force control a model, or a law of its own.
     """
     if not coil_timeout_s >= 1:
         raise InputError(f"The coil's timeout must be 1 s or more, not {coil_timeout_s:g}.")
     if isinstance(run, LiveRun):
+        control = control or ControlSwitch(run)
+        control.limits = control.limits.tightened(Limits(max_drive, max_power_percent))
         source = LiveSource(run, Path(folder), coil_timeout_s, cut_supply, control)
         return Monitor(source, title or run.board.port, listen, http_port)
     return Monitor(Replay(Path(run), Path(folder)), title or Path(run).name, listen, http_port)

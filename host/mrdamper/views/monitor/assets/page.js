@@ -14,12 +14,14 @@ const monitor = (() => {
     ended: ["Ended", "The run has ended."],
     lost: ["Closed", "The monitor has stopped, or is out of reach. Reload the page to try again."],
   };
+  const STOPS = ["coil_off", "stop_control"];
   const byId = (id) => document.getElementById(id);
   const all = (selector) => [...document.querySelectorAll(selector)];
 
   let channel = null;
   let requests = 0;
   let received = 0;
+  let epoch = null;
   let staleTimer = null;
   let pressed = null;
   let wasSilent = false;
@@ -47,6 +49,7 @@ const monitor = (() => {
   function showReply({ control, text, status }) {
     const place = document.querySelector(`[data-reply~="${control}"]`);
     if (place) Object.assign(place, { textContent: text, className: `reply ${status}` });
+    if (STOPS.includes(control)) document.body.classList.remove("stopping");
     const form = formsByControl.get(control);
     const isDone = status === "good" || status === "warning";
     if (isDone && form && "clear" in form.dataset) form.reset();
@@ -85,6 +88,7 @@ const monitor = (() => {
     clearTimeout(staleTimer);
     if (frame.phase !== "ended") staleTimer = setTimeout(showPhase, STALE_MS, "stale");
     received = frame.number;
+    epoch = frame.epoch;
     // The plots paint in the first animation frame. A hidden tab has none, but is still open.
     if (document.hidden) acknowledge();
     else requestAnimationFrame(() => requestAnimationFrame(acknowledge));
@@ -93,7 +97,9 @@ const monitor = (() => {
   function send(control, form) {
     if (!channel) return;
     formsByControl.set(control, form);
-    const fields = Object.fromEntries(new FormData(form));
+    if (STOPS.includes(control)) document.body.classList.add("stopping");
+    // However late this arrives, the board knows whether the coil has been stopped since.
+    const fields = { ...Object.fromEntries(new FormData(form)), epoch: `${epoch ?? -1}` };
     // Bokeh sends only changes, so each request needs a number of its own.
     channel.request = JSON.stringify({ number: ++requests, control, fields });
   }
@@ -121,7 +127,10 @@ const monitor = (() => {
   addEventListener("input", ({ target: { form } }) => {
     if (form?.dataset.onInput) send(form.dataset.onInput, form);
   });
-  addEventListener("click", ({ target }) => {
+  addEventListener("click", (event) => {
+    const { target } = event;
+    // By the second click of a double one, another button may be there.
+    if (event.detail > 1 && target.matches("button") && !STOPS.includes(target.value)) event.preventDefault();
     if (!target.matches(".dismiss")) return;
     dismissed.add(target.parentElement.textContent);
     showPanels();
