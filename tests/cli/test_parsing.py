@@ -1,11 +1,14 @@
 """Command lines as any shell hands them over."""
 
+import re
 from pathlib import Path
 
 import pytest
 
+from mrdamper.messages import Option
 from tests.cli.flags import FLAGS, line_with
 from tests.io.samples import CLEAN_HEADER, lines, write
+from tests.needs import ROOT
 
 
 @pytest.fixture(autouse=True)
@@ -25,7 +28,7 @@ def test_wildcards_are_expanded_in_files_to_read_and_nowhere_else(cli):
     for name in ("sine2.csv", "sine1.csv", "chirp.csv"):
         write(Path("rig [2]"), CLEAN_HEADER, lines(), name=name)
     ran = cli("cycles", "rig [2]/sine*.csv", "--json", "--json")
-    assert [Path(line.split(":")[0]).name for line in ran.err.splitlines()[:2]] == [
+    assert [Path(line.split(":")[0]).name for line in ran.err.strip().splitlines()[:2]] == [
         "sine1.csv",
         "sine2.csv",
     ]
@@ -34,3 +37,18 @@ def test_wildcards_are_expanded_in_files_to_read_and_nowhere_else(cli):
     assert cli("cycles", "rig [2]/sine*.csv", "--out", "rig [2]/sine1.csv", "--overwrite").code == 2
     assert cli("campaign", "rig [2]", "--validate", "c*.csv").code == 0
     assert Path("rig [2]/campaign.toml").read_text().count('\nrole = "validate"') == 1
+
+
+def test_advice_that_is_for_another_command_names_that(cli):
+    path = write(Path(), "time (s),displacement (mm),CH2", lines())
+    flags = "--seconds", 1, "--out", "run.mrd", "--regressor", "physical"
+    assert "--force to `mrdamper convert`" in cli("record", *flags, "--constants-from", path).err
+    assert "`mrdamper" not in cli("identify", path).err
+
+
+def test_every_option_in_any_message_is_a_flag_of_some_command():
+    sources = (path.read_text("utf-8") for path in (ROOT / "host").rglob("*.py"))
+    named = {name for text in sources for name in re.findall(r"\boption\(['\"](\w+)['\"]", text)}
+    # The readers of ground motions, forces and measurements give these two their own names.
+    spelt = {str(Option(name)) for name in named - {"unit", "column"}}
+    assert spelt <= {flag.spelling for flag in FLAGS}

@@ -7,7 +7,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -16,6 +16,7 @@ from mrdamper.cli.console.output import tell
 from mrdamper.cli.options.groups import with_flag_groups
 from mrdamper.cli.options.parsing import StrictCommand
 from mrdamper.errors import InputError, MrdamperError
+from mrdamper.messages import Message, Option
 
 #: Each is a module of `commands`, which imports the numerical packages only when it runs.
 _COMMANDS = {
@@ -71,6 +72,24 @@ def build_app(arguments: Sequence[str] | None = None) -> typer.Typer:
     return app
 
 
+def _whose_flags(error: Exception, arguments: Sequence[str]) -> list[str]:
+    """Commands share the library, whose advice may name a flag that this one does not take."""
+    advised = {str(Option(each.name)) for each in Message(error).options}
+    if not advised or "`mrdamper " in str(error):
+        return []
+    asked = next(word for word in arguments if not word.startswith("-"))
+    if not (foreign := advised - _flags_of(asked)):
+        return []
+    names = ["convert", *(name for group in _COMMANDS.values() for name in group)]
+    owner = max(names, key=lambda name: len(foreign & _flags_of(name)))
+    return [f"Give {', '.join(sorted(foreign))} to `mrdamper {owner}` first, not to {asked}."]
+
+
+def _flags_of(name: str) -> set[str]:
+    group: Any = typer.main.get_command(build_app([name]))
+    return {flag for parameter in group.commands[name].params for flag in parameter.opts}
+
+
 def main(arguments: list[str] | None = None) -> None:
     if is_process := arguments is None:
         # Searching the many objects of imported modules for cycles takes a fifth of a short run.
@@ -90,5 +109,6 @@ def main(arguments: list[str] | None = None) -> None:
             os._exit(_INTERRUPTED)
         raise
     except (MrdamperError, OSError) as error:
-        tell("\n".join([f"error: {error}", *getattr(error, "__notes__", ())]), style="red")
+        notes = [*_whose_flags(error, arguments), *getattr(error, "__notes__", ())]
+        tell("\n".join([f"error: {error}", *notes]), style="red")
         sys.exit(2 if isinstance(error, InputError) else 1)

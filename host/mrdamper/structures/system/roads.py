@@ -47,9 +47,8 @@ class Road(TomlTable):
         if sum(map(bool, kinds)) != 1:
             raise InputError(f"[road] must be one of three kinds. {self.remedy}")
         if self.file:
-            rate_hz, values = _RATE_HZ, self._measured(Path(self.file))
-            name = printable(Path(self.file))
-        elif self.seconds and self.iso_class:
+            return self._measured(Path(self.file))
+        if self.seconds and self.iso_class:
             rate_hz, values = _RATE_HZ, self._rough(_CLASSES.index(self.iso_class), self.seconds)
             name = f"a road of class {self.iso_class}"
         elif self.seconds and self.bump_height_m and self.bump_length_m:
@@ -61,7 +60,7 @@ class Road(TomlTable):
         origin = f"{name} at {self.speed_m_s:g} m/s"
         return GroundMotion(rate_hz=rate_hz, acceleration_m_s2=values, origin=origin)
 
-    def _measured(self, path: Path) -> Floats:
+    def _measured(self, path: Path) -> GroundMotion:
         """Along a spline through the heights. The car starts settled on the road's own slope."""
         from scipy.interpolate import CubicSpline
 
@@ -77,7 +76,15 @@ class Road(TomlTable):
         # The spline's own curvature would alias where the heights are closer than the samples.
         along_m = np.arange(-1, math.floor(seconds * _RATE_HZ) + 2) * self.speed_m_s / _RATE_HZ
         heights_m: Floats = CubicSpline(distance_m, height_m, bc_type="natural")(along_m)
-        return np.diff(heights_m, 2) * _RATE_HZ**2
+        name = printable(path)
+        return GroundMotion(
+            rate_hz=_RATE_HZ,
+            acceleration_m_s2=np.diff(heights_m, 2) * _RATE_HZ**2,
+            origin=f"{name} at {self.speed_m_s:g} m/s",
+            notes=(
+                f"{name}: {distance_m[-1]:g} m of road, {np.ptp(height_m):.3g} m from low to high.",
+            ),
+        )
 
     def _rough(self, grade: int, seconds: float) -> Floats:
         """A sum of sines with random phases, so that every seed has the class's very spectrum."""
