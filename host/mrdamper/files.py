@@ -235,10 +235,6 @@ def is_replaceable(path: Path) -> bool:
         return False
 
 
-def is_kind(path: Path, _: Kind) -> bool:
-    return is_replaceable(path)
-
-
 def check_writable(path: Path) -> None:
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give a file name.")

@@ -163,3 +163,8 @@ def test_an_old_recording_is_kept_and_a_still_damper_is_pointed_out(virtual, cli
     record = load_record("run.mrd")
     assert (set(record.drive), record.drive_unit) == ({0.5}, "A")
     assert "without --regressor physical" in cli("learnt", "run.mrd").err
+    before = Path("run.mrd").read_bytes()
+    failed = cli(*arguments, "--overwrite", "--regressor", "physical", "--save-model", "m.json")
+    assert (failed.code, Path("run.mrd").read_bytes()) == (1, before)
+    assert json.loads(failed.out)["recording"] == "run-2.mrd"
+    assert len(load_record("run-2.mrd")) == 750

@@ -4,6 +4,7 @@ import random
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -83,7 +84,7 @@ def test_a_log_left_by_a_crash_does_not_leak_into_a_new_recording(tmp_path):
         recorder = Recorder(path, DESCRIPTION, overwrite=True)
         for each in stream(0, stop):
             recorder.add(each)
-        left = log.read_bytes()
+        left = Path(f"{recorder.path}-wal").read_bytes()
         recorder.close()
         assert true_samples_in(path) == stop
         log.write_bytes(left)

@@ -200,6 +200,16 @@ def test_an_old_recording_goes_only_when_asked_and_when_samples_come(path):
     assert open_recording(path).samples == 20
 
 
+def test_a_run_that_fails_is_kept_beside_the_recording_that_it_was_to_replace(path):
+    write(path, stream(0, 50))
+    recorder = Recorder(path, DESCRIPTION, overwrite=True)
+    recorder.add(block(0, 20))
+    assert open_recording(path).samples == 50
+    recorder.close("the coil tripped")
+    assert recorder.path == path.with_stem(f"{path.stem}-2")
+    assert [open_recording(each).samples for each in (path, recorder.path)] == [50, 20]
+
+
 def test_a_pipe_is_not_replaced_by_a_recording(path):
     os.mkfifo(path)
     with pytest.raises(InputError, match="device or a pipe"):

@@ -76,7 +76,7 @@ def control_force(
     ):
         run.start_recording(path, overwrite=overwrite, notes=notes, essential=True)
         start_with(run, session)
-        summary = finish(run, Path(path))
+        summary = finish(run)
     return ControlSummary(
         law=law,
         tracking=session.tracking(),

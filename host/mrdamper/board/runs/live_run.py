@@ -12,14 +12,13 @@ from mrdamper.board.device.trigger import Edge, rising_of
 from mrdamper.board.stream.block import Block
 from mrdamper.board.stream.events import Triggered
 from mrdamper.board.stream.marks import Mark, Note, StageBegan
-from mrdamper.board.stream.recorder import COMPLETE, Recorder
+from mrdamper.board.stream.recorder import COMPLETE, INTERRUPTED, Recorder
 from mrdamper.board.stream.run_view import RunView
 from mrdamper.errors import InputError, MrdamperError, RunError
 
 #: Sees each block once it is recorded, on the run's thread. Returns whether to go on.
 Steering = Callable[[Block], bool]
 
-INTERRUPTED = "it was stopped by hand."
 
 _STOP_TIMEOUT_S = 2.0
 
@@ -44,6 +43,7 @@ class LiveRun:
         #: The edge of the trigger for which the run is still waiting.
         self.awaited_edge: Edge | None = None
         self._recorder: Recorder | None = None
+        self._last_recorder: Recorder | None = None
         self._recording_is_essential = False
         self._recorder_lock = threading.RLock()
         self._has_started = False
@@ -65,6 +65,11 @@ class LiveRun:
     @property
     def was_stopped(self) -> bool:
         return self._ending_asked is not None
+
+    @property
+    def last_recording(self) -> Path | None:
+        """Where it is: beside a file that it was to overwrite, until the run has ended well."""
+        return self._last_recorder.path if self._last_recorder else None
 
     def start(
         self,
@@ -133,7 +138,7 @@ class LiveRun:
         with self._recorder_lock:
             if self._recorder:
                 raise InputError(f"{self._recorder.path} is being recorded. Stop that first.")
-            self._recorder = Recorder(
+            self._recorder = self._last_recorder = Recorder(
                 Path(path), self.board.description, overwrite=overwrite, drive_level=drive_level
             )
             self._recording_is_essential, self.recording_error = essential, None

@@ -36,7 +36,7 @@ def record(
             path, overwrite=overwrite, notes=notes, drive_level=drive_level, essential=True
         )
         run.start(seconds, trigger=trigger)
-        return finish(run, Path(path))
+        return finish(run)
 
 
 def sweep(
@@ -56,15 +56,15 @@ def sweep(
     with LiveRun(board) as run, Sweep(run, plan) as steering:
         run.start_recording(path, overwrite=overwrite, notes=notes, essential=True)
         run.start(steering=steering)
-        summary = finish(run, Path(path))
+        summary = finish(run)
     return replace(summary, warnings=(*summary.warnings, *steering.warnings()))
 
 
-def failure_of(run: LiveRun, recording: Path) -> Exception | None:
+def failure_of(run: LiveRun) -> Exception | None:
     """Why an ended run failed, if it did, with a word on what was kept."""
     samples = run.view.status().samples
     if isinstance(run.error, MrdamperError) and samples and not run.recording_error:
-        return RunError(f"{run.error} {recording} keeps the {samples} samples so far.")
+        return RunError(f"{run.error} {run.last_recording} keeps the {samples} samples so far.")
     if run.awaited_edge and not run.error:
         return RunError("The trigger never came, so nothing was recorded. Check its wire and edge.")
     if not (run.error or samples):
@@ -72,9 +72,9 @@ def failure_of(run: LiveRun, recording: Path) -> Exception | None:
     return run.error
 
 
-def finish(run: LiveRun, recording: Path) -> RunSummary:
+def finish(run: LiveRun) -> RunSummary:
     while not run.wait(WAKE_S):
         pass
-    if failure := failure_of(run, recording):
+    if failure := failure_of(run):
         raise failure
     return summarise(run)

@@ -26,12 +26,13 @@ from mrdamper.board.stream.events import Event
 from mrdamper.board.stream.joining import join_blocks
 from mrdamper.board.stream.marks import Mark, Quantified
 from mrdamper.errors import InputError, RunError
-from mrdamper.files import RECORDING, check_output
+from mrdamper.files import RECORDING, Output, check_output
 from mrdamper.messages import option
 from mrdamper.records.units import parse_drive_levels
 
 #: The ending of a run that was not cut short.
 COMPLETE = "complete"
+INTERRUPTED = "it was stopped by hand."
 
 _COMMIT_PERIOD_S = 0.2
 # Stopping while there is room to close leaves one whole file, with no log to keep beside it.
@@ -43,18 +44,15 @@ _WHOLE_HEALTH_ROWS = 16
 def check_new_recording(path: Path, overwrite: bool) -> None:
     """Refuse a path before the run that would fill it."""
     check_output(path, RECORDING, overwrite)
-    if not path.exists():
-        return
-    if not overwrite:
-        raise InputError(f"{path} exists. Choose another name, or add {option('overwrite')}.")
-    if file_format.log_of(path).exists() and _is_open_elsewhere(path):
+    if path.exists() and file_format.log_of(path).exists() and _is_open_elsewhere(path):
         raise InputError(f"{path} is in use by another program. Choose another name.")
 
 
 class Recorder:
     """Takes a stream's blocks, in one thread at a time. The file is made at the first sample.
 
-    So a run that never starts leaves nothing behind, and does not cost the file it would replace.
+    So a run that never starts leaves nothing behind. One that is to `overwrite` a file is written
+    beside it, and takes its place only if it does not fail.
     `drive_level`, such as "0.5A", states a drive that the board cannot see.
     """
 
@@ -67,9 +65,8 @@ class Recorder:
         drive_level: str | None = None,
     ) -> None:
         check_new_recording(path, overwrite)
-        self.path = path
+        self._output = Output(path, RECORDING, overwrite)
         self.saved_samples = 0
-        self._overwrite = overwrite
         self._about: dict[str, Any] = {"description": description}
         if drive_level is not None:
             self._about["drive_level"] = _one_level(drive_level)
@@ -79,6 +76,11 @@ class Recorder:
         self._saved = _Written()
         self._pending_samples = 0
         self._due_s = 0.0
+
+    @property
+    def path(self) -> Path:
+        """Where the samples are now."""
+        return self._output.scratch if self._output.scratch.exists() else self._output.path
 
     def add(self, block: Block) -> None:
         """Raises `RunError` if the disk fails. What was saved before can still be read."""
@@ -107,6 +109,8 @@ class Recorder:
         finally:
             if self._database:
                 self._database.close()
+        if self._database and ending in (COMPLETE, INTERRUPTED):
+            self._output.finish()
 
     def _commit(self, ending: str | None = None) -> None:
         if not (self._database or self._pending_samples):
@@ -136,11 +140,8 @@ class Recorder:
                 raise RunError(self._explain("the disk is full"))
 
     def _create(self) -> sqlite3.Connection:
-        if self._overwrite:
-            self.path.unlink(missing_ok=True)
-        self.path.touch(exist_ok=False)
-        self._overwrite = True  # The file is ours now, should the rest need another try.
-        file_format.log_of(self.path).unlink(missing_ok=True)
+        path = self._output.scratch
+        path.touch(exist_ok=False)
         self._about |= {
             "mrdamper": importlib.metadata.version("mrdamper"),
             "started": datetime.now(UTC).isoformat(timespec="seconds"),
@@ -148,8 +149,9 @@ class Recorder:
             "rate_hz": self._blocks[-1].rate_hz,
             "drive_is_measured": self._blocks[-1].drive_is_measured,
         }
-        database = sqlite3.connect(self.path, timeout=0.5, check_same_thread=False)
+        database = sqlite3.connect(path, timeout=0.5, check_same_thread=False)
         try:
+            file_format.log_of(path).unlink(missing_ok=True)
             database.executescript(file_format.TABLES)
             with database:
                 file_format.insert_about(database, self._about)
@@ -158,9 +160,9 @@ class Recorder:
                 # With this, SQLite keeps that index to itself, and locks readers out.
                 database.execute("PRAGMA locking_mode = EXCLUSIVE")
             database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-        except sqlite3.Error:
+        except (sqlite3.Error, OSError):
             database.close()
-            self.path.unlink()
+            path.unlink()
             raise
         return database
 

@@ -119,7 +119,7 @@ def command(
             until_stopped=not duration_s,
         )
     if isinstance(run.error, InputError):
-        raise InputError(run.error, f" {out} keeps what was measured.")
+        raise InputError(run.error, f" {run.last_recording} keeps what was measured.")
     products.conclude(
         run,
         out,
@@ -128,6 +128,7 @@ def command(
         session.summary(),
         title=out.name,
         warnings=[*warnings, *session.warnings],
+        was_given_up=session.first_sample is None,
     )
     if session.first_sample is None:
         raise typer.Exit(_INTERRUPTED)

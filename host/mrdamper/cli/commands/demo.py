@@ -1,6 +1,5 @@
 from contextlib import nullcontext
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,8 +14,7 @@ from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.cli.options.rig import LimitFlags, OutputFlags, VirtualRigFlags
 from mrdamper.cli.options.run_products import ProductFlags
 from mrdamper.errors import InputError
-from mrdamper.file_kinds import FIGURE
-from mrdamper.files import RECORDING, is_kind
+from mrdamper.files import RECORDING, is_replaceable, numbered
 from mrdamper.views.monitor.browser import has_browser
 
 if TYPE_CHECKING:
@@ -150,20 +148,18 @@ def _experiment(
 
 
 def _unused_name(overwrite: bool) -> Path:
-    paths = (Path("demo.mrd" if number == 1 else f"demo-{number}.mrd") for number in count(1))
     return next(
         path
-        for path in paths
+        for path in numbered(Path("demo.mrd"))
         if overwrite or not (path.exists() or path.with_suffix(".png").exists())
     )
 
 
 def _picture_beside(out: Path, products: ProductFlags) -> Path:
     """Nobody named it, so it replaces only the picture of a recording that is itself replaced."""
-    stem = out.name.removesuffix(".mrd")
-    for number in count(1):
-        path = out.with_name(f"{stem}.png" if number == 1 else f"{stem}-{number}.png")
-        is_free = not path.exists() or (out.exists() and is_kind(path, FIGURE))
-        if is_free and path != products.save_model:
-            break
-    return path
+    return next(
+        path
+        for path in numbered(out.with_name(f"{out.name.removesuffix('.mrd')}.png"))
+        if path != products.save_model
+        and (not path.exists() or (out.exists() and is_replaceable(path)))
+    )

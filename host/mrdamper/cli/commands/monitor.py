@@ -15,7 +15,7 @@ from mrdamper.cli.options.estimators import EstimatorFlags
 from mrdamper.cli.options.page import PageFlags
 from mrdamper.cli.options.rig import LimitFlags, OutputFlags
 from mrdamper.errors import InputError
-from mrdamper.files import RECORDING
+from mrdamper.files import RECORDING, replace_nothing
 
 if TYPE_CHECKING:
     from mrdamper.board.runs.live_run import LiveRun
@@ -93,7 +93,13 @@ def command(
         )
     failure = run.error or run.recording_error
     if run.view.status().samples:
-        more = {"recording": out, "error": failure and str(failure)}
+        if failure:
+            replace_nothing()
+            out = out and run.last_recording
+        more = {
+            "recording": out,
+            "error": failure and str(failure),
+        }
         watching.report(run, printing, more, warnings=warnings)
     if failure:
         raise failure

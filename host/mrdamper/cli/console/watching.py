@@ -13,9 +13,8 @@ from typing import Any
 from rich.console import Group
 from rich.live import Live
 
-from mrdamper.board.runs.live_run import INTERRUPTED
 from mrdamper.board.stream.block import Block
-from mrdamper.board.stream.recorder import COMPLETE
+from mrdamper.board.stream.recorder import COMPLETE, INTERRUPTED
 from mrdamper.board.stream.run_summary import Watched, summarise
 from mrdamper.board.stream.warnings import ended_early
 from mrdamper.cli.console import live_summary, output

@@ -13,6 +13,7 @@ from mrdamper.cli.options.rig import OutputFlags
 from mrdamper.errors import MrdamperError, RunError
 from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.file_kinds import MODEL
+from mrdamper.files import replace_nothing
 
 if TYPE_CHECKING:
     from mrdamper.board.runs.live_run import LiveRun
@@ -58,6 +59,7 @@ class ProductFlags:
         *closing: Part,
         title: str,
         warnings: Iterable[str],
+        was_given_up: bool = False,
     ) -> None:
         """Report an ended run. One that failed halfway is reported too, before its error."""
         from mrdamper.board.runs.recorded_runs import failure_of
@@ -65,25 +67,34 @@ class ProductFlags:
         from mrdamper.board.stream.recording import open_recording
         from mrdamper.cli.console import watching
 
-        failure = failure_of(run, out)
+        failure = failure_of(run)
         if failure and not (isinstance(failure, MrdamperError) and run.view.status().samples):
             raise failure
+        recorded = run.last_recording or out
         made: dict[str, Path | None] = {"recording": out, "picture": None, "model": None}
         warnings = list(warnings)
         try:
             if self.plot and not run.recording_error:
-                save_plot(lambda: open_recording(out).plot(title=title), self.plot)
+                save_plot(lambda: open_recording(recorded).plot(title=title), self.plot)
                 made["picture"] = self.plot
             if self.save_model and not failure:
                 from mrdamper.estimators.learnt import holds_for
 
-                model = learnt_in(out).save(self.save_model)
+                model = learnt_in(recorded).save(self.save_model)
                 warnings += model.warnings
                 closing = *closing, holds_for(model)
                 made["model"] = self.save_model
         except (MrdamperError, OSError) as error:
-            failure = failure or RunError(f"{error} The recording {out} is whole.")
-        hint = f"predict {self.save_model} {out}" if made["model"] else f"fit {out} --model auto"
+            failure = failure or RunError(f"{error} The recording {recorded} is whole.")
+        if failure or was_given_up:
+            dropped = replace_nothing()
+            made = {name: None if path in dropped else path for name, path in made.items()}
+            made["recording"] = recorded
+        hint = (
+            f"predict {self.save_model} {out}"
+            if made["model"]
+            else f"fit {made['recording']} --model auto"
+        )
         watching.report(
             run,
             printing,
