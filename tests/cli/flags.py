@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import typer
 
 from mrdamper.cli.main import build_app
-from mrdamper.cli.options.flags import Writes
+from mrdamper.cli.options.flags import Range, Writes
 from mrdamper.cli.options.groups import written_by
 
 COMMANDS = typer.main.get_command(build_app()).commands
@@ -19,6 +19,7 @@ class Flag:
     spelling: str
     types: frozenset
     writes: Writes | None
+    within: Range | None
     is_required: bool
     takes_one_value: bool
 
@@ -41,7 +42,10 @@ def _flags(name, command):
         parameter = parameters[option.name]
         types = _types(parameter.annotation)
         is_single = not (bool in types or option.multiple)
-        yield Flag(name, option.opts[0], types, written_by(parameter), option.required, is_single)
+        within = option.callback and option.callback.__wrapped__.__self__
+        yield Flag(
+            name, option.opts[0], types, written_by(parameter), within, option.required, is_single
+        )
 
 
 FLAGS = [flag for name, command in COMMANDS.items() for flag in _flags(name, command)]

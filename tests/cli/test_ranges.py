@@ -9,7 +9,6 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from mrdamper.cli.options.ranges import RANGES
 from tests.cli.flags import FLAGS, line_with
 from tests.io.samples import CLEAN_HEADER, DISPLACEMENT_MM, FORCE_N, TIME_S, lines, write
 from tests.needs import ROOT
@@ -22,12 +21,12 @@ def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_every_numeric_flag_has_a_range_and_every_range_a_flag():
-    assert {flag.spelling for flag in NUMERIC} == set(RANGES)
+def test_every_numeric_flag_has_a_range():
+    assert [flag for flag in FLAGS if flag.within] == NUMERIC
 
 
 def outside(flag):
-    low, high, _ = RANGES[flag.spelling]
+    low, high, _ = flag.within
     if float not in flag.types:
         return st.integers(max_value=int(low) - 1) | st.integers(min_value=int(high) + 1)
     below = st.floats(max_value=low).filter(lambda value: value < low)
@@ -63,7 +62,7 @@ def test_the_ends_of_a_range_give_a_result_or_a_message(cli, flag):
     rows = lines(TIME_S, DISPLACEMENT_MM, FORCE_N, TIME_S // 4)
     write(Path(), f"{CLEAN_HEADER},drive (A)", rows)
     shutil.copy(ROOT / "tests/released/model-1.json", "model.json")
-    for end in RANGES[flag.spelling][:2]:
+    for end in flag.within[:2]:
         value = end if float in flag.types else int(end)
         ran = cli(flag.command, *OFFLINE[flag.command].split(), flag.spelling, value, "--json")
         assert ran.code == 0 or (ran.code == 2 and "error: " in ran.err), (value, ran.err)

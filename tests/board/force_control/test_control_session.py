@@ -3,6 +3,7 @@
 import time
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -132,10 +133,11 @@ def test_a_trip_ends_the_command_with_its_cause(virtual, cli):
 def test_a_rig_that_cannot_be_identified_is_never_driven(virtual, cli, command, cause):
     rig, _ = virtual(SINE if "strength" in command else command, bench=SPENCER)
     rig.actuator.strength = -1 if "strength" in command else 1
-    ran = cli(*DASHPOT, "--seconds", 1)
-    assert ran.code == 2
+    Path("run.mrd").write_text("yesterday's")
+    ran = cli(*DASHPOT, "--seconds", 1, "--overwrite")
+    assert (ran.code, Path("run.mrd").read_text()) == (2, "yesterday's")
     assert cause in ran.err
-    (run,) = unbroken_runs(open_recording("run.mrd").blocks())
+    (run,) = unbroken_runs(open_recording("run-2.mrd").blocks())
     assert run.drive.max() < 0.01
 
 

@@ -2,12 +2,11 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.analysis import Files
 from mrdamper.cli.options.constraints import ConstraintFlags
+from mrdamper.cli.options.flags import flag
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.cli.options.sampling import (
     PosteriorFiles,
@@ -30,16 +29,13 @@ def command(
     sampling: SamplingFlags,
     saving: PosteriorFiles,
     model: Annotated[
-        str,
-        typer.Option(
-            metavar="NAME",
-            help="As in fit. Several (dahl,series), or all, are ranked by their evidence.",
-        ),
+        str, flag("As in fit. Several (dahl,series), or all, are ranked by their evidence.", "NAME")
     ] = "auto",
     holdout: flags.Holdout = 0.0,
     centre: flags.CommonZeros = False,
     from_prior: Annotated[
-        bool, sampling_flag("", "Search the whole prior, not around the best fit.", "--from-prior")
+        bool,
+        sampling_flag("Search the whole prior, not around the best fit.", "", name="--from-prior"),
     ] = False,
     seed: flags.Seed = 0,
     as_json: flags.Json = False,

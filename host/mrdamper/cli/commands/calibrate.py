@@ -1,45 +1,41 @@
 import json
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
+from typing import Annotated
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
+from mrdamper.cli.options.flags import flag
 from mrdamper.errors import InputError
 from mrdamper.file_kinds import CALIBRATION
 from mrdamper.files import replacing
 
-
-def _typed(text: str, metavar: str) -> Any:
-    return typer.Option(help=text, metavar=metavar, rich_help_panel="Typed")
-
-
-def _measured(text: str, *names: str, metavar: str | None = None) -> Any:
-    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="Measured now")
+_typed = partial(flag, panel="Typed")
+_measured = partial(flag, panel="Measured now")
 
 
 @dataclass(frozen=True)
 class Steps:
     zero: Annotated[
-        bool, _measured("Zero force and displacement, before the damper is mounted.", "--zero")
+        bool, _measured("Zero force and displacement, before the damper is mounted.", name="--zero")
     ] = False
     zero_drive: Annotated[
-        bool, _measured("Zero the drive channel, with the coil off.", "--zero-drive")
+        bool, _measured("Zero the drive channel, with the coil off.", name="--zero-drive")
     ] = False
     load: Annotated[
-        str | None, _measured("The load now applied, tension positive: 20N, 2kg, 0.", metavar="F")
+        str | None, _measured("The load now applied, tension positive: 20N, 2kg, 0.", "F")
     ] = None
     position: Annotated[
-        str | None, _measured("The displacement now held, extension positive.", metavar="X")
+        str | None, _measured("The displacement now held, extension positive.", "X")
     ] = None
     measure_delay: Annotated[
-        bool, _measured("The force's lag, while a spring is cycled.", "--measure-delay")
+        bool, _measured("The force's lag, while a spring is cycled.", name="--measure-delay")
     ] = False
     check_sign: Annotated[
-        bool, _measured("Correct the force's sign, while the damper is cycled.", "--check-sign")
+        bool,
+        _measured("Correct the force's sign, while the damper is cycled.", name="--check-sign"),
     ] = False
     force_sensitivity: Annotated[str | None, _typed("2kN/V, or 500N/10mV.", "F/V")] = None
     displacement_sensitivity: Annotated[
@@ -53,10 +49,7 @@ class Steps:
     force_limit: Annotated[str | None, _typed("Turn the coil off beyond it, or none.", "F")] = None
     restore: Annotated[Path | None, _typed("Start from a file of --save.", "FILE")] = None
     reset: Annotated[
-        bool,
-        typer.Option(
-            "--reset", help="Erase the stored calibration first.", rich_help_panel="Typed"
-        ),
+        bool, flag("Erase the stored calibration first.", name="--reset", panel="Typed")
     ] = False
 
 
@@ -64,15 +57,12 @@ def command(
     *,
     port: flags.Port = None,
     steps: Steps,
-    show: Annotated[bool, typer.Option("--show", help="Only show the calibration.")] = False,
+    show: Annotated[bool, flag("Only show the calibration.", name="--show")] = False,
     save: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Save a copy of it, as JSON."),
-        flags.Writes(CALIBRATION),
+        Path | None, flag("Save a copy of it, as JSON.", "FILE"), flags.Writes(CALIBRATION)
     ] = None,
     recording: Annotated[
-        Path | None,
-        typer.Option(metavar="RUN.mrd", help="Recalibrate this recording in place of a board."),
+        Path | None, flag("Recalibrate this recording in place of a board.", "RUN.mrd")
     ] = None,
     as_json: flags.Json = False,
 ) -> None:

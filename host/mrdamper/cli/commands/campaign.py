@@ -5,6 +5,7 @@ import typer
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
+from mrdamper.cli.options.flags import flag
 from mrdamper.file_kinds import CAMPAIGN
 from mrdamper.warning import CodedWarning
 
@@ -13,12 +14,11 @@ def command(
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Holds the test files.")],
     out: Annotated[
         Path | None,
-        typer.Option(metavar="CAMPAIGN.toml", show_default="campaign.toml in FOLDER"),
+        flag("", "CAMPAIGN.toml", show_default="campaign.toml in FOLDER"),
         flags.Writes(CAMPAIGN),
     ] = None,
     validate: Annotated[
-        str | None,
-        typer.Option(metavar="PATTERN", help="Keep these files for validation: '*chirp*'."),
+        str | None, flag("Keep these files for validation: '*chirp*'.", "PATTERN")
     ] = None,
     overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,

@@ -4,15 +4,16 @@ from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.comparison import ComparisonFlags, FilesAndModels, data_files
 from mrdamper.cli.options.constraints import ConstraintFlags
-from mrdamper.cli.options.estimators import EstimatorFlags, RegressorChoice
+from mrdamper.cli.options.estimators import EstimatorFlags
 from mrdamper.cli.options.reading import ReadFlags
+from mrdamper.estimators.settings import RegressorName
 
 
 @dataclass(frozen=True)
 class GainFlags(EstimatorFlags):
     """Without --regressor, since both are run."""
 
-    regressor: RegressorChoice = field(default=RegressorChoice.physical, init=False)
+    regressor: RegressorName = field(default="physical", init=False)
 
 
 def command(

@@ -1,4 +1,6 @@
 from dataclasses import dataclass
+from functools import partial
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -6,10 +8,12 @@ import typer
 
 from mrdamper.cli.options import flags
 from mrdamper.cli.options import rig as rig_flags
-from mrdamper.cli.options.estimators import EstimatorFlags, RegressorChoice
+from mrdamper.cli.options.estimators import EstimatorFlags
+from mrdamper.cli.options.flags import FORCE, Range, flag
 from mrdamper.cli.options.rig import LimitFlags, OutputFlags
 from mrdamper.cli.options.run_products import ProductFlags
 from mrdamper.errors import InputError
+from mrdamper.estimators.settings import RegressorName
 
 if TYPE_CHECKING:
     from mrdamper.control.law import Law
@@ -18,37 +22,44 @@ if TYPE_CHECKING:
 _INTERRUPTED = 130
 
 
-def _law(text: str, metavar: str) -> Any:
-    return typer.Option(help=text, metavar=metavar, rich_help_panel="The law")
+_law = partial(flag, panel="The law")
 
 
 @dataclass(frozen=True)
 class _PhysicalEstimatorFlags(EstimatorFlags):
     regressor: Annotated[
-        RegressorChoice,
-        typer.Option(help="Physical terms, or the paper's.", rich_help_panel="Estimators"),
-    ] = RegressorChoice.physical
+        RegressorName, flag("Physical terms, or the paper's.", panel="Estimators")
+    ] = "physical"
 
 
 def command(
     *,
-    damping: Annotated[float | None, _law("A dashpot: this times the velocity.", "N_S_MM")] = None,
-    stiffness: Annotated[
-        float | None, _law("A spring about the displacement's zero. It may be negative.", "N_MM")
+    damping: Annotated[
+        float | None,
+        _law("A dashpot: this times the velocity.", "N_S_MM", Range(-1e6, 1e6, "N s/mm")),
     ] = None,
-    friction: Annotated[float | None, _law("This times tanh(velocity / v0).", "N")] = None,
-    friction_velocity: Annotated[float | None, _law("That v0: 10.", "MM_S")] = None,
+    stiffness: Annotated[
+        float | None,
+        _law(
+            "A spring about the displacement's zero. It may be negative.",
+            "N_MM",
+            Range(-1e7, 1e7, "N/mm"),
+        ),
+    ] = None,
+    friction: Annotated[float | None, _law("This times tanh(velocity / v0).", "N", FORCE)] = None,
+    friction_velocity: Annotated[
+        float | None, _law("That v0: 10.", "MM_S", Range(0.001, 1e5, "mm/s"))
+    ] = None,
     system: Annotated[
         Path | None, _law("The law of this system file, and its damper's model.", "SYSTEM.toml")
     ] = None,
     model: Annotated[
-        Path | None,
-        typer.Option(metavar="MODEL.json", help="The damper's model, in place of the sweep."),
+        Path | None, flag("The damper's model, in place of the sweep.", "MODEL.json")
     ] = None,
     port: flags.Port = None,
     seconds: Annotated[
         float,
-        typer.Option(metavar="S", help="How long, once control starts. With inf, until Ctrl-C."),
+        flag("How long, once control starts. With inf, until Ctrl-C.", "S", Range(0, inf, "s")),
     ],
     out: rig_flags.Recording,
     limits: LimitFlags,

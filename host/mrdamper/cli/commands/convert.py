@@ -6,6 +6,7 @@ import typer
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
+from mrdamper.cli.options.flags import flag
 from mrdamper.cli.options.reading import MotionColumn, MotionUnit, ReadFlags, tell_notes
 from mrdamper.errors import InputError
 from mrdamper.files import CONVERTED
@@ -22,9 +23,7 @@ def command(
     ] = None,
     *,
     out: Annotated[
-        Path,
-        typer.Option("--out", metavar="OUT", help="A .csv or .mat to write."),
-        flags.Writes(CONVERTED),
+        Path, flag("A .csv or .mat to write.", "OUT", name="--out"), flags.Writes(CONVERTED)
     ],
     reading: ReadFlags,
     motion_column: MotionColumn = None,

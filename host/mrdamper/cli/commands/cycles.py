@@ -1,11 +1,10 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.analysis import CurveFlags, Files
+from mrdamper.cli.options.flags import flag
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.file_kinds import TABLE
 
@@ -15,18 +14,16 @@ def command(
     reading: ReadFlags,
     curves: CurveFlags,
     out: Annotated[
-        Path | None,
-        typer.Option(metavar="CYCLES.csv", help="Save one row for each cycle."),
-        flags.Writes(TABLE),
+        Path | None, flag("Save one row for each cycle.", "CYCLES.csv"), flags.Writes(TABLE)
     ] = None,
     out_levels: Annotated[
         Path | None,
-        typer.Option(metavar="LEVELS.csv", help="Save each level: the points of the curves."),
+        flag("Save each level: the points of the curves.", "LEVELS.csv"),
         flags.Writes(TABLE),
     ] = None,
     out_loops: Annotated[
         Path | None,
-        typer.Option(metavar="LOOPS.csv", help="Save each level's mean loop, and its scatter."),
+        flag("Save each level's mean loop, and its scatter.", "LOOPS.csv"),
         flags.Writes(TABLE),
     ] = None,
     plot: flags.Plot = None,

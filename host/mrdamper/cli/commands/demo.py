@@ -1,14 +1,14 @@
 from contextlib import nullcontext
 from dataclasses import replace
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
-
-import typer
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options import rig as rig_flags
 from mrdamper.cli.options.estimators import EstimatorFlags
+from mrdamper.cli.options.flags import Range, flag
 from mrdamper.cli.options.page import PageFlags
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.cli.options.rig import LimitFlags, OutputFlags, VirtualRigFlags
@@ -32,16 +32,15 @@ _RUNTIMES = {
 def command(
     *,
     seconds: Annotated[
-        float | None, typer.Option(metavar="S", help="How long: 20, or all of a replayed record.")
+        float | None, flag("How long: 20, or all of a replayed record.", "S", Range(0, inf, "s"))
     ] = None,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="RUN.mrd", help="Where to record: demo.mrd, demo-2.mrd and so on."),
+        flag("Where to record: demo.mrd, demo-2.mrd and so on.", "RUN.mrd"),
         flags.Writes(RECORDING),
     ] = None,
     frame: Annotated[
-        bool,
-        typer.Option("--frame", help="The board controls a three-storey frame in an earthquake."),
+        bool, flag("The board controls a three-storey frame in an earthquake.", name="--frame")
     ] = False,
     limits: LimitFlags,
     products: ProductFlags,

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,6 +8,7 @@ import typer
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options import rig as rig_flags
+from mrdamper.cli.options.flags import Range, flag
 from mrdamper.errors import InputError
 from mrdamper.tables import Table, by_heading
 from mrdamper.warning import CodedWarning
@@ -23,7 +25,7 @@ def command(
     ] = None,
     *,
     port: flags.Port = None,
-    seconds: Annotated[float, typer.Option(metavar="S", help="How long to listen.")] = 3.0,
+    seconds: Annotated[float, flag("How long to listen.", "S", Range(0, inf, "s"))] = 3.0,
     rate_hz: rig_flags.Rate = None,
     as_json: flags.Json = False,
 ) -> None:

@@ -1,45 +1,36 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.analysis import ModelFile
+from mrdamper.cli.options.flags import Range, flag
 
 
 def command(
     model: ModelFile,
-    format: Annotated[
-        str, typer.Option("--format", metavar="FORMAT", help="c, matlab, opensees or fmu.")
-    ],
+    format: Annotated[str, flag("c, matlab, opensees or fmu.", "FORMAT", name="--format")],
     out: Annotated[
-        Path,
-        typer.Option("--out", metavar="DIR", help="The folder to write into."),
-        flags.Writes(None),
+        Path, flag("The folder to write into.", "DIR", name="--out"), flags.Writes(None)
     ],
     name: Annotated[
-        str, typer.Option("--name", metavar="NAME", help="Of the function, and of its files.")
+        str, flag("Of the function, and of its files.", "NAME", name="--name")
     ] = "mr_damper",
     drive_level: Annotated[
-        str | None, typer.Option(metavar="LEVEL", help="For OpenSees: the drive, such as 0.5A.")
+        str | None, flag("For OpenSees: the drive, such as 0.5A.", "LEVEL")
     ] = None,
     temperature_level: Annotated[
-        float | None, typer.Option(metavar="C", help="For OpenSees: the temperature, in °C.")
+        float | None, flag("For OpenSees: the temperature, in °C.", "C", Range(-100, 300, "°C"))
     ] = None,
     damper_only: Annotated[
         bool,
-        typer.Option(
-            "--damper-only", help="Leave out the sensors' zeros, filter and delay, and moving mass."
+        flag(
+            "Leave out the sensors' zeros, filter and delay, and moving mass.", name="--damper-only"
         ),
     ] = False,
     platforms: Annotated[
         list[str] | None,
-        typer.Option(
-            "--platform",
-            metavar="P",
-            help="For an FMU: win64, linux64 or aarch64-linux, once for each.",
-        ),
+        flag("For an FMU: win64, linux64 or aarch64-linux, once for each.", "P", name="--platform"),
     ] = None,
     as_json: flags.Json = False,
 ) -> None:

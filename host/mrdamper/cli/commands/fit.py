@@ -3,12 +3,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.analysis import Files
 from mrdamper.cli.options.constraints import ConstraintFlags
+from mrdamper.cli.options.flags import Range, flag
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.errors import InputError
 from mrdamper.file_kinds import FIGURE, MODEL
@@ -28,24 +27,22 @@ def command(
     constraints: ConstraintFlags,
     model: Annotated[
         str,
-        typer.Option(
-            metavar="NAME|auto",
-            help="bouc-wen, spencer, dahl, tanh, bingham, series, series-plus; auto chooses.",
+        flag(
+            "bouc-wen, spencer, dahl, tanh, bingham, series, series-plus; auto chooses.",
+            "NAME|auto",
         ),
     ] = "auto",
     holdout: flags.Holdout = 0.0,
     centre: flags.CommonZeros = False,
     seven_constants: Annotated[
         float | None,
-        typer.Option(metavar="A", help="Also give Bouc-Wen's seven constants, for this A."),
+        flag("Also give Bouc-Wen's seven constants, for this A.", "A", Range(1e-9, 1e12)),
     ] = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="MODEL.json", help="Save the model."), flags.Writes(MODEL)
-    ] = None,
+    out: Annotated[Path | None, flag("Save the model.", "MODEL.json"), flags.Writes(MODEL)] = None,
     plot: flags.Plot = None,
     plot_validation: Annotated[
         Path | None,
-        typer.Option(metavar="FIGURE", help="Save a figure of a campaign's validation runs."),
+        flag("Save a figure of a campaign's validation runs.", "FIGURE"),
         flags.Writes(FIGURE),
     ] = None,
     as_json: flags.Json = False,

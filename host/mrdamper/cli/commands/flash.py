@@ -1,22 +1,19 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
+from mrdamper.cli.options.flags import flag
 
 
 def command(
     port: flags.Port = None,
     settings: Annotated[
         Path | None,
-        typer.Option(
-            metavar="BOARD.toml", help="Sensor, gains and pins. Left out, the board keeps its own."
-        ),
+        flag("Sensor, gains and pins. Left out, the board keeps its own.", "BOARD.toml"),
     ] = None,
     replace_main: Annotated[
-        bool, typer.Option("--replace-main", help="Set aside a main.py that is not mrdamper's.")
+        bool, flag("Set aside a main.py that is not mrdamper's.", name="--replace-main")
     ] = False,
     as_json: flags.Json = False,
 ) -> None:

@@ -5,8 +5,9 @@ import typer
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
-from mrdamper.cli.options.analysis import Arithmetic, ArithmeticChoice
+from mrdamper.cli.options.analysis import Arithmetic
 from mrdamper.cli.options.estimators import EstimatorFlags
+from mrdamper.cli.options.flags import flag
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.errors import InputError
 from mrdamper.file_kinds import MODEL, TABLE
@@ -16,20 +17,17 @@ def command(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A recording or a test file.")],
     reading: ReadFlags,
     estimators: EstimatorFlags,
-    arithmetic: Arithmetic = ArithmeticChoice.float,
+    arithmetic: Arithmetic = "float",
     terms: Annotated[
-        str | None,
-        typer.Option(metavar="TERM,...", help="A regressor of your own, such as select gives."),
+        str | None, flag("A regressor of your own, such as select gives.", "TERM,...")
     ] = None,
     holdout: flags.Holdout = 0.0,
     out: Annotated[
-        Path | None,
-        typer.Option(metavar="PREDICTIONS.csv", help="Save the predictions."),
-        flags.Writes(TABLE),
+        Path | None, flag("Save the predictions.", "PREDICTIONS.csv"), flags.Writes(TABLE)
     ] = None,
     save_model: Annotated[
         Path | None,
-        typer.Option(metavar="MODEL.json", help="Save what the physical regressor has learnt."),
+        flag("Save what the physical regressor has learnt.", "MODEL.json"),
         flags.Writes(MODEL),
     ] = None,
     plot: flags.Plot = None,
@@ -49,7 +47,7 @@ def command(
         found = identify(
             record,
             settings,
-            arithmetic=arithmetic.value,
+            arithmetic=arithmetic,
             holdout=holdout,
             terms=terms,
             progress=progress,

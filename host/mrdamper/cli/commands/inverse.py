@@ -7,6 +7,7 @@ from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.analysis import ModelFile
 from mrdamper.cli.options.constraints import interval
+from mrdamper.cli.options.flags import FORCE, flag
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.errors import InputError
 from mrdamper.file_kinds import TABLE
@@ -19,21 +20,16 @@ def command(
     ],
     reading: ReadFlags,
     resist_n: Annotated[
-        float | None,
-        typer.Option("--resist", metavar="N", help="Want this force against the motion."),
+        float | None, flag("Want this force against the motion.", "N", FORCE, name="--resist")
     ] = None,
-    drive_limits: Annotated[
-        str | None, typer.Option(metavar="LOW:HIGH", help="The fitted range, if left out.")
-    ] = None,
+    drive_limits: Annotated[str | None, flag("The fitted range, if left out.", "LOW:HIGH")] = None,
     centre: Annotated[
-        bool, typer.Option("--centre", help="Take the motion's middle as the reference position.")
+        bool, flag("Take the motion's middle as the reference position.", name="--centre")
     ] = False,
     no_lead: Annotated[
-        bool, typer.Option("--no-lead", help="Give the drive in effect, without leading the coil.")
+        bool, flag("Give the drive in effect, without leading the coil.", name="--no-lead")
     ] = False,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DRIVE.csv", help="Save the drive."), flags.Writes(TABLE)
-    ] = None,
+    out: Annotated[Path | None, flag("Save the drive.", "DRIVE.csv"), flags.Writes(TABLE)] = None,
     plot: flags.Plot = None,
     as_json: flags.Json = False,
 ) -> None:

@@ -5,6 +5,7 @@ import typer
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
+from mrdamper.cli.options.flags import Range, flag
 from mrdamper.file_kinds import MODEL
 from mrdamper.tables import Table, by_heading
 
@@ -15,12 +16,11 @@ def command(
     ],
     *,
     at_s: Annotated[
-        float | None, typer.Option("--at", metavar="S", help="The moment.", show_default="the end")
+        float | None,
+        flag("The moment.", "S", Range(0, 1e10, "s"), name="--at", show_default="the end"),
     ] = None,
     out: Annotated[
-        Path | None,
-        typer.Option(metavar="MODEL.json", help="Save it as a model file."),
-        flags.Writes(MODEL),
+        Path | None, flag("Save it as a model file.", "MODEL.json"), flags.Writes(MODEL)
     ] = None,
     plot: flags.Plot = None,
     as_json: flags.Json = False,

@@ -2,6 +2,7 @@ import math
 import time
 from contextlib import nullcontext
 from dataclasses import replace
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,6 +13,7 @@ from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options import rig as rig_flags
 from mrdamper.cli.options.estimators import EstimatorFlags
+from mrdamper.cli.options.flags import Range, flag
 from mrdamper.cli.options.page import PageFlags
 from mrdamper.cli.options.rig import LimitFlags, OutputFlags
 from mrdamper.errors import InputError
@@ -29,25 +31,21 @@ def command(
     *,
     port: flags.Port = None,
     seconds: Annotated[
-        float | None, typer.Option(metavar="S", help="How long.", show_default="until Ctrl-C")
+        float | None, flag("How long.", "S", Range(0, inf, "s"), show_default="until Ctrl-C")
     ] = None,
     out: Annotated[
-        Path | None,
-        typer.Option(metavar="RUN.mrd", help="Record from the start."),
-        flags.Writes(RECORDING),
+        Path | None, flag("Record from the start.", "RUN.mrd"), flags.Writes(RECORDING)
     ] = None,
     overwrite: flags.Overwrite = False,
     rate_hz: rig_flags.Rate = None,
     fast: Annotated[
-        bool, typer.Option("--fast", help="Replay --json-lines as fast as they are read.")
+        bool, flag("Replay --json-lines as fast as they are read.", name="--fast")
     ] = False,
     model: Annotated[
-        Path | None,
-        typer.Option(metavar="MODEL.json", help="For Start control, in place of its sweep."),
+        Path | None, flag("For Start control, in place of its sweep.", "MODEL.json")
     ] = None,
     system: Annotated[
-        Path | None,
-        typer.Option(metavar="SYSTEM.toml", help="Start control follows this file's law."),
+        Path | None, flag("Start control follows this file's law.", "SYSTEM.toml")
     ] = None,
     limits: LimitFlags,
     printing: OutputFlags,

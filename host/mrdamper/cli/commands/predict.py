@@ -8,6 +8,7 @@ import typer
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.analysis import ModelFile
+from mrdamper.cli.options.flags import Range, flag
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.file_kinds import TABLE
 
@@ -25,20 +26,19 @@ def command(
     ],
     reading: ReadFlags,
     centre: Annotated[
-        bool, typer.Option("--centre", help="Align a record whose sensors were zeroed anew.")
+        bool, flag("Align a record whose sensors were zeroed anew.", name="--centre")
     ] = False,
     adapt_s: Annotated[
         float | None,
-        typer.Option(
-            "--adapt",
-            metavar="S",
-            help="Take zeros and strength from the first S seconds, and score the rest.",
+        flag(
+            "Take zeros and strength from the first S seconds, and score the rest.",
+            "S",
+            Range(0.001, 1e7, "s"),
+            name="--adapt",
         ),
     ] = None,
     out: Annotated[
-        Path | None,
-        typer.Option(metavar="PREDICTIONS.csv", help="Save the prediction."),
-        flags.Writes(TABLE),
+        Path | None, flag("Save the prediction.", "PREDICTIONS.csv"), flags.Writes(TABLE)
     ] = None,
     plot: flags.Plot = None,
     as_json: flags.Json = False,

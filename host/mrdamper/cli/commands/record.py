@@ -1,33 +1,26 @@
-from enum import StrEnum
-from typing import Annotated
-
-import typer
+from math import inf
+from typing import Annotated, Literal
 
 from mrdamper.cli.options import flags
 from mrdamper.cli.options import rig as rig_flags
 from mrdamper.cli.options.estimators import EstimatorFlags
+from mrdamper.cli.options.flags import Range, flag
 from mrdamper.cli.options.rig import OutputFlags
 from mrdamper.cli.options.run_products import ProductFlags
-
-
-class Edge(StrEnum):
-    rising = "rising"
-    falling = "falling"
-    either = "either"
 
 
 def command(
     *,
     port: flags.Port = None,
-    seconds: Annotated[float, typer.Option(metavar="S", help="How long. With inf, until Ctrl-C.")],
+    seconds: Annotated[float, flag("How long. With inf, until Ctrl-C.", "S", Range(0, inf, "s"))],
     out: rig_flags.Recording,
     rate_hz: rig_flags.Rate = None,
     drive_level: Annotated[
-        str | None,
-        typer.Option(metavar="LEVEL", help="The coil's drive, if the board cannot see it: 0.5A."),
+        str | None, flag("The coil's drive, if the board cannot see it: 0.5A.", "LEVEL")
     ] = None,
     trigger: Annotated[
-        Edge | None, typer.Option(help="Wait for this edge of the trigger input, and start there.")
+        Literal["rising", "falling", "either"] | None,
+        flag("Wait for this edge of the trigger input, and start there."),
     ] = None,
     products: ProductFlags,
     printing: OutputFlags,
@@ -42,7 +35,7 @@ def command(
     products.check(out, settings)
     with connect(port, rate_hz=rate_hz, settings=settings) as board, LiveRun(board) as run:
         products.start_recording(run, out, drive_level)
-        run.start(duration_s, trigger=trigger.value if trigger else None)
+        run.start(duration_s, trigger=trigger)
         waiting = "Waiting for the trigger. Ctrl-C gives up."
         if trigger:
             output.tell(waiting)

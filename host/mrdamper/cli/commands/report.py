@@ -1,14 +1,13 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.analysis import CurveFlags
 from mrdamper.cli.options.comparison import ComparisonFlags, FilesAndModels, data_files
 from mrdamper.cli.options.constraints import ConstraintFlags
 from mrdamper.cli.options.estimators import EstimatorFlags
+from mrdamper.cli.options.flags import flag
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.errors import InputError
 from mrdamper.file_kinds import MODEL, REPORT
@@ -16,27 +15,22 @@ from mrdamper.file_kinds import MODEL, REPORT
 
 def command(
     files: FilesAndModels,
-    out: Annotated[
-        Path, typer.Option(metavar="REPORT.html", help="The page to write."), flags.Writes(REPORT)
-    ],
+    out: Annotated[Path, flag("The page to write.", "REPORT.html"), flags.Writes(REPORT)],
     reading: ReadFlags,
     choices: ComparisonFlags,
     constraints: ConstraintFlags,
     curves: CurveFlags,
     estimators: EstimatorFlags,
-    title: Annotated[str, typer.Option(metavar="T", help="The page's heading.")] = "",
+    title: Annotated[str, flag("The page's heading.", "T")] = "",
     note: Annotated[
-        list[str] | None,
-        typer.Option(metavar="TEXT", help="Shown under the heading. May be repeated."),
+        list[str] | None, flag("Shown under the heading. May be repeated.", "TEXT")
     ] = None,
     figures: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Also save each figure as PNG, SVG and PDF."),
-        flags.Writes(None),
+        Path | None, flag("Also save each figure as PNG, SVG and PDF.", "DIR"), flags.Writes(None)
     ] = None,
     save_model: Annotated[
         Path | None,
-        typer.Option(metavar="MODEL.json", help="Also save the model that the page describes."),
+        flag("Also save the model that the page describes.", "MODEL.json"),
         flags.Writes(MODEL),
     ] = None,
     as_json: flags.Json = False,

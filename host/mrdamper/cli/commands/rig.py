@@ -4,8 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options.reading import ReadFlags
@@ -17,27 +16,21 @@ if TYPE_CHECKING:
     from mrdamper_hil.virtual.board import VirtualBoard
 
 
-class StoredChoice(StrEnum):
-    right = "right"
-    wrong = "wrong"
-    none = "none"
-
-
 def command(
     *,
     virtual: VirtualRigFlags,
     calibration: Annotated[
-        StoredChoice,
+        Literal["right", "wrong", "none"],
         virtual_option("Unless right, gains and offsets are out and the load cell is reversed."),
-    ] = StoredChoice.right,
+    ] = "right",
     no_drive_sensor: Annotated[
-        bool, virtual_option("Record the drive as commanded.", "--no-drive-sensor")
+        bool, virtual_option("Record the drive as commanded.", name="--no-drive-sensor")
     ] = False,
     socket: Annotated[
-        bool, virtual_option("Serve socket://, as on Windows, in place of a pty.", "--socket")
+        bool, virtual_option("Serve socket://, as on Windows, in place of a pty.", name="--socket")
     ] = False,
     blank: Annotated[
-        bool, virtual_option("A Pico with no firmware yet, to try `flash` on.", "--blank")
+        bool, virtual_option("A Pico with no firmware yet, to try `flash` on.", name="--blank")
     ] = False,
     reading: ReadFlags,
 ) -> None:
@@ -60,7 +53,7 @@ def command(
     else:
         bench = virtual.bench() if calibration == "right" else virtual.bench().badly_installed()
         bench = replace(bench, drive=None) if no_drive_sensor else bench
-        source = rig = virtual.rig(bench, stored=calibration.value)
+        source = rig = virtual.rig(bench, stored=calibration)
         if virtual.shake_table:
             virtual.shake_table.tell = output.tell
     with (

@@ -5,16 +5,17 @@ import typer
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
+from mrdamper.cli.options.flags import Range, flag
 from mrdamper.cli.options.reading import ReadFlags
 
 
 def command(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A recording or a test file.")],
     reading: ReadFlags,
-    lags: Annotated[int, typer.Option(metavar="N", help="How many samples to look back.")] = 3,
-    max_terms: Annotated[int, typer.Option(metavar="N", help="The most terms to keep.")] = 16,
+    lags: Annotated[int, flag("How many samples to look back.", "N", Range(0, 100))] = 3,
+    max_terms: Annotated[int, flag("The most terms to keep.", "N", Range(1, 1000))] = 16,
     fisher_threshold: Annotated[
-        float, typer.Option(metavar="F", help="Stop below this Fisher statistic.")
+        float, flag("Stop below this Fisher statistic.", "F", Range(0, 1e12))
     ] = 10.0,
     holdout: flags.Holdout = 0.0,
     plot: flags.Plot = None,

@@ -6,6 +6,7 @@ import typer
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
+from mrdamper.cli.options.flags import Range, flag
 from mrdamper.cli.options.system import SystemFlags
 from mrdamper.errors import InputError
 from mrdamper.file_kinds import TABLE
@@ -37,22 +38,17 @@ def command(
     ],
     system: SystemFlags,
     law: Annotated[
-        str | None,
-        typer.Option(metavar="FILE.py:NAME", help="A Python function, instead of the file's law."),
+        str | None, flag("A Python function, instead of the file's law.", "FILE.py:NAME")
     ] = None,
-    posterior: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The structure's, from update --out.")
-    ] = None,
+    posterior: Annotated[Path | None, flag("The structure's, from update --out.", "FILE")] = None,
     members: Annotated[
-        int, typer.Option(metavar="N", help="The samples of a posterior that make its bands.")
+        int, flag("The samples of a posterior that make its bands.", "N", Range(2, 1000))
     ] = 50,
     step: Annotated[
-        float | None, typer.Option(metavar="S", help="The time step. Chosen if left out.")
+        float | None, flag("The time step. Chosen if left out.", "S", Range(1e-6, 0.01, "s"))
     ] = None,
     out: Annotated[
-        Path | None,
-        typer.Option(metavar="HISTORIES.csv", help="Save every case's histories."),
-        flags.Writes(TABLE),
+        Path | None, flag("Save every case's histories.", "HISTORIES.csv"), flags.Writes(TABLE)
     ] = None,
     plot: flags.Plot = None,
     allow_untrusted: flags.AllowUntrusted = False,

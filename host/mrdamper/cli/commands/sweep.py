@@ -1,3 +1,5 @@
+from functools import partial
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -6,6 +8,7 @@ import typer
 from mrdamper.cli.options import flags
 from mrdamper.cli.options import rig as rig_flags
 from mrdamper.cli.options.estimators import EstimatorFlags
+from mrdamper.cli.options.flags import FORCE, Range, flag
 from mrdamper.cli.options.rig import OutputFlags
 from mrdamper.cli.options.run_products import ProductFlags
 from mrdamper.errors import InputError
@@ -16,8 +19,7 @@ if TYPE_CHECKING:
     from mrdamper.board.stream.marks import LevelHeld
 
 
-def _option(text: str, metavar: str, *names: str) -> Any:
-    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="The sweep")
+_option = partial(flag, panel="The sweep")
 
 
 def command(
@@ -27,16 +29,30 @@ def command(
     *,
     port: flags.Port = None,
     out: rig_flags.Recording,
-    low: Annotated[float | None, _option("The lowest drive, or a ramp's start: 0.", "X")] = None,
-    high: Annotated[float | None, _option("The highest, or its end: the maximum.", "X")] = None,
-    seconds: Annotated[float | None, _option("Of a ramp or of random drive: 20.", "S")] = None,
+    low: Annotated[
+        float | None, _option("The lowest drive, or a ramp's start: 0.", "X", Range(0, 1000))
+    ] = None,
+    high: Annotated[
+        float | None, _option("The highest, or its end: the maximum.", "X", Range(0, 1000))
+    ] = None,
+    seconds: Annotated[
+        float | None, _option("Of a ramp or of random drive: 20.", "S", Range(0, inf, "s"))
+    ] = None,
     levels: Annotated[str | None, _option("Such as 0,2,4V: six, to the maximum.", "LIST")] = None,
-    settle: Annotated[float | None, _option("Before each level is counted: 1.", "S")] = None,
-    cycles: Annotated[int | None, _option("Whole cycles at each level: 10.", "N")] = None,
-    hold: Annotated[float | None, _option("Of each step, random level or level.", "S")] = None,
-    count: Annotated[int | None, _option("Of steps up: 5.", "N")] = None,
-    seed: Annotated[int | None, _option("Of random drive: 0.", "N")] = None,
-    force_limit: Annotated[float | None, _option("Turn the coil off beyond this.", "N")] = None,
+    settle: Annotated[
+        float | None, _option("Before each level is counted: 1.", "S", Range(0, 86400, "s"))
+    ] = None,
+    cycles: Annotated[
+        int | None, _option("Whole cycles at each level: 10.", "N", Range(1, 10**6))
+    ] = None,
+    hold: Annotated[
+        float | None, _option("Of each step, random level or level.", "S", Range(0.001, 86400, "s"))
+    ] = None,
+    count: Annotated[int | None, _option("Of steps up: 5.", "N", Range(1, 10**5))] = None,
+    seed: Annotated[int | None, _option("Of random drive: 0.", "N", Range(0, 2**128))] = None,
+    force_limit: Annotated[
+        float | None, _option("Turn the coil off beyond this.", "N", FORCE)
+    ] = None,
     rate_hz: rig_flags.Rate = None,
     products: ProductFlags,
     printing: OutputFlags,

@@ -5,6 +5,7 @@ import typer
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
+from mrdamper.cli.options.flags import Range, flag
 from mrdamper.cli.options.sampling import (
     PosteriorFiles,
     SamplingFlags,
@@ -25,26 +26,27 @@ def command(
     reading: MeasuredFlags,
     sampling: SamplingFlags,
     files: PosteriorFiles,
-    measured: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The sensors' absolute accelerations.")
-    ] = None,
+    measured: Annotated[Path | None, flag("The sensors' absolute accelerations.", "FILE")] = None,
     simulate: Annotated[
         bool,
-        typer.Option(
-            "--simulate",
-            help="Simulate the measurements: factors of 1, 3% noise, El Centro unless --motion.",
+        flag(
+            "Simulate the measurements: factors of 1, 3% noise, El Centro unless --motion.",
+            name="--simulate",
         ),
     ] = False,
     factors: Annotated[
-        str | None,
-        typer.Option(metavar="1,0.7,1", help="The factors that --simulate uses instead."),
+        str | None, flag("The factors that --simulate uses instead.", "1,0.7,1")
     ] = None,
     noise: Annotated[
-        float | None, typer.Option(metavar="SD", help="The noise in m/s2. Inferred if left out.")
+        float | None, flag("The noise in m/s2. Inferred if left out.", "SD", Range(0, 1e6))
     ] = None,
-    sampler: Annotated[str, sampling_flag("adaptive|paper", "Ours, or as printed.")] = "adaptive",
-    level_samples: Annotated[int, sampling_flag("N", "The paper's samples in each level.")] = 3000,
-    divisor: Annotated[float, sampling_flag("B", "The paper's b, between levels.")] = 4.0,
+    sampler: Annotated[str, sampling_flag("Ours, or as printed.", "adaptive|paper")] = "adaptive",
+    level_samples: Annotated[
+        int, sampling_flag("The paper's samples in each level.", "N", Range(1, 10**7))
+    ] = 3000,
+    divisor: Annotated[
+        float, sampling_flag("The paper's b, between levels.", "B", Range(0, 1e6))
+    ] = 4.0,
     allow_untrusted: flags.AllowUntrusted = False,
     seed: flags.Seed = 0,
     as_json: flags.Json = False,

@@ -1,27 +1,16 @@
 """What the commands that analyse files have in common."""
 
 from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
-
-class Overlay(StrEnum):
-    file = "file"
-    day = "day"
-    damper = "damper"
-
-
-class ArithmeticChoice(StrEnum):
-    float = "float"
-    fixed = "fixed"
-
+from mrdamper.cli.options.flags import Range, flag
+from mrdamper.estimators import settings
 
 Arithmetic = Annotated[
-    ArithmeticChoice,
-    typer.Option(help="float64, or the board's 32-bit integers.", rich_help_panel="Estimators"),
+    settings.Arithmetic, flag("float64, or the board's 32-bit integers.", panel="Estimators")
 ]
 ModelFile = Annotated[
     Path, typer.Argument(metavar="MODEL", help="A file from fit --out or bayes --out.")
@@ -35,19 +24,20 @@ Files = Annotated[
 @dataclass(frozen=True)
 class CurveFlags:
     overlay: Annotated[
-        Overlay | None,
-        typer.Option(help="Give each its own curves, laid over each other.", show_default="damper"),
+        Literal["file", "day", "damper"] | None,
+        flag("Give each its own curves, laid over each other.", show_default="damper"),
     ] = None
     remove_gas: Annotated[
-        bool, typer.Option("--remove-gas", help="Take the measured gas force off curves and loops.")
+        bool, flag("Take the measured gas force off curves and loops.", name="--remove-gas")
     ] = False
     gas_force_n: Annotated[
-        float | None, typer.Option("--gas-force", metavar="N", help="Take this one off instead.")
+        float | None,
+        flag("Take this one off instead.", "N", Range(-1e9, 1e9, "N"), name="--gas-force"),
     ] = None
 
     def arguments(self) -> dict[str, Any]:
         measured = self.remove_gas and self.gas_force_n is None
         return {
-            "overlay": self.overlay and self.overlay.value,
+            "overlay": self.overlay,
             "remove_gas": "measured" if measured else self.gas_force_n,
         }

@@ -8,8 +8,9 @@ from typing import Annotated, Any
 import typer
 
 from mrdamper.cli.options import flags
-from mrdamper.cli.options.analysis import Arithmetic, ArithmeticChoice
+from mrdamper.cli.options.analysis import Arithmetic
 from mrdamper.cli.options.constraints import ConstraintFlags
+from mrdamper.cli.options.flags import flag
 from mrdamper.errors import InputError
 from mrdamper.files import first_bytes
 
@@ -35,18 +36,17 @@ def _is_model(path: Path) -> bool:
 @dataclass(frozen=True)
 class ComparisonFlags:
     model: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME,...", help="The models to fit.", show_default="all"),
+        list[str] | None, flag("The models to fit.", "NAME,...", show_default="all")
     ] = None
     holdout: flags.Holdout = 0.5
     centre: Annotated[
-        bool, typer.Option("--centre", help="Bring records and saved models to common zeros.")
+        bool, flag("Bring records and saved models to common zeros.", name="--centre")
     ] = False
     bayes: Annotated[
-        bool, typer.Option("--bayes", help="Add the posterior of the model that fits best.")
+        bool, flag("Add the posterior of the model that fits best.", name="--bayes")
     ] = False
     seed: flags.Seed = 0
-    arithmetic: Arithmetic = ArithmeticChoice.float
+    arithmetic: Arithmetic = "float"
 
     def arguments(self, files: Sequence[Path], constraints: ConstraintFlags) -> dict[str, Any]:
         """The keywords of the library's `compare`, with the models among `files` loaded."""
@@ -64,6 +64,6 @@ class ComparisonFlags:
             "bounds": constraints.bounds(),
             "bayes": self.bayes,
             "seed": self.seed,
-            "arithmetic": self.arithmetic.value,
+            "arithmetic": self.arithmetic,
             "save_memory": True,
         }

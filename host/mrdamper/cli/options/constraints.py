@@ -5,8 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, TypeVar
 
-import typer
-
+from mrdamper.cli.options.flags import flag
 from mrdamper.errors import InputError
 
 Value = TypeVar("Value")
@@ -17,12 +16,10 @@ class ConstraintFlags:
     """What is known of the parameters beforehand, in the units that `fit` prints."""
 
     fix: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=VALUE", help="Hold a parameter: n=2. May be repeated."),
+        list[str] | None, flag("Hold a parameter: n=2. May be repeated.", "NAME=VALUE")
     ] = None
     bound: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=LOW:HIGH", help="Bound one: mass=0:5, or mass=0: for one end."),
+        list[str] | None, flag("Bound one: mass=0:5, or mass=0: for one end.", "NAME=LOW:HIGH")
     ] = None
 
     def fixed(self) -> dict[str, float]:

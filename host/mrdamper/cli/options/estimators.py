@@ -1,50 +1,44 @@
 """The flags of every command that runs the recursive estimators."""
 
 from dataclasses import dataclass, replace
-from enum import StrEnum
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import typer
+from mrdamper.cli.options.flags import Range, flag
+from mrdamper.estimators.settings import EstimatorSettings, RegressorName
 
-from mrdamper.estimators.settings import EstimatorSettings
-
-
-class RegressorChoice(StrEnum):
-    paper = "paper"
-    physical = "physical"
-
-
-def _option(text: str, **more: Any) -> Any:
-    return typer.Option(help=text, rich_help_panel="Estimators", **more)
+_option = partial(flag, panel="Estimators")
 
 
 @dataclass(frozen=True)
 class EstimatorFlags:
     regressor: Annotated[
-        RegressorChoice, _option("The paper's terms, or terms with a physical meaning.")
-    ] = RegressorChoice.paper
+        RegressorName, _option("The paper's terms, or terms with a physical meaning.")
+    ] = "paper"
     forgetting: Annotated[
-        float | None, _option("RLS's forgetting factor.", show_default="0.98; physical: 0.995")
+        float | None,
+        _option(
+            "RLS's forgetting factor.", within=Range(0, 1), show_default="0.98; physical: 0.995"
+        ),
     ] = None
-    lms_gain: Annotated[float, _option("LMS's gain.")] = EstimatorSettings.lms_gain
-    projection_gain: Annotated[float, _option("Projection's gain.")] = (
+    lms_gain: Annotated[float, _option("LMS's gain.", within=Range(0, 2))] = (
+        EstimatorSettings.lms_gain
+    )
+    projection_gain: Annotated[float, _option("Projection's gain.", within=Range(0, 2))] = (
         EstimatorSettings.projection_gain
     )
-    projection_alpha: Annotated[float, _option("What Projection adds to its divisor.")] = (
-        EstimatorSettings.projection_alpha
-    )
+    projection_alpha: Annotated[
+        float, _option("What Projection adds to its divisor.", within=Range(0, 1e6))
+    ] = EstimatorSettings.projection_alpha
     constants_from: Annotated[
         Path | None,
-        _option(
-            "Tune the physical regressor on this recording, clean file or model file.",
-            metavar="FILE",
-        ),
+        _option("Tune the physical regressor on this recording, clean file or model file.", "FILE"),
     ] = None
 
     def settings(self) -> EstimatorSettings:
         settings = EstimatorSettings(
-            regressor=self.regressor.value,
+            regressor=self.regressor,
             forgetting=self.forgetting,
             lms_gain=self.lms_gain,
             projection_gain=self.projection_gain,

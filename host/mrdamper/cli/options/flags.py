@@ -1,13 +1,56 @@
-"""Single flags that mean the same in every command that has them."""
+"""How a flag is declared, and single flags that mean the same in every command that has them."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
+from mrdamper.errors import InputError
 from mrdamper.file_kinds import FIGURE
 from mrdamper.files import Kind
+
+
+class Range(NamedTuple):
+    """Of a numeric flag. The library narrows some, once it knows the record or the board."""
+
+    low: float
+    high: float
+    unit: str = ""
+
+    def check(self, flag: typer.CallbackParam, value: Any) -> Any:
+        for number in value if isinstance(value, list) else [value]:
+            if number is not None and not self.low <= number <= self.high:
+                both = f"from {self.low:,.10g} to {self.high:,.10g}"
+                bound = f"at least {self.low:g}" if math.isinf(self.high) else both
+                allowed = f"{bound} {self.unit}".strip()
+                raise InputError(f"{flag.opts[0]} must be {allowed}, not {number}.")
+        return value
+
+
+RATE = Range(0.001, 1e9, "Hz")
+FORCE = Range(0, 1e9, "N")
+
+
+def flag(
+    help: str,
+    metavar: str | None = None,
+    within: Range | None = None,
+    *,
+    name: str | None = None,
+    panel: str | None = None,
+    **more: Any,
+) -> Any:
+    """A flag takes its parameter's `name` unless given one. A switch needs one, or gets a --no-."""
+    return typer.Option(
+        *filter(None, [name]),
+        help=help,
+        metavar=metavar,
+        callback=within.check if within else None,
+        rich_help_panel=panel,
+        **more,
+    )
 
 
 @dataclass(frozen=True)
@@ -17,27 +60,21 @@ class Writes:
     kind: Kind | None
 
 
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Json = Annotated[bool, flag("Print one JSON object and nothing else.", name="--json")]
 Overwrite = Annotated[
-    bool, typer.Option("--overwrite", help="Replace any file but an input, even a record.")
+    bool, flag("Replace any file but an input, even a record.", name="--overwrite")
 ]
 Holdout = Annotated[
-    float,
-    typer.Option(metavar="H", help="Learn on the first 1 - H of each record; score the rest."),
+    float, flag("Learn on the first 1 - H of each record; score the rest.", "H", Range(0, 1))
 ]
 CommonZeros = Annotated[
-    bool, typer.Option("--centre", help="Bring every file to the first one's sensor zeros.")
+    bool, flag("Bring every file to the first one's sensor zeros.", name="--centre")
 ]
 AllowUntrusted = Annotated[
-    bool, typer.Option("--allow-untrusted", help="Use a model even if it is not trusted.")
+    bool, flag("Use a model even if it is not trusted.", name="--allow-untrusted")
 ]
-Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same result.")]
+Seed = Annotated[int, flag("The same seed gives the same result.", "N", Range(0, 2**128))]
 Plot = Annotated[
-    Path | None,
-    typer.Option(metavar="FIGURE", help="Save a figure as .png, .svg or .pdf."),
-    Writes(FIGURE),
+    Path | None, flag("Save a figure as .png, .svg or .pdf.", "FIGURE"), Writes(FIGURE)
 ]
-Port = Annotated[
-    str | None,
-    typer.Option(metavar="P", help="Serial port or socket://HOST:PORT. Found if left out."),
-]
+Port = Annotated[str | None, flag("Serial port or socket://HOST:PORT. Found if left out.", "P")]

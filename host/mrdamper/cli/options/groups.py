@@ -1,8 +1,8 @@
-"""Gives every command the same care: shared groups of flags, ranges, and guarded outputs."""
+"""Gives every command the same care: shared groups of flags, wildcards, and guarded outputs."""
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable
 from dataclasses import is_dataclass
 from inspect import Parameter
 from pathlib import Path
@@ -10,7 +10,6 @@ from typing import Any
 
 from mrdamper.cli.options.flags import Overwrite, Writes
 from mrdamper.cli.options.parsing import expanded
-from mrdamper.cli.options.ranges import RANGES
 from mrdamper.files import claiming
 
 
@@ -32,9 +31,8 @@ def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def gather(**given: Any) -> None:
-        _check_ranges(flat, given)
         given |= {each.name: expanded(given[each.name]) for each in flat if not written_by(each)}
-        paths = [(written_by(parameter), path) for parameter, path in _each(flat, given, Path)]
+        paths = [(written_by(each), path) for each in flat for path in _paths(given[each.name])]
         inputs = [path for writes, path in paths if not writes]
         outputs = [(path, writes.kind) for writes, path in paths if writes]
         values = {name: given[name] for name in names}
@@ -52,32 +50,10 @@ def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def written_by(parameter: Parameter) -> Writes | None:
-    return next((mark for mark in _marks(parameter) if isinstance(mark, Writes)), None)
+    marks = getattr(parameter.annotation, "__metadata__", ())
+    return next((mark for mark in marks if isinstance(mark, Writes)), None)
 
 
-def flag_of(parameter: Parameter) -> str:
-    # Inside `Annotated`, typer keeps an option's first spelling as its default.
-    spelled = (getattr(mark, "default", None) for mark in _marks(parameter))
-    usual = "--" + parameter.name.replace("_", "-")
-    return next((flag for flag in spelled if isinstance(flag, str)), usual)
-
-
-def _marks(parameter: Parameter) -> tuple[object, ...]:
-    return getattr(parameter.annotation, "__metadata__", ())
-
-
-def _check_ranges(parameters: Iterable[Parameter], given: Mapping[str, Any]) -> None:
-    for parameter, number in _each(parameters, given, (int, float)):
-        if (flag := flag_of(parameter)) in RANGES:
-            RANGES[flag].check(flag, number)
-
-
-def _each(
-    parameters: Iterable[Parameter], given: Mapping[str, Any], kind: type | tuple[type, ...]
-) -> Iterator[tuple[Parameter, Any]]:
-    """The values of that kind, those of a repeated flag included."""
-    for parameter in parameters:
-        value = given[parameter.name]
-        for each in value if isinstance(value, list | tuple) else [value]:
-            if isinstance(each, kind):
-                yield parameter, each
+def _paths(value: object) -> list[Path]:
+    values = value if isinstance(value, list) else [value]
+    return [each for each in values if isinstance(each, Path)]

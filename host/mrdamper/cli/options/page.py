@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from mrdamper.cli.console import output
+from mrdamper.cli.options.flags import Range, flag
 from mrdamper.views.monitor.browser import has_browser, open_in_browser
 
 if TYPE_CHECKING:
@@ -18,21 +19,24 @@ if TYPE_CHECKING:
 _BROWSER_START_S = 8.0
 
 
-def _option(text: str, *names: str, **more: Any) -> Any:
-    return typer.Option(*names, help=text, rich_help_panel="The page", **more)
+_option = partial(flag, panel="The page")
 
 
 @dataclass(frozen=True)
 class PageFlags:
-    no_browser: Annotated[bool, _option("Do not open a browser.", "--no-browser")] = False
-    listen: Annotated[
-        str, _option("0.0.0.0 lets other machines see the page.", metavar="ADDRESS")
-    ] = "127.0.0.1"
+    no_browser: Annotated[bool, _option("Do not open a browser.", name="--no-browser")] = False
+    listen: Annotated[str, _option("0.0.0.0 lets other machines see the page.", "ADDRESS")] = (
+        "127.0.0.1"
+    )
     http_port: Annotated[
-        int | None, _option("The page's port.", metavar="N", show_default="5006, if it is free")
+        int | None,
+        _option("The page's port.", "N", Range(0, 65535), show_default="5006, if it is free"),
     ] = None
     coil_timeout: Annotated[
-        float, _option("A drive set on the page ends this long after the page closes.", metavar="S")
+        float,
+        _option(
+            "A drive set on the page ends this long after the page closes.", "S", Range(0, inf, "s")
+        ),
     ] = 5.0
 
     @contextmanager

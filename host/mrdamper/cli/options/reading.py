@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from functools import partial
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from mrdamper.cli.console.output import progress, tell
+from mrdamper.cli.options.flags import RATE, Range, flag
 
 if TYPE_CHECKING:
     from mrdamper.analysis.campaign.campaign import Campaign
@@ -17,20 +18,14 @@ if TYPE_CHECKING:
 _MOST_RECORDS_NOTED = 20
 
 
-def reading_flag(metavar: str, help: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help, rich_help_panel="Reading the file")
-
-
-def _correction(name: str, metavar: str, help: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=help, rich_help_panel="Correcting for the rig")
-
-
-def _column(help: str) -> Any:
-    return reading_flag("COLUMN[:UNIT]", help)
+reading_flag = partial(flag, panel="Reading the file")
+_correction = partial(flag, panel="Correcting for the rig")
+_column = partial(reading_flag, metavar="COLUMN[:UNIT]")
+_DELAY = Range(-100, 100, "s")
 
 
 DecimalMark = Annotated[
-    str | None, reading_flag("MARK", "'.' or ',', where 1,234 could be either.")
+    str | None, reading_flag("'.' or ',', where 1,234 could be either.", "MARK")
 ]
 
 
@@ -49,47 +44,71 @@ class ReadFlags:
     force: Annotated[str | None, _column("Such as F:kN, or F:-1N to reverse it.")] = None
     drive: Annotated[str | None, _column("The coil's voltage or current.")] = None
     temperature: Annotated[str | None, _column("In C, F or K.")] = None
-    rate_hz: Annotated[float | None, reading_flag("HZ", "For a file with no time.", "--rate")] = (
-        None
-    )
-    resample_hz: Annotated[
-        float | None, reading_flag("HZ", "Filter, then resample.", "--resample")
+    rate_hz: Annotated[
+        float | None, reading_flag("For a file with no time.", "HZ", RATE, name="--rate")
     ] = None
-    from_s: Annotated[float | None, reading_flag("S", "Start at this time.", "--from")] = None
-    to_s: Annotated[float | None, reading_flag("S", "Stop before this time.", "--to")] = None
-    segment: Annotated[int | None, reading_flag("K", "One block of a paused log, from 1.")] = None
+    resample_hz: Annotated[
+        float | None, reading_flag("Filter, then resample.", "HZ", RATE, name="--resample")
+    ] = None
+    from_s: Annotated[
+        float | None,
+        reading_flag("Start at this time.", "S", Range(-inf, 1e10, "s"), name="--from"),
+    ] = None
+    to_s: Annotated[
+        float | None,
+        reading_flag("Stop before this time.", "S", Range(-1e10, inf, "s"), name="--to"),
+    ] = None
+    segment: Annotated[
+        int | None, reading_flag("One block of a paused log, from 1.", "K", Range(1, 10**6))
+    ] = None
     drive_level: Annotated[
         str | None,
-        reading_flag("LEVELS", "A drive not logged: 0.5A, or 0,0.25,0.5A by file or block."),
+        reading_flag("A drive not logged: 0.5A, or 0,0.25,0.5A by file or block.", "LEVELS"),
     ] = None
     temperature_level: Annotated[
-        str | None, reading_flag("LEVELS", "A temperature not logged: 40C, or 20,40,60C.")
+        str | None, reading_flag("A temperature not logged: 40C, or 20,40,60C.", "LEVELS")
     ] = None
     lever_arm_mm: Annotated[
         float | None,
-        reading_flag("MM", "Reads angle and torque as motion at this radius.", "--lever-arm"),
+        reading_flag(
+            "Reads angle and torque as motion at this radius.",
+            "MM",
+            Range(0.001, 1e5, "mm"),
+            name="--lever-arm",
+        ),
     ] = None
     join: Annotated[
-        Path | None, reading_flag("FILE", "A second file, with more channels of the same run.")
+        Path | None, reading_flag("A second file, with more channels of the same run.", "FILE")
     ] = None
-    sheet: Annotated[str | None, reading_flag("NAME", "A workbook's sheet, or a TDMS group.")] = (
+    sheet: Annotated[str | None, reading_flag("A workbook's sheet, or a TDMS group.", "NAME")] = (
         None
     )
     decimal: DecimalMark = None
     force_delay_s: Annotated[
         float,
-        _correction("--force-delay", "S", "How much later than displacement force was logged."),
+        _correction(
+            "How much later than displacement force was logged.", "S", _DELAY, name="--force-delay"
+        ),
     ] = 0.0
     drive_delay_s: Annotated[
-        float, _correction("--drive-delay", "S", "The same for the drive.")
+        float, _correction("The same for the drive.", "S", _DELAY, name="--drive-delay")
     ] = 0.0
     moving_mass_kg: Annotated[
-        float, _correction("--moving-mass", "KG", "Mass between the load cell and the damper.")
+        float,
+        _correction(
+            "Mass between the load cell and the damper.",
+            "KG",
+            Range(0, 1e6, "kg"),
+            name="--moving-mass",
+        ),
     ] = 0.0
     fixture_stiffness_n_mm: Annotated[
         float | None,
         _correction(
-            "--fixture-stiffness", "N/MM", "Of a fixture that stretches inside the displacement."
+            "Of a fixture that stretches inside the displacement.",
+            "N/MM",
+            Range(0.001, 1e12, "N/mm"),
+            name="--fixture-stiffness",
         ),
     ] = None
 
@@ -117,8 +136,8 @@ class ReadFlags:
 
 
 MotionColumn = Annotated[
-    str | None, reading_flag("COLUMN", "The ground acceleration: a name, or a number from 1.")
+    str | None, reading_flag("The ground acceleration: a name, or a number from 1.", "COLUMN")
 ]
 MotionUnit = Annotated[
-    str | None, reading_flag("UNIT", "The ground motion's unit, such as g or cm/s2.")
+    str | None, reading_flag("The ground motion's unit, such as g or cm/s2.", "UNIT")
 ]

@@ -2,15 +2,13 @@
 
 import math
 from dataclasses import dataclass, replace
-from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from mrdamper.analysis.bayes.saved import load_damper
 from mrdamper.cli.options import flags
+from mrdamper.cli.options.flags import FORCE, RATE, Range, flag
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.errors import InputError
 from mrdamper.files import RECORDING
@@ -27,12 +25,9 @@ if TYPE_CHECKING:
     from mrdamper_hil.virtual.interfaces import Source
 
 Rate = Annotated[
-    float | None,
-    typer.Option("--rate", metavar="HZ", help="Samples a second, from 50 to 2000; usually 500."),
+    float | None, flag("Samples a second, from 50 to 2000; usually 500.", "HZ", RATE, name="--rate")
 ]
-Recording = Annotated[
-    Path, typer.Option(metavar="RUN.mrd", help="Where to record."), flags.Writes(RECORDING)
-]
+Recording = Annotated[Path, flag("Where to record.", "RUN.mrd"), flags.Writes(RECORDING)]
 
 
 def check_seconds(seconds: float, least: float = 0.0) -> float | None:
@@ -46,10 +41,7 @@ def check_seconds(seconds: float, least: float = 0.0) -> float | None:
 class OutputFlags:
     as_json: flags.Json = False
     json_lines: Annotated[
-        bool,
-        typer.Option(
-            "--json-lines", help="Print samples and scores as they come, an object a line."
-        ),
+        bool, flag("Print samples and scores as they come, an object a line.", name="--json-lines")
     ] = False
 
     def __post_init__(self) -> None:
@@ -57,17 +49,25 @@ class OutputFlags:
             raise InputError("Give --json or --json-lines, not both. The last line is the result.")
 
 
-def _limit(text: str, metavar: str) -> Any:
-    return typer.Option(help=text, metavar=metavar, rich_help_panel="Limits")
+_limit = partial(flag, panel="Limits")
 
 
 @dataclass(frozen=True)
 class LimitFlags:
-    max_drive: Annotated[float | None, _limit("In V or A: the coil's maximum.", "X")] = None
-    max_power: Annotated[
-        float | None, _limit("The coil's mean power, as a share of that at --max-drive.", "PERCENT")
+    max_drive: Annotated[
+        float | None, _limit("In V or A: the coil's maximum.", "X", Range(0, 1000))
     ] = None
-    force_limit: Annotated[float | None, _limit("Turn the coil off beyond this.", "N")] = None
+    max_power: Annotated[
+        float | None,
+        _limit(
+            "The coil's mean power, as a share of that at --max-drive.",
+            "PERCENT",
+            Range(1, 100, "%"),
+        ),
+    ] = None
+    force_limit: Annotated[float | None, _limit("Turn the coil off beyond this.", "N", FORCE)] = (
+        None
+    )
 
     def for_page(self, board: "Connection") -> "Limits":
         """The force limit goes to the board at once, and so holds for whatever a page does."""
@@ -77,66 +77,56 @@ class LimitFlags:
         return Limits(self.max_drive, self.max_power)
 
 
-class Runtime(StrEnum):
-    micropython = "micropython"
-    cpython = "cpython"
-    pico = "pico"
-
-
-class SensorChoice(StrEnum):
-    ads131m0x = "ads131m0x"
-    adc = "adc"
-
-
-def virtual_option(text: str, *names: str, **more: Any) -> Any:
-    return typer.Option(*names, help=text, rich_help_panel="The virtual rig", **more)
+virtual_option = partial(flag, panel="The virtual rig")
 
 
 @dataclass(frozen=True)
 class VirtualRigFlags:
     replay: Annotated[
-        Path | None, virtual_option("Play a measured record in place of the rig.", metavar="FILE")
+        Path | None, virtual_option("Play a measured record in place of the rig.", "FILE")
     ] = None
-    runtime: Annotated[Runtime, virtual_option("What runs the firmware.")] = Runtime.micropython
+    runtime: Annotated[
+        Literal["micropython", "cpython", "pico"], virtual_option("What runs the firmware.")
+    ] = "micropython"
     sensor: Annotated[
-        SensorChoice | None, virtual_option("The emulated Pico's.", show_default="ads131m0x")
+        Literal["ads131m0x", "adc"] | None,
+        virtual_option("The emulated Pico's.", show_default="ads131m0x"),
     ] = None
-    image: Annotated[
-        Path | None, virtual_option("MicroPython for the emulated Pico.", metavar="UF2")
-    ] = None
-    fast: Annotated[bool, virtual_option("Run as fast as the host reads.", "--fast")] = False
+    image: Annotated[Path | None, virtual_option("MicroPython for the emulated Pico.", "UF2")] = (
+        None
+    )
+    fast: Annotated[bool, virtual_option("Run as fast as the host reads.", name="--fast")] = False
     damper: Annotated[
         str | None,
         virtual_option(
             "paper, spencer, or the twin of your own damper, from fit --out or bayes --out.",
-            metavar="NAME|MODEL.json",
+            "NAME|MODEL.json",
             show_default="paper",
         ),
     ] = None
     system: Annotated[
-        Path | None,
-        virtual_option("A structure on a shake table moves the damper.", metavar="SYSTEM.toml"),
+        Path | None, virtual_option("A structure on a shake table moves the damper.", "SYSTEM.toml")
     ] = None
     motion: Annotated[
         str | None,
         virtual_option(
             "sine, triangle, chirp, noise or hold, then any numbers: 'sine 0.25 12' in mm and Hz. "
             "Or 'file PATH', for a measured motion.",
-            metavar="WORDS",
+            "WORDS",
         ),
     ] = None
     supply: Annotated[
         str | None,
         virtual_option(
             "A bench supply on the coil: 'hold 6', 'ramp 0 10 20', 'steps 0 10 1' in V and s.",
-            metavar="WORDS",
+            "WORDS",
         ),
     ] = None
-    bits: Annotated[int, virtual_option("The converter's resolution.", metavar="N")] = 24
+    bits: Annotated[int, virtual_option("The converter's resolution.", "N", Range(1, 32))] = 24
     noise: Annotated[
-        float | None, virtual_option("Multiplies the sensors' noise.", metavar="FACTOR")
+        float | None, virtual_option("Multiplies the sensors' noise.", "FACTOR", Range(0, 1e6))
     ] = None
-    seed: Annotated[int, virtual_option("For the sensors' noise.", metavar="N")] = 0
+    seed: Annotated[int, virtual_option("For the sensors' noise.", "N", Range(0, 2**128))] = 0
 
     def board(
         self, source: "Source", *, socket: bool = False, blank: bool = False
@@ -158,7 +148,7 @@ class VirtualRigFlags:
             raise InputError("--sensor, --image and --blank need --runtime pico.")
         transport = "socket" if socket else None
         return VirtualBoard(
-            source, runtime=self.runtime.value, fast=self.fast, transport=transport, machine=machine
+            source, runtime=self.runtime, fast=self.fast, transport=transport, machine=machine
         )
 
     def playback(self, replay: Path, reading: ReadFlags) -> "tuple[Playback, tuple[str, ...]]":

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from mrdamper.cli.console.output import Part, save_plot
 from mrdamper.cli.options import flags
+from mrdamper.cli.options.flags import flag
 from mrdamper.cli.options.rig import OutputFlags
 from mrdamper.errors import MrdamperError, RunError
 from mrdamper.estimators.settings import EstimatorSettings
@@ -24,12 +23,12 @@ class ProductFlags:
     overwrite: flags.Overwrite = False
     notes: Annotated[
         list[str] | None,
-        typer.Option("--note", metavar="TEXT", help="Keep this in the recording. May be repeated."),
+        flag("Keep this in the recording. May be repeated.", "TEXT", name="--note"),
     ] = None
     plot: flags.Plot = None
     save_model: Annotated[
         Path | None,
-        typer.Option(metavar="MODEL.json", help="Save what the physical regressor has learnt."),
+        flag("Save what the physical regressor has learnt.", "MODEL.json"),
         flags.Writes(MODEL),
     ] = None
 

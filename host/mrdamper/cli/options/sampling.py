@@ -4,12 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
+from typing import TYPE_CHECKING, Annotated
 
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
+from mrdamper.cli.options.flags import Range, flag
 from mrdamper.file_kinds import FIGURE, POSTERIOR
 
 if TYPE_CHECKING:
@@ -20,12 +19,8 @@ if TYPE_CHECKING:
     from mrdamper.analysis.bayes.posterior import Posterior
 
 
-def sampling_flag(metavar: str, help: str, *spelling: str) -> Any:
-    return typer.Option(*spelling, metavar=metavar, help=help, rich_help_panel="Sampling")
-
-
-def _figure(help: str) -> Any:
-    return typer.Option(metavar="FIGURE", help=help, rich_help_panel="Figures (.png, .svg, .pdf)")
+sampling_flag = partial(flag, panel="Sampling")
+_figure = partial(flag, metavar="FIGURE", panel="Figures (.png, .svg, .pdf)")
 
 
 @dataclass(frozen=True)
@@ -33,14 +28,21 @@ class SamplingFlags:
     """How long to sample, and where."""
 
     effective_samples: Annotated[
-        int, sampling_flag("N", "Stop when the samples count as N independent ones.")
+        int,
+        sampling_flag("Stop when the samples count as N independent ones.", "N", Range(1, 10**7)),
     ] = 1000
-    max_evaluations: Annotated[int, sampling_flag("N", "Give up after N model runs.")] = 150_000
-    chains: Annotated[int | None, sampling_flag("N", "More chains find smaller peaks.")] = None
-    workers: Annotated[int | None, sampling_flag("N", "Threads. One for each core.")] = None
+    max_evaluations: Annotated[
+        int, sampling_flag("Give up after N model runs.", "N", Range(1, 10**12))
+    ] = 150_000
+    chains: Annotated[
+        int | None, sampling_flag("More chains find smaller peaks.", "N", Range(1, 10**6))
+    ] = None
+    workers: Annotated[
+        int | None, sampling_flag("Threads. One for each core.", "N", Range(1, 1024))
+    ] = None
     checkpoint: Annotated[
         Path | None,
-        sampling_flag("FILE", "Where an interrupted run resumes from. Beside --out by default."),
+        sampling_flag("Where an interrupted run resumes from. Beside --out by default.", "FILE"),
         flags.Writes(None),
     ] = None
 
@@ -68,7 +70,7 @@ class PosteriorFiles:
 
     out: Annotated[
         Path | None,
-        typer.Option(metavar="POSTERIOR", help="Save the samples, as netCDF (.nc)."),
+        flag("Save the samples, as netCDF (.nc).", "POSTERIOR"),
         flags.Writes(POSTERIOR),
     ] = None
     plot: Annotated[Path | None, _figure("Each parameter's marginal."), flags.Writes(FIGURE)] = None

@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
+from mrdamper.cli.options.flags import RATE, Range, flag
 from mrdamper.cli.options.reading import (
     DecimalMark,
     MotionColumn,
@@ -23,30 +22,26 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class SystemFlags:
-    motion: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The ground acceleration.")
-    ] = None
-    forces: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Applied forces, instead of a motion.")
-    ] = None
+    motion: Annotated[Path | None, flag("The ground acceleration.", "FILE")] = None
+    forces: Annotated[Path | None, flag("Applied forces, instead of a motion.", "FILE")] = None
     damper: Annotated[
-        Path | None,
-        typer.Option(metavar="MODEL", help="From fit --out or bayes --out, instead of the file's."),
+        Path | None, flag("From fit --out or bayes --out, instead of the file's.", "MODEL")
     ] = None
     time_scale: Annotated[
         float | None,
-        typer.Option(metavar="X", help="Multiplies the motion's times, instead of the file's."),
+        flag("Multiplies the motion's times, instead of the file's.", "X", Range(0.001, 1000)),
     ] = None
     motion_column: MotionColumn = None
     motion_unit: MotionUnit = None
-    force_unit: Annotated[str | None, reading_flag("UNIT", "The unit of the applied forces.")] = (
+    force_unit: Annotated[str | None, reading_flag("The unit of the applied forces.", "UNIT")] = (
         None
     )
     rate_hz: Annotated[
-        float | None, reading_flag("HZ", "For a motion or forces with no time.", "--rate")
+        float | None,
+        reading_flag("For a motion or forces with no time.", "HZ", RATE, name="--rate"),
     ] = None
-    time: Annotated[str | None, reading_flag("COLUMN[:UNIT]", "Their time, or none.")] = None
-    sheet: Annotated[str | None, reading_flag("NAME", "Their sheet in a workbook.")] = None
+    time: Annotated[str | None, reading_flag("Their time, or none.", "COLUMN[:UNIT]")] = None
+    sheet: Annotated[str | None, reading_flag("Their sheet in a workbook.", "NAME")] = None
     decimal: DecimalMark = None
 
     def load(self, description: Path) -> "Structure":
@@ -82,16 +77,16 @@ class SystemFlags:
 class MeasuredFlags:
     """How to read a structure's response."""
 
-    measured_unit: Annotated[str | None, reading_flag("UNIT", "Of the measured accelerations.")] = (
+    measured_unit: Annotated[str | None, reading_flag("Of the measured accelerations.", "UNIT")] = (
         None
     )
-    measured_rate: Annotated[float | None, reading_flag("HZ", "For measurements with no time.")] = (
+    measured_rate: Annotated[
+        float | None, reading_flag("For measurements with no time.", "HZ", RATE)
+    ] = None
+    measured_time: Annotated[str | None, reading_flag("Their time, or none.", "COLUMN[:UNIT]")] = (
         None
     )
-    measured_time: Annotated[str | None, reading_flag("COLUMN[:UNIT]", "Their time, or none.")] = (
-        None
-    )
-    measured_sheet: Annotated[str | None, reading_flag("NAME", "Their sheet in a workbook.")] = None
+    measured_sheet: Annotated[str | None, reading_flag("Their sheet in a workbook.", "NAME")] = None
 
     def read(self, path: Path, decimal: str | None) -> "Channels":
         from mrdamper.io.channels import read_channels
