@@ -3,9 +3,10 @@
 import numpy as np
 
 from mrdamper.board.stream.block import Block
-from mrdamper.board.stream.calibration import Calibration, Scale
+from mrdamper.board.stream.calibration import Calibration
 from mrdamper.board.stream.description import Channel, Description
 from mrdamper.board.stream.events import Health
+from mrdamper.estimators.front_end import Scale
 from mrdamper_core.state import LAYOUT_VERSION
 
 CHANNEL = Channel(-(1 << 15), (1 << 15) - 1, 1e-4)

@@ -13,7 +13,7 @@ from mrdamper.board.calibration.maths import UNITS, is_reversed
 from mrdamper.board.device.connection import Connection
 from mrdamper.board.device.readings import Reading, read_channels
 from mrdamper.board.stream.block import Block
-from mrdamper.board.stream.calibration import Calibration, Scale
+from mrdamper.board.stream.calibration import Calibration
 from mrdamper.board.stream.damage import Damage
 from mrdamper.board.stream.description import Description
 from mrdamper.board.stream.events import Triggered
@@ -21,6 +21,7 @@ from mrdamper.board.stream.recording import Recording
 from mrdamper.board.stream.warnings import StreamWarnings, clipping_remedy, unscaled_channels
 from mrdamper.display import Displayed
 from mrdamper.errors import InputError
+from mrdamper.estimators.front_end import Scale
 from mrdamper.tables import Column, by_key
 from mrdamper.warning import CodedWarning
 from mrdamper_core.state import LAYOUT_VERSION

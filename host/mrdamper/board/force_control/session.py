@@ -132,11 +132,11 @@ class ControlSession(Programme):
         return f"{verb} {self.law.describe()}. {self.tracking().summary()}."
 
     def as_dict(self) -> dict[str, Any]:
-        tracking, first = self.tracking(), self.first_sample
+        tracking, first = values_of(self.tracking()), self.first_sample
         return {
             "law": self.law.as_dict() | {"description": self.law.describe()},
-            "tracking_error_percent": tracking.error_percent,
-            "tracking": values_of(tracking),
+            "tracking_error_percent": tracking.pop("error_percent"),
+            "tracking": tracking,
             "identified": self.identifies,
             "model_error_percent": self.model.error_percent if self.model else None,
             "control_started_s": None if first is None else first / self._board.rate_hz,

@@ -3,8 +3,8 @@
 from dataclasses import astuple, dataclass, field
 from typing import ClassVar
 
-from mrdamper.board.stream.calibration import Calibration, Scale
-from mrdamper.estimators.front_end import Axis, FrontEnd
+from mrdamper.board.stream.calibration import Calibration
+from mrdamper.estimators.front_end import Axis, FrontEnd, Scale
 from mrdamper.schema import checked, parse_json
 from mrdamper_core.messages import FULL_DUTY
 
