@@ -46,7 +46,7 @@ predict damper.nc logs/chirp.csv --adapt 1
 compare logs/campaign.toml --to 2 --model bingham --bayes
 report logs/campaign.toml --to 2 --model bingham --bayes --out report.html
 update examples/shear-building.toml --simulate --effective-samples 100
-simulate examples/quarter-car.toml --damper damper.nc --members 2
+simulate examples/quarter-car.toml --damper damper.nc --members 2 --allow-untrusted
 """
 EVERYWHERE = {"warnings", "warning_codes"}
 
