@@ -9,7 +9,7 @@ import numpy as np
 
 from mrdamper.io.write import write_columns
 from mrdamper_hil import signals
-from mrdamper_hil.dampers import SpencerDamper
+from mrdamper_hil.benches import BENCHES
 
 RATE_HZ = 500
 _PATTERN_S = 20
@@ -37,7 +37,7 @@ def _write(path: Path, seconds: int) -> Path:
     substeps = 8
     fine_s = np.arange(_PATTERN_S * RATE_HZ * substeps) / (RATE_HZ * substeps)
     x, volts = signals.sine(15, 2.5)(fine_s), signals.steps([0, 0.75, 1.5, 2.25], 1)(fine_s)
-    force_n = SpencerDamper().respond(x, np.gradient(x, fine_s), volts, float(fine_s[1]))
+    force_n = BENCHES["spencer"].damper().run(x, np.gradient(x, fine_s), volts, float(fine_s[1]))
     samples, random = seconds * RATE_HZ, np.random.default_rng(0)
     columns = {"time (s)": np.arange(samples) / RATE_HZ}
     for heading, values, noise, places in (

@@ -30,7 +30,7 @@ def measure(volts: Sequence[float], seconds_each: float = 4, seed: int = 0) -> m
     omega = 2 * np.pi * 12
     phase = omega * np.arange(len(drive)) / fine_rate_hz
     x = 0.25 * np.sin(phase)
-    force_n = PaperDamper().respond(x, 0.25 * omega * np.cos(phase), drive, 1 / fine_rate_hz)
+    force_n = PaperDamper().run(x, 0.25 * omega * np.cos(phase), drive, 1 / fine_rate_hz)
     sampled = slice(fine_rate_hz, None, _SUBSTEPS)
     noise = np.random.default_rng(seed).normal(size=(2, len(x[sampled])))
     return mrdamper.Record(

@@ -43,7 +43,7 @@ class Actuator:
             travel_mm, just_before_mm = self.motion(np.array([time_s, time_s - _VELOCITY_STEP_S]))
         velocity_mm_s = (travel_mm - just_before_mm) / _VELOCITY_STEP_S
         stroke_mm = bench.mid_stroke_mm + travel_mm
-        damper_n = self._damper.respond(stroke_mm, velocity_mm_s, drive, step_s)
+        damper_n = self._damper.run(stroke_mm, velocity_mm_s, drive, step_s)
         if self.mounted == "damper":
             return stroke_mm, self.strength * damper_n
         spring_n_mm = bench.force.full_scale / bench.displacement.full_scale

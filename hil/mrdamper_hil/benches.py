@@ -9,9 +9,11 @@ import numpy as np
 from mrdamper.board.stream.calibration import CoilCalibration
 from mrdamper.errors import InputError
 from mrdamper.models.damper import DamperModel, FittedRange
+from mrdamper.models.published import spencer_1997
+from mrdamper.models.simulator import Simulator
 from mrdamper.records.record import Record
 from mrdamper_hil import signals
-from mrdamper_hil.dampers import Damper, ModelDamper, PaperDamper, SpencerDamper
+from mrdamper_hil.dampers import Damper, PaperDamper
 from mrdamper_hil.sensors import Transducer
 
 # A twin's sensors span this many times what its model was fitted on.
@@ -93,7 +95,7 @@ BENCHES = {
     ),
     "spencer": Bench(
         title="Spencer's damper",
-        damper=SpencerDamper,
+        damper=lambda: Simulator(spencer_1997()),
         displacement=Transducer(full_scale=30, noise=0.002),
         force=Transducer(full_scale=5000, noise=4),
         drive=Transducer(full_scale=5, noise=0.0005),
@@ -116,7 +118,7 @@ def bench_of(model: DamperModel, title: str = "the model's damper") -> Bench:
     spencer = BENCHES["spencer"]
     return Bench(
         title=title,
-        damper=lambda: ModelDamper(model),
+        damper=lambda: Simulator(model),
         displacement=replace(_sized(spencer.displacement, high_mm - middle_mm), offset=-middle_mm),
         force=_sized(spencer.force, max(map(abs, seen.force_n))),
         drive=spencer.drive and _sized(spencer.drive, maximum),

@@ -86,7 +86,7 @@ def _measured_motion(path: str) -> Signal:
     from mrdamper.io.read import read_record  # brings in pandas
 
     record = read_record(path, need_force=False)
-    return signals.replay(record.displacement_mm - record.displacement_mm.mean(), record.rate_hz)
+    return signals.looped(record.displacement_mm - record.displacement_mm.mean(), record.rate_hz)
 
 
 def _parse_signal(text: str, kinds: _Kinds) -> Signal:

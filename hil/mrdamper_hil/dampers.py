@@ -6,40 +6,20 @@ from typing import Protocol
 import numpy as np
 
 from mrdamper.arrays import Floats
-from mrdamper.models.damper import DamperModel
-from mrdamper.models.published import BoucWenConstants, spencer_1997
+from mrdamper.models.published import BoucWenConstants
 from mrdamper.models.simulator import Simulator
 
-#: The longest step at which `Damper.respond` is good to a thousandth of the peak force.
+#: The longest step at which `Damper.run` is good to a thousandth of the peak force.
 LONGEST_STEP_S = 0.25e-3
 
 
 class Damper(Protocol):
-    """A damper that remembers its state."""
+    """A damper that remembers its state, as a `Simulator` does."""
 
-    def respond(
-        self, displacement_mm: Floats, velocity_mm_s: Floats, drive: Floats, step_s: float
+    def run(
+        self, displacement_mm: Floats, velocity_mm_s: Floats, drive: Floats, dt_s: float
     ) -> Floats:
         """The force in N at each step's end, given the motion and the drive there."""
-
-
-class ModelDamper:
-    """The twin of a real damper: its fitted model, with its sensors' zeros."""
-
-    def __init__(self, model: DamperModel) -> None:
-        self._simulator = Simulator(model)
-
-    def respond(
-        self, displacement_mm: Floats, velocity_mm_s: Floats, drive: Floats, step_s: float
-    ) -> Floats:
-        return self._simulator.run(displacement_mm, velocity_mm_s, drive, dt_s=step_s)
-
-
-class SpencerDamper(ModelDamper):
-    """Spencer, Dyke, Sain and Carlson's (1997), with their parameters."""
-
-    def __init__(self) -> None:
-        super().__init__(spencer_1997())
 
 
 class PaperDamper:
@@ -60,18 +40,18 @@ class PaperDamper:
     _SHARES = np.array([[1.244, 2.597, 3.700, 4.528, 0], [0, 0, 0, 0, 4.528]]) / 4.528
 
     def __init__(self) -> None:
-        self._rows = [ModelDamper(constants.to_model()) for constants in self._TABLE_2]
+        self._rows = [Simulator(constants.to_model()) for constants in self._TABLE_2]
         self._field_v = 0.0
 
-    def respond(
-        self, displacement_mm: Floats, velocity_mm_s: Floats, drive: Floats, step_s: float
+    def run(
+        self, displacement_mm: Floats, velocity_mm_s: Floats, drive: Floats, dt_s: float
     ) -> Floats:
-        closed, level = -math.expm1(-self._COIL_RATE_PER_S * step_s), self._field_v
+        closed, level = -math.expm1(-self._COIL_RATE_PER_S * dt_s), self._field_v
         field_v = np.array([level := level + closed * (volts - level) for volts in drive.tolist()])
         self._field_v = level
         at_6_v, at_10_v = (
             np.interp(field_v, self._LEVELS_V, shares)
-            * row.respond(displacement_mm, velocity_mm_s, drive, step_s)
+            * row.run(displacement_mm, velocity_mm_s, drive, dt_s)
             for row, shares in zip(self._rows, self._SHARES, strict=True)
         )
         return np.asarray(at_6_v + at_10_v)

@@ -64,7 +64,7 @@ def steps(levels: Sequence[float], hold_s: float) -> Signal:
     return lambda time_s: values[(time_s // hold_s).astype(np.int64) % len(values)]
 
 
-def replay(samples: Floats, rate_hz: float) -> Signal:
+def looped(samples: Floats, rate_hz: float) -> Signal:
     """Measured samples, joined by straight lines, over and over."""
 
     def signal(time_s: Floats) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mrdamper
-from mrdamper.board.device.trigger import TriggerWatch
+from mrdamper.board.device.trigger import EdgeDetector
 from mrdamper.board.stream.events import Triggered
 from mrdamper_core.messages import TRIGGER_EDGE as EDGE
 from mrdamper_core.messages import TRIGGER_HIGH as HIGH
@@ -17,7 +17,7 @@ from tests.needs import need
 
 
 def test_flags_become_edges_through_short_pulses_and_gaps():
-    watch = TriggerWatch()
+    watch = EdgeDetector()
     assert list(watch.edges(0, [HIGH, EDGE, 0, EDGE, EDGE | HIGH])) == [
         Triggered(1, rising=False),
         Triggered(3, rising=True),

@@ -3,7 +3,8 @@ import pytest
 from scipy.integrate import solve_ivp
 
 from mrdamper_hil import signals
-from mrdamper_hil.dampers import LONGEST_STEP_S, PaperDamper, SpencerDamper
+from mrdamper_hil.benches import BENCHES
+from mrdamper_hil.dampers import LONGEST_STEP_S, PaperDamper
 from tests.hysteresis import hysteresis
 
 
@@ -14,7 +15,7 @@ def velocity_of(motion, time_s):
 def simulate(damper, motion, drive, seconds):
     time_s = np.arange(1, round(seconds / LONGEST_STEP_S) + 1) * LONGEST_STEP_S
     force_n = [
-        damper.respond(
+        damper.run(
             motion(part),
             velocity_of(motion, part),
             drive(part),
@@ -47,7 +48,7 @@ def test_the_papers_damper_reaches_its_peak_forces(drive_v, peak_n):
 @pytest.mark.parametrize(("drive_v", "energy_j"), [(0, 26.766), (2.25, 88.743)])
 def test_a_cycle_of_spencers_damper_takes_the_reference_energy(drive_v, energy_j):
     motion = signals.sine(15, 2.5)
-    time_s, force_n = simulate(SpencerDamper(), motion, signals.constant(drive_v), 2)
+    time_s, force_n = simulate(BENCHES["spencer"].damper(), motion, signals.constant(drive_v), 2)
     power_w = force_n * velocity_of(motion, time_s) / 1000
     assert power_w[-1600:].sum() * LONGEST_STEP_S == pytest.approx(energy_j, rel=1e-4)
 
@@ -55,7 +56,7 @@ def test_a_cycle_of_spencers_damper_takes_the_reference_energy(drive_v, energy_j
 def test_spencers_damper_matches_a_stiff_solver_under_noise_and_switching():
     motion = signals.crossfade(signals.constant(0), signals.noise(8, 0.5, 10), 0, 0.05)
     # Each switch takes one step, as a drive is a straight line from one step's end to the next.
-    drive = signals.replay(
+    drive = signals.looped(
         np.repeat([0, 2.25, 0, 1, 1], [2, 499, 500, 500, 500]), 1 / LONGEST_STEP_S
     )
 
@@ -68,7 +69,7 @@ def test_spencers_damper_matches_a_stiff_solver_under_noise_and_switching():
         dz = -363 * abs(v - dy) * z * abs(z) - 363 * (v - dy) * z**2 + 301 * (v - dy)
         return dy, dz, -190 * (u - drive(at_s)[0]), c1 * dy + 5 * (x - 14.3)
 
-    time_s, force_n = simulate(SpencerDamper(), motion, drive, 0.5)
+    time_s, force_n = simulate(BENCHES["spencer"].damper(), motion, drive, 0.5)
     time_s, force_n = time_s[7::8], force_n[7::8]
     solved = solve_ivp(
         lambda *given: rates(*given)[:3], (0, 0.5), [0, 0, 0], "LSODA", time_s, rtol=1e-8, atol=1e-9

@@ -36,7 +36,7 @@ def test_noise_keeps_to_its_band_and_level_and_follows_its_seed():
     [
         (signals.ramp(0, 10, 2), [0, 2.5, 7.5, 10, 10]),
         (signals.steps([1, 5, 3], 1), [1, 1, 5, 3, 1]),
-        (signals.replay(np.array([4.0, 8.0, 0.0]), 1), [4, 6, 4, 2, 4]),
+        (signals.looped(np.array([4.0, 8.0, 0.0]), 1), [4, 6, 4, 2, 4]),
         (signals.crossfade(signals.constant(2), signals.constant(4), 0.5, 2), [2, 2, 3, 4, 4]),
     ],
 )

@@ -12,7 +12,7 @@ from mrdamper.tables import Result
 BOARD_RATE_HZ = 500.0
 MOST_STATES = 8
 
-_TERMS = {"damping_n_s_mm": "N s/mm", "stiffness_n_mm": "N/mm", "friction_n": "N"}
+TERMS = {"damping_n_s_mm": "N s/mm", "stiffness_n_mm": "N/mm", "friction_n": "N"}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -44,7 +44,7 @@ class Law(Result):
             if matrix.shape != shape and (states or matrix.size):
                 raise InputError(f"The law's {name} has the shape {matrix.shape}. Give {shape}.")
             object.__setattr__(self, name, matrix.reshape(shape))
-        for name in (*_TERMS, *shapes):
+        for name in (*TERMS, *shapes):
             if not np.isfinite(getattr(self, name)).all():
                 raise InputError(f"The law's {name} is not finite. Give finite numbers.")
         for name in ("rate_hz", "friction_velocity_mm_s"):
@@ -57,7 +57,7 @@ class Law(Result):
 
     def describe(self) -> str:
         terms = [self.name] if len(self.outputs) else []
-        for key, unit in _TERMS.items():
+        for key, unit in TERMS.items():
             if value := getattr(self, key):
                 terms.append(f"{key.partition('_')[0]} {value:.4g} {unit}")
         return ", ".join(terms) or "no force"

@@ -63,15 +63,15 @@ def fit_to_record(record: Record, max_drive: float, motion: Motion, delay_s: flo
         fall_time_s=_USUAL_FALL_S,
         level_slope=1.0,
     )
-    watch = _Watch(record, max_drive, motion, delay_s)
-    force_n = watch.force_n
+    observer = _OpenLoopObserver(record, max_drive, motion, delay_s)
+    force_n = observer.force_n
 
     def shape_at(logs: Floats) -> TrackerShape:
         values = np.array(astuple(usual)) * np.exp(logs)
         return TrackerShape(**{it.name: float(values[n]) for n, it in enumerate(fields(usual))})
 
     def residuals(logs: Floats) -> Floats:
-        terms, level = watch.terms(shape_at(logs))
+        terms, level = observer.terms(shape_at(logs))
         misfit = _solve(terms, level, force_n, motion)[1]
         return np.append(misfit / force_n.std(), _PULL_TO_USUAL * logs)
 
@@ -87,7 +87,7 @@ def fit_to_record(record: Record, max_drive: float, motion: Motion, delay_s: flo
         max_nfev=20,
     )
     shape = shape_at(best.x - start)
-    terms, level = watch.terms(shape)
+    terms, level = observer.terms(shape)
     (passive, active), misfit = _solve(terms, level, force_n, motion)
     offset_n, passive[_CONSTANT] = passive[_CONSTANT], 0.0
     for coefficients in (passive, active):
@@ -117,9 +117,9 @@ def fit_to_model(
 def with_offset_of(model: TrackerModel, record: Record, delay_s: float) -> TrackerModel:
     """With the zero of today's load cell, from a record with the coil off."""
     off = replace(record, drive=np.zeros(len(record)), drive_unit="V")
-    watch = _Watch(off, model.max_drive, model.motion, delay_s)
-    passive_n = watch.terms(model.shape)[0] @ model.passive
-    return replace(model, offset_n=float(np.mean(watch.force_n - passive_n)))
+    observer = _OpenLoopObserver(off, model.max_drive, model.motion, delay_s)
+    passive_n = observer.terms(model.shape)[0] @ model.passive
+    return replace(model, offset_n=float(np.mean(observer.force_n - passive_n)))
 
 
 def random_shares(random: np.random.Generator, count: int) -> Floats:
@@ -168,7 +168,7 @@ def _held(drive: Floats, rate_hz: float) -> tuple[Floats, Floats]:
     return corners.ravel() / rate_hz, np.repeat(drive, 2)
 
 
-class _Watch:
+class _OpenLoopObserver:
     """The board's model, following a record in open loop."""
 
     def __init__(self, record: Record, max_drive: float, motion: Motion, delay_s: float) -> None:

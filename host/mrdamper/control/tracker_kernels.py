@@ -15,7 +15,7 @@ def run_controller(
 ) -> int:
     """Keep `width` words from `first` on for each row. Returns the first trip, at which it stops.
 
-    Unless the loop `is_closed`, the model only watches a drive that was applied.
+    Unless the loop `is_closed`, the model is an open-loop observer of a drive that was applied.
     """
     for row in range(count):
         displacement = rows[INPUTS * row]

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 
-from mrdamper.views.monitor import coil, live, page
+from mrdamper.views.monitor import live, page, page_coil
 from tests.needs import need
 from tests.views.monitor.browsing import CHROMIUM, chromium
 from tests.views.monitor.rigs import PATIENCE_S, virtual_run
@@ -13,14 +13,14 @@ from tests.views.monitor.rigs import PATIENCE_S, virtual_run
 def _patient(monkeypatch):
     """A loaded machine is not a broken cable."""
     monkeypatch.setattr(live, "SILENT_S", PATIENCE_S)
-    monkeypatch.setattr(coil, "_CLOSING_S", PATIENCE_S)
+    monkeypatch.setattr(page_coil, "_CLOSING_S", PATIENCE_S)
 
 
 @pytest.fixture
 def clock(monkeypatch):
     """The coil's, which moves only when a test moves it."""
     clock = SimpleNamespace(now_s=0.0, monotonic=lambda: clock.now_s)
-    monkeypatch.setattr(coil, "time", clock)
+    monkeypatch.setattr(page_coil, "time", clock)
     return clock
 
 

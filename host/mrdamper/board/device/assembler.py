@@ -9,8 +9,8 @@ import numpy as np
 
 from mrdamper.arrays import Int32s
 from mrdamper.board.device.block_queue import BlockQueue
-from mrdamper.board.device.health_watch import FAULTS, HealthWatch
-from mrdamper.board.device.trigger import TriggerWatch
+from mrdamper.board.device.health_decoder import FAULTS, HealthDecoder
+from mrdamper.board.device.trigger import EdgeDetector
 from mrdamper.board.device.wire import ChunkJoiner, Frame, FrameDecoder, wrapped_difference
 from mrdamper.board.stream.block import Block
 from mrdamper.board.stream.events import (
@@ -40,7 +40,7 @@ class Assembler:
     def __init__(self, template: Block, buffer_samples: float, decoder: FrameDecoder) -> None:
         self.number = 1 + secrets.randbelow(messages.WRAP_MASK)
         self.queue = BlockQueue(template, buffer_samples)
-        self.watch = HealthWatch(template.rate_hz)
+        self.watch = HealthDecoder(template.rate_hz)
         self.snapshot: Snapshot | None = None
         #: Set when a snapshot should be asked for at once.
         self.lost_on_link = threading.Event()
@@ -50,7 +50,7 @@ class Assembler:
         self._reports, self._snapshots = ChunkJoiner(), ChunkJoiner()
         self._snapshot_wanted_from: int | None = 0
         self._oldest_report_sample = 0
-        self._trigger = TriggerWatch()
+        self._trigger = EdgeDetector()
         self._is_controlled = False
         self._sampled_s = self._snapshot_heard_s = time.monotonic()
 

@@ -12,7 +12,7 @@ Edge = Literal["rising", "falling", "either"]
 _RISING: dict[Edge, set[bool]] = {"rising": {True}, "falling": {False}, "either": {True, False}}
 
 
-class TriggerWatch:
+class EdgeDetector:
     """Every sample carries the level too, so an edge among lost samples still shows."""
 
     def __init__(self) -> None:

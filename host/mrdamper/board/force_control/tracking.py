@@ -8,6 +8,7 @@ import numpy as np
 
 from mrdamper.board.stream.block import Block
 from mrdamper.board.stream.events import ControlStarted
+from mrdamper.scores import Score
 from mrdamper.warning import CodedWarning
 from mrdamper_core import messages
 from mrdamper_core.state import MOVING
@@ -68,8 +69,8 @@ class TrackingScore:
         self._started = -math.inf
         self._rate_hz = math.inf
         self._samples, self._drive_sum = 0, 0.0
-        # While adapting, and after: samples, error², reachable, its square, out of reach, limited.
-        self._sums = np.zeros((2, 6))
+        # While adapting, and after. The counts are of samples out of reach, and held down by power.
+        self._scores, self._counts = [Score(), Score()], np.zeros((2, 2))
 
     def add(self, block: Block) -> None:
         for event in block.events:
@@ -84,30 +85,22 @@ class TrackingScore:
         self._drive_sum += float(np.nansum(drive))
         since_s = block.time_s - self._started / block.rate_hz
         is_scored = is_controlled & ((block.flags >> 8) & MOVING > 0) & (since_s >= _STARTING_S)
-        columns = np.array(
-            [
-                is_scored,
-                (block.force_n - reachable_n) ** 2,
-                reachable_n,
-                reachable_n**2,
-                wanted_n != reachable_n,
-                block.flags & messages.POWER_LIMITED > 0,
-            ]
-        )
-        is_late = since_s >= _ADAPTING_S
-        self._sums = self._sums + [columns[:, is_scored & it].sum(1) for it in (~is_late, is_late)]
+        flags = np.array([wanted_n != reachable_n, block.flags & messages.POWER_LIMITED > 0])
+        for is_late in (False, True):
+            chosen = is_scored & ((since_s >= _ADAPTING_S) == is_late)
+            self._scores[is_late] += Score.of(block.force_n[chosen], reachable_n[chosen])
+            self._counts[int(is_late)] += flags[:, chosen].sum(axis=1)
 
     def tracking(self) -> Tracking:
-        sums = self._sums
-        count, *totals = sums[1] if sums[1, 0] >= self._rate_hz else sums.sum(axis=0)
-        error, mean, square, out_of_reach, limited = np.divide(totals, count or math.nan).tolist()
-        variance = square - mean**2
+        first = int(self._scores[1].samples >= self._rate_hz)
+        score = sum(self._scores[first:], Score())
+        percents = 100 * self._counts[first:].sum(axis=0) / (score.samples or math.nan)
         return Tracking(
             seconds=self._samples / self._rate_hz,
-            error_percent=100 * math.sqrt(error / variance) if variance > 0 else math.nan,
-            rmse_n=math.sqrt(error),
-            out_of_reach_percent=100 * out_of_reach,
-            power_limited_percent=100 * limited,
+            error_percent=score.error_percent,
+            rmse_n=score.rmse_n,
+            out_of_reach_percent=float(percents[0]),
+            power_limited_percent=float(percents[1]),
             mean_drive=self._drive_sum / (self._samples or math.nan),
         )
 

@@ -6,19 +6,13 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from mrdamper.control.law import Law
+from mrdamper.control.law import TERMS, Law
 from mrdamper.errors import InputError
 from mrdamper.estimators.learnt import holds_for
 from mrdamper.models.model_file import save_model
 from mrdamper.views.monitor.limits import Limits
 from mrdamper.views.monitor.scene import Fields, Moment
 from mrdamper.warning import CodedWarning
-
-LAW_TERMS = {
-    "damping_n_s_mm": ("damping", "N s/mm"),
-    "stiffness_n_mm": ("stiffness", "N/mm"),
-    "friction_n": ("friction", "N"),
-}
 
 # A page may be on another machine, so it names a file and never a path.
 _PLAIN_NAME = re.compile(r'[^.\x00-\x1f/\\:*?"<>|][^\x00-\x1f/\\:*?"<>|]*')
@@ -50,8 +44,8 @@ def limits(fields: Fields) -> Limits:
 
 def law(fields: Fields, rate_hz: float) -> Law:
     terms = {
-        name: number(fields, name, f"The {term}")
-        for name, (term, _) in LAW_TERMS.items()
+        name: number(fields, name, f"The {name.partition('_')[0]}")
+        for name in TERMS
         if fields.get(name, "").strip()
     }
     if not terms:

@@ -11,9 +11,9 @@ from mrdamper.board.runs.live_run import LiveRun
 from mrdamper.errors import InputError
 from mrdamper.estimators.choice import regressor_for
 from mrdamper.views.monitor import forms
-from mrdamper.views.monitor.coil import Coil
 from mrdamper.views.monitor.control import ControlSwitch
 from mrdamper.views.monitor.log import GAINS, Entry, entry_of_mark
+from mrdamper.views.monitor.page_coil import PageCoil
 from mrdamper.views.monitor.scene import MOMENT_PERIOD_S, Fields, Phase, Scene, answered
 from mrdamper.views.monitor.timeline import Timeline
 from mrdamper.warning import CodedWarning
@@ -42,7 +42,9 @@ class LiveSource:
         self.description = run.board.description
         self._run, self._board, self._folder = run, run.board, folder
         self._control = control or ControlSwitch(run)
-        self._coil = Coil(run.board, coil_timeout_s, self._note_for_good, cut_supply, self._control)
+        self._coil = PageCoil(
+            run.board, coil_timeout_s, self._note_for_good, cut_supply, self._control
+        )
         self._has_supply = cut_supply is not None
         front = self.description.front_end(run.board.calibration, run.board.rate_hz)
         self._timeline = Timeline(regressor_for(run.board.settings, front))

@@ -20,7 +20,7 @@ from mrdamper.errors import InputError, MrdamperError
 from mrdamper.estimators.settings import METHODS
 from mrdamper.views.monitor import forms, panels
 from mrdamper.views.monitor.plots import Plots
-from mrdamper.views.monitor.scene import Fields, Scene, Source
+from mrdamper.views.monitor.scene import Fields, Scene, SceneSource
 from mrdamper.views.monitor.traces import WINDOWS_S, traces_of
 from mrdamper.warning import CodedWarning
 
@@ -40,7 +40,7 @@ class _Request:
     overdue_s: float = field(default_factory=lambda: time.monotonic() + _PATIENCE_S)
 
 
-class Channel(DataModel):
+class BrowserLink(DataModel):
     """All that passes between this file and page.js. `frame` and `request` are JSON."""
 
     frame = String("")
@@ -51,7 +51,9 @@ class Channel(DataModel):
 class Page:
     """Fills `document`. Unless it `may_control`, the page only watches."""
 
-    def __init__(self, document: Document, source: Source, title: str, may_control: bool) -> None:
+    def __init__(
+        self, document: Document, source: SceneSource, title: str, may_control: bool
+    ) -> None:
         #: When the browser last acknowledged a frame, on the monotonic clock.
         self.answered_s: float | None = None
         self.has_shown_the_end = False
@@ -61,7 +63,7 @@ class Page:
         scene = source.scene()
         self._terms = scene.regressor.names
         self._plots = Plots(len(self._terms))
-        self._channel = Channel()
+        self._channel = BrowserLink()
         self._frames_sent = self._requests_taken = 0
         self._window_s, self._span_s = 0.5, 60.0
         self._is_window_chosen = False

@@ -10,11 +10,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from mrdamper.board.force_control.tracking import tracking_of
 from mrdamper.board.stream.block import Block
 from mrdamper.board.stream.running_scores import LABELS, recent_rmse_n
+from mrdamper.control.law import TERMS
 from mrdamper.views.monitor.alerts import alerts_of, drive_disagrees
-from mrdamper.views.monitor.forms import LAW_TERMS
 from mrdamper.views.monitor.log import GAINS, condensed, gains_of
 from mrdamper.views.monitor.plots import COLOURS
-from mrdamper.views.monitor.scene import Scene, Source
+from mrdamper.views.monitor.scene import Scene, SceneSource
 from mrdamper_core.state import MOVING
 
 _RATE_TOLERANCE = 0.01
@@ -66,10 +66,10 @@ TEMPLATES = Environment(
 TEMPLATES.filters["figure"] = figure
 TEMPLATES.tests["finite"] = math.isfinite
 TEMPLATES.globals.update(with_error=with_error, colours=COLOURS, labels=LABELS, gain_labels=GAINS)
-TEMPLATES.globals.update(law_terms=LAW_TERMS, tracked_s=_TRACKED_S)
+TEMPLATES.globals.update(law_terms=TERMS, tracked_s=_TRACKED_S)
 
 
-def facts_of(source: Source, scene: Scene) -> dict[str, Any]:
+def facts_of(source: SceneSource, scene: Scene) -> dict[str, Any]:
     """What the templates may use."""
     moment = scene.moments[-1] if scene.moments else None
     disagrees = drive_disagrees(scene, source.description)
@@ -94,7 +94,7 @@ def facts_of(source: Source, scene: Scene) -> dict[str, Any]:
     }
 
 
-def render(source: Source, scene: Scene) -> dict[str, str]:
+def render(source: SceneSource, scene: Scene) -> dict[str, str]:
     """Each block of panels.html, which fills the element of page.html with its name."""
     template = TEMPLATES.get_template("panels.html")
     context = template.new_context(facts_of(source, scene))

@@ -166,7 +166,7 @@ class Plots:
         _replace(self._traces, traces.columns)
         for chart in (self._force, self._drive):
             chart.show_x(-window_s, 0)
-        # The predictions have no say in the scale, which a diverged estimator would wreck.
+        # The scale leaves the predictions out, since a diverged estimator would wreck it.
         for chart in (self._force, *self._loops.values()):
             chart.fit_y([traces.columns["force_n"], traces.columns["wanted_n"]])
         for x, chart in self._loops.items():

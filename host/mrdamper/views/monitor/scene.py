@@ -14,8 +14,8 @@ from mrdamper.board.stream.description import Description
 from mrdamper.board.stream.joining import unbroken_runs
 from mrdamper.board.stream.run_view import Status
 from mrdamper.estimators.regressor import Regressor
+from mrdamper.views.monitor.coil_output import CoilOutput
 from mrdamper.views.monitor.log import Entry
-from mrdamper.views.monitor.output import Output
 
 MOMENT_PERIOD_S = 0.1
 
@@ -71,7 +71,7 @@ class Scene:
     moments: Sequence[Moment]
     entries: Sequence[Entry]
     later_entries: Sequence[Entry]
-    output: Output
+    output: CoilOutput
     lost_samples: int
     is_frozen: bool
     facts: Mapping[str, Any]
@@ -119,7 +119,7 @@ class Scene:
         return shown
 
 
-class Source(Protocol):
+class SceneSource(Protocol):
     """Shared by all pages. Nothing here may wait: the server has one thread."""
 
     @property

@@ -33,7 +33,7 @@ from mrdamper.views.monitor.limits import Limits
 from mrdamper.views.monitor.live import LiveSource
 from mrdamper.views.monitor.page import Page
 from mrdamper.views.monitor.replay import Replay
-from mrdamper.views.monitor.scene import Source
+from mrdamper.views.monitor.scene import SceneSource
 
 USUAL_HTTP_PORT = 5006
 
@@ -76,7 +76,7 @@ def open_monitor(
 class Monitor:
     """Made by `open_monitor`. `url` is the page's address."""
 
-    def __init__(self, source: Source, title: str, listen: str, http_port: int | None) -> None:
+    def __init__(self, source: SceneSource, title: str, listen: str, http_port: int | None) -> None:
         self._source, self._title = source, title
         try:
             sockets = _listening(listen, http_port)

@@ -16,8 +16,8 @@ from mrdamper.board.stream.events import ControlStarted, Patched
 from mrdamper.board.stream.run_view import Status
 from mrdamper.estimators.choice import regressor_for
 from mrdamper.estimators.regressor import Regressor
+from mrdamper.views.monitor.coil_output import CoilEvent, CoilOutput, output_at
 from mrdamper.views.monitor.log import Entry, entry_of_event
-from mrdamper.views.monitor.output import CoilEvent, Output, output_at
 from mrdamper.views.monitor.scene import MOMENT_PERIOD_S, Moment, Phase, Scene
 from mrdamper_core.state import LEARNING, PREDICTED
 
@@ -119,9 +119,9 @@ class Timeline:
         tracking = self._tracking.tracking() if self._tracking else None
         moments.append(Moment(moments[-1].number + 1 if moments else 0, status, block, tracking))
 
-    def _output(self, blocks: Sequence[Block], end: int, until: float) -> Output:
+    def _output(self, blocks: Sequence[Block], end: int, until: float) -> CoilOutput:
         if not blocks:
-            return Output(0.0, None, None)
+            return CoilOutput(0.0, None, None)
         reports = (block.health for block in reversed(blocks) if block.health.sample <= until)
         passed = bisect_right(self._coil_events, until, key=_SAMPLE)
         events = self._coil_events[max(passed - _LATEST_EVENTS, 0) : passed]

@@ -59,7 +59,7 @@ _LOSS_COUNTERS: dict[LossCause, str] = {
 }
 
 
-class HealthWatch:
+class HealthDecoder:
     """Frames tell how things stand and not what changed, so a lost one loses no news."""
 
     def __init__(self, rate_hz: float) -> None:

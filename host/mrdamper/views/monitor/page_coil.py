@@ -22,7 +22,7 @@ _CLOSING_S = 5.0
 _LONGEST_LOADING_S = 30.0
 
 
-class Coil:
+class PageCoil:
     """Its commands have a thread of their own, and its stops another, so a stop waits for nothing.
 
     `cut_supply` disconnects a virtual rig's bench supply, and returns whether it was connected.

@@ -19,7 +19,7 @@ CoilEvent = DriveSet | Trip | TripCleared | Reconnected | ControlStarted | Contr
 
 
 @dataclass(frozen=True)
-class Output:
+class CoilOutput:
     """`level` is in the coil's unit. `cause` is the last event that changed it, if one is known."""
 
     level: float
@@ -38,7 +38,7 @@ def output_at(
     health: Health,
     events: Iterable[CoilEvent],
     block: Block,
-) -> Output:
+) -> CoilOutput:
     """The board's last `health`, brought up to date by the `events` so far, which are in order.
 
     `block` is the newest. Health comes only ten times a second, and not at all through an outage.
@@ -63,4 +63,4 @@ def output_at(
     is_ramping = isinstance(cause, DriveSet) and sample < cause.sample + cause.ramp_s * rate_hz
     # A recording may begin under control.
     is_controlled = isinstance(cause, ControlStarted) if cause else block.control_counts is not None
-    return Output(level, trip, cause, is_ramping, is_controlled)
+    return CoilOutput(level, trip, cause, is_ramping, is_controlled)
