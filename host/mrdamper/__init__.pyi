@@ -43,10 +43,10 @@ from .board.diagnosis.selftest import selftest as selftest
 from .board.flashing.flash import Flashed as Flashed
 from .board.flashing.flash import flash as flash
 from .board.force_control.arming import StreamedForce as StreamedForce
+from .board.force_control.control_session import ControlSession as ControlSession
+from .board.force_control.controlled_run import ControlSummary as ControlSummary
+from .board.force_control.controlled_run import control_force as control_force
 from .board.force_control.replay import check_control_replay as check_control_replay
-from .board.force_control.run import ControlSummary as ControlSummary
-from .board.force_control.run import control_force as control_force
-from .board.force_control.session import ControlSession as ControlSession
 from .board.runs.live_run import LiveRun as LiveRun
 from .board.runs.recorded_runs import record as record
 from .board.runs.recorded_runs import sweep as sweep
@@ -64,8 +64,8 @@ from .board.stream.events import Loss as Loss
 from .board.stream.events import Reconnected as Reconnected
 from .board.stream.events import Triggered as Triggered
 from .board.stream.events import Trip as Trip
-from .board.stream.learnt import Learnt as Learnt
-from .board.stream.learnt import learnt_in as learnt_in
+from .board.stream.learnt_state import Learnt as Learnt
+from .board.stream.learnt_state import learnt_in as learnt_in
 from .board.stream.marks import LevelHeld as LevelHeld
 from .board.stream.marks import Note as Note
 from .board.stream.recording import Recording as Recording
@@ -77,10 +77,10 @@ from .control.law import Law as Law
 from .errors import InputError as InputError
 from .errors import MrdamperError as MrdamperError
 from .errors import RunError as RunError
-from .estimators.estimators import Estimators as Estimators
-from .estimators.estimators import new_estimators as new_estimators
 from .estimators.front_end import Scale as Scale
 from .estimators.physical_constants import PhysicalConstants as PhysicalConstants
+from .estimators.recursive import Estimators as Estimators
+from .estimators.recursive import new_estimators as new_estimators
 from .estimators.settings import EstimatorSettings as EstimatorSettings
 from .export.export import Export as Export
 from .export.export import export_model as export_model

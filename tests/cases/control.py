@@ -12,7 +12,7 @@ import numpy as np
 import mrdamper
 from mrdamper.arrays import Floats
 from mrdamper.board.force_control.commissioning import loop_delay_s
-from mrdamper.board.force_control.run import control_force
+from mrdamper.board.force_control.controlled_run import control_force
 from mrdamper.board.stream.calibration import CoilCalibration
 from mrdamper.board.stream.joining import unbroken_runs
 from mrdamper.board.stream.recording import open_recording

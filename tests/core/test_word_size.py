@@ -7,9 +7,9 @@ import pytest
 
 from mrdamper.estimators import patches
 from mrdamper.estimators.fixed_kernels import CHANNELS, OUTPUTS, run_rows
+from mrdamper.estimators.fixed_point import new_state, replay
 from mrdamper.estimators.front_end import Axis, FrontEnd
 from mrdamper.estimators.physical_constants import PhysicalConstants
-from mrdamper.estimators.replay import new_state, replay
 from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper_core import state as at
 from mrdamper_core.arithmetic import multiply

@@ -7,10 +7,10 @@ import pytest
 
 from mrdamper import Gap
 from mrdamper.estimators import patches
+from mrdamper.estimators.fixed_point import new_state, replay
 from mrdamper.estimators.offline import run_estimators
 from mrdamper.estimators.physical_constants import PhysicalConstants
-from mrdamper.estimators.replay import new_state, replay
-from mrdamper.estimators.report import theta_from_report
+from mrdamper.estimators.reported_theta import theta_from_report
 from mrdamper.estimators.settings import METHODS, EstimatorSettings
 from mrdamper_core import state as at
 from tests.estimators import motions

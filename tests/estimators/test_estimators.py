@@ -5,7 +5,7 @@ import padasip
 import pytest
 
 from mrdamper import InputError
-from mrdamper.estimators.estimators import new_estimators
+from mrdamper.estimators.recursive import new_estimators
 from mrdamper.estimators.settings import METHODS, EstimatorSettings
 
 

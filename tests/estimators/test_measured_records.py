@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from mrdamper.analysis.identification.tuning import tune_physical
-from mrdamper.estimators.learnt import model_from_state, model_from_theta
+from mrdamper.estimators.learnt_model import model_from_state, model_from_theta
 from mrdamper.estimators.offline import run_estimators
 from mrdamper.estimators.settings import METHODS, EstimatorSettings
 from mrdamper.io.read import read_record

@@ -10,13 +10,13 @@ from mrdamper.analysis.identification.tuning import tune_physical
 from mrdamper.analysis.inverse import drive_for_force
 from mrdamper.estimators import patches
 from mrdamper.estimators.choice import regressor_for
+from mrdamper.estimators.fixed_point import new_state, replay
 from mrdamper.estimators.front_end import Axis
-from mrdamper.estimators.learnt import model_from_state
+from mrdamper.estimators.learnt_model import model_from_state
 from mrdamper.estimators.offline import run_estimators
 from mrdamper.estimators.physical_constants import PhysicalConstants
 from mrdamper.estimators.physical_terms import term_chunks
 from mrdamper.estimators.quantities import live_quantities, quantities_of
-from mrdamper.estimators.replay import new_state, replay
 from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.models.damper import DamperModel, FittedRange
 from mrdamper.models.model_file import load_model, save_model

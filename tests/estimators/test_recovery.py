@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from mrdamper.estimators.learnt import model_from_state
+from mrdamper.estimators.learnt_model import model_from_state
 from mrdamper.estimators.offline import run_estimators
 from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.scores import rmse

@@ -8,7 +8,7 @@ import pytest
 
 from mrdamper import InputError, Record, identify
 from mrdamper.analysis.identification.tuning import tune_physical
-from mrdamper.estimators.learnt import holds_for
+from mrdamper.estimators.learnt_model import holds_for
 from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper_hil.playback import Playback
 from tests.hil.streams import stream_to_end

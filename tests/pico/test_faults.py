@@ -6,7 +6,7 @@ import pytest
 from mrdamper.board.stream.events import Fault, Loss, Snapshot
 from mrdamper.board.stream.replay_check import check_replay
 from mrdamper.errors import RunError
-from mrdamper.estimators.replay import replay
+from mrdamper.estimators.fixed_point import replay
 from mrdamper_hil.pico.lockstep import LockstepHost
 
 COUNTS_PER_VOLT = 2**23 / 1.2

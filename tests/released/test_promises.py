@@ -12,8 +12,8 @@ import pytest
 
 import mrdamper
 from mrdamper.estimators import patches
+from mrdamper.estimators.fixed_point import new_state, replay
 from mrdamper.estimators.front_end import Axis, FrontEnd
-from mrdamper.estimators.replay import new_state, replay
 from mrdamper_core.state import LAYOUT_VERSION
 from tests.released.surface import promised, spelt_in_the_manual, surface, used_in_the_manual
 

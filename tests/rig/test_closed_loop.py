@@ -8,7 +8,7 @@ import pytest
 
 import mrdamper
 from mrdamper.board.stream.joining import join_blocks
-from mrdamper.board.stream.load import load_record
+from mrdamper.board.stream.to_record import load_record
 from mrdamper.models.damper import FittedRange
 from mrdamper.models.model_file import save_model
 from mrdamper.models.published import spencer_1997

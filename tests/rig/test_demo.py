@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mrdamper.board.stream.load import load_record
+from mrdamper.board.stream.to_record import load_record
 from mrdamper.models.model_file import load_model
 from mrdamper_hil.virtual.interpreter import find_micropython
 

@@ -37,7 +37,8 @@ PLAN = """stage = [
 WAYS = ("Ctrl-C", "unplug", "reset", "trip", "Esc")
 #: Control and its sweep pass through 0 by themselves, but never stay there for so many samples.
 FALLEN = 150
-#: A command may be on the wire already. And an unplugged board waits a second for its host.
+#: A command may be on the wire already, or a tracker armed and settling. An unplugged board cannot
+#: know it until its host has been silent for a second.
 IN_FLIGHT, SILENCE = 100, 500
 
 
@@ -114,7 +115,7 @@ def test_the_duty_never_rises_again(cli, made, tmp_path, job, way, stage, share,
         made["Monitor"]._source.dispatch(control, fields).result()
 
     def has_reached(word):
-        return ended.is_set() or any(it.name.startswith(word) for it in made["LiveRun"].stages)
+        return ended.is_set() or any(it.name.startswith(word) for it in stages_of(made["LiveRun"]))
 
     def press_ctrl_c():
         if not ended.is_set():
@@ -172,13 +173,14 @@ def test_the_duty_never_rises_again(cli, made, tmp_path, job, way, stage, share,
 
     driven = np.flatnonzero(rig.duties)
     rises = driven[np.diff(driven, prepend=-FALLEN - 1) > FALLEN]
-    assert not any(rises > stopped + IN_FLIGHT * (way == "Ctrl-C")), ran.err
+    may_be_under_way = way == "Ctrl-C" or (way, stage) == ("unplug", "following")
+    assert not any(rises > stopped + IN_FLIGHT * may_be_under_way), ran.err
     assert not any(driven > stopped + {"Ctrl-C": SILENCE, "unplug": 2 * SILENCE}.get(way, 0))
-    assert made["LiveRun"].stages[-1].sample <= stopped + IN_FLIGHT or way == "unplug"
+    assert stages_of(made["LiveRun"])[-1].sample <= stopped + IN_FLIGHT or way == "unplug"
     if "page" not in job:
-        has_begun = "sweep" in job or has_reached_control(made["LiveRun"])
+        has_begun = "sweep" in job or "following" in stages_of(made["LiveRun"])[-1].name
         assert ran.code == (1 if way != "Ctrl-C" else 0 if has_begun else 130), ran.err
 
 
-def has_reached_control(run):
-    return any(it.name.startswith("following") for it in run.stages)
+def stages_of(run):
+    return [mark for mark in run.marks if not isinstance(mark, mrdamper.Note)]

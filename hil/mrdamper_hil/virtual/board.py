@@ -76,6 +76,10 @@ class VirtualBoard:
     def duty(self) -> float:
         return self.machine.duty
 
+    @property
+    def is_running(self) -> bool:
+        return self._thread.is_alive()
+
     def reset(self) -> None:
         """Restart the board with the port still open, as behind a USB-to-serial chip."""
         with self._gate, self._lock:
@@ -95,13 +99,6 @@ class VirtualBoard:
         """Put bytes that are not the firmware's into its stream, such as a boot banner."""
         with self._gate, self._lock:
             self._waiting += data
-
-    def wait(self) -> None:
-        """Return once the board is closed, or raise what stopped it."""
-        while self._thread.is_alive():
-            self._thread.join(0.2)  # Windows does not let Ctrl-C into an endless wait
-        if self._error:
-            raise self._error
 
     def close(self) -> None:
         if not self._closing.is_set():

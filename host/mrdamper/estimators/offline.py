@@ -8,11 +8,11 @@ import numpy as np
 from mrdamper.arrays import Floats, Int32s
 from mrdamper.estimators import patches
 from mrdamper.estimators.choice import regressor_for
-from mrdamper.estimators.estimators import FloatEstimators, check_arithmetic, detect_motion
+from mrdamper.estimators.fixed_point import new_state, replay
 from mrdamper.estimators.front_end import COUNT_LIMIT, FrontEnd
+from mrdamper.estimators.recursive import FloatEstimators, check_arithmetic, detect_motion
 from mrdamper.estimators.regressor import Regressor
-from mrdamper.estimators.replay import new_state, replay
-from mrdamper.estimators.report import raw_theta
+from mrdamper.estimators.reported_theta import raw_theta
 from mrdamper.estimators.settings import METHODS, Arithmetic, EstimatorSettings
 from mrdamper.messages import option
 from mrdamper.records.record import Record

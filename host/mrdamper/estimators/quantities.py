@@ -14,7 +14,7 @@ from mrdamper.estimators.physical import PhysicalRegressor, as_physical, physica
 from mrdamper.estimators.physical_terms import VELOCITY_TERM, term_chunks
 from mrdamper.estimators.reference_cycle import ReferenceCycle
 from mrdamper.estimators.regressor import Regressor
-from mrdamper.estimators.report import raw_theta
+from mrdamper.estimators.reported_theta import raw_theta
 from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.models.drive import drive_law
 from mrdamper.records.record import DriveUnit, Record

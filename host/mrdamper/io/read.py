@@ -138,7 +138,7 @@ def _assembled(
 
 
 def _load_recording(path: Path, options: ReadOptions) -> Record:
-    from mrdamper.board.stream.load import load_record
+    from mrdamper.board.stream.to_record import load_record
 
     record = load_record(path)
     if options.get("time") or options.get("rate_hz") not in (None, record.rate_hz):

@@ -10,9 +10,8 @@ import pytest
 
 import mrdamper
 from mrdamper.board.force_control.arming import StreamedForce
+from mrdamper.board.force_control.control_session import ControlSession
 from mrdamper.board.force_control.replay import check_control_replay
-from mrdamper.board.force_control.run import start_with
-from mrdamper.board.force_control.session import ControlSession
 from mrdamper.board.runs.live_run import LiveRun
 from mrdamper.board.stream.events import ControlStarted, Snapshot
 from mrdamper.board.stream.joining import unbroken_runs
@@ -43,7 +42,7 @@ def controlling(law=LAWS["9 v"]):
     with mrdamper.connect(silence_s=60) as board, LiveRun(board) as run:
         session = ControlSession(run, law, spencer_tracker_model())
         run.start_recording("run.mrd")
-        start_with(run, session)
+        run.start(steering=session)
         assert session.wait_until_controlling(60), run.error
         yield run, session
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mrdamper.board.stream.load import load_record
+from mrdamper.board.stream.to_record import load_record
 from mrdamper_hil.benches import BENCHES
 from mrdamper_hil.console import dispatch
 from tests.needs import ROOT

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 import mrdamper
-from mrdamper.board.stream.load import load_record
 from mrdamper.board.stream.marks import Note
 from mrdamper.board.stream.recording import open_recording
+from mrdamper.board.stream.to_record import load_record
 
 HEAVY = {"numba", "scipy", "pandas", "matplotlib", "bokeh"}
 

@@ -10,9 +10,9 @@ from mrdamper.board.runs.live_run import LiveRun
 from mrdamper.board.runs.sweep_plan import Levels, Plan, Ramp, RandomDrive, Steps
 from mrdamper.board.runs.sweeper import Sweep
 from mrdamper.board.stream.events import DriveSet, Trip
-from mrdamper.board.stream.load import load_record
 from mrdamper.board.stream.marks import LevelHeld
 from mrdamper.board.stream.recording import open_recording
+from mrdamper.board.stream.to_record import load_record
 from mrdamper_hil.benches import BENCHES
 
 PAPER = BENCHES["paper"]

@@ -12,11 +12,11 @@ import pytest
 
 from mrdamper.board.stream import events
 from mrdamper.board.stream.damage import Damage
-from mrdamper.board.stream.load import load_record
 from mrdamper.board.stream.marks import Note
 from mrdamper.board.stream.recorder import Recorder
 from mrdamper.board.stream.recording import open_recording, recalibrate
 from mrdamper.board.stream.salvage import rows_on_leaves
+from mrdamper.board.stream.to_record import load_record
 from mrdamper.errors import InputError
 from mrdamper.estimators.front_end import Scale
 from tests.board.stream.streams import CALIBRATION, DESCRIPTION, block, counts_at

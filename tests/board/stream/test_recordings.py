@@ -11,10 +11,10 @@ import pytest
 from mrdamper.board.stream import events
 from mrdamper.board.stream.calibration import CoilCalibration
 from mrdamper.board.stream.joining import join_blocks
-from mrdamper.board.stream.load import load_record
 from mrdamper.board.stream.marks import LevelHeld, Note, StageBegan
 from mrdamper.board.stream.recorder import Recorder
 from mrdamper.board.stream.recording import open_recording, recalibrate
+from mrdamper.board.stream.to_record import load_record
 from mrdamper.errors import InputError
 from mrdamper.estimators.front_end import Scale
 from mrdamper.records.record import Gap

@@ -7,10 +7,10 @@ import pytest
 from playwright.sync_api import expect
 
 from mrdamper.board.stream.events import DriveSet
-from mrdamper.board.stream.learnt import learnt_in
-from mrdamper.board.stream.load import load_record
+from mrdamper.board.stream.learnt_state import learnt_in
 from mrdamper.board.stream.marks import Note
 from mrdamper.board.stream.recording import open_recording
+from mrdamper.board.stream.to_record import load_record
 from mrdamper.models.model_file import load_model
 from mrdamper.views.monitor.server import open_monitor
 from tests.views.monitor.pages import column, opened, press
@@ -161,7 +161,7 @@ def test_closing_the_page_turns_the_coil_off_and_costs_no_sample(browser, tmp_pa
             page.get_by_label("Drive (V)").fill("5")
             press(page, "Set drive")
             expect(page.locator(".log")).to_contain_text("Drive set to 5 V.")
-        until(lambda: run.notes)
+        until(lambda: run.marks)
         assert machine.duty == 0
         run_on(run, 0.5)
         run.stop()

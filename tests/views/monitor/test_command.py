@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 
-from mrdamper.board.stream.load import load_record
+from mrdamper.board.stream.to_record import load_record
 from mrdamper.cli.options import page
 from mrdamper.views.monitor import browser
 from mrdamper_hil.benches import BENCHES

@@ -152,7 +152,7 @@ def test_reloading_keeps_the_drive_and_an_idle_coil_is_not_turned_off(browser, t
         page.close()
         clock.now_s += 6
         run_on(run, 0.5)
-    assert run.notes == []
+    assert run.marks == []
 
 
 @pytest.mark.parametrize("width", [390, 1280])

@@ -17,7 +17,7 @@ from mrdamper.control.law import Law
 from mrdamper.errors import InputError
 from mrdamper.models.published import spencer_1997
 from mrdamper.views.monitor import panels
-from mrdamper.views.monitor.control import ControlSwitch
+from mrdamper.views.monitor.control_switch import ControlSwitch
 from mrdamper.views.monitor.live import LiveSource
 from mrdamper.views.monitor.server import open_monitor
 from mrdamper_hil import signals
@@ -162,7 +162,7 @@ def test_a_click_on_a_picture_from_before_a_stop_starts_nothing(source):
         source.dispatch("drive", {"level": "1", "ramp_s": "0"} | seen).result(PATIENCE_S)
     source.dispatch("start_control", DASHPOT | seen).result(PATIENCE_S)
     assert isinstance(until(lambda: source.scene().facts["control"].error), CoilStopped)
-    assert (run.stages, machine.duty) == ([], 0)
+    assert (run.marks, machine.duty) == ([], 0)
 
 
 def test_control_that_a_demo_began_needs_a_page_once_it_has_had_one(source, clock):

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import pytest
 from bokeh.document import Document
 
+from mrdamper.board.runs.player import Player
 from mrdamper.errors import InputError
 from mrdamper.views.monitor import server
 from mrdamper.views.monitor.page import BrowserLink, Page
@@ -73,7 +74,7 @@ def test_on_a_network_only_the_key_gives_controls(recording, addresses_asked):
 
 def test_a_page_that_only_watches_has_no_controls(recording, tmp_path):
     document = Document()
-    Page(document, Replay(recording, tmp_path), "", may_control=False)
+    Page(document, Replay(Player(recording), tmp_path), "", may_control=False)
     channel = document.select_one({"type": BrowserLink})
     channel.request = json.dumps({"control": "seek", "fields": {"time_s": "3"}})
     channel.drawn = 0

@@ -20,7 +20,7 @@ from mrdamper.analysis.identification.terms import (
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.estimators.front_end import FrontEnd
-from mrdamper.estimators.learnt import model_from_theta
+from mrdamper.estimators.learnt_model import model_from_theta
 from mrdamper.estimators.offline import EstimatorRun, run_estimators
 from mrdamper.estimators.physical import PhysicalRegressor
 from mrdamper.estimators.physical_terms import term_chunks

@@ -7,8 +7,8 @@ import numpy as np
 
 from mrdamper.analysis.identification.terms import Factor, Term, regressor_chunks
 from mrdamper.errors import InputError
-from mrdamper.estimators.estimators import Estimators, detect_motion, new_estimators
 from mrdamper.estimators.offline import EstimatorRun
+from mrdamper.estimators.recursive import Estimators, detect_motion, new_estimators
 from mrdamper.estimators.settings import METHODS, Arithmetic, EstimatorSettings
 from mrdamper.records.record import Record
 

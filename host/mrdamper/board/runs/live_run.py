@@ -13,7 +13,9 @@ from mrdamper.board.stream.block import Block
 from mrdamper.board.stream.events import Triggered
 from mrdamper.board.stream.marks import Mark, Note, StageBegan
 from mrdamper.board.stream.recorder import COMPLETE, INTERRUPTED, Recorder
+from mrdamper.board.stream.run_summary import RunSummary, summarise
 from mrdamper.board.stream.run_view import RunView
+from mrdamper.board.stream.warnings import ended_early
 from mrdamper.errors import InputError, MrdamperError, RunError
 
 #: Sees each block once it is recorded, on the run's thread. Returns whether to go on.
@@ -34,8 +36,8 @@ class LiveRun:
     def __init__(self, board: Connection) -> None:
         self.board = board
         self.view = RunView(board.description)
-        self.notes: list[Note] = []
-        self.stages: list[StageBegan] = []
+        self.marks: list[Note | StageBegan] = []
+        self.steering: Steering | None = None
         #: What ended the run, if it failed.
         self.error: Exception | None = None
         #: What ended the last recording, if it could not be written.
@@ -95,7 +97,7 @@ class LiveRun:
             blocks = self._after_trigger(rising_of(trigger), self.board.samples_in(seconds))
         else:
             blocks = self.board.stream(seconds)
-        self._has_started = True
+        self._has_started, self.steering = True, steering
         threading.Thread(
             target=self._run, args=(blocks, steering), name="mrdamper run", daemon=True
         ).start()
@@ -103,6 +105,11 @@ class LiveRun:
     def wait(self, timeout_s: float | None = None) -> bool:
         """Whether the run has ended. If so, see `error`."""
         return self._ended.wait(timeout_s)
+
+    def summary(self) -> RunSummary:
+        """How it has gone so far, once it has samples."""
+        early = [ended_early(INTERRUPTED)] if self._ending_asked == INTERRUPTED else []
+        return summarise(self.view, self.board.health, (*self.board.warnings, *early))
 
     def end_at(self, sample: int) -> None:
         """End the run just before this sample, if it has not yet been passed on."""
@@ -158,12 +165,11 @@ class LiveRun:
             raise InputError("A note is kept in a recording. Start one first.")
         note = Note(self.view.status().next_sample, text)
         self.mark(note)
-        self.notes.append(note)
         return note
 
     def mark(self, mark: Mark) -> None:
-        if isinstance(mark, StageBegan):
-            self.stages.append(mark)
+        if isinstance(mark, Note | StageBegan):
+            self.marks.append(mark)
         with self._recorder_lock:
             if self._recorder:
                 self._recorder.mark(mark)

@@ -11,7 +11,8 @@ from mrdamper.board.runs.live_run import LiveRun
 from mrdamper.board.runs.programme import coil_of
 from mrdamper.board.runs.sweep_plan import Plan, read_plan
 from mrdamper.board.runs.sweeper import Sweep
-from mrdamper.board.stream.run_summary import RunSummary, summarise
+from mrdamper.board.stream.run_summary import RunSummary
+from mrdamper.board.stream.warnings import ended_early
 from mrdamper.errors import MrdamperError, RunError
 
 
@@ -53,11 +54,15 @@ def sweep(
     """
     if not isinstance(plan, Plan):
         plan = read_plan(Path(plan), coil_of(board).maximum)
-    with LiveRun(board) as run, Sweep(run, plan) as steering:
+    run = LiveRun(board)
+    with Sweep(run, plan) as steering, run:  # The run ends first, and so records why.
         run.start_recording(path, overwrite=overwrite, notes=notes, essential=True)
         run.start(steering=steering)
         summary = finish(run)
-    return replace(summary, warnings=(*summary.warnings, *steering.warnings()))
+    found = (
+        steering.warnings() if steering.is_complete else [ended_early("the coil was turned off.")]
+    )
+    return replace(summary, warnings=(*summary.warnings, *found))
 
 
 def failure_of(run: LiveRun) -> Exception | None:
@@ -77,4 +82,4 @@ def finish(run: LiveRun) -> RunSummary:
         pass
     if failure := failure_of(run):
         raise failure
-    return summarise(run)
+    return run.summary()

@@ -12,7 +12,7 @@ from mrdamper.board.stream.events import Event, Health, Snapshot
 from mrdamper.errors import InputError
 from mrdamper.estimators.front_end import FrontEnd, Scale
 from mrdamper.estimators.quantities import Quantity, live_quantities
-from mrdamper.estimators.report import theta_from_report
+from mrdamper.estimators.reported_theta import theta_from_report
 from mrdamper.estimators.settings import METHODS, EstimatorSettings
 from mrdamper.records.record import DriveUnit
 from mrdamper_core import messages
@@ -174,7 +174,7 @@ class Block:
 
     def learnt_model(self) -> "DamperModel":
         """The solution of the physical regressor's normal equations, as of `snapshot`."""
-        from mrdamper.estimators.learnt import model_from_state
+        from mrdamper.estimators.learnt_model import model_from_state
 
         self.settings.require_model()
         if not (self.snapshot and self.front_end):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from mrdamper.board.stream.events import Loss
-from mrdamper.board.stream.tables import Tables
+from mrdamper.board.stream.sql_tables import Tables
 from mrdamper.warning import CodedWarning
 
 _MOST_NAMED = 3

@@ -18,7 +18,7 @@ from mrdamper.board.stream.description import Description
 from mrdamper.board.stream.events import Event, Health, Loss, Snapshot
 from mrdamper.board.stream.marks import Mark
 from mrdamper.board.stream.recorder import COMPLETE
-from mrdamper.board.stream.tables import BlockRow, Tables, read_tables
+from mrdamper.board.stream.sql_tables import BlockRow, Tables, read_tables
 from mrdamper.board.stream.warnings import ended_early
 from mrdamper.display import Displayed
 from mrdamper.errors import InputError

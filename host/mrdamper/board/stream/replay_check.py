@@ -13,7 +13,7 @@ from mrdamper.board.stream.block import NOT_CONTROLLED, Block
 from mrdamper.board.stream.events import Patched, Runs, Snapshot
 from mrdamper.board.stream.joining import unbroken_runs
 from mrdamper.estimators import patches
-from mrdamper.estimators.replay import replay
+from mrdamper.estimators.fixed_point import replay
 from mrdamper_core.state import CLOSED_LOOP, FROZEN, REPORT, REPORT_WORDS
 
 

@@ -1,42 +1,17 @@
 """How a run has gone, in the figures that `demo`, `record` and `sweep` print."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 from mrdamper.arrays import Floats
-from mrdamper.board.stream.description import Description
 from mrdamper.board.stream.events import Health
 from mrdamper.board.stream.run_view import RunView
 from mrdamper.display import Displayed
 from mrdamper.estimators.choice import regressor_for
 from mrdamper.estimators.quantities import Quantity
-from mrdamper.estimators.settings import METHODS, EstimatorSettings
+from mrdamper.estimators.settings import METHODS
 from mrdamper.records.record import DriveUnit
-
-
-class WatchedBoard(Protocol):
-    @property
-    def description(self) -> Description: ...
-    @property
-    def rate_hz(self) -> float: ...
-    @property
-    def settings(self) -> EstimatorSettings: ...
-    @property
-    def health(self) -> Health: ...
-    @property
-    def warnings(self) -> tuple[str, ...]: ...
-
-
-class Watched(Protocol):
-    """A `LiveRun`, or a recording that is being played back."""
-
-    @property
-    def view(self) -> RunView: ...
-    @property
-    def board(self) -> WatchedBoard: ...
-    def wait(self, timeout_s: float | None = None) -> bool: ...
-    def ask_to_stop(self, ending: str = ...) -> None: ...
-    def stop(self, ending: str = ...) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -94,32 +69,33 @@ class RunSummary(Displayed):
         return {"one_step_rmse_n": self.rmse_n, "recent_rmse_n": self.recent_rmse_n}
 
 
-def summarise(run: Watched) -> RunSummary:
-    status, board = run.view.status(), run.board
+def summarise(view: RunView, health: Health, warnings: Iterable[str]) -> RunSummary:
+    """Of a view that has samples. `health` is the newest, and the `warnings` are its source's."""
+    status = view.status()
     latest, scores, trigger = status.latest, status.scores, status.first_trigger
-    theta = (latest and latest.theta) or {}
-    drive, front = (latest.drive, latest.front_end) if latest else (None, None)
+    assert latest and latest.front_end
+    theta, drive = latest.theta or {}, latest.drive
     return RunSummary(
-        runtime=board.description.runtime,
-        seconds=(status.next_sample - status.first_sample) / board.rate_hz,
+        runtime=view.description.runtime,
+        seconds=(status.next_sample - status.first_sample) / latest.rate_hz,
         samples=status.samples,
-        rate_hz=board.rate_hz,
+        rate_hz=latest.rate_hz,
         lost_samples=status.lost_samples,
         clipped_samples=status.clipped_samples,
-        worst_step_us=board.health.worst_step_us,
+        worst_step_us=health.worst_step_us,
         force_std_n=scores.force_std_n,
         persistence_rmse_n=scores.rmse_n["persistence"],
-        regressor=board.settings.regressor,
-        terms=list(regressor_for(latest.settings, front).names) if latest and front else [],
+        regressor=latest.settings.regressor,
+        terms=list(regressor_for(latest.settings, latest.front_end).names),
         methods={name: EstimatorScore(scores.rmse_n[name], theta.get(name)) for name in METHODS},
         recent_rmse_n=scores.recent_rmse_n,
-        excited=bool(latest and latest.excited),
+        excited=latest.excited,
         drive=None if drive is None else float(drive[-1]),
-        drive_unit=latest.drive_unit if latest else None,
-        drive_is_measured="drive" in board.description.channels,
-        quantities=latest.quantities if latest else (),
-        health=latest.health if latest else board.health,
-        warnings=tuple(dict.fromkeys((*board.warnings, *status.warnings))),
+        drive_unit=latest.drive_unit,
+        drive_is_measured=latest.drive_is_measured,
+        quantities=latest.quantities,
+        health=latest.health,
+        warnings=tuple(dict.fromkeys((*warnings, *status.warnings))),
         trigger_edges=status.trigger_edges,
-        first_trigger_s=trigger.sample / board.rate_hz if trigger else None,
+        first_trigger_s=trigger.sample / latest.rate_hz if trigger else None,
     )

@@ -40,6 +40,7 @@ class RunView:
     """Running totals, and the last half minute of blocks."""
 
     def __init__(self, description: Description) -> None:
+        self.description = description
         self._lock = threading.Lock()
         self._scores = RunningScores()
         self._warnings = StreamWarnings(description)

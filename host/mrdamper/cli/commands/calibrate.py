@@ -17,7 +17,7 @@ _measured = partial(flag, panel="Measured now")
 
 
 @dataclass(frozen=True)
-class Steps:
+class CalibrationSteps:
     zero: Annotated[
         bool, _measured("Zero force and displacement, before the damper is mounted.", name="--zero")
     ] = False
@@ -56,7 +56,7 @@ class Steps:
 def command(
     *,
     port: flags.Port = None,
-    steps: Steps,
+    steps: CalibrationSteps,
     show: Annotated[bool, flag("Only show the calibration.", name="--show")] = False,
     save: Annotated[
         Path | None, flag("Save a copy of it, as JSON.", "FILE"), flags.Writes(CALIBRATION)
@@ -72,7 +72,7 @@ def command(
     from mrdamper.board.stream.recording import open_recording
     from mrdamper.cli.console.guided_calibration import calibration_table, guide
 
-    has_steps = steps != Steps()
+    has_steps = steps != CalibrationSteps()
     if show and has_steps:
         raise InputError("--show changes nothing. Leave it out to take these steps.")
     if recording and port:

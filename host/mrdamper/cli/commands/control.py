@@ -17,7 +17,7 @@ from mrdamper.estimators.settings import RegressorName
 
 if TYPE_CHECKING:
     from mrdamper.control.law import Law
-    from mrdamper.structures.system.structure import Structure
+    from mrdamper.structures.laws.for_board import BoardLaw
 
 _INTERRUPTED = 130
 
@@ -72,13 +72,10 @@ def command(
     Without a model, the damper is first identified by a sweep of the coil, so start the actuator
     first. Nothing here stops it: a trip turns off only the coil.
     """
-    import math
-
     from mrdamper.analysis.bayes.saved import load_damper
     from mrdamper.board.device.connection import connect
     from mrdamper.board.force_control.commissioning import check_model
-    from mrdamper.board.force_control.run import start_with
-    from mrdamper.board.force_control.session import ControlSession
+    from mrdamper.board.force_control.control_session import ControlSession
     from mrdamper.board.runs.live_run import LiveRun
     from mrdamper.board.runs.programme import coil_of
     from mrdamper.cli.console import output, watching
@@ -90,11 +87,8 @@ def command(
         "friction_velocity_mm_s": friction_velocity,
     }
     duration_s, settings = rig_flags.check_seconds(seconds), estimators.settings()
-    law, structure = _chosen_law({k: v for k, v in terms.items() if v is not None}, system)
-    damper = load_damper(model)[0] if model else None
-    mounted = structure.dampers[0] if structure else None
-    if mounted and not damper:
-        damper = mounted.model
+    law, designed = _chosen_law({k: v for k, v in terms.items() if v is not None}, system)
+    damper = load_damper(model)[0] if model else designed.damper.model if designed else None
     if damper:
         check_model(damper)
         if products.save_model:
@@ -103,11 +97,11 @@ def command(
                 "from. Leave out --save-model, or the model."
             )
     products.check(out, settings)
-    rate_hz = law.rate_hz if structure else None
+    rate_hz = law.rate_hz if designed else None
     with connect(port, rate_hz=rate_hz, settings=settings) as board, LiveRun(board) as run:
         coil, max_drive = coil_of(board), limits.max_drive
-        if mounted and max_drive is None and mounted.model.drive_unit == coil.unit:
-            max_drive = min(mounted.max_drive or math.inf, coil.maximum)
+        if designed and max_drive is None:
+            max_drive = designed.max_drive(coil)
         board.tighten_force_limit(limits.force_limit)
         session = ControlSession(
             run, law, damper, duration_s, limits.max_power, max_drive=max_drive
@@ -119,15 +113,12 @@ def command(
             else "No model was given, so the damper is identified first, with a short sweep of the "
             f"coil up to {session.max_drive:g} {coil.unit}."
         )
-        start_with(run, session)
-        warnings = watching.watch(
+        run.start(steering=session)
+        watching.watch(
             run,
             printing,
-            lambda: (
-                (session.summary() if session.is_controlling else f"Control: {session.stage}.")
-                + " Ctrl-C stops."
-            ),
-            until_stopped=not duration_s,
+            lambda: session.summary() if session.is_controlling else f"Control: {session.stage}.",
+            duration_s,
         )
     if isinstance(run.error, InputError):
         raise InputError(run.error, f" {run.last_recording} keeps what was measured.")
@@ -138,14 +129,14 @@ def command(
         session.as_dict(),
         session.summary(),
         title=out.name,
-        warnings=[*warnings, *session.warnings],
+        warnings=session.warnings,
         was_given_up=session.first_sample is None,
     )
     if session.first_sample is None:
         raise typer.Exit(_INTERRUPTED)
 
 
-def _chosen_law(terms: dict[str, Any], system: Path | None) -> "tuple[Law, Structure | None]":
+def _chosen_law(terms: dict[str, Any], system: Path | None) -> "tuple[Law, BoardLaw | None]":
     from mrdamper.control.law import Law
 
     if system is None:
@@ -154,15 +145,10 @@ def _chosen_law(terms: dict[str, Any], system: Path | None) -> "tuple[Law, Struc
                 "Give a law: --damping, --stiffness or --friction, in N, mm and s, or --system."
             )
         return Law(**terms), None
-    from mrdamper.structures.laws.design import design_laws
+    from mrdamper.structures.laws.for_board import board_law
     from mrdamper.structures.system.description import load_structure
 
     if terms:
         raise InputError(f"{system} has its own law. Leave out --system, or the law's other flags.")
-    structure = load_structure(system)
-    laws = design_laws(structure)
-    if len(laws) > 1:
-        raise InputError(
-            f"{system} has {len(laws)} dampers, and a board controls one. Keep only that one."
-        )
-    return laws[0], structure
+    designed = board_law(load_structure(system))
+    return designed.law, designed

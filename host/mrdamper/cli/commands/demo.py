@@ -59,7 +59,6 @@ def command(
     from mrdamper.board.runs.live_run import LiveRun
     from mrdamper.cli.console import watching
     from mrdamper.cli.console.shaking import Shaking
-    from mrdamper.views.monitor.control import ControlSwitch
     from mrdamper_hil.rig import Rig
 
     if frame:
@@ -98,21 +97,16 @@ def command(
         ) as board,
         LiveRun(board) as run,
     ):
-        shaking, control = None, ControlSwitch(run, limits=limits.for_page(board))
-        if table := virtual.shake_table:
-            if table.structure.law is not None and not virtual.supply:
-                control = ControlSwitch.for_system(run, table.structure, None, control.limits)
-            shaking = Shaking(run, table, duration_s, control, fast=is_held_back)
+        table = virtual.shake_table
+        is_controlled = table and table.structure.law is not None and not virtual.supply
+        control = limits.control_switch(run, table.structure if table and is_controlled else None)
+        shaking = Shaking(run, table, duration_s, control, fast=is_held_back) if table else None
         shown = page.showing(run, title, cut_supply=cut_supply, control=control)
         with nullcontext() if is_unseen else shown:
             products.start_recording(run, out)
             run.start(None if control.law else duration_s, steering=shaking)
             runtime = _RUNTIMES[machine.runtime]
-            activity = f"The firmware runs on {runtime}. Ctrl-C stops."
-            warnings += machine.warnings
-            warnings += watching.watch(
-                run, printing, lambda: activity, until_stopped=not duration_s
-            )
+            watching.watch(run, printing, lambda: f"The firmware runs on {runtime}.", duration_s)
     products.conclude(
         run,
         out,
@@ -121,7 +115,7 @@ def command(
         f"The firmware ran on {runtime}.",
         *(shaking.summary() if shaking else ()),
         title=title[0].upper() + title[1:],
-        warnings=[*warnings, *(shaking.warnings() if shaking else ())],
+        warnings=[*warnings, *machine.warnings, *(shaking.warnings() if shaking else ())],
     )
 
 

@@ -26,8 +26,8 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Show what the board had learnt at any moment of a recording, and save it as a model."""
-    from mrdamper.board.stream.learnt import learnt_in
-    from mrdamper.estimators.learnt import holds_for
+    from mrdamper.board.stream.learnt_state import learnt_in
+    from mrdamper.estimators.learnt_model import holds_for
     from mrdamper.estimators.quantities import Quantity
 
     learnt = learnt_in(recording, at_s)

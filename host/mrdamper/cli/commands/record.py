@@ -36,13 +36,13 @@ def command(
     with connect(port, rate_hz=rate_hz, settings=settings) as board, LiveRun(board) as run:
         products.start_recording(run, out, drive_level)
         run.start(duration_s, trigger=trigger)
-        waiting = "Waiting for the trigger. Ctrl-C gives up."
+        waiting = "Waiting for the trigger."
         if trigger:
             output.tell(waiting)
-        warnings = watching.watch(
+        watching.watch(
             run,
             printing,
-            lambda: waiting if run.awaited_edge else f"Recording to {out}. Ctrl-C stops.",
-            until_stopped=not duration_s,
+            lambda: waiting if run.awaited_edge else f"Recording to {out}.",
+            duration_s,
         )
-    products.conclude(run, out, printing, {}, title=out.name, warnings=warnings)
+    products.conclude(run, out, printing, {}, title=out.name)

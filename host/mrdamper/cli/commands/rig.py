@@ -69,16 +69,10 @@ def command(
         if hasattr(signal, "SIGTTIN"):
             # Started with `&`, the rig would otherwise be suspended for reading the terminal.
             signal.signal(signal.SIGTTIN, signal.SIG_IGN)
-        threading.Thread(target=_listen, args=(rig, board, stop_asked), daemon=True).start()
-        threading.Thread(target=_wait, args=(board, stop_asked), daemon=True).start()
-        while not stop_asked.is_set():
+        typed = rig, board, stop_asked
+        threading.Thread(target=_listen, args=typed, name="mrdamper keyboard", daemon=True).start()
+        while board.is_running and not stop_asked.is_set():  # Leaving the `with` says why it ended.
             time.sleep(0.1)
-
-
-def _wait(board: "VirtualBoard", stop_asked: threading.Event) -> None:
-    with suppress(Exception):  # Leaving the board's `with` raises it again.
-        board.wait()
-    stop_asked.set()
 
 
 def _listen(rig: "Rig | None", board: "VirtualBoard", stop_asked: threading.Event) -> None:

@@ -90,7 +90,7 @@ def command(
         sweep = Sweep(run, plan)
         products.start_recording(run, out)
         run.start(steering=sweep)
-        warnings = watching.watch(run, printing, lambda: f"Sweep: {sweep.stage}. Ctrl-C stops.")
+        watching.watch(run, printing, lambda: f"Sweep: {sweep.stage}.")
     products.conclude(
         run,
         out,
@@ -98,7 +98,7 @@ def command(
         {"complete": sweep.is_complete, "levels": sweep.held},
         _levels_table(sweep.held, coil.unit, board.rate_hz),
         title=out.name,
-        warnings=[*warnings, *sweep.warnings()],
+        warnings=sweep.warnings(),
     )
 
 

@@ -16,7 +16,7 @@ def describe(run: RunSummary) -> list[Part]:
         f"Force std {run.force_std_n:.4g} N. Worst step {run.worst_step_us} us, "
         f"{run.health.overruns} overruns, {run.clipped_samples} clipped, "
         f"{run.health.saturations} saturations.",
-        *([] if run.excited or not run.samples else [_excitation(run)]),
+        *([] if run.excited else [_excitation(run)]),
     ]
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from mrdamper.board.runs.live_run import LiveRun
 from mrdamper.board.stream.block import Block
 from mrdamper.errors import InputError
-from mrdamper.views.monitor.control import ControlSwitch
+from mrdamper.views.monitor.control_switch import ControlSwitch
 from mrdamper.warning import CodedWarning
 
 if TYPE_CHECKING:
@@ -31,8 +31,6 @@ class Shaking:
         self._run, self._table, self._seconds, self._fast = run, table, seconds, fast
         self._epoch = run.board.coil.epoch
         self.control = control if control.law else None
-        if self.control:
-            run.board.load_controller()
         self._has_begun = self._has_shaken = False
         self._reports: list[str] = []
         table.tell = self._report

@@ -13,9 +13,11 @@ from typing import Any
 from rich.console import Group
 from rich.live import Live
 
+from mrdamper.board.runs.live_run import LiveRun
+from mrdamper.board.runs.player import Player
 from mrdamper.board.stream.block import Block
 from mrdamper.board.stream.recorder import COMPLETE, INTERRUPTED
-from mrdamper.board.stream.run_summary import Watched, summarise
+from mrdamper.board.stream.run_summary import RunSummary
 from mrdamper.board.stream.warnings import ended_early
 from mrdamper.cli.console import live_summary, output
 from mrdamper.cli.options.rig import OutputFlags
@@ -53,13 +55,10 @@ def stop_requests(on_request: Callable[[], None] = lambda: None) -> Iterator[thr
 
 
 def watch(
-    run: Watched, flags: OutputFlags, activity: Callable[[], str], *, until_stopped: bool = False
-) -> list[str]:
-    """Show a started run until it ends, fails or is stopped, and return its warnings.
-
-    For a run that lasts `until_stopped`, Ctrl-C is no cause for a warning.
-    """
-    ending = COMPLETE if until_stopped else INTERRUPTED
+    run: LiveRun, flags: OutputFlags, activity: Callable[[], str], seconds: float | None = math.inf
+) -> None:
+    """Show a started run until it ends. If it was to last no set `seconds`, Ctrl-C completes it."""
+    ending = INTERRUPTED if seconds else COMPLETE
     lines = _JsonLines(run) if flags.json_lines else None
     log_due_s = time.monotonic() + _LOG_PERIOD_S
     display = Live(console=output.stderr, transient=True, auto_refresh=False, redirect_stdout=False)
@@ -69,44 +68,62 @@ def watch(
         display if is_shown else nullcontext(),
     ):
         while not (stop_asked.is_set() or run.wait(_POLL_S)):
+            has_samples = run.view.status().samples > 0
             if lines:
                 lines.send_news()
             if is_shown:
-                summary = summarise(run)
-                parts = activity(), *live_summary.describe(summary), *summary.warnings
+                parts: list[output.Part] = [f"{activity()} Ctrl-C stops."]
+                if has_samples:
+                    parts += [*live_summary.describe(summary := run.summary()), *summary.warnings]
                 display.update(Group(*output.rendered(parts)), refresh=True)
-            elif time.monotonic() >= log_due_s and not lines:
-                log_due_s += _LOG_PERIOD_S
+            elif has_samples and time.monotonic() >= log_due_s and not lines:
+                log_due_s = time.monotonic() + _LOG_PERIOD_S
                 with suppress(OSError):  # A closed terminal is no reason to lose the run.
-                    output.tell(live_summary.log_line(summarise(run)))
-        run.stop(ending)
+                    output.tell(live_summary.log_line(run.summary()))
+        run.stop()
     if lines:
         lines.send_news()
-    is_early = stop_asked.is_set() and not until_stopped
-    return [*summarise(run).warnings, *[ended_early(INTERRUPTED)] * is_early]
+
+
+def play(player: Player, flags: OutputFlags, seconds: float, fast: bool) -> list[str]:
+    """For a program: at the recording's own pace, unless `fast`. Returns any warning of Ctrl-C."""
+    lines, began_s = _JsonLines(player), time.monotonic()
+    with stop_requests() as stop_asked:
+        for block in player.blocks(seconds):
+            sleep_until(began_s + (0 if fast else player.time_s(block)), stop_asked)
+            if flags.json_lines:
+                lines.send_news()
+            if stop_asked.is_set() and len(block):
+                return [ended_early(INTERRUPTED)]
+    return []
+
+
+def sleep_until(deadline_s: float, stop_asked: threading.Event) -> None:
+    """`Event.wait` takes a lock that the signal's handler needs."""
+    while (left_s := deadline_s - time.monotonic()) > 0 and not stop_asked.is_set():
+        time.sleep(min(left_s, _POLL_S))
 
 
 def report(
-    run: Watched,
+    summary: RunSummary,
     flags: OutputFlags,
     more: Mapping[str, Any],
     *closing: output.Part,
-    warnings: Iterable[str],
+    warnings: Iterable[str] = (),
 ) -> None:
     """End a command with the run's scores, and with `more` for programs or `closing` for people."""
-    summary = summarise(run)
     result = summary.as_dict() | dict(more)
     output.finish(
         {"type": "result"} | result if flags.json_lines else result,
         *live_summary.describe(summary),
         *closing,
-        warnings=warnings,
+        warnings=[*summary.warnings, *warnings],
         as_json=flags.as_json or flags.json_lines,
     )
 
 
 class _JsonLines:
-    def __init__(self, run: Watched) -> None:
+    def __init__(self, run: LiveRun | Player) -> None:
         self._run = run
         self._cursor = 0
         self._status_due_s = -math.inf
@@ -116,7 +133,7 @@ class _JsonLines:
         news = [_samples_line(block) for block in blocks if len(block)]
         if news and time.monotonic() >= self._status_due_s:
             self._status_due_s = time.monotonic() + _STATUS_PERIOD_S
-            news.append({"type": "status"} | summarise(self._run).as_dict())
+            news.append({"type": "status"} | self._run.summary().as_dict())
         try:
             sys.stdout.writelines(output.to_json(line) + "\n" for line in news)
             sys.stdout.flush()

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from math import inf
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from mrdamper.cli.console import output
@@ -14,6 +13,7 @@ from mrdamper.views.monitor.browser import has_browser, open_in_browser
 
 if TYPE_CHECKING:
     from mrdamper.board.runs.live_run import LiveRun
+    from mrdamper.board.runs.player import Player
     from mrdamper.views.monitor.server import Monitor
 
 _BROWSER_START_S = 8.0
@@ -41,13 +41,11 @@ class PageFlags:
 
     @contextmanager
     def showing(
-        self, run: "LiveRun | Path", title: str | None = None, *, wait: bool = True, **more: Any
+        self, run: "LiveRun | Player", title: str | None = None, *, wait: bool = True, **more: Any
     ) -> "Iterator[Monitor]":
         """Serve the page and open it. A short run should `wait` a moment for the browser."""
         from mrdamper.views.monitor.server import open_monitor
 
-        if not isinstance(run, Path):
-            run.board.load_controller()  # Once it samples, that would cost it one long step.
         with open_monitor(
             run,
             title=title,

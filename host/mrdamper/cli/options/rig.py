@@ -12,11 +12,13 @@ from mrdamper.cli.options.flags import FORCE, RATE, Range, flag
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.errors import InputError
 from mrdamper.files import RECORDING
+from mrdamper.messages import option
 
 if TYPE_CHECKING:
-    from mrdamper.board.device.connection import Connection
+    from mrdamper.board.runs.live_run import LiveRun
     from mrdamper.models.damper import DamperModel
-    from mrdamper.views.monitor.limits import Limits
+    from mrdamper.structures.system.structure import Structure
+    from mrdamper.views.monitor.control_switch import ControlSwitch
     from mrdamper_hil.benches import Bench
     from mrdamper_hil.playback import Playback
     from mrdamper_hil.rig import Rig, Stored
@@ -30,10 +32,10 @@ Rate = Annotated[
 Recording = Annotated[Path, flag("Where to record.", "RUN.mrd"), flags.Writes(RECORDING)]
 
 
-def check_seconds(seconds: float, least: float = 0.0) -> float | None:
+def check_seconds(seconds: float) -> float | None:
     """A run's length, or None for one that lasts until it is stopped."""
-    if not seconds > least:
-        raise InputError(f"--seconds must be above {least:g}, not {seconds:g}.")
+    if not seconds > 0:
+        raise InputError(f"{option('seconds')} must be above 0, not {seconds:g}.")
     return seconds if math.isfinite(seconds) else None
 
 
@@ -69,12 +71,24 @@ class LimitFlags:
         None
     )
 
-    def for_page(self, board: "Connection") -> "Limits":
-        """The force limit goes to the board at once, and so holds for whatever a page does."""
+    def control_switch(
+        self, run: "LiveRun", system: "Structure | None", model: "DamperModel | None" = None
+    ) -> "ControlSwitch":
+        """For a page. The force limit goes to the board at once, and so holds for all it does."""
+        from mrdamper.board.runs.programme import coil_of
+        from mrdamper.views.monitor.control_switch import ControlSwitch
         from mrdamper.views.monitor.limits import Limits
 
-        board.tighten_force_limit(self.force_limit)
-        return Limits(self.max_drive, self.max_power)
+        run.board.load_controller()  # Once it samples, that would cost it one long step.
+        run.board.tighten_force_limit(self.force_limit)
+        limits = Limits(self.max_drive, self.max_power)
+        if system is None:
+            return ControlSwitch(run, model, limits=limits)
+        from mrdamper.structures.laws.for_board import board_law
+
+        designed = board_law(system, run.board.rate_hz)
+        limits = replace(limits, max_drive=self.max_drive or designed.max_drive(coil_of(run.board)))
+        return ControlSwitch(run, model or designed.damper.model, designed.law, limits)
 
 
 virtual_option = partial(flag, panel="The virtual rig")

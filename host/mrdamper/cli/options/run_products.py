@@ -57,12 +57,12 @@ class ProductFlags:
         more: Mapping[str, Any],
         *closing: Part,
         title: str,
-        warnings: Iterable[str],
+        warnings: Iterable[str] = (),
         was_given_up: bool = False,
     ) -> None:
         """Report an ended run. One that failed halfway is reported too, before its error."""
         from mrdamper.board.runs.recorded_runs import failure_of
-        from mrdamper.board.stream.learnt import learnt_in
+        from mrdamper.board.stream.learnt_state import learnt_in
         from mrdamper.board.stream.recording import open_recording
         from mrdamper.cli.console import watching
 
@@ -77,7 +77,7 @@ class ProductFlags:
                 save_plot(lambda: open_recording(recorded).plot(title=title), self.plot)
                 made["picture"] = self.plot
             if self.save_model and not failure:
-                from mrdamper.estimators.learnt import holds_for
+                from mrdamper.estimators.learnt_model import holds_for
 
                 model = learnt_in(recorded).save(self.save_model)
                 warnings += model.warnings
@@ -95,7 +95,7 @@ class ProductFlags:
             else f"fit {made['recording']} --model auto"
         )
         watching.report(
-            run,
+            run.summary(),
             printing,
             {**more, **made, "error": failure and str(failure)},
             *closing,

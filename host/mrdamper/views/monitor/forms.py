@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mrdamper.control.law import TERMS, Law
 from mrdamper.errors import InputError
-from mrdamper.estimators.learnt import holds_for
+from mrdamper.estimators.learnt_model import holds_for
 from mrdamper.models.model_file import save_model
 from mrdamper.views.monitor.limits import Limits
 from mrdamper.views.monitor.scene import Fields, Moment

@@ -11,7 +11,7 @@ from mrdamper.board.runs.live_run import LiveRun
 from mrdamper.errors import InputError
 from mrdamper.estimators.choice import regressor_for
 from mrdamper.views.monitor import forms
-from mrdamper.views.monitor.control import ControlSwitch
+from mrdamper.views.monitor.control_switch import ControlSwitch
 from mrdamper.views.monitor.log import GAINS, Entry, entry_of_mark
 from mrdamper.views.monitor.page_coil import PageCoil
 from mrdamper.views.monitor.scene import MOMENT_PERIOD_S, Fields, Phase, Scene, answered
@@ -49,7 +49,7 @@ class LiveSource:
         front = self.description.front_end(run.board.calibration, run.board.rate_hz)
         self._timeline = Timeline(regressor_for(run.board.settings, front))
         self._catching_up = threading.Lock()
-        self._blocks_seen = self._notes_seen = self._stages_seen = 0
+        self._blocks_seen = self._marks_seen = 0
         self._heard_s = time.monotonic()
         self._worker = ThreadPoolExecutor(1, "mrdamper controls")
         self._controls: dict[str, Callable[[Fields], str]] = {
@@ -138,12 +138,9 @@ class LiveSource:
     def _catch_up(self) -> None:
         with self._catching_up:
             blocks, self._blocks_seen = self._run.view.blocks_since(self._blocks_seen)
-            notes = self._run.notes[self._notes_seen :]
-            self._notes_seen += len(notes)
-            stages = self._run.stages[self._stages_seen :]
-            self._stages_seen += len(stages)
-            self._timeline.log(map(entry_of_mark, notes))
-            self._timeline.log(map(entry_of_mark, stages))
+            marks = self._run.marks[self._marks_seen :]
+            self._marks_seen += len(marks)
+            self._timeline.log(map(entry_of_mark, marks))
             if blocks:
                 self._timeline.add(blocks, self._run.view.status())
             if any(map(len, blocks)):

@@ -13,7 +13,7 @@ from contextlib import suppress
 from mrdamper.board.device.connection import Connection
 from mrdamper.control.law import Law
 from mrdamper.errors import InputError, MrdamperError
-from mrdamper.views.monitor.control import ControlSwitch
+from mrdamper.views.monitor.control_switch import ControlSwitch
 from mrdamper.views.monitor.limits import Limits
 from mrdamper.views.monitor.scene import Scene
 

@@ -5,9 +5,8 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from mrdamper.board.runs.player import Player
 from mrdamper.board.stream.marks import Note, StageBegan
-from mrdamper.board.stream.recording import Recording, open_recording
-from mrdamper.board.stream.run_view import RunView
 from mrdamper.errors import InputError
 from mrdamper.estimators.choice import regressor_for
 from mrdamper.estimators.settings import EstimatorSettings
@@ -32,10 +31,10 @@ class _Playhead:
 class Replay:
     """All pages share one playhead, which starts when the first is drawn."""
 
-    def __init__(self, path: Path, folder: Path) -> None:
-        self._recording, self._folder = open_recording(path), folder
+    def __init__(self, player: Player, folder: Path) -> None:
+        self._recording, self._folder = player.recording, folder
         self.description = self._recording.description
-        self._timeline = _timeline_of(self._recording)
+        self._timeline = _timeline_of(player)
         self._first, self._end = self._recording.first_sample + 1, self._timeline.end_sample
         self._playhead = _Playhead(self._first)
         self._has_begun = False
@@ -94,13 +93,12 @@ class Replay:
         return min(head.sample + played_s * self._recording.rate_hz, self._end)
 
 
-def _timeline_of(recording: Recording) -> Timeline:
+def _timeline_of(player: Player) -> Timeline:
+    recording = player.recording
     front = recording.description.front_end(recording.calibration, recording.rate_hz)
     timeline = Timeline(regressor_for(EstimatorSettings(), front))
-    view = RunView(recording.description)
-    for block in recording.blocks():
-        view.add(block)
-        timeline.add([block], view.status())
+    for block in player.blocks():
+        timeline.add([block], player.view.status())
     timeline.log(map(entry_of_mark, recording.events(Note)))
     timeline.log(map(entry_of_mark, recording.events(StageBegan)))
     return timeline

@@ -25,10 +25,11 @@ from tornado.netutil import bind_sockets
 from tornado.websocket import WebSocketHandler
 
 from mrdamper.board.runs.live_run import LiveRun
+from mrdamper.board.runs.player import Player
 from mrdamper.errors import InputError
 from mrdamper.messages import option
 from mrdamper.views.monitor import guard
-from mrdamper.views.monitor.control import ControlSwitch
+from mrdamper.views.monitor.control_switch import ControlSwitch
 from mrdamper.views.monitor.limits import Limits
 from mrdamper.views.monitor.live import LiveSource
 from mrdamper.views.monitor.page import Page
@@ -42,7 +43,7 @@ _LAST_FRAME_S = 1.5
 
 
 def open_monitor(
-    run: LiveRun | Path | str,
+    run: LiveRun | Player | Path | str,
     *,
     title: str | None = None,
     listen: str = "127.0.0.1",
@@ -70,7 +71,10 @@ def open_monitor(
         control.limits = control.limits.tightened(Limits(max_drive, max_power_percent))
         source = LiveSource(run, Path(folder), coil_timeout_s, cut_supply, control)
         return Monitor(source, title or run.board.port, listen, http_port)
-    return Monitor(Replay(Path(run), Path(folder)), title or Path(run).name, listen, http_port)
+    player = run if isinstance(run, Player) else Player(run)
+    return Monitor(
+        Replay(player, Path(folder)), title or player.recording.path.name, listen, http_port
+    )
 
 
 class Monitor:

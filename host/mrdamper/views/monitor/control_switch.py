@@ -2,7 +2,7 @@
 
 import threading
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 from mrdamper.board.runs.live_run import LiveRun
 from mrdamper.board.runs.programme import coil_of
@@ -11,10 +11,9 @@ from mrdamper.errors import InputError
 from mrdamper.views.monitor.limits import Limits
 
 if TYPE_CHECKING:
-    from mrdamper.board.force_control.session import ControlSession
+    from mrdamper.board.force_control.control_session import ControlSession
     from mrdamper.control.tracker_words import TrackerModel
     from mrdamper.models.damper import DamperModel
-    from mrdamper.structures.system.structure import Structure
 
 _POLL_S = 0.01
 
@@ -42,24 +41,6 @@ class ControlSwitch:
         self._stopped = threading.Event()
         self._stopped.set()
         self._busy, self._one_at_a_time = threading.Lock(), threading.Lock()
-
-    @classmethod
-    def for_system(
-        cls, run: LiveRun, structure: "Structure", model: "DamperModel | None", limits: Limits
-    ) -> Self:
-        """With the law of a system file, and unless another is given, its damper's model."""
-        from mrdamper.structures.laws.design import design_laws
-
-        law, *others = design_laws(structure, run.board.rate_hz)
-        if others:
-            raise InputError(
-                f"{structure.origin} has {1 + len(others)} dampers, and a board controls one. "
-                "Keep only that one."
-            )
-        damper, coil = structure.dampers[0], coil_of(run.board)
-        if damper.model.drive_unit == coil.unit:
-            limits = replace(limits, max_drive=limits.max_drive or damper.max_drive or None)
-        return cls(run, model or damper.model, law, limits)
 
     @property
     def is_on(self) -> bool:
@@ -103,7 +84,7 @@ class ControlSwitch:
             # An earlier session that is still fitting has yet to put the board's force limit back.
             with self._one_at_a_time:
                 with self._busy:
-                    from mrdamper.board.force_control.session import ControlSession
+                    from mrdamper.board.force_control.control_session import ControlSession
 
                     model = self.model or self.identified.get(limits)
                     session = ControlSession(

@@ -225,3 +225,5 @@ class ControlSession(Programme):
         self._run.mark(StageBegan(self.first_sample, self.stage))
         if self._samples:
             self.end_sample = self.first_sample + self._samples
+            if self._run.steering is self:
+                self._run.end_at(self.end_sample)

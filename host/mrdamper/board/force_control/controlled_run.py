@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mrdamper.board.device.connection import Connection
-from mrdamper.board.force_control.session import ControlSession
+from mrdamper.board.force_control.control_session import ControlSession
 from mrdamper.board.force_control.tracking import Tracking
 from mrdamper.board.runs.live_run import LiveRun
 from mrdamper.board.runs.recorded_runs import finish
-from mrdamper.board.stream.block import Block
 from mrdamper.board.stream.recording import open_recording
 from mrdamper.board.stream.run_summary import RunSummary
 from mrdamper.control.law import Law
@@ -67,15 +66,12 @@ def control_force(
     """
     if isinstance(model, Path | str):
         model = load_model(model)
+    run = LiveRun(board)
     options: dict[str, Any] = {"max_drive": max_drive, "force_limit_n": force_limit_n}
-    with (
-        LiveRun(board) as run,
-        ControlSession(
-            run, law, model, seconds, max_power_percent, motion=motion, **options
-        ) as session,
-    ):
+    session = ControlSession(run, law, model, seconds, max_power_percent, motion=motion, **options)
+    with session, run:  # The run ends first, and so records why.
         run.start_recording(path, overwrite=overwrite, notes=notes, essential=True)
-        start_with(run, session)
+        run.start(steering=session)
         summary = finish(run)
     return ControlSummary(
         law=law,
@@ -86,15 +82,3 @@ def control_force(
         warnings=(*summary.warnings, *session.warnings),
         _more=session.as_dict(),
     )
-
-
-def start_with(run: LiveRun, session: ControlSession) -> None:
-    """Start a run that ends with the session, to the sample."""
-
-    def steer(block: Block) -> bool:
-        goes_on = session(block)
-        if session.end_sample:
-            run.end_at(session.end_sample)
-        return goes_on
-
-    run.start(steering=steer)

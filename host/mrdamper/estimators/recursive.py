@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from mrdamper.arrays import Floats, Int32s
 from mrdamper.errors import InputError
 from mrdamper.estimators import float_kernels, patches
+from mrdamper.estimators.fixed_point import new_state, run_kernels
 from mrdamper.estimators.paper import PaperRegressor
-from mrdamper.estimators.replay import new_state, run_kernels
-from mrdamper.estimators.report import raw_theta
+from mrdamper.estimators.reported_theta import raw_theta
 from mrdamper.estimators.settings import METHODS, Arithmetic, EstimatorSettings
 from mrdamper.toolchain.host_code import compile_for_host
 from mrdamper_core import state as at
