@@ -1,8 +1,9 @@
-"""Cycles for each stage of a sample on the emulated Pico, beside textbook RLS in its floats.
+"""Cycles for each stage of a sample on the emulated Pico, beside textbook RLS in C.
 
 Counts repeat exactly. Name parts to run only those: `python -m benchmarks.bench_pico paper rates`.
 """
 
+import itertools
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -11,16 +12,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from benchmarks.rls_peers import c_cycles, micropython_cycles
 from mrdamper.estimators.settings import EstimatorSettings, RegressorName
+from mrdamper_core.paper_regressor import PAPER_TERMS
+from mrdamper_core.physical_regressor import DRIVEN_TERMS
 from mrdamper_hil.pico.emulator import CLOCK_HZ, ENCODER_PINS, TRIGGER_PIN
 from mrdamper_hil.pico.leads import SensorName
 from mrdamper_hil.pico.lockstep import LockstepHost
-from tests.cases.pico_cycles import RLS_KERNEL, float_rls_cycles, moving_rig, stage_cycles
+from tests.cases.pico_cycles import moving_rig, stage_cycles
 
-RATES_HZ: dict[SensorName, tuple[int, ...]] = {
-    "ads131m0x": (500, 1000, 2000),
-    "adc": (500, 1000, 1250, 1500, 1750, 2000),
-}
+TERMS: dict[RegressorName, int] = {"paper": PAPER_TERMS, "physical": DRIVEN_TERMS}
+RATES_HZ: dict[RegressorName, tuple[int, ...]] = {"paper": (500, 4000), "physical": (500, 2000)}
+SENSORS: tuple[SensorName, ...] = ("ads131m0x", "adc")
 
 
 def _print_stages(regressor: RegressorName, sensor: SensorName) -> None:
@@ -33,12 +36,10 @@ def _print_stages(regressor: RegressorName, sensor: SensorName) -> None:
     print(f"\nThe {regressor} regressor, through the {sensor}, at 500 Hz: cycles a sample")
     print(table.sort_values("mean").to_string(float_format="{:,.0f}".format))
     print(f"The worst is sample {totals.idxmax()}: {1e6 * totals.max() / CLOCK_HZ:.0f} us.")
-    if regressor == "paper" and RLS_KERNEL in stages:
-        peer = float_rls_cycles()
-        print(
-            f"Textbook RLS in floats takes {peer:,.0f}: {peer / stages[RLS_KERNEL].mean():.1f} "
-            f"times {RLS_KERNEL}, and {peer / totals.mean():.1f} times the whole sample."
-        )
+    if sensor == "ads131m0x":
+        terms, ours = TERMS[regressor], stages["RLS"].mean()
+        for peer, cycles in (("C", c_cycles(terms)), ("MicroPython", micropython_cycles(terms))):
+            print(f"Textbook RLS in {peer} takes {cycles:,.0f}: {cycles / ours:.1f} times ours.")
 
 
 def _print_inputs() -> None:
@@ -61,17 +62,17 @@ def _print_inputs() -> None:
 
 
 def _print_rates() -> None:
-    print("\nsensor      rate (Hz)  busy  worst (cycles)  lost in 3 s  jitter (us)  free heap (B)")
-    for sensor, rates_hz in RATES_HZ.items():
+    print("\nsensor     regressor  Hz    busy  worst (cycles)  lost in 3 s  jitter (us)  free (B)")
+    for sensor, regressor in itertools.product(SENSORS, RATES_HZ):
         with LockstepHost(moving_rig(), sensor) as host:
-            for rate_hz in rates_hz:
-                host.start(rate_hz)
+            for rate_hz in RATES_HZ[regressor]:
+                host.start(rate_hz, EstimatorSettings(regressor=regressor))
                 host.run(3)
                 cycles, health = host.period_cycles, host.health
                 print(
-                    f"{sensor:12}{rate_hz:9}{cycles.mean() * rate_hz / CLOCK_HZ:6.0%}"
+                    f"{sensor:11}{regressor:9}{rate_hz:5}{cycles.mean() * rate_hz / CLOCK_HZ:7.0%}"
                     f"{cycles.max():16,}{health.lost_samples:13}{1e6 * host.jitter_s:13.1f}"
-                    f"{health.heap_free_bytes:15,}",
+                    f"{health.heap_free_bytes:10,}",
                     flush=True,
                 )
 

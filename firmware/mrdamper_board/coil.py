@@ -26,7 +26,7 @@ from mrdamper_board.ring import (
 )
 from mrdamper_core import messages
 from mrdamper_core.messages import FORCE_LIMIT, SENSOR_CLIPPED
-from mrdamper_core.native import Words, inline, kernel
+from mrdamper_core.native import Volatile, Words, inline, viper
 
 # The coil's words. A ramp has whole steps and a carried remainder: duty × samples would overflow.
 RAMP_LEFT = 0
@@ -45,15 +45,14 @@ NOT_YET = -1  # in place of a refusal: this sample has no time left, so call aga
 @inline
 def apply_duty(
     coil: Words,
-    ring: Words,
+    ring: Volatile,
     duty: int,
     set_duty: Callable[[int], None],
     ticks_us: Callable[[], int],
 ) -> None:
     """The one way to the pin. Whatever `duty` is, the pin stays within the maximum and any trip."""
-    if duty > coil[MAX_DUTY]:
-        duty = coil[MAX_DUTY]
-    if duty < 0 or ring[TRIP]:
+    duty = min(duty, coil[MAX_DUTY])
+    if duty < 0 or ring[TRIP] or not ring[IS_LIVE]:
         duty = 0
     set_duty(duty)
     ring[DUTY_SET_US] = int(ticks_us())
@@ -65,7 +64,7 @@ def apply_duty(
 
 @inline
 def advance_ramp(
-    coil: Words, ring: Words, set_duty: Callable[[int], None], ticks_us: Callable[[], int]
+    coil: Words, ring: Volatile, set_duty: Callable[[int], None], ticks_us: Callable[[], int]
 ) -> None:
     coil[RAMP_LEFT] -= 1
     coil[RAMP_CARRY] += coil[RAMP_REMAINDER]
@@ -78,10 +77,10 @@ def advance_ramp(
         ring[IS_LIVE] = 0
 
 
-@kernel
+@viper
 def hold_duty(
     coil: Words,
-    ring: Words,
+    ring: Volatile,
     duty: int,
     set_duty: Callable[[int], None],
     ticks_us: Callable[[], int],
@@ -90,9 +89,9 @@ def hold_duty(
     apply_duty(coil, ring, duty, set_duty, ticks_us)
 
 
-@kernel
+@viper
 def end_epoch(
-    coil: Words, ring: Words, set_duty: Callable[[int], None], ticks_us: Callable[[], int]
+    coil: Words, ring: Volatile, set_duty: Callable[[int], None], ticks_us: Callable[[], int]
 ) -> None:
     """Every stop and trip comes through here."""
     coil[RAMP_LEFT] = coil[CONTROLLED] = 0
@@ -104,7 +103,7 @@ def end_epoch(
     ring[EPOCH] = (ring[EPOCH] + 1) & messages.EPOCH_MASK
 
 
-def cut_coil(board: Board, ring: Words) -> None:
+def cut_coil(board: Board, ring: Volatile) -> None:
     """For an interrupt that has latched a trip."""
     board.set_duty(0)
     if ring[DUTY]:
@@ -115,7 +114,7 @@ def cut_coil(board: Board, ring: Words) -> None:
 class Coil:
     """The duty and the trip live in the ring, where the sensor's interrupt can reach them."""
 
-    def __init__(self, board: Board, ring: Words) -> None:
+    def __init__(self, board: Board, ring: Volatile) -> None:
         self._board = board
         self._ring = ring
         # Looked up now, since finding a name among a board's base classes costs 2,000 cycles.
@@ -155,6 +154,11 @@ class Coil:
         """Hand the coil, at a duty of 0, to the controller."""
         if refusal := self.drive(0, 0, epoch):
             return refusal
+        self.words[CONTROLLED] = 1
+        return messages.ACCEPTED
+
+    def rehearse_control(self) -> int:
+        """For samples that the host feeds. The coil is not live, so no duty reaches its pin."""
         self.words[CONTROLLED] = 1
         return messages.ACCEPTED
 

@@ -10,17 +10,20 @@ from array import array
 from collections.abc import Callable
 
 from mrdamper_board import loop_state as at
+from mrdamper_board.arrays import Arrays
 from mrdamper_board.coil import CONTROLLED, NOT_YET
 from mrdamper_board.feed import ROW_WORDS
+from mrdamper_board.force_control import is_ready
 from mrdamper_board.hardware import Board
-from mrdamper_board.outbox import CHUNK_BACKLOG
+from mrdamper_board.outbox import ANSWER_BACKLOG, CHUNK_BACKLOG
 from mrdamper_board.ring import EPOCH, FAULT, room
 from mrdamper_board.stream import Stream
 from mrdamper_board.transfer import text_transfer
 from mrdamper_core import messages
-from mrdamper_core.command_lines import FIELDS, KIND, SEQUENCE, new_parser
+from mrdamper_core.command_lines import FIELDS, KIND, SEQUENCE
+from mrdamper_core.framing import backlog, queue_frame
 from mrdamper_core.messages import ACCEPTED, COMMAND_FIELDS, MALFORMED
-from mrdamper_core.native import Words, kernel
+from mrdamper_core.native import Volatile, Words, kernel
 from mrdamper_core.state import STATE_WORDS
 
 NO_SESSION = 0
@@ -31,6 +34,14 @@ ANSWERED = 0
 REFUSAL = 1
 VALUE = 2
 ACK_WORDS = 3
+
+
+@kernel
+def queue_answer(arrays: Arrays, index: int, ack: Words) -> None:
+    """It is dropped if the ring is full, and the host then repeats its command."""
+    if backlog(arrays.encoder) < ANSWER_BACKLOG:
+        header = messages.ACK | arrays.ring[EPOCH] << messages.KIND_BITS
+        queue_frame(arrays.encoder, arrays.out, header, index, ack, 0, ACK_WORDS)
 
 
 @kernel
@@ -48,12 +59,9 @@ def write_runs(state: Words, words: Words, stop: int, size: int) -> int:
     while first < stop:
         start = words[first]
         count = words[first + 1]
-        first += 2
-        while count:
-            state[start] = words[first]
-            start += 1
-            first += 1
-            count -= 1
+        for word in range(count):
+            state[start + word] = words[first + 2 + word]
+        first += 2 + count
     return ACCEPTED
 
 
@@ -63,7 +71,7 @@ class Commands:
         from mrdamper_board.description import describe
         from mrdamper_board.storage import Storage
 
-        self.parser = new_parser()
+        self.parser = stream.parser
         self.session = NO_SESSION
         self._board = board
         self._stream = stream
@@ -74,7 +82,7 @@ class Commands:
             for kind, names in COMMAND_FIELDS.items()
         }
         self._count = 0  # of the command's fields, with any that follow the named ones
-        self._push_rows: Callable[[Words, Words, int, int], None] | None = None
+        self._push_rows: Callable[[Volatile, Words, int, int], None] | None = None
         self._description = text_transfer(messages.DESCRIPTION, describe(board))
         self._stored = text_transfer(messages.STORED, Storage(board.folder).load())
         self._upload = array("i")
@@ -118,10 +126,6 @@ class Commands:
             return False
         if kind == messages.HELLO and count:
             self._hello(self._fields[kind])
-        elif kind == messages.WANT_FORCE:  # one that the controller's own listening missed
-            if count and self._loop[at.IS_CONTROLLED]:
-                controller = self._stream.controller
-                controller.want_force(controller.words, parser[FIELDS])
         elif parser[SEQUENCE] == ack[ANSWERED]:  # or a repeat: the host missed the answer
             self._answer(self._ack_index, ack)
         elif self.session:
@@ -145,9 +149,7 @@ class Commands:
         return True
 
     def _answer(self, index: int, ack: Words) -> None:
-        stream = self._stream
-        header = messages.ACK | stream.ring[EPOCH] << messages.KIND_BITS
-        stream.outbox.send(header, index, ack, ACK_WORDS)
+        queue_answer(self._stream.arrays, index, ack)
 
     def _hello(self, fields: memoryview) -> None:
         """The same session again is a host asking whether we are still here: nothing changes."""
@@ -246,21 +248,15 @@ class Commands:
         stream = self._stream
         if stream.coil.words[CONTROLLED]:
             return messages.NOT_WHILE_CONTROLLING
-        if not stream.has_controller:
-            stream.load_controller()
-        words = stream.controller.words
-        return write_runs(words, self.parser, FIELDS + self._count, len(words))
+        return write_runs(stream.control, self.parser, FIELDS + self._count, len(stream.control))
 
     def _start_control(self, fields: memoryview) -> int:
-        stream = self._stream
         (epoch,) = fields
-        if not (stream.has_controller and stream.controller.is_ready()):
-            return stream.coil.refusal(0, epoch) or MALFORMED
-        refusal = stream.coil.arm_control(epoch)
-        if refusal == ACCEPTED:
-            stream.outbox.complete_packet()  # A frame holds samples of one kind.
-            self._loop[at.IS_CONTROLLED] = 1
-        return refusal
+        coil = self._stream.coil
+        if not is_ready(self._stream.control):
+            return coil.refusal(0, epoch) or MALFORMED
+        is_fed = self._push_rows and self._stream.is_sampling()
+        return coil.rehearse_control() if is_fed else coil.arm_control(epoch)
 
     def _clear_trip(self, fields: memoryview) -> int:
         self._stream.coil.clear_trip()

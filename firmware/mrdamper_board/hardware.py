@@ -10,11 +10,15 @@ from typing import TYPE_CHECKING
 from mrdamper_core.messages import SENSOR_ABSENT
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
+    from typing import Any
 
-    from mrdamper_core.native import Words
+    from mrdamper_core.native import Volatile
 
 PACKET_BYTES = 64
+READABLE = 1
+WRITABLE = 4
+USB_SUSPENDED = 1 << 4
 
 
 class SensorError(Exception):
@@ -36,7 +40,7 @@ class Sensor:
         """Set `rate_hz` to the nearest rate that the sensor can keep. It is stopped."""
         self.rate_hz = rate_hz
 
-    def start(self, ring: Words) -> None:
+    def start(self, ring: Volatile) -> None:
         """Begin to call `ring.store` or `ring.reject` every period, or raise `SensorError`.
 
         Either may latch a trip. An interrupt then calls `coil.cut_coil`, rather than wait.
@@ -49,14 +53,23 @@ class Sensor:
 
 
 class Port:
-    """The serial line to the host. Neither method ever waits."""
+    """The serial line to the host. Its methods are shaped as MicroPython's own, which a real board
+    puts in their place: a wrapper would cost as much as they do.
+    """
 
-    def read_byte(self) -> int:
-        """The next byte from the host, or -1."""
+    # The address of a register that has the bit USB_SUSPENDED, or 0.
+    usb_status_register: Any = 0
+
+    def poll(self, timeout_ms: int) -> Iterable[tuple[object, int]]:
+        """At most one pair, whose second has the bits READABLE and WRITABLE."""
         raise NotImplementedError
 
-    def write_packet(self, data: memoryview, start: int) -> int:
-        """Send `PACKET_BYTES` bytes from `start` on and return 1, or none and return 0."""
+    def read_into(self, byte: bytearray) -> object:
+        """One byte from the host. It does not wait if the port is readable."""
+        raise NotImplementedError
+
+    def write(self, data: memoryview, start: int, length: int) -> object:
+        """One packet. It does not wait if the port is writable, and USB is not suspended."""
         raise NotImplementedError
 
 
@@ -71,6 +84,8 @@ class Board:
     # For the description: the inputs that its settings add, and what a Pico does that it cannot.
     features: tuple[str, ...] = ()
     limits: tuple[str, ...] = ()
+    # The address of a register that counts as `ticks_us` does, and is far quicker to read, or 0.
+    clock_register: Any = 0
     # Stored files are named by adding to this, so it is empty or ends with a slash.
     folder = ""
 
@@ -82,7 +97,7 @@ class Board:
         """There is nothing to do. May sleep until the next interrupt, but 20 ms at most."""
 
     def wait_for_interrupt(self) -> None:
-        """`idle`, between two samples. A board may put something quicker in its place."""
+        """`idle`, between two samples. With a `clock_register`, the planner sleeps by itself."""
         for _ in range(1):  # soft interrupts run only at a jump in bytecode, which the loop is not
             self.idle()
 

@@ -47,23 +47,9 @@ class Supervisor:
         self.dispatch = self._commands.dispatch
 
     def run(self) -> None:
-        stream = self._stream
         # Now, since stale words in the scheduler's stack frame would keep set-up's garbage alive.
         self._board.collect_garbage()
-        run_scheduler(
-            stream.loop,
-            stream.outbox.encoder,
-            stream.outbox.bytes,
-            stream.ring,
-            stream.state,
-            stream.coil.words,
-            self._commands.parser,
-            stream.report.words,
-            stream.snapshot.words,
-            self._board,
-            stream,
-            self,
-        )
+        run_scheduler(self._stream.arrays, self._board, self._stream, self)
 
     def use_spare_time(self) -> None:
         """The loop has no sample and no task."""

@@ -20,14 +20,14 @@ IN_FRAME = NEXT_INDEX + 2  # samples in the open frame
 DROPPING = NEXT_INDEX + 3
 DUE = NEXT_INDEX + 4
 REPORT_WENT_LAST = NEXT_INDEX + 5
-IS_SLOW = NEXT_INDEX + 6  # 1 if samples are too few to do with one task each
-IS_CONTROLLED = NEXT_INDEX + 7  # 1 until the controller has seen that control has ended
+FRAME_KIND = NEXT_INDEX + 6
 
 # Pairs of a low and a high count.
-CLIP_LEVELS = IS_CONTROLLED + 1  # displacement, force, drive
+CLIP_LEVELS = FRAME_KIND + 1
+CLIPPING_CHANNELS = 3  # displacement, force, drive
 
 # Pairs of the samples still to go and the period, which is 0 for never.
-HEALTH_TIMER = CLIP_LEVELS + 6
+HEALTH_TIMER = CLIP_LEVELS + 2 * CLIPPING_CHANNELS
 REPORT_TIMER = HEALTH_TIMER + 2
 SNAPSHOT_TIMER = HEALTH_TIMER + 4
 
@@ -38,7 +38,15 @@ SILENCE_US = LISTENING + 2
 CHECKED_US = LISTENING + 3
 CHECKED_INDEX = LISTENING + 4
 PROGRESS_US = LISTENING + 5  # when a check last found that samples had come
-LOOP_WORDS = LISTENING + 6
+SAMPLED_US = LISTENING + 6  # when work on the latest sample began
+STAGE = LISTENING + 7
+LOOP_WORDS = LISTENING + 8
+
+# Values of STAGE: how far the current sample has got.
+BETWEEN_SAMPLES = 0
+BEGUN = 1
+DUTY_CHOSEN = 2
+ESTIMATED = 3
 
 # Bits of DUE.
 HEALTH_DUE = 1

@@ -10,9 +10,8 @@ from typing import Any
 
 import micropython
 
-from mrdamper_board.hardware import PACKET_BYTES, Board, Port
+from mrdamper_board.hardware import READABLE, WRITABLE, Board, Port
 from mrdamper_core.command_lines import CTRL_C
-from mrdamper_core.native import kernel
 
 # Sampling needs none of these. Their users import them inside functions, so that they can be freed.
 _SET_UP_MODULES = (
@@ -30,39 +29,17 @@ class ReplPort(Port):
     """
 
     def __init__(self) -> None:
-        self._byte = bytearray(1)
-        self._read_into = sys.stdin.buffer.readinto
-        # MicroPython takes an offset and a length too. A slice would allocate.
-        self._write: Any = sys.stdout.buffer.write
-        readable = select.poll()
-        readable.register(sys.stdin, select.POLLIN)
-        self._poll_input = readable.ipoll
-        writable = select.poll()
-        writable.register(sys.stdout, select.POLLOUT)
-        self._poll_output = writable.ipoll
-
-    @kernel
-    def read_byte(self) -> int:
-        for _ in self._poll_input(0):
-            self._read_into(self._byte)
-            return int(self._byte[0])
-        return -1
-
-    @kernel
-    def write_packet(self, data: memoryview, start: int) -> int:
-        for _ in self._poll_output(0):
-            self._write(data, start, PACKET_BYTES)
-            return 1
-        return 0
+        poll = select.poll()
+        poll.register(sys.stdin, READABLE | WRITABLE)  # It answers for the output too.
+        builtins: Any = poll.ipoll, sys.stdin.buffer.readinto, sys.stdout.buffer.write
+        self.poll, self.read_into, self.write = builtins
 
 
 class Microcontroller(Board):
     """Subclasses add `name`, `sensor`, the coil's pin and the watchdog."""
 
-    port_class = ReplPort
-
     def __init__(self) -> None:
-        self.port = self.port_class()
+        self.port = ReplPort()
         self._heap_is_locked = False
         # A method around it would cost 1,000 cycles a call.
         self.ticks_us = time.ticks_us  # type: ignore[assignment]

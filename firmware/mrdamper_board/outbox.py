@@ -11,10 +11,8 @@ from mrdamper_core.framing import (
     SENT,
     flush,
     new_encoder,
-    queue_frame,
     ring_bytes,
 )
-from mrdamper_core.native import Words
 
 # As the ring fills, chunks wait first, then samples are dropped, and answers last of all.
 CHUNK_BACKLOG = 1024
@@ -29,12 +27,6 @@ class Outbox:
 
     def backlog(self) -> int:
         return (self.encoder[HEAD] - self.encoder[SENT]) & RING_MASK
-
-    def send(self, header: int, index: int, body: Words, count: int) -> None:
-        """Queue one frame, or drop it if the ring is full."""
-        encoder = self.encoder
-        if (encoder[HEAD] - encoder[SENT]) & RING_MASK < ANSWER_BACKLOG:
-            queue_frame(encoder, self.bytes, header, index, body, 0, count)
 
     def complete_packet(self) -> bool:
         """Let the last frame go, without waiting for more. Returns False if it had gone."""

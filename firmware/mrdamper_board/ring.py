@@ -11,7 +11,7 @@ from __future__ import annotations
 from array import array
 
 from mrdamper_core.messages import SENSOR_FAILED, TRIGGER_EDGE, TRIGGER_HIGH, WRAP_MASK
-from mrdamper_core.native import Words, inline, kernel
+from mrdamper_core.native import Volatile, inline, kernel
 
 SLOTS = 128
 SLOT_MASK = SLOTS - 1
@@ -22,23 +22,23 @@ NEXT_INDEX = 1
 OVERRUNS = 2
 BAD_SAMPLES = 3
 FAULT = 4
-TRIGGER_FLAGS = 5  # of the next sample
-LATER_TRIGGER_FLAGS = 6  # of the one after it
+TRIGGER_FLAGS = 5  # a word for each of the samples to come
+TRIGGER_SAMPLES = 3  # At 4,000 Hz, two more have been measured while one is read.
 # Words that the loop writes.
-TAKEN = 7
-LOW_FORCE = 8  # the limits, in counts. They and all that follows outlast a stream
-HIGH_FORCE = 9
-LOW_FORCE_TRIP = 10  # the cause for each: the user's limit, or else the end of the sensor's range
-HIGH_FORCE_TRIP = 11
-EPOCH = 12
+TAKEN = 8
+LOW_FORCE = 9  # the limits, in counts. They and all that follows outlast a stream
+HIGH_FORCE = 10
+LOW_FORCE_TRIP = 11  # the cause for each: the user's limit, or else the end of the sensor's range
+HIGH_FORCE_TRIP = 12
+EPOCH = 13
 # The coil, which the loop drives and the interrupt may trip.
-DUTY = 13
-DUTY_SET_US = 14
-IS_LIVE = 15  # 1 while the coil is driven or under control, at any duty
-TRIP = 16
-TRIP_INDEX = 17
-TRIP_IS_NEW = 18  # until the loop has seen it
-FIRST_SLOT = 19
+DUTY = 14
+DUTY_SET_US = 15
+IS_LIVE = 16  # 1 while the coil is driven or under control, at any duty
+TRIP = 17
+TRIP_INDEX = 18
+TRIP_IS_NEW = 19  # until the loop has seen it
+FIRST_SLOT = 20
 
 # The words of a slot.
 INDEX = 0
@@ -55,7 +55,7 @@ def new_ring() -> array[int]:
     return array("i", bytearray(4 * (FIRST_SLOT + SLOTS * SLOT_WORDS)))
 
 
-def restart(ring: Words, first_index: int) -> None:
+def restart(ring: Volatile, first_index: int) -> None:
     """Empty it for a new stream."""
     for word in range(LOW_FORCE):
         ring[word] = 0
@@ -63,7 +63,17 @@ def restart(ring: Words, first_index: int) -> None:
 
 
 @inline
-def latch_trip(ring: Words, cause: int, index: int) -> None:
+def is_empty(ring: Volatile) -> int:
+    return 1 if ring[TAKEN] == ring[WRITTEN] else 0
+
+
+@inline
+def oldest_slot(ring: Volatile) -> int:
+    return FIRST_SLOT + ring[TAKEN] * SLOT_WORDS
+
+
+@inline
+def latch_trip(ring: Volatile, cause: int, index: int) -> None:
     """Does nothing unless the coil is live. Whoever sees TRIP_IS_NEW first turns the pin off."""
     if ring[IS_LIVE]:
         ring[IS_LIVE] = 0
@@ -73,14 +83,14 @@ def latch_trip(ring: Words, cause: int, index: int) -> None:
 
 
 @inline
-def store(ring: Words, displacement: int, force: int, drive: int, temperature: int) -> None:
+def store(ring: Volatile, displacement: int, force: int, drive: int, temperature: int) -> None:
     """Add one sample of signed 24-bit counts, 0 for an absent channel. For use inside kernels."""
     store_with_duty(ring, displacement, force, drive, temperature, ring[DUTY])
 
 
 @inline
 def store_with_duty(
-    ring: Words, displacement: int, force: int, drive: int, temperature: int, duty: int
+    ring: Volatile, displacement: int, force: int, drive: int, temperature: int, duty: int
 ) -> None:
     """`store`, for a sample so old that it saw another duty than the present one."""
     if force <= ring[LOW_FORCE] or force >= ring[HIGH_FORCE]:
@@ -101,21 +111,26 @@ def store_with_duty(
         ring[slot + COMMANDED_DUTY] = duty
         ring[slot + TRIGGER] = ring[TRIGGER_FLAGS]
         ring[WRITTEN] = following
-        ring[TRIGGER_FLAGS] = ring[LATER_TRIGGER_FLAGS]
-        ring[LATER_TRIGGER_FLAGS] &= TRIGGER_HIGH
-        ring[NEXT_INDEX] = (ring[NEXT_INDEX] + 1) & WRAP_MASK
+        _next_period(ring)
 
 
 @inline
-def skip(ring: Words) -> None:
+def skip(ring: Volatile) -> None:
     """A period has no sample. Its trigger's edge goes to the next that has one."""
-    ring[TRIGGER_FLAGS] = (ring[TRIGGER_FLAGS] & TRIGGER_EDGE) | ring[LATER_TRIGGER_FLAGS]
-    ring[LATER_TRIGGER_FLAGS] &= TRIGGER_HIGH
+    ring[TRIGGER_FLAGS + 1] |= ring[TRIGGER_FLAGS] & TRIGGER_EDGE
+    _next_period(ring)
+
+
+@inline
+def _next_period(ring: Volatile) -> None:
+    for word in range(TRIGGER_FLAGS, TRIGGER_FLAGS + TRIGGER_SAMPLES - 1):
+        ring[word] = ring[word + 1]
+    ring[TRIGGER_FLAGS + TRIGGER_SAMPLES - 1] &= TRIGGER_HIGH
     ring[NEXT_INDEX] = (ring[NEXT_INDEX] + 1) & WRAP_MASK
 
 
 @kernel
-def reject(ring: Words, fault: int) -> None:
+def reject(ring: Volatile, fault: int) -> None:
     """Skip a reading that cannot be trusted. One trips the coil: its force might be any size."""
     latch_trip(ring, SENSOR_FAILED, ring[NEXT_INDEX])
     ring[FAULT] = fault
@@ -123,6 +138,6 @@ def reject(ring: Words, fault: int) -> None:
     skip(ring)
 
 
-def room(ring: Words) -> int:
+def room(ring: Volatile) -> int:
     """How many more samples fit."""
     return (ring[TAKEN] - ring[WRITTEN] - 1) & SLOT_MASK

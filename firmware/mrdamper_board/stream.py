@@ -2,41 +2,55 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from array import array
 
 from mrdamper_board import loop_state as at
 from mrdamper_board import ring as slots
+from mrdamper_board.arrays import Arrays
 from mrdamper_board.coil import Coil
 from mrdamper_board.hardware import Board, Sensor, SensorError
-from mrdamper_board.health import queue_health
 from mrdamper_board.outbox import CHUNK_BACKLOG, SAMPLE_BACKLOG, Outbox
+from mrdamper_board.reports import queue_health
 from mrdamper_board.transfer import Transfer
 from mrdamper_core import messages
 from mrdamper_core import state as layout
+from mrdamper_core.command_lines import new_parser
+from mrdamper_core.control_state import new_control_state
 from mrdamper_core.messages import HEALTH_SAMPLING
 
-if TYPE_CHECKING:
-    from mrdamper_board.force_control import Controller
-
 BEYOND_24_BITS = 1 << 24
-SLOW_HZ = 450
 
 
 class Stream:
-    controller: Controller  # from `load_controller` on
-
     def __init__(self, board: Board) -> None:
         self._board = board
         self.sensor = board.sensor
         self.ring = slots.new_ring()
         self.loop = at.new_loop_state()
         self.state = layout.new_state()
-        self.has_controller = False
+        self.control = new_control_state()
+        self.parser = new_parser()
         self.outbox = Outbox()
         self.coil = Coil(board, self.ring)
-        report = memoryview(self.state)[layout.REPORT : layout.REPORT + layout.REPORT_WORDS]
-        self.report = Transfer(messages.REPORT, report)
+        self.report = Transfer(messages.REPORT, self.state, layout.REPORT, layout.REPORT_WORDS)
         self.snapshot = Transfer(messages.SNAPSHOT, self.state)
+        # In place of registers that a board may lack. The scheduler sets the first.
+        self._clock = array("i", [0])
+        self._never_suspended = array("i", [0])
+        self.arrays = Arrays(
+            clock=board.clock_register or self._clock,
+            usb_status=board.port.usb_status_register or self._never_suspended,
+            loop=self.loop,
+            ring=self.ring,
+            coil=self.coil.words,
+            state=self.state,
+            control=self.control,
+            parser=self.parser,
+            encoder=self.outbox.encoder,
+            out=self.outbox.bytes,
+            report=self.report.words,
+            snapshot=self.snapshot.words,
+        )
 
     def is_sampling(self) -> int:
         return self.loop[HEALTH_SAMPLING]
@@ -59,7 +73,6 @@ class Stream:
         self.sensor = sensor
         self._reset_counters(number, first_index)
         self._watch_channels()
-        loop[at.IS_SLOW] = int(self._board.sensor.rate_hz < SLOW_HZ)
         self.state[layout.HISTORY_SAMPLES] = 0
         # All of it before the first sample, so that even the shortest recording can be replayed.
         self.snapshot.begin(first_index)
@@ -89,18 +102,6 @@ class Stream:
             self.loop[HEALTH_SAMPLING] = 0
             self.loop[at.DUE] |= at.REPORT_DUE | at.SNAPSHOT_DUE | at.HEALTH_DUE
         self.ring[slots.TAKEN] = self.ring[slots.WRITTEN]
-
-    def load_controller(self) -> None:
-        """This takes as long as many samples, which wait in the ring."""
-        self._board.unlock_heap()
-        try:
-            from mrdamper_board.force_control import Controller
-
-            self.controller = Controller()
-            self.has_controller = True
-        finally:
-            if self.is_sampling():
-                self._board.lock_heap()
 
     def trip(self, cause: int) -> None:
         """Turn the coil off. If it was live, it stays off until the trip is cleared."""
@@ -142,10 +143,7 @@ class Stream:
         self.snapshot.begin(self.loop[at.NEXT_INDEX])
 
     def _send_health(self) -> None:
-        encoder = self.outbox.encoder
-        out = self.outbox.bytes
-        now_us = self._board.ticks_us()
-        queue_health(encoder, out, self.loop, self.ring, self.state, now_us)
+        queue_health(self.arrays, self._board.ticks_us())
 
     def _reset_counters(self, number: int, first_index: int) -> None:
         loop = self.loop
@@ -161,7 +159,7 @@ class Stream:
         channels = self.sensor.channels
         measured = "drive" in channels
         self.loop[at.DRIVE_WORD] = slots.MEASURED_DRIVE if measured else slots.COMMANDED_DUTY
-        for column, name in enumerate(messages.CHANNELS[:3]):
+        for column, name in enumerate(messages.CHANNELS[: at.CLIPPING_CHANNELS]):
             low, high, _ = channels.get(name, (-BEYOND_24_BITS, BEYOND_24_BITS, 0.0))
             self.loop[at.CLIP_LEVELS + 2 * column] = low
             self.loop[at.CLIP_LEVELS + 2 * column + 1] = high

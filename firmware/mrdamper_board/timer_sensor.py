@@ -5,7 +5,7 @@ from __future__ import annotations
 from mrdamper_board.feed import FedSensor
 from mrdamper_board.hardware import Board
 from mrdamper_board.ring import NEXT_INDEX, store
-from mrdamper_core.native import Words, inline, kernel
+from mrdamper_core.native import Volatile, inline, kernel
 
 CLOCK_MASK = 0x7FFFFF
 PERIOD = 64  # samples of the triangle wave; a power of two
@@ -22,7 +22,7 @@ def _triangle(index: int) -> int:
 
 
 @kernel
-def push_tick(ring: Words, now_us: int) -> None:
+def push_tick(ring: Volatile, now_us: int) -> None:
     displacement = _triangle(ring[NEXT_INDEX])
     force = _triangle(ring[NEXT_INDEX] + FORCE_LEAD)
     store(ring, displacement, force, now_us & CLOCK_MASK, 0)
@@ -38,7 +38,7 @@ class TimerSensor(FedSensor):
         self._board = board
         self.timeout_ms = board.sensor.timeout_ms
 
-    def start(self, ring: Words) -> None:
+    def start(self, ring: Volatile) -> None:
         ticks_us = self._board.ticks_us
 
         def on_tick(_: object) -> None:

@@ -9,54 +9,53 @@ from mrdamper_core.framing import queue_frame
 from mrdamper_core.messages import CHUNK_OFFSET_BITS, KIND_BITS
 from mrdamper_core.native import Bytes, Words, kernel
 
-CHUNK_WORDS = 16
+CHUNK_WORDS = 34  # half of a report
 
 # A transfer's words.
 LEFT = 0
 LENGTH = 1
 HEADER = 2
 INDEX = 3
-COPY = 4
+FIRST = 4  # in the source
+COPY = 5
 
 
-class _Slices:
-    def __getitem__(self, span: slice) -> slice:
-        return span
-
-
-# `to[WHOLE] = source` copies at C's speed. `to[:]` would allocate, and MicroPython has no slice().
-WHOLE = _Slices()[:]
+@kernel
+def begin_transfer(transfer: Words, source: Words, index: int) -> None:
+    first = transfer[FIRST]
+    for word in range(transfer[LENGTH]):
+        transfer[COPY + word] = source[first + word]
+    transfer[INDEX] = index
+    transfer[LEFT] = transfer[LENGTH]
 
 
 @kernel
 def queue_chunk(encoder: Words, out: Bytes, transfer: Words) -> None:
     offset = transfer[LENGTH] - transfer[LEFT]
-    count = transfer[LEFT]
-    if count > CHUNK_WORDS:
-        count = CHUNK_WORDS
+    count = min(transfer[LEFT], CHUNK_WORDS)
     transfer[LEFT] -= count
     header = transfer[HEADER] | (offset << KIND_BITS)
     queue_frame(encoder, out, header, transfer[INDEX], transfer, COPY + offset, count)
 
 
 class Transfer:
-    def __init__(self, kind: int, source: array[int] | memoryview) -> None:
-        self.words = array("i", bytearray(4 * (COPY + len(source))))
-        self.words[LENGTH] = len(source)
-        self.words[HEADER] = kind | (len(source) << (KIND_BITS + CHUNK_OFFSET_BITS))
+    def __init__(self, kind: int, source: array[int], first: int = 0, length: int = 0) -> None:
+        """Of `length` words from `first` on, or else of the whole source."""
+        length = length or len(source)
+        self.words = array("i", bytearray(4 * (COPY + length)))
+        self.words[FIRST] = first
+        self.words[LENGTH] = length
+        self.words[HEADER] = kind | (length << (KIND_BITS + CHUNK_OFFSET_BITS))
         self._source = source
-        self._copy = memoryview(self.words)[COPY:]
 
     def begin(self, index: int) -> None:
-        words = self.words
-        self._copy[WHOLE] = self._source
-        words[INDEX] = index
-        words[LEFT] = words[LENGTH]
+        begin_transfer(self.words, self._source, index)
 
     def let_source_go(self) -> None:
         """For one that never changes, to spare the heap."""
-        self._copy[WHOLE] = self._source
-        self._source = self._copy
+        self.begin(0)
+        self.cancel()
+        self._source, self.words[FIRST] = self.words, COPY
 
     def cancel(self) -> None:
         self.words[LEFT] = 0

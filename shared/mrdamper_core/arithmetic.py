@@ -9,11 +9,6 @@ FACTOR_BIAS = 128
 
 
 @inline
-def magnitude(value: int) -> int:
-    return (value ^ (value >> 31)) - (value >> 31)
-
-
-@inline
 def exceeds(value: int, bits: int) -> int:
     """Non-zero if `value` lies outside [-2**bits, 2**bits). `bits` is 0 to 31."""
     return (value ^ (value >> 31)) >> bits
@@ -28,11 +23,7 @@ def outside(value: int, bits: int) -> int:
 @inline
 def clamped(value: int, limit: int) -> int:
     """`value`, stopped at ±`limit`."""
-    if value > limit:
-        value = limit
-    elif value + limit < 0:
-        value = 0 - limit
-    return value
+    return max(-limit, min(value, limit))
 
 
 @inline
@@ -73,13 +64,16 @@ def shifted(value: int, left: int) -> int:
 @inline
 def at_limit(value: int) -> int:
     """Non-zero if `shifted` or `dot` may have stopped `value`."""
-    return (magnitude(value) + 1) >> 29
+    return (abs(value) + 1) >> 29
 
 
 @inline
 def product_q28(a: int, b_high: int, b_low: int) -> int:
-    """a × b / 2**28, within 1. |a|, |b| ≤ LIMIT, and b comes split: `b >> 14`, `b & 0x3FFF`."""
-    return (a >> 14) * b_high + (((a >> 14) * b_low + (a & 0x3FFF) * b_high + 0x3000) >> 14)
+    """a × b / 2**28, within 1. |a|, |b| ≤ LIMIT, and b comes split: `b >> 14`, `b & 0x3FFF`.
+
+    Three quarters round it, since the product of the low halves is left out.
+    """
+    return (a >> 14) * b_high + (((((a >> 14) * b_low + (a & 0x3FFF) * b_high) >> 12) + 3) >> 2)
 
 
 @inline
@@ -97,23 +91,19 @@ def scaled_by(size: int, factor: int) -> int:
     """
     size = shifted(size, (factor & 0xFF) - FACTOR_BIAS)
     size = multiply(size, factor >> 8 << 8)
-    if size > ONE:
-        size = ONE
-    return size
+    return min(size, ONE)
 
 
 @inline
 def quotient(dividend: int, divisor: int, bits: int) -> int:
     """To 14 significant bits, with `bits` of fraction. Both are below 2**30, and `divisor` > 0."""
-    size = magnitude(dividend)
+    size = abs(dividend)
     size_bits = bit_length(size)
     size = shifted(size, 29 - size_bits)
     divisor_bits = bit_length(divisor)
     divisor = shifted(divisor, 15 - divisor_bits)
     size = shifted(size // divisor, bits + size_bits - divisor_bits - 14)
-    if dividend < 0:
-        size = 0 - size
-    return size
+    return -size if dividend < 0 else size
 
 
 @inline
@@ -124,10 +114,9 @@ def dot(state: Words, a_at: int, b_at: int, count: int) -> int:
     """
     high = 0
     low = 32
-    while count:
-        count -= 1
-        a = state[a_at + count]
-        b = state[b_at + count]
+    for place in range(count):
+        a = state[a_at + place]
+        b = state[b_at + place]
         a_high = a >> 14
         high += (b >> 14) * a_high
         low += ((((a & 0x3FFF) * (b >> 8)) >> 6) + (b & 0x3FFF) * a_high) >> 4

@@ -7,9 +7,9 @@ rest counts as one too. The terms' peaks also fade faster, since RLS's floor res
 """
 
 from mrdamper_core import state as at
-from mrdamper_core.arithmetic import magnitude, shifted
+from mrdamper_core.arithmetic import shifted
 from mrdamper_core.autoscaling import SCALED_BITS
-from mrdamper_core.native import Words, inline
+from mrdamper_core.native import Words, kernel
 from mrdamper_core.reseeding import request_reseed
 from mrdamper_core.theta import prediction_error
 
@@ -18,10 +18,10 @@ USUAL_BITS = 7
 SHORT_MEMORY_BITS = 5
 
 
-@inline
+@kernel
 def detect_change(state: Words) -> None:
     """Call for each sample of motion. Errors are compared in a prediction's units."""
-    error = magnitude(prediction_error(state, at.RLS))
+    error = abs(prediction_error(state, at.RLS))
     left = state[at.RANGES + at.FORCE_COLUMN] + at.PREDICTION_BITS - SCALED_BITS
     peak = shifted(state[at.PEAKS + at.FORCE_COLUMN], left)
     usual = state[at.USUAL_ERROR]
@@ -30,9 +30,7 @@ def detect_change(state: Words) -> None:
     state[at.USUAL_ERROR] = usual + ((((error - usual) >> (USUAL_BITS - 1)) + 1) >> 1)
     if state[at.UNTIL_RECOVERED]:
         state[at.UNTIL_RECOVERED] -= 1
-        row = state[at.TERMS]
-        while row:
-            row -= 1
+        for row in range(state[at.TERMS]):
             state[at.D + row] -= state[at.D + row] >> SHORT_MEMORY_BITS
             state[at.PEAKS + row] -= state[at.PEAKS + row] >> USUAL_BITS
         if not state[at.UNTIL_RECOVERED]:

@@ -6,7 +6,6 @@ Shares of the full drive, and the level that they give, are in Q26.
 from mrdamper_core import state as at
 from mrdamper_core.arithmetic import (
     bit_length,
-    magnitude,
     multiply,
     quotient,
     scaled_by,
@@ -20,7 +19,7 @@ LEVEL_BITS = 26
 @kernel
 def follow_coil(state: Words, drive: int, settled: int) -> None:
     """Move COIL through one sample of a ramp that ends at `drive` counts, and set LEVEL."""
-    share = scaled_by(magnitude(drive), state[at.DRIVE_SCALE])
+    share = scaled_by(abs(drive), state[at.DRIVE_SCALE])
     coil = share
     if not settled:
         coil = state[at.COIL]

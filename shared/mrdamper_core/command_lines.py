@@ -4,8 +4,8 @@ Should the firmware have stopped, such a line is a comment to the REPL, and it h
 Words have no leading zeros, since MicroPython's USB driver spends 480 cycles on each byte that it
 receives. The parser does a little for each character, so that a line never holds up a sample.
 
-A wanted force may come with every sample, and a character costs 5,000 cycles to read. So it has a
-short form: `#`, 24 bits of counts and a check byte in eight digits, and `=`.
+A wanted force may come with every sample, and a character costs 4,000 cycles to read. So it is no
+line, but five bytes that the REPL ignores: four with six bits of counts each, and then their check.
 """
 
 from __future__ import annotations
@@ -13,14 +13,13 @@ from __future__ import annotations
 from array import array
 
 from mrdamper_core.crc import CRC_START, TABLE_WORDS, fill_table, shift_word
-from mrdamper_core.messages import COMMAND_HEADER_WORDS, MAX_COMMAND_WORDS, PING, WANT_FORCE
+from mrdamper_core.messages import COMMAND_HEADER_WORDS, MAX_COMMAND_WORDS, PING
 from mrdamper_core.native import Words, inline, kernel
 
 CTRL_C = 0x03
 LINE_END = 0x0D
 SPACE = 0x20
 LINE_START = 0x23  # "#"
-FORCE_END = 0x3D  # "="
 DIGIT_0 = 0x30
 DIGIT_9 = 0x39
 DIGIT_A = 0x61
@@ -28,19 +27,30 @@ DIGIT_F = 0x66
 WORD_DIGITS = 8
 SIGN_OF_7_DIGITS = 1 << 27
 
+# A wanted force's bytes: two bits that say which kind, and a part of six.
+FORCE_PART = 0x80
+FORCE_CHECK = 0xC0
+PART_BITS = 6
+PART_MASK = (1 << PART_BITS) - 1
+FORCE_CHARACTERS = 5
+SIGN_OF_COUNTS = 1 << 23
+
 # The parser's words, after its CRC table.
 WORDS = TABLE_WORDS  # how many whole ones the line has had, or OUTSIDE
 DIGITS = WORDS + 1  # of the word after those
 CRC = WORDS + 2
 BAD_LINES = WORDS + 3
-KIND = WORDS + 4
+FORCE = WORDS + 4
+FORCE_PARTS = WORDS + 5
+KIND = WORDS + 6
 SEQUENCE = KIND + 1
 FIELDS = KIND + COMMAND_HEADER_WORDS
 
 OUTSIDE = -1
 INCOMPLETE = -1
 PINGED = -2
-INTERRUPTED = -3  # for a reader to return at Ctrl-C
+FORCE_WANTED = -3
+INTERRUPTED = -4  # for a reader to return at Ctrl-C
 
 
 def new_parser() -> array[int]:
@@ -52,7 +62,10 @@ def new_parser() -> array[int]:
 
 @kernel
 def parse(parser: Words, character: int) -> int:
-    """The number of fields once a good line is whole, or `PINGED`. Until then, `INCOMPLETE`."""
+    """A good line's number of fields, `PINGED` or `FORCE_WANTED`. Until then, `INCOMPLETE`."""
+    if character >= FORCE_PART:
+        return _parse_force(parser, character)
+    parser[FORCE_PARTS] = 0
     words = parser[WORDS]
     digits = parser[DIGITS]
     value = _digit_value(character)
@@ -77,24 +90,39 @@ def parse(parser: Words, character: int) -> int:
                 return PINGED
             if words >= COMMAND_HEADER_WORDS and parser[KIND + words] == parser[CRC] ^ CRC_START:
                 return words - COMMAND_HEADER_WORDS
-        elif character == FORCE_END and words == 0 and digits == WORD_DIGITS:
-            counts = parser[KIND] >> 8
-            if parser[KIND] & 0xFF == check_byte(counts):
-                parser[KIND] = WANT_FORCE
-                parser[FIELDS] = counts
-                return 1
-        parser[BAD_LINES] = (parser[BAD_LINES] + 1) & 0xFFFFFF
+        _count_bad_line(parser)
+    return INCOMPLETE
+
+
+@kernel
+def _parse_force(parser: Words, character: int) -> int:
+    parts = parser[FORCE_PARTS]
+    if character < FORCE_CHECK:
+        counts = (parser[FORCE] & 0x3FFFF) << PART_BITS | character & PART_MASK
+        parser[FORCE] = (counts ^ SIGN_OF_COUNTS) - SIGN_OF_COUNTS
+        parser[FORCE_PARTS] = min(parts + 1, FORCE_CHARACTERS)
+        return INCOMPLETE
+    parser[FORCE_PARTS] = 0
+    if parts == FORCE_CHARACTERS - 1 and character == _check_character(parser[FORCE]):
+        return FORCE_WANTED
+    _count_bad_line(parser)
     return INCOMPLETE
 
 
 @inline
-def check_byte(counts: int) -> int:
-    """It changes with any one digit."""
-    return (counts ^ (counts >> 8) ^ (counts >> 16) ^ 0xA5) & 0xFF
+def _count_bad_line(parser: Words) -> None:
+    parser[BAD_LINES] = (parser[BAD_LINES] + 1) & 0xFFFFFF
+
+
+@inline
+def _check_character(counts: int) -> int:
+    """It changes with any one part."""
+    return FORCE_CHECK | (counts ^ counts >> 6 ^ counts >> 12 ^ counts >> 18 ^ 0x15) & PART_MASK
 
 
 def wanted_force_line(counts: int) -> bytes:
-    return b"#%06x%02x=" % (counts & 0xFFFFFF, check_byte(counts))
+    parts = [FORCE_PART | counts >> shift & PART_MASK for shift in (18, 12, 6, 0)]
+    return bytes(parts) + bytes([_check_character(counts)])
 
 
 @inline

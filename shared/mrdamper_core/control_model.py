@@ -9,7 +9,7 @@ Each w is a Dahl state that relaxes at rest, stepped by implicit Euler in displa
 """
 
 from mrdamper_core import control_state as at
-from mrdamper_core.arithmetic import clamped, dot, magnitude, multiply, outside, shifted
+from mrdamper_core.arithmetic import clamped, dot, multiply, outside, shifted
 from mrdamper_core.control_state import UNIT, UNIT_BITS
 from mrdamper_core.native import Words, inline, kernel
 
@@ -43,7 +43,7 @@ def _follow_stroke(control: Words, travel: int) -> int:
     second = control[at.MOTION + 1]
     third = control[at.MOTION + 2]
     innovation = travel - (control[at.RESIDUAL] + control[at.MOTION] + second + third)
-    control[at.RESIDUAL] = 0 - innovation
+    control[at.RESIDUAL] = -innovation
     control[at.MOTION] += 2 * second + 3 * third
     control[at.MOTION + 1] += 3 * third
     overflow = 0
@@ -62,7 +62,7 @@ def _follow_stroke(control: Words, travel: int) -> int:
 @inline
 def _detect_rest(control: Words, displacement: int) -> None:
     travel = displacement - control[at.ANCHOR]
-    if magnitude(travel) > control[at.MOTION_COUNTS]:
+    if abs(travel) > control[at.MOTION_COUNTS]:
         control[at.ANCHOR] = displacement
         control[at.UNTIL_REST] = control[at.REST_SAMPLES]
     elif control[at.UNTIL_REST]:
@@ -97,7 +97,7 @@ def _thinning(control: Words) -> int:
     """u / (|u| + 1), with u in Q10."""
     u = multiply(control[at.VELOCITY] << 4, control[at.THINNING_SHARPNESS])
     u = clamped(u, 1 << 16)
-    return (u << UNIT_BITS) // (magnitude(u) + (1 << 10))
+    return (u << UNIT_BITS) // (abs(u) + (1 << 10))
 
 
 @inline
@@ -115,7 +115,7 @@ def _moved_friction(control: Words, element: int) -> int:
     """w′ = (w + ρ Δx) / (1 + ρ |Δx| + creep), rounded. ρ Δx stops at ±4."""
     slip = multiply(control[at.TRAVEL] << 8, control[at.FRICTION_SHARPNESS + element])
     slip = clamped(slip, 4 * UNIT)
-    below = UNIT + magnitude(slip) + control[at.CREEP + element]
+    below = UNIT + abs(slip) + control[at.CREEP + element]
     return (((control[at.FRICTION_STATES + element] + slip) << UNIT_BITS) + (below >> 1)) // below
 
 

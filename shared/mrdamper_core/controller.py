@@ -16,7 +16,7 @@ the offset adapt: in closed loop the drive follows the velocity, and nothing mor
 
 from mrdamper_core import control_state as at
 from mrdamper_core import messages
-from mrdamper_core.arithmetic import clamped, magnitude, multiply, outside, shifted
+from mrdamper_core.arithmetic import clamped, multiply, outside, shifted
 from mrdamper_core.control_law import filter_law
 from mrdamper_core.control_model import (
     HEADROOM_BITS,
@@ -124,7 +124,7 @@ def _adapt(control: Words, error: int, modelled: int) -> None:
     """Normalised LMS, on the strength's logarithm. Small forces say more of friction than of it."""
     offset = control[at.OFFSET] + error
     control[at.OFFSET] = clamped(offset, TERM_LIMIT << OFFSET_BITS)
-    if magnitude(modelled) > control[at.USUAL_FORCE] >> 2:
+    if abs(modelled) > control[at.USUAL_FORCE] >> 2:
         change = regularised_ratio(error, modelled, control[at.USUAL_FORCE])
         change *= control[at.ADAPTATION] << (28 - UNIT_BITS - _RATIO_BITS)
         control[at.STRENGTH] += multiply(control[at.STRENGTH], change)
@@ -167,9 +167,9 @@ def _report(control: Words, if_off: int, active: int) -> None:
     """The reachable force is the wanted one, clipped between the coil's being off and at most."""
     wanted = control[at.NOW + at.LAW_FORCE]
     low = if_off + (active & (active >> 31))
-    high = low + magnitude(active)
+    high = low + abs(active)
     control[at.WANTED] = wanted
     control[at.REACHABLE] = low if wanted < low else high if wanted > high else wanted
     for word in range(at.WANTED, at.REACHABLE + 1):
-        counts = shifted(control[word], 0 - control[at.FORCE_SHIFT])
+        counts = shifted(control[word], -control[at.FORCE_SHIFT])
         control[word] = clamped(counts + control[at.FORCE_ZERO], _LARGEST_COUNT)

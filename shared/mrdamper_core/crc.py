@@ -29,11 +29,10 @@ def shift_byte(table: Words, crc: int) -> int:
 
 @inline
 def shift_word(table: Words, crc: int) -> int:
-    """Likewise past all four bytes. Unrolled, as the loop would cost as much as its work."""
-    crc = shift_byte(table, crc)
-    crc = shift_byte(table, crc)
-    crc = shift_byte(table, crc)
-    return shift_byte(table, crc)
+    """Likewise past all four bytes."""
+    for _ in range(4):
+        crc = shift_byte(table, crc)
+    return crc
 
 
 @kernel

@@ -52,6 +52,12 @@ def backlog(encoder: Words) -> int:
 
 
 @inline
+def is_open(encoder: Words) -> int:
+    """Non-zero inside a frame."""
+    return encoder[FINAL] ^ encoder[HEAD]
+
+
+@inline
 def begin_frame(encoder: Words, header: int, index: int) -> None:
     """The caller goes on to encode from `HEADER`."""
     head = encoder[HEAD]
@@ -63,15 +69,14 @@ def begin_frame(encoder: Words, header: int, index: int) -> None:
     encoder[HEADER + 1] = index
 
 
-@inline
+@kernel
 def encode(encoder: Words, out: Bytes, first: int, stop: int) -> None:
     """Add the encoder's own words from `first` to the open frame."""
     head = encoder[HEAD]
     link = encoder[FINAL]
     crc = encoder[CRC]
-    while first < stop:
-        word = encoder[first]
-        first += 1
+    for place in range(first, stop):
+        word = encoder[place]
         crc = shift_word(encoder, crc ^ word)
         encoder[RING + (head >> 2)] = word
         if not word & 0xFF:
@@ -88,12 +93,13 @@ def encode(encoder: Words, out: Bytes, first: int, stop: int) -> None:
     encoder[CRC] = crc
 
 
-@inline
+@kernel
 def end_frame(encoder: Words, out: Bytes) -> None:
-    """The zero that ends it on the wire comes with the next frame, or with `flush`."""
-    encoder[TRAILER] = encoder[CRC] ^ CRC_START
-    encode(encoder, out, TRAILER, TRAILER + 1)
-    encoder[FINAL] = _chain(out, encoder[FINAL], encoder[HEAD])
+    """If one is open. The zero that ends it on the wire comes with the next, or with `flush`."""
+    if is_open(encoder):
+        encoder[TRAILER] = encoder[CRC] ^ CRC_START
+        encode(encoder, out, TRAILER, TRAILER + 1)
+        encoder[FINAL] = _chain(out, encoder[FINAL], encoder[HEAD])
 
 
 @inline
@@ -108,23 +114,18 @@ def queue_frame(
     encoder: Words, out: Bytes, header: int, index: int, body: Words, first: int, count: int
 ) -> None:
     """End any open frame, and add a whole one with `count` words of `body` from `first` on."""
-    if encoder[FINAL] != encoder[HEAD]:
-        end_frame(encoder, out)
+    end_frame(encoder, out)
     begin_frame(encoder, header, index)
-    staged = BODY
-    while staged < BODY + count:
-        encoder[staged] = body[first]
-        staged += 1
-        first += 1
-    encode(encoder, out, HEADER, staged)
+    for word in range(count):
+        encoder[BODY + word] = body[first + word]
+    encode(encoder, out, HEADER, BODY + count)
     end_frame(encoder, out)
 
 
 @kernel
 def flush(encoder: Words, out: Bytes, packet_bytes: int) -> None:
     """End any open frame, and follow the last with zeros up to the end of a packet."""
-    if encoder[FINAL] != encoder[HEAD]:
-        end_frame(encoder, out)
+    end_frame(encoder, out)
     head = encoder[HEAD]
     while head & (packet_bytes - 1) or out[(head - 1) & RING_MASK]:
         encoder[RING + (head >> 2)] = 0

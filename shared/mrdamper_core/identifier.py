@@ -1,11 +1,16 @@
 """One sample in, three predictions out: the whole of what the board computes."""
 
 from mrdamper_core import state as at
-from mrdamper_core.arithmetic import magnitude
-from mrdamper_core.autoscaling import FADE_BITS, NO_FADE_BITS, reset_ranges, scale_column
+from mrdamper_core.autoscaling import (
+    FADE_BITS,
+    NO_FADE_BITS,
+    reset_ranges,
+    scale_column,
+    scale_terms,
+)
 from mrdamper_core.change_detection import detect_change
 from mrdamper_core.gradient import update_lms_and_projection
-from mrdamper_core.native import Words, inline, kernel
+from mrdamper_core.native import Words, inline, kernel, rare
 from mrdamper_core.normal_equations import accumulate, clear_sums
 from mrdamper_core.paper_regressor import PAPER_LAGS, form_paper_terms
 from mrdamper_core.physical_regressor import PHYSICAL_LAGS, form_physical_terms
@@ -31,15 +36,15 @@ def step(state: Words, displacement: int, force: int, drive: int) -> None:
         force = form_physical_terms(state, displacement, force, drive - state[at.DRIVE_OFFSET])
     if state[at.HISTORY_SAMPLES] < lags:
         state[at.HISTORY_SAMPLES] += 1
-        state[at.RAW + at.FORCE_COLUMN] = force
-        _scale_force(state)
+        _scale_force(state, force, NO_FADE_BITS)
     else:
         estimate(state, force, moving)
 
 
 @kernel
-def _scale_force(state: Words) -> None:
-    scale_column(state, at.FORCE_COLUMN, NO_FADE_BITS)
+def _scale_force(state: Words, force: int, fade_bits: int) -> None:
+    state[at.RAW + at.FORCE_COLUMN] = force
+    scale_column(state, at.FORCE_COLUMN, fade_bits)
 
 
 @inline
@@ -59,7 +64,7 @@ def _is_moving(state: Words, displacement: int) -> int:
     if state[at.HISTORY_SAMPLES] == 0:
         state[at.ANCHOR] = displacement
     travel = displacement - state[at.ANCHOR]
-    if magnitude(travel) > state[at.MOTION_COUNTS]:
+    if abs(travel) > state[at.MOTION_COUNTS]:
         state[at.ANCHOR] = displacement
         if state[at.UNTIL_REST] == 0:
             state[at.UNTIL_RESEED] = state[at.RESEED_SAMPLES]
@@ -80,42 +85,34 @@ def estimate(state: Words, force: int, moving: int) -> None:
         state[at.FLAGS] = at.PREDICTED | at.MOVING
         if not state[at.FROZEN] & at.LEARNS_NOTHING:
             fade_bits = FADE_BITS
-    column = state[at.TERMS]
-    while column:
-        column -= 1
-        scale_column(state, column, fade_bits)
+    terms = state[at.TERMS]
+    scale_terms(state, terms, fade_bits)
     restarting = state[at.DIVERGED] | (state[at.STARTED] ^ 1)
     if restarting:
         _restart(state)
-    predict(state, at.RLS)
-    predict(state, at.LMS)
-    predict(state, at.PROJECTION)
-    state[at.RAW + at.FORCE_COLUMN] = force
-    scale_column(state, at.FORCE_COLUMN, fade_bits)
+    for estimator in range(at.ESTIMATORS):
+        predict(state, terms, estimator)
+    _scale_force(state, force, fade_bits)
     if not state[at.FROZEN] & at.LEARNS_NOTHING:
         state[at.FLAGS] |= at.LEARNING
         if not restarting:  # There is no time for both.
-            _learn(state, moving)
+            _learn(state, terms, moving)
 
 
 @inline
-def _learn(state: Words, moving: int) -> None:
-    update_rls(state)
+def _learn(state: Words, terms: int, moving: int) -> None:
+    update_rls(state, terms)
     if state[at.RESEEDED] or not state[at.KEEPS_START]:
-        update_lms_and_projection(state)
+        update_lms_and_projection(state, terms)
     if moving:
         count_down_to_reseed(state)
         if state[at.REGRESSOR] == at.PHYSICAL:
-            _detect_and_accumulate(state)
+            detect_change(state)
+            if not state[at.FROZEN] & at.CLOSED_LOOP:
+                accumulate(state, terms)
 
 
-@kernel
-def _detect_and_accumulate(state: Words) -> None:
-    detect_change(state)
-    if not state[at.FROZEN] & at.CLOSED_LOOP:
-        accumulate(state)
-
-
+@rare
 @kernel
 def _restart(state: Words) -> None:
     """Saturating is not enough: an estimator whose θ sticks at its limit never comes back."""

@@ -31,8 +31,7 @@ STORE = 14
 FEED = 15
 SET_CONTROL = 16
 START_CONTROL = 17
-WANT_FORCE = 18  # has no answer and no repeat, and a short form: see command_lines.py
-COIL_OFF = 19
+COIL_OFF = 18
 
 COMMAND_FIELDS = {
     HELLO: ("session", "first_epoch"),
@@ -51,7 +50,6 @@ COMMAND_FIELDS = {
     FEED: (),  # then rows of: displacement, force, drive
     SET_CONTROL: (),  # then runs, as in PATCH, for the controller's words
     START_CONTROL: ("epoch",),
-    WANT_FORCE: ("force",),
     COIL_OFF: (),
 }
 COMMAND_HEADER_WORDS = 2

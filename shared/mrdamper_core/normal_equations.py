@@ -9,10 +9,10 @@ widest range that each has had. A sum takes two words: its low 28 bits, and the 
 """
 
 from mrdamper_core import state as at
-from mrdamper_core.arithmetic import ONE, exceeds, magnitude, shifted
+from mrdamper_core.arithmetic import ONE, exceeds
 from mrdamper_core.autoscaling import SCALED_BITS
-from mrdamper_core.native import Words, inline
-from mrdamper_core.physical_regressor import POSITION, VELOCITY
+from mrdamper_core.native import Words, inline, kernel, rare, unrolled
+from mrdamper_core.physical_regressor import DRIVEN_TERMS, POSITION, VELOCITY
 from mrdamper_core.theta import prediction_error
 
 MOMENT_BITS = 14
@@ -23,69 +23,65 @@ AVERAGING_BITS = 7
 _LARGEST_ERROR_BITS = 22
 
 
-@inline
-def accumulate(state: Words) -> None:
+@kernel
+def accumulate(state: Words, terms: int) -> None:
     """Call for each sample of motion. The sums are full after 2**29 of them."""
     _note_error(state)
     if not state[at.SUMMED_SAMPLES] >> 29:
         _note_extremes(state)
-        _take_columns(state)
-        _add_products(state)
+        _take_columns(state, terms)
+        _add_products(state, terms)
         state[at.SUMMED_SAMPLES] += 1
 
 
 @inline
 def clear_sums(state: Words) -> None:
     state[at.SUMMED_SAMPLES] = 0
-    words = (state[at.TERMS] + 1) * (state[at.TERMS] + 2)
-    while words:
-        words -= 1
-        state[at.MOMENTS + words] = 0
+    for word in range((state[at.TERMS] + 1) * (state[at.TERMS] + 2)):
+        state[at.MOMENTS + word] = 0
 
 
-@inline
-def _take_columns(state: Words) -> None:
+@kernel
+def _take_columns(state: Words, terms: int) -> None:
     """Leave the u in RESIDUALS, which RLS has finished with."""
-    column = state[at.TERMS] + 1
-    source = at.FORCE_COLUMN
-    while column:
-        column -= 1
-        wider = state[at.RANGES + source] - state[at.MOMENT_RANGES + column]
-        if wider > 0 or not state[at.SUMMED_SAMPLES]:
-            if state[at.SUMMED_SAMPLES]:
-                _widen_column(state, column, wider)
-            state[at.MOMENT_RANGES + column] = state[at.RANGES + source]
-            wider = 0
-        u = shifted(state[at.SCALED + source], wider + MOMENT_BITS - SCALED_BITS)
-        state[at.RESIDUALS + column] = u
-        source = column - 1
+    for term in range(terms):
+        _take_column(state, term, term)
+    _take_column(state, at.FORCE_COLUMN, terms)
 
 
 @inline
-def _add_products(state: Words) -> None:
+def _take_column(state: Words, source: int, column: int) -> None:
+    narrower = state[at.MOMENT_RANGES + column] - state[at.RANGES + source]
+    if narrower < 0 or not state[at.SUMMED_SAMPLES]:
+        _widen_column(state, column, state[at.RANGES + source])
+        narrower = 0
+    right = min(narrower + SCALED_BITS - MOMENT_BITS, 31)
+    state[at.RESIDUALS + column] = ((state[at.SCALED + source] >> (right - 1)) + 1) >> 1
+
+
+@unrolled(DRIVEN_TERMS)
+@kernel
+def _add_products(state: Words, terms: int) -> None:
     word = at.MOMENTS
-    length = state[at.TERMS] + 1
-    row = at.RESIDUALS
-    while length:
-        u = state[row]
-        count = length
-        while count:
-            count -= 1
-            low = state[row + count] * u + state[(count << 1) + word]
+    for row in range(terms + 1):
+        u = state[at.RESIDUALS + row]
+        for column in range(row, terms + 1):
+            low = state[word] + u * state[at.RESIDUALS + column]
             if low >> LOW_BITS:
-                state[(count << 1) + word + 1] += low >> LOW_BITS
+                state[word + 1] += low >> LOW_BITS
                 low &= ONE - 1
-            state[(count << 1) + word] = low
-        word += length << 1
-        length -= 1
-        row += 1
+            state[word] = low
+            word += 2
 
 
-@inline
-def _widen_column(state: Words, column: int, bits: int) -> None:
+@rare
+@kernel
+def _widen_column(state: Words, column: int, new_range: int) -> None:
     """Shift each sum that has this column in it. Its own square is met twice."""
-    if bits > LOW_BITS:
-        bits = LOW_BITS
+    bits = min(new_range - state[at.MOMENT_RANGES + column], LOW_BITS)
+    state[at.MOMENT_RANGES + column] = new_range
+    if not state[at.SUMMED_SAMPLES]:
+        return
     word = at.MOMENTS + (column << 1)
     for met in range(state[at.TERMS] + 2):
         high = state[word + 1]
@@ -106,7 +102,7 @@ def _note_error(state: Words) -> None:
     slow = state[at.SLOW_ERROR]
     slow += error - ((slow + 8) >> SMOOTHING_BITS)
     state[at.SLOW_ERROR] = slow
-    size = (magnitude(slow) + 8) >> SMOOTHING_BITS
+    size = (abs(slow) + 8) >> SMOOTHING_BITS
     state[at.SLOW_ERROR_SIZE] += size - ((state[at.SLOW_ERROR_SIZE] + 64) >> AVERAGING_BITS)
 
 

@@ -6,7 +6,7 @@ The velocity is the central difference x(t) - x(t-2). Its factor 1 / 2Δt is lef
 """
 
 from mrdamper_core import state as at
-from mrdamper_core.arithmetic import exceeds, magnitude
+from mrdamper_core.arithmetic import exceeds
 from mrdamper_core.native import Words, inline
 
 PAPER_TERMS = 8
@@ -37,7 +37,7 @@ def form_paper_terms(state: Words, displacement: int) -> None:
     state[_VELOCITY] = velocity
 
     # The product can take 50 bits, so each factor gives up what it has beyond 15.
-    speed = magnitude(velocity)
+    speed = abs(velocity)
     exponent = 0
     while speed >> 15:
         speed >>= 1

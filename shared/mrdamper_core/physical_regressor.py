@@ -8,7 +8,7 @@ The terms that have no unit are in Q20, and g ẋ is in quarters of ẋ's unit.
 """
 
 from mrdamper_core import state as at
-from mrdamper_core.arithmetic import ONE, magnitude, multiply, quotient, scaled_by
+from mrdamper_core.arithmetic import ONE, multiply, quotient, scaled_by
 from mrdamper_core.coil_level import LEVEL_BITS, follow_coil
 from mrdamper_core.native import Words, inline, kernel
 
@@ -55,7 +55,7 @@ def _form_terms(state: Words, following: int) -> None:
     state[_ACCELERATION] = velocity - (moved << 1)
     state[VELOCITY] = velocity
     velocity <<= TRAVEL_BITS
-    thinning = quotient(velocity, magnitude(velocity) + state[at.THINNING], 28)
+    thinning = quotient(velocity, abs(velocity) + state[at.THINNING], 28)
     state[_THINNING] = thinning >> (28 - UNIT_BITS)
     _move_friction(state, moved << TRAVEL_BITS)
     if state[at.TERMS] == DRIVEN_TERMS:
@@ -68,7 +68,7 @@ def _form_terms(state: Words, following: int) -> None:
 @inline
 def _move_friction(state: Words, moved: int) -> None:
     """Each w closes on the value at which this speed would hold it, exactly in displacement."""
-    travel = magnitude(moved) + state[at.CREEP]
+    travel = abs(moved) + state[at.CREEP]
     settled = quotient(moved, travel, 28)
     for element in range(at.FRICTION_ELEMENTS):
         eighth = scaled_by(travel, state[at.SHARPNESS + element])

@@ -23,10 +23,8 @@ def count_down_to_reseed(state: Words) -> None:
         state[at.UNTIL_RESEED] -= 1
         if state[at.UNTIL_RESEED] == 0:
             state[at.RESEEDED] = 1
-            term = 0
-            while term < state[at.TERMS]:
+            for term in range(state[at.TERMS]):
                 theta = state[theta_at(at.RLS) + term]
                 state[theta_at(at.LMS) + term] = theta
                 state[theta_at(at.PROJECTION) + term] = theta
                 state[at.RESEED_PEAKS + term] = state[at.PEAKS + term]
-                term += 1

@@ -29,12 +29,13 @@ from mrdamper_core.arithmetic import (
     at_limit,
     bit_length,
     dot,
-    magnitude,
     outside,
     product_q28,
     shifted,
 )
-from mrdamper_core.native import Words, inline, kernel
+from mrdamper_core.native import Words, inline, kernel, rare, unrolled
+from mrdamper_core.paper_regressor import PAPER_TERMS
+from mrdamper_core.physical_regressor import DRIVEN_TERMS
 from mrdamper_core.theta import correct
 
 _LOW_D_BITS = 25
@@ -58,12 +59,12 @@ _EXCITED_EXPONENT = 9
 
 
 @kernel
-def update_rls(state: Words) -> None:
+def update_rls(state: Words, terms: int) -> None:
     """Learn from the latest sample."""
-    _rotate_in(state)
-    exponent = _back_substitute(state)
+    _rotate_in(state, terms)
+    exponent = _back_substitute(state, terms)
     if not state[at.DIVERGED] & at.FACTOR_BROKEN:
-        correct(state, at.RLS, 1 << _GAIN_BITS, exponent - _GAIN_BITS)
+        correct(state, terms, at.RLS, 1 << _GAIN_BITS, exponent - _GAIN_BITS)
 
 
 @inline
@@ -83,68 +84,64 @@ def _floor(state: Words, row: int) -> int:
     return root * root
 
 
+@rare
 @inline
 def _mark_broken(state: Words) -> None:
     state[at.DIVERGED] |= at.FACTOR_BROKEN
 
 
-@inline
-def _rotate_in(state: Words) -> None:
+@unrolled(PAPER_TERMS)
+@kernel
+def _rotate_in(state: Words, terms: int) -> None:
     """Update D and U, and leave each row's s̄ in GAINS."""
-    length = state[at.TERMS]
-    row = length
-    while row:
-        row -= 1
-        state[at.RESIDUALS + row] = state[at.SCALED + row] >> state[at.INPUT_SHIFT]
+    input_shift = state[at.INPUT_SHIFT]
+    for term in range(terms):
+        state[at.RESIDUALS + term] = state[at.SCALED + term] >> input_shift
     if state[at.FLAGS] & at.MOVING:
         largest = _floor_exponent(state[at.FLOOR_BITS])
     else:
         largest = _rest_exponent(state)
-    forgetting_bits = (state[at.INPUT_SHIFT] << 1) + 2
     weight = 1 << _WEIGHT_BITS  # δ: how much of the sample the rows above have left unexplained.
     element = at.U
     excited = 0
-    while length:
-        length -= 1
+    for row in range(terms):
         pivot = state[at.RESIDUALS + row]
-        sign = pivot >> 31
-        size = (pivot ^ sign) - sign
+        size = abs(pivot)
         exponent = state[at.ROW_EXPONENTS + row]
-        # λ d = d − (1 − λ) d, where FORGETTING is Q(_HALF_BITS + forgetting_bits).
+        # λ d = d − (1 − λ) d, where FORGETTING is Q(16 + 2 × INPUT_SHIFT).
         d = state[at.D + row]
-        d -= ((d >> _HALF_BITS) * state[at.FORGETTING]) >> forgetting_bits
-        # This one test nearly always fails, and spares the many that choose an exponent.
+        d -= ((d >> _HALF_BITS) * state[at.FORGETTING]) >> (2 * input_shift + 16 - _HALF_BITS)
         if (
-            (((d >> _LOW_D_BITS) - 1) >> 31)
-            | (d >> _HIGH_D_BITS)
-            | ((largest - exponent - 1) >> 31)
-            | (size >> (_PIVOT_BITS - exponent))
+            d < 1 << _LOW_D_BITS
+            or d >= 1 << _HIGH_D_BITS
+            or exponent >= largest
+            or size >> (_PIVOT_BITS - exponent)
         ):
-            d = _normalise(state, row, element, d, size, largest)
+            d = _normalise(state, row, d, largest)
             exponent = state[at.ROW_EXPONENTS + row]
         size = ((size << exponent) + (1 << (_SIZE_SHIFT - 1))) >> _SIZE_SHIFT
         # d′ = λ d + δ xᵢ²: Q15 × Q0 × Q0, shifted in two steps.
         weighted = weight * size
         d += ((weighted >> _RATIO_BITS) * size) >> (_WEIGHT_BITS - _RATIO_BITS)
+        state[at.D + row] = d
         # s̄ = δ xᵢ / d′, rounded: Q15 / Q-13 is Q28, and below 2**15 since d′ is large.
         gain = ((d >> (_RATIO_BITS + 1)) + weighted) // ((d >> _RATIO_BITS) + 1)
         # δ′ = δ − (s̄ xᵢ) δ: Q28 × Q0, cut to Q15, × Q15.
-        weight -= (((gain * size) >> _RATIO_BITS) * weight) >> _WEIGHT_BITS
-        if weight >> 31:
-            weight = 0
-        gain = (gain ^ sign) - sign
-        state[at.D + row] = d
+        weight = max(weight - ((((gain * size) >> _RATIO_BITS) * weight) >> _WEIGHT_BITS), 0)
+        if pivot < 0:
+            gain = -gain
         state[at.GAINS + row] = gain
-        excited -= (exponent - (_EXCITED_EXPONENT + 1)) >> 31
-        row += 1
-        _eliminate(state, element, at.RESIDUALS + row, length, pivot << exponent, gain)
-        element += length
+        if exponent <= _EXCITED_EXPONENT:
+            excited += 1
+        _eliminate(state, element, at.RESIDUALS + row + 1, terms - 1 - row, pivot << exponent, gain)
+        element += terms - 1 - row
     state[at.EXCITED_TERMS] = excited
 
 
-@inline
-def _normalise(state: Words, row: int, element: int, d: int, size: int, largest: int) -> int:
-    """Apply the floor, and choose an exponent that fits both d and a pivot of `size`."""
+@rare
+@kernel
+def _normalise(state: Words, row: int, d: int, largest: int) -> int:
+    """Apply the floor, and choose an exponent that fits both d and the row's pivot."""
     old = state[at.ROW_EXPONENTS + row]
     exponent = old
     while exponent < largest and not d >> _LOW_D_BITS:
@@ -155,20 +152,24 @@ def _normalise(state: Words, row: int, element: int, d: int, size: int, largest:
         exponent -= 1
     if exponent == largest:
         floor = _floor(state, row)
-        if d < floor:
-            d = floor
+        d = max(d, floor)
     elif d >> (_HIGH_D_BITS + 1):  # Only after hours at λ = 1, which then forgets a little.
         d = LIMIT
+    size = abs(state[at.RESIDUALS + row])
     while size >> (_PIVOT_BITS - exponent):
         d >>= 2
         exponent -= 1
     if exponent != old:
         state[at.ROW_EXPONENTS + row] = exponent
-        count = state[at.TERMS] - 1 - row
-        while count:
-            count -= 1
-            _shift_element(state, element + count, old - exponent)
+        for column in range(row + 1, state[at.TERMS]):
+            _shift_element(state, _element_at(state, row, column), old - exponent)
     return d
+
+
+@inline
+def _element_at(state: Words, row: int, column: int) -> int:
+    """U holds what is above the diagonal, row by row."""
+    return at.U + ((row * (2 * state[at.TERMS] - 3 - row)) >> 1) + column - 1
 
 
 @inline
@@ -176,15 +177,14 @@ def _eliminate(state: Words, element: int, later: int, count: int, pivot: int, g
     """The hot loop. Residuals stay within 2**28, sixteen times a term's range."""
     pivot_high = pivot >> _HALF_BITS
     pivot_low = pivot & _LOW_HALF
-    while count:
-        count -= 1
-        value = state[element + count]
+    for place in range(count):
+        value = state[element + place]
         # xₖ′ = xₖ − xᵢ uₖ: the pivot × Q28, in which the row's 2**e cancels.
-        residual = state[later + count] - product_q28(value, pivot_high, pivot_low)
+        residual = state[later + place] - product_q28(value, pivot_high, pivot_low)
         if outside(residual, 28):
             residual = 0
             _mark_broken(state)
-        state[later + count] = residual
+        state[later + place] = residual
         # uₖ′ = uₖ + s̄ xₖ′, rounded: in U's units s̄ is Q15, and the halves take off 14 bits.
         value += (
             (((residual & _LOW_HALF) * gain) >> _HALF_BITS) + (residual >> _HALF_BITS) * gain + 1
@@ -192,41 +192,52 @@ def _eliminate(state: Words, element: int, later: int, count: int, pivot: int, g
         if outside(value, 29):
             value = 0
             _mark_broken(state)
-        state[element + count] = value
+        state[element + place] = value
 
 
-@inline
-def _back_substitute(state: Words) -> int:
+@unrolled(PAPER_TERMS, DRIVEN_TERMS)
+@kernel
+def _back_substitute(state: Words, terms: int) -> int:
     """Turn s̄ into P φ = GAINS × 2**(the result), with |GAINS| ≤ 2**24."""
-    row = state[at.TERMS]
-    element = at.U + ((row * (row - 1)) >> 1)
+    element = at.U + ((terms * (terms - 1)) >> 1)
     dropped = 0
-    length = 0
-    while row:
-        row -= 1
+    for length in range(terms):
+        row = terms - 1 - length
         element -= length
         # gᵢ = s̄ᵢ − Σ uᵢₖ gₖ, with guard bits and still without the row's 2**e.
         gain = dot(state, element, at.GAINS + 1 + row, length)
         gain = (state[at.GAINS + row] << _GUARD_BITS >> dropped) - gain
         exponent = state[at.ROW_EXPONENTS + row]
         if outside(gain, _U_BITS - exponent):
-            # All the gains share one exponent, so those below give up bits too: 30 at most.
-            excess = bit_length(magnitude(gain))
-            if excess > _U_BITS or dropped + excess + exponent > _U_BITS + 30:
-                _mark_broken(state)
-                dropped = 0
-            excess += exponent - _U_BITS
-            dropped += excess
-            below = length
-            while below:
-                state[at.GAINS + row + below] >>= excess
-                below -= 1
-            gain = shifted(gain, exponent - excess)
+            dropped = _make_room(state, row, gain, dropped)
         else:
-            gain <<= exponent
-        state[at.GAINS + row] = (gain + (1 << (_GUARD_BITS - 1))) >> _GUARD_BITS
-        length += 1
+            state[at.GAINS + row] = _unguarded(gain << exponent)
     return dropped + _GAIN_EXPONENT - state[at.INPUT_SHIFT]
+
+
+@inline
+def _unguarded(gain: int) -> int:
+    return (gain + (1 << (_GUARD_BITS - 1))) >> _GUARD_BITS
+
+
+@rare
+@kernel
+def _make_room(state: Words, row: int, gain: int, dropped: int) -> int:
+    """Store a gain that is too large. Returns how many bits all have now dropped: 30 at most.
+
+    All the gains share one exponent, so those below give up bits too.
+    """
+    exponent = state[at.ROW_EXPONENTS + row]
+    excess = bit_length(abs(gain))
+    if excess > _U_BITS or dropped + excess + exponent > _U_BITS + 30:
+        _mark_broken(state)
+        dropped = 0
+    excess += exponent - _U_BITS
+    for below in range(row + 1, state[at.TERMS]):
+        state[at.GAINS + below] >>= excess
+    gain = shifted(gain, exponent - excess)
+    state[at.GAINS + row] = _unguarded(gain)
+    return dropped + excess
 
 
 @inline
@@ -240,10 +251,8 @@ def _shift_element(state: Words, element: int, left: int) -> None:
 @inline
 def rescale_column(state: Words, column: int, wider: int) -> None:
     """Follow a term whose range has become 2**wider times as wide."""
-    element = at.U + column - 1
     for row in range(column):
-        _shift_element(state, element, 0 - wider)
-        element += state[at.TERMS] - 2 - row
+        _shift_element(state, _element_at(state, row, column), -wider)
     exponent = state[at.ROW_EXPONENTS + column] + wider
     if exponent < 0 or exponent > _PIVOT_BITS:
         exponent = 0
@@ -254,12 +263,9 @@ def rescale_column(state: Words, column: int, wider: int) -> None:
 @inline
 def restart_factor(state: Words) -> None:
     """U = I, and D at its floor for rest."""
-    row = state[at.TERMS]
-    elements = (row * (row - 1)) >> 1
-    while row:
-        row -= 1
+    terms = state[at.TERMS]
+    for row in range(terms):
         state[at.D + row] = _floor(state, row)
         state[at.ROW_EXPONENTS + row] = _rest_exponent(state)
-    while elements:
-        elements -= 1
-        state[at.U + elements] = 0
+    for element in range((terms * (terms - 1)) >> 1):
+        state[at.U + element] = 0

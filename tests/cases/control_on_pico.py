@@ -56,7 +56,7 @@ def stream_force(host: LockstepHost, forces_n: Floats) -> None:
     """One for each sample."""
     for counts in host.setup.calibration.force.to_counts(forces_n):
         host.pico.write(wanted_force_line(round(counts)))
-        host.run(1 / RATE_HZ)
+        host.run(1 / host.setup.rate_hz)
 
 
 def latencies_s(host: LockstepHost, first: int) -> Floats:

@@ -81,7 +81,7 @@ def test_it_says_whether_the_motion_excites_the_model(port, connect):
 def test_bad_controls_are_refused_and_the_board_goes_on(port, connect):
     board = connect(port)
     for control, said in [
-        (lambda: board.set_rate(10), "from 50 to 2000"),
+        (lambda: board.set_rate(10), "from 50 to 4000"),
         (lambda: board.warm_start([1, 2]), "8 finite numbers"),
         (lambda: board.stream(0), "above 0 s"),
         (lambda: board.feed([[0.5, 0, 0]]), "whole counts"),

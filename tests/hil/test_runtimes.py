@@ -46,7 +46,7 @@ def test_without_micropython_the_same_source_runs_on_cpython_and_says_so(
 
 def test_where_viper_has_no_emitter_the_kernels_run_as_bytecode(virtual, connect, monkeypatch):
     packages = "mrdamper_core", "mrdamper_board", process.GUEST
-    monkeypatch.setattr(process, "_compiled_firmware", lambda: build(None, packages))
+    monkeypatch.setattr(process, "_compiled_firmware", lambda: build(None, packages, entry="main"))
     assert_streams_exactly(connect(virtual().port))
 
 

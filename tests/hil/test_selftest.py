@@ -15,7 +15,8 @@ from mrdamper_hil.virtual.interpreter import native_architecture
 from tests.hil.sources import CALIBRATION, Wobble
 from tests.needs import need
 
-CHECKS = ["paper kernels", "physical kernels", "step time", "jitter", "memory", "link", "storage"]
+KERNELS = ["paper kernels", "physical kernels", "control kernels"]
+CHECKS = [*KERNELS, "step time", "jitter", "memory", "link", "storage"]
 # Someone else's program, which holds the processor for 1.5 ms now and then.
 INTRUDER = b"""
 import machine, time
@@ -63,7 +64,7 @@ def spoil(monkeypatch):
 
         with monkeypatch.context() as building:
             building.setattr(Sources, "__init__", read_changed)
-            files = build(native_architecture(), (*FIRMWARE, process.GUEST))
+            files = build(native_architecture(), (*FIRMWARE, process.GUEST), entry="main")
         monkeypatch.setattr(process, "_compiled_firmware", lambda: files)
 
     return change
@@ -96,10 +97,16 @@ def test_another_program_on_a_pico_spoils_its_timing(virtual, connect, pico):
     assert failed(selftest(connect(virtual(machine=pico).port))) == ["step time", "jitter"]
 
 
-def test_one_wrong_bit_in_a_kernel_shows(virtual, connect, spoil):
-    line = "    predict(state, at.PROJECTION)\n"
-    spoil("mrdamper_core.identifier", line, line + "    state[at.PREDICTIONS + 2] |= 1\n")
-    assert failed(selftest(connect(virtual().port))) == ["paper kernels", "physical kernels"]
+@pytest.mark.parametrize(
+    ("module", "line", "word", "checks"),
+    [
+        ("identifier", "    _scale_force(state, force, fade_bits)\n", "state[2]", KERNELS[:2]),
+        ("controller", "    _track(control)\n", "control[at.DUTY]", KERNELS[2:]),
+    ],
+)
+def test_one_wrong_bit_in_a_kernel_shows(virtual, connect, spoil, module, line, word, checks):
+    spoil(f"mrdamper_core.{module}", line, f"{line}    {word} |= 1\n")
+    assert failed(selftest(connect(virtual().port))) == checks
 
 
 def test_a_heap_that_is_nearly_full_shows(virtual, connect, spoil):

@@ -1,23 +1,25 @@
-"""Runs the viper kernels of real .mpy files on a bare processor in unicorn, with no MicroPython.
+"""Runs a kernel of real .mpy files on a bare processor in unicorn, with no MicroPython.
 
-Viper code reaches the runtime only through one table of functions. Kernels use a handful of them,
-which are served here from Python.
+A Cortex-M's kernel is whole in itself. Viper code reaches the runtime through one table of
+functions. Kernels use a handful of them, which are served here from Python.
 """
 
 import ast
 import io
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import unicorn
 from unicorn import arm_const as arm
 from unicorn import riscv_const as riscv
 
-from mrdamper.toolchain.micropython import build, translate
+from mrdamper.toolchain import rp2040_divider
+from mrdamper.toolchain.micropython import THUMB, build, compile_source, translate
+from mrdamper.toolchain.thumb import assembler_function
 
 STUBS, FINISH, DATA, STACK_TOP = 0x1000, 0x2000, 0x3000, 0x100000
 TABLE_ENTRIES = 50
-VIPER = 2
+VIPER, ASSEMBLER = 2, 3
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,8 @@ RV32 = Processor(
     bytes.fromhex("67800f00"),  # jr t6
     0,
 )
-PROCESSORS = {"armv7emsp": CORTEX_M4, "rv32imc": RV32}
+CORTEX_M0 = replace(CORTEX_M4, model=arm.UC_CPU_ARM_CORTEX_M0)
+PROCESSORS = {"armv6m": CORTEX_M0, "armv7emsp": CORTEX_M4, "rv32imc": RV32}
 
 
 class Mpy(io.BytesIO):
@@ -92,14 +95,39 @@ class Mpy(io.BytesIO):
     def _function(self):
         header = self._number()
         kind, code = header & 3, self.read(header >> 3)
-        if kind:
+        for _ in range(3 if kind == ASSEMBLER else bool(kind)):
             self._number()
         children = [self._function() for _ in range(self._number())] if header & 4 else []
         return kind, code, children
 
 
+class Divider:
+    """The RP2040's, as its datasheet has it. A result is there by the second look at the status."""
+
+    def __init__(self):
+        self.dividend = self.divisor = self.quotient = self.remainder = self.is_dirty = 0
+        self._looks_left = 0
+
+    def write(self, uc, offset, size, value, _):
+        self.is_dirty = True
+        name = ("dividend", "divisor", "dividend", "divisor", "quotient", "remainder")
+        setattr(self, name[(offset - 0x60) // 4], _signed(value))
+        self._looks_left = 2 if offset < 0x70 else 0
+
+    def read(self, uc, offset, size, _):
+        if offset == 0x78 and self._looks_left:
+            self._looks_left -= 1
+            if not self._looks_left:
+                self.quotient = int(self.dividend / self.divisor)
+                self.remainder = self.dividend - self.quotient * self.divisor
+        status = 2 * self.is_dirty + (not self._looks_left)
+        self.is_dirty &= offset != 0x70
+        words = self.dividend, self.divisor, 0, 0, self.quotient, self.remainder, status
+        return words[(offset - 0x60) // 4] & 0xFFFFFFFF
+
+
 class BareCpu:
-    def __init__(self, architecture):
+    def __init__(self, architecture, kernel):
         self._cpu = cpu = PROCESSORS[architecture]
         self._uc = unicorn.Uc(cpu.architecture, cpu.mode)
         if cpu.model is not None:
@@ -109,10 +137,20 @@ class BareCpu:
         self._uc.hook_add(unicorn.UC_HOOK_CODE, self._serve, begin=STUBS, end=FINISH - 1)
         self._free = DATA
         self._names, self._kernels, self._entries = [], {}, {}
-        table = self._words(*(STUBS + 4 * n + cpu.code_bit for n in range(TABLE_ENTRIES)))
-        sources = translate(architecture, ["mrdamper_core"])
-        for path, contents in build(architecture, ["mrdamper_core"]).items():
-            self._load(Mpy(contents), sources[path.removesuffix("mpy") + "py"], table)
+        self._name, self._is_viper = kernel.__name__, architecture not in THUMB
+        self.divider = Divider()
+        if architecture == "armv6m":
+            page = rp2040_divider.ADDRESS & ~0xFFF
+            self._uc.mmio_map(page, 0x1000, self.divider.read, None, self.divider.write, None)
+        if self._is_viper:
+            table = self._words(*(STUBS + 4 * n + cpu.code_bit for n in range(TABLE_ENTRIES)))
+            sources = translate(architecture, ["mrdamper_core"], self._name)
+            for path, contents in build(architecture, ["mrdamper_core"], self._name).items():
+                self._load(Mpy(contents), sources[path.removesuffix("mpy") + "py"], table)
+        else:
+            source = assembler_function(kernel, architecture)
+            ((_, code, _),) = Mpy(compile_source("kernel.py", source, architecture)).functions
+            self._start = self.place(code) + cpu.code_bit
 
     def place(self, contents):
         """Copy bytes to memory, on a page apart from any code, and return their address."""
@@ -124,15 +162,19 @@ class BareCpu:
     def read(self, address, size):
         return bytes(self._uc.mem_read(address, size))
 
-    def call(self, name, *arguments):
-        cpu, kernel = self._cpu, self._kernels[name]
-        self._boxed = []
-        row = STACK_TOP - 4 * len(arguments)
-        self._uc.mem_write(row, struct.pack(f"<{len(arguments)}I", *map(self._box, arguments)))
-        self._set_arguments(kernel, len(arguments), 0, row)
+    def call(self, *arguments):
+        """Returns what a Cortex-M's kernel does."""
+        cpu = self._cpu
+        if self._is_viper:
+            kernel, self._boxed = self._kernels[self._name], []
+            row = STACK_TOP - 4 * len(arguments)
+            self._uc.mem_write(row, struct.pack(f"<{len(arguments)}I", *map(self._box, arguments)))
+            self._start, arguments = self._entries[kernel], (kernel, len(arguments), 0, row)
+        self._set_arguments(*arguments)
         self._uc.reg_write(cpu.stack, STACK_TOP - 0x100)
         self._uc.reg_write(cpu.link, FINISH + cpu.code_bit)
-        self._uc.emu_start(self._entries[kernel], FINISH)
+        self._uc.emu_start(self._start, FINISH)
+        return _signed(self._uc.reg_read(cpu.arguments[0]))
 
     def _load(self, mpy, source, table):
         """Functions are stored without their names, in the order of the source."""

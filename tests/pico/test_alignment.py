@@ -47,7 +47,7 @@ def test_a_commanded_drive_is_what_the_converter_would_have_measured(rig, rate_h
     assert np.abs(commanded - measured).max() < 0.04
 
 
-@pytest.mark.parametrize("rate_hz", [100, 500, 2000])
+@pytest.mark.parametrize("rate_hz", [100, 500, 4000])
 def test_each_edge_marks_the_sample_in_which_a_force_at_that_instant_shows(rig, rate_hz):
     with LockstepHost(rig, settings=WITH_TRIGGER) as host:
         changes = []

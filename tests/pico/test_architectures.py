@@ -1,6 +1,7 @@
 """Boards that cannot be emulated whole: the firmware compiles, and its kernels keep the bits."""
 
 from array import array
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -24,7 +25,7 @@ def test_the_firmware_compiles_to_machine_code(architecture):
     files = dict(firmware_files(architecture))
     compile(files.pop(MAIN), MAIN, "exec")
     assert all(contents.startswith(b"M\x06") for contents in files.values())
-    for path in ("mrdamper_core/identifier.mpy", "mrdamper_board/sensors/portable.mpy"):
+    for path in ("mrdamper_board/planner.mpy", "mrdamper_board/sensors/ads131m0x_frames.mpy"):
         assert files[path][2] == ARCHITECTURES[architecture] << 2 | 3
 
 
@@ -39,17 +40,21 @@ def awkward_counts():
     return np.vstack([motion, steps]).astype(int).tolist()
 
 
-@pytest.mark.parametrize("regressor", ["paper", "physical"])
+@pytest.mark.parametrize(
+    ("regressor", "front"),
+    [("paper", FRONT), ("physical", FRONT), ("physical", replace(FRONT, drive=None))],
+    ids=["8 terms", "15 terms", "9 terms"],
+)
 @pytest.mark.parametrize("architecture", PROCESSORS)
-def test_the_kernels_give_the_same_bits_as_python(architecture, regressor):
+def test_the_kernels_give_the_same_bits_as_python(architecture, regressor, front):
     state = at.new_state()
-    patches.apply(patches.configure(EstimatorSettings(regressor=regressor), FRONT), state)
-    cpu = BareCpu(architecture)
+    patches.apply(patches.configure(EstimatorSettings(regressor=regressor), front), state)
+    cpu = BareCpu(architecture, step)
     address = cpu.place(state)
     predictions = set()
     for sample, counts in enumerate(awkward_counts()):
         step(state, *counts)
-        cpu.call("step", address, *counts)
+        cpu.call(address, *counts)
         assert array("i", cpu.read(address, 4 * len(state))) == state, f"sample {sample}"
         predictions.add(state[at.PREDICTIONS])
     assert len(predictions) > 150  # the estimators were at work

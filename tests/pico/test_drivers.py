@@ -122,7 +122,7 @@ def test_the_model_sends_the_documented_words(bench):
 def test_the_driver_accepts_the_crc_of_a_real_chip(bench):
     """An ADS131M04's frame, as a user captured it in thread 1011774 of TI's E2E forum."""
     printed = bench.repl.run("""
-        from mrdamper_board.sensors.ads131m0x import crc_of
+        from mrdamper_board.sensors.ads131m0x_frames import crc_of
         print(crc_of(b"\\x81" + bytes(14) + b"\\xb4\\x2d", 17))
     """)
     assert int(printed) == 0
@@ -248,7 +248,7 @@ def test_the_adc_reads_all_channels_at_one_instant(bench):
         ({"version": 2}, "newer mrdamper"),
         ({"sensor": "hx711"}, "sensor must be one of"),
         ({"rate": 500}, "rate is not a setting; choose from .* rate_hz"),
-        ({"rate_hz": 10}, "from 50 to 2000"),
+        ({"rate_hz": 10}, "from 50 to 4000"),
         ({"rate_hz": "fast"}, "must be a number"),
         ({"oversampling": 3}, "even"),
         ({"force": 128}, "force must be a table"),

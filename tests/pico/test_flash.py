@@ -86,7 +86,7 @@ def test_flash_and_the_repl_work_after_the_watchdog_was_armed(board):
     with board_repl(board.port) as repl:
         assert repl.error_from("import time; time.sleep(1)") is None  # twice the watchdog's time
         repl.write("mrdamper_board/from_an_older_release.mpy", b"M")
-        repl.write("mrdamper_core/rls.mpy", b"M")
+        repl.write("mrdamper_core/crc.mpy", b"M")
     flashed = flash(board.port)
     assert (flashed.files_copied, flashed.sensor_works, flashed.warnings) == (1, True, ())
     with connect(board.port) as connection:
@@ -117,7 +117,7 @@ def test_someone_elses_main_is_kept(board, cli):
 
 def test_an_interrupted_flash_carries_on(board):
     with board_repl(board.port) as repl:
-        for name in ("rls", "crc", "framing"):
+        for name in ("state", "crc", "framing"):
             repl.remove(f"mrdamper_core/{name}.mpy")
 
     def interrupt(stage, fraction):

@@ -4,6 +4,7 @@ import pytest
 
 from mrdamper.board.stream.replay_check import check_replay
 from mrdamper.estimators.settings import EstimatorSettings
+from mrdamper.toolchain import micropython
 from mrdamper_hil.pico import machine, tools
 from mrdamper_hil.pico.image import PICO_2
 from mrdamper_hil.pico.lockstep import LockstepHost
@@ -32,6 +33,13 @@ def test_it_streams_the_hosts_own_bits(rig, sensor, regressor):
     assert host.description.board == "Pico 2"
     assert replayed.is_exact and replayed.compared > 150
     assert host.health.lost_samples == 0
+
+
+@pytest.mark.parametrize("sensor", ["ads131m0x", "adc"])
+def test_the_firmware_runs_as_viper_too_as_it_must_on_its_risc_v_cores(rig, monkeypatch, sensor):
+    monkeypatch.setattr(micropython, "THUMB", ())
+    monkeypatch.setattr(machine, "firmware_files", machine.firmware_files.__wrapped__)
+    test_it_streams_the_hosts_own_bits(rig, sensor, "physical")
 
 
 def test_the_encoder(rig):

@@ -1,6 +1,7 @@
 """The whole firmware against its budgets of time and memory, in cycles that repeat exactly."""
 
 import ast
+from contextlib import contextmanager
 
 import pytest
 
@@ -11,7 +12,7 @@ from mrdamper_core import messages
 from mrdamper_hil import signals
 from mrdamper_hil.pico.lockstep import LockstepHost
 from mrdamper_hil.pico.repl import Repl
-from tests.cases.pico_cycles import RLS_KERNEL, float_rls_cycles, stage_cycles
+from tests.cases.pico_cycles import stage_cycles
 
 both_sensors = pytest.mark.parametrize("sensor", ["ads131m0x", "adc"])
 
@@ -31,6 +32,19 @@ def note_and_leave():
     leave()
 board.enter_real_time, board.leave_real_time = note_and_enter, note_and_leave
 """
+
+
+@contextmanager
+def allocating_nothing(host):
+    """In the last stream that starts inside it, which also leaves half of the heap free."""
+    repl = Repl(host.pico)
+    repl.run(WATCH_THE_HEAP)
+    repl.start("run(board)")
+    yield
+    host.pico.write(b"\x03")
+    host.pico.run(0.2)
+    used_at_start, free, used_at_end = ast.literal_eval(repl.run("print(list(heap))"))
+    assert used_at_end == used_at_start <= free
 
 
 def work_it_hard(host, rig, drive=True):
@@ -63,9 +77,10 @@ def assert_nothing_lost(host):
 @pytest.mark.parametrize(
     ("regressor", "rate_hz", "budget_cycles"),
     [
-        ("paper", 500, 75_000),
-        pytest.param("paper", 1000, 75_000, marks=pytest.mark.soak),
-        ("physical", 500, 200_000),
+        ("paper", 500, 50_000),
+        pytest.param("paper", 4000, 50_000, marks=pytest.mark.soak),
+        ("physical", 500, 70_000),
+        pytest.param("physical", 2000, 70_000, marks=pytest.mark.soak),
     ],
 )
 def test_every_sample_is_on_time_and_within_its_budget(
@@ -81,32 +96,41 @@ def test_every_sample_is_on_time_and_within_its_budget(
     assert check_replay(host.blocks).is_exact
 
 
-@pytest.mark.parametrize("seconds", [1, pytest.param(60, marks=pytest.mark.soak)])
-@pytest.mark.parametrize(("regressor", "rate_hz"), [("paper", 2000), ("physical", 1000)])
-def test_the_highest_documented_rate_holds(rig, regressor, rate_hz, seconds):
-    with LockstepHost(rig) as host:
+@pytest.mark.parametrize("seconds", [0.3, pytest.param(10, marks=pytest.mark.soak)])
+@pytest.mark.parametrize(("regressor", "rate_hz"), [("paper", 4000), ("physical", 2000)])
+def test_the_highest_rate_loses_and_allocates_nothing(rig, regressor, rate_hz, seconds):
+    with LockstepHost(rig) as host, allocating_nothing(host):
         host.start(rate_hz, EstimatorSettings(regressor=regressor))
         host.run(seconds)
-    assert_nothing_lost(host)
+        assert_nothing_lost(host)
+    assert check_replay(host.blocks).is_exact
 
 
-def test_the_rls_step_is_ten_times_faster_than_in_floats(blank_flash):
-    stages = stage_cycles(EstimatorSettings(), seconds=0.1)
-    assert stages[RLS_KERNEL].max() > 0
-    assert float_rls_cycles() >= 10 * stages[RLS_KERNEL].max()
+@pytest.mark.parametrize(("regressor", "mean_cycles"), [("paper", 18_000), ("physical", 36_000)])
+def test_the_mean_sample_is_within_its_budget(rig, regressor, mean_cycles):
+    with LockstepHost(rig) as host:
+        host.start(500, EstimatorSettings(regressor=regressor))
+        host.run(1.5)
+    assert host.period_cycles.mean() <= mean_cycles
+
+
+def test_the_rls_step_takes_a_fifth_of_the_cycles_of_c(blank_flash):
+    """`make bench` has the C, at 20,400."""
+    assert 0 < stage_cycles(EstimatorSettings(), seconds=0.3)["RLS"].mean() <= 4000
+
+
+@pytest.mark.soak
+def test_a_board_that_is_overloaded_counts_its_losses_and_keeps_the_bits(rig):
+    """The interrupt, which divides, then lands inside the loop's own divisions."""
+    with LockstepHost(rig, "adc") as host:
+        host.start(4000, EstimatorSettings(regressor="physical"))
+        host.run(0.8)
+    replay = check_replay(host.blocks)
+    assert host.health.overruns > 0 and replay.is_exact and replay.compared > 200
 
 
 @pytest.mark.parametrize(("sensor", "regressor"), [("ads131m0x", "physical"), ("adc", "paper")])
 def test_streaming_allocates_nothing_and_leaves_half_the_heap(rig, sensor, regressor):
-    with LockstepHost(rig, sensor) as host:
-        repl = Repl(host.pico)
-        repl.run(WATCH_THE_HEAP)
-        repl.start("run(board)")
+    with LockstepHost(rig, sensor) as host, allocating_nothing(host):
         host.start(settings=EstimatorSettings(regressor=regressor))
         work_it_hard(host, rig, drive=False)
-        host.pico.write(b"\x03")
-        host.pico.run(0.2)
-        printed = repl.run("print(list(heap))")
-    used_at_start, free, used_at_end = ast.literal_eval(printed)
-    assert used_at_end == used_at_start
-    assert free >= used_at_start

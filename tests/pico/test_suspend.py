@@ -12,9 +12,8 @@ from tests.pico.test_coil import drive, trips
 A_PORT_THAT_TRUSTS_POLL = """
 from mrdamper_board.boards.detect import this_board
 from mrdamper_board.loop import run
-from mrdamper_board.microcontroller import ReplPort
 board = this_board()
-board.port = ReplPort()
+board.port.usb_status_register = 0
 """
 
 

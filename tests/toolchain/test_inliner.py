@@ -8,7 +8,6 @@ import sys
 import pytest
 
 from mrdamper.toolchain.inliner import expand
-from mrdamper.toolchain.registers import lend_register
 from mrdamper.toolchain.symbols import Sources
 
 KERNELS = """
@@ -58,17 +57,13 @@ def expanded(tmp_path, monkeypatch):
     (tmp_path / "toy" / "kernels.py").write_text(KERNELS)
     monkeypatch.syspath_prepend(tmp_path)
     sources = Sources(["toy"])
-    yield lambda name: expand(sources.resolve("toy.kernels", ast.Name(name)), sources)
+    yield lambda name: expand(sources.resolve("toy.kernels", ast.Name(name)), sources, [])
     for name in ("toy", "toy.kernels"):
         sys.modules.pop(name, None)
 
 
-@pytest.mark.parametrize("lends", [False, True])
-def test_a_pasted_kernel_needs_no_other_name_and_gives_the_same_results(expanded, lends):
+def test_a_pasted_kernel_needs_no_other_name_and_gives_the_same_results(expanded):
     node = expanded("mixed")
-    if lends:
-        lend_register(node)
-        assert "while in_register:" in ast.unparse(ast.fix_missing_locations(node))
     names = {"kernel": lambda function: function, "Words": list}
     exec(ast.unparse(ast.fix_missing_locations(node)), names)
     original = importlib.import_module("toy.kernels").mixed

@@ -12,7 +12,7 @@ from mrdamper_core.messages import SENSOR_MISCONFIGURED
 if TYPE_CHECKING:
     from typing import Any
 
-    from mrdamper_core.native import Words
+    from mrdamper_core.native import Volatile
 
 # Each pin map's module and class, and the chip's name as MicroPython spells it.
 PIN_MAPS = {
@@ -48,7 +48,7 @@ class _NoSensor(Sensor):
     def __init__(self) -> None:
         self.channels = {"displacement": (-1, 1, 1.0), "force": (-1, 1, 1.0)}
 
-    def start(self, ring: Words) -> None:
+    def start(self, ring: Volatile) -> None:
         raise SensorError(SENSOR_MISCONFIGURED)
 
     def stop(self) -> None:

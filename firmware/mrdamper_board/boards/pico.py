@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import machine
 from machine import Pin
 
-from mrdamper_board.boards.rp2 import ALARM_MS, Rp2Port, wait_for_event
 from mrdamper_board.boards.wired import WiredBoard
 from mrdamper_board.hardware import SensorError
+from mrdamper_board.sensors.rp2 import Rp2Adc, Rp2Ads131m0x
 from mrdamper_core.messages import SENSOR_MISCONFIGURED
 
 if TYPE_CHECKING:
@@ -44,6 +44,9 @@ ADDRESSES = {
     "clear_pins": 0xD0000018,
 }
 
+USB_SIE_STATUS = 0x50110050
+ALARM_MS = 20  # a timer wakes the loop this often, in case the samples stop
+
 # Each run of four pins serves one SPI bus in this order, and the two buses alternate by eights.
 _SPI_LINES = ("miso", "", "sck", "mosi")
 _DO_NOTHING: Any = id  # the cheapest function of one argument
@@ -53,12 +56,12 @@ class Pico(WiredBoard):
     name = "Pico"
     default_pins = PINS
     addresses = ADDRESSES
-    port_class = Rp2Port
     _ticker: machine.PWM | None = None
 
     def __init__(self, overrides: dict[str, Any]) -> None:
         super().__init__(overrides)
-        self.wait_for_interrupt = wait_for_event
+        self.clock_register = self.addresses["microseconds"]
+        self.port.usb_status_register = USB_SIE_STATUS
         self._alarm = machine.Timer(-1)
         if encoder_pins := self.settings.pins["encoder"]:
             from mrdamper_board.sensors.rp2_edge_counters import CHANNEL, start_counting
@@ -94,21 +97,7 @@ class Pico(WiredBoard):
         return job != "ticker" and pin == ticker
 
     def new_sensor(self) -> Sensor:
-        if self.settings.sensor == "adc":
-            from mrdamper_board.sensors.rp2_adc import Rp2Adc
-
-            return Rp2Adc(self, self.settings)
-        if self.settings.pins["encoder"]:
-            from mrdamper_board.sensors.rp2_ads131m0x_encoder import Rp2Ads131m0xWithEncoder
-
-            return Rp2Ads131m0xWithEncoder(self, self.settings)
-        from mrdamper_board.sensors.rp2_ads131m0x import Rp2Ads131m0x
-
-        return Rp2Ads131m0x(self, self.settings)
-
-    def register(self, name: str) -> int:
-        """Its number in a kernel's view of all memory as words. An address would be a long int."""
-        return self.addresses[name] >> 2
+        return (Rp2Adc if self.settings.sensor == "adc" else Rp2Ads131m0x)(self, self.settings)
 
     def start_ticker(self, rate_hz: int, handler: Callable[[object], None]) -> None:
         """Before MicroPython 1.26 a timer's callback is a soft interrupt, up to milliseconds late.

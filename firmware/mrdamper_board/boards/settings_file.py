@@ -20,7 +20,7 @@ SENSORS = ("ads131m0x", "adc")
 
 # For each number: its default, its least and its greatest.
 _NUMBERS = {
-    "rate_hz": (500, 50, 2000),
+    "rate_hz": (500, 50, 4000),
     "clock_hz": (8_192_000, 300_000, 8_400_000),
     "oversampling": (4, 2, 16),
     "coil_pwm_hz": (20_000, 100, 100_000),

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from mrdamper_board.hardware import Sensor
     from mrdamper_board.sensors.trigger import Trigger
-    from mrdamper_core.native import Words
+    from mrdamper_core.native import Volatile, Words
 
 WATCHDOG_MS = 500
 
@@ -68,7 +68,7 @@ class WiredBoard(Microcontroller):
         lines.update(timing)
         return machine.SPI(pins["spi"], **lines)
 
-    def start_trigger(self, ring: Words, driver: Words) -> None:
+    def start_trigger(self, ring: Volatile, driver: Words) -> None:
         if self._trigger:
             self._trigger.start(ring, driver)
 

@@ -15,11 +15,12 @@ from mrdamper_board.sensors.conversions import (
     DUTY_SUM,
     count_missed,
     discard,
+    end_conversion,
     expect_next,
     new_driver_state,
 )
 from mrdamper_core.messages import CHANNELS, NO_FAULT
-from mrdamper_core.native import Words, inline
+from mrdamper_core.native import Volatile, Words, inline, kernel
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -34,7 +35,7 @@ FEWEST_BURSTS_HZ = 500
 
 
 @inline
-def is_burst_due(ring: Words, driver: Words, now_us: int) -> int:
+def is_burst_due(ring: Volatile, driver: Words, now_us: int) -> int:
     """1 if this tick is on time. After a late one, the periods that it missed are discarded."""
     missed = count_missed(driver, now_us)
     if missed > 0:
@@ -42,6 +43,16 @@ def is_burst_due(ring: Words, driver: Words, now_us: int) -> int:
     if missed == 0:
         driver[DUTY_SUM] += ring[DUTY]
     return 1 if missed == 0 else 0
+
+
+@kernel
+def begin_burst(ring: Volatile, driver: Words, now_us: int) -> int:
+    return is_burst_due(ring, driver, now_us)
+
+
+@kernel
+def end_burst(ring: Volatile, driver: Words) -> None:
+    end_conversion(ring, driver)
 
 
 class Adc(Sensor):
@@ -69,7 +80,7 @@ class Adc(Sensor):
         self._burst_hz = round(rate_hz * self._per_sample)
         self.rate_hz = self._burst_hz / self._per_sample
 
-    def start(self, ring: Words) -> None:
+    def start(self, ring: Volatile) -> None:
         driver = new_driver_state(self._burst_hz, self._per_sample, self._readings_each, {})
         forwards = [name for name in CHANNELS if name in self._pins]
         order = (forwards + forwards[::-1]) * (self._readings_each // 2)
@@ -82,6 +93,6 @@ class Adc(Sensor):
         self._board.stop_ticker()
         self._board.stop_trigger()
 
-    def _handler(self, ring: Words, driver: Words, order: list[str]) -> Callable[[object], None]:
+    def _handler(self, ring: Volatile, driver: Words, order: list[str]) -> Callable[[object], None]:
         """What each tick calls: it adds a reading of each channel in `order` to its sum."""
         raise NotImplementedError

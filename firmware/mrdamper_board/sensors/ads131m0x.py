@@ -13,34 +13,35 @@ from __future__ import annotations
 import time
 from typing import TYPE_CHECKING
 
-from machine import SPI, Pin
+from machine import SPI, Pin, disable_irq, enable_irq
 
 from mrdamper_board.coil import cut_coil
 from mrdamper_board.hardware import Sensor, SensorError
-from mrdamper_board.ring import DUTY, DUTY_SET_US, TRIP_IS_NEW
+from mrdamper_board.ring import TRIP_IS_NEW
+from mrdamper_board.sensors.ads131m0x_frames import (
+    CHECKED_BYTES,
+    FAULT,
+    FULL_SCALE,
+    LAG_US,
+    LOST,
+    MOST_INPUTS,
+    WORD_BYTES,
+    crc_of,
+)
 from mrdamper_board.sensors.conversions import (
     AGE_US,
-    DUTY_SUM,
-    EARLY,
-    FIRST_OWN_WORD,
-    INPUTS,
     PERIOD_US,
-    SUMS,
-    count_missed,
     discard,
-    end_conversion,
     expect_next,
     new_driver_state,
 )
 from mrdamper_core.messages import (
-    NO_FAULT,
     SENSOR_ABSENT,
     SENSOR_BAD_CRC,
     SENSOR_MISCONFIGURED,
     SENSOR_STOPPED,
-    WRAP_MASK,
 )
-from mrdamper_core.native import Bytes, Words, inline
+from mrdamper_core.native import Volatile, Words
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -51,11 +52,8 @@ if TYPE_CHECKING:
 GAINS = (1, 2, 4, 8, 16, 32, 64, 128)
 HIGHEST_LOW_GAIN = 2
 FASTEST_HIGH_GAIN_CLOCK_HZ = 8_200_000
-MOST_INPUTS = 4
 REFERENCE_V = 1.2
-FULL_SCALE = 1 << 23
 SPI_HZ = 8_000_000  # a third of the chip's limit, for the sake of loose wires
-WORD_BYTES = 3
 
 NULL = 0x0000
 READ_REGISTER = 0xA000
@@ -71,96 +69,12 @@ ID_FAMILY = 2  # the top four bits; the next four count the channels
 MODE_RUNNING = 0x0110  # 24-bit words, CCITT's CRC, DRDY as a level, and the reset flag cleared
 CLOCK_HIGH_RESOLUTION = 2
 # The data rate is the clock's over twice the oversampling ratio, which is 128 << code.
-RATIO_CODES = (6, 5, 4)
-# In the high byte of the status, the reset flag and the word length as MODE_RUNNING leaves them.
-STATUS_SETUP_MASK = 0x07
-STATUS_SETUP = 0x01
+RATIO_CODES = (6, 5, 4, 3)
 
 SETTLING_CONVERSIONS = 4  # the sinc3 filter needs three
 QUEUED_CONVERSIONS = 2  # how many unread ones the chip keeps
-CRC_START = 0xFFFF
 FILTER_LAG_CLOCKS = 2048
-INTERRUPT_LATENCY_US = 25  # from DRDY's edge to the handler's readings: 22 to 28, emulated
-SHARE_BITS = 12
-
-# In the driver's state.
-CHECKED_BYTES = FIRST_OWN_WORD  # all of a frame but its last byte, which is padding
-FAULT = FIRST_OWN_WORD + 1
-LAG_US = FIRST_OWN_WORD + 2  # from the end of the filter's window to the interrupt
-LAST_DUTY = FIRST_OWN_WORD + 3
-UNSEEN_DUTY = FIRST_OWN_WORD + 4  # the part of LAST_DUTY that the next window will still lack
-LOST = FIRST_OWN_WORD + 5  # how many conversions to discard
-FIRST_BOARD_WORD = FIRST_OWN_WORD + 6
-
-
-@inline
-def shift_crc(crc: int, byte: int) -> int:
-    """CRC-16/CCITT, with no table. Run on through a frame's own CRC, it comes to 0."""
-    mixed = (crc >> 8) ^ byte
-    mixed ^= mixed >> 4
-    return ((crc << 8) ^ (mixed << 12) ^ (mixed << 5) ^ mixed) & 0xFFFF
-
-
-@inline
-def crc_of(frame: Bytes, length: int) -> int:
-    crc = CRC_START
-    for place in range(length):
-        crc = shift_crc(crc, frame[place])
-    return crc
-
-
-@inline
-def check_frame(driver: Words, frame: Bytes, crc: int, now_us: int) -> int:
-    """0 for a good frame, EARLY for none, or else LOST, with the reason in FAULT."""
-    fault = NO_FAULT
-    if crc != 0:
-        fault = SENSOR_BAD_CRC
-    elif frame[0] & STATUS_SETUP_MASK != STATUS_SETUP:
-        fault = SENSOR_MISCONFIGURED  # it has reset itself, and lost its gains and rate
-    lost = EARLY
-    if fault | frame[1]:  # or else no channel has new data: the edge was noise on the wire
-        lost = count_missed(driver, now_us)
-    driver[FAULT] = fault
-    if (lost | fault) > 0:
-        lost += 1
-    driver[LOST] = lost
-    return lost
-
-
-@inline
-def must_recover(ring: Words, driver: Words) -> int:
-    """The kernel says so, since each test in the handler's bytecode would cost 200 cycles."""
-    return 1 if driver[LOST] > 0 else ring[TRIP_IS_NEW]
-
-
-@inline
-def add_frame(ring: Words, driver: Words, frame: Bytes, now_us: int) -> None:
-    for channel in range(MOST_INPUTS):
-        at = WORD_BYTES * (driver[INPUTS + channel] + 1)
-        if at > 0:
-            raw = (frame[at] << 16) | (frame[at + 1] << 8) | frame[at + 2]
-            driver[SUMS + channel] += (raw ^ FULL_SCALE) - FULL_SCALE
-    _add_duty(ring, driver, now_us)
-    end_conversion(ring, driver)
-
-
-@inline
-def _add_duty(ring: Words, driver: Words, now_us: int) -> None:
-    """The duty's mean over the filter's window, so that it is just as old as the force."""
-    driver[DUTY_SUM] += driver[LAST_DUTY] - driver[UNSEEN_DUTY]
-    driver[UNSEEN_DUTY] = 0
-    change = ring[DUTY] - driver[LAST_DUTY]
-    if change:
-        driver[LAST_DUTY] += change
-        seen_us = ((now_us - ring[DUTY_SET_US]) & WRAP_MASK) - driver[LAG_US]
-        if seen_us > driver[PERIOD_US]:
-            seen_us = driver[PERIOD_US]
-        share = (seen_us << SHARE_BITS) // driver[PERIOD_US]
-        seen = (change * share + (1 << (SHARE_BITS - 1))) >> SHARE_BITS
-        if share < 0:  # it came after this window, and so a little way into the next
-            driver[UNSEEN_DUTY] = 0 - seen
-        else:
-            driver[DUTY_SUM] += seen
+INTERRUPT_LATENCY_US = 12  # from DRDY's edge to the handler's first look at the clock, emulated
 
 
 class Ads131m0x(Sensor):
@@ -196,7 +110,7 @@ class Ads131m0x(Sensor):
                 self._ratio_code, self._per_sample = code, per_sample
         self.rate_hz = nearest_hz
 
-    def start(self, ring: Words) -> None:
+    def start(self, ring: Volatile) -> None:
         pins = self._settings.pins
         self._select = Pin(pins["cs"], Pin.OUT, value=1)
         self._reset = Pin(pins["reset"], Pin.OUT, value=0)
@@ -214,8 +128,13 @@ class Ads131m0x(Sensor):
         self._wait_until_settled(ready)
         self._begin(driver)
         self._board.start_trigger(ring, driver)
-        self._empty_queue()
-        ready.irq(handler, Pin.IRQ_FALLING, hard=True)
+        # A conversion left in the chip's queue with no interrupt would make every later one old.
+        interrupts = disable_irq()
+        try:
+            ready.irq(handler, Pin.IRQ_FALLING, hard=True)
+            self._empty_queue()
+        finally:
+            enable_irq(interrupts)
 
     def stop(self) -> None:
         if self._ready is not None:
@@ -227,11 +146,11 @@ class Ads131m0x(Sensor):
         """The last conversion before the stream has just ended."""
         expect_next(driver, self._board.ticks_us())
 
-    def _handler(self, ring: Words, driver: Words) -> Callable[[Pin], None]:
+    def _handler(self, ring: Volatile, driver: Words) -> Callable[[Pin], None]:
         """What DRDY calls: it reads a frame, and may `_recover`."""
         raise NotImplementedError
 
-    def _recover(self, ring: Words, driver: Words) -> None:
+    def _recover(self, ring: Volatile, driver: Words) -> None:
         if driver[LOST] > 0:
             discard(ring, driver, driver[LOST], driver[FAULT])
         if ring[TRIP_IS_NEW]:

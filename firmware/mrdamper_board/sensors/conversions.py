@@ -12,7 +12,7 @@ from array import array
 
 from mrdamper_board.ring import OVERRUNS, reject, skip, store_with_duty
 from mrdamper_core.messages import CHANNELS, NO_FAULT, WRAP_MASK
-from mrdamper_core.native import Words, inline, kernel
+from mrdamper_core.native import Volatile, Words, inline, kernel
 
 DUE_US = 0
 PERIOD_US = 1
@@ -24,7 +24,8 @@ SUMS = 6  # a word for each of CHANNELS
 INPUTS = 10  # a word for each of CHANNELS: the converter's input, or ABSENT
 DUTY_SUM = 14
 AGE_US = 15  # how long before its interrupt a conversion was measured
-FIRST_OWN_WORD = 16  # from here on, each driver defines its own
+HAS_BEGUN = 16  # 1 from the first good conversion on
+FIRST_OWN_WORD = 17  # from here on, each driver defines its own
 STATE_WORDS = 32
 
 ABSENT = -1
@@ -72,26 +73,22 @@ def count_missed(driver: Words, now_us: int) -> int:
         if late + (period >> 3) >= period:
             missed = (late + (period >> 3)) // period
             late -= missed * period
-        drift = 1 + (period >> 10)
-        if late < drift:
-            drift = late
+        drift = min(1 + (period >> 10), late)
         driver[DUE_US] = (driver[DUE_US] + (missed + 1) * period + drift) & WRAP_MASK
     return missed
 
 
 @inline
-def end_conversion(ring: Words, driver: Words) -> None:
+def end_conversion(ring: Volatile, driver: Words) -> None:
     """The driver has added one conversion to the sums. After a sample's last, store the means."""
+    driver[HAS_BEGUN] = 1
     driver[CONVERSIONS] += 1
     if driver[CONVERSIONS] == driver[CONVERSIONS_PER_SAMPLE]:
         readings = driver[READINGS_PER_SAMPLE]
-        # A division is a call into the runtime, so none is made that would change nothing.
         if readings > 1:
             for word in range(SUMS, INPUTS):
-                if driver[word]:
-                    driver[word] = (driver[word] + (readings >> 1)) // readings
-            if driver[CONVERSIONS] > 1:
-                driver[DUTY_SUM] //= driver[CONVERSIONS]
+                driver[word] = (driver[word] + (readings >> 1)) // readings
+            driver[DUTY_SUM] //= driver[CONVERSIONS]
         if driver[IS_INVALID] == 0:
             store_with_duty(
                 ring,
@@ -111,8 +108,10 @@ def _begin_sample(driver: Words) -> None:
 
 
 @kernel
-def discard(ring: Words, driver: Words, conversions: int, fault: int) -> None:
+def discard(ring: Volatile, driver: Words, conversions: int, fault: int) -> None:
     """Drop some conversions, for a fault or, with NO_FAULT, for a late interrupt."""
+    if fault == NO_FAULT and not driver[HAS_BEGUN]:
+        return  # Getting ready took more than a period, so the stream begins with a later one.
     for _ in range(conversions):
         if driver[IS_INVALID] == 0:
             driver[IS_INVALID] = 1

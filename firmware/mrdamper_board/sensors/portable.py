@@ -8,34 +8,19 @@ from machine import ADC, Pin
 
 from mrdamper_board.coil import cut_coil
 from mrdamper_board.ring import TRIP_IS_NEW
-from mrdamper_board.sensors.adc import Adc, is_burst_due
-from mrdamper_board.sensors.ads131m0x import (
-    CHECKED_BYTES,
-    Ads131m0x,
-    add_frame,
-    check_frame,
-    crc_of,
-    must_recover,
-)
-from mrdamper_board.sensors.conversions import SUMS, end_conversion
+from mrdamper_board.sensors.adc import Adc, begin_burst, end_burst
+from mrdamper_board.sensors.ads131m0x import Ads131m0x
+from mrdamper_board.sensors.ads131m0x_frames import take_frame
+from mrdamper_board.sensors.conversions import SUMS
 from mrdamper_core.messages import CHANNELS
-from mrdamper_core.native import Bytes, Words, kernel
+from mrdamper_core.native import Volatile, Words
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
 
-@kernel
-def take_frame(ring: Words, driver: Words, frame: Bytes, now_us: int) -> int:
-    crc = crc_of(frame, driver[CHECKED_BYTES])
-    lost = check_frame(driver, frame, crc, now_us)
-    if lost == 0:
-        add_frame(ring, driver, frame, now_us)
-    return must_recover(ring, driver)
-
-
 class PortableAds131m0x(Ads131m0x):
-    def _handler(self, ring: Words, driver: Words) -> Callable[[Pin], None]:
+    def _handler(self, ring: Volatile, driver: Words) -> Callable[[Pin], None]:
         def on_data_ready(_: Pin) -> None:  # a closure of more than four variables would allocate
             now_us = self._board.ticks_us()
             self._read_frame()
@@ -45,18 +30,8 @@ class PortableAds131m0x(Ads131m0x):
         return on_data_ready
 
 
-@kernel
-def begin_burst(ring: Words, driver: Words, now_us: int) -> int:
-    return is_burst_due(ring, driver, now_us)
-
-
-@kernel
-def end_burst(ring: Words, driver: Words) -> None:
-    end_conversion(ring, driver)
-
-
 class PortableAdc(Adc):
-    def _handler(self, ring: Words, driver: Words, order: list[str]) -> Callable[[object], None]:
+    def _handler(self, ring: Volatile, driver: Words, order: list[str]) -> Callable[[object], None]:
         readers = {name: ADC(Pin(pin)).read_u16 for name, pin in self._pins.items()}
         burst = [(SUMS + CHANNELS.index(name), readers[name]) for name in order]
 

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING
 import rp2
 from machine import Pin
 
-from mrdamper_board.sensors.rp2_encoder import FULL_SCALE
+from mrdamper_board.sensors.rp2_registers import ENCODER_FULL_SCALE
 
 if TYPE_CHECKING:
     from rp2.asm_pio import jmp, label, pin, wait, wrap, x_dec, y_dec
 
-CHANNEL = (-FULL_SCALE, FULL_SCALE - 1, 1.0)
+CHANNEL = (-ENCODER_FULL_SCALE, ENCODER_FULL_SCALE - 1, 1.0)
 
 
 @rp2.asm_pio(autopush=True)
@@ -41,7 +41,7 @@ def _count_edges() -> None:
 
 
 def start_counting(pin_a: int, pin_b: int) -> None:
-    """From 0, until the board resets. Machines 0 and 1 are those that `read_position` reads."""
+    """From 0, until the board resets. Machines 0 and 1 are those that `rp2_registers` reads."""
     a, b = (Pin(number, Pin.IN, Pin.PULL_UP) for number in (pin_a, pin_b))
     for number, (own, other) in enumerate(((a, b), (b, a))):
         machine = rp2.StateMachine(number, _count_edges, in_base=own, jmp_pin=other)

@@ -9,11 +9,11 @@ from collections.abc import Callable
 from typing import Any
 
 from mrdamper_board import ring as slots
-from mrdamper_board.hardware import PACKET_BYTES, Board, Port, Sensor
+from mrdamper_board.hardware import PACKET_BYTES, READABLE, WRITABLE, Board, Port, Sensor
 from mrdamper_board.loop import run
 from mrdamper_board.ring import reject, room, store
 from mrdamper_core.messages import SENSOR_BAD_CRC, WRAP_MASK
-from mrdamper_core.native import Bytes, Words, kernel
+from mrdamper_core.native import Bytes, Volatile, Words, kernel
 from mrdamper_hil.guest import exchange as at
 
 ON_MICROPYTHON = sys.implementation.name == "micropython"
@@ -29,10 +29,12 @@ COMMAND_SAMPLES = 4
 MOST_TICKS_AT_ONCE = 32
 CTRL_D = 4
 CARRIAGE_RETURN = 13
+# Each answer to a poll, since making one would allocate.
+_POLLED: list[list[tuple[object, int]]] = [[(None, bits)] for bits in range(8)]
 
 
 @kernel
-def push_samples(ring: Words, samples: Words, count: int) -> None:
+def push_samples(ring: Volatile, samples: Words, count: int) -> None:
     for sample in range(count):
         row = sample * at.SAMPLE_WORDS
         store(ring, samples[row], samples[row + 1], samples[row + 2], samples[row + 3])
@@ -58,12 +60,12 @@ class PipedSensor(Sensor):
         self.channels = {name: tuple(each) for name, each in setup["channels"].items()}
         self._fixed_rate_hz = setup["fixed_rate_hz"]
         self._request = request
-        self.ring: Words | None = None
+        self.ring: Volatile | None = None
 
     def set_rate(self, rate_hz: float) -> None:
         self.rate_hz = self._fixed_rate_hz or rate_hz
 
-    def start(self, ring: Words) -> None:
+    def start(self, ring: Volatile) -> None:
         self.ring = ring
         self._request[at.STARTS] += 1
         self._request[at.RATE_MILLIHERTZ] = round(1000 * self.rate_hz)
@@ -142,20 +144,19 @@ class PipedBoard(Board, Port):
         """The firmware does this before it first drives the coil."""
         self._is_armed = True
 
-    def read_byte(self) -> int:
-        if self._read_at == self._received_bytes:
-            return -1
-        self._read_at += 1
-        return self._received[self._read_at - 1]
-
-    def write_packet(self, data: memoryview, start: int) -> int:
-        packets = self._request[at.PACKETS]
-        if packets == self._reply[at.PACKET_ROOM]:
+    def poll(self, timeout_ms: int) -> list[tuple[object, int]]:
+        has_room = self._request[at.PACKETS] < self._reply[at.PACKET_ROOM]
+        if not has_room:
             self._request[at.BLOCKED] = 1
-            return 0
-        copy_packet(self._packets, packets * PACKET_BYTES, data, start)
-        self._request[at.PACKETS] = packets + 1
-        return 1
+        return _POLLED[READABLE * (self._read_at < self._received_bytes) + WRITABLE * has_room]
+
+    def read_into(self, byte: bytearray) -> None:
+        byte[0] = self._received[self._read_at]
+        self._read_at += 1
+
+    def write(self, data: memoryview, start: int, length: int) -> None:
+        copy_packet(self._packets, self._request[at.PACKETS] * PACKET_BYTES, data, start)
+        self._request[at.PACKETS] += 1
 
     def idle(self) -> None:
         if self._read_at == self._received_bytes:  # or the firmware first reads what it has
@@ -199,17 +200,18 @@ class PipedBoard(Board, Port):
                 ring[slots.FAULT] = reply[at.FAULT]
 
     def say(self, text: bytes) -> None:
-        self.write_packet(memoryview(b" " * (PACKET_BYTES - len(text)) + text), 0)
+        if self.poll(0)[0][1] & WRITABLE:
+            self.write(memoryview(b" " * (PACKET_BYTES - len(text)) + text), 0, PACKET_BYTES)
 
     def wait_at_prompt(self) -> None:
         """As much of a REPL as a host can tell: a prompt for each line, and Ctrl-D to restart."""
-        character = CARRIAGE_RETURN
-        while character != CTRL_D:
-            if character == CARRIAGE_RETURN:
+        byte = bytearray([CARRIAGE_RETURN])
+        while byte[0] != CTRL_D:
+            if byte[0] == CARRIAGE_RETURN:
                 self.say(b"\r\n>>> ")
-            elif character < 0:
+            while self._read_at == self._received_bytes:
                 self.idle()
-            character = self.read_byte()
+            self.read_into(byte)
 
 
 def main() -> None:

@@ -4,7 +4,7 @@ It sends `connect`'s commands and reads frames with the same code, but has no th
 """
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -29,8 +29,11 @@ from mrdamper.board.stream.events import Health, Patched, Runs
 from mrdamper.errors import RunError
 from mrdamper.estimators import patches
 from mrdamper.estimators.settings import EstimatorSettings
+from mrdamper.toolchain import thumb
+from mrdamper_board.planner import work
 from mrdamper_core import messages
 from mrdamper_hil.pico.emulator import Conversion
+from mrdamper_hil.pico.image import PICO
 from mrdamper_hil.pico.leads import SensorName
 from mrdamper_hil.pico.machine import PicoMachine
 from mrdamper_hil.pico.repl import Repl
@@ -42,19 +45,15 @@ _SLICE_S = 0.01
 _TIMEOUT_S = 5.0
 _STREAM_NUMBER = 0x2468ACE0  # in place of a random one, whose digits would change the cycles
 
-# A viper function's fourth word is the address of its machine code.
-_FIND_KERNELS = """
-import machine, sys
+# An assembler function's third word is the address of its machine code.
+_FIND_WORK = """
+import machine
 from mrdamper_board.boards.detect import this_board
 from mrdamper_board.loop import run
-from mrdamper_core.identifier import step
+from mrdamper_board.planner import work
 board = this_board()
-print({
-    machine.mem32[id(it) + 12] & ~1: name
-    for module in sys.modules.values()
-    for name, it in module.__dict__.items()
-    if type(it) is type(step)
-})
+start = machine.mem32[id(work) + 8]
+print((start, bytes(machine.mem8[start + at] for at in range(64))))
 """
 
 
@@ -101,13 +100,18 @@ class LockstepHost:
         """How much the wait between an interrupt's edge and its reading has varied."""
         return float(np.ptp([it.delay_s for it in self.conversions if it.delay_s is not None]))
 
-    def profile(self) -> None:
-        """Restart the firmware, so that `conversions` will have the cycles of each kernel."""
+    def profile(self, kernels: Collection[str]) -> None:
+        """Restart the firmware, so that `conversions` will have the cycles of these kernels.
+
+        Each counts with all that it calls, except for the others that are named.
+        """
         repl = Repl(self.pico)
-        kernels = ast.literal_eval(repl.run(_FIND_KERNELS))
+        address, opening = ast.literal_eval(repl.run(_FIND_WORK))
         repl.start("run(board)")
         self.pico.run(0.5)
-        self.pico.profile(kernels)
+        address += opening.index(thumb.machine_code(work, PICO.architecture)[:16])
+        offsets = thumb.function_offsets(work, PICO.architecture).items()
+        self.pico.profile({address + at: name for at, name in offsets if name in kernels})
 
     def start(self, rate_hz: float = 500, settings: EstimatorSettings | None = None) -> None:
         """Begin a new session and its stream, with the board's stored calibration."""

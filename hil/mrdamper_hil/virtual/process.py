@@ -32,7 +32,7 @@ LARGEST_COUNT = 2**23 - 1
 
 @functools.cache
 def _compiled_firmware() -> dict[str, bytes]:
-    return build(native_architecture(), (*FIRMWARE, GUEST))
+    return build(native_architecture(), (*FIRMWARE, GUEST), entry="main")
 
 
 class ProcessMachine:

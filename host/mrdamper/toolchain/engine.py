@@ -36,6 +36,7 @@ def object_file(target: Target, recipe: object, lower: Callable[[], Any]) -> byt
         module.verify()
         tuning = llvm.create_pipeline_tuning_options(target.level)
         tuning.loop_vectorization = tuning.slp_vectorization = False  # They only take time.
+        tuning.loop_unrolling = target.triple == llvm.get_process_triple()
         passes = llvm.create_pass_builder(machine, tuning)
         passes.getModulePassManager().run(module, passes)
         return bytes(machine.emit_object(module))
@@ -56,10 +57,12 @@ def load(target: Target, recipe: object, lower: Callable[[str], Any]) -> int:
 
 
 def _machine(target: Target) -> Any:
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    is_host = target.triple == llvm.get_process_triple()
+    placing = {"jit": True} if is_host else {"codemodel": "small"}
     kind = llvm.Target.from_triple(target.triple)
-    return kind.create_target_machine(target.cpu, target.features, jit=True)
+    return kind.create_target_machine(target.cpu, target.features, **placing)
 
 
 @functools.cache

@@ -18,6 +18,7 @@ from mrdamper.toolchain.subset import Source, checked, fingerprint
 _Result = TypeVar("_Result")
 _NUMBERS = {"None": None, "int": ctypes.c_int64, "float": ctypes.c_double}
 _ARRAYS = {"Words": np.dtype("i4"), "Bytes": np.dtype("u1"), "Indices": np.dtype("i8")}
+_ARRAYS["Volatile"] = _ARRAYS["Words"]
 _ARRAYS |= dict.fromkeys(["Floats", "Lanes"], np.dtype("f8"))
 _START = ctypes.c_char * 0
 

@@ -9,22 +9,15 @@ import copy
 from mrdamper.toolchain.symbols import Function, Sources
 
 
-def expand(
-    function: Function,
-    sources: Sources,
-    *,
-    paste: bool = True,
-    kernels: list[Function] | None = None,
-) -> ast.FunctionDef:
+def expand(function: Function, sources: Sources, kernels: list[Function]) -> ast.FunctionDef:
     """A copy of `function` with its constants as literals and, in native code, no helper calls.
 
-    Without `paste`, helpers of several lines stay calls. The kernels that it calls are added to
-    `kernels`, since a pasted helper may bring a name that its new module lacks.
+    The kernels that it calls are added to `kernels`, since a pasted helper may bring a name that
+    its new module lacks.
     """
     node = copy.deepcopy(function.node)
-    expander = _Expander(function, sources, [] if kernels is None else kernels, paste)
     node.body = node.body[1:] if ast.get_docstring(node) and len(node.body) > 1 else node.body
-    node.body = expander.expand_block(node.body)
+    node.body = _Expander(function, sources, kernels).expand_block(node.body)
     return node
 
 
@@ -38,14 +31,11 @@ def _literal(value: int) -> ast.expr:
 
 
 class _Expander(ast.NodeTransformer):
-    def __init__(
-        self, function: Function, sources: Sources, kernels: list[Function], paste: bool
-    ) -> None:
-        self._pastes = paste
+    def __init__(self, function: Function, sources: Sources, kernels: list[Function]) -> None:
         self._kernels = kernels
         self._function = function
         self._sources = sources
-        self._native = function.is_marked("kernel") or function.is_marked("inline")
+        self._native = any(map(function.is_marked, ("kernel", "inline", "viper")))
         arguments = (it.arg for it in ast.walk(function.node) if isinstance(it, ast.arg))
         self._locals = _assigned_names(function.node) | set(arguments)
 
@@ -62,7 +52,7 @@ class _Expander(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         helper = self._helper(node)
-        if helper is None or not (self._pastes or self._is_one_line(helper)):
+        if helper is None:
             return self._mark_kernel_call(node)
         match self._expanded(helper).body:
             case [ast.Return(value=ast.expr() as value)]:
@@ -74,7 +64,7 @@ class _Expander(ast.NodeTransformer):
     def visit_Assign(self, node: ast.Assign | ast.AugAssign | ast.Expr | ast.Return) -> object:
         """A helper of several lines goes before the statement whose whole value it is."""
         helper = self._helper(node.value)
-        if helper is None or self._is_one_line(helper) or not self._pastes:
+        if helper is None or self._is_one_line(helper):
             return self.generic_visit(node)
         assert isinstance(node.value, ast.Call)
         body = self._paste(self._expanded(helper), node.value)
@@ -122,17 +112,17 @@ class _Expander(ast.NodeTransformer):
         first = helper.node.body[1 if ast.get_docstring(helper.node) else 0]
         if not isinstance(first, ast.Return):
             return False
-        inner = _Expander(helper, self._sources, [], self._pastes)._helper(first.value)
+        inner = _Expander(helper, self._sources, [])._helper(first.value)
         return inner is None or self._is_one_line(inner)
 
     def _expanded(self, helper: Function) -> ast.FunctionDef:
-        return expand(helper, self._sources, paste=self._pastes, kernels=self._kernels)
+        return expand(helper, self._sources, self._kernels)
 
     def _mark_kernel_call(self, call: ast.Call) -> ast.AST:
         """One kernel sees another's result as an object, until it is cast."""
         found = self._resolve(call.func)
         self.generic_visit(call)
-        if not (self._native and isinstance(found, Function) and found.is_marked("kernel")):
+        if not (self._native and isinstance(found, Function) and found.node.decorator_list):
             return call
         self._kernels.append(found)
         returns_int = found.node.returns is not None and ast.unparse(found.node.returns) == "int"

@@ -11,12 +11,17 @@ from typing import Any
 from llvmlite import ir
 
 from mrdamper.toolchain.subset import Function, Source, checked, definition
+from mrdamper.toolchain.symbols import Record
 
-DOUBLE, BYTE, WORD, LONG = ir.DoubleType(), ir.IntType(8), ir.IntType(32), ir.IntType(64)
+BIT, BYTE, WORD, LONG = map(ir.IntType, (1, 8, 32, 64))
+DOUBLE = ir.DoubleType()
 
 #: Emits the instructions for a value when it is called.
 _Later = Callable[[], Any]
+#: The arguments whose values one copy of a function is made for.
+Known = tuple[tuple[str, int], ...]
 _ARRAYS = {"Words": WORD, "Bytes": BYTE, "Floats": DOUBLE, "Indices": LONG}
+_VOLATILE_SPACE = 1  # which only sets the type apart
 _INT_OPERATORS = {
     **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.LShift: "shl", ast.RShift: "ashr"},
     **{ast.BitAnd: "and_", ast.BitOr: "or_", ast.BitXor: "xor"},
@@ -31,8 +36,8 @@ def parameters(function: Function) -> dict[str, str]:
     for name, kind in function.arguments.items():
         record: Any = function.source.__globals__.get(kind)
         if hasattr(record, "_fields"):
-            fields = [it for it in definition(record).body if isinstance(it, ast.AnnAssign)]
-            flat |= {f"{name}.{_dotted(it.target)}": ast.unparse(it.annotation) for it in fields}
+            fields = Record.of(definition(record)).fields
+            flat |= {f"{name}.{field}": annotation for field, annotation in fields.items()}
         else:
             flat[name] = kind
     return flat
@@ -44,6 +49,13 @@ def _dotted(node: ast.expr) -> str | None:
     return node.id if isinstance(node, ast.Name) else None
 
 
+def _mark_volatile(access: Any, place: Any) -> None:
+    """llvmlite has no word for it."""
+    if place.type.addrspace == _VOLATILE_SPACE:
+        access.descr(text := [""])
+        access.descr = lambda lines: lines.append("".join(text).replace(" ", " volatile ", 1))
+
+
 class Module:
     """The functions that one entry reaches. Here an int has 64 bits, and a float is one double."""
 
@@ -51,22 +63,24 @@ class Module:
         self.code = ir.Module()
         self.types: dict[str, Any] = {"None": ir.VoidType(), "int": LONG, "float": DOUBLE}
         self.types |= {kind: item.as_pointer() for kind, item in _ARRAYS.items()}
+        self.types["Volatile"] = WORD.as_pointer(_VOLATILE_SPACE)
         #: For each type of array whose items are read by name, those names.
         self.fields: Mapping[str, Sequence[str]] = {}
-        self._functions: dict[Source, Any] = {}
+        self._functions: dict[tuple[Source, Known], Any] = {}
 
     def with_entry(self, entry: Source, symbol: str) -> Any:
         """All else in the module is hidden."""
         Body(self, checked(entry, is_step=False), symbol).build()
         return self.code
 
-    def function_of(self, source: Source) -> Any:
-        if source not in self._functions:
+    def function_of(self, source: Source, known: Known = ()) -> Any:
+        if (source, known) not in self._functions:
             body = self.helper(source, f"{source.__name__}.{len(self._functions)}")
             body.compiled.linkage = "internal"
-            self._functions[source] = body.compiled
+            body.known = dict(known)
+            self._functions[source, known] = body.compiled
             body.build()
-        return self._functions[source]
+        return self._functions[source, known]
 
     def helper(self, source: Source, symbol: str) -> "Body":
         return Body(self, checked(source, is_step=False), symbol)
@@ -88,15 +102,16 @@ class Body:
         self.stack = ir.IRBuilder(self.compiled.append_basic_block())
         self.code = ir.IRBuilder(self.compiled.append_basic_block())
         self.slots = dict(zip(kinds, map(self.slot, self.compiled.args), strict=False))
+        self.known: dict[str, int] = {}
         #: For each enclosing loop, what `continue` and `break` need.
         self.loops: list[tuple[Any, Any]] = []
 
     def build(self) -> None:
-        self.run(self.function.body)
-        self.finish()
+        self.run_function()
         self.stack.branch(self.compiled.blocks[1])
 
-    def finish(self) -> None:
+    def run_function(self) -> None:
+        self.run(self.function.body)
         if self.function.result == "None":
             self.code.ret_void()
         else:
@@ -123,7 +138,7 @@ class Body:
             case ast.AugAssign():
                 self.assign(node.target, self.value(ast.BinOp(node.target, node.op, node.value)))
             case ast.If():
-                with code.if_else(self.test(node.test)) as branches:
+                with code.if_else(self.test(node.test), self.is_likely(node)) as branches:
                     for branch, statements in zip(branches, (node.body, node.orelse), strict=True):
                         with branch:
                             self.run(statements)
@@ -147,6 +162,9 @@ class Body:
                 else:
                     code.ret_void()
                 code.position_at_end(code.append_basic_block())  # which nothing reaches
+
+    def is_likely(self, node: ast.If) -> bool | None:
+        return None
 
     @contextmanager
     def counting(self, bounds: list[Any], goes_on: _Later | None = None) -> Iterator[Any]:
@@ -182,7 +200,7 @@ class Body:
         if isinstance(target, ast.Name) and target.id not in self.slots:
             self.slots[target.id] = self.stack.alloca(value.type)
         place = self.place(target)
-        self.code.store(self.cast(place.type.pointee, value), place)
+        _mark_volatile(self.code.store(self.cast(place.type.pointee, value), place), place)
 
     def place(self, node: ast.expr) -> Any:
         if isinstance(node, ast.Subscript):
@@ -203,12 +221,8 @@ class Body:
                 return self._negated(self.value(node.operand))
             case ast.UnaryOp() | ast.Compare():
                 return code.zext(self.test(node), self.int)
-            case ast.BoolOp(values=[first, *others]):
-                value = self.value(first)
-                rest = ast.BoolOp(node.op, others) if len(others) > 1 else others[0]
-                ways = [lambda: value, lambda: self.value(rest)]
-                is_or = isinstance(node.op, ast.Or)
-                return self._choose(self.truth(value), *(ways if is_or else ways[::-1]))
+            case ast.BoolOp():
+                return self._short_circuit(node, self.value)
             case ast.IfExp():
                 ways = [lambda: self.value(node.body), lambda: self.value(node.orelse)]
                 return self._choose(self.test(node.test), *ways)
@@ -216,7 +230,8 @@ class Body:
                 return self.place(ast.Subscript(array, start))
             case ast.Call():
                 return self.call(self.function.named(node.func), list(self._arguments(node)))
-        item = code.load(self.place(node))
+        item = code.load(place := self.place(node))
+        _mark_volatile(item, place)
         widen = code.zext if item.type == BYTE else code.sext
         return widen(item, self.int) if isinstance(item.type, ir.IntType) else item
 
@@ -226,6 +241,8 @@ class Body:
                 return self.compare(_TESTS[type(order)], self.value(left), self.value(right))
             case ast.UnaryOp(op=ast.Not()):
                 return self.code.not_(self.test(node.operand))
+            case ast.BoolOp():
+                return self._short_circuit(node, self.test)
         return self.truth(self.value(node))
 
     def _arguments(self, call: ast.Call) -> Iterator[Any]:
@@ -244,8 +261,11 @@ class Body:
                 is_better = self.compare("<" if callee is min else ">", value, best)
                 best = self.code.select(is_better, value, best)
             return best
-        function = self.module.function_of(callee)
+        function = self.function_for(callee, values)
         return self.code.call(function, [*map(self.cast, function.ftype.args, values)])
+
+    def function_for(self, callee: Source, values: list[Any]) -> Any:
+        return self.module.function_of(callee)
 
     def _arithmetic(self, node: ast.BinOp, left: Any, right: Any) -> Any:
         code, operator = self.code, type(node.op)
@@ -258,13 +278,23 @@ class Body:
             return getattr(code, method)(left, right)
         if operator not in (ast.FloorDiv, ast.Mod) or left.type != self.int:
             raise self.function.refusal(node)
-        # Python rounds down, and a processor towards 0. A divisor of 0 would end the process.
-        right = code.select(self.truth(right), right, self.int(1))
-        remainder = code.srem(left, right)
-        is_negative = self.compare("<", code.xor(remainder, right), self.int(0))
-        excess = code.zext(code.and_(self.truth(remainder), is_negative), self.int)
-        quotient = code.sub(code.sdiv(left, right), excess)
+        quotient = self.floor_divide(left, right)
         return quotient if operator is ast.FloorDiv else code.sub(left, code.mul(quotient, right))
+
+    def floor_divide(self, dividend: Any, divisor: Any) -> Any:
+        """Python rounds down, and a processor towards 0. A divisor of 0 would end the process."""
+        code = self.code
+        divisor = code.select(self.truth(divisor), divisor, self.int(1))
+        remainder = code.srem(dividend, divisor)
+        is_negative = self.compare("<", code.xor(remainder, divisor), self.int(0))
+        excess = code.zext(code.and_(self.truth(remainder), is_negative), self.int)
+        return code.sub(code.sdiv(dividend, divisor), excess)
+
+    def _short_circuit(self, node: ast.BoolOp, work_out: Callable[[ast.expr], Any]) -> Any:
+        first, rest = work_out(node.values[0]), node.values[1:]
+        ways = [lambda: first, lambda: work_out(ast.BoolOp(node.op, rest) if rest[1:] else rest[0])]
+        holds = first if first.type == BIT else self.truth(first)
+        return self._choose(holds, *(ways if isinstance(node.op, ast.Or) else ways[::-1]))
 
     def _choose(self, test: Any, if_true: _Later, if_false: _Later) -> Any:
         """Only the chosen way is worked out. The first gives the type."""

@@ -1,9 +1,10 @@
-"""The firmware as MicroPython takes it: kernels in viper, no typing, compiled by mpy-cross."""
+"""The firmware as MicroPython takes it: kernels as machine code, no typing, through mpy-cross."""
 
 import ast
-import copy
+import importlib
 import importlib.metadata
 import json
+import re
 import subprocess
 import tempfile
 from collections.abc import Iterable
@@ -14,17 +15,33 @@ import mpy_cross
 from mrdamper.cache import cached
 from mrdamper.errors import RunError
 from mrdamper.toolchain.inliner import expand
-from mrdamper.toolchain.registers import lend_register
-from mrdamper.toolchain.symbols import Function, Sources
+from mrdamper.toolchain.pruning import prune
+from mrdamper.toolchain.symbols import Function, Record, Sources
+from mrdamper.toolchain.viper import as_viper
 
 FIRMWARE = ("mrdamper_core", "mrdamper_board")
+#: mpy-cross's names for the processors whose kernels LLVM compiles. On the others, viper does.
+THUMB = ("armv6m", "armv7m", "armv7em", "armv7emsp", "armv7emdp")
 
-_VIPER_TYPES = {"Words": "ptr32", "Bytes": "ptr8", "int": "int"}
 _HOST_ONLY_MODULES = {"__future__", "typing", "collections.abc", "mrdamper_core.native"}
+_MARKS = ("kernel", "inline", "viper", "rare", "unrolled")
+_NAMED_TUPLE = "{name} = __import__('collections').namedtuple({name!r}, {fields!r})"
+_TABLE_OF_ADDRESSES = """
+def {name}({fields}):
+    import array, uctypes
+    fields = [{fields}]
+    addresses = [it if type(it) is int else uctypes.addressof(it) for it in fields]
+    return bytes(array.array("I", addresses))
+"""
 
 
-def translate(architecture: str | None, packages: Iterable[str] = FIRMWARE) -> dict[str, str]:
-    """MicroPython source by relative path, for an mpy-cross `-march`, or for bytecode if None."""
+def translate(
+    architecture: str | None, packages: Iterable[str] = FIRMWARE, entry: str | None = None
+) -> dict[str, str]:
+    """MicroPython source by relative path, for an mpy-cross `-march`, or for bytecode if None.
+
+    Functions that nothing calls are left out, unless `entry` names them.
+    """
     sources = Sources(packages)
 
     def as_json() -> bytes:
@@ -33,17 +50,20 @@ def translate(architecture: str | None, packages: Iterable[str] = FIRMWARE) -> d
             for module, path in sources.paths.items()
             if module not in _HOST_ONLY_MODULES
         }
-        return json.dumps(translated).encode()
+        kept = prune(translated, entry)
+        return json.dumps({it: _with_thumb(it, kept[it], architecture) for it in kept}).encode()
 
-    recipe = architecture, sources.texts, Sources([__package__]).texts
+    recipe = architecture, THUMB, entry, sources.texts, Sources([__package__]).texts
     return dict(json.loads(cached("translated", recipe, as_json)))
 
 
-def build(architecture: str | None, packages: Iterable[str] = FIRMWARE) -> dict[str, bytes]:
+def build(
+    architecture: str | None, packages: Iterable[str] = FIRMWARE, entry: str | None = None
+) -> dict[str, bytes]:
     """The contents of each `.mpy` file, by relative path."""
     return {
         path.removesuffix(".py") + ".mpy": compile_source(path, source, architecture)
-        for path, source in translate(architecture, packages).items()
+        for path, source in translate(architecture, packages, entry).items()
     }
 
 
@@ -70,7 +90,6 @@ def _translate_module(module: str, sources: Sources, architecture: str | None) -
     translator = _ForMicroPython(module, sources, architecture)
     tree = translator.visit(sources.parse(module))
     _import_kernels(tree, module, sources, translator.kernels)
-    _drop_unused_imports(tree, module, sources)
     return ast.unparse(ast.fix_missing_locations(tree)) + "\n"
 
 
@@ -85,16 +104,17 @@ def _import_kernels(
             raise SyntaxError(f"{sources.paths[module]}: {name} hides a kernel of {origin}")
 
 
-def _drop_unused_imports(tree: ast.Module, module: str, sources: Sources) -> None:
-    """A module that was pasted in whole is then never loaded, and takes no heap."""
-    if sources.paths[module].endswith("__init__.py"):
-        return
-    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
-    for statement in list(tree.body):
-        if isinstance(statement, ast.ImportFrom) and statement.module in sources.paths:
-            statement.names = [it for it in statement.names if (it.asname or it.name) in used]
-            if not statement.names:
-                tree.body.remove(statement)
+def _with_thumb(path: str, source: str, architecture: str | None) -> str:
+    """Only the kernels that MicroPython calls are left by now. Each brings all that it calls."""
+    if architecture not in THUMB:
+        return source
+    from mrdamper.toolchain.thumb import assembler_function  # which loads LLVM
+
+    def compiled(stub: re.Match[str]) -> str:
+        module = importlib.import_module(path.removesuffix(".py").replace("/", "."))
+        return assembler_function(getattr(module, stub[1]), architecture)
+
+    return re.sub(r"@kernel\ndef (\w+)\(\):\n    pass", compiled, source)
 
 
 class _ForMicroPython(ast.NodeTransformer):
@@ -114,52 +134,36 @@ class _ForMicroPython(ast.NodeTransformer):
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.stmt:
         return ast.Assign([node.target], node.value, lineno=0) if node.value else ast.Pass()
 
-    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.FunctionDef:
+    def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
+        if not isinstance(
+            record := self._sources.resolve(self._module, ast.Name(node.name)), Record
+        ):
+            return self.generic_visit(node)
+        if self._architecture in THUMB:
+            text = _TABLE_OF_ADDRESSES.format(name=node.name, fields=", ".join(record.fields))
+        else:
+            text = _NAMED_TUPLE.format(name=node.name, fields=tuple(record.fields))
+        return ast.parse(text).body[0]
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.stmt:
         function = Function(self._module, node)
-        node = expand(function, self._sources, kernels=self.kernels)
+        if function.is_marked("kernel") and self._architecture in THUMB:
+            return ast.parse(f"@kernel\ndef {node.name}(): pass").body[0]
+        node = expand(function, self._sources, self.kernels)
         self.generic_visit(node)
-        marks = ("kernel", "inline")
-        node.decorator_list = [it for it in node.decorator_list if ast.unparse(it) not in marks]
-        if function.is_marked("kernel") and self._architecture:
-            return self._as_viper(node)
+        if self._architecture and (function.is_marked("kernel") or function.is_marked("viper")):
+            is_64_bit, has_tables = self._architecture == "x64", self._architecture in THUMB
+            return as_viper(node, self._records(node), is_64_bit=is_64_bit, has_tables=has_tables)
+        node.decorator_list = [
+            it for it in node.decorator_list if not ast.unparse(it).startswith(_MARKS)
+        ]
         node.returns = None
         for argument in ast.walk(node.args):
             if isinstance(argument, ast.arg):
                 argument.annotation = None
         return node
 
-    def _as_viper(self, node: ast.FunctionDef) -> ast.FunctionDef:
-        word_pointers = set()
-        for argument in node.args.args:
-            viper_type = _VIPER_TYPES.get(ast.unparse(argument.annotation or ast.Pass()))
-            argument.annotation = ast.Name(viper_type) if viper_type else None
-            if viper_type == "ptr32":
-                word_pointers.add(argument.arg)
-        if node.returns is not None and ast.unparse(node.returns) != "int":
-            node.returns = None
-        node.decorator_list.append(ast.Attribute(ast.Name("micropython"), "viper"))
-        _ViperLoads(word_pointers if self._architecture == "x64" else set()).visit(node)
-        lend_register(node)
-        return node
-
-
-class _ViperLoads(ast.NodeTransformer):
-    """Spells out `p[i] += x`, and sign-extends words, which a 64-bit viper loads as unsigned."""
-
-    def __init__(self, to_sign_extend: set[str]) -> None:
-        self._to_sign_extend = to_sign_extend
-
-    def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
-        if not isinstance(node.target, ast.Subscript):
-            return self.generic_visit(node)
-        load = copy.deepcopy(node.target)
-        load.ctx = ast.Load()
-        spelt_out = ast.Assign([node.target], ast.BinOp(load, node.op, node.value), lineno=0)
-        return self.generic_visit(spelt_out)
-
-    def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
-        self.generic_visit(node)
-        if isinstance(node.ctx, ast.Load) and ast.unparse(node.value) in self._to_sign_extend:
-            raised = ast.BinOp(node, ast.LShift(), ast.Constant(32))
-            return ast.BinOp(raised, ast.RShift(), ast.Constant(32))
-        return node
+    def _records(self, node: ast.FunctionDef) -> dict[str, Record]:
+        typed = {it.arg: it.annotation for it in node.args.args if it.annotation}
+        found = {name: self._sources.resolve(self._module, kind) for name, kind in typed.items()}
+        return {name: it for name, it in found.items() if isinstance(it, Record)}

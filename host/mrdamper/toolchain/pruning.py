@@ -18,8 +18,8 @@ class _Statement:
     uses: set[tuple[str | None, str]]
 
 
-def prune(sources: dict[str, str]) -> dict[str, str]:
-    """MicroPython source by path, without unused functions, constants and imports."""
+def prune(sources: dict[str, str], entry: str | None = None) -> dict[str, str]:
+    """MicroPython source by path, without unused functions, constants and imports, but `entry`."""
     statements = {
         path: [
             _describe(path.removesuffix(".py").replace("/", "."), single)
@@ -29,7 +29,7 @@ def prune(sources: dict[str, str]) -> dict[str, str]:
         for path, source in sources.items()
     }
     kept = {statement for module in statements.values() for statement in module}
-    while unused := _unused(kept):
+    while unused := {it for it in _unused(kept) if it.defines != entry}:
         kept -= unused
     bodies = {path: [it.node for it in module if it in kept] for path, module in statements.items()}
     return {

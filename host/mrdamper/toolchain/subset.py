@@ -43,6 +43,8 @@ class Function:
         self.returns_value = any(isinstance(it, ast.Return) and it.value for it in self.nodes())
         self.result = self._type(tree.returns) if self.returns_value else "None"
         self.locals = [it for it in source.__code__.co_varnames if it not in (*self.arguments, "_")]
+        #: What mrdamper_core/native.py's decorators have noted.
+        self.marks: dict[str, Any] = vars(source)
         self._outer = _outer_names(source)
         self._check(*self.body)
         if self.returns_value and not _always_returns(self.body):
@@ -172,7 +174,7 @@ def fingerprint(entry: Source) -> list[object]:
         names, values = function.__code__.co_names, [*_outer_names(function).values()]
         values += [vars(it).get(name) for it in values if inspect.ismodule(it) for name in names]
         constants = [it for it in values if isinstance(it, int | float | tuple)]
-        parts += [function.__name__, function.__code__.co_firstlineno, constants]
+        parts += [function.__name__, function.__code__.co_firstlineno, vars(function), constants]
     return parts
 
 

@@ -22,11 +22,23 @@ class Function:
 
 
 @dataclass(frozen=True)
+class Record:
+    """A named tuple: each field's annotation."""
+
+    fields: dict[str, str]
+
+    @classmethod
+    def of(cls, node: ast.ClassDef) -> "Record":
+        lines = (it for it in node.body if isinstance(it, ast.AnnAssign))
+        return cls({ast.unparse(it.target): ast.unparse(it.annotation) for it in lines})
+
+
+@dataclass(frozen=True)
 class _Module:
     name: str
 
 
-_Symbol = int | Function | _Module | None
+_Symbol = int | Function | Record | _Module | None
 
 
 class Sources:
@@ -46,7 +58,7 @@ class Sources:
         return ast.parse(self.texts[module], self.paths[module])
 
     def resolve(self, module: str, node: ast.expr) -> _Symbol:
-        """The integer constant, function or module that `node` names at the top of `module`."""
+        """The integer, function, record or module that `node` names at the top of `module`."""
         if isinstance(node, ast.Name):
             return self._look_up(module, node.id)
         if isinstance(node, ast.Attribute):
@@ -83,6 +95,8 @@ class Sources:
             match statement:
                 case ast.FunctionDef() if statement.name == name:
                     return Function(module, statement)
+                case ast.ClassDef(bases=[ast.Name("NamedTuple")]) if statement.name == name:
+                    return Record.of(statement)
                 case ast.ImportFrom(module=str(origin), names=aliases, level=0):
                     for alias in aliases:
                         if (alias.asname or alias.name) == name:

@@ -14,7 +14,7 @@ from typing import Any
 from llvmlite import ir
 
 from mrdamper.toolchain import vector_math
-from mrdamper.toolchain.lowering import DOUBLE, LONG, WORD, Body, Module
+from mrdamper.toolchain.lowering import BIT, DOUBLE, LONG, WORD, Body, Module
 from mrdamper.toolchain.subset import Function, Source, checked
 
 LANES = 8
@@ -26,7 +26,7 @@ class _Vector(ir.VectorType):  # type: ignore[misc]
         return f"splat ({value[0]})"
 
 
-_REALS, _BITS, _MASK = (_Vector(it, LANES) for it in (DOUBLE, LONG, ir.IntType(1)))
+_REALS, _BITS, _MASK = (_Vector(it, LANES) for it in (DOUBLE, LONG, BIT))
 _UNSET = ir.Constant(_REALS, ir.Undefined)
 _INSTRUCTIONS = {abs: "fabs", math.fabs: "fabs", math.sqrt: "sqrt", math.copysign: "copysign"}
 _OWN_FUNCTIONS: dict[object, Source] = {math.pow: vector_math.power} | {
@@ -77,11 +77,12 @@ class _Step(Body):
         self.compiled.attributes.add("alwaysinline")
         self._active, self._returned = self.slot(self.compiled.args[-1]), self.slot(_UNSET)
 
-    def finish(self) -> None:
-        if self.result == _REALS:
+    def run_function(self) -> None:
+        self.run(self.function.body)
+        if self.function.returns_value:
             self.code.ret(self.code.load(self._returned))
         else:
-            super().finish()
+            self.code.ret_void()
 
     def run(self, statements: Sequence[ast.stmt]) -> None:
         for place, statement in enumerate(statements, start=1):

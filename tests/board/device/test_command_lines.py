@@ -21,6 +21,8 @@ def heard(data):
         count = at.parse(parser, character)
         if count == at.PINGED:
             commands.append("ping")
+        elif count == at.FORCE_WANTED:
+            commands.append(parser[at.FORCE])
         elif count != at.INCOMPLETE:
             fields = parser[at.FIELDS : at.FIELDS + count].tolist()
             commands.append((parser[at.KIND], parser[at.SEQUENCE], fields))
@@ -36,7 +38,7 @@ def test_a_line_is_as_the_protocol_page_shows():
 @given(COMMANDS, st.binary())
 def test_the_board_hears_a_command_after_any_noise(command, noise):
     commands, _ = heard(noise + b"".join(in_pieces(command_line(*command))))
-    assert [it for it in commands if it != "ping"] == [command]
+    assert [it for it in commands if isinstance(it, tuple)] == [command]
 
 
 @given(COMMANDS, st.data())
@@ -59,3 +61,18 @@ def test_a_command_is_only_a_comment_at_the_repl(command):
 def test_a_line_that_is_too_long_is_counted_and_dropped(fields, is_heard):
     command = messages.PATCH, 1, [-1] * fields
     assert heard(command_line(*command)) == (([command], 0) if is_heard else ([], 1))
+
+
+@given(st.integers(-(2**23), 2**23 - 1), st.integers(0, 4), st.binary(max_size=1))
+def test_a_wanted_force_is_heard_unless_a_byte_is_changed_or_lost(counts, place, other):
+    whole = at.wanted_force_line(counts)
+    damaged = whole[:place] + other + whole[place + 1 :]
+    assert min(whole) > 0x7F  # which the REPL ignores
+    assert heard(whole + PING_LINE + whole) == ([counts, "ping", counts], 0)
+    assert heard(damaged + whole + whole)[0] in ([counts] * times for times in (1, 2, 3))
+    assert bool(heard(damaged)[0]) == (damaged == whole)
+
+
+@given(st.text())
+def test_no_text_is_a_wanted_force(text):
+    assert not [it for it in heard(text.encode(errors="ignore"))[0] if isinstance(it, int)]

@@ -32,6 +32,10 @@ def peer_wire(sent):
     return b"".join(peer_frame(words) + b"\0" for words in sent)
 
 
+def send(outbox, header, index, body):
+    framing.queue_frame(outbox.encoder, outbox.bytes, header, index, body, 0, len(body))
+
+
 def drain(outbox):
     outbox.complete_packet()
     ring, sent = bytes(outbox.bytes), outbox.encoder[framing.SENT]
@@ -51,7 +55,7 @@ def test_the_board_writes_what_cobs_writes_even_across_the_end_of_its_ring(sent,
     outbox.encoder[framing.SENT] = start
     outbox.clear()
     for header, index, *body in sent:
-        outbox.send(header, index, array("i", body), len(body))
+        send(outbox, header, index, body)
     wire = drain(outbox)
     assert [piece for piece in wire.split(b"\0") if piece] == list(map(peer_frame, sent))
     assert wire[0] == wire[-1] == len(wire) % 64 == 0
@@ -94,7 +98,7 @@ def test_no_flipped_bit_goes_unnoticed():
 
 def test_a_banner_between_frames_costs_none():
     outbox, decoder = Outbox(), FrameDecoder()
-    outbox.send(messages.ACK, 5, array("i", [1, 2, 3]), 3)
+    send(outbox, messages.ACK, 5, [1, 2, 3])
     frames = decoder.feed(100 * b"MicroPython v1.25.0\r\n>>> " + drain(outbox))
     assert words_of(frames) == [[messages.ACK, 5, 1, 2, 3]]
 

@@ -87,7 +87,7 @@ def test_a_missing_port_and_a_plain_file_are_named(tmp_path):
     "options",
     [
         {"rate_hz": 49},
-        {"rate_hz": 2001},
+        {"rate_hz": 4001},
         {"rate_hz": float("nan")},
         {"theta_hz": -1},
         {"snapshot_hz": float("inf")},

@@ -4,8 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
-from hypothesis import strategies as st
 from scipy import linalg, signal
 
 from mrdamper.control.law import Law
@@ -16,9 +14,7 @@ from mrdamper.estimators.front_end import Axis, FrontEnd
 from mrdamper.toolchain.host_code import compile_for_host
 from mrdamper_core import control_state as at
 from mrdamper_core import messages
-from mrdamper_core.command_lines import wanted_force_line
 from mrdamper_core.controller import control_step
-from tests.board.device.test_command_lines import heard
 from tests.cases.control import spencer_tracker_model
 from tests.core.checked import checked
 from tests.core.test_word_size import hostile_channel
@@ -182,23 +178,12 @@ def test_nothing_wraps_in_many_more_runs():
 def test_other_processors_give_the_same_bits(architecture):
     law = random_filter(np.random.default_rng(0))
     law = replace(law, outputs=law.outputs / 100, damping_n_s_mm=8, friction_n=50)
-    words, cpu, duties = words_for(law), BareCpu(architecture), set()
+    words, cpu, duties = words_for(law), BareCpu(architecture, control_step), set()
     plain, address = words.tolist(), cpu.place(words.tobytes())
     for stroke_mm, velocity_mm_s in zip(STROKE_MM[:150], VELOCITY_MM_S, strict=False):
         counts = FRONT.displacement.whole_counts(stroke_mm), round(15_000 * velocity_mm_s)
         control_step(plain, *counts)
-        cpu.call("control_step", address, *counts)
+        cpu.call(address, *counts)
         assert np.frombuffer(cpu.read(address, words.nbytes), np.int32).tolist() == plain
         duties.add(plain[at.DUTY])
     assert len(duties) > 20
-
-
-@given(st.integers(-(2**23), 2**23 - 1), st.integers(1, 8), st.sampled_from(b"0123456789abcdef"))
-def test_a_wanted_force_is_heard_unless_a_digit_has_changed(counts, place, digit):
-    line = bytearray(wanted_force_line(counts))
-    assert [(kind, fields) for kind, _, fields in heard(line)[0]] == [
-        (messages.WANT_FORCE, [counts])
-    ]
-    assume(line[place] != digit)
-    line[place] = digit
-    assert heard(line) == ([], 1)

@@ -1,6 +1,5 @@
 """Control on the emulated Pico: its budgets, its trips and their times, and the frame."""
 
-import ast
 from dataclasses import replace
 
 import numpy as np
@@ -19,7 +18,6 @@ from mrdamper_core import messages
 from mrdamper_hil import signals
 from mrdamper_hil.benches import BENCHES
 from mrdamper_hil.pico.lockstep import LockstepHost
-from mrdamper_hil.pico.repl import Repl
 from mrdamper_hil.rig import Rig
 from tests.board.force_control.test_arithmetic_of_control import random_filter
 from tests.cases.control import LAWS, MOTIONS, spencer_tracker_model
@@ -31,7 +29,7 @@ from tests.cases.control_on_pico import (
     stream_force,
     time_to_trip_s,
 )
-from tests.pico.test_real_time import WATCH_THE_HEAP, assert_nothing_lost
+from tests.pico.test_real_time import allocating_nothing, assert_nothing_lost
 
 PHYSICAL = EstimatorSettings(regressor="physical")
 
@@ -47,45 +45,40 @@ def host(rig):
         yield host
 
 
-def test_the_largest_law_is_on_time_and_allocates_nothing(host, rig):
-    repl = Repl(host.pico)
-    repl.run(WATCH_THE_HEAP)
-    repl.start("run(board)")
-    host.start()
-    host.request(messages.SET_CONTROL)
-    host.start(settings=PHYSICAL)
-    host.drive(0)  # The watchdog is made once, as without control.
-    host.start(settings=PHYSICAL)
-    law = replace(random_filter(np.random.default_rng(0)), damping_n_s_mm=9, friction_n=100)
-    first = start_control(host, spencer_tracker_model(), law)
-    host.run(0.4)
-    host.request(messages.TAKE_SNAPSHOT)
-    for patch in (patches.gains(PHYSICAL), patches.RESET):
-        host.patch(patch)
-    rig.move(signals.sine(15, 3))
-    host.run(0.6)
-    assert_nothing_lost(host)
-    assert host.period_cycles[100:].max() <= 170_000  # Watching the heap delays the start.
-    assert len(latencies := latencies_s(host, first)) > 100
-    assert latencies.max() <= 0.0005
+@pytest.mark.parametrize("seconds", [0.3, pytest.param(10, marks=pytest.mark.soak)])
+def test_the_largest_law_is_on_time_at_1000_hz_and_allocates_nothing(host, rig, seconds):
+    law = random_filter(np.random.default_rng(0))
+    law = replace(law, rate_hz=1000, damping_n_s_mm=9, friction_n=100)
+    with allocating_nothing(host):
+        host.start(settings=PHYSICAL)
+        host.drive(0)  # The watchdog is made once, as without control.
+        host.start(1000, PHYSICAL)
+        first = start_control(host, spencer_tracker_model(), law)
+        host.run(seconds)
+        host.request(messages.TAKE_SNAPSHOT)
+        for patch in (patches.gains(PHYSICAL), patches.RESET):
+            host.patch(patch)
+        rig.move(signals.sine(15, 3))
+        host.run(0.3)
+        assert_nothing_lost(host)
+        assert host.period_cycles[first:].max() <= 70_000
+        assert len(latencies := latencies_s(host, first)) > 100
+        assert latencies.max() <= 0.0002
     assert check_control_replay(host.blocks).is_exact
     assert check_replay(host.blocks).is_exact
-    host.pico.write(b"\x03")
-    host.pico.run(0.2)
-    used_at_start, _, used_at_end = ast.literal_eval(repl.run("print(list(heap))"))
-    assert used_at_end == used_at_start
 
 
-def test_a_force_may_be_streamed_for_every_sample(host):
-    host.start(settings=PHYSICAL)
+@pytest.mark.parametrize("rate_hz", [pytest.param(500, marks=pytest.mark.soak), 1000])
+def test_a_force_may_be_streamed_for_every_sample(host, rate_hz):
+    host.start(rate_hz, PHYSICAL)
     first = start_control(host, spencer_tracker_model(), StreamedForce())
     sent_n = 400 * np.sin(np.arange(150) / 10)
     began = len(host.conversions)
     stream_force(host, sent_n)
     host.run(0.05)
     assert_nothing_lost(host)
-    assert latencies_s(host, first).max() <= 0.0005
-    assert host.period_cycles[first:].max() <= 220_000
+    assert latencies_s(host, first).max() <= 0.0002
+    assert host.period_cycles[first:].max() <= 80_000
     (run,) = unbroken_runs(host.blocks)
     late = [np.abs(run.wanted_force_n[began + it :][:150] - sent_n) < 0.5 for it in range(3)]
     assert np.any(late, axis=0).mean() > 0.95

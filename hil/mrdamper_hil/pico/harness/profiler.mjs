@@ -13,9 +13,10 @@ export class Profiler {
 
   /** Executes one instruction, and returns its cycles. */
   step(core) {
+    const before = core.cycles; // which, unlike the result, counts the divider's time
     const cycles = core.executeInstruction();
     const name = this.#follow(core);
-    this.#cycles[name] = (this.#cycles[name] ?? 0) + cycles;
+    this.#cycles[name] = (this.#cycles[name] ?? 0) + core.cycles - before;
     return cycles;
   }
 
@@ -34,6 +35,6 @@ export class Profiler {
     if (this.names.has(PC) && SP !== calls.at(-1)?.stack) {
       calls.push({ name: this.names.get(PC), back: LR & ~1, stack: SP });
     }
-    return calls.at(-1)?.name ?? 'bytecode';
+    return calls.at(-1)?.name ?? 'MicroPython';
   }
 }

@@ -21,7 +21,7 @@ from mrdamper.estimators.front_end import COUNT_LIMIT, FrontEnd
 from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper_core import messages
 
-LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 50, 2000
+LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 50, 4000
 HEALTH_HZ = 10
 _MAX_FIELDS = messages.MAX_COMMAND_WORDS - messages.COMMAND_HEADER_WORDS
 _UPLOAD_WORDS = 64

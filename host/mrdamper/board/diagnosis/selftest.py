@@ -10,21 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from mrdamper.arrays import Floats, Int32s
+from mrdamper.arrays import Floats
 from mrdamper.board.device.connection import Connection
 from mrdamper.board.stream.description import Description
 from mrdamper.board.stream.events import Health
 from mrdamper.board.stream.joining import unbroken_runs
 from mrdamper.display import Displayed
 from mrdamper.errors import RunError
-from mrdamper.estimators.settings import REGRESSORS, EstimatorSettings
 from mrdamper.messages import Message, option
 from mrdamper.progress import Progress, no_progress
 from mrdamper.tables import by_key
 from mrdamper.warning import coded
 from mrdamper_core.messages import SAMPLE_WORDS
 
-_KNOWN_SAMPLES = 240  # beyond the first reseeding of LMS and Projection
 _TIMED_S = 2.0
 _CLOCK_MASK = (1 << 23) - 1
 #: A sample that is this share of a period late is wrong by as much in velocity.
@@ -84,6 +82,8 @@ class _Timed:
 
 def selftest(board: Connection, progress: Progress = no_progress) -> SelfTest:
     """Ends any stream, and the estimators begin again. The stored calibration is kept."""
+    from mrdamper.board.diagnosis.kernel_checks import KERNEL_CHECKS  # which loads LLVM
+
     settings, checks, intervals_us = board.settings, [], np.empty(0)
 
     def check(name: str, judge: Callable[[], tuple[bool, str]]) -> None:
@@ -93,12 +93,9 @@ def selftest(board: Connection, progress: Progress = no_progress) -> SelfTest:
             checks.append(Check(name, False, str(error)))
 
     try:
-        for regressor in REGRESSORS:
-            progress(f"Running known samples through the {regressor} kernels", None)
-            check(
-                f"{regressor} kernels",
-                partial(_kernels, board, EstimatorSettings(regressor=regressor)),
-            )
+        for name, judge in KERNEL_CHECKS.items():
+            progress(f"Running known samples through the {name}", None)
+            check(name, partial(judge, board))
         progress("Timing the board", None)
         try:
             timed = _time(board)
@@ -119,43 +116,6 @@ def selftest(board: Connection, progress: Progress = no_progress) -> SelfTest:
         intervals_us=intervals_us,
         computer=f"mrdamper {version}, Python {platform.python_version()}, {platform.platform()}",
         warnings=tuple(it for it in board.warnings if coded(it).code != "not-calibrated"),
-    )
-
-
-def _known_counts() -> Int32s:
-    """A damper with friction, under two sines and a stepped drive, over most of 24 bits."""
-    n = np.arange(_KNOWN_SAMPLES)
-    x = 3e6 * np.sin(n / 9) + 1e6 * np.sin(n / 2.3)
-    drive = 2e6 * (n // 50 % 3)
-    force = (1e6 + drive) * np.tanh(np.gradient(x) / 1e5) + x / 3
-    return np.column_stack([x, force, drive]).astype(np.int32)
-
-
-def _kernels(board: Connection, settings: EstimatorSettings) -> tuple[bool, str]:
-    from mrdamper.board.stream.replay_check import check_replay
-
-    board.stop()
-    board.configure(settings)
-    board.reset_estimators()
-    sent = _known_counts()
-    blocks = list(board.feed(sent))
-    for run in unbroken_runs(blocks):
-        if not np.array_equal(run.counts[:, :3], sent[run.first :][: len(run)]):
-            return False, "The samples came back changed. Run `mrdamper flash`."
-    replay = check_replay(blocks)
-    if replay.different or replay.states_different:
-        return False, (
-            f"{replay.different} of {replay.compared} samples and {replay.states_different} states "
-            "differ from this computer's. Run `mrdamper flash`; if it stays so, report it."
-        )
-    if replay.compared < len(sent):
-        return (
-            False,
-            f"Only {replay.compared} of {len(sent)} samples came through. Check the cable.",
-        )
-    return (
-        True,
-        f"{replay.compared} samples and {replay.states_compared} states agree in every bit.",
     )
 
 

@@ -3,7 +3,6 @@
 from functools import cache
 
 from mrdamper.toolchain.micropython import compile_source, translate
-from mrdamper.toolchain.pruning import prune
 
 MAIN = "main.py"
 SETTINGS = "mrdamper.json"
@@ -16,7 +15,7 @@ _MAIN_SOURCE = "mrdamper_board/main.py"
 @cache
 def firmware_files(architecture: str) -> dict[str, bytes]:
     """Each file's contents by its path on the board, for one of mpy-cross's architectures."""
-    sources = prune(translate(architecture))
+    sources = translate(architecture)
     main = MAIN_MARK + sources.pop(_MAIN_SOURCE).encode()
     files = {
         path.removesuffix(".py") + ".mpy": compile_source(path, source, architecture)
