@@ -1,7 +1,9 @@
 """How old the page's picture gets in a slow Chromium, beside updates that wait for nothing."""
 
+import tempfile
 import time
 from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
@@ -13,7 +15,8 @@ from mrdamper.views.monitor.server import open_monitor
 from tests.views.monitor.browsing import chromium
 from tests.views.monitor.rigs import virtual_run
 
-SLOWDOWNS = (1, 4, 8)
+#: How many times the browser is slowed, and the board's rate. The run is recorded too.
+CASES = ((1, 500), (4, 500), (8, 500), (1, 4000))
 SETTLING_S, MEASURED_S = 3.0, 12.0
 
 # Notes the wall time at which each frame has been painted, and its newest sample's time.
@@ -28,7 +31,7 @@ _KEEP_PAINTS = """() => {
 }"""
 
 
-def _measure(browser: Browser, slowdown: int) -> tuple[float, float, int]:
+def _measure(browser: Browser, slowdown: int, rate_hz: float) -> tuple[float, float, int]:
     """Pictures a second, the greatest age that any reached on screen, and samples lost."""
     arrivals = []
 
@@ -36,7 +39,12 @@ def _measure(browser: Browser, slowdown: int) -> tuple[float, float, int]:
         arrivals.append(((block.first + len(block)) / block.rate_hz, time.time()))
         return True
 
-    with virtual_run() as (_, run), open_monitor(run, http_port=0) as monitor:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        virtual_run(rate_hz=rate_hz) as (_, run),
+        open_monitor(run, http_port=0) as monitor,
+    ):
+        run.start_recording(Path(folder) / "run.mrd")
         run.start(steering=note_arrival)
         page = browser.new_page(viewport={"width": 1440, "height": 1000})
         page.goto(monitor.url)
@@ -63,12 +71,12 @@ def main() -> None:
         "pushed regardless": patch.object(Page, "is_ready", lambda page: bool(page.answered_s)),
     }
     with chromium() as browser:
-        for slowdown in SLOWDOWNS:
+        for slowdown, rate_hz in CASES:
             for name, change in peers.items():
                 with change:
-                    rate_hz, age_s, lost = _measure(browser, slowdown)
+                    pictures_hz, age_s, lost = _measure(browser, slowdown, rate_hz)
                 print(
-                    f"CPU / {slowdown}  {name:18} {rate_hz:4.1f} pictures/s  "
+                    f"{rate_hz:4} Hz  CPU / {slowdown}  {name:18} {pictures_hz:4.1f} pictures/s  "
                     f"at worst {age_s:5.2f} s behind  {lost} samples lost",
                     flush=True,
                 )

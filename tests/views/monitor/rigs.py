@@ -24,12 +24,13 @@ def virtual_run(
     *,
     fast: bool = False,
     silence_s: float = PATIENCE_S,
+    rate_hz: float | None = None,
 ) -> Iterator[tuple[VirtualBoard, LiveRun]]:
     """On a rig, or on the bench of that name. The run is not yet started."""
     settings = EstimatorSettings(regressor=regressor)
     with (
         VirtualBoard(Rig(BENCHES[rig]) if isinstance(rig, str) else rig, fast=fast) as machine,
-        connect(machine.port, settings=settings, silence_s=silence_s) as board,
+        connect(machine.port, rate_hz=rate_hz, settings=settings, silence_s=silence_s) as board,
         LiveRun(board) as run,
     ):
         yield machine, run
