@@ -120,7 +120,7 @@ def _check_character(counts: int) -> int:
     return FORCE_CHECK | (counts ^ counts >> 6 ^ counts >> 12 ^ counts >> 18 ^ 0x15) & PART_MASK
 
 
-def wanted_force_line(counts: int) -> bytes:
+def wanted_force_bytes(counts: int) -> bytes:
     parts = [FORCE_PART | counts >> shift & PART_MASK for shift in (18, 12, 6, 0)]
     return bytes(parts) + bytes([_check_character(counts)])
 

@@ -21,7 +21,7 @@ from mrdamper.structures.laws.design import design_laws
 from mrdamper.structures.simulation.simulate import simulate_system
 from mrdamper.structures.system.description import THREE_STOREY, load_structure
 from mrdamper_core import messages
-from mrdamper_core.command_lines import wanted_force_line
+from mrdamper_core.command_lines import wanted_force_bytes
 from mrdamper_hil.pico.lockstep import LockstepHost
 from mrdamper_hil.rig import Rig
 from mrdamper_hil.shake_table import ShakeTable
@@ -55,7 +55,7 @@ def start_control(
 def stream_force(host: LockstepHost, forces_n: Floats) -> None:
     """One for each sample."""
     for counts in host.setup.calibration.force.to_counts(forces_n):
-        host.pico.write(wanted_force_line(round(counts)))
+        host.pico.write(wanted_force_bytes(round(counts)))
         host.run(1 / host.setup.rate_hz)
 
 

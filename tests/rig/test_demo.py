@@ -110,7 +110,7 @@ def test_the_physical_regressor_is_shown_recorded_and_saved_at_any_moment(cli):
         (("--supply", "hold 99"), "0 to 12 V"),
         (("--save-model", "m.json"), "--regressor physical"),
         (("--sensor", "adc"), "--runtime pico"),
-        (("--rate", 10), "50 to 2000"),
+        (("--rate", 10), "50 to 4000"),
         (("--json", "--json-lines"), "not both"),
     ],
 )

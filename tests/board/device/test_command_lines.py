@@ -65,7 +65,7 @@ def test_a_line_that_is_too_long_is_counted_and_dropped(fields, is_heard):
 
 @given(st.integers(-(2**23), 2**23 - 1), st.integers(0, 4), st.binary(max_size=1))
 def test_a_wanted_force_is_heard_unless_a_byte_is_changed_or_lost(counts, place, other):
-    whole = at.wanted_force_line(counts)
+    whole = at.wanted_force_bytes(counts)
     damaged = whole[:place] + other + whole[place + 1 :]
     assert min(whole) > 0x7F  # which the REPL ignores
     assert heard(whole + PING_LINE + whole) == ([counts, "ping", counts], 0)

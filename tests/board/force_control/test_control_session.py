@@ -54,9 +54,10 @@ def wait_until(condition):
         time.sleep(0.005)
 
 
-def test_an_unknown_damper_is_identified_and_controlled(virtual, cli):
+@pytest.mark.parametrize("rate_hz", [500, 1000])
+def test_an_unknown_damper_is_identified_and_controlled(virtual, cli, rate_hz):
     _, machine = virtual(SINE, bench=SPENCER)
-    ran = cli(*DASHPOT, "--seconds", 3, "--json", "--save-model", "model.json")
+    ran = cli(*DASHPOT, "--seconds", 3, "--rate", rate_hz, "--json", "--save-model", "model.json")
     result, recording = ran.json, open_recording("run.mrd")
     assert "identified first" in ran.err
     assert (result["identified"], result["complete"], result["warnings"]) == (True, True, [])
@@ -65,15 +66,16 @@ def test_an_unknown_damper_is_identified_and_controlled(virtual, cli):
 
     (started,) = recording.events(ControlStarted)
     (run,) = unbroken_runs(recording.blocks())
-    assert (started.law["damping_n_s_mm"], len(run) - started.sample) == (9, 1500)
-    velocity_mm_s = np.gradient(run.displacement_mm) * 500
-    late = slice(started.sample + 100, -1)
+    assert (started.law["damping_n_s_mm"], len(run) - started.sample) == (9, 3 * rate_hz)
+    x_mm, lag = run.displacement_mm, rate_hz // 500
+    velocity_mm_s = (np.roll(x_mm, -lag) - np.roll(x_mm, lag)) / 0.004
+    late = slice(started.sample + rate_hz // 5, -lag)
     assert np.std(run.wanted_force_n[late] - 9 * velocity_mm_s[late]) < 10
     assert np.std(run.force_n[late] - 9 * velocity_mm_s[late]) < 0.1 * np.std(run.force_n[late])
     assert 1 < run.commanded_drive[late].max() <= 2.25
 
     replayed = check_control_replay(recording.blocks())
-    assert (replayed.is_exact, replayed.compared) == (True, 1500)
+    assert (replayed.is_exact, replayed.compared) == (True, 3 * rate_hz)
     assert check_replay(recording.blocks()).is_exact
     sums = [
         it.state[layout.SUMMED_SAMPLES :]

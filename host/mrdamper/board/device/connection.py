@@ -300,10 +300,6 @@ class Connection:
         else:
             self._session.request(messages.CLEAR_TRIP)
 
-    def load_controller(self) -> None:
-        """Have the board import its controller now: while it samples, that would take 50 ms."""
-        self._session.request(messages.SET_CONTROL)
-
     def send_unanswered(self, line: bytes) -> None:
         """Send a command that has no answer. It may be lost."""
         self._session.send_unanswered(line)

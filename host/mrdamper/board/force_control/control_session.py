@@ -33,7 +33,7 @@ from mrdamper.records.record import Record
 from mrdamper.tables import values_of
 from mrdamper.toolchain.host_code import compile_for_host
 from mrdamper.warning import CodedWarning
-from mrdamper_core.command_lines import wanted_force_line
+from mrdamper_core.command_lines import wanted_force_bytes
 
 _POLL_S = 0.005
 
@@ -90,10 +90,9 @@ class ControlSession(Programme):
         if isinstance(model, DamperModel):
             commissioning.check_model(model)
             self._warnings = commissioning.model_warnings(model, coil, self.max_drive)
-        # Both ends get ready now, while no sample need wait for them.
+        # It is compiled now, while no sample need wait for it.
         compile_for_host(run_controller)
         self._samples = run.board.samples_in(seconds)
-        run.board.load_controller()
         self._limit_force(force_limit_n)
 
         self.law = law
@@ -162,7 +161,7 @@ class ControlSession(Programme):
         counts = self._front.force.whole_counts(force_n)
         time.sleep(max(self._next_want_s - time.perf_counter(), 0.0))
         self._next_want_s = time.perf_counter() + 1 / self._board.rate_hz
-        self._board.send_unanswered(wanted_force_line(min(counts, COUNT_LIMIT - 1)))
+        self._board.send_unanswered(wanted_force_bytes(min(counts, COUNT_LIMIT - 1)))
         return True
 
     def _take(self, block: Block) -> None:

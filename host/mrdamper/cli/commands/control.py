@@ -57,6 +57,9 @@ def command(
         Path | None, flag("The damper's model, in place of the sweep.", "MODEL.json")
     ] = None,
     port: flags.Port = None,
+    rate: Annotated[
+        float | None, flag("Samples a second; usually 500.", "HZ", Range(200, 1000, "Hz"))
+    ] = None,
     seconds: Annotated[
         float,
         flag("How long, once control starts. With inf, until Ctrl-C.", "S", Range(0, inf, "s")),
@@ -87,7 +90,7 @@ def command(
         "friction_velocity_mm_s": friction_velocity,
     }
     duration_s, settings = rig_flags.check_seconds(seconds), estimators.settings()
-    law, designed = _chosen_law({k: v for k, v in terms.items() if v is not None}, system)
+    law, designed = _chosen_law({k: v for k, v in terms.items() if v is not None}, system, rate)
     damper = load_damper(model)[0] if model else designed.damper.model if designed else None
     if damper:
         check_model(damper)
@@ -97,7 +100,7 @@ def command(
                 "from. Leave out --save-model, or the model."
             )
     products.check(out, settings)
-    rate_hz = law.rate_hz if designed else None
+    rate_hz = law.rate_hz if designed else rate
     with connect(port, rate_hz=rate_hz, settings=settings) as board, LiveRun(board) as run:
         coil, max_drive = coil_of(board), limits.max_drive
         if designed and max_drive is None:
@@ -136,7 +139,9 @@ def command(
         raise typer.Exit(_INTERRUPTED)
 
 
-def _chosen_law(terms: dict[str, Any], system: Path | None) -> "tuple[Law, BoardLaw | None]":
+def _chosen_law(
+    terms: dict[str, Any], system: Path | None, rate_hz: float | None
+) -> "tuple[Law, BoardLaw | None]":
     from mrdamper.control.law import Law
 
     if system is None:
@@ -150,5 +155,5 @@ def _chosen_law(terms: dict[str, Any], system: Path | None) -> "tuple[Law, Board
 
     if terms:
         raise InputError(f"{system} has its own law. Leave out --system, or the law's other flags.")
-    designed = board_law(load_structure(system))
+    designed = board_law(load_structure(system), rate_hz)
     return designed.law, designed

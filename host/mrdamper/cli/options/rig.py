@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from mrdamper_hil.virtual.interfaces import Source
 
 Rate = Annotated[
-    float | None, flag("Samples a second, from 50 to 2000; usually 500.", "HZ", RATE, name="--rate")
+    float | None, flag("Samples a second, from 50 to 4000; usually 500.", "HZ", RATE, name="--rate")
 ]
 Recording = Annotated[Path, flag("Where to record.", "RUN.mrd"), flags.Writes(RECORDING)]
 
@@ -79,7 +79,6 @@ class LimitFlags:
         from mrdamper.views.monitor.control_switch import ControlSwitch
         from mrdamper.views.monitor.limits import Limits
 
-        run.board.load_controller()  # Once it samples, that would cost it one long step.
         run.board.tighten_force_limit(self.force_limit)
         limits = Limits(self.max_drive, self.max_power)
         if system is None:
