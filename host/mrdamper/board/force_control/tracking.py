@@ -86,10 +86,11 @@ class TrackingScore:
         since_s = block.time_s - self._started / block.rate_hz
         is_scored = is_controlled & ((block.flags >> 8) & MOVING > 0) & (since_s >= _STARTING_S)
         flags = np.array([wanted_n != reachable_n, block.flags & messages.POWER_LIMITED > 0])
-        for is_late in (False, True):
-            chosen = is_scored & ((since_s >= _ADAPTING_S) == is_late)
-            self._scores[is_late] += Score.of(block.force_n[chosen], reachable_n[chosen])
-            self._counts[int(is_late)] += flags[:, chosen].sum(axis=1)
+        parts = (since_s >= _ADAPTING_S).astype(int)
+        for part in set(parts.tolist()):
+            chosen = is_scored & (parts == part)
+            self._scores[part] += Score.of(block.force_n[chosen], reachable_n[chosen])
+            self._counts[part] += flags[:, chosen].sum(axis=1)
 
     def tracking(self) -> Tracking:
         first = int(self._scores[1].samples >= self._rate_hz)

@@ -8,7 +8,7 @@ import numpy as np
 from mrdamper.arrays import Floats, Indices
 from mrdamper.board.stream.block import Block
 from mrdamper.estimators.settings import METHODS
-from mrdamper.scores import SETTLING_PREDICTIONS, Score
+from mrdamper.scores import SETTLING_PREDICTIONS
 from mrdamper_core.state import PREDICTED
 
 SCORED = (*METHODS, "persistence")
@@ -34,7 +34,7 @@ class RunningScores:
     def __init__(self) -> None:
         self._unsettled = SETTLING_PREDICTIONS
         self._next_sample, self._last_forces_n = -1, _UNKNOWN_FORCES
-        self._force = Score()
+        self._samples, self._mean_n, self._scatter = 0, 0.0, 0.0
         self._scored, self._squares = 0, np.zeros(len(SCORED))
         self._recent_samples: Indices = np.empty(0, np.int64)
         self._recent_squares: Floats = np.empty((len(SCORED), 0))
@@ -42,7 +42,7 @@ class RunningScores:
     def add(self, block: Block) -> None:
         if not len(block):
             return
-        self._force += Score.of(block.force_n, block.force_n)
+        self._add_to_spread(block.force_n)
         force_n, before_n = self._predicted_forces(block)
         predicted_n = np.array([*block.predicted_n.values(), before_n])
         usable = np.flatnonzero((block.flags >> 8 & PREDICTED > 0) & np.isfinite(predicted_n[-1]))
@@ -58,7 +58,7 @@ class RunningScores:
 
     def scores(self) -> Scores:
         return Scores(
-            force_std_n=(self._force.measured_squares / (self._force.samples or np.nan)) ** 0.5,
+            force_std_n=(self._scatter / self._samples) ** 0.5 if self._samples else np.nan,
             rmse_n=_root_means(self._squares, self._scored),
             recent_rmse_n=_root_means(self._recent_squares.sum(axis=1), len(self._recent_samples)),
         )
@@ -70,6 +70,14 @@ class RunningScores:
         self._next_sample, self._last_forces_n = block.first + len(block), known_n[-2:]
         first = len(earlier_n) - block.settings.prediction_lag
         return known_n[first:][: len(block)], known_n[first - 1 :][: len(block)]
+
+    def _add_to_spread(self, force_n: Floats) -> None:
+        """Chan's update, which a large gas force cannot swamp as it would a sum of squares."""
+        shift_n = float(force_n.mean()) - self._mean_n
+        share = len(force_n) / (self._samples + len(force_n))
+        self._scatter += float(force_n.var()) * len(force_n) + shift_n**2 * self._samples * share
+        self._mean_n += shift_n * share
+        self._samples += len(force_n)
 
 
 def recent_rmse_n(blocks: Iterable[Block], end_sample: int) -> dict[str, float]:
