@@ -46,7 +46,6 @@ from .board.force_control.arming import StreamedForce as StreamedForce
 from .board.force_control.control_session import ControlSession as ControlSession
 from .board.force_control.controlled_run import ControlSummary as ControlSummary
 from .board.force_control.controlled_run import control_force as control_force
-from .board.force_control.replay import check_control_replay as check_control_replay
 from .board.runs.live_run import LiveRun as LiveRun
 from .board.runs.recorded_runs import record as record
 from .board.runs.recorded_runs import sweep as sweep
@@ -58,6 +57,7 @@ from .board.runs.sweep_plan import Steps as Steps
 from .board.stream.block import Block as Block
 from .board.stream.calibration import Calibration as Calibration
 from .board.stream.calibration import CoilCalibration as CoilCalibration
+from .board.stream.control_replay import check_control_replay as check_control_replay
 from .board.stream.events import Fault as Fault
 from .board.stream.events import Health as Health
 from .board.stream.events import Loss as Loss

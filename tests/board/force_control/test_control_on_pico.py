@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from mrdamper.board.force_control.arming import StreamedForce
-from mrdamper.board.force_control.replay import check_control_replay
+from mrdamper.board.stream.control_replay import check_control_replay
 from mrdamper.board.stream.events import Trip
 from mrdamper.board.stream.joining import unbroken_runs
 from mrdamper.board.stream.replay_check import check_replay

@@ -11,8 +11,8 @@ import pytest
 import mrdamper
 from mrdamper.board.force_control.arming import StreamedForce
 from mrdamper.board.force_control.control_session import ControlSession
-from mrdamper.board.force_control.replay import check_control_replay
 from mrdamper.board.runs.live_run import LiveRun
+from mrdamper.board.stream.control_replay import check_control_replay
 from mrdamper.board.stream.events import ControlStarted, Snapshot
 from mrdamper.board.stream.joining import unbroken_runs
 from mrdamper.board.stream.recording import open_recording

@@ -16,7 +16,7 @@ from mrdamper.board.stream.block import Block
 from mrdamper.board.stream.calibration import Calibration
 from mrdamper.board.stream.damage import Damage
 from mrdamper.board.stream.description import Description
-from mrdamper.board.stream.events import Triggered
+from mrdamper.board.stream.events import ControlStarted, Triggered
 from mrdamper.board.stream.recording import Recording
 from mrdamper.board.stream.warnings import StreamWarnings, clipping_remedy, unscaled_channels
 from mrdamper.display import Displayed
@@ -60,8 +60,8 @@ class ChannelReport:
 class Diagnosis(Displayed):
     """`true_rate_hz` is by the board's clock, and `host_rate_hz` by this computer's, or NaN.
 
-    Each of `warnings` names a problem and its remedy. Only a recording has a `replay`, and
-    any `damage`. The command adds the `control_replay` of `check_control_replay`.
+    Each of `warnings` names a problem and its remedy. Only a recording has a `replay` of its
+    estimators, a `control_replay` if it was controlled, and any `damage`.
     """
 
     board: Description
@@ -105,27 +105,36 @@ def diagnose(source: Connection | Recording, seconds: float = 3.0) -> Diagnosis:
 
 
 def _diagnose_recording(recording: Recording) -> Diagnosis:
-    from mrdamper.board.stream.replay_check import check_replay  # brings in LLVM
+    from mrdamper.board.stream.control_replay import check_control_replay  # brings in LLVM
+    from mrdamper.board.stream.replay_check import check_replay
 
     blocks = list(recording.blocks())
     found = diagnose_blocks(recording.description, blocks)
     warnings = [*recording.warnings, *found.warnings]
-    replay = None
+    replay = control_replay = None
     if recording.description.state_version != LAYOUT_VERSION:
         message = (
             "Another release's estimators made this recording, so it is not replayed. Its samples "
             f"are good; for a replay, use mrdamper {recording.about['mrdamper']}."
         )
         warnings.append(CodedWarning("not-replayed", message))
-    elif (replay := check_replay(blocks)).different or replay.states_different:
+    else:
+        replay = check_replay(blocks)
+    try:
+        if recording.events(ControlStarted):
+            control_replay = check_control_replay(blocks)
+    except InputError as error:
+        warnings.append(CodedWarning("not-replayed", error))
+    if any(it and (it.different or it.states_different) for it in (replay, control_replay)):
         message = (
-            "The replay differs from the board's estimates. Either the file was altered, or the "
+            "The replay differs from what the board computed. Either the file was altered, or the "
             "firmware is not this release's: run `mrdamper flash`."
         )
         if any(damage.events for damage in recording.damage):
             message = "The replay differs, as it must if a damaged event changed the estimators."
         warnings.append(CodedWarning("replay-differs", message))
-    return replace(found, replay=replay, damage=recording.damage, warnings=tuple(warnings))
+    found = replace(found, replay=replay, control_replay=control_replay, damage=recording.damage)
+    return replace(found, warnings=tuple(warnings))
 
 
 def diagnose_blocks(

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,11 +10,9 @@ from mrdamper.cli.options import rig as rig_flags
 from mrdamper.cli.options.flags import Range, flag
 from mrdamper.errors import InputError
 from mrdamper.tables import Table, by_heading
-from mrdamper.warning import CodedWarning
 
 if TYPE_CHECKING:
     from mrdamper.board.diagnosis.diagnose import Diagnosis
-    from mrdamper.board.stream.recording import Recording
 
 
 def command(
@@ -35,7 +32,6 @@ def command(
     """
     from mrdamper.board.device.connection import connect
     from mrdamper.board.diagnosis.diagnose import diagnose
-    from mrdamper.board.stream.events import ControlStarted
     from mrdamper.board.stream.recording import open_recording
 
     if recording:
@@ -45,8 +41,6 @@ def command(
         with output.progress() as show:
             show("Replaying the board's kernels", None)
             diagnosis = diagnose(opened)
-            if opened.events(ControlStarted):
-                diagnosis = _with_control_replay(diagnosis, opened)
     else:
         with connect(port, rate_hz=rate_hz) as board:
             diagnosis = diagnose(board, seconds)
@@ -56,21 +50,6 @@ def command(
         "Fix what follows." if diagnosis.warnings else "No problem found.",
         as_json=as_json,
     )
-
-
-def _with_control_replay(diagnosis: "Diagnosis", recording: "Recording") -> "Diagnosis":
-    from mrdamper.board.force_control.replay import check_control_replay
-
-    try:
-        replay = check_control_replay(recording.blocks())
-    except InputError as error:
-        warning = CodedWarning("not-replayed", str(error))
-        return replace(diagnosis, warnings=(*diagnosis.warnings, warning))
-    warnings = diagnosis.warnings
-    if replay.different or replay.states_different:
-        message = "The replay differs from the board's control. Run `mrdamper flash`."
-        warnings = *warnings, CodedWarning("replay-differs", message)
-    return replace(diagnosis, control_replay=replay, warnings=warnings)
 
 
 def _summary(diagnosis: "Diagnosis") -> list[output.Part]:
