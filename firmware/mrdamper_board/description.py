@@ -29,6 +29,5 @@ def describe(board: Board) -> bytes:
         "rate_hz": board.sensor.rate_hz,
         "has_coil": board.has_coil,
         "features": board.features,
-        "limits": board.limits,
     }
     return json.dumps(description).encode()

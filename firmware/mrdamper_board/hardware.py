@@ -81,9 +81,8 @@ class Board:
     sensor: Sensor
     port: Port
     has_coil = False
-    # For the description: the inputs that its settings add, and what a Pico does that it cannot.
+    # For the description: the inputs that its settings add.
     features: tuple[str, ...] = ()
-    limits: tuple[str, ...] = ()
     # The address of a register that counts as `ticks_us` does, and is far quicker to read, or 0.
     clock_register: Any = 0
     # Stored files are named by adding to this, so it is empty or ends with a slash.

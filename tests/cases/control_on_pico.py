@@ -8,6 +8,7 @@ import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.board.device.assembler import FIRST_INDEX
+from mrdamper.board.device.board_setup import upload_fields
 from mrdamper.board.device.wire import PING_LINE, wrapped_difference
 from mrdamper.board.force_control import arming, commissioning
 from mrdamper.board.force_control.arming import StreamedForce
@@ -42,7 +43,7 @@ def start_control(
     words = arming.starting_words(model, law, host.setup.front_end(host.description), coil)
     for word, value in (changed_words or {}).items():
         words[word] = value
-    for fields in arming.upload_fields(words):
+    for fields in upload_fields(0, words.tolist()):
         host.request(messages.SET_CONTROL, fields)
     sample = wrapped_difference(
         host.request(messages.START_CONTROL, [host.epoch]).index, FIRST_INDEX
@@ -100,11 +101,11 @@ TRIPS = {
     ),
     "stopped converter": Mishap(None, lambda host, _: host.pico.break_converter("stopped")),
     "clipped sensor": Mishap("sensor clipped", _load(9000), 4999),
-    # A law of 50 times the force leaves the controller's range at 3,200 N.
+    # A law of 50 times the force leaves the controller's range at 1,600 N.
     "overflow": Mishap(
         "control overflow",
         lambda _, rig: setattr(rig.actuator, "strength", 3),
-        3200,
+        1600,
         Law(transition=np.zeros((1, 1)), inputs=np.array([[0, 1]]), outputs=np.array([50])),
     ),
     "dead load cell": Mishap(

@@ -40,10 +40,6 @@ TO_THE_REPL = 0x2E9172E9
 class Pyboard(WiredBoard):
     name = "pyboard"
     default_pins = PINS
-    limits = (
-        "Once the coil has been driven, Ctrl-C resets it on the way to the REPL.",
-        "It cannot count an encoder.",
-    )
 
     def __init__(self, overrides: dict[str, Any]) -> None:
         super().__init__(overrides)

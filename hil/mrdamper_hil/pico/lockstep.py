@@ -25,7 +25,7 @@ from mrdamper.board.device.wire import (
 from mrdamper.board.stream.block import Block
 from mrdamper.board.stream.calibration import Calibration
 from mrdamper.board.stream.description import Description
-from mrdamper.board.stream.events import Health, Patched, Runs
+from mrdamper.board.stream.events import Health, Patched
 from mrdamper.errors import RunError
 from mrdamper.estimators import patches
 from mrdamper.estimators.settings import EstimatorSettings
@@ -130,7 +130,7 @@ class LockstepHost:
             calibration=Calibration.from_json(self._texts[messages.STORED]),
         )
         setup.rate_hz = setup.send_rate(self, rate_hz)
-        setup.remember(_as_runs(patches.configure(setup.settings, setup.front_end(description))))
+        setup.remember(patches.configure(setup.settings, setup.front_end(description)))
         setup.send_all(self)
         self.blocks, self.conversions = [], []
         self._assembler = Assembler(setup.empty_block(description), 1 << 30, self._decoder)
@@ -159,9 +159,8 @@ class LockstepHost:
     def patch(self, patch: patches.Patch) -> None:
         """Write words into the running estimators' state."""
         assert self._assembler
-        runs = _as_runs(patch)
-        sample = self._assembler.sample_of(self.request(messages.PATCH, patch_fields(runs)).index)
-        self._assembler.tell(Patched(sample, runs))
+        sample = self._assembler.sample_of(self.request(messages.PATCH, patch_fields(patch)).index)
+        self._assembler.tell(Patched.of(sample, patch))
 
     def run(self, seconds: float) -> None:
         """Let the Pico's time pass. A stream that ends in a fault raises `RunError`."""
@@ -191,7 +190,3 @@ class LockstepHost:
                 self._texts[frame.kind] = words.tobytes().decode().strip()
         elif self._assembler:
             self._assembler.take_frame(frame)
-
-
-def _as_runs(patch: patches.Patch) -> Runs:
-    return tuple((first, tuple(values)) for first, values in patch)

@@ -16,7 +16,7 @@ from mrdamper_core import state as at
 from mrdamper_core.change_detection import SHORT_MEMORY_BITS
 
 #: Runs of (first word, values), applied together between two samples.
-Patch = list[tuple[int, list[int]]]
+Patch = Sequence[tuple[int, Sequence[int]]]
 
 RESEED_SAMPLES = 100
 #: A warm start weighs about as much as one sample at full scale in each direction.
@@ -107,7 +107,7 @@ def input_shift(forgetting: float) -> int:
     return max(math.ceil(math.log2(memory / 128) / 2), 0)
 
 
-def apply(patch: Sequence[tuple[int, Sequence[int]]], state: Int32s | MutableSequence[int]) -> None:
+def apply(patch: Patch, state: Int32s | MutableSequence[int]) -> None:
     for first, values in patch:
         for place, value in enumerate(values, first):
             state[place] = value

@@ -13,11 +13,12 @@ from mrdamper.arrays import Int32s
 from mrdamper.board.device.link import Ack
 from mrdamper.board.device.session import Session
 from mrdamper.board.stream.block import Block
-from mrdamper.board.stream.calibration import Calibration, Scale
+from mrdamper.board.stream.calibration import Calibration
 from mrdamper.board.stream.description import Description
-from mrdamper.board.stream.events import Health, Runs
+from mrdamper.board.stream.events import Health
 from mrdamper.errors import InputError
-from mrdamper.estimators.front_end import COUNT_LIMIT, FrontEnd
+from mrdamper.estimators.front_end import COUNT_LIMIT, FrontEnd, Scale
+from mrdamper.estimators.patches import Patch
 from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper_core import messages
 
@@ -70,8 +71,8 @@ class Setup:
             front_end=self.front_end(description),
         )
 
-    def remember(self, runs: Runs) -> None:
-        for first, values in runs:
+    def remember(self, patch: Patch) -> None:
+        for first, values in patch:
             self._written_words.update(enumerate(values, first))
 
     def send_all(self, session: Requester) -> None:
@@ -82,9 +83,8 @@ class Setup:
         numbered = enumerate(sorted(self._written_words.items()))
         for _, group in groupby(numbered, lambda item: item[1][0] - item[0]):
             words, values = zip(*(pair for _, pair in group), strict=True)
-            for at in range(0, len(words), _UPLOAD_WORDS):
-                run = words[at], values[at : at + _UPLOAD_WORDS]
-                session.request(messages.PATCH, patch_fields((run,)))
+            for fields in upload_fields(words[0], values):
+                session.request(messages.PATCH, fields)
 
     def send_rate(self, session: Requester, rate_hz: float) -> float:
         """Returns the rate that the sensor will keep."""
@@ -143,11 +143,17 @@ def _force_limits(calibration: Calibration) -> tuple[int, int]:
     return math.floor(low), math.ceil(high)
 
 
-def patch_fields(runs: Runs) -> list[int]:
-    fields = [word for first, values in runs for word in (first, len(values), *values)]
+def patch_fields(patch: Patch) -> list[int]:
+    fields = [word for first, values in patch for word in (first, len(values), *values)]
     if len(fields) > _MAX_FIELDS or any(not -(2**31) <= word < 2**31 for word in fields):
         raise InputError(f"A patch is at most {_MAX_FIELDS} signed 32-bit words.")
     return fields
+
+
+def upload_fields(first: int, values: Sequence[int]) -> list[list[int]]:
+    """The fields of each command that it takes to write so many words."""
+    starts = range(0, len(values), _UPLOAD_WORDS)
+    return [patch_fields([(first + at, values[at : at + _UPLOAD_WORDS])]) for at in starts]
 
 
 def checked_rows(counts: ArrayLike) -> Int32s:

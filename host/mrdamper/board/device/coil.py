@@ -8,11 +8,13 @@ and no delay, repeat or race between threads can bring the drive on after a stop
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import Any
 
-from mrdamper.board.device.board_setup import Setup
+from mrdamper.arrays import Int32s
+from mrdamper.board.device.board_setup import Setup, upload_fields
 from mrdamper.board.device.sampling import Sampling
 from mrdamper.board.device.session import CoilStopped, Session
-from mrdamper.board.stream.events import DriveSet, Event
+from mrdamper.board.stream.events import ControlStarted, DriveSet, Event
 from mrdamper.errors import RunError
 from mrdamper_core import messages
 
@@ -47,13 +49,13 @@ class Coil:
         fields = *self._setup.drive_fields(level, ramp_s), epoch
         return self._energise(messages.DRIVE, fields, lambda at: DriveSet(at, level, ramp_s))
 
-    def start_control(
-        self, uploads: Sequence[Sequence[int]], event: Callable[[int], Event], epoch: int
-    ) -> int:
-        """`uploads` are the fields of each SET_CONTROL."""
-        for fields in uploads:
+    def start_control(self, words: Int32s, law: dict[str, Any], epoch: int) -> int:
+        """`words` are the controller's whole state. `law` says what they mean, for the record."""
+        for fields in upload_fields(0, words.tolist()):
             self._energise(messages.SET_CONTROL, fields)
-        return self._energise(messages.START_CONTROL, [epoch], event)
+        return self._energise(
+            messages.START_CONTROL, [epoch], lambda at: ControlStarted(at, law, words)
+        )
 
     def turn_off(self) -> int:
         """While the board is away, this returns at once: the coil will be off when it is back."""

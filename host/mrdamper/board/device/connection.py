@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -347,8 +347,7 @@ class Connection:
             self._assembler.queue.change(calibration=calibration)
             self._assembler.tell(Recalibrated(self._assembler.queue.next_sample, calibration))
 
-    def _patch(self, runs: Sequence[tuple[int, Sequence[int]]], **block_fields: Any) -> int:
-        frozen_runs = tuple((int(first), tuple(map(int, values))) for first, values in runs)
+    def _patch(self, patch: patches.Patch, **block_fields: Any) -> int:
         with self._session.lock:
             assembler = self._assembler
 
@@ -356,12 +355,12 @@ class Connection:
                 if assembler:
                     if block_fields:
                         assembler.reconfigure(**block_fields)
-                    assembler.tell(Patched(assembler.sample_of(ack.index), frozen_runs))
+                    assembler.tell(Patched.of(assembler.sample_of(ack.index), patch))
 
             ack = self._session.request(
-                messages.PATCH, board_setup.patch_fields(frozen_runs), on_accepted
+                messages.PATCH, board_setup.patch_fields(patch), on_accepted
             )
-            self._setup.remember(frozen_runs)
+            self._setup.remember(patch)
         return assembler.sample_of(ack.index) if assembler else 0
 
     def _restore(self, was_reset: bool) -> None:

@@ -7,10 +7,9 @@ import numpy as np
 
 from mrdamper.arrays import Int32s
 from mrdamper.board.device.connection import Connection
-from mrdamper.board.force_control.arming import law_document, upload_fields
-from mrdamper.board.force_control.replay import check_control_replay
+from mrdamper.board.force_control.arming import law_document
 from mrdamper.board.stream.block import Block
-from mrdamper.board.stream.events import ControlStarted
+from mrdamper.board.stream.control_replay import check_control_replay
 from mrdamper.board.stream.joining import unbroken_runs
 from mrdamper.board.stream.replay_check import ReplayCheck, check_replay
 from mrdamper.control.law import Law
@@ -68,10 +67,8 @@ def _physical(board: Connection) -> tuple[bool, str]:
 def _control(board: Connection) -> tuple[bool, str]:
     """A board that is fed works out its duties, and never sets one."""
     words = control_words(_MODEL, _LAW, _FRONT, delay_s=1e-3, max_duty=FULL_DUTY)
-    blocks, law = board.feed(_known_counts()), law_document(_LAW, _MODEL)
-    board.coil.start_control(
-        upload_fields(words), lambda sample: ControlStarted(sample, law, words), board.coil.epoch
-    )
+    blocks = board.feed(_known_counts())
+    board.coil.start_control(words, law_document(_LAW, _MODEL), board.coil.epoch)
     return _verdict(check_control_replay(blocks))
 
 

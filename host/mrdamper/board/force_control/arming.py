@@ -1,10 +1,9 @@
-"""The commands that hand a board's coil to its controller."""
+"""What a board's controller starts from, and what a recording says of it."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from mrdamper.arrays import Int32s
-from mrdamper.board.device.board_setup import patch_fields
 from mrdamper.board.force_control.commissioning import loop_delay_s
 from mrdamper.board.stream.calibration import CoilCalibration
 from mrdamper.control.law import Law
@@ -14,7 +13,6 @@ from mrdamper.estimators.front_end import FrontEnd
 from mrdamper.tables import Result
 from mrdamper_core import control_state as at
 
-_UPLOAD_WORDS = 64
 #: The host learns that control has started a little after the board does.
 _FIRST_FORCE_S = 1.0
 
@@ -60,14 +58,6 @@ def starting_words(
         words[at.STREAMED_FORCE] = words[at.FORCE_ZERO]
         words[at.DEMAND_LEAD] = 0  # Its steps come at the host's pace, and have no slope.
     return words
-
-
-def upload_fields(words: Int32s) -> list[list[int]]:
-    """The fields of each SET_CONTROL that it takes."""
-    return [
-        patch_fields(((first, tuple(words[first : first + _UPLOAD_WORDS].tolist())),))
-        for first in range(0, len(words), _UPLOAD_WORDS)
-    ]
 
 
 def law_document(

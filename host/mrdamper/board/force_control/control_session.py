@@ -14,7 +14,7 @@ from mrdamper.board.force_control.tracking import Tracking, TrackingScore
 from mrdamper.board.runs.live_run import LiveRun
 from mrdamper.board.runs.programme import Programme, Waiting
 from mrdamper.board.stream.block import Block
-from mrdamper.board.stream.events import ControlStarted, ControlStopped
+from mrdamper.board.stream.events import ControlStopped
 from mrdamper.board.stream.marks import StageBegan
 from mrdamper.control.law import Law
 from mrdamper.control.tracker_fit import with_offset_of
@@ -217,9 +217,7 @@ class ControlSession(Programme):
             self._warnings.append(CodedWarning("drive-limited", message))
         words = arming.starting_words(model, self.law, self._front, self.coil, power)
         document = arming.law_document(self.law, model, power)
-        self.first_sample = self._board.coil.start_control(
-            arming.upload_fields(words), lambda at: ControlStarted(at, document, words), self._epoch
-        )
+        self.first_sample = self._board.coil.start_control(words, document, self._epoch)
         self.stage = f"following {self.law.describe()}"
         self._run.mark(StageBegan(self.first_sample, self.stage))
         if self._samples:

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from mrdamper.errors import InputError
-from mrdamper.estimators.front_end import Scale as Scale
+from mrdamper.estimators.front_end import Scale
 from mrdamper.records.record import DriveUnit
 from mrdamper.schema import check_version, checked, parse_json
 from mrdamper_core.messages import CHANNELS, FULL_DUTY

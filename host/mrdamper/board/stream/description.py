@@ -33,7 +33,7 @@ class Description:
     """`channels` has "displacement" and "force", and may have "drive" and "temperature".
 
     `rate_hz` is the rate at which the board samples unless told otherwise. `features` has its
-    "trigger" and "encoder", if any. `limits` says in sentences where it falls short of a Pico.
+    "trigger" and "encoder", if any.
     """
 
     protocol: int
@@ -46,7 +46,6 @@ class Description:
     rate_hz: float
     has_coil: bool
     features: list[str] = field(default_factory=list)
-    limits: list[str] = field(default_factory=list)
 
     def in_volts(self) -> Calibration:
         """What stands in for a missing calibration: one volt reads as 1 mm, or as 1 N."""

@@ -10,10 +10,9 @@ from typing import Any, Literal
 
 from mrdamper.arrays import Int32s
 from mrdamper.board.stream.calibration import Calibration
+from mrdamper.estimators.patches import Patch
 from mrdamper_core.state import FROZEN, REGRESSOR, REQUESTS, RESET, STARTED
 
-# Runs of (first word, values) to write into the estimators' state.
-Runs = tuple[tuple[int, tuple[int, ...]], ...]
 LossCause = Literal["link", "host too slow", "overrun", "sensor", "reset", "damage"]
 FaultName = Literal["absent", "stopped", "bad CRC", "misconfigured"]
 TripCause = Literal[
@@ -41,7 +40,11 @@ class Patched:
     """These words of the estimators' state were written."""
 
     sample: int
-    runs: Runs
+    runs: tuple[tuple[int, tuple[int, ...]], ...]
+
+    @classmethod
+    def of(cls, sample: int, patch: Patch) -> "Patched":
+        return cls(sample, tuple((int(first), tuple(map(int, words))) for first, words in patch))
 
     @property
     def action(self) -> Literal["configure", "reset", "freeze", "resume"] | None:

@@ -1,7 +1,6 @@
 """Works a stream's estimates out again on the host, and compares them with the board's."""
 
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
@@ -10,7 +9,7 @@ import numpy as np
 
 from mrdamper.arrays import Int32s
 from mrdamper.board.stream.block import NOT_CONTROLLED, Block
-from mrdamper.board.stream.events import Patched, Runs, Snapshot
+from mrdamper.board.stream.events import Patched, Snapshot
 from mrdamper.board.stream.joining import unbroken_runs
 from mrdamper.estimators import patches
 from mrdamper.estimators.fixed_point import replay
@@ -51,12 +50,12 @@ class _Replayer:
         self.result = ReplayCheck()
         self._reports = {it.report_sample: it.report for it in blocks if it.report is not None}
         self._snapshots: dict[int, Int32s] = {}
-        self._patches: dict[int, Runs] = defaultdict(tuple)
+        self._patches: dict[int, patches.Patch] = {}
         for event in (event for block in blocks for event in block.events):
             if isinstance(event, Snapshot):
                 self._snapshots[event.sample] = event.state
             elif isinstance(event, Patched):
-                self._patches[event.sample] += event.runs
+                self._patches[event.sample] = *self._patches.get(event.sample, ()), *event.runs
         switches = [
             later.first
             for earlier, later in pairwise(filter(len, blocks))

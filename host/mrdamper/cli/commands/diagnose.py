@@ -68,7 +68,6 @@ def _summary(diagnosis: "Diagnosis") -> list[output.Part]:
         f"worst step {diagnosis.worst_step_us} us",
         Table.of("", by_heading(ChannelReport, diagnosis.channels)),
     ]
-    lines += [f"This board: {limit}" for limit in board.limits]
     if edges := diagnosis.triggers:
         first_s = edges[0].sample / diagnosis.rate_hz
         lines.append(f"Trigger: {len(edges)} edges, the first at {first_s:.4f} s")

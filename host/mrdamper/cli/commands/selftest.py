@@ -25,7 +25,6 @@ def command(
         f"Computer: {tested.computer}",
         f"Board: {board.board}, {board.python}, {board.sensor} sensor, {where}",
         f"Firmware: protocol {board.protocol}, state {board.state_version}",
-        *(f"This board: {limit}" for limit in board.limits),
         *(f"{'ok  ' if it.passed else 'FAIL'} {it.name}: {it.detail}" for it in tested.checks),
         tested.summary(),
         warnings=tested.warnings,
