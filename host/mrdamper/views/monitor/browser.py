@@ -22,4 +22,4 @@ def open_in_browser(url: str) -> None:
         stderr=quiet,
         start_new_session=True,
     )
-    threading.Thread(target=opener.wait, daemon=True).start()
+    threading.Thread(target=opener.wait, name="mrdamper browser", daemon=True).start()
