@@ -129,6 +129,10 @@ def time_to_trip_s(host: LockstepHost, rig: Rig, name: str) -> float:
     host.setup.send_limits(host, limited)
     start_control(host, spencer_tracker_model(), mishap.law)
     host.run(0.15)
+    # A force that is wanted against the motion needs no drive, so wait for the stroke that does.
+    given_up_s = pico.time_s + _LONGEST_TRIP_S
+    while mishap.law == StreamedForce() and not pico.coil_duty and pico.time_s < given_up_s:
+        stream_force(host, np.full(1, 500))
     while pico.coil_changes and not pico.coil_duty:
         host.run(0.002)
     began_s = pico.time_s
