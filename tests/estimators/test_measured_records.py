@@ -58,7 +58,7 @@ def test_the_physical_regressor_runs_free_through_unseen_halves(data):
         training = record.cut(0, half)
         run = run_estimators(training, tuned_on_first_half(data, name), "fixed", history_points=1)
         model = model_from_theta(run.theta["rls"], run.regressor, training)
-        errors[name] = Score(model.simulate(record)[half:], record.force_n[half:])
+        errors[name] = Score.of(model.simulate(record)[half:], record.force_n[half:]).error_percent
     assert errors["dyke-random"] < 15
     assert np.mean(np.log([*errors.values()])) < np.mean(
         np.log([it.series for it in REFERENCE.values()])
