@@ -47,9 +47,7 @@ def _follow_stroke(control: Words, travel: int) -> int:
     control[at.MOTION] += 2 * second + 3 * third
     control[at.MOTION + 1] += 3 * third
     overflow = 0
-    word = 1 + at.DERIVATIVES
-    while word:
-        word -= 1
+    for word in range(1 + at.DERIVATIVES):
         value = control[at.RESIDUAL + word]
         value += multiply(innovation, control[at.OBSERVER_GAINS + word])
         if outside(value, FINE_LIMIT_BITS):

@@ -143,11 +143,7 @@ def regularised_ratio(above: int, below: int, least: int) -> int:
 
 @inline
 def _within_unit(value: int) -> int:
-    if value < 0:
-        value = 0
-    if value > UNIT:
-        value = UNIT
-    return value
+    return max(0, min(value, UNIT))
 
 
 @inline
@@ -166,10 +162,10 @@ def _limit_power(control: Words, share: int) -> int:
 def _report(control: Words, if_off: int, active: int) -> None:
     """The reachable force is the wanted one, clipped between the coil's being off and at most."""
     wanted = control[at.NOW + at.LAW_FORCE]
-    low = if_off + (active & (active >> 31))
+    low = if_off + min(active, 0)
     high = low + abs(active)
     control[at.WANTED] = wanted
-    control[at.REACHABLE] = low if wanted < low else high if wanted > high else wanted
+    control[at.REACHABLE] = max(low, min(wanted, high))
     for word in range(at.WANTED, at.REACHABLE + 1):
         counts = shifted(control[word], -control[at.FORCE_SHIFT])
         control[word] = clamped(counts + control[at.FORCE_ZERO], _LARGEST_COUNT)

@@ -26,6 +26,7 @@ THUMB = ("armv6m", "armv7m", "armv7em", "armv7emsp", "armv7emdp")
 _HOST_ONLY_MODULES = {"__future__", "typing", "collections.abc", "mrdamper_core.native"}
 _MARKS = ("kernel", "inline", "viper", "rare", "unrolled")
 _NAMED_TUPLE = "{name} = __import__('collections').namedtuple({name!r}, {fields!r})"
+# It keeps no array alive. MicroPython finds the address of bytes sooner than an array's.
 _TABLE_OF_ADDRESSES = """
 def {name}({fields}):
     import array, uctypes
@@ -135,9 +136,8 @@ class _ForMicroPython(ast.NodeTransformer):
         return ast.Assign([node.target], node.value, lineno=0) if node.value else ast.Pass()
 
     def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
-        if not isinstance(
-            record := self._sources.resolve(self._module, ast.Name(node.name)), Record
-        ):
+        record = self._sources.resolve(self._module, ast.Name(node.name))
+        if not isinstance(record, Record):
             return self.generic_visit(node)
         if self._architecture in THUMB:
             text = _TABLE_OF_ADDRESSES.format(name=node.name, fields=", ".join(record.fields))
@@ -148,6 +148,7 @@ class _ForMicroPython(ast.NodeTransformer):
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.stmt:
         function = Function(self._module, node)
         if function.is_marked("kernel") and self._architecture in THUMB:
+            # A stub, which `_with_thumb` fills in unless it is pruned.
             return ast.parse(f"@kernel\ndef {node.name}(): pass").body[0]
         node = expand(function, self._sources, self.kernels)
         self.generic_visit(node)

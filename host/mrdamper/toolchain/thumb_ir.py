@@ -30,9 +30,8 @@ class ThumbModule(Module):
         function = checked(entry, is_step=False)
         if len(function.arguments) > MOST_ARGUMENTS:
             raise function.refusal(f"more than {MOST_ARGUMENTS} arguments from MicroPython")
-        outer = ir.Function(
-            self.code, ir.FunctionType(WORD, [WORD] * len(function.arguments)), symbol
-        )
+        signature = ir.FunctionType(WORD, [WORD] * len(function.arguments))
+        outer = ir.Function(self.code, signature, symbol)
         code, words = ir.IRBuilder(outer.append_basic_block()), []
         for name, argument in zip(function.arguments, outer.args, strict=True):
             fields = sum(it.startswith(f"{name}.") for it in parameters(function))
@@ -58,12 +57,12 @@ class ThumbModule(Module):
 
 class _ThumbBody(Body):
     def build(self) -> None:
-        self.compiled.attributes.add(
-            "alwaysinline" if "inline" in self.function.marks else "noinline"
-        )
+        is_pasted = "inline" in self.function.marks
+        self.compiled.attributes.add("alwaysinline" if is_pasted else "noinline")
         super().build()
 
     def is_likely(self, node: ast.If) -> bool | None:
+        """Not if its branch calls a `@rare` helper."""
         lines = (it for it in node.body if not isinstance(it, ast.If))
         calls = (it for line in lines for it in ast.walk(line) if isinstance(it, ast.Call))
         helpers = filter(inspect.isfunction, (self.function.named(it.func) for it in calls))
@@ -73,9 +72,8 @@ class _ThumbBody(Body):
         if callee is not wait_for_event:
             return super().call(callee, values)
         kind = ir.FunctionType(ir.VoidType(), [WORD])
-        return self.code.call(
-            self.module.code.declare_intrinsic("llvm.arm.hint", fnty=kind), [_WFE]
-        )
+        hint = self.module.code.declare_intrinsic("llvm.arm.hint", fnty=kind)
+        return self.code.call(hint, [_WFE])
 
 
 class Rp2040Module(ThumbModule):
@@ -139,7 +137,7 @@ class _Rp2040Body(_ThumbBody):
         return super().value(node)
 
     def function_for(self, callee: Source, values: list[Any]) -> Any:
-        """An inline helper has a copy for the constants that it is given, and does not change."""
+        """An inline helper gets a copy for its constant arguments, unless it assigns to them."""
         function = checked(callee, is_step=False)
         known = tuple(
             (name, value.constant)
