@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from types import SimpleNamespace
-from typing import Any
 
 import numpy as np
 
@@ -17,7 +15,6 @@ from mrdamper.estimators.regressor import Regressor
 from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel, FittedRange, Interval, worded
-from mrdamper.models.drive import drive_law
 from mrdamper.records.drive_levels import SAME_LEVEL_SHARE, are_distinct, drive_varies
 from mrdamper.records.record import DriveUnit, Record
 from mrdamper.records.scales import centre_of_motion_mm
@@ -108,9 +105,8 @@ def holds_for(model: DamperModel) -> str:
 
 def _usual_drives(seen: Interval, sums: Floats, regressor: PhysicalRegressor) -> Interval:
     """Two standard deviations either side of the mean. A spike or noise may set the extremes."""
-    constants: Any = SimpleNamespace(**regressor.constants.as_parameters())
-    drives = np.linspace(*seen)
-    levels = [drive_law(constants, drive / constants.full_drive) for drive in drives]
+    constants, drives = regressor.constants, np.linspace(*seen)
+    levels = [constants.level_at(share) for share in drives / (constants.full_drive or 1.0)]
     # The last term is the last undriven one times the level, and both have the same unit.
     plain, driven = UNDRIVEN_TERMS - 1, len(regressor.names) - 1
     mean, mean_square = sums[driven, [plain, driven]] / max(sums[plain, plain], 1.0)

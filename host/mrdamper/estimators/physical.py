@@ -29,15 +29,17 @@ from mrdamper_core.physical_regressor import (
 _UNDRIVEN = {"1": "N", "x": "N/mm", "a": "kg"}
 _DRIVEN = {"v": "N s/mm", "v/(|v|+v0)": "N", "w1": "N", "w2": "N", "w3": "N", "w4": "N"}
 _UNITS = _UNDRIVEN | _DRIVEN | {f"g*{name}": unit for name, unit in _DRIVEN.items()}
-#: Before the drive has been up, its terms are ranged for this level.
-_SMALLEST_LEVEL = 2.0**-4
+#: The drive's terms are ranged for at least this level, at the speed that the constants suit.
+#: Ranged by their own peaks, they would learn from its noise at 0 V, which a step then multiplies.
+_SMALLEST_LEVEL = 0.5
 
 
 class PhysicalRegressor(Regressor):
     code = at.PHYSICAL
     lags = PHYSICAL_LAGS
     theta_bits = 18
-    floor_bits = 6
+    #: Any lower, and after a change RLS hands LMS huge coefficients that cancel only for a moment.
+    floor_bits = 5
     rest_floor_bits = 1
 
     def __init__(self, settings: EstimatorSettings, front: FrontEnd) -> None:
@@ -69,15 +71,16 @@ class PhysicalRegressor(Regressor):
         x, rate_hz = self.front.displacement.per_count, self.front.rate_hz
         v, unit = x * rate_hz / 2, 2.0**-UNIT_BITS
         ratios = [math.copysign(unit, x)] * 5
-        driven_v = v * 2.0 ** (28 - LEVEL_BITS - TRAVEL_BITS)
         a = KG_MM_S2_IN_N * x * rate_hz**2
-        return np.array([unit, x, a, v, *ratios, driven_v, *ratios])[: len(self.names)]
+        driven = [self._driven_velocity_mm_s, *ratios]
+        return np.array([unit, x, a, v, *ratios, *driven])[: len(self.names)]
 
     @property
     def smallest_peaks(self) -> Floats:
         x, unit = self.smallest_displacement_peak, 2.0**UNIT_BITS
         v = power_of_two(x / 16)
-        driven = [v, *[unit * _SMALLEST_LEVEL] * 5]
+        speed = self.constants.peak_velocity_mm_s / abs(self._driven_velocity_mm_s)
+        driven = [power_of_two(_SMALLEST_LEVEL * it) for it in (speed, *[unit] * 5)]
         return np.array([unit, x, v, v, *[unit] * 5, *driven])[: len(self.names)]
 
     @property
@@ -117,6 +120,11 @@ class PhysicalRegressor(Regressor):
     def forget_history(self) -> None:
         self._held = None
         self._terms = PhysicalTerms(self.constants, self.front.rate_hz)
+
+    @property
+    def _driven_velocity_mm_s(self) -> float:
+        per_count = self.front.displacement.per_count * self.front.rate_hz / 2
+        return per_count * 2.0 ** (28 - LEVEL_BITS - TRAVEL_BITS)
 
     @property
     def _travel_mm(self) -> float:

@@ -2,8 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
 
 from mrdamper.errors import InputError
+from mrdamper.models.drive import drive_law
 
 _LIMITS = {
     "soft_rho_per_mm": (1e-9, 1e9),
@@ -18,6 +21,7 @@ _LIMITS = {
 }
 #: A typical test, for want of any better knowledge.
 _TYPICAL_FREQUENCY_HZ = 2.0
+_THINNING_SHARE_OF_PEAK = 0.15
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,8 +57,17 @@ class PhysicalConstants:
             soft_rho_per_mm=6 / amplitude_mm,
             stiff_rho_per_mm=384 / amplitude_mm,
             creep_velocity_mm_s=0.02 * peak_mm_s,
-            thinning_velocity_mm_s=0.15 * peak_mm_s,
+            thinning_velocity_mm_s=_THINNING_SHARE_OF_PEAK * peak_mm_s,
         )
+
+    @property
+    def peak_velocity_mm_s(self) -> float:
+        """Roughly that of the motion which they suit."""
+        return self.thinning_velocity_mm_s / _THINNING_SHARE_OF_PEAK
+
+    def level_at(self, share_of_full_drive: float) -> float:
+        named: Any = SimpleNamespace(**self.as_parameters())
+        return drive_law(named, share_of_full_drive)
 
     def as_parameters(self) -> dict[str, float]:
         """By the model's names."""

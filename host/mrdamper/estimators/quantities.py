@@ -2,8 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from types import SimpleNamespace
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
@@ -16,15 +15,17 @@ from mrdamper.estimators.reference_cycle import ReferenceCycle
 from mrdamper.estimators.regressor import Regressor
 from mrdamper.estimators.reported_theta import raw_theta
 from mrdamper.estimators.settings import EstimatorSettings
-from mrdamper.models.drive import drive_law
 from mrdamper.records.record import DriveUnit, Record
 from mrdamper.tables import Column
 from mrdamper_core import state as at
 from mrdamper_core.coil_level import LEVEL_BITS
 from mrdamper_core.normal_equations import SMOOTHING_BITS
+from mrdamper_core.physical_regressor import UNDRIVEN_TERMS
 
 #: Determined: a standard error moves the cycle's force by less than this share of its peak.
 _DETERMINED_SHARE = 0.1
+#: Below this level the coil is as good as off, and what the drive does is not known.
+_LEAST_LEVEL = 1 / 32
 
 
 @dataclass(frozen=True)
@@ -69,13 +70,19 @@ def live_quantities(
     terms, units = len(regressor.names), regressor.units_per_raw
     products, newtons = np.outer(units, units), abs(front.force.per_count)
     raw_peaks = factors.raw_peaks(state)
+    peaks = raw_peaks[:terms] * np.abs(units)
+    if regressor.constants.uses_drive:
+        # The board ranges the drive's terms for a level that this run may never have reached.
+        share = max(state[at.SEEN_COIL + 1], state[at.COIL]) / 2**LEVEL_BITS
+        reached = max(regressor.constants.level_at(share), _LEAST_LEVEL)
+        peaks[UNDRIVEN_TERMS:] = reached * peaks[VELOCITY_TERM:UNDRIVEN_TERMS]
     # With forgetting, θ's variance is the inverse of the information over 1 + λ.
     weight = 1 + settings.forgetting_factor
     knowledge = _Knowledge(
         theta=raw_theta(state[at.REPORT :], at.RLS, terms) * regressor.theta_per_raw,
         information=weight * factors.information(state) * products,
         noise_n=factors.noise_counts(state) * newtons,
-        peaks=np.append(raw_peaks[:terms] * np.abs(units), raw_peaks[-1] * newtons),
+        peaks=np.append(peaks, raw_peaks[-1] * newtons),
         cycle=ReferenceCycle.like(factors.moments(state)[:-1, :-1] * products),
         level=float(state[at.LEVEL]) / 2**LEVEL_BITS,
         is_current=bool(state[at.FLAGS] & at.MOVING and state[at.RESEEDED]),
@@ -127,10 +134,10 @@ def _in_motion(phi: Floats) -> slice:
 
 
 def _highest_level(regressor: PhysicalRegressor, record: Record) -> float:
-    if record.drive is None or not regressor.constants.uses_drive:
+    constants = regressor.constants
+    if record.drive is None or not (constants.uses_drive and constants.full_drive):
         return 0.0
-    named: Any = SimpleNamespace(**regressor.constants.as_parameters())
-    return drive_law(named, float(np.abs(record.drive).max()) / named.full_drive)
+    return constants.level_at(float(np.abs(record.drive).max()) / constants.full_drive)
 
 
 def _quantities(
