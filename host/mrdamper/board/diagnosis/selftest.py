@@ -17,6 +17,7 @@ from mrdamper.board.stream.events import Health
 from mrdamper.board.stream.joining import unbroken_runs
 from mrdamper.display import Displayed
 from mrdamper.errors import RunError
+from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.messages import Message, option
 from mrdamper.progress import Progress, no_progress
 from mrdamper.tables import by_key
@@ -24,6 +25,7 @@ from mrdamper.warning import coded
 from mrdamper_core.messages import SAMPLE_WORDS
 
 _TIMED_S = 2.0
+_HIGHEST_PHYSICAL_HZ = 2000
 _CLOCK_MASK = (1 << 23) - 1
 #: A sample that is this share of a period late is wrong by as much in velocity.
 _MOST_JITTER_SHARE = 0.1
@@ -120,7 +122,9 @@ def selftest(board: Connection, progress: Progress = no_progress) -> SelfTest:
 
 
 def _time(board: Connection) -> _Timed:
-    """With the physical regressor still set, which is the slower."""
+    """With the slower regressor, at any rate that is meant for it."""
+    is_for_physical = board.rate_hz <= _HIGHEST_PHYSICAL_HZ
+    board.configure(EstimatorSettings(regressor="physical" if is_for_physical else "paper"))
     snapshot_hz = board.set_snapshot_rate(_FILLING_SNAPSHOT_HZ)
     try:
         bytes_before = board.bytes_received
