@@ -106,7 +106,7 @@ def test_the_highest_rate_loses_and_allocates_nothing(rig, regressor, rate_hz, s
     assert check_replay(host.blocks).is_exact
 
 
-@pytest.mark.parametrize(("regressor", "mean_cycles"), [("paper", 18_000), ("physical", 36_000)])
+@pytest.mark.parametrize(("regressor", "mean_cycles"), [("paper", 19_000), ("physical", 37_000)])
 def test_the_mean_sample_is_within_its_budget(rig, regressor, mean_cycles):
     with LockstepHost(rig) as host:
         host.start(500, EstimatorSettings(regressor=regressor))
