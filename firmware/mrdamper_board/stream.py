@@ -58,9 +58,9 @@ class Stream:
     def forget_host(self) -> None:
         """Back to how things were at boot, for the next host."""
         self.stop()
-        # In place, since the loop holds their addresses.
-        memoryview(self.state)[:] = layout.new_state()
-        memoryview(self.loop)[:] = at.new_loop_state()
+        layout.restore_defaults(self.state)
+        for word in range(at.LOOP_WORDS):
+            self.loop[word] = 0
         self.report.cancel()
         self.snapshot.cancel()
         self.coil.limit_duty(0)

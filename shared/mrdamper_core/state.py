@@ -143,8 +143,15 @@ STATE_WORDS = MOMENTS + MOMENT_COLUMNS * (MOMENT_COLUMNS + 1)
 
 
 def new_state() -> "array[int]":
-    """The paper's regressor at its default gains, until the host says otherwise."""
     state = array("i", bytes(4 * STATE_WORDS))
+    restore_defaults(state)
+    return state
+
+
+def restore_defaults(state: "array[int]") -> None:
+    """The paper's regressor at its default gains, until the host says otherwise."""
+    for word in range(STATE_WORDS):
+        state[word] = 0
     state[REQUESTS] = RESET
     state[REGRESSOR] = PAPER
     state[TERMS] = 8
@@ -161,4 +168,3 @@ def new_state() -> "array[int]":
     for column in range(COLUMNS):
         state[SMALLEST_RANGES + column] = 9
     state[START_THETA + 5] = (1 << 29) + EXPONENT_BIAS + 1  # 1 × f(t-1): persistence.
-    return state
