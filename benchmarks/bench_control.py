@@ -141,8 +141,8 @@ def _print_trips() -> None:
 
 
 def _print_frame() -> None:
-    print("\nThe roof's peaks       mm   m/s²")
-    for name, (displacement_m, acceleration_m_s2) in on_pico.frame_peaks().items():
+    print("\nThe frame's peaks      mm   m/s²")
+    for name, (displacement_m, acceleration_m_s2) in on_pico.system_peaks().items():
         print(f"{name:18}{1000 * displacement_m:7.2f}{acceleration_m_s2:7.2f}")
 
 

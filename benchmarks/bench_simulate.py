@@ -1,11 +1,13 @@
-"""One run of Dyke's frame at 2.25 V, beside solve_ivp at no smaller error; then longer runs."""
+"""One run of Dyke's frame at 2.25 V, beside solve_ivp at no smaller error; then larger runs."""
 
+import tempfile
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
-from benchmarks.timing import best_of
+from benchmarks.timing import best_of, run_command
 from mrdamper.arrays import Floats
 from mrdamper.io.channels import GroundMotion
 from mrdamper.structures.dynamics.plant import Plant
@@ -13,6 +15,7 @@ from mrdamper.structures.simulation.simulate import simulate_system
 from mrdamper.structures.system.description import THREE_STOREY, load_structure
 from mrdamper.structures.system.excitation import loading_of
 from tests.cases.dyke_frame import by_solve_ivp
+from tests.needs import ROOT
 
 VOLTS = 2.25
 SAMPLE_S = 0.002
@@ -22,6 +25,16 @@ FRAME = load_structure(THREE_STOREY)
 def _ours(motion: GroundMotion, substeps: int) -> Floats:
     history = Plant(FRAME, motion, SAMPLE_S / substeps).run_steady([VOLTS])
     return history.acceleration_m_s2[::substeps]
+
+
+def _tall(storeys: int) -> str:
+    return f"""
+        ground = "x"
+        damping = 0.02
+        shear = {{ masses_kg = {[3e5] * storeys}, stiffnesses_n_m = {[5e8] * storeys} }}
+        dampers.main = {{ between = ["ground", 1], model = "spencer-1997", count = 2000 }}
+        law.clipped_optimal = {{ acceleration = 1, force = 1 }}
+    """
 
 
 def main() -> None:
@@ -49,11 +62,23 @@ def main() -> None:
             f"{peer_error:9.3f}{1e3 * peer_s:8.0f}{peer_s / seconds:14.0f}"
         )
 
-    print("\nrecord s  all four cases, s  ms for each second")
+    print("\nrecord s  all five cases, s  ms for each second")
     for repeats in (1, 4, 16):
         longer = replace(motion, acceleration_m_s2=np.tile(motion.acceleration_m_s2, repeats))
         seconds, run = best_of(2, partial(simulate_system, FRAME, longer))
         print(f"{run.time_s[-1]:8.1f}{seconds:19.2f}{1e3 * seconds / run.time_s[-1]:20.1f}")
+
+    print("\nstoreys  all five cases, s")
+    for storeys in (10, 30, 100):
+        with tempfile.TemporaryDirectory() as folder:
+            (path := Path(folder) / "tall.toml").write_text(_tall(storeys), "utf-8")
+            print(f"{storeys:7}{best_of(2, partial(simulate_system, path))[0]:19.2f}")
+
+    print("\nwhole command  cold s  warm s  CPU s")
+    for arguments in (["simulate"], ["update", "--simulate"]):
+        with tempfile.TemporaryDirectory() as home:
+            cold, warm = (run_command(ROOT, [*arguments, THREE_STOREY], Path(home)) for _ in "12")
+        print(f"{arguments[0]:13}{cold.seconds:8.2f}{warm.seconds:8.2f}{warm.cpu_s:7.2f}")
 
 
 if __name__ == "__main__":

@@ -10,9 +10,10 @@ import numpy as np
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.models.damper import FittedRange
-from mrdamper.structures.dynamics.plant import History, Plant
+from mrdamper.structures.dynamics.history import History
+from mrdamper.structures.dynamics.plant import Plant
 from mrdamper.structures.system.dampers import MM_IN_M
-from mrdamper.structures.system.excitation import loading_of
+from mrdamper.structures.system.excitation import loadings_of
 from mrdamper.structures.system.law_table import law_table
 from mrdamper.structures.system.structure import Structure
 from mrdamper_hil.benches import Bench, bench_of
@@ -59,7 +60,7 @@ class ShakeTable:
         self.sensed = int(np.argmax([damper.model.needs_drive for damper in structure.dampers]))
         self.peaks: list[Peaks] = []
         self.tell: Callable[[str], object] = lambda _: None
-        self._loading = loading_of(structure)
+        self._loading = loadings_of(structure)[0]
         drives = {"off": 0.0, "on": structure.dampers[self.sensed].max_drive}
         steady = {name: self._new_plant(LONGEST_STEP_S, True) for name in drives}
         histories = {name: plant.run_steady(drives[name]) for name, plant in steady.items()}

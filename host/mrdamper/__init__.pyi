@@ -104,12 +104,16 @@ from .models.simulator import Simulator as Simulator
 from .records.record import Gap as Gap
 from .records.record import Record as Record
 from .structures.dynamics.response import structure_response as structure_response
-from .structures.simulation.closed_loop import Drive as Drive
+from .structures.simulation.outcome import SuiteRun as SuiteRun
 from .structures.simulation.outcome import SystemRun as SystemRun
+from .structures.simulation.own_law import Drive as Drive
+from .structures.simulation.simulate import simulate_suite as simulate_suite
 from .structures.simulation.simulate import simulate_system as simulate_system
 from .structures.system.description import load_structure as load_structure
 from .structures.system.elcentro import el_centro as el_centro
 from .structures.system.modes import natural_frequencies_hz as natural_frequencies_hz
+from .structures.tuning.result import Tuning as Tuning
+from .structures.tuning.tune import tune_system as tune_system
 from .structures.updating.measurements import simulate_measurements as simulate_measurements
 from .structures.updating.update import StructureUpdate as StructureUpdate
 from .structures.updating.update import update_structure as update_structure

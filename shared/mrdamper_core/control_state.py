@@ -9,7 +9,8 @@ those of the position and of a sample's travel to about 2**20. Q formats are of 
 
 from array import array
 
-CONTROL_VERSION = 1
+#: Version 1 had no least drive, and is this one with those last two words at 0.
+CONTROL_VERSION = 2
 
 MAX_LAW_STATES = 8
 LAW_INPUTS = 2  # position and force
@@ -115,7 +116,11 @@ LAW_STATES = DEMAND_LEAD + 1
 LAW_SHIFT = LAW_STATES + 1
 LAW_OUTPUT = LAW_SHIFT + 1  # Q24, up to 1: a weight for each state.
 LAW_MATRIX = LAW_OUTPUT + MAX_LAW_STATES  # Likewise: a row of LAW_COLUMNS for each state.
-CONTROL_WORDS = LAW_MATRIX + MAX_LAW_STATES * LAW_COLUMNS
+
+# The least drive, which holds at rest too. With no REST_SAMPLES the damper never leaves rest.
+LEAST_SHARE = LAW_MATRIX + MAX_LAW_STATES * LAW_COLUMNS  # Q14 of the maximum,
+LEAST_LEVEL = LEAST_SHARE + 1  # and the level that it gives.
+CONTROL_WORDS = LEAST_LEVEL + 1
 
 
 def new_control_state() -> "array[int]":

@@ -88,12 +88,15 @@ def _track(control: Words) -> None:
     modelled += from_coil
     offset = control[at.OFFSET] >> OFFSET_BITS
     error = control[at.MEASURED] - offset - modelled
-    _report(control, control[at.MEASURED] - from_coil, active)
+    least = multiply(active, control[at.LEAST_LEVEL] << (28 - UNIT_BITS))
+    _report(control, control[at.MEASURED] - from_coil + least, active - least)
     share = 0
     if control[at.UNTIL_REST] and not control[at.UNTIL_SETTLED]:
         # An eighth of the error is left out, for the sake of a model that is far off.
         share = _invert(control, offset + error - (error >> 3))
         _adapt(control, error, modelled)
+    if share < control[at.LEAST_SHARE]:
+        share = control[at.LEAST_SHARE]
     share = _limit_power(control, share)
     hold_drive(control, share)
     control[at.DUTY] = (share * control[at.MAX_DUTY]) >> UNIT_BITS
@@ -159,10 +162,10 @@ def _limit_power(control: Words, share: int) -> int:
 
 
 @inline
-def _report(control: Words, if_off: int, active: int) -> None:
-    """The reachable force is the wanted one, clipped between the coil's being off and at most."""
+def _report(control: Words, if_least: int, active: int) -> None:
+    """The reachable force is the wanted one, clipped between the least drive's and the most's."""
     wanted = control[at.NOW + at.LAW_FORCE]
-    low = if_off + min(active, 0)
+    low = if_least + min(active, 0)
     high = low + abs(active)
     control[at.WANTED] = wanted
     control[at.REACHABLE] = max(low, min(wanted, high))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from mrdamper.control.law import Law
 from mrdamper.control.tracker_words import TrackerModel
 from mrdamper.errors import RunError
 from mrdamper.records.record import Record
-from mrdamper.structures.laws.design import design_laws
+from mrdamper.structures.simulation.for_board import board_law
 from mrdamper.structures.simulation.simulate import simulate_system
 from mrdamper.structures.system.description import THREE_STOREY, load_structure
 from mrdamper_core import messages
@@ -160,10 +161,10 @@ def _has_ended(host: LockstepHost, mishap: Mishap) -> bool:
     return not duty and host.pico.time_s > changed_s + 0.1
 
 
-def frame_peaks() -> dict[str, Floats]:
-    """The roof's peak displacement in m, and acceleration in m/s², under El Centro."""
-    structure = load_structure(THREE_STOREY)
-    table, (law,), damper = ShakeTable(structure), design_laws(structure), structure.dampers[0]
+def system_peaks(path: Path = THREE_STOREY) -> dict[str, Floats]:
+    """The largest peak displacement in m, and acceleration in m/s², under the file's motion."""
+    structure = load_structure(path)
+    table, designed, damper = ShakeTable(structure), board_law(structure), structure.dampers[0]
     table.wait_for_shake()
     with LockstepHost(Rig(table.bench, shake_table=table)) as host:
         host.start()
@@ -172,18 +173,17 @@ def frame_peaks() -> dict[str, Floats]:
         at_rest = Record(
             rate_hz=RATE_HZ, displacement_mm=still.displacement_mm, force_n=still.force_n
         )
-        front = host.setup.front_end(host.description)
-        motion = commissioning.expected_motion(damper.model, at_rest, front, is_steady=False)
-        model = commissioning.from_model(damper.model, at_rest, damper.max_drive, motion)
-        start_control(host, model, law)
+        model = commissioning.from_model(damper.model, at_rest, damper.max_drive, designed.motion)
+        start_control(host, model, designed.law)
+        host.run(0.3)
         table.shake()
         while not table.peaks:
             host.run(0.1)
     cases = {**table.passive, "Pico": table.peaks[0]}
     peaks = {
-        name: np.array([it.displacement_m[-1], it.acceleration_m_s2[-1]])
+        name: np.max([it.displacement_m, it.acceleration_m_s2], axis=1)
         for name, it in cases.items()
     }
     measures = simulate_system(structure).cases["controlled"].measures
-    simulated = [measures[key][-1] for key in ("peak_displacement_m", "peak_acceleration_m_s2")]
+    simulated = [measures[key].max() for key in ("peak_displacement_m", "peak_acceleration_m_s2")]
     return peaks | {"simulate": np.array(simulated)}

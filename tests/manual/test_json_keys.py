@@ -12,6 +12,7 @@ import pytest
 
 import mrdamper
 from mrdamper.cli.main import main
+from mrdamper.structures.system.description import THREE_STOREY
 from mrdamper.tables import declared
 from mrdamper_hil.benches import BENCHES
 from mrdamper_hil.rig import Rig
@@ -47,6 +48,8 @@ compare logs/campaign.toml --to 2 --model bingham --bayes
 report logs/campaign.toml --to 2 --model bingham --bayes --out report.html
 update examples/shear-building.toml --simulate --effective-samples 100
 simulate examples/quarter-car.toml --damper damper.nc --members 2 --allow-untrusted
+simulate examples/three-storey.toml --motion quake.csv --motion quake.csv --time-scale 0.02
+tune examples/isolated-building.toml --time-scale 0.02
 """
 EVERYWHERE = {"warnings", "warning_codes"}
 
@@ -71,6 +74,8 @@ def objects_in(value):
 def test_the_page_lists_the_keys_of_every_command(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "examples", "examples")
+    shutil.copy(THREE_STOREY.with_name("elcentro.csv"), "quake.csv")
+    monkeypatch.setattr("mrdamper.structures.tuning.contest._GENERATIONS", 0)
     monkeypatch.setattr(sys, "argv", ["", "logs"])
     runpy.run_path("examples/simulated_campaign.py", run_name="__main__")
     listed, printed = listed_keys(), defaultdict(set)

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.pico.conftest import blank_flash  # noqa: F401
 from tests.structures.systems import EXAMPLE
 
 

@@ -6,11 +6,12 @@ import numpy as np
 
 from mrdamper.analysis.bayes.posterior import Posterior
 from mrdamper.models.model_file import to_document
-from mrdamper.structures.system.description import load_structure
+from mrdamper.structures.system.description import THREE_STOREY, load_structure
 from mrdamper.structures.system.excitation import loading_of
 from tests.needs import ROOT
 
-EXAMPLE = ROOT / "examples" / "three-storey.toml"
+EXAMPLE = THREE_STOREY
+ISOLATED = ROOT / "examples" / "isolated-building.toml"
 CAR = ROOT / "examples" / "quarter-car.toml"
 FRAME = load_structure(EXAMPLE)
 QUAKE = loading_of(FRAME)

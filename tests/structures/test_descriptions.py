@@ -156,7 +156,7 @@ def test_a_file_saved_by_notepad_opens(load):
         (SHEAR, "[1000, 1000]", "[1000, 0]", "mechanism"),
         (SHEAR, "[1000, 1000]", "[1000]", "has 1 numbers. Give 2"),
         (SHEAR, "[1, 1]", '[1, "1"]', "finite numbers"),
-        (SHEAR, "version = 1", "version = 2", "Upgrade"),
+        (SHEAR, "version = 1", "version = 3", "Upgrade"),
         (SHEAR, "damping = 0.02", "damping = 2", "For 2%, write 0.02"),
         (SHEAR, "damping", "dampng", "Did you mean damping"),
         (SHEAR, "modes = 2", "modes = 3", "2 degrees of freedom have mass"),

@@ -18,6 +18,7 @@ from tests.needs import ROOT
 
 FRAME = load_structure(THREE_STOREY)
 CAR = load_structure(ROOT / "examples" / "quarter-car.toml")
+CAR = replace(CAR, law={"skyhook": {"damping_n_s_m": 2500}})
 
 
 def passive_run(structure, seconds):
@@ -104,6 +105,9 @@ def test_a_spring_may_be_negative_up_to_the_structures_own_stiffness():
             "no point 'roof'. Choose from: floor 1",
         ),
         ({"damping_n_s_mm": 9}, "Did you mean damping_n_s_m"),
+        ({"least_drive": "3V"}, "takes from 0 to 2.25 V"),
+        ({"least_drive": "1A"}, "least_drive is in A"),
+        ({"clipped_optimal": {"tyre": 1}}, "quarter_car"),
         (None, r"has no \[law\]"),
     ],
 )
@@ -142,3 +146,41 @@ def test_a_full_size_buildings_law_is_stable_and_lowers_its_acceleration(tmp_pat
         cases[name].measures["rms_acceleration_m_s2"] for name in ("off", "controlled")
     )
     assert controlled[-1] < off[-1]
+
+
+def test_groundhook_asks_for_a_dashpot_on_the_wheels_own_velocity():
+    car = replace(CAR, law={"groundhook": {"damping_n_s_m": 1000}})
+    history, (law,) = passive_run(car, 5), design_laws(car)
+    on_the_wheel_n = 0.5 * (
+        wanted_n(law, history) + law.damping_n_s_mm * history.velocity_mm_s[:, 0]
+    )
+    body_m_s2 = history.acceleration_m_s2[:, 1]
+    body_m_s = signal.lsim(([1], [1, 0.2 * np.pi]), body_m_s2, 0.002 * np.arange(2500))[1]
+    wheel_m_s = body_m_s - np.diff(history.velocity_m_s)[:, 0]
+    assert np.std(on_the_wheel_n + 1000 * wheel_m_s) < 0.03 * np.std(1000 * wheel_m_s)
+
+
+def test_sh_add_clipped_is_the_switching_rule_of_savaresi_and_spelta():
+    car = replace(CAR, law={"sh_add": {"crossover_hz": 2, "share": 0.99}})
+    history, (law,) = passive_run(car, 5), design_laws(car)
+    rate, a = history.velocity_mm_s[:, 0], history.acceleration_m_s2[:, 1]
+    v = signal.lsim(([1], [1, 0.2 * np.pi]), a, 0.002 * np.arange(len(a)))[1]
+    is_hard = np.where(a**2 <= (4 * np.pi * v) ** 2, v * rate > 0, a * rate > 0)
+    short_n = wanted_n(law, history) + law.damping_n_s_mm * rate - history.force_n[:, 0]
+    assert np.mean((short_n * rate > 0) == is_hard) > 0.98
+
+
+@pytest.mark.parametrize(
+    ("structure", "other", "weight", "measure"),
+    [(FRAME, "acceleration", "drift", "rms_stroke_mm"), (CAR, "comfort", "tyre", "rms_tyre_load")],
+)
+def test_a_weight_lowers_what_it_weighs(structure, other, weight, measure):
+    motion = loading_of(structure)
+    motion = replace(
+        motion, acceleration_m_s2=motion.acceleration_m_s2[: round(3 * motion.rate_hz)]
+    )
+    found = []
+    for value in (0, 3):
+        law = {"clipped_optimal": {other: 1, weight: value, "force": 3}}
+        found.append(simulate_system(replace(structure, law=law), motion).cases["controlled"])
+    assert found[1].measures[measure] < 0.9 * found[0].measures[measure]

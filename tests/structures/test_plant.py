@@ -11,7 +11,7 @@ from mrdamper.io.channels import AppliedForces, GroundMotion
 from mrdamper.models.damper import DamperModel
 from mrdamper.models.model_file import save_model
 from mrdamper.structures.dynamics.convergence import choose_substeps
-from mrdamper.structures.dynamics.plant import Plant
+from mrdamper.structures.dynamics.plant import Plant, Plants, SteadyRun, Variant
 from mrdamper.structures.dynamics.response import structure_response
 from mrdamper.structures.system.dampers import dashpot
 from mrdamper.structures.system.description import THREE_STOREY, load_structure
@@ -41,9 +41,8 @@ def load(tmp_path):
 
 
 def converged(structure, loading, drives):
-    ones = structure.factors_or_ones(None)
-    substeps, _ = choose_substeps([(structure, np.array(drives))], loading, ones, loading.rate_hz)
-    history = Plant(structure, loading, 1 / loading.rate_hz / substeps).run_steady(drives)
+    runs = [SteadyRun(np.array(drives))]
+    substeps, _, (history,) = choose_substeps(structure, loading, runs, loading.rate_hz)
     return replace(history, rows=history.rows[::substeps])
 
 
@@ -156,6 +155,16 @@ def test_the_plant_keeps_its_state_between_calls_and_can_be_shaken_again():
     pieces = [plant.run(part).force_n for part in np.split(drive, 125)]
     assert np.vstack(pieces) == pytest.approx(whole, abs=0.05)
     assert plant.motion_ended
+
+
+def test_a_lane_gives_what_it_gives_alone():
+    random = np.random.default_rng(0)
+    variants = [Variant(random.uniform(0.5, 1.5, 3), 0.5 + n / 4, (), n / 8) for n in range(7)]
+    drives = random.uniform(0, 2.25, (7, 1))
+    together = Plants(FRAME, SHORT, 1e-3, variants).run_steady(drives)
+    for history, variant, drive in zip(together, variants, drives, strict=True):
+        (alone,) = Plants(FRAME, SHORT, 1e-3, [variant]).run_steady(drive)
+        assert history.acceleration_m_s2 == pytest.approx(alone.acceleration_m_s2, abs=1e-7)
 
 
 def test_what_gives_out_energy_is_refused():

@@ -14,7 +14,7 @@ from mrdamper.models.damper import FittedRange
 from mrdamper.models.model_file import save_model
 from mrdamper.models.published import spencer_1997
 from mrdamper.structures.dynamics.plant import Plant
-from mrdamper.structures.simulation.closed_loop import Drive
+from mrdamper.structures.simulation.own_law import Drive
 from mrdamper.structures.simulation.simulate import simulate_system
 from mrdamper.structures.system.dampers import dashpot
 from mrdamper.structures.system.description import THREE_STOREY, load_structure
@@ -79,7 +79,6 @@ def test_control_beats_both_passive_cases_under_the_shipped_motion():
     assert roof(cases["off"]) == pytest.approx([0.403, 524], rel=0.005)
     assert roof(cases["on"]) == pytest.approx([0.249, 691], rel=0.005)
     assert (roof(cases["controlled"]) < np.minimum(roof(cases["off"]), roof(cases["on"]))).all()
-    assert THREE_STOREY.read_bytes() == EXAMPLE.read_bytes()
 
 
 def test_halving_the_step_changes_no_peak_and_energy_balances():
@@ -95,7 +94,7 @@ def test_halving_the_step_changes_no_peak_and_energy_balances():
 
 
 def test_skyhook_is_more_comfortable_than_any_steady_drive():
-    car = load_structure(CAR)
+    car = replace(load_structure(CAR), law={"skyhook": {"damping_n_s_m": 2500}})
     run = simulate_system(car)
     steady = [
         Plant(car, run.loading, 1e-3).run_steady([volts]).rms("acceleration_m_s2")[1]

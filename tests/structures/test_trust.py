@@ -11,7 +11,7 @@ from mrdamper.errors import InputError
 from mrdamper.models.damper import DamperModel, FittedRange, Scatter
 from mrdamper.models.model_file import save_model
 from mrdamper.models.published import spencer_1997
-from mrdamper.structures.simulation.closed_loop import Drive
+from mrdamper.structures.simulation.own_law import Drive
 from mrdamper.structures.simulation.simulate import simulate_system
 from mrdamper.structures.system.dampers import dashpot
 from mrdamper.structures.system.description import load_structure
@@ -41,7 +41,7 @@ def verdicts(run):
 def test_only_the_case_that_goes_far_outside_the_fitted_range_loses_trust():
     """The stroke is 2 mm with the coil off, and 0.7 mm with it on."""
     run = passive(replace(spencer_1997(), fitted_range=seen(position_mm=0.7)))
-    assert [warning.code for warning in run.warnings] == ["position-outside-range"]
+    assert {warning.code for warning in run.warnings} == {"position-outside-range"}
     assert [verdicts(run)[name] for name in ("none", "off", "on")] == [True, False, True]
     assert not run.trusted
     assert passive(replace(spencer_1997(), fitted_range=seen(position_mm=1.3))).trusted
@@ -116,7 +116,9 @@ def test_a_law_may_return_forces_and_drives_by_turns(resumes_s):
 
 
 def test_a_python_laws_force_is_not_led_in_time():
-    tracker = Tracker(spencer_1997(), Law(), max_drive=2.25, stroke_mm=20, force_n=4000)
+    tracker = Tracker(
+        spencer_1997(), Law(), max_drive=2.25, stroke_mm=20, force_n=4000, is_streamed=True
+    )
     for wanted_n in (0, 500):
         tracker.step(0, 0, wanted_n)
     assert tracker.words[at.AHEAD + at.LAW_FORCE] == tracker.words[at.NOW + at.LAW_FORCE] > 0

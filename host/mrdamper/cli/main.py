@@ -33,7 +33,7 @@ _COMMANDS = {
     ),
     "Records": ("convert", "campaign", "cycles", "identify", "select", "learnt"),
     "Models": ("fit", "predict", "inverse", "bayes"),
-    "Structures": ("simulate", "update"),
+    "Structures": ("simulate", "tune", "update"),
     "Handing on": ("compare", "report", "export"),
 }
 _INTERRUPTED = 130

@@ -24,6 +24,7 @@ class Law(Result):
         wanted = outputs·s + damping·ẋ + stiffness·x + friction·tanh(ẋ / friction_velocity)
 
     That is the force wanted at the instant of the readings. `name` says what the filter is.
+    The drive never falls below `least_drive`, in V or A. A law with no force holds that drive.
     """
 
     rate_hz: float = BOARD_RATE_HZ
@@ -31,6 +32,7 @@ class Law(Result):
     stiffness_n_mm: float = 0.0
     friction_n: float = 0.0
     friction_velocity_mm_s: float = 10.0
+    least_drive: float = 0.0
     transition: Floats = field(default_factory=lambda: np.zeros((0, 0)))
     inputs: Floats = field(default_factory=lambda: np.zeros((0, 2)))
     outputs: Floats = field(default_factory=lambda: np.zeros(0))
@@ -50,14 +52,24 @@ class Law(Result):
         for name in ("rate_hz", "friction_velocity_mm_s"):
             if not 0 < getattr(self, name) < math.inf:
                 raise InputError(f"The law's {name} is {getattr(self, name):g}. Give one above 0.")
+        if not 0 <= self.least_drive < math.inf:
+            raise InputError(f"The law's least_drive is {self.least_drive:g}. Give one from 0 up.")
         if states > MOST_STATES:
             raise InputError(f"The law has {states} states. The board runs up to {MOST_STATES}.")
         if states and np.abs(np.linalg.eigvals(self.transition)).max() >= 1:
             raise InputError("The law's filter is unstable. Give it poles inside the unit circle.")
 
+    @property
+    def is_steady(self) -> bool:
+        return not (len(self.outputs) or any(getattr(self, key) for key in TERMS))
+
     def describe(self) -> str:
+        if self.is_steady:
+            return f"a steady drive of {self.least_drive:.4g}"
         terms = [self.name] if len(self.outputs) else []
         for key, unit in TERMS.items():
             if value := getattr(self, key):
                 terms.append(f"{key.partition('_')[0]} {value:.4g} {unit}")
-        return ", ".join(terms) or "no force"
+        if self.least_drive:
+            terms.append(f"least drive {self.least_drive:.4g}")
+        return ", ".join(terms)

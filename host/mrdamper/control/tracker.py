@@ -11,7 +11,7 @@ from mrdamper.control.tracker_words import Motion, TrackerModel, control_words
 from mrdamper.errors import RunError
 from mrdamper.estimators.front_end import COUNT_LIMIT, Axis, FrontEnd
 from mrdamper.models.damper import DamperModel
-from mrdamper.toolchain.host_code import bind_for_host
+from mrdamper.toolchain.host_code import bind_for_host, compile_for_host
 from mrdamper_core import control_state as at
 from mrdamper_core import messages
 
@@ -19,6 +19,7 @@ from mrdamper_core import messages
 _USUAL_FREQUENCY_HZ = 5.0
 _USUAL_SHARE_OF_RANGE = 0.2
 _NOISE_SHARE_OF_RANGE = 1e-4
+_SAMPLES_TO_SETTLE = 200
 
 
 def usual_motion(stroke_mm: float, noise_mm: float, centre_mm: float = 0.0) -> Motion:
@@ -32,7 +33,8 @@ class Tracker:
     """Makes a damper like `model` follow `law`, by the board's own kernel.
 
     `stroke_mm` and `force_n` are the sensors' full scales. `delay_s` is from the instant of the
-    readings to that at which their drive acts.
+    readings to that at which their drive acts. One that `is_streamed` is given its force at each
+    step, and takes only its rate from `law`.
     """
 
     def __init__(
@@ -45,6 +47,7 @@ class Tracker:
         force_n: float,
         delay_s: float = 0.002,
         max_power_percent: float | None = None,
+        is_streamed: bool = False,
     ) -> None:
         if isinstance(model, DamperModel):
             noise_mm = _NOISE_SHARE_OF_RANGE * stroke_mm
@@ -55,7 +58,7 @@ class Tracker:
         self._drive_per_duty = model.max_drive / messages.FULL_DUTY
         self.words = control_words(
             model,
-            law,
+            None if is_streamed else law,
             FrontEnd(law.rate_hz, Axis(self._mm), Axis(self._n)),
             delay_s=delay_s,
             max_duty=messages.FULL_DUTY,
@@ -64,6 +67,17 @@ class Tracker:
         self._row = np.zeros(INPUTS, dtype=np.int32)
         self._step = bind_for_host(run_controller, self.words, self._row, 1, 1, self._row, 0, 0)
         self._watch = bind_for_host(run_controller, self.words, self._row, 1, 0, self._row, 0, 0)
+
+    @property
+    def scales(self) -> tuple[float, float, float]:
+        """The mm and the N in a count, and the drive in a step of the duty."""
+        return self._mm, self._n, self._drive_per_duty
+
+    def settled(self) -> "Tracker":
+        """As it is after a while at rest."""
+        rows = np.zeros(INPUTS * _SAMPLES_TO_SETTLE, dtype=np.int32)
+        compile_for_host(run_controller)(self.words, rows, _SAMPLES_TO_SETTLE, 1, rows, 0, 0)
+        return self
 
     @property
     def strength(self) -> float:

@@ -4,12 +4,13 @@ The terms come from the board's kernel, so the fit has the observer's lag and ro
 coefficients are solved for inside the search, which has only the seven constants of the shape.
 """
 
+import pickle
 from dataclasses import astuple, fields, replace
 
 import numpy as np
-from scipy.optimize import least_squares, lsq_linear
 
 from mrdamper.arrays import Floats, Int32s
+from mrdamper.cache import cached
 from mrdamper.control.tracker_kernels import run_controller
 from mrdamper.control.tracker_words import (
     Motion,
@@ -25,6 +26,7 @@ from mrdamper.records.noise import noise_sd
 from mrdamper.records.record import Record
 from mrdamper.records.scales import amplitude, centre_of_motion_mm
 from mrdamper.toolchain.host_code import compile_for_host
+from mrdamper.toolchain.subset import file_text, fingerprint
 from mrdamper_core import control_state as at
 from mrdamper_core.control_state import UNIT
 
@@ -54,6 +56,8 @@ def motion_of(record: Record) -> Motion:
 def fit_to_record(record: Record, max_drive: float, motion: Motion, delay_s: float) -> TrackerModel:
     """The record is unbroken. Its drive is that commanded after each sample, which acts `delay_s`
     after the sample's instant."""
+    from scipy.optimize import least_squares  # slow to load, and not needed for a kept fit
+
     usual = TrackerShape(
         thinning_velocity_mm_s=0.15 * motion.speed_mm_s,
         soft_rho_per_mm=10 / motion.stroke_mm,
@@ -108,10 +112,29 @@ def fit_to_record(record: Record, max_drive: float, motion: Motion, delay_s: flo
 def fit_to_model(
     model: DamperModel, max_drive: float, motion: Motion, rate_hz: float, delay_s: float
 ) -> TrackerModel:
-    """The model is run through random motion of this size, under a random drive."""
-    return fit_to_record(
-        exercise(model, max_drive, motion, rate_hz, delay_s), max_drive, motion, delay_s
+    """The model is run through random motion of this size, under a random drive.
+
+    The fit takes longer than the runs that it is for, so it is kept.
+    """
+
+    def fitted() -> bytes:
+        record = exercise(model, max_drive, motion, rate_hz, delay_s)
+        return pickle.dumps(fit_to_record(record, max_drive, motion, delay_s))
+
+    damper = model.parameters, model.reference_position_mm, model.force_offset_n, model.smoothing
+    code = fingerprint(run_controller), fingerprint(model.equations.step)
+    recipe = (
+        damper,
+        max_drive,
+        motion,
+        rate_hz,
+        delay_s,
+        code,
+        file_text(exercise),
+        file_text(sensing_words),
     )
+    kept: TrackerModel = pickle.loads(cached("trackers", (recipe, np.__version__), fitted))
+    return kept
 
 
 def with_offset_of(model: TrackerModel, record: Record, delay_s: float) -> TrackerModel:
@@ -197,6 +220,8 @@ class _OpenLoopObserver:
 def _solve(terms: Floats, level: Floats, force_n: Floats, motion: Motion) -> tuple[Floats, Floats]:
     """The passive and active coefficients, about the motion's centre. Then the residuals, whose
     norm is the RMS error."""
+    from scipy.optimize import lsq_linear
+
     sizes = np.ones(at.MODEL_TERMS)
     sizes[: _POSITION + 1] = motion.speed_mm_s, motion.stroke_mm
     scaled = terms / sizes

@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, signal
+from scipy import linalg
 
 from mrdamper.arrays import Floats, Int32s
 from mrdamper.control.law import Law
@@ -35,7 +35,7 @@ _NOISE_SDS_IN_DEAD_BAND = 10
 _BANDWIDTHS = (0.15, 1.0)
 _COEFFICIENT_BITS = 24
 #: Moves a cubic's coefficients on by a sample.
-_CUBIC = linalg.pascal(1 + at.DERIVATIVES, "upper").astype(float)
+_CUBIC = np.array([[1.0, 1, 1, 1], [0, 1, 2, 3], [0, 0, 1, 3], [0, 0, 0, 1]])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -161,6 +161,7 @@ def control_words(
     max_power_percent: float | None = None,
 ) -> Int32s:
     """The controller's whole state at the start. With no `law`, it follows a streamed force."""
+    is_steady = law is not None and law.is_steady
     law = law or Law(rate_hz=front.rate_hz)
     check_rate(law, front.rate_hz)
     units = Units(model.motion, model.force_n, front)
@@ -195,6 +196,10 @@ def control_words(
     words[at.MEAN_POWER] = int(UNIT * checked_power_percent(max_power_percent) / 100)
     words[at.SUSTAINED_SHARE] = math.isqrt(UNIT * int(words[at.MEAN_POWER]))
     words[at.MOST_CREDIT] = round(UNIT * _BURST_S * front.rate_hz)
+    share, slope = least_share(law, model.max_drive, max_power_percent), model.shape.level_slope
+    _put(words, at.LEAST_SHARE, UNIT * np.array([share, share * slope / (1 + (slope - 1) * share)]))
+    if is_steady:
+        words[at.REST_SAMPLES] = 0
     return words
 
 
@@ -215,6 +220,17 @@ def checked_power_percent(percent: float | None) -> float:
     if percent is not None and not 1 <= percent <= 100:
         raise InputError(f"The limit on the coil's mean power is 1 to 100%, not {percent:g}%.")
     return 100.0 if percent is None else percent
+
+
+def least_share(law: Law, max_drive: float, max_power_percent: float | None) -> float:
+    """The law's least drive over `max_drive`. One that the limits forbid is refused."""
+    most = max_drive * math.sqrt(checked_power_percent(max_power_percent) / 100)
+    if law.least_drive > 1.001 * most:  # The coil's maximum is rounded to a whole duty.
+        raise InputError(
+            f"The law's least drive is {law.least_drive:.4g}, and the limits on the drive and the "
+            f"power allow {most:.4g}. Lower it, or raise them."
+        )
+    return min(law.least_drive, most) / max_drive
 
 
 def _put_filter(words: Int32s, law: Law, units: Units) -> None:
@@ -254,6 +270,8 @@ def _bandwidth(motion: Motion, rate_hz: float, count_mm: float) -> float:
 
 def likeliest_bandwidth_hz(stroke_mm: Floats, rate_hz: float) -> float:
     """That at which the observer predicts this stroke's next sample best."""
+    from scipy import signal  # which is slow to load, and which a simulation does without
+
     fourth_mm = np.diff(stroke_mm, 1 + at.DERIVATIVES)
 
     def innovation_mm(bandwidth: float) -> float:

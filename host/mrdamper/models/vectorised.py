@@ -41,18 +41,18 @@ def run_sets(
     for first in range(0, len(values), LANES):
         # Spare lanes repeat the last set.
         rows = np.minimum(np.arange(first, first + LANES, dtype=np.int64), len(values) - 1)
-        stated, working = _in_lanes(values[rows]), _in_lanes(values[rows])
-        lanes = _in_lanes(states[:, rows])
+        stated, working = in_lanes(values[rows]), in_lanes(values[rows])
+        lanes = in_lanes(states[:, rows])
         kernel(stated, working, lanes, *floats, *runs, force_n, rows * samples)
         states[:, rows] = lanes.swapaxes(-1, -2)
     return force_n
 
 
-def _in_lanes(by_set: Floats) -> Floats:
+def in_lanes(by_set: Floats) -> Floats:
     """A copy with the sets last, aligned as a vector must be."""
     buffer = np.empty(by_set.size + LANES)
     start = -buffer.ctypes.data % (8 * LANES) // 8
-    lanes = buffer[start : start + by_set.size].reshape(*by_set.shape[:-2], -1, LANES)
+    lanes = buffer[start : start + by_set.size].reshape(by_set.swapaxes(-1, -2).shape)
     lanes[...] = by_set.swapaxes(-1, -2)
     return lanes
 

@@ -47,10 +47,10 @@ class MachineCode:
         kinds = parameters(function)
         recipe = fingerprint(entry), kinds, module.fields
         target = engine.this_computer(level)
-        address = engine.load(target, recipe, functools.partial(module.with_entry, entry))
+        self.address = engine.load(target, recipe, functools.partial(module.with_entry, entry))
         self._item_types = [_ARRAYS.get(kind) for kind in kinds.values()]
         c_types = [_NUMBERS.get(kind) or ctypes.c_void_p for kind in kinds.values()]
-        self.function = ctypes.CFUNCTYPE(_NUMBERS[function.result], *c_types)(address)
+        self.function = ctypes.CFUNCTYPE(_NUMBERS[function.result], *c_types)(self.address)
 
     def __call__(self, *arguments: Any) -> Any:
         return self.function(*self.converted(arguments))

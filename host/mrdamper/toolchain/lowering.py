@@ -20,7 +20,7 @@ DOUBLE = ir.DoubleType()
 _Later = Callable[[], Any]
 #: The arguments whose values one copy of a function is made for.
 Known = tuple[tuple[str, int], ...]
-_ARRAYS = {"Words": WORD, "Bytes": BYTE, "Floats": DOUBLE, "Indices": LONG}
+_ARRAYS = {"Words": WORD, "Bytes": BYTE, "Floats": DOUBLE, "Lanes": DOUBLE, "Indices": LONG}
 _VOLATILE_SPACE = 1  # which only sets the type apart
 _INT_OPERATORS = {
     **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.LShift: "shl", ast.RShift: "ashr"},
@@ -28,6 +28,12 @@ _INT_OPERATORS = {
 }
 _FLOAT_OPERATORS = {ast.Add: "fadd", ast.Sub: "fsub", ast.Mult: "fmul", ast.Div: "fdiv"}
 _TESTS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
+
+
+def by_address(declaration: Source) -> Source:
+    """A call of this goes to the machine code whose address is its first argument."""
+    declaration.is_called_by_address = True  # type: ignore[attr-defined]
+    return declaration
 
 
 def parameters(function: Function) -> dict[str, str]:
@@ -252,7 +258,12 @@ class Body:
 
     def call(self, callee: Any, values: list[Any]) -> Any:
         if callee is int:
-            return self.cast(self.int, *values)
+            is_real = values[0].type == DOUBLE
+            return self.code.fptosi(*values, self.int) if is_real else self.cast(self.int, *values)
+        if hasattr(callee, "is_called_by_address"):
+            address, *values = values
+            kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+            return self.code.call(self.code.inttoptr(address, kind.as_pointer()), values)
         if callee is abs:
             callee, values = max, [*values, self._negated(*values)]
         if callee in (min, max):

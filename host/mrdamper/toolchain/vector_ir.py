@@ -15,7 +15,7 @@ from llvmlite import ir
 
 from mrdamper.toolchain import vector_math
 from mrdamper.toolchain.lowering import BIT, DOUBLE, LONG, WORD, Body, Module
-from mrdamper.toolchain.subset import Function, Source, checked
+from mrdamper.toolchain.subset import Function, Source, checked, definition
 
 LANES = 8
 
@@ -36,7 +36,7 @@ _MANTISSA_BITS, _EXPONENT_BIAS = 52, 1023
 
 
 class VectorModule(Module):
-    """A float is a vector. The entry is a kernel, with arrays of `Lanes`, and it calls steps."""
+    """A float is a vector. The entry is a kernel, with arrays of `Lanes`, none of which overlap."""
 
     def __init__(self, fields: Mapping[str, Sequence[str]]) -> None:
         super().__init__()
@@ -44,21 +44,34 @@ class VectorModule(Module):
         self.types |= {"float": _REALS} | dict.fromkeys(["Lanes", *fields], _REALS.as_pointer())
 
     def with_entry(self, entry: Source, symbol: str) -> Any:
-        _Entry(self, checked(entry, is_step=False), symbol).build()
+        body = _Kernel(self, checked(entry, is_step=False), symbol)
+        for argument in body.compiled.args:
+            if argument.type.is_pointer:
+                argument.add_attribute("noalias")
+        body.build()
         return self.code
 
+    def is_step(self, source: Source) -> bool:
+        """A step takes nothing but floats, its parameters and its state."""
+        kinds = [it.annotation for it in definition(source).args.args if it.annotation]
+        return {*map(ast.unparse, kinds)} <= {"float", *self.fields}
+
     def helper(self, source: Source, symbol: str) -> Body:
+        if not self.is_step(source):
+            body = _Kernel(self, checked(source, is_step=False), symbol)
+            body.compiled.attributes.add("alwaysinline")
+            return body
         return _Step(self, checked(source, is_step=True), symbol)
 
 
-class _Entry(Body):
-    """All its lanes are active, `force[lane]` reads one, and none of its arrays overlap."""
+class _Kernel(Body):
+    """All its lanes are active, `force[lane]` reads one, and a float is true if it is in any."""
 
-    def build(self) -> None:
-        for argument in self.compiled.args:
-            if argument.type.is_pointer:
-                argument.add_attribute("noalias")
-        super().build()
+    module: VectorModule
+
+    def truth(self, value: Any) -> Any:
+        holds = super().truth(value)
+        return _any(self.code, holds) if holds.type == _MASK else holds
 
     def value(self, node: ast.expr) -> Any:
         if isinstance(node, ast.Subscript) and (lanes := self.value(node.value)).type == _REALS:
@@ -66,7 +79,8 @@ class _Entry(Body):
         return super().value(node)
 
     def call(self, callee: Any, values: list[Any]) -> Any:
-        return super().call(callee, [*values, _MASK(True)])
+        is_step = inspect.isfunction(callee) and self.module.is_step(callee)
+        return super().call(callee, [*values, *[_MASK(True)] * is_step])
 
 
 class _Step(Body):
@@ -199,8 +213,12 @@ class _Step(Body):
         self.code.store(_MASK(False), source)
 
     def _any_active(self) -> Any:
-        bits = self.code.bitcast(self.code.load(self._active), ir.IntType(LANES))
-        return self.code.icmp_unsigned("!=", bits, bits.type(0))
+        return _any(self.code, self.code.load(self._active))
+
+
+def _any(code: Any, mask: Any) -> Any:
+    bits = code.bitcast(mask, ir.IntType(LANES))
+    return code.icmp_unsigned("!=", bits, bits.type(0))
 
 
 def _holds(statement: ast.stmt, kinds: Any) -> bool:

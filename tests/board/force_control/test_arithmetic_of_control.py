@@ -138,6 +138,7 @@ def hostile_words(random):
     power = anywhere(1, 100)
     words = control_words(model, law, front, delay_s=0.002, max_duty=65535, max_power_percent=power)
     words[at.PATIENCE_SAMPLES] = random.random() < 0.3
+    words[at.LEAST_SHARE :] = random.choice([0, at.UNIT // 3, at.UNIT])
     words[at.ADAPTATION] *= random.random() < 0.5
     return words
 

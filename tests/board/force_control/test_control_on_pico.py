@@ -23,10 +23,10 @@ from tests.board.force_control.test_arithmetic_of_control import random_filter
 from tests.cases.control import LAWS, MOTIONS, spencer_tracker_model
 from tests.cases.control_on_pico import (
     TRIPS,
-    frame_peaks,
     latencies_s,
     start_control,
     stream_force,
+    system_peaks,
     time_to_trip_s,
 )
 from tests.pico.test_real_time import allocating_nothing, assert_nothing_lost
@@ -133,6 +133,6 @@ def test_the_coils_maximum_holds_whatever_the_controller_asks(host):
 
 @pytest.mark.soak
 def test_the_frame_beats_both_passive_cases_as_it_does_in_simulation(blank_flash):
-    peaks = frame_peaks()
+    peaks = system_peaks()
     assert (peaks["Pico"] < np.minimum(peaks["off"], peaks["on"])).all()
     np.testing.assert_allclose(peaks["Pico"], peaks["simulate"], rtol=0.1)

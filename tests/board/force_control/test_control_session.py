@@ -96,6 +96,19 @@ def test_with_a_model_it_starts_at_rest_and_keeps_the_coil_off(virtual, cli):
     assert result["tracking"]["mean_drive"] == 0
 
 
+@pytest.mark.parametrize(("law", "highest"), [((), 0.5), (("--damping", 20), 2.25)])
+def test_a_least_drive_is_a_floor_or_else_steady_and_replays(virtual, cli, law, highest):
+    virtual(SINE, bench=SPENCER)
+    save_model(spencer_1997(), "model.json")
+    flags = "--least-drive", 0.5, "--model", "model.json", "--seconds", 1, "--out", "run.mrd"
+    assert cli("control", *law, *flags, "--max-drive", 0.4).code == 2
+    assert cli("control", *law, *flags, "--max-drive", 2.25, "--json").json["complete"]
+    blocks = list(open_recording("run.mrd").blocks())
+    drive = next(unbroken_runs(blocks)).commanded_drive
+    assert (np.nanmin(drive), np.nanmax(drive)) == pytest.approx((0.5, highest), abs=0.001)
+    assert check_control_replay(blocks).is_exact
+
+
 def test_limits_on_the_drive_and_its_power_hold(virtual, cli):
     virtual(SINE, bench=SPENCER)
     save_model(spencer_1997(), "model.json")

@@ -24,6 +24,7 @@ from mrdamper.control.tracker_words import (
     TrackerModel,
     check_rate,
     checked_power_percent,
+    least_share,
 )
 from mrdamper.errors import InputError
 from mrdamper.estimators.front_end import COUNT_LIMIT
@@ -86,6 +87,8 @@ class ControlSession(Programme):
                 f"The highest drive must be above 0, and at most the coil's {coil.maximum:g} "
                 f"{coil.unit}, not {self.max_drive:g}."
             )
+        if isinstance(law, Law):
+            least_share(law, self.max_drive, max_power_percent)
         self._warnings: list[str] = []
         if isinstance(model, DamperModel):
             commissioning.check_model(model)
@@ -96,7 +99,9 @@ class ControlSession(Programme):
         self._limit_force(force_limit_n)
 
         self.law = law
-        self._serves_structure = isinstance(law, Law) and len(law.outputs) > 0
+        self._serves_structure = motion is not None or (
+            isinstance(law, Law) and len(law.outputs) > 0
+        )
         #: What the tracker knows of the damper. Give it to a later session, to spare the sweep.
         self.model: TrackerModel | None = None
         self.identifies = model is None
@@ -118,7 +123,8 @@ class ControlSession(Programme):
     @property
     def warnings(self) -> list[str]:
         # A structure's law is meant to be clipped, and is judged by the structure's response.
-        usual = ("out-of-reach", "poor-tracking") if self._serves_structure else ()
+        is_steady = isinstance(self.law, Law) and self.law.is_steady
+        usual = ("out-of-reach", "poor-tracking") if self._serves_structure or is_steady else ()
         return [*self._warnings, *(it for it in self.tracking().warnings if it.code not in usual)]
 
     def tracking(self) -> Tracking:

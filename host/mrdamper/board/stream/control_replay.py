@@ -15,6 +15,9 @@ from mrdamper.errors import InputError
 from mrdamper.toolchain.host_code import compile_for_host
 from mrdamper_core import control_state as at
 
+#: Each version adds words at the end, which change nothing while they are 0.
+_WORDS_OF_VERSION = {1: at.LEAST_SHARE, at.CONTROL_VERSION: at.CONTROL_WORDS}
+
 
 def check_control_replay(blocks: Iterable[Block]) -> ReplayCheck:
     """The wanted force, the reachable force and the duty of each controlled sample, to the bit.
@@ -25,8 +28,8 @@ def check_control_replay(blocks: Iterable[Block]) -> ReplayCheck:
     events = [event for block in blocks for event in block.events]
     starts = {it.sample: it for it in events if isinstance(it, ControlStarted)}
     memories = {it.sample: it.state for it in events if isinstance(it, ControlSnapshot)}
-    if any(start.law["version"] != at.CONTROL_VERSION for start in starts.values()):
-        raise InputError("This run was controlled by another release. Replay it with that one.")
+    if any(start.law["version"] not in _WORDS_OF_VERSION for start in starts.values()):
+        raise InputError("This run was controlled by a later release. Replay it with that one.")
     result = ReplayCheck()
     for run in unbroken_runs(blocks):
         if run.control_counts is None:
@@ -36,15 +39,25 @@ def check_control_replay(blocks: Iterable[Block]) -> ReplayCheck:
         words: Int32s | None = None
         for first, stop in pairwise([run.first, *moments, end]):
             if first in starts:
-                words = starts[first].state.copy()
+                words = _starting_words(starts[first])
             elif first in memories and words is not None:
                 result.states_compared += 1
                 result.states_different += any(words[: at.MEMORY_WORDS] != memories[first])
             elif first in memories and (earlier := [it for it in starts if it < first]):
-                words = starts[max(earlier)].state.copy()
+                words = _starting_words(starts[max(earlier)])
                 words[: at.MEMORY_WORDS] = memories[first]
             _compare(words, run.cut(first, stop), result)
     return result
+
+
+def _starting_words(start: ControlStarted) -> Int32s:
+    if start.state.shape != (_WORDS_OF_VERSION[start.law["version"]],):
+        raise _damaged()
+    return np.pad(start.state, (0, at.CONTROL_WORDS - len(start.state)))
+
+
+def _damaged() -> InputError:
+    return InputError("The controller's state in this recording is damaged.")
 
 
 def _compare(words: Int32s | None, run: Block, result: ReplayCheck) -> None:
@@ -54,8 +67,8 @@ def _compare(words: Int32s | None, run: Block, result: ReplayCheck) -> None:
     if words is None:
         result.unchecked += len(theirs)
         return
-    if words.shape != (at.CONTROL_WORDS,) or not 0 <= words[at.LAW_STATES] <= at.MAX_LAW_STATES:
-        raise InputError("The controller's state in this recording is damaged.")
+    if not 0 <= words[at.LAW_STATES] <= at.MAX_LAW_STATES:
+        raise _damaged()
     # A streamed force is the controller's third input, and is the wanted force.
     rows = np.column_stack([run.counts[is_controlled, :2], theirs[:, 0]]).astype(np.int32)
     ours = np.full(theirs.shape, NOT_CONTROLLED, dtype=np.int32)

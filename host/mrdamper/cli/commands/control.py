@@ -17,7 +17,7 @@ from mrdamper.estimators.settings import RegressorName
 
 if TYPE_CHECKING:
     from mrdamper.control.law import Law
-    from mrdamper.structures.laws.for_board import BoardLaw
+    from mrdamper.structures.simulation.for_board import BoardLaw
 
 _INTERRUPTED = 130
 
@@ -49,6 +49,10 @@ def command(
     friction: Annotated[float | None, _law("This times tanh(velocity / v0).", "N", FORCE)] = None,
     friction_velocity: Annotated[
         float | None, _law("That v0: 10.", "MM_S", Range(0.001, 1e5, "mm/s"))
+    ] = None,
+    least_drive: Annotated[
+        float | None,
+        _law("The drive never falls below this. Alone, it is held.", "V_OR_A", Range(0, 1000)),
     ] = None,
     system: Annotated[
         Path | None, _law("The law of this system file, and its damper's model.", "SYSTEM.toml")
@@ -88,6 +92,7 @@ def command(
         "stiffness_n_mm": stiffness,
         "friction_n": friction,
         "friction_velocity_mm_s": friction_velocity,
+        "least_drive": least_drive,
     }
     duration_s, settings = rig_flags.check_seconds(seconds), estimators.settings()
     law, designed = _chosen_law({k: v for k, v in terms.items() if v is not None}, system, rate)
@@ -103,11 +108,12 @@ def command(
     rate_hz = law.rate_hz if designed else rate
     with connect(port, rate_hz=rate_hz, settings=settings) as board, LiveRun(board) as run:
         coil, max_drive = coil_of(board), limits.max_drive
-        if designed and max_drive is None:
-            max_drive = designed.max_drive(coil)
+        if designed:
+            max_drive = designed.max_drive(coil, max_drive)
         board.tighten_force_limit(limits.force_limit)
+        motion = designed.motion if designed else None
         session = ControlSession(
-            run, law, damper, duration_s, limits.max_power, max_drive=max_drive
+            run, law, damper, duration_s, limits.max_power, max_drive=max_drive, motion=motion
         )
         products.start_recording(run, out)
         output.tell(
@@ -147,10 +153,11 @@ def _chosen_law(
     if system is None:
         if not terms.keys() - {"friction_velocity_mm_s"}:
             raise InputError(
-                "Give a law: --damping, --stiffness or --friction, in N, mm and s, or --system."
+                "Give a law: --damping, --stiffness or --friction, in N, mm and s; "
+                "--least-drive; or --system."
             )
         return Law(**terms), None
-    from mrdamper.structures.laws.for_board import board_law
+    from mrdamper.structures.simulation.for_board import board_law
     from mrdamper.structures.system.description import load_structure
 
     if terms:

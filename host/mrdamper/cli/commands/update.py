@@ -68,7 +68,9 @@ def command(
     named = system.motion or system.forces or (structure.motion and structure.motion.file)
     if not (simulate or named or structure.road):
         raise InputError("Say what shook the structure: either --motion FILE or --forces FILE.")
-    loading = system.loading(structure)
+    loading, *others = system.loadings(structure)
+    if others:
+        raise InputError("The measurements are of one motion. Name it with --motion, once.")
     if measured is None:
         channels = simulate_measurements(structure, loading, _numbers(factors), seed=seed)
         output.tell(

@@ -83,11 +83,13 @@ class LimitFlags:
         limits = Limits(self.max_drive, self.max_power)
         if system is None:
             return ControlSwitch(run, model, limits=limits)
-        from mrdamper.structures.laws.for_board import board_law
+        from mrdamper.structures.simulation.for_board import board_law
 
         designed = board_law(system, run.board.rate_hz)
-        limits = replace(limits, max_drive=self.max_drive or designed.max_drive(coil_of(run.board)))
-        return ControlSwitch(run, model or designed.damper.model, designed.law, limits)
+        limits = replace(limits, max_drive=designed.max_drive(coil_of(run.board), self.max_drive))
+        return ControlSwitch(
+            run, model or designed.damper.model, designed.law, limits, designed.motion
+        )
 
 
 virtual_option = partial(flag, panel="The virtual rig")

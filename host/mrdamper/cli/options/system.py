@@ -1,4 +1,4 @@
-"""The flags that `simulate` and `update` share: the damper, and what shakes the structure."""
+"""The flags of `simulate`, `tune` and `update`: the damper, and what shakes the structure."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class SystemFlags:
-    motion: Annotated[Path | None, flag("The ground acceleration.", "FILE")] = None
+    motion: Annotated[
+        list[Path] | None, flag("The ground acceleration. Give several for a suite.", "FILE")
+    ] = None
     forces: Annotated[Path | None, flag("Applied forces, instead of a motion.", "FILE")] = None
     damper: Annotated[
         Path | None, flag("From fit --out or bayes --out, instead of the file's.", "MODEL")
@@ -30,6 +32,9 @@ class SystemFlags:
     time_scale: Annotated[
         float | None,
         flag("Multiplies the motion's times, instead of the file's.", "X", Range(0.001, 1000)),
+    ] = None
+    peak: Annotated[
+        float | None, flag("Scale each motion to this peak.", "M_S2", Range(1e-6, 1e3, "m/s2"))
     ] = None
     motion_column: MotionColumn = None
     motion_unit: MotionUnit = None
@@ -45,32 +50,42 @@ class SystemFlags:
     decimal: DecimalMark = None
 
     def load(self, description: Path) -> "Structure":
-        from mrdamper.structures.system.description import load_structure
-
-        return load_structure(description, self.damper)
-
-    def loading(self, structure: "Structure") -> "Loading":
+        """With these flags in place of the keys of its `[motion]`."""
         import msgspec
 
+        from mrdamper.structures.system.description import load_structure
+        from mrdamper.structures.system.excitation import MotionTable
+
+        structure = load_structure(description, self.damper)
+        keys = {"time_scale": self.time_scale, "peak_m_s2": self.peak, **self._of_motion}
+        if given := {key: value for key, value in keys.items() if value is not None}:
+            motion = msgspec.structs.replace(structure.motion or MotionTable(), **given)
+            return replace(structure, motion=motion)
+        return structure
+
+    def loadings(self, structure: "Structure") -> "list[Loading]":
         from mrdamper.io.channels import read_forces
         from mrdamper.io.ground_motion import read_ground_motion
-        from mrdamper.structures.system.excitation import loading_of
+        from mrdamper.structures.system.excitation import loadings_of
 
         if self.motion and self.forces:
             raise InputError("Say what shook the structure: either --motion FILE or --forces FILE.")
-        how = {name: getattr(self, name) for name in ("rate_hz", "time", "sheet", "decimal")}
-        of_motion: dict[str, Any] = how | {"column": self.motion_column, "unit": self.motion_unit}
-        given: Loading | None = None
-        if self.motion:
-            given = read_ground_motion(self.motion, **of_motion)
-        elif self.forces:
-            given = read_forces(self.forces, unit=self.force_unit, **how)
-        elif structure.motion:
-            keys = {key: value for key, value in of_motion.items() if value is not None}
-            structure = replace(structure, motion=msgspec.structs.replace(structure.motion, **keys))
-        loading = loading_of(structure, given, time_scale=self.time_scale)
-        tell_notes(loading.notes)
-        return loading
+        given: list[Loading] = [
+            read_ground_motion(it, **self._of_motion) for it in self.motion or ()
+        ]
+        if self.forces:
+            given = [read_forces(self.forces, unit=self.force_unit, **self._of_any_file)]
+        loadings = loadings_of(structure, given)
+        tell_notes(note for loading in loadings for note in loading.notes)
+        return loadings
+
+    @property
+    def _of_any_file(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("rate_hz", "time", "sheet", "decimal")}
+
+    @property
+    def _of_motion(self) -> dict[str, Any]:
+        return self._of_any_file | {"column": self.motion_column, "unit": self.motion_unit}
 
 
 @dataclass(frozen=True)

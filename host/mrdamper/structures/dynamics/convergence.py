@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
-from mrdamper.structures.dynamics.plant import HISTORIES, MOST_NUMBERS, Plant
+from mrdamper.structures.dynamics.history import HISTORIES, History
+from mrdamper.structures.dynamics.plant import MOST_NUMBERS, SteadyRun, run_steadily
 from mrdamper.structures.system.excitation import Loading
 from mrdamper.structures.system.structure import Structure
 
@@ -19,49 +21,55 @@ _MOST_HALVINGS = 7
 _DIVERGED, _PATIENCE = 10, 2
 
 
-@np.errstate(all="ignore")  # a run may diverge
-def choose_substeps(
-    runs: Sequence[tuple[Structure, Floats]],
-    loading: Loading,
-    factors: Floats,
-    rate_hz: float,
-    step_s: float | None = None,
-) -> tuple[int, float]:
+class Converged(NamedTuple):
     """The steps in a sample, and the largest share by which a peak changed at the last halving.
 
-    Each run is a structure and its steady drives, the largest last. A given `step_s` is only
-    shortened to fit the sample, and checked.
+    `histories` are those of the runs, at that step.
     """
+
+    substeps: int
+    change: float
+    histories: list[History]
+
+
+@np.errstate(all="ignore")  # a run may diverge
+def choose_substeps(
+    structure: Structure,
+    loading: Loading,
+    runs: Sequence[SteadyRun],
+    rate_hz: float,
+    step_s: float | None = None,
+) -> Converged:
+    """A given `step_s` is only shortened to fit the sample, and checked."""
     if step_s is not None and not _SHORTEST_STEP_S <= step_s < math.inf:
         raise InputError(f"The step is {step_s:g} s. Give one of a microsecond or more.")
 
-    def peaks_with(substeps: int) -> tuple[list[Floats], int]:
-        peaks = []
-        for structure, drives in runs:
-            history = Plant(structure, loading, 1 / rate_hz / substeps, factors).run_steady(drives)
-            peaks += [history.peaks(name) for name in HISTORIES]
-        return peaks, history.rows.size
+    def histories_with(substeps: int) -> list[History]:
+        return list(run_steadily(structure, loading, 1 / rate_hz / substeps, runs))
 
     longest_s = step_s or min(_LONGEST_STEP_S, 1 / loading.rate_hz)
     substeps = math.ceil(1 / rate_hz / longest_s * (1 - 1e-6))
-    coarse, _ = peaks_with(substeps)
+    coarse = histories_with(substeps)
     for halving in range(_MOST_HALVINGS):
-        fine, numbers = peaks_with(2 * substeps)
-        change = float(np.max([_change(*pair) for pair in zip(coarse, fine, strict=True)]))
+        fine = histories_with(2 * substeps)
+        pairs = zip(coarse, fine, strict=True)
+        change = float(
+            np.max([_change(a.peaks(key), b.peaks(key)) for a, b in pairs for key in HISTORIES])
+        )
         if step_s and math.isfinite(change):
-            return substeps, change
+            return Converged(substeps, change, coarse)
         substeps, coarse = 2 * substeps, fine
         diverges = halving >= _PATIENCE and not change < _DIVERGED
-        if change <= _AIM or diverges or 2 * numbers > MOST_NUMBERS:
+        if change <= _AIM or diverges or 2 * fine[0].rows.size > MOST_NUMBERS:
             break
     if not change <= TOLERANCE:
         cause = f"its peaks still change by {change:.1%}" if change < _DIVERGED else "it diverges"
         raise InputError(
-            f"{runs[-1][0].origin} cannot be integrated: at a step of {1 / rate_hz / substeps:.2g} "
+            f"{structure.origin} cannot be integrated: at a step of {1 / rate_hz / substeps:.2g} "
             f"s, {cause}. A damper is too stiff for the mass that it moves, or something gives out "
             "energy. Check the masses' unit, lever_ratio and the model, or keep fewer seconds."
         )
-    return substeps, change
+    return Converged(substeps, change, coarse)
 
 
 def _change(coarse: Floats, fine: Floats) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from mrdamper.models.damper import Interval, worded
 from mrdamper.models.validity import carried_warnings, is_far_outside, is_outside, outside_range
 from mrdamper.records.drive_levels import are_distinct
-from mrdamper.structures.dynamics.plant import History
+from mrdamper.structures.dynamics.history import History
 from mrdamper.structures.system.dampers import MM_IN_M, MountedDamper
 from mrdamper.warning import CodedWarning
 

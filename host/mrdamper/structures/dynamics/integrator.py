@@ -1,204 +1,186 @@
-"""Steps a linear structure and its dampers together.
+"""Steps a linear structure and its dampers together: eight variants at once, one in each lane.
 
-The structure is stepped exactly, for forces that go in a straight line through the step. A
-damper's stroke and velocity at the step's end are then linear in its force there, and that force
-is the root of one equation. So the step is implicit, and of second order.
+The structure is stepped exactly, for forces that go in a straight line through the step. Each
+damper's force at the step's end is solved for, so the step is implicit, and of second order.
 
-A straight line makes the force alternate where a damper stops its mass within a step, as friction
-does. There the line starts nearer its end value, by just the share that damps this in one step.
-Where a damper is weak against its mass, the step takes the third-order Adams-Moulton correction
-instead, from the force of the step before. That would be unstable for a stiff damper.
+These functions are kernels, for the toolchain to compile. A damper's model is compiled apart and
+called by its address, so that one loop serves any mix of models.
 """
 
-import math
-from typing import Any
-
-import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
+import functools
+from typing import Any, NamedTuple
 
 from mrdamper.arrays import Floats, Indices
-from mrdamper.toolchain.jit import njit
+from mrdamper.models.model import Model
+from mrdamper.models.vectorised import Lanes
+from mrdamper.structures.dynamics import force_solver
+from mrdamper.structures.dynamics.force_solver import (
+    begin_search,
+    end_search,
+    end_step,
+    guess_force,
+    needs_trial,
+)
+from mrdamper.toolchain.host_code import MachineCode
+from mrdamper.toolchain.lowering import by_address
+from mrdamper.toolchain.vector_ir import VectorModule
 
-#: What is kept of each damper from step to step: its last change of force and its largest force,
-#: in N, and the newtons by which its force falls for each newton that it exerts at a step's end.
-#: INERTIA is what the force at a step's start does to the velocity, over what that at its end does:
-#: 1 for a mass, and −1 for a spring.
-CHANGE, PEAK, GAIN, MOST_GAIN, INERTIA, FULL_DRIVE = range(6)
-MEMORY = 6
-
-#: Of the largest force so far.
-_TOLERANCE = 1e-5
-#: Where the damper hardly moves its own ends in a step, one Newton correction leaves an error of
-#: the residual times the gain at most. Most steps then take one trial. The bounds are on the gain.
-_WEAK_GAINS = (0.02, 0.5)
-_WEAK_TOLERANCE = 1e-4
-_MOST_TRIALS = 100
+SOLVER_WORDS = len(force_solver.FIELDS)
+_place = force_solver.FIELDS.index
+TRIAL_MM, TRIAL_MM_S, DRIVE = _place("trial_mm"), _place("trial_mm_s"), _place("drive")
+STEP_S, MODEL_N, STRENGTH = _place("step_s"), _place("model_n"), _place("strength")
+FULL_DRIVE, STROKE_MM, FORCE_N = _place("full_drive"), _place("stroke_mm"), _place("force_n")
+EARLY_N, LATE_N = _place("early_n"), _place("late_n")
 _MOST_SWEEPS = 50
 
 
-@intrinsic
-def _call_kernel(typing: Any, address: Any, p: Any, s: Any, x: Any, v: Any, u: Any, dt: Any) -> Any:
-    """A model's `Kernel`, by its address, so that one loop serves any mix of models."""
+class System(NamedTuple):
+    """A structure with `states` states, `inputs` inputs and `dampers` dampers.
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = ir.IntType(8).as_pointer()
-        kernel = ir.FunctionType(ir.DoubleType(), [pointer] * 2 + [ir.DoubleType()] * 4)
-        arrays = [builder.inttoptr(each, pointer) for each in arguments[1:3]]
-        function = builder.inttoptr(arguments[0], kernel.as_pointer())
-        return builder.call(function, [*arrays, *arguments[3:]])
-
-    return types.float64(*[types.intp] * 3, *[types.float64] * 4), generate
-
-
-@njit(error_model="numpy", forceinline=True)
-def _balance(
-    kernel: int,
-    parameters: int,
-    states: Floats,
-    trial_states: Floats,
-    d: int,
-    motion: tuple[float, float, float, float],
-    drive: float,
-    step_s: float,
-    guess_n: float,
-    slope: float,
-    peak_n: float,
-    share: float,
-) -> tuple[float, float]:
-    """What to add to `guess_n` for the damper to exert just that force, and the residual's slope.
-
-    `motion` is the stroke and velocity under the guess, and what each further newton adds to them.
-    The residual rises with the force, so this is the secant method, kept within a bracket.
+    `now` holds z and w (see `StateSpace`), then w as the coming step feels it at its end. The
+    sparse rows of `entries` act on that, and give the next z, then each damper's next stroke and
+    velocity. Each damper has `SOLVER_WORDS` of `solvers`, and `model_words` of the last three.
     """
-    x, v, x_per_n, v_per_n = motion
-    low, high = -math.inf, math.inf
-    change = last_change = last_residual = 0.0
-    for trial in range(_MOST_TRIALS):
-        for i in range(states.shape[1]):
-            trial_states[d, i] = states[d, i]
-        force_n: float = _call_kernel(  # type: ignore[call-arg]
-            kernel,
-            parameters,
-            trial_states.ctypes.data + d * trial_states.strides[0],
-            x + x_per_n * change,
-            v + v_per_n * change,
-            drive,
-            step_s,
-        )
-        residual = guess_n + change - force_n
-        if trial:
-            slope = max((residual - last_residual) / (change - last_change), 0.1)
-        scale_n = max(peak_n, abs(force_n))
-        if not abs(residual) > share * scale_n:
-            return change - residual / slope, slope
-        low, high = (low, change) if residual > 0 else (change, high)
-        if high - low <= _TOLERANCE * scale_n:  # Friction that sticks: its force jumps here.
-            return change, 1 / _TOLERANCE
-        last_change, last_residual = change, residual
-        change -= residual / slope
-        if high - low < math.inf and (trial > 3 or not low < change < high):
-            change = 0.5 * (low + high)
-    return math.nan, slope
+
+    states: int
+    inputs: int
+    dampers: int
+    now: Lanes
+    next_states: Lanes
+    row_starts: Indices
+    columns: Indices
+    entries: Lanes
+    solvers: Lanes
+    model_addresses: Indices
+    last_drive_places: Indices
+    model_words: int
+    parameters: Lanes
+    model_states: Lanes
+    trial_states: Lanes
 
 
-@njit(nogil=True, error_model="numpy")
+class Tape(NamedTuple):
+    """`loading` has the inputs at each instant, from the start of step 0.
+
+    Each of the first `lanes` has `length` of the `rows`: z and w after every `stride` steps.
+    """
+
+    loading: Floats
+    rows: Floats
+    lanes: int
+    length: int
+    stride: int
+
+
 def advance(
-    step_matrix: Floats,
-    senses: Floats,
-    kernels: Indices,
-    parameters: Floats,
-    states: Floats,
-    memory: Floats,
-    last_drives: Indices,
-    inputs: Floats,
-    drives: Floats,
-    step_s: float,
-    now: Floats,
-    rows: Floats,
+    system: System, tape: Tape, first: int, steps: int, drives: Lanes, drive_stride: int
 ) -> None:
-    """Fill `rows`, one for each step's end, and leave the last in `now`.
+    """Each step has a drive for each damper, `drive_stride` on from the last step's.
 
-    A row is z, then w: see `StateSpace`. `step_matrix` gives z′ from z, w and w′. `senses` gives
-    each damper's stroke and velocity from z. After a step that cannot be solved, all is NaN.
-
-    A model takes its drive to ramp from the last one, a state at the place in `last_drives`. A
-    board holds its drive, so that state is set ahead.
+    After a step that cannot be solved, all in that lane is NaN.
     """
-    size, width, dampers = len(step_matrix), len(now), len(kernels)
-    first_force, late = width - dampers, width - size
-    trial_states = states.copy()
-    pushes = np.empty((dampers, size))
-    early_shares = np.empty(dampers)
-    for step in range(len(rows)):
-        # The step as it would be if each force went on changing as it did.
-        for j in range(size, first_force):
-            rows[step, j] = inputs[step, j - size]
-        for i in range(size):
-            total = 0.0
-            for j in range(first_force):
-                total += step_matrix[i, j] * now[j]
-            for j in range(size, first_force):
-                total += step_matrix[i, late + j] * rows[step, j]
-            rows[step, i] = total
-        for d in range(dampers):
-            if last_drives[d] >= 0:
-                states[d, last_drives[d]] = drives[step, d] / memory[d, FULL_DRIVE]
-            at = first_force + d
-            early_shares[d] = share = 1 / max(memory[d, GAIN] * memory[d, INERTIA], 1.0)
-            rows[step, at] = now[at] + share * memory[d, CHANGE]
-            is_third_order = (
-                dampers * memory[d, MOST_GAIN] < _WEAK_GAINS[1] and memory[d, INERTIA] > 0.5
-            )
-            for i in range(size):
-                by_start, by_end = step_matrix[i, at], step_matrix[i, late + at]
-                correction = (by_start + by_end) / 12 if is_third_order else 0.0
-                pushes[d, i] = by_end + (1 - share) * by_start - correction
-                rows[step, i] += share * by_start * now[at] + pushes[d, i] * rows[step, at]
-                rows[step, i] += correction * (now[at] + memory[d, CHANGE])
+    forces = system.states + system.inputs
+    late = system.inputs + system.dampers
+    for step in range(first, first + steps):
+        for i in range(system.inputs):
+            system.now[system.states + late + i] = tape.loading[(step + 1) * system.inputs + i]
+        for d in range(system.dampers):
+            _hold_drive(system, d, drives[(step - first) * drive_stride + d])
+            guess_force(system.solvers[d * SOLVER_WORDS :], system.dampers)
+            _exert(system, d)
+        _solve_forces(system)
+        for i in range(system.states):
+            system.next_states[i] = _product(system, i)
 
-        # Gauss-Seidel: each damper in turn, against the others' latest forces.
-        for _ in range(_MOST_SWEEPS):
-            settled = True
-            for d in range(dampers):
-                x = v = x_per_n = v_per_n = 0.0
-                for i in range(size):
-                    x += senses[0, d, i] * rows[step, i]
-                    v += senses[1, d, i] * rows[step, i]
-                    x_per_n += senses[0, d, i] * pushes[d, i]
-                    v_per_n += senses[1, d, i] * pushes[d, i]
-                late_share = 1 + memory[d, INERTIA] * (1 - early_shares[d])
-                most_gain = max(memory[d, MOST_GAIN], _WEAK_GAINS[0])
-                is_weak = most_gain < _WEAK_GAINS[1] and dampers == 1
-                change, slope = _balance(
-                    kernels[d],
-                    parameters.ctypes.data + d * parameters.strides[0],
-                    states,
-                    trial_states,
-                    d,
-                    (x, v, x_per_n, v_per_n),
-                    drives[step, d],
-                    step_s,
-                    rows[step, first_force + d],
-                    1 + late_share * memory[d, GAIN],
-                    memory[d, PEAK],
-                    _WEAK_TOLERANCE / most_gain if is_weak else _TOLERANCE,
-                )
-                memory[d, GAIN] = (slope - 1) / late_share
-                memory[d, MOST_GAIN] = max(most_gain, memory[d, GAIN])
-                rows[step, first_force + d] += change
-                for i in range(size):
-                    rows[step, i] += pushes[d, i] * change
-                settled &= not abs(change) > 2 * _TOLERANCE * memory[d, PEAK]
-            if settled or dampers == 1:
-                break
+        for i in range(system.states):
+            system.now[i] = system.next_states[i]
+        for i in range(system.states, forces):
+            system.now[i] = system.now[late + i]
+        for d in range(system.dampers):
+            end_step(system.solvers[d * SOLVER_WORDS :])
+            system.now[forces + d] = system.solvers[d * SOLVER_WORDS + FORCE_N]
+        for i in range(system.dampers * system.model_words):
+            system.model_states[i] = system.trial_states[i]
+        if (step + 1) % tape.stride == 0:
+            _record(system, tape, (step + 1) // tape.stride)
 
-        for d in range(dampers):
-            force_n = rows[step, first_force + d]
-            memory[d, CHANGE] = force_n - now[first_force + d]
-            memory[d, PEAK] = max(memory[d, PEAK], abs(force_n))
-            for i in range(states.shape[1]):
-                states[d, i] = trial_states[d, i]
-        for j in range(width):
-            now[j] = rows[step, j]
+
+def _hold_drive(system: System, d: int, drive: float) -> None:
+    """A model takes its drive to ramp from the last one. A board holds it, so that is set ahead."""
+    solver = system.solvers[d * SOLVER_WORDS :]
+    solver[DRIVE] = drive
+    if system.last_drive_places[d] >= 0:
+        place = d * system.model_words + system.last_drive_places[d]
+        system.model_states[place] = drive / solver[FULL_DRIVE]
+
+
+def _exert(system: System, d: int) -> None:
+    place = system.states + system.inputs + d
+    system.now[place] = system.solvers[d * SOLVER_WORDS + EARLY_N]
+    system.now[place + system.inputs + system.dampers] = system.solvers[d * SOLVER_WORDS + LATE_N]
+
+
+def _solve_forces(system: System) -> None:
+    """Gauss-Seidel: each damper in turn, against the others' latest forces."""
+    for _ in range(_MOST_SWEEPS):
+        moved = 0.0
+        for d in range(system.dampers):
+            solver = system.solvers[d * SOLVER_WORDS :]
+            row = system.states + 2 * d
+            begin_search(solver, _product(system, row), _product(system, row + 1), system.dampers)
+            _try_model(system, d)
+            while needs_trial(solver):
+                _try_model(system, d)
+            moved += end_search(solver)
+            _exert(system, d)
+        if system.dampers == 1 or not moved:
+            break
+
+
+def _try_model(system: System, d: int) -> None:
+    own = d * system.model_words
+    for i in range(own, own + system.model_words):
+        system.trial_states[i] = system.model_states[i]
+    _step_model(
+        system.model_addresses[d],
+        system.parameters[own:],
+        system.trial_states[own:],
+        system.solvers[d * SOLVER_WORDS :],
+    )
+
+
+def _product(system: System, row: int) -> float:
+    total = 0.0
+    for at in range(system.row_starts[row], system.row_starts[row + 1]):
+        total += system.entries[at] * system.now[system.columns[at]]
+    return total
+
+
+def _record(system: System, tape: Tape, row: int) -> None:
+    width = system.states + system.inputs + system.dampers
+    for lane in range(tape.lanes):
+        for i in range(width):
+            tape.rows[(lane * tape.length + row) * width + i] = system.now[i][lane]
+
+
+@by_address
+def _step_model(address: int, p: Lanes, s: Lanes, solver: Lanes) -> None:
+    """One that `compiled_step` made."""
+
+
+@functools.cache
+def compiled_step(model: Model) -> MachineCode:
+    step: Any = model.step
+
+    def step_model(p: Lanes, s: Lanes, solver: Lanes) -> None:
+        x = solver[TRIAL_MM]
+        v = solver[TRIAL_MM_S]
+        solver[MODEL_N] = step(p, s, x, v, solver[DRIVE], solver[STEP_S])
+
+    fields = {"Parameters": model.parameter_names, "State": model.states}
+    return MachineCode(step_model, VectorModule(fields), level=2)
+
+
+@functools.cache
+def compiled_advance() -> MachineCode:
+    return MachineCode(advance, VectorModule({"State": force_solver.FIELDS}), level=2)

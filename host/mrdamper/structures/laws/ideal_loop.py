@@ -9,6 +9,9 @@ from scipy import linalg
 from mrdamper.arrays import Floats
 from mrdamper.structures.dynamics.state_space import StateSpace, first_order_hold
 
+#: A damping ratio this far below 0 is within what any real damper adds with its coil off.
+_LEAST_DAMPING_RATIO = -0.005
+
 
 class LinearLaw(NamedTuple):
     """A `Law` with no friction, and of any size."""
@@ -18,6 +21,13 @@ class LinearLaw(NamedTuple):
     outputs: Floats
     damping_n_s_mm: float = 0.0
     stiffness_n_mm: float = 0.0
+
+
+def growing_rates(space: StateSpace, laws: Sequence[LinearLaw], rate_hz: float) -> Floats:
+    """The loop's unstable poles, as complex rates in 1/s."""
+    poles = linalg.eigvals(ideal_loop(space, laws, rate_hz)[0])
+    rates = np.log(poles[np.abs(poles) > 1 + 1e-9]) * rate_hz
+    return np.asarray(rates[rates.real > -_LEAST_DAMPING_RATIO * np.abs(rates)])
 
 
 def ideal_loop(

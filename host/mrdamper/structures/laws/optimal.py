@@ -5,25 +5,25 @@ the shaking as white noise. The wanted force is the linear-quadratic regulator's
 """
 
 import itertools
-import math
 from dataclasses import replace
 
 import numpy as np
 from scipy import linalg
 
 from mrdamper.arrays import Floats
-from mrdamper.control.law import MOST_STATES, Law
+from mrdamper.control.law import MOST_STATES
 from mrdamper.errors import InputError
 from mrdamper.structures.dynamics.state_space import StateSpace, first_order_hold
-from mrdamper.structures.laws.ideal_loop import LinearLaw, ideal_loop
+from mrdamper.structures.laws.ideal_loop import LinearLaw, growing_rates, ideal_loop
+from mrdamper.structures.laws.weights import weighted_outputs, weights_of_forces, with_comfort
 from mrdamper.structures.system.dampers import MM_IN_M
 from mrdamper.structures.system.law_table import ClippedOptimal, LawTable
 from mrdamper.structures.system.structure import Structure
-from mrdamper.structures.system.table import look_up
 
 #: A filter for perfect sensors has no solution, so it assumes at least this noise.
 _LEAST_STROKE_NOISE_M, _LEAST_FORCE_NOISE_N = 1e-7, 0.01
-
+#: A road's velocity is white above this. With a `shaking_rms` of 1, it is about class C at 20 m/s.
+_ROAD_CORNER_HZ = 0.2
 
 #: A law that is cut short, or blind to other dampers, may do better by trusting its stroke less, or
 #: by pushing less. These multiples of the noise and of the force's weight are tried.
@@ -31,25 +31,32 @@ _NOISE_MULTIPLES = (1, 10, 100, 1e3, 1e4, 1e5)
 _WEIGHT_MULTIPLES = (1, 4, 16, 64, 1e3, 1e5)
 
 
-def optimal_laws(plain: Law, table: LawTable, structure: Structure, space: StateSpace) -> list[Law]:
-    """`plain`, with each damper's filter added."""
-    assert table.clipped_optimal
-    weighted = _weighted_outputs(table.clipped_optimal, structure, space)
-    force_weight, rate_hz = table.clipped_optimal.force_weight, plain.rate_hz
+def optimal_filters(
+    table: LawTable, structure: Structure, space: StateSpace, whole: StateSpace
+) -> list[LinearLaw]:
+    """One for each damper, designed on the modes of `space`, and stable on the `whole`."""
+    weights, rate_hz = table.clipped_optimal, table.rate_hz
+    assert weights
+    weighted = weighted_outputs(weights, structure, space)
+    force_weights = weights_of_forces(weights, structure, space)
+    is_whole = space.states == whole.states
+    if weights.comfort:
+        space, weighted = with_comfort(space, weighted, weights.comfort)
+    space = _with_corner(space, weights, structure)
     is_exact = space.states < MOST_STATES and len(structure.dampers) == 1
-    tried = 1 if is_exact else None
+    tried = 1 if is_exact or not weights.refine else None
     places = range(len(structure.dampers))
     try:
         regulators = [
-            _regulator(space, weighted, force_weight * m) for m in _WEIGHT_MULTIPLES[:tried]
+            _regulator(space, weighted, force_weights * m) for m in _WEIGHT_MULTIPLES[:tried]
         ]
         estimators = [
-            [_filter(table, structure, space, rate_hz, place, multiple) for place in places]
+            [_filter(table, space, place, multiple) for place in places]
             for multiple in _NOISE_MULTIPLES[:tried]
         ]
     except ValueError:  # scipy's, when a Riccati equation has no stable solution
         regulators, estimators = [], []
-    least_cost, best = math.inf, None
+    designs = []
     for gains, filters in itertools.product(regulators, estimators):
         laws = [LinearLaw(*filters[place], np.append(gains[place], 0)) for place in places]
         if space.states >= MOST_STATES:
@@ -57,62 +64,46 @@ def optimal_laws(plain: Law, table: LawTable, structure: Structure, space: State
         covariance = _covariance(space, laws, rate_hz)
         if covariance is not None:
             kept = slice(weighted.shape[1])
-            forces = np.diag(covariance)[space.states : kept.stop]
-            cost = (
-                np.trace(weighted @ covariance[kept, kept] @ weighted.T)
-                + force_weight * forces.sum()
-            )
-            if cost < least_cost:
-                least_cost, best = cost, laws
-    if best is None:
-        raise InputError(
-            "the design is unstable: some mode has no damping, and the damper can neither see nor "
-            "reach it; or the weights are too far apart. Add damping, or raise force_weight."
-        )
-    return [
-        replace(plain, name="clipped-optimal", transition=a, inputs=b, outputs=c)
-        for a, b, c, *_ in best
-    ]
+            cost = np.trace(weighted @ covariance[kept, kept] @ weighted.T)
+            cost += force_weights @ np.diag(covariance)[space.states : kept.stop]
+            designs.append((cost, laws))
+    for _, laws in sorted(designs, key=lambda design: design[0]):
+        if is_whole or not len(growing_rates(whole, laws, rate_hz)):
+            return laws
+    raise InputError(
+        "the design is unstable: some mode has no damping, and the damper can neither see nor "
+        "reach it; or the weights are too far apart. Add damping, or weigh the force more."
+    )
 
 
-def _weighted_outputs(table: ClippedOptimal, structure: Structure, space: StateSpace) -> Floats:
-    """What the regulator keeps small: a row for each, on the state and the dampers' forces."""
-    places = {name: place for place, name in enumerate(structure.points)}
-    weighted = [
-        np.sqrt(weight) * outputs[look_up(places, name, "point")]
-        for weights, outputs in (
-            (table.acceleration_weights, space.acceleration_m_s2),
-            (table.displacement_weights, space.displacement_m),
-        )
-        for name, weight in weights.items()
-    ]
-    if not np.any(weighted):
-        raise InputError(
-            "[law.clipped_optimal] weighs nothing. Give, for instance, "
-            f'acceleration_weights = {{ "{list(places)[-1]}" = 1 }}.'
-        )
-    return np.delete(weighted, slice(space.states, space.states + space.inputs), axis=1)
+def _with_corner(space: StateSpace, weights: ClippedOptimal, structure: Structure) -> StateSpace:
+    """Above the corner, the shaking's integral is white too: for the ground, its velocity.
+
+    No regulator can follow that part, so the state is taken without it.
+    """
+    corner_hz = weights.shaking_corner_hz
+    if corner_hz is None and structure.is_quarter_car and weights.force_weight is None:
+        corner_hz = _ROAD_CORNER_HZ
+    if corner_hz is None:
+        return space
+    above = space.a @ space.b[:, : space.inputs] / (2 * np.pi * corner_hz)
+    return replace(space, b=np.hstack([above, space.b]), inputs=2 * space.inputs)
 
 
-def _regulator(space: StateSpace, weighted: Floats, force_weight: float) -> Floats:
+def _regulator(space: StateSpace, weighted: Floats, force_weights: Floats) -> Floats:
     """Each damper's force is its row times the state."""
     (c, d), b = np.hsplit(weighted, [space.states]), space.b[:, space.inputs :]
-    r = force_weight * np.eye(b.shape[1]) + d.T @ d
+    r = np.diag(force_weights) + d.T @ d
     cost = linalg.solve_continuous_are(space.a, b, c.T @ c, r, s=c.T @ d)
     return -np.linalg.solve(r, b.T @ cost + d.T @ c)
 
 
 def _filter(
-    table: LawTable,
-    structure: Structure,
-    space: StateSpace,
-    rate_hz: float,
-    place: int,
-    noise_multiple: float,
+    table: LawTable, space: StateSpace, place: int, noise_multiple: float
 ) -> tuple[Floats, Floats]:
     """The transition and inputs of the estimate, and of a state that keeps the last force."""
     assert table.clipped_optimal
-    decay, early, late = first_order_hold(space.a, space.b, 1 / rate_hz)
+    decay, early, late = first_order_hold(space.a, space.b, 1 / table.rate_hz)
     own, shaking = space.inputs + place, table.clipped_optimal.shaking_rms
     # Another damper's force is unknown here, and moves the structure about as the shaking does.
     effects = np.linalg.norm(space.b, axis=0)

@@ -1,106 +1,104 @@
-"""Runs a plant under control, sample by sample, with the board's delay and its sensors' noise."""
+"""Runs systems under control, sample by sample, with the board's delay and its sensors' noise."""
 
+import functools
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from mrdamper.arrays import Floats
-from mrdamper.errors import InputError, RunError
-from mrdamper.structures.dynamics.plant import History, Plant
-from mrdamper.structures.simulation.followers import Follower
-from mrdamper.structures.system.dampers import MM_IN_M, MountedDamper
+from mrdamper.arrays import Floats, Int32s
+from mrdamper.models.vectorised import in_lanes
+from mrdamper.structures.dynamics.history import History
+from mrdamper.structures.dynamics.integrator import compiled_advance
+from mrdamper.structures.dynamics.plant import STEPS_AT_ONCE, Plants
+from mrdamper.structures.simulation.loop_kernels import TRACKING, Boards, Coils, run_closed_loop
+from mrdamper.structures.system.dampers import MM_IN_M
 from mrdamper.structures.system.law_table import LawTable
+from mrdamper.toolchain.host_code import MachineCode
+from mrdamper.toolchain.lowering import Module
+from mrdamper.toolchain.vector_ir import LANES
 
 
-@dataclass(frozen=True, kw_only=True)
-class LawInputs:
-    """What a law of your own is given, for each damper at each sample.
+class Controller(NamedTuple):
+    """A board for each damper, as it is armed: its words, its scales and its least drive."""
 
-    `stroke_mm` and `force_n` are what the board would measure, noise included. The rest is exact,
-    for laws that assume other sensors. The arrays have a value for each of the structure's points.
+    words: Int32s
+    scales: Floats
+    least_drives: Floats
+
+
+class Controlled(NamedTuple):
+    """A run, with each damper's drive and wanted force at each sample.
+
+    A damper that no board tracks for wants NaN. `tripped_s` says when a tracker tripped, by the
+    place of its damper.
     """
 
-    time_s: float
-    damper: str
-    stroke_mm: float
-    force_n: float
-    velocity_mm_s: float
-    displacement_m: Floats
-    velocity_m_s: Floats
-    acceleration_m_s2: Floats
+    history: History
+    drive: Floats
+    wanted_n: Floats
+    tripped_s: dict[int, float]
 
 
-class Drive(float):
-    """Return this from a law of your own to set the drive itself, in the model's V or A."""
+class Loop:
+    """What lies between some `plants` and whatever commands their drives.
 
+    A whole number of steps makes a sample. The coils start settled at `first_drives`.
+    """
 
-#: Returns the wanted force in N, positive where it resists extension, or a `Drive`.
-LawFunction = Callable[[LawInputs], float]
+    def __init__(self, plants: Plants, board: LawTable, seed: int, first_drives: Floats) -> None:
+        self.plants, self._rate_hz = plants, board.rate_hz
+        substeps, dampers = round(1 / board.rate_hz / plants.step_s), plants.system.dampers
+        self.samples = plants.steps // substeps + 1
+        shares = _hold_shares(board.delay_s / plants.step_s, substeps)
+        delayed = shares.shape[1]
+        commands = np.zeros((delayed - 1 + self.samples, dampers, LANES))
+        commands[: delayed - 1] = plants.in_lanes(first_drives)
+        self.coils = Coils(
+            advance_address=compiled_advance().address,
+            substeps=substeps,
+            delayed=delayed,
+            shares=shares,
+            cuts=plants.power_cuts(1 / board.rate_hz),
+            commands=commands,
+            drives=in_lanes(np.zeros((LANES, substeps * dampers))),
+        )
+        self.commands, self.wanted_n = commands[delayed - 1 :], commands[delayed - 1 :] + np.nan
+        self.trips = np.full((len(plants.variants), dampers), TRACKING, dtype=np.int64)
+        self.noise = np.random.default_rng(seed).standard_normal((self.samples, 2, dampers))
+        self.noise *= [[board.stroke_noise_m * MM_IN_M], [board.force_noise_n]]
+        plants.start_tape(first_drives)
+
+    def runs(self) -> Iterator[Controlled]:
+        kept = (self.samples - 1) * self.coils.substeps // self.plants.tape.stride + 1
+        for lane, whole in enumerate(self.plants.histories()):
+            trips = enumerate(self.trips[lane].tolist())
+            yield Controlled(
+                History(whole.space, whole.rows[:kept], whole.step_s),
+                self.commands[..., lane].copy(),
+                self.wanted_n[..., lane].copy(),
+                {place: sample / self._rate_hz for place, sample in trips if sample != TRACKING},
+            )
 
 
 def run_controlled(
-    plant: Plant,
-    dampers: Sequence[MountedDamper],
-    followers: Sequence[Follower | None],
-    board: LawTable,
-    seed: int,
-    function: LawFunction | None = None,
-) -> tuple[History, Floats, Floats, dict[int, float]]:
-    """The history from rest, and each damper's drive and wanted force at each sample, and trips.
+    plants: Plants, controllers: Sequence[Controller], board: LawTable, seed: int
+) -> Iterator[Controlled]:
+    """A controller for each variant, all with the same scales."""
+    loop = Loop(plants, board, seed, np.array([each.least_drives for each in controllers]))
+    words = np.array([each.words for each in controllers])
+    boards = Boards(words, loop.trips, controllers[0].scales, loop.noise, loop.wanted_n)
+    at_once = max(STEPS_AT_ONCE // loop.coils.substeps, 1)
+    for first in range(0, loop.samples, at_once):
+        stop = min(first + at_once, loop.samples)
+        _compiled_loop()(plants.system, plants.tape, loop.coils, boards, first, stop)
+    return loop.runs()
 
-    A damper with no follower is left at no drive, and wants NaN. So is one whose tracker has
-    tripped, as on the board. A whole number of steps makes a sample.
-    """
-    substeps = round(1 / board.rate_hz / plant.step_s)
-    samples = plant.steps // substeps + 1
-    shares = _hold_shares(board.delay_s / plant.step_s, substeps)
-    kept = shares.shape[1]
-    drives = np.zeros((kept - 1 + samples, len(dampers)))
-    wanted_n = np.full((samples, len(dampers)), np.nan)
-    noise = np.random.default_rng(seed).standard_normal((samples, 2, len(dampers)))
-    noise *= [[board.stroke_noise_m * MM_IN_M], [board.force_noise_n]]
-    space = plant.space
-    senses = np.array([space.stroke_mm, np.eye(space.stroke_mm.shape[1])[-len(dampers) :]])
 
-    followers, tripped_s = list(followers), {}
-    pieces = [plant.now.rows]
-    for sample in range(samples):
-        strokes_mm, forces_n = (senses @ pieces[-1][-1] + noise[sample]).tolist()
-        for place, follower in enumerate(followers):
-            asked = None
-            if function:
-                now = History(space, pieces[-1][-1:], plant.step_s)
-                asked = _ask(
-                    function,
-                    LawInputs(
-                        time_s=sample / board.rate_hz,
-                        damper=dampers[place].name,
-                        stroke_mm=strokes_mm[place],
-                        force_n=forces_n[place],
-                        velocity_mm_s=now.velocity_mm_s[0, place],
-                        displacement_m=now.displacement_m[0],
-                        velocity_m_s=now.velocity_m_s[0],
-                        acceleration_m_s2=now.acceleration_m_s2[0],
-                    ),
-                )
-            at = kept - 1 + sample, place
-            if isinstance(asked, Drive):
-                drives[at] = min(max(asked, 0.0), dampers[place].max_drive)
-                if follower:
-                    follower.watch(strokes_mm[place], drives[at])
-            elif follower:
-                try:
-                    drives[at], wanted_n[sample, place] = follower.step(
-                        strokes_mm[place], forces_n[place], asked
-                    )
-                except RunError:
-                    followers[place], tripped_s[place] = None, sample / board.rate_hz
-        if sample < samples - 1:
-            pieces.append(plant.run(shares @ drives[sample : sample + kept]).rows)
-    history = History(space, np.vstack(pieces), plant.step_s)
-    return history, drives[kept - 1 :], wanted_n, tripped_s
+@functools.cache
+def _compiled_loop() -> MachineCode:
+    return MachineCode(run_closed_loop, Module(), level=3)
 
 
 def _hold_shares(delay_steps: float, substeps: int) -> Floats:
@@ -108,14 +106,4 @@ def _hold_shares(delay_steps: float, substeps: int) -> Floats:
     starts = delay_steps - substeps * np.arange(math.ceil(delay_steps / substeps), -1, -1)
     steps = np.arange(substeps)[:, None]
     overlaps = np.minimum(steps + 1, starts + substeps) - np.maximum(steps, starts)
-    return np.asarray(np.maximum(overlaps, 0))
-
-
-def _ask(function: LawFunction, now: LawInputs) -> float:
-    answer = function(now)
-    if not (isinstance(answer, int | float | np.floating | np.integer) and math.isfinite(answer)):
-        raise InputError(
-            f"The law returned {answer!r} at {now.time_s:g} s. "
-            "Return the wanted force as one finite number, or a Drive."
-        )
-    return answer if isinstance(answer, Drive) else float(answer)
+    return np.asarray(np.maximum(overlaps, 0), dtype=np.float64)

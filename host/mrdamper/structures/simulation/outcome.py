@@ -1,5 +1,6 @@
 """What a simulation of a system gives."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,16 +10,18 @@ import numpy as np
 from mrdamper.arrays import Floats
 from mrdamper.control.law import Law
 from mrdamper.display import Displayed
+from mrdamper.files import without_folders
 from mrdamper.io.write import write_columns
-from mrdamper.structures.simulation.case import Case
-from mrdamper.structures.system.excitation import Loading
+from mrdamper.structures.simulation.case import RATIOS, Case
+from mrdamper.structures.simulation.verdict import by_motion
+from mrdamper.structures.system.excitation import Loading, file_of
 from mrdamper.structures.system.structure import Structure
 from mrdamper.warning import is_trusted
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SystemRun(Displayed):
-    """`cases` has "none"; with a damper, "off" and "on"; and with a law, "controlled".
+    """`cases` has "none"; with a damper, "off", "on" and "steady"; with a law, "controlled".
 
     A damper that was fitted at one drive has one case, named for that drive, such as "1 A".
 
@@ -36,11 +39,18 @@ class SystemRun(Displayed):
     step_s: float
     step_error_percent: float
     members: int
+    strength: float
+    power_cut_s: float | None
     warnings: tuple[str, ...]
 
     @property
     def trusted(self) -> bool:
         return is_trusted(self.warnings)
+
+    @property
+    def name(self) -> str:
+        """Of its motion, with no folder."""
+        return without_folders(file_of(self.loading))
 
     @property
     def time_s(self) -> Floats:
@@ -64,7 +74,10 @@ class SystemRun(Displayed):
     def _computed(self) -> dict[str, Any]:
         return {
             "points": list(self.structure.points),
+            "dampers": {it.name: it.model.origin or it.model.name for it in self.structure.dampers},
             "motion": self.loading.origin,
+            "file": file_of(self.loading),
+            "summary": _mean_ratios([self]),
             "seconds": self.time_s[-1],
             "trusted": self.trusted,
         }
@@ -99,3 +112,60 @@ class SystemRun(Displayed):
 
     def save_histories(self, path: str | Path, overwrite: bool = False) -> None:
         write_columns(path, self.histories(), overwrite=overwrite)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SuiteRun(Displayed):
+    """A run for each of the `motions`. They have the same cases, and the same steady drive."""
+
+    _figure, _index = "suites.suite_figure", ("file", "ratio")
+
+    motions: tuple[SystemRun, ...]
+
+    @property
+    def ratios(self) -> dict[str, dict[str, float]]:
+        """For each case, the mean over the motions of each ratio to the case with no damper."""
+        return _mean_ratios(self.motions)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return by_motion([it.loading for it in self.motions], [it.warnings for it in self.motions])
+
+    @property
+    def trusted(self) -> bool:
+        return is_trusted(self.warnings)
+
+    def summary(self) -> str:
+        pairs = (
+            f"{name} {it[RATIOS[0]]:.3g} and {it[RATIOS[1]]:.3g}"
+            for name, it in self.ratios.items()
+        )
+        return f"mean ratios of drift and of acceleration: {', '.join(pairs)}"
+
+    def _computed(self) -> dict[str, Any]:
+        motions = [run.as_dict() for run in self.motions]
+        return {"motions": motions, "summary": self.ratios, "trusted": self.trusted}
+
+    def columns(self) -> dict[str, Any]:
+        """A row for each motion's two ratios, and a column for each case."""
+        rows = [(run, key) for run in self.motions for key in RATIOS]
+        return {
+            "file": [file_of(run.loading) for run, _ in rows],
+            "ratio": [key for _, key in rows],
+            **{n: [run.cases[n].measures[key] for run, key in rows] for n in self.ratios},
+        }
+
+    def save_histories(self, path: str | Path, overwrite: bool = False) -> None:
+        """One motion below another, with its number from 1 in the first column."""
+        each = [run.histories() for run in self.motions]
+        numbers = np.repeat(np.arange(1.0, len(each) + 1), [len(r.time_s) for r in self.motions])
+        columns = {key: np.concatenate([it[key] for it in each]) for key in each[0]}
+        write_columns(path, {"motion": numbers, **columns}, overwrite=overwrite)
+
+
+def _mean_ratios(runs: Sequence[SystemRun]) -> dict[str, dict[str, float]]:
+    return {
+        name: {key: float(np.mean([r.cases[name].measures[key] for r in runs])) for key in RATIOS}
+        | ({} if case.steady_drive is None else {"drive": case.steady_drive})
+        for name, case in runs[0].cases.items()
+    }

@@ -1,32 +1,38 @@
-"""A system with no damper, with its coil off, with it on, and under control, side by side."""
+"""A system with no damper, its coil off, on and at the best steady drive, and under control."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
 
-from mrdamper.analysis.bayes.posterior import Posterior
 from mrdamper.arrays import Floats
 from mrdamper.control.law import Law
+from mrdamper.cores import mapped, one_blas_thread
 from mrdamper.errors import InputError
 from mrdamper.messages import option
 from mrdamper.progress import Progress, no_progress
-from mrdamper.structures.dynamics.convergence import choose_substeps
-from mrdamper.structures.dynamics.plant import HISTORIES, Plant
+from mrdamper.structures.dynamics.history import HISTORIES
+from mrdamper.structures.dynamics.plant import Variant
 from mrdamper.structures.dynamics.state_space import state_space
 from mrdamper.structures.laws.design import check_stable, design_laws
 from mrdamper.structures.simulation.case import Case
-from mrdamper.structures.simulation.closed_loop import LawFunction, run_controlled
-from mrdamper.structures.simulation.followers import FollowerMaker, follower_maker
-from mrdamper.structures.simulation.outcome import SystemRun
-from mrdamper.structures.simulation.verdict import NO_EFFECT, findings
+from mrdamper.structures.simulation.outcome import SuiteRun, SystemRun
+from mrdamper.structures.simulation.own_law import LawFunction, OwnLaw
+from mrdamper.structures.simulation.scenario import Scenario
+from mrdamper.structures.simulation.steady import best_steady_share
+from mrdamper.structures.simulation.verdict import NO_EFFECT, judged
 from mrdamper.structures.system.description import load_structure
-from mrdamper.structures.system.excitation import Loading, loading_of
+from mrdamper.structures.system.excitation import Loading, LoadingLike, loading_of, loadings_of
 from mrdamper.structures.system.law_table import LawTable, law_table
 from mrdamper.structures.system.structure import Structure
-from mrdamper.warning import CodedWarning
+from mrdamper.toolchain.vector_ir import LANES
+
+if TYPE_CHECKING:
+    from mrdamper.analysis.bayes.posterior import Posterior
 
 _MOST_MEMBERS = 1000
 _MOST_BYTES_OF_MEMBERS = 10**9
@@ -37,135 +43,164 @@ def simulate_system(
     loading: Loading | None = None,
     *,
     law: Law | LawFunction | None = None,
-    posterior: Posterior | None = None,
+    posterior: "Posterior | None" = None,
     members: int = 50,
+    strength: float = 1.0,
+    power_cut_s: float | None = None,
     step_s: float | None = None,
     seed: int = 0,
-    progress: Progress | None = None,
     allow_untrusted: bool = False,
+    progress: Progress | None = None,
 ) -> SystemRun:
-    """`loading` takes the place of the file's motion, and is scaled as its `[motion]` says.
+    """Run `system`, a structure or its file, under one motion, and return every case.
 
-    `law` takes the place of the file's. `posterior` is the structure's, from `update_structure`.
-    With that, or with a damper's posterior, `members` of their samples give bands.
+    `loading` takes the place of the file's motion, and is scaled as its `[motion]` says. `law`
+    takes the place of the file's. `posterior` is the structure's, from `update_structure`. With
+    that, or with a damper's posterior, `members` of their samples give bands.
+
+    The law and the steady drive are chosen for the dampers as they are. They then meet dampers with
+    `strength` times the force, whose coils go off at `power_cut_s`, in s. `step_s` is the time
+    step, which is otherwise chosen. `seed` draws the sensors' noise and the samples. A model that
+    is not trusted needs `allow_untrusted`. `progress` is told of each stage.
+
+    Example: `simulate_system("examples/three-storey.toml").cases["steady"].measures["drift_ratio"]`
+    """
+    structure = system if isinstance(system, Structure) else load_structure(system)
+    return simulate_suite(
+        structure,
+        [loading_of(structure, loading)],
+        law=law,
+        posterior=posterior,
+        members=members,
+        strength=strength,
+        power_cut_s=power_cut_s,
+        step_s=step_s,
+        seed=seed,
+        allow_untrusted=allow_untrusted,
+        progress=progress,
+    ).motions[0]
+
+
+@one_blas_thread()
+def simulate_suite(
+    system: Structure | str | Path,
+    motions: Sequence[LoadingLike] = (),
+    *,
+    law: Law | LawFunction | None = None,
+    posterior: "Posterior | None" = None,
+    members: int = 50,
+    strength: float = 1.0,
+    power_cut_s: float | None = None,
+    step_s: float | None = None,
+    seed: int = 0,
+    allow_untrusted: bool = False,
+    progress: Progress | None = None,
+) -> SuiteRun:
+    """Run `system` under each of the `motions`, with one steady drive for them all.
+
+    Each is a loading, or the file of a ground motion. With none, they are the system file's own.
+    `law`, `posterior`, `members`, `strength`, `power_cut_s`, `step_s`, `seed`, `allow_untrusted`
+    and `progress` are as for `simulate_system`. Returns each motion's run, and the mean ratios.
+
+    Example: `simulate_suite("examples/three-storey.toml", ["a.AT2", "b.AT2"]).to_pandas()`
     """
     structure = system if isinstance(system, Structure) else load_structure(system)
     structure.check_trusted(allow_untrusted)
-    loading = loading_of(structure, loading)
-    progress = progress or no_progress
-    if not 2 <= members <= _MOST_MEMBERS:
-        raise InputError(f"Give from 2 to {_MOST_MEMBERS} members, not {members}.")
-    factors = _mean_factors(structure, posterior)
+    loadings, progress = loadings_of(structure, motions), progress or no_progress
     board = law_table(structure)
     if isinstance(law, Law):
         board = msgspec.structs.replace(board, rate_hz=law.rate_hz)
-    laws = _laws(structure, law, board, factors)
-    has_no_effect = bool(laws) and not any(damper.max_drive for damper in structure.dampers)
-    passive = _passive(structure)
-    if "on" not in passive:
-        laws = ()
+    designed = Variant(_mean_factors(structure, posterior))
+    met = _with_faults(designed, strength, power_cut_s, board)
+    drawn = _members(structure, posterior, met, members, seed)
 
+    def prepared(loading: Loading) -> Scenario:
+        return Scenario(structure, loading, board, designed, strength=strength, step_s=step_s)
+
+    laws = _laws(structure, law, board, designed.factors)
     progress("Choosing the step", None)
-    substeps, step_error = choose_substeps(
-        list(passive.values())[len(passive) > 1 :], loading, factors, board.rate_hz, step_s
-    )
-    function = None if isinstance(law, Law) else law
-    runs = _Runs(loading, board, substeps, function, seed)
+    scenarios = list(mapped(prepared, loadings))
     progress("Simulating", None)
-    cases = runs.passive(structure, factors)
-    # One controller is designed, for the central system. It then meets every sample.
-    makers = [
-        follower_maker(structure.dampers[place], place, each, board, cases["off"], cases["on"])
-        for place, each in enumerate(laws)
-    ]
-    cases |= runs.controlled(structure, factors, makers)
-    if drawn := list(_members(structure, posterior, members, seed)):
-        _check_room(cases, len(drawn))
-        sampled: list[dict[str, Case]] = []
-        for member in drawn:
-            progress("Simulating the posterior's samples", len(sampled) / len(drawn))
-            sampled.append(runs.passive(*member) | runs.controlled(*member, makers))
-        cases = {name: case.with_bands([s[name] for s in sampled]) for name, case in cases.items()}
-    cases, found = _judged(structure, cases, posterior, step_error)
-    return SystemRun(
-        structure=structure,
-        loading=loading,
-        cases=cases,
-        laws=() if function else laws,
-        rate_hz=board.rate_hz,
-        step_s=runs.step_s,
-        step_error_percent=100 * step_error,
-        members=len(drawn),
-        warnings=(*loading.warnings, *found, *[NO_EFFECT] * has_no_effect),
-    )
+    function = None if isinstance(law, Law) else law
+    is_trusted = posterior is None or posterior.trusted
+    plan = _Plan(_steady_drives(scenarios), laws, function, met, drawn, is_trusted, seed)
+    runs = []
+    # A user's function may keep a state, so it meets one motion at a time.
+    for run in (map if function else mapped)(plan.run, scenarios):
+        runs.append(run)
+        progress("Simulating", len(runs) / len(scenarios))
+    return SuiteRun(motions=tuple(runs))
 
 
 @dataclass(frozen=True, eq=False)
-class _Runs:
-    """What the central system and every sample of its posterior share."""
+class _Plan:
+    """What every motion shares. `met` is the central system, and `drawn` posterior's samples."""
 
-    loading: Loading
-    board: LawTable
-    substeps: int
+    drives: dict[str, Floats]
+    laws: tuple[Law, ...]
     function: LawFunction | None
+    met: Variant
+    drawn: list[Variant]
+    is_posterior_trusted: bool
     seed: int
 
-    @property
-    def step_s(self) -> float:
-        return 1 / self.board.rate_hz / self.substeps
-
-    def passive(self, structure: Structure, factors: Floats) -> dict[str, Case]:
-        cases = {}
-        for name, (each, drives) in _passive(structure).items():
-            history = Plant(each, self.loading, self.step_s, factors).run_steady(drives)
-            cases[name] = Case.of(each, history, self.substeps, drives)
-        return cases
-
-    def controlled(
-        self, structure: Structure, factors: Floats, makers: Sequence[FollowerMaker]
-    ) -> dict[str, Case]:
-        if not makers:
-            return {}
-        plant = Plant(structure, self.loading, self.step_s, factors)
-        followers = [make() for make in makers]
-        history, drive, wanted_n, tripped_s = run_controlled(
-            plant, structure.dampers, followers, self.board, self.seed, self.function
+    def run(self, scenario: Scenario) -> SystemRun:
+        structure, own = scenario.structure, self.function and OwnLaw(self.function)
+        (cases,) = self._cases(scenario, own, [self.met])
+        if self.drawn:
+            _check_room(cases, len(self.drawn))
+            groups = [self.drawn[at : at + LANES] for at in range(0, len(self.drawn), LANES)]
+            done = (map if own else mapped)(lambda it: self._cases(scenario, own, it), groups)
+            sampled = [member for group in done for member in group]
+            cases = {n: case.with_bands([each[n] for each in sampled]) for n, case in cases.items()}
+        if "steady" in cases:
+            drive = float(self.drives["steady"][np.argmax(structure.max_drives > 0)])
+            cases["steady"] = replace(cases["steady"], steady_drive=drive)
+        cases, found = judged(structure, cases, scenario.step_error, self.is_posterior_trusted)
+        found += own.warnings if own else ()
+        found += [NO_EFFECT] if self.laws and "steady" not in cases else []
+        return SystemRun(
+            structure=structure,
+            loading=scenario.loading,
+            cases=cases,
+            laws=self.laws if "controlled" in cases and not own else (),
+            rate_hz=scenario.board.rate_hz,
+            step_s=scenario.step_s,
+            step_error_percent=100 * scenario.step_error,
+            members=len(self.drawn),
+            strength=self.met.strength,
+            power_cut_s=self.met.power_cut_s if self.met.power_cut_s < math.inf else None,
+            warnings=(*scenario.loading.warnings, *found),
         )
-        case = Case.of(structure, history, self.substeps, drive, wanted_n, tripped_s)
-        return {"controlled": case}
+
+    def _cases(
+        self, scenario: Scenario, own: OwnLaw | None, variants: list[Variant]
+    ) -> list[dict[str, Case]]:
+        runs = scenario.passive(self.drives, variants)
+        if self.laws and "on" in self.drives:
+            controlled = scenario.controlled(self.laws, own, variants, self.seed)
+            runs = [
+                each | {"controlled": case} for each, case in zip(runs, controlled, strict=True)
+            ]
+        return [{name: case.beside(each["none"]) for name, case in each.items()} for each in runs]
 
 
-def _passive(structure: Structure) -> dict[str, tuple[Structure, Floats]]:
-    cases = {"none": (replace(structure, dampers=()), np.zeros(0))}
-    most = np.array([damper.max_drive for damper in structure.dampers])
+def _steady_drives(scenarios: Sequence[Scenario]) -> dict[str, Floats]:
+    """By the name of their case."""
+    dampers, most = scenarios[0].structure.dampers, scenarios[0].structure.max_drives
+    if most.any():
+        share = best_steady_share([each.scorer().coarse() for each in scenarios])
+        return {"off": 0 * most, "on": most, "steady": share * most}
     only = {
         f"{damper.only_drive:.3g} {damper.model.drive_unit}" if damper.only_drive else "off": None
-        for damper in structure.dampers
+        for damper in dampers
         if damper.only_drive is not None
     }
-    if only and not most.any():
-        return cases | {", ".join(only): (structure, most)}
-    return cases | ({"off": (structure, 0 * most), "on": (structure, most)} if len(most) else {})
-
-
-def _judged(
-    structure: Structure, cases: dict[str, Case], posterior: Posterior | None, step_error: float
-) -> tuple[dict[str, Case], list[CodedWarning]]:
-    """Each case with its own warnings, and the run's. Beside others, "none" is only a yardstick."""
-    damped = {name: case for name, case in cases.items() if name != "none"}
-    bare = [*findings(replace(structure, dampers=()), {"none": cases["none"]}, posterior, 0.0)]
-    found = [*findings(structure, damped or cases, posterior, step_error)]
-    judged = {
-        name: replace(case, warnings=tuple(it.warning for it in found if name in it.runs))
-        for name, case in cases.items()
-    }
-    if damped:
-        judged["none"] = replace(cases["none"], warnings=tuple(it.warning for it in bare))
-    return judged, [it.warning for it in found]
+    return dict.fromkeys([", ".join(only)] if only else ["off", "on"] if dampers else [], most)
 
 
 def _laws(
-    structure: Structure, law: Law | LawFunction | None, board: LawTable, factors: Floats
+    structure: Structure, law: Law | LawFunction | None, board: LawTable, factors: Floats | None
 ) -> tuple[Law, ...]:
     if law is None:
         return () if structure.law is None else design_laws(structure, factors=factors)
@@ -178,6 +213,19 @@ def _laws(
     return laws
 
 
+def _with_faults(
+    designed: Variant, strength: float, power_cut_s: float | None, board: LawTable
+) -> Variant:
+    if not 0 < strength < math.inf:
+        raise InputError(f"A damper's strength must be above 0, not {strength}.")
+    if power_cut_s is None:
+        return designed._replace(strength=strength)
+    if not 0 <= power_cut_s < math.inf:
+        raise InputError(f"The power is cut at {power_cut_s} s. Give a time from 0 up.")
+    at_a_sample_s = round(power_cut_s * board.rate_hz) / board.rate_hz
+    return designed._replace(strength=strength, power_cut_s=at_a_sample_s)
+
+
 def _check_room(cases: dict[str, Case], members: int) -> None:
     each = sum(getattr(case, name).nbytes for case in cases.values() for name in HISTORIES)
     if members * each > _MOST_BYTES_OF_MEMBERS:
@@ -187,30 +235,33 @@ def _check_room(cases: dict[str, Case], members: int) -> None:
         )
 
 
-def _mean_factors(structure: Structure, posterior: Posterior | None) -> Floats:
+def _mean_factors(structure: Structure, posterior: "Posterior | None") -> Floats:
     if posterior is None:
         return structure.factors_or_ones(None)
-    if posterior.names != tuple(structure.priors):
+    if posterior.names != tuple(structure.factors):
         raise InputError(
             f"The posterior is of {', '.join(posterior.names)}, and {structure.origin} has the "
-            f"factors: {', '.join(structure.priors) or 'none'}. Give one from `update` on this "
+            f"factors: {', '.join(structure.factors) or 'none'}. Give one from `update` on this "
             f"file. A damper's posterior goes after {option('damper')}."
         )
     return np.asarray(posterior.samples.mean(axis=0))
 
 
 def _members(
-    structure: Structure, posterior: Posterior | None, count: int, seed: int
-) -> Iterator[tuple[Structure, Floats]]:
+    structure: Structure, posterior: "Posterior | None", central: Variant, count: int, seed: int
+) -> list[Variant]:
+    if not 2 <= count <= _MOST_MEMBERS:
+        raise InputError(f"Give from 2 to {_MOST_MEMBERS} members, not {count}.")
     if posterior is None and not any(damper.posterior for damper in structure.dampers):
-        return
+        return []
     random = np.random.default_rng([seed, 1])
     # A place in each posterior. Dampers with one posterior are one product, and share theirs.
-    for of_factors, *of_dampers in (
-        np.array([random.permutation(count) for _ in range(3)]).T + 0.5
-    ) / count:
-        dampers = tuple(damper.sampled(*of_dampers) for damper in structure.dampers)
-        factors = structure.factors_or_ones(None)
-        if posterior:
-            factors = posterior.samples[int(of_factors * len(posterior.samples))]
-        yield replace(structure, dampers=dampers), factors
+    places = (np.array([random.permutation(count) for _ in range(3)]).T + 0.5) / count
+    factors = np.array([central.factors]) if posterior is None else posterior.samples
+    return [
+        central._replace(
+            factors=factors[int(of_factors * len(factors))],
+            models=tuple(damper.sampled(*of_dampers) for damper in structure.dampers),
+        )
+        for of_factors, *of_dampers in places
+    ]

@@ -1,16 +1,17 @@
 """The reasons, if any, to doubt each case of a simulation."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
-from mrdamper.analysis.bayes.posterior import Posterior
 from mrdamper.messages import option
 from mrdamper.models.validity import NO_COIL_LAG
 from mrdamper.structures.dynamics.convergence import TOLERANCE
 from mrdamper.structures.dynamics.damper_limits import Finding, limit_findings
 from mrdamper.structures.simulation.case import Case
 from mrdamper.structures.system.dampers import MountedDamper
+from mrdamper.structures.system.excitation import Loading, file_of
 from mrdamper.structures.system.structure import Structure
-from mrdamper.warning import CodedWarning
+from mrdamper.warning import CodedWarning, about, coded
 
 _ENERGY_TOLERANCE_PERCENT = 1.0
 _MOST_LIFTED_PERCENT = 1.0
@@ -22,8 +23,34 @@ NO_EFFECT = CodedWarning(
 )
 
 
-def findings(
-    structure: Structure, cases: Mapping[str, Case], posterior: Posterior | None, step_error: float
+def judged(
+    structure: Structure, cases: Mapping[str, Case], step_error: float, is_posterior_trusted: bool
+) -> tuple[dict[str, Case], list[CodedWarning]]:
+    """Each case with its own warnings, and the run's. Beside others, "none" is only a yardstick."""
+    bare, damped = {"none": cases["none"]}, {n: it for n, it in cases.items() if n != "none"}
+    found = [*_findings(structure, damped or bare, step_error, is_posterior_trusted)]
+    apart = [*_findings(replace(structure, dampers=()), bare, 0.0, is_posterior_trusted)]
+    every = [*found, *apart] if damped else found
+    return {
+        name: replace(case, warnings=tuple(it.warning for it in every if name in it.runs))
+        for name, case in cases.items()
+    }, [it.warning for it in found]
+
+
+def by_motion(
+    loadings: Sequence[Loading], warnings: Sequence[Sequence[str]]
+) -> tuple[CodedWarning, ...]:
+    """A suite's warnings. One that only some of its motions have is led by each of their names."""
+    shared = [coded(it) for it in warnings[0] if all(it in own for own in warnings)]
+    others = (
+        about(file_of(loading), [it for it in own if it not in shared])
+        for loading, own in zip(loadings, warnings, strict=True)
+    )
+    return (*shared, *(warning for each in others for warning in each))
+
+
+def _findings(
+    structure: Structure, cases: Mapping[str, Case], step_error: float, is_posterior_trusted: bool
 ) -> Iterator[Finding]:
     errors = {name: case.measures["energy_error_percent"] for name, case in cases.items()}
     if step_error > TOLERANCE:
@@ -35,7 +62,7 @@ def findings(
             f"Give a shorter {option('step')}."
         )
         yield Finding(CodedWarning("energy-unbalanced", message, withdraws_trust=True), names)
-    if posterior and not posterior.trusted:
+    if not is_posterior_trusted:
         message = "The structure's posterior is not trusted, so neither are the bands."
         warning = CodedWarning("posterior-untrusted", message, withdraws_trust=True)
         yield Finding(warning, tuple(cases))

@@ -4,33 +4,36 @@ import math
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import msgspec
-from scipy.special import stdtrit
 
-from mrdamper.analysis.bayes.bands import central_model
-from mrdamper.analysis.bayes.posterior import Posterior
 from mrdamper.analysis.bayes.saved import load_damper
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel, Interval
+from mrdamper.models.model_file import FORMAT, from_document
 from mrdamper.models.published import spencer_1997
 from mrdamper.records.drive_levels import are_distinct
 from mrdamper.records.units import NUMBER, common_unit
+from mrdamper.structures.system.resizing import resized
 from mrdamper.structures.system.table import Amount, Name, Positive, TomlTable
+
+if TYPE_CHECKING:
+    from mrdamper.analysis.bayes.posterior import Posterior
 
 MM_IN_M = 1000.0
 
 #: A model, the posterior of one, or the file of either.
-DamperLike = DamperModel | Posterior | str | Path
+DamperLike: TypeAlias = "DamperModel | Posterior | str | Path"
 
 #: Each set, and the largest drive that its authors gave it.
 _PUBLISHED = {"spencer-1997": (spencer_1997(x0_mm=0), 2.25)}
 #: A `max_drive` is a slip of its unit if it is this many times the largest known drive.
 _SLIP_FACTOR = 10
 _MOST_DRIVE = 1000.0
+_Scale = Annotated[float, msgspec.Meta(ge=1e-6, le=1e6)]
 
 
 class DamperTable(TomlTable):
@@ -40,7 +43,9 @@ class DamperTable(TomlTable):
     )
 
     between: tuple[Name, Name]
-    model: str | None = None
+    model: str | dict[str, Any] | None = None
+    force_scale: _Scale = 1.0
+    stroke_scale: _Scale = 1.0
     dashpot_n_s_m: Amount | None = None
     count: Annotated[int, msgspec.Meta(ge=1, le=10**6)] = 1
     lever_ratio: Positive = 1.0
@@ -54,7 +59,8 @@ class MountedDamper:
 
     `drive` is the steady drive under which the structure was measured, for updating. `factor` is
     the place of the structure's factor that scales the force, if one does. `known_drives` are
-    those that the model was fitted on, or published for.
+    those that the model was fitted on, or published for. `model` is `source`, as it was given,
+    without its rig and at the two scales.
     """
 
     name: str
@@ -64,11 +70,11 @@ class MountedDamper:
     drive: float = 0.0
     max_drive: float = 0.0
     known_drives: Interval | None = None
-    posterior: Posterior | None = None
+    posterior: "Posterior | None" = None
+    source: DamperModel
+    force_scale: float = 1.0
+    stroke_scale: float = 1.0
     factor: int | None = None
-
-    def at(self, factors: Floats) -> DamperModel:
-        return self.model if self.factor is None else self.model.scaled(factors[self.factor])
 
     @property
     def only_drive(self) -> float | None:
@@ -77,25 +83,27 @@ class MountedDamper:
             return None
         return sum(self.known_drives) / 2
 
-    def sampled(self, share: float, strength_share: float) -> "MountedDamper":
+    def sampled(self, share: float, strength_share: float) -> DamperModel:
         """If it has a posterior, the sample that lies `share` of the way through it.
 
         Its strength is the quantile `strength_share` of the scatter between the damper's runs.
         """
         if not (posterior := self.posterior):
-            return self
+            return self.model
+        from scipy.special import stdtrit
+
         sample = posterior.samples[int(share * len(posterior.samples))]
         drawn = dict(zip(posterior.names, sample, strict=True))
-        values = {name: drawn.get(name, value) for name, value in self.model.parameters.items()}
-        model = replace(self.model, parameters=values).without_rig()
+        values = {name: drawn.get(name, value) for name, value in self.source.parameters.items()}
+        model = replace(self.source, parameters=values).without_rig()
         if scatter := model.scatter:
             spread = stdtrit(scatter.degrees_of_freedom, strength_share) * scatter.strength
             model = model.scaled(math.exp(spread))
-        return replace(self, model=model)
+        return resized(model, self.force_scale, self.stroke_scale)
 
 
 def mount_damper(
-    name: str, table: DamperTable, span: Floats, folder: Path, instead: DamperLike | None
+    name: str, table: DamperTable, span: Floats, folder: Path, instead: "DamperLike | None"
 ) -> MountedDamper:
     """`span` is how far the ends move apart for a unit of each row. A dashpot is never replaced."""
     if not span.any():
@@ -108,17 +116,22 @@ def mount_damper(
         raise InputError("give a model or dashpot_n_s_m, not both.")
     if isinstance(source, str | Path):
         model, posterior = load_damper(Path(source))
-    elif isinstance(source, Posterior):
-        model, posterior = central_model(source), source
-    else:
+    elif isinstance(source, DamperModel):
         model, posterior = source, None
-    known = _known_drives(table, model)
+    else:
+        from mrdamper.analysis.bayes.bands import central_model
+
+        model, posterior = central_model(source), source
+    known = _known_drives(model)
     mounted = MountedDamper(
         name=name,
-        model=model.without_rig(),
+        model=resized(model.without_rig(), table.force_scale, table.stroke_scale),
+        source=model,
+        force_scale=table.force_scale,
+        stroke_scale=table.stroke_scale,
         stroke=table.lever_ratio * span,
         count=table.count,
-        drive=0.0 if table.drive is None else _drive(table.drive, "drive", model),
+        drive=0.0 if table.drive is None else drive_of(table.drive, "drive", model),
         max_drive=_max_drive(table, model, known),
         known_drives=known,
         posterior=posterior,
@@ -137,7 +150,10 @@ def dashpot(damping_n_s_mm: float) -> DamperModel:
     return DamperModel(name="bingham", parameters=parameters, origin="a linear dashpot")
 
 
-def _source(model: str | None, folder: Path) -> DamperModel | Path:
+def _source(model: str | dict[str, Any] | None, folder: Path) -> DamperModel | Path:
+    if isinstance(model, dict):
+        zeros = {"reference_position_mm": 0, "force_offset_n": 0}
+        return from_document({"format": FORMAT, "version": 2, "zeros": zeros, **model}, "model")
     if model in _PUBLISHED:
         return _PUBLISHED[model][0]
     if model is None or not (folder / model).is_file():
@@ -149,15 +165,18 @@ def _source(model: str | None, folder: Path) -> DamperModel | Path:
     return folder / model
 
 
-def _known_drives(table: DamperTable, model: DamperModel) -> Interval | None:
+def is_published(model: DamperModel, name: object) -> bool:
+    return model == _PUBLISHED.get(str(name), (None,))[0]
+
+
+def _known_drives(model: DamperModel) -> Interval | None:
     if model.fitted_range:
         return model.fitted_range.drive
-    published, most = _PUBLISHED.get(table.model or "", (None, 0.0))
-    return (0.0, most) if model == published else None
+    return next(((0.0, most) for it, most in _PUBLISHED.values() if model == it), None)
 
 
 def _max_drive(table: DamperTable, model: DamperModel, known: Interval | None) -> float:
-    stated = None if table.max_drive is None else _drive(table.max_drive, "max_drive", model)
+    stated = None if table.max_drive is None else drive_of(table.max_drive, "max_drive", model)
     if not model.needs_drive:
         return 0.0
     if stated is not None:
@@ -171,13 +190,13 @@ def _max_drive(table: DamperTable, model: DamperModel, known: Interval | None) -
         return stated
     if known:
         return known[1]
-    published, most = _PUBLISHED.get(table.model or "", (None, 0.0))
+    published, most = _PUBLISHED.get(str(table.model), (None, 0.0))
     if published and published.drive_unit == model.drive_unit:
         return most
     return model.parameters["full_drive"]
 
 
-def _drive(text: str, key: str, model: DamperModel) -> float:
+def drive_of(text: str, key: str, model: DamperModel) -> float:
     number = re.fullmatch(rf"\s*({NUMBER})(.*)", text)
     unit = number and common_unit(number[2])
     example = f'"1{model.drive_unit or "A"}"'

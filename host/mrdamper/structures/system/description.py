@@ -7,7 +7,6 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from scipy import stats
 from scipy.sparse import coo_array, csr_array
 
 from mrdamper.arrays import Floats
@@ -15,6 +14,7 @@ from mrdamper.errors import InputError, concerning
 from mrdamper.schema import check_version, read_toml
 from mrdamper.structures.system.dampers import DamperLike, DamperTable, MountedDamper, mount_damper
 from mrdamper.structures.system.excitation import MotionTable
+from mrdamper.structures.system.factors import Factor
 from mrdamper.structures.system.frame import assemble_frame
 from mrdamper.structures.system.matrices import Matrix, assemble_matrices, symmetric_matrix
 from mrdamper.structures.system.modes import check_stable
@@ -23,8 +23,9 @@ from mrdamper.structures.system.shear import assemble_quarter_car, assemble_shea
 from mrdamper.structures.system.structure import Assembly, Structure
 from mrdamper.structures.system.table import Amount, Name, Number, TomlTable, listed, look_up
 
-VERSION = 1
-#: Dyke's frame with its damper and law: examples/three-storey.toml, for an installed package.
+#: Version 2 has more keys, and reads those of version 1 as they were.
+VERSION = 2
+#: Dyke's frame with its damper, under clipped-optimal control: the demo's.
 THREE_STOREY = Path(__file__).with_name("three-storey.toml")
 
 _MOST_FLOORS_SHOWN = _MOST_MODES_UNASKED = 100
@@ -51,19 +52,7 @@ class _Description(TomlTable):
     law: dict[str, Any] | None = None
 
 
-class _Factor(TomlTable):
-    remedy = (
-        "Name the parts that it scales, and give one prior, such as uniform = [0.5, 1.5], "
-        "loguniform = [0.1, 10] or lognormal = [mu, sigma]."
-    )
-
-    scales: Name | list[Name]
-    uniform: tuple[Number, Number] | None = None
-    loguniform: tuple[Number, Number] | None = None
-    lognormal: tuple[Number, Number] | None = None
-
-
-def load_structure(path: str | Path, damper: DamperLike | None = None) -> Structure:
+def load_structure(path: str | Path, damper: "DamperLike | None" = None) -> Structure:
     """A structure, or a whole system. `damper` takes the place of the models that it names."""
     path = Path(path)
     document = read_toml(path)
@@ -73,7 +62,7 @@ def load_structure(path: str | Path, damper: DamperLike | None = None) -> Struct
         return _build(description, path, damper)
 
 
-def _build(table: _Description, path: Path, damper: DamperLike | None) -> Structure:
+def _build(table: _Description, path: Path, damper: "DamperLike | None") -> Structure:
     assembly = _assemble(table, path.parent)
     is_car = table.quarter_car is not None
     ground = "z" if is_car and table.ground is None and table.forces is None else table.ground
@@ -81,22 +70,27 @@ def _build(table: _Description, path: Path, damper: DamperLike | None) -> Struct
         raise InputError('say what shakes it: either ground = "x", or a [forces] table.')
     if table.road is not None and (table.motion is not None or ground is None):
         raise InputError("[road] is what shakes it. Leave out [motion] and [forces].")
-    factors = {name: _Factor.of(each, f"factors.{name}") for name, each in table.factors.items()}
+    factors = {name: Factor.of(each, f"factors.{name}") for name, each in table.factors.items()}
     owners = _owners(factors, assembly, table.dampers)
+    for name, factor in factors.items():
+        factor.check(name)
     dashpots = _dashpots(table, assembly, path.parent)
     if table.damping is None and dashpots is None and not table.dampers:
         raise InputError("it has no damping. Give a ratio, as in damping = 0.02, or a matrix.")
     sensors = _sensors(table, assembly)
+    influence = None if ground is None else assembly.influence(ground)
     structure = Structure(
         mass=assembly.mass,
         stiffness=assembly.stiffness,
         substructures=tuple(_substructure(factor, assembly) for factor in factors.values()),
-        priors={name: _prior(name, factor) for name, factor in factors.items()},
+        factors=factors,
         damping=_damping(table, int(np.count_nonzero(assembly.mass.diagonal()))),
         sensors=sensors,
-        influence=None if ground is None else assembly.influence(ground),
+        influence=influence,
+        sway=np.ones(len(assembly.points)) if influence is None else influence,
         loaded={} if table.forces is None else _rows(table.forces, "forces", assembly),
         origin=str(path),
+        path=path,
         dashpots=dashpots,
         dampers=tuple(_dampers(table, assembly, path.parent, damper, owners)),
         points=assembly.points if 0 < len(assembly.points) <= _MOST_FLOORS_SHOWN else sensors,
@@ -138,7 +132,7 @@ def _dampers(
     table: _Description,
     assembly: Assembly,
     folder: Path,
-    instead: DamperLike | None,
+    instead: "DamperLike | None",
     owners: dict[str, int],
 ) -> Iterator[MountedDamper]:
     tables = {name: DamperTable.of(each, f"dampers.{name}") for name, each in table.dampers.items()}
@@ -153,7 +147,7 @@ def _dampers(
 
 
 def _owners(
-    factors: dict[str, _Factor], assembly: Assembly, dampers: dict[str, Any]
+    factors: dict[str, Factor], assembly: Assembly, dampers: dict[str, Any]
 ) -> dict[str, int]:
     """The place of the factor that scales each part or damper."""
     known = {**assembly.parts, **dampers}
@@ -167,7 +161,7 @@ def _owners(
     return owners
 
 
-def _substructure(factor: _Factor, assembly: Assembly) -> csr_array:
+def _substructure(factor: Factor, assembly: Assembly) -> csr_array:
     names = map(str, listed(factor.scales))
     parts = [coo_array(assembly.parts[name]) for name in names if name in assembly.parts]
     if not parts:
@@ -175,25 +169,6 @@ def _substructure(factor: _Factor, assembly: Assembly) -> csr_array:
     # All entries at once: adding the parts in turn would take the square of their number.
     values, rows, columns = np.hstack([(part.data, *part.coords) for part in parts])
     return csr_array((values, (rows.astype(int), columns.astype(int))), shape=assembly.mass.shape)
-
-
-def _prior(name: str, factor: _Factor) -> Any:
-    given = [pair for pair in (factor.uniform, factor.loguniform, factor.lognormal) if pair]
-    if len(given) != 1:
-        raise InputError(f"factors.{name} has {len(given)} priors. {factor.remedy}")
-    first, second = given[0]
-    if factor.lognormal:
-        if second <= 0:
-            raise InputError(f"factors.{name}.lognormal is [mu, sigma]. Give a sigma above 0.")
-        return stats.lognorm(second, scale=np.exp(first))
-    if not 0 < first < second:
-        raise InputError(
-            f"the prior of {name} is [{first:g}, {second:g}]. Give 0 < low < high: "
-            "at a factor of 0, the structure could be a mechanism."
-        )
-    if factor.uniform:
-        return stats.uniform(first, second - first)
-    return stats.loguniform(first, second)
 
 
 def _damping(table: _Description, most_modes: int) -> Floats:

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from scipy import io, sparse
+from scipy import sparse
 
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
@@ -107,6 +107,8 @@ def _read(source: str, folder: Path) -> sparse.csr_array:
 
 
 def _variables(path: Path, kind: str) -> dict[str, Any]:
+    from scipy import io
+
     if kind == "mat":
         if io.matlab.matfile_version(path)[0] == 2:
             return _hdf5_variables(path)

@@ -9,7 +9,7 @@ from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.structures.system.structure import Structure
 
-_MOST_DENSE_ROWS = 600
+_MOST_DENSE_ROWS, _MOST_STACKED_ROWS = 600, 50
 _LEAST_PIVOT = 1e-11
 
 
@@ -30,6 +30,19 @@ def lowest_modes(structure: Structure, factors: Floats, count: int) -> tuple[Flo
     return np.sqrt(squares[order]), shapes[:, order]
 
 
+def stacked_modes(structure: Structure, factors: Floats, count: int) -> tuple[Floats, Floats]:
+    """`lowest_modes` for each row of `factors`. A small structure has all solved in one call."""
+    if len(factors) == 1 or structure.mass.shape[0] > _MOST_STACKED_ROWS:
+        omegas, shapes = zip(*(lowest_modes(structure, row, count) for row in factors), strict=True)
+        return np.array(omegas), np.array(shapes)
+    mass, whole, *parts = structure.dense_matrices
+    stiffnesses = whole + np.tensordot(factors - 1, np.reshape(parts, (-1, *whole.shape)), 1)
+    roots = np.linalg.inv(np.linalg.cholesky(stiffnesses))
+    flexibilities, vectors = np.linalg.eigh(roots @ mass @ roots.mT)
+    omegas = 1 / np.sqrt(np.maximum(flexibilities[:, ::-1][:, :count], 1e-300))
+    return omegas, roots.mT @ vectors[..., ::-1][..., :count] * omegas[:, None]
+
+
 def natural_frequencies_hz(structure: Structure, factors: Floats | None = None) -> Floats:
     """Of the modes that the structure keeps, with every factor 1 unless they are given."""
     factors = structure.factors_or_ones(factors)
@@ -45,12 +58,12 @@ def check_stable(structure: Structure) -> None:
         spare = 1e-6 * abs(structure.dashpots).max() * eye_array(structure.mass.shape[0])
         if not _is_positive_definite(structure.dashpots + spare):
             raise InputError("damping_matrix would feed energy to some motion. Check its entries.")
-    if not _is_positive_definite(structure.stiffness_at(np.ones(len(structure.priors)))):
+    if not _is_positive_definite(structure.stiffness_at(structure.factors_or_ones(None))):
         raise InputError(
             "the structure is a mechanism: some part can move with no stiffness to resist it. "
             "Check the supports, that every node is joined, and that no stiffness is 0."
         )
-    softest = np.array([law.ppf(1e-6) for law in structure.priors.values()])
+    softest = np.array([factor.lowest for factor in structure.factors.values()])
     if not _is_positive_definite(structure.stiffness_at(softest)):
         raise InputError(
             "the structure is a mechanism at the low end of the priors. Raise them, and check "

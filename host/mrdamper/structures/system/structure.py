@@ -1,8 +1,9 @@
 """A linear structure whose stiffness has an uncertain factor on each substructure. All in SI."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from mrdamper.models.trust import check_trusted
 if TYPE_CHECKING:
     from mrdamper.structures.system.dampers import MountedDamper
     from mrdamper.structures.system.excitation import MotionTable
+    from mrdamper.structures.system.factors import Factor
     from mrdamper.structures.system.roads import Road
 
 GROUND = "ground"
@@ -53,24 +55,26 @@ class Assembly:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Structure:
-    """K(θ) = `stiffness` + Σ (θᵢ − 1) `substructures`[i], in the order of `priors`.
+    """K(θ) = `stiffness` + Σ (θᵢ − 1) `substructures`[i], in the order of `factors`.
 
     `damping` has a ratio for each mode that is kept. `sensors` are the measured rows. The
     structure is shaken by the ground, through `influence`, or else by forces on the `loaded` rows.
 
     A system file adds the rest: a damping matrix, `dashpots`, which acts beside the ratios; the
     `points` that a simulation reports; what shakes it; and its `[law]` table, as it was written.
+    Base shear is along `sway`, each row's movement when the whole moves by 1, if that is known.
     """
 
     mass: csr_array
     stiffness: csr_array
     substructures: tuple[csr_array, ...]
-    priors: Mapping[str, Any]
+    factors: "Mapping[str, Factor]"
     damping: Floats
     sensors: Mapping[str, int]
     influence: Floats | None
     loaded: Mapping[str, int]
     origin: str = "the structure"
+    path: Path | None = None
     dashpots: csr_array | None = None
     dampers: "tuple[MountedDamper, ...]" = ()
     points: Mapping[str, int] = field(default_factory=dict)
@@ -78,6 +82,18 @@ class Structure:
     road: "Road | None" = None
     law: Mapping[str, Any] | None = None
     is_quarter_car: bool = False
+    sway: Floats = field(default_factory=lambda: np.zeros(0))
+
+    @cached_property
+    def priors(self) -> dict[str, Any]:
+        return {name: factor.prior() for name, factor in self.factors.items()}
+
+    def with_modes(self, most: int) -> "Structure":
+        return replace(self, damping=self.damping[:most])
+
+    @property
+    def max_drives(self) -> Floats:
+        return np.array([damper.max_drive for damper in self.dampers])
 
     @property
     def has_real_modes(self) -> bool:
@@ -107,17 +123,22 @@ class Structure:
             return self.influence[self.sensor_rows, None]
         return np.zeros((len(self.sensors), len(self.loaded)))
 
+    @cached_property
+    def dense_matrices(self) -> Floats:
+        """The mass, the stiffness and each substructure."""
+        return np.array([it.toarray() for it in (self.mass, self.stiffness, *self.substructures)])
+
     def check_trusted(self, allow_untrusted: bool) -> None:
         for damper in self.dampers:
             with concerning(f"The damper {damper.name!r}"):
                 check_trusted(damper.model, allow_untrusted)
 
     def factors_or_ones(self, factors: Floats | None) -> Floats:
-        return np.ones(len(self.priors)) if factors is None else np.asarray(factors, float)
+        return np.ones(len(self.factors)) if factors is None else np.asarray(factors, float)
 
     def stiffness_at(self, factors: Floats) -> csr_array:
         if np.shape(factors) != (len(self.substructures),):
-            raise InputError(f"Give one factor for each of: {', '.join(self.priors)}.")
+            raise InputError(f"Give one factor for each of: {', '.join(self.factors)}.")
         pattern, whole, parts = self._stiffness_entries
         return csr_array(
             (whole + parts @ np.subtract(factors, 1), *pattern), shape=self.stiffness.shape

@@ -31,6 +31,8 @@ class TomlTable(msgspec.Struct, forbid_unknown_fields=True):
         """For a table with a `file`, which is named from the system file's `folder`."""
         table = cls.of(values, place)
         file = getattr(table, "file", None)
+        if isinstance(file, list):
+            return msgspec.structs.replace(table, file=[str(folder / each) for each in file])
         return msgspec.structs.replace(table, file=file and str(folder / file))
 
     @classmethod

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from mrdamper.analysis.bayes.posterior import Posterior
 from mrdamper.analysis.bayes.sampling import Sampler, sample_posterior
 from mrdamper.analysis.bayes.white_noise import WhiteNoise
 from mrdamper.arrays import Floats
+from mrdamper.cores import mapped, one_blas_thread
 from mrdamper.display import Displayed
 from mrdamper.errors import InputError
 from mrdamper.io.channels import Channels
@@ -27,6 +28,7 @@ from mrdamper.structures.system.modes import natural_frequencies_hz
 from mrdamper.structures.system.structure import Structure
 from mrdamper.structures.updating.measurements import at_rate_of, match_measurements, without_ground
 from mrdamper.structures.updating.reduction import Reduced, reduce_structure
+from mrdamper.structures.updating.surrogate import Surrogate
 from mrdamper.tables import values_of
 from mrdamper.warning import CodedWarning
 
@@ -77,6 +79,7 @@ class StructureUpdate(Displayed):
         }
 
 
+@one_blas_thread()
 def update_structure(
     structure: Structure,
     loading: Loading,
@@ -98,7 +101,7 @@ def update_structure(
     structure, warnings = match_measurements(structure, loading, measured)
     values = measured.acceleration_m_s2
     noise = WhiteNoise(values.size, float(np.std(values)), noise_m_s2)
-    model: Reduced | TimeHistory
+    model: Reduced | Surrogate
     misfit: Callable[[Floats], Floats]
     whole: Callable[[Floats], Floats]
     if structure.has_real_modes:
@@ -110,8 +113,8 @@ def update_structure(
         whole = partial(structure_response, structure, loading)
     else:
         accurate = TimeHistory.accurate(structure, loading, structure.factors_or_ones(None))
-        model = accurate.coarse_surrogate(values)
-        misfit = partial(model.squared_residuals, values)
+        model = Surrogate.of(accurate, values)
+        misfit = model.squared_residuals
         whole = accurate.response
     posterior = sample_posterior(
         structure.priors,
@@ -144,20 +147,21 @@ def update_structure(
 
 
 def _predictions(
-    model: Reduced | TimeHistory, posterior: Posterior
+    model: Reduced | Surrogate, posterior: Posterior
 ) -> tuple[Floats, tuple[Floats, Floats]]:
     points, which, counts = np.unique(
         posterior.samples, axis=0, return_inverse=True, return_counts=True
     )
     weights = np.bincount(which.ravel(), posterior.paper_weights)
     shares = counts / counts.sum()
-    ensemble, mean, square = np.zeros((3, *model.responses(points[:1]).shape[1:]))
-    for start in range(0, len(points), _ROWS_AT_ONCE):
+
+    def sums(start: int) -> Floats:
         rows = slice(start, start + _ROWS_AT_ONCE)
         responses = model.responses(points[rows])
-        ensemble += np.einsum("r,rts->ts", weights[rows], responses)
-        mean += np.einsum("r,rts->ts", shares[rows], responses)
-        square += np.einsum("r,rts,rts->ts", shares[rows], responses, responses)
+        means = np.tensordot([weights[rows], shares[rows]], responses, 1)
+        return np.array([*means, np.tensordot(shares[rows], responses**2, 1)])
+
+    ensemble, mean, square = reduce(np.add, mapped(sums, range(0, len(points), _ROWS_AT_ONCE)))
     variance = np.maximum(square - mean**2, 0) + np.mean(posterior.noise["sd"] ** 2)
     reach = ndtri(0.95) * np.sqrt(variance)
     return ensemble, (mean - reach, mean + reach)
@@ -217,10 +221,10 @@ def _reduction_warnings(
         )
 
 
-def _damper_warnings(model: Reduced | TimeHistory, posterior: Posterior) -> Iterator[CodedWarning]:
-    if isinstance(model, TimeHistory):
-        history = model.history(posterior.best)
-        for place, damper in enumerate(model.structure.dampers):
+def _damper_warnings(model: Reduced | Surrogate, posterior: Posterior) -> Iterator[CodedWarning]:
+    if isinstance(model, Surrogate):
+        (history,) = model.coarse.histories(posterior.best[None])
+        for place, damper in enumerate(model.coarse.structure.dampers):
             demand = Demand.of(history, place, damper.count, (damper.drive, damper.drive))
             yield from (it.warning for it in limit_findings(damper, {"in the best sample": demand}))
 

@@ -12,7 +12,7 @@ from mrdamper.views.monitor.limits import Limits
 
 if TYPE_CHECKING:
     from mrdamper.board.force_control.control_session import ControlSession
-    from mrdamper.control.tracker_words import TrackerModel
+    from mrdamper.control.tracker_words import Motion, TrackerModel
     from mrdamper.models.damper import DamperModel
 
 _POLL_S = 0.01
@@ -23,7 +23,7 @@ class ControlSwitch:
 
     With a `law`, a page offers that one. Without a `model`, the first start identifies the damper,
     and later ones with the same limits use what it found. `error` is why the last session ended, if
-    it was not stopped.
+    it was not stopped. `motion` is the one to expect, if it is yet to come.
     """
 
     def __init__(
@@ -32,7 +32,9 @@ class ControlSwitch:
         model: "DamperModel | None" = None,
         law: Law | None = None,
         limits: Limits | None = None,
+        motion: "Motion | None" = None,
     ) -> None:
+        self._motion = motion
         self.model, self.law, self.limits = model, law, limits or Limits()
         self.identified: dict[Limits, TrackerModel] = {}
         self.session: ControlSession | None = None
@@ -88,7 +90,13 @@ class ControlSwitch:
 
                     model = self.model or self.identified.get(limits)
                     session = ControlSession(
-                        self._run, law, model, seconds, epoch=epoch, **asdict(limits)
+                        self._run,
+                        law,
+                        model,
+                        seconds,
+                        motion=self._motion,
+                        epoch=epoch,
+                        **asdict(limits),
                     )
                 with session:
                     self._steer(session, stopped)

@@ -13,6 +13,7 @@ _STYLES = {
     "none": ("no damper", PERSISTENCE),
     "off": ("coil off", CYCLE[0]),
     "on": ("coil on", CYCLE[2]),
+    "steady": ("best steady drive", CYCLE[3]),
     "controlled": ("controlled", CYCLE[1]),
 }
 _QUANTITIES = (
@@ -53,11 +54,11 @@ def system_figure(run: SystemRun) -> Figure:
     figure.suptitle(literal(title), x=0.01, ha="left", fontsize="medium", wrap=True)
     lines = {str(line.get_label()): line for axes in figure.axes for line in axes.lines}
     named = [line for label, line in lines.items() if not label.startswith("_")]
-    figure.legend(handles=named, loc="outside lower center", ncols=5, frameon=False)
+    figure.legend(handles=named, loc="outside lower center", ncols=6, frameon=False)
     return figure
 
 
-def _style(case: str) -> tuple[str, str]:
+def case_style(case: str) -> tuple[str, str]:
     """A damper of one drive has a case that is named for it."""
     return _STYLES.get(case, (f"coil at {case}", _STYLES["on"][1]))
 
@@ -75,7 +76,7 @@ def _strongest(run: SystemRun) -> slice:
 def _draw_histories(axes: Axes, run: SystemRun, history: str, scale: float, within: slice) -> None:
     time_s = run.time_s[within]
     for name, case in run.cases.items():
-        label, colour = _style(name)
+        label, colour = case_style(name)
         values = scale * getattr(case, history)[within, run.top]
         axes.plot(
             time_s, values, color=colour, lw=1.4 if name == "controlled" else 0.9, label=label
@@ -90,7 +91,7 @@ def _draw_peaks(axes: Axes, run: SystemRun, history: str, scale: float) -> None:
     points, key = list(run.structure.points), f"peak_{history}"
     places = np.arange(len(points))
     for name, case in run.cases.items():
-        colour = _style(name)[1]
+        colour = case_style(name)[1]
         axes.plot(scale * case.measures[key], places, "o-", color=colour, lw=1, ms=4)
         if case.bands:
             axes.fill_betweenx(places, *scale * case.bands[key], color=colour, alpha=0.25, lw=0)
@@ -101,7 +102,7 @@ def _draw_peaks(axes: Axes, run: SystemRun, history: str, scale: float) -> None:
 
 def _draw_score(axes: Axes, run: SystemRun, key: str, scale: float) -> None:
     for name, case in run.cases.items():
-        label, colour = _style(name)
+        label, colour = case_style(name)
         axes.barh(label, scale * case.measures[key], color=colour)
         if case.bands:
             axes.plot(scale * case.bands[key], [label] * 2, "|-", color=MEASURED, lw=1)
@@ -115,7 +116,7 @@ def _draw_forces(axes: Axes, run: SystemRun, within: slice) -> None:
     (name, case), damper = list(run.cases.items())[-1], run.structure.dampers[0]
     time_s = run.time_s[within]
     axes.set(xlabel="time (s)", ylabel=f"{literal(damper.name)}\nforce (N)")
-    axes.plot(time_s, case.force_n[within, 0], color=_style(name)[1], lw=1.2)
+    axes.plot(time_s, case.force_n[within, 0], color=case_style(name)[1], lw=1.2)
     axes.margins(x=0)
     if case.wanted_n is None or not damper.max_drive:
         return
@@ -132,5 +133,5 @@ def _draw_forces(axes: Axes, run: SystemRun, within: slice) -> None:
 def _draw_loops(axes: Axes, run: SystemRun, within: slice, history: str, label: str) -> None:
     for name, case in list(run.cases.items())[1:]:
         motion = getattr(case, history)[within, 0]
-        axes.plot(motion, case.force_n[within, 0], color=_style(name)[1], lw=0.5, alpha=0.8)
+        axes.plot(motion, case.force_n[within, 0], color=case_style(name)[1], lw=0.5, alpha=0.8)
     axes.set(xlabel=label, ylabel="force (N)")

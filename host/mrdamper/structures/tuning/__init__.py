@@ -1,0 +1,1 @@
+"""Searches for the law that beats the best steady drive."""

@@ -1,0 +1,172 @@
+"""Finds the law that beats the best steady drive, or finds that none does.
+
+Only the family that wins on motions that it never saw is then tuned on them all.
+"""
+
+import math
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from mrdamper.arrays import Floats
+from mrdamper.control.law import Law
+from mrdamper.cores import mapped, one_blas_thread
+from mrdamper.errors import InputError
+from mrdamper.messages import option
+from mrdamper.progress import Progress, no_progress
+from mrdamper.structures.dynamics.plant import Variant
+from mrdamper.structures.simulation.scenario import Scenario
+from mrdamper.structures.simulation.scores import score_names
+from mrdamper.structures.simulation.steady import best_steady_share
+from mrdamper.structures.simulation.verdict import by_motion, judged
+from mrdamper.structures.system.description import load_structure
+from mrdamper.structures.system.excitation import LoadingLike, file_of, loadings_of
+from mrdamper.structures.system.law_table import LawTable
+from mrdamper.structures.system.structure import Structure
+from mrdamper.structures.tuning.contest import cross_validate, search_families
+from mrdamper.structures.tuning.families import Table, steady_table
+from mrdamper.structures.tuning.goal import Goal
+from mrdamper.structures.tuning.problem import SHARES, Problem
+from mrdamper.structures.tuning.result import Tuning
+from mrdamper.structures.tuning.search import Search, run_generation
+from mrdamper.warning import CodedWarning
+
+_LAST_GENERATIONS = 14
+#: The laws that are run exactly are the best for limits that are tighter by these shares.
+_MARGINS = (-0.005, 0, 0.003, 0.006, 0.01, 0.02, 0.04, 0.08)
+
+
+@one_blas_thread()
+def tune_system(
+    system: Structure | str | Path,
+    motions: Sequence[LoadingLike] = (),
+    *,
+    max_drift_m: float | None = None,
+    max_tyre_load: float | None = None,
+    seed: int = 0,
+    allow_untrusted: bool = False,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> Tuning:
+    """Search the board's laws for `system`, a structure or its file, and return the best.
+
+    Each of the `motions` is a loading, or the file of a ground motion. With none, they are the
+    system file's own. `max_drift_m` limits the mean of the largest peak drift, and `max_tyre_load`
+    a car's RMS tyre load, as a share of its weight. With a limit the acceleration is minimised, and
+    with none the sum of the two ratios to no damper.
+
+    `seed` draws the search, the sensors' noise and any motions that are made. A model that is not
+    trusted needs `allow_untrusted`. The runs go to `executor`, or else to a thread for each core.
+    `progress` is told of each stage.
+
+    Example: `tune_system("examples/quarter-car.toml", max_tyre_load=0.24).save("tuned.toml")`
+    """
+    structure = system if isinstance(system, Structure) else load_structure(system)
+    structure.check_trusted(allow_untrusted)
+    limit = _checked_limit(structure, max_drift_m, max_tyre_load)
+    given, progress = loadings_of(structure, motions), progress or no_progress
+    progress("Running the steady drives", None)
+    problem = Problem(structure, given, limit, max_drift_m is not None, seed, executor)
+    searches = search_families(problem, seed, progress)
+    progress("Scoring each law on the motions that it was not tuned on", None)
+    contenders, leaders = cross_validate(problem, searches)
+    steady, steady_points = _exactly(problem, _steady_tables(problem), problem.goal(problem.given))
+    has_rival = problem.goal(problem.given).share_of_limit(steady_points) <= 1
+    ranked = sorted(contenders, key=lambda it: (it.wins, it.meets_limit, it.gain_percent))
+    best, table, points = ranked[-1], steady, steady_points
+    if best.wins or not has_rival:
+        tables = _tune_on_all(problem, leaders[contenders.index(best)], progress)
+        table, points = _exactly(problem, tables, problem.goal(problem.all))
+    if problem.goal(problem.all).share_of_limit(points) > 1:
+        if not has_rival:
+            raise problem.beyond_reach(
+                problem.goal(problem.given).share_of_limit(np.array([points, steady_points])).min()
+            )
+        table, points = steady, steady_points
+    progress("Checking the result", None)
+    laws = problem.fast.designer.laws(LawTable.of(problem.board | table, "law"))
+    warnings = _warnings(problem, laws, seed)
+    return Tuning(
+        recommended="steady" if table is steady else "law",
+        gain_percent=best.gain_percent,
+        scatter_percent=best.scatter_percent,
+        best_law=best.name,
+        contenders=tuple(contenders),
+        law=problem.board | table,
+        steady_drive=steady["least_drive"],
+        steady_meets_limit=bool(has_rival),
+        limit=limit,
+        motions=tuple(file_of(loading) for loading in given),
+        made_motions=len(problem.motions) - len(given),
+        structure=replace(structure, law=problem.board | table),
+        description=laws[0].describe(),
+        score_names=score_names(structure, problem.by_drift),
+        point=points[problem.given].mean(axis=0),
+        steady_point=steady_points[problem.given].mean(axis=0),
+        steady_curve=problem.steady[:, problem.given].mean(axis=1),
+        warnings=warnings,
+    )
+
+
+def _checked_limit(
+    structure: Structure, max_drift_m: float | None, max_tyre_load: float | None
+) -> float | None:
+    if not structure.max_drives.any():
+        raise InputError(
+            f"{structure.origin} has no damper that depends on its drive, so there is nothing to "
+            "tune. Give one whose model was fitted at two drives or more."
+        )
+    if max_tyre_load is not None and (max_drift_m is not None or not structure.is_quarter_car):
+        raise InputError(
+            f"Give one limit: {option('max_tyre_load')} for a [quarter_car], or else "
+            f"{option('max_drift')}."
+        )
+    limit = max_drift_m if max_tyre_load is None else max_tyre_load
+    if limit is not None and not 0 < limit < math.inf:
+        raise InputError(f"The limit is {limit:g}. Give one above 0.")
+    return limit
+
+
+def _tune_on_all(problem: Problem, search: Search, progress: Progress) -> list[Table]:
+    """The best laws, for the limit and for tighter ones."""
+    for generation in range(_LAST_GENERATIONS):
+        progress(f"Tuning {search.family.name} on all the motions", generation / _LAST_GENERATIONS)
+        run_generation([search], problem.fast)
+    rows = {int(np.argmin(search.goal.cost(np.array(search.points), it))) for it in _MARGINS}
+    return [search.family.table(search.places[row], problem.structure) for row in sorted(rows)]
+
+
+def _steady_tables(problem: Problem) -> list[Table]:
+    """The same for steady drives, under the given motions. With no limit, it is `simulate`'s."""
+    goal = problem.goal(problem.given)
+    if goal.limits:
+        rows = {int(np.argmin(goal.cost(problem.steady, margin))) for margin in _MARGINS}
+        shares = SHARES[sorted({*rows, goal.best(problem.steady)})].tolist()
+    else:
+        shares = [
+            best_steady_share([problem.scenarios[it].scorer().coarse() for it in problem.given])
+        ]
+    return [steady_table(problem.structure, share) for share in shares]
+
+
+def _exactly(problem: Problem, tables: Sequence[Table], goal: Goal) -> tuple[Table, Floats]:
+    """The best of them, and its points, so that `simulate` will find it within the limit too."""
+    points = problem.exact().laws([(table, problem.all) for table in tables])
+    best = goal.best(points)
+    return tables[best], points[best]
+
+
+def _warnings(problem: Problem, laws: Sequence[Law], seed: int) -> tuple[CodedWarning, ...]:
+    """What `simulate` would say of the controlled case, under each of the given motions."""
+
+    def of(scenario: Scenario) -> Sequence[str]:
+        cases = scenario.passive({}, [Variant()])[0]
+        (cases["controlled"],) = scenario.controlled(laws, None, [Variant()], seed)
+        found = judged(problem.structure, cases, scenario.step_error, True)[1]
+        return [*scenario.loading.warnings, *found]
+
+    scenarios = [problem.scenarios[place] for place in problem.given]
+    return by_motion([it.loading for it in scenarios], list(mapped(of, scenarios)))
