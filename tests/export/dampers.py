@@ -12,6 +12,7 @@ from mrdamper.analysis.prediction import predict
 from mrdamper.io.read import read_record
 from mrdamper.models.damper import DamperModel, FittedRange
 from mrdamper.models.registry import find_model
+from mrdamper.models.rig import with_rig
 from mrdamper.models.smoothing import Smoothing
 from tests.needs import need
 
@@ -30,7 +31,12 @@ BY_NAME = {
     "drive_exponent": 1.3,
     "rise_time": 1 / 176,
     "fall_time": 1 / 55,
-    "delay": 0.0007,
+    "delay": 0.0037,
+    "record_shift": 0.0,
+    "filter_lag": 0.002,
+    "filter_share": 0.9,
+    "filter_period": 0.02,
+    "flow_index": 0.6,
     "play": 0.05,
     "inductance_drop": 0.6,
     "eddy_share": 0.2,
@@ -57,7 +63,7 @@ def damper(name, **changes):
         parameter.name: BY_NAME.get(
             parameter.name, BY_UNIT.get(parameter.unit, 0) * (1 + place / 20)
         )
-        for place, parameter in enumerate(find_model(name).parameters)
+        for place, parameter in enumerate(with_rig(find_model(name)).parameters)
     }
     fitted = FittedRange(
         position_mm=(-8.0, 9.0),
@@ -93,7 +99,7 @@ def measured(data, samples=None):
 
 def write_vectors(path, model, record):
     """A record with `predict`'s force, laid out as test vectors are. Returns that force."""
-    force_n = predict(model, record).predicted_n
+    force_n = predict(model, record, centre=False).predicted_n
     columns = record.time_s, record.displacement_mm, record.velocity_mm_s, record.drive, force_n
     columns += (record.temperature_c,) * model.needs_temperature
     np.savetxt(path, np.column_stack(columns), delimiter=",", header="t,x,v,u,f")

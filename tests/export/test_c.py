@@ -24,7 +24,7 @@ def build_check(folder):
 @pytest.mark.parametrize("name", all_models())
 def test_it_matches_predict_on_a_measured_record(tmp_path, data, name):
     model = in_full(name)
-    export_model(model, tmp_path, "c")
+    export_model(model, tmp_path, "c", damper_only=False)
     write_vectors(tmp_path / "dyke.csv", model, measured(data))
     check = build_check(tmp_path)
     shares = shares_of_peak(run(tmp_path, check).stdout + run(tmp_path, check, "dyke.csv").stdout)

@@ -38,7 +38,9 @@ def test_each_format_comes_with_units_signs_range_and_vectors(cli, model_file, t
     need(kind != "fmu" or shutil.which("cc"), "a C compiler")
     level = ["--drive-level", "2V"] if kind == "opensees" else []
     out = tmp_path / "new" / "folder"
-    result = cli("export", model_file, "--format", kind, "--out", out, *level, "--json").json
+    result = cli(
+        "export", model_file, "--format", kind, "--out", out, *level, "--with-rig", "--json"
+    ).json
     assert sorted(map(Path, result["files"])) == sorted(out.iterdir())
     assert result["warnings"] == []
     readme = (out / f"mr_damper_{kind}_readme.txt").read_text()
@@ -86,23 +88,31 @@ def test_each_export_repeats_what_limits_the_model(tmp_path, kind):
         fitted_range=replace(model.fitted_range, temperature_c=(20, 70)),
         warnings=("The force is clipped at ±300 N.",),
     )
-    done = export_model(model, tmp_path, kind)
+    done = export_model(model, tmp_path, kind, damper_only=False)
     assert [warning.code for warning in done.warnings] == ["other", "no-coil-lag"]
     readme = (tmp_path / f"mr_damper_{kind}_readme.txt").read_text()
     for fact in ("clipped at +-300 N", "no coil lag", "20 to 70 degrees C", "1.8 times", "noise"):
         assert fact in readme
 
 
-def test_damper_only_leaves_out_the_rig(tmp_path):
+def test_the_default_leaves_out_the_rig(tmp_path):
     model = damper("series")
-    export_model(model, tmp_path / "bare", "c", damper_only=True)
+    export_model(model, tmp_path / "bare", "c")
     by_hand = replace(
         model,
-        parameters={**model.parameters, "mass": 0, "delay": 0},
+        parameters={
+            **model.parameters,
+            "mass": 0,
+            "delay": 0,
+            "filter_lag": 0,
+            "filter_share": 0,
+            "filter_period": 0,
+            "filter_damping": 0,
+        },
         reference_position_mm=0,
         force_offset_n=0,
     )
-    export_model(by_hand, tmp_path / "by_hand", "c")
+    export_model(by_hand, tmp_path / "by_hand", "c", damper_only=False)
     np.testing.assert_array_equal(vectors(tmp_path / "bare"), vectors(tmp_path / "by_hand"))
 
 

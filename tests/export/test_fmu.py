@@ -36,7 +36,9 @@ def simulate(fmu, record, **options):
 @pytest.fixture(scope="module")
 def fmu(tmp_path_factory):
     need(shutil.which("cc"), "a C compiler")
-    return export_model(damper("series"), tmp_path_factory.mktemp("fmu"), "fmu").files[0]
+    return export_model(
+        damper("series"), tmp_path_factory.mktemp("fmu"), "fmu", damper_only=False
+    ).files[0]
 
 
 @pytest.fixture
@@ -55,7 +57,7 @@ def instance(fmu, tmp_path):
 @pytest.mark.slow
 def test_it_is_valid_and_matches_predict_on_a_measured_record(tmp_path, data, name):
     model, record = in_full(name), measured(data, 1500)
-    path = export_model(model, tmp_path, "fmu").files[0]
+    path = export_model(model, tmp_path, "fmu", damper_only=False).files[0]
     assert validate_fmu(str(path)) == []
     expected_n = predict(model, record).predicted_n
     # FMPy holds the inputs over each step, and reads the force at its end.
@@ -104,7 +106,7 @@ def test_a_bad_value_is_refused(instance, reference, value):
 
 @pytest.mark.parametrize("model", [damper("series"), in_full("dahl")], ids=["plain", "in full"])
 def test_its_own_check_passes(tmp_path, model):
-    export_model(model, tmp_path, "fmu")
+    export_model(model, tmp_path, "fmu", damper_only=False)
     (share,) = shares_of_peak(run(tmp_path, "python", "mr_damper_fmu_check.py").stdout)
     assert share < 1e-6
 

@@ -17,7 +17,7 @@ def test_every_model_matches_predict_on_a_measured_record(tmp_path, data, sample
     expected, script = {}, ""
     for model in map(in_full, all_models()):
         name = "as_" + model.name.replace("-", "_")
-        export_model(model, tmp_path, "matlab", name=name)
+        export_model(model, tmp_path, "matlab", name=name, damper_only=False)
         expected[name] = write_vectors(tmp_path / f"{name}.csv", model, record)
         call = f"{name}(r(:, 2), [], r(:, 4), 0.002{', [], r(:, 6)' * model.needs_temperature})"
         script += f"r = dlmread('{name}.csv', ',', 1, 0);"

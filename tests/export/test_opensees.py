@@ -11,7 +11,8 @@ from mrdamper.analysis.prediction import predict
 from mrdamper.errors import InputError
 from mrdamper.export.export import export_model
 from mrdamper.records.record import Record
-from tests.export.dampers import damper, in_full, measured, run, shares_of_peak
+from tests.export import dampers
+from tests.export.dampers import in_full, measured, run, shares_of_peak
 from tests.needs import need_opensees
 
 EXPRESSIBLE = ["bingham", "tanh", "dahl", "bouc-wen"]
@@ -24,9 +25,14 @@ def ops():
     return ops
 
 
+def damper(name):
+    """With the sensors' zeros, which are all of the rig that a material can hold."""
+    return dampers.damper(name).without_rig(keep_zeros=True)
+
+
 def export(folder, model):
     """The function that defines the material, at 1.5 V."""
-    done = export_model(model, folder, "opensees", drive_level="1.5V")
+    done = export_model(model, folder, "opensees", drive_level="1.5V", damper_only=False)
     return runpy.run_path(done.files[0])["mr_damper"]
 
 
@@ -57,7 +63,7 @@ def forces_n(ops, record, mm, newton, steps):
 def test_it_matches_predict_on_a_measured_record(ops, tmp_path, data, name, mm, newton):
     model, record = damper(name), steady(measured(data, 1000))
     export(tmp_path, model)(1, mm, newton, record.displacement_mm[0])
-    expected_n = predict(model, record).predicted_n
+    expected_n = predict(model, record, centre=False).predicted_n
     advice = re.search(r"no more than (\S+) mm", next(tmp_path.glob("*readme.txt")).read_text())
     travel_mm = np.abs(np.diff(record.displacement_mm)).max()
     steps = math.ceil(travel_mm / float(advice[1])) if advice else 1
@@ -88,7 +94,7 @@ def test_it_damps_a_structure_with_the_models_force(ops, tmp_path, name):
         rows.append((1e3 * ops.nodeDisp(2, 1), ops.eleForce(1)[1]))
     displacement_mm, force_n = np.transpose(rows)
     motion = Record(rate_hz=1e4, displacement_mm=displacement_mm, force_n=0 * displacement_mm)
-    expected_n = predict(model, steady(motion)).predicted_n
+    expected_n = predict(model, steady(motion), centre=False).predicted_n
     assert np.abs(force_n - expected_n)[1:].max() < 0.02 * np.abs(expected_n).max()
     assert np.ptp(displacement_mm[-2000:]) < 0.5 * displacement_mm.max()
 
@@ -132,16 +138,17 @@ def test_refusals_give_the_reason_and_write_nothing(tmp_path, name, level, reaso
 
 @pytest.mark.parametrize("name", EXPRESSIBLE)
 def test_it_follows_a_held_temperature_and_asymmetry_where_it_can(ops, tmp_path, data, name):
-    model = in_full(name)
+    model = in_full(name).without_rig(keep_zeros=True)
     if "rho" in model.parameters:
         with pytest.raises(InputError, match="asymmetric"):
             export(tmp_path, model)
         model = replace(model, parameters=model.parameters | {"rebound_ratio": 1})
     with pytest.raises(InputError, match="--temperature-level 30"):
         export(tmp_path, model)
-    done = export_model(model, tmp_path, "opensees", drive_level="1.5V", temperature_level_c=70)
+    held = {"drive_level": "1.5V", "temperature_level_c": 70}
+    done = export_model(model, tmp_path, "opensees", damper_only=False, **held)
     record = replace(steady(measured(data, 200)), temperature_c=np.full(200, 70))
     runpy.run_path(done.files[0])["mr_damper"](1, start_mm=record.displacement_mm[0])
-    expected_n = predict(replace(model, smoothing=None), record).predicted_n
+    expected_n = model.simulate(record)
     error_n = forces_n(ops, record, 1.0, 1.0, steps=200) - expected_n
     assert np.abs(error_n).max() < 0.02 * np.abs(expected_n).max()

@@ -175,7 +175,8 @@ def test_marks_of_a_failed_reading(tmp_path, column, value, samples, warning):
 def test_a_channel_that_was_repeated_to_fill_the_rows(tmp_path):
     held_n = np.repeat(FORCE_N[::5], 5)
     path = write(tmp_path, CLEAN_HEADER, lines(TIME_S, DISPLACEMENT_MM, held_n))
-    assert "--resample 40" in read_record(path).warnings[-1]
+    assert read_record(path).rate_hz == pytest.approx(40)
+    assert read_record(path, resample_hz=100).rate_hz == 100
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,9 @@ def test_noise_does_not_become_force(rate_hz, noise_mm):
     assert smoothing.noise_mm == pytest.approx(noise_mm, rel=0.1)
     true_n, settled = model.simulate(clean), slice(rate_hz // 2, None)
     assert Score.of(model.simulate(record)[settled], true_n[settled]).error_percent > 10
-    assert codes(predict(model, record)) == ["noisy-displacement"]
+    unasked = predict(model, record)
+    assert Score.of(unasked.predicted_n[settled], true_n[settled]).error_percent < 2
+    assert (codes(unasked), len(unasked.notes)) == ([], 1)
     found = predict(replace(model, smoothing=smoothing), record)
     assert Score.of(found.predicted_n[settled], true_n[settled]).error_percent < 2
     assert codes(found) == []

@@ -40,7 +40,7 @@ def test_the_file_holds_the_whole_model_with_its_zeros_apart(model, saved):
 @pytest.mark.parametrize(
     ("changed", "message"),
     [
-        ({"version": 3}, "Upgrade mrdamper"),
+        ({"version": 4}, "Upgrade mrdamper"),
         ({"format": "other"}, "not a model file"),
         ({"model": "maxwell"}, "no model 'maxwell'"),
         ({"parameters": DAHL | {"rho": -1}}, "rho cannot be -1"),
@@ -86,7 +86,9 @@ def test_centring_undoes_new_sensor_zeros(model):
     moved = replace(
         record, displacement_mm=record.displacement_mm + 30, force_n=record.force_n - 400
     )
-    assert predict(model, moved).rmse_n > 400
+    assert predict(model, moved, centre=False).rmse_n > 400
+    assert (len(predict(model, moved).notes), predict(model, record).notes) == (1, ())
+    assert predict(model, moved).rmse_n == pytest.approx(5, rel=0.2)
     assert predict(model, moved, centre=True).rmse_n == pytest.approx(5, rel=0.2)
 
 

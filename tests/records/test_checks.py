@@ -116,4 +116,4 @@ def test_the_stairs_of_a_slow_displacement_are_not_a_forces_corners(sign):
         rate_hz=200, displacement_mm=stairs_mm, force_n=sign * 200 * np.tanh(2 * np.cos(phase))
     )
     codes = [warning.code for warning in check_record(record)]
-    assert codes == ["sign-reversed"] * (sign < 0) + ["repeated-values"]
+    assert codes == ["sign-reversed"] * (sign < 0)

@@ -62,8 +62,8 @@ def test_a_tyre_that_leaves_the_road_withdraws_trust(edited, grade, codes):
 
 
 def test_a_damper_that_gives_out_energy_is_not_trusted():
-    """A spring that is compressed at the start gives out what it holds."""
-    values = {"yield_force": 0, "damping": 0, "yield_velocity": 1, "offset_gain": 300}
+    """A negative spring gives out energy as soon as it moves."""
+    values = {"yield_force": 0, "damping": 0, "yield_velocity": 1, "stiffness_gain": -30}
     run = passive(DamperModel(name="tanh", parameters=values, drive_unit="V"))
     assert [warning.code for warning in run.warnings] == ["energy-unbalanced"]
     assert (verdicts(run)["off"], verdicts(run)["on"]) == (True, False)

@@ -17,7 +17,8 @@ from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.drive import COIL_LAGS
 from mrdamper.models.loops import invert_samples
 from mrdamper.models.simulator import Simulator
-from mrdamper.models.validity import limits_met
+from mrdamper.models.trust import check_trusted
+from mrdamper.models.validity import is_off_centre, limits_met
 from mrdamper.records.record import DriveUnit, Record
 from mrdamper.records.scales import centre_of_motion_mm
 from mrdamper.scores import rmse
@@ -82,12 +83,19 @@ class Inverse:
 
     The answer is the drive that must be in effect in the coil. A real coil follows it with its
     `rise_time` and `fall_time`, which nothing can undo without knowing the future.
-    `drive_limits` default to the range that the model was fitted on.
+    `drive_limits` default to the range that the model was fitted on. A model that is not trusted
+    is refused, unless `allow_untrusted`.
     """
 
     def __init__(
-        self, model: DamperModel, rate_hz: float, *, drive_limits: Interval | None = None
+        self,
+        model: DamperModel,
+        rate_hz: float,
+        *,
+        drive_limits: Interval | None = None,
+        allow_untrusted: bool = False,
     ) -> None:
+        check_trusted(model, allow_untrusted)
         if not model.needs_drive:
             raise InputError(
                 "This model's force does not depend on the drive, so it has no inverse. "
@@ -96,6 +104,11 @@ class Inverse:
         low, high = map(float, drive_limits or _usual_limits(model))
         if not 0 <= low < high < math.inf:
             raise InputError(f"Drive limits run upward from 0 or more, not {low:g} to {high:g}.")
+        if any(
+            model.parameters.get(name) for name in ("filter_lag", "filter_share", "record_shift")
+        ):
+            # The force that is wanted is the damper's, and not a slow sensor's reading of it.
+            model = replace(model.without_rig(keep_zeros=True), smoothing=model.smoothing)
         no_lag = {k: 0.0 if k in COIL_LAGS else v for k, v in model.parameters.items()}
         self._damper = Simulator(model, rate_hz)
         self._with_no_lag = Simulator(replace(model, parameters=no_lag), rate_hz)
@@ -173,24 +186,26 @@ def drive_for_force(
     wanted_n: ArrayLike,
     *,
     drive_limits: Interval | None = None,
-    centre: bool = False,
+    centre: bool | None = None,
     lead: bool = True,
+    allow_untrusted: bool = False,
 ) -> DriveCommand:
     """`Inverse` along a record's motion, for one wanted force or one for each sample.
 
     The whole future is known, so the drive leads the coil, unless `lead` is false. `centre` moves
-    the reference position to the middle of the motion.
+    the reference position to the middle of the motion; left at None, it does if that has plainly
+    moved. A model that is not trusted is refused, unless `allow_untrusted`.
     """
     record, wanted = read_record(record, need_force=False), np.asarray(wanted_n, dtype=float)
     if wanted.shape not in ((), (len(record),)):
         raise InputError(f"Give one wanted force, or one for each of the {len(record)} samples.")
-    if centre:
+    if centre or (centre is None and is_off_centre(model, record)):
         model = replace(model, reference_position_mm=centre_of_motion_mm([record]))
     wanted, velocity_mm_s = np.broadcast_to(wanted, len(record)).copy(), record.velocity_mm_s
     parts = [
-        Inverse(model, record.rate_hz, drive_limits=drive_limits)._advance(
-            run.displacement_mm, velocity_mm_s[span], wanted[span], run.temperature_c, lead
-        )
+        Inverse(
+            model, record.rate_hz, drive_limits=drive_limits, allow_untrusted=allow_untrusted
+        )._advance(run.displacement_mm, velocity_mm_s[span], wanted[span], run.temperature_c, lead)
         for run, span in zip(record.segments(), record.segment_spans(), strict=True)
     ]
     drive = np.concatenate([part.drive for part in parts])

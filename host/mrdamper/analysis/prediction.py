@@ -15,7 +15,7 @@ from mrdamper.io.read import RecordLike, read_record
 from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel
 from mrdamper.models.smoothing import smoothing_for
-from mrdamper.models.validity import limits_met
+from mrdamper.models.validity import check_only_drive, is_off_centre, limits_met
 from mrdamper.records.noise import is_signal, noise_sd
 from mrdamper.records.record import Record
 from mrdamper.records.scales import centre_of_motion_mm
@@ -27,6 +27,8 @@ from mrdamper.warning import CodedWarning, is_trusted
 _USUAL_STRENGTH = 1.5
 _NOTABLE_NOISE_SHARE = 0.05  # of the force's spread
 _NOISE_SAMPLES = 20_000
+#: An error this small needs no explaining.
+_SLIGHT_ERROR_PERCENT = 2
 #: The model must explain half of the force's variance, or its strength is a guess.
 _MOST_SHAPE_ERROR_PERCENT = 70.7
 
@@ -36,7 +38,7 @@ class Prediction(Displayed):
     """A free run through `record`, scored from `first_scored` on. With no force, scores are NaN.
 
     `model` has the zeros and the `strength` that were used. `band_n` is a posterior's 90% band, low
-    then high, and `band_covers` says what is in it.
+    then high, and `band_covers` says what is in it. `notes` say what was taken from the record.
     """
 
     predicted_n: Floats = field(repr=False)
@@ -46,6 +48,7 @@ class Prediction(Displayed):
     first_scored: int = field(default=0, repr=False)
     band_n: tuple[Floats, Floats] | None = field(default=None, repr=False)
     band_covers: str = field(default="", repr=False)
+    notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
 
     _figure = "models.prediction_figure"
@@ -110,7 +113,7 @@ class Prediction(Displayed):
             lines.append("The 90% band holds {coverage_90:.1%} of the measured samples.")
         if self.band_covers:
             lines.append("{band_covers}")
-        return "\n".join(lines).format_map(self._computed())
+        return "\n".join([*self.notes, "\n".join(lines).format_map(self._computed())])
 
     def columns(self) -> dict[str, Floats]:
         columns = {
@@ -124,23 +127,46 @@ class Prediction(Displayed):
 
 
 def predict(
-    model: DamperModel, record: RecordLike, *, centre: bool = False, adapt_s: float | None = None
+    model: DamperModel,
+    record: RecordLike,
+    *,
+    centre: bool | None = None,
+    adapt_s: float | None = None,
 ) -> Prediction:
     """Force from the record's motion, drive and temperature alone.
 
     `centre` is for sensors that were zeroed anew. It moves the reference position to the middle of
-    the record's motion, and takes one number from the measured force: the mean difference.
-    `adapt_s` takes both zeros and the strength from that many first seconds, and scores the rest.
+    the record's motion, and takes one number from the measured force: the mean difference. Left at
+    None, that is done if the zeros have plainly moved. `adapt_s` takes both zeros and the strength
+    from that many first seconds, and scores the rest. A sensor that is noisier than the fit's gets
+    a filter of its own. A model of one drive is refused a record at another.
     """
     record = read_record(record, need_force=adapt_s is not None)
+    check_only_drive(model, record.drive, record.drive_unit, record.origin)
+    model, notes = _for_its_noise(model, record)
     if adapt_s is not None:
         found = _adapted(model, record, adapt_s)
-    elif centre:
-        found = centred(model, record)
     else:
         found = Prediction(predicted_n=model.simulate(record), model=model, record=record)
-    warnings = (*limits_met(found.model, record), *_noise_warnings(found), *_error_warnings(found))
-    return replace(found, warnings=(*record.warnings, *warnings))
+        if centre or (centre is None and _zeros_have_moved(found)):
+            found = centred(model, record)
+    if (taken := _zeros_in_words(found.model)) != (own := _zeros_in_words(model)):
+        notes += (f"{record.origin}: took the sensors' zeros from it, {taken}, in place of {own}.",)
+    warnings = (*record.warnings, *limits_met(found.model, record), *_error_warnings(found))
+    return replace(found, notes=notes, warnings=warnings)
+
+
+def _zeros_in_words(model: DamperModel) -> str:
+    return f"{model.reference_position_mm:.4g} mm and {model.force_offset_n:.4g} N"
+
+
+def _zeros_have_moved(found: Prediction) -> bool:
+    """The motion lies to one side of the fitted range, or most of the error is steady."""
+    score = found.score
+    is_steady = (score.model_mean_n - score.measured_mean_n) ** 2 > score.rmse_n**2 / 2
+    return (is_steady and score.error_percent > _SLIGHT_ERROR_PERCENT) or is_off_centre(
+        found.model, found.record
+    )
 
 
 def centred(model: DamperModel, record: Record) -> Prediction:
@@ -186,21 +212,17 @@ def _adapted(model: DamperModel, record: Record, seconds: float) -> Prediction:
     )
 
 
-def _noise_warnings(found: Prediction) -> Iterator[CodedWarning]:
-    """For a sensor that is noisier than the one that the model was fitted with."""
-    model, first = found.model, found.record.cut(0, min(len(found.record), _NOISE_SAMPLES))
-    needed = smoothing_for([first])
-    if not needed or (model.smoothing and needed.noise_mm < 2 * model.smoothing.noise_mm):
-        return
-    filtered_n = replace(model, smoothing=needed).simulate(first)
-    noise_n = noise_sd(found.predicted_n[: len(first)] - filtered_n)
-    if noise_n > _NOTABLE_NOISE_SHARE * found.predicted_n.std():
-        yield CodedWarning(
-            "noisy-displacement",
-            f"The displacement of {first.origin} has {1000 * needed.noise_mm:.2g} µm of noise, "
-            f"which this model turns into about {noise_n:.2g} N of force. Lower the rate with "
-            f"{option('resample')}, or fit a record from this sensor too.",
-        )
+def _for_its_noise(model: DamperModel, record: Record) -> tuple[DamperModel, tuple[str, ...]]:
+    """The model with a filter that suits the record's sensor, and a note if that is a new one."""
+    first = record.cut(0, min(len(record), _NOISE_SAMPLES))
+    needed, own = smoothing_for([first]), model.smoothing
+    if not needed or (own and (own.looks_ahead or needed.noise_mm < 2 * own.noise_mm)):
+        return model, ()
+    filtered = replace(model, smoothing=replace(needed, looks_ahead=True))
+    noisy_n = model.simulate(first)
+    if noise_sd(noisy_n - filtered.simulate(first)) <= _NOTABLE_NOISE_SHARE * noisy_n.std():
+        return model, ()
+    return filtered, (f"{record.origin} is noisier than the fit's records. {needed.in_words()}",)
 
 
 def _error_warnings(found: Prediction) -> Iterator[CodedWarning]:
@@ -210,14 +232,7 @@ def _error_warnings(found: Prediction) -> Iterator[CodedWarning]:
             f"A strength of {found.strength:.3g} is far more than a damper changes by between "
             "days. Check the force's unit and the drive.",
         )
-    difference_n = (found.record.force_n - found.predicted_n)[found.first_scored :]
-    if found.error_percent > 10 and abs(difference_n.mean()) > difference_n.std():
-        yield CodedWarning(
-            "steady-error",
-            f"Most of the error is a steady {difference_n.mean():.4g} N. If the sensors were "
-            f"zeroed anew, add {option('centre')}.",
-        )
-    elif found.error_percent > POOR_ERROR_PERCENT:
+    if found.error_percent > POOR_ERROR_PERCENT:
         yield CodedWarning(
             "poor-prediction",
             f"The model misses this record by {found.error_percent:.0f}%. "

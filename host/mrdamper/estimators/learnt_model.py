@@ -80,7 +80,7 @@ def model_from_state(
     theta *= regressor.theta_per_raw
     model = _model(theta, regressor, centre_mm, fitted, drive_unit, "learnt on the board")
     warnings = list(_warnings(state, regressor, missed_share))
-    if fitted.drive and not varied and not are_distinct(0.0, fitted.drive[0]):
+    if fitted.drive and not varied and not are_distinct(0.0, fitted.drive[0], full_drive or 1.0):
         message = (
             "The coil was off throughout, so the model is of the passive damper alone. To learn "
             "what the drive does, change it while the damper moves, as `mrdamper sweep` does."

@@ -14,7 +14,7 @@ from mrdamper.estimators.physical_terms import PhysicalTerms
 from mrdamper.estimators.regressor import Regressor, power_of_two
 from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.models.drive import lagged
-from mrdamper.models.library.series import KG_MM_S2_IN_N
+from mrdamper.models.rig import KG_MM_S2_IN_N
 from mrdamper_core import state as at
 from mrdamper_core.arithmetic import FACTOR_BIAS, ONE
 from mrdamper_core.coil_level import LEVEL_BITS

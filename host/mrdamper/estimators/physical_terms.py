@@ -10,8 +10,8 @@ from mrdamper.arrays import Floats
 from mrdamper.estimators.physical_constants import PhysicalConstants
 from mrdamper.models.compiled import Loop, compile_loop, named_floats
 from mrdamper.models.library.physical import MODEL
-from mrdamper.models.library.series import KG_MM_S2_IN_N
 from mrdamper.models.model import Step
+from mrdamper.models.rig import KG_MM_S2_IN_N
 from mrdamper.records.record import Record
 from mrdamper_core.physical_regressor import DRIVEN_TERMS, UNDRIVEN_TERMS
 

@@ -22,9 +22,12 @@ from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel, check_temperature
 from mrdamper.models.handing_on import to_hand_on
 from mrdamper.models.smoothing import SMOOTHER
+from mrdamper.models.trust import check_trusted
+from mrdamper.models.validity import check_only_drive
 from mrdamper.records.units import parse_drive_levels
 from mrdamper.toolchain.c import CTranslator
 from mrdamper.toolchain.matlab import MatlabTranslator
+from mrdamper.warning import CodedWarning
 
 _WRITERS: Mapping[str, Callable[[ExportContext], Bundle]] = {
     "c": write_c,
@@ -61,16 +64,18 @@ def export_model(
     name: str = "mr_damper",
     drive_level: str | None = None,
     temperature_level_c: float | None = None,
-    damper_only: bool = False,
+    damper_only: bool = True,
     platforms: Sequence[str] = (),
     overwrite: bool = False,
+    allow_untrusted: bool = False,
 ) -> Export:
     """Write `model` as "c", "matlab", "opensees" or "fmu", with its data sheet and test vectors.
 
     Every file's name begins with `name`. OpenSees needs a `drive_level`, such as "0.5A", and a
-    `temperature_level_c` if the force depends on that. `damper_only` leaves out what belongs to
-    the rig: the sensors' zeros and noise filter, moving mass and delay.
+    `temperature_level_c` if the force depends on that. With `damper_only` false, what belongs to
+    the rig stays in: the sensors' zeros, filters and delay, and the moving mass.
     `platforms` are those that an FMU is to run on, if not this one: "win64" or "linux64".
+    A model that is not trusted is refused, unless `allow_untrusted`.
     """
     if format not in _WRITERS:
         raise InputError(f"There is no format {format!r}. Choose from: {', '.join(_WRITERS)}.")
@@ -80,10 +85,10 @@ def export_model(
         )
     _check_name(name, model)
     model = to_hand_on(model)
-    model = model.without_rig() if damper_only else model
+    check_trusted(model, allow_untrusted)
+    model = model.without_rig() if damper_only else _with_rig(model, format)
     if format == "opensees":
         check_expressible(model)
-        model = replace(model, smoothing=None)  # A material's strain has no noise.
     level = _held_drive(model, format, drive_level)
     _check_held_temperature(model, format, temperature_level_c)
     vectors, warnings = make_vectors(model, level, temperature_level_c)
@@ -98,6 +103,29 @@ def export_model(
     bundle = _WRITERS[format](context)
     files = _write(Path(folder), bundle.files, overwrite)
     return Export(files, (*warnings, *bundle.warnings), model=model, format=format)
+
+
+def _with_rig(model: DamperModel, format: str) -> DamperModel:
+    """As much of it as the format can hold."""
+    if format == "opensees":
+        return model.without_rig(keep_zeros=True)
+    shift_s, smoothing = model.parameters.get("record_shift"), model.smoothing
+    if not (shift_s or (smoothing and smoothing.looks_ahead)):
+        return model
+    warning = CodedWarning(
+        "rig-left-out",
+        "A prediction shifts or smooths the whole record first, which a step cannot do. So this "
+        f"force is {1000 * abs(shift_s or 0):.3g} ms apart from that one, and may be noisier.",
+    )
+    unshifted = (
+        {"delay": model.parameters["delay"] - shift_s, "record_shift": 0.0} if shift_s else {}
+    )
+    return replace(
+        model,
+        parameters={**model.parameters, **unshifted},
+        smoothing=smoothing and replace(smoothing, looks_ahead=False),
+        warnings=(*model.warnings, warning),
+    )
 
 
 def _check_name(name: str, model: DamperModel) -> None:
@@ -124,15 +152,16 @@ def _held_drive(model: DamperModel, format: str, drive_level: str | None) -> flo
                 f"Choose a level, as in {option('drive_level')} 0.5{model.drive_unit}."
             )
         return None
-    if format != "opensees":
-        raise InputError(
-            f"The {format} export takes the drive as an input. Leave out {option('drive_level')}."
-        )
     levels, unit = parse_drive_levels(str(drive_level))
     if len(levels) != 1 or model.drive_unit not in (None, unit):
         raise InputError(
             f"Give {option('drive_level')} one level in the model's own unit, such as "
             f"0.5{model.drive_unit or unit}, not {drive_level}."
+        )
+    check_only_drive(model, levels[0], unit, "the export")
+    if format != "opensees":
+        raise InputError(
+            f"The {format} export takes the drive as an input. Leave out {option('drive_level')}."
         )
     return levels[0]
 

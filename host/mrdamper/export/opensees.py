@@ -39,7 +39,7 @@ class Hysteresis:
         return _ACCURATE_TRAVEL / (self.rho * max(self.n, 2 * self.sigma))
 
 
-_EXPRESSIBLE = ("bouc-wen", "dahl", "tanh", "bingham")
+_EXPRESSIBLE = ("bouc-wen", "dahl", "herschel-bulkley", "tanh", "bingham")
 #: Why a model with one of these parameters is not.
 _OBSTACLES = {
     "series_damping": "it has a dashpot in series with its hysteresis, and OpenSees' Series "
@@ -52,7 +52,9 @@ _OBSTACLES = {
 
 def check_expressible(model: DamperModel) -> None:
     if model.name not in _EXPRESSIBLE:
-        reasons = [reason for name, reason in _OBSTACLES.items() if name in model.parameters]
+        reasons = [
+            reason for name, reason in _OBSTACLES.items() if name in model.equations.parameter_names
+        ]
         raise InputError(
             f"OpenSees cannot express the {model.name} model as a material: "
             f"{'; '.join(reasons) or 'it has none with these equations'}. Fit bouc-wen or dahl "

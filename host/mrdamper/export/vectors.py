@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from mrdamper.analysis.prediction import predict
 from mrdamper.arrays import Floats
 from mrdamper.models.damper import DamperModel, FittedRange
+from mrdamper.models.validity import limits_met
 from mrdamper.records.record import Record
 
 _SAMPLES = 1000
@@ -19,7 +19,7 @@ _DRIVE_STEPS = (0.0, 1.0, 0.3, 0.7, 0.0)
 def make_vectors(
     model: DamperModel, drive_level: float | None, temperature_level_c: float | None
 ) -> tuple[Record, tuple[str, ...]]:
-    """The vectors, and `predict`'s warnings about them. Drive and temperature move unless held."""
+    """The vectors, and the limits that they meet. Drive and temperature move unless held."""
     fitted = model.range_or_usual()
     rate_hz = fitted.rate_hz[0]
     low, high = fitted.drive or (0.0, 0.0)
@@ -41,8 +41,8 @@ def make_vectors(
         origin="the test vectors",
     )
     driven = fitted.drive is not None or drive_level is not None
-    prediction = predict(model, motion if driven else replace(motion, drive=None))
-    return replace(motion, force_n=prediction.predicted_n), prediction.warnings
+    given = motion if driven else replace(motion, drive=None)
+    return replace(motion, force_n=model.simulate(given)), tuple(limits_met(model, given))
 
 
 def _position_mm(fitted: FittedRange, rate_hz: float) -> Floats:

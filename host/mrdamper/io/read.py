@@ -1,7 +1,7 @@
 """The one reader behind every command."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -21,8 +21,10 @@ from mrdamper.io.options import ReadOptions
 from mrdamper.io.raw_table import RawTable, StatedRate, headed_column
 from mrdamper.io.stated_levels import with_drive_levels, with_temperature_levels
 from mrdamper.messages import option
-from mrdamper.records.checks import Remedies, record_warnings
+from mrdamper.records.checks import Remedies, find_repeats, record_warnings
 from mrdamper.records.corrections import without_delays, without_inertia, without_stretch
+from mrdamper.records.fault_finder import find_faults
+from mrdamper.records.faults import bridged, with_faults_of
 from mrdamper.records.record import Record
 from mrdamper.records.resample import resample
 
@@ -98,10 +100,15 @@ def correct(
     fraction of a sample; samples left with no partner are dropped. `moving_mass_kg` moves between
     the load cell and the damper. The fixture stretches inside the measured displacement.
     """
-    measured = without_delays(read_record(record, need_force=False), force_delay_s, drive_delay_s)
-    # The fixture carries the force as measured, and the mass moves as measured.
-    corrected = without_inertia(measured, moving_mass_kg)
-    return without_stretch(corrected, measured.force_n, fixture_stiffness_n_mm)
+
+    def corrected(valid: Record) -> Record:
+        measured = without_delays(valid, force_delay_s, drive_delay_s)
+        # The fixture carries the force as measured, and the mass moves as measured.
+        return without_stretch(
+            without_inertia(measured, moving_mass_kg), measured.force_n, fixture_stiffness_n_mm
+        )
+
+    return _keeping_faults(read_record(record, need_force=False), corrected)
 
 
 def _load(
@@ -185,14 +192,22 @@ def _prepared(record: Record, remedies: Remedies | None, options: ReadOptions) -
     if (segment := options.get("segment")) is not None:
         record = _one_block(record, segment)
     span_s = options.get("from_s"), options.get("to_s")
-    # The checks come before the filter, which would round off a clipped peak and so hide it.
-    kept = _between(record, *span_s)
-    warnings = (*record.warnings, *(record_warnings(kept, remedies) if remedies else ()))
-    if (rate_hz := options.get("resample_hz")) is not None:
-        kept = _between(resample(record, rate_hz), *span_s)
+    kept, rate_hz = _between(record, *span_s), options.get("resample_hz")
+    if remedies:
+        kept = replace(kept, warnings=(*kept.warnings, *record_warnings(kept, remedies)))
+        if rate_hz is None and (repeated := find_repeats(kept)):
+            rate_hz, note = repeated
+            record = replace(record, notes=(*record.notes, note))
+    if rate_hz is not None:
+        resampled = _keeping_faults(record, lambda valid: resample(valid, rate_hz))
+        kept = replace(_between(resampled, *span_s), warnings=kept.warnings)
     corrections: dict[str, Any] = {k: v for k, v in options.items() if k in _CORRECTIONS}
-    kept = kept if warnings == kept.warnings else replace(kept, warnings=warnings)
     return correct(kept, **corrections) if corrections else kept
+
+
+def _keeping_faults(record: Record, process: Callable[[Record], Record]) -> Record:
+    faults = find_faults(record, quick=not record.has_force)
+    return with_faults_of(process(bridged(record, faults)), record, faults)
 
 
 def _one_block(record: Record, number: int) -> Record:

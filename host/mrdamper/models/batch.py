@@ -10,6 +10,7 @@ from mrdamper.arrays import Floats, Indices
 from mrdamper.models.model import WORK_STATE, Model
 from mrdamper.models.smoothing import SMOOTHER, Smoothing
 from mrdamper.models.vectorised import run_sets
+from mrdamper.records.noise import denoised
 from mrdamper.records.record import Record
 
 
@@ -36,6 +37,8 @@ class Inputs:
         smoothing: Smoothing | None = None,
     ) -> "Inputs":
         runs = [run for record in records for run in record.segments()]
+        if smoothing and smoothing.looks_ahead:
+            runs = [replace(run, displacement_mm=denoised(run.displacement_mm)) for run in runs]
         temperatures = [run.temperature_c for run in runs if run.temperature_c is not None]
         raw = cls(
             np.concatenate([run.displacement_mm for run in runs]) - reference_position_mm,
@@ -45,10 +48,25 @@ class Inputs:
             np.array([1 / run.rate_hz for run in runs]),
             temperature_c=np.concatenate(temperatures) if len(temperatures) == len(runs) else None,
         )
-        if smoothing is None:
+        if smoothing is None or smoothing.looks_ahead:
             return raw
         position_mm, velocity_mm_s = simulate_batch(SMOOTHER, smoothing.values, raw)
         return replace(raw, position_mm=position_mm, velocity_mm_s=velocity_mm_s)
+
+    def delayed(self, delay_s: float) -> "Inputs":
+        """With the motion so much later. The drive keeps time with the earlier sensor."""
+        if not delay_s:
+            return self
+        x, v, u = self.position_mm.copy(), self.velocity_mm_s.copy(), self.drive.copy()
+        for span, dt_s in zip(self.spans, self.intervals_s, strict=True):
+            now = np.arange(span.stop - span.start)
+            then = now - delay_s / dt_s
+            v[span] = np.interp(then, now, v[span])
+            x[span] = np.interp(then, now, x[span]) + v[span] * dt_s * (
+                then - then.clip(0, now[-1])
+            )
+            u[span] = np.interp(np.minimum(then, now), now, u[span])
+        return replace(self, position_mm=x, velocity_mm_s=v, drive=u)
 
     def __len__(self) -> int:
         return len(self.position_mm)

@@ -16,7 +16,9 @@ from mrdamper.models.batch import Inputs, simulate_batch
 from mrdamper.models.drive import COIL_LAGS, drive_law
 from mrdamper.models.model import FORCE_UNITS, TEMPERATURES_C, Model
 from mrdamper.models.registry import find_model
+from mrdamper.models.rig import RIG_PARAMETERS, with_rig
 from mrdamper.models.smoothing import SETTLING_SAMPLES, Smoothing
+from mrdamper.records.drive_levels import drive_range
 from mrdamper.records.record import DriveUnit, Record
 from mrdamper.records.scales import temperature_range_c
 
@@ -42,7 +44,9 @@ class FittedRange:
         smoothing: Smoothing | None = None,
     ) -> "FittedRange":
         """With `smoothing`, the velocity is the filtered one, since noise is no speed."""
-        drives = [np.abs(record.drive) for record in records if record.drive is not None]
+        drives = [
+            np.array(drive_range(record.drive)) for record in records if record.drive is not None
+        ]
         return cls(
             position_mm=_extremes([r.displacement_mm - reference_position_mm for r in records]),
             velocity_mm_s=_extremes([_speeds(record, smoothing) for record in records]),
@@ -99,9 +103,11 @@ class Scatter:
 class DamperModel(Displayed):
     """The model called `name`, with a value for each parameter. Those left out take defaults.
 
-    The physics is in `parameters`. `reference_position_mm` and `force_offset_n` belong to the day's
-    sensors, and `smoothing` keeps their noise out of the force. `warnings` are whatever limits the
-    model; every prediction and export repeats them.
+    `parameters` has the damper's and then the rig's. The rig also has the sensors' zeros,
+    `reference_position_mm` and `force_offset_n`, and the `smoothing` that keeps their noise out of
+    the force. `without_rig` gives the damper alone. `warnings` are whatever limits the
+    model; every prediction and export repeats them. `rivals` are other dampers that fit its records
+    as well, and differ from it in small motions.
     """
 
     name: str
@@ -115,11 +121,12 @@ class DamperModel(Displayed):
     warnings: tuple[str, ...] = ()
     smoothing: Smoothing | None = None
     scatter: Scatter | None = None
+    rivals: tuple["DamperModel", ...] = field(default=(), compare=False, repr=False)
 
     _figure = "models.model_figure"
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "parameters", self.equations.complete(self.parameters))
+        object.__setattr__(self, "parameters", self.rig_equations.complete(self.parameters))
         if not math.isfinite(self.reference_position_mm + self.force_offset_n):
             raise InputError("The reference position and the force offset must be finite numbers.")
         if self.drive_unit not in ("V", "A", None) or (self.needs_drive and not self.drive_unit):
@@ -127,11 +134,19 @@ class DamperModel(Displayed):
 
     @property
     def equations(self) -> Model:
-        return find_model(self.name)
+        """With the rig's part only if there is one."""
+        bare = find_model(self.name)
+        has_rig = any(self.parameters.get(parameter.name) for parameter in RIG_PARAMETERS)
+        return with_rig(bare) if has_rig else bare
+
+    @property
+    def rig_equations(self) -> Model:
+        """Those that `parameters` are for."""
+        return with_rig(find_model(self.name))
 
     @property
     def units(self) -> dict[str, str]:
-        return {p.name: p.unit_with(self.drive_unit) for p in self.equations.parameters}
+        return {p.name: p.unit_with(self.drive_unit) for p in self.rig_equations.parameters}
 
     @property
     def needs_drive(self) -> bool:
@@ -170,31 +185,38 @@ class DamperModel(Displayed):
         """The same damper, with its coefficients stated at that temperature."""
         values = dict(zip(self.parameters, self.values(temperature_c).tolist(), strict=True))
         moved = {"reference_temperature": temperature_c} if self.needs_temperature else {}
-        return replace(self, parameters=values | moved)
+        rivals = tuple(rival.at_temperature(temperature_c) for rival in self.rivals)
+        return replace(self, parameters=values | moved, rivals=rivals)
 
     def scaled(self, strength: float) -> "DamperModel":
         """The same damper with `strength` times its force. The force offset stays."""
         if not 0 < strength < math.inf:
             raise InputError(f"A damper's strength must be above 0, not {strength}.")
-        scaled = {p.name: strength for p in self.equations.parameters if p.unit in FORCE_UNITS}
+        scaled = {p.name: strength for p in self.rig_equations.parameters if p.unit in FORCE_UNITS}
         return replace(
             self,
             parameters={k: v * scaled.get(k, 1) for k, v in self.parameters.items()},
             standard_errors={k: v * scaled.get(k, 1) for k, v in self.standard_errors.items()},
+            rivals=tuple(rival.scaled(strength) for rival in self.rivals),
         )
 
-    def without_rig(self) -> "DamperModel":
-        """The damper alone: no sensor zeros, noise filter or delay, and no moving mass."""
-        parameters = {k: 0.0 if k in ("mass", "delay") else v for k, v in self.parameters.items()}
+    def without_rig(self, keep_zeros: bool = False) -> "DamperModel":
+        """The damper alone: no sensor zeros, filters or delay, and no moving mass or ringing."""
+        absent = {p.name: p.default or 0.0 for p in self.rig_equations.parameters if p.of_rig}
         fitted = self.fitted_range
         if fitted:
-            low_n, high_n = (end - self.force_offset_n for end in fitted.force_n)
+            # A fit shows mass as a negative spring, above all at one frequency. No damper has one.
+            spring = absent["stiffness"] = max(self.parameters.get("stiffness", 0.0), 0.0)
+            absent["stiffness_gain"] = max(self.parameters.get("stiffness_gain", 0.0), -spring)
+            low_n, high_n = (end - self.force_offset_n * (not keep_zeros) for end in fitted.force_n)
             fitted = replace(fitted, force_n=(low_n, high_n))
+        parameters = {name: absent.get(name, value) for name, value in self.parameters.items()}
         return replace(
             self,
             parameters=parameters,
-            reference_position_mm=0.0,
-            force_offset_n=0.0,
+            standard_errors={k: v for k, v in self.standard_errors.items() if parameters.get(k)},
+            reference_position_mm=self.reference_position_mm if keep_zeros else 0.0,
+            force_offset_n=self.force_offset_n if keep_zeros else 0.0,
             fitted_range=fitted,
             smoothing=None,
         )
@@ -226,11 +248,16 @@ class DamperModel(Displayed):
                 f"{option('drive')} COLUMN:FACTOR{self.drive_unit}."
             )
 
+    def inputs(self, record: Record) -> Inputs:
+        inputs = Inputs.of([record], self.reference_position_mm, self.smoothing)
+        return inputs.delayed(self.parameters.get("record_shift", 0.0))
+
     def simulate(self, record: Record) -> Floats:
         """Force in N from the record's motion, drive and temperature, afresh after each gap."""
         self.check_drive(record)
-        inputs = Inputs.of([record], self.reference_position_mm, self.smoothing)
-        force_n: Floats = simulate_batch(self.equations, self.values()[None], inputs)[0]
+        force_n: Floats = simulate_batch(
+            self.rig_equations, self.values()[None], self.inputs(record)
+        )[0]
         if not np.isfinite(force_n).all():
             raise InputError(
                 f"The model's force overflows on {record.origin}. Check the units of both."

@@ -59,16 +59,17 @@ DRIVE_PARAMETERS = (
 
 def gain_of(base: Parameter) -> Parameter:
     """The parameter that says how much the full drive adds to `base`."""
-    reach = min(base.search[1], 1000.0)
+    reach, is_spring = min(base.search[1], 1000.0), base.unit == "N/mm"
     return Parameter(
         f"{base.name}_gain",
         base.unit,
         f"what the full drive adds to {base.name}",
         search=(-reach, reach),
-        start=(0.0, base.start[1]),
+        start=(0.0, base.start[1] or 0.02),
         default=0.0,
         needs=Needs.TWO_DRIVE_LEVELS,
         linear=base.linear,
+        effect="driven spring" * is_spring,
     )
 
 

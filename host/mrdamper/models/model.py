@@ -58,9 +58,6 @@ class Needs(Enum):
     THREE_DRIVE_LEVELS = auto()
     FOUR_DRIVE_LEVELS = auto()
     DRIVE_CHANGES = auto()
-    MANY_FREQUENCIES = auto()
-    WARM_UP = auto()
-    ASYMMETRY = auto()
     TWO_TEMPERATURES = auto()
     NEVER_FITTED = auto()
 
@@ -72,6 +69,8 @@ class Parameter:
     `limits` are what the equations allow. `search` is where a fit looks, and `start` where its
     first guesses lie, both in multiples of the records' own scale for `unit`. A search range above
     zero is searched in logarithms. The force is proportional to a `linear` parameter's term.
+    The parameters of one `effect` are fitted only if the records support it, and their defaults
+    leave it out. One that is `of_rig` is no part of the damper, and 0 takes it away.
     """
 
     name: str
@@ -83,6 +82,8 @@ class Parameter:
     default: float | None = None
     needs: Needs = Needs.MOTION
     linear: bool = False
+    effect: str = ""
+    of_rig: bool = False
 
     def unit_with(self, drive_unit: str | None) -> str:
         return self.unit.replace("drive", drive_unit or "1")
@@ -101,9 +102,9 @@ REBOUND_RATIO = Parameter(
     "the yield and viscous forces in extension over those in compression",
     limits=(1e-3, 1e3),
     search=(0.1, 10.0),
-    start=(1.0, 1.0),
+    start=(0.9, 1.2),
     default=1.0,
-    needs=Needs.ASYMMETRY,
+    effect="asymmetry",
 )
 
 #: A step is given these, and their gains, times exp(slope·(temperature − reference_temperature)).
@@ -116,8 +117,10 @@ THERMAL_PARAMETERS = (
             f"the share by which {name} and its gain grow for each kelvin",
             limits=(-1.0, 1.0),
             search=(-2.0, 2.0),
+            start=(-0.05, 0.0),
             default=0.0,
             needs=Needs.TWO_TEMPERATURES,
+            effect="temperature",
         )
         for name in THERMAL_COEFFICIENTS
     ),

@@ -14,12 +14,13 @@ from mrdamper import file_kinds, schema
 from mrdamper.errors import InputError
 from mrdamper.files import replacing
 from mrdamper.models.damper import DamperModel, FittedRange, Scatter
+from mrdamper.models.handing_on import to_hand_on
 from mrdamper.models.smoothing import Smoothing
 from mrdamper.records.record import DriveUnit
 from mrdamper.warning import CodedWarning, coded
 
 FORMAT = "mrdamper-model"
-VERSION = 2
+VERSION = 3
 
 _REMEDY = "Correct that, or fit the model again."
 _Finite = Annotated[float, msgspec.Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
@@ -35,6 +36,11 @@ class _WarningCode(msgspec.Struct):
     withdraws_trust: bool = True  # Version 1 kept no other kind.
 
 
+class _Rival(msgspec.Struct):
+    model: str
+    parameters: dict[str, float]
+
+
 class _Document(msgspec.Struct):
     model: str
     parameters: dict[str, Any]
@@ -45,6 +51,7 @@ class _Document(msgspec.Struct):
     fitted_range: FittedRange | None = None
     smoothing: Smoothing | None = None
     scatter: Scatter | None = None
+    rivals: list[_Rival] = []
     origin: str = ""
     warnings: list[str] = []
     warning_codes: list[_WarningCode] = []
@@ -61,6 +68,7 @@ def load_model(path: str | PathLike[str]) -> DamperModel:
 
 
 def to_document(model: DamperModel) -> dict[str, Any]:
+    model = to_hand_on(model)
     return {
         "format": FORMAT,
         "version": VERSION,
@@ -76,6 +84,7 @@ def to_document(model: DamperModel) -> dict[str, Any]:
         "smoothing": model.smoothing and asdict(model.smoothing),
         "scatter": model.scatter and asdict(model.scatter),
         "fitted_range": model.fitted_range and asdict(model.fitted_range),
+        "rivals": [{"model": it.name, "parameters": dict(it.parameters)} for it in model.rivals],
         "origin": model.origin,
         "warnings": list(map(str, model.warnings)),
         "warning_codes": [
@@ -119,6 +128,10 @@ def _checked_model(stored: _Document, parameters: dict[str, float]) -> DamperMod
         ),
         smoothing=stored.smoothing,
         scatter=stored.scatter,
+        rivals=tuple(
+            DamperModel(name=it.model, parameters=it.parameters, drive_unit=stored.drive_unit)
+            for it in stored.rivals
+        ),
     )
     for name, unit in model.units.items():
         if stored.units.get(name, unit) != unit:

@@ -9,14 +9,13 @@ as it came. The filter is written as a model's step, so that it is compiled and 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
 from mrdamper.models.model import Model, Parameter, Parameters, State
-from mrdamper.records.noise import noise_sd, periodogram
+from mrdamper.records.noise import noise_floor, periodogram
 from mrdamper.records.record import Record
 
 #: The filter starts wide open, and has narrowed after about this many samples.
@@ -40,9 +39,8 @@ PACE = 0.15
 
 #: Noise is harmless if its differences are below this share of the motion's.
 _HARMLESS_SHARE = 0.005
-_FLOOR_SHARE = 1e-3
 _FINEST_MM = 1e-9
-_FEWEST_LINES, _FEWEST_SAMPLES, _MOST_SAMPLES = 32, 64, 1 << 18
+_FEWEST_SAMPLES, _MOST_SAMPLES = 64, 1 << 18
 
 
 def stillness(p: Parameters, s: State, x: float) -> float:
@@ -116,9 +114,13 @@ SMOOTHER = Model(
 
 @dataclass(frozen=True)
 class Smoothing:
-    """The filter for a sensor whose noise has the standard deviation `noise_mm`."""
+    """The filter for a sensor whose noise has the standard deviation `noise_mm`.
+
+    With `looks_ahead`, a whole record is smoothed by `denoised` instead, which a step cannot do.
+    """
 
     noise_mm: float
+    looks_ahead: bool = False
 
     def __post_init__(self) -> None:
         if not 1e-12 <= self.noise_mm < math.inf:
@@ -131,33 +133,24 @@ class Smoothing:
 
     def in_words(self) -> str:
         return (
-            f"The displacement has {1000 * self.noise_mm:.2g} µm of noise, which a causal filter "
-            "keeps out of the force: hard at rest, and less the faster the motion."
+            f"The displacement has {1000 * self.noise_mm:.2g} µm of noise, which is filtered out."
         )
+
+
+#: `denoised` finds each run's noise by itself.
+LOOKING_AHEAD = Smoothing(_FINEST_MM, looks_ahead=True)
 
 
 def smoothing_for(runs: Sequence[Record]) -> Smoothing | None:
     """The filter for the noisiest of these runs, or None if their noise is too small to matter."""
     noises_mm = [0.0]
-    for run in (segment for record in runs for segment in record.segments()):
-        position_mm = run.displacement_mm[:_MOST_SAMPLES]
-        noise_mm = max(noise_sd(position_mm), _plateau_sd(position_mm))
-        speed_mm_s = float(np.std(run.velocity_mm_s))
-        if len(run) >= _FEWEST_SAMPLES and noise_mm * run.rate_hz > _HARMLESS_SHARE * speed_mm_s:
+    for run in (
+        segment
+        for record in runs
+        for segment in record.segments()
+        if len(segment) >= _FEWEST_SAMPLES
+    ):
+        noise_mm = noise_floor(periodogram(run.displacement_mm[:_MOST_SAMPLES])) ** 0.5
+        if noise_mm * run.rate_hz > _HARMLESS_SHARE * float(np.std(run.velocity_mm_s)):
             noises_mm.append(noise_mm)
     return Smoothing(max(noises_mm)) if max(noises_mm) > _FINEST_MM else None
-
-
-def _plateau_sd(position_mm: Floats) -> float:
-    """For noise that an amplifier has filtered: the white noise that has the same spectral floor.
-
-    A floor is three octaves of nearly one power, far below the motion's.
-    """
-    power = periodogram(position_mm)
-    edges = [edge for edge in len(power) >> np.arange(8) if edge >= _FEWEST_LINES]
-    octaves = [np.median(power[low:high]) / np.log(2) for high, low in pairwise(edges)]
-    for first in range(len(octaves) - 2):
-        three = octaves[first : first + 3]
-        if max(three) <= 2 * min(three) <= _FLOOR_SHARE * np.var(position_mm):
-            return math.sqrt(np.median(three))
-    return 0.0

@@ -3,10 +3,17 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from mrdamper.errors import InputError
 from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel, FittedRange, Interval, worded
-from mrdamper.records.drive_levels import DISTINCT_LEVEL_SHARE, drive_varies
+from mrdamper.records.drive_levels import (
+    DISTINCT_LEVEL_SHARE,
+    drive_range,
+    drive_varies,
+    scale_of_drive,
+)
 from mrdamper.records.record import Record
 from mrdamper.records.scales import centre_of_motion_mm
 from mrdamper.warning import CodedWarning, coded
@@ -32,15 +39,62 @@ def limits_met(model: DamperModel, record: Record) -> list[CodedWarning]:
     found += _temperature_warnings(model, record)
     if fitted := model.fitted_range:
         seen = FittedRange.of([record], model.reference_position_mm, model.smoothing)
-        found += _position_warnings(model, record, fitted.position_mm, seen.position_mm)
-        found += _speed_warnings(model, record, fitted, seen)
+        here, there = (
+            (low + (at := model.reference_position_mm), high + at)
+            for low, high in (seen.position_mm, fitted.position_mm)
+        )
+        found += _motion_warnings("position", here, there, "mm", "a longer stroke")
+        found += _motion_warnings(
+            "velocity", seen.velocity_mm_s, fitted.velocity_mm_s, "mm/s", "a faster run"
+        )
         found += _drive_warnings(model, record, fitted.drive, seen.drive)
     return found
 
 
-def outside_range(quantity: str, seen: str, fitted: str, remedy: str) -> CodedWarning:
-    text = f"The {quantity}, {seen}, goes outside the fitted range, {fitted}. {remedy}."
-    return CodedWarning(f"{quantity}-outside-range", text)
+def outside_range(
+    quantity: str, seen: str, fitted: str, remedy: str, is_far: bool = False
+) -> CodedWarning:
+    so_far = "So far out, the model cannot be trusted. " * is_far
+    text = f"The {quantity}, {seen}, goes outside the fitted range, {fitted}. {so_far}{remedy}."
+    return CodedWarning(f"{quantity}-outside-range", text, withdraws_trust=bool(is_far))
+
+
+def is_off_centre(model: DamperModel, record: Record) -> bool:
+    """Whether the motion leaves the fitted range because it is about another position."""
+    if not model.fitted_range:
+        return False
+    fitted, position_mm = model.fitted_range.position_mm, record.displacement_mm
+    seen = (
+        position_mm.min() - model.reference_position_mm,
+        position_mm.max() - model.reference_position_mm,
+    )
+    off_centre_mm = abs(centre_of_motion_mm([record]) - model.reference_position_mm)
+    return is_outside(seen, fitted) and off_centre_mm > _MOTION_MARGIN * (fitted[1] - fitted[0])
+
+
+def check_only_drive(
+    model: DamperModel, drive: ArrayLike | None, unit: str | None, where: str
+) -> None:
+    """Refuse to give the force at one drive for that at another."""
+    fitted = model.fitted_range and model.fitted_range.drive
+    if (
+        fitted
+        and drive is not None
+        and not model.needs_drive
+        and _leaves(drive, unit, model, fitted)
+    ):
+        raise InputError(
+            f"This model is of one drive, {worded(fitted, model.drive_unit)}, and {where} is at "
+            f"{worded(drive_range(drive), unit)}. Fit records at both drives."
+        )
+
+
+def _leaves(drive: ArrayLike, unit: str | None, model: DamperModel, fitted: Interval) -> bool:
+    low, high = drive_range(drive)
+    margin = DISTINCT_LEVEL_SHARE * max(fitted[1], scale_of_drive(np.ravel(drive)))
+    if unit != model.drive_unit:  # Off is off in either unit.
+        return max(high, fitted[0]) > margin
+    return low < fitted[0] - margin or high > fitted[1] + margin
 
 
 def carried_warnings(model: DamperModel) -> list[CodedWarning]:
@@ -74,30 +128,12 @@ def _temperature_warnings(model: DamperModel, record: Record) -> Iterator[CodedW
             yield outside_range("temperature", worded(seen, "°C"), worded(fitted, "°C"), remedy)
 
 
-def _position_warnings(
-    model: DamperModel, record: Record, fitted: Interval, seen: Interval
+def _motion_warnings(
+    quantity: str, seen: Interval, fitted: Interval, unit: str, remedy: str
 ) -> Iterator[CodedWarning]:
-    if not is_outside(seen, fitted):
-        return
-    here, there = (worded(np.add(i, model.reference_position_mm), "mm") for i in (seen, fitted))
-    off_centre_mm = abs(centre_of_motion_mm([record]) - model.reference_position_mm)
-    shifted = off_centre_mm > _MOTION_MARGIN * (fitted[1] - fitted[0])
-    remedy = f"If the sensor was zeroed anew, add {option('centre')}"
-    yield outside_range("position", here, there, remedy if shifted else "Fit a longer stroke too")
-
-
-def _speed_warnings(
-    model: DamperModel, record: Record, fitted: FittedRange, seen: FittedRange
-) -> Iterator[CodedWarning]:
-    here, there = (worded(each.velocity_mm_s, "mm/s") for each in (seen, fitted))
-    if is_outside(seen.velocity_mm_s, fitted.velocity_mm_s):
-        yield outside_range("velocity", here, there, "Fit a faster run too")
-    if record.rate_hz > 3 * fitted.rate_hz[1] and not model.smoothing:
-        yield CodedWarning(
-            "rate-outside-range",
-            f"The rate, {record.rate_hz:g} Hz, is far above the fitted {fitted.rate_hz[1]:g} Hz, "
-            f"so sensor noise weighs more. Try {option('resample')} {fitted.rate_hz[1]:g}.",
-        )
+    if is_outside(seen, fitted):
+        here, there, is_far = worded(seen, unit), worded(fitted, unit), is_far_outside(seen, fitted)
+        yield outside_range(quantity, here, there, f"Fit {remedy} too", is_far)
 
 
 def _drive_warnings(
@@ -110,15 +146,13 @@ def _drive_warnings(
         yield CodedWarning(
             "drive-ignored",
             f"The model was fitted with no drive, and ignores this record's, {here}.",
+            withdraws_trust=drive_varies(record.drive),
         )
         return
-    margin = DISTINCT_LEVEL_SHARE * max(fitted[1], seen[1])
-    low, high = np.quantile(np.abs(record.drive), [0.002, 0.998])
-    within = fitted[0] - margin <= low and high <= fitted[1] + margin
-    if not (within and record.drive_unit == model.drive_unit):
-        ignored = "" if model.needs_drive else "The model ignores the drive. "
+    if _leaves(record.drive, record.drive_unit, model, fitted):
+        is_far = not model.needs_drive or is_far_outside(drive_range(record.drive), fitted)
         there = worded(fitted, model.drive_unit)
-        yield outside_range("drive", here, there, f"{ignored}Fit records at this drive too")
+        yield outside_range("drive", here, there, "Fit records at this drive too", is_far)
 
 
 def is_far_outside(seen: Interval, fitted: Interval) -> bool:

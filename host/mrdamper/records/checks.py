@@ -52,8 +52,6 @@ def record_warnings(record: Record, remedies: Remedies) -> tuple[str, ...]:
         )
     elif record.has_force:
         found.append(_wrong_way(pieces, remedies) or _implausible_stroke(record))
-        found.append(_repeated(record, "displacement", record.displacement_mm))
-        found.append(_repeated(record, "force", record.force_n))
     return *about(record.origin, found), *(fault.warning() for fault in faults)
 
 
@@ -150,15 +148,15 @@ def _repeats(values: Floats) -> float | None:
     return float(usual.mean()) if is_slow else None
 
 
-def _repeated(record: Record, channel: str, values: Floats) -> str | None:
-    if not (rows := _repeats(values)):
-        return None
-    rate_hz = record.rate_hz / rows
-    return CodedWarning(
-        "repeated-values",
-        f"the {channel} changes only once in {rows:.3g} samples, so it was measured at "
-        f"about {rate_hz:.3g} Hz and then repeated. Give {option('resample')} {rate_hz:.3g}.",
+def find_repeats(record: Record) -> tuple[float, str] | None:
+    """The true rate of a slow channel that the logger repeated to fill its rows, and a note."""
+    channels = {"displacement": record.displacement_mm, "force": record.force_n}
+    rows, channel = max((_repeats(values) or 0, name) for name, values in channels.items())
+    note = (
+        f"{record.origin}: the {channel} changes only once in {rows:.3g} samples, so it was "
+        "measured at a lower rate, and then repeated."
     )
+    return (record.rate_hz / rows, note) if rows else None
 
 
 def _implausible_stroke(record: Record) -> str | None:

@@ -19,14 +19,18 @@ def excerpts(
 ) -> list[tuple[int, slice]]:
     """Each as a run's place and a span of it: about `samples` in all, unless cycles are long.
 
-    Motion counts only where its weight is above zero. The runs taken cover drives and strokes.
+    Motion counts only where its weight is above zero. The runs taken cover drives and strokes,
+    and include the first, whose sensor zeros are the model's.
     """
     probed = runs[:: len(runs) // _FEWEST_RUNS + 1]
     usual = np.mean([min(_shortest_excerpt(run), len(run)) for run in probed])
     count = max(int(samples / usual), _FEWEST_RUNS)
-    sizes = [(np.ptp(run.displacement_mm), round(_mean_drive(run), 2)) for run in runs]
+    scale = max(map(_mean_drive, runs)) or 1.0
+    sizes = [(np.ptp(run.displacement_mm), round(_mean_drive(run) / scale, 2)) for run in runs]
     by_drive = np.lexsort(np.transpose(sizes))
-    places = np.unique(by_drive[np.linspace(0, len(runs) - 1, count).round().astype(int)]).tolist()
+    places = sorted(
+        {0, *by_drive[np.linspace(0, len(runs) - 1, count).round().astype(int)].tolist()}
+    )
     each = samples // len(places)
     return [(at, span) for at in places for span in _spans_of(runs[at], weights[at], each)]
 

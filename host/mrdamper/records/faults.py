@@ -143,3 +143,19 @@ def usable_samples(record: Record, faults: Sequence[Fault]) -> Mask:
             spans[:, 1] = np.searchsorted(travel_mm, caught_up_mm) + 1
         usable &= ~mask_of(spans, len(record))
     return usable
+
+
+def with_faults_of(processed: Record, record: Record, faults: Sequence[Fault]) -> Record:
+    """A filtered or corrected copy of the bridged `record`, with its false readings put back.
+
+    A filter rounds off a flat top or a frozen reading, which could then no longer be found.
+    """
+    for fault in (fault for fault in faults if fault.kind != "spikes"):
+        name = CHANNELS[fault.channel][0]
+        values, time_s = getattr(processed, name).copy(), processed.time_s
+        rows = np.rint(np.interp(time_s, record.time_s, np.arange(len(record)))).astype(np.int64)
+        is_faulty, readings = mask_of(fault.spans, len(record))[rows], getattr(record, name)[rows]
+        if fault.kind == "clipped":
+            readings = np.where(readings > np.mean(readings), values.max(), values.min())
+        processed = replace(processed, **{name: np.where(is_faulty, readings, values)})
+    return processed

@@ -21,18 +21,25 @@ class Scales:
     temperature_k: float
     #: The largest stroke over the smallest, among the records that move.
     stroke_ratio: float
+    #: How long a radian of the motion takes: the geometric mean among those records.
+    radian_s: float
 
     @classmethod
     def of(cls, records: Sequence[Record]) -> "Scales":
         """The largest amplitudes among the records."""
         strokes_mm = np.array([amplitude(record.displacement_mm) for record in records])
+        speeds_mm_s = np.array([amplitude(record.velocity_mm_s) for record in records])
+        moves = strokes_mm >= _STILL * strokes_mm.max()
+        with np.errstate(invalid="ignore"):  # At a standstill there is no such time.
+            radian_s = np.exp(np.log(strokes_mm[moves] / speeds_mm_s[moves]).mean())
         return cls(
             max(amplitude(record.force_n) for record in records),
             float(strokes_mm.max()),
-            max(amplitude(record.velocity_mm_s) for record in records),
+            float(speeds_mm_s.max()),
             max(float(np.abs(work_j(record)).max()) for record in records) or 1.0,
             max(float(np.ptp(temperature_range_c(records) or 0)) / 2, 1.0),
-            strokes_mm.max() / (strokes_mm[strokes_mm >= _STILL * strokes_mm.max()].min() or 1),
+            strokes_mm.max() / (strokes_mm[moves].min() or 1),
+            float(radian_s),
         )
 
     def of_unit(self, unit: str) -> float:

@@ -107,7 +107,10 @@ def stuck_displacement(run: Record, swing_n: float, clipped_mm: Sequence[float])
         # The force also turns in a short dwell, but a piston comes to that gently, and often.
         is_abrupt = abs(x[start] - x[max(start - reach, 0)]) > usual_step_mm
         grows = rise(np.abs(load_n)) > _FORCE_SWING * swing_n
-        if (is_rare and turns) or (grows and (is_abrupt or stop - start > cycle / 4)):
+        is_at_an_end = start == 0 or stop == len(run)
+        if (is_rare and turns and (is_abrupt or is_at_an_end)) or (
+            grows and (is_abrupt or stop - start > cycle / 4)
+        ):
             return stop - start < shortest or is_noise(start, stop)
         return False
 

@@ -96,7 +96,8 @@ def test_a_structures_posterior_predicts_no_force(cli, record, tmp_path):
 )
 def test_bad_input_ends_before_any_sampling(cli, record, monkeypatch, flags, message):
     monkeypatch.chdir(record.parent)
-    ran = cli("bayes", record, "--model", "dahl", *flags, "--json")
+    model = () if "--model" in flags else ("--model", "dahl")
+    ran = cli("bayes", record, *model, *flags, "--json")
     assert (ran.code, ran.out) == (2, "")
     assert message in ran.err
     assert "Level" not in ran.err

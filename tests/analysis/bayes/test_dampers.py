@@ -200,8 +200,8 @@ def test_centring_moves_the_band_to_new_zeros():
     moved = replace(
         record, displacement_mm=record.displacement_mm + 30, force_n=record.force_n - 90
     )
-    assert "band holds only" in predict_posterior(posterior, moved).warnings[-1]
-    centred = predict_posterior(posterior, moved, centre=True)
+    assert predict_posterior(posterior, moved, centre=False).warnings[-1].code == "band-too-narrow"
+    centred = predict_posterior(posterior, moved)
     assert centred.rmse_n == pytest.approx(15, rel=0.2)
     assert coverage(centred.band_n, moved.force_n) > 0.85
 

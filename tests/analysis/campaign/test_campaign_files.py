@@ -105,9 +105,9 @@ def test_one_unreadable_file_among_many_is_named_before_any_fitting(cli, tmp_pat
     assert len(ran.err.splitlines()) == 2, "nothing was begun but the reading"
 
 
-def test_a_validation_run_is_kept_out_of_a_pattern_and_named_if_it_is_fitted_too(tmp_path):
-    for name in "ab":
-        save_run(tmp_path / f"{name}.csv")
+def test_a_validation_run_is_kept_out_of_a_pattern_and_left_out_if_it_is_fitted_too(tmp_path):
+    for name, amplitude_mm in (("a", 5), ("b", 4)):
+        save_run(tmp_path / f"{name}.csv", amplitude_mm)
     check = RUN + 'role = "validate"\n'
     found = campaign_of(tmp_path, '[[runs]]\nfile = "*.csv"\n' + check)
     assert [(run.name, run.role) for run in found.runs] == [("b.csv", "fit"), ("a.csv", "validate")]

@@ -86,11 +86,9 @@ def test_the_command_runs_a_saved_model_on_another_days_zeros(cli, tmp_path):
     today = held_at(1.0, seed=3)
     rezeroed = replace(today, force_n=today.force_n + 300)
     arguments = "compare", save_csv(tmp_path / "run.csv", rezeroed), model, "--model", "dahl"
-    plain, centred = (cli(*arguments, *more, "--json").json for more in ([], ["--centre"]))
-    assert (plain["methods"][-1]["kind"], plain["methods"][-1]["name"]) == ("saved", "monday.json")
-    assert plain["methods"][-1]["holdout_error_percent"] > 50
-    assert any("--centre" in warning for warning in plain["warnings"])
-    assert centred["methods"][-1]["holdout_error_percent"] < 3
+    saved = cli(*arguments, "--json").json["methods"][-1]
+    assert (saved["kind"], saved["name"]) == ("saved", "monday.json")
+    assert saved["holdout_error_percent"] < 3
     shown = cli(*arguments, "--plot", tmp_path / "methods.svg").out
     assert all(word in shown for word in ("persistence", "monday.json", "recommended"))
     assert "velocity (mm/s)" in (tmp_path / "methods.svg").read_text(encoding="utf-8")

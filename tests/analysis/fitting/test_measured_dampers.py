@@ -38,7 +38,7 @@ def test_a_model_predicts_another_days_record_once_it_is_centred(data):
     )
     model = fit(learnt).model
     assert predict(model, other, centre=True).error_percent < 15
-    assert "--centre" in " ".join(predict(model, other).warnings)
+    assert predict(model, other).error_percent < 15
 
 
 @pytest.mark.slow

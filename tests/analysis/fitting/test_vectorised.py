@@ -11,6 +11,7 @@ from mrdamper.analysis.fitting.problem import Problem
 from mrdamper.analysis.fitting.training_set import TrainingSet
 from mrdamper.models.model import Model, Parameter, Parameters, State
 from mrdamper.models.registry import fittable_models
+from mrdamper.models.rig import with_rig
 from mrdamper.models.vectorised import run_sets
 from tests.models.reference import switching
 
@@ -38,9 +39,10 @@ def toy(step):
 
 @pytest.mark.parametrize("model", fittable_models().values(), ids=fittable_models())
 def test_each_set_gets_what_python_gives_it_whatever_the_others_are(model):
-    motion = switching(0.4)
+    motion, model = switching(0.4), with_rig(model)
     record = replace(motion, force_n=9 * motion.velocity_mm_s)
     problem = Problem.of(model, TrainingSet.of([record], 0, [None], None).samples)
+    problem = problem.with_effects(problem.optional)
     free = np.random.default_rng(0).uniform(
         *np.transpose([p.start for p in problem.free]), (11, len(problem.free))
     )

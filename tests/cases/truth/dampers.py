@@ -98,32 +98,32 @@ def _bouc_wen_slope(d, w, way):
 
 @numba.njit(cache=True)
 def _resistance(d, z, yield_force, damping, v, h):
-    """Advances the states `z` by the time `h`. What is stiff is stepped implicitly."""
+    """Two forces side by side, once `z` has advanced by `h`. What is stiff steps implicitly."""
     dx, way = v * h, math.copysign(1.0, v)
     if d.kind == BINGHAM:
-        return yield_force * np.sign(v) + damping * v
+        return yield_force * np.sign(v), damping * v
     if d.kind == TANH:
-        return yield_force * math.tanh(v / d.yield_velocity) + damping * v
+        return yield_force * math.tanh(v / d.yield_velocity), damping * v
     if d.kind == BIVISCOUS:
-        return yield_force * min(max(v / d.yield_velocity, -1), 1) + damping * v
+        return yield_force * min(max(v / d.yield_velocity, -1), 1), damping * v
     if d.kind == BOUC_WEN:
         halfway = z[0] + _bouc_wen_slope(d, z[0], way) * dx / 2
         z[0] += _bouc_wen_slope(d, halfway, way) * dx
-        return yield_force * z[0] + damping * v
+        return yield_force * z[0], damping * v
     if d.kind == IWAN:
         for slider in range(3):
             z[slider] = min(max(z[slider] + d.rho * 0.6 * 2.5 ** (slider - 1) * dx, -1), 1)
-        return yield_force * z.mean() + damping * v
+        return yield_force * z.mean(), damping * v
     if d.kind == LUGRE:
         stribeck = 1 + d.stiction * math.exp(-((v / d.yield_velocity) ** 2))
         z[0] = stribeck * _dahl(z[0] / stribeck, d.rho * dx / stribeck)
-        return yield_force * z[0] + damping * v
+        return yield_force * z[0], damping * v
     if d.kind == SPENCER:
         push = d.series_damping * v - yield_force * z[0]
         slope = _bouc_wen_slope(d, z[0], np.sign(push))
         rate = push / (d.series_damping + damping + h * yield_force * slope)
         z[0] += slope * rate * h
-        return d.series_damping * (v - rate)
+        return d.series_damping * (v - rate), 0.0
     if d.kind in (SERIES, SERIES_PLUS):
         spring = 1 / (1 / d.series_stiffness + h / d.series_damping)
         stuck = spring * (z[1] / d.series_stiffness + dx)
@@ -132,9 +132,9 @@ def _resistance(d, z, yield_force, damping, v, h):
         slip = push / (damping / h + spring + yield_force * slope)
         z[0], z[1] = _dahl(z[0], d.rho * slip), stuck - spring * slip
         z[2] = _dahl(z[2], 2 * d.rho * dx)
-        return z[1] + d.seal_friction * z[2] * (d.kind == SERIES_PLUS)
+        return z[1] + d.seal_friction * z[2] * (d.kind == SERIES_PLUS), 0.0
     z[0] = _dahl(z[0], d.rho * dx)
-    return yield_force * z[0] + damping * way * abs(v) ** (
+    return yield_force * z[0], damping * way * abs(v) ** (
         d.flow_index if d.kind == POWER_LAW else 1
     )
 
@@ -150,8 +150,12 @@ def _coefficients(d, drive):
 
 @numba.njit(cache=True)
 def _force(d, z, coefficients, x, v, h):
-    resistance = _resistance(d, z, coefficients[0], coefficients[1], v, h)
-    return resistance * (d.rebound_ratio if resistance > 0 else 1) + d.stiffness * x
+    first, second = _resistance(d, z, coefficients[0], coefficients[1], v, h)
+    # Our models make each part asymmetric by itself. Half of the others make their sum so.
+    rebound = (
+        max(first + second, 0) if d.kind in (LUGRE, BIVISCOUS) else max(first, 0) + max(second, 0)
+    )
+    return first + second + (d.rebound_ratio - 1) * rebound + d.stiffness * x
 
 
 @numba.njit(cache=True)

@@ -12,8 +12,9 @@ from mrdamper.analysis.fitting.problem import FORCE_OFFSET
 from mrdamper.analysis.prediction import Prediction, predict
 from mrdamper.arrays import Floats
 from mrdamper.errors import InputError
+from mrdamper.io.read import RecordLike
 from mrdamper.messages import Message, option
-from mrdamper.models.batch import Inputs, simulate_batch
+from mrdamper.models.batch import simulate_batch
 from mrdamper.models.damper import DamperModel
 from mrdamper.models.model_file import from_document
 from mrdamper.records.record import Record
@@ -44,7 +45,11 @@ def central_model(posterior: Posterior) -> DamperModel:
 
 
 def predict_posterior(
-    posterior: Posterior, record: Record, *, centre: bool = False, adapt_s: float | None = None
+    posterior: Posterior,
+    record: RecordLike,
+    *,
+    centre: bool | None = None,
+    adapt_s: float | None = None,
 ) -> Prediction:
     """The mean force of the samples, and a 90% band. `centre` and `adapt_s` are as in `predict`.
 
@@ -53,7 +58,7 @@ def predict_posterior(
     """
     central = central_model(posterior)
     single = predict(central, record, centre=centre, adapt_s=adapt_s)
-    scatter, reaches = central.scatter, (0.0, 0.0)
+    record, scatter, reaches = single.record, central.scatter, (0.0, 0.0)
     if adapt_s is not None:
         covers = "and the error within a run. The strength and zeros are this run's own."
     elif scatter is None:
@@ -67,7 +72,7 @@ def predict_posterior(
         # A new run is further from the fit than those that drew it, and few runs tell its spread.
         freedom = scatter.degrees_of_freedom
         widened = stdtrit(freedom, _UPPER_SHARE) * math.sqrt(2 - freedom / scatter.runs)
-        zero_is_known = centre and record.has_force
+        zero_is_known = single.model.force_offset_n != central.force_offset_n
         reaches = widened * scatter.strength, 0.0 if zero_is_known else widened * scatter.offset_n
     found = _with_band(posterior, central, single, reaches, covers)
     if (held := found.coverage_90) is None or held >= _LEAST_COVERAGE:
@@ -88,8 +93,9 @@ def predict_own_run(posterior: Posterior, record: Record) -> Prediction:
     if scatter := central.scatter:
         narrowed = ndtri(_UPPER_SHARE) * math.sqrt(scatter.degrees_of_freedom / scatter.runs)
         reaches = narrowed * scatter.strength, narrowed * scatter.offset_n
+    single = Prediction(predicted_n=central.simulate(record), model=central, record=record)
     covers = "and the error in the runs that were learnt from."
-    return _with_band(posterior, central, predict(central, record), reaches, covers)
+    return _with_band(posterior, central, single, reaches, covers)
 
 
 def _with_band(
@@ -101,7 +107,11 @@ def _with_band(
 ) -> Prediction:
     """`reaches` are what the scatter adds to the band: a share of the force, and newtons."""
     record = single.record
-    placed = replace(central, reference_position_mm=single.model.reference_position_mm)
+    placed = replace(
+        central,
+        reference_position_mm=single.model.reference_position_mm,
+        smoothing=single.model.smoothing,
+    )
     adapted_n = single.predicted_n[: single.first_scored] - single.model.force_offset_n
     mean_n, variance = _ensemble(posterior, placed, record, adapted_n)
     squares = recent_squares(record.segments(), mean_n)
@@ -130,12 +140,12 @@ def _ensemble(
     values = np.tile([*model.parameters.values(), model.force_offset_n], (len(samples), 1))
     values[:, [names.index(name) for name in posterior.names]] = samples
     values[:, -1] -= model.force_offset_n
-    inputs = Inputs.of([record], model.reference_position_mm, model.smoothing)
+    inputs = model.inputs(record)
     total, squares = np.zeros((2, len(record)))
     at_once = LANES * max(_SAMPLES_AT_ONCE // (LANES * len(record)), 1)
     for start in range(0, len(values), at_once):
         rows = values[start : start + at_once]
-        forces_n = simulate_batch(model.equations, rows[:, :-1], inputs) + rows[:, -1:]
+        forces_n = simulate_batch(model.rig_equations, rows[:, :-1], inputs) + rows[:, -1:]
         for force_n in forces_n if len(adapted_n) else ():
             score = Score.of(force_n[: len(adapted_n)], adapted_n)
             force_n[:] = score.strength * force_n + score.offset_n

@@ -9,7 +9,7 @@ from mrdamper.analysis.bayes.damper_space import DamperSpace
 from mrdamper.analysis.bayes.noise_level import NoiseLevel, independent_squares, recent_squares
 from mrdamper.analysis.bayes.prior import Prior
 from mrdamper.analysis.fitting.problem import Problem
-from mrdamper.analysis.fitting.search import multistart, polish
+from mrdamper.analysis.fitting.search import linearised, multistart, polish
 from mrdamper.arrays import Floats
 from mrdamper.models.registry import find_model
 
@@ -56,7 +56,7 @@ class _Peak:
     @classmethod
     def near(cls, problem: Problem, point: Floats, tolerance: float) -> "_Peak":
         best = polish(problem, point, tolerance, iterations=30)
-        residual_n, slopes = best.linearised()
+        residual_n, slopes = linearised(problem, best.point)
         model = problem.damper_at(best.point)
         force_n = np.concatenate([model.simulate(run) for run in problem.samples.runs])
         squares = recent_squares(problem.samples.runs, force_n - model.force_offset_n)[

@@ -18,6 +18,7 @@ from mrdamper.analysis.bayes.within_run_noise import bridged_records, noise_with
 from mrdamper.analysis.fitting.fit import fit
 from mrdamper.analysis.fitting.result import Fit
 from mrdamper.analysis.fitting.uncertainty import estimate_of
+from mrdamper.analysis.fitting.verdict import held_back
 from mrdamper.analysis.prediction import Prediction
 from mrdamper.arrays import Mask
 from mrdamper.cores import mapped
@@ -239,7 +240,7 @@ def _warnings(posterior: Posterior, misfit: DamperMisfit, fitted: Fit) -> Iterat
             f"{len(fitted.problem.samples.scored):,}, so its intervals are wider than they need "
             "be.",
         )
-    if pinned := [each.name for each in fitted.parameters if each.status == "at bound"]:
+    if pinned := held_back(fitted.problem.model, fitted.parameters):
         yield CodedWarning(
             "at-bound", f"At an end of the prior: {', '.join(pinned)}. {option('bound')} moves it."
         )

@@ -8,14 +8,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mrdamper.analysis.campaign.description import Run, is_campaign, read_description
+from mrdamper.analysis.campaign.description import (
+    Run,
+    also_validated,
+    is_campaign,
+    read_description,
+)
 from mrdamper.analysis.campaign.keys import KEYWORDS, Role
 from mrdamper.analysis.campaign.reading import read_runs
 from mrdamper.display import Displayed
 from mrdamper.errors import InputError
 from mrdamper.io.read import RecordsLike, read_records, sources_in
 from mrdamper.progress import Progress, no_progress
-from mrdamper.records.drive_levels import are_distinct, common_drive_unit
+from mrdamper.records.copies import find_copies
+from mrdamper.records.drive_levels import are_distinct, common_drive_unit, drive_scale
 from mrdamper.records.labels import counted, distinct, listed, record_names
 from mrdamper.records.record import Record
 from mrdamper.records.zeros import day_zeros, shifted
@@ -176,18 +182,29 @@ def read_campaign(
             for name in [each.title or stem]
             for run in each.runs
         ]
-    return Campaign(
+    campaign = Campaign(
         runs=tuple(runs),
         records=tuple(read_runs(runs, need_force, executor, progress or no_progress)),
         title=described[0].title if len(files) == 1 else "",
         about=described[0].about if len(files) == 1 else {},
         warnings=(*(text for each in described for text in each.warnings), *_mixed_dampers(runs)),
     )
+    return _without_copies(campaign)
 
 
-def has_two_drives(records: Iterable[Record]) -> bool:
+def _without_copies(campaign: Campaign) -> Campaign:
+    """A model that has learnt a copy of a validation run would seem better than it is."""
+    fitted, validated = campaign.places("fit"), campaign.places("validate")
+    copies = find_copies(*([campaign.records[at] for at in it] for it in (fitted, validated)))
+    left_out = {fitted[copy]: validated[original] for copy, original in copies.items()}
+    warnings = (also_validated(campaign.runs[a], campaign.runs[b]) for a, b in left_out.items())
+    kept = campaign.only([at for at in campaign.places(None) if at not in left_out])
+    return replace(kept, warnings=(*campaign.warnings, *warnings))
+
+
+def has_two_drives(records: Sequence[Record]) -> bool:
     ends = [end(r.drive) for r in records if r.drive is not None for end in (np.min, np.max)]
-    return bool(ends) and are_distinct(float(min(ends)), float(max(ends)))
+    return bool(ends) and are_distinct(float(min(ends)), float(max(ends)), drive_scale(*records))
 
 
 def _mixed_dampers(runs: Iterable[Run]) -> list[CodedWarning]:

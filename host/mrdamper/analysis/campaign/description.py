@@ -4,7 +4,7 @@ import glob
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import product
+from itertools import combinations
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -71,7 +71,7 @@ def read_description(path: Path, overrides: Mapping[str, Any]) -> Description:
     about = checked(
         document.get("about", {}), dict[str, Any], f"{where}, key `about`", "Head it [about]."
     )
-    kept, warnings = _validation_apart(runs)
+    kept, warnings = _each_once(runs)
     return Description(
         title=checked(document.get("title", ""), str, f"{where}, key `title`", "Put it in quotes."),
         about={name: str(value) for name, value in about.items()},
@@ -121,25 +121,28 @@ def _matching(pattern: str, campaign: Path, where: str) -> list[str]:
     )
 
 
-def _validation_apart(runs: Sequence[Run]) -> tuple[list[Run], list[CodedWarning]]:
-    """A pattern gives up a file that is kept for validation. A file named in both roles stays."""
-    by_file: dict[tuple[Path, Role], list[Run]] = {}
-    for run in runs:
-        by_file.setdefault((run.path.resolve(), run.role), []).append(run)
+def _each_once(runs: Sequence[Run]) -> tuple[list[Run], list[CodedWarning]]:
+    """A file that several runs take counts once: for validation if any says so, else as named."""
+    by_file: dict[Path, list[Run]] = {}
+    for run in sorted(runs, key=lambda run: (run.role == "fit", run.is_matched)):
+        by_file.setdefault(run.path.resolve(), []).append(run)
     given_up, warnings = set(), []
-    for (file, role), checks in by_file.items():
-        for check, learnt in product(checks, by_file.get((file, "fit"), [])):
-            if role == "fit" or not _overlap(check.options, learnt.options):
-                continue
-            if learnt.is_matched:
-                given_up.add(id(learnt))
-            else:
-                text = (
-                    f"{check.path} validates on samples that are also fitted, which flatters the "
-                    "model. Keep them apart, with `segment`, or `from` and `to`."
-                )
-                warnings.append(CodedWarning("validation-also-fitted", text))
+    for first, later in (pair for alike in by_file.values() for pair in combinations(alike, 2)):
+        if not _overlap(first.options, later.options):
+            continue
+        if later.is_matched or first.role != later.role or first.options == later.options:
+            given_up.add(id(later))
+        if not later.is_matched and first.role != later.role:
+            warnings.append(also_validated(later, first))
     return [run for run in runs if id(run) not in given_up], warnings
+
+
+def also_validated(fitted: Run, validated: Run) -> CodedWarning:
+    return CodedWarning(
+        "validation-also-fitted",
+        f"{fitted.where}: {fitted.name} has samples of the validation run {validated.name}, so it "
+        "is not fitted. To fit another part of one file, give `segment`, or `from` and `to`.",
+    )
 
 
 def _overlap(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:

@@ -59,7 +59,8 @@ class CampaignPrediction(Displayed):
         runs = (
             f"{first.model.name}, on {len(self.runs)} runs{'' if math.isnan(rmse_n) else scored}."
         )
-        return f"{runs}\n{first.band_covers}".strip()
+        notes = (note for run in self.runs for note in run.notes)
+        return "\n".join([*notes, runs, first.band_covers]).strip()
 
     def columns(self) -> dict[str, Floats]:
         """The runs end to end, each with its number from 1."""

@@ -16,7 +16,7 @@ from mrdamper.arrays import Floats
 from mrdamper.cores import mapped
 from mrdamper.estimators.settings import Arithmetic, EstimatorSettings
 from mrdamper.models.damper import DamperModel
-from mrdamper.records.holdout import scored_samples
+from mrdamper.records.holdout import scored_samples, training_parts
 from mrdamper.records.labels import METHOD_TITLES
 from mrdamper.records.record import Record
 from mrdamper.scores import Score
@@ -125,5 +125,7 @@ def pooled(rmse_n: Sequence[float], found: Iterable[Identification]) -> float:
 
 
 def saved_run(model: DamperModel, trial: Trial) -> FreeRun:
-    found = predict(model, trial.record)
+    """Any zeros that have moved are taken from the part that the other methods learn from."""
+    training = max(training_parts(trial.record, trial.holdout), key=len, default=trial.record)
+    found = predict(predict(model, training).model, trial.record, centre=False)
     return trial.scored(found.predicted_n, found.warnings)

@@ -21,6 +21,7 @@ class FreeParameter:
     start: Interval
     scale: float
     linear: bool
+    of_rig: bool
 
 
 class Coordinates:

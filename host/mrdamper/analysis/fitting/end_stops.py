@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from mrdamper.analysis.fitting.effects import with_filters
 from mrdamper.analysis.fitting.problem import Problem
-from mrdamper.analysis.fitting.search import polish, search_from
+from mrdamper.analysis.fitting.search import linearised, polish
 from mrdamper.arrays import Floats
 from mrdamper.models.damper import Interval
 from mrdamper.records.scales import amplitude
@@ -31,7 +32,13 @@ def find_end_stops(problem: Problem, point: Floats) -> Interval:
         return stops
     # The stops have biased that fit. One made between them shows where they begin.
     between = problem.on(samples.times((stops[0] < x_mm) & (x_mm < stops[1])))
-    return _best_hinges(problem, polish(between, point, 5e-3).point, x_mm, _LEAST_CONTRAST)
+    stops = _best_hinges(problem, polish(between, point, 5e-3).point, x_mm, _LEAST_CONTRAST)
+    if stops == NO_STOPS:
+        return stops
+    # A filter on the force can leave as much at each reversal.
+    filtered, start = with_filters(problem, problem.values_at(point))
+    left = _best_hinges(filtered, polish(filtered, start, 5e-3).point, x_mm, _LEAST_CONTRAST / 2)
+    return NO_STOPS if left == NO_STOPS else stops
 
 
 def _best_hinges(problem: Problem, point: Floats, x_mm: Floats, contrast: float) -> Interval:
@@ -39,7 +46,7 @@ def _best_hinges(problem: Problem, point: Floats, x_mm: Floats, contrast: float)
     order = np.argsort(x_mm)
     even = order[:: len(order) // _EVEN_ROWS + 1]
     rows = np.unique(np.r_[even, order[:_OUTER_ROWS], order[-_OUTER_ROWS:]])
-    residual_n, slopes = search_from(problem, point).linearised()
+    residual_n, slopes = linearised(problem, point)
     basis = np.linalg.qr(slopes[:, rows].T)[0]
     ends_mm = np.array([x_mm.min(), x_mm.max()])
     depths = np.maximum(x_mm[rows] / ends_mm[:, None, None] - _ONSETS[:, None], 0)

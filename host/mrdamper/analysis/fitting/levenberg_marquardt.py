@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from mrdamper.arrays import Floats, Mask
+from mrdamper.arrays import Floats
 
 Residuals = Callable[[Floats], Floats]
 
@@ -18,8 +18,6 @@ _DIFFERENCE_STEP = 1e-6
 _LONGEST_STEP = 1.5
 #: Eight trials cost no more than one.
 _DAMPING_TRIALS = 3.0 ** np.arange(-5, 3)
-#: A coordinate is insensitive if a unit step in it would change the cost by less than this share.
-_INSENSITIVE = 1e-9
 
 
 @dataclass
@@ -33,15 +31,15 @@ class LevenbergMarquardt:
     cost: float = np.inf
     damping: float = 3e-3
     converged: bool = False
-    insensitive: Mask | bool = False
+    _residual: Floats | None = None
 
     def run(self, iterations: int, tolerance: float) -> Self:
-        """Step until two in a row each lower the cost by less than the share `tolerance`."""
+        """Until the cost twice falls by less than the share `tolerance`, or once by far less."""
         small_gains = 0
         for _ in range(iterations):
             gain = self._step()
             small_gains = small_gains + 1 if gain < tolerance else 0
-            self.converged = gain == 0 or small_gains == 2
+            self.converged = gain < 0.1 * tolerance or small_gains == 2
             if self.converged:
                 break
         return self
@@ -49,8 +47,13 @@ class LevenbergMarquardt:
     def linearised(self) -> tuple[Floats, Floats]:
         """The residual here, and its Jacobian as (coordinates, samples)."""
         steps = np.where(self.point + _DIFFERENCE_STEP > self.high, -1, 1) * _DIFFERENCE_STEP
-        found = self.residuals(np.vstack([self.point, self.point + np.diag(steps)]))
-        residual, slopes = found[0], found[1:]
+        stepped = self.point + np.diag(steps)
+        if self._residual is None:
+            found = self.residuals(np.vstack([self.point, stepped]))
+            self._residual, slopes = found[0].copy(), found[1:]
+        else:
+            slopes = self.residuals(stepped)
+        residual = self._residual
         slopes -= residual
         slopes /= steps[:, None]
         return residual, slopes
@@ -66,17 +69,18 @@ class LevenbergMarquardt:
         residual, slopes = self.linearised()
         self.cost = before = float(sum_of_squares(residual[None])[0])
         curvature, gradient = _normal_equations(residual, slopes)
-        self.insensitive = np.diag(curvature) <= _INSENSITIVE * before
         size = max(before, 1e-12 * float(np.trace(curvature)))
         if not size > 0:
             return 0.0
         for _ in range(4):
             dampings = self.damping * _DAMPING_TRIALS
             points = self._targets(curvature, gradient, dampings * size)
-            costs = sum_of_squares(self.residuals(points))
+            trials = self.residuals(points)
+            costs = sum_of_squares(trials)
             best = int(np.argmin(costs))
             if costs[best] < before:
                 self.point, self.cost = points[best], float(costs[best])
+                self._residual = trials[best].copy()
                 self.damping = max(float(dampings[best]), 1e-7)
                 return 1 - self.cost / before
             self.damping *= 1e4
@@ -111,4 +115,4 @@ def _normal_equations(residual: Floats, slopes: Floats) -> tuple[Floats, Floats]
 def sum_of_squares(rows: Floats) -> Floats:
     """For each row; infinite where it is not a number."""
     sums: Floats = np.einsum("ij,ij->i", rows, rows)
-    return np.nan_to_num(sums, nan=np.inf, posinf=np.inf)
+    return np.fmin(sums, np.inf)

@@ -1,20 +1,24 @@
 """A model set against records: its free parameters, and residuals for any values of them."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
 from mrdamper.analysis.fitting.coordinates import Coordinates, FreeParameter
+from mrdamper.analysis.fitting.excitation import Excitation
 from mrdamper.analysis.fitting.samples import Samples
-from mrdamper.arrays import Floats
+from mrdamper.arrays import Floats, Indices
 from mrdamper.errors import InputError
 from mrdamper.messages import option
-from mrdamper.models.batch import simulate_batch
+from mrdamper.models.batch import Inputs, simulate_batch
 from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.model import Model, Needs, Parameter
+from mrdamper.models.rig import KG_MM_S2_IN_N, pure_delay, with_rig
 from mrdamper.records.scales import Scales
 
 FORCE_OFFSET = Parameter(
@@ -23,9 +27,12 @@ FORCE_OFFSET = Parameter(
     "the force at rest at the reference position: gas pressure and the load cell's zero",
     search=(-10.0, 10.0),
     linear=True,
+    of_rig=True,
 )
-#: Any record can be fitted with these. They are, only where validation supports them.
-OPTIONAL_EFFECTS = (Needs.TWO_TEMPERATURES, Needs.ASYMMETRY)
+#: The one effect that has no parameters: each record has a force zero of its own.
+OWN_ZEROS = "zeros"
+#: A rig's lag of so many radians of the motion costs half of the most.
+_TELLING_LAG, _MOST_RIG_TERM = 0.12, 0.75
 
 
 @dataclass(frozen=True)
@@ -41,12 +48,17 @@ UNCONSTRAINED = Constraints({}, {})
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """`free` holds the force offset, if it is free, last. `held` has every other parameter."""
+    """Of the optional effects, only `effects` and those that are bounded are fitted.
+
+    The records' displacement is delayed by `shift_s` before the model runs.
+    """
 
     model: Model
     samples: Samples
-    free: tuple[FreeParameter, ...]
-    held: Mapping[str, float]
+    excitation: Excitation
+    constraints: Constraints
+    effects: frozenset[str]
+    shift_s: float = 0.0
 
     @classmethod
     def of(
@@ -54,27 +66,93 @@ class Problem:
         model: Model,
         samples: Samples,
         constraints: Constraints = UNCONSTRAINED,
-        effects: Collection[Needs] = (),
+        effects: Collection[str] = (),
     ) -> "Problem":
-        """Of the `OPTIONAL_EFFECTS`, only `effects` and those that are bounded are fitted."""
-        return cls(model, samples, *_divide(model, samples, constraints, effects))
+        problem = cls(with_rig(model), samples, samples.excitation, constraints, frozenset(effects))
+        _check_constraints(model.name, problem._parameters, constraints.fixed, constraints.bounds)
+        if not problem.free:
+            raise InputError("Every parameter is fixed, so there is nothing to fit. Free one.")
+        gains = (value for name, value in problem.held.items() if name.endswith("_gain"))
+        if samples.runs[0].drive is None and any(gains):
+            raise InputError(
+                f"A gain cannot act without a drive. State one with {option('drive_level')}."
+            )
+        return problem
+
+    @cached_property
+    def free(self) -> tuple[FreeParameter, ...]:
+        """The force offset, if it is free, comes last."""
+        excitation, bounds = self.excitation, self.constraints.bounds
+        return tuple(
+            _freed(
+                p,
+                excitation.scales,
+                excitation.mean_force_n * (p is FORCE_OFFSET),
+                bounds.get(name),
+            )
+            for name, p in self._fittable.items()
+            if not p.effect or p.effect in self.effects or name in bounds
+        )
+
+    @cached_property
+    def held(self) -> dict[str, float]:
+        """Every other parameter."""
+        free, fixed = {p.name for p in self.free}, self.constraints.fixed
+        stated = {**self.excitation.stated, "record_shift": self.shift_s}
+        held = {}
+        for name, p in self._parameters.items():
+            if name not in free:
+                low, high = self.constraints.bounds.get(name, p.limits)
+                usual = min(max(stated.get(name, p.default or 0.0), low), high)
+                held[name] = float(fixed.get(name, usual))
+        return held
+
+    @cached_property
+    def optional(self) -> list[str]:
+        """The effects that these records could show, and that the constraints leave open."""
+        bounds, samples = self.constraints.bounds, self.samples
+        effects = [
+            p.effect for name, p in self._fittable.items() if p.effect and name not in bounds
+        ]
+        has_more_zeros = len(set(samples.sources)) > len(set(samples.days))
+        return list(dict.fromkeys([OWN_ZEROS] * has_more_zeros + effects))
+
+    @property
+    def zero_groups(self) -> tuple[int, ...]:
+        """Runs with the same number share a force zero."""
+        return self.samples.sources if OWN_ZEROS in self.effects else self.samples.days
+
+    @cached_property
+    def coordinates(self) -> Coordinates:
+        return Coordinates(self.free)
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        return self.samples.inputs.delayed(self.shift_s)
 
     def on(self, samples: Samples) -> "Problem":
-        return self if samples is self.samples else replace(self, samples=samples)
+        if samples is self.samples:
+            return self
+        other = replace(self, samples=samples)
+        vars(other).update(free=self.free, held=self.held, coordinates=self.coordinates)
+        return other
 
     def shortened(self, samples: int) -> "Problem":
         """The same parameters, set against excerpts of about `samples` in all."""
         return self.on(self.samples.shortened(samples))
 
-    def as_simpler(self, model: Model) -> "Problem":
-        """The same samples and constraints, for a model that this one extends."""
-        names = {*model.parameter_names, FORCE_OFFSET.name}
-        free = tuple(parameter for parameter in self.free if parameter.name in names)
-        return replace(self, model=model, free=free)
+    def with_effects(self, effects: Collection[str]) -> "Problem":
+        return replace(self, effects=frozenset(effects))
 
-    @cached_property
-    def coordinates(self) -> Coordinates:
-        return Coordinates(self.free)
+    def aligned(self, values: Mapping[str, float]) -> "Problem":
+        """With the whole samples of the delay made by a shift, if the step has more than one."""
+        if "record_shift" not in self.held:
+            return self
+        named: Any = SimpleNamespace(**{**values, **self.held})
+        rate_hz = min(run.rate_hz for run in self.samples.runs)
+        if abs((delay_s := pure_delay(named)) - self.shift_s) * rate_hz <= 1:
+            return self
+        return replace(self, shift_s=round(delay_s * rate_hz) / rate_hz)
 
     def point_at(self, values: Mapping[str, float]) -> Floats:
         within = [min(max(values[p.name], p.low), p.high) for p in self.free]
@@ -83,7 +161,7 @@ class Problem:
     def values_at(self, point: Floats) -> dict[str, float]:
         """Of every parameter, held or free."""
         values = self.coordinates.to_values(point).tolist()
-        return dict(self.held) | dict(zip((p.name for p in self.free), values, strict=True))
+        return self.held | dict(zip((p.name for p in self.free), values, strict=True))
 
     def residuals_at(self, points: Floats) -> Floats:
         return self.residuals(self.coordinates.to_values(points))
@@ -93,61 +171,72 @@ class Problem:
 
     def residuals(self, values: Floats) -> Floats:
         """Predicted less measured force, weighted, as (sets, samples), from (sets, free)."""
+        errors_n = self.errors_n(values)
+        errors_n *= self.rig_penalty(values)
+        return errors_n
+
+    def errors_n(self, values: Floats) -> Floats:
+        """The residuals, before the rig's penalty."""
+        samples, expanded = self.samples, self._expanded(values)
+        errors_n = simulate_batch(self.model, expanded[:, :-1], self.inputs)
+        errors_n = errors_n.take(samples.scored, 1)
+        errors_n += expanded[:, -1:]
+        errors_n -= samples.measured_n
+        samples.remove_zeros(errors_n, self.zero_groups)
+        errors_n *= samples.scored_weights
+        return errors_n
+
+    def rig_penalty(self, values: Floats) -> Floats:
+        """A lag of the rig and a lag within the damper can stand in for each other, above all at
+        one frequency. This factor on the errors leaves the rig no lag that it does not earn.
+        """
+        return np.asarray(np.sqrt(1 + np.sum(self.rig_terms(values) ** 2, 1, keepdims=True)))
+
+    def rig_terms(self, values: Floats) -> Floats:
+        """What the penalty charges for the delay, the filter and the mass, as (sets, 3)."""
         expanded = self._expanded(values)
-        force_n = simulate_batch(self.model, expanded[:, :-1], self.samples.inputs)
-        force_n = force_n.take(self.samples.scored, 1)
-        force_n += expanded[:, -1:]
-        force_n -= self.samples.measured_n
-        return self.samples.weighted(force_n)
+        if "record_shift" not in self.held:
+            return np.zeros((len(expanded), 3))
+        p: Any = SimpleNamespace(**dict(zip(self._parameters, expanded.T, strict=True)))
+        scales, pure_s = self.excitation.scales, pure_delay(p)
+        inertia_s = KG_MM_S2_IN_N * p.mass * scales.velocity_mm_s / scales.force_n
+        sizes = np.array([pure_s, p.delay - pure_s, inertia_s]) / scales.radian_s
+        lag = np.hypot(*sizes[:2])
+        return np.transpose(_MOST_RIG_TERM * sizes / np.hypot(_TELLING_LAG, [lag, lag, sizes[2]]))
 
     def damper(self, values: Floats) -> DamperModel:
         *physics, offset_n = self._expanded(values)[0].tolist()
+        runs = self.samples.runs
         return DamperModel(
             name=self.model.name,
             parameters=dict(zip(self.model.parameter_names, physics, strict=True)),
             reference_position_mm=self.samples.reference_position_mm,
             force_offset_n=offset_n,
-            drive_unit=None
-            if self.samples.runs[0].drive is None
-            else self.samples.runs[0].drive_unit,
-            origin=", ".join(dict.fromkeys(run.origin for run in self.samples.runs)),
-            smoothing=self.samples.smoothing,
+            drive_unit=None if runs[0].drive is None else runs[0].drive_unit,
+            origin=", ".join(dict.fromkeys(run.origin for run in runs)),
         )
+
+    @cached_property
+    def _parameters(self) -> dict[str, Parameter]:
+        return {p.name: p for p in (*self.model.parameters, FORCE_OFFSET)}
+
+    @cached_property
+    def _fittable(self) -> dict[str, Parameter]:
+        met, fixed = self.excitation.needs_met, self.constraints.fixed
+        return {n: p for n, p in self._parameters.items() if p.needs in met and n not in fixed}
+
+    @cached_property
+    def _columns(self) -> tuple[Floats, Indices]:
+        """Every parameter's held value, and the places of the free ones."""
+        names = self._parameters
+        values = np.array([[self.held.get(name, 0.0) for name in names]])
+        return values, np.flatnonzero([name not in self.held for name in names])
 
     def _expanded(self, values: Floats) -> Floats:
-        names = (*self.model.parameter_names, FORCE_OFFSET.name)
-        rows = np.atleast_2d(values)
-        expanded = np.tile([self.held.get(name, 0.0) for name in names], (len(rows), 1))
-        expanded[:, [name not in self.held for name in names]] = rows
+        rows, (held, free) = np.atleast_2d(values), self._columns
+        expanded = held.repeat(len(rows), 0)
+        expanded[:, free] = rows
         return expanded
-
-
-def _divide(
-    model: Model, samples: Samples, constraints: Constraints, effects: Collection[Needs]
-) -> tuple[tuple[FreeParameter, ...], dict[str, float]]:
-    """Into the free parameters and the held."""
-    parameters = {parameter.name: parameter for parameter in (*model.parameters, FORCE_OFFSET)}
-    fixed, bounds, excitation = constraints.fixed, constraints.bounds, samples.excitation
-    _check_constraints(model.name, parameters, fixed, bounds)
-    free, held = [], {}
-    for name, parameter in parameters.items():
-        wanted = parameter.needs not in OPTIONAL_EFFECTS or parameter.needs in effects
-        if name in fixed:
-            held[name] = float(fixed[name])
-        elif parameter.needs in excitation.needs_met and (wanted or name in bounds):
-            middle = excitation.mean_force_n if parameter is FORCE_OFFSET else 0.0
-            free.append(_freed(parameter, excitation.scales, middle, bounds.get(name)))
-        else:
-            usual = excitation.stated.get(name, parameter.default)
-            assert usual is not None, "a parameter that may be held has a default"
-            held[name] = float(np.clip(usual, *bounds.get(name, parameter.limits)))
-    if not free:
-        raise InputError("Every parameter is fixed, so there is nothing to fit. Free one.")
-    if samples.runs[0].drive is None and any(v for n, v in held.items() if n.endswith("_gain")):
-        raise InputError(
-            f"A gain cannot act without a drive. State one with {option('drive_level')}."
-        )
-    return tuple(free), held
 
 
 def _freed(
@@ -155,10 +244,11 @@ def _freed(
 ) -> FreeParameter:
     scale = scales.of_unit(parameter.unit)
     # A travel over which something builds up may be short beside the smallest stroke too.
-    reach = scale * np.array([1, scales.stroke_ratio if parameter.unit == "1/mm" else 1])
-    low, high = np.clip(middle + reach * parameter.search, *parameter.limits).tolist()
+    ratio = scales.stroke_ratio if parameter.unit == "1/mm" else 1
+    ends = middle + scale * parameter.search[0], middle + scale * ratio * parameter.search[1]
+    low, high = _within(ends, *parameter.limits)
     if bounds is not None:
-        lowest, highest = np.clip(bounds, *parameter.limits).tolist()
+        lowest, highest = _within(bounds, *parameter.limits)
         # An open end stays where the search had it, unless the other end has passed it.
         width = high - low
         if math.isfinite(bounds[0]):
@@ -167,12 +257,24 @@ def _freed(
         if math.isfinite(bounds[1]):
             high = highest
             low = low if low < high else max(high - width - abs(high), lowest)
-    start_low, start_high = np.clip(middle + scale * np.array(parameter.start), low, high).tolist()
+    first, last = parameter.start[0], parameter.start[1] * (ratio if parameter.effect else 1)
+    start = _within([middle + scale * first, middle + scale * last], low, high)
     logarithmic = parameter.search[0] > 0 and low > 0
-    start = (start_low, start_high)
     return FreeParameter(
-        parameter.name, parameter.unit, low, high, logarithmic, start, scale, parameter.linear
+        parameter.name,
+        parameter.unit,
+        low,
+        high,
+        logarithmic,
+        start,
+        scale,
+        parameter.linear,
+        parameter.of_rig,
     )
+
+
+def _within(ends: Sequence[float], low: float, high: float) -> Interval:
+    return float(min(max(ends[0], low), high)), float(min(max(ends[1], low), high))
 
 
 def _check_constraints(

@@ -12,9 +12,10 @@ from functools import partial
 import numpy as np
 
 from mrdamper.analysis.fitting.end_stops import NO_STOPS, find_end_stops
-from mrdamper.analysis.fitting.problem import OPTIONAL_EFFECTS, Problem
+from mrdamper.analysis.fitting.problem import OWN_ZEROS, Problem
+from mrdamper.analysis.fitting.samples import Samples
 from mrdamper.analysis.fitting.search import (
-    Values,
+    aligned_polish,
     multistart,
     polish,
 )
@@ -22,6 +23,7 @@ from mrdamper.analysis.fitting.training_set import TrainingRecord, TrainingSet
 from mrdamper.arrays import Floats, Indices, Mask
 from mrdamper.cores import mapped
 from mrdamper.models.damper import DamperModel, Interval
+from mrdamper.models.model import Needs
 from mrdamper.models.registry import find_model
 from mrdamper.records.drive_levels import drive_varies, level_groups
 from mrdamper.records.excerpts import samples_in_a_cycle
@@ -41,6 +43,7 @@ from mrdamper.records.stuck import (
 from mrdamper.records.training import FEWEST_SAMPLES, settled_samples
 
 SCREENING_MODEL = "dahl"
+_EFFECTS = {OWN_ZEROS, "asymmetry", "temperature", "delay", "mass"}
 
 _FEWEST_SAMPLES, _SAMPLES, _MOST_SAMPLES = 150, 8000, 60_000
 _REWEIGHTINGS = 6
@@ -56,34 +59,60 @@ _DRIVE_REACH, _DRIVE_BINS = 0.15, 40
 _LEFT_AFTER_A_FAULT = 0.25
 
 
-def screened(training: TrainingSet, executor: Executor | None) -> tuple[TrainingSet, Values]:
-    """With those faults added, and the model's values if it was last fitted to what is left.
+def screened(
+    training: TrainingSet, executor: Executor | None
+) -> tuple[TrainingSet, Problem, Floats]:
+    """With those faults added, and the `first_fit` to what is left of the training part."""
+    found = _with_end_stops(training)
+    faults = _false_readings(*found, executor)
+    # A false reading can pass for an end stop, so those are sought again.
+    return _with_end_stops(training.with_faults(faults)) if any(faults) else found
 
-    The model learns from the training part alone.
-    """
-    for _ in range(2):  # Each of the two kinds may hide the other.
-        model = find_model(SCREENING_MODEL)
-        whole = Problem.of(model, training.samples, effects=OPTIONAL_EFFECTS)
-        short, long = (
-            whole.on(training.samples.shortened(count).unweighted())
-            for count in (_SAMPLES, _MOST_SAMPLES)
-        )
-        if len(short.samples.scored) < _FEWEST_SAMPLES:
-            break
-        point = polish(short, multistart(short), 5e-3).point
-        known = any(fault.kind == "end-stop" for fault in training.faults)
-        if not known and (stops := find_end_stops(long, point)) != NO_STOPS:
-            at_mm = [at + training.samples.reference_position_mm for at in stops]
-            found = [list(_at_end_stops(logged, *at_mm)) for logged in training.records]
-        else:
-            if any(run.drive is not None and drive_varies(run.drive) for run in long.samples.runs):
-                short, point = long, polish(long, point, 5e-3).point  # It must see every level.
-            robust = _RobustFit.of(short, point, training.fitted_range.drive)
-            found = list(mapped(partial(_contradicted, robust), training.records, executor))
-        if not any(found):
-            return training, short.values_at(point)
-        training = training.with_faults(found)
-    return training, {}
+
+def _with_end_stops(training: TrainingSet) -> tuple[TrainingSet, Problem, Floats]:
+    problem, point = first_fit(training)
+    if len(problem.samples.scored) < _FEWEST_SAMPLES:
+        return training, problem, point
+    if (stops := find_end_stops(problem.on(_long(training)), point)) == NO_STOPS:
+        return training, problem, point
+    at_mm = [at + training.samples.reference_position_mm for at in stops]
+    training = training.with_faults([list(_at_end_stops(it, *at_mm)) for it in training.records])
+    return training, *first_fit(training)
+
+
+def _long(training: TrainingSet) -> Samples:
+    return training.samples.shortened(_MOST_SAMPLES).unweighted()
+
+
+def first_fit(training: TrainingSet) -> tuple[Problem, Floats]:
+    """Of a simple model to excerpts, with each effect that could pass for a fault."""
+    problem = Problem.of(find_model(SCREENING_MODEL), training.samples)
+    problem = problem.with_effects(_EFFECTS.intersection(problem.optional))
+    problem = problem.on(training.samples.shortened(_SAMPLES).unweighted())
+    problem, search = aligned_polish(problem, multistart(problem), 5e-3)
+    return problem, search.point
+
+
+def _false_readings(
+    training: TrainingSet, problem: Problem, point: Floats, executor: Executor | None
+) -> list[list[Fault]]:
+    is_long_enough = len(problem.samples.scored) >= _FEWEST_SAMPLES
+    if not (is_long_enough and any(mapped(_has_suspects, training.records, executor))):
+        return []
+    if Needs.DRIVE_CHANGES in problem.excitation.needs_met:  # It must see every level.
+        problem = problem.on(_long(training))
+        point = polish(problem, point, 5e-3).point
+    robust = _RobustFit.of(problem, point, training.fitted_range.drive)
+    return list(mapped(partial(_contradicted, robust), training.records, executor))
+
+
+def _has_suspects(logged: TrainingRecord) -> bool:
+    runs = [run for run in logged.record.segments() if len(run) >= FEWEST_SAMPLES]
+    return any(
+        not is_signal(run.displacement_mm)
+        or any(len(spans) for _, spans in _suspects(run, samples_in_a_cycle(run)))
+        for run in runs
+    )
 
 
 def _at_end_stops(logged: TrainingRecord, low_mm: float, high_mm: float) -> Iterator[Fault]:
@@ -133,13 +162,12 @@ class _RobustFit:
     def coil_lag_s(self) -> float:
         return max(self.damper.parameters["rise_time"], self.damper.parameters["fall_time"])
 
-    def has_seen(self, drive: float) -> bool:
+    def has_seen(self, drives: Floats) -> Mask:
         """A miss far outside the drives that it learnt from is no fault of a sensor."""
-        low, high = self.drives or (0.0, 0.0)
+        (low, high), sizes = self.drives or (0.0, 0.0), np.abs(drives)
         reach = _DRIVE_REACH * high
-        return self.damper.needs_drive and (
-            low - reach <= abs(drive) <= high + reach or abs(drive) < reach
-        )
+        is_near = (low - reach <= sizes) & (sizes <= high + reach) | (sizes < reach)
+        return is_near & self.damper.needs_drive
 
 
 def _with_known_lags(damper: DamperModel, runs: Sequence[Record]) -> DamperModel:
@@ -203,11 +231,16 @@ def _contradicted_spans(
     speed = _local_rms(run.velocity_mm_s, round(cycle / 16))
     judged = usable & settled_samples(run) & (speed > _SLOW * speed.mean())
     model_n = None
-    for channel, spans in _suspects(robust, run, cycle):
+    for channel, spans in _suspects(run, cycle):
+        if channel == "drive":
+            # Through a shorter hold, the force still answers the drive that came before.
+            is_long = np.diff(spans)[:, 0] > min(2 * robust.coil_lag_s * run.rate_hz, cycle / 2)
+            spans = spans[is_long & robust.has_seen(getattr(run, channel)[spans[:, 0]])]
         if not len(spans):
             continue
         if model_n is None:
             model_n = robust.damper.simulate(run) - offset_n
+            measured_n -= np.median(measured_n - model_n)  # The record's own zero
         wrong = []
         for first, stop in spans.tolist():
             start = (first + stop) // 2 if channel == "drive" else first  # The coil may lag.
@@ -243,9 +276,7 @@ def _is_explained(robust: _RobustFit, run: Record, holds: Indices, judged: Mask)
     return True
 
 
-def _suspects(
-    robust: _RobustFit, run: Record, cycle: float
-) -> Iterator[tuple[ChannelName, Indices]]:
+def _suspects(run: Record, cycle: float) -> Iterator[tuple[ChannelName, Indices]]:
     """Steady readings of a channel that otherwise varies, the most telling first."""
     force_n = run.force_n
     jump_n, exact = 0.2 * amplitude(force_n), repeated_spans(force_n)
@@ -255,11 +286,7 @@ def _suspects(
         yield "temperature", holds[np.diff(holds)[:, 0] > cycle / 4]
     if run.drive is not None and drive_varies(run.drive):
         holds, exact = steady_spans(run.drive, cycle, FLICKER), repeated_spans(run.drive)
-        holds = np.vstack([holds, exact[~mask_of(holds, len(run))[exact.sum(axis=1) // 2]]])
-        # Through a shorter hold, the force still answers the drive that came before.
-        holds = holds[np.diff(holds)[:, 0] > min(2 * robust.coil_lag_s * run.rate_hz, cycle / 2)]
-        seen = [robust.has_seen(run.drive[start]) for start in holds[:, 0]]
-        yield "drive", holds[np.array(seen, dtype=np.bool_)]
+        yield "drive", np.vstack([holds, exact[~mask_of(holds, len(run))[exact.sum(axis=1) // 2]]])
     steady = steady_spans(force_n, cycle)
     near_zero = np.abs(force_n[steady.sum(axis=1) // 2]) < jump_n
     yield "force", steady[near_zero & (jumps_at(force_n, steady) > jump_n)]

@@ -1,157 +1,178 @@
-"""Chooses a model, and its optional effects, by validation inside the training samples."""
+"""Ranks models, the simplest that the records support first. Each starts from a simpler one.
 
-from collections.abc import Sequence
+A filter on the force rounds a loop much as a damper's own creep and compliance do. So where a
+filter helps the first, simple model, every other is tried both with it and without.
+"""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
+from functools import partial
 
-import numpy as np
-
-from mrdamper.analysis.fitting.problem import OPTIONAL_EFFECTS, Constraints, Problem
-from mrdamper.analysis.fitting.samples import Samples
-from mrdamper.analysis.fitting.search import (
-    Values,
-    multistart_each,
-    part_of,
-    polish,
-)
-from mrdamper.arrays import Floats, Mask
+from mrdamper.analysis.fitting.effects import FILTERS, with_filters, with_supported_effects
+from mrdamper.analysis.fitting.problem import OWN_ZEROS, Problem
+from mrdamper.analysis.fitting.search import Values, multistart, multistart_each, scattered
+from mrdamper.analysis.fitting.validation_split import Candidate, ValidationSplit, penalised
+from mrdamper.arrays import Floats
 from mrdamper.cores import mapped
-from mrdamper.models.model import Needs
-from mrdamper.progress import Progress, no_progress
-from mrdamper.records.excerpts import coarse_travel_mm
-from mrdamper.records.record import Record
-from mrdamper.scores import ties_with
+from mrdamper.models.registry import find_model
+from mrdamper.models.rig import RIG_EFFECTS, with_rig
+from mrdamper.progress import Progress
+from mrdamper.records.noise import noise_sd
 
-VALIDATION_SAMPLES = 8000
-#: Each run is cut into this many stretches of equal travel, of which these are kept back.
-_STRETCHES, _VALIDATING = 8, (3, 7)
-_FEWEST_VALIDATING = 20
-#: A model this many times worse than the best after the multistart is not polished.
-_WORTH_POLISHING = 1.4
-_TOLERANCE = 5e-3
-#: The share of the validation error that an effect must remove, beyond a tie. At one drive,
-#: asymmetry is much like a force offset, so it readily takes up other faults of a model.
-_LEAST_GAIN = {Needs.ASYMMETRY: 0.08, Needs.TWO_TEMPERATURES: 0.0}
-#: And so many times that, to overturn the finding of a simpler model that the effect is absent.
-_TO_OVERTURN = 4
+#: A model this many times worse than the best is not polished; or not tried with other effects.
+_WORTH_POLISHING, _WORTH_VARYING = 1.3, 1.1
+#: A model with this many times the simple model's error is too simple for the damper.
+_TOO_SIMPLE = 1.2
+#: Beyond what an effect must, each parameter of a richer model must remove this share of the error,
+#: and explain a force of so many percent of the spread.
+_PRICE, _PARAMETER_PERCENT = 0.002, 0.2
+#: A residual that looks white is noise, which no model removes. Above this it may be fast dynamics.
+_MOST_NOISE_PERCENT = 2.0
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
-    problem: Problem
-    point: Floats
-    validation_error_percent: float
+class Ranking:
+    """`best` has a candidate for each model that was tried, the chosen one first."""
 
-    @property
-    def effects(self) -> set[Needs]:
-        free = {parameter.name for parameter in self.problem.free}
-        needs = {p.needs for p in self.problem.model.parameters if p.name in free}
-        return needs.intersection(OPTIONAL_EFFECTS)
+    best: list[Candidate]
+    others: list[Candidate]
 
 
-@dataclass(frozen=True, eq=False)
-class ValidationSplit:
-    """Excerpts of the training samples, split into those to learn from and those kept back."""
+def ranked(
+    split: ValidationSplit,
+    simple: Candidate,
+    problems: Sequence[Problem],
+    finish_all: bool,
+    executor: Executor | None,
+    progress: Progress,
+) -> Ranking:
+    """`simple` shows the delay, and roughly the damper.
 
-    learning: Samples
-    validating: Samples
-    spread_n: float
-
-    @classmethod
-    def of(cls, samples: Samples) -> "ValidationSplit":
-        short = samples.shortened(VALIDATION_SAMPLES)
-        validating = np.concatenate([_validation_mask(run) for run in short.runs])[short.scored]
-        if not _FEWEST_VALIDATING <= validating.sum() < 0.7 * len(validating):
-            validating = np.arange(len(validating)) >= 0.75 * len(validating)
-        weights, force_n = short.scored_weights, short.measured_n
-        spread_n = np.sqrt(np.mean((weights * (force_n - force_n.mean())) ** 2))
-        return cls(short.times(~validating), short.times(validating), spread_n or 1.0)
-
-    def scored(self, problem: Problem, point: Floats) -> Candidate:
-        missed_n = problem.on(self.validating).residuals_at(point)
-        return Candidate(problem, point, float(100 * np.sqrt(np.mean(missed_n**2)) / self.spread_n))
-
-    def polished(self, problem: Problem, point: Floats, iterations: int = 100) -> Candidate:
-        found = polish(problem.on(self.learning), point, _TOLERANCE, iterations)
-        return self.scored(problem, found.point)
-
-    def _polished(self, candidate: Candidate) -> Candidate:
-        return self.polished(candidate.problem, candidate.point)
-
-    def ranked(
-        self,
-        problems: Sequence[Problem],
-        start_values: Values | None = None,
-        polish_all: bool = False,
-        executor: Executor | None = None,
-        progress: Progress = no_progress,
-    ) -> list[Candidate]:
-        """One candidate for each problem, with the chosen one first and the rest by their error."""
-        learning = [problem.on(self.learning) for problem in problems]
-        points = multistart_each(learning, start_values, executor, part_of(progress, 0, 0.8))
-        candidates = list(mapped(lambda p: self.scored(*p), zip(learning, points, strict=True)))
-        limit = _WORTH_POLISHING * min(each.validation_error_percent for each in candidates)
-        best = [
-            at
-            for at, each in enumerate(candidates)
-            if polish_all or each.validation_error_percent <= limit
-        ]
-        progress("Validating the best models", 0.8)
-        tasks = [candidates[at] for at in best[::-1]]
-        for at, found in zip(best[::-1], mapped(self._polished, tasks, executor), strict=True):
-            candidates[at] = found
-        whole = [replace(c, problem=p) for c, p in zip(candidates, problems, strict=True)]
-        return _chosen_first(whole)
-
-    def ranked_unfiltered(self, ranked: Sequence[Candidate], close: int) -> list[Candidate]:
-        """With the first `close` of them validated again, on the motion as it was logged."""
-        learning, validating = (it.with_smoothing(None) for it in (self.learning, self.validating))
-        split = ValidationSplit(learning, validating, self.spread_n)
-        again = list(
-            mapped(
-                split._polished,
-                ranked[:close],
-            )
-        )
-        return [*_chosen_first(again), *ranked[close:]]
-
-    def with_supported_effects(
-        self, candidate: Candidate, constraints: Constraints, is_first: bool = False
-    ) -> Candidate:
-        """Tries the model with and without each optional effect, and keeps what validates."""
-        for effect in OPTIONAL_EFFECTS:
-            problem, has_it = candidate.problem, effect in candidate.effects
-            other = Problem.of(
-                problem.model, problem.samples, constraints, candidate.effects ^ {effect}
-            )
-            if len(other.free) == len(problem.free):
-                continue
-            gain = _LEAST_GAIN[effect] * (1 if is_first or has_it else _TO_OVERTURN)
-            start = other.point_at(problem.values_at(candidate.point))
-            # One step shows most of what an effect can gain, and costs a fraction of a polish.
-            rival = self.polished(other, start, iterations=1)
-            if has_it or _gains(rival, candidate, gain / 3):
-                rival = self.polished(other, rival.point)
-            with_it, without = (candidate, rival) if has_it else (rival, candidate)
-            candidate = with_it if _gains(with_it, without, gain) else without
-        return candidate
+    Unless all are to be finished, a model that cannot win is left unfinished or untried.
+    """
+    progress("Telling the rig from the damper", 0.2)
+    bases = _bases(split, simple)
+    first = {problem.model.name: problem for problem in problems if not problem.model.extends}
+    for problem in problems:
+        if (name := problem.model.extends) and name not in first:
+            first[name] = replace(problem, model=with_rig(find_model(name)))
+    progress(f"Trying {', '.join(first)}", 0.3)
+    same = first.get(simple.problem.model.name)
+    tried = [base for base in bases if same and same.constraints == base.problem.constraints]
+    entries = [e for p in first.values() if p is not same or not tried for e in _entries(p, bases)]
+    if tried and not finish_all:
+        best = min(tried, key=_cost)
+        noise = 100 * noise_sd(best.problem.residuals_at(best.point)[0]) / split.spread_n
+        least = min(noise, _MOST_NOISE_PERCENT)
+        entries = [entry for entry in entries if _cost_at(entry[0], least) < _cost(best)]
+    if entries:
+        tried += _searched(split, entries, finish_all, executor)
+    progress("Validating the best models", 0.5)
+    found = [best for problem in problems for best in _best_of(tried, problem.model.name)]
+    for problem in problems:
+        for simpler in _best_of(tried, problem.model.extends):
+            extended, known = _entry(problem, simpler)
+            found.append(split.scored(extended, scattered(extended, known, 1)[0]))
+    limit = _TOO_SIMPLE * min(base.error_percent for base in bases)
+    able = [each for each in found if each.error_percent <= limit]
+    unable = [each for each in found if each not in able]
+    if finish_all or not able:
+        unable = list(mapped(partial(_without_rig, split), unable, executor))
+    able = _varied(split, able, finish_all, executor) if able else []
+    return Ranking([*able, *sorted(unable, key=_cost)], tried)
 
 
-def _gains(richer: Candidate, simpler: Candidate, share: float) -> bool:
-    to_beat = simpler.validation_error_percent * (1 - share)
-    return not ties_with(to_beat, richer.validation_error_percent)
+def _without_rig(split: ValidationSplit, candidate: Candidate) -> Candidate:
+    """A model that cannot follow the damper would pass off its own faults as the rig's."""
+    effects = candidate.problem.effects - RIG_EFFECTS
+    problem = replace(candidate.problem, effects=effects, shift_s=0.0)
+    return with_supported_effects(split, split.polished(problem, multistart(problem)), RIG_EFFECTS)
 
 
-def _chosen_first(candidates: list[Candidate]) -> list[Candidate]:
-    ranked = sorted(candidates, key=lambda candidate: candidate.validation_error_percent)
-    best = ranked[0].validation_error_percent
-    tied = [each for each in ranked if ties_with(each.validation_error_percent, best)]
-    chosen = min(tied, key=lambda candidate: len(candidate.problem.free))
-    return [chosen, *(candidate for candidate in ranked if candidate is not chosen)]
+def _bases(split: ValidationSplit, simple: Candidate) -> list[Candidate]:
+    """The simple model, and the same with filters if they help."""
+    bases = [simple]
+    filtered = split.scored(*with_filters(simple.problem, simple.values))
+    if filtered.error_percent < simple.error_percent:
+        bases.append(split.polished(filtered.problem, filtered.point))
+    # The rig's effects wait for the model that they go with. The others would slow every search.
+    return [with_supported_effects(split, base, RIG_EFFECTS) for base in bases]
 
 
-def _validation_mask(run: Record) -> Mask:
-    travel_mm = coarse_travel_mm(run)
-    stretch = np.minimum(_STRETCHES * travel_mm // (travel_mm[-1] or 1), _STRETCHES - 1)
-    has_not_stopped = travel_mm < travel_mm[-1]
-    return np.asarray(np.isin(stretch, _VALIDATING) & has_not_stopped)
+def _entries(problem: Problem, bases: Sequence[Candidate]) -> Iterator[tuple[Problem, Values]]:
+    """Dahl's model imitates some dampers by false values, which would mislead their own model."""
+    plain, known = _entry(problem, bases[0])
+    if "rho" not in problem.model.parameter_names:  # It does so with a false delay or filter.
+        yield plain, {name: value for name, value in known.items() if name != "delay"}
+        yield plain.with_effects(plain.effects | FILTERS), known
+        return
+    yield from (_entry(problem, base) for base in bases)
+    if known["yield_force"] + known.get("yield_force_gain", 0) <= 0:
+        yield plain, {"delay": known["delay"]}  # Or by no friction, from which no search recovers.
+
+
+def _entry(problem: Problem, simpler: Candidate) -> tuple[Problem, Values]:
+    """With the samples, effects and values of the simpler model."""
+    like, values = simpler.problem, simpler.values
+    known = {parameter.name: values[parameter.name] for parameter in like.free}
+    return replace(problem, samples=like.samples, effects=like.effects, shift_s=like.shift_s), known
+
+
+def _searched(
+    split: ValidationSplit,
+    entries: Sequence[tuple[Problem, Values]],
+    finish_all: bool,
+    executor: Executor | None,
+) -> list[Candidate]:
+    searches = multistart_each(entries, executor, race=not finish_all)
+    rough = [(problem, search) for (problem, _), search in zip(entries, searches, strict=True)]
+    tasks = []
+    for problem, search in rough:
+        least = min(it.cost for p, it in rough if p.model is problem.model or not finish_all)
+        tasks.append((problem, search.point, search.cost <= _WORTH_POLISHING**2 * least))
+    return list(mapped(partial(_scored, split), tasks[::-1], executor))
+
+
+def _scored(split: ValidationSplit, task: tuple[Problem, Floats, bool]) -> Candidate:
+    problem, point, is_promising = task
+    return split.polished(problem, point) if is_promising else split.scored(problem, point)
+
+
+def _varied(
+    split: ValidationSplit, found: list[Candidate], finish_all: bool, executor: Executor | None
+) -> list[Candidate]:
+    """Sorted, once those that may win have their effects. Only the winner is offered every one."""
+    limit = _WORTH_VARYING * min(map(_cost, found))
+    near = [c for c in found if finish_all or c.problem.model.extends or _cost(c) <= limit]
+    vary = with_supported_effects if finish_all or len(near) == 1 else _with_own_effects
+    varied = mapped(partial(vary, split), near[::-1], executor)
+    best, *others = sorted([*varied, *(each for each in found if each not in near)], key=_cost)
+    return [with_supported_effects(split, best) if vary is _with_own_effects else best, *others]
+
+
+def _with_own_effects(split: ValidationSplit, candidate: Candidate) -> Candidate:
+    """It may drop any effect, but gains only those that the model that it extends lacks."""
+    problem = candidate.problem
+    shared = with_rig(find_model(problem.model.extends or problem.model.name)).parameters
+    absent = {OWN_ZEROS, *(parameter.effect for parameter in shared)} - problem.effects
+    return with_supported_effects(split, candidate, absent)
+
+
+def _cost(candidate: Candidate) -> float:
+    return _cost_at(candidate.problem, candidate.error_percent)
+
+
+def _cost_at(problem: Problem, error_percent: float) -> float:
+    """Of two models that fit as many parameters, the one that has fewer is the simpler."""
+    size = len(problem.free) + 0.1 * len(problem.model.parameters)
+    return math.hypot(
+        penalised(problem, error_percent) * math.exp(_PRICE * size),
+        _PARAMETER_PERCENT * math.sqrt(size),
+    )
+
+
+def _best_of(candidates: Iterable[Candidate], model: str | None) -> list[Candidate]:
+    """One, or none if that model was not tried."""
+    return sorted((c for c in candidates if c.problem.model.name == model), key=_cost)[:1]

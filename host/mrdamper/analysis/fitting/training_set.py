@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -13,21 +13,24 @@ from mrdamper.analysis.fitting.verdict import about_motion
 from mrdamper.arrays import Floats, Mask
 from mrdamper.cores import mapped
 from mrdamper.errors import InputError
-from mrdamper.models.damper import FittedRange
+from mrdamper.models.damper import DamperModel, FittedRange
 from mrdamper.models.smoothing import smoothing_for
 from mrdamper.records.fault_finder import find_faults
 from mrdamper.records.faults import Fault, bridged, merged, usable_samples
+from mrdamper.records.holdout import training_parts
 from mrdamper.records.noise import is_signal
 from mrdamper.records.record import Record
-from mrdamper.records.scales import centre_of_motion_mm
-from mrdamper.records.training import FEWEST_SAMPLES, run_spans, training_runs
+from mrdamper.records.scales import amplitude, centre_of_motion_mm
+from mrdamper.records.training import FEWEST_SAMPLES, run_spans, settled_samples, training_runs
 from mrdamper.records.zeros import day_zeros, shifted
-from mrdamper.warning import CodedWarning
+from mrdamper.warning import CodedWarning, coded
 
 #: A block's weight is its force's spread to this power. At 0, the strongest blocks would decide
 #: everything; at -1, every block's error in percent would count alike.
 _WEIGHT_POWER = -0.5
 _LEAST_SPREAD_SHARE = 0.05
+#: In amplitudes. A smaller move of the position's zero acts as one of the force's does.
+_MOVED = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +58,12 @@ class TrainingRecord:
         """With its false readings, on the common zeros."""
         return shifted(self.given, self.zero_mm, self.zero_n) if self.faults else self.record
 
+    @property
+    def warnings(self) -> list[str]:
+        """The reader's, less those that `faults` give anew for the samples as they are fitted."""
+        codes = {fault.warning().code for fault in self.faults}
+        return [warning for warning in self.given.warnings if coded(warning).code not in codes]
+
     @cached_property
     def usable(self) -> Mask:
         if not self.faults:
@@ -77,7 +86,10 @@ class TrainingSet:
     ) -> "TrainingSet":
         training_runs(records, holdout)  # Refuses what can teach nothing.
         faults = list(mapped(find_faults, records, executor))
-        zeros = day_zeros(list(map(bridged, records, faults)), holdout, days)
+        mended = list(map(bridged, records, faults))
+        if len(days) == len(records) and _have_moved(mended, holdout, days):
+            days = range(len(records))
+        zeros = day_zeros(mended, holdout, days)
         numbers = {day: number for number, day in enumerate(zeros)}
         prepared = (
             TrainingRecord(record, found, numbers[day], *zeros[day])
@@ -99,12 +111,25 @@ class TrainingSet:
         )
         return replace(self, records=tuple(records))
 
-    def with_day_zeros(self, more_n: Floats) -> "TrainingSet":
-        """With each day's force zero moved on by its entry."""
-        moves_n = dict(enumerate(more_n.tolist()))
-        records = (logged.with_lower_force(moves_n.get(logged.day, 0)) for logged in self.records)
-        moved = replace(self, records=tuple(records))
-        vars(moved).update(motion_warnings=self.motion_warnings, fitted_range=self.fitted_range)
+    def with_force_zeros(
+        self, damper: DamperModel, own: bool, executor: Executor | None
+    ) -> "TrainingSet":
+        """With what each day's force, or each record's `own`, has beyond the model's taken off."""
+        groups = [at if own else logged.day for at, logged in enumerate(self.records)]
+        samples, sums = self.samples, np.zeros((len(groups), 2))
+        later = [at for at, source in enumerate(samples.sources) if groups[source]]
+        if not later:
+            return self
+        tasks = [(samples.runs[at], samples.weights[at]) for at in later]
+        for at, pair in zip(
+            later, mapped(partial(_excess_sums, damper), tasks, executor), strict=True
+        ):
+            sums[groups[samples.sources[at]]] += pair
+        zeros_n = (sums[:, 0] / np.maximum(sums[:, 1], 1e-300))[groups].tolist()
+        moved = replace(
+            self, records=tuple(map(TrainingRecord.with_lower_force, self.records, zeros_n))
+        )
+        vars(moved).update(motion_warnings=self.motion_warnings)
         return moved
 
     @cached_property
@@ -128,11 +153,8 @@ class TrainingSet:
         if self.faults and sum(map(np.count_nonzero, usable)) < 2 * FEWEST_SAMPLES:
             raise InputError(f"Too few valid samples are left to fit. {self.faults[0].warning()}")
         days = tuple(self.records[at].day for at, _ in self._places)
-        groups = tuple(at for at, _ in self._places)
-        if len(self.records) == 1:
-            groups = tuple(range(len(runs)))
-        reference_mm, smoothing = centre_of_motion_mm(runs), smoothing_for(runs)
-        return Samples(runs, _weights(runs, usable), days, groups, reference_mm, smoothing)
+        sources = tuple(at for at, _ in self._places)
+        return Samples(runs, _weights(runs, usable), days, sources, centre_of_motion_mm(runs))
 
     @cached_property
     def fitted_range(self) -> FittedRange:
@@ -145,10 +167,29 @@ class TrainingSet:
         ]
         (low_mm, low_n), (high_mm, high_n) = np.min(extremes, (0, 2)), np.max(extremes, (0, 2))
         return replace(
-            FittedRange.of(samples.runs, reference_mm, samples.smoothing),
+            FittedRange.of(samples.runs, reference_mm, smoothing_for(samples.runs)),
             position_mm=(float(low_mm - reference_mm), float(high_mm - reference_mm)),
             force_n=(float(low_n), float(high_n)),
         )
+
+
+def _excess_sums(damper: DamperModel, task: tuple[Record, Floats]) -> tuple[float, float]:
+    run, weights = task
+    squares = weights**2 * settled_samples(run)
+    return float(np.sum(squares * (run.force_n - damper.simulate(run)))), float(squares.sum())
+
+
+def _have_moved(records: Sequence[Record], holdout: float, days: Sequence[Hashable]) -> bool:
+    """Whether records of one day move about positions so far apart that they share no zero."""
+    moving: dict[Hashable, list[tuple[float, float]]] = {}
+    for record, day in zip(records, days, strict=True) if len(set(days)) < len(days) else ():
+        if runs := [
+            run for run in training_parts(record, holdout) if is_signal(run.displacement_mm)
+        ]:
+            stroke_mm = max(amplitude(run.displacement_mm) for run in runs)
+            moving.setdefault(day, []).append((centre_of_motion_mm(runs), stroke_mm))
+    sizes = (np.transpose(of_day) for of_day in moving.values())
+    return any(np.ptp(centres_mm) > _MOVED * strokes_mm.max() for centres_mm, strokes_mm in sizes)
 
 
 def _weights(runs: Sequence[Record], usable: Sequence[Mask]) -> tuple[Floats, ...]:

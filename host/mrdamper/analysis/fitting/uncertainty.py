@@ -28,6 +28,7 @@ class Estimate:
     value: Annotated[float, Column("value")]
     unit: Annotated[str, Column("unit")]
     standard_error: Annotated[float, Column("standard error")]
+    part: Annotated[Literal["damper", "rig"], Column("of the")]
     status: Annotated[Status, Column("", lambda it: it.status * (it.status != "determined"))]
 
 
@@ -64,15 +65,16 @@ def solution_at(problem: Problem, best: LevenbergMarquardt) -> Solution:
     stretch = np.outer(*[coordinates.slopes(values)] * 2)
     shifts = _shifts_by_strength(problem, influence, problem.damper(values).force_offset_n)
     covariances = covariance * stretch, shifts.T @ shifts * stretch
-    return Solution(values, problem.samples.smoothing, best.converged, *covariances)
+    return Solution(values, None, best.converged, *covariances)
 
 
 def _shifts_by_strength(problem: Problem, influence: Floats, offset_n: float) -> Floats:
     """How far the best point moves for a unit change in each run's strength, as (runs, free)."""
     samples = problem.samples
+    groups = samples.sources if any(samples.sources) else range(len(samples.runs))
     force_n = (samples.measured_n - offset_n) * samples.scored_weights
-    shifts = np.zeros((max(samples.groups) + 1, len(influence)))
-    for group, span in zip(samples.groups, samples.spans, strict=True):
+    shifts = np.zeros((max(groups) + 1, len(influence)))
+    for group, span in zip(groups, samples.spans, strict=True):
         shifts[group] += np.einsum("ij,j->i", influence[:, span], force_n[span])
     return shifts
 
@@ -87,7 +89,14 @@ def estimate_of(parameter: FreeParameter, value: float, variance: float) -> Esti
         status = "at bound"
     if error > parameter.high - parameter.low and status != "determined":
         error = math.nan
-    return Estimate(parameter.name, value, parameter.unit, error, status)
+    return Estimate(
+        parameter.name,
+        value,
+        parameter.unit,
+        error,
+        "rig" if parameter.of_rig else "damper",
+        status,
+    )
 
 
 def _scatter(influence: Floats, residual: Floats) -> Floats:

@@ -13,6 +13,7 @@ from mrdamper.analysis.fitting.blocks import LEAST_CYCLES, JudgedBlock
 from mrdamper.analysis.fitting.uncertainty import Estimate
 from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel, worded
+from mrdamper.models.model import Model
 from mrdamper.records.direction import damping_correlation, is_reversed
 from mrdamper.records.drive_levels import level_groups
 from mrdamper.records.excerpts import cycles_in
@@ -64,7 +65,9 @@ def about_errors(
         )
 
 
-def about_parameters(estimates: Sequence[Estimate], converged: bool) -> Iterator[CodedWarning]:
+def about_parameters(
+    model: Model, estimates: Sequence[Estimate], converged: bool
+) -> Iterator[CodedWarning]:
     if vague := [each.name for each in estimates if each.status == "not determined"]:
         yield CodedWarning(
             "not-determined",
@@ -72,7 +75,7 @@ def about_parameters(estimates: Sequence[Estimate], converged: bool) -> Iterator
             "well. Add other amplitudes, frequencies or drives, or fix these with "
             f"{option('fix')}.",
         )
-    if pinned := [each.name for each in estimates if each.status == "at bound"]:
+    if pinned := held_back(model, estimates):
         yield CodedWarning(
             "at-bound",
             f"At a bound: {', '.join(pinned)}. The bound sets these values, not the records; "
@@ -82,6 +85,16 @@ def about_parameters(estimates: Sequence[Estimate], converged: bool) -> Iterator
         yield CodedWarning(
             "not-converged", "The search had not quite converged. Try a simpler model."
         )
+
+
+def held_back(model: Model, estimates: Sequence[Estimate]) -> list[str]:
+    """Those at a bound that could be moved. No bound goes past a limit of the equations."""
+    limits = {parameter.name: parameter.limits for parameter in model.parameters}
+    return [
+        each.name
+        for each in estimates
+        if each.status == "at bound" and not np.isclose(each.value, limits.get(each.name, ())).any()
+    ]
 
 
 def about_hardening(bouc_wen: DamperModel, stroke_mm: float) -> Iterator[CodedWarning]:
@@ -140,9 +153,11 @@ def about_drive(model: DamperModel) -> Iterator[CodedWarning]:
             )
 
 
-def about_losses(faults: Sequence[Fault], blocks: Sequence[JudgedBlock]) -> Iterator[CodedWarning]:
+def about_losses(
+    model: DamperModel, faults: Sequence[Fault], blocks: Sequence[JudgedBlock]
+) -> Iterator[CodedWarning]:
     """Whether what the faults have left still shows the damper at every drive."""
-    levels = _by_drive(blocks) if faults else []
+    levels = _by_drive(blocks, model) if faults else []
     if 1 < len(levels) <= _FEW_LEVELS and any(
         fault.channel == "drive" and fault.share > _A_LEVELS_SHARE for fault in faults
     ):
@@ -178,7 +193,9 @@ def about_blocks(model: DamperModel, blocks: Sequence[JudgedBlock]) -> Iterator[
             f"{block.name}{_at_drive(block, model)} by {block.error_percent:.0f}%"
             for block in poor[:_MOST_NAMED]
         ]
-        middles = [np.median([b.misfit_percent for b in level]) for level in _by_drive(judged)]
+        middles = [
+            np.median([b.misfit_percent for b in level]) for level in _by_drive(judged, model)
+        ]
         yield CodedWarning(
             "poor-blocks",
             f"The model misses {len(poor)} of the {len(judged)} blocks badly: {'; '.join(listed)}"
@@ -187,7 +204,7 @@ def about_blocks(model: DamperModel, blocks: Sequence[JudgedBlock]) -> Iterator[
             withdraws_trust=bool(max(middles) > _MISLEADING_PERCENT),
         )
     learnt = [block for block in judged if math.isfinite(block.strength)]
-    yield from _about_strengths(learnt)
+    yield from _about_strengths(model, learnt)
     offsets_n = [block.offset_n for block in learnt]
     if (
         learnt
@@ -196,13 +213,13 @@ def about_blocks(model: DamperModel, blocks: Sequence[JudgedBlock]) -> Iterator[
     ):
         yield CodedWarning(
             "zeros-differ",
-            f"The blocks' force zeros differ by {np.ptp(offsets_n):.3g} N. If the sensors were "
-            f"zeroed between files, add {option('centre')}.",
+            f"The blocks' force zeros differ by {np.ptp(offsets_n):.3g} N. If a sensor was zeroed "
+            f"during a record, give each part as a run of its own, with {option('segment')}.",
         )
 
 
-def _about_strengths(blocks: Sequence[JudgedBlock]) -> Iterator[CodedWarning]:
-    levels = [sorted(level, key=lambda block: block.strength) for level in _by_drive(blocks)]
+def _about_strengths(model: DamperModel, blocks: Sequence[JudgedBlock]) -> Iterator[CodedWarning]:
+    levels = [sorted(level, key=lambda block: block.strength) for level in _by_drive(blocks, model)]
     logs = [np.log([max(block.strength, 0.01) for block in level]) for level in levels]
     freedom = max(len(blocks) - len(levels), 1)
     scatter = math.sqrt(sum(len(each) * each.var() for each in logs) / freedom)
@@ -219,9 +236,10 @@ def _about_strengths(blocks: Sequence[JudgedBlock]) -> Iterator[CodedWarning]:
         )
 
 
-def _by_drive(blocks: Sequence[JudgedBlock]) -> list[list[JudgedBlock]]:
-    drives = [abs(block.drive or 0.0) for block in blocks]
-    return [[blocks[at] for at in level] for level in level_groups(drives, max(drives, default=0))]
+def _by_drive(blocks: Sequence[JudgedBlock], model: DamperModel) -> list[list[JudgedBlock]]:
+    """To a model of one drive, all are alike."""
+    drives = [(block.drive or 0.0) * model.needs_drive for block in blocks]
+    return [[blocks[at] for at in level] for level in level_groups(drives)]
 
 
 def _at_drive(block: JudgedBlock, model: DamperModel) -> str:

@@ -25,13 +25,15 @@ def command(
     damper_only: Annotated[
         bool,
         flag(
-            "Leave out the sensors' zeros, filter and delay, and moving mass.", name="--damper-only"
+            "The damper alone, or with the sensors' zeros, filters and delay, and moving mass.",
+            name="--damper-only/--with-rig",
         ),
-    ] = False,
+    ] = True,
     platforms: Annotated[
         list[str] | None,
         flag("For an FMU: win64, linux64 or aarch64-linux, once for each.", "P", name="--platform"),
     ] = None,
+    allow_untrusted: flags.AllowUntrusted = False,
     as_json: flags.Json = False,
 ) -> None:
     """Hand a model to C, MATLAB, OpenSees, Simulink or Modelica."""
@@ -47,5 +49,6 @@ def command(
         temperature_level_c=temperature_level,
         damper_only=damper_only,
         platforms=platforms or (),
+        allow_untrusted=allow_untrusted,
     )
     output.finish(done, done.summary(), as_json=as_json)

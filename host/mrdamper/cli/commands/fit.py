@@ -28,7 +28,8 @@ def command(
     model: Annotated[
         str,
         flag(
-            "bouc-wen, spencer, dahl, tanh, bingham, series, series-plus; auto chooses.",
+            "bouc-wen, spencer, dahl, herschel-bulkley, tanh, bingham, series, series-plus; "
+            "auto chooses.",
             "NAME|auto",
         ),
     ] = "auto",
@@ -61,7 +62,7 @@ def command(
         options |= {"centre": centre, "days": campaign.days, "progress": progress}
         saved = found = fit(campaign.to_fit, model, holdout=holdout, **options)
         if out and holdout:
-            saved = fit(campaign.to_fit, found.model.name, **options)
+            saved = fit(campaign.to_fit, found.model.name, start=found.model, **options)
     result, warnings = values_of(found), [*campaign.warnings, *found.warnings]
     if seven_constants is not None:
         result["seven_constants"] = _seven_constants(found.model, seven_constants)

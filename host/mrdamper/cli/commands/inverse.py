@@ -29,6 +29,7 @@ def command(
     no_lead: Annotated[
         bool, flag("Give the drive in effect, without leading the coil.", name="--no-lead")
     ] = False,
+    allow_untrusted: flags.AllowUntrusted = False,
     out: Annotated[Path | None, flag("Save the drive.", "DRIVE.csv"), flags.Writes(TABLE)] = None,
     plot: flags.Plot = None,
     as_json: flags.Json = False,
@@ -53,7 +54,13 @@ def command(
     else:
         raise InputError(f"{file} has no wanted force. Name it with --force, or give --resist N.")
     found = drive_for_force(
-        damper, record, wanted_n, drive_limits=limits, centre=centre, lead=not no_lead
+        damper,
+        record,
+        wanted_n,
+        drive_limits=limits,
+        centre=centre or None,
+        lead=not no_lead,
+        allow_untrusted=allow_untrusted,
     )
     if out:
         write_columns(out, found.columns())

@@ -26,8 +26,12 @@ def command(
     ],
     reading: ReadFlags,
     centre: Annotated[
-        bool, flag("Align a record whose sensors were zeroed anew.", name="--centre")
-    ] = False,
+        bool | None,
+        flag(
+            "Take the sensors' zeros from the record. By default, if they have moved.",
+            name="--centre/--no-centre",
+        ),
+    ] = None,
     adapt_s: Annotated[
         float | None,
         flag(
@@ -59,9 +63,6 @@ def command(
     summary: list[output.Part] = [found.summary()]
     if found is runs:
         summary.insert(0, runs.table())
-    elif centre or adapt_s is not None:
-        zeros = "The zeros are {reference_position_mm:.4g} mm and {force_offset_n:.4g} N."
-        summary.append(zeros.format_map(found.as_dict()))
     output.finish(found, *summary, as_json=as_json)
 
 

@@ -20,12 +20,17 @@ def slid(w: float, scaled_travel: float) -> float:
     return direction + (w - direction) * math.exp(-min(abs(scaled_travel), 50.0))
 
 
-def step(p: Parameters, s: State, x: float, v: float, u: float, dt: float) -> float:
-    level = drive_level(p, s, u, dt)
+def slide(p: Parameters, s: State, x: float, v: float, dt: float) -> None:
+    """Advance w by one sample, in which the motion may turn."""
     if s.started > 0.0:
         turn = travel_to_turn(s, x, v, dt)
         s.w = slid(slid(s.w, p.rho * turn), p.rho * (x - s.last_x - turn))
     remember_motion(s, x, v)
+
+
+def step(p: Parameters, s: State, x: float, v: float, u: float, dt: float) -> float:
+    level = drive_level(p, s, u, dt)
+    slide(p, s, x, v, dt)
     return parallel_force(p, level, x, v, s.w)
 
 

@@ -13,8 +13,8 @@ from dataclasses import replace
 
 from mrdamper.models.coefficients import DAMPING, STIFFNESS
 from mrdamper.models.drive import DRIVE_PARAMETERS, DRIVE_STATES, drive_law, followed, gain_of
-from mrdamper.models.library.series import KG_MM_S2_IN_N, MASS, acceleration
 from mrdamper.models.model import Model, Parameter, Parameters, State
+from mrdamper.models.rig import KG_MM_S2_IN_N, MASS, acceleration
 
 _POSITIVE = (1e-12, 1e12)
 _SHAPE = (
@@ -50,14 +50,15 @@ def follow_coil(p: Parameters, s: State, u: float, dt: float) -> None:
 def step(p: Parameters, s: State, x: float, v: float, u: float, dt: float) -> float:
     follow_coil(p, s, u, dt)
     if s.started > 0.0:
-        travel = abs(x - s.undelayed_x) + p.creep_velocity * dt
-        settled = (x - s.undelayed_x) / travel
+        travel = abs(x - s.last_x) + p.creep_velocity * dt
+        settled = (x - s.last_x) / travel
         ratio = math.pow(p.stiff_rho / p.soft_rho, 1.0 / 3.0)
         s.w1 = relaxed(s.w1, settled, travel * p.soft_rho)
         s.w2 = relaxed(s.w2, settled, travel * p.soft_rho * ratio)
         s.w3 = relaxed(s.w3, settled, travel * p.stiff_rho / ratio)
         s.w4 = relaxed(s.w4, settled, travel * p.stiff_rho)
-    s.a = acceleration(s, x, v, dt)
+    s.a = s.started * acceleration(s.last_x, x, v, dt)
+    s.last_x = x
     s.thinning = v / (abs(v) + p.thinning_velocity)
     s.started = 1.0
     return (
@@ -76,7 +77,7 @@ MODEL = Model(
     name="physical",
     summary="what the board's physical regressor learns",
     parameters=(STIFFNESS, MASS, *_DRIVEN, *map(gain_of, _DRIVEN), *_SHAPE, *DRIVE_PARAMETERS),
-    states=("w1", "w2", "w3", "w4", "thinning", "a", "started", "undelayed_x", *DRIVE_STATES),
+    states=("w1", "w2", "w3", "w4", "thinning", "a", "started", "last_x", *DRIVE_STATES),
     step=step,
     fittable=False,
 )

@@ -1,11 +1,11 @@
-"""Dahl friction and a dashpot, in series with a spring and a second dashpot; and moving mass.
+"""Dahl friction and a dashpot, in series with a spring and a second dashpot.
 
     f = yield_force·w + damping·ṙ,    ẇ = ρ (ṙ − |ṙ| w)
     ẋ = ṙ + ḟ / series_stiffness + f / series_damping
-    F = f + stiffness·x + mass·ẍ
+    F = f + stiffness·x
 
-with x read `delay` seconds earlier. An implicit Euler stage of these is one quadratic. Two stages
-make Alexander's L-stable method of second order, and a sample takes 1 to 8 of those.
+An implicit Euler stage of these is one quadratic. Two stages make Alexander's L-stable method of
+second order, and a sample takes 1 to 8 of those.
 """
 
 import math
@@ -36,33 +36,10 @@ SERIES_STIFFNESS = Parameter(
     search=(0.3, 1e4),
     start=(5.0, 200.0),
 )
-MASS = Parameter(
-    "mass",
-    "kg",
-    "what moves between the two sensors; its sign depends on the load cell's side",
-    search=(-2.0, 2.0),
-    default=0.0,
-    linear=True,
-)
-DELAY = Parameter(
-    "delay",
-    "s",
-    "how much later the force is logged than the displacement",
-    search=(-0.3, 0.3),
-    default=0.0,
-)
 
 MOST_SUBSTEPS = 8
 #: Where the first stage ends, as a share of the substep: 1 - √½.
 STAGE = 0.2928932188134524
-KG_MM_S2_IN_N = 0.001
-
-
-def acceleration(s: State, x: float, v: float, dt: float) -> float:
-    """Of the parabola through the last position and this position and velocity."""
-    a = s.started * 2.0 * (v - (x - s.undelayed_x) / dt) / dt
-    s.undelayed_x = x
-    return a
 
 
 def slip(rho: float, w: float, yield_force: float, force: float, give: float) -> float:
@@ -120,30 +97,25 @@ def integrate(p: Parameters, s: State, x: float, v: float, dt: float) -> None:
 
 def step(p: Parameters, s: State, x: float, v: float, u: float, dt: float) -> float:
     trace_level(p, s, u, dt)
-    a = acceleration(s, x, v, dt)
-    delayed_x = x - p.delay * (v - 0.5 * p.delay * a)
-    delayed_v = v - p.delay * a
     if s.started > 0.0:
-        integrate(p, s, delayed_x, delayed_v, dt)
-    remember_motion(s, delayed_x, delayed_v)
-    spring = (p.stiffness + p.stiffness_gain * s.level) * delayed_x
-    return with_rebound(p, s.f) + spring + KG_MM_S2_IN_N * p.mass * a
+        integrate(p, s, x, v, dt)
+    remember_motion(s, x, v)
+    spring = (p.stiffness + p.stiffness_gain * s.level) * x
+    return with_rebound(p, s.f) + spring
 
 
 _DRIVEN = (*NONLINEAR_COEFFICIENTS, SERIES_DAMPING)
 
 MODEL = Model(
     name="series",
-    summary="Dahl friction in series with a spring and a dashpot, with mass and a sensor delay",
+    summary="Dahl friction in series with a spring and a dashpot",
     parameters=(
         *_DRIVEN,
         SERIES_STIFFNESS,
         SHARPNESS,
-        MASS,
-        DELAY,
         *map(gain_of, _DRIVEN),
         *DRIVE_PARAMETERS,
     ),
-    states=("w", "f", "undelayed_x", *MOTION_STATES, *TRACED_DRIVE_STATES),
+    states=("w", "f", *MOTION_STATES, *TRACED_DRIVE_STATES),
     step=step,
 )

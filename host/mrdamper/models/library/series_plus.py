@@ -20,15 +20,14 @@ from mrdamper.models.drive import drive_level, halfway_drive, lagged, level_at
 from mrdamper.models.library import series
 from mrdamper.models.library.dahl import slid
 from mrdamper.models.library.series import (
-    KG_MM_S2_IN_N,
     MOST_SUBSTEPS,
     STAGE,
-    acceleration,
     second_stage_start,
     slip,
 )
 from mrdamper.models.model import WORK_STATE, Model, Needs, Parameter, Parameters, State
 from mrdamper.models.motion import remember_motion, travel_to_turn, velocity_at
+from mrdamper.models.rig import TWO_PI, mode_after
 
 _NOT_NEGATIVE = (0.0, math.inf)
 _POSITIVE = (1e-12, 1e15)
@@ -44,32 +43,35 @@ def _extra(
     start: tuple[float, float],
     needs: Needs = Needs.MOTION,
 ) -> Parameter:
-    """By default each effect is absent, and the constants that shape it do not matter."""
-    return Parameter(name, unit, meaning, limits, search, start, float(limits[0] > 0), needs)
+    """The first word of its name is its effect. By default that is absent."""
+    default, effect = float(limits[0] > 0), name.partition("_")[0]
+    return Parameter(
+        name, unit, meaning, limits, search, start, default, needs, False, effect, effect == "ring"
+    )
 
 
 # fmt: off
 EXTRAS = (
     _extra("buildup", "1", "the force that builds up with speed and travel, over the yield force",
-           _NOT_NEGATIVE, (0.0, 10.0), (0.3, 1.0)),
+           _NOT_NEGATIVE, (0.0, 10.0), (0.1, 0.4)),
     _extra("buildup_velocity", "mm/s", "the speed at which half of that force is reached",
            _POSITIVE, (0.005, 3.0), (0.02, 0.2)),
     _extra("buildup_rho", "1/mm", "the inverse of the travel over which the chains re-form",
-           _POSITIVE, (1.0, 1e4), (20.0, 150.0)),
+           _POSITIVE, (1.0, 1e4), (20.0, 400.0)),
     _extra("seal_friction", "N", "friction of the seals",
            _NOT_NEGATIVE, (0.0, 2.0), (0.02, 0.06)),
     _extra("seal_rho", "1/mm", "the inverse of the travel over which the seals' friction builds up",
            _POSITIVE, (1.0, 1e4), (5.0, 100.0)),
     _extra("play", "mm", "lost motion",
-           _NOT_NEGATIVE, (0.0, 1.0), (0.002, 0.01)),
+           _NOT_NEGATIVE, (0.0, 1.0), (0.002, 0.02)),
     _extra("play_force", "N", "the middle of the band of force in which the motion is lost",
-           (-math.inf, math.inf), (-1.0, 1.0), (-0.6, 0.6)),
+           (-math.inf, math.inf), (-1.0, 1.0), (-0.9, 0.9)),
     _extra("play_width", "N", "the width of that band",
-           _POSITIVE, (0.02, 2.0), (0.3, 0.7)),
+           _POSITIVE, (0.02, 2.0), (0.2, 0.8)),
     _extra("warm_loss", "1", "the share of the fluid's force that is lost once the damper is warm",
-           _SHARE, (0.0, 0.5), (0.02, 0.05), Needs.WARM_UP),
+           _SHARE, (0.0, 0.5), (0.02, 0.05)),
     _extra("warm_work", "J", "the work after which 63% of that share is lost",
-           _POSITIVE, (0.1, 4.0), (1.0, 2.0), Needs.WARM_UP),
+           _POSITIVE, (0.1, 4.0), (1.0, 2.0)),
     _extra("inductance_drop", "1", "the share by which the coil's lag is shorter at full drive",
            (0.0, 0.9), (0.0, 0.9), (0.2, 0.6), Needs.DRIVE_CHANGES),
     _extra("eddy_share", "1", "the share of the field that eddy currents hold back",
@@ -77,16 +79,15 @@ EXTRAS = (
     _extra("eddy_time", "s", "their time constant",
            _POSITIVE, (0.05, 100.0), (0.5, 1.5), Needs.DRIVE_CHANGES),
     _extra("ring_share", "1", "the share of the force that passes through the fixture's mode",
-           _SHARE, (0.0, 1.0), (0.1, 0.3), Needs.MANY_FREQUENCIES),
+           _SHARE, (0.0, 1.0), (0.1, 0.3)),
     _extra("ring_period", "s", "that mode's period",
-           _POSITIVE, (0.02, 1.0), (0.2, 0.6), Needs.MANY_FREQUENCIES),
+           _POSITIVE, (0.02, 0.6), (0.1, 0.5)),
     _extra("ring_damping", "1", "its damping ratio",
-           (0.01, 100.0), (0.1, 2.0), (0.3, 0.5), Needs.MANY_FREQUENCIES),
+           (0.01, 100.0), (0.1, 2.0), (0.3, 0.5)),
 )
 # fmt: on
 
 N_MM_IN_J = 0.001
-TWO_PI = 2.0 * math.pi
 
 
 def saturating_coil(p: Parameters, s: State, u: float, dt: float) -> float:
@@ -166,19 +167,10 @@ def fluid_stage(p: Parameters, s: State, level: float, stretch: float, h: float)
 
 
 def advance_ring(p: Parameters, s: State, f_before: float, h: float) -> None:
-    """The mode under a ramp of force, by the A-stable Padé form of fourth order."""
     angle = TWO_PI * h / p.ring_period
-    ramp = (s.f - f_before) / angle
-    behind = 2.0 * p.ring_damping * ramp
-    y = s.ring - f_before + behind
-    rate = s.ring_rate - ramp
-    a = 1.0 - angle * angle / 12.0
-    b = angle * (0.5 + p.ring_damping * angle / 6.0)
-    d = a + 2.0 * p.ring_damping * b
-    pushed = -y - 2.0 * p.ring_damping * rate
-    scale = angle / (a * d + b * b)
-    s.ring = s.f - behind + y + scale * (d * rate + b * pushed)
-    s.ring_rate += scale * (a * pushed - b * rate)
+    level = mode_after(s.ring, s.ring_rate, f_before, s.f, angle, p.ring_damping, 0.0)
+    s.ring_rate = mode_after(s.ring, s.ring_rate, f_before, s.f, angle, p.ring_damping, 1.0)
+    s.ring = level
 
 
 def substep_width(p: Parameters, s: State, v: float, dt: float) -> float:
@@ -215,20 +207,17 @@ def integrate_fluid(p: Parameters, s: State, x: float, v: float, dt: float) -> N
 
 def step(p: Parameters, s: State, x: float, v: float, u: float, dt: float) -> float:
     trace_field(p, s, u, dt)
-    a = acceleration(s, x, v, dt)
-    delayed_x = x - p.delay * (v - 0.5 * p.delay * a)
-    delayed_v = v - p.delay * a
     if s.started > 0.0:
         s.strength = 1.0 + p.warm_loss * math.expm1(-max(s.work, 0.0) / p.warm_work)
-        integrate_fluid(p, s, delayed_x, delayed_v, dt)
-        turn = travel_to_turn(s, delayed_x, delayed_v, dt)
-        s.seal = slid(slid(s.seal, p.seal_rho * turn), p.seal_rho * (delayed_x - s.last_x - turn))
-    remember_motion(s, delayed_x, delayed_v)
+        integrate_fluid(p, s, x, v, dt)
+        turn = travel_to_turn(s, x, v, dt)
+        s.seal = slid(slid(s.seal, p.seal_rho * turn), p.seal_rho * (x - s.last_x - turn))
+    remember_motion(s, x, v)
     friction = with_rebound(p, s.f + p.seal_friction * s.seal)
-    s.work += N_MM_IN_J * friction * delayed_v * dt
-    spring = (p.stiffness + p.stiffness_gain * field_at(p, s, 1.0)) * delayed_x
+    s.work += N_MM_IN_J * friction * v * dt
+    spring = (p.stiffness + p.stiffness_gain * field_at(p, s, 1.0)) * x
     ringing = p.ring_share * (with_rebound(p, s.ring) - with_rebound(p, s.f))
-    return friction + ringing + spring + KG_MM_S2_IN_N * p.mass * a
+    return friction + ringing + spring
 
 
 MODEL = Model(

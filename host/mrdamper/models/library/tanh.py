@@ -24,9 +24,12 @@ OFFSET_GAIN = Parameter(
     "N",
     "what the full drive adds to the force offset",
     search=(-10.0, 10.0),
+    start=(0.0, 0.02),
     default=0.0,
     needs=Needs.TWO_DRIVE_LEVELS,
     linear=True,
+    effect="driven offset",
+    of_rig=True,  # as the offset itself is
 )
 
 

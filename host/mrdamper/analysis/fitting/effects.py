@@ -1,0 +1,160 @@
+"""Gives a model the optional effects that the records support, and no others.
+
+To fit the model again with and without each effect would take long. So each change is first tried
+on the linearised model, where one run shows what the other parameters can make up for. Only a
+change that promises well there is fitted and validated.
+"""
+
+import math
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from mrdamper.analysis.fitting.levenberg_marquardt import sum_of_squares
+from mrdamper.analysis.fitting.problem import Problem
+from mrdamper.analysis.fitting.search import Values, linearised, multistart, scattered
+from mrdamper.analysis.fitting.validation_split import Candidate, ValidationSplit, penalised
+from mrdamper.arrays import Floats
+from mrdamper.models.model import Parameter
+from mrdamper.models.rig import RIG_EFFECTS
+from mrdamper.toolchain.vector_ir import LANES
+
+FILTERS = frozenset({"filter", "lag"})
+_ROUNDS = 3
+#: A rig's effect must gain so many standard errors, over the cycles or so many parts.
+_STANDARD_ERRORS, _FEWEST_PARTS = 2, 6
+#: A filter is slow to fit, and must promise to leave less than this share of the error.
+_PROMISING_FILTER = 0.98
+#: A change is fitted to the end if so many iterations bring it within this factor of winning.
+_TRIAL_ITERATIONS, _NEAR = 2, 1.03
+#: An effect that leaves the error within this factor as it goes needs no new fit.
+_UNCHANGED = 1.002
+#: The linearised model holds up to so many times the size at which an effect was tried.
+_MOST_SCALING = 3.0
+
+
+class _Change(NamedTuple):
+    """`promise` is the penalised error that it should leave, over the present one."""
+
+    promise: float
+    effect: str
+    is_added: bool
+    start: Values
+
+
+def with_supported_effects(
+    split: ValidationSplit, candidate: Candidate, settled: Collection[str] = ()
+) -> Candidate:
+    """The `settled` effects stay as they are."""
+    undecided = [effect for effect in candidate.problem.optional if effect not in settled]
+    for _ in range(_ROUNDS if undecided else 0):
+        has_grown = False
+        changes = _changes(candidate, undecided, split.cycles)
+        for change in sorted(changes, key=lambda change: change.promise):
+            rival = _changed(split, candidate, change)
+            ratio = rival.penalised_error / candidate.penalised_error
+            if _is_better(split.cycles, change, ratio, candidate.residuals, rival.residuals):
+                candidate, has_grown = rival, has_grown or change.is_added
+            elif not has_grown:
+                undecided.remove(change.effect)
+        if not has_grown:
+            break
+    return candidate
+
+
+def with_filters(problem: Problem, values: Values) -> tuple[Problem, Floats]:
+    """And a start. The loop's own rounding has stood in for any filter, so it is searched anew."""
+    known = {p.name: values[p.name] for p in problem.free if p.unit != "1/mm" and not p.linear}
+    problem = problem.with_effects(problem.effects | FILTERS)
+    return problem, multistart(problem, known)
+
+
+def _is_better(cycles: int, change: _Change, ratio: float, before: Floats, after: Floats) -> bool:
+    """From the ratio of the penalised errors, and the residuals.
+
+    A delay or a mass readily follows coloured noise, but then gains in some cycles and loses in
+    others.
+    """
+    if change.effect not in RIG_EFFECTS:
+        return ratio < 1
+    parts = max(cycles, _FEWEST_PARTS)
+    gains = np.add.reduceat(before**2 - after**2, np.arange(parts) * len(after) // parts)
+    chance = _STANDARD_ERRORS * gains.std(ddof=1) / math.sqrt(parts)
+    if change.is_added:
+        return bool(ratio < 1 and gains.mean() > chance)
+    return bool(ratio < 1 or gains.mean() > -chance)
+
+
+def _changed(split: ValidationSplit, candidate: Candidate, change: _Change) -> Candidate:
+    problem = _toggled(candidate.problem, change.effect, change.is_added)
+    point = problem.point_at({**candidate.values, **change.start})
+    if not change.is_added:
+        rival = split.scored(problem, point)
+        if rival.error_percent < _UNCHANGED * candidate.error_percent:
+            return rival
+    rival = split.polished(problem, point, _TRIAL_ITERATIONS)
+    is_near = rival.penalised_error < _NEAR * candidate.penalised_error
+    return split.polished(rival.problem, rival.point) if is_near else rival
+
+
+def _toggled(problem: Problem, effect: str, is_added: bool) -> Problem:
+    """A filter's own lag is counted in the delay, so it comes with one."""
+    added = {effect, "delay"} if effect in FILTERS else {effect}
+    return problem.with_effects(problem.effects | added if is_added else problem.effects - {effect})
+
+
+def _changes(candidate: Candidate, effects: Collection[str], cycles: int) -> Iterator[_Change]:
+    """Those that promise well."""
+    problem, values = candidate.problem, candidate.values
+    residual, slopes = linearised(problem, candidate.point)
+    slopes /= np.linalg.norm(slopes, axis=1, keepdims=True) + 1e-300
+    curvature = slopes @ slopes.T + 1e-6 * np.eye(len(slopes))
+
+    def unexplained(rows: Floats, other: Problem) -> Floats:
+        """What the parameters that both problems fit cannot make up for."""
+        kept = np.array([parameter.name not in other.held for parameter in problem.free])
+        steps = np.zeros((len(slopes), len(rows)))
+        steps[kept] = np.linalg.solve(curvature[np.ix_(kept, kept)], (slopes @ rows.T)[kept])
+        return rows - steps.T @ slopes
+
+    left = unexplained(residual[None], problem)[0]
+    for effect in effects:
+        is_added = effect not in problem.effects
+        if not (other := _toggled(problem, effect, is_added)).free:
+            continue
+        new = [p for p in other.model.parameters if p.effect == effect and p.name not in other.held]
+        known = {name: value for name, value in values.items() if all(p.name != name for p in new)}
+        points = scattered(other, known, LANES * (1 + (len(new) > 2)) if new else 1)
+        rows = other.errors_n(other.coordinates.to_values(points))
+        if new:
+            after, start = _best_addition(other, new, points, unexplained(rows, other) - left, left)
+        else:
+            after, start = unexplained(rows, other)[0], {}
+            after *= _penalty(other, points[0]) / _penalty(problem, candidate.point)
+        expected = candidate.error_percent * math.sqrt(after @ after / (left @ left or 1.0))
+        promise = penalised(other, expected) / candidate.penalised_error
+        needed = _PROMISING_FILTER if is_added and effect in FILTERS else 1
+        change = _Change(promise, effect, is_added, start)
+        if _is_better(cycles, change, promise / needed, left, after):
+            yield change
+
+
+def _best_addition(
+    problem: Problem, new: list[Parameter], points: Floats, changes: Floats, residual: Floats
+) -> tuple[Floats, Values]:
+    """The residuals and the values of the best trial. An effect's first parameter is its size."""
+    size, absent = new[0].name, new[0].default or 0.0
+    least = -_MOST_SCALING * (new[0].limits[0] < absent)
+    scalings = np.clip(
+        -(changes @ residual) / (sum_of_squares(changes) + 1e-300), least, _MOST_SCALING
+    )
+    trials = residual + scalings[:, None] * changes
+    best = int(np.argmin(sum_of_squares(trials)))
+    values = problem.values_at(points[best])
+    values[size] = absent + scalings[best] * (values[size] - absent)
+    return trials[best], {parameter.name: values[parameter.name] for parameter in new}
+
+
+def _penalty(problem: Problem, point: Floats) -> float:
+    return float(problem.rig_penalty(problem.coordinates.to_values(point)).item())

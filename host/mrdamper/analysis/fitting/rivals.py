@@ -1,0 +1,67 @@
+"""Other dampers that fit the records as well as the chosen one, and yet differ from it.
+
+A test spends little time near its reversals, so models that agree on it can disagree on a small
+motion, which is all reversals. A structure often gives its damper just such a motion. The model
+keeps its rivals, so that a simulation can tell whether its result depends on the choice.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from mrdamper.analysis.fitting.validation_split import NEGLIGIBLE_PERCENT, Candidate
+from mrdamper.arrays import Floats
+from mrdamper.models.damper import DamperModel, FittedRange
+from mrdamper.records.record import Record
+from mrdamper.scores import Score
+
+#: A rival's error is within this factor of the chosen model's.
+_AS_GOOD = 1.07
+_MOST_RIVALS = 2
+#: They are compared on a sine that grows to this share of the stroke, and must differ by so much.
+_PROBE_SHARE, _LEAST_DIFFERENCE_PERCENT = 0.2, 4
+_PROBE_CYCLES, _SAMPLES_IN_A_CYCLE = 8, 100
+
+
+def rivals_of(
+    model: DamperModel, chosen: Candidate, tried: Iterable[Candidate], fitted: FittedRange
+) -> tuple[DamperModel, ...]:
+    """Those that differ most come first. Each is a damper alone."""
+    limit = _AS_GOOD * math.hypot(chosen.error_percent, NEGLIGIBLE_PERCENT)
+    equals = [
+        replace(each.problem.damper_at(each.point), fitted_range=fitted).without_rig()
+        for each in tried
+        if each is not chosen and math.hypot(each.error_percent, NEGLIGIBLE_PERCENT) <= limit
+    ]
+    own_n = _probed(model.without_rig(), fitted)
+    differences = [
+        max(
+            Score.of(*pair).error_percent for pair in zip(_probed(each, fitted), own_n, strict=True)
+        )
+        for each in equals
+    ]
+    return tuple(
+        replace(equals[at], fitted_range=None, origin="")
+        for at in np.argsort(np.negative(differences))[:_MOST_RIVALS]
+        if differences[at] > _LEAST_DIFFERENCE_PERCENT
+    )
+
+
+def _probed(damper: DamperModel, fitted: FittedRange) -> list[Floats]:
+    """The force at each end of the fitted drive."""
+    growth = np.linspace(0, 1, _PROBE_CYCLES * _SAMPLES_IN_A_CYCLE)
+    stroke_mm = np.ptp(fitted.position_mm) / 2
+    frequency_hz = np.ptp(fitted.velocity_mm_s) / (4 * np.pi * stroke_mm)
+    motion = Record(
+        rate_hz=frequency_hz * _SAMPLES_IN_A_CYCLE,
+        displacement_mm=_PROBE_SHARE
+        * stroke_mm
+        * growth
+        * np.sin(2 * np.pi * _PROBE_CYCLES * growth),
+        force_n=np.full(len(growth), np.nan),
+        drive_unit=damper.drive_unit or "V",
+    )
+    drives = sorted(set(fitted.drive or [0.0]))
+    return [damper.simulate(replace(motion, drive=np.full(len(growth), it))) for it in drives]
