@@ -1,9 +1,11 @@
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect
 
 from mrdamper.views.monitor import live, page, page_coil
+from mrdamper.views.monitor.server import open_monitor
 from tests.needs import need
 from tests.views.monitor.browsing import CHROMIUM, chromium
 from tests.views.monitor.rigs import PATIENCE_S, virtual_run
@@ -55,3 +57,14 @@ def recording(tmp_path_factory):
         run.start(4.0)
         assert run.wait(PATIENCE_S) and not run.error
     return path
+
+
+@pytest.fixture
+def open_replay(tmp_path):
+    """Gives the address of a recording's page."""
+    with ExitStack() as monitors:
+        yield (
+            lambda path: (
+                monitors.enter_context(open_monitor(path, http_port=0, folder=tmp_path)).url
+            )
+        )

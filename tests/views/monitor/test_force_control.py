@@ -10,9 +10,9 @@ from playwright.sync_api import expect
 
 from mrdamper.board.device.session import CoilStopped
 from mrdamper.board.force_control import commissioning
-from mrdamper.board.force_control.tracking import tracking_of
 from mrdamper.board.stream.events import ControlStarted
 from mrdamper.board.stream.recording import open_recording
+from mrdamper.board.stream.tracking import tracking_of
 from mrdamper.control.law import Law
 from mrdamper.errors import InputError
 from mrdamper.models.published import spencer_1997

@@ -41,7 +41,7 @@ class _Draft:
             self.first, self.length = sample, self.length - head.length
         events, self.events = self.events, []
         for event in events:
-            if isinstance(event, Loss) and event.sample - event.missing < sample < event.sample:
+            if isinstance(event, Loss) and event.first < sample < event.sample:
                 later = event.sample - sample
                 head.events.append(Loss(sample, event.missing - later, event.cause))
                 event = replace(event, missing=later)

@@ -165,7 +165,7 @@ def diagnose_blocks(
         true_rate_hz=true_rate_hz,
         host_rate_hz=host_rate_hz,
         samples=sum(map(len, blocks)),
-        lost_samples=stream_warnings.lost_samples.total(),
+        lost_samples=stream_warnings.lost_samples,
         worst_step_us=last.health.worst_step_us,
         channels=reports,
         triggers=tuple(it for block in blocks for it in block.events if isinstance(it, Triggered)),

@@ -10,12 +10,12 @@ from mrdamper.board.force_control import arming, commissioning
 from mrdamper.board.force_control.arming import StreamedForce
 from mrdamper.board.force_control.opening_sweep import OpeningSweep
 from mrdamper.board.force_control.survey import Survey
-from mrdamper.board.force_control.tracking import Tracking, TrackingScore
 from mrdamper.board.runs.live_run import LiveRun
 from mrdamper.board.runs.programme import Programme, Waiting
 from mrdamper.board.stream.block import Block
 from mrdamper.board.stream.events import ControlStopped
 from mrdamper.board.stream.marks import StageBegan
+from mrdamper.board.stream.tracking import Tracking, TrackingScore
 from mrdamper.control.law import Law
 from mrdamper.control.tracker_fit import with_offset_of
 from mrdamper.control.tracker_kernels import run_controller

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from mrdamper.board.device.connection import Connection
 from mrdamper.board.force_control.control_session import ControlSession
-from mrdamper.board.force_control.tracking import Tracking
 from mrdamper.board.runs.live_run import LiveRun
 from mrdamper.board.runs.recorded_runs import finish
 from mrdamper.board.stream.recording import open_recording
 from mrdamper.board.stream.run_summary import RunSummary
+from mrdamper.board.stream.tracking import Tracking
 from mrdamper.control.law import Law
 from mrdamper.control.tracker_words import Motion, TrackerModel
 from mrdamper.display import Displayed

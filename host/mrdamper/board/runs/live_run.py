@@ -4,13 +4,14 @@ import math
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
 from mrdamper.board.device.connection import Connection
 from mrdamper.board.device.trigger import Edge, rising_of
 from mrdamper.board.stream.block import Block
-from mrdamper.board.stream.events import Triggered
+from mrdamper.board.stream.events import Triggered, Trip
 from mrdamper.board.stream.marks import Mark, Note, StageBegan
 from mrdamper.board.stream.recorder import COMPLETE, INTERRUPTED, Recorder
 from mrdamper.board.stream.run_summary import RunSummary, summarise
@@ -98,9 +99,8 @@ class LiveRun:
         else:
             blocks = self.board.stream(seconds)
         self._has_started, self.steering = True, steering
-        threading.Thread(
-            target=self._run, args=(blocks, steering), name="mrdamper run", daemon=True
-        ).start()
+        given = blocks, self.board.stream(), steering
+        threading.Thread(target=self._run, args=given, name="mrdamper run", daemon=True).start()
 
     def wait(self, timeout_s: float | None = None) -> bool:
         """Whether the run has ended. If so, see `error`."""
@@ -187,34 +187,59 @@ class LiveRun:
             elif self._ending_asked:
                 return
 
-    def _run(self, blocks: Iterable[Block], steering: Steering | None) -> None:
+    def _run(
+        self, blocks: Iterable[Block], rest: Iterable[Block], steering: Steering | None
+    ) -> None:
+        """`rest` is the same stream, from wherever `blocks` are left."""
         try:
             for count, block in enumerate(blocks):
                 if not count and block.first:
                     self._ask_for_state()
-                if is_last := block.first + len(block) >= self._end_sample:
+                if is_last := block.end_sample >= self._end_sample:
                     block = block.cut(0, self._end_sample)
-                self.view.add(block)
-                self._record(block)
+                self._keep(block)
                 if self._ending_asked or (steering and not steering(block)) or is_last:
                     break
+            if (late := self._late_trips(self._once_stopped(rest))) is not None:
+                self._keep(late)
+                if steering:
+                    steering(late)
             self.stop_recording(self._ending_asked or COMPLETE)
         except Exception as error:  # noqa: BLE001 (the thread that waits raises it)
             self.error = error
+            # The cause may still be on its way: after an outage, samples can overtake the trip.
+            with suppress(Exception):
+                for block in self._once_stopped(rest):
+                    if not (self.awaited_edge or self.recording_error):
+                        self._keep(block)
             with suppress(MrdamperError):
                 self.stop_recording(str(error))
         finally:
-            # Not left to the caller, whose thread may be stuck writing to a full pipe.
-            with suppress(MrdamperError):
-                self.board.stop()
             self._ended.set()
+
+    def _once_stopped(self, rest: Iterable[Block]) -> Iterator[Block]:
+        # Not left to the caller, whose thread may be stuck writing to a full pipe.
+        with suppress(MrdamperError):
+            self.board.stop()
+            yield from rest
+
+    def _late_trips(self, later_blocks: Iterable[Block]) -> Block | None:
+        """A block of those that happened within the run, but were reported after it."""
+        status = self.view.status()
+        end = status.next_sample
+        events = (event for block in later_blocks for event in block.events)
+        trips = tuple(event for event in events if isinstance(event, Trip) and event.sample <= end)
+        if not (trips and status.latest):
+            return None
+        return replace(status.latest.cut(end, end), first=end, events=trips)
 
     def _ask_for_state(self) -> None:
         """A replay starts from a snapshot. If the link is down, one follows its return anyway."""
         with suppress(RunError):
             self.board.snapshot()
 
-    def _record(self, block: Block) -> None:
+    def _keep(self, block: Block) -> None:
+        self.view.add(block)
         with self._recorder_lock:
             try:
                 if self._recorder:

@@ -8,7 +8,7 @@ import numpy as np
 
 from mrdamper.arrays import Floats, Int32s, Mask
 from mrdamper.board.stream.calibration import Calibration
-from mrdamper.board.stream.events import Event, Health, Snapshot
+from mrdamper.board.stream.events import Event, Health, Loss, Snapshot
 from mrdamper.errors import InputError
 from mrdamper.estimators.front_end import FrontEnd, Scale
 from mrdamper.estimators.quantities import Quantity, live_quantities
@@ -57,6 +57,10 @@ class Block:
 
     def __len__(self) -> int:
         return len(self.counts)
+
+    @property
+    def end_sample(self) -> int:
+        return self.first + len(self)
 
     @property
     def time_s(self) -> Floats:
@@ -160,16 +164,25 @@ class Block:
         return {heading: values for heading, values in columns.items() if values is not None}
 
     def cut(self, start: int, stop: float) -> "Block":
-        """The samples numbered from `start` up to `stop`, with the events among them."""
+        """The samples numbered from `start` up to `stop`, with the events among them.
+
+        A loss that reaches beyond `stop` is cut too.
+        """
         low, high = (int(min(max(at - self.first, 0), len(self))) for at in (start, stop))
+        events = (
+            Loss(int(stop), int(stop) - event.first, event.cause)
+            if isinstance(event, Loss) and event.first < stop < event.sample
+            else event
+            for event in self.events
+        )
         return replace(
             self,
-            first=self.first + low,
+            first=int(min(self.first + low, stop)),
             counts=self.counts[low:high],
             prediction_counts=self.prediction_counts[low:high],
             flags=self.flags[low:high],
             control_counts=None if self.control_counts is None else self.control_counts[low:high],
-            events=tuple(event for event in self.events if start <= event.sample <= stop),
+            events=tuple(event for event in events if start <= event.sample <= stop),
         )
 
     def learnt_model(self) -> "DamperModel":

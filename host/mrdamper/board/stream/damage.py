@@ -45,7 +45,7 @@ def damage_in(tables: Tables) -> tuple[Damage, ...]:
     found = []
     for (before, earlier), (after, later) in pairwise(spans.items()):
         gap = range(earlier.stop, later.start)
-        never_came = sum(loss.missing for loss in losses if loss.sample - loss.missing in gap)
+        never_came = sum(loss.missing for loss in losses if loss.first in gap)
         if after > before + 1 and len(gap) > never_came:
             found.append(Damage(gap.start, gap.stop, samples=len(gap) - never_came))
     for (before, first), (after, last) in pairwise(events.items()):

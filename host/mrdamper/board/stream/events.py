@@ -25,6 +25,8 @@ TripCause = Literal[
     "sensor clipped",
 ]
 
+_SHORTEST_OUTAGE_S = 0.25
+
 
 @dataclass(frozen=True)
 class Loss:
@@ -33,6 +35,14 @@ class Loss:
     sample: int
     missing: int
     cause: LossCause
+
+    @property
+    def first(self) -> int:
+        return self.sample - self.missing
+
+    def is_outage(self, rate_hz: float) -> bool:
+        """Whether the link was down. Noise on it costs a frame or two."""
+        return self.cause == "link" and self.missing >= _SHORTEST_OUTAGE_S * rate_hz
 
 
 @dataclass(frozen=True)

@@ -71,8 +71,8 @@ def learnt_in(path: Path | str, at_s: float | None = None) -> Learnt:
             chosen = block
         if block.first <= limit:
             stream_warnings.add(block)
-    if at_s is not None and limit > block.first + len(block):
-        end_s = (block.first + len(block)) / recording.rate_hz
+    if at_s is not None and limit > block.end_sample:
+        end_s = block.end_sample / recording.rate_hz
         raise InputError(
             f"{path} ends at {end_s:g} s, before {at_s:g} s. Leave out {option('at')}."
         )

@@ -41,6 +41,7 @@ class Recording(Displayed):
     `ending` is "complete", a few words on what cut the run short, or None if it was never closed.
     `calibration` is the last that was in force, or the `recalibration` that replaces them all.
     If the file `is_damaged`, `damage` lists what was lost, and those samples are gaps.
+    `duration_s` includes every gap, one at the end too.
     """
 
     path: Path
@@ -182,6 +183,7 @@ def open_recording(path: Path | str) -> Recording:
             remedy = "Record the run again." if tables.is_sound else "It is damaged: copy it again."
             raise InputError(f"{path} holds no samples that can be read. {remedy}")
         about, damage = tables.about, damage_in(tables)
+        end_sample = max(span.stop for span in tables.spans.values())
         recalibration = None
         with suppress(InputError):  # It becomes a warning, so that another can replace it.
             recalibration = Calibration.from_dict(about.get("recalibration") or {})
@@ -198,7 +200,7 @@ def open_recording(path: Path | str) -> Recording:
             is_damaged=not tables.is_sound,
             damage=damage,
             first_sample=spans[0].start,
-            duration_s=(spans[-1].stop - spans[0].start) / about["rate_hz"],
+            duration_s=(end_sample - spans[0].start) / about["rate_hz"],
             _events_by_block=_events_by_block(tables, damage),
             _tables=tables,
         )

@@ -27,8 +27,9 @@ class RunSummary(Displayed):
     """Scores are NaN until there is something to score.
 
     `recent_rmse_n` is over the last second, for each method and persistence. Unless the
-    motion is `excited`, the predictions are good but θ is not unique. `drive` is the newest, and
-    is either measured or commanded. Only the physical regressor has `quantities`.
+    motion is `excited`, the predictions are good but θ is not unique. `drive` is the newest,
+    measured or commanded, and None if the run ends in a gap. Only the physical regressor has
+    `quantities`.
     """
 
     runtime: str
@@ -74,7 +75,8 @@ def summarise(view: RunView, health: Health, warnings: Iterable[str]) -> RunSumm
     status = view.status()
     latest, scores, trigger = status.latest, status.scores, status.first_trigger
     assert latest and latest.front_end
-    theta, drive = latest.theta or {}, latest.drive
+    theta = latest.theta or {}
+    drive = latest.drive if latest.end_sample == status.next_sample else None
     return RunSummary(
         runtime=view.description.runtime,
         seconds=(status.next_sample - status.first_sample) / latest.rate_hz,

@@ -18,6 +18,7 @@ _LOSS_REMEDIES: dict[LossCause, str] = {
     "sensor": "to bad readings from the converter. Check its wiring.",
     "reset": "while the board restarted. Check its power supply.",
 }
+_OUTAGE_REMEDY = "while the link was down. Check that the cable is plugged in firmly."
 _CODES = {Trip: "trip", Fault: "sensor-fault", Reconnected: "reconnected"}
 _ENCODER_RESET = (
     "encoder-reset",
@@ -69,7 +70,8 @@ class StreamWarnings:
     """Gathers one warning for each kind of trouble in a stream, however often it comes."""
 
     def __init__(self, description: Description) -> None:
-        self.lost_samples: Counter[LossCause] = Counter()
+        self.lost_samples = 0
+        self._lost_by_remedy: Counter[str] = Counter()
         self.clipped_samples: Counter[str] = Counter()
         self._description = description
         self._has_encoder = description.channels["displacement"].is_encoder
@@ -83,7 +85,11 @@ class StreamWarnings:
         self.clipped_samples += Counter(dict(zip(CHANNELS, counts, strict=False)))
         for event in block.events:
             if isinstance(event, Loss):
-                self.lost_samples[event.cause] += event.missing
+                self.lost_samples += event.missing
+                if event.is_outage(block.rate_hz):
+                    self._lost_by_remedy[_OUTAGE_REMEDY] += event.missing
+                elif event.cause != "damage":  # The recording says where that is.
+                    self._lost_by_remedy[_LOSS_REMEDIES[event.cause]] += event.missing
             elif isinstance(event, Trip | Fault | Reconnected):
                 about = _CODES[type(event)], event.message
                 self._first_s.setdefault(about, event.sample / block.rate_hz)
@@ -96,10 +102,7 @@ class StreamWarnings:
         for name, count in self.clipped_samples.items():
             message = f"The {name} is clipped in {count} samples. {clipping_remedy(name)}"
             yield CodedWarning(f"{name}-clipped", message)
-        for cause, count in self.lost_samples.items():
-            if cause != "damage":  # The recording says where that is.
-                yield CodedWarning(
-                    "samples-lost", f"{count} samples were lost {_LOSS_REMEDIES[cause]}"
-                )
+        for remedy, count in self._lost_by_remedy.items():
+            yield CodedWarning("samples-lost", f"{count} samples were lost {remedy}")
         for (code, message), time_s in self._first_s.items():
             yield CodedWarning(code, f"At {time_s:.2f} s: {message}")

@@ -34,7 +34,7 @@ def alerts_of(scene: Scene, drive_disagrees: bool) -> Iterator[Alert]:
     for text, sample in {entry.text: entry.sample for entry in alarms}.items():
         again = f" That has happened {times[text]} times." if times[text] > 1 else ""
         yield Alert(f"At {sample / scene.rate_hz:.1f} s: {text}{again}")
-    for warning in scene.moments[-1].status.warnings if scene.moments else ():
+    for warning in scene.warnings:
         if coded(warning).code not in _IN_THE_LOG:
             yield Alert(warning)
 

@@ -15,7 +15,15 @@ from mrdamper.board.stream.events import (
     TripCleared,
 )
 
-CoilEvent = DriveSet | Trip | TripCleared | Reconnected | ControlStarted | ControlStopped
+
+@dataclass(frozen=True)
+class FoundOff:
+    """The first samples after an outage have no drive. The board says why a little later."""
+
+    sample: int
+
+
+CoilEvent = DriveSet | Trip | TripCleared | Reconnected | ControlStarted | ControlStopped | FoundOff
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,13 @@ class CoilOutput:
     @property
     def is_on(self) -> bool:
         return self.level > 0 or self.is_ramping or self.is_controlled
+
+
+def drive_has_gone(before: Block, after: Block) -> bool:
+    """Whether it is under half of what it was, across an outage, and no controller chose that."""
+    if before.drive is None or after.drive is None or after.control_counts is not None:
+        return False
+    return bool(abs(after.drive[0]) < abs(before.drive[-1]) / 2)
 
 
 def output_at(
@@ -58,7 +73,7 @@ def output_at(
                 trip = None
             case Reconnected(was_reset=True):
                 level, trip = 0.0, None
-            case Reconnected() | ControlStopped():
+            case Reconnected() | ControlStopped() | FoundOff():
                 level = 0.0
     is_ramping = isinstance(cause, DriveSet) and sample < cause.sample + cause.ramp_s * rate_hz
     # A recording may begin under control.

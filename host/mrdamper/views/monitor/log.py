@@ -54,8 +54,11 @@ def entry_of_event(event: Event, block: Block) -> Entry | None:
         case Reconnected():
             cause = "The board restarted" if event.was_reset else "The link broke and is back"
             return Entry(sample, f"{cause}, with the coil off.", "alarm")
+        case Loss() if event.is_outage(block.rate_hz):
+            down = f"The link went down for {event.missing / block.rate_hz:.1f} s"
+            return Entry(event.first, f"{down}: {event.missing} samples lost.", "loss")
         case Loss():
-            return Entry(sample, f"{event.missing} samples lost: {event.cause}.", "loss")
+            return Entry(event.first, f"{event.missing} samples lost: {event.cause}.", "loss")
         case TripCleared():
             return Entry(sample, "Trip cleared.")
         case DriveSet() if event.level and (coil := block.calibration.coil):
@@ -71,9 +74,15 @@ def entry_of_event(event: Event, block: Block) -> Entry | None:
             return Entry(sample, _ACTIONS[action])
         case ControlStarted():
             return Entry(sample, f"Control started: {event.law['description']}.")
+        case ControlStopped() if any(_ends_at(sample, other) for other in block.events):
+            return Entry(sample, "Control stopped while no samples came.")
         case ControlStopped():
             return Entry(sample, "Control stopped.")
     return None
+
+
+def _ends_at(sample: int, event: Event) -> bool:
+    return isinstance(event, Loss) and event.sample == sample
 
 
 def entry_of_mark(mark: Note | StageBegan) -> Entry:

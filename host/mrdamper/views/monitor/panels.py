@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from mrdamper.board.force_control.tracking import tracking_of
 from mrdamper.board.stream.block import Block
 from mrdamper.board.stream.running_scores import LABELS, recent_rmse_n
+from mrdamper.board.stream.tracking import tracking_of
 from mrdamper.control.law import TERMS
 from mrdamper.views.monitor.alerts import alerts_of, drive_disagrees
 from mrdamper.views.monitor.log import GAINS, condensed, gains_of
@@ -83,9 +83,7 @@ def facts_of(source: SceneSource, scene: Scene) -> dict[str, Any]:
         "drive_disagrees": disagrees,
         "alerts": list(alerts_of(scene, disagrees)),
         "recent_rmse_n": recent_rmse_n(scene.last_blocks(_SCORED_S), scene.end_sample),
-        "recent_tracking": moment
-        and moment.tracking
-        and tracking_of(scene.last_blocks(_TRACKED_S)),
+        "recent_tracking": scene.control and tracking_of(scene.last_blocks(_TRACKED_S)),
         "control": None,
         **_log_lines(scene),
         "replay": None,

@@ -11,7 +11,8 @@ from mrdamper.errors import InputError
 from mrdamper.estimators.choice import regressor_for
 from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.views.monitor import forms
-from mrdamper.views.monitor.log import entry_of_mark
+from mrdamper.views.monitor.coil_output import FoundOff
+from mrdamper.views.monitor.log import Entry, entry_of_mark
 from mrdamper.views.monitor.scene import Fields, Scene, answered
 from mrdamper.views.monitor.timeline import Timeline
 
@@ -101,4 +102,9 @@ def _timeline_of(player: Player) -> Timeline:
         timeline.add([block], player.view.status())
     timeline.log(map(entry_of_mark, recording.events(Note)))
     timeline.log(map(entry_of_mark, recording.events(StageBegan)))
+    # A recording may end before the board's account of an outage has come.
+    output = timeline.scene("paused", {}).output
+    if isinstance(output.cause, FoundOff) and not output.trip:
+        said = "The board turned the coil off while the link was down."
+        timeline.log([Entry(output.cause.sample, said, "alarm")])
     return timeline

@@ -8,11 +8,10 @@ from functools import cached_property
 from typing import Any, Literal, Protocol
 
 from mrdamper.arrays import Floats
-from mrdamper.board.force_control.tracking import Tracking
 from mrdamper.board.stream.block import Block
 from mrdamper.board.stream.description import Description
 from mrdamper.board.stream.joining import unbroken_runs
-from mrdamper.board.stream.run_view import Status
+from mrdamper.board.stream.run_view import ControlSpell, Status
 from mrdamper.estimators.regressor import Regressor
 from mrdamper.views.monitor.coil_output import CoilOutput
 from mrdamper.views.monitor.log import Entry
@@ -31,12 +30,10 @@ class Moment:
     number: int
     status: Status
     block: Block
-    #: Of the latest spell of control, if there has been one.
-    tracking: Tracking | None
 
     @property
     def sample(self) -> int:
-        return self.block.first + len(self.block)
+        return self.block.end_sample
 
     @property
     def time_s(self) -> float:
@@ -74,6 +71,7 @@ class Scene:
     output: CoilOutput
     lost_samples: int
     is_frozen: bool
+    warnings: Sequence[str]
     facts: Mapping[str, Any]
 
     @property
@@ -87,7 +85,13 @@ class Scene:
     @property
     def has_data(self) -> bool:
         """Whether the board was heard at this instant."""
-        return bool(self.blocks) and self.phase not in ("silent", "gap")
+        is_sampled = bool(self.blocks) and self.blocks[-1].end_sample >= self.end_sample
+        return is_sampled and self.phase != "silent"
+
+    @property
+    def control(self) -> ControlSpell | None:
+        """The latest, if there has been one."""
+        return self.moments[-1].status.control if self.moments else None
 
     @property
     def drive(self) -> float | None:
@@ -99,7 +103,7 @@ class Scene:
     def last_blocks(self, span_s: float) -> list[Block]:
         """Joined where they can be, and cut to just that span."""
         first = self.end_sample - round(span_s * self.rate_hz)
-        begin = bisect_right(self.blocks, first, key=lambda block: block.first + len(block))
+        begin = bisect_right(self.blocks, first, key=lambda block: block.end_sample)
         return [run.cut(first, self.end_sample) for run in unbroken_runs(self.blocks[begin:])]
 
     def recent_moments(self, span_s: float, most: int) -> list[Moment | None]:

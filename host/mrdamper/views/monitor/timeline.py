@@ -10,13 +10,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
-from mrdamper.board.force_control.tracking import TrackingScore
 from mrdamper.board.stream.block import Block
-from mrdamper.board.stream.events import ControlStarted, Patched
+from mrdamper.board.stream.events import Loss, Patched
 from mrdamper.board.stream.run_view import Status
 from mrdamper.estimators.choice import regressor_for
 from mrdamper.estimators.regressor import Regressor
-from mrdamper.views.monitor.coil_output import CoilEvent, CoilOutput, output_at
+from mrdamper.views.monitor.coil_output import (
+    CoilEvent,
+    CoilOutput,
+    FoundOff,
+    drive_has_gone,
+    output_at,
+)
 from mrdamper.views.monitor.log import Entry, entry_of_event
 from mrdamper.views.monitor.scene import MOMENT_PERIOD_S, Moment, Phase, Scene
 from mrdamper_core.state import LEARNING, PREDICTED
@@ -37,19 +42,20 @@ class Timeline:
         self._entries: list[Entry] = []
         self._coil_events: list[CoilEvent] = []
         self._freezes: list[Patched] = []
-        self._tracking: TrackingScore | None = None
-
-    @property
-    def end_sample(self) -> int:
-        return self._blocks[-1].first + len(self._blocks[-1]) if self._blocks else 0
+        self._warnings: Sequence[str] = ()
+        self._is_after_outage = False
+        #: Beyond the last sample, if the stream ends in a gap.
+        self.end_sample = 0
 
     def add(self, blocks: Sequence[Block], status: Status) -> None:
         """`status` is that of the view which these blocks have just gone through."""
         with self._lock:
             for block in blocks:
                 self._add_events(block)
-                self._score_control(block)
-            self._blocks += filter(len, blocks)
+                if len(block):
+                    self._add_samples(block)
+            self._warnings = status.warnings
+            self.end_sample = status.next_sample if self._blocks else 0
             if status.latest is not None and any(map(len, blocks)):
                 self._add_moment(status, status.latest)
 
@@ -80,8 +86,9 @@ class Timeline:
             regressor = self._regressor
             if blocks and (block := blocks[-1]).front_end:
                 regressor = regressor_for(block.settings, block.front_end)
+            is_in_gap = blocks and blocks[-1].end_sample < end
             return Scene(
-                phase="gap" if blocks and blocks[-1].first + len(blocks[-1]) < end else phase,
+                phase="gap" if is_in_gap and phase not in ("silent", "ended") else phase,
                 regressor=regressor,
                 end_sample=end,
                 blocks=blocks,
@@ -91,6 +98,7 @@ class Timeline:
                 output=self._output(blocks, end, until),
                 lost_samples=_lost_samples(blocks, moments[-1], end) if moments else 0,
                 is_frozen=self._is_frozen(blocks, until),
+                warnings=self._warnings if math.isinf(until) else moments[-1].status.warnings,
                 facts=facts,
             )
 
@@ -102,22 +110,24 @@ class Timeline:
                 insort(self._coil_events, event, key=_SAMPLE)
             elif isinstance(event, Patched) and event.action in ("freeze", "resume"):
                 self._freezes.append(event)
+            elif isinstance(event, Loss) and event.is_outage(block.rate_hz):
+                self._is_after_outage = True
 
-    def _score_control(self, block: Block) -> None:
-        """Each spell of control has a score of its own."""
-        starts = any(isinstance(event, ControlStarted) for event in block.events)
-        if starts or (not self._tracking and block.control_counts is not None):
-            self._tracking = TrackingScore()
-        if self._tracking:
-            self._tracking.add(block)
+    def _add_samples(self, block: Block) -> None:
+        """What the board last reported of its output may not have outlasted an outage."""
+        if self._is_after_outage and self._blocks:
+            was_on = self._output(self._blocks, block.first, block.first).is_on
+            if was_on and drive_has_gone(self._blocks[-1], block):
+                insort(self._coil_events, FoundOff(block.first), key=_SAMPLE)
+        self._is_after_outage = False
+        self._blocks.append(block)
 
     def _add_moment(self, status: Status, block: Block) -> None:
         """The newest moment moves along until it is far enough from the one before."""
         moments = self._moments
         if len(moments) > 1 and moments[-1].time_s - moments[-2].time_s < 0.75 * MOMENT_PERIOD_S:
             moments.pop()
-        tracking = self._tracking.tracking() if self._tracking else None
-        moments.append(Moment(moments[-1].number + 1 if moments else 0, status, block, tracking))
+        moments.append(Moment(moments[-1].number + 1 if moments else 0, status, block))
 
     def _output(self, blocks: Sequence[Block], end: int, until: float) -> CoilOutput:
         if not blocks:
