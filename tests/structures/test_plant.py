@@ -157,6 +157,21 @@ def test_the_plant_keeps_its_state_between_calls_and_can_be_shaken_again():
     assert plant.motion_ended
 
 
+def test_a_tall_building_whose_damping_couples_its_modes_agrees_with_lsim(load):
+    dashpots = np.array([3000.0] * 3 + [20.0] * 13)
+    tall = load(f"""
+        ground = "x"
+        shear = {{ masses_kg = {[100] * 16}, stiffnesses_n_m = {[2e6] * 16}, dashpots_n_s_m = {dashpots.tolist()} }}
+        dampers.main = {{ between = [4, 5], dashpot_n_s_m = 5000 }}
+    """)  # noqa: E501
+    drifts = np.eye(16) - np.eye(16, k=-1)
+    damping = drifts.T @ np.diag(dashpots + 5000 * (np.arange(16) == 4)) @ drifts
+    expected = by_lsim(100 * np.eye(16), damping, 2e6 * drifts.T @ drifts, SHORT)
+    assert_agree(converged(tall, SHORT, [0.0]), expected, 0.002)
+    stepped = Plants(tall, SHORT, 1e-3, [Variant()]).system
+    assert len(stepped.entries) < 10 * stepped.states
+
+
 def test_a_lane_gives_what_it_gives_alone():
     random = np.random.default_rng(0)
     variants = [Variant(random.uniform(0.5, 1.5, 3), 0.5 + n / 4, (), n / 8) for n in range(7)]

@@ -12,6 +12,7 @@ import pytest
 from mrdamper.errors import InputError
 from mrdamper.io.write import write_columns
 from mrdamper.models.model_file import save_model
+from mrdamper.models.published import spencer_1997
 from mrdamper.structures.dynamics.plant import Plant
 from mrdamper.structures.simulation.ride import ride_scores
 from mrdamper.structures.simulation.simulate import simulate_suite, simulate_system
@@ -22,6 +23,7 @@ from mrdamper.structures.tuning import contest
 from mrdamper.structures.tuning.goal import Goal, gain_over
 from mrdamper.structures.tuning.motions import in_folds, like
 from mrdamper.structures.tuning.tune import tune_system
+from mrdamper.structures.tuning.tuned_file import save_system
 from tests.cases.control_on_pico import system_peaks
 from tests.needs import ROOT
 from tests.structures.systems import CAR, EXAMPLE, FRAME, ISOLATED, SHORT
@@ -93,6 +95,21 @@ def test_where_no_law_wins_the_steady_drive_is_written_whatever_the_workers(brie
     assert ratios["controlled"]["drift_ratio"] == pytest.approx(
         ratios["steady"]["drift_ratio"], 0.01
     )
+
+
+def test_a_file_of_dotted_keys_keeps_its_meaning_with_a_model_put_in(tmp_path):
+    (tmp_path / "dotted.toml").write_text("""
+        dampers.brace.between = ["ground", 1]
+        ground = "x"
+        shear.masses_kg = [300]
+        law.damping_n_s_m = 3
+        shear.stiffnesses_n_m = [2e4]
+    """)
+    system = load_structure(tmp_path / "dotted.toml", spencer_1997())
+    save_system(replace(system, law={"least_drive": "1V"}), "", tmp_path / "tuned.toml", False)
+    tuned = load_structure(tmp_path / "tuned.toml")
+    assert (tuned.dampers[0].source, tuned.law) == (spencer_1997(), {"least_drive": "1V"})
+    assert tuned.stiffness[0, 0] == 2e4
 
 
 def test_a_limit_out_of_reach_is_refused_before_the_search():

@@ -39,12 +39,18 @@ _WEAK_TOLERANCE = 1e-4
 _MOST_TRIALS = 100
 
 
-def guess_force(s: State, dampers: float) -> None:
-    """Begin a step, as if the force went on changing as it did."""
+def guess_force(s: State, all_gains: float) -> None:
+    """Begin a step, as if the force went on changing as it did.
+
+    `all_gains` is the sum of every damper's `most_gain`, which bounds what they do to each other.
+    """
     share = 1.0 / max(s.gain * s.inertia, 1.0)
     third_order = 0.0
-    if dampers * s.most_gain < _MOST_WEAK_GAIN and s.inertia > 0.5:
-        third_order = 1.0 / 12.0
+    s.tolerance = _TOLERANCE
+    if all_gains < _MOST_WEAK_GAIN:
+        s.tolerance = _WEAK_TOLERANCE / max(all_gains, _LEAST_GAIN)
+        if s.inertia > 0.5:
+            third_order = 1.0 / 12.0
     s.early_weight = 1.0 - share - third_order
     s.late_weight = 1.0 - third_order
     s.late_share = 1.0 + s.inertia * (1.0 - share)
@@ -57,15 +63,11 @@ def guess_force(s: State, dampers: float) -> None:
     s.late_n = correction_n + s.late_weight * s.force_n
 
 
-def begin_search(s: State, stroke_mm: float, velocity_mm_s: float, dampers: float) -> None:
+def begin_search(s: State, stroke_mm: float, velocity_mm_s: float) -> None:
     """The motion is that under the forces as they now stand."""
     s.stroke_mm = stroke_mm
     s.trial_mm = stroke_mm
     s.trial_mm_s = velocity_mm_s
-    s.most_gain = max(s.most_gain, _LEAST_GAIN)
-    s.tolerance = _TOLERANCE
-    if s.most_gain < _MOST_WEAK_GAIN and dampers == 1.0:
-        s.tolerance = _WEAK_TOLERANCE / s.most_gain
     s.slope = 1.0 + s.late_share * s.gain
     s.low_n = -math.inf
     s.high_n = math.inf
@@ -120,7 +122,7 @@ def end_search(s: State) -> float:
     s.early_n += s.early_weight * s.shift_n
     s.late_n += s.late_weight * s.shift_n
     s.stroke_mm += s.mm_per_n * s.shift_n
-    if abs(s.shift_n) > 2.0 * _TOLERANCE * s.peak_n:
+    if abs(s.shift_n) > 2.0 * s.tolerance * s.peak_n:
         return 1.0
     return 0.0
 

@@ -30,7 +30,7 @@ _place = force_solver.FIELDS.index
 TRIAL_MM, TRIAL_MM_S, DRIVE = _place("trial_mm"), _place("trial_mm_s"), _place("drive")
 STEP_S, MODEL_N, STRENGTH = _place("step_s"), _place("model_n"), _place("strength")
 FULL_DRIVE, STROKE_MM, FORCE_N = _place("full_drive"), _place("stroke_mm"), _place("force_n")
-EARLY_N, LATE_N = _place("early_n"), _place("late_n")
+EARLY_N, LATE_N, MOST_GAIN = _place("early_n"), _place("late_n"), _place("most_gain")
 _MOST_SWEEPS = 50
 
 
@@ -84,9 +84,12 @@ def advance(
     for step in range(first, first + steps):
         for i in range(system.inputs):
             system.now[system.states + late + i] = tape.loading[(step + 1) * system.inputs + i]
+        all_gains = 0.0
+        for d in range(system.dampers):
+            all_gains += system.solvers[d * SOLVER_WORDS + MOST_GAIN]
         for d in range(system.dampers):
             _hold_drive(system, d, drives[(step - first) * drive_stride + d])
-            guess_force(system.solvers[d * SOLVER_WORDS :], system.dampers)
+            guess_force(system.solvers[d * SOLVER_WORDS :], all_gains)
             _exert(system, d)
         _solve_forces(system)
         for i in range(system.states):
@@ -127,7 +130,7 @@ def _solve_forces(system: System) -> None:
         for d in range(system.dampers):
             solver = system.solvers[d * SOLVER_WORDS :]
             row = system.states + 2 * d
-            begin_search(solver, _product(system, row), _product(system, row + 1), system.dampers)
+            begin_search(solver, _product(system, row), _product(system, row + 1))
             _try_model(system, d)
             while needs_trial(solver):
                 _try_model(system, d)

@@ -14,7 +14,12 @@ from mrdamper.models.vectorised import in_lanes
 from mrdamper.structures.dynamics import force_solver, integrator
 from mrdamper.structures.dynamics.history import History
 from mrdamper.structures.dynamics.integrator import System, Tape, compiled_advance, compiled_step
-from mrdamper.structures.dynamics.state_space import StateSpace, first_order_hold, state_space
+from mrdamper.structures.dynamics.state_space import (
+    StateSpace,
+    decoupling_basis,
+    first_order_hold,
+    state_space,
+)
 from mrdamper.structures.system.excitation import Loading, loading_rows
 from mrdamper.structures.system.structure import Structure
 from mrdamper.toolchain.vector_ir import LANES
@@ -25,7 +30,7 @@ STEPS_AT_ONCE = 20_000  # Ctrl-C waits for the compiled loop
 
 _LAST_DRIVE = "last_u"
 #: What one mode hands to another in a step, where that is only rounding.
-_NEGLIGIBLE = 1e-14
+_NEGLIGIBLE = 1e-12
 
 
 class Variant(NamedTuple):
@@ -52,6 +57,7 @@ class Plants:
     """Up to `LANES` variants of a system, which start from rest and are stepped together.
 
     Eight take little longer than one. A row of the histories is kept every `stride` steps.
+    Unless the run `is_watched` as it goes, the tape's states may be in another basis.
     """
 
     def __init__(
@@ -61,6 +67,8 @@ class Plants:
         step_s: float,
         variants: Sequence[Variant],
         stride: int = 1,
+        *,
+        is_watched: bool = False,
     ) -> None:
         if not 0 < step_s < math.inf:
             raise InputError(f"The step is {step_s:g} s. Give one above 0.")
@@ -78,7 +86,8 @@ class Plants:
         rows = np.empty((len(variants), self.steps // stride + 1, width))
         self.tape = Tape(inputs, rows, len(rows), rows.shape[1], stride)
         self._models = [damper.model for damper in structure.dampers]
-        self.system = _system(structure, spaces, step_s, variants, factors)
+        self._basis = None if is_watched else decoupling_basis(spaces.a)
+        self.system = _system(structure, spaces, step_s, variants, factors, self._basis)
 
     def start(self, drives: ArrayLike) -> None:
         """Place the dampers, with their coils settled: a drive for each variant and each damper."""
@@ -117,7 +126,11 @@ class Plants:
         return np.rint(np.minimum(cuts_s / interval_s, 2**53)).astype(np.int64)
 
     def histories(self) -> list[History]:
+        """Once, at the run's end."""
         step_s = self.step_s * self.tape.stride
+        if self._basis is not None:
+            states = self.tape.rows[..., : self.system.states]
+            states[:] = states @ self._basis.mT
         return [History(*pair, step_s) for pair in zip(self.spaces, self.tape.rows, strict=True)]
 
     def in_lanes(self, drives: ArrayLike) -> Floats:
@@ -139,7 +152,7 @@ class Plant:
         *,
         shaking: bool = True,
     ) -> None:
-        self._plants = Plants(structure, loading, step_s, [Variant(factors)])
+        self._plants = Plants(structure, loading, step_s, [Variant(factors)], is_watched=True)
         self.step_s, self.steps = step_s, self._plants.steps
         self._step, self._has_started = self.steps, False
         if shaking:
@@ -222,12 +235,18 @@ def _system(
     step_s: float,
     variants: Sequence[Variant],
     factors: Floats,
+    basis: Floats | None,
 ) -> System:
     states, inputs, dampers = spaces.states, spaces.inputs, structure.dampers
     transition, early, late = first_order_hold(spaces.a, spaces.b, step_s)
+    senses = np.stack([spaces.stroke_mm, spaces.velocity_mm_s], axis=2)[..., :states]
+    if basis is not None:
+        transition, early, late = (
+            np.linalg.solve(basis, it) for it in (transition @ basis, early, late)
+        )
+        senses = senses @ basis[:, None]
     transition[np.abs(transition) < _NEGLIGIBLE] = 0
     stepping = np.concatenate([transition, early, late], axis=-1)
-    senses = np.stack([spaces.stroke_mm, spaces.velocity_mm_s], axis=2)[..., :states]
     matrix = np.hstack([stepping, senses.reshape(len(senses), -1, states) @ stepping])
     rows, columns = np.nonzero(matrix.any(axis=0))
 

@@ -17,6 +17,7 @@ MOST_MODES = 200
 
 #: A shape with no mass is given just enough to have this circular frequency.
 _HIGHEST_RAD_S = 1e6
+_MOST_COUPLINGS = 50
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -91,6 +92,20 @@ def state_space(structure: Structure, factors: Floats | None = None) -> StateSpa
         acceleration_m_s2=acceleration,
         base_shear_n=base_shear,
     )
+
+
+def decoupling_basis(a: Floats) -> Floats | None:
+    """For a stack of large systems whose damping couples their modes: the complex modes, as reals.
+
+    In that basis a step costs in proportion to the modes, and not to their square. None if there
+    is nothing to gain, or if two modes are too nearly the same.
+    """
+    rates = a[:, a.shape[1] // 2 :, a.shape[1] // 2 :]
+    couplings = np.abs(np.triu(rates, 1)) > 1e-12 * np.abs(rates).max()
+    if couplings[0].sum() < _MOST_COUPLINGS:
+        return None
+    basis: Floats = linalg.cdf2rdf(*np.linalg.eig(a))[1]
+    return basis if np.linalg.cond(basis).max() < 1e4 else None
 
 
 def first_order_hold(a: Floats, b: Floats, step_s: float) -> tuple[Floats, Floats, Floats]:

@@ -87,7 +87,9 @@ class Scenario:
         if own or self.board.tracking == "on-off":
             for variant in variants:
                 least_drives = np.array([law.least_drive for law in laws])
-                loop = Loop(Plants(*system, [variant]), self.board, seed, least_drives)
+                loop = Loop(
+                    Plants(*system, [variant], is_watched=True), self.board, seed, least_drives
+                )
                 ask = (
                     own.on(loop, self.structure, self.loading, self.board.rate_hz) if own else None
                 )

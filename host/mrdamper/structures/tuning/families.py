@@ -60,7 +60,9 @@ def steady_table(structure: Structure, share: float) -> Table:
     """In the dampers' own unit, if they all have one range."""
     ranges = {(it.max_drive, it.model.drive_unit) for it in structure.dampers if it.max_drive}
     most, unit = ranges.pop() if len(ranges) == 1 else (100, "%")
-    return {"least_drive": f"{min(float(f'{share * most:.3g}'), most)}{unit}"}
+    return {
+        "least_drive": f"{min(float(f'{share * most:.3g}'), most)}".removesuffix(".0") + str(unit)
+    }
 
 
 def families_of(designer: Designer, peak_force_n: float) -> list[Family]:

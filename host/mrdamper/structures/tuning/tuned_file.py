@@ -1,6 +1,7 @@
 """Writes a system's file again with another law, so that it works from another folder."""
 
 import os
+import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -33,9 +34,11 @@ def save_system(structure: Structure, remark: str, path: Path, overwrite: bool) 
             table.pop("model", None)
             table["model"] = _without_nulls(to_document(to_hand_on(damper.source)))
     document.pop("law", None)
-    law = tomlkit.dumps({"law": structure.law})
+    text, law = tomlkit.dumps(document), tomlkit.dumps({"law": structure.law})
+    if tomllib.loads(text) != tomllib.loads(plain := tomlkit.dumps(document.unwrap())):
+        text = plain  # A new table among dotted keys would take in those that follow it.
     with replacing(path, SYSTEM, overwrite) as scratch:
-        scratch.write_text(f"{tomlkit.dumps(document).rstrip()}\n\n# {remark}\n{law}", "utf-8")
+        scratch.write_text(f"{text.rstrip()}\n\n# {remark}\n{law}", "utf-8")
 
 
 def _move_paths(document: Any, source: Path, target: Path) -> None:
