@@ -48,7 +48,9 @@ def test_advice_that_is_for_another_command_names_that(cli):
 
 def test_every_option_in_any_message_is_a_flag_of_some_command():
     sources = (path.read_text("utf-8") for path in (ROOT / "host").rglob("*.py"))
-    named = {name for text in sources for name in re.findall(r"\boption\(['\"](\w+)['\"]", text)}
+    named = {
+        name for text in sources for name in re.findall(r"\boption\(['\"](\w+)['\"][,)]", text)
+    }
     # The readers of ground motions, forces and measurements give these two their own names.
     spelt = {str(Option(name)) for name in named - {"unit", "column"}}
     assert spelt <= {flag.spelling for flag in FLAGS}
