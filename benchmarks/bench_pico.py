@@ -19,6 +19,7 @@ from mrdamper_core.physical_regressor import DRIVEN_TERMS
 from mrdamper_hil.pico.emulator import CLOCK_HZ, ENCODER_PINS, TRIGGER_PIN
 from mrdamper_hil.pico.leads import SensorName
 from mrdamper_hil.pico.lockstep import LockstepHost
+from tests.cases import trip_output
 from tests.cases.pico_cycles import moving_rig, stage_cycles
 
 TERMS: dict[RegressorName, int] = {"paper": PAPER_TERMS, "physical": DRIVEN_TERMS}
@@ -77,12 +78,21 @@ def _print_rates() -> None:
                 )
 
 
+def _print_trip_output() -> None:
+    print("\ncause               until the trip output falls (ms)")
+    rig = moving_rig()
+    with LockstepHost(rig, settings=trip_output.SETTINGS) as host:
+        for name in trip_output.CAUSES:
+            print(f"{name:20}{1e3 * trip_output.time_to_fall_s(host, rig, name):8.2f}")
+
+
 PARTS: dict[str, Callable[[], None]] = {
     "paper": partial(_print_stages, "paper", "ads131m0x"),
     "adc": partial(_print_stages, "paper", "adc"),
     "physical": partial(_print_stages, "physical", "ads131m0x"),
     "inputs": _print_inputs,
     "rates": _print_rates,
+    "trip-output": _print_trip_output,
 }
 
 

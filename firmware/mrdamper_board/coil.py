@@ -1,7 +1,10 @@
-"""The coil's drive: its duty, ramps, maximum and trips.
+"""The coil's drive: its duty, ramps, maximum and trips, and the trip output that shows them.
 
 Every stop and trip begins a new epoch, and a command that was decided in an earlier one is refused,
 however late it comes. A trip is also latched until the host clears it.
+
+The trip output is high only while the board's own sensor gives good samples, no trip is latched,
+and the watchdog is armed.
 
 The sensor's interrupt may trip the coil between any two lines here.
 """
@@ -18,6 +21,7 @@ from mrdamper_board.ring import (
     EPOCH,
     HIGH_FORCE,
     HIGH_FORCE_TRIP,
+    IS_GUARDING,
     IS_LIVE,
     LOW_FORCE,
     LOW_FORCE_TRIP,
@@ -37,7 +41,10 @@ RAMP_CARRY = 4
 WATCHDOG_IS_ARMED = 5
 MAX_DUTY = 6
 CONTROLLED = 7  # 1 while the controller sets the duty
-COIL_WORDS = 8
+CHECKS_UNTIL_WELL = 8  # those with good samples, before the trip output rises; or 0
+COIL_WORDS = 9
+
+GOOD_CHECKS = 2  # the first may count samples from before a trip was cleared
 
 NOT_YET = -1  # in place of a refusal: this sample has no time left, so call again
 
@@ -109,6 +116,7 @@ def cut_coil(board: Board, ring: Volatile) -> None:
     if ring[DUTY]:
         ring[DUTY_SET_US] = board.ticks_us()
         ring[DUTY] = 0
+    board.set_trip_output(0)
 
 
 class Coil:
@@ -124,8 +132,32 @@ class Coil:
         self._unlock_heap = board.unlock_heap
         self._arm_watchdog = board.arm_watchdog
         self._lock_heap = board.lock_heap
-        self.is_force_watched = False  # only the board's own sensor can tell, while it runs
+        self._set_trip_output = board.set_trip_output
+        self._is_force_watched = False
         self.words = array("i", bytearray(4 * COIL_WORDS))
+
+    def begin_watching(self) -> None:
+        """The board's own sensor is about to start. No other can tell the force."""
+        self._is_force_watched = True
+        if self._board.has_trip_output:
+            self._ring[IS_GUARDING] = 1
+            self.words[CHECKS_UNTIL_WELL] = GOOD_CHECKS
+
+    def end_watching(self) -> None:
+        self.turn_off()
+        self._set_trip_output(0)
+        self._is_force_watched = False
+        self._ring[IS_GUARDING] = self.words[CHECKS_UNTIL_WELL] = 0
+
+    def note_good_samples(self) -> None:
+        """At each check, while CHECKS_UNTIL_WELL is above 0."""
+        if not self.words[WATCHDOG_IS_ARMED]:
+            self._start_watchdog()
+        self.words[CHECKS_UNTIL_WELL] -= 1
+        if not self.words[CHECKS_UNTIL_WELL] | self._ring[TRIP]:
+            self._set_trip_output(1)
+            if self._ring[TRIP]:  # the interrupt came meanwhile, and we have undone its work
+                self._set_trip_output(0)
 
     def drive(self, duty: int, ramp_samples: int, epoch: int) -> int:
         """Go to `duty` in a straight line. Returns a refusal or `ACCEPTED`.
@@ -185,12 +217,14 @@ class Coil:
     def complete_trip(self) -> None:
         """End whatever was driving the coil when the trip was latched."""
         end_epoch(self.words, self._ring, self._set_duty, self._ticks_us)
+        self._set_trip_output(0)
         self._ring[TRIP_IS_NEW] = 0
 
     def clear_trip(self) -> None:
         """A trip that the loop has yet to see cannot be the one that the host means."""
         if self._ring[TRIP] and not self._ring[TRIP_IS_NEW]:
             self._ring[TRIP] = messages.NO_TRIP
+            self.words[CHECKS_UNTIL_WELL] = GOOD_CHECKS * self._ring[IS_GUARDING]
 
     def stop_watchdog(self) -> None:
         if self.words[WATCHDOG_IS_ARMED]:
@@ -205,7 +239,7 @@ class Coil:
             return messages.STALE
         if self._ring[TRIP]:
             return messages.TRIPPED
-        if not self.is_force_watched:
+        if not self._is_force_watched:
             return messages.NOT_SAMPLING
         if words[CONTROLLED]:
             return messages.NOT_WHILE_CONTROLLING
@@ -214,7 +248,7 @@ class Coil:
         return messages.ACCEPTED
 
     def _start_watchdog(self) -> None:
-        """Only once the coil is driven: a pyboard must be reset to stop its watchdog."""
+        """Only once a pin depends on it: a pyboard must be reset to stop its watchdog."""
         self.words[WATCHDOG_IS_ARMED] = 1
         self._unlock_heap()
         try:

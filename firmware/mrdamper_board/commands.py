@@ -16,7 +16,7 @@ from mrdamper_board.feed import ROW_WORDS
 from mrdamper_board.force_control import is_ready
 from mrdamper_board.hardware import Board
 from mrdamper_board.outbox import ANSWER_BACKLOG, CHUNK_BACKLOG
-from mrdamper_board.ring import EPOCH, FAULT, room
+from mrdamper_board.ring import EPOCH, FAULT, force_trip, room
 from mrdamper_board.stream import Stream
 from mrdamper_board.transfer import text_transfer
 from mrdamper_core import messages
@@ -101,6 +101,7 @@ class Commands:
             messages.SET_LIMITS: self._set_limits,
             messages.DRIVE: self._drive,
             messages.COIL_OFF: self._coil_off,
+            messages.TRIP: self._trip,
             messages.CLEAR_TRIP: self._clear_trip,
             messages.UPLOAD: self._upload_words,
             messages.STORE: self._store,
@@ -257,6 +258,14 @@ class Commands:
             return coil.refusal(0, epoch) or MALFORMED
         is_fed = self._push_rows and self._stream.is_sampling()
         return coil.rehearse_control() if is_fed else coil.arm_control(epoch)
+
+    def _trip(self, fields: memoryview) -> int:
+        (cause,) = fields
+        if not messages.ALARM <= cause <= messages.BOARD_RESET:
+            return MALFORMED
+        force_trip(self._stream.ring, cause, self._loop[at.NEXT_INDEX])
+        self._stream.report_trip()
+        return ACCEPTED
 
     def _clear_trip(self, fields: memoryview) -> int:
         self._stream.coil.clear_trip()

@@ -80,8 +80,8 @@ class Board:
     runtime = "micropython"
     sensor: Sensor
     port: Port
-    has_coil = False
-    # For the description: the inputs that its settings add.
+    has_coil = has_trip_output = False
+    # For the description: the pins that its settings add.
     features: tuple[str, ...] = ()
     # The address of a register that counts as `ticks_us` does, and is far quicker to read, or 0.
     clock_register: Any = 0
@@ -134,6 +134,9 @@ class Board:
 
     def set_duty(self, duty: int) -> None:
         """Set the coil's PWM, from 0 to 65535. With no coil, do nothing."""
+
+    def set_trip_output(self, is_well: int) -> None:
+        """With no such pin, do nothing."""
 
     def arm_watchdog(self) -> None:
         """From now on, reset the board unless it is fed. Called with the heap unlocked."""

@@ -38,7 +38,8 @@ IS_LIVE = 16  # 1 while the coil is driven or under control, at any duty
 TRIP = 17
 TRIP_INDEX = 18
 TRIP_IS_NEW = 19  # until the loop has seen it
-FIRST_SLOT = 20
+IS_GUARDING = 20  # 1 while a trip counts even with the coil off, as it does for a trip output
+FIRST_SLOT = 21
 
 # The words of a slot.
 INDEX = 0
@@ -74,9 +75,16 @@ def oldest_slot(ring: Volatile) -> int:
 
 @inline
 def latch_trip(ring: Volatile, cause: int, index: int) -> None:
-    """Does nothing unless the coil is live. Whoever sees TRIP_IS_NEW first turns the pin off."""
-    if ring[IS_LIVE]:
-        ring[IS_LIVE] = 0
+    """Does nothing unless something is at stake."""
+    if ring[IS_LIVE] | ring[IS_GUARDING]:
+        force_trip(ring, cause, index)
+
+
+@inline
+def force_trip(ring: Volatile, cause: int, index: int) -> None:
+    """The first cause stays. Whoever sees TRIP_IS_NEW first turns the pins off."""
+    ring[IS_LIVE] = 0
+    if not ring[TRIP]:
         ring[TRIP_INDEX] = index
         ring[TRIP] = cause
         ring[TRIP_IS_NEW] = 1

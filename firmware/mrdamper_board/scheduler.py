@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from mrdamper_board import loop_state as at
 from mrdamper_board import planner as errand
 from mrdamper_board.arrays import Arrays
-from mrdamper_board.coil import WATCHDOG_IS_ARMED, advance_ramp, apply_duty
+from mrdamper_board.coil import CHECKS_UNTIL_WELL, WATCHDOG_IS_ARMED, advance_ramp, apply_duty
 from mrdamper_board.force_control import is_force_streamed
 from mrdamper_board.hardware import PACKET_BYTES, READABLE, USB_SUSPENDED, WRITABLE, Board
 from mrdamper_board.planner import has_packet, hear, work
@@ -97,6 +97,8 @@ def _check(arrays: Arrays, board: Board, stream: Stream, supervisor: Supervisor)
     if loop[HEALTH_SAMPLING] and loop[at.NEXT_INDEX] != loop[at.CHECKED_INDEX]:
         loop[at.CHECKED_INDEX] = loop[at.NEXT_INDEX]
         loop[at.PROGRESS_US] = now_us
+        if arrays.coil[CHECKS_UNTIL_WELL]:
+            stream.coil.note_good_samples()
     else:
         supervisor.check_quiet_board(now_us)
 

@@ -81,21 +81,22 @@ class Stream:
         loop[messages.HEALTH_HEAP_FREE] = self._board.collect_garbage()
         try:
             loop[HEALTH_SAMPLING] = 1
+            if sensor is self._board.sensor:
+                self.coil.begin_watching()
             self._start_sensor()
         except SensorError as error:
             loop[HEALTH_SAMPLING] = 0
+            self.coil.end_watching()
             sensor.stop()
             self.ring[slots.FAULT] = error.args[0]
         else:
-            self.coil.is_force_watched = sensor is self._board.sensor
             self._board.enter_real_time()
             loop[at.PROGRESS_US] = self._board.ticks_us()
         self._send_health()
 
     def stop(self) -> None:
         """The last θ, a last snapshot and the final HEALTH frame follow."""
-        self.coil.turn_off()
-        self.coil.is_force_watched = False
+        self.coil.end_watching()
         if self.is_sampling():
             self._board.leave_real_time()
             self.sensor.stop()
@@ -104,7 +105,7 @@ class Stream:
         self.ring[slots.TAKEN] = self.ring[slots.WRITTEN]
 
     def trip(self, cause: int) -> None:
-        """Turn the coil off. If it was live, it stays off until the trip is cleared."""
+        """Turn the coil off. If something was at stake, the trip stays until it is cleared."""
         slots.latch_trip(self.ring, cause, self.loop[at.NEXT_INDEX])
         if self.ring[slots.TRIP_IS_NEW]:
             self.report_trip()

@@ -32,6 +32,7 @@ FEED = 15
 SET_CONTROL = 16
 START_CONTROL = 17
 COIL_OFF = 18
+TRIP = 19
 
 COMMAND_FIELDS = {
     HELLO: ("session", "first_epoch"),
@@ -51,6 +52,7 @@ COMMAND_FIELDS = {
     SET_CONTROL: (),  # then runs, as in PATCH, for the controller's words
     START_CONTROL: ("epoch",),
     COIL_OFF: (),
+    TRIP: ("cause",),
 }
 COMMAND_HEADER_WORDS = 2
 SEQUENCE_MASK = 0xFFFF
@@ -142,3 +144,5 @@ WANTED_FORCE_STOPPED = 4
 CONTROL_OVERFLOW = 5
 CONTROL_DIVERGED = 6
 SENSOR_CLIPPED = 7
+ALARM = 8
+BOARD_RESET = 9

@@ -28,6 +28,7 @@ PINS = {
     "reset": 21,
     "coil": 15,
     "trigger": False,
+    "trip": False,
     "encoder": False,
     "analog": [26, 27, 28],
     "ticker": 22,  # driven, to pace the ADC and the self-test: leave it unconnected

@@ -27,6 +27,7 @@ PINS = {
     "coil_timer": 9,  # one of 16 bits
     "coil_channel": 1,
     "trigger": False,
+    "trip": False,
     "analog": ["X11", "X12", "Y11", "Y12"],
 }
 

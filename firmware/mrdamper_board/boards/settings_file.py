@@ -88,7 +88,7 @@ def _pins_in_use(settings: Settings) -> list[tuple[str, Any]]:
     else:
         used = []
         jobs = ["sck", "mosi", "miso", "cs", "drdy", "reset"]
-    jobs += [job for job in ("coil", "trigger") if pins[job] is not False]
+    jobs += [job for job in ("coil", "trigger", "trip") if pins[job] is not False]
     used += [("encoder", pin) for pin in pins.get("encoder") or ()]
     return used + [(job, pins[job]) for job in jobs if job in pins]
 

@@ -45,6 +45,10 @@ class WiredBoard(Microcontroller):
 
             self._trigger = Trigger(self, Pin(settings.pins["trigger"], Pin.IN, Pin.PULL_UP))
             self.features += ("trigger",)
+        if settings.pins["trip"] is not False:
+            set_trip_output: Any = Pin(settings.pins["trip"], Pin.OUT, value=0)
+            self.set_trip_output, self.has_trip_output = set_trip_output, True
+            self.features += ("trip output",)
         self.idle = machine.idle
         self.feed_watchdog = self.feed_watchdog  # a new attribute could cost a sample a rehash
 

@@ -85,6 +85,8 @@ class PipedBoard(Board, Port):
         self._reply = array("i", bytearray(4 * at.REPLY_WORDS))
         self.runtime = sys.implementation.name
         self.folder = setup["folder"]
+        self.has_trip_output = setup["has_trip_output"]
+        self.features = ("trip output",) * self.has_trip_output
         self.sensor = PipedSensor(setup, self._request)
         self.port = self
         self._heap_is_locked = self._is_armed = False
@@ -139,6 +141,9 @@ class PipedBoard(Board, Port):
 
     def set_duty(self, duty: int) -> None:
         self._request[at.DUTY] = duty
+
+    def set_trip_output(self, is_well: int) -> None:
+        self._request[at.TRIP_OUTPUT] = is_well
 
     def arm_watchdog(self) -> None:
         """The firmware does this before it first drives the coil."""

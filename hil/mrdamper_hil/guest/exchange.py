@@ -13,7 +13,8 @@ RING_ROOM = 4
 BLOCKED = 5  # 1 if the firmware found no room for a packet
 IS_READING = 6  # 1 while it has some of the host's bytes left to read, and can take no more
 MAY_DRIVE = 7  # 1 if the duty may change at any sample, so that they must come one at a time
-REQUEST_WORDS = 8
+TRIP_OUTPUT = 8
+REQUEST_WORDS = 9
 
 # Words of a reply.
 SAMPLES = 0

@@ -20,7 +20,9 @@ from mrdamper_hil.pico.image import PICO_2, model_of
 CLOCK_HZ = 125_000_000
 CONVERTER_CLOCK_HZ = 8_192_000
 ENCODER_PINS = (2, 3)
+TRIP_PIN = 13
 TRIGGER_PIN = 14
+LED_PIN = 25
 
 # The first three last until "none"; the others happen once.
 ConverterFault = Literal[
@@ -55,7 +57,8 @@ class Emulator:
     `flash` is what its flash holds at first: by default, MicroPython and no files. With an image
     for the Pico 2 it is one.
     `signal` gives the volts at the inputs of whichever converter the firmware is using.
-    `coil_changes` has the time and the new duty for each change of the coil's PWM.
+    `coil_changes` has the time and the new duty for each change of the coil's PWM, and
+    `pin_changes` the time and the new level for the trip output's pin and the LED's.
     """
 
     def __init__(
@@ -74,6 +77,7 @@ class Emulator:
         self.port_open = True
         self.usb_suspended = False
         self.coil_changes: list[tuple[float, float]] = []
+        self.pin_changes: dict[int, list[tuple[float, bool]]] = {TRIP_PIN: [], LED_PIN: []}
         self._encoder_counts = 0
         self._unsent = bytearray()
         self._faults: list[ConverterFault] = []
@@ -92,6 +96,7 @@ class Emulator:
             flash=_to_text(flash),
             flashBytes=model.flash_bytes,
             converter=converter,
+            outputs=list(self.pin_changes),
         )
 
     def __enter__(self) -> Self:
@@ -133,6 +138,9 @@ class Emulator:
         times_ns = np.rint(1e9 * np.asarray(times_s)).tolist()
         changes = zip(times_ns, np.asarray(levels, dtype=bool).tolist(), strict=True)
         self._ask("driveInputs", changes=[(time_ns, pin, level) for time_ns, level in changes])
+
+    def is_high(self, pin: int) -> bool:
+        return any(level for _, level in self.pin_changes[pin][-1:])
 
     def set_trigger(self, level: bool, at_s: float | None = None) -> None:
         self.drive_pin(TRIGGER_PIN, [self.time_s if at_s is None else at_s], [level])
@@ -196,6 +204,8 @@ class Emulator:
         except (OSError, json.JSONDecodeError):
             raise RunError(f"The emulated Pico stopped:\n{self._node.stderr.read()}") from None
         self.coil_changes += [(time_ns / 1e9, duty) for time_ns, duty in reply["coil"]]
+        for time_ns, pin, level in reply["pins"]:
+            self.pin_changes[pin].append((time_ns / 1e9, level))
         return reply
 
 

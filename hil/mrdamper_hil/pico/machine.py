@@ -10,7 +10,7 @@ from typing import Any
 from mrdamper.board.flashing.firmware_files import MAIN, SETTINGS, firmware_files
 from mrdamper.cache import cached_path
 from mrdamper_board import storage
-from mrdamper_hil.pico.emulator import Emulator
+from mrdamper_hil.pico.emulator import TRIP_PIN, Emulator
 from mrdamper_hil.pico.image import PICO, model_of
 from mrdamper_hil.pico.leads import Leads, SensorName
 from mrdamper_hil.pico.repl import Repl
@@ -37,6 +37,7 @@ class PicoMachine:
         sensor: SensorName = "ads131m0x",
         image: Path | None = None,
         blank: bool = False,
+        has_trip_output: bool = False,
         settings: dict[str, Any] | None = None,
     ) -> None:
         self._fast = fast
@@ -49,7 +50,8 @@ class PicoMachine:
         try:
             self.leads.connect(self.pico)
             if not blank:
-                self._install(self.leads.board_settings() | (settings or {}))
+                pins = {"pins": {"trip": TRIP_PIN}} if has_trip_output else {}
+                self._install(self.leads.board_settings() | pins | (settings or {}))
         except BaseException:
             self.close()
             raise
@@ -58,6 +60,10 @@ class PicoMachine:
     @property
     def duty(self) -> float:
         return self.pico.coil_duty
+
+    @property
+    def trip_output(self) -> bool:
+        return self.pico.is_high(TRIP_PIN)
 
     def advance(self, received: bytes, room: int) -> bytes:
         self.pico.write(received)

@@ -33,6 +33,7 @@ class VirtualBoard:
         fast: bool = False,
         transport: str | None = None,
         faults: LinkFaults | None = None,
+        has_trip_output: bool = False,
         machine: Machine | None = None,
     ) -> None:
         if runtime not in RUNTIMES:
@@ -51,7 +52,7 @@ class VirtualBoard:
         self._cable = open_cable(transport)
         self.port = self._cable.port
         try:
-            self.machine = machine or self._make_machine(source, fast)
+            self.machine = machine or self._make_machine(source, fast, has_trip_output)
         except BaseException:
             self._cable.close()
             raise
@@ -75,6 +76,10 @@ class VirtualBoard:
     @property
     def duty(self) -> float:
         return self.machine.duty
+
+    @property
+    def trip_output(self) -> bool:
+        return self.machine.trip_output
 
     @property
     def is_running(self) -> bool:
@@ -107,13 +112,13 @@ class VirtualBoard:
             self.machine.close()
             self._cable.close()
 
-    def _make_machine(self, source: Source | None, fast: bool) -> Machine:
+    def _make_machine(self, source: Source | None, fast: bool, has_trip_output: bool) -> Machine:
         if source is None:
             raise InputError("A virtual board needs a source of samples, or a machine.")
         if self.runtime == "pico":
             from mrdamper_hil.pico.machine import PicoMachine
 
-            return PicoMachine(source, fast=fast)
+            return PicoMachine(source, fast=fast, has_trip_output=has_trip_output)
         micropython = None
         if self.runtime == "micropython":
             try:
@@ -122,7 +127,9 @@ class VirtualBoard:
                 self.runtime = "cpython"
                 said = f"The firmware runs on CPython, because {error}."
                 self.warnings = (CodedWarning("no-micropython", said),)
-        return ProcessMachine(source, micropython=micropython, fast=fast)
+        return ProcessMachine(
+            source, micropython=micropython, fast=fast, has_trip_output=has_trip_output
+        )
 
     def _serve(self) -> None:
         try:

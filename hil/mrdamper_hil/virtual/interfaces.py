@@ -44,6 +44,10 @@ class Machine(Protocol):
     def duty(self) -> float:
         """What the coil's pin is doing, from 0 to 1."""
 
+    @property
+    def trip_output(self) -> bool:
+        """Whether that pin is high."""
+
     def advance(self, received: bytes, room: int) -> bytes:
         """Take bytes from the host, run for some milliseconds, and return bytes for the host.
 

@@ -38,14 +38,16 @@ def _compiled_firmware() -> dict[str, bytes]:
 class ProcessMachine:
     """A `Machine`. With no `micropython`, this interpreter runs the firmware's source."""
 
-    def __init__(self, source: Source, *, micropython: Path | None, fast: bool) -> None:
+    def __init__(
+        self, source: Source, *, micropython: Path | None, fast: bool, has_trip_output: bool
+    ) -> None:
         self._source = source
         self._fast = fast
         #: Clear it on a fast board, and a host that stalls misses minutes in a moment.
         self.waits_for_host = fast
         self._scratch = tempfile.TemporaryDirectory(prefix="mrdamper-board-")
         self.folder = Path(self._scratch.name)
-        self._install(compiled=micropython is not None)
+        self._install(micropython is not None, has_trip_output)
         program = [str(micropython)] if micropython else [sys.executable]
         self._command = [*program, "-c", f"from {GUEST}.board import main; main()"]
         self._boot()
@@ -53,6 +55,10 @@ class ProcessMachine:
     @property
     def duty(self) -> float:
         return self._request[at.DUTY] / messages.FULL_DUTY
+
+    @property
+    def trip_output(self) -> bool:
+        return bool(self._request[at.TRIP_OUTPUT])
 
     def advance(self, received: bytes, room: int) -> bytes:
         """Samples go in batches only while the coil is sure to stay off."""
@@ -96,13 +102,14 @@ class ProcessMachine:
             raise self._crash() from error
         return self._take_request()
 
-    def _install(self, compiled: bool) -> None:
+    def _install(self, compiled: bool, has_trip_output: bool) -> None:
         if compiled:
             for path, code in _compiled_firmware().items():
                 (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
                 (self.folder / path).write_bytes(code)
         setup = {
             "folder": "",
+            "has_trip_output": has_trip_output,
             "fixed_rate_hz": self._source.fixed_rate_hz,
             "channels": {name: astuple(each) for name, each in self._source.channels.items()},
         }
@@ -122,7 +129,7 @@ class ProcessMachine:
 
     def _power_off(self) -> None:
         self._child.kill()
-        self._request[at.DUTY] = 0
+        self._request[at.DUTY] = self._request[at.TRIP_OUTPUT] = 0
 
     def _take_request(self) -> bytes:
         self._request = array("i", self._read(4 * at.REQUEST_WORDS))

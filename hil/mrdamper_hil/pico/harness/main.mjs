@@ -10,17 +10,26 @@ import { Wiring } from './wiring.mjs';
 
 const inputs = new Inputs();
 const coilChanges = [];
+const pinChanges = [];
+const highPins = new Set();
 let setup;
 let chip;
 let wiring;
 let epochNs = 0;
 
 const nowNs = () => epochNs + chip.mcu.clock.nanos;
+const takeChanges = () => ({ coil: coilChanges.splice(0), pins: pinChanges.splice(0) });
+
+function notePin(pin, isHigh) {
+  if (isHigh === highPins.has(pin)) return;
+  highPins[isHigh ? 'add' : 'delete'](pin);
+  pinChanges.push([nowNs(), pin, isHigh]);
+}
 
 function askVolts(facts) {
   const { cycles } = chip.core;
   const stages = chip.profiler?.take() ?? {};
-  send({ conversion: { ...facts, timeNs: nowNs(), cycles, stages }, coil: coilChanges.splice(0) });
+  send({ conversion: { ...facts, timeNs: nowNs(), cycles, stages }, ...takeChanges() });
   const { volts, fault } = receive();
   if (fault) wiring.converter.inject(fault);
   return volts;
@@ -32,14 +41,18 @@ function boot(flash, resetReason) {
   chip = new setup.Chip(setup.bootRom, flash, resetReason);
   wiring = new Wiring(chip.mcu, setup.converter, askVolts);
   wiring.watchCoil((duty) => coilChanges.push([nowNs(), duty]));
+  for (const pin of setup.outputs) {
+    notePin(pin, false);
+    wiring.watchOutput(pin, (isHigh) => notePin(pin, isHigh));
+  }
   inputs.connect(chip.mcu, epochNs);
   wiring.converter.fault = lastingFault;
 }
 
 const requests = {
-  start({ isPico2, bootRomFile, flash, flashBytes, converter }) {
+  start({ isPico2, bootRomFile, flash, flashBytes, converter, outputs }) {
     const bootRom = new Uint32Array(new Uint8Array(readFileSync(bootRomFile)).buffer);
-    setup = { Chip: isPico2 ? Pico2Chip : Chip, bootRom, flashBytes, converter };
+    setup = { Chip: isPico2 ? Pico2Chip : Chip, bootRom, flashBytes, converter, outputs };
     boot(Buffer.from(flash, 'base64'), 0);
   },
 
@@ -66,5 +79,5 @@ for (;;) {
   const { request, ...fields } = receive();
   const reply = requests[request](fields);
   const { connected } = chip.serial;
-  send({ ...reply, timeNs: nowNs(), connected, duty: wiring.coilDuty, coil: coilChanges.splice(0) });
+  send({ ...reply, timeNs: nowNs(), connected, duty: wiring.coilDuty, ...takeChanges() });
 }

@@ -40,6 +40,11 @@ export class Wiring {
     };
   }
 
+  /** Calls `onChange(isHigh)`. A pull-down holds the pin low unless it is driven high. */
+  watchOutput(number, onChange) {
+    this.mcu.gpio[number].addListener((state) => onChange(state === GPIOPinState.High));
+  }
+
   #pwmSlice(pin) {
     return this.mcu.pwm.channels[(pin >> 1) & 7];
   }

@@ -293,6 +293,13 @@ class Connection:
         """
         return self.coil.set_drive(level, ramp_s, self.coil.epoch)
 
+    def raise_alarm(self) -> None:
+        """Trip the board: the coil goes off, and the trip output falls, until the trip is cleared.
+
+        The stream goes on, with a `Trip` whose cause is "alarm".
+        """
+        self._session.request(messages.TRIP, [messages.ALARM])
+
     def clear_trip(self) -> None:
         """Allow the coil to be driven again, after the board has turned it off."""
         if self._assembler and self.health.trip:
@@ -369,6 +376,9 @@ class Connection:
             raise RunError("The link broke while connecting. Check the cable, and try again.")
         if was_reset:
             self._setup.send_all(self._session)
+            if "trip output" in self.description.features and self._sampling.is_started:
+                # The pin fell with the reset, and must not start the test machine again.
+                self._session.request(messages.TRIP, [messages.BOARD_RESET])
         else:
             self._session.request(messages.COIL_OFF)
         self._sampling.resume(was_reset)

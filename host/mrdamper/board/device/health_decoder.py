@@ -43,6 +43,8 @@ _TRIPS: dict[int, tuple[TripCause, str]] = {
         "sensor clipped",
         "a sensor reached the end of its range, so the force or the stroke may be of any size",
     ),
+    messages.ALARM: ("alarm", "the host raised an alarm"),
+    messages.BOARD_RESET: ("reset", "it was reset, and keeps its trip output low"),
 }
 _COUNTERS = {
     "overruns": messages.HEALTH_OVERRUNS,

@@ -23,6 +23,8 @@ TripCause = Literal[
     "control overflow",
     "control diverged",
     "sensor clipped",
+    "alarm",
+    "reset",
 ]
 
 _SHORTEST_OUTAGE_S = 0.25

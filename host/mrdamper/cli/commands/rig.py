@@ -32,6 +32,9 @@ def command(
     blank: Annotated[
         bool, virtual_option("A Pico with no firmware yet, to try `flash` on.", name="--blank")
     ] = False,
+    trip_output: Annotated[
+        bool, virtual_option("Give the board one, and print its changes.", name="--trip-output")
+    ] = False,
     reading: ReadFlags,
 ) -> None:
     """Run a virtual rig until stopped. The first line printed is its port, for --port.
@@ -58,7 +61,7 @@ def command(
             virtual.shake_table.tell = output.tell
     with (
         stop_requests() as stop_asked,
-        virtual.board(source, socket=socket, blank=blank) as board,
+        virtual.board(source, socket=socket, blank=blank, has_trip_output=trip_output) as board,
     ):
         print(board.port, flush=True)
         for warning in (*warnings, *board.warnings):
@@ -71,8 +74,12 @@ def command(
             signal.signal(signal.SIGTTIN, signal.SIG_IGN)
         typed = rig, board, stop_asked
         threading.Thread(target=_listen, args=typed, name="mrdamper keyboard", daemon=True).start()
+        was_high = False
         while board.is_running and not stop_asked.is_set():  # Leaving the `with` says why it ended.
             time.sleep(0.1)
+            if board.trip_output != was_high:
+                was_high = not was_high
+                output.tell(f"The trip output is {'high' if was_high else 'low'}.")
 
 
 def _listen(rig: "Rig | None", board: "VirtualBoard", stop_asked: threading.Event) -> None:

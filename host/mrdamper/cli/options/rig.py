@@ -144,7 +144,12 @@ class VirtualRigFlags:
     seed: Annotated[int, virtual_option("For the sensors' noise.", "N", Range(0, 2**128))] = 0
 
     def board(
-        self, source: "Source", *, socket: bool = False, blank: bool = False
+        self,
+        source: "Source",
+        *,
+        socket: bool = False,
+        blank: bool = False,
+        has_trip_output: bool = False,
     ) -> "VirtualBoard":
         from mrdamper_hil.virtual.board import VirtualBoard
 
@@ -158,12 +163,18 @@ class VirtualRigFlags:
                 sensor="adc" if self.sensor == "adc" else "ads131m0x",
                 image=self.image,
                 blank=blank,
+                has_trip_output=has_trip_output,
             )
         elif self.sensor or self.image or blank:
             raise InputError("--sensor, --image and --blank need --runtime pico.")
         transport = "socket" if socket else None
         return VirtualBoard(
-            source, runtime=self.runtime, fast=self.fast, transport=transport, machine=machine
+            source,
+            runtime=self.runtime,
+            fast=self.fast,
+            transport=transport,
+            has_trip_output=has_trip_output,
+            machine=machine,
         )
 
     def playback(self, replay: Path, reading: ReadFlags) -> "tuple[Playback, tuple[str, ...]]":
