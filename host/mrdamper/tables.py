@@ -10,6 +10,7 @@ the page or in a CSV file, is annotated with its heading:
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
+from decimal import Decimal
 from functools import cache
 from typing import Any, NamedTuple, Self
 
@@ -64,10 +65,13 @@ class Table(NamedTuple):
 
 
 def number_text(value: float, digits: int = 3) -> str:
-    """With no exponent for the thousands that forces run to. NaN is a dash."""
+    """With no exponent, from a ten-millionth to the millions that forces run to. NaN is a dash."""
     if not math.isfinite(value):
         return "-"
-    return f"{value:.0f}" if 10**digits - 0.5 <= abs(value) < 1e7 else f"{value:.{digits}g}"
+    if 10**digits - 0.5 <= abs(value) < 1e7:
+        return f"{value:.0f}"
+    text = f"{value:.{digits}g}"
+    return f"{Decimal(text):f}" if 1e-7 <= abs(value) < 1e-4 else text
 
 
 @cache

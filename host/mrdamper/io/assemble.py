@@ -17,6 +17,7 @@ from mrdamper.io.rotary import lever_problems, through_lever
 from mrdamper.messages import Message, option
 from mrdamper.records.record import DriveUnit, Record
 from mrdamper.records.spikes import spike_rows
+from mrdamper.records.wraps import wrapped_by
 from mrdamper.warning import CodedWarning, about
 
 CHANNEL_ROLES = (DISPLACEMENT, VELOCITY, FORCE, DRIVE, TEMPERATURE)
@@ -122,8 +123,8 @@ def _take_motion(chooser: _Chooser) -> None:
 
 
 def assemble(table: RawTable, chosen: Choices, timing: Timing, origin: str) -> Record:
-    spikes: list[str] = []
-    sound = {role: _bridged(choice, timing, spikes) for role, choice in chosen.items()}
+    mended: list[str] = []
+    sound = {role: _bridged(_unwrapped(it, mended), timing, mended) for role, it in chosen.items()}
     clocks = {
         sound[role].column: timing.other_clocks[choice.column]
         for role, choice in chosen.items()
@@ -149,7 +150,7 @@ def assemble(table: RawTable, chosen: Choices, timing: Timing, origin: str) -> R
         gaps=timebase.gaps,
         origin=origin,
         notes=tuple(Message(f"{origin}: {note}.") for note in notes),
-        warnings=about(origin, (*table.warnings, *overruled, *spikes, *timebase.warnings)),
+        warnings=about(origin, (*table.warnings, *overruled, *mended, *timebase.warnings)),
     )
     return _integrated(record) if VELOCITY in chosen else record
 
@@ -161,6 +162,21 @@ def _unused(table: RawTable, chosen: Choices, timing: Timing) -> list[str]:
     empty = [c for c in table.columns if not c.has_numbers and DRIVE.is_spelled_in(c.name)]
     notes = [f"the column {table.label(column)!r} is empty" for column in empty]
     return notes + ([f"not used: {', '.join(unused[:12])}{more}"] if unused else [])
+
+
+def _unwrapped(choice: Choice, warnings: list[str]) -> Choice:
+    """Here, before an interpolation to even times has blurred the jumps."""
+    if choice.role not in (DISPLACEMENT, FORCE):
+        return choice
+    cells, channel = choice.column.values, choice.role.name
+    if (lost := wrapped_by(np.where(np.abs(cells) < OVERLOAD, cells, np.nan), channel)) is None:
+        return choice
+    text = (
+        f"the {channel} wraps round at the ends of its range, in {np.count_nonzero(lost)} samples. "
+        "It was unwrapped. Check the logger's number format."
+    )
+    warnings.append(CodedWarning(f"{channel}-wrapped", text))
+    return replace(choice, column=replace(choice.column, values=cells + lost))
 
 
 def _bridged(choice: Choice, timing: Timing, warnings: list[str]) -> Choice:

@@ -21,6 +21,7 @@ from mrdamper.models.smoothing import SETTLING_SAMPLES, Smoothing
 from mrdamper.records.drive_levels import drive_range
 from mrdamper.records.record import DriveUnit, Record
 from mrdamper.records.scales import temperature_range_c
+from mrdamper.tables import number_text
 
 Interval = tuple[float, float]
 
@@ -64,7 +65,7 @@ class FittedRange:
 
 
 def worded(interval: Interval | Floats, unit: str | None) -> str:
-    low, high = (f"{end:.4g}" for end in interval)
+    low, high = (number_text(end, 4) for end in interval)
     return f"{low} {unit}" if low == high else f"{low} to {high} {unit}"
 
 
@@ -94,8 +95,9 @@ class Scatter:
 
     def in_words(self) -> str:
         return (
-            f"From run to run, the strength scatters by {self.strength:.1%} and the force's zero "
-            f"by {self.offset_n:.2g} N (standard deviations over {self.runs} runs)."
+            f"From block to block, the strength scatters by {self.strength:.1%} and the force's "
+            f"zero by {number_text(self.offset_n, 2)} N (standard deviations over {self.runs} "
+            "blocks)."
         )
 
 

@@ -17,6 +17,7 @@ from mrdamper.errors import InputError
 from mrdamper.models.model import Model, Parameter, Parameters, State
 from mrdamper.records.noise import noise_floor, periodogram
 from mrdamper.records.record import Record
+from mrdamper.tables import number_text
 
 #: The filter starts wide open, and has narrowed after about this many samples.
 SETTLING_SAMPLES = 100
@@ -133,7 +134,8 @@ class Smoothing:
 
     def in_words(self) -> str:
         return (
-            f"The displacement has {1000 * self.noise_mm:.2g} µm of noise, which is filtered out."
+            f"The displacement has {number_text(1000 * self.noise_mm, 2)} µm of noise, "
+            "which is filtered out."
         )
 
 

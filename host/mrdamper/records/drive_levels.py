@@ -1,8 +1,6 @@
-"""A drive's levels: when two are the same, where each was held, and the steps between them."""
+"""A drive's levels: its full scale, and when two are the same."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,29 +19,6 @@ DISTINCT_LEVEL_SHARE = 0.05
 #: times that noise. Hum, which swings about zero, has a least full scale in V or A.
 _NOISES_IN_FULL_SCALE, _FULL_SCALE_OF_HUM = 60, 0.5
 _MOST_PROBED = 10_000
-_BIN_SHARE = 0.004
-_SMALLEST_LEVEL_SHARE = 0.01
-_HELD_SHARE = 0.7
-_SHORTEST_HOLD = 3
-_SLOWEST_STEP_S = 0.1
-
-
-@dataclass(frozen=True)
-class Hold:
-    """The drive stayed at `level` from sample `start` up to `stop`."""
-
-    level: float
-    start: int
-    stop: int
-
-
-@dataclass(frozen=True)
-class Step:
-    """The drive passed half way from one hold to the next at sample `at`, with its fraction."""
-
-    before: Hold
-    after: Hold
-    at: float
 
 
 def common_drive_unit(records: Sequence[Record]) -> DriveUnit | None:
@@ -112,54 +87,3 @@ def drive_range(drive: ArrayLike) -> tuple[float, float]:
         return low, high
     level = abs(float(drive.mean()))
     return (level, level) if are_distinct(level, 0.0, scale_of_drive(drive)) else (0.0, 0.0)
-
-
-def find_holds(record: Record) -> list[Hold]:
-    """In order of time. There are none if the drive is absent or mostly on the move."""
-    if record.drive is None:
-        return []
-    scale = drive_scale(record)
-    levels = _levels(record.drive, scale)
-    if not len(levels):
-        return []
-    tolerance = min(np.diff(levels).min(initial=np.inf) / 4, 0.1 * scale)
-    nearest = np.searchsorted((levels[1:] + levels[:-1]) / 2, record.drive)
-    labels = np.where(np.abs(record.drive - levels[nearest]) <= tolerance, nearest, -1)
-    changes = (np.flatnonzero(np.diff(labels)) + 1).tolist()
-    edges = sorted({0, len(record), *changes, *(gap.index for gap in record.gaps)})
-    holds = [
-        Hold(float(levels[labels[start]]), start, stop)
-        for start, stop in pairwise(edges)
-        if labels[start] >= 0 and stop - start >= _SHORTEST_HOLD
-    ]
-    held = sum(hold.stop - hold.start for hold in holds)
-    return holds if held >= _HELD_SHARE * len(record) else []
-
-
-def _levels(drive: Floats, scale: float) -> Floats:
-    """The peaks of the drive's histogram."""
-    width = _BIN_SHARE * scale
-    if np.ptp(drive) <= width:  # The usual case, which need not wait for scipy.signal to load.
-        return np.array([np.median(drive)])
-    from scipy.signal import find_peaks
-
-    bins = np.rint((drive - drive.min()) / width).astype(np.int64)
-    counts = np.convolve(np.pad(np.bincount(bins), 1), [1, 2, 3, 2, 1]) / 3
-    peaks = find_peaks(counts, prominence=_SMALLEST_LEVEL_SHARE * len(drive), distance=5)[0] - 3
-    return np.array([np.median(drive[np.abs(bins - peak) <= 2]) for peak in peaks])
-
-
-def find_steps(record: Record) -> list[Step]:
-    """Quick changes from one held level to another, with no gap in between."""
-    gaps = np.array([gap.index for gap in record.gaps])
-    steps = []
-    for before, after in pairwise(find_holds(record)):
-        slow = after.start - before.stop > _SLOWEST_STEP_S * record.rate_hz
-        broken = np.any((before.stop <= gaps) & (gaps <= after.start))
-        if record.drive is None or before.level == after.level or slow or broken:
-            continue
-        passage = record.drive[before.stop - 1 : after.start + 1]
-        done = np.maximum.accumulate((passage - before.level) / (after.level - before.level))
-        at = before.stop - 1 + np.interp(0.5, done, np.arange(len(done)))
-        steps.append(Step(before, after, float(at)))
-    return steps

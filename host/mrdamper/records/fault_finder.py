@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from mrdamper.arrays import Mask
+from mrdamper.errors import concerning
 from mrdamper.records.clipping import clipped_levels
 from mrdamper.records.faults import CHANNELS, ChannelName, Fault, bridged, spans_of
 from mrdamper.records.noise import is_signal
@@ -14,6 +15,7 @@ from mrdamper.records.scales import amplitude
 from mrdamper.records.spikes import spike_rows
 from mrdamper.records.stuck import stuck_displacement, stuck_force, stuck_temperature
 from mrdamper.records.training import FEWEST_SAMPLES
+from mrdamper.records.wraps import wrapped_by
 
 
 def find_faults(record: Record, *, quick: bool = False) -> tuple[Fault, ...]:
@@ -23,7 +25,7 @@ def find_faults(record: Record, *, quick: bool = False) -> tuple[Fault, ...]:
     """
     stuck: tuple[ChannelName, ...] = () if quick else ("displacement", "force", "temperature")
     finders: list[Callable[[Record], Iterator[Fault]]]
-    finders = [_spikes, *(partial(_stuck, channel) for channel in stuck), _clipped]
+    finders = [_wrapped, _spikes, *(partial(_stuck, channel) for channel in stuck), _clipped]
     found: list[Fault] = []
     for finder in finders:
         more = list(finder(record))
@@ -35,6 +37,16 @@ def stuck_fault(record: Record, channel: ChannelName, stuck: Mask) -> Fault:
     values = getattr(record, CHANNELS[channel][0])
     levels = [float(np.median(values[start:stop])) for start, stop in spans_of(stuck).tolist()]
     return Fault.of(record, channel, "stuck", stuck, levels)
+
+
+def _wrapped(record: Record) -> Iterator[Fault]:
+    for channel in ("displacement", "force"):
+        values = getattr(record, CHANNELS[channel][0])
+        with concerning(record.origin):
+            lost = wrapped_by(values, channel)
+        if lost is not None:
+            ends = [float(values.min()), float(values.max())]
+            yield Fault.of(record, channel, "wrapped", lost != 0, ends)
 
 
 def _spikes(record: Record) -> Iterator[Fault]:

@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 from mrdamper.arrays import Indices, Mask
 from mrdamper.records.record import Record
 from mrdamper.records.scales import amplitude
-from mrdamper.tables import Result
+from mrdamper.records.wraps import wrapped_by
+from mrdamper.tables import Result, number_text
 from mrdamper.warning import CodedWarning
 
 ChannelName = Literal["displacement", "force", "drive", "temperature"]
-FaultKind = Literal["clipped", "stuck", "spikes", "end-stop"]
+FaultKind = Literal["clipped", "stuck", "spikes", "wrapped", "end-stop"]
 
 #: Each channel's field in a record, and its unit. A drive's unit is the record's.
 CHANNELS: dict[ChannelName, tuple[str, str]] = {
@@ -30,6 +31,7 @@ _WORDS: dict[FaultKind, tuple[str, str]] = {
         "Check its sensor and wiring.",
     ),
     "spikes": ("the {channel} has spikes, such as {levels},", "Check its sensor and wiring."),
+    "wrapped": ("the {channel} wraps round at {levels}", "Check the logger's number format."),
     "end-stop": (
         "the piston meets end stops, beyond {levels},",
         "The model describes the stroke between them.",
@@ -81,15 +83,16 @@ class Fault(Result):
 
     def warning(self) -> CodedWarning:
         what, remedy = _WORDS[self.kind]
-        levels = list(dict.fromkeys(f"{level:.4g}" for level in self.levels))[:_MOST_LISTED]
+        levels = list(dict.fromkeys(number_text(level, 4) for level in self.levels))[:_MOST_LISTED]
         when = ", ".join(f"{a:.6g} to {b:.6g} s" for a, b in self.spans_s[:_MOST_LISTED])
         if more := len(self.spans_s[_MOST_LISTED:]):
             when += f" and {more} more"
         what = what.format(channel=self.channel, levels=f"{' and '.join(levels)} {self.unit}")
+        done = "It was unwrapped" if self.kind == "wrapped" else "A fit leaves them out"
         return CodedWarning(
             self.name.replace(" ", "-"),
-            f"{what} in {self.samples} samples ({100 * self.share:.2g}%): {when}. "
-            f"A fit leaves them out. {remedy}",
+            f"{what} in {self.samples} samples ({number_text(100 * self.share, 2)}%): {when}. "
+            f"{done}. {remedy}",
         ).about(self.origin)
 
     def _computed(self) -> dict[str, Any]:
@@ -120,20 +123,25 @@ def merged(record: Record, faults: Sequence[Fault]) -> tuple[Fault, ...]:
 
 
 def bridged(record: Record, faults: Sequence[Fault]) -> Record:
-    """With a straight line in place of false readings, which a model can run through unharmed."""
+    """With a straight line in place of false readings, which a model can run through unharmed.
+
+    Readings that wrapped get their true values.
+    """
     for fault in faults:
         name = CHANNELS[fault.channel][0]
         values, bad = getattr(record, name).copy(), mask_of(fault.spans, len(record))
         if fault.kind in ("stuck", "spikes") and not bad.all():
             values[bad] = np.interp(np.flatnonzero(bad), np.flatnonzero(~bad), values[~bad])
             record = replace(record, **{name: values})
+        elif fault.kind == "wrapped" and (lost := wrapped_by(values, fault.channel)) is not None:
+            record = replace(record, **{name: values + lost})
     return record
 
 
 def usable_samples(record: Record, faults: Sequence[Fault]) -> Mask:
     """Of a bridged record: all but the faulty ones, and those that a model needs to recover."""
     usable = np.ones(len(record), dtype=np.bool_)
-    for fault in faults:
+    for fault in (fault for fault in faults if fault.kind != "wrapped"):
         spans = fault.spans.copy()
         if fault.channel == "displacement" and fault.kind != "end-stop":
             x = record.displacement_mm
@@ -150,7 +158,7 @@ def with_faults_of(processed: Record, record: Record, faults: Sequence[Fault]) -
 
     A filter rounds off a flat top or a frozen reading, which could then no longer be found.
     """
-    for fault in (fault for fault in faults if fault.kind != "spikes"):
+    for fault in (fault for fault in faults if fault.kind not in ("spikes", "wrapped")):
         name = CHANNELS[fault.channel][0]
         values, time_s = getattr(processed, name).copy(), processed.time_s
         rows = np.rint(np.interp(time_s, record.time_s, np.arange(len(record)))).astype(np.int64)

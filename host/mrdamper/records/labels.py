@@ -11,6 +11,7 @@ from mrdamper.records.record import Record
 from mrdamper.tables import number_text
 
 METHOD_TITLES = {"rls": "RLS", "lms": "LMS", "projection": "Projection", "bls": "batch LS"}
+_SMALLEST_DRIVE = 0.005
 
 
 def record_names(records: Sequence[Record]) -> list[str]:
@@ -23,8 +24,9 @@ def distinct(names: Sequence[str]) -> list[str]:
 
 
 def drive_text(drive: float, unit: str | None) -> str:
-    """Rounded so that a measured 0.003 V reads as 0 V. Empty where there is no drive."""
-    return "" if math.isnan(drive) else f"{round(drive, 2) + 0.0:.3g} {unit}"
+    """To a thousandth, but a measured 0.003 V reads as 0 V. Empty where there is no drive."""
+    shown = round(drive, 3) if abs(drive) >= _SMALLEST_DRIVE else 0
+    return "" if math.isnan(drive) else f"{shown:.3g} {unit}"
 
 
 def range_text(values: ArrayLike, digits: int = 3) -> str:

@@ -39,15 +39,20 @@ def steady_spans(values: Floats, cycle_samples: float, least: float = _LEAST_BAN
     starts = np.arange(0, len(values), chunk)
     low, high = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
     joined = np.maximum(high[1:], high[:-1]) - np.minimum(low[1:], low[:-1]) <= band
-    found = []
-    for first, last in spans_of(joined).tolist():
-        if high[first : last + 1].max() - low[first : last + 1].min() <= 1.5 * band:
-            start, stop = first * chunk, min((last + 1) * chunk, len(values))
-            level = values[start:stop].mean()
-            before, after = values[max(start - chunk, 0) : start][::-1], values[stop : stop + chunk]
-            ends = [np.cumprod(np.abs(end - level) <= band / 2).sum() for end in (before, after)]
-            found.append((start - ends[0], stop + ends[1]))
-    return np.array(found, dtype=np.int64).reshape(-1, 2)
+    chunks = spans_of(joined) + np.array([0, 1])
+    ranges = _over(np.maximum, high, chunks) - _over(np.minimum, low, chunks)
+    spans = np.minimum(chunk * chunks[ranges <= 1.5 * band], len(values))
+    levels = _over(np.add, values, spans) / np.diff(spans)[:, 0]
+    # Each end moves outwards, by up to a chunk, while the values stay near the level.
+    padded, outwards = np.append(values, np.inf), np.arange(chunk)
+    rows = np.stack([spans[:, :1] - 1 - outwards, spans[:, 1:] + outwards]).clip(-1, len(values))
+    reach = np.cumprod(np.abs(padded[rows] - levels[:, None]) <= band / 2, axis=2).sum(axis=2)
+    return np.asarray(spans + reach.T * [-1, 1])
+
+
+def _over(operation: np.ufunc, values: Floats, spans: Indices) -> Floats:
+    """One result for each span."""
+    return operation.reduceat(np.append(values, 0), spans.ravel())[::2]
 
 
 def repeated_spans(values: Floats) -> Indices:
@@ -78,7 +83,9 @@ def stuck_force(run: Record, stroke_mm: float) -> Mask:
     if not is_signal(force):
         spans = np.array([[0, len(run)]])
     travel_mm = np.cumsum(np.abs(np.diff(x, prepend=x[0])))
-    spans = spans[np.diff(travel_mm[spans - np.arange(2)])[:, 0] > 2 * _REVERSAL * stroke_mm]
+    ends = spans - np.arange(2)
+    detours_mm = (np.diff(travel_mm[ends]) - np.abs(np.diff(x[ends])))[:, 0]
+    spans = spans[detours_mm > _REVERSAL * stroke_mm]
     stuck = [
         min(rise(x[start:stop]), rise(-x[start:stop])) > _REVERSAL * stroke_mm
         and not abs(damping_correlation(x[start:stop], force[start:stop] - force[start]))
@@ -114,6 +121,13 @@ def stuck_displacement(run: Record, swing_n: float, clipped_mm: Sequence[float])
             return stop - start < shortest or is_noise(start, stop)
         return False
 
+    def off_peak(spans: Indices) -> Indices:
+        """Without the short ones at which the piston turns: a coarse sensor flattens any peak."""
+        before, after = (
+            x[(spans + np.array([-reach, reach])).clip(0, len(x) - 1)].T - x[spans[:, 0]]
+        )
+        return np.asarray(spans[(before * after <= 0) | (np.diff(spans)[:, 0] >= cycle / 8)])
+
     def is_noise(start: int, stop: int) -> bool:
         """A stroke far smaller than the others is motion."""
         return not is_signal(x[start + reach : stop - reach])
@@ -123,9 +137,11 @@ def stuck_displacement(run: Record, swing_n: float, clipped_mm: Sequence[float])
     steady = np.vstack([steady, *noisier])
     stuck = [spans[jumps_at(x, spans) > jump_mm] for spans in (steady, repeated)]
     stuck.append(flickering_spans(x, jump_mm))
-    stuck += [span[None] for span in steady if is_loaded(span[0], span[1], False)]
+    stuck += [span[None] for span in off_peak(steady) if is_loaded(span[0], span[1], False)]
     long = repeated[repeated[:, 1] - repeated[:, 0] > reach]
-    stuck += [span[None] for span in long if is_loaded(span[0], span[1], len(long) <= _RARE)]
+    stuck += [
+        span[None] for span in off_peak(long) if is_loaded(span[0], span[1], len(long) <= _RARE)
+    ]
     return mask_of(np.vstack(stuck), len(run))
 
 

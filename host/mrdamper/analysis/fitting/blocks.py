@@ -41,8 +41,8 @@ class JudgedBlock:
     origin: Annotated[str, Column("block", lambda it: PurePath(it.origin).name)]
     start_s: Annotated[float, Column("from (s)")]
     drive: Annotated[float | None, Column("drive")]
-    error_percent: Annotated[float, Column("error (%)")]
-    misfit_percent: float
+    error_percent: float
+    misfit_percent: Annotated[float, Column("misfit (%)")]
     verdict: Annotated[Verdict, Column("verdict")]
     strength: Annotated[
         float, Column("strength", lambda it: f"{it.strength:.3f}".replace("nan", "-"))

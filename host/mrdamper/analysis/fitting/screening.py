@@ -54,6 +54,7 @@ _LEAST_SHARE, _LEAST_SHARE_OF_SCALE = 0.04, 0.02
 _MOST_READINGS = 2
 _SLOW = 0.3
 _PARTS_OF_A_HOLD, _LEAST_WRONG_SIZE = 3, 0.08
+_PARTS_OF_A_FADE = 24
 _DRIVE_REACH, _DRIVE_BINS = 0.15, 40
 #: Of the squared error on the other samples, once a false reading no longer biases the fit.
 _LEFT_AFTER_A_FAULT = 0.25
@@ -249,13 +250,26 @@ def _contradicted_spans(
             pair = kept * model_n[start:stop], kept * measured_n[start:stop]
             is_new = usable[first:stop].mean() > 0.25
             wrong.append(is_new and _disagree(robust, *pair, width))
-        if channel == "drive" and any(wrong) and _is_explained(robust, run, spans, judged):
-            continue
+        if channel == "drive" and any(wrong):
+            parts = judged, judged & mask_of(spans[wrong], len(run))
+            is_fading = any(_fades(model_n[part], measured_n[part], cycle) for part in parts)
+            if is_fading or _is_explained(robust, run, spans, judged):
+                continue
         spans = spans[np.array(wrong, dtype=np.bool_)]
         readings = getattr(run, CHANNELS[channel][0])[spans[:, 0]]
         if channel == "force" or len(level_groups(readings)) <= _MOST_READINGS:
             judged &= ~mask_of(spans, len(run))
             yield channel, spans
+
+
+def _fades(model_n: Floats, measured_n: Floats, cycle: float) -> bool:
+    """Whether the force sinks below the model's little by little. A false drive parts at a jump."""
+    count = min(int(len(model_n) / cycle), _PARTS_OF_A_FADE)
+    if count < _PARTS_OF_A_FADE / 2:
+        return False
+    sizes = [list(map(np.linalg.norm, np.array_split(it, count))) for it in (measured_n, model_n)]
+    logs = np.log(sizes[0]) - np.log(sizes[1])
+    return bool(np.abs(np.diff(logs)).max() < (logs[0] - logs[-1]) / 3)
 
 
 def _is_explained(robust: _RobustFit, run: Record, holds: Indices, judged: Mask) -> bool:

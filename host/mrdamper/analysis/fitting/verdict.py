@@ -18,9 +18,11 @@ from mrdamper.records.direction import damping_correlation, is_reversed
 from mrdamper.records.drive_levels import level_groups
 from mrdamper.records.excerpts import cycles_in
 from mrdamper.records.faults import Fault
+from mrdamper.records.labels import drive_text
 from mrdamper.records.noise import is_signal
 from mrdamper.records.record import Record
 from mrdamper.scores import POOR_ERROR_PERCENT
+from mrdamper.tables import number_text
 from mrdamper.warning import CodedWarning
 
 #: The standard deviation of ln strength among blocks at one drive. Days differ by 10 to 20%, and
@@ -174,7 +176,7 @@ def about_losses(
         is_clipped = any(fault.kind == "clipped" for fault in causes)
         if lost > (_MOST_CLIPPED if is_clipped else _MOST_LOST):
             named = ", ".join(dict.fromkeys(fault.name for fault in causes))
-            where = "" if level[0].drive is None else f" at a drive of {level[0].drive:.3g}"
+            where = "" if level[0].drive is None else f" at a drive of {level[0].drive:.3f}"
             yield CodedWarning(
                 "too-much-spoilt",
                 f"{lost:.0%} of the samples{where} are faulty ({named}), and the rest may not show "
@@ -187,10 +189,10 @@ def about_blocks(model: DamperModel, blocks: Sequence[JudgedBlock]) -> Iterator[
     judged = [block for block in blocks if block.verdict != "not judged"]
     if len(judged) < 2:
         return
-    poor = sorted((b for b in judged if b.verdict == "poor"), key=lambda b: -b.error_percent)
+    poor = sorted((b for b in judged if b.verdict == "poor"), key=lambda b: -b.misfit_percent)
     if poor:
         listed = [
-            f"{block.name}{_at_drive(block, model)} by {block.error_percent:.0f}%"
+            f"{block.name}{_at_drive(block, model)} by {number_text(block.misfit_percent)}%"
             for block in poor[:_MOST_NAMED]
         ]
         middles = [
@@ -243,4 +245,4 @@ def _by_drive(blocks: Sequence[JudgedBlock], model: DamperModel) -> list[list[Ju
 
 
 def _at_drive(block: JudgedBlock, model: DamperModel) -> str:
-    return "" if block.drive is None else f" ({block.drive:.3g} {model.drive_unit})"
+    return "" if block.drive is None else f" ({drive_text(block.drive, model.drive_unit)})"
