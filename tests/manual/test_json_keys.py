@@ -17,6 +17,7 @@ from mrdamper.tables import declared
 from mrdamper_hil.benches import BENCHES
 from mrdamper_hil.rig import Rig
 from mrdamper_hil.virtual.board import VirtualBoard
+from tests.cases.truth.sheets import draw_test
 from tests.manual.test_pages import COMMANDS
 from tests.needs import ROOT
 
@@ -33,6 +34,7 @@ diagnose run.mrd
 learnt run.mrd
 convert run.mrd --out run.csv
 cycles levels.mrd steps.mrd
+cycles fading.csv
 identify run.mrd --regressor physical --holdout 0.5
 select run.mrd --max-terms 2
 fit levels.mrd --model dahl --seven-constants 1 --out model.json
@@ -78,6 +80,7 @@ def test_the_page_lists_the_keys_of_every_command(tmp_path, monkeypatch, capsys)
     monkeypatch.setattr("mrdamper.structures.tuning.contest._GENERATIONS", 0)
     monkeypatch.setattr(sys, "argv", ["", "logs"])
     runpy.run_path("examples/simulated_campaign.py", run_name="__main__")
+    mrdamper.write_record("fading.csv", draw_test(2, "fading").records()[0])
     listed, printed = listed_keys(), defaultdict(set)
     with VirtualBoard(Rig(BENCHES["paper"]), fast=True) as board:
         monkeypatch.setenv("MRDAMPER_PORT", board.port)

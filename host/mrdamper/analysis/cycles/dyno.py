@@ -7,7 +7,8 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from mrdamper.analysis.cycles.levels import Level, group_by_motion
+from mrdamper.analysis.cycles.levels import Level
+from mrdamper.analysis.cycles.motions import group_by_motion
 from mrdamper.tables import Column, Result
 
 # Forces that differ by this factor show how their middle moves with their size.
@@ -21,13 +22,15 @@ class GasForce:
     """The force at mid-stroke with no motion, which includes the load cell's own zero.
 
     It is measured for each `group` and `day`. `removed_n` is what their curves and loops have had
-    taken off.
+    taken off. Levels of about one force cannot tell it from friction that is stronger one way,
+    and then it `assumes_symmetry`.
     """
 
     group: str
     day: str | None
     force_n: Annotated[float, Column("measured (N)", lambda it: round(it.force_n, 2) + 0.0)]
     removed_n: Annotated[float, Column("removed (N)")]
+    assumes_symmetry: bool = field(default=False, repr=False)
 
     def applied_to(self, level: Level) -> Level:
         loop = replace(level.loop, force_n=level.loop.force_n - self.removed_n)
@@ -74,21 +77,23 @@ def find_curves(levels: Sequence[Level], same_drive: float) -> Iterator[Curve]:
         yield Curve(alike[0].group, float(np.median([x.drive for x in alike])), tuple(ordered))
 
 
-def gas_force_n(levels: Sequence[Level]) -> float:
+def gas_force_n(levels: Sequence[Level], same_drive: float) -> tuple[float, bool]:
     """The middle of two opposite forces, followed down to where the damper would give none.
 
     The two at peak speed are the steadiest, and serve if the damper is symmetric. If not, it takes
     those at the dead centres of the slowest motion, where the spring cancels and no oil flows.
+    With it comes whether it assumes symmetry.
     """
+    levels = [level for level in levels if not level.clipped] or levels
     line = _middle_against_span([(x.rebound_force_n, x.compression_force_n) for x in levels])
     if line and abs(line[0]) < _SYMMETRIC_SHARE:
-        return line[1]
-    motions = group_by_motion(levels)
+        return line[1], False
+    motions = group_by_motion(levels, same_drive)
     slowest = min(motions, key=lambda alike: (len(alike) < 2, alike[0].peak_velocity_mm_s))
     ends = [(level.extended_force_n, level.compressed_force_n) for level in slowest]
     if line := _middle_against_span(ends):
-        return line[1]
-    return float(np.mean(ends[int(np.argmin([level.peak_force_n for level in slowest]))]))
+        return line[1], False
+    return float(np.mean(ends[int(np.argmin([level.peak_force_n for level in slowest]))])), True
 
 
 def _middle_against_span(pairs_n: Sequence[tuple[float, float]]) -> tuple[float, float] | None:

@@ -9,7 +9,8 @@ import numpy as np
 
 from mrdamper.analysis.cycles.phases import CAP_SHARE, Phased
 from mrdamper.arrays import Floats, Indices, Mask
-from mrdamper.records.drive_levels import SAME_LEVEL_SHARE, drive_scale
+from mrdamper.records.drive_levels import SAME_LEVEL_SHARE
+from mrdamper.records.faults import mask_of, spans_of
 from mrdamper.records.noise import noise_sd
 from mrdamper.records.record import Record
 from mrdamper.tables import Column
@@ -19,23 +20,28 @@ _REVERSAL_SHARE = 0.02
 _REVERSAL_NOISES = 12
 # Smaller returns, down to this share, count where they repeat and the damper works in them.
 _SMALL_REVERSAL_SHARE = 0.0005
-_LEAST_AREA_SHARE = 0.05
+#: A loop that fills less of its box than this is a spring's, whichever way it runs.
+THINNEST_LOOP = 0.05
 #: Cycles whose amplitudes and frequencies agree within this share repeat the same motion.
 MOTION_TOLERANCE = 0.06
 #: A ramp is read as levels, each of which spans this share of full scale.
 RAMP_LEVEL_SHARE = 0.1
-_SLOWEST_RAMP = 1e-5
-_DRIVE_RIPPLE = 0.1
+#: In full scales for each cycle. On a steeper ramp, rebound and compression have other drives.
+_FASTEST_RAMP = 0.04
+#: In full scales: the most ripple on a held drive, and of that, what keeps time with the motion.
+_DRIVE_RIPPLE, _DRIVE_SWING = 0.1, 0.015
 # Random motion repeats itself by chance in far fewer of its cycles than this.
 _PERIODIC_SHARE = 0.3
 _PURE_SINE_SHARE = 0.015
+#: Noise can add so many of its standard deviations to a peak. What is sharper than that is real.
+_PEAK_NOISES = 3
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Loop:
     """The measures of one loop. `drive` and `temperature_c` are NaN where the record has none.
 
-    `peak_force_n` is half the force's range, so an offset does not change it. Damping is the
+    `peak_force_n` is half the force's range, less its noise. Damping is the
     dashpot that would take the same energy from a sine of this amplitude and frequency. Stiffness
     is the slope of the part of the force that is in phase with the displacement.
 
@@ -67,21 +73,23 @@ class Loop:
 class Cycle(Loop):
     """From one peak of displacement, at sample `start`, to the next, at `stop`.
 
-    A `steady` cycle closes, and is a pure sine or repeats the cycle before or after it. Its drive
-    is held, or else `ramping`: changing slowly and evenly from cycle to cycle. Files count from 1.
+    A `periodic` cycle closes, and is a pure sine or repeats the cycle before or after it. It is
+    `steady` if its drive is held too, or else `ramping`: changing slowly and evenly from cycle to
+    cycle. If its force or stroke is `clipped`, the true ones are larger. Files count from 1.
     """
 
     start: int = field(repr=False)
     stop: int = field(repr=False)
     start_s: Annotated[float, Column("start (s)")]
     steady: Annotated[bool, Column("steady")]
+    periodic: bool = field(repr=False)
     ramping: bool
+    clipped: bool
     file: Annotated[int, Column("file")]
 
 
-def find_cycles(record: Record, file: int = 1) -> list[Cycle]:
-    """Every whole cycle. None reaches across a gap or the start of a sweep's next level."""
-    scale = drive_scale(record)
+def find_cycles(record: Record, file: int, scale: float) -> list[Cycle]:
+    """Every whole cycle, with `scale` as the drive's full scale. None leaves its block."""
     return [
         cycle
         for span in record.block_spans()
@@ -99,19 +107,20 @@ def _block_cycles(block: Record, first_sample: int, full_scale: float, file: int
     every = _turning_points(x, max(_SMALL_REVERSAL_SHARE * range_mm, noise_mm))
     if len(every[0]) < len(large[0]) + 2:
         return cycles
+    # Hum on a sensor at rest repeats too, but its loop has no area.
     small = [
         cycle
         for cycle in between(*every)
-        if cycle.steady and cycle.amplitude_mm < reversal_mm and _dissipates(cycle)
+        if cycle.steady and cycle.amplitude_mm < reversal_mm and fullness(cycle) > THINNEST_LOOP
     ]
     # Ripple on a steady cycle is no level of its own, and a level is no part of a long cycle.
     small = _outside(small, [cycle for cycle in cycles if cycle.steady])
     return sorted([*small, *_outside(cycles, small)], key=lambda cycle: cycle.start)
 
 
-def _dissipates(cycle: Cycle) -> bool:
-    """Hum on a sensor at rest repeats too, but its loop has no area."""
-    return 1000 * cycle.energy_j > _LEAST_AREA_SHARE * 4 * cycle.amplitude_mm * cycle.peak_force_n
+def fullness(loop: Loop) -> float:
+    """The share of its box that a loop fills: 1 for friction, and below 0 if it runs backwards."""
+    return 1000 * loop.energy_j / (4 * loop.amplitude_mm * loop.peak_force_n or math.inf)
 
 
 def _outside(cycles: list[Cycle], others: list[Cycle]) -> list[Cycle]:
@@ -129,9 +138,11 @@ def _cycles_between(
     peak_times = _peak_times(block.displacement_mm, peaks, troughs)
     phased = Phased.of(block, peak_times[:-1], np.diff(peak_times))
     measures = _measure(block, peaks, peak_times) | _dyno_measures(phased)
+    raw_n, noise_n = measures["peak_force_n"], _PEAK_NOISES * noise_sd(block.force_n)
+    measures["peak_force_n"] = np.clip(phased.force_range_n() / 2, raw_n - noise_n, raw_n)
     ramping = _ramping(measures["drive"] / full_scale)
     pure = phased.departure_from_sine() < _PURE_SINE_SHARE
-    steady = _steady(block, peaks, measures, full_scale, ramping, pure)
+    periodic, steady = _periodic_and_steady(block, peaks, measures, full_scale, ramping, pure)
     return [
         Cycle(
             **{name: float(values[at]) for name, values in measures.items()},
@@ -139,7 +150,9 @@ def _cycles_between(
             stop=first_sample + int(peaks[at + 1]),
             start_s=block.start_s + float(peak_times[at]) / block.rate_hz,
             steady=bool(steady[at]),
+            periodic=bool(periodic[at]),
             ramping=bool(ramping[at]),
+            clipped=False,
             file=file,
         )
         for at in range(len(peaks) - 1)
@@ -214,7 +227,7 @@ def _measure(block: Record, peaks: Indices, peak_times: Floats) -> dict[str, Flo
 
 
 def _dyno_measures(phased: Phased) -> dict[str, Floats]:
-    found = {"peak_velocity_mm_s": np.abs(phased.velocity_mm_s).max(axis=1)}
+    found = {"peak_velocity_mm_s": phased.peak_speed()}
     for way, direction in (("rebound", 1), ("compression", -1)):
         found[f"{way}_velocity_mm_s"], found[f"{way}_force_n"] = phased.at_peak_speed(direction)
     found["extended_force_n"], found["compressed_force_n"] = phased.at_dead_centres()
@@ -222,23 +235,28 @@ def _dyno_measures(phased: Phased) -> dict[str, Floats]:
 
 
 def _ramping(drive_shares: Floats) -> Mask:
-    """Three changes in a row must be alike, since a step shows in two at most."""
+    """Three changes in a row must be alike, since a step shows in two at most.
+
+    Noise makes them alike by chance, but does not get to another level.
+    """
     if len(drive_shares) < 4:
         return np.zeros(len(drive_shares), dtype=np.bool_)
     changes = np.lib.stride_tricks.sliding_window_view(np.diff(drive_shares), 3)
     mean = np.abs(changes.mean(axis=1))
-    even = (np.ptp(changes, axis=1) < mean) & (mean > _SLOWEST_RAMP) & (mean < RAMP_LEVEL_SHARE)
-    return np.convolve(even, np.ones(4)) > 0
+    even = (np.ptp(changes, axis=1) < mean) & (mean < _FASTEST_RAMP)
+    spans = spans_of(np.convolve(even, np.ones(4)) > 0)
+    rises = np.array([np.ptp(drive_shares[start:stop]) for start, stop in spans])
+    return mask_of(spans[rises > 2 * SAME_LEVEL_SHARE], len(drive_shares))
 
 
-def _steady(
+def _periodic_and_steady(
     block: Record,
     peaks: Indices,
     measures: dict[str, Floats],
     full_scale: float,
     ramping: Mask,
     pure: Mask,
-) -> Mask:
+) -> tuple[Mask, Mask]:
     def repeating(pairs_agree: Mask) -> Mask:
         if not len(pairs_agree):
             return np.ones(1, dtype=np.bool_)
@@ -250,13 +268,22 @@ def _steady(
     # A dyno that runs two cycles at each speed leaves one whole cycle from peak to peak.
     lone = pure & ~repeating(alike)
     periodic = closed & (repeating(alike) | lone)
-    if np.average(periodic, weights=amplitude_mm) < _PERIODIC_SHARE:
-        return np.zeros(len(closed), dtype=np.bool_)
+    periodic &= np.average(periodic, weights=amplitude_mm) >= _PERIODIC_SHARE
     if block.drive is None:
-        return periodic
-    drive = measures["drive"]
-    swing = (block.drive[peaks[0] : peaks[-1]] - np.repeat(drive, np.diff(peaks))) ** 2
-    variance = _each_cycle(np.add, swing, peaks - peaks[0]) / np.diff(peaks)
-    held = variance < (_DRIVE_RIPPLE * full_scale) ** 2
-    same_drive = np.abs(np.diff(drive)) < SAME_LEVEL_SHARE * full_scale
-    return closed & held & (lone | repeating(alike & (same_drive | ramping[1:] & ramping[:-1])))
+        return periodic, periodic
+    drive = measures["drive"] / full_scale
+    held = _is_held(block.drive / full_scale, peaks, drive)
+    same_drive = (np.abs(np.diff(drive)) < SAME_LEVEL_SHARE) | (ramping[1:] & ramping[:-1])
+    is_repeated = repeating(alike & same_drive & held[1:] & held[:-1])
+    return periodic, periodic & held & (lone | is_repeated)
+
+
+def _is_held(drive: Floats, peaks: Indices, means: Floats) -> Mask:
+    """Ripple averages out. A step, or a law of control, shows at once or twice the frequency."""
+    lengths, inner = np.diff(peaks), peaks - peaks[0]
+    swing = drive[peaks[0] : peaks[-1]] - np.repeat(means, lengths)
+    variance = _each_cycle(np.add, swing**2, inner) / lengths
+    turn = np.exp(2j * np.pi * np.interp(np.arange(len(swing)), inner, np.arange(len(inner))))
+    harmonics = [_each_cycle(np.add, swing * wave, inner) / lengths for wave in (turn, turn**2)]
+    in_time = 2 * np.sum(np.abs(harmonics) ** 2, axis=0)
+    return np.asarray((variance < _DRIVE_RIPPLE**2) & (in_time < _DRIVE_SWING**2))

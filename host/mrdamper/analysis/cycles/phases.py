@@ -1,6 +1,7 @@
 """Cycles on one grid of phases, so that any frequency is read alike and loops can be averaged."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from typing import Annotated
 
 import numpy as np
@@ -54,6 +55,24 @@ class Phased:
         x, inner = cell_means(run.displacement_mm), slice(_REACH, -_REACH)
         velocity = (x[:, 2 * _REACH :] - x[:, : -2 * _REACH]) * run.rate_hz / (2 * _REACH * widths)
         return cls(x[:, inner], velocity, cell_means(run.force_n)[:, inner])
+
+    @classmethod
+    def joined(cls, parts: "Sequence[Phased]") -> "Phased":
+        return cls(*(np.vstack([getattr(it, each.name) for it in parts]) for each in fields(cls)))
+
+    def part(self, rows: slice) -> "Phased":
+        return Phased(self.displacement_mm[rows], self.velocity_mm_s[rows], self.force_n[rows])
+
+    def peak_speed(self) -> Floats:
+        """Either way. The single fastest cell would have the noise's peak on top."""
+        speed = np.abs(self.velocity_mm_s)
+        return _parabola_at(speed, speed.argmax(axis=1).astype(np.float64))
+
+    def force_range_n(self) -> Floats:
+        """Of the force smoothed by the parabolas, which has little noise and no sharp peak."""
+        weights = np.linalg.pinv(np.vander(_NEAR, 3))[-1]
+        parts = zip(_NEAR.tolist(), weights, strict=True)
+        return np.asarray(np.ptp(sum(w * np.roll(self.force_n, by, 1) for by, w in parts), axis=1))
 
     def at_peak_speed(self, direction: int) -> tuple[Floats, Floats]:
         """Velocity and force where the damper extends fastest, or with -1 compresses."""

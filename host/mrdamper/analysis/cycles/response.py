@@ -8,29 +8,39 @@ under random motion.
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Annotated
 
 import numpy as np
 from scipy.linalg import solve_banded
 from scipy.optimize import OptimizeResult, least_squares
 
-from mrdamper.arrays import Floats, Mask
+from mrdamper.analysis.cycles.holds import Step
+from mrdamper.arrays import Floats, Indices, Mask
 from mrdamper.messages import option
-from mrdamper.records.drive_levels import Step, find_steps
+from mrdamper.records.excerpts import samples_in_a_cycle
 from mrdamper.records.record import Record
 from mrdamper.tables import Column
 from mrdamper.warning import CodedWarning
 
-_LONGEST_SIDE_S = 3.0
+_SIDE_S, _SIDE_CYCLES = 3.0, 2
 _MOST_SAMPLES = 20_000
 _MOST_PAIRS = 24
 _FEWEST_SAMPLES = 100
 # Hysteresis that saturates over these fractions of the stroke amplitude.
 _YIELD_TRAVELS = (1 / 6, 1 / 24, 1 / 96, 1 / 384)
 _LAG_RANGE_SAMPLES = (0.05, 2000.0)
-_LARGEST_RELATIVE_ERROR = 0.3
+_LARGEST_RELATIVE_ERROR = 0.2
+#: While the force changes, the two laws must differ by so many times their misfit. Repeats help.
+_LEAST_CONTRAST, _MOST_REPEATS = 16, 100
 _LARGEST_MISFIT = 0.5
+#: Each level must have seen each part of the motion for this share of the time that is its due,
+#: and so many cycles in all.
+_LEAST_EXPOSURE, _FEWEST_CYCLES = 0.25, 1.3
+#: After so many lags, 99.5% of a change is done.
+_SETTLING_LAGS = 5.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +56,8 @@ class Transition:
 class Response:
     """Over `steps` steps of the drive, timed from the moment that the drive is half way.
 
-    `force_ratio` is the swing of the settled force after the step over that before it, for the
-    same motion.
+    `force_ratio` is the RMS swing of the settled force after the step over that before it, for the
+    same motion. At each of `samples`, `settled_n` is the force as it would be with no lag.
     """
 
     origin: str
@@ -57,17 +67,23 @@ class Response:
     time_to_63_ms: Annotated[float, Column("to 63% (ms)")]
     standard_error_ms: Annotated[float, Column("its error (ms)")]
     time_to_95_ms: Annotated[float, Column("to 95% (ms)")]
-    force_ratio: Annotated[float, Column("force ratio")]
+    force_ratio: Annotated[float, Column("RMS force ratio")]
     transition: Transition = field(repr=False)
+    settling_ms: float = field(repr=False)
+    samples: Indices = field(repr=False, compare=False)
+    settled_n: Floats = field(repr=False, compare=False)
 
 
-def find_responses(record: Record) -> tuple[list[Response], list[CodedWarning]]:
+def find_responses(
+    record: Record, every_step: Sequence[Step]
+) -> tuple[list[Response], list[CodedWarning]]:
     """One response for each kind of step, and a warning about those that could not be timed."""
     by_levels: dict[tuple[float, ...], list[Step]] = defaultdict(list)
-    for step in find_steps(record):
+    for step in every_step:
         by_levels[tuple(sorted((step.before.level, step.after.level)))].append(step)
     commonest = sorted(by_levels.values(), key=len, reverse=True)[:_MOST_PAIRS]
-    responses = [found for steps in commonest for found in _StepFit(record, steps).responses()]
+    cycle = samples_in_a_cycle(record) if commonest else 0
+    responses = [it for steps in commonest for it in _StepFit(record, steps, cycle).responses()]
     kinds = {(step.before.level, step.after.level) for steps in commonest for step in steps}
     warnings = []
     if len(responses) < len(kinds):
@@ -92,27 +108,33 @@ class _StepFit:
     The unknowns are the dead time, and the logarithms of the falling and the rising lag.
     """
 
-    def __init__(self, record: Record, steps: list[Step]) -> None:
-        self._record = record
-        side = min(round(_LONGEST_SIDE_S * record.rate_hz), _MOST_SAMPLES // 2)
+    def __init__(self, record: Record, steps: list[Step], cycle: float) -> None:
+        self._record, self._cycle = record, cycle
+        side = round(max(_SIDE_S * record.rate_hz, _SIDE_CYCLES * cycle))
         used = np.zeros(len(record), dtype=np.bool_)
         self._steps: list[Step] = []
         for step in steps:
             at = math.ceil(step.at)
-            # What came before the first hold is unknown, so its first half is left to settle.
-            settled = (step.before.start + at) // 2 if step.before.start else 0
+            # What came before the first hold is unknown, so its first part is left to settle.
+            settled = step.before.start and step.before.start + len(step.before) // 3
             used[max(settled, at - side) : min(step.after.stop, at + side)] = True
             self._steps.append(step)
-            if np.count_nonzero(used) > _MOST_SAMPLES:
+            if np.count_nonzero(used) > _MOST_SAMPLES and self._steps[1:]:
                 break
         self._samples = np.flatnonzero(used)
         self._force_n = record.force_n[self._samples]
         self._times = np.array([step.at for step in self._steps])
         self._rises = np.array([step.after.level > step.before.level for step in self._steps])
-        self._basis = _motion_basis(record, used)
+        self._used = used
+
+    @cached_property
+    def _basis(self) -> Floats:
+        return _motion_basis(self._record, self._used)
 
     def responses(self) -> list[Response]:
         if len(self._samples) < _FEWEST_SAMPLES or np.ptp(self._force_n) == 0:
+            return []
+        if not self._both_levels_see_the_motion():
             return []
         low, high = np.log(_LAG_RANGE_SAMPLES)
         starts = [np.array([0.5, lag, lag]) for lag in np.linspace(low + 1, high - 1, 7)]
@@ -125,6 +147,20 @@ class _StepFit:
         found = (self._response(solution, rising) for rising in (True, False))
         return [response for response in found if response]
 
+    def _both_levels_see_the_motion(self) -> bool:
+        """Each way, at each end and in the middle. A law that control uses only at the reversals
+        says nothing of the force at speed.
+        """
+        x = self._record.displacement_mm[self._samples]
+        third = np.searchsorted(np.quantile(x, [1 / 3, 2 / 3]), x)
+        part = 2 * third + (self._record.velocity_mm_s[self._samples] > 0)
+        upper, counts = self._upper_share(np.zeros(3)), np.bincount(part)
+        return all(
+            share.sum() > _FEWEST_CYCLES * self._cycle
+            and (np.bincount(part, share) >= _LEAST_EXPOSURE * share.mean() * counts).all()
+            for share in (upper, 1 - upper)
+        )
+
     def _response(self, solution: OptimizeResult, rising: bool) -> Response | None:
         steps = [step for step, up in zip(self._steps, self._rises, strict=True) if up == rising]
         dead_time, lag = solution.x[0], math.exp(solution.x[1 + rising])
@@ -132,12 +168,17 @@ class _StepFit:
         error = _standard_error(solution, gradient)
         low, change = self._laws(solution.x)
         # An error under one sample is as good as the record allows, however quick the damper.
-        uncertain = not error < max(_LARGEST_RELATIVE_ERROR * (dead_time + lag), 1)
-        too_small = np.std(change) < 0.5 * np.std(solution.fun) + 0.01 * np.std(self._force_n)
-        if not steps or uncertain or too_small or lag > max(s.after.stop - s.at for s in steps):
+        if not steps or not error < max(_LARGEST_RELATIVE_ERROR * (dead_time + lag), 1):
+            return None
+        since = self._since_step(rising)
+        changing = (since >= 0) & (since < dead_time + lag + 2)
+        misfit_n = np.std(solution.fun) + 1e-3 * np.std(self._force_n)
+        least_n = _LEAST_CONTRAST * misfit_n / math.sqrt(min(len(steps), _MOST_REPEATS))
+        is_seen = np.sum(change[changing] ** 2) > least_n**2 * np.count_nonzero(changing)
+        if not is_seen or lag > np.median([len(step.after) for step in steps]):
             return None
         ratio = float(np.std(low + change) / np.std(low))
-        ms = 1000 / self._record.rate_hz
+        ms, to_come = 1000 / self._record.rate_hz, rising - self._upper_share(solution.x)
         return Response(
             origin=self._record.origin,
             from_drive=steps[0].before.level,
@@ -148,14 +189,16 @@ class _StepFit:
             time_to_95_ms=float(max(dead_time + lag * math.log(20), 0) * ms),
             force_ratio=ratio if rising else 1 / ratio,
             transition=self._transition(solution.x, rising, dead_time + 5 * lag + 3),
+            settling_ms=float(max(dead_time + lag * _SETTLING_LAGS, 0) * ms),
+            samples=self._samples,
+            settled_n=self._force_n + to_come * change,
         )
 
     def _transition(self, unknowns: Floats, rising: bool, duration: float) -> Transition:
         """Each sample counts by how far the two laws differ there."""
         low, change = self._laws(unknowns)
-        step_of = np.searchsorted(self._times, self._samples, side="right") - 1
-        since = self._samples - self._times[step_of]
-        shown = (step_of >= 0) & (self._rises[step_of] == rising) & (since < duration)
+        since = self._since_step(rising)
+        shown = (since >= 0) & (since < duration)
         bins = (since[shown] // math.ceil(duration / 40)).astype(np.int64)
         weights = np.bincount(bins, change[shown] ** 2)
 
@@ -166,6 +209,12 @@ class _StepFit:
         shares = [average(self._force_n - low), average(self._upper_share(unknowns) * change)]
         time_ms = average(since * change) * 1000 / self._record.rate_hz
         return Transition(time_ms, *(share if rising else 1 - share for share in shares))
+
+    def _since_step(self, rising: bool) -> Floats:
+        """For each sample, the time since the last step, or -1 if that went the other way."""
+        step_of = np.searchsorted(self._times, self._samples, side="right") - 1
+        is_after = (step_of >= 0) & (self._rises[step_of] == rising)
+        return np.where(is_after, self._samples - self._times[step_of], -1.0)
 
     def _laws(self, unknowns: Floats) -> list[Floats]:
         """The settled force at the lower level, and what the upper level adds to it."""
@@ -217,6 +266,7 @@ def _motion_basis(record: Record, used: Mask) -> Floats:
         # z(t)·(1 + |step|) - z(t-1) = step, for every t at once.
         bands = np.array([1 + np.abs(travel) / scale, -np.ones(len(x))])
         shapes.append(solve_banded((1, 0), bands, travel / scale))
+    shapes += [np.abs(velocity), np.abs(shapes[-3]), np.abs(shapes[-1])]  # Rebound may be stronger.
     return np.linalg.qr(np.column_stack([shape[used] for shape in shapes])).Q
 
 
