@@ -49,6 +49,8 @@ def rows(model: Path) -> Iterator[Row]:
     yield Row("identify fixed", ["identify", dyke, "--arithmetic", "fixed"], one_step)
     yield Row("fit auto, dyke-random", ["fit", dyke, "--model", "auto"], fitted)
     yield Row("fit auto, six logs", ["fit", *logs, "--model", "auto"], fitted)
+    yield Row("compare, dyke-random", ["compare", dyke], recommended)
+    yield Row("report, dyke-random", ["report", dyke, "--out", "report.html"], recommended)
     sines = [log for log in logs if "sine" in log.name]
     yield Row("report, five sines", ["report", *sines, "--out", "report.html"], recommended)
 

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from mrdamper import EstimatorSettings, InputError, load_model, write_report
+from mrdamper import EstimatorSettings, Gap, InputError, load_model, read_record, write_report
 from mrdamper.analysis.bayes.adaptive import AdaptiveSampler
 from tests.analysis.campaign.dynos import three_days
 from tests.needs import need
@@ -15,6 +15,7 @@ from tests.records.dampers import lagging_damper, record_of, save_csv, sine_mm, 
 from tests.views.monitor.browsing import CHROMIUM, chromium
 
 MARKUP = '<script>alert(1)</script> & {{ 7 * 7 }} $\\frac$ "><img src=x>'
+IS_ANY_CLIPPED = "all => all.some(e => e.scrollWidth > e.clientWidth)"
 
 
 class Page(HTMLParser):
@@ -112,14 +113,27 @@ def test_it_fits_a_phone_and_its_first_page_one_sheet_of_paper(sheet):
         page = browser.new_page(viewport={"width": 390, "height": 800})
         page.goto(sheet[0].as_uri())
         assert page.evaluate("document.documentElement.scrollWidth") == 390
-        overflows = "e => e.scrollWidth > e.clientWidth"
-        assert not any(table.evaluate(overflows) for table in page.locator(".front .scrolls").all())
+        assert not page.locator(".table, th, td").evaluate_all(IS_ANY_CLIPPED)
         scales = page.evaluate("[...document.images].map(e => e.width / e.naturalWidth)")
         assert min(scales) > 0.85, "no figure's text is shrunk"
         # Letter is the shorter paper, and A4 the narrower.
         page.emulate_media(media="print")
         page.set_viewport_size({"width": round((210 - 28) / 25.4 * 96), "height": 800})
         assert page.locator(".front").bounding_box()["height"] < (279 - 28) / 25.4 * 96
+
+
+def test_the_page_gives_no_advice_on_flags_and_never_calls_a_warned_test_sound(tmp_path):
+    rest = np.zeros(3000)
+    sine = stepped_damper().cut(0, 1030)
+    waited = record_of(np.append(rest, sine.displacement_mm), np.append(rest + 40, sine.force_n))
+    paused = replace(waited, gaps=(Gap(3500, 80.0),))
+    path = save_csv(tmp_path / "run.csv", paused)
+    report = write_report(tmp_path / "r.html", read_record(path, drive_level="1V"), models=["dahl"])
+    assert {"gaps", "still-training-part"} <= {warning.code for warning in report.warnings}
+    assert any("--" in warning for warning in report.warnings), "the writer is still advised"
+    text = Page(tmp_path / "r.html").text
+    assert not re.search(r"--[a-z]|`|nothing wrong|\de[+-]\d", text[text.index("Data sheet") :])
+    assert all(words in text for words in ("hardly moves", "0 to 88.1", "frequency 2 Hz"))
 
 
 def test_constraints_reach_the_model_that_is_saved(cli, tmp_path):

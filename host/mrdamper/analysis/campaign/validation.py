@@ -23,7 +23,7 @@ from mrdamper.warning import CodedWarning, about
 class _Row:
     file: Annotated[str, Column("run")]
     error_percent: Annotated[float, Column("error (%)")]
-    strength: Annotated[float, Column("strength", lambda it: f"{it.strength:.3f}")]
+    strength: Annotated[float, Column("strength")]
     shape_error_percent: Annotated[float, Column("shape error (%)")]
 
 

@@ -15,7 +15,7 @@ from mrdamper.analysis.fitting.result import Fit
 from mrdamper.analysis.identification.identify import Identification
 from mrdamper.analysis.prediction import predict
 from mrdamper.arrays import Floats
-from mrdamper.cores import mapped
+from mrdamper.cores import mapped, one_blas_thread
 from mrdamper.errors import InputError, concerning
 from mrdamper.estimators.settings import Arithmetic, EstimatorSettings
 from mrdamper.io.read import RecordsLike, read_records
@@ -37,6 +37,7 @@ class NothingLearntError(InputError):
     """The choices are sound, but no method can learn from these records."""
 
 
+@one_blas_thread()
 def compare(
     records: "Campaign | RecordsLike",
     *,
@@ -233,8 +234,8 @@ class _Runner:
     ) -> MethodScore:
         def run(at: int) -> rows.FreeRun:
             record = found.records[at]
-            scored = replace(self._trials[at], record=record).scored(predicted_n[at])
-            return self._on_own_zero(at, record, scored)
+            trial = replace(self._trials[at], record=record).with_faults(found.record_faults[at])
+            return self._on_own_zero(at, record, trial.scored(predicted_n[at]))
 
         runs = list(mapped(run, range(len(self._trials))))
         others = {"seconds": found.fit_seconds, "warnings": self._own(warnings)}

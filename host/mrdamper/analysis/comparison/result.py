@@ -95,6 +95,11 @@ class Comparison(Displayed):
         named = (m for m in self.methods if m.kind == "fit" and m.name == self.recommended)
         return next(named, self.best("fit"))
 
+    @property
+    def trusted_fit(self) -> Fit | None:
+        """The final fit, if both it and its held-out test can be trusted."""
+        return self.final if self.recommended and self.final and self.final.trusted else None
+
     def best(self, *kinds: Kind) -> MethodScore | None:
         """The method of these kinds with the lowest held-out error."""
         ran = [m for m in self.methods if m.kind in kinds and m.holdout_error_percent is not None]

@@ -12,10 +12,12 @@ import numpy as np
 from mrdamper.analysis.comparison.result import Kind, MethodScore
 from mrdamper.analysis.identification.identify import Identification, identify
 from mrdamper.analysis.prediction import predict
-from mrdamper.arrays import Floats
+from mrdamper.arrays import Floats, Mask
 from mrdamper.cores import mapped
 from mrdamper.estimators.settings import Arithmetic, EstimatorSettings
 from mrdamper.models.damper import DamperModel
+from mrdamper.records.fault_finder import find_faults
+from mrdamper.records.faults import Fault, bridged, usable_samples
 from mrdamper.records.holdout import scored_samples, training_parts
 from mrdamper.records.labels import METHOD_TITLES
 from mrdamper.records.record import Record
@@ -37,14 +39,19 @@ class FreeRun:
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """A record, and how it is to be scored."""
+    """A record with its false readings bridged, and how it is to be scored."""
 
     record: Record
     holdout: float
     is_detailed: bool
+    usable: Mask | bool = True
+
+    def with_faults(self, faults: Sequence[Fault]) -> "Trial":
+        record = bridged(self.record, faults)
+        return replace(self, record=record, usable=not faults or usable_samples(record, faults))
 
     def scored(self, force_n: Floats, warnings: Sequence[str] = ()) -> FreeRun:
-        at = scored_samples(self.record, self.holdout)
+        at = scored_samples(self.record, self.holdout) & self.usable
         score = Score.of(force_n[at], self.record.force_n[at])
         own = [text for text in warnings if text not in self.record.warnings]
         return FreeRun(score, force_n if self.is_detailed else _DROPPED, own)
@@ -57,7 +64,10 @@ def trials_of(records: Sequence[Record], holdout: float, save_memory: bool) -> l
     is_long = save_memory and samples[-1] > _ALL_DETAILED_SAMPLES
     most = _FEW_DETAILED_SAMPLES if is_long else samples[-1]
     detailed = {by_force[0], *by_force[samples <= most]}
-    return [Trial(record, holdout, at in detailed) for at, record in enumerate(records)]
+    return [
+        Trial(record, holdout, at in detailed).with_faults(find_faults(record, quick=True))
+        for at, record in enumerate(records)
+    ]
 
 
 def row_of(kind: Kind, name: str, runs: Sequence[FreeRun], **others: Any) -> MethodScore:

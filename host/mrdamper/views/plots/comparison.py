@@ -44,7 +44,7 @@ def scores_plate(found: Comparison) -> Plate:
         partial(draw_bars, seconds, "time to learn (s)", np.inf),
     ]
     stretch = max(0.35 + 0.06 * len(found.methods), 0.8)
-    return Plate([panel for panel in panels if panel.args[0]], stretch=stretch, labels_in=1.3)
+    return Plate([panel for panel in panels if panel.args[0]], stretch=stretch, labels_in=1.35)
 
 
 def free_runs_plate(found: Comparison) -> Plate:

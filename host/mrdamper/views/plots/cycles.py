@@ -1,8 +1,6 @@
 """A dyno's curves and loops, their measures against drive or time, and the response to a step."""
 
-import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import cycle
 from typing import Any
@@ -16,36 +14,23 @@ from matplotlib.figure import Figure
 from mrdamper.analysis.campaign.campaign import Campaign
 from mrdamper.analysis.cycles.characteristics import Characteristics
 from mrdamper.analysis.cycles.dyno import Curve, group_by_drive
-from mrdamper.analysis.cycles.levels import WAYS, Level, by_group, group_by_motion, motion_text
+from mrdamper.analysis.cycles.holds import find_holds
+from mrdamper.analysis.cycles.levels import WAYS, Level, typical
 from mrdamper.analysis.cycles.measures import Loop
+from mrdamper.analysis.cycles.motions import group_by_motion, motion_text
 from mrdamper.analysis.cycles.response import Response
 from mrdamper.arrays import Floats
-from mrdamper.records.drive_levels import SAME_LEVEL_SHARE, drive_scale, find_holds
 from mrdamper.records.labels import drive_text, joined, record_names
 from mrdamper.records.record import Record
-from mrdamper.tables import values_of
-from mrdamper.views.plots.colours import CYCLE, MEASURED
+from mrdamper.views.plots.colours import CYCLE, MEASURED, PERSISTENCE
 from mrdamper.views.plots.excerpts import evenly, longest, most_active
+from mrdamper.views.plots.fading import fading_plate
+from mrdamper.views.plots.loops import AXES, MEASURES, Trace, draw_traces, mean_trace
 from mrdamper.views.plots.panels import Key, Line, Panel, Plate, figure_of, set_title
 
 _MOST_CURVES = 11
 _MOST_MOTIONS = 6
 _LINES: tuple[Line, ...] = ("-", "--", ":", "-.")
-_AXES = {"displacement_mm": "displacement from centre (mm)", "velocity_mm_s": "velocity (mm/s)"}
-_MEASURES = {
-    "peak_force_n": "peak force (N)",
-    "energy_j": "energy per cycle (J)",
-    "damping_n_s_mm": "equivalent damping (N·s/mm)",
-}
-
-
-@dataclass(frozen=True)
-class _Trace:
-    key: Key
-    displacement_mm: Floats
-    velocity_mm_s: Floats
-    force_n: Floats
-    force_sd_n: Floats | None = None
 
 
 def campaign_figure(campaign: Campaign) -> Figure:
@@ -55,7 +40,7 @@ def campaign_figure(campaign: Campaign) -> Figure:
 def cycles_figure(found: Characteristics) -> Figure:
     """The curves and loops above their measures, and the step responses if there are any."""
     plates = dyno_plate(found), excerpts_plate(found), measures_plate(found), response_plate(found)
-    return figure_of(*plates)
+    return figure_of(fading_plate(found.fades, found.drive_unit), *plates)
 
 
 def dyno_plate(found: Characteristics) -> Plate:
@@ -64,34 +49,36 @@ def dyno_plate(found: Characteristics) -> Plate:
         return Plate([])
     keys, legend = _curve_keys(found)
     title, levels = _levels_to_loop(found)
-    traces = [_mean_trace(level, keys[id(level)]) for level in levels if id(level) in keys]
+    source = "Model: " * bool(found.model)
+    traces = [mean_trace(level, keys[id(level)]) for level in levels if id(level) in keys]
     drawn = [
         (curve, keys[id(curve.levels[0])]) for curve in found.curves if id(curve.levels[0]) in keys
     ]
-    panels: list[Panel] = [partial(_draw_curves, drawn)]
+    is_one_motion = len(found.matrix) == 1 and len(found.curves) > 1
+    across = f"drive ({found.drive_unit})" if is_one_motion else None
+    panels: list[Panel] = [partial(_draw_curves, drawn, source, across)]
     return Plate(
-        panels + [partial(_draw_traces, traces, name, title) for name in _AXES], legend, 1.15
+        panels + [partial(draw_traces, traces, name, source + title) for name in AXES], legend, 1.15
     )
 
 
 def loops_plate(found: Characteristics) -> Plate:
     """The mean loops of each motion, where the dyno's plate has room for one alone."""
-    motions = sorted(group_by_motion(found.levels), key=lambda alike: alike[0].peak_velocity_mm_s)
+    motions = group_by_motion(found.levels, found.same_drive)
     if len(motions) < 2 or len(found.curves) < 2:
         return Plate([])
     keys, legend = _curve_keys(found)
     panels = [
-        partial(_draw_traces, traces, "displacement_mm", motion_text(alike[0]))
+        partial(draw_traces, traces, "displacement_mm", _motion_title(alike))
         for alike in evenly(motions, _MOST_MOTIONS)
-        for traces in [[_mean_trace(x, keys[id(x)]) for x in alike if id(x) in keys]]
+        for traces in [[mean_trace(x, keys[id(x)]) for x in alike if id(x) in keys]]
     ]
     return Plate(panels, legend)
 
 
 def _curve_keys(found: Characteristics) -> tuple[dict[int, Key], list[Key]]:
     """By the identity of each level that is drawn: its drive's colour, and its group's line."""
-    same_drive = 2 * SAME_LEVEL_SHARE * drive_scale(*found.records)
-    drives = evenly(group_by_drive(found.levels, same_drive), _MOST_CURVES)
+    drives = evenly(group_by_drive(found.levels, found.same_drive), _MOST_CURVES)
     groups = evenly(list(dict.fromkeys(curve.group for curve in found.curves)), len(CYCLE))
     labels = [drive_text(alike[len(alike) // 2].drive, found.drive_unit) for alike in drives]
     by_drive = list(map(Key, labels, _shades(len(drives))))
@@ -114,45 +101,40 @@ def _shades(count: int) -> list[str]:
 
 
 def _levels_to_loop(found: Characteristics) -> tuple[str, list[Level]]:
-    motions = group_by_motion(found.levels)
+    motions = group_by_motion(found.levels, found.same_drive)
     if len(motions) > 1 and len(found.curves) == 1:
         return "Mean loops", evenly(found.curves[0].levels, _MOST_CURVES)
     fullest = max(motions, key=lambda alike: (len(alike), alike[0].peak_velocity_mm_s))
-    return motion_text(fullest[0]), evenly(fullest, 4 * _MOST_CURVES)
+    return _motion_title(fullest), evenly(fullest, 4 * _MOST_CURVES)
 
 
-def _mean_trace(level: Level, key: Key) -> _Trace:
-    closed = {name: np.append(values, values[0]) for name, values in values_of(level.loop).items()}
-    x = closed.pop("displacement_mm")
-    return _Trace(key, x - (x.max() + x.min()) / 2, **closed)
+def _motion_title(alike: Sequence[Level]) -> str:
+    return motion_text(typical(alike))
 
 
-def _draw_curves(curves: Sequence[tuple[Curve, Key]], axes: Axes) -> None:
-    for curve, key in curves:
-        for way in WAYS:
+def _draw_curves(
+    curves: Sequence[tuple[Curve, Key]], source: str, drive_label: str | None, axes: Axes
+) -> None:
+    """Against the peak speed, or with its label against the drive."""
+    bars: list[tuple[float, float, float]] = []
+    colours: list[str] = []
+    for way in WAYS:
+        if drive_label:
+            middles_n = [np.median(curve.points(way)[f"{way}_force_n"]) for curve, _ in curves]
+            axes.plot([curve.drive for curve, _ in curves], middles_n, color=PERSISTENCE, lw=0.8)
+        for curve, key in curves:
             velocity, force, scatter = curve.points(way).values()
+            across = np.full(len(force), curve.drive) if drive_label else np.abs(velocity)
             style: dict[str, Any] = {"color": key.colour, "linestyle": key.line, "linewidth": 1.1}
-            axes.plot(np.abs(velocity), force, marker="o", markersize=3, **style)
-            axes.vlines(
-                np.abs(velocity), np.subtract(force, scatter), np.add(force, scatter), key.colour
-            )
+            axes.plot(across, force, marker="o", markersize=3, **style)
+            bars += zip(across, np.subtract(force, scatter), np.add(force, scatter), strict=True)
+            colours += [key.colour] * len(force)
+    places, lows, highs = np.transpose(bars)
+    axes.vlines(places, lows, highs, colours)
     axes.update_datalim([(0, 0)])
     axes.autoscale_view()
-    axes.set(xlabel="peak speed (mm/s)", ylabel="force (N)", xlim=(0, None))
-    set_title(axes, "Rebound +, compression −")
-
-
-def _draw_traces(traces: Sequence[_Trace], across: str, title: str, axes: Axes) -> None:
-    for place, trace in enumerate(traces):
-        x, colour = getattr(trace, across), trace.key.colour
-        # A low drive's small loops lie inside the others, so they go on top.
-        order = 2 + 1 / (place + 1)
-        axes.plot(x, trace.force_n, color=colour, linestyle=trace.key.line, lw=0.9, zorder=order)
-        if trace.force_sd_n is not None and not math.isnan(trace.force_sd_n[0]):
-            edges = trace.force_n + trace.force_sd_n, (trace.force_n - trace.force_sd_n)[::-1]
-            axes.fill(np.append(x, x[::-1]), np.append(*edges), color=colour, alpha=0.25, lw=0)
-    axes.set(xlabel=_AXES[across], ylabel="force (N)")
-    set_title(axes, title)
+    axes.set(xlabel=drive_label or "peak speed (mm/s)", ylabel="force (N)")
+    set_title(axes, f"{source}rebound +, compression −".capitalize())
 
 
 def excerpts_plate(found: Characteristics) -> Plate:
@@ -173,7 +155,7 @@ def excerpts_plate(found: Characteristics) -> Plate:
         _excerpt_trace(Key(label, shade), record, spans)
         for (label, record, spans), shade in zip(excerpts, _shades(len(excerpts)), strict=True)
     ]
-    panels = [partial(_draw_traces, traces, name, "") for name in _AXES if traces]
+    panels = [partial(draw_traces, traces, name, "") for name in AXES if traces]
     return Plate(panels, [trace.key for trace in traces if trace.key.label])
 
 
@@ -195,30 +177,29 @@ def _excerpts(
             yield label, record, spans
 
 
-def _excerpt_trace(key: Key, record: Record, spans: Sequence[slice]) -> _Trace:
+def _excerpt_trace(key: Key, record: Record, spans: Sequence[slice]) -> Trace:
     def strung(channel: Floats) -> Floats:
         """NaN between the spans lifts the pen."""
         return np.concatenate([np.append(channel[span], np.nan) for span in spans])
 
     x = strung(record.displacement_mm)
     centre_mm = (np.nanmax(x) + np.nanmin(x)) / 2
-    return _Trace(key, x - centre_mm, strung(record.velocity_mm_s), strung(record.force_n))
+    return Trace(key, x - centre_mm, strung(record.velocity_mm_s), strung(record.force_n))
 
 
 def measures_plate(found: Characteristics) -> Plate:
     """Against the drive where that was varied; else every cycle, against what did vary."""
     series: dict[str, Sequence[Loop]] = {
-        joined(alike[0].group, motion_text(alike[0])): alike
-        for levels in by_group(found.levels)
-        for alike in group_by_motion(levels)
-        if alike[-1].drive > alike[0].drive
+        joined(row[0].group, motion_text(row[0])): row for row in found.matrix if row[1:]
     }
     line: Line
     if found.dynamic_ranges and series:
         across, label, line, marker = "drive", f"drive ({found.drive_unit})", "-", "o"
     else:
         named = zip(record_names(found.records), found.cycles, strict=True)
-        series = {name: evenly([c for c in each if c.steady] or each, 1500) for name, each in named}
+        series = {
+            name: evenly([c for c in each if c.periodic] or each, 1500) for name, each in named
+        }
         (across, label), line, marker = _what_varied(found), "", "."
     shown = evenly(list(series), len(CYCLE))
     keys = [Key(name, colour, line, marker) for name, colour in zip(shown, CYCLE, strict=False)]
@@ -229,9 +210,9 @@ def measures_plate(found: Characteristics) -> Plate:
             axes.plot(*points, color=key.colour, linestyle=line, marker=marker, markersize=4)
         axes.update_datalim([(0, 0)], updatex=False)
         axes.autoscale_view()
-        axes.set(xlabel=label, ylabel=_MEASURES[measure])
+        axes.set(xlabel=label, ylabel=MEASURES[measure])
 
-    return Plate([partial(draw, measure) for measure in _MEASURES], keys if keys[1:] else ())
+    return Plate([partial(draw, measure) for measure in MEASURES], keys if keys[1:] else ())
 
 
 def _what_varied(found: Characteristics) -> tuple[str, str]:

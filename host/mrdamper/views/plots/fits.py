@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from mrdamper.analysis.fitting.result import Fit
 from mrdamper.records.faults import Fault, mask_of, spans_of
 from mrdamper.records.record import Record
+from mrdamper.tables import number_text
 from mrdamper.views.plots.colours import CYCLE, MEASURED
 from mrdamper.views.plots.excerpts import evenly, most_active
 from mrdamper.views.plots.panels import AXIS_LABELS, MEASURED_KEY, Key, Plate, figure_of, set_title
@@ -36,7 +37,7 @@ def fit_figure(found: Fit) -> Figure:
             record, _last_sound_quarter(record, block.span, found.record_faults[at]), 5
         )
         drive = "" if block.drive is None else f"mean drive {block.drive:.3g} {record.drive_unit}"
-        verdict = f"error {block.error_percent:.3g}%, {block.verdict}"
+        verdict = f"misfit {number_text(block.misfit_percent)}%, {block.verdict}"
         for across, title in zip(
             AXIS_LABELS, (PurePath(block.origin).name, drive, verdict), strict=True
         ):

@@ -70,7 +70,7 @@ def figure_of(*plates: Plate, title: str = "") -> Figure:
     parts = figure.subfigures(len(plates), 1, height_ratios=heights, squeeze=False).flat
     for part, plate, count in zip(parts, plates, rows, strict=True):
         for place, panel in enumerate(plate.panels, 1):
-            draw(panel, part.add_subplot(count, min(plate.columns, len(plate.panels)), place))
+            _draw(panel, part.add_subplot(count, min(plate.columns, len(plate.panels)), place))
         if keys := plate.legend:
             part.legend(
                 [Line2D([], [], color=k.colour, linestyle=k.line, marker=k.marker) for k in keys],
@@ -82,7 +82,7 @@ def figure_of(*plates: Plate, title: str = "") -> Figure:
     return figure
 
 
-def draw(panel: Panel, axes: Axes) -> None:
+def _draw(panel: Panel, axes: Axes) -> None:
     axes.grid(alpha=0.3)
     axes.set_axisbelow(True)
     axes.spines[["top", "right"]].set_visible(False)

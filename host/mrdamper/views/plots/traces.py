@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import FixedFormatter, FixedLocator
 
 from mrdamper.arrays import Floats
 from mrdamper.records.record import Record
@@ -63,7 +64,7 @@ def draw_bars(bars: Sequence[Bar], label: str, longest: float, axes: Axes) -> No
     drawn = axes.barh(range(len(bars)), lengths, color=colours)
     texts = ["diverged" if value is None else number_text(value) for value in values]
     axes.bar_label(drawn, texts, padding=2, fontsize="small")
-    axes.set_yticks(range(len(bars)), [legend_text(title[:20]) for title in titles], size="small")
+    axes.yaxis.set_major_locator(FixedLocator(range(len(bars))))
+    axes.yaxis.set_major_formatter(FixedFormatter([legend_text(title[:20]) for title in titles]))
     axes.set(xlabel=label, xlim=(0, 1.4 * lengths.max() or 1), ylim=(len(bars) - 0.4, -0.6))
     axes.locator_params("x", nbins=3)
-    axes.grid(False, axis="y")

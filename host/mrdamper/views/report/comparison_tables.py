@@ -8,7 +8,7 @@ from mrdamper.tables import Table, by_heading
 def methods_table(found: Comparison) -> Table:
     remarks = {"": [_remark(method, found) for method in found.methods]}
     table = Table.of(
-        "Every method on the same records", by_heading(MethodScore, found.methods) | remarks, 3
+        "Every method on the same data", by_heading(MethodScore, found.methods) | remarks, 3
     )
     persistence = [("persistence", found.persistence_rmse_n, None, None, "")]
     return table._replace(rows=[*persistence * bool(found.identifications), *table.rows])
@@ -21,8 +21,8 @@ def records_table(found: Comparison) -> Table:
         (name, *(error_cell(method.record_errors_percent[at]) for method in methods))
         for at, name in enumerate(record_names(found.records))
     ]
-    columns = ["record", *(f"{method.title} (%)" for method in methods)]
-    return Table("Held-out free run, record by record", columns, rows if rows[1:] else [], 3)
+    columns = ["run", *(f"{method.title} (%)" for method in methods)]
+    return Table("Held-out error of each run", columns, rows if rows[1:] else [], 3)
 
 
 def _remark(method: MethodScore, found: Comparison) -> str:

@@ -15,7 +15,12 @@ def _named_levels(found: Characteristics) -> tuple[list[str], list[Level]]:
     files = record_names(found.records)
     levels = [level for curve in found.curves for level in curve.levels]
     names = [
-        joined(x.group, drive_text(x.drive, found.drive_unit)) or files[x.record] for x in levels
+        joined(
+            joined(x.group, drive_text(x.drive, found.drive_unit)) or files[x.record],
+            "on a ramp" * x.ramping,
+            "clipped" * x.clipped,
+        )
+        for x in levels
     ]
     return names, levels
 
@@ -25,15 +30,13 @@ def dyno_table(found: Characteristics) -> Table:
     removed = any(gas.removed_n for gas in found.gas_forces)
     columns = {
         "level": names,
-        **by_heading(Level, levels, "frequency_hz"),
-        "speed (mm/s)": [
-            (x.rebound_velocity_mm_s - x.compression_velocity_mm_s) / 2 for x in levels
-        ],
+        **by_heading(Level, levels, "frequency_hz", "peak_velocity_mm_s"),
         "rebound (N)": [level.net_force_n("rebound") for level in levels],
         "compr. (N)": [level.net_force_n("compression") for level in levels],
-        **by_heading(Level, levels, "rebound_sd_n", "compression_sd_n", "temperature_c"),
     }
-    title = f"Force at peak speed, {'less the gas force' if removed else 'as measured'}"
+    if not found.model:
+        columns |= by_heading(Level, levels, "rebound_sd_n", "compression_sd_n", "temperature_c")
+    title = f"Force at peak speed, {'less' if removed else 'with'} the gas force"
     return Table.of(title, columns)
 
 
@@ -45,10 +48,13 @@ def gas_table(found: Characteristics) -> Table:
 
 def levels_table(found: Characteristics) -> Table:
     names, levels = _named_levels(found)
-    motion = by_heading(Level, levels, "frequency_hz", "amplitude_mm", "peak_velocity_mm_s")
+    motion = by_heading(Level, levels, "frequency_hz", "amplitude_mm")
     force = "peak_force_n", "force_offset_n", "energy_j", "damping_n_s_mm", "stiffness_n_mm"
-    first: dict[str, list[Any]] = {"level": names, "cycles": [len(x.cycles) for x in levels]}
-    return Table.of("Steady cycles: medians", first | motion | by_heading(Level, levels, *force))
+    first: dict[str, list[Any]] = {"level": names}
+    if not found.model:
+        first["cycles"] = [len(level.cycles) for level in levels]
+    title = "Settled cycles" if found.model else "Steady cycles: medians"
+    return Table.of(title, first | motion | by_heading(Level, levels, *force))
 
 
 def ranges_table(found: Characteristics) -> Table:

@@ -1,29 +1,37 @@
 """What a reader should conclude from a test, in a few plain sentences."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from mrdamper.analysis.campaign.campaign import has_two_drives
 from mrdamper.analysis.comparison.result import REGRESSORS, Comparison, MethodScore
 from mrdamper.analysis.cycles.characteristics import Characteristics
 from mrdamper.analysis.cycles.coverage import NextTest
-from mrdamper.analysis.cycles.levels import motion_text, same_motion
+from mrdamper.analysis.cycles.levels import WAYS
 from mrdamper.analysis.cycles.measures import Loop
-from mrdamper.analysis.cycles.response import Response
+from mrdamper.analysis.cycles.motions import motion_text, same_motion
 from mrdamper.records.drive_levels import are_distinct, drive_scale
 from mrdamper.records.labels import (
     METHOD_TITLES,
-    counted,
     drive_text,
+    joined,
     listed,
     range_text,
     record_names,
 )
-from mrdamper.records.record import Record
 from mrdamper.tables import number_text
+from mrdamper.views.report.for_readers import without_advice
+from mrdamper.warning import coded
+from mrdamper.warning_codes import CAUSES
+
+if TYPE_CHECKING:
+    from mrdamper.views.report.result import Report
 
 _MOST_WARNINGS_QUOTED = 2
+_CLIPPED = " A sensor clipped, so the true value is larger."
 # Nearer than this, in octaves, a new test would add little.
 _SMALLEST_GAP = 0.5
 #: The share of held-out samples in a 90% band, beyond which the band is too narrow or too wide.
@@ -39,88 +47,103 @@ class Finding:
     caution: bool = False
 
 
-def conclude(
-    records: Sequence[Record],
-    measured: Characteristics,
-    compared: Comparison | None,
-    gap: NextTest | None,
-) -> list[Finding]:
+def conclude(report: "Report", tested: Sequence[Loop]) -> list[Finding]:
     """Warnings about the data come first, since they qualify all the rest."""
-    findings = [_about_data(records), *_about_force(measured), _about_response(measured)]
+    measured, compared = report.characteristics, report.comparison
+    findings = [_about_data(report), *_about_fading(measured), *_about_force(report.shown)]
+    findings.append(_about_response(report.timed))
     if compared is None:
         findings.append(Finding("Model", "None could be learnt: see the warnings.", True))
     else:
-        findings += [*about_methods(compared), *_about_repetition(measured, compared)]
-    return [*findings, *_about_next_test(gap, measured, compared)]
+        findings += [*about_methods(compared, tested), *_about_repetition(tested)]
+    return [*findings, *_about_next_test(report.next_test, measured, compared)]
 
 
-def about_methods(compared: Comparison) -> list[Finding]:
+def about_methods(compared: Comparison, tested: Sequence[Loop] = ()) -> list[Finding]:
+    """`tested` are the motions that the model was fitted to."""
     validated = (
         [Finding("Validation", compared.validation.summary())] if compared.validation else []
     )
     others = *_about_posterior(compared), *_about_tracking(compared)
-    return [*_about_model(compared), *validated, *others]
+    return [*_about_model(compared, tested), *validated, *others]
 
 
-def _about_data(records: Sequence[Record]) -> Finding:
-    warnings = list(dict.fromkeys(warning for record in records for warning in record.warnings))
-    if not warnings:
-        seconds = number_text(sum(len(record) / record.rate_hz for record in records))
-        return Finding("Data", f"The checks find nothing wrong in {seconds} s of data.")
-    text = " ".join(warnings[:_MOST_WARNINGS_QUOTED])
-    if unquoted := len(warnings[_MOST_WARNINGS_QUOTED:]):
-        text += f" See {counted(unquoted, 'more warning')} below."
-    return Finding("Data", text, caution=True)
+def signed_text(force_n: float) -> str:
+    return f"{'−' if force_n < 0 else '+'}{number_text(abs(force_n))}"
+
+
+def _about_data(report: "Report") -> Finding:
+    of_records = {text for record in report.characteristics.records for text in record.warnings}
+    faults = [
+        without_advice(text)
+        for text in report.warnings
+        if text in of_records or coded(text).code in CAUSES["Sensors and records"]
+    ]
+    if faults:
+        more = " More faults are among the warnings." * (len(faults) > _MOST_WARNINGS_QUOTED)
+        return Finding("Data", " ".join(faults[:_MOST_WARNINGS_QUOTED]) + more, caution=True)
+    if report.warnings:
+        return Finding("Data", "No sensor shows a fault, but the warnings limit the results.")
+    return Finding("Data", "The checks find nothing wrong.")
+
+
+def _about_fading(found: Characteristics) -> Iterator[Finding]:
+    if fade := found.main_fade:
+        text = f"In {found.records[fade.first.record].origin} {fade.in_words(found.drive_unit)}"
+        yield Finding("Fading" if fade.strength < 1 else "Drift", text, caution=True)
+
+
+def _source(found: Characteristics) -> str:
+    return " This is from the model." if found.model else ""
 
 
 def _about_force(found: Characteristics) -> Iterator[Finding]:
     if not (cycles := found.all_cycles):
-        yield Finding("Force", "There is no whole cycle to measure.", caution=True)
+        yield Finding("Force", "There is no sound, whole cycle to measure.", caution=True)
         return
-    loop: Loop = max(found.levels or cycles, key=lambda loop: loop.peak_force_n)
-    drive = drive_text(loop.drive, found.drive_unit) if found.levels else ""
-    yield Finding(
-        "Force",
-        f"The strongest {'steady cycles reach' if found.levels else 'cycle reaches'} "
-        f"{number_text(loop.peak_force_n)} N (half the range), with {number_text(loop.energy_j)} J "
-        f"dissipated in a cycle, at {drive and drive + ', '}{motion_text(loop)}.",
-    )
-    yield from _about_range(found)
-
-
-def _about_range(found: Characteristics) -> Iterator[Finding]:
-    if found.dynamic_ranges:
-        span = max(found.dynamic_ranges, key=lambda span: span.force_ratio)
-        least = min(each.force_ratio for each in found.dynamic_ranges)
+    if level := found.strongest:
+        rebound, compression = (signed_text(level.net_force_n(way)) for way in WAYS)
         text = (
-            f"From {found.change_text(span.low_drive, span.high_drive)} the peak force goes from "
-            f"{number_text(span.low_force_n)} N to {number_text(span.high_force_n)} N, a ratio of "
-            f"{span.force_ratio:.2g}, at {motion_text(span)}."
+            f"At {joined(drive_text(level.drive, found.drive_unit), motion_text(level))}, the "
+            f"force at peak speed is {rebound} N in rebound and {compression} N in compression."
         )
-        others = f" At other motions it is as low as {least:.2g}." * (least < span.force_ratio)
-        yield Finding("Dynamic range", text + others)
-    elif step := _largest_step(found.responses, rising=True):
-        change = found.change_text(step.from_drive, step.to_drive)
-        text = f"The step from {change} multiplies the force by {step.force_ratio:.2g}."
-        yield Finding("Dynamic range", text)
     else:
-        yield Finding("Dynamic range", "Not measured: it needs one motion at two known drives.")
+        top = max(cycles, key=lambda cycle: cycle.peak_force_n)
+        text = f"No level was held. The strongest cycle is at {motion_text(top)}."
+    loop = level or top
+    text += (
+        f" The peak force, which is half the range, is {number_text(loop.peak_force_n)} N, and a "
+        f"cycle dissipates {number_text(loop.energy_j)} J."
+    )
+    yield Finding("Force", text + _source(found) + _CLIPPED * loop.clipped)
+    yield _about_range(found)
 
 
-def _largest_step(responses: Sequence[Response], rising: bool) -> Response | None:
-    steps = [step for step in responses if (step.to_drive > step.from_drive) == rising]
-    return max(steps, key=lambda step: abs(math.log(step.force_ratio)), default=None)
+def _about_range(found: Characteristics) -> Finding:
+    if not found.dynamic_ranges:
+        return Finding("Dynamic range", "Not measured: it needs one motion at two held drives.")
+    span = max(found.dynamic_ranges, key=lambda span: span.force_ratio)
+    ratio = number_text(span.force_ratio, 2)
+    least = number_text(min(each.force_ratio for each in found.dynamic_ranges), 2)
+    text = (
+        f"From {found.change_text(span.low_drive, span.high_drive)} the peak force goes from "
+        f"{number_text(span.low_force_n)} N to {number_text(span.high_force_n)} N, a ratio of "
+        f"{ratio}, at {motion_text(span)}."
+    )
+    text += f" At other motions it is as low as {least}." * (least != ratio)
+    return Finding("Dynamic range", text + _source(found) + _CLIPPED * span.clipped)
 
 
 def _about_response(found: Characteristics) -> Finding:
-    steps = filter(None, (_largest_step(found.responses, rising) for rising in (True, False)))
     times = [
         f"{number_text(s.time_to_63_ms, 2)} ms from {found.change_text(s.from_drive, s.to_drive)}"
-        for s in steps
+        for s in found.largest_steps
     ]
     if not times:
-        return Finding("Response time", "Not measured: it needs a step of the drive during motion.")
-    return Finding("Response time", f"The force makes 63% of its change in {listed(times)}.")
+        text = "Not measured: it needs large steps of the drive, a cycle of motion or more apart."
+        return Finding("Response time", text)
+    text = f"The force makes 63% of its change in {listed(times)}."
+    return Finding("Response time", text + _source(found))
 
 
 def _about_tracking(found: Comparison) -> Iterator[Finding]:
@@ -149,7 +172,7 @@ def _percent(method: MethodScore) -> str:
     return f"{number_text(method.holdout_error_percent or 0.0)}%"
 
 
-def _about_model(found: Comparison) -> Iterator[Finding]:
+def _about_model(found: Comparison, tested: Sequence[Loop]) -> Iterator[Finding]:
     fits = {method.name: method for method in found.methods if method.kind == "fit"}
     if found.recommended is None:
         text = "No fitted model can be trusted: see the warnings."
@@ -162,47 +185,48 @@ def _about_model(found: Comparison) -> Iterator[Finding]:
         text += _percent(chosen)
         if (usual := fits.get("bouc-wen", chosen)) is not chosen:
             text += f", where Bouc-Wen misses by {_percent(usual)}"
-        text += f".{_worst_record(chosen, found)}{_valid_range(found)}"
+        text += f".{_worst_record(chosen, found)}{_valid_range(found, tested)}"
         if untrusted := bool(found.final and not found.final.trusted):
             text += " Fitted to all the data it cannot be trusted: see the warnings."
         yield Finding("Model", text, untrusted)
     for method in found.methods:
         if method.kind == "saved":
             text = f"{method.name} misses the same data by {_percent(method)}. If it was fitted "
-            yield Finding("Saved model", text + "to these records, that flatters it.")
+            yield Finding("Saved model", text + "to these runs, that flatters it.")
 
 
 def _worst_record(method: MethodScore, found: Comparison) -> str:
     errors = [error or 0.0 for error in method.record_errors_percent]
     error, name = max(zip(errors, record_names(found.records), strict=True))
-    return f" Its worst record is {name}, with {number_text(error)}% on its own held-out part." * (
+    return f" Its worst run is {name}, with {number_text(error)}% on its own held-out part." * (
         len(errors) > 1
     )
 
 
-def _valid_range(found: Comparison) -> str:
+def _valid_range(found: Comparison, tested: Sequence[Loop]) -> str:
     model = (found.final or found.fits[found.recommended or ""]).model
     if (seen := model.fitted_range) is None:
         return ""
+    if not tested:
+        return f" Its range: {seen.in_words(model.drive_unit)}."
     limits = [
-        f"a stroke of {number_text(seen.position_mm[1] - seen.position_mm[0])} mm",
-        f"speeds up to {number_text(max(map(abs, seen.velocity_mm_s)))} mm/s",
+        f"amplitude {range_text([loop.amplitude_mm for loop in tested])} mm",
+        f"frequency {range_text([loop.frequency_hz for loop in tested])} Hz",
+        f"speed up to {number_text(max(loop.peak_velocity_mm_s for loop in tested))} mm/s",
     ]
-    if seen.drive:
-        ends = dict.fromkeys(drive_text(end, model.drive_unit) for end in seen.drive)
-        limits.append(" to ".join(ends))
+    if drives := [abs(loop.drive) for loop in tested if not np.isnan(loop.drive)]:
+        ends = dict.fromkeys(drive_text(end(drives), model.drive_unit) for end in (min, max))
+        limits.append(f"drive {' to '.join(ends)}")
     if seen.temperature_c:
         limits.append(f"{range_text(seen.temperature_c)} °C")
-    return f" It has seen {listed(limits)}."
+    return f" Its range: {', '.join(limits)}."
 
 
-def _about_repetition(measured: Characteristics, compared: Comparison) -> Iterator[Finding]:
-    levels = measured.levels
-    everywhere = len({level.record for level in levels}) == len(measured.records)
-    if everywhere and all(same_motion(level, levels[0]) for level in levels):
+def _about_repetition(tested: Sequence[Loop]) -> Iterator[Finding]:
+    if tested and all(same_motion(loop, tested[0]) for loop in tested):
         yield Finding(
             "Limit",
-            f"The test repeats one motion, {motion_text(levels[0])}, so the held-out part is much "
+            f"The test repeats one motion, {motion_text(tested[0])}, so the held-out part is much "
             "like the part that was learnt. Expect larger errors at other amplitudes and "
             "frequencies.",
             caution=True,

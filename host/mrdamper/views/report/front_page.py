@@ -8,18 +8,21 @@ import numpy as np
 
 from mrdamper.analysis.campaign.campaign import Campaign
 from mrdamper.analysis.comparison.result import Comparison
-from mrdamper.analysis.cycles.characteristics import Characteristics
+from mrdamper.analysis.cycles.characteristics import Characteristics, DynamicRange
 from mrdamper.analysis.cycles.dyno import group_by_drive
-from mrdamper.analysis.cycles.levels import WAYS, Level, by_group, group_by_motion, motion_text
-from mrdamper.records.drive_levels import SAME_LEVEL_SHARE, drive_scale
+from mrdamper.analysis.cycles.levels import WAYS, Level
+from mrdamper.analysis.cycles.motions import motion_text
 from mrdamper.records.labels import counted, drive_text, joined, listed, range_text
 from mrdamper.tables import Table, number_text
 from mrdamper.views.plots.excerpts import evenly
+from mrdamper.views.report.findings import signed_text
 from mrdamper.views.report.record_tables import conditions_table
+from mrdamper.views.report.result import Report
 
 _MOST_MOTIONS = 8
 _MOST_DRIVES = 6
 _MOST_VALIDATION_RUNS = 4
+_FROM_THE_MODEL = "from the model"
 
 
 class KeyFigure(NamedTuple):
@@ -28,33 +31,48 @@ class KeyFigure(NamedTuple):
     remark: str
 
 
-def key_figures(found: Characteristics, compared: Comparison | None) -> Iterator[KeyFigure]:
-    """Those that the test has measured."""
-    if found.levels:
-        level = max(found.levels, key=lambda level: level.peak_force_n)
+def key_figures(report: Report) -> Iterator[KeyFigure]:
+    """Those that the test has measured, or that its model gives."""
+    found, measured, compared = report.shown, report.characteristics, report.comparison
+    source = _FROM_THE_MODEL if found.model else ""
+    if level := found.strongest:
         speed = f"{number_text(level.peak_velocity_mm_s)} mm/s"
-        at = joined(drive_text(level.drive, found.drive_unit), speed)
-        yield KeyFigure("Strongest level (N)", " ".join(_forces([level])), f"at {at}")
-    elif peaks_n := [cycle.peak_force_n for cycle in found.all_cycles]:
-        yield KeyFigure("Strongest cycle", f"±{number_text(max(peaks_n))} N", "half its range")
+        at = joined(drive_text(level.drive, found.drive_unit), speed, source, _clipped([level]))
+        yield KeyFigure("Strongest level (N)", " ".join(_forces(level)), f"at {at}")
+    elif cycles := found.all_cycles:
+        top = max(cycles, key=lambda cycle: cycle.peak_force_n)
+        remark = joined("half its range", "clipped" * top.clipped)
+        yield KeyFigure("Strongest cycle", f"±{number_text(top.peak_force_n)} N", remark)
     if spans := found.dynamic_ranges:
-        change = found.change_text(
-            min(s.low_drive for s in spans), max(s.high_drive for s in spans)
-        )
-        yield KeyFigure("Dynamic range", range_text([s.force_ratio for s in spans], 2), change)
-    if gas := found.gas_forces:
+        ends = min(s.low_drive for s in spans), max(s.high_drive for s in spans)
+        remark = joined(found.change_text(*ends), source, _clipped(spans))
+        yield KeyFigure("Dynamic range", range_text([s.force_ratio for s in spans], 2), remark)
+    if fade := measured.main_fade:
+        label = "Force lost" if fade.strength < 1 else "Force gained"
+        remark = f"in {counted(fade.cycles_run, 'cycle')}"
+        yield KeyFigure(label, f"{abs(fade.strength - 1):.0%}", remark)
+    if level and (gas := found.gas_forces):
         remark = "removed below" if any(each.removed_n for each in gas) else "with the cell's zero"
-        forces_n = [round(each.removed_n or each.force_n) for each in gas]
-        yield KeyFigure("Gas force", f"{range_text(forces_n)} N", remark)
-    if times_ms := [step.time_to_63_ms for step in found.responses]:
-        yield KeyFigure("Response", f"{range_text(times_ms, 2)} ms", "to 63% of a step")
+        decimals = max(2 - math.floor(math.log10(level.peak_force_n or 1)), 0)
+        forces_n = [round(each.removed_n or each.force_n, decimals) + 0.0 for each in gas]
+        doubt = "if friction is alike both ways" * any(each.assumes_symmetry for each in gas)
+        yield KeyFigure("Gas force", f"{range_text(forces_n)} N", joined(remark, doubt, source))
+    if steps := report.timed.largest_steps:
+        remark = joined("to 63% of a step", _FROM_THE_MODEL * bool(report.timed.model))
+        yield KeyFigure("Response", f"{range_text([s.time_to_63_ms for s in steps], 2)} ms", remark)
     if warmth := [x.temperature_c for x in found.levels if not math.isnan(x.temperature_c)]:
         yield KeyFigure("Temperature", f"{range_text(np.round(warmth))} °C", "over the levels")
+    doubt = "" if report.is_trusted else "not trusted"
     if compared and compared.validation and compared.validation.scored:
-        errors = [run.error_percent for run in compared.validation.scored]
-        yield KeyFigure("Model error", f"{range_text(errors)}%", "on the validation runs")
-    elif compared and compared.chosen:
-        yield KeyFigure("Model error", f"{number_text(compared.chosen.rank)}%", "on held-out data")
+        errors = range_text([run.error_percent for run in compared.validation.scored])
+        yield KeyFigure("Model error", f"{errors}%", joined("on the validation runs", doubt))
+    elif compared and compared.chosen and math.isfinite(compared.chosen.rank):
+        error = number_text(compared.chosen.rank)
+        yield KeyFigure("Model error", f"{error}%", joined("on held-out data", doubt))
+
+
+def _clipped(loops: Sequence[Level | DynamicRange]) -> str:
+    return "clipped, so too low" if any(loop.clipped for loop in loops) else ""
 
 
 def extent_text(campaign: Campaign) -> str:
@@ -65,38 +83,32 @@ def extent_text(campaign: Campaign) -> str:
 
 
 def matrix_table(found: Characteristics) -> tuple[Table, str]:
-    """The table, and what it leaves out. With no steady level, it lists the records."""
+    """The table, and what it leaves out. With no level, it lists the runs."""
     if not found.levels:
         table = conditions_table(found.records, {})
-        shown = table._replace(title="No cycle repeats", rows=evenly(table.rows, _MOST_MOTIONS))
-        return shown, _left_out(len(table.rows) - len(shown.rows), "record")
-    drives = group_by_drive(found.levels, 2 * SAME_LEVEL_SHARE * drive_scale(*found.records))
+        shown = table._replace(title="No level was held", rows=evenly(table.rows, _MOST_MOTIONS))
+        return shown, _left_out(len(table.rows) - len(shown.rows), "run")
+    cells = [level for row in found.matrix for level in row]
+    drives = group_by_drive(cells, found.same_drive)
     columns = evenly(drives, _MOST_DRIVES)
     column_of = {id(level): at for at, alike in enumerate(columns) for level in alike}
-    motions = [
-        alike
-        for levels in by_group(found.levels)
-        for alike in sorted(group_by_motion(levels), key=lambda alike: alike[0].peak_velocity_mm_s)
-    ]
-    rows = [
-        (
-            joined(alike[0].group, motion_text(alike[0]).replace(" and", ",")),
-            float(np.median([level.peak_velocity_mm_s for level in alike])),
-            *(
-                "\n".join(_forces([x for x in alike if column_of.get(id(x)) == at])) or None
-                for at in range(len(columns))
-            ),
-        )
-        for alike in evenly(motions, _MOST_MOTIONS)
-    ]
+    rows = []
+    for row in evenly(found.matrix, _MOST_MOTIONS):
+        forces = {column_of.get(id(x)): "\n".join(_forces(x)) + "*" * x.clipped for x in row}
+        name = joined(row[0].group, motion_text(row[0]).replace(" and", ","))
+        rows.append((name, row[0].peak_velocity_mm_s, *map(forces.get, range(len(columns)))))
     headings = [drive_text(x[len(x) // 2].drive, found.drive_unit) or "force" for x in columns]
     removed = ", less the gas force" if any(gas.removed_n for gas in found.gas_forces) else ""
-    title = f"Force in N at peak speed, in rebound (+) and compression (−){removed}"
+    whose = "The model's force" if found.model else "Force"
+    title = f"{whose} in N at peak speed, in rebound (+) and compression (−){removed}"
     irregular = len(found.records) - len({level.record for level in found.levels})
     remark = (
-        _left_out(len(motions) - len(rows), "motion")
+        "The drive was ramped, so a level spans up to a tenth of it. "
+        * any(x.ramping for x in cells)
+        + "* A sensor clipped, so the true value is larger. " * any(x.clipped for x in cells)
+        + _left_out(len(found.matrix) - len(rows), "motion")
         + _left_out(len(drives) - len(columns), "drive")
-        + (f"No cycle repeats in {counted(irregular, 'other run')}." if irregular else "")
+        + (f"No level was held in {counted(irregular, 'other run')}." if irregular else "")
     )
     return Table(title, ["motion", "speed (mm/s)", *headings], rows, digits=3), remark
 
@@ -105,10 +117,9 @@ def _left_out(count: int, noun: str) -> str:
     return f"The detail has {counted(count, 'more ' + noun)}. " if count else ""
 
 
-def _forces(levels: Sequence[Level]) -> list[str]:
-    """In rebound and in compression. Of levels that repeat a test, the median."""
-    forces_n = [np.median([x.net_force_n(way) for x in levels]) for way in WAYS if levels]
-    return [f"{'−' if n < 0 else '+'}{number_text(abs(n))}" for n in forces_n]
+def _forces(level: Level) -> list[str]:
+    """In rebound and in compression."""
+    return [signed_text(level.net_force_n(way)) for way in WAYS]
 
 
 def errors_table(found: Comparison) -> Table:

@@ -52,7 +52,7 @@ def residuals_verdict(found: Identification) -> str:
 
 def residuals_table(names: Sequence[str], runs: Sequence[Identification]) -> Table:
     columns: dict[str, Sequence[object]] = {
-        "record": names,
+        "run": names,
         "directions excited": [f"{run.excited_directions} of {len(run.terms)}" for run in runs],
         "RMSE (N)": [run.methods["bls"].one_step_rmse_n for run in runs],
         "persistence (N)": [run.persistence_rmse_n for run in runs],

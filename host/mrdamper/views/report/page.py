@@ -3,10 +3,10 @@
 import datetime
 import importlib.metadata
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,23 +15,23 @@ import jinja2
 
 from mrdamper.analysis.campaign.campaign import Campaign, read_campaign
 from mrdamper.analysis.comparison.compare import NothingLearntError, compare
+from mrdamper.analysis.comparison.result import Comparison
 from mrdamper.analysis.cycles.characteristics import Characteristics, Removal
-from mrdamper.analysis.cycles.coverage import NextTest, largest_gap
+from mrdamper.analysis.cycles.coverage import largest_gap
+from mrdamper.analysis.cycles.modelled import modelled_test, planned_test, tested_loops
 from mrdamper.estimators.settings import Arithmetic, EstimatorSettings
 from mrdamper.file_kinds import FIGURE, REPORT
-from mrdamper.files import all_or_none, check_output, make_folder, replacing, without_folders
+from mrdamper.files import all_or_none, check_output, make_folder, replacing
 from mrdamper.io.read import RecordsLike
 from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.handing_on import to_hand_on
 from mrdamper.progress import Progress, no_progress
-from mrdamper.records.drive_levels import are_distinct, drive_scale
-from mrdamper.records.labels import counted, record_names
-from mrdamper.records.record import Record
 from mrdamper.tables import Table
 from mrdamper.views.plots.panels import figure_of
 from mrdamper.views.plots.style import save_figure
 from mrdamper.views.report import front_page, images
 from mrdamper.views.report.findings import conclude
+from mrdamper.views.report.for_readers import few_of_each_kind, with_bare_names
 from mrdamper.views.report.result import Report
 from mrdamper.views.report.sections import PICTURE_NAMES, Picture, front_picture, sections
 from mrdamper.warning import CodedWarning, coded
@@ -40,7 +40,9 @@ if TYPE_CHECKING:
     from mrdamper.analysis.bayes.adaptive import AdaptiveSampler
 
 _BEFORE_UNIT = re.compile(r"(?<=\d) (?=(?:N|J|V|A|Hz|mm|ms|s|°C)\b)")
-_MOST_WARNINGS_OF_A_KIND = 5
+_PHONE_CHARACTERS, _NAME_CHARACTERS = 52, 9
+#: These say why there is no level or step to measure, and so why the model's are shown.
+_ANSWERED_BY_THE_MODEL = ("short-holds", "untimed-steps", "many-steps")
 
 
 @all_or_none()
@@ -76,14 +78,13 @@ def write_report(
     show, settings = progress or no_progress, settings or EstimatorSettings()
     check_output(Path(path), REPORT, overwrite)
     folder = None if figures is None else _figures_folder(Path(figures), overwrite)
-    campaign = _for_readers(read_campaign(records))
+    campaign = with_bare_names(read_campaign(records))
     campaign.check_roles()
     # A validation run is seldom a dyno's sine, so it has curves only as the other of an overlay.
     overlaid = overlay or len({run.damper for run in campaign.runs}) > 1
     charted = campaign if overlaid else campaign.only(campaign.places("fit"))
-    measured = charted.characterise(
-        overlay, remove_gas=remove_gas, executor=executor, progress=show
-    )
+    measure = partial(charted.characterise, overlay, remove_gas=remove_gas, executor=executor)
+    measured = measure(progress=show)
     try:
         compared = compare(
             campaign,
@@ -108,14 +109,12 @@ def write_report(
             raise
         compared = None
         warnings = (CodedWarning("nothing-learnt", "No method could be tried. ", error),)
-    gap = _largest_gap(measured, charted.places("fit"))
-    report = Report(
-        conclusions=tuple(conclude(campaign.records, measured, compared, gap)),
-        warnings=tuple(dict.fromkeys([*measured.warnings, *warnings])),
-        characteristics=measured,
-        comparison=compared,
-        next_test=gap,
-    )
+    fitted = charted.places("fit")
+    if compared and compared.final and any(f.channel == "drive" for f in compared.final.faults):
+        # Only a model shows that a drive's reading was false.
+        known = dict(zip(fitted, compared.final.record_faults, strict=True))
+        measured = measure(faults=[known.get(at) for at in range(len(charted.runs))])
+    report = _report(measured, fitted, compared, warnings, bool(overlaid), remove_gas)
     heading = {"title": title or campaign.title or "Damper test report", "note": note}
     page = _render(report, campaign, settings.regressor, heading, folder, overwrite, show)
     with replacing(Path(path), REPORT, overwrite) as scratch:
@@ -123,56 +122,38 @@ def write_report(
     return report
 
 
+def _report(
+    measured: Characteristics,
+    fitted: Sequence[int],
+    compared: Comparison | None,
+    of_methods: Sequence[str],
+    is_overlaid: bool,
+    remove_gas: Removal | None,
+) -> Report:
+    """`fitted` are the places of the runs to fit, among those that were measured."""
+    shown, final = planned_test(measured), compared and compared.trusted_fit
+    warnings = list(dict.fromkeys([*measured.warnings, *of_methods]))
+    if not shown and final and any(measured.cycles) and not is_overlaid:
+        shown = modelled_test(final.model, measured, remove_gas)
+        warnings = [text for text in warnings if coded(text).code not in _ANSWERED_BY_THE_MODEL]
+    shown = shown or measured
+    tested = tested_loops(shown, measured, fitted)
+    report = Report(
+        conclusions=(),
+        warnings=tuple(warnings),
+        characteristics=measured,
+        shown=shown,
+        comparison=compared,
+        next_test=largest_gap(tested),
+    )
+    return replace(report, conclusions=tuple(conclude(report, tested)))
+
+
 def _figures_folder(folder: Path, overwrite: bool) -> Path:
     for path in sorted(make_folder(folder).iterdir()):
         if PICTURE_NAMES.fullmatch(path.stem) and path.suffix in FIGURE.suffixes:
             check_output(path, FIGURE, overwrite)
     return folder
-
-
-def _largest_gap(measured: Characteristics, fitted: Sequence[int]) -> NextTest | None:
-    """Among the levels, and the cycles of the records that have none."""
-    levels = [level for level in measured.levels if level.record in fitted]
-    irregular = sorted(set(fitted) - {level.record for level in levels})
-    return largest_gap([*levels, *(cycle for at in irregular for cycle in measured.cycles[at])])
-
-
-def _for_readers(campaign: Campaign) -> Campaign:
-    """The page goes to other people, to whom the writer's folders mean nothing."""
-    records = tuple(map(_renamed, campaign.records, record_names(campaign.records)))
-    warnings = tuple(coded(it).reworded(without_folders(it)) for it in campaign.warnings)
-    return replace(campaign, records=records, warnings=warnings)
-
-
-def _renamed(record: Record, name: str) -> Record:
-    """A log that was paused to change the drive needs no warning of its gaps."""
-    drive, scale = record.drive, drive_scale(record)
-    paused = drive is not None and all(
-        are_distinct(drive[gap.index - 1], drive[gap.index], scale) for gap in record.gaps
-    )
-    warnings = [text for text in record.warnings if not (paused and coded(text).code == "gaps")]
-
-    def renamed(text: str) -> str:
-        return without_folders(text.replace(record.origin, name))
-
-    return replace(
-        record,
-        origin=name,
-        notes=tuple(map(renamed, record.notes)),
-        warnings=tuple(coded(it).reworded(renamed(it)) for it in warnings),
-    )
-
-
-def _few_of_each_kind(warnings: Iterable[str]) -> Iterator[str]:
-    seen: Counter[str] = Counter()
-    for warning in map(coded, warnings):
-        seen[warning.code] += 1
-        if seen[warning.code] <= _MOST_WARNINGS_OF_A_KIND or warning.code == "other":
-            yield warning
-    for code, count in seen.items():
-        if count > _MOST_WARNINGS_OF_A_KIND and code != "other":
-            more = counted(count - _MOST_WARNINGS_OF_A_KIND, "more warning")
-            yield f"And {more} of the kind {code}."
 
 
 def _render(
@@ -184,9 +165,9 @@ def _render(
     overwrite: bool,
     show: Progress,
 ) -> str:
-    measured, compared = report.characteristics, report.comparison
+    compared = report.comparison
     show("Drawing the figures", None)
-    front, body = front_picture(measured), sections(campaign, measured, compared, regressor)
+    front, body = front_picture(report), sections(campaign, report, regressor)
     pictures = [front, *(p for parts in body.values() for p in parts if isinstance(p, Picture))]
     if folder:
         for done, picture in enumerate(pictures):
@@ -199,7 +180,7 @@ def _render(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals["zip"] = zip
+    environment.globals |= {"zip": zip, "is_wide": _is_wide}
     environment.tests["table"] = lambda part: isinstance(part, Table)
     environment.tests["picture"] = lambda part: isinstance(part, Picture)
     environment.filters["units_kept_close"] = lambda text: _BEFORE_UNIT.sub("\u00a0", text)
@@ -210,13 +191,14 @@ def _render(
         extent=front_page.extent_text(campaign),
         written=datetime.date.today().isoformat(),
         version=importlib.metadata.version("mrdamper"),
-        key_figures=list(front_page.key_figures(measured, compared)),
-        matrix=front_page.matrix_table(measured),
+        key_figures=list(front_page.key_figures(report)),
+        matrix=front_page.matrix_table(report.shown),
+        is_modelled=bool(report.shown.model),
         front_picture=front,
         model=report.model,
         errors=compared and front_page.errors_table(compared),
         conclusions=report.conclusions,
-        warnings=list(_few_of_each_kind(report.warnings)),
+        warnings=list(few_of_each_kind(report.warnings)),
         sections=body,
     )
 
@@ -226,3 +208,9 @@ def _save(picture: Picture, folder: Path, overwrite: bool) -> None:
     for suffix in FIGURE.suffixes:
         save_figure(figure, folder / f"{picture.name}{suffix}", overwrite)
         figure.set_layout_engine("none")  # Laying out is most of the work, and it is done.
+
+
+def _is_wide(columns: Sequence[Sequence[str]]) -> bool:
+    """Whether a phone has no room for the columns side by side, with their words unbroken."""
+    first, *others = (max(map(len, " ".join(each).split()), default=0) for each in columns)
+    return max(first, _NAME_CHARACTERS) + sum(others) + 1.5 * len(others) > _PHONE_CHARACTERS

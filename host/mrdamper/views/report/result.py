@@ -14,13 +14,17 @@ from mrdamper.views.report.findings import Finding
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Report(Displayed):
-    """`comparison` is None if no method could learn from the records."""
+    """`comparison` is None if no method could learn from the records.
 
-    _figure, _index = "characteristics", ("topic",)
+    The first page's curves are those `shown`: the measured ones, or else the model's.
+    """
+
+    _figure, _index = "shown", ("topic",)
 
     conclusions: tuple[Finding, ...]
     warnings: tuple[str, ...]
     characteristics: Characteristics = field(repr=False)
+    shown: Characteristics = field(repr=False)
     comparison: Comparison | None = field(repr=False)
     next_test: NextTest | None = None
 
@@ -30,9 +34,20 @@ class Report(Displayed):
         final = self.comparison.final if self.comparison else None
         return final.model if final else None
 
+    @property
+    def is_trusted(self) -> bool:
+        return bool(self.comparison and self.comparison.trusted_fit)
+
+    @property
+    def timed(self) -> Characteristics:
+        """A measured response is taken before the model's."""
+        return self.characteristics if self.characteristics.responses else self.shown
+
     def _computed(self) -> dict[str, Any]:
         compared = values_of(self.comparison) if self.comparison else {}
-        return {"curves": self.characteristics.curves, **compared}
+        source = "model" if self.shown.model else "measured"
+        curves = {"curves": self.shown.curves, "curves_source": source}
+        return {**curves, "fades": self.characteristics.fades, **compared}
 
     def columns(self) -> dict[str, Any]:
         return by_key(Finding, self.conclusions)

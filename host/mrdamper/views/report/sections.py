@@ -7,24 +7,28 @@ from dataclasses import dataclass
 from mrdamper.analysis.campaign.campaign import Campaign
 from mrdamper.analysis.comparison.result import Comparison
 from mrdamper.analysis.cycles.characteristics import Characteristics
+from mrdamper.analysis.fitting.blocks import FAIR_PERCENT, GOOD_PERCENT
 from mrdamper.analysis.fitting.uncertainty import Estimate
 from mrdamper.records.labels import counted, record_names
 from mrdamper.tables import Table, by_heading
 from mrdamper.views.plots import cycles as cycle_plots
 from mrdamper.views.plots.comparison import free_runs_plate, model_plate, scores_plate
 from mrdamper.views.plots.excerpts import evenly
+from mrdamper.views.plots.fading import fading_plate
 from mrdamper.views.plots.identification import theta_plates
 from mrdamper.views.plots.panels import Plate
 from mrdamper.views.plots.validation import validation_plate
 from mrdamper.views.report import comparison_tables as tables
 from mrdamper.views.report import cycle_tables
+from mrdamper.views.report.for_readers import without_advice
 from mrdamper.views.report.identification_tables import quantities_table, residuals_table
 from mrdamper.views.report.record_tables import conditions_table
+from mrdamper.views.report.result import Report
 
 _MOST_THETA_FIGURES = 6
 #: Every name that a `Picture` may have, so that a folder can be checked before the work.
 PICTURE_NAMES = re.compile(
-    r"loops|motions|excerpts|measures|response|model|validation|scores|free-runs|band|marginals"
+    r"fading|loops|motions|excerpts|measures|response|model|validation|scores|free-runs|band|marginals"
     r"|theta-\d+"
 )
 _MOST_ROWS = 60
@@ -45,24 +49,32 @@ class Picture:
 Part = str | list[str] | Table | Picture
 
 
-def front_picture(found: Characteristics) -> Picture:
+def front_picture(report: Report) -> Picture:
+    if fades := report.characteristics.fades:
+        caption = "Each cycle against time, at a held drive and motion."
+        return Picture("fading", caption, [fading_plate(fades, report.shown.drive_unit)])
+    return _curves(report.shown)
+
+
+def _curves(found: Characteristics) -> Picture:
     if not found.levels:
-        caption = "No cycle repeats, so these are excerpts."
+        caption = "No level was held, so these are excerpts."
         return Picture("loops", caption, [cycle_plots.excerpts_plate(found)])
     caption = (
-        "Force against peak speed, and loops averaged over their steady cycles. Bars and shading "
+        "The force at peak speed, and loops averaged over their steady cycles. Bars and shading "
         "are one standard deviation from cycle to cycle."
     )
+    if found.model:
+        caption = f"Simulated by the model {found.model}: the force at peak speed, and loops."
     return Picture("loops", caption, [cycle_plots.dyno_plate(found)])
 
 
-def sections(
-    campaign: Campaign, measured: Characteristics, compared: Comparison | None, regressor: str
-) -> dict[str, list[Part]]:
+def sections(campaign: Campaign, report: Report, regressor: str) -> dict[str, list[Part]]:
     """Those that have something to show, by their headings."""
+    compared, source = report.comparison, ", from the model" * bool(report.shown.model)
     contents: dict[str, Iterable[Part]] = {
-        "Loops, energy and dynamic range": _loops(measured),
-        "Response time": _responses(measured),
+        f"Loops, energy and dynamic range{source}": _loops(report),
+        "Response time": _responses(report.characteristics),
     }
     if compared:
         contents |= {
@@ -90,12 +102,16 @@ def _shown(parts: Iterable[Part]) -> Iterator[Part]:
             yield part
 
 
-def _loops(found: Characteristics) -> Iterator[Part]:
-    caption = "The mean loops of each motion."
-    yield Picture("motions", caption, [cycle_plots.loops_plate(found)])
-    if found.levels:
-        caption = "Excerpts of the records in which no cycle repeats."
+def _loops(report: Report) -> Iterator[Part]:
+    found, measured = report.shown, report.characteristics
+    if measured.fades:
+        yield _curves(found)
+    yield Picture("motions", "The mean loops of each motion.", [cycle_plots.loops_plate(found)])
+    if found.levels and not found.model:
+        caption = "Excerpts of the runs in which no level was held."
         yield Picture("excerpts", caption, [cycle_plots.excerpts_plate(found)])
+        if others := len(measured.levels) - len(found.levels):
+            yield f"Left out here: {counted(others, 'brief level')} of a ramp or a random drive."
     if any(found.cycles):
         caption = (
             "Peak force is half the force's range. Equivalent damping is that of the dashpot that "
@@ -124,13 +140,15 @@ def _model(compared: Comparison) -> Iterator[Part]:
         yield Picture("model", "The final model, run free.", [model_plate(found)])
         title = f"Parameters of the final {found.model.name}"
         yield Table.of(title, by_heading(Estimate, found.parameters))
-        yield list(found.notes)
+        yield list(map(without_advice, found.notes))
         if found.blocks[1:]:
-            title = (
-                "The final model on each block that it learnt from, against that block's own "
-                "force. The verdict leaves out the load cell's noise and the run-in"
-            )
+            title = "The final model on each block that it learnt from"
             yield found.blocks_table(title, found.blocks)
+            yield [
+                "A block is a part of a run, between two pauses or two levels of the drive. Its "
+                "misfit is the error against its own force, without the load cell's noise and the "
+                f"run-in: good to {GOOD_PERCENT}%, fair to {FAIR_PERCENT}%, and poor beyond."
+            ]
 
 
 def _validation(compared: Comparison) -> Iterator[Part]:
@@ -151,10 +169,10 @@ def _methods(found: Comparison) -> Iterator[Part]:
         f"Every method learns on the first {1 - found.holdout:.0%} of each block, and then runs "
         "free, from motion and drive alone. Its error is the RMSE on the rest, as a share of the "
         "force's standard deviation there. A regressor (paper or physical) learns a θ for each "
-        "block; a fit is one model for all the records."
+        "block; a fit is one model for all the runs."
     )
     yield (
-        "One step ahead is an easier task, scored over the whole record while the estimators "
+        "One step ahead is an easier task, scored over the whole run while the estimators "
         "keep learning. Read it against persistence, which repeats the last force. RLS, LMS and "
         "Projection learn in one pass, whose time they share."
     )
@@ -220,6 +238,9 @@ def _records(campaign: Campaign) -> Iterator[Part]:
     noted = [record for record in campaign.records if record.notes]
     yield [
         f"{record.origin}: "
-        + "; ".join(text.removeprefix(f"{record.origin}: ").rstrip(".") for text in record.notes)
+        + "; ".join(
+            without_advice(text).removeprefix(f"{record.origin}: ").rstrip(".")
+            for text in record.notes
+        )
         for record in evenly(noted, _MOST_NOTED)
     ]
