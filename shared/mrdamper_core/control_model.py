@@ -26,7 +26,7 @@ def observe(control: Words, displacement: int) -> int:
     """Take a reading in counts. Non-zero if the motion has left its range."""
     if control[at.UNTIL_SETTLED] == control[at.SETTLING_SAMPLES]:
         control[at.LAST_DISPLACEMENT] = control[at.ANCHOR] = displacement
-    position = shifted(displacement - control[at.DISPLACEMENT_ZERO], control[at.POSITION_SHIFT])
+    position = _position(control, displacement)
     travel = shifted(displacement - control[at.LAST_DISPLACEMENT], control[at.TRAVEL_SHIFT])
     control[at.LAST_DISPLACEMENT] = displacement
     overflow = outside(position, FINE_LIMIT_BITS) | outside(travel, FINE_LIMIT_BITS)
@@ -35,6 +35,19 @@ def observe(control: Words, displacement: int) -> int:
         overflow = _follow_stroke(control, travel)
     _detect_rest(control, displacement)
     return overflow
+
+
+@inline
+def _position(control: Words, displacement: int) -> int:
+    """From the calibrated zero, or else through a high-pass filter, which needs no zero."""
+    origin = control[at.DISPLACEMENT_ZERO]
+    kept = 0
+    if control[at.POSITION_LEAK]:
+        origin = control[at.LAST_DISPLACEMENT]
+        kept = multiply(control[at.LAW_VECTOR], control[at.POSITION_LEAK])
+        kept = control[at.LAW_VECTOR] - kept
+    moved = shifted(displacement - origin, control[at.POSITION_SHIFT])
+    return kept + moved
 
 
 @inline

@@ -9,7 +9,7 @@ those of the position and of a sample's travel to about 2**20. Q formats are of 
 
 from array import array
 
-#: Version 1 had no least drive, and is this one with those last two words at 0.
+#: Version 1 is this one with all the words from LEAST_SHARE on at 0.
 CONTROL_VERSION = 2
 
 MAX_LAW_STATES = 8
@@ -120,7 +120,12 @@ LAW_MATRIX = LAW_OUTPUT + MAX_LAW_STATES  # Likewise: a row of LAW_COLUMNS for e
 # The least drive, which holds at rest too. With no REST_SAMPLES the damper never leaves rest.
 LEAST_SHARE = LAW_MATRIX + MAX_LAW_STATES * LAW_COLUMNS  # Q14 of the maximum,
 LEAST_LEVEL = LEAST_SHARE + 1  # and the level that it gives.
-CONTROL_WORDS = LEAST_LEVEL + 1
+
+# For a board that controls on its own.
+POSITION_LEAK = LEAST_LEVEL + 1  # Q28: what the position loses in a sample. 0: it is not filtered.
+USES_MODELS_FORCE = POSITION_LEAK + 1  # 1 with no load cell. The force limit is then checked here,
+MODELS_FORCE_LIMIT = USES_MODELS_FORCE + 1  # in Q14.
+CONTROL_WORDS = MODELS_FORCE_LIMIT + 1
 
 
 def new_control_state() -> "array[int]":

@@ -44,8 +44,18 @@ _LARGEST_COUNT = (1 << 23) - 1
 def control_step(control: Words, displacement: int, force: int) -> int:
     """Take counts of 24 bits, and set DUTY. Returns `NO_TRIP`, or why control must end."""
     control[at.DUTY] = control[at.FLAGS] = 0
-    measured = _to_force_unit(control, force)
-    if observe(control, displacement) | outside(measured, _FORCE_LIMIT_BITS):
+    if observe(control, displacement):
+        return messages.CONTROL_OVERFLOW
+    set_level(control)
+    predict_forces(control, at.NOW)
+    predict_forces(control, at.AHEAD)
+    if control[at.USES_MODELS_FORCE]:
+        measured = _models_force(control)
+        if abs(measured) >= control[at.MODELS_FORCE_LIMIT]:
+            return messages.FORCE_LIMIT
+    else:
+        measured = _to_force_unit(control, force)
+    if outside(measured, _FORCE_LIMIT_BITS):
         return messages.CONTROL_OVERFLOW
     control[at.MEASURED] = measured
     demand = 0
@@ -56,9 +66,6 @@ def control_step(control: Words, displacement: int, force: int) -> int:
         demand = filter_law(control)
         if outside(demand, _FORCE_LIMIT_BITS):
             return messages.CONTROL_OVERFLOW
-    set_level(control)
-    predict_forces(control, at.NOW)
-    predict_forces(control, at.AHEAD)
     _add_demand(control, demand)
     _track(control)
     if control[at.STRENGTH] < LEAST_STRENGTH or control[at.STRENGTH] > MOST_STRENGTH:
@@ -70,6 +77,13 @@ def control_step(control: Words, displacement: int, force: int) -> int:
 @inline
 def _to_force_unit(control: Words, counts: int) -> int:
     return shifted(counts - control[at.FORCE_ZERO], control[at.FORCE_SHIFT])
+
+
+@inline
+def _models_force(control: Words) -> int:
+    """In place of a reading. The model then has no error, so nothing is fed back or adapts."""
+    force = multiply(control[at.NOW + at.ACTIVE_FORCE], control[at.LEVEL] << (28 - UNIT_BITS))
+    return force + control[at.NOW + at.PASSIVE_FORCE] + (control[at.OFFSET] >> OFFSET_BITS)
 
 
 @inline

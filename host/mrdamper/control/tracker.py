@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from mrdamper.control.deployed_words import high_pass_stroke, use_models_force
 from mrdamper.control.law import Law
 from mrdamper.control.tracker_fit import fit_to_model
 from mrdamper.control.tracker_kernels import INPUTS, run_controller
@@ -53,7 +54,7 @@ class Tracker:
             noise_mm = _NOISE_SHARE_OF_RANGE * stroke_mm
             motion = usual_motion(_USUAL_SHARE_OF_RANGE * stroke_mm, noise_mm)
             model = fit_to_model(model, max_drive, motion, law.rate_hz, delay_s)
-        self.model = model
+        self.model, self._rate_hz = model, law.rate_hz
         self._mm, self._n = stroke_mm / COUNT_LIMIT, force_n / COUNT_LIMIT
         self._drive_per_duty = model.max_drive / messages.FULL_DUTY
         self.words = control_words(
@@ -72,6 +73,13 @@ class Tracker:
     def scales(self) -> tuple[float, float, float]:
         """The mm and the N in a count, and the drive in a step of the duty."""
         return self._mm, self._n, self._drive_per_duty
+
+    def deployed(self, has_load_cell: bool = True) -> "Tracker":
+        """As `deploy` sets it up: with a high-pass filter on the stroke, and perhaps no force."""
+        high_pass_stroke(self.words, self._rate_hz)
+        if not has_load_cell:
+            use_models_force(self.words)
+        return self
 
     def settled(self) -> "Tracker":
         """As it is after a while at rest."""

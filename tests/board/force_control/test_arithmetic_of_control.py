@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import linalg, signal
 
+from mrdamper.control.deployed_words import high_pass_stroke, use_models_force
 from mrdamper.control.law import Law
 from mrdamper.control.tracker_kernels import run_controller
 from mrdamper.control.tracker_words import Motion, TrackerShape, control_words
@@ -138,7 +139,11 @@ def hostile_words(random):
     power = anywhere(1, 100)
     words = control_words(model, law, front, delay_s=0.002, max_duty=65535, max_power_percent=power)
     words[at.PATIENCE_SAMPLES] = random.random() < 0.3
-    words[at.LEAST_SHARE :] = random.choice([0, at.UNIT // 3, at.UNIT])
+    words[[at.LEAST_SHARE, at.LEAST_LEVEL]] = random.choice([0, at.UNIT // 3, at.UNIT])
+    if random.random() < 0.5:
+        high_pass_stroke(words, 500)
+    if random.random() < 0.3:
+        use_models_force(words)
     words[at.ADAPTATION] *= random.random() < 0.5
     return words
 

@@ -54,6 +54,7 @@ class Trackers:
         self, dampers: Sequence[MountedDamper], expected: Sequence[Expected], board: LawTable
     ) -> None:
         self._expected, self._delay_s = expected, board.delay_s
+        self._has_load_cell = board.load_cell
         self._models: list[TrackerModel | None] = [None] * len(dampers)
         for place, (damper, each) in enumerate(zip(dampers, expected, strict=True)):
             if damper.max_drive and each.peak_stroke_mm:
@@ -63,7 +64,7 @@ class Trackers:
                 )
 
     def following(self, laws: Sequence[Law], is_streamed: bool = False) -> list[Tracker | None]:
-        """Each was armed a while ago, at rest."""
+        """Each was deployed a while ago, at rest."""
         return [
             None
             if model is None
@@ -75,7 +76,9 @@ class Trackers:
                 force_n=_HEADROOM * expected.peak_force_n,
                 delay_s=self._delay_s,
                 is_streamed=is_streamed,
-            ).settled()
+            )
+            .deployed(self._has_load_cell)
+            .settled()
             for model, law, expected in zip(self._models, laws, self._expected, strict=True)
         ]
 

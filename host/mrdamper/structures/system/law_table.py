@@ -63,10 +63,16 @@ class LawTable(TomlTable):
     delay_s: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.002
     stroke_noise_m: Amount = 2e-6
     force_noise_n: Amount = 4.0
+    #: Without one, the tracker and the law use the model's force.
+    load_cell: bool = True
+
+    def __post_init__(self) -> None:
+        if self.tracking == "on-off" and not self.load_cell:
+            raise ValueError('tracking = "on-off" needs a load cell')
 
 
 #: The keys that describe the board and its sensors, whatever the law.
-BOARD_KEYS = ("rate_hz", "delay_s", "stroke_noise_m", "force_noise_n")
+BOARD_KEYS = ("rate_hz", "delay_s", "stroke_noise_m", "force_noise_n", "load_cell")
 
 
 def law_table(structure: Structure) -> LawTable:
