@@ -83,9 +83,9 @@ def split_warnings(record: Record, holdout: float) -> Iterator[CodedWarning]:
     if any(is_still(slice(span.start, at), span) for span, at in splits):
         yield CodedWarning(
             "still-training-part",
-            f"{record.origin}: the damper hardly moves in the part that is learnt from, so the "
-            f"free runs say little. Lower {option('holdout')}, or cut the wait off with "
-            f"{option('from')}.",
+            f"{record.origin}: the damper hardly moves in the part of a block that is learnt from, "
+            f"so its free run says little. Lower {option('holdout')}, or cut the wait off "
+            f"with {option('from')}.",
         )
     if all(is_still(slice(at, span.stop), span) for span, at in splits):
         yield CodedWarning(

@@ -266,3 +266,11 @@ def test_on_a_windows_share_it_is_recorded_with_no_shared_memory_and_opens(path,
     recording = open_recording(path)
     assert (recording.samples, recording.is_damaged) == (1000, False)
     assert open_recording(path.with_name("killed.mrd")).samples >= 750
+
+
+@pytest.mark.parametrize(("began", "starts"), [(10, ()), (300, (300,))])
+def test_a_long_wait_before_a_ramp_is_a_block_of_its_own(path, began, starts):
+    counts = counts_at(np.arange(1000))
+    counts[:, 2] = 60 * np.maximum(np.arange(1000) - began, 0)
+    write(path, [block(0, counts=counts, calibration=WITH_COIL)], [StageBegan(began, "ramp")])
+    assert load_record(path).level_starts == starts

@@ -11,7 +11,7 @@ from mrdamper.records.drive_levels import SAME_LEVEL_SHARE, drive_scale
 from mrdamper.records.record import Record
 
 #: A drive with more levels than this, in no order, is random: any long hold in it is chance.
-MOST_PLANNED_LEVELS = 12
+_MOST_PLANNED_LEVELS = 8
 _BIN_SHARE = 0.004
 _SMALLEST_LEVEL_SHARE = 0.01
 _HELD_SHARE = 0.7
@@ -81,7 +81,7 @@ def _holds_of_block(drive: Floats, scale: float) -> list[Hold]:
     holds = [hold for hold in holds if _is_level(drive[hold.start : hold.stop] - hold.level, scale)]
     ways = np.sign(np.diff([hold.level for hold in holds]))
     turns = np.count_nonzero(np.diff(ways[ways != 0]))
-    is_random = len(levels) > MOST_PLANNED_LEVELS and turns > len(holds) / 3
+    is_random = len(levels) > _MOST_PLANNED_LEVELS and turns > len(holds) / 3
     return holds if sum(map(len, holds)) >= _HELD_SHARE * len(drive) and not is_random else []
 
 

@@ -25,8 +25,9 @@ from mrdamper.warning import CodedWarning, about
 _MOST_BRIDGED = 0.02
 #: In periods: the time to settle that is allowed after a step that could not be timed.
 _UNTIMED_SETTLING = 0.3
-#: A level that one block comes back to so often is one level. There and back again is two.
+#: A level that a record comes back to so often, with no gap, is one. There and back again is two.
 _FEWEST_RETURNS = 3
+_LONG_LEVEL, _ORDERLY_SHARE = 5, 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +59,7 @@ def measure_record(
     apart = {it.cycles[0].start: it.phased for it in short}
     stretches = find_stretches(record, cycles, full_scale, apart)
     levels, fades = _levels_and_fades(record, stretches, full_scale)
-    levels = _marked_if_planned(record, levels, holds)
+    levels = _marked_if_planned(record, levels, holds, len(cycles))
     changed = {c.start for fade in fades for c in fade.cycles[len(fade.first.cycles) :]}
     doubts = [
         *_about_cycles(every),
@@ -80,13 +81,19 @@ def _faulty(record: Record, faults: Sequence[Fault], kind: FaultKind) -> Mask:
     return mask_of([span for fault in alike for span in fault.spans], len(record))
 
 
-def _marked_if_planned(record: Record, levels: list[Level], holds: Sequence[Hold]) -> list[Level]:
-    if record.drive is None:
-        return levels
+def _marked_if_planned(
+    record: Record, levels: list[Level], holds: Sequence[Hold], cycles: int
+) -> list[Level]:
+    """A level is no chance if it lies in a hold, or if long levels make up most of the `cycles`."""
     held = mask_of([(hold.start, hold.stop) for hold in holds], len(record))
-    return [
-        replace(x, planned=bool(held[x.cycles[0].start : x.cycles[0].stop].any())) for x in levels
-    ]
+    lasting = sum(len(x.cycles) for x in levels if x.ramping or len(x.cycles) >= _LONG_LEVEL)
+    least = _LONG_LEVEL if lasting > _ORDERLY_SHARE * cycles else np.inf
+
+    def is_planned(level: Level) -> bool:
+        in_a_hold = held[level.cycles[0].start : level.cycles[0].stop].any()
+        return bool(record.drive is None or in_a_hold or len(level.cycles) >= least)
+
+    return [replace(level, planned=is_planned(level)) for level in levels]
 
 
 def _sound(cycle: Cycle, stuck: Mask, clipped: Mask) -> Cycle | None:
@@ -145,17 +152,17 @@ def _levels_and_fades(
             test.append((level, stretch))
         else:
             tests.append([(level, stretch)])
-    block_stops = [span.stop for span in record.block_spans()]
+    stops = [span.stop for span in record.segment_spans()]
     levels, fades = [], []
     for test in tests:
         if fade := find_fade(Stretch.joined([stretch for _, stretch in test])):
             levels.append(fade.first)
             fades.append(fade)
             continue
-        by_block: dict[int, list[tuple[Level, Stretch]]] = {}
+        unbroken: dict[int, list[tuple[Level, Stretch]]] = {}
         for pair in test:
-            by_block.setdefault(bisect_right(block_stops, pair[0].cycles[0].start), []).append(pair)
-        for returns in by_block.values():
+            unbroken.setdefault(bisect_right(stops, pair[0].cycles[0].start), []).append(pair)
+        for returns in unbroken.values():
             apart, parts = zip(*returns, strict=True)
             levels += apart if len(apart) < _FEWEST_RETURNS else [Stretch.joined(parts).level()]
     return sorted(levels, key=lambda level: level.cycles[0].start), fades

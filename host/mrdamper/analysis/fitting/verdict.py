@@ -176,7 +176,7 @@ def about_losses(
         is_clipped = any(fault.kind == "clipped" for fault in causes)
         if lost > (_MOST_CLIPPED if is_clipped else _MOST_LOST):
             named = ", ".join(dict.fromkeys(fault.name for fault in causes))
-            where = "" if level[0].drive is None else f" at a drive of {level[0].drive:.3f}"
+            where = "" if level[0].drive is None else f" at a drive of {round(level[0].drive, 3):g}"
             yield CodedWarning(
                 "too-much-spoilt",
                 f"{lost:.0%} of the samples{where} are faulty ({named}), and the rest may not show "

@@ -16,10 +16,13 @@ from mrdamper.board.stream.recording import Recording, open_recording
 from mrdamper.board.stream.warnings import StreamWarnings
 from mrdamper.files import printable
 from mrdamper.records.corrections import without_delays
+from mrdamper.records.drive_levels import drive_varies
 from mrdamper.records.record import DriveUnit, Gap, Record
 from mrdamper.warning import coded
 
 _MOST_EDGES_NOTED = 4
+#: As a share of the first stage.
+_LONGEST_WAIT = 0.1
 
 
 def load_record(path: Path | str) -> Record:
@@ -44,13 +47,23 @@ def load_record(path: Path | str) -> Record:
             Gap(int(at) + 1, float(missing[at]) / recording.rate_hz)
             for at in np.flatnonzero(missing)
         ),
-        # What little comes before a sweep's first stage belongs with that stage.
-        level_starts=tuple(sorted({int(at) for at in starts[1:] if 0 < at < len(numbers)})),
+        level_starts=_level_starts(starts.tolist(), len(numbers), drive),
         origin=origin,
         notes=tuple(f"{origin}: {note}" for note in _notes(recording, drive_note)),
         warnings=tuple(coded(warning).about(origin) for warning in warnings),
     )
     return without_delays(record, parts[-1].calibration.force_delay_s)
+
+
+def _level_starts(stages: list[int], samples: int, drive: Floats | None) -> tuple[int, ...]:
+    """The wait before a sweep belongs with its first stage, unless it is long and that one varies.
+
+    A hold-out of such a block would learn mostly from the wait.
+    """
+    first, stop, *_ = *stages, samples, samples
+    is_long = first > _LONGEST_WAIT * (stop - first) > 0
+    is_apart = is_long and drive is not None and drive_varies(drive[first:stop])
+    return tuple(sorted({at for at in stages[0 if is_apart else 1 :] if 0 < at < samples}))
 
 
 def _parts(recording: Recording, stream_warnings: StreamWarnings) -> Iterator[Block]:

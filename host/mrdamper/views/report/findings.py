@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from mrdamper.analysis.campaign.campaign import has_two_drives
 from mrdamper.analysis.comparison.result import REGRESSORS, Comparison, MethodScore
 from mrdamper.analysis.cycles.characteristics import Characteristics
@@ -13,7 +11,7 @@ from mrdamper.analysis.cycles.coverage import NextTest
 from mrdamper.analysis.cycles.levels import WAYS
 from mrdamper.analysis.cycles.measures import Loop
 from mrdamper.analysis.cycles.motions import motion_text, same_motion
-from mrdamper.records.drive_levels import are_distinct, drive_scale
+from mrdamper.records.drive_levels import SAME_LEVEL_SHARE, are_distinct, drive_scale
 from mrdamper.records.labels import (
     METHOD_TITLES,
     drive_text,
@@ -214,9 +212,12 @@ def _valid_range(found: Comparison, tested: Sequence[Loop]) -> str:
         f"frequency {range_text([loop.frequency_hz for loop in tested])} Hz",
         f"speed up to {number_text(max(loop.peak_velocity_mm_s for loop in tested))} mm/s",
     ]
-    if drives := [abs(loop.drive) for loop in tested if not np.isnan(loop.drive)]:
-        ends = dict.fromkeys(drive_text(end(drives), model.drive_unit) for end in (min, max))
-        limits.append(f"drive {' to '.join(ends)}")
+    if seen.drive:
+        # The range's ends have the drive's noise, and a level's drive has not.
+        drives, same = [abs(loop.drive) for loop in tested], 2 * SAME_LEVEL_SHARE * seen.drive[1]
+        ends = [next((it for it in drives if abs(it - end) <= same), end) for end in seen.drive]
+        texts = dict.fromkeys(drive_text(end, model.drive_unit) for end in ends)
+        limits.append(f"drive {' to '.join(texts)}")
     if seen.temperature_c:
         limits.append(f"{range_text(seen.temperature_c)} °C")
     return f" Its range: {', '.join(limits)}."

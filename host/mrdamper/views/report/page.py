@@ -41,8 +41,8 @@ if TYPE_CHECKING:
 
 _BEFORE_UNIT = re.compile(r"(?<=\d) (?=(?:N|J|V|A|Hz|mm|ms|s|°C)\b)")
 _PHONE_CHARACTERS, _NAME_CHARACTERS = 52, 9
-#: These say why there is no level or step to measure, and so why the model's are shown.
-_ANSWERED_BY_THE_MODEL = ("short-holds", "untimed-steps", "many-steps")
+#: The conclusions say which steps were timed.
+_SAID_ELSEWHERE = ("untimed-steps", "many-steps")
 
 
 @all_or_none()
@@ -132,15 +132,16 @@ def _report(
 ) -> Report:
     """`fitted` are the places of the runs to fit, among those that were measured."""
     shown, final = planned_test(measured), compared and compared.trusted_fit
-    warnings = list(dict.fromkeys([*measured.warnings, *of_methods]))
+    warnings = dict.fromkeys([*measured.warnings, *of_methods])
+    unsaid: tuple[str, ...] = _SAID_ELSEWHERE
     if not shown and final and any(measured.cycles) and not is_overlaid:
         shown = modelled_test(final.model, measured, remove_gas)
-        warnings = [text for text in warnings if coded(text).code not in _ANSWERED_BY_THE_MODEL]
+        unsaid += ("short-holds",)
     shown = shown or measured
     tested = tested_loops(shown, measured, fitted)
     report = Report(
         conclusions=(),
-        warnings=tuple(warnings),
+        warnings=tuple(text for text in warnings if coded(text).code not in unsaid),
         characteristics=measured,
         shown=shown,
         comparison=compared,
