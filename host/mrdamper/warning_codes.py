@@ -151,6 +151,7 @@ CAUSES: dict[str, dict[str, str]] = {
         "energy-unbalanced": "The energy of a simulation does not balance.",
         "law-has-no-effect": "No damper depends on its drive.",
         "posterior-untrusted": "A posterior that the bands come from is not trusted.",
+        "rivals-differ": "A model that fits the records as well gives another result.",
         "step-too-long": "The time step that was given is too long.",
         "tracker-tripped": "The force tracker tripped, as it would on the board.",
         "tyre-lifts": "The tyre leaves the road.",

@@ -26,3 +26,13 @@ def test_a_model_of_version_2(way, ratio):
     assert (model.smoothing.noise_mm, model.scatter.strength) == (0.002, 0.05)
     assert model.fitted_range.temperature_c == (20, 70)
     assert [(it.code, it.withdraws_trust) for it in model.warnings] == [("clipped", False)]
+
+
+def test_a_model_of_version_2_with_a_rig_predicts_what_its_release_did():
+    model = mrdamper.load_model(Path(__file__).with_name("model-2-rig.json"))
+    x_mm = 5 * np.sin(4 * np.pi * np.arange(1000) / 500)
+    force_n = model.simulate(mrdamper.Record(rate_hz=500, displacement_mm=x_mm, force_n=0 * x_mm))
+    released_n = [344.67, 168.77, -387.34, -426.44, -439.64, -429.47, -398.76, -338.84, 311.6]
+    assert force_n[550:730:20] == pytest.approx(released_n, abs=0.01)
+    alone = model.without_rig().parameters
+    assert (alone["mass"], alone["delay"], alone["ring_share"]) == (0, 0, 0)

@@ -145,3 +145,10 @@ def test_many_small_dampers_are_controlled_as_a_few_large_ones_are(tmp_path):
         run = simulate_system(building, step_s=1e-3)
         roofs.append(run.cases["controlled"].measures["rms_acceleration_m_s2"][-1])
     assert roofs[0] == pytest.approx(roofs[1], rel=0.01)
+
+
+@pytest.mark.parametrize(("strength", "codes"), [(1.02, []), (0.5, ["rivals-differ"])])
+def test_a_result_that_depends_on_the_choice_of_model_is_not_trusted(strength, codes):
+    run = passive(replace(spencer_1997(), rivals=(spencer_1997().scaled(strength),)))
+    assert [warning.code for warning in run.warnings] == codes
+    assert (verdicts(run)["none"], verdicts(run)["off"]) == (True, not codes)

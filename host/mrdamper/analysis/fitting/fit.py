@@ -3,11 +3,9 @@
 import time
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
-from contextlib import AbstractContextManager
 from dataclasses import replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from mrdamper.analysis.fitting.assessment import assess
 from mrdamper.analysis.fitting.effects import with_supported_effects
@@ -20,7 +18,7 @@ from mrdamper.analysis.fitting.selection import Ranking, ranked
 from mrdamper.analysis.fitting.time_units import check_time_units
 from mrdamper.analysis.fitting.training_set import TrainingSet
 from mrdamper.analysis.fitting.validation_split import ValidationSplit
-from mrdamper.cores import mapped
+from mrdamper.cores import mapped, one_blas_thread
 from mrdamper.errors import InputError
 from mrdamper.io.read import RecordsLike, read_records
 from mrdamper.messages import option
@@ -60,7 +58,7 @@ def fit(
     show = progress or no_progress
     names = [model] if model != "auto" else [start.name] if start else None
     models = models_to_fit(names, [*constraints.fixed, *constraints.bounds])
-    with _one_blas_thread():
+    with one_blas_thread():
         job = _Job(records, models, constraints, holdout, centre, days, executor, show)
         problems = job.with_enough_samples(models)
         ranking = job.ranked(problems) if start is None else job.from_start(problems[0], start)
@@ -90,7 +88,7 @@ def fit_each(
     constraints = Constraints(fixed or {}, bounds or {})
     named = models_to_fit(models)
     found: dict[str, Fit | InputError] = {}
-    with _one_blas_thread():
+    with one_blas_thread():
         show = progress or no_progress
         job = _Job(records, named, constraints, holdout, centre, days, executor, show)
         problems = []
@@ -188,12 +186,6 @@ class _Job:
             seconds = float(shares_s[place]) + time.perf_counter() - started_s
             fits.append(replace(found, fit_seconds=seconds))
         return fits
-
-
-def _one_blas_thread() -> AbstractContextManager[object]:
-    """The matrices are small: BLAS threads would only fight ours, and vary the last bits."""
-    limits: AbstractContextManager[object] = threadpool_limits(1, user_api="blas")
-    return limits
 
 
 def models_to_fit(names: Sequence[str] | None, constrained: Iterable[str] = ()) -> list[Model]:

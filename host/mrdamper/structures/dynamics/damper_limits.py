@@ -83,9 +83,10 @@ def _outside(
         if ends:
             lows, highs = zip(*ends.values(), strict=True)
             here = f"{worded((min(lows), max(highs)), unit)} ({', '.join(ends)})"
-            advice = "So far out, the model cannot be trusted. " * is_far + f"Fit {remedy} too"
-            warning = outside_range(quantity, here, worded(known, unit), advice)
-            yield Finding(CodedWarning(warning.code, warning, withdraws_trust=is_far), tuple(ends))
+            warning = outside_range(
+                quantity, here, worded(known, unit), f"Fit {remedy} too", is_far
+            )
+            yield Finding(warning, tuple(ends))
 
 
 def _is_beyond(drives: Interval, known: Interval) -> bool:

@@ -22,6 +22,7 @@ from mrdamper.structures.laws.design import check_stable, design_laws
 from mrdamper.structures.simulation.case import Case
 from mrdamper.structures.simulation.outcome import SuiteRun, SystemRun
 from mrdamper.structures.simulation.own_law import LawFunction, OwnLaw
+from mrdamper.structures.simulation.rivals import rival_findings
 from mrdamper.structures.simulation.scenario import Scenario
 from mrdamper.structures.simulation.steady import best_steady_share
 from mrdamper.structures.simulation.verdict import NO_EFFECT, judged
@@ -156,7 +157,10 @@ class _Plan:
         if "steady" in cases:
             drive = float(self.drives["steady"][np.argmax(structure.max_drives > 0)])
             cases["steady"] = replace(cases["steady"], steady_drive=drive)
-        cases, found = judged(structure, cases, scenario.step_error, self.is_posterior_trusted)
+        doubts = rival_findings(scenario, self.drives, self.met, cases)
+        cases, found = judged(
+            structure, cases, scenario.step_error, self.is_posterior_trusted, doubts
+        )
         found += own.warnings if own else ()
         found += [NO_EFFECT] if self.laws and "steady" not in cases else []
         return SystemRun(

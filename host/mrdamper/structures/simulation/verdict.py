@@ -1,6 +1,6 @@
 """The reasons, if any, to doubt each case of a simulation."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from mrdamper.messages import option
@@ -24,11 +24,15 @@ NO_EFFECT = CodedWarning(
 
 
 def judged(
-    structure: Structure, cases: Mapping[str, Case], step_error: float, is_posterior_trusted: bool
+    structure: Structure,
+    cases: Mapping[str, Case],
+    step_error: float,
+    is_posterior_trusted: bool,
+    others: Iterable[Finding] = (),
 ) -> tuple[dict[str, Case], list[CodedWarning]]:
     """Each case with its own warnings, and the run's. Beside others, "none" is only a yardstick."""
     bare, damped = {"none": cases["none"]}, {n: it for n, it in cases.items() if n != "none"}
-    found = [*_findings(structure, damped or bare, step_error, is_posterior_trusted)]
+    found = [*_findings(structure, damped or bare, step_error, is_posterior_trusted), *others]
     apart = [*_findings(replace(structure, dampers=()), bare, 0.0, is_posterior_trusted)]
     every = [*found, *apart] if damped else found
     return {

@@ -47,5 +47,6 @@ def resized(model: DamperModel, force_scale: float, stroke_scale: float) -> Damp
         parameters={name: factors[name] * value for name, value in model.parameters.items()},
         standard_errors={},
         fitted_range=fitted,
+        rivals=tuple(resized(rival, force_scale, stroke_scale) for rival in model.rivals),
         origin=f"{model.origin or model.name}, scaled {' and '.join(changed)}",
     )

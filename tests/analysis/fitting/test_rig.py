@@ -1,0 +1,89 @@
+"""What the rig adds is found, named, and kept out of the damper."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import signal
+
+from mrdamper import DamperModel, Record, fit
+from mrdamper.models.damper import FittedRange
+from mrdamper.models.registry import fittable_models
+from mrdamper.models.rig import RIG_PARAMETERS
+from tests.analysis.fitting.dampers import DAMPING, RHO, STIFFNESS, YIELD_N, logged
+
+TRUTH = {"yield_force": YIELD_N, "damping": DAMPING, "stiffness": STIFFNESS, "rho": RHO}
+FINE_HZ, RATE_HZ = 4000, 250
+
+
+def through_a_rig(channel=None, sections=None, delay_s=0.0, mass_kg=0.0):
+    fine = logged(8, FINE_HZ, noise_n=0)
+    inertia_n = mass_kg * np.gradient(fine.velocity_mm_s) * FINE_HZ / 1000
+    logs = {"displacement_mm": fine.displacement_mm, "force_n": fine.force_n + inertia_n}
+    if channel:
+        late = np.roll(logs[channel], round(delay_s * FINE_HZ))
+        logs[channel] = late if sections is None else signal.sosfilt(sections, late)
+    x_mm, force_n = (it[FINE_HZ // 2 : -9 : FINE_HZ // RATE_HZ] for it in logs.values())
+    noise_n = np.random.default_rng(0).normal(0, 3, len(force_n))
+    return Record(rate_hz=RATE_HZ, displacement_mm=x_mm, force_n=force_n + noise_n)
+
+
+def low_pass(order, hz):
+    return signal.butter(order, hz, fs=FINE_HZ, output="sos")
+
+
+def lag_s(order, hz):
+    """Butterworth's, for slow signals."""
+    return 1 / (2 * np.pi * hz * np.sin(np.pi / (2 * order)))
+
+
+@pytest.mark.parametrize(
+    ("rig", "found"),
+    [
+        ({}, {}),
+        ({"channel": "force_n", "delay_s": 0.02}, {"delay": 0.02}),
+        ({"channel": "displacement_mm", "delay_s": 0.011}, {"delay": -0.011}),
+        ({"channel": "displacement_mm", "sections": low_pass(4, 18)}, {"delay": -lag_s(4, 18)}),
+        ({"channel": "force_n", "sections": low_pass(2, 12)}, {"delay": lag_s(2, 12)}),
+        ({"mass_kg": 80}, {"mass": 80}),
+    ],
+    ids=["none", "late force", "late motion", "filtered motion", "filtered force", "mass"],
+)
+def test_auto_finds_the_plain_damper_behind_the_rig(rig, found):
+    fitted = fit(through_a_rig(**rig))
+    assert (fitted.model.name, fitted.trusted) == ("dahl", True)
+    values = fitted.model.parameters
+    assert {name: values[name] for name in TRUTH} == pytest.approx(TRUTH, rel=0.06)
+    assert {name: values[name] for name in found} == pytest.approx(found, rel=0.06)
+    parts = {each.name: each.part for each in fitted.parameters}
+    assert {name for name in parts if parts[name] == "damper"} == set(TRUTH)
+    assert any(values[parameter.name] for parameter in RIG_PARAMETERS) == bool(found)
+
+
+def test_a_model_that_is_too_simple_does_not_blame_the_rig():
+    values = fit(through_a_rig(), "bingham").model.parameters
+    assert not any(values[parameter.name] for parameter in RIG_PARAMETERS)
+
+
+def test_a_rigs_parameter_can_be_fixed_with_no_model_named():
+    assert fit(logged(5), fixed={"mass": 2}).model.parameters["mass"] == 2
+
+
+@pytest.mark.parametrize("name", fittable_models())
+def test_no_damper_that_a_fit_can_find_gives_out_energy(name):
+    """Each parameter is drawn from all that a fit may search, and the motion starts from rest."""
+    random, time_s = np.random.default_rng(0), np.arange(4000) / 2000
+    x_mm = np.sin(np.pi * time_s / 2) ** 2 * (np.sin(19 * time_s) + 0.2 * np.sin(83 * time_s))
+    seen = FittedRange(position_mm=(-1, 1), velocity_mm_s=(-1, 1), force_n=(-1, 1), rate_hz=(1, 1))
+    for _ in range(20):
+        values = {
+            p.name: np.clip(random.uniform(*p.search), *p.limits)
+            for p in (*fittable_models()[name].parameters, *RIG_PARAMETERS)
+            if p.search and p.search[0] < p.search[1] and not p.name.endswith("_slope")
+        }
+        model = DamperModel(name=name, parameters=values, drive_unit="A", fitted_range=seen)
+        motion = Record(rate_hz=2000, displacement_mm=x_mm, force_n=0 * x_mm)
+        drive = np.full(len(x_mm), random.uniform(0, model.parameters["full_drive"]))
+        force_n = model.without_rig().simulate(replace(motion, drive=drive, drive_unit="A"))
+        work = np.cumsum(np.diff(x_mm) * (force_n[1:] + force_n[:-1]) / 2)
+        assert work.min() > -1e-3 * np.abs(force_n).max() - 1e-12
