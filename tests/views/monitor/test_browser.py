@@ -1,7 +1,5 @@
 """The page in real Chromium, on the real firmware and a simulated damper."""
 
-import re
-
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -52,7 +50,7 @@ def test_a_run_from_the_page(browser, tmp_path):
             press(page, "Stop recording")
             expect(page.get_by_text("Saved first.mrd.")).to_be_visible()
             monitor.close()
-            expect(page.locator("#notice")).to_contain_text(re.compile("has ended|has stopped"))
+            expect(page.locator("#phase")).to_have_text("Ended")
             expect(page.locator("#coil-off")).to_be_disabled()
         assert run.view.status().lost_samples == 0
     recording = open_recording(tmp_path / "first.mrd")

@@ -54,6 +54,21 @@ def test_the_drive_lasts_while_a_page_answers(operator, clock):
     assert operator.machine.duty == 0
 
 
+@pytest.mark.parametrize(("signs", "lasts_s"), [(["answered"], 30), (["answered", "loaded"], 5)])
+def test_a_page_has_30_s_to_load_but_no_more_than_usual_once_it_has(
+    operator, clock, signs, lasts_s
+):
+    operator.drive(6)
+    for sign in ("loading", *signs):
+        operator.source.keep_alive(sign)
+    clock.now_s += lasts_s - 1
+    run_on(operator.run, 0.3)
+    assert operator.machine.duty > 0
+    clock.now_s += 2
+    until(lambda: f"no page answered for {lasts_s} s" in operator.panel("log"))
+    assert operator.machine.duty == 0
+
+
 def test_closing_ends_a_pages_drive(operator):
     operator.drive(6)
     operator.source.close()

@@ -140,11 +140,17 @@ def test_reloading_keeps_the_drive_and_an_idle_coil_is_not_turned_off(browser, t
         run.start_recording(tmp_path / "run.mrd")
         set_drive(page, 5)
         shows(page, "header", "Output on")
-        for _ in range(6):
-            page.reload(wait_until="commit")
-            clock.now_s += 4
-            run_on(run, 0.2)
+        # The new page's scripts never come, so it has been asked for and never answers.
+        page.route("**/static/**", lambda _: None)
+        page.reload(wait_until="commit")
+        run_on(run, 0.5)
+        clock.now_s += 28
+        run_on(run, 0.5)
         assert machine.duty > 0
+        page.unroute_all(behavior="ignoreErrors")
+        page.reload()
+        shows(page, "header", "Output on")
+        run_on(run, 1)
 
         run.board.set_force_limit(0.5)
         until(lambda: run.board.health.trip)

@@ -23,10 +23,12 @@ from mrdamper.views.monitor.server import open_monitor
 from mrdamper_hil import signals
 from mrdamper_hil.benches import BENCHES
 from mrdamper_hil.rig import Rig
-from tests.views.monitor.pages import column, opened, pause, press, seek, shows, watched
+from tests.views.monitor.pages import column, opened, pause, press, seek, set_drive, shows, watched
 from tests.views.monitor.rigs import PATIENCE_S, run_on, time_s, until, virtual_run
 
 DASHPOT = {"damping_n_s_mm": "9"}
+_FORCE_LINES = """Bokeh.documents[0].get_model_by_name("force").renderers
+    .filter(line => line.visible).map(line => line.glyph.y.field)"""
 
 
 def moving_rig():
@@ -41,6 +43,16 @@ def click_twice(page, name, run):
     for _ in range(2):
         page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
         run_on(run, 1)
+
+
+def _control_comes_first(page):
+    """It ends on a phone, where what moves as control stops could put Start under a finger."""
+    assert page.evaluate(_FORCE_LINES) == ["reachable_n", "wanted_n", "force_n"]
+    for width, height in ((1280, 720), (390, 844)):
+        page.set_viewport_size({"width": width, "height": height})
+        page.evaluate("scrollTo(0, 0)")
+        for place in (".tracking", ".plot.upper", ".plot.lower"):
+            expect(page.locator(place)).to_be_in_viewport(ratio=1)
 
 
 @pytest.fixture
@@ -62,10 +74,20 @@ def test_the_page_starts_shows_and_stops_control(browser, tmp_path):
         shows(page, ".controls", "Give a damping, a stiffness or a friction")
         page.get_by_label("Damping").fill("9")
         press(page, "Start control")
+        shows(page, "header", "Starting control")
         shows(page, ".log", "Identifying the damper")
         shows(page, "header", "Under control")
+        page.reload()
         shows(page, "[data-panel=tracking]", "following damping 9 N s/mm")
+        damping = page.get_by_label("Damping")
+        expect(damping).to_have_value("9")
+        expect(damping).not_to_be_editable()
+        damping.press("Enter")
+        set_drive(page, 0)
+        shows(page, ".urgent", "Control is running")
         run_on(run, 3)
+        assert run.view.status().latest.control_counts is not None
+        _control_comes_first(page)
         page.get_by_label("Hold the plots").check()
         shows(page, "header", "Plots held")
         wanted_n, velocity_mm_s = (
@@ -75,6 +97,8 @@ def test_the_page_starts_shows_and_stops_control(browser, tmp_path):
         controlled_s = time_s(run)
         page.keyboard.press("Escape")
         shows(page, "header", "Output off")
+        expect(page.locator(".urgent")).not_to_contain_text("Control is running")
+        expect(damping).to_be_editable()
         run_on(run, 0.3)
         assert machine.duty == 0
         run.stop_recording()
@@ -91,6 +115,11 @@ def test_the_page_starts_shows_and_stops_control(browser, tmp_path):
         click_twice(page, "Stop control", run)
         shows(page, "header", "Output off")
         assert page.locator(".entry", has_text="Listening").count() == 2
+        press(page, "Identify again")
+        expect(page.locator(".entry", has_text="Identifying")).to_have_count(2)
+        page.get_by_role("button", name="Stop control").dblclick(delay=150)
+        run_on(run, 1)
+        assert page.locator(".entry", has_text="Listening").count() == 3 and not machine.duty
         press(page, "Record")
         click_twice(page, "Stop recording", run)
         assert run.recording is None

@@ -102,7 +102,10 @@ class Session:
 
 
 def words_expected(recording):
-    """For each line of the log, its sample and some words that it must have."""
+    """For each line of the log, its sample and some words that it must have.
+
+    A loss is logged where it begins.
+    """
     actions = {"freeze": "frozen", "resume": "learning again", "reset": "reset"}
     words = {
         DriveSet: lambda it: f"set to {it.level:g} V" if it.level else "Output off",
@@ -113,7 +116,11 @@ def words_expected(recording):
         Loss: lambda it: f"{it.missing} samples lost",
         Note: lambda it: it.text,
     }
-    return [(it.sample, say(it)) for kind, say in words.items() for it in recording.events(kind)]
+    return [
+        (it.sample - getattr(it, "missing", 0), say(it))
+        for kind, say in words.items()
+        for it in recording.events(kind)
+    ]
 
 
 @pytest.mark.parametrize(

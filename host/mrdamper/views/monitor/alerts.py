@@ -1,12 +1,15 @@
 """The banners above the plots: what an engineer should know before trusting them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from mrdamper.board.stream.description import Description
 from mrdamper.board.stream.events import DriveSet
+from mrdamper.views.monitor.forms import in_labels
+from mrdamper.views.monitor.log import ALARMS, Entry
 from mrdamper.views.monitor.scene import Scene
 from mrdamper.warning import coded
 
@@ -19,24 +22,42 @@ _COIL_SETTLING_S, _AVERAGED_S = 0.5, 0.2
 
 @dataclass(frozen=True)
 class Alert:
-    """Once dismissed, it comes back only with another text."""
+    """`occasion` is the sample at which it happened, if it can happen again."""
 
     text: str
     status: Literal["hint", "warning", "bad"] = "warning"
+    occasion: int | None = None
+
+    @property
+    def key(self) -> str:
+        """By which a page knows that it was dismissed. The counts in its text may run on."""
+        return f"{self.occasion} {re.sub(r'[0-9.]+', '', self.text)}"
 
 
 def alerts_of(scene: Scene, drive_disagrees: bool) -> Iterator[Alert]:
     yield from (Alert(str(error), "bad") for error in scene.facts["errors"])
     if drive_disagrees and scene.facts["calibration"].coil:
-        yield _disagreement(scene)
-    alarms = [entry for entry in scene.entries if entry.kind == "alarm"]
+        cause = scene.output.cause
+        yield replace(_disagreement(scene), occasion=cause.sample if cause else None)
+    alarms = [entry for entry in scene.entries if entry.kind in ALARMS]
     times = Counter(entry.text for entry in alarms)
-    for text, sample in {entry.text: entry.sample for entry in alarms}.items():
-        again = f" That has happened {times[text]} times." if times[text] > 1 else ""
-        yield Alert(f"At {sample / scene.rate_hz:.1f} s: {text}{again}")
+    for text, entry in {entry.text: entry for entry in alarms}.items():
+        if _still_holds(entry, scene):
+            again = f" That has happened {times[text]} times." if times[text] > 1 else ""
+            said = f"At {entry.sample / scene.rate_hz:.1f} s: {text}{again}"
+            yield Alert(said, occasion=entry.sample)
     for warning in scene.warnings:
         if coded(warning).code not in _IN_THE_LOG:
             yield Alert(warning)
+    if (control := scene.facts.get("control")) and control.is_on and (session := control.session):
+        yield from (Alert(in_labels(warning)) for warning in session.warnings)
+
+
+def _still_holds(alarm: Entry, scene: Scene) -> bool:
+    """A trip holds until it is cleared, and the coil is off after an outage until it is driven."""
+    if alarm.kind == "trip" and not scene.output.trip:
+        return False
+    return alarm.kind == "fault" or alarm.sample >= scene.output.driven_at
 
 
 def drive_disagrees(scene: Scene, description: Description) -> bool:

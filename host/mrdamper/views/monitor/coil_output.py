@@ -28,13 +28,17 @@ CoilEvent = DriveSet | Trip | TripCleared | Reconnected | ControlStarted | Contr
 
 @dataclass(frozen=True)
 class CoilOutput:
-    """`level` is in the coil's unit. `cause` is the last event that changed it, if one is known."""
+    """`level` is in the coil's unit. `cause` is the last event that changed it, if one is known.
+
+    `driven_at` is the sample of the last command that energised the coil.
+    """
 
     level: float
     trip: TripCause | None
     cause: CoilEvent | None
     is_ramping: bool = False
     is_controlled: bool = False
+    driven_at: int = -1
 
     @property
     def is_on(self) -> bool:
@@ -60,7 +64,10 @@ def output_at(
     """
     coil, rate_hz = block.calibration.coil, block.rate_hz
     level, trip, cause = health.duty * coil.full_duty if coil else 0.0, health.trip, None
+    driven_at = -1
     for event in events:
+        if isinstance(event, ControlStarted) or (isinstance(event, DriveSet) and event.level):
+            driven_at = event.sample
         cause = cause if isinstance(event, TripCleared) else event
         if event.sample < health.sample:
             continue
@@ -78,4 +85,4 @@ def output_at(
     is_ramping = isinstance(cause, DriveSet) and sample < cause.sample + cause.ramp_s * rate_hz
     # A recording may begin under control.
     is_controlled = isinstance(cause, ControlStarted) if cause else block.control_counts is not None
-    return CoilOutput(level, trip, cause, is_ramping, is_controlled)
+    return CoilOutput(level, trip, cause, is_ramping, is_controlled, driven_at)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from mrdamper.board.runs.live_run import LiveRun
 from mrdamper.board.runs.programme import coil_of
-from mrdamper.control.law import Law
+from mrdamper.control.law import TERMS, Law
 from mrdamper.errors import InputError
 from mrdamper.views.monitor.limits import Limits
 
@@ -23,7 +23,8 @@ class ControlSwitch:
 
     With a `law`, a page offers that one. Without a `model`, the first start identifies the damper,
     and later ones with the same limits use what it found. `error` is why the last session ended, if
-    it was not stopped. `motion` is the one to expect, if it is yet to come.
+    it was not stopped. `motion` is the one to expect, if it is yet to come. `asked` has the last
+    start's terms, limits and seconds.
     """
 
     def __init__(
@@ -39,6 +40,7 @@ class ControlSwitch:
         self.identified: dict[Limits, TrackerModel] = {}
         self.session: ControlSession | None = None
         self.error: Exception | None = None
+        self.asked: dict[str, float | None] = {}
         self._run = run
         self._stopped = threading.Event()
         self._stopped.set()
@@ -56,15 +58,28 @@ class ControlSwitch:
             return None
         return session.stage if session else "getting ready"
 
-    def start(self, law: Law, epoch: int, limits: Limits, seconds: float | None = None) -> None:
-        """Returns at once. `epoch` is the coil's, from when this was decided."""
+    def start(
+        self,
+        law: Law,
+        epoch: int,
+        limits: Limits,
+        seconds: float | None = None,
+        *,
+        identifies: bool = False,
+    ) -> None:
+        """Returns at once. `epoch` is the coil's, from when this was decided.
+
+        If it `identifies`, it sweeps whatever is known, and what it finds replaces every model.
+        """
         if self.is_on:
             raise InputError("Control is running. Stop it first.")
+        self.asked = {name: getattr(law, name) for name in TERMS}
+        self.asked |= asdict(limits) | {"seconds": seconds}
         limits = self.limits.tightened(limits)
         limits = replace(limits, max_drive=limits.highest_drive(coil_of(self._run.board)))
         self.session = self.error = None
         self._stopped = stopped = threading.Event()
-        given = law, epoch, limits, seconds, stopped
+        given = law, epoch, limits, seconds, identifies, stopped
         threading.Thread(
             target=self._follow, args=given, name="mrdamper control", daemon=True
         ).start()
@@ -80,7 +95,13 @@ class ControlSwitch:
             pass
 
     def _follow(
-        self, law: Law, epoch: int, limits: Limits, seconds: float | None, stopped: threading.Event
+        self,
+        law: Law,
+        epoch: int,
+        limits: Limits,
+        seconds: float | None,
+        identifies: bool,
+        stopped: threading.Event,
     ) -> None:
         try:
             # An earlier session that is still fitting has yet to put the board's force limit back.
@@ -88,7 +109,7 @@ class ControlSwitch:
                 with self._busy:
                     from mrdamper.board.force_control.control_session import ControlSession
 
-                    model = self.model or self.identified.get(limits)
+                    model = None if identifies else self.model or self.identified.get(limits)
                     session = ControlSession(
                         self._run,
                         law,
@@ -98,8 +119,12 @@ class ControlSwitch:
                         epoch=epoch,
                         **asdict(limits),
                     )
-                with session:
-                    self._steer(session, stopped)
+                try:
+                    with session:
+                        self._steer(session, stopped)
+                finally:
+                    if session.model and identifies:
+                        self.model, self.identified = None, {}
                     if session.model:
                         self.identified[limits] = session.model
         except Exception as error:  # noqa: BLE001 (the page shows it)

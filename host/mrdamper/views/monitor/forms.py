@@ -9,14 +9,22 @@ from pathlib import Path
 from mrdamper.control.law import TERMS, Law
 from mrdamper.errors import InputError
 from mrdamper.estimators.learnt_model import holds_for
+from mrdamper.messages import Message
 from mrdamper.models.model_file import save_model
 from mrdamper.views.monitor.limits import Limits
+from mrdamper.views.monitor.log import GAINS
 from mrdamper.views.monitor.scene import Fields, Moment
 from mrdamper.warning import CodedWarning
 
 # A page may be on another machine, so it names a file and never a path.
 _PLAIN_NAME = re.compile(r'[^.\x00-\x1f/\\:*?"<>|][^\x00-\x1f/\\:*?"<>|]*')
 _LONGEST_NAME_BYTES = 200
+_LABELS = GAINS | {"max_drive": "Max drive", "max_power": "Max power", "force_limit": "Force limit"}
+
+
+def in_labels(message: str | Exception) -> str:
+    """An option that the page has a field for goes by that field's label."""
+    return Message(message).spelt(lambda option: _LABELS.get(option.name, str(option)))
 
 
 def number(fields: Fields, name: str, label: str) -> float:

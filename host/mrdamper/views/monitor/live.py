@@ -2,19 +2,30 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from mrdamper.board.runs.live_run import LiveRun
+from mrdamper.board.stream.events import ControlStarted, TripCleared
 from mrdamper.errors import InputError
 from mrdamper.estimators.choice import regressor_for
 from mrdamper.views.monitor import forms
 from mrdamper.views.monitor.control_switch import ControlSwitch
 from mrdamper.views.monitor.log import GAINS, Entry, entry_of_mark
-from mrdamper.views.monitor.page_coil import PageCoil
-from mrdamper.views.monitor.scene import MOMENT_PERIOD_S, Fields, Phase, Scene, answered
+from mrdamper.views.monitor.page_coil import UNDER_CONTROL, PageCoil
+from mrdamper.views.monitor.scene import (
+    MOMENT_PERIOD_S,
+    STOPS,
+    Fields,
+    Phase,
+    Scene,
+    SignOfLife,
+    answered,
+)
 from mrdamper.views.monitor.timeline import Timeline
 from mrdamper.warning import CodedWarning
 
@@ -50,6 +61,8 @@ class LiveSource:
         self._timeline = Timeline(regressor_for(run.board.settings, front))
         self._catching_up = threading.Lock()
         self._blocks_seen = self._marks_seen = 0
+        self._told_error: Exception | None = None
+        self._control_failure = ""
         self._heard_s = time.monotonic()
         self._worker = ThreadPoolExecutor(1, "mrdamper controls")
         self._controls: dict[str, Callable[[Fields], str]] = {
@@ -67,8 +80,13 @@ class LiveSource:
         self._follower = threading.Thread(target=self._follow, name="mrdamper history", daemon=True)
         self._follower.start()
 
+    @property
+    def has_ended(self) -> bool:
+        return self._closing.is_set() or self._run.wait(0)
+
     def scene(self) -> Scene:
         run = self._run
+        self._catch_up()
         facts = {
             "calibration": self._board.calibration,
             "coil_timeout_s": self._coil.timeout_s,
@@ -78,10 +96,16 @@ class LiveSource:
             "folder": self._folder.resolve(),
             "recording": run.recording,
             "errors": [error for error in (run.error, run.recording_error) if error],
+            "control_failure": self._control_failure,
+            "ending": (
+                "The run has ended, and the board no longer drives the coil."
+                if run.was_stopped or run.wait(0)
+                else "The monitor was closed. The program that opened it goes on."
+            ),
         }
-        self._catch_up()
         scene = self._timeline.scene(self._phase(), facts)
         facts["outlasts_pages"] = self._coil.outlasts_pages(scene)
+        facts["control_fields"] = self._control_fields(scene)
         return scene
 
     def dispatch(self, control: str, fields: Fields) -> Future[str]:
@@ -89,7 +113,7 @@ class LiveSource:
         phase = self._phase()
         if phase == "ended":
             raise InputError("The run has ended. Start the monitor again.")
-        if control in ("coil_off", "stop_control"):
+        if control in STOPS:
             outcome = self._coil.turn_off()
             return answered(_OUT_OF_REACH) if phase == "silent" else outcome
         if phase != "live" and control not in ("note", "stop_recording", "save_model"):
@@ -97,18 +121,22 @@ class LiveSource:
         # A click was decided on the picture that its page then showed.
         epoch = int(fields.get("epoch", self._board.coil.epoch))
         if control == "drive":
+            if self.scene().output.is_controlled:
+                raise InputError(UNDER_CONTROL)
             level = forms.number(fields, "level", "The drive")
             return self._coil.drive(level, forms.number(fields, "ramp_s", "The ramp"), epoch)
-        if control == "start_control":
+        if control in ("start_control", "identify"):
             law = self._control.law or forms.law(fields, self._board.rate_hz)
             seconds = forms.optional_number(fields, "seconds", "Seconds")
-            return self._coil.start_control(law, epoch, forms.limits(fields), seconds)
+            given = law, epoch, forms.limits(fields), seconds
+            start = partial(self._control.start, *given, identifies=control == "identify")
+            return self._coil.start_control(start)
         if control not in self._controls:
             raise InputError(f"A live run has no control called {control!r}.")
         return self._worker.submit(self._controls[control], fields)
 
-    def keep_alive(self, is_loading: bool = False) -> None:
-        self._coil.keep_alive(is_loading)
+    def keep_alive(self, sign: SignOfLife = "answered") -> None:
+        self._coil.keep_alive(sign)
 
     def close(self) -> None:
         if self._closing.is_set():
@@ -120,7 +148,7 @@ class LiveSource:
         self._worker.shutdown(wait=False, cancel_futures=True)
 
     def _phase(self) -> Phase:
-        if self._closing.is_set() or self._run.wait(0):
+        if self.has_ended:
             return "ended"
         if not self._timeline.end_sample:
             return "waiting"
@@ -131,6 +159,7 @@ class LiveSource:
         """Keeps the histories whether or not a page is open."""
         while not self._closing.wait(MOMENT_PERIOD_S):
             self._catch_up()
+            self._tell_of_failure()
             self._timeline.forget(_SAMPLES_S, _HISTORY_S, _MOST_ENTRIES)
             if self._coil.is_overdue:
                 self._coil.time_out(self.scene())
@@ -145,6 +174,27 @@ class LiveSource:
                 self._timeline.add(blocks, self._run.view.status())
             if any(map(len, blocks)):
                 self._heard_s = time.monotonic()
+            if any(isinstance(event, TripCleared) for block in blocks for event in block.events):
+                self._control_failure = ""
+
+    def _tell_of_failure(self) -> None:
+        """Once control has started, the stream itself says what stopped it."""
+        error, session = self._control.error, self._control.session
+        if error is self._told_error:
+            return
+        said = forms.in_labels(error) if error else ""
+        if error and not (session and session.first_sample is not None):
+            self._note_for_good(said := f"The start failed. {said}")
+        self._told_error, self._control_failure = error, said
+
+    def _control_fields(self, scene: Scene) -> Mapping[str, Any]:
+        """What the form shows: a program's law while that is in force, or else the last start."""
+        cause, session = scene.output.cause, self._control.session
+        if self._control.is_on or not isinstance(cause, ControlStarted):
+            return self._control.asked
+        return (
+            self._control.asked if session and session.first_sample == cause.sample else cause.law
+        )
 
     def _log(self, text: str) -> None:
         """For what the monitor does by itself, which the stream knows nothing of."""
@@ -183,7 +233,7 @@ class LiveSource:
         try:
             settings = replace(self._board.settings, **gains)  # type: ignore[arg-type]
         except InputError as error:
-            raise InputError(error.message.spelt(lambda gain: GAINS[gain.name])) from error
+            raise InputError(forms.in_labels(error)) from error
         self._board.configure(settings)
         return ""
 

@@ -26,6 +26,7 @@ GAINS = {
     "projection_gain": "Projection gain",
     "projection_alpha": "Projection alpha",
 }
+ALARMS = ("fault", "trip", "outage")
 _ACTIONS = {
     "freeze": "Estimators frozen.",
     "resume": "Estimators learning again.",
@@ -38,22 +39,24 @@ _BURST_GAP_S, _SHORTEST_BURST = 0.5, 8
 
 @dataclass(frozen=True)
 class Entry:
-    """What happened just before `sample`. An "alarm" also gets a banner."""
+    """What happened just before `sample`. Those of `ALARMS` also get a banner."""
 
     sample: int
     text: str
-    kind: Literal["note", "action", "drive", "loss", "alarm"] = "action"
+    kind: Literal["note", "action", "drive", "loss", "fault", "trip", "outage"] = "action"
 
 
 def entry_of_event(event: Event, block: Block) -> Entry | None:
     """None for an event that no person would want to know of."""
     sample = event.sample
     match event:
-        case Trip() | Fault():
-            return Entry(sample, event.message, "alarm")
+        case Trip():
+            return Entry(sample, event.message, "trip")
+        case Fault():
+            return Entry(sample, event.message, "fault")
         case Reconnected():
             cause = "The board restarted" if event.was_reset else "The link broke and is back"
-            return Entry(sample, f"{cause}, with the coil off.", "alarm")
+            return Entry(sample, f"{cause}, with the coil off.", "outage")
         case Loss() if event.is_outage(block.rate_hz):
             down = f"The link went down for {event.missing / block.rate_hz:.1f} s"
             return Entry(event.first, f"{down}: {event.missing} samples lost.", "loss")

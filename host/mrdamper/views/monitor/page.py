@@ -9,7 +9,7 @@ import math
 import time
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from bokeh.core.properties import Int, String
 from bokeh.document import Document
@@ -20,7 +20,7 @@ from mrdamper.errors import InputError, MrdamperError
 from mrdamper.estimators.settings import METHODS
 from mrdamper.views.monitor import forms, panels
 from mrdamper.views.monitor.plots import Plots
-from mrdamper.views.monitor.scene import Fields, Scene, SceneSource
+from mrdamper.views.monitor.scene import STOPS, Fields, Phase, Scene, SceneSource
 from mrdamper.views.monitor.traces import WINDOWS_S, traces_of
 from mrdamper.warning import CodedWarning
 
@@ -33,10 +33,21 @@ _HISTORY_PERIOD_S = 0.6
 _PATIENCE_S = 1.0
 
 
+class _State(NamedTuple):
+    """What a refusal may have been due to."""
+
+    phase: Phase
+    trip: str | None
+    is_controlling: bool
+    is_recording: bool
+
+
 @dataclass
 class _Request:
     control: str
     outcome: Future[str]
+    #: As it stood when this was asked.
+    state: _State
     overdue_s: float = field(default_factory=lambda: time.monotonic() + _PATIENCE_S)
 
 
@@ -56,10 +67,10 @@ class Page:
     ) -> None:
         #: When the browser last acknowledged a frame, on the monotonic clock.
         self.answered_s: float | None = None
-        self.has_shown_the_end = False
+        self.has_sent_the_end = self._has_drawn_the_end = False
         self._source, self._may_control = source, may_control
         if may_control:
-            source.keep_alive(is_loading=True)
+            source.keep_alive("loading")
         scene = source.scene()
         self._terms = scene.regressor.names
         self._plots = Plots(len(self._terms))
@@ -73,6 +84,8 @@ class Page:
         self._panels_sent: dict[str, str] = {}
         self._panels_due_s = 0.0
         self._requests: list[_Request] = []
+        #: The controls whose replies hold only while a state lasts.
+        self._refused: dict[str, _State] = {}
         self._state_shown: object = None
         self._fill(document, scene, title)
 
@@ -105,12 +118,13 @@ class Page:
     def _take_acknowledgement(self, attr: str, old: int, new: int) -> None:
         self.answered_s = time.monotonic()
         if self._may_control:
-            self._source.keep_alive()
+            self._source.keep_alive("loaded" if new == 1 else "answered")
 
     def _take_request(self, attr: str, old: str, new: str) -> None:
         request = json.loads(new)
         control, outcome = request["control"], Future[str]()
         self._requests_taken = request.get("number", 0)
+        state = _state_of(self._source.scene())
         try:
             if control == "view":
                 self._set_view(request["fields"])
@@ -120,7 +134,7 @@ class Page:
             outcome = self._source.dispatch(control, request["fields"])
         except MrdamperError as error:
             outcome.set_exception(error)
-        self._requests.append(_Request(control, outcome))
+        self._requests.append(_Request(control, outcome, state))
 
     def _set_view(self, fields: Fields) -> None:
         chosen_s = {str(window_s): window_s for window_s in WINDOWS_S}.get(fields["window_s"])
@@ -134,7 +148,10 @@ class Page:
         return bool(self._channel.drawn == self._frames_sent)
 
     def _send_frame(self) -> None:
-        if not self.is_ready():
+        # Bokeh has written the last call's changes to the socket by now.
+        self.has_sent_the_end = self._has_drawn_the_end
+        # The end does not wait its turn, or a slow browser would see only the connection close.
+        if not (self.is_ready() or (self._source.has_ended and not self.has_sent_the_end)):
             return
         replies = self._replies()  # first, so that the scene shows all that they report
         scene = self._source.scene()
@@ -149,13 +166,17 @@ class Page:
             "time_s": scene.time_s,
             "held_s": self._held and self._held.time_s,
             "phase": scene.phase,
+            "ending": scene.facts["ending"] if scene.phase == "ended" else None,
+            "speed": scene.facts.get("speed"),
+            "shows_control": self._plots.shows_control,
             "epoch": scene.facts.get("epoch"),
             "must_reload": must_reload,
             "panels": self._changed_panels(scene, at_once=bool(replies)),
             "replies": replies,
+            "withdrawn": self._withdrawn(_state_of(scene)),
         }
         self._channel.update(frame=json.dumps(frame))
-        self.has_shown_the_end = scene.phase == "ended"
+        self._has_drawn_the_end = scene.phase == "ended"
 
     def _draw_traces(self, scene: Scene) -> None:
         if self._traces_drawn != (scene.end_sample, self._window_s):
@@ -178,7 +199,7 @@ class Page:
 
     def _changed_panels(self, scene: Scene, at_once: bool) -> dict[str, str]:
         """A panel that is sent again loses what was typed into it, so only changes are."""
-        state = scene.phase, scene.output.cause, scene.output.trip, scene.is_frozen
+        state = _state_of(scene), scene.output.cause, scene.is_frozen
         if time.monotonic() < self._panels_due_s and state == self._state_shown and not at_once:
             return {}
         self._state_shown = state
@@ -192,11 +213,33 @@ class Page:
             if request.outcome.done():
                 self._requests.remove(request)
                 replies.append({"control": request.control, **_reply(request.outcome)})
+                self._refused.pop(request.control, None)
+                if replies[-1]["status"] == "bad" or request.control in STOPS:
+                    self._refused[request.control] = request.state
             elif time.monotonic() > request.overdue_s:
                 request.overdue_s = math.inf
                 waiting = {"text": "Waiting for the board to answer.", "status": "waiting"}
                 replies.append({"control": request.control, **waiting})
         return replies
+
+    def _withdrawn(self, now: _State) -> list[str]:
+        """A stop changes the state itself, and has a reply only while the board is out of reach."""
+        controls = [
+            control
+            for control, then in self._refused.items()
+            if (then.phase != now.phase if control in STOPS else then != now)
+        ]
+        for control in controls:
+            del self._refused[control]
+        return controls
+
+
+def _state_of(scene: Scene) -> _State:
+    control = scene.facts.get("control")
+    is_controlling = scene.output.is_controlled or bool(control and control.is_on)
+    return _State(
+        scene.phase, scene.output.trip, is_controlling, bool(scene.facts.get("recording"))
+    )
 
 
 def _reply(outcome: Future[str]) -> dict[str, str]:

@@ -5,20 +5,21 @@ gone. So a drive that a page set lasts only while a page with Coil off answers, 
 once such a page has been open.
 """
 
+import math
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
 from mrdamper.board.device.connection import Connection
-from mrdamper.control.law import Law
 from mrdamper.errors import InputError, MrdamperError
 from mrdamper.views.monitor.control_switch import ControlSwitch
-from mrdamper.views.monitor.limits import Limits
-from mrdamper.views.monitor.scene import Scene
+from mrdamper.views.monitor.scene import Scene, SignOfLife
+
+UNDER_CONTROL = "Control is running, and sets the drive itself. Stop it first."
 
 _CLOSING_S = 5.0
-# Pages that only load, and never draw, keep the drive for no longer than this.
+# A page that is being loaded has this long, from the last answer of any page.
 _LONGEST_LOADING_S = 30.0
 
 
@@ -42,38 +43,39 @@ class PageCoil:
         self._cut_supply = cut_supply
         self._control, self._has_had_a_page = control, False
         self._set_at_sample: int | None = None
-        self._alive_s = self._answered_s = time.monotonic()
+        self._answered_s, self._loading_since_s = time.monotonic(), -math.inf
         self._worker = ThreadPoolExecutor(1, "mrdamper coil")
         self._stopper = ThreadPoolExecutor(1, "mrdamper coil off")
 
     @property
     def is_overdue(self) -> bool:
-        return time.monotonic() - self._alive_s > self.timeout_s
+        return time.monotonic() - self._answered_s > self._patience_s()
 
     def drive(self, level: float, ramp_s: float, epoch: int) -> Future[str]:
         self.keep_alive()
         return self._worker.submit(self._drive, level, ramp_s, epoch)
 
-    def start_control(
-        self, law: Law, epoch: int, limits: Limits, seconds: float | None
-    ) -> Future[str]:
+    def start_control(self, start: Callable[[], None]) -> Future[str]:
         self.keep_alive()
-        return self._worker.submit(self._start_control, law, epoch, limits, seconds)
+        return self._worker.submit(self._start_control, start)
 
     def turn_off(self) -> Future[str]:
         self._disconnect_supply()
         return self._stopper.submit(self._turn_off)
 
-    def keep_alive(self, is_loading: bool = False) -> None:
-        now_s = time.monotonic()
-        if not is_loading:
-            self._answered_s, self._has_had_a_page = now_s, True
-        if now_s - self._answered_s < _LONGEST_LOADING_S:
-            self._alive_s = now_s
+    def keep_alive(self, sign: SignOfLife = "answered") -> None:
+        """A page that is reloaded still answers while its successor loads."""
+        if sign == "loading":
+            self._loading_since_s = time.monotonic()
+            return
+        self._answered_s, self._has_had_a_page = time.monotonic(), True
+        if sign == "loaded":
+            self._loading_since_s = -math.inf
 
     def time_out(self, scene: Scene) -> None:
-        self._alive_s = time.monotonic()  # Should this try fail, the next is one timeout later.
-        self._worker.submit(self._give_up, scene, f"no page answered for {self.timeout_s:g} s")
+        reason = f"no page answered for {self._patience_s():.3g} s"
+        self._answered_s = time.monotonic()  # Should this try fail, the next is one timeout later.
+        self._worker.submit(self._give_up, scene, reason)
 
     def close(self, scene: Scene) -> None:
         last = self._worker.submit(self._give_up, scene, "the monitor was closed")
@@ -87,9 +89,14 @@ class PageCoil:
         """Whether a program of the user's drives the coil."""
         return scene.output.is_on and not (self._control.is_on or self._is_a_pages(scene))
 
+    def _patience_s(self) -> float:
+        """From the last answer. What a load had used up by then is not given again."""
+        used_s = max(self._answered_s - self._loading_since_s, 0)
+        return max(self.timeout_s, _LONGEST_LOADING_S - used_s)
+
     def _drive(self, level: float, ramp_s: float, epoch: int) -> str:
         if self._control.is_on:
-            raise InputError("Control is running, and sets the drive itself. Stop it first.")
+            raise InputError(UNDER_CONTROL)
         coil = self._board.calibration.coil
         if coil and coil.maximum >= level > (
             most := self._control.limits.highest_steady_drive(coil)
@@ -100,9 +107,9 @@ class PageCoil:
         self._disconnect_supply()
         return ""
 
-    def _start_control(self, law: Law, epoch: int, limits: Limits, seconds: float | None) -> str:
+    def _start_control(self, start: Callable[[], None]) -> str:
         self._disconnect_supply()
-        self._control.start(law, epoch, limits, seconds)
+        start()
         return ""
 
     def _disconnect_supply(self) -> None:

@@ -1,6 +1,7 @@
 """The page's words and numbers, as HTML. Jinja escapes every value, so a note stays text."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -73,6 +74,7 @@ def facts_of(source: SceneSource, scene: Scene) -> dict[str, Any]:
     """What the templates may use."""
     moment = scene.moments[-1] if scene.moments else None
     disagrees = drive_disagrees(scene, source.description)
+    scored = scene.last_blocks(_SCORED_S) if scene.has_data else []
     return {
         "description": source.description,
         "scene": scene,
@@ -82,7 +84,7 @@ def facts_of(source: SceneSource, scene: Scene) -> dict[str, Any]:
         "gains": gains_of(scene.regressor.settings),
         "drive_disagrees": disagrees,
         "alerts": list(alerts_of(scene, disagrees)),
-        "recent_rmse_n": recent_rmse_n(scene.last_blocks(_SCORED_S), scene.end_sample),
+        "recent_rmse_n": recent_rmse_n(scored, scene.end_sample),
         "recent_tracking": scene.control and tracking_of(scene.last_blocks(_TRACKED_S)),
         "control": None,
         **_log_lines(scene),
@@ -150,8 +152,9 @@ def _excitation_tile(block: Block, terms: int) -> Tile:
 
 
 def _log_lines(scene: Scene) -> dict[str, Any]:
-    """The lines nearest to the scene's time, on either side."""
-    sides = [condensed(side, scene.rate_hz) for side in (scene.entries, scene.later_entries)]
-    lines, later_lines = sides[0][-_MOST_LINES:], sides[1][:_MOST_LINES]
-    left_out = sum(map(len, sides)) - len(lines) - len(later_lines)
-    return {"lines": lines, "later_lines": later_lines, "lines_left_out": left_out}
+    """The lines nearest to the scene's time, on either side, each with its number."""
+    every = condensed([*scene.entries, *scene.later_entries], scene.rate_hz)
+    next_sample = scene.later_entries[0].sample if scene.later_entries else math.inf
+    passed = bisect_left(every, next_sample, key=lambda line: line.sample)
+    lines = list(enumerate(every))[max(passed - _MOST_LINES, 0) : passed + _MOST_LINES]
+    return {"lines": lines, "lines_passed": passed, "lines_left_out": len(every) - len(lines)}

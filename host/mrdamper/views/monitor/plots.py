@@ -12,12 +12,13 @@ from mrdamper.board.stream.running_scores import SCORED
 from mrdamper.estimators.settings import METHODS
 from mrdamper.views.monitor.axes import fitted, linear_ticks, log_ticks
 from mrdamper.views.monitor.scene import Moment, Scene
-from mrdamper.views.monitor.traces import COLUMNS, Traces
+from mrdamper.views.monitor.traces import COLUMNS, FORCES, Traces
 from mrdamper.views.plots import colours
 
 COLOURS = {
     "force_n": colours.MEASURED,
-    "wanted_n": "#d6248f",
+    "wanted_n": colours.WANTED,
+    "reachable_n": colours.REACHABLE,
     **{method: colours.ESTIMATORS[method] for method in METHODS},
     "persistence": colours.PERSISTENCE,
     "drive": colours.CYCLE[-1],
@@ -47,7 +48,9 @@ _AXIS_LOOK: dict[str, Any] = {
     },
 }
 #: These often lie right under another line.
-_WIDE_LINES = {"force_n": 4.0, "lms": 1.8}
+_WIDE_LINES = {"reachable_n": 5.0, "lms": 1.8}
+_UNDER_PREDICTIONS = 4.0
+_LINE = 1.4
 _MOST_MOMENTS = 300
 _THETAS_AT_ONCE = 4
 
@@ -84,7 +87,7 @@ class Chart:
             self.y_axis.formatter = models.PrintfTickFormatter(format="%g")
         self.lines = {}
         for y in ys:
-            width = _WIDE_LINES.get(y, 1.2) if len(ys) > 2 else 1.4
+            width = _WIDE_LINES.get(y, _LINE)
             line = models.Line(x=x, y=y, line_color=COLOURS[y], line_width=width, line_join="round")
             self.lines[y] = self.plot.add_glyph(data, line)
 
@@ -126,15 +129,18 @@ class Plots:
 
     def __init__(self, terms: int) -> None:
         self._traces = traces = _empty(COLUMNS)
-        force, forces = "force (N)", ["force_n", "wanted_n"]
-        self._force = Chart("force", traces, "time_s", [*forces, *METHODS], (None, force))
+        force = "force (N)"
+        self._hidden: set[str] = set()
+        #: Whether the traces are of control, which then takes the predictions' place.
+        self.shows_control = False
+        self._force = Chart("force", traces, "time_s", [*FORCES, *METHODS], (None, force))
         self._force.x_axis.major_label_text_font_size = "0px"
         labels = "time before now (s)", "drive"
         self._drive = Chart("drive", traces, "time_s", ["drive"], labels, fewest_ticks=(3, 2))
         for chart in (self._force, self._drive):
             chart.plot.min_border_left = 68  # Room for the widest labels, so that the two line up.
         self._loops = {
-            x: Chart(x, traces, x, forces, (label, force))
+            x: Chart(x, traces, x, FORCES, (label, force))
             for x, label in (
                 ("displacement_mm", "displacement (mm)"),
                 ("velocity_mm_s", "velocity (mm/s)"),
@@ -157,18 +163,26 @@ class Plots:
             self.history_parts.append(partial(self._draw_thetas, part))
 
     def show_only(self, methods: Iterable[str]) -> None:
-        hidden = set(METHODS).difference(methods)
+        self._hidden = set(METHODS).difference(methods)
+        self._show_lines()
+
+    def _show_lines(self) -> None:
         for chart in self._charts:
+            hidden = METHODS if self.shows_control and chart is self._force else self._hidden
             for name, line in chart.lines.items():
                 line.visible = name not in hidden
+        measured: Any = self._force.lines["force_n"].glyph
+        measured.line_width = _LINE if self.shows_control else _UNDER_PREDICTIONS
 
     def draw_traces(self, scene: Scene, traces: Traces, window_s: float) -> None:
         _replace(self._traces, traces.columns)
+        self.shows_control = traces.is_controlled
+        self._show_lines()
         for chart in (self._force, self._drive):
             chart.show_x(-window_s, 0)
         # The scale leaves the predictions out, since a diverged estimator would wreck it.
         for chart in (self._force, *self._loops.values()):
-            chart.fit_y([traces.columns["force_n"], traces.columns["wanted_n"]])
+            chart.fit_y([traces.columns[name] for name in FORCES])
         for x, chart in self._loops.items():
             chart.show_x(*fitted(_ends(chart.x_range), traces.columns[x]))
         _fit_drive(self._drive, scene, traces.columns["drive"])

@@ -13,7 +13,7 @@ from mrdamper.estimators.settings import EstimatorSettings
 from mrdamper.views.monitor import forms
 from mrdamper.views.monitor.coil_output import FoundOff
 from mrdamper.views.monitor.log import Entry, entry_of_mark
-from mrdamper.views.monitor.scene import Fields, Scene, answered
+from mrdamper.views.monitor.scene import Fields, Phase, Scene, SignOfLife, answered
 from mrdamper.views.monitor.timeline import Timeline
 
 SPEEDS = (0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 20.0)
@@ -38,7 +38,7 @@ class Replay:
         self._timeline = _timeline_of(player)
         self._first, self._end = self._recording.first_sample + 1, self._timeline.end_sample
         self._playhead = _Playhead(self._first)
-        self._has_begun = False
+        self._has_begun = self.has_ended = False
 
     def scene(self) -> Scene:
         sample, rate_hz = round(self._sample()), self._recording.rate_hz
@@ -51,8 +51,10 @@ class Replay:
             "speed": self._playhead.speed,
             "speeds": SPEEDS,
             "errors": self._recording.warnings,
+            "ending": "The replay has ended. To go on, start the monitor again.",
         }
-        scene = self._timeline.scene("playing" if is_playing else "paused", facts, sample)
+        phase: Phase = "ended" if self.has_ended else "playing" if is_playing else "paused"
+        scene = self._timeline.scene(phase, facts, sample)
         return replace(scene, facts=facts | {"calibration": scene.blocks[-1].calibration})
 
     def dispatch(self, control: str, fields: Fields) -> Future[str]:
@@ -81,12 +83,12 @@ class Replay:
         self._has_begun = True
         return answered(said)
 
-    def keep_alive(self, is_loading: bool = False) -> None:
-        if not (self._has_begun or is_loading):
+    def keep_alive(self, sign: SignOfLife = "answered") -> None:
+        if not self._has_begun and sign != "loading":
             self.dispatch("play", {})
 
     def close(self) -> None:
-        """The file is already closed."""
+        self.has_ended = True
 
     def _sample(self) -> float:
         head = self._playhead
@@ -106,5 +108,5 @@ def _timeline_of(player: Player) -> Timeline:
     output = timeline.scene("paused", {}).output
     if isinstance(output.cause, FoundOff) and not output.trip:
         said = "The board turned the coil off while the link was down."
-        timeline.log([Entry(output.cause.sample, said, "alarm")])
+        timeline.log([Entry(output.cause.sample, said, "outage")])
     return timeline

@@ -17,10 +17,13 @@ from mrdamper.views.monitor.coil_output import CoilOutput
 from mrdamper.views.monitor.log import Entry
 
 MOMENT_PERIOD_S = 0.1
+STOPS = ("coil_off", "stop_control")
 
 #: What was typed into a form, by the name of each field.
 Fields = Mapping[str, str]
 Phase = Literal["waiting", "live", "silent", "ended", "playing", "paused", "gap"]
+#: A page has been asked for, has drawn its first frame, or has drawn another.
+SignOfLife = Literal["loading", "loaded", "answered"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,6 +132,9 @@ class SceneSource(Protocol):
     @property
     def description(self) -> Description: ...
 
+    @property
+    def has_ended(self) -> bool: ...
+
     def scene(self) -> Scene: ...
 
     def dispatch(self, control: str, fields: Fields) -> Future[str]:
@@ -137,8 +143,8 @@ class SceneSource(Protocol):
         The outcome is a few words for the user, or a `CodedWarning`, or a `MrdamperError`.
         """
 
-    def keep_alive(self, is_loading: bool = False) -> None:
-        """A page with controls has shown a sign of life, or has begun to load."""
+    def keep_alive(self, sign: SignOfLife = "answered") -> None:
+        """Of a page with controls."""
 
     def close(self) -> None: ...
 

@@ -11,7 +11,6 @@ import time
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, Self
-from weakref import WeakSet
 
 from bokeh.document import Document
 from bokeh.resources import Resources
@@ -39,7 +38,7 @@ from mrdamper.views.monitor.scene import SceneSource
 USUAL_HTTP_PORT = 5006
 
 _POLL_S = 0.02
-_LAST_FRAME_S = 1.5
+_LAST_FRAME_S = 5.0
 
 
 def open_monitor(
@@ -81,7 +80,7 @@ class Monitor:
     """Made by `open_monitor`. `url` is the page's address."""
 
     def __init__(self, source: SceneSource, title: str, listen: str, http_port: int | None) -> None:
-        self._source, self._title = source, title
+        self._source, self._title, self._id = source, title, secrets.token_hex(8)
         try:
             sockets = _listening(listen, http_port)
         except InputError:
@@ -119,11 +118,8 @@ class Monitor:
         """Ends any drive that a page set. Open pages keep their last picture."""
         if self._closing.is_set():
             return
-        since_s = time.monotonic() - _LAST_FRAME_S
         self._source.close()
-        if self._source.scene().phase == "ended":
-            awake = [page for page in self._pages if (page.answered_s or since_s) > since_s]
-            _wait(lambda: all(page.has_shown_the_end for page in awake), _LAST_FRAME_S)
+        _wait(lambda: all(page.has_sent_the_end for page in self._pages), _LAST_FRAME_S)
         self._closing.set()
         self._thread.join()
 
@@ -138,16 +134,19 @@ class Monitor:
         while not self._closing.is_set():
             await asyncio.sleep(0.1)
         server.stop()
-        for websocket in list(application.websockets):
+        for websocket in list(application.websockets.values()):
             websocket.close()
         await http.close_all_connections()
-        await asyncio.sleep(0.1)
+        # A browser drops what it has yet to read if we leave before it answers the goodbye.
+        await asyncio.to_thread(_wait, lambda: not application.websockets, _LAST_FRAME_S)
 
     def _add_page(self, document: Document) -> None:
         context: Any = document.session_context
         key = context.request.arguments.get("key", [b""])[0]
         may_control = not self._key or secrets.compare_digest(key, self._key.encode())
         page = Page(document, self._source, self._title, may_control)
+        # By this, a browser tells a reload from the next monitor at the same address.
+        document.template_variables["monitor_id"] = self._id
         self._pages.append(page)
         document.on_session_destroyed(lambda _: self._pages.remove(page))
 
@@ -162,7 +161,7 @@ class _Application(BokehTornado):
             include_headers=[],
             transforms=[guard.SafetyHeaders],
         )
-        self.websockets: WeakSet[WebSocketHandler] = WeakSet()
+        self.websockets: dict[object, WebSocketHandler] = {}
         self._names = names
 
     def find_handler(self, request: HTTPServerRequest, **more: Any) -> Any:
@@ -181,8 +180,13 @@ class _Application(BokehTornado):
         )
 
     def new_connection(self, protocol: Any, socket: Any, *more: Any, **named: Any) -> Any:
-        self.websockets.add(socket)
-        return super().new_connection(protocol, socket, *more, **named)
+        connection = super().new_connection(protocol, socket, *more, **named)
+        self.websockets[connection] = socket
+        return connection
+
+    def client_lost(self, connection: Any) -> None:
+        del self.websockets[connection]
+        super().client_lost(connection)
 
     def log_request(self, handler: object) -> None:
         """The terminal is for the run's summary."""

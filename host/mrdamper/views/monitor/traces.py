@@ -11,7 +11,9 @@ from mrdamper.board.stream.joining import join_blocks
 from mrdamper.estimators.settings import METHODS
 from mrdamper_core.state import MOVING, PREDICTED
 
-COLUMNS = ("time_s", "displacement_mm", "velocity_mm_s", "force_n", "wanted_n", "drive", *METHODS)
+#: In the order in which they are drawn.
+FORCES = ("reachable_n", "wanted_n", "force_n")
+COLUMNS = ("time_s", "displacement_mm", "velocity_mm_s", *FORCES, "drive", *METHODS)
 WINDOWS_S = (0.2, 0.5, 1.0, 2.0, 5.0, 10.0, 20.0)
 MOST_POINTS = 3000
 
@@ -26,6 +28,11 @@ class Traces:
 
     columns: dict[str, Floats]
     cycles: int | None
+
+    @property
+    def is_controlled(self) -> bool:
+        """Whether any of its samples is."""
+        return bool(np.isfinite(self.columns["wanted_n"]).any())
 
     def better_window_s(self, window_s: float) -> float:
         """One step towards a window that holds a few cycles."""
@@ -65,6 +72,7 @@ def traces_of(blocks: Sequence[Block], end_sample: int, window_s: float) -> Trac
         "velocity_mm_s": _slope(displacement_mm, reach) * rate_hz,
         "force_n": spread(joined.force_n),
         "wanted_n": spread(joined.wanted_force_n),
+        "reachable_n": spread(joined.reachable_force_n),
         "drive": spread(joined.drive),
     }
     lag = joined.settings.prediction_lag
@@ -84,7 +92,7 @@ def _within(blocks: Sequence[Block], end_sample: int, window_s: float) -> list[B
     for block in reversed(blocks):
         if block.first >= end_sample:
             continue
-        is_too_old = block.first + len(block) <= end_sample - window_s * block.rate_hz
+        is_too_old = block.end_sample <= end_sample - window_s * block.rate_hz
         if is_too_old or (found and block.calibration != found[0].calibration):
             break
         found.append(block)

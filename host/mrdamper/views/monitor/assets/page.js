@@ -11,7 +11,7 @@ const monitor = (() => {
     gap: ["No data"],
     silent: ["No data", "No samples are coming from the board. Check its cable."],
     stale: ["Not live", "The monitor is not answering. What you see is old."],
-    ended: ["Ended", "The run has ended."],
+    ended: ["Ended"],
     lost: ["Closed", "The monitor has stopped, or is out of reach. Reload the page to try again."],
   };
   const STOPS = ["coil_off", "stop_control"];
@@ -24,31 +24,29 @@ const monitor = (() => {
   let epoch = null;
   let staleTimer = null;
   let pressed = null;
-  let wasSilent = false;
-  let dismissed = new Set();
+  // The tab's own history keeps them through a reload.
+  const monitorId = document.body.dataset.monitor;
+  const dismissed = new Set(history.state?.[monitorId]);
   const formsByControl = new Map();
   const waitingPanels = new Map();
 
-  function showPhase(phase) {
+  function showPhase(phase, ending) {
     if (document.body.dataset.phase === phase) return;
-    const [word, notice = ""] = PHASES[phase];
+    const [word, notice = ending ?? ""] = PHASES[phase];
     document.body.dataset.phase = phase;
     byId("phase").textContent = word;
     Object.assign(byId("notice"), { textContent: notice, hidden: !notice });
     for (const controls of all("fieldset")) {
       controls.disabled = phase === "ended" || phase === "lost";
     }
-    // What was said of an outage ends with it.
-    if (phase === "silent") wasSilent = true;
-    if (phase === "live" && wasSilent) {
-      wasSilent = false;
-      for (const reply of all(".reply.bad, header .reply")) reply.textContent = "";
-    }
   }
 
   function showReply({ control, text, status }) {
     const place = document.querySelector(`[data-reply~="${control}"]`);
-    if (place) Object.assign(place, { textContent: text, className: `reply ${status}` });
+    if (place) {
+      Object.assign(place, { textContent: text, className: `reply ${status}` });
+      place.dataset.of = control;
+    }
     if (STOPS.includes(control)) document.body.classList.remove("stopping");
     const form = formsByControl.get(control);
     const isDone = status === "good" || status === "warning";
@@ -57,16 +55,15 @@ const monitor = (() => {
 
   // A button that is replaced while it is held down loses its click, so its panel waits.
   function showPanels() {
+    const focused = document.activeElement;
     for (const [name, html] of waitingPanels) {
       const panel = document.querySelector(`[data-panel="${name}"]`);
       if (panel?.contains(pressed)) continue;
       if (panel) panel.innerHTML = html;
       waitingPanels.delete(name);
     }
-    const alerts = all(".alerts p");
-    const texts = alerts.map((alert) => alert.textContent);
-    dismissed = new Set(texts.filter((text) => dismissed.has(text)));
-    for (const alert of alerts) alert.hidden = dismissed.has(alert.textContent);
+    if (!focused.isConnected) byId(focused.id)?.focus({ preventScroll: true });
+    for (const alert of all(".alerts p")) alert.hidden = dismissed.has(alert.dataset.key);
   }
 
   function acknowledge() {
@@ -77,14 +74,20 @@ const monitor = (() => {
     if (frame.must_reload) return location.reload();
     for (const [name, html] of Object.entries(frame.panels)) waitingPanels.set(name, html);
     showPanels();
-    showPhase(frame.phase);
+    showPhase(frame.phase, frame.ending);
+    document.body.classList.toggle("controlled", frame.shows_control);
     frame.replies.forEach(showReply);
+    for (const control of frame.withdrawn) document.querySelector(`[data-of="${control}"]`)?.replaceChildren();
     byId("clock").textContent = `${frame.time_s.toFixed(1)} s`;
     const held = frame.held_s === null ? "" : `Plots held at ${frame.held_s.toFixed(1)} s`;
     Object.assign(byId("held"), { textContent: held, hidden: !held });
     // A frame from before the newest request would pull the slider back.
     const slider = byId("position");
-    if (slider && slider !== pressed && frame.requests_taken === requests) slider.value = frame.time_s;
+    if (slider && frame.requests_taken === requests) {
+      if (slider !== pressed) slider.value = frame.time_s;
+      // Setting it closes its list in some browsers, even to the value that it has.
+      if (Number(byId("speed").value) !== frame.speed) byId("speed").value = frame.speed;
+    }
     clearTimeout(staleTimer);
     if (frame.phase !== "ended") staleTimer = setTimeout(showPhase, STALE_MS, "stale");
     received = frame.number;
@@ -107,10 +110,14 @@ const monitor = (() => {
   function begin(bokehChannel) {
     channel = bokehChannel;
     send("view", document.querySelector("form.view"));
-    acknowledge();
+    if (channel.frame) show(JSON.parse(channel.frame));
+    else acknowledge();
   }
 
   function end() {
+    // Bokeh may tell of the lost connection before it tells of the last frame.
+    const last = JSON.parse(channel?.frame || "{}");
+    if (last.phase === "ended") show(last);
     channel = null;
     clearTimeout(staleTimer);
     for (const control of document.querySelector("form.view").elements) control.disabled = true;
@@ -132,7 +139,8 @@ const monitor = (() => {
     // By the second click of a double one, another button may be there.
     if (event.detail > 1 && target.matches("button") && !STOPS.includes(target.value)) event.preventDefault();
     if (!target.matches(".dismiss")) return;
-    dismissed.add(target.parentElement.textContent);
+    dismissed.add(target.parentElement.dataset.key);
+    history.replaceState({ [monitorId]: [...dismissed] }, "");
     showPanels();
   });
   addEventListener("keydown", (event) => {
