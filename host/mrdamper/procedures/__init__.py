@@ -1,0 +1,1 @@
+"""Work at the rig that needs a fit or a structure."""
