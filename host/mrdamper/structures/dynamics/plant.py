@@ -242,7 +242,7 @@ def _system(
     senses = np.stack([spaces.stroke_mm, spaces.velocity_mm_s], axis=2)[..., :states]
     if basis is not None:
         transition, early, late = (
-            np.linalg.solve(basis, it) for it in (transition @ basis, early, late)
+            np.linalg.solve(basis, it).astype(float) for it in (transition @ basis, early, late)
         )
         senses = senses @ basis[:, None]
     transition[np.abs(transition) < _NEGLIGIBLE] = 0
