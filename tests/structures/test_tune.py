@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from mrdamper.errors import InputError
+from mrdamper.io.ground_motion import read_ground_motion
 from mrdamper.io.write import write_columns
 from mrdamper.models.model_file import save_model
 from mrdamper.models.published import spencer_1997
@@ -174,14 +175,25 @@ def assert_the_pico_agrees(tuning, folder):
     np.testing.assert_allclose(peaks["Pico"], peaks["simulate"], rtol=0.1)
 
 
+def like_the_suite(motion):
+    """Its strongest 25 s, at a peak of 3.4 m/s²."""
+    values, length = motion.acceleration_m_s2, round(25 * motion.rate_hz)
+    energy = np.cumsum(values**2)
+    values = values[np.argmax(energy[length:] - energy[:-length]) :][:length]
+    return replace(motion, acceleration_m_s2=3.4 * values / np.abs(values).max())
+
+
 @pytest.mark.soak
-@pytest.mark.parametrize("first", [0, 1])
 def test_the_isolated_building_on_earthquakes_that_it_never_saw(
-    earthquakes, first, tmp_path, blank_flash
+    data, earthquakes, tmp_path, blank_flash
 ):
-    seen, unseen = earthquakes[first::2], earthquakes[1 - first :: 2]
-    limit_m = mean_drift_m(simulate_suite(ISOLATED, seen), "none") / 2
-    tuning = tune_system(ISOLATED, seen, max_drift_m=limit_m)
+    limit_m = mean_drift_m(simulate_suite(ISOLATED, earthquakes), "none") / 2
+    tuning = tune_system(ISOLATED, earthquakes, max_drift_m=limit_m)
+    records = {"ce36*": "3", "*WTMC*": "2", "HL.DLFA*": None, "AKBMR*": None, "RSN6*": None}
+    unseen = [
+        like_the_suite(read_ground_motion(next((data / "motions").glob(name)), column=column))
+        for name, column in records.items()
+    ]
     assert acceleration_over_the_steady_drives(simulate_suite(tuning.structure, unseen)) < 0.6
     assert_the_pico_agrees(tuning, tmp_path)
 

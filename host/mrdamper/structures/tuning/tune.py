@@ -1,12 +1,13 @@
 """Finds the law that beats the best steady drive, or finds that none does.
 
-Only the family that wins on motions that it never saw is then tuned on them all.
+Only the families that win on motions that they never saw are then tuned on them all.
 """
 
 import math
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +35,9 @@ from mrdamper.structures.tuning.result import Tuning
 from mrdamper.structures.tuning.search import Search, run_generation
 from mrdamper.warning import CodedWarning
 
-_LAST_GENERATIONS = 14
+#: The gains of the best two are seldom further apart than their scatter.
+_FINALISTS = 2
+_LAST_GENERATIONS = 12
 #: The laws that are run exactly are the best for limits that are tighter by these shares.
 _MARGINS = (-0.005, 0, 0.003, 0.006, 0.01, 0.02, 0.04, 0.08)
 
@@ -75,17 +78,18 @@ def tune_system(
     contenders, leaders = cross_validate(problem, searches)
     steady, steady_points = _exactly(problem, _steady_tables(problem), problem.goal(problem.given))
     has_rival = problem.goal(problem.given).share_of_limit(steady_points) <= 1
-    ranked = sorted(contenders, key=lambda it: (it.wins, it.meets_limit, it.gain_percent))
-    best, table, points = ranked[-1], steady, steady_points
-    if best.wins or not has_rival:
-        tables = _tune_on_all(problem, leaders[contenders.index(best)], progress)
-        table, points = _exactly(problem, tables, problem.goal(problem.all))
-    if problem.goal(problem.all).share_of_limit(points) > 1:
-        if not has_rival:
-            raise problem.beyond_reach(
-                problem.goal(problem.given).share_of_limit(np.array([points, steady_points])).min()
-            )
-        table, points = steady, steady_points
+    ranked = sorted(contenders, key=lambda it: (it.wins, it.meets_limit, it.gain_percent))[::-1]
+    best, table, points = ranked[0], steady, steady_points
+    if finalists := [it for it in ranked[:_FINALISTS] if it.wins or not has_rival]:
+        going = [leaders[contenders.index(it)] for it in finalists]
+        tables = _tune_on_all(problem, going, progress)
+        law, law_points = _exactly(problem, [*chain(*tables)], problem.goal(problem.all))
+        shares = problem.goal(problem.all).share_of_limit(np.array([law_points, steady_points]))
+        if shares[0] <= 1:
+            best = next(it for it, own in zip(finalists, tables, strict=True) if law in own)
+            table, points = law, law_points
+        elif not has_rival:
+            raise problem.beyond_reach(shares.min())
     progress("Checking the result", None)
     laws = problem.fast.designer.laws(LawTable.of(problem.board | table, "law"))
     warnings = _warnings(problem, laws, seed)
@@ -130,13 +134,20 @@ def _checked_limit(
     return limit
 
 
-def _tune_on_all(problem: Problem, search: Search, progress: Progress) -> list[Table]:
-    """The best laws, for the limit and for tighter ones."""
+def _tune_on_all(
+    problem: Problem, searches: Sequence[Search], progress: Progress
+) -> list[list[Table]]:
+    """Each one's best laws, for the limit and for tighter ones."""
     for generation in range(_LAST_GENERATIONS):
-        progress(f"Tuning {search.family.name} on all the motions", generation / _LAST_GENERATIONS)
-        run_generation([search], problem.fast)
-    rows = {int(np.argmin(search.goal.cost(np.array(search.points), it))) for it in _MARGINS}
-    return [search.family.table(search.places[row], problem.structure) for row in sorted(rows)]
+        progress("Tuning the best on all the motions", generation / _LAST_GENERATIONS)
+        run_generation(searches, problem.fast)
+    tables = []
+    for search in searches:
+        rows = {int(np.argmin(search.goal.cost(np.array(search.points), it))) for it in _MARGINS}
+        tables.append(
+            [search.family.table(search.places[it], problem.structure) for it in sorted(rows)]
+        )
+    return tables
 
 
 def _steady_tables(problem: Problem) -> list[Table]:
