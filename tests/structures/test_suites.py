@@ -167,5 +167,5 @@ def test_the_isolated_building_gives_the_reference_ratios(data):
     """From an independent integration of Dahl's damper, under the six earthquakes."""
     suite = simulate_suite(ISOLATED, sorted((data / "motions" / "suite").glob("*.csv")))
     assert list(suite.ratios["off"].values()) == pytest.approx([0.71, 0.97], abs=0.01)
-    assert suite.ratios["controlled"]["drift_ratio"] < 0.46
-    assert suite.ratios["controlled"]["acceleration_ratio"] < 0.6 * 2.78  # 0.4 A gives those two
+    assert suite.ratios["controlled"]["drift_ratio"] < 0.52
+    assert suite.ratios["controlled"]["acceleration_ratio"] < 0.6 * 1.98  # 0.2 A gives those two
