@@ -53,11 +53,12 @@ class ShakeTable:
     motion adds to `peaks`, and gives `tell` a sentence. `passive` is for the coil off and on.
     """
 
-    def __init__(self, structure: Structure) -> None:
+    def __init__(self, structure: Structure, damper_name: str | None = None) -> None:
         if not structure.dampers:
             raise InputError(f"{structure.origin} has no [dampers]. Add one: see docs/systems.md.")
         self.structure = structure
-        self.sensed = int(np.argmax([damper.model.needs_drive for damper in structure.dampers]))
+        first = int(np.argmax([damper.model.needs_drive for damper in structure.dampers]))
+        self.sensed = first if damper_name is None else structure.controlled_damper(damper_name)
         self.peaks: list[Peaks] = []
         self.tell: Callable[[str], object] = lambda _: None
         self._loading = loadings_of(structure)[0]

@@ -23,7 +23,7 @@ from mrdamper.records.drive_levels import DISTINCT_LEVEL_SHARE
 from mrdamper.records.record import Record
 from mrdamper.warning import CodedWarning, coded
 
-_IDENTIFY = "leave the model out, and the damper is identified first"
+_IDENTIFY = "run `mrdamper control` with no model, which identifies the damper first"
 _NOISE_SDS_IN_MOTION = 20
 _USUAL_SHARE_OF_RANGE = 0.5
 #: Beside the model's own range, a smaller motion says little of the one to come.
@@ -50,6 +50,16 @@ def check_model(model: DamperModel) -> None:
             "The model's force does not depend on the drive, so it cannot say how to control the "
             f"damper. Fit records at several drives, or {_IDENTIFY}."
         )
+
+
+def checked_max_drive(coil: CoilCalibration, asked: float | None) -> float:
+    max_drive = coil.maximum if asked is None else asked
+    if not 0 < max_drive <= coil.maximum:
+        raise InputError(
+            f"The highest drive must be above 0, and at most the coil's {coil.maximum:g} "
+            f"{coil.unit}, not {max_drive:g}."
+        )
+    return max_drive
 
 
 def model_warnings(model: DamperModel, coil: CoilCalibration, max_drive: float) -> list[str]:
@@ -114,16 +124,21 @@ def from_model(
     model: DamperModel, coil_off: Record, max_drive: float, motion: Motion
 ) -> TrackerModel:
     """`coil_off` gives today's zero of the force, and the displacement's noise."""
-    motion = replace(motion, noise_mm=motion_of(coil_off).noise_mm)
-    delay_s = loop_delay_s(coil_off.rate_hz)
-    fitted = fit_to_model(model, max_drive, motion, coil_off.rate_hz, delay_s)
+    fitted = derived(model, coil_off, max_drive, motion)
+    return with_offset_of(fitted, coil_off, loop_delay_s(coil_off.rate_hz))
+
+
+def derived(model: DamperModel, seen: Record, max_drive: float, motion: Motion) -> TrackerModel:
+    """With the model's own zero of the force. `seen` gives the displacement's noise."""
+    motion = replace(motion, noise_mm=motion_of(seen).noise_mm)
+    fitted = fit_to_model(model, max_drive, motion, seen.rate_hz, loop_delay_s(seen.rate_hz))
     if not (_has_authority(fitted) and fitted.error_percent < _WORST_FIT_PERCENT):
         raise InputError(
             "In this model the drive does not strengthen a force that resists the motion, so "
             f"control does not start. Check the signs of the records that it came from, or "
             f"{_IDENTIFY}."
         )
-    return with_offset_of(fitted, coil_off, delay_s)
+    return fitted
 
 
 def expected_motion(model: DamperModel, seen: Record, front: FrontEnd, is_steady: bool) -> Motion:

@@ -81,12 +81,7 @@ class ControlSession(Programme):
                     f"This model was identified for drives up to {model.max_drive:g} {coil.unit}. "
                     f"For {max_drive:g}, leave it out, and the damper is identified again."
                 )
-        self.max_drive = coil.maximum if max_drive is None else max_drive
-        if not 0 < self.max_drive <= coil.maximum:
-            raise InputError(
-                f"The highest drive must be above 0, and at most the coil's {coil.maximum:g} "
-                f"{coil.unit}, not {self.max_drive:g}."
-            )
+        self.max_drive = commissioning.checked_max_drive(coil, max_drive)
         if isinstance(law, Law):
             least_share(law, self.max_drive, max_power_percent)
         self._warnings: list[str] = []

@@ -1,28 +1,21 @@
 from dataclasses import dataclass
-from functools import partial
 from math import inf
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
 from mrdamper.cli.options import flags
 from mrdamper.cli.options import rig as rig_flags
 from mrdamper.cli.options.estimators import EstimatorFlags
-from mrdamper.cli.options.flags import FORCE, Range, flag
+from mrdamper.cli.options.flags import Range, flag
+from mrdamper.cli.options.law import LawFlags
 from mrdamper.cli.options.rig import LimitFlags, OutputFlags
 from mrdamper.cli.options.run_products import ProductFlags
 from mrdamper.errors import InputError
 from mrdamper.estimators.settings import RegressorName
 
-if TYPE_CHECKING:
-    from mrdamper.control.law import Law
-    from mrdamper.structures.simulation.for_board import BoardLaw
-
 _INTERRUPTED = 130
-
-
-_law = partial(flag, panel="The law")
 
 
 @dataclass(frozen=True)
@@ -34,36 +27,11 @@ class _PhysicalEstimatorFlags(EstimatorFlags):
 
 def command(
     *,
-    damping: Annotated[
-        float | None,
-        _law("A dashpot: this times the velocity.", "N_S_MM", Range(-1e6, 1e6, "N s/mm")),
-    ] = None,
-    stiffness: Annotated[
-        float | None,
-        _law(
-            "A spring about the displacement's zero. It may be negative.",
-            "N_MM",
-            Range(-1e7, 1e7, "N/mm"),
-        ),
-    ] = None,
-    friction: Annotated[float | None, _law("This times tanh(velocity / v0).", "N", FORCE)] = None,
-    friction_velocity: Annotated[
-        float | None, _law("That v0: 10.", "MM_S", Range(0.001, 1e5, "mm/s"))
-    ] = None,
-    least_drive: Annotated[
-        float | None,
-        _law("The drive never falls below this. Alone, it is held.", "V_OR_A", Range(0, 1000)),
-    ] = None,
-    system: Annotated[
-        Path | None, _law("The law of this system file, and its damper's model.", "SYSTEM.toml")
-    ] = None,
+    asked: LawFlags,
     model: Annotated[
         Path | None, flag("The damper's model, in place of the sweep.", "MODEL.json")
     ] = None,
     port: flags.Port = None,
-    rate: Annotated[
-        float | None, flag("Samples a second; usually 500.", "HZ", Range(200, 1000, "Hz"))
-    ] = None,
     seconds: Annotated[
         float,
         flag("How long, once control starts. With inf, until Ctrl-C.", "S", Range(0, inf, "s")),
@@ -87,15 +55,8 @@ def command(
     from mrdamper.board.runs.programme import coil_of
     from mrdamper.cli.console import output, watching
 
-    terms = {
-        "damping_n_s_mm": damping,
-        "stiffness_n_mm": stiffness,
-        "friction_n": friction,
-        "friction_velocity_mm_s": friction_velocity,
-        "least_drive": least_drive,
-    }
     duration_s, settings = rig_flags.check_seconds(seconds), estimators.settings()
-    law, designed = _chosen_law({k: v for k, v in terms.items() if v is not None}, system, rate)
+    law, designed = asked.chosen()
     damper = load_damper(model)[0] if model else designed.damper.model if designed else None
     if damper:
         check_model(damper)
@@ -105,7 +66,7 @@ def command(
                 "from. Leave out --save-model, or the model."
             )
     products.check(out, settings)
-    rate_hz = law.rate_hz if designed else rate
+    rate_hz = law.rate_hz if designed else asked.rate
     with connect(port, rate_hz=rate_hz, settings=settings) as board, LiveRun(board) as run:
         coil, max_drive = coil_of(board), limits.max_drive
         if designed:
@@ -117,7 +78,7 @@ def command(
         )
         products.start_recording(run, out)
         output.tell(
-            f"The tracker comes from the model in {model or system}."
+            f"The tracker comes from the model in {model or asked.system}."
             if damper
             else "No model was given, so the damper is identified first, with a short sweep of the "
             f"coil up to {session.max_drive:g} {coil.unit}."
@@ -143,24 +104,3 @@ def command(
     )
     if session.first_sample is None:
         raise typer.Exit(_INTERRUPTED)
-
-
-def _chosen_law(
-    terms: dict[str, Any], system: Path | None, rate_hz: float | None
-) -> "tuple[Law, BoardLaw | None]":
-    from mrdamper.control.law import Law
-
-    if system is None:
-        if not terms.keys() - {"friction_velocity_mm_s"}:
-            raise InputError(
-                "Give a law: --damping, --stiffness or --friction, in N, mm and s; "
-                "--least-drive; or --system."
-            )
-        return Law(**terms), None
-    from mrdamper.structures.simulation.for_board import board_law
-    from mrdamper.structures.system.description import load_structure
-
-    if terms:
-        raise InputError(f"{system} has its own law. Leave out --system, or the law's other flags.")
-    designed = board_law(load_structure(system), rate_hz)
-    return designed.law, designed

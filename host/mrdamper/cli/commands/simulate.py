@@ -54,6 +54,7 @@ def command(
     power_cut: Annotated[
         float | None, flag("The coil goes off at this time.", "S", Range(0, 1e6, "s"))
     ] = None,
+    no_load_cell: flags.NoLoadCell = False,
     step: Annotated[
         float | None, flag("The time step. Chosen if left out.", "S", Range(1e-6, 0.01, "s"))
     ] = None,
@@ -69,6 +70,8 @@ def command(
     from mrdamper.structures.simulation.simulate import simulate_suite
 
     structure = system.load(description)
+    if no_load_cell and (law or structure.law is not None):
+        structure = structure.without_load_cell()
     loadings = system.loadings(structure)
     with output.progress() as progress:
         suite = simulate_suite(
@@ -126,6 +129,8 @@ def _summary(suite: "SuiteRun") -> Iterator[output.Part]:
         yield f"The best steady drive is {run.cases['steady'].steady_drive:.3g} {unit}."
     if run.laws:
         yield f"The law, at {run.rate_hz:g} Hz: {run.laws[0].describe()}."
+    if not (run.structure.law or {}).get("load_cell", True):
+        yield "The board has no load cell, and uses the model's force."
     if run.strength != 1:
         yield f"Each damper has {run.strength:g} times the force that these were chosen for."
     if run.power_cut_s is not None:

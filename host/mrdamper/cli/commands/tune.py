@@ -33,6 +33,7 @@ def command(
         float | None,
         flag("Limit a car's RMS tyre load, as a share of its weight.", "SHARE", Range(1e-6, 1)),
     ] = None,
+    no_load_cell: flags.NoLoadCell = False,
     out: Annotated[
         Path | None, flag("Save the system with the law.", "TUNED.toml"), flags.Writes(SYSTEM)
     ] = None,
@@ -54,6 +55,8 @@ def command(
     from mrdamper.structures.tuning.tune import tune_system
 
     structure = system.load(description)
+    if no_load_cell:
+        structure = structure.without_load_cell()
     loadings = system.loadings(structure)
     threads = ThreadPoolExecutor(workers) if workers else nullcontext()
     with threads as executor, output.progress() as progress:

@@ -78,3 +78,6 @@ Plot = Annotated[
     Path | None, flag("Save a figure as .png, .svg or .pdf.", "FIGURE"), Writes(FIGURE)
 ]
 Port = Annotated[str | None, flag("Serial port or socket://HOST:PORT. Found if left out.", "P")]
+NoLoadCell = Annotated[
+    bool, flag("The board has none, and uses the model's force.", name="--no-load-cell")
+]

@@ -122,6 +122,9 @@ class VirtualRigFlags:
     system: Annotated[
         Path | None, virtual_option("A structure on a shake table moves the damper.", "SYSTEM.toml")
     ] = None
+    damper_name: Annotated[
+        str | None, virtual_option("Which of its dampers has the board's sensors.", "NAME")
+    ] = None
     motion: Annotated[
         str | None,
         virtual_option(
@@ -201,6 +204,8 @@ class VirtualRigFlags:
     @cached_property
     def shake_table(self) -> "ShakeTable | None":
         if self.system is None:
+            if self.damper_name is not None:
+                raise InputError("--damper-name picks one of a system's. Give --system too.")
             return None
         from mrdamper.models.published import spencer_1997
         from mrdamper.structures.system.description import load_structure
@@ -211,7 +216,7 @@ class VirtualRigFlags:
         if self.damper == "paper":
             raise InputError("With --system, --damper takes spencer or a model's file.")
         damper = spencer_1997() if self.damper == "spencer" else self.twin
-        return ShakeTable(load_structure(self.system, damper))
+        return ShakeTable(load_structure(self.system, damper), self.damper_name)
 
     def bench(self) -> "Bench":
         from mrdamper_hil.benches import BENCHES, bench_of

@@ -23,6 +23,7 @@ class BoardLaw:
     damper: MountedDamper
     #: What the structure does to the damper, for which its tracker is set up.
     motion: Motion
+    has_load_cell: bool
 
     def max_drive(self, coil: CoilCalibration, asked: float | None = None) -> float:
         """That `asked`, or else the file's, if it is in this coil's unit and below its maximum."""
@@ -37,19 +38,18 @@ class BoardLaw:
         return min((is_comparable and self.damper.max_drive) or math.inf, coil.maximum)
 
 
-def board_law(structure: Structure, rate_hz: float | None = None) -> BoardLaw:
-    """Designed for `rate_hz`, or else for the file's own rate."""
-    law, *others = design_laws(structure, rate_hz)
-    if others:
-        raise InputError(
-            f"{structure.origin} has {1 + len(others)} dampers, and a board controls one. "
-            "Keep only that one."
-        )
+def board_law(
+    structure: Structure, rate_hz: float | None = None, damper_name: str | None = None
+) -> BoardLaw:
+    """Designed for `rate_hz`, or else for the file's own rate. Each damper has its own board."""
+    place = structure.controlled_damper(damper_name)
+    law, damper = design_laws(structure, rate_hz)[place], structure.dampers[place]
     board = msgspec.structs.replace(law_table(structure), rate_hz=law.rate_hz)
     scenarios = (Scenario(structure, loading, board) for loading in loadings_of(structure))
-    strongest = max((it.expected[0] for it in scenarios), key=lambda it: it.peak_stroke_mm)
+    strongest = max((it.expected[place] for it in scenarios), key=lambda it: it.peak_stroke_mm)
     if not strongest.peak_stroke_mm:
         raise InputError(
-            f"The motion of {structure.origin} does not move its damper. Mount it elsewhere."
+            f"The motion of {structure.origin} does not move its damper {damper.name!r}. Mount it "
+            "elsewhere."
         )
-    return BoardLaw(law, structure.dampers[0], strongest.motion)
+    return BoardLaw(law, damper, strongest.motion, board.load_cell)

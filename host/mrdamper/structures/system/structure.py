@@ -11,7 +11,9 @@ from scipy.sparse import coo_array, csr_array
 
 from mrdamper.arrays import Floats, Indices
 from mrdamper.errors import InputError, concerning
+from mrdamper.messages import option
 from mrdamper.models.trust import check_trusted
+from mrdamper.structures.system.table import look_up
 
 if TYPE_CHECKING:
     from mrdamper.structures.system.dampers import MountedDamper
@@ -94,6 +96,24 @@ class Structure:
     @property
     def max_drives(self) -> Floats:
         return np.array([damper.max_drive for damper in self.dampers])
+
+    def without_load_cell(self) -> "Structure":
+        """The same, for a board whose tracker and law use the model's force."""
+        return replace(self, law={**(self.law or {}), "load_cell": False})
+
+    def controlled_damper(self, name: str | None = None) -> int:
+        """The place of the one with this `name`, or else of the only one that has a drive."""
+        places = {damper.name: place for place, damper in enumerate(self.dampers)}
+        if name is not None:
+            with concerning(self.origin):
+                return look_up(places, name, "damper")
+        driven = [damper.name for damper in self.dampers if damper.max_drive]
+        if len(driven) > 1:
+            raise InputError(
+                f"{self.origin} has {len(driven)} dampers, and a board controls one. Pick it with "
+                f"{option('damper_name')}: {', '.join(driven)}."
+            )
+        return places[driven[0]] if driven else 0
 
     @property
     def has_real_modes(self) -> bool:
