@@ -123,6 +123,8 @@ class DamperModel(Displayed):
     warnings: tuple[str, ...] = ()
     smoothing: Smoothing | None = None
     scatter: Scatter | None = None
+    #: The free-run error on a fresh run of the same kind, where a test has measured it.
+    expected_error_percent: float | None = None
     rivals: tuple["DamperModel", ...] = field(default=(), compare=False, repr=False)
 
     _figure = "models.model_figure"

@@ -51,6 +51,7 @@ class _Document(msgspec.Struct):
     fitted_range: FittedRange | None = None
     smoothing: Smoothing | None = None
     scatter: Scatter | None = None
+    expected_error_percent: Annotated[float, msgspec.Meta(ge=0)] | None = None
     rivals: list[_Rival] = []
     origin: str = ""
     warnings: list[str] = []
@@ -83,6 +84,7 @@ def to_document(model: DamperModel) -> dict[str, Any]:
         },
         "smoothing": model.smoothing and asdict(model.smoothing),
         "scatter": model.scatter and asdict(model.scatter),
+        "expected_error_percent": model.expected_error_percent,
         "fitted_range": model.fitted_range and asdict(model.fitted_range),
         "rivals": [{"model": it.name, "parameters": dict(it.parameters)} for it in model.rivals],
         "origin": model.origin,
@@ -128,6 +130,7 @@ def _checked_model(stored: _Document, parameters: dict[str, float]) -> DamperMod
         ),
         smoothing=stored.smoothing,
         scatter=stored.scatter,
+        expected_error_percent=stored.expected_error_percent,
         rivals=tuple(
             DamperModel(name=it.model, parameters=it.parameters, drive_unit=stored.drive_unit)
             for it in stored.rivals
