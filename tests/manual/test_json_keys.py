@@ -22,6 +22,7 @@ from tests.manual.test_pages import COMMANDS
 from tests.needs import ROOT
 
 #: Between them, these print every key. A line may read what an earlier one wrote.
+#: A command of two words is in quotes.
 LINES = """
 demo --frame --fast --no-browser --seconds 0.5 --out frame.mrd
 selftest

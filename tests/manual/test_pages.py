@@ -31,6 +31,7 @@ def test_samples_that_cannot_run_use_real_commands_and_flags(page):
     for sample in samples_of(page):
         assert sample.needs in (None, *NEEDS)
         for name, rest in re.findall(r"^mrdamper (\w+)([^#\n]*)", sample.text, re.MULTILINE):
+            name = max((it for it in COMMANDS if f"{name}{rest} ".startswith(f"{it} ")), key=len)
             known = {flag for parameter in COMMANDS[name].params for flag in parameter.opts}
             assert set(re.findall(r"--[\w-]+", rest)) <= known
 

@@ -5,8 +5,10 @@ import gc
 import importlib
 import io
 import os
+import re
 import sys
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Annotated, Any
 
 import typer
@@ -19,6 +21,7 @@ from mrdamper.errors import InputError, MrdamperError
 from mrdamper.messages import Message, Option
 
 #: Each is a module of `commands`, which imports the numerical packages only when it runs.
+#: One of two words, such as "sweep auto", is the module sweep_auto.
 _COMMANDS = {
     "With no board": ("demo", "rig"),
     "At the rig": (
@@ -36,6 +39,7 @@ _COMMANDS = {
     "Structures": ("simulate", "tune", "update"),
     "Handing on": ("compare", "report", "export"),
 }
+_GROUPS = {name: group for group, names in _COMMANDS.items() for name in names}
 _INTERRUPTED = 130
 
 
@@ -61,15 +65,22 @@ def build_app(arguments: Sequence[str] | None = None) -> typer.Typer:
         cls=CommandList, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
     )
     app.callback()(_root)
-    groups = {name: group for group, names in _COMMANDS.items() for name in names}
     asked = next((word for word in arguments or () if not word.startswith("-")), None)
-    for name in [asked] if asked in groups else groups:
-        command = importlib.import_module(f"mrdamper.cli.commands.{name}").command
+    for name in [asked] if asked in _GROUPS else _GROUPS:
+        command = importlib.import_module(f"mrdamper.cli.commands.{name.replace(' ', '_')}").command
         register = app.command(
-            name, cls=StrictCommand, help=command.__doc__, rich_help_panel=groups[name]
+            name, cls=StrictCommand, help=command.__doc__, rich_help_panel=_GROUPS[name]
         )
         register(with_flag_groups(command) if arguments is None or asked == name else lambda: None)
     return app
+
+
+def _with_whole_name(arguments: list[str]) -> list[str]:
+    """A command's two words as one. A word that follows a flag is that flag's value."""
+    for at, (before, word) in enumerate(pairwise(arguments), 1):
+        if (name := f"{arguments[0]} {word}") in _GROUPS and not re.fullmatch("-[^=]*", before):
+            return [name, *arguments[1:at], *arguments[at + 1 :]]
+    return arguments
 
 
 def _whose_flags(error: Exception, arguments: Sequence[str]) -> list[str]:
@@ -80,8 +91,7 @@ def _whose_flags(error: Exception, arguments: Sequence[str]) -> list[str]:
     asked = next(word for word in arguments if not word.startswith("-"))
     if not (foreign := advised - _flags_of(asked)):
         return []
-    names = ["convert", *(name for group in _COMMANDS.values() for name in group)]
-    owner = max(names, key=lambda name: len(foreign & _flags_of(name)))
+    owner = max(["convert", *_GROUPS], key=lambda name: len(foreign & _flags_of(name)))
     return [f"Give {', '.join(sorted(foreign))} to `mrdamper {owner}` first, not to {asked}."]
 
 
@@ -95,7 +105,7 @@ def main(arguments: list[str] | None = None) -> None:
         # Searching the many objects of imported modules for cycles takes a fifth of a short run.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
-    arguments = sys.argv[1:] if arguments is None else arguments
+    arguments = _with_whole_name(sys.argv[1:] if arguments is None else arguments)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # A cp1252 console has no θ, and a user's file name may hold anything.

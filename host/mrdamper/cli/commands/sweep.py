@@ -61,6 +61,7 @@ def command(
     """Drive the coil through a programme, and record. With no argument, a ramp to its maximum.
 
     Start the actuator first. Nothing here stops it: a trip turns off only the coil.
+    `sweep auto` and `sweep endurance` have flags, and a --help, of their own.
     """
     from dataclasses import replace
 
@@ -114,6 +115,8 @@ def _plan(what: str, flagged: dict[str, Any], maximum: float) -> "Plan":
     from mrdamper.board.runs.sweep_plan import KINDS, Plan, make_stage, read_plan
 
     given = {key: value for key, value in flagged.items() if value is not None}
+    if what in ("auto", "endurance"):
+        raise InputError(f"Write `mrdamper sweep {what}` first, and then its flags.")
     if what not in KINDS:
         plan = read_plan(Path(what), maximum)
         if given:
