@@ -29,18 +29,23 @@ def command(
     sampling: SamplingFlags,
     saving: PosteriorFiles,
     model: Annotated[
-        str, flag("As in fit. Several (dahl,series), or all, are ranked by their evidence.", "NAME")
+        str,
+        flag(
+            "The model, as fit takes it. Give several (dahl,series), or all, to rank them.", "NAME"
+        ),
     ] = "auto",
     holdout: flags.Holdout = 0.0,
     centre: flags.CommonZeros = False,
     from_prior: Annotated[
         bool,
-        sampling_flag("Search the whole prior, not around the best fit.", "", name="--from-prior"),
+        sampling_flag(
+            "Search the whole prior, and not only around the best fit. Slower.", name="--from-prior"
+        ),
     ] = False,
     seed: flags.Seed = 0,
     as_json: flags.Json = False,
 ) -> None:
-    """Sample a damper model's posterior: intervals, evidence and a predictive band."""
+    """Find how sure a fit is: each parameter's interval, and a band on the predicted force."""
     from mrdamper.analysis.bayes.damper_posterior import sample_damper
     from mrdamper.analysis.bayes.ranking import rank_models
 

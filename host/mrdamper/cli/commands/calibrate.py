@@ -25,29 +25,44 @@ class CalibrationSteps:
         bool, _measured("Zero the drive channel, with the coil off.", name="--zero-drive")
     ] = False
     load: Annotated[
-        str | None, _measured("The load now applied, tension positive: 20N, 2kg, 0.", "F")
+        str | None, _measured("The load that is now applied, tension positive: 20N or 2kg.", "F")
     ] = None
     position: Annotated[
-        str | None, _measured("The displacement now held, extension positive.", "X")
+        str | None, _measured("The displacement that is now held, extension positive: 5mm.", "X")
     ] = None
     measure_delay: Annotated[
-        bool, _measured("The force's lag, while a spring is cycled.", name="--measure-delay")
+        bool,
+        _measured("Measure the force's lag, while a spring is cycled.", name="--measure-delay"),
     ] = False
     check_sign: Annotated[
         bool,
         _measured("Correct the force's sign, while the damper is cycled.", name="--check-sign"),
     ] = False
-    force_sensitivity: Annotated[str | None, _typed("2kN/V, or 500N/10mV.", "F/V")] = None
-    displacement_sensitivity: Annotated[
-        str | None, _typed("2.5mm/V, or an encoder's 5um/count.", "X/V")
+    force_sensitivity: Annotated[
+        str | None, _typed("The load cell's sensitivity: 2kN/V, or 500N/10mV.", "F/V")
     ] = None
-    drive_sensitivity: Annotated[str | None, _typed("Such as 10V/V or 2A/V.", "D/V")] = None
-    thermometer: Annotated[str | None, _typed("Two points: 0C=500mV,25C=750mV.", "POINTS")] = None
-    force_delay: Annotated[str | None, _typed("How late the force is: 1.5ms.", "T")] = None
-    coil: Annotated[str | None, _typed("The driver's output at full duty: 12V.", "LEVEL")] = None
-    coil_max: Annotated[str | None, _typed("The most that the coil may have.", "LEVEL")] = None
-    force_limit: Annotated[str | None, _typed("Turn the coil off beyond it, or none.", "F")] = None
-    restore: Annotated[Path | None, _typed("Start from a file of --save.", "FILE")] = None
+    displacement_sensitivity: Annotated[
+        str | None, _typed("Such as 2.5mm/V, or 5um/count for an encoder.", "X/V")
+    ] = None
+    drive_sensitivity: Annotated[
+        str | None, _typed("The drive channel's sensitivity: 10V/V, or 2A/V.", "D/V")
+    ] = None
+    thermometer: Annotated[
+        str | None, _typed("Two of the thermometer's points: 0C=500mV,25C=750mV.", "POINTS")
+    ] = None
+    force_delay: Annotated[
+        str | None, _typed("How far the force lags the displacement: 1.5ms.", "T")
+    ] = None
+    coil: Annotated[
+        str | None, _typed("What the coil's driver gives at full duty: 12V.", "LEVEL")
+    ] = None
+    coil_max: Annotated[
+        str | None, _typed("The highest drive that the coil may have: 10V.", "LEVEL")
+    ] = None
+    force_limit: Annotated[
+        str | None, _typed("Turn the coil off beyond this force: 2kN, or none.", "F")
+    ] = None
+    restore: Annotated[Path | None, _typed("Start from a file that --save wrote.", "FILE")] = None
     reset: Annotated[
         bool, flag("Erase the stored calibration first.", name="--reset", panel="Typed")
     ] = False
@@ -59,7 +74,9 @@ def command(
     steps: CalibrationSteps,
     show: Annotated[bool, flag("Only show the calibration.", name="--show")] = False,
     save: Annotated[
-        Path | None, flag("Save a copy of it, as JSON.", "FILE"), flags.Writes(CALIBRATION)
+        Path | None,
+        flag("Save a copy of the calibration, as JSON.", "FILE"),
+        flags.Writes(CALIBRATION),
     ] = None,
     recording: Annotated[
         Path | None, flag("Recalibrate this recording in place of a board.", "RUN.mrd")

@@ -11,14 +11,14 @@ from mrdamper.warning import CodedWarning
 
 
 def command(
-    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Holds the test files.")],
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="The folder of test files.")],
     out: Annotated[
         Path | None,
-        flag("", "CAMPAIGN.toml", show_default="campaign.toml in FOLDER"),
+        flag("The file to write.", "CAMPAIGN.toml", show_default="campaign.toml in FOLDER"),
         flags.Writes(CAMPAIGN),
     ] = None,
     validate: Annotated[
-        str | None, flag("Keep these files for validation: '*chirp*'.", "PATTERN")
+        str | None, flag("Keep the files that match for validation: '*chirp*'.", "PATTERN")
     ] = None,
     overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,

@@ -25,7 +25,7 @@ def command(
     plot: flags.Plot = None,
     as_json: flags.Json = False,
 ) -> None:
-    """Set the recursive estimators and the parametric models side by side, on held-out data."""
+    """Score the board's estimators and the fitted models on the same held-out data."""
     from mrdamper.analysis.comparison.compare import compare
     from mrdamper.views.report import comparison_tables as tables
     from mrdamper.views.report.findings import about_methods

@@ -21,7 +21,7 @@ _INTERRUPTED = 130
 @dataclass(frozen=True)
 class _PhysicalEstimatorFlags(EstimatorFlags):
     regressor: Annotated[
-        RegressorName, flag("Physical terms, or the paper's.", panel="Estimators")
+        RegressorName, flag("The terms that the estimators learn.", panel="Estimators")
     ] = "physical"
 
 
@@ -29,12 +29,12 @@ def command(
     *,
     asked: LawFlags,
     model: Annotated[
-        Path | None, flag("The damper's model, in place of the sweep.", "MODEL.json")
+        Path | None, flag("The damper's model. With one, no sweep comes first.", "MODEL.json")
     ] = None,
     port: flags.Port = None,
     seconds: Annotated[
         float,
-        flag("How long, once control starts. With inf, until Ctrl-C.", "S", Range(0, inf, "s")),
+        flag("How long to control. With inf, until Ctrl-C.", "S", Range(0, inf, "s")),
     ],
     out: rig_flags.Recording,
     limits: LimitFlags,

@@ -18,7 +18,7 @@ def command(
     ] = None,
     out_levels: Annotated[
         Path | None,
-        flag("Save each level: the points of the curves.", "LEVELS.csv"),
+        flag("Save a row for each held drive and motion: the points of the curves.", "LEVELS.csv"),
         flags.Writes(TABLE),
     ] = None,
     out_loops: Annotated[

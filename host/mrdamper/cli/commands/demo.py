@@ -32,15 +32,15 @@ _RUNTIMES = {
 def command(
     *,
     seconds: Annotated[
-        float | None, flag("How long: 20, or all of a replayed record.", "S", Range(0, inf, "s"))
+        float | None, flag("How long to run: 20 s, or all of a replay.", "S", Range(0, inf, "s"))
     ] = None,
     out: Annotated[
         Path | None,
-        flag("Where to record: demo.mrd, demo-2.mrd and so on.", "RUN.mrd"),
+        flag("Where to record. By default demo.mrd, then demo-2.mrd and so on.", "RUN.mrd"),
         flags.Writes(RECORDING),
     ] = None,
     frame: Annotated[
-        bool, flag("The board controls a three-storey frame in an earthquake.", name="--frame")
+        bool, flag("Have the board control a three-storey frame in an earthquake.", name="--frame")
     ] = False,
     limits: LimitFlags,
     products: ProductFlags,

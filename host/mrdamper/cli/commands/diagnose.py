@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def command(
     recording: Annotated[
         Path | None,
-        typer.Argument(metavar="[RUN.mrd]", help="Check a recording for damage, and replay it."),
+        typer.Argument(metavar="[RUN.mrd]", help="Check this recording in place of a board."),
     ] = None,
     *,
     port: flags.Port = None,

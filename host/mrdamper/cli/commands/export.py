@@ -9,12 +9,15 @@ from mrdamper.cli.options.flags import Range, flag
 
 def command(
     model: ModelFile,
-    format: Annotated[str, flag("c, matlab, opensees or fmu.", "FORMAT", name="--format")],
+    format: Annotated[
+        str,
+        flag("c, matlab, opensees, or fmu for Simulink and Modelica.", "FORMAT", name="--format"),
+    ],
     out: Annotated[
         Path, flag("The folder to write into.", "DIR", name="--out"), flags.Writes(None)
     ],
     name: Annotated[
-        str, flag("Of the function, and of its files.", "NAME", name="--name")
+        str, flag("The name of the function and its files.", "NAME", name="--name")
     ] = "mr_damper",
     drive_level: Annotated[
         str | None, flag("For OpenSees: the drive, such as 0.5A.", "LEVEL")
@@ -25,13 +28,17 @@ def command(
     damper_only: Annotated[
         bool,
         flag(
-            "The damper alone, or with the sensors' zeros, filters and delay, and moving mass.",
+            "Export the damper alone, or with the rig's sensor zeros, filters, delay and mass.",
             name="--damper-only/--with-rig",
         ),
     ] = True,
     platforms: Annotated[
         list[str] | None,
-        flag("For an FMU: win64, linux64 or aarch64-linux, once for each.", "P", name="--platform"),
+        flag(
+            "Where an FMU is to run: win64, linux64 or aarch64-linux. May be repeated.",
+            "NAME",
+            name="--platform",
+        ),
     ] = None,
     allow_untrusted: flags.AllowUntrusted = False,
     as_json: flags.Json = False,

@@ -37,7 +37,11 @@ def command(
     centre: flags.CommonZeros = False,
     seven_constants: Annotated[
         float | None,
-        flag("Also give Bouc-Wen's seven constants, for this A.", "A", Range(1e-9, 1e12)),
+        flag(
+            "Also print Bouc-Wen's seven constants. One is free to choose: give A.",
+            "A",
+            Range(1e-9, 1e12),
+        ),
     ] = None,
     out: Annotated[Path | None, flag("Save the model.", "MODEL.json"), flags.Writes(MODEL)] = None,
     plot: flags.Plot = None,

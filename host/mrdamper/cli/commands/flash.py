@@ -10,7 +10,7 @@ def command(
     port: flags.Port = None,
     settings: Annotated[
         Path | None,
-        flag("Sensor, gains and pins. Left out, the board keeps its own.", "BOARD.toml"),
+        flag("The sensor, gains and pins. By default the board keeps those it has.", "BOARD.toml"),
     ] = None,
     replace_main: Annotated[
         bool, flag("Set aside a main.py that is not mrdamper's.", name="--replace-main")

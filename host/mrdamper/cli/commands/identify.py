@@ -19,7 +19,7 @@ def command(
     estimators: EstimatorFlags,
     arithmetic: Arithmetic = "float",
     terms: Annotated[
-        str | None, flag("A regressor of your own, such as select gives.", "TERM,...")
+        str | None, flag("Terms of your own, such as `mrdamper select` prints.", "TERM,...")
     ] = None,
     holdout: flags.Holdout = 0.0,
     out: Annotated[
@@ -33,7 +33,7 @@ def command(
     plot: flags.Plot = None,
     as_json: flags.Json = False,
 ) -> None:
-    """Run the recursive estimators and batch least squares on a file."""
+    """Run the board's estimators, and batch least squares, on a file."""
     from mrdamper.analysis.identification.identify import identify
     from mrdamper.io.write import write_columns
     from mrdamper.models import model_file

@@ -16,18 +16,28 @@ from mrdamper.file_kinds import TABLE
 def command(
     model: ModelFile,
     file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="The motion, and as its force the one wanted.")
+        Path,
+        typer.Argument(metavar="FILE", help="The motion. Its force column is the wanted force."),
     ],
     reading: ReadFlags,
     resist_n: Annotated[
-        float | None, flag("Want this force against the motion.", "N", FORCE, name="--resist")
+        float | None,
+        flag(
+            "Ask for this force against the motion, in place of the file's.",
+            "N",
+            FORCE,
+            name="--resist",
+        ),
     ] = None,
-    drive_limits: Annotated[str | None, flag("The fitted range, if left out.", "LOW:HIGH")] = None,
+    drive_limits: Annotated[
+        str | None,
+        flag("The drives to keep within, in V or A. By default, those fitted on.", "LOW:HIGH"),
+    ] = None,
     centre: Annotated[
         bool, flag("Take the motion's middle as the reference position.", name="--centre")
     ] = False,
     no_lead: Annotated[
-        bool, flag("Give the drive in effect, without leading the coil.", name="--no-lead")
+        bool, flag("Do not change the drive early to make up for the coil's lag.", name="--no-lead")
     ] = False,
     allow_untrusted: flags.AllowUntrusted = False,
     out: Annotated[Path | None, flag("Save the drive.", "DRIVE.csv"), flags.Writes(TABLE)] = None,

@@ -12,15 +12,15 @@ from mrdamper.tables import Table, by_heading
 
 def command(
     recording: Annotated[
-        Path, typer.Argument(metavar="RUN.mrd", help="Recorded with --regressor physical.")
+        Path, typer.Argument(metavar="RUN.mrd", help="A run recorded with --regressor physical.")
     ],
     *,
     at_s: Annotated[
         float | None,
-        flag("The moment.", "S", Range(0, 1e10, "s"), name="--at", show_default="the end"),
+        flag("The moment to show.", "S", Range(0, 1e10, "s"), name="--at", show_default="the end"),
     ] = None,
     out: Annotated[
-        Path | None, flag("Save it as a model file.", "MODEL.json"), flags.Writes(MODEL)
+        Path | None, flag("Save what was learnt as a model.", "MODEL.json"), flags.Writes(MODEL)
     ] = None,
     plot: flags.Plot = None,
     as_json: flags.Json = False,

@@ -20,12 +20,13 @@ from mrdamper.files import RECORDING, replace_nothing
 
 def command(
     recording: Annotated[
-        Path | None, typer.Argument(metavar="[RUN.mrd]", help="Replay this, with no board.")
+        Path | None,
+        typer.Argument(metavar="[RUN.mrd]", help="A recording to replay, with no board."),
     ] = None,
     *,
     port: flags.Port = None,
     seconds: Annotated[
-        float | None, flag("How long.", "S", Range(0, inf, "s"), show_default="until Ctrl-C")
+        float | None, flag("How long to run.", "S", Range(0, inf, "s"), show_default="until Ctrl-C")
     ] = None,
     out: Annotated[
         Path | None, flag("Record from the start.", "RUN.mrd"), flags.Writes(RECORDING)
@@ -33,13 +34,13 @@ def command(
     overwrite: flags.Overwrite = False,
     rate_hz: rig_flags.Rate = None,
     fast: Annotated[
-        bool, flag("Replay --json-lines as fast as they are read.", name="--fast")
+        bool, flag("With --json-lines, replay as fast as they are read.", name="--fast")
     ] = False,
     model: Annotated[
-        Path | None, flag("For Start control, in place of its sweep.", "MODEL.json")
+        Path | None, flag("The damper's model, so that Start control needs no sweep.", "MODEL.json")
     ] = None,
     system: Annotated[
-        Path | None, flag("Start control follows this file's law.", "SYSTEM.toml")
+        Path | None, flag("The page's Start control follows this file's law.", "SYSTEM.toml")
     ] = None,
     limits: LimitFlags,
     printing: OutputFlags,

@@ -21,21 +21,21 @@ def command(
     file: Annotated[
         Path,
         typer.Argument(
-            metavar="FILE", help="Motion and drive, or a campaign. A force is only for scoring."
+            metavar="FILE", help="A record of motion and drive, or a campaign. Its force is scored."
         ),
     ],
     reading: ReadFlags,
     centre: Annotated[
         bool | None,
         flag(
-            "Take the sensors' zeros from the record. By default, if they have moved.",
+            "Take the sensors' zeros from the record. By default, only if they have moved.",
             name="--centre/--no-centre",
         ),
     ] = None,
     adapt_s: Annotated[
         float | None,
         flag(
-            "Take zeros and strength from the first S seconds, and score the rest.",
+            "Take the zeros and the damper's strength from the first S seconds. Score the rest.",
             "S",
             Range(0.001, 1e7, "s"),
             name="--adapt",

@@ -12,7 +12,9 @@ from mrdamper.cli.options.run_products import ProductFlags
 def command(
     *,
     port: flags.Port = None,
-    seconds: Annotated[float, flag("How long. With inf, until Ctrl-C.", "S", Range(0, inf, "s"))],
+    seconds: Annotated[
+        float, flag("How long to record. With inf, until Ctrl-C.", "S", Range(0, inf, "s"))
+    ],
     out: rig_flags.Recording,
     rate_hz: rig_flags.Rate = None,
     drive_level: Annotated[

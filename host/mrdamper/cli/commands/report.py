@@ -21,7 +21,7 @@ def command(
     constraints: ConstraintFlags,
     curves: CurveFlags,
     estimators: EstimatorFlags,
-    title: Annotated[str, flag("The page's heading.", "T")] = "",
+    title: Annotated[str, flag("The page's heading.", "TEXT")] = "",
     note: Annotated[
         list[str] | None, flag("Shown under the heading. May be repeated.", "TEXT")
     ] = None,

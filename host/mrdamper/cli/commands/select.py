@@ -12,16 +12,16 @@ from mrdamper.cli.options.reading import ReadFlags
 def command(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A recording or a test file.")],
     reading: ReadFlags,
-    lags: Annotated[int, flag("How many samples to look back.", "N", Range(0, 100))] = 3,
+    lags: Annotated[int, flag("How many samples a term may look back.", "N", Range(0, 100))] = 3,
     max_terms: Annotated[int, flag("The most terms to keep.", "N", Range(1, 1000))] = 16,
     fisher_threshold: Annotated[
-        float, flag("Stop below this Fisher statistic.", "F", Range(0, 1e12))
+        float, flag("Keep only terms with at least this Fisher statistic.", "F", Range(0, 1e12))
     ] = 10.0,
     holdout: flags.Holdout = 0.0,
     plot: flags.Plot = None,
     as_json: flags.Json = False,
 ) -> None:
-    """Choose a regressor term by term, and set it beside the paper's."""
+    """Choose the terms that best predict a file's force, and compare them with the usual ones."""
     from mrdamper.analysis.identification.selection import select
     from mrdamper.views.report.identification_tables import regressors_table, steps_table
 

@@ -42,17 +42,20 @@ def command(
     ],
     system: SystemFlags,
     law: Annotated[
-        str | None, flag("A Python function, instead of the file's law.", "FILE.py:NAME")
+        str | None, flag("Follow this Python function in place of the file's law.", "FILE.py:NAME")
     ] = None,
-    posterior: Annotated[Path | None, flag("The structure's, from update --out.", "FILE")] = None,
+    posterior: Annotated[
+        Path | None, flag("The structure's posterior, from update --out.", "FILE")
+    ] = None,
     members: Annotated[
-        int, flag("The samples of a posterior that make its bands.", "N", Range(2, 1000))
+        int, flag("How many samples of a posterior are run for its bands.", "N", Range(2, 1000))
     ] = 50,
     strength: Annotated[
-        float, flag("The law meets a damper with this times its force.", "F", Range(0.001, 1000))
+        float,
+        flag("Multiply the damper's force by this, and keep the law.", "F", Range(0.001, 1000)),
     ] = 1.0,
     power_cut: Annotated[
-        float | None, flag("The coil goes off at this time.", "S", Range(0, 1e6, "s"))
+        float | None, flag("Turn the coil off at this time.", "S", Range(0, 1e6, "s"))
     ] = None,
     no_load_cell: flags.NoLoadCell = False,
     step: Annotated[

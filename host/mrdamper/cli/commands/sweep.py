@@ -30,28 +30,39 @@ def command(
     port: flags.Port = None,
     out: rig_flags.Recording,
     low: Annotated[
-        float | None, _option("The lowest drive, or a ramp's start: 0.", "X", Range(0, 1000))
+        float | None,
+        _option("The lowest drive or a ramp's start, in V or A; usually 0.", "X", Range(0, 1000)),
     ] = None,
     high: Annotated[
-        float | None, _option("The highest, or its end: the maximum.", "X", Range(0, 1000))
+        float | None,
+        _option(
+            "The highest drive or a ramp's end; usually the coil's maximum.", "X", Range(0, 1000)
+        ),
     ] = None,
     seconds: Annotated[
-        float | None, _option("Of a ramp or of random drive: 20.", "S", Range(0, inf, "s"))
+        float | None, _option("How long ramp or random lasts; usually 20.", "S", Range(0, inf, "s"))
     ] = None,
-    levels: Annotated[str | None, _option("Such as 0,2,4V: six, to the maximum.", "LIST")] = None,
+    levels: Annotated[
+        str | None, _option("The drives to hold: 0,2,4V. Usually six, up to the maximum.", "LIST")
+    ] = None,
     settle: Annotated[
-        float | None, _option("Before each level is counted: 1.", "S", Range(0, 86400, "s"))
+        float | None, _option("How long each level settles; usually 1.", "S", Range(0, 86400, "s"))
     ] = None,
     cycles: Annotated[
-        int | None, _option("Whole cycles at each level: 10.", "N", Range(1, 10**6))
+        int | None,
+        _option("Whole cycles to hold each level for; usually 10.", "N", Range(1, 10**6)),
     ] = None,
     hold: Annotated[
-        float | None, _option("Of each step, random level or level.", "S", Range(0.001, 86400, "s"))
+        float | None, _option("How long each step or level is held.", "S", Range(0.001, 86400, "s"))
     ] = None,
-    count: Annotated[int | None, _option("Of steps up: 5.", "N", Range(1, 10**5))] = None,
-    seed: Annotated[int | None, _option("Of random drive: 0.", "N", Range(0, 2**128))] = None,
+    count: Annotated[
+        int | None, _option("How many steps up; usually 5.", "N", Range(1, 10**5))
+    ] = None,
+    seed: Annotated[
+        int | None, _option("The same seed gives the same random drive.", "N", Range(0, 2**128))
+    ] = None,
     force_limit: Annotated[
-        float | None, _option("Turn the coil off beyond this.", "N", FORCE)
+        float | None, _option("Turn the coil off beyond this force.", "N", FORCE)
     ] = None,
     rate_hz: rig_flags.Rate = None,
     products: ProductFlags,

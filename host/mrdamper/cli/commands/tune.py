@@ -24,7 +24,7 @@ def command(
     max_drift: Annotated[
         float | None,
         flag(
-            "Limit the largest peak drift, in the mean over the motions.",
+            "Limit the largest peak drift, in m, as a mean over the motions.",
             "M",
             Range(1e-9, 1e3, "m"),
         ),
@@ -39,7 +39,7 @@ def command(
     ] = None,
     plot: flags.Plot = None,
     workers: Annotated[
-        int | None, flag("Threads. One for each core if left out.", "N", Range(1, 1024))
+        int | None, flag("How many threads. By default, one for each core.", "N", Range(1, 1024))
     ] = None,
     allow_untrusted: flags.AllowUntrusted = False,
     seed: flags.Seed = 0,
@@ -47,8 +47,8 @@ def command(
 ) -> None:
     """Find the law that beats the best steady drive, or show that none does.
 
-    With a limit it minimises the acceleration, or a car's discomfort. With none, it minimises the
-    sum of that and the drift, or the tyre load, each as a ratio to no damper.
+    With a limit, it minimises the acceleration. With none, it minimises the sum of acceleration and
+    drift, each as a ratio to no damper. For a car, those two are discomfort and tyre load.
     """
     from concurrent.futures import ThreadPoolExecutor
 

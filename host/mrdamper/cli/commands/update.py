@@ -26,26 +26,34 @@ def command(
     reading: MeasuredFlags,
     sampling: SamplingFlags,
     files: PosteriorFiles,
-    measured: Annotated[Path | None, flag("The sensors' absolute accelerations.", "FILE")] = None,
+    measured: Annotated[
+        Path | None, flag("The absolute accelerations that were measured.", "FILE")
+    ] = None,
     simulate: Annotated[
         bool,
         flag(
-            "Simulate the measurements: factors of 1, 3% noise, El Centro unless --motion.",
+            "Try it on simulated measurements, with 3% noise. By default El Centro shakes it.",
             name="--simulate",
         ),
     ] = False,
     factors: Annotated[
-        str | None, flag("The factors that --simulate uses instead.", "1,0.7,1")
+        str | None, flag("The true factors for --simulate. By default, all 1.", "1,0.7,1")
     ] = None,
     noise: Annotated[
-        float | None, flag("The noise in m/s2. Inferred if left out.", "SD", Range(0, 1e6))
+        float | None,
+        flag("The sensors' RMS noise, in m/s2. Inferred if left out.", "SD", Range(0, 1e6)),
     ] = None,
-    sampler: Annotated[str, sampling_flag("Ours, or as printed.", "adaptive|paper")] = "adaptive",
+    sampler: Annotated[
+        str, sampling_flag("paper is the MCMC paper's, as printed.", "adaptive|paper")
+    ] = "adaptive",
     level_samples: Annotated[
-        int, sampling_flag("The paper's samples in each level.", "N", Range(1, 10**7))
+        int, sampling_flag("For --sampler paper: the samples in each level.", "N", Range(1, 10**7))
     ] = 3000,
     divisor: Annotated[
-        float, sampling_flag("The paper's b, between levels.", "B", Range(0, 1e6))
+        float,
+        sampling_flag(
+            "For --sampler paper: divides the variance at each level.", "B", Range(0, 1e6)
+        ),
     ] = 4.0,
     allow_untrusted: flags.AllowUntrusted = False,
     seed: flags.Seed = 0,

@@ -10,7 +10,7 @@ from mrdamper.cli.options.flags import Range, flag
 from mrdamper.estimators import settings
 
 Arithmetic = Annotated[
-    settings.Arithmetic, flag("float64, or the board's 32-bit integers.", panel="Estimators")
+    settings.Arithmetic, flag("Use float64, or the board's 32-bit integers.", panel="Estimators")
 ]
 ModelFile = Annotated[
     Path, typer.Argument(metavar="MODEL", help="A file from fit --out or bayes --out.")
@@ -25,14 +25,19 @@ Files = Annotated[
 class CurveFlags:
     overlay: Annotated[
         Literal["file", "day", "damper"] | None,
-        flag("Give each its own curves, laid over each other.", show_default="damper"),
+        flag("Draw curves for each file, day or damper, one over another.", show_default="damper"),
     ] = None
     remove_gas: Annotated[
         bool, flag("Take the measured gas force off curves and loops.", name="--remove-gas")
     ] = False
     gas_force_n: Annotated[
         float | None,
-        flag("Take this one off instead.", "N", Range(-1e9, 1e9, "N"), name="--gas-force"),
+        flag(
+            "Take off this gas force, in place of the measured one.",
+            "N",
+            Range(-1e9, 1e9, "N"),
+            name="--gas-force",
+        ),
     ] = None
 
     def arguments(self) -> dict[str, Any]:

@@ -40,7 +40,7 @@ class ComparisonFlags:
     ] = None
     holdout: flags.Holdout = 0.5
     centre: Annotated[
-        bool, flag("Bring records and saved models to common zeros.", name="--centre")
+        bool, flag("Bring records and saved models to the same sensor zeros.", name="--centre")
     ] = False
     bayes: Annotated[
         bool, flag("Add the posterior of the model that fits best.", name="--bayes")

@@ -16,10 +16,14 @@ class ConstraintFlags:
     """What is known of the parameters beforehand, in the units that `fit` prints."""
 
     fix: Annotated[
-        list[str] | None, flag("Hold a parameter: n=2. May be repeated.", "NAME=VALUE")
+        list[str] | None, flag("Hold a parameter at a value: n=2. May be repeated.", "NAME=VALUE")
     ] = None
     bound: Annotated[
-        list[str] | None, flag("Bound one: mass=0:5, or mass=0: for one end.", "NAME=LOW:HIGH")
+        list[str] | None,
+        flag(
+            "Keep a parameter in a range: mass=0:5, or mass=0: for no top. May be repeated.",
+            "NAME=LOW:HIGH",
+        ),
     ] = None
 
     def fixed(self) -> dict[str, float]:

@@ -14,26 +14,24 @@ _option = partial(flag, panel="Estimators")
 @dataclass(frozen=True)
 class EstimatorFlags:
     regressor: Annotated[
-        RegressorName, _option("The paper's terms, or terms with a physical meaning.")
+        RegressorName, _option("The terms to learn: past samples (paper), or a damper's own.")
     ] = "paper"
     forgetting: Annotated[
         float | None,
-        _option(
-            "RLS's forgetting factor.", within=Range(0, 1), show_default="0.98; physical: 0.995"
-        ),
+        _option("RLS's forgetting factor.", "X", Range(0, 1), show_default="0.98; physical: 0.995"),
     ] = None
-    lms_gain: Annotated[float, _option("LMS's gain.", within=Range(0, 2))] = (
+    lms_gain: Annotated[float, _option("LMS's gain.", "X", Range(0, 2))] = (
         EstimatorSettings.lms_gain
     )
-    projection_gain: Annotated[float, _option("Projection's gain.", within=Range(0, 2))] = (
+    projection_gain: Annotated[float, _option("Projection's gain.", "X", Range(0, 2))] = (
         EstimatorSettings.projection_gain
     )
     projection_alpha: Annotated[
-        float, _option("What Projection adds to its divisor.", within=Range(0, 1e6))
+        float, _option("Added to Projection's divisor, to steady it near rest.", "X", Range(0, 1e6))
     ] = EstimatorSettings.projection_alpha
     constants_from: Annotated[
         Path | None,
-        _option("Tune the physical regressor on this recording, clean file or model file.", "FILE"),
+        _option("Tune the physical regressor's constants on this record or model.", "FILE"),
     ] = None
 
     def settings(self) -> EstimatorSettings:

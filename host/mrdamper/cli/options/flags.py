@@ -62,10 +62,13 @@ class Writes:
 
 Json = Annotated[bool, flag("Print one JSON object and nothing else.", name="--json")]
 Overwrite = Annotated[
-    bool, flag("Replace any file but an input, even a record.", name="--overwrite")
+    bool, flag("Replace an output file that exists, whatever it holds.", name="--overwrite")
 ]
 Holdout = Annotated[
-    float, flag("Learn on the first 1 - H of each record; score the rest.", "H", Range(0, 1))
+    float,
+    flag(
+        "Keep back this last share of each record, from 0 to 1, and score on it.", "H", Range(0, 1)
+    ),
 ]
 CommonZeros = Annotated[
     bool, flag("Bring every file to the first one's sensor zeros.", name="--centre")
@@ -77,7 +80,12 @@ Seed = Annotated[int, flag("The same seed gives the same result.", "N", Range(0,
 Plot = Annotated[
     Path | None, flag("Save a figure as .png, .svg or .pdf.", "FIGURE"), Writes(FIGURE)
 ]
-Port = Annotated[str | None, flag("Serial port or socket://HOST:PORT. Found if left out.", "P")]
+Port = Annotated[
+    str | None,
+    flag(
+        "The board's serial port, or socket://HOST:PORT. Found if left out.", "PORT", name="--port"
+    ),
+]
 NoLoadCell = Annotated[
     bool, flag("The board has none, and uses the model's force.", name="--no-load-cell")
 ]

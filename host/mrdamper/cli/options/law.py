@@ -19,26 +19,37 @@ _law = partial(flag, panel="The law")
 class LawFlags:
     damping: Annotated[
         float | None,
-        _law("A dashpot: this times the velocity.", "N_S_MM", Range(-1e6, 1e6, "N s/mm")),
+        _law("Follow a dashpot of this damping, in N s/mm.", "N_S_MM", Range(-1e6, 1e6, "N s/mm")),
     ] = None
     stiffness: Annotated[
         float | None,
         _law(
-            "A spring about the displacement's zero. It may be negative.",
+            "Follow a spring about the displacement's zero, in N/mm. It may be negative.",
             "N_MM",
             Range(-1e7, 1e7, "N/mm"),
         ),
     ] = None
-    friction: Annotated[float | None, _law("This times tanh(velocity / v0).", "N", FORCE)] = None
+    friction: Annotated[float | None, _law("Follow a friction force of this size.", "N", FORCE)] = (
+        None
+    )
     friction_velocity: Annotated[
-        float | None, _law("That v0: 10.", "MM_S", Range(0.001, 1e5, "mm/s"))
+        float | None,
+        _law(
+            "The speed over which the friction builds up; usually 10.",
+            "MM_S",
+            Range(0.001, 1e5, "mm/s"),
+        ),
     ] = None
     least_drive: Annotated[
         float | None,
-        _law("The drive never falls below this. Alone, it is held.", "V_OR_A", Range(0, 1000)),
+        _law(
+            "The drive never falls below this. With no other law, it is held there.",
+            "V_OR_A",
+            Range(0, 1000),
+        ),
     ] = None
     system: Annotated[
-        Path | None, _law("The law of this system file, and its damper's model.", "SYSTEM.toml")
+        Path | None, _law("Follow this system file's law, with its damper's model.", "SYSTEM.toml")
     ] = None
     damper_name: Annotated[
         str | None, _law("Which of the system's dampers this board controls.", "NAME")

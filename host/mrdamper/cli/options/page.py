@@ -25,9 +25,9 @@ _option = partial(flag, panel="The page")
 @dataclass(frozen=True)
 class PageFlags:
     no_browser: Annotated[bool, _option("Do not open a browser.", name="--no-browser")] = False
-    listen: Annotated[str, _option("0.0.0.0 lets other machines see the page.", "ADDRESS")] = (
-        "127.0.0.1"
-    )
+    listen: Annotated[
+        str, _option("Where to serve. 0.0.0.0 lets other machines see the page.", "ADDRESS")
+    ] = "127.0.0.1"
     http_port: Annotated[
         int | None,
         _option("The page's port.", "N", Range(0, 65535), show_default="5006, if it is free"),

@@ -6,12 +6,11 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from typer.core import TyperCommand
-
+from mrdamper.cli.console.command_list import CommandHelp
 from mrdamper.errors import InputError
 
 
-class StrictCommand(TyperCommand):
+class StrictCommand(CommandHelp):
     """Refuses an option that takes one value and is given twice. Click would take the last."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:

@@ -25,7 +25,7 @@ _DELAY = Range(-100, 100, "s")
 
 
 DecimalMark = Annotated[
-    str | None, reading_flag("'.' or ',', where 1,234 could be either.", "MARK")
+    str | None, reading_flag("The decimal mark, '.' or ',', if 1,234 could be either.", "MARK")
 ]
 
 
@@ -38,17 +38,25 @@ def tell_notes(notes: Iterable[str]) -> None:
 class ReadFlags:
     """How to read a damper's record."""
 
-    time: Annotated[str | None, _column("A name, or a number from 1: t:ms.")] = None
-    displacement: Annotated[str | None, _column("Such as D:cm or CHANNEL0:10mm.")] = None
-    velocity: Annotated[str | None, _column("Integrated, if there is no displacement.")] = None
-    force: Annotated[str | None, _column("Such as F:kN, or F:-1N to reverse it.")] = None
-    drive: Annotated[str | None, _column("The coil's voltage or current.")] = None
-    temperature: Annotated[str | None, _column("In C, F or K.")] = None
+    time: Annotated[
+        str | None, _column("The column of times, by name or number from 1: t:ms, or 1:s.")
+    ] = None
+    displacement: Annotated[
+        str | None, _column("Such as D:cm, or CH0:10mm for a column of 10 mm a unit.")
+    ] = None
+    velocity: Annotated[
+        str | None, _column("A column to integrate, if there is no displacement.")
+    ] = None
+    force: Annotated[str | None, _column("Such as F:kN, or F:-1N to reverse the sign.")] = None
+    drive: Annotated[str | None, _column("The column of the coil's voltage or current.")] = None
+    temperature: Annotated[str | None, _column("The column of temperatures, in C, F or K.")] = None
     rate_hz: Annotated[
-        float | None, reading_flag("For a file with no time.", "HZ", RATE, name="--rate")
+        float | None,
+        reading_flag("The sample rate of a file with no time.", "HZ", RATE, name="--rate"),
     ] = None
     resample_hz: Annotated[
-        float | None, reading_flag("Filter, then resample.", "HZ", RATE, name="--resample")
+        float | None,
+        reading_flag("Filter, and resample at this rate.", "HZ", RATE, name="--resample"),
     ] = None
     from_s: Annotated[
         float | None,
@@ -59,19 +67,23 @@ class ReadFlags:
         reading_flag("Stop before this time.", "S", Range(-1e10, inf, "s"), name="--to"),
     ] = None
     segment: Annotated[
-        int | None, reading_flag("One block of a paused log, from 1.", "K", Range(1, 10**6))
+        int | None,
+        reading_flag("Take only this block of a paused log, from 1.", "K", Range(1, 10**6)),
     ] = None
     drive_level: Annotated[
         str | None,
-        reading_flag("A drive not logged: 0.5A, or 0,0.25,0.5A by file or block.", "LEVELS"),
+        reading_flag(
+            "A drive that was not logged: 0.5A. Or one for each file or block: 0,0.25,0.5A.",
+            "LEVELS",
+        ),
     ] = None
     temperature_level: Annotated[
-        str | None, reading_flag("A temperature not logged: 40C, or 20,40,60C.", "LEVELS")
+        str | None, reading_flag("A temperature that was not logged: 40C, or 20,40,60C.", "LEVELS")
     ] = None
     lever_arm_mm: Annotated[
         float | None,
         reading_flag(
-            "Reads angle and torque as motion at this radius.",
+            "For a rotary damper: read angle and torque at this radius.",
             "MM",
             Range(0.001, 1e5, "mm"),
             name="--lever-arm",
@@ -87,16 +99,19 @@ class ReadFlags:
     force_delay_s: Annotated[
         float,
         _correction(
-            "How much later than displacement force was logged.", "S", _DELAY, name="--force-delay"
+            "How far the logged force lags the displacement.", "S", _DELAY, name="--force-delay"
         ),
     ] = 0.0
     drive_delay_s: Annotated[
-        float, _correction("The same for the drive.", "S", _DELAY, name="--drive-delay")
+        float,
+        _correction(
+            "How far the logged drive lags the displacement.", "S", _DELAY, name="--drive-delay"
+        ),
     ] = 0.0
     moving_mass_kg: Annotated[
         float,
         _correction(
-            "Mass between the load cell and the damper.",
+            "The mass that moves between the load cell and the damper.",
             "KG",
             Range(0, 1e6, "kg"),
             name="--moving-mass",
@@ -105,7 +120,7 @@ class ReadFlags:
     fixture_stiffness_n_mm: Annotated[
         float | None,
         _correction(
-            "Of a fixture that stretches inside the displacement.",
+            "The stiffness of a fixture whose stretch is in the displacement.",
             "N/MM",
             Range(0.001, 1e12, "N/mm"),
             name="--fixture-stiffness",
@@ -136,7 +151,8 @@ class ReadFlags:
 
 
 MotionColumn = Annotated[
-    str | None, reading_flag("The ground acceleration: a name, or a number from 1.", "COLUMN")
+    str | None,
+    reading_flag("The ground acceleration's column, by name or number from 1.", "COLUMN"),
 ]
 MotionUnit = Annotated[
     str | None, reading_flag("The ground motion's unit, such as g or cm/s2.", "UNIT")

@@ -43,7 +43,7 @@ def check_seconds(seconds: float) -> float | None:
 class OutputFlags:
     as_json: flags.Json = False
     json_lines: Annotated[
-        bool, flag("Print samples and scores as they come, an object a line.", name="--json-lines")
+        bool, flag("Print samples and scores as they come, as lines of JSON.", name="--json-lines")
     ] = False
 
     def __post_init__(self) -> None:
@@ -57,19 +57,20 @@ _limit = partial(flag, panel="Limits")
 @dataclass(frozen=True)
 class LimitFlags:
     max_drive: Annotated[
-        float | None, _limit("In V or A: the coil's maximum.", "X", Range(0, 1000))
+        float | None,
+        _limit("The highest drive, in V or A; usually the coil's maximum.", "X", Range(0, 1000)),
     ] = None
     max_power: Annotated[
         float | None,
         _limit(
-            "The coil's mean power, as a share of that at --max-drive.",
+            "Limit the coil's mean power, in percent of that at --max-drive.",
             "PERCENT",
             Range(1, 100, "%"),
         ),
     ] = None
-    force_limit: Annotated[float | None, _limit("Turn the coil off beyond this.", "N", FORCE)] = (
-        None
-    )
+    force_limit: Annotated[
+        float | None, _limit("Turn the coil off beyond this force.", "N", FORCE)
+    ] = None
 
     def control_switch(
         self, run: "LiveRun", system: "Structure | None", model: "DamperModel | None" = None
@@ -105,22 +106,23 @@ class VirtualRigFlags:
     ] = "micropython"
     sensor: Annotated[
         Literal["ads131m0x", "adc"] | None,
-        virtual_option("The emulated Pico's.", show_default="ads131m0x"),
+        virtual_option("The emulated Pico's converter.", show_default="ads131m0x"),
     ] = None
-    image: Annotated[Path | None, virtual_option("MicroPython for the emulated Pico.", "UF2")] = (
-        None
-    )
+    image: Annotated[
+        Path | None, virtual_option("A MicroPython build for the emulated Pico.", "UF2")
+    ] = None
     fast: Annotated[bool, virtual_option("Run as fast as the host reads.", name="--fast")] = False
     damper: Annotated[
         str | None,
         virtual_option(
-            "paper, spencer, or the twin of your own damper, from fit --out or bayes --out.",
+            "The damper to simulate: paper, spencer, or your own from fit --out or bayes --out.",
             "NAME|MODEL.json",
             show_default="paper",
         ),
     ] = None
     system: Annotated[
-        Path | None, virtual_option("A structure on a shake table moves the damper.", "SYSTEM.toml")
+        Path | None,
+        virtual_option("Put the damper in this structure, on a shake table.", "SYSTEM.toml"),
     ] = None
     damper_name: Annotated[
         str | None, virtual_option("Which of its dampers has the board's sensors.", "NAME")
@@ -136,15 +138,20 @@ class VirtualRigFlags:
     supply: Annotated[
         str | None,
         virtual_option(
-            "A bench supply on the coil: 'hold 6', 'ramp 0 10 20', 'steps 0 10 1' in V and s.",
+            "A bench supply on the coil, in V and s: 'hold 6', 'ramp 0 10 20' or 'steps 0 10 1'.",
             "WORDS",
         ),
     ] = None
-    bits: Annotated[int, virtual_option("The converter's resolution.", "N", Range(1, 32))] = 24
+    bits: Annotated[
+        int, virtual_option("The converter's resolution, in bits.", "N", Range(1, 32))
+    ] = 24
     noise: Annotated[
-        float | None, virtual_option("Multiplies the sensors' noise.", "FACTOR", Range(0, 1e6))
+        float | None,
+        virtual_option("Multiply the sensors' noise by this.", "FACTOR", Range(0, 1e6)),
     ] = None
-    seed: Annotated[int, virtual_option("For the sensors' noise.", "N", Range(0, 2**128))] = 0
+    seed: Annotated[
+        int, virtual_option("The seed of the sensors' noise.", "N", Range(0, 2**128))
+    ] = 0
 
     def board(
         self,

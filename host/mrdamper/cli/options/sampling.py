@@ -35,14 +35,17 @@ class SamplingFlags:
         int, sampling_flag("Give up after N model runs.", "N", Range(1, 10**12))
     ] = 150_000
     chains: Annotated[
-        int | None, sampling_flag("More chains find smaller peaks.", "N", Range(1, 10**6))
+        int | None, sampling_flag("How many chains. More find smaller peaks.", "N", Range(1, 10**6))
     ] = None
     workers: Annotated[
-        int | None, sampling_flag("Threads. One for each core.", "N", Range(1, 1024))
+        int | None,
+        sampling_flag("How many threads. By default, one for each core.", "N", Range(1, 1024)),
     ] = None
     checkpoint: Annotated[
         Path | None,
-        sampling_flag("Where an interrupted run resumes from. Beside --out by default.", "FILE"),
+        sampling_flag(
+            "The file that an interrupted run resumes from. By default, beside --out.", "FILE"
+        ),
         flags.Writes(None),
     ] = None
 
@@ -73,7 +76,9 @@ class PosteriorFiles:
         flag("Save the samples, as netCDF (.nc).", "POSTERIOR"),
         flags.Writes(POSTERIOR),
     ] = None
-    plot: Annotated[Path | None, _figure("Each parameter's marginal."), flags.Writes(FIGURE)] = None
+    plot: Annotated[
+        Path | None, _figure("Each parameter's distribution."), flags.Writes(FIGURE)
+    ] = None
     plot_pairs: Annotated[
         Path | None, _figure("The samples, two parameters at a time."), flags.Writes(FIGURE)
     ] = None
@@ -81,7 +86,7 @@ class PosteriorFiles:
         Path | None, _figure("The prediction and its band."), flags.Writes(FIGURE)
     ] = None
     plot_levels: Annotated[
-        Path | None, _figure("The record of each level."), flags.Writes(FIGURE)
+        Path | None, _figure("How the sampler fared at each level."), flags.Writes(FIGURE)
     ] = None
 
     def save_samples(self, posterior: "Posterior", remark: str = "") -> None:

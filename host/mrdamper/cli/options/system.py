@@ -23,18 +23,21 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class SystemFlags:
     motion: Annotated[
-        list[Path] | None, flag("The ground acceleration. Give several for a suite.", "FILE")
+        list[Path] | None,
+        flag("The ground acceleration. Repeat it, or use *, for a suite.", "FILE"),
     ] = None
     forces: Annotated[Path | None, flag("Applied forces, instead of a motion.", "FILE")] = None
     damper: Annotated[
-        Path | None, flag("From fit --out or bayes --out, instead of the file's.", "MODEL")
+        Path | None,
+        flag("Your damper, from fit --out or bayes --out, in place of the file's.", "MODEL"),
     ] = None
     time_scale: Annotated[
         float | None,
-        flag("Multiplies the motion's times, instead of the file's.", "X", Range(0.001, 1000)),
+        flag("Multiply the motion's times by this, as for a scale model.", "X", Range(0.001, 1000)),
     ] = None
     peak: Annotated[
-        float | None, flag("Scale each motion to this peak.", "M_S2", Range(1e-6, 1e3, "m/s2"))
+        float | None,
+        flag("Scale each motion to this peak, in m/s2.", "M_S2", Range(1e-6, 1e3, "m/s2")),
     ] = None
     motion_column: MotionColumn = None
     motion_unit: MotionUnit = None
@@ -43,10 +46,17 @@ class SystemFlags:
     )
     rate_hz: Annotated[
         float | None,
-        reading_flag("For a motion or forces with no time.", "HZ", RATE, name="--rate"),
+        reading_flag(
+            "The sample rate of a motion or forces with no time.", "HZ", RATE, name="--rate"
+        ),
     ] = None
-    time: Annotated[str | None, reading_flag("Their time, or none.", "COLUMN[:UNIT]")] = None
-    sheet: Annotated[str | None, reading_flag("Their sheet in a workbook.", "NAME")] = None
+    time: Annotated[
+        str | None,
+        reading_flag("The motion's or forces' column of times, or none.", "COLUMN[:UNIT]"),
+    ] = None
+    sheet: Annotated[
+        str | None, reading_flag("The motion's or forces' sheet in a workbook.", "NAME")
+    ] = None
     decimal: DecimalMark = None
 
     def load(self, description: Path) -> "Structure":
@@ -92,16 +102,18 @@ class SystemFlags:
 class MeasuredFlags:
     """How to read a structure's response."""
 
-    measured_unit: Annotated[str | None, reading_flag("Of the measured accelerations.", "UNIT")] = (
-        None
-    )
-    measured_rate: Annotated[
-        float | None, reading_flag("For measurements with no time.", "HZ", RATE)
+    measured_unit: Annotated[
+        str | None, reading_flag("The unit of the measured accelerations.", "UNIT")
     ] = None
-    measured_time: Annotated[str | None, reading_flag("Their time, or none.", "COLUMN[:UNIT]")] = (
-        None
-    )
-    measured_sheet: Annotated[str | None, reading_flag("Their sheet in a workbook.", "NAME")] = None
+    measured_rate: Annotated[
+        float | None, reading_flag("The sample rate of measurements with no time.", "HZ", RATE)
+    ] = None
+    measured_time: Annotated[
+        str | None, reading_flag("The measurements' column of times, or none.", "COLUMN[:UNIT]")
+    ] = None
+    measured_sheet: Annotated[
+        str | None, reading_flag("The measurements' sheet in a workbook.", "NAME")
+    ] = None
 
     def read(self, path: Path, decimal: str | None) -> "Channels":
         from mrdamper.io.channels import read_channels
