@@ -89,6 +89,7 @@ ROLES = (TIME, DISPLACEMENT, VELOCITY, FORCE, DRIVE, TEMPERATURE, ACCELERATION)
 _NOT_MEASURED = (
     *("command", "cmd", "soll", "setpoint", "target", "demand", "desired", "ref", "consig"),
     *("error", "predict", "model", "simul", "limit", "peak", "max", "min", "supply"),
+    *("wanted", "reachable"),
 )
 
 

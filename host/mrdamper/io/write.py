@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Mapping
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -10,16 +11,45 @@ import numpy as np
 from mrdamper.arrays import Floats
 from mrdamper.file_kinds import TABLE
 from mrdamper.files import CONVERTED, Kind, replacing
+from mrdamper.io.formats.dispatch import is_recording
 from mrdamper.io.read import RecordLike, read_record
+from mrdamper.records.record import Record
 
 _ROWS_AT_ONCE = 20_000
 _MAT_TEXT_BYTES = 116
+_CONTROL_HEADINGS = ("wanted force (N)", "reachable force (N)")
 
 
 def write_record(path: str | Path, record: RecordLike, *, overwrite: bool = False) -> None:
     """Write a record in the clean layout, or for MATLAB if `path` ends in .mat."""
-    record = read_record(record, need_force=False)
-    write_table(Path(path), record.columns(), record.rate_hz, overwrite)
+    read = read_record(record, need_force=False)
+    write_table(Path(path), clean_columns(read, record), read.rate_hz, overwrite)
+
+
+def clean_columns(
+    record: Record, source: RecordLike, segment: int | None = None
+) -> dict[str, Floats]:
+    """The record's, and the wanted and reachable force if it was read from a controlled run.
+
+    Those are NaN where control was off. `segment` is the one that was taken from `source`, if any.
+    """
+    if not (isinstance(source, str | PathLike) and is_recording(Path(source))):
+        return record.columns()
+    from mrdamper.board.stream.joining import unbroken_runs
+    from mrdamper.board.stream.recording import open_recording
+    from mrdamper.board.stream.to_record import load_record
+
+    recording = open_recording(Path(source))
+    began_s = 0.0 if segment is None else load_record(Path(source)).blocks()[segment - 1].start_s
+    numbers = np.round((record.time_s + began_s) * recording.rate_hz, 6)
+    columns = record.columns()
+    for run in unbroken_runs(it for it in recording.blocks() if it.control_counts is not None):
+        rows = slice(*np.searchsorted(numbers, [run.first, run.end_sample - 1 + 1e-6]))
+        for heading, force_n in run.columns().items():
+            if heading in _CONTROL_HEADINGS:
+                column = columns.setdefault(heading, np.full(len(record), np.nan))
+                column[rows] = np.interp(numbers[rows], run.first + np.arange(len(run)), force_n)
+    return columns
 
 
 def write_table(

@@ -1,17 +1,23 @@
 """How a run has gone, in the figures that `demo`, `record` and `sweep` print."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from mrdamper.arrays import Floats
+from mrdamper.board.stream.block import Block
 from mrdamper.board.stream.events import Health
-from mrdamper.board.stream.run_view import RunView
+from mrdamper.board.stream.joining import unbroken_runs
+from mrdamper.board.stream.run_view import ControlSpell, RunView, Status
 from mrdamper.display import Displayed
 from mrdamper.estimators.choice import regressor_for
 from mrdamper.estimators.quantities import Quantity
 from mrdamper.estimators.settings import METHODS
 from mrdamper.records.record import DriveUnit
+
+RECENT_CONTROL_S = 5.0
 
 
 @dataclass(frozen=True)
@@ -29,7 +35,8 @@ class RunSummary(Displayed):
     `recent_rmse_n` is over the last second, for each method and persistence. Unless the
     motion is `excited`, the predictions are good but θ is not unique. `drive` is the newest,
     measured or commanded, and None if the run ends in a gap. Only the physical regressor has
-    `quantities`.
+    `quantities`. `control` is the latest spell of force control, and `recent_control` has the last
+    5 s of it, unless that ended longer ago.
     """
 
     runtime: str
@@ -54,6 +61,8 @@ class RunSummary(Displayed):
     warnings: tuple[str, ...]
     trigger_edges: int = 0
     first_trigger_s: float | None = None
+    control: ControlSpell | None = field(default=None, repr=False)
+    recent_control: Block | None = field(default=None, repr=False)
     _figure = "results.summary_figure"
 
     @property
@@ -100,4 +109,21 @@ def summarise(view: RunView, health: Health, warnings: Iterable[str]) -> RunSumm
         warnings=tuple(dict.fromkeys((*warnings, *status.warnings))),
         trigger_edges=status.trigger_edges,
         first_trigger_s=trigger.sample / latest.rate_hz if trigger else None,
+        control=status.control,
+        recent_control=_recent_control(view, status),
     )
+
+
+def _recent_control(view: RunView, status: Status) -> Block | None:
+    if not (status.control and status.latest):
+        return None
+    span, end = round(RECENT_CONTROL_S * status.latest.rate_hz), status.control.end_sample
+    if status.latest.end_sample > end + span:
+        return None
+    start = max(end - span, status.control.first_sample)
+    blocks = [it for it in view.blocks_since()[0] if it.end_sample > start and it.first < end]
+    for run in reversed(list(unbroken_runs(blocks))):
+        recent = run.cut(start, end)
+        if (wanted_n := recent.wanted_force_n) is not None and np.isfinite(wanted_n).any():
+            return recent
+    return None

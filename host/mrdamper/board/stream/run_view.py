@@ -21,13 +21,14 @@ _MOST_BLOCKS = 10_000
 
 @dataclass(frozen=True)
 class ControlSpell:
-    """The board's control from one start on, which has lasted until `end_sample` so far.
+    """The board's control from `first_sample` on, which has lasted until `end_sample` so far.
 
     `law` is as a recording keeps it, and is empty if control began before the first block.
     """
 
     law: dict[str, Any]
     tracking: Tracking
+    first_sample: int
     end_sample: int
 
 
@@ -67,6 +68,7 @@ class RunView:
         self._first_trigger: Triggered | None = None
         self._law: dict[str, Any] = {}
         self._tracking = TrackingScore()
+        self._controlled_from = 0
         self._controlled_until: int | None = None
 
     def add(self, block: Block) -> None:
@@ -89,7 +91,7 @@ class RunView:
                     self._first_trigger = self._first_trigger or event
                 elif isinstance(event, ControlStarted):
                     self._law, self._tracking = event.law, TrackingScore()
-                    self._controlled_until = event.sample
+                    self._controlled_from = self._controlled_until = event.sample
             self._tracking.add(block)
             if len(block) and block.control_counts is not None:
                 self._controlled_until = block.end_sample
@@ -120,7 +122,8 @@ class RunView:
     def _control(self) -> ControlSpell | None:
         if self._controlled_until is None:
             return None
-        return ControlSpell(self._law, self._tracking.tracking(), self._controlled_until)
+        tracking = self._tracking.tracking()
+        return ControlSpell(self._law, tracking, self._controlled_from, self._controlled_until)
 
     def _stillness(self) -> Iterator[str]:
         if self._latest and self._samples >= self._latest.rate_hz and not self._has_moved:

@@ -31,7 +31,7 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Write any record in the clean layout, or as a MATLAB file."""
-    from mrdamper.io.write import write_table
+    from mrdamper.io.write import clean_columns, write_table
     from mrdamper.records.record import Record
 
     if second and reading.join:
@@ -39,7 +39,7 @@ def command(
     reading = replace(reading, join=second or reading.join)
     data = _read(file, reading, motion_column, motion_unit)
     if isinstance(data, Record):
-        columns, blocks = data.columns(), len(data.block_spans())
+        columns, blocks = clean_columns(data, file, reading.segment), len(data.block_spans())
     else:
         columns = {"time (s)": data.time_s, "acceleration (m/s2)": data.acceleration_m_s2}
         blocks = 1

@@ -74,7 +74,8 @@ def watch(
             if is_shown:
                 parts: list[output.Part] = [f"{activity()} Ctrl-C stops."]
                 if has_samples:
-                    parts += [*live_summary.describe(summary := run.summary()), *summary.warnings]
+                    summary = run.summary()
+                    parts += [*live_summary.describe(summary, with_traces=True), *summary.warnings]
                 display.update(Group(*output.rendered(parts)), refresh=True)
             elif has_samples and time.monotonic() >= log_due_s and not lines:
                 log_due_s = time.monotonic() + _LOG_PERIOD_S
@@ -149,6 +150,8 @@ def _samples_line(block: Block) -> dict[str, Any]:
         "time_s": block.time_s,
         "displacement_mm": block.displacement_mm,
         "force_n": block.force_n,
+        "wanted_force_n": block.wanted_force_n,
+        "reachable_force_n": block.reachable_force_n,
         "drive": block.drive,
         "drive_unit": block.drive_unit,
         "predicted_time_s": block.predicted_time_s,

@@ -15,6 +15,7 @@ from mrdamper.board.stream.block import Block
 from mrdamper.board.stream.joining import unbroken_runs
 from mrdamper.board.stream.recording import Recording
 from mrdamper.board.stream.running_scores import LABELS, RunningScores
+from mrdamper.board.stream.tracking import tracking_of
 from mrdamper.estimators.choice import regressor_for
 from mrdamper.estimators.quantities import Quantity
 from mrdamper.estimators.settings import METHODS
@@ -31,12 +32,12 @@ from mrdamper.views.plots.panels import (
     figure_of,
     set_title,
 )
+from mrdamper.views.plots.tracking import error_panel, last_spell, tracking_plate
 
 _MOST_LOOP_POINTS = 15_000
 _POINTS_PER_CYCLE = 100
 _EXCERPTS = 30
 _MOST_MOMENTS = 600
-_TRACKING_S = 2.0
 _COLOURS = colours.ESTIMATORS | {"persistence": colours.PERSISTENCE}
 
 
@@ -49,17 +50,25 @@ class _Path:
 
 
 def run_figure(recording: Recording, title: str | None = None) -> Figure:
+    """Any control comes first. The estimators come last, unless control filled most of the run."""
+    every = list(recording.blocks())
+    blocks, spell = [block for block in every if len(block)], last_spell(every)
+    title = printable(title or recording.path.name)
+    plates = []
+    if spell:
+        title += f"\n{tracking_of(spell).summary()}"
+        plates += [tracking_plate(spell), Plate([error_panel(spell), *_loop_panels(spell)])]
+    if 2 * sum(map(len, spell)) < recording.samples:
+        plates += _estimators_plates(blocks)
+    return figure_of(*plates, title=title)
+
+
+def _estimators_plates(blocks: list[Block]) -> list[Plate]:
     """Below the loops is θ, or the physical regressor's quantities, for the last regressor used."""
-    blocks = [block for block in recording.blocks() if len(block)]
-    if controlled := [block for block in blocks if block.control_counts is not None]:
-        third = partial(_draw_tracking, list(unbroken_runs(controlled))[-1])
-    else:
-        third = partial(_draw_errors, blocks)
     regressor = blocks[-1].settings.regressor
     alike = [block for block in blocks if block.front_end and block.settings.regressor == regressor]
     below = _quantities_plate(alike) if blocks[-1].quantities else _theta_plate(alike)
-    above = Plate([*_loop_panels(blocks), third], stretch=1.1)
-    return figure_of(above, below, title=printable(title or recording.path.name))
+    return [Plate([*_loop_panels(blocks), partial(_draw_errors, blocks)], stretch=1.1), below]
 
 
 def _loop_panels(blocks: list[Block]) -> list[Panel]:
@@ -102,21 +111,6 @@ def _paths(run: Block, is_driven: bool, share: float) -> Iterator[_Path]:
     for start in np.linspace(0, len(velocity) - length, max(wanted // length, 1)).astype(int):
         x_mm, force_n, shades = (each[start : start + length] for each in columns)
         yield _Path(x_mm, velocity[start : start + length], force_n, shades)
-
-
-def _draw_tracking(run: Block, axes: Axes) -> None:
-    end = run.first + len(run)
-    shown = run.cut(end - round(_TRACKING_S * run.rate_hz), end)
-    for label, force_n, colour, style in (
-        ("wanted", shown.wanted_force_n, colours.PERSISTENCE, "--"),
-        ("reachable", shown.reachable_force_n, colours.CYCLE[1], "-"),
-        ("measured", shown.force_n, colours.MEASURED, "-"),
-    ):
-        axes.plot(shown.time_s, np.asarray(force_n), style, color=colour, lw=1, label=label)
-    axes.set(xlabel="time (s)", ylabel="force under control (N)")
-    axes.legend(
-        fontsize="x-small", ncols=3, columnspacing=1, loc="lower center", bbox_to_anchor=(0.5, 1)
-    )
 
 
 def _draw_errors(blocks: list[Block], axes: Axes) -> None:

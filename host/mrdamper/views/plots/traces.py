@@ -45,17 +45,25 @@ def force_panel(
 
 
 def draw_envelopes(record: Record, forces_n: Mapping[Key, Floats], axes: Axes) -> None:
-    """Each stretch's lowest and highest value, so that thinning a long record hides no peak."""
     stride, time_s = len(record) // MOST_POINTS + 1, record.time_s
     for key, force_n in forces_n.items():
-        times, forces = [], []
-        for span in record.segment_spans():
-            starts = np.arange(0, span.stop - span.start, stride)
-            ends = [end.reduceat(force_n[span], starts) for end in (np.minimum, np.maximum)]
-            times.append(np.append(time_s[span][starts].repeat(2), np.nan))
-            forces.append(np.append(np.column_stack(ends), np.nan))
-        axes.plot(np.concatenate(times), np.concatenate(forces), color=key.colour, lw=0.6)
+        segments = [(time_s[span], force_n[span]) for span in record.segment_spans()]
+        axes.plot(*envelope(segments, stride), color=key.colour, lw=0.6)
     axes.set(xlabel="time (s)", ylabel="force (N)")
+
+
+def envelope(segments: Sequence[tuple[Floats, Floats]], stride: int) -> tuple[Floats, Floats]:
+    """One line through the lowest and highest value of each `stride`, so that no peak is hidden.
+
+    It breaks between `segments`, which are each a pair of times and values.
+    """
+    times, values = [], []
+    for time_s, segment in segments:
+        starts = np.arange(0, len(segment), stride)
+        ends = [end.reduceat(segment, starts) for end in (np.minimum, np.maximum)]
+        times.append(np.append(time_s[starts].repeat(2), np.nan))
+        values.append(np.append(np.column_stack(ends), np.nan))
+    return np.concatenate(times), np.concatenate(values)
 
 
 def draw_bars(bars: Sequence[Bar], label: str, longest: float, axes: Axes) -> None:
