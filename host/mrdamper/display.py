@@ -30,18 +30,47 @@ class Displayed(Result):
         cls.__repr__ = Displayed.__repr__  # type: ignore[method-assign]
 
     def summary(self) -> str:
+        """Describe the result in a few words.
+
+        Returns:
+            The text, which is also what a prompt shows.
+
+        Example:
+            >>> mrdamper.spencer_1997().summary()
+            'spencer'
+        """
         raise NotImplementedError
 
     def columns(self) -> Mapping[str, Any]:
         return {}
 
     def to_pandas(self) -> "DataFrame":
+        """Put the result's main table in a DataFrame.
+
+        Returns:
+            The DataFrame. A column's name ends in its unit, or a column called "unit" gives it.
+
+        Example:
+            >>> mrdamper.spencer_1997().to_pandas().loc["damping", "unit"]
+            'N s/mm'
+        """
         import pandas
 
         frame = pandas.DataFrame(self.columns())
         return frame.set_index(list(self._index)) if self._index else frame
 
     def plot(self, **options: Any) -> "Figure":
+        """Draw the result.
+
+        Args:
+            options: Keywords for its figure. A recording takes a `title`.
+
+        Returns:
+            A matplotlib `Figure`. No window is opened.
+
+        Example:
+            >>> mrdamper.spencer_1997().plot().savefig("model.png")
+        """
         module, _, name = self._figure.rpartition(".")
         if not module:
             return cast("Displayed", getattr(self, name)).plot(**options)

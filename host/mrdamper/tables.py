@@ -28,7 +28,15 @@ class Result:
     """A dataclass whose JSON has its fields, its `_computed` keys, and its warnings with codes."""
 
     def as_dict(self) -> dict[str, Any]:
-        """What the command prints with `--json`, in Python's plain types. NaN stays NaN."""
+        """Put the result in Python's plain types.
+
+        Returns:
+            What its command prints with `--json` (docs/commands.md), but with NaN for null.
+
+        Example:
+            >>> mrdamper.predict(mrdamper.spencer_1997(), "run.csv").as_dict()["samples"]
+            2000
+        """
         warnings = warnings_as_dict(self.warnings) if hasattr(self, "warnings") else {}
         return {**plain(self), **warnings}
 

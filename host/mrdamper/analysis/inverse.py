@@ -79,12 +79,21 @@ class DriveCommand(Displayed):
 
 
 class Inverse:
-    """Follows a damper sample by sample, since its force depends on where it has been.
+    """Finds the drive for a wanted force, sample by sample, as the damper moves.
 
-    The answer is the drive that must be in effect in the coil. A real coil follows it with its
-    `rise_time` and `fall_time`, which nothing can undo without knowing the future.
-    `drive_limits` default to the range that the model was fitted on. A model that is not trusted
-    is refused, unless `allow_untrusted`.
+    Its answer is the drive that must be in effect in the coil. A real coil lags behind that, by its
+    `rise_time` and `fall_time`. Where the whole motion is known, `drive_for_force` makes up for the
+    lag.
+
+    Args:
+        model: One whose force depends on the drive.
+        rate_hz: The sample rate, in Hz.
+        drive_limits: The lowest and highest drive, in the model's V or A. By default, those that it
+            was fitted on.
+        allow_untrusted: Use a model even if it is not trusted.
+
+    Example:
+        >>> inverse = mrdamper.Inverse(mrdamper.spencer_1997(), 500, drive_limits=(0, 2.25))
     """
 
     def __init__(
@@ -122,7 +131,23 @@ class Inverse:
         *,
         temperature_c: ArrayLike | None = None,
     ) -> DriveCommand:
-        """Take the next sample, or the next several."""
+        """Take the next sample, or the next several, and find their drive.
+
+        Args:
+            displacement_mm: The displacement, in mm.
+            velocity_mm_s: The velocity, in mm/s.
+            wanted_n: The wanted force, in N.
+            temperature_c: The damper's temperature in °C, which holds until another is given.
+
+        Returns:
+            A `DriveCommand` for these samples.
+
+        Example:
+            >>> inverse = mrdamper.Inverse(mrdamper.spencer_1997(), 500, drive_limits=(0, 2.25))
+            >>> command = inverse.advance(0.2 * np.arange(100), 100, wanted_n=800)
+            >>> print(command.force_n[-1].round(-1), command.clipped[-1])
+            800.0 False
+        """
         return self._advance(displacement_mm, velocity_mm_s, wanted_n, temperature_c, lead=False)
 
     def _advance(
@@ -190,11 +215,28 @@ def drive_for_force(
     lead: bool = True,
     allow_untrusted: bool = False,
 ) -> DriveCommand:
-    """`Inverse` along a record's motion, for one wanted force or one for each sample.
+    """Find the drive that gives a wanted force, along a record's motion.
 
-    The whole future is known, so the drive leads the coil, unless `lead` is false. `centre` moves
-    the reference position to the middle of the motion; left at None, it does if that has plainly
-    moved. A model that is not trusted is refused, unless `allow_untrusted`.
+    Args:
+        model: One whose force depends on the drive.
+        record: A `Record`, a file or a DataFrame, with the motion.
+        wanted_n: The wanted force in N: one value, or one for each sample.
+        drive_limits: The lowest and highest drive, in the model's V or A. By default, those that it
+            was fitted on.
+        centre: Whether the middle of the motion is the model's reference position. By default it
+            is, if the sensor's zero has plainly moved.
+        lead: Change the drive early, to make up for the coil's lag.
+        allow_untrusted: Use a model even if it is not trusted.
+
+    Returns:
+        A `DriveCommand`, with the `drive` in the model's V or A, and the `force_n` that it gives.
+        It is `clipped` where the wanted force is out of reach.
+
+    Example:
+        >>> record = mrdamper.read_record("run.csv")
+        >>> model, wanted_n = mrdamper.load_model("model.json"), 8 * record.velocity_mm_s
+        >>> mrdamper.drive_for_force(model, record, wanted_n).drive_unit
+        'V'
     """
     record, wanted = read_record(record, need_force=False), np.asarray(wanted_n, dtype=float)
     if wanted.shape not in ((), (len(record),)):

@@ -133,13 +133,25 @@ def predict(
     centre: bool | None = None,
     adapt_s: float | None = None,
 ) -> Prediction:
-    """Force from the record's motion, drive and temperature alone.
+    """Simulate a record's force from its motion, drive and temperature alone.
 
-    `centre` is for sensors that were zeroed anew. It moves the reference position to the middle of
-    the record's motion, and takes one number from the measured force: the mean difference. Left at
-    None, that is done if the zeros have plainly moved. `adapt_s` takes both zeros and the strength
-    from that many first seconds, and scores the rest. A sensor that is noisier than the fit's gets
-    a filter of its own. A model of one drive is refused a record at another.
+    If the record's sensor is noisier than the fit's, the motion is filtered first. A model that was
+    fitted at one drive refuses a record at another.
+
+    Args:
+        model: The damper's model.
+        record: A `Record`, a file or a DataFrame. It need not have a force.
+        centre: Whether the sensors were zeroed anew. The reference position is then the middle of
+            the motion, and the force's zero is the mean difference from the measured force. By
+            default that is done if the zeros have plainly moved.
+        adapt_s: Take the zeros and the strength from this first part, in s, and score the rest.
+
+    Returns:
+        A `Prediction`, with `predicted_n` in N, and its `rmse_n` and `error_percent`.
+
+    Example:
+        >>> mrdamper.predict(mrdamper.spencer_1997(), "run.csv").error_percent < 1
+        True
     """
     record = read_record(record, need_force=adapt_s is not None)
     check_only_drive(model, record.drive, record.drive_unit, record.origin)

@@ -17,14 +17,27 @@ TERMS = {"damping_n_s_mm": "N s/mm", "stiffness_n_mm": "N/mm", "friction_n": "N"
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Law(Result):
-    """In mm, s and N. Force is positive where it resists extension. On each sample of the stroke x,
-    from its rest position, and of the force F:
+    """The force that a damper is asked for, from its stroke x and its force F (docs/control.md).
 
-        s ← transition·s + inputs·[x, F]
-        wanted = outputs·s + damping·ẋ + stiffness·x + friction·tanh(ẋ / friction_velocity)
+    On each sample, s ← transition·s + inputs·[x, F]. The wanted force is then outputs·s + damping·ẋ
+    + stiffness·x + friction·tanh(ẋ / friction_velocity). x is measured from the rest position, and
+    force is positive where it resists extension.
 
-    That is the force wanted at the instant of the readings. `name` says what the filter is.
-    The drive never falls below `least_drive`, in V or A. A law with no force holds that drive.
+    Args:
+        rate_hz: The sample rate that the filter is designed for, in Hz.
+        damping_n_s_mm: A dashpot, in N s/mm.
+        stiffness_n_mm: A spring, in N/mm. It may be negative.
+        friction_n: A friction force, in N.
+        friction_velocity_mm_s: The speed over which the friction builds up, in mm/s.
+        least_drive: The drive never falls below this, in V or A. A law with no force holds it.
+        transition: The filter's square matrix, for up to 8 states s.
+        inputs: A row for each state, with its weights for x in mm and F in N.
+        outputs: The force for a unit of each state, in N.
+        name: What the filter is, in words.
+
+    Example:
+        >>> law = mrdamper.Law(damping_n_s_mm=9, least_drive=0.2)
+        >>> run = mrdamper.simulate_system("examples/three-storey.toml", law=law)
     """
 
     rate_hz: float = BOARD_RATE_HZ

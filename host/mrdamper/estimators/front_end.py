@@ -16,7 +16,16 @@ COUNT_LIMIT = 1 << 23
 
 @dataclass(frozen=True)
 class Scale:
-    """value = per_count × (counts − zero_counts). A reversed sensor has a negative `per_count`."""
+    """How a converter's counts stand for a quantity: value = per_count × (counts − zero_counts).
+
+    Args:
+        per_count: The quantity for one count, in its own unit. It is negative for a reversed
+            sensor.
+        zero_counts: The counts at which the quantity is 0.
+
+    Example:
+        >>> force = mrdamper.Scale(per_count=0.5, zero_counts=100)
+    """
 
     per_count: float
     zero_counts: float = 0.0
@@ -26,10 +35,33 @@ class Scale:
             raise InputError(f"{self} needs a finite zero and a finite gain other than 0.")
 
     def to_units(self, counts: ArrayLike) -> Floats:
+        """Convert counts to the quantity.
+
+        Args:
+            counts: One reading, or an array of them.
+
+        Returns:
+            The values, in the quantity's unit.
+
+        Example:
+            >>> mrdamper.Scale(0.5, zero_counts=100).to_units([100, 104])
+            array([0., 2.])
+        """
         return (np.asarray(counts, dtype=np.float64) - self.zero_counts) * self.per_count
 
     def to_counts(self, values: ArrayLike) -> Floats:
-        """Not rounded, and not clipped."""
+        """Convert the quantity to counts.
+
+        Args:
+            values: One value or an array of them, in the quantity's unit.
+
+        Returns:
+            The counts, neither rounded nor clipped.
+
+        Example:
+            >>> mrdamper.Scale(0.5, zero_counts=100).to_counts([0, 2])
+            array([100., 104.])
+        """
         return np.asarray(values, dtype=np.float64) / self.per_count + self.zero_counts
 
 

@@ -26,10 +26,30 @@ _THINNING_SHARE_OF_PEAK = 0.15
 
 @dataclass(frozen=True, kw_only=True)
 class PhysicalConstants:
-    """The constants of the `physical` model (docs/estimators.md).
+    """The constants that shape the physical regressor's terms. `tune_physical` finds them.
 
-    `full_drive` is in V or A; if None, it is the range of the drive's channel. Without
-    `uses_drive`, the regressor has no terms for the drive even where there is one.
+    docs/estimators.md has the equations.
+
+    Args:
+        soft_rho_per_mm: ρ of the softest of the four friction states, in 1/mm.
+        stiff_rho_per_mm: ρ of the stiffest, in 1/mm.
+        creep_velocity_mm_s: How fast the friction states relax at rest, in mm/s.
+        thinning_velocity_mm_s: v₀, the speed at which the fluid thins, in mm/s.
+        uses_drive: If false, the regressor has no terms for the drive, even where there is one.
+        full_drive: The drive that counts as full, in V or A. By default, its channel's range.
+        drive_exponent: The power of the drive by which the force grows.
+        drive_saturation: How strongly that growth levels off. With 0 it does not.
+        rise_time_s: The coil's time constant as the drive rises, in s.
+        fall_time_s: Its time constant as the drive falls, in s.
+
+    Example:
+        >>> constants = mrdamper.PhysicalConstants(
+        ...     soft_rho_per_mm=0.4,
+        ...     stiff_rho_per_mm=25,
+        ...     creep_velocity_mm_s=4,
+        ...     thinning_velocity_mm_s=30,
+        ... )
+        >>> settings = mrdamper.EstimatorSettings(regressor="physical", physical=constants)
     """
 
     soft_rho_per_mm: float

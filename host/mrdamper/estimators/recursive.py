@@ -27,7 +27,20 @@ class Estimators(ABC):
         self._terms = terms
 
     def run(self, regressors: ArrayLike, targets: ArrayLike) -> dict[str, Floats]:
-        """Each method's prediction of each target, made before it learnt from that target."""
+        """Predict each target, and then learn from it.
+
+        Args:
+            regressors: A row of terms for each sample.
+            targets: The measured value for each row.
+
+        Returns:
+            The predictions of "rls", "lms" and "projection", in the targets' unit.
+
+        Example:
+            >>> rows = np.random.default_rng(0).standard_normal((500, 2))
+            >>> mrdamper.new_estimators(2).run(rows, rows @ [1, 2])["rls"].shape
+            (500,)
+        """
         rows = np.ascontiguousarray(regressors, dtype=np.float64)
         wanted = np.ascontiguousarray(targets, dtype=np.float64)
         if wanted.ndim != 1 or rows.shape != (len(wanted), self._terms):
@@ -40,7 +53,19 @@ class Estimators(ABC):
         return dict(zip(METHODS, predictions.T, strict=True))
 
     def update(self, regressor: ArrayLike, target: float) -> dict[str, float]:
-        """`run`, for one sample."""
+        """Predict one target, and then learn from it.
+
+        Args:
+            regressor: The sample's terms.
+            target: Its measured value.
+
+        Returns:
+            The prediction of "rls", "lms" and "projection", in the target's unit.
+
+        Example:
+            >>> mrdamper.new_estimators(2, start=[1, 2]).update([10, 100], 205)["rls"]
+            210.0
+        """
         predictions = self.run(np.asarray(regressor)[None], [target])
         return {method: float(values[0]) for method, values in predictions.items()}
 
@@ -75,12 +100,28 @@ def new_estimators(
     scales: ArrayLike | None = None,
     handover: bool = True,
 ) -> Estimators:
-    """Estimators of `terms` parameters, with the gains of `settings`, starting from θ = `start`.
+    """Make RLS, LMS and Projection estimators for a regressor of your own.
 
-    `scales` is the expected peak of each term, and then of the target; one number serves for all.
-    LMS and Projection see a term as φ / (2 × peak), the peak being the term's own where that is
-    larger. Fixed point needs scales, takes up to 16 terms, and values up to 8 times their scale.
-    With `handover`, LMS and Projection are reseeded with RLS's θ after 100 samples.
+    Args:
+        terms: How many terms the regressor has.
+        settings: The gains.
+        arithmetic: "float" for float64, or "fixed" for the board's 32-bit integers. Those need
+            `scales`, and take up to 16 terms, and values up to 8 times their scale.
+        start: The first θ. By default, zeros.
+        scales: The expected peak of each term and then of the target, in their own units, or one
+            number for all. LMS and Projection divide a term by twice this, or by twice its true
+            peak if that is larger.
+        handover: Give LMS and Projection the θ that RLS has after 100 samples.
+
+    Returns:
+        The `Estimators`.
+
+    Example:
+        >>> rows = np.random.default_rng(0).standard_normal((500, 3))
+        >>> estimators = mrdamper.new_estimators(3)
+        >>> predicted = estimators.run(rows, rows @ [1, 2, 3])
+        >>> estimators.theta["rls"].round(3)
+        array([1., 2., 3.])
     """
     check_arithmetic(arithmetic)
     if terms < 1:

@@ -45,13 +45,26 @@ _GAIN_LIMITS = {
 
 @dataclass(frozen=True, kw_only=True)
 class EstimatorSettings:
-    """Gains, scales and offsets, for the board and offline alike (docs/estimators.md).
+    """The estimators' regressor and gains, for the board and for `identify` (docs/estimators.md).
 
-    `forgetting` is RLS's λ: 0.98 for the paper's regressor if None, 0.995 for the physical one.
-    The offsets are taken from the channels before the regressor sees them. Each term is scaled by
-    its own recent peak; a scale is the least that this peak is taken to be. Motion is travel beyond
-    `motion_threshold_mm`, by default 1/1024 of the converter's span. Without `physical`, the
-    physical regressor uses constants that suit a stroke of a quarter of that span.
+    Args:
+        regressor: "paper" for Kaul's terms, or "physical" for a damper's own.
+        forgetting: RLS's λ, from 0.5 to 1. By default 0.98, or 0.995 with the physical regressor.
+        lms_gain: LMS's gain, from 0 to 1.99.
+        projection_gain: Projection's gain, from 0 to 1.99.
+        projection_alpha: What Projection adds to its divisor.
+        displacement_offset_mm: Taken from the displacement before the regressor sees it, in mm.
+        force_offset_n: Taken from the force before the regressor sees it, in N.
+        displacement_scale_mm: Each term is scaled by its recent peak. This is the least that the
+            displacement's peak is taken to be, in mm.
+        force_scale_n: The least that the force's peak is taken to be, in N.
+        motion_threshold_mm: Less travel than this, in mm, counts as rest. By default it is 1/1024
+            of the converter's span.
+        physical: The physical regressor's constants, which `tune_physical` finds. By default they
+            suit a stroke of a quarter of the converter's span.
+
+    Example:
+        >>> found = mrdamper.identify("run.csv", mrdamper.EstimatorSettings(forgetting=0.99))
     """
 
     regressor: RegressorName = "paper"

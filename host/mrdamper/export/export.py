@@ -69,13 +69,26 @@ def export_model(
     overwrite: bool = False,
     allow_untrusted: bool = False,
 ) -> Export:
-    """Write `model` as "c", "matlab", "opensees" or "fmu", with its data sheet and test vectors.
+    """Write a model for another program, with its data sheet and test vectors (docs/export.md).
 
-    Every file's name begins with `name`. OpenSees needs a `drive_level`, such as "0.5A", and a
-    `temperature_level_c` if the force depends on that. With `damper_only` false, what belongs to
-    the rig stays in: the sensors' zeros, filters and delay, and the moving mass.
-    `platforms` are those that an FMU is to run on, if not this one: "win64" or "linux64".
-    A model that is not trusted is refused, unless `allow_untrusted`.
+    Args:
+        model: The damper's model.
+        folder: Where to write. It is made if need be.
+        format: "c", "matlab", "opensees" or "fmu".
+        name: The function's name, with which each file's name begins.
+        drive_level: For OpenSees, the steady drive with its unit, such as "0.5A".
+        temperature_level_c: For OpenSees, the temperature in °C, if the force depends on it.
+        damper_only: Leave out the rig: the sensors' zeros, filters and delay, and the moving mass.
+        platforms: Where an FMU is to run, if not here: "win64", "linux64" or "aarch64-linux".
+        overwrite: Replace whatever file is there, even one that mrdamper did not write.
+        allow_untrusted: Use a model even if it is not trusted.
+
+    Returns:
+        An `Export`, which lists the `files`.
+
+    Example:
+        >>> mrdamper.export_model(mrdamper.spencer_1997(), "out", "matlab").files[0].name
+        'mr_damper.m'
     """
     if format not in _WRITERS:
         raise InputError(f"There is no format {format!r}. Choose from: {', '.join(_WRITERS)}.")

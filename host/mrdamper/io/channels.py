@@ -37,7 +37,20 @@ class Sampled:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class AppliedForces(Sampled):
-    """Evenly sampled forces: one row for each sample, one column for each force on a structure."""
+    """Evenly sampled forces on a structure.
+
+    Args:
+        force_n: In N, with a row for each sample and a column for each of the file's `[forces]`.
+        names: The columns' names. With none, they are taken in order.
+        rate_hz: The sample rate, in Hz.
+        start_s: The time of the first sample, in s.
+        origin: What messages call it.
+        notes: What a reader chose.
+        warnings: What a reader found wrong.
+
+    Example:
+        >>> push = mrdamper.AppliedForces(rate_hz=100, force_n=np.full((500, 1), 20.0))
+    """
 
     force_n: Floats
     names: tuple[str, ...] = ()
@@ -54,12 +67,38 @@ class _Accelerations(Sampled):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class GroundMotion(_Accelerations):
-    """An evenly sampled ground acceleration."""
+    """An evenly sampled ground acceleration.
+
+    Args:
+        acceleration_m_s2: A value for each sample, in m/s².
+        rate_hz: The sample rate, in Hz.
+        start_s: The time of the first sample, in s.
+        origin: What messages call it.
+        notes: What a reader chose.
+        warnings: What a reader found wrong.
+
+    Example:
+        >>> sine = mrdamper.GroundMotion(rate_hz=100, acceleration_m_s2=np.sin(np.arange(500) / 5))
+    """
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Channels(_Accelerations):
-    """Evenly sampled accelerations: one row for each sample, one column for each name."""
+    """A structure's measured accelerations, evenly sampled.
+
+    Args:
+        acceleration_m_s2: In m/s², with a row for each sample and a column for each name.
+        names: The sensors' names.
+        rate_hz: The sample rate, in Hz.
+        start_s: The time of the first sample, in s.
+        origin: What messages call it.
+        notes: What a reader chose.
+        warnings: What a reader found wrong.
+
+    Example:
+        >>> still = np.zeros((9, 1))
+        >>> roof = mrdamper.Channels(rate_hz=50, names=("roof",), acceleration_m_s2=still)
+    """
 
     names: tuple[str, ...]
 
@@ -204,11 +243,22 @@ def read_channels(
     sheet: str | None = None,
     decimal: str | None = None,
 ) -> Channels:
-    """Read every column but the time as an acceleration, in m/s².
+    """Read a structure's measured accelerations: every column of a file but the time.
 
-    `unit`, `rate_hz`, `time`, `sheet` and `decimal` are as for `read_ground_motion`.
+    Args:
+        path: The file.
+        unit: Their unit, such as "g", if the file does not state it.
+        rate_hz: The sample rate in Hz, for a file with no time.
+        time: The column of times, as "COLUMN[:UNIT]", or "none".
+        sheet: A workbook's sheet, or a TDMS group.
+        decimal: "." or ",", where a number such as 1,234 could be either.
 
-    Example: `read_channels("floors.csv", unit="g").acceleration_m_s2[:, 0]`
+    Returns:
+        The `Channels`, in m/s².
+
+    Example:
+        >>> mrdamper.read_channels("floors.csv").names
+        ('storey 1', 'storey 2')
     """
     spell = spelling(**{name: f"measured_{name}" for name in ("unit", "rate", "time", "sheet")})
     reader = SeriesReader(Path(path), ACCELERATION, spell, unit, rate_hz, time, sheet, decimal)
@@ -225,11 +275,23 @@ def read_forces(
     sheet: str | None = None,
     decimal: str | None = None,
 ) -> AppliedForces:
-    """Read every column but the time as a force, in N.
+    """Read the forces that are applied to a structure: every column of a file but the time.
 
-    `unit`, `rate_hz`, `time`, `sheet` and `decimal` are as for `read_ground_motion`.
+    Args:
+        path: The file.
+        unit: Their unit, such as "kN", if the file does not state it.
+        rate_hz: The sample rate in Hz, for a file with no time.
+        time: The column of times, as "COLUMN[:UNIT]", or "none".
+        sheet: A workbook's sheet, or a TDMS group.
+        decimal: "." or ",", where a number such as 1,234 could be either.
 
-    Example: `read_forces("wind.csv", unit="kN").force_n[:, 0]`
+    Returns:
+        The `AppliedForces`, in N.
+
+    Example:
+        >>> np.savetxt("wind.txt", np.sin(np.arange(500) / 10))
+        >>> print(f"{mrdamper.read_forces('wind.txt', unit='kN', rate_hz=50).force_n.max():.0f} N")
+        1000 N
     """
     spell = spelling(unit="force_unit")
     reader = SeriesReader(Path(path), FORCE, spell, unit, rate_hz, time, sheet, decimal)

@@ -36,14 +36,27 @@ def read_ground_motion(
     decimal: str | None = None,
     default_unit: str | None = None,
 ) -> GroundMotion:
-    """Read a ground acceleration, in m/s², from a network's file, columns or wrapped values.
+    """Read a ground acceleration, from a seismic network's file or from plain numbers.
 
-    `column` is a name, or a number from 1; of several components the first horizontal one is read.
-    `unit` and `rate_hz` supply what the file leaves out, and are refused if it states others. A
-    `unit` with a factor, such as "1g", overrules the file's. `default_unit` gives way to it.
-    `time`, `sheet` and `decimal` are as for `read_record`.
+    Args:
+        path: The file.
+        column: A name, or a number from 1. By default, the first horizontal component.
+        unit: Its unit, such as "g". That is refused if the file states another, unless it has a
+            factor, as "1g" does.
+        rate_hz: The sample rate in Hz, for a file with no time. It is refused if the file states
+            another.
+        time: The column of times, as "COLUMN[:UNIT]", or "none".
+        sheet: A workbook's sheet, or a TDMS group.
+        decimal: "." or ",", where a number such as 1,234 could be either.
+        default_unit: A unit to use only if the file states none.
 
-    Example: `read_ground_motion("station.V2", column="2").acceleration_m_s2.max()`
+    Returns:
+        The `GroundMotion`, in m/s².
+
+    Example:
+        >>> np.savetxt("quake.txt", mrdamper.el_centro().acceleration_m_s2)
+        >>> len(mrdamper.read_ground_motion("quake.txt", unit="m/s2", rate_hz=50).time_s)
+        1560
     """
     spell = spelling(unit="motion_unit", column="motion_column")
     reader = SeriesReader(Path(path), ACCELERATION, spell, unit, rate_hz, time, sheet, decimal)

@@ -43,9 +43,40 @@ def read_record(
 ) -> Record:
     """Read and check a damper's record, from any kind of file that mrdamper knows.
 
-    The record's `notes` say what was chosen, and its `warnings` what looks wrong. Where the file
-    leaves a column or a unit open, `InputError` lists the columns and the option to give.
-    With `need_force=False`, a file of motion alone is read too.
+    Columns and units are found in the file (docs/files.md). Where it leaves one open, `InputError`
+    lists the columns and names the option to give.
+
+    Args:
+        path: A file, a DataFrame, or a `Record` to apply the options to.
+        need_force: If false, a file of motion alone is read too.
+        time, displacement, velocity, force, drive, temperature: That quantity's column, as
+            "COLUMN[:UNIT]". COLUMN is a name, a number from 1, or "none". UNIT may have a factor,
+            as in "3:-980.665N".
+        rate_hz: The sample rate in Hz, for a file with no time.
+        resample_hz: Filter the record, and resample it at this rate, in Hz.
+        from_s, to_s: Keep only the part between these times, in s.
+        segment: Keep only this block of a paused log, counted from 1.
+        drive_level: A drive that was not logged, such as "0.5A". A list, such as "0,0.5,1A", has a
+            level for each block.
+        temperature_level: A temperature that was not logged, such as "40C", or a list likewise.
+        lever_arm_mm: For a rotary damper, the radius in mm at which angle and torque are read as
+            displacement and force.
+        join: A second file, with more channels of the same run.
+        sheet: A workbook's sheet, or a TDMS group.
+        decimal: "." or ",", where a number such as 1,234 could be either.
+        force_delay_s, drive_delay_s: How much later than the displacement each was logged, in s.
+        moving_mass_kg: The mass that moves between the load cell and the damper, in kg.
+        fixture_stiffness_n_mm: The stiffness of a fixture that stretches inside the measured
+            displacement, in N/mm.
+
+    Returns:
+        The `Record`, in mm, s and N. Its `notes` say what was chosen, and its `warnings` what looks
+        wrong.
+
+    Example:
+        >>> record = mrdamper.read_record("run.csv", from_s=1, resample_hz=250)
+        >>> len(record), record.drive_unit
+        (750, 'V')
     """
     return read_records([path], need_force=need_force, **options)[0]
 
@@ -53,9 +84,20 @@ def read_record(
 def read_records(
     paths: RecordsLike, *, need_force: bool = True, **options: Unpack[ReadOptions]
 ) -> list[Record]:
-    """Read one file or several alike. A `Record` may stand in the place of any.
+    """Read and check several records, all with the same options.
 
-    A list in `drive_level` has a level for each file or each block.
+    Args:
+        paths: Any number of files, DataFrames or `Record`s.
+        need_force: If false, files of motion alone are read too.
+        options: Keywords of `read_record`. A list in `drive_level` or `temperature_level` has a
+            level for each file, or for each block.
+
+    Returns:
+        A `Record` for each, in order.
+
+    Example:
+        >>> len(mrdamper.read_records(["logs/sine-1Hz-0A.csv", "logs/sine-1Hz-1A.csv"], to_s=2))
+        2
     """
     if unknown := set(options) - set(ReadOptions.__annotations__):
         raise TypeError(f"{sorted(unknown)} is not among {list(ReadOptions.__annotations__)}")
@@ -82,7 +124,24 @@ def sources_in(given: Any) -> list[Any]:
 
 
 def check_record(record: RecordLike) -> tuple[str, ...]:
-    """What looks wrong in a record, each as a warning with its remedy."""
+    """Look for faults in a record, such as clipping, a reversed sign or too little motion.
+
+    `read_record` does this for every file. Use it on a record that you made from arrays.
+
+    Args:
+        record: A `Record`, a file or a DataFrame.
+
+    Returns:
+        A warning for each fault, with its remedy and its `code`.
+
+    Example:
+        >>> good = mrdamper.read_record("run.csv")
+        >>> bad = mrdamper.Record(
+        ...     rate_hz=500, displacement_mm=good.displacement_mm, force_n=-good.force_n
+        ... )
+        >>> [warning.code for warning in mrdamper.check_record(bad)]
+        ['sign-reversed']
+    """
     return record_warnings(read_record(record, need_force=False), Remedies())
 
 
@@ -94,11 +153,24 @@ def correct(
     moving_mass_kg: float = 0.0,
     fixture_stiffness_n_mm: float | None = None,
 ) -> Record:
-    """A copy of `record` as the damper itself saw it, with a note of each correction.
+    """Take a rig's known effects out of a record, to leave what the damper itself saw.
 
-    A delay is how much later than the displacement a channel was logged. It may be negative or a
-    fraction of a sample; samples left with no partner are dropped. `moving_mass_kg` moves between
-    the load cell and the damper. The fixture stretches inside the measured displacement.
+    A delay may be negative, or a fraction of a sample. Samples left with no partner are dropped.
+
+    Args:
+        record: A `Record`, a file or a DataFrame.
+        force_delay_s: How much later than the displacement the force was logged, in s.
+        drive_delay_s: How much later than the displacement the drive was logged, in s.
+        moving_mass_kg: The mass that moves between the load cell and the damper, in kg.
+        fixture_stiffness_n_mm: The stiffness of a fixture that stretches inside the measured
+            displacement, in N/mm.
+
+    Returns:
+        A corrected copy, with a note of each correction.
+
+    Example:
+        >>> len(mrdamper.correct("run.csv", force_delay_s=0.004))
+        1998
     """
 
     def corrected(valid: Record) -> Record:

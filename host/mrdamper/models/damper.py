@@ -103,13 +103,29 @@ class Scatter:
 
 @dataclass(frozen=True, kw_only=True)
 class DamperModel(Displayed):
-    """The model called `name`, with a value for each parameter. Those left out take defaults.
+    """A model of one damper: its equations, and a value for each of their parameters.
 
-    `parameters` has the damper's and then the rig's. The rig also has the sensors' zeros,
-    `reference_position_mm` and `force_offset_n`, and the `smoothing` that keeps their noise out of
-    the force. `without_rig` gives the damper alone. `warnings` are whatever limits the
-    model; every prediction and export repeats them. `rivals` are other dampers that fit its records
-    as well, and differ from it in small motions.
+    `fit` and `load_model` give one, or you can type one in.
+
+    Args:
+        name: Which equations, such as "bouc-wen" (docs/models.md).
+        parameters: By name, in mm, s and N: `units` has each one's. They are the damper's, and then
+            the rig's. Those that are left out take their defaults.
+        reference_position_mm: What the displacement sensor reads at the damper's zero, in mm.
+        force_offset_n: A force that is added to the model's, in N.
+        drive_unit: "V" or "A", if the force depends on the drive.
+        fitted_range: The motion, force and drive that it was fitted on.
+        standard_errors: Of the parameters, by name, in their units.
+        origin: Where it came from, in words.
+        warnings: Whatever limits the model. Every prediction and export repeats them.
+        smoothing: The filter that keeps the sensor's noise out of the force.
+        scatter: How the damper's strength and zero differed from run to run.
+        rivals: Other models that fit its records as well, and differ from it in small motions.
+
+    Example:
+        >>> values = {"yield_force": 80, "damping": 1.5, "rho": 3}
+        >>> mrdamper.DamperModel(name="dahl", parameters=values).units["rho"]
+        '1/mm'
     """
 
     name: str
@@ -186,14 +202,35 @@ class DamperModel(Displayed):
         return values
 
     def at_temperature(self, temperature_c: float) -> "DamperModel":
-        """The same damper, with its coefficients stated at that temperature."""
+        """State the model's coefficients at another temperature. The damper stays the same.
+
+        Args:
+            temperature_c: The temperature, in °C.
+
+        Returns:
+            A new model. One that does not depend on temperature has the same values.
+
+        Example:
+            >>> warm = mrdamper.load_model("model.json").at_temperature(60)
+        """
         values = dict(zip(self.parameters, self.values(temperature_c).tolist(), strict=True))
         moved = {"reference_temperature": temperature_c} if self.needs_temperature else {}
         rivals = tuple(rival.at_temperature(temperature_c) for rival in self.rivals)
         return replace(self, parameters=values | moved, rivals=rivals)
 
     def scaled(self, strength: float) -> "DamperModel":
-        """The same damper with `strength` times its force. The force offset stays."""
+        """Make the damper stronger or weaker.
+
+        Args:
+            strength: The factor on its force. The force offset stays as it is.
+
+        Returns:
+            A new model.
+
+        Example:
+            >>> mrdamper.spencer_1997().scaled(2).parameters["damping"]
+            4.2
+        """
         if not 0 < strength < math.inf:
             raise InputError(f"A damper's strength must be above 0, not {strength}.")
         scaled = {p.name: strength for p in self.rig_equations.parameters if p.unit in FORCE_UNITS}
@@ -205,7 +242,18 @@ class DamperModel(Displayed):
         )
 
     def without_rig(self, keep_zeros: bool = False) -> "DamperModel":
-        """The damper alone: no sensor zeros, filters or delay, and no moving mass or ringing."""
+        """Leave out the rig: the sensors' zeros, filters and delay, moving mass and ringing.
+
+        Args:
+            keep_zeros: Keep the reference position and the force offset.
+
+        Returns:
+            A model of the damper alone.
+
+        Example:
+            >>> mrdamper.spencer_1997().without_rig().force_offset_n
+            0.0
+        """
         absent = {p.name: p.default or 0.0 for p in self.rig_equations.parameters if p.of_rig}
         fitted = self.fitted_range
         if fitted:
@@ -226,7 +274,18 @@ class DamperModel(Displayed):
         )
 
     def at_drive(self, drive: float) -> dict[str, float]:
-        """The parameters with each gain folded into its base, for a steady `drive`."""
+        """Work out the parameters at a steady drive.
+
+        Args:
+            drive: The drive, in the model's V or A.
+
+        Returns:
+            Each parameter by name, with its gain added in. The gains themselves are then 0.
+
+        Example:
+            >>> print(f"{mrdamper.spencer_1997().at_drive(2)['damping']:.1f} N s/mm")
+            2.8 N s/mm
+        """
         values = dict(self.parameters)
         if self.needs_drive:
             named: Any = SimpleNamespace(**values)
@@ -257,7 +316,20 @@ class DamperModel(Displayed):
         return inputs.delayed(self.parameters.get("record_shift", 0.0))
 
     def simulate(self, record: Record) -> Floats:
-        """Force in N from the record's motion, drive and temperature, afresh after each gap."""
+        """Simulate a record's force, starting afresh after each gap.
+
+        Unlike `predict`, this neither looks for moved sensor zeros nor warns.
+
+        Args:
+            record: The motion, with the drive and the temperature if the model needs them.
+
+        Returns:
+            The force at each sample, in N.
+
+        Example:
+            >>> mrdamper.spencer_1997().simulate(mrdamper.read_record("run.csv")).shape
+            (2000,)
+        """
         self.check_drive(record)
         force_n: Floats = simulate_batch(
             self.rig_equations, self.values()[None], self.inputs(record)

@@ -59,12 +59,34 @@ class _Document(msgspec.Struct):
 
 
 def save_model(model: DamperModel, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+    """Write a model as a JSON file, which every later release opens.
+
+    Args:
+        model: What to save.
+        path: The file to write.
+        overwrite: Replace whatever file is there, even one that mrdamper did not write.
+
+    Example:
+        >>> mrdamper.save_model(mrdamper.spencer_1997(), "spencer.json")
+    """
     text = json.dumps(to_document(model), indent=2, allow_nan=False)
     with replacing(Path(path), file_kinds.MODEL, overwrite) as scratch:
         scratch.write_text(text + "\n", encoding="utf-8")
 
 
 def load_model(path: str | PathLike[str]) -> DamperModel:
+    """Read a model that `save_model` or a command wrote.
+
+    Args:
+        path: The JSON file.
+
+    Returns:
+        The `DamperModel`.
+
+    Example:
+        >>> mrdamper.load_model("model.json").drive_unit
+        'V'
+    """
     return from_document(schema.read_json(Path(path)), str(path))
 
 

@@ -10,9 +10,22 @@ from mrdamper.models.damper import DamperModel
 
 @dataclass(frozen=True, kw_only=True)
 class BoucWenConstants:
-    """F = kx + cẋ + αz, with ż = −γ|ẋ|z|z|ⁿ⁻¹ − βẋ|z|ⁿ + Aẋ, in N, mm and s.
+    """The seven constants of a Bouc-Wen model, as papers print them.
 
-    OpenSees' BoucWen material swaps the names β and γ.
+    F = kx + cẋ + αz, with ż = −γ|ẋ|z|z|ⁿ⁻¹ − βẋ|z|ⁿ + Aẋ. OpenSees' BoucWen material swaps the
+    names β and γ.
+
+    Args:
+        k: The stiffness, in N/mm.
+        c: The damping, in N s/mm.
+        alpha: α, in N/mm.
+        beta: β, in 1/mmⁿ.
+        gamma: γ, in 1/mmⁿ.
+        n: The exponent, which sets how sharply the damper yields.
+        a: A, which has no unit.
+
+    Example:
+        >>> seven = mrdamper.BoucWenConstants(k=0, c=2, alpha=90, beta=1, gamma=3, n=2, a=100)
     """
 
     k: float
@@ -27,7 +40,22 @@ class BoucWenConstants:
     def from_model(
         cls, model: DamperModel, *, a: float = 1.0, drive: float = 0.0
     ) -> "BoucWenConstants":
-        """At a steady `drive`. Seven constants are one too many, so A is yours to choose."""
+        """Work out the seven constants of a model.
+
+        Args:
+            model: A "bouc-wen" or "dahl" model, which is as strong one way as the other.
+            a: A. Six constants fix the force, so this one is yours to choose.
+            drive: The steady drive, in the model's V or A.
+
+        Returns:
+            The constants.
+
+        Example:
+            >>> values = {"yield_force": 80, "damping": 1.5, "rho": 3}
+            >>> model = mrdamper.DamperModel(name="dahl", parameters=values)
+            >>> round(mrdamper.BoucWenConstants.from_model(model, a=1).alpha)
+            240
+        """
         if model.name not in ("bouc-wen", "dahl"):
             raise InputError(f"Only bouc-wen and dahl have these constants, not {model.name}.")
         if not 0 < a < math.inf:
@@ -52,6 +80,16 @@ class BoucWenConstants:
         )
 
     def to_model(self) -> DamperModel:
+        """Make a model from the constants.
+
+        Returns:
+            A "bouc-wen" model that gives the same force.
+
+        Example:
+            >>> seven = mrdamper.BoucWenConstants(k=0, c=2, alpha=90, beta=1, gamma=3, n=2, a=100)
+            >>> seven.to_model().parameters["yield_force"]
+            450.0
+        """
         total = self.beta + self.gamma
         if not (self.a > 0 and total > 0 and self.n > 0):
             raise InputError("A, n and β + γ must be above zero, or the force never levels off.")
@@ -70,9 +108,17 @@ class BoucWenConstants:
 
 
 def spencer_1997(x0_mm: float = 143.0) -> DamperModel:
-    """The prototype damper of Spencer, Dyke, Sain and Carlson (1997), from their N, cm, s and V.
+    """Make the model of the prototype damper of Spencer, Dyke, Sain and Carlson (1997).
 
-    `x0_mm` is their x₀, which stands for the accumulator's force.
+    Args:
+        x0_mm: Their x₀ in mm, which stands for the accumulator's force.
+
+    Returns:
+        The model, in mm, s and N. Its drive runs from 0 to 2.25 V.
+
+    Example:
+        >>> mrdamper.spencer_1997().force_offset_n
+        -71.5
     """
     saturation_cm = math.sqrt(301 / (363 + 363))
     return DamperModel(

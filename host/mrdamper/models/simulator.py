@@ -15,17 +15,24 @@ from mrdamper.models.smoothing import SMOOTHER
 
 
 class Simulator:
-    """The force of `model`, from past and present samples alone. It agrees with `predict`.
+    """Steps a damper's model sample by sample, for a simulation of your own.
 
-    A step lasts `dt_s`, or 1 / `rate_hz`. A temperature holds until another is given, and begins as
-    the model's reference. The first sample only places the damper: unloaded, with its coil settled.
+    It uses only past and present samples, and agrees with `predict`. The first sample only places
+    the damper: unloaded, with its coil settled.
 
     A compiled loop of your own takes `kernel`, `parameters` and `state` as arguments, and calls
+    `kernel(parameters.ctypes, state.ctypes, position_mm, velocity_mm_s, drive, dt_s)` for the force
+    in N. That is the bare damper, with neither the sensors' zeros nor their noise filter. To try a
+    step, take it on a copy of `state`.
 
-        force_n = kernel(parameters.ctypes, state.ctypes, position_mm, velocity_mm_s, drive, dt_s)
+    Args:
+        model: The damper's model.
+        rate_hz: The sample rate, in Hz. With none, each step must be given its `dt_s`.
+        temperature_c: The temperature to begin at, in °C. By default, the model's reference.
 
-    That is the bare damper, with neither the sensors' zeros nor their noise filter. To try a step,
-    take it on a copy of `state`.
+    Example:
+        >>> damper = mrdamper.Simulator(mrdamper.spencer_1997(), rate_hz=1000)
+        >>> force_n = [damper.step(0.1 * n, 100, drive=1.5) for n in range(100)]
     """
 
     def __init__(
@@ -54,7 +61,23 @@ class Simulator:
         dt_s: float | None = None,
         temperature_c: float | None = None,
     ) -> float:
-        """Take the next sample, and return the force in N at that instant."""
+        """Take the next sample.
+
+        Args:
+            displacement_mm: The displacement, in mm.
+            velocity_mm_s: The velocity, in mm/s.
+            drive: The drive, in the model's V or A.
+            dt_s: The time since the last sample, in s. By default, 1 / `rate_hz`.
+            temperature_c: The damper's temperature in °C, which holds until another is given.
+
+        Returns:
+            The force at that instant, in N.
+
+        Example:
+            >>> damper = mrdamper.Simulator(mrdamper.spencer_1997(), rate_hz=1000)
+            >>> damper.step(0, 0)
+            -71.5
+        """
         dt = self._interval_s(dt_s)
         if not math.isfinite(displacement_mm + velocity_mm_s + drive):
             raise InputError("The displacement, velocity and drive must be finite.")
@@ -74,7 +97,23 @@ class Simulator:
         *,
         temperature_c: ArrayLike | None = None,
     ) -> Floats:
-        """`step` for each of several samples. One value stands for all of them."""
+        """Take several samples, faster than `step` would. One value may stand for all of them.
+
+        Args:
+            displacement_mm: The displacement, in mm.
+            velocity_mm_s: The velocity, in mm/s.
+            drive: The drive, in the model's V or A.
+            dt_s: The time between samples, in s. By default, 1 / `rate_hz`.
+            temperature_c: The damper's temperature in °C, which holds until another is given.
+
+        Returns:
+            The force at each sample, in N.
+
+        Example:
+            >>> damper = mrdamper.Simulator(mrdamper.spencer_1997(), rate_hz=1000)
+            >>> damper.run(0.1 * np.arange(100), 100, drive=1.5).shape
+            (100,)
+        """
         dt = self._interval_s(dt_s)
         values, channels = self.take_inputs(
             displacement_mm, velocity_mm_s, drive, dt, temperature_c
@@ -110,11 +149,28 @@ class Simulator:
         return values, (x, v, rows[2], temperature)
 
     def reset(self) -> None:
-        """Forget every sample."""
+        """Forget every sample, so that the next one places the damper anew.
+
+        Example:
+            >>> damper = mrdamper.Simulator(mrdamper.spencer_1997(), rate_hz=1000)
+            >>> force_n = damper.run(0.1 * np.arange(100), 100)
+            >>> damper.reset()
+            >>> damper.step(0, 0)
+            -71.5
+        """
         self.state[:] = self._smoother_states[:] = 0
 
     def copy(self) -> "Simulator":
-        """Another simulator in the same state, which goes its own way."""
+        """Copy the simulator, to try a step without taking it.
+
+        Returns:
+            Another simulator in the same state, which goes its own way.
+
+        Example:
+            >>> damper = mrdamper.Simulator(mrdamper.spencer_1997(), rate_hz=1000)
+            >>> damper.copy().step(1, 50) == damper.step(1, 50)
+            True
+        """
         return copy.deepcopy(self, {id(self.kernel): self.kernel, id(self.model): self.model})
 
     def _smoothed(self, x: Floats, v: Floats, dt_s: float) -> tuple[Floats, Floats]:

@@ -18,7 +18,17 @@ _CHANNELS = ("displacement_mm", "force_n", "drive", "temperature_c")
 
 @dataclass(frozen=True)
 class Gap:
-    """`missing_s` seconds are missing just before sample `index`."""
+    """A place in a `Record` where samples are missing.
+
+    Args:
+        index: The sample that comes just after it.
+        missing_s: How much time is missing, in s.
+
+    Example:
+        >>> gaps = (mrdamper.Gap(index=2, missing_s=5),)
+        >>> mrdamper.Record(rate_hz=1, displacement_mm=[0] * 3, force_n=[0] * 3, gaps=gaps).time_s
+        array([0., 1., 7.])
+    """
 
     index: int
     missing_s: float
@@ -26,11 +36,27 @@ class Gap:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Record(Displayed):
-    """Evenly sampled motion and force of one damper. Force is positive where it resists extension.
+    """The evenly sampled motion and force of one damper. Every analysis takes one.
 
-    No difference or regressor may reach across one of `gaps`. `level_starts` are the samples at
-    which a sweep moved to its next held level. `notes` say what a reader chose, and `warnings`
-    what looks wrong. A record of motion alone has NaN for every force.
+    Args:
+        rate_hz: The sample rate, in Hz.
+        displacement_mm: The displacement, in mm.
+        force_n: The force in N, positive where it resists extension. All NaN for motion alone.
+        drive: The coil's voltage or current, in `drive_unit`.
+        drive_unit: "V" or "A".
+        temperature_c: The damper's temperature, in °C.
+        start_s: The time of the first sample, in s.
+        gaps: Where samples are missing. No difference, filter or regressor reaches across one.
+        level_starts: The samples at which a sweep moved to its next held level.
+        origin: What messages call it.
+        notes: What a reader chose.
+        warnings: What a reader found wrong.
+
+    Example:
+        >>> x_mm = 5 * np.sin(np.arange(1000) / 50)
+        >>> record = mrdamper.Record(rate_hz=500, displacement_mm=x_mm, force_n=np.gradient(x_mm))
+        >>> print(f"{record.velocity_mm_s.max():.0f} mm/s")
+        50 mm/s
     """
 
     rate_hz: float
@@ -113,13 +139,43 @@ class Record(Displayed):
         return self._spans({gap.index for gap in self.gaps} | set(self.level_starts))
 
     def segments(self) -> list["Record"]:
+        """Split the record at its gaps.
+
+        Returns:
+            A `Record` for each unbroken run of samples.
+
+        Example:
+            >>> len(mrdamper.read_record("run.mrd").segments())
+            1
+        """
         return [self.cut(span.start, span.stop) for span in self.segment_spans()]
 
     def blocks(self) -> list["Record"]:
+        """Split the record at its gaps, and wherever a sweep moved to its next held level.
+
+        Returns:
+            A `Record` for each block. A holdout applies to each of these.
+
+        Example:
+            >>> len(mrdamper.read_record("run.mrd").blocks())
+            2
+        """
         return [self.cut(span.start, span.stop) for span in self.block_spans()]
 
     def cut(self, start: int, stop: int) -> "Record":
-        """Samples `start` up to `stop`, on the same clock."""
+        """Take a part of the record.
+
+        Args:
+            start: The number of its first sample, from 0.
+            stop: The number of the sample after its last.
+
+        Returns:
+            That part, on the same clock.
+
+        Example:
+            >>> mrdamper.read_record("run.csv").cut(500, 1000).start_s
+            1.0
+        """
         missing_s = sum(gap.missing_s for gap in self.gaps if gap.index <= start)
         return replace(
             self,

@@ -31,9 +31,18 @@ _MOST_DRIFT = 5.0
 
 @dataclass(frozen=True, kw_only=True)
 class AdaptiveSampler:
-    """Runs until it has `effective_samples`, or has spent `max_evaluations`.
+    """The default sampler. It runs until its samples are worth enough independent ones.
 
-    More `chains` (by default 200, and 16 for each parameter) find smaller peaks.
+    Args:
+        effective_samples: How many independent samples they must be worth. At least 100.
+        chains: How many chains run side by side. More find smaller peaks. By default there are 200,
+            and 16 more for each parameter.
+        max_evaluations: Give up after this many evaluations of the misfit.
+
+    Example:
+        >>> sampler = mrdamper.AdaptiveSampler(effective_samples=500)
+        >>> mrdamper.sample_posterior({"a": (0, 9)}, lambda a: a[:, 0], sampler=sampler).trusted
+        True
     """
 
     effective_samples: int = 1000

@@ -51,10 +51,23 @@ def predict_posterior(
     centre: bool | None = None,
     adapt_s: float | None = None,
 ) -> Prediction:
-    """The mean force of the samples, and a 90% band. `centre` and `adapt_s` are as in `predict`.
+    """Predict a record's force from a damper's posterior, with a 90% band.
 
-    The band holds the samples' spread, the error within a run, and the scatter between the runs
-    that were learnt from, less whatever is taken from this record itself.
+    The band holds the spread of the samples, the error within a run, and the scatter between the
+    runs that were learnt from. What is taken from this record itself does not widen it.
+
+    Args:
+        posterior: From `load_posterior`, or the `posterior` that `sample_damper` found.
+        record: A `Record`, a file or a DataFrame. Its force is only for scoring.
+        centre: Whether to take the sensor zeros from the record, as `predict` does.
+        adapt_s: Take the zeros and the strength from this first part, in s, and score the rest.
+
+    Returns:
+        A `Prediction`. Its `predicted_n` is the samples' mean force, and `band_n` the band, in N.
+
+    Example:
+        >>> posterior = mrdamper.load_posterior("damper.nc")
+        >>> low_n, high_n = mrdamper.predict_posterior(posterior, "logs/chirp.csv").band_n
     """
     central = central_model(posterior)
     single = predict(central, record, centre=centre, adapt_s=adapt_s)

@@ -118,10 +118,32 @@ def sample_damper(
     execution: Execution | None = None,
     progress: Progress | None = None,
 ) -> DamperPosterior:
-    """The arguments up to `days` are `fit`'s, and the prior is flat over the range it searches.
+    """Fit a damper's model, and then sample the posterior of its parameters.
 
-    The levels start around the best fit. `from_prior` starts them from the whole prior, which
-    costs several times more and can find peaks far from that fit.
+    The prior is flat over the range that `fit` searches.
+
+    Args:
+        records: One `Record`, file or DataFrame, or several.
+        model: The model's name, such as "dahl", or "auto" to have `fit` choose.
+        holdout: The last share of each block, from 0 to 1, that is kept back to score on.
+        fixed: Parameters to hold, by name, in the units that `DamperModel.units` gives.
+        bounds: The lowest and highest value of parameters, by name, in the same units.
+        centre: Give each record its own sensor zeros, and bring all to the first one's.
+        days: A label for each record. Those of one day share their sensor zeros.
+        from_prior: Start from the whole prior, and not around the best fit. That takes several
+            times as long, and can find peaks far from that fit.
+        sampler: Says how long to sample.
+        seed: The same seed gives the same result.
+        execution: Where the misfit is evaluated, and any checkpoint file.
+        progress: Called with the stage in words, and the share that is done or None.
+
+    Returns:
+        A `DamperPosterior`. It has the `posterior`, the best `model`, and `predictions` of the
+        records with their 90% bands.
+
+    Example:
+        >>> found = mrdamper.sample_damper("logs/chirp.csv", "dahl")
+        >>> low_n, high_n = found.predictions[0].band_n
     """
     fitted = fit(
         records,

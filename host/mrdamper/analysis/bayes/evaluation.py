@@ -20,11 +20,18 @@ Misfit = Callable[[Floats], Floats]
 
 @dataclass(frozen=True, kw_only=True)
 class Execution:
-    """Where the misfit is evaluated.
+    """Where a sampler evaluates its misfit. That never changes the result.
 
-    By default, in one thread for each core: give `workers=1` for a misfit that is not safe in
-    threads. An `executor` takes the place of the threads, and is sent `rows_per_task` points at a
-    time. With a `checkpoint` file, an interrupted run resumes when it is called again.
+    Args:
+        workers: How many threads. By default there is one for each core. Give 1 for a misfit that
+            is not safe in threads.
+        executor: Any `concurrent.futures` executor, such as Dask's, in place of the threads.
+        rows_per_task: How many points a worker is given at a time.
+        checkpoint: A file from which an interrupted run resumes, when it is called again.
+
+    Example:
+        >>> alone = mrdamper.Execution(workers=1)
+        >>> found = mrdamper.sample_posterior({"a": (0, 9)}, lambda a: a[:, 0], execution=alone)
     """
 
     workers: int | None = None

@@ -30,7 +30,17 @@ _SETTLED_VARIANCE = 2.0
 
 @dataclass(frozen=True, kw_only=True)
 class PaperSampler:
-    """`samples` at each level, whose variance is the last one's over `divisor` (the paper's b)."""
+    """The multi-level sampler as the MCMC paper prints it. `AdaptiveSampler` is more reliable.
+
+    Args:
+        samples: How many each level has. At least 100.
+        divisor: That paper's b. Each level's variance is the last one's divided by this.
+
+    Example:
+        >>> sampler = mrdamper.PaperSampler(samples=1000, divisor=4)
+        >>> mrdamper.sample_posterior({"a": (0, 9)}, lambda a: a[:, 0], sampler=sampler).sampler
+        'paper'
+    """
 
     samples: int = 3000
     divisor: float = 4.0

@@ -52,6 +52,16 @@ class _Header(msgspec.Struct):
 def save_posterior(
     posterior: Posterior, path: str | PathLike[str], *, overwrite: bool = False
 ) -> None:
+    """Write a posterior as a netCDF file, which ArviZ opens too.
+
+    Args:
+        posterior: What to save.
+        path: The file to write, usually ending in .nc.
+        overwrite: Replace whatever file is there, even one that mrdamper did not write.
+
+    Example:
+        >>> mrdamper.save_posterior(mrdamper.load_posterior("damper.nc"), "copy.nc")
+    """
     variables = _variable_names([*posterior.names, *(f"noise_{key}" for key in posterior.noise)])
     columns = [*posterior.samples.T, *posterior.noise.values()]
     # The adaptive sampler's many short chains lie end to end, and are dealt into four long ones.
@@ -78,6 +88,18 @@ def save_posterior(
 
 
 def load_posterior(path: str | PathLike[str]) -> Posterior:
+    """Read a posterior that `save_posterior`, `mrdamper bayes` or `mrdamper update` wrote.
+
+    Args:
+        path: The file.
+
+    Returns:
+        The `Posterior`.
+
+    Example:
+        >>> "yield_force" in mrdamper.load_posterior("damper.nc").names
+        True
+    """
     if not Path(path).is_file():
         raise InputError(f"There is no file {path}. {_REMEDY}")
     broken = f"{path} is not a whole posterior file"

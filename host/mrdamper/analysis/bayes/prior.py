@@ -13,11 +13,25 @@ from mrdamper.errors import InputError
 
 @dataclass(frozen=True)
 class Prior:
-    """Any joint prior. Points are rows, with one column for each of `names`.
+    """Any joint prior. Its points are rows, with a column for each parameter.
 
-    `draw(generator, count)` returns that many points. `log_density(points)` must be normalised,
-    or the evidence is wrong, and is -inf outside the support. The parameters in `positive` can
-    never be zero or less, which frees the sampler to move in their logarithm or reciprocal.
+    Args:
+        names: The parameters' names.
+        draw: Takes a numpy generator and a count, and returns that many points.
+        log_density: Takes points, and returns the logarithm of each one's density, or -inf where it
+            is impossible. The density must be normalised, or the evidence is wrong.
+        positive: The names of those that are always above zero. The sampler may then move in their
+            logarithm or reciprocal.
+
+    Example:
+        >>> normal = mrdamper.Prior(
+        ...     names=("a",),
+        ...     draw=lambda generator, count: generator.standard_normal((count, 1)),
+        ...     log_density=lambda a: -(a[:, 0] ** 2 + np.log(2 * np.pi)) / 2,
+        ... )
+        >>> posterior = mrdamper.sample_posterior(normal, lambda a: (a[:, 0] - 2) ** 2 / 2)
+        >>> print(f"{posterior.samples.mean():.0f}")
+        1
     """
 
     names: tuple[str, ...]

@@ -27,7 +27,20 @@ class RankedModel:
 
 
 def rank_models(posteriors: Sequence[DamperPosterior]) -> list[RankedModel]:
-    """The best supported first, and those that cannot be trusted last."""
+    """Say which of several models the records support best, by their evidence.
+
+    Args:
+        posteriors: From `sample_damper`, all with the same records and holdout.
+
+    Returns:
+        A row for each, with its `model`, `log_evidence` and `probability`. The best comes first,
+        and those that are not trusted come last.
+
+    Example:
+        >>> found = [mrdamper.sample_damper("logs/chirp.csv", it) for it in ("bingham", "dahl")]
+        >>> mrdamper.rank_models(found)[0].model
+        'dahl'
+    """
     for found in posteriors[1:]:
         if not _learnt_alike(posteriors[0], found):
             raise InputError(

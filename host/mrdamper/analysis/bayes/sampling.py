@@ -31,14 +31,31 @@ def sample_posterior(
     execution: Execution | None = None,
     progress: Progress | None = None,
 ) -> Posterior:
-    """Sample a posterior, level by level.
+    """Sample the posterior of any model of your own.
 
-    `prior` is a `Prior`, or maps each name to `(low, high)` or to a scipy.stats distribution.
-    `misfit` takes one point in each row, and returns minus the log-likelihood of each; or, with
-    `noise`, each one's sum of squared residuals. NaN marks a point as impossible.
+    Args:
+        prior: For each parameter's name, `(low, high)` or a scipy.stats distribution. Give a
+            `Prior` for a joint one.
+        misfit: Takes points in rows, and returns minus the log-likelihood of each. With `noise`, it
+            returns each one's sum of squared residuals. NaN marks a point as impossible.
+        noise: The error model, if the misfit is a sum of squares.
+        guide: A rough idea of the posterior, with heavy tails, to start from in place of the prior.
+            That is much faster, but finds no peak that the guide leaves out.
+        sampler: An `AdaptiveSampler` or a `PaperSampler`, or "adaptive" or "paper" for its
+            defaults.
+        seed: The same seed gives the same result.
+        execution: Where the misfit is evaluated, and any checkpoint file.
+        progress: Called with the stage in words, and the share that is done or None.
 
-    A `guide` is a rough idea of the posterior, with heavy tails. The levels then start from it
-    instead of the prior: that saves most of them, but finds no peak that the guide leaves out.
+    Returns:
+        A `Posterior`, with the `samples`, the `log_evidence`, and whether it is `trusted`.
+
+    Example:
+        >>> def misfit(points):
+        ...     return ((points[:, 0] - 2) / 0.1) ** 2 / 2
+        >>> posterior = mrdamper.sample_posterior({"a": (0, 9)}, misfit)
+        >>> print(f"{posterior.samples.mean():.1f} +/- {posterior.samples.std():.1f}")
+        2.0 +/- 0.1
     """
     prior = prior if isinstance(prior, Prior) else independent_prior(prior)
     sampler = _sampler_named(sampler) if isinstance(sampler, str) else sampler

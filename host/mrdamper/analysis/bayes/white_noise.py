@@ -14,10 +14,21 @@ NOISE_RANGE = (1e-6, 10.0)
 
 @dataclass(frozen=True)
 class WhiteNoise:
-    """Says that the misfit is a sum of `count` squared residuals.
+    """Tells `sample_posterior` that the misfit is a sum of squares of independent normal errors.
 
-    `signal_sd` is the spread of the measurements, where the paper's levels start. With no `sd`,
-    the noise is inferred.
+    Args:
+        count: How many residuals are in the sum.
+        signal_sd: The standard deviation of the measurements, in their own unit.
+        sd: That of the noise, in the same unit. By default it is inferred.
+
+    Example:
+        >>> measured = np.random.default_rng(0).normal(3, 0.5, 100)
+        >>> noise = mrdamper.WhiteNoise(count=100, signal_sd=measured.std())
+        >>> def squares(points):
+        ...     return ((points - measured) ** 2).sum(axis=1)
+        >>> posterior = mrdamper.sample_posterior({"mean": (0, 9)}, squares, noise=noise)
+        >>> print(f"{posterior.noise['sd'].mean():.1f}")
+        0.5
     """
 
     count: int

@@ -81,9 +81,20 @@ class Campaign(Displayed):
         return replace(self, runs=tuple(self.runs[at] for at in places), records=records)
 
     def aligned(self, holdout: float = 0.0, role: Role | None = None) -> list[Record]:
-        """The records of one role, or all, on the sensor zeros of the first day that is fitted.
+        """Bring the records to the sensor zeros of the first day that is fitted.
 
-        A day's zeros come from the training part of its runs to fit, where it has any.
+        A day's zeros come from its runs to fit, where it has any.
+
+        Args:
+            holdout: The last share of each block, from 0 to 1, that the zeros are not taken from.
+            role: "fit" or "validate", for only those runs.
+
+        Returns:
+            The shifted records, in the campaign's order.
+
+        Example:
+            >>> len(mrdamper.read_campaign("logs/campaign.toml").aligned(role="fit"))
+            6
         """
         fitted_days = set(self.days)
         unfitted = [at for at in self.places(role) if self.runs[at].day not in fitted_days]
@@ -92,9 +103,19 @@ class Campaign(Displayed):
         return [shifted(self.records[at], *zeros[self.runs[at].day]) for at in self.places(role)]
 
     def characterise(self, overlay: str | None = None, **options: Any) -> "Characteristics":
-        """Of every run, with curves of its own for each "damper", or each "day" or "file".
+        """Measure every run as a shock dyno does.
 
-        `options` are those of `mrdamper.characterise`.
+        Args:
+            overlay: Give each "damper", "day" or "file" its own curves. By default, each damper.
+            options: Keywords of `mrdamper.characterise`, such as `remove_gas`.
+
+        Returns:
+            The `Characteristics` of all the runs.
+
+        Example:
+            >>> found = mrdamper.read_campaign("logs/campaign.toml").characterise()
+            >>> [round(it.frequency_hz) for it in found.dynamic_ranges]
+            [1, 3]
         """
         from mrdamper.analysis.cycles.characteristics import characterise
 
@@ -112,13 +133,39 @@ class Campaign(Displayed):
         return characterise(self.records, groups=labels[overlay or "damper"], days=days, **options)
 
     def fit(self, model: str = "auto", **options: Any) -> "Fit":
-        """One model for the runs to fit. `options` are those of `mrdamper.fit`."""
+        """Fit one model to all the runs whose role is "fit".
+
+        Args:
+            model: The model's name, such as "dahl", or "auto" to choose one.
+            options: Keywords of `mrdamper.fit`, such as `holdout`.
+
+        Returns:
+            The `Fit`.
+
+        Example:
+            >>> mrdamper.read_campaign("logs/campaign.toml").fit("dahl").trusted
+            True
+        """
         from mrdamper.analysis.fitting.fit import fit
 
         return fit(self.to_fit, model, days=self.days, **options)
 
     def validate(self, model: "DamperModel", executor: Executor | None = None) -> "Validation":
-        """Score `model` on each run that is kept for validation."""
+        """Score a model on each run whose role is "validate".
+
+        Args:
+            model: Any model of this damper.
+            executor: Runs the work in place of this machine's cores. The result is the same.
+
+        Returns:
+            A `Validation`, whose `runs` have each one's error, strength and shape error.
+
+        Example:
+            >>> campaign = mrdamper.read_campaign("logs/campaign.toml")
+            >>> validation = campaign.validate(campaign.fit("dahl").model)
+            >>> print(f"{validation.runs[0].strength:.2f}")
+            1.08
+        """
         from mrdamper.analysis.campaign.validation import validate
 
         names = [self.runs[at].name for at in self.places("validate")]
@@ -152,11 +199,23 @@ def read_campaign(
     progress: Progress | None = None,
     **options: Any,
 ) -> Campaign:
-    """Read and check every run of a campaign file, on all cores or on `executor`.
+    """Read and check every run of a campaign (docs/campaigns.md).
 
-    `options` are keywords of `read_record`, and take the place of each run's own.
-    Several campaigns are joined, each as a damper of its own. Data files and records make one of
-    a single day, all to be fitted.
+    Args:
+        paths: A campaign file. Several are joined, each as a damper of its own. Data files or
+            records make a campaign of one day, with every run to be fitted.
+        need_force: If false, files of motion alone are read too.
+        executor: Runs the work in place of this machine's cores. The result is the same.
+        progress: Called with the stage in words, and the share that is done or None.
+        options: Keywords of `read_record`, which take the place of each run's own.
+
+    Returns:
+        The `Campaign`, with a `Record` for each run.
+
+    Example:
+        >>> campaign = mrdamper.read_campaign("logs/campaign.toml")
+        >>> len(campaign.to_fit), len(campaign.to_validate)
+        (6, 1)
     """
     if isinstance(paths, Campaign):
         return paths

@@ -65,9 +65,24 @@ def draft_campaign(
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> list[DraftRun]:
-    """Write `out`, or campaign.toml in the folder, with a run for each data file under `folder`.
+    """Write a campaign file with a run for each data file in a folder.
 
-    Files whose names match the pattern `validate` are kept for validation.
+    What the files do not say is marked with a ?, for you to fill in.
+
+    Args:
+        folder: Holds the data files. Folders inside it are searched too.
+        out: The file to write. By default it is campaign.toml in the folder.
+        validate: A pattern, such as "*chirp*". The files that match are kept for validation.
+        overwrite: Replace whatever file is there, even one that mrdamper did not write.
+        progress: Called with the stage in words, and the share that is done or None.
+
+    Returns:
+        An entry for each `file`, with the keys that are left `to_fill_in`, and its `problem` if it
+        is no record.
+
+    Example:
+        >>> len(mrdamper.draft_campaign("logs", "draft.toml", validate="chirp*"))
+        7
     """
     folder = Path(folder)
     if not folder.is_dir():

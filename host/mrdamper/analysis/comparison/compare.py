@@ -56,15 +56,35 @@ def compare(
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Comparison:
-    """Both regressors under each estimator, a fit of each of `models` (or all), and `saved` models.
+    """Score the recursive estimators and the fitted models on the same held-out data.
 
-    A regressor learns a θ for each block, and a fit one model for all the records. `centre` brings
-    all to the first record's zeros. `bayes` adds the posterior of the model that fits the training
-    part best. A method that cannot use the records is left out, with a warning.
+    Each estimator runs on both regressors, and learns a θ for each block. Each model is fitted
+    once, to all the records. A method that cannot use the records is left out, with a warning.
 
-    With `refit`, or a campaign that has validation runs, the chosen model is then fitted to all the
-    runs to fit, and scored on the others. `executor` takes the place of this machine's cores.
-    With `save_memory`, a long campaign keeps the predictions of its strongest records only.
+    Args:
+        records: A `Campaign` or its file, or any number of records, files or DataFrames.
+        models: The names of the models to fit. By default, all.
+        saved: Models of your own to score too, each under a name.
+        holdout: The last share of each block, from 0 to 1, that is kept back to score on.
+        centre: Give each record its own sensor zeros, and bring all to the first one's.
+        fixed: Parameters to hold, by name, in the units that `DamperModel.units` gives.
+        bounds: The lowest and highest value of parameters, by name, in the same units.
+        settings: The estimators' gains.
+        arithmetic: "float" for float64, or "fixed" for the board's 32-bit integers.
+        bayes: Add the posterior of the model that fits best. An `AdaptiveSampler` says how.
+        refit: Then fit the chosen model to all the data. A campaign with validation runs always has
+            that done, and the result is scored on them.
+        save_memory: Of a long campaign, keep only the predictions of the strongest records.
+        seed: The same seed gives the same result.
+        executor: Runs the work in place of this machine's cores. The result is the same.
+        progress: Called with the stage in words, and the share that is done or None.
+
+    Returns:
+        A `Comparison`, with a score for each of its `methods`, and the `recommended` model's name.
+
+    Example:
+        >>> mrdamper.compare("logs/chirp.csv", models=["bingham", "dahl"]).recommended
+        'dahl'
     """
     campaign, settings = read_campaign(records), settings or EstimatorSettings()
     constraints = {"fixed": fixed or {}, "bounds": bounds or {}}

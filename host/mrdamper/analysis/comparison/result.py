@@ -101,7 +101,18 @@ class Comparison(Displayed):
         return self.final if self.recommended and self.final and self.final.trusted else None
 
     def best(self, *kinds: Kind) -> MethodScore | None:
-        """The method of these kinds with the lowest held-out error."""
+        """Find the method with the lowest held-out error.
+
+        Args:
+            kinds: Which to look among: "paper", "physical", "fit", "saved" or "posterior".
+
+        Returns:
+            Its row of `methods`, or None if no such method ran.
+
+        Example:
+            >>> mrdamper.compare("logs/chirp.csv", models=["dahl"]).best("fit", "saved").name
+            'dahl'
+        """
         ran = [m for m in self.methods if m.kind in kinds and m.holdout_error_percent is not None]
         return min(ran, key=lambda method: method.rank, default=None)
 

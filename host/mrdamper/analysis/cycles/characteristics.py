@@ -148,11 +148,26 @@ def characterise(
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Characteristics:
-    """Measure every whole cycle, every held drive level, and every step between levels.
+    """Measure records as a shock dyno does: each cycle, each held drive, and each step of drive.
 
-    `groups` has a label for each record, such as its damper: each gets curves of its own, which are
-    laid over each other. Records of one of `days` share a load cell's zero, and so a gas force.
-    Each record's `faults` are sought, unless a fit's `record_faults` are given.
+    Args:
+        records: One `Record`, file or DataFrame, or several.
+        groups: A label for each record, such as its damper. Each group gets curves of its own.
+        days: A label for each record. Those of one day share a load cell's zero, and so a gas
+            force.
+        remove_gas: The gas force to take off the curves and loops, in N, or "measured".
+        faults: A fit's `record_faults`, in place of a search for each record's sensor faults.
+        executor: Runs the work in place of this machine's cores. The result is the same.
+        progress: Called with the stage in words, and the share that is done or None.
+
+    Returns:
+        The `Characteristics`: `cycles`, `levels`, force-velocity `curves`, `dynamic_ranges`, and
+        the response times in `responses`.
+
+    Example:
+        >>> found = mrdamper.characterise(["logs/sine-1Hz-0A.csv", "logs/sine-1Hz-1A.csv"])
+        >>> [round(level.drive) for level in found.levels]
+        [0, 1]
     """
     given = tuple(read_records(records))
     groups, days = tuple(groups or [""] * len(given)), tuple(days or [None] * len(given))

@@ -46,13 +46,33 @@ def fit(
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Fit:
-    """Least squares on the free run. Nothing is learnt or chosen from the last `holdout`.
+    """Fit a damper's model to records. It needs no start values.
 
-    `fixed` and `bounds` are by parameter name. `days` labels each record: those of one day share
-    their sensors' zeros, and all are brought to the first one's. With `centre`, each has its own.
-    Zeros that have plainly moved are found without either.
-    `start` is an earlier fit to begin from, in place of the search. The work is shared among the
-    cores, or given to `executor`; the result is the same.
+    It minimises the squared error of the free run: the force as simulated from the motion, the
+    drive and the temperature alone. Sensor zeros that have plainly moved between records are found
+    without `centre` or `days`.
+
+    Args:
+        records: One `Record`, file or DataFrame, or several.
+        model: The model's name, such as "bouc-wen" (docs/models.md), or "auto" to choose one.
+        holdout: The last share of each block, from 0 to 1, that is kept back to score on. Nothing
+            is learnt or chosen from it.
+        fixed: Parameters to hold, by name, in the units that `DamperModel.units` gives.
+        bounds: The lowest and highest value of parameters, by name, in the same units.
+        centre: Give each record its own sensor zeros, and bring all to the first one's.
+        days: A label for each record. Those of one day share their sensor zeros.
+        start: An earlier fit's model to begin from, in place of the search.
+        executor: Runs the work in place of this machine's cores. The result is the same.
+        progress: Called with the stage in words, and the share that is done or None.
+
+    Returns:
+        A `Fit`, with the `model`, its `error_percent` and `holdout_error_percent`, and whether it
+        is `trusted`.
+
+    Example:
+        >>> found = mrdamper.fit("logs/sine-1Hz-0A.csv", "dahl", holdout=0.5)
+        >>> round(found.model.parameters["yield_force"])
+        80
     """
     constraints = Constraints(fixed or {}, bounds or {})
     show = progress or no_progress
@@ -81,9 +101,26 @@ def fit_each(
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> dict[str, Fit | InputError]:
-    """As `fit` for each of the named `models`, with what they have in common done once.
+    """Fit several models to the same records. That is faster than calling `fit` for each.
 
-    A model that cannot be fitted has its error in place of a fit.
+    Args:
+        records: One `Record`, file or DataFrame, or several.
+        models: Their names.
+        holdout: The last share of each block, from 0 to 1, that is kept back to score on.
+        fixed: Parameters to hold, by name, in the units that `DamperModel.units` gives.
+        bounds: The lowest and highest value of parameters, by name, in the same units.
+        centre: Give each record its own sensor zeros, and bring all to the first one's.
+        days: A label for each record. Those of one day share their sensor zeros.
+        executor: Runs the work in place of this machine's cores. The result is the same.
+        progress: Called with the stage in words, and the share that is done or None.
+
+    Returns:
+        A `Fit` under each name. A model that cannot be fitted has its `InputError` there.
+
+    Example:
+        >>> fits = mrdamper.fit_each("logs/chirp.csv", ["bingham", "dahl"])
+        >>> fits["dahl"].error_percent < fits["bingham"].error_percent
+        True
     """
     constraints = Constraints(fixed or {}, bounds or {})
     named = models_to_fit(models)

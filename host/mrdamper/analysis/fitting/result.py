@@ -71,7 +71,18 @@ class Fit(Displayed):
         return by_key(Estimate, self.parameters)
 
     def to_pandas(self, table: str = "parameters") -> "pd.DataFrame":
-        """A row for each of the "parameters", "blocks" or "faults"."""
+        """Put one of the fit's tables in a DataFrame.
+
+        Args:
+            table: "parameters", "blocks" or "faults".
+
+        Returns:
+            The DataFrame, with a row for each of those.
+
+        Example:
+            >>> len(mrdamper.fit("logs/chirp.csv", "dahl").to_pandas("blocks"))
+            1
+        """
         import pandas as pd
 
         if table not in ("parameters", "blocks", "faults"):

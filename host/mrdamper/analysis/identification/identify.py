@@ -123,9 +123,27 @@ def identify(
     terms: str | Sequence[str] | None = None,
     progress: Progress | None = None,
 ) -> Identification:
-    """Predict each force one step ahead; with a `holdout`, also freeze θ and run free.
+    """Run the board's estimators, and batch least squares, on a record.
 
-    `terms`, such as `select` gives, take the place of the regressor that `settings` name.
+    Each predicts the force one sample ahead.
+
+    Args:
+        record: A `Record`, a file or a DataFrame.
+        settings: The regressor and the gains. By default, Kaul's regressor.
+        arithmetic: "float" for float64, or "fixed" for the board's 32-bit integers.
+        holdout: The last share of each block, from 0 to 1. With one, θ is also frozen before it,
+            and scored there on a free run.
+        terms: A regressor of your own, such as `select` gives, in place of that in `settings`.
+        progress: Called with the stage in words, and the share that is done or None.
+
+    Returns:
+        An `Identification`. Its `methods` are "rls", "lms", "projection" and "bls", each with its
+        `theta` and its `one_step_rmse_n`.
+
+    Example:
+        >>> found = mrdamper.identify("run.csv")
+        >>> found.methods["rls"].one_step_rmse_n < found.persistence_rmse_n
+        True
     """
     record, show = read_record(record), progress or no_progress
     check_identifiable(record, terms=8)

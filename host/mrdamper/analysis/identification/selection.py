@@ -93,10 +93,26 @@ def select(
     holdout: float = 0.0,
     progress: Progress | None = None,
 ) -> Selection:
-    """Add the term that most lowers the one-step error, until its Fisher statistic is too small.
+    """Choose a regressor for a record, term by term.
 
-    A term that later ones make needless is taken out again. Only the first 1 - `holdout` of each
-    block is looked at.
+    It adds the term that most lowers the one-step error, until the gain is no longer significant. A
+    term that later ones make needless is taken out again.
+
+    Args:
+        record: A `Record`, a file or a DataFrame.
+        lags: How many samples a term may look back, from 1 to 8.
+        max_terms: The most terms to keep.
+        fisher_threshold: A term needs at least this Fisher statistic.
+        holdout: The last share of each block, from 0 to 1, that is kept back to score on.
+        progress: Called with the stage in words, and the share that is done or None.
+
+    Returns:
+        A `Selection`, with the `terms`, their `theta`, and the `steps` that led to them.
+
+    Example:
+        >>> chosen = mrdamper.select("run.csv", max_terms=4)
+        >>> len(mrdamper.identify("run.csv", terms=chosen.terms).terms)
+        4
     """
     _check_limits(lags, max_terms, fisher_threshold)
     record = read_record(record)

@@ -37,10 +37,20 @@ _FEWEST_SAMPLES = 50
 def tune_physical(
     source: "RecordsLike | DamperModel", settings: EstimatorSettings | None = None
 ) -> EstimatorSettings:
-    """`settings` for the physical regressor, with the constants that fit `source` best.
+    """Find the physical regressor's constants, which its estimators cannot learn.
 
-    The coefficients are solved for inside, so the search has four unknowns, or eight with a drive
-    that varies. A few cycles are enough. A model is run through random motion and drive.
+    Args:
+        source: Any number of records or files, of which a few cycles are enough. Or a fitted model,
+            which is then run through random motion and drive.
+        settings: The gains to keep. By default, the usual ones.
+
+    Returns:
+        Those settings, with the physical regressor and the constants that fit best.
+
+    Example:
+        >>> settings = mrdamper.tune_physical("run.csv")
+        >>> mrdamper.identify("run.csv", settings).model.name
+        'physical'
     """
     records = [_exercise(source)] if isinstance(source, DamperModel) else read_records(source)
     usual = _usual_constants(records)

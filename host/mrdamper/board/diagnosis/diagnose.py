@@ -91,7 +91,21 @@ class Diagnosis(Displayed):
 
 
 def diagnose(source: Connection | Recording, seconds: float = 3.0) -> Diagnosis:
-    """Listen to a board for `seconds`, or check all of a recording and replay it bit for bit."""
+    """Check a board or a recording for noise, clipping, dead channels and a wrong rate.
+
+    A recording is also checked for damage, and replayed bit for bit.
+
+    Args:
+        source: A connected board, or a `Recording`.
+        seconds: How long to listen to a board, in s.
+
+    Returns:
+        A `Diagnosis`, with figures for its `channels`. Each of its `warnings` names a remedy.
+
+    Example:
+        >>> mrdamper.diagnose(mrdamper.open_recording("run.mrd")).replay.is_exact
+        True
+    """
     if isinstance(source, Recording):
         return _diagnose_recording(source)
     if not _SHORTEST_S <= seconds < math.inf:

@@ -83,7 +83,22 @@ class _Timed:
 
 
 def selftest(board: Connection, progress: Progress = no_progress) -> SelfTest:
-    """Ends any stream, and the estimators begin again. The stored calibration is kept."""
+    """Try a flashed board, with nothing wired to it.
+
+    It never drives the coil, and keeps the calibration. It ends any stream, and the estimators
+    begin again.
+
+    Args:
+        board: A connected board.
+        progress: Called with the stage in words, and the share that is done or None.
+
+    Returns:
+        A `SelfTest`, with its `checks`, and whether all `passed`.
+
+    Example:
+        >>> for check in mrdamper.selftest(board).checks:
+        ...     assert check.passed, check.detail
+    """
     from mrdamper.board.diagnosis.kernel_checks import KERNEL_CHECKS  # which loads LLVM
 
     settings, checks, intervals_us = board.settings, [], np.empty(0)

@@ -79,10 +79,23 @@ def flash(
     replace_main: bool = False,
     progress: Progress | None = None,
 ) -> Flashed:
-    """Install the firmware, restart the board, and confirm that it streams.
+    """Install the firmware on a MicroPython board, restart it, and confirm that it streams.
 
-    `settings` is a TOML file of board settings, or its table; without it the board keeps its own.
-    It always keeps its calibration. `replace_main` sets aside a main.py that is not ours.
+    The board keeps its calibration.
+
+    Args:
+        port: Its serial port. By default it is found, as by `connect`.
+        settings: A TOML file of board settings (docs/boards.md), or its table. By default the board
+            keeps its own.
+        replace_main: Set aside a main.py that is not mrdamper's, under another name.
+        progress: Called with the stage in words, and the share that is done or None.
+
+    Returns:
+        A `Flashed`, which says what the board is and whether its `sensor_works`.
+
+    Example:
+        >>> mrdamper.flash().sensor_works
+        True
     """
     show = progress or no_progress
     new_settings = None if settings is None else encode_settings(settings)

@@ -26,11 +26,26 @@ def record(
     drive_level: str | None = None,
     trigger: Edge | None = None,
 ) -> RunSummary:
-    """Record `seconds` of the board's stream. Sampling then stops, and the coil is off.
+    """Record the board's stream for a time. Sampling then stops, and the coil is off.
 
-    `drive_level`, such as "0.5A", states a drive that the board cannot see. If the run fails or is
-    interrupted, the recording keeps what came before. With a `trigger` of "rising", "falling" or
-    "either", it waits for that edge, and begins with that sample.
+    If the run fails or is interrupted, the recording keeps what came before.
+
+    Args:
+        board: A connected board.
+        path: The recording to write.
+        seconds: How long, in s.
+        overwrite: Replace a file that is there, once the run has ended well.
+        notes: Texts to keep in the recording.
+        drive_level: A drive that the board cannot see, with its unit, such as "0.5A".
+        trigger: Wait for a "rising" edge of the trigger input, a "falling" one or "either", and
+            begin with that sample.
+
+    Returns:
+        A `RunSummary`, with each estimator's score and any `lost_samples`.
+
+    Example:
+        >>> mrdamper.record(board, "short.mrd", seconds=0.2).samples
+        100
     """
     with LiveRun(board) as run:
         run.start_recording(
@@ -48,9 +63,25 @@ def sweep(
     overwrite: bool = False,
     notes: Iterable[str] = (),
 ) -> RunSummary:
-    """Drive the coil through `plan`, or the plan in a TOML file, and record.
+    """Drive the coil through a plan, and record.
 
-    A trip raises `RunError`, and the recording keeps what came before. Nothing stops the actuator.
+    Start the actuator first: nothing here starts or stops it. A trip raises `RunError`, and the
+    recording keeps what came before.
+
+    Args:
+        board: A connected board.
+        path: The recording to write.
+        plan: A `Plan`, or a TOML file of one (docs/rig.md).
+        overwrite: Replace a file that is there, once the run has ended well.
+        notes: Texts to keep in the recording.
+
+    Returns:
+        A `RunSummary`, with each estimator's score and any `lost_samples`.
+
+    Example:
+        >>> plan = mrdamper.Plan((mrdamper.Ramp(0, 2, seconds=0.5),))
+        >>> mrdamper.sweep(board, "ramp.mrd", plan).lost_samples
+        0
     """
     if not isinstance(plan, Plan):
         plan = read_plan(Path(plan), coil_of(board).maximum)

@@ -17,6 +17,17 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class Ramp:
+    """A stage of a `Plan`, in which the drive changes evenly.
+
+    Args:
+        start: The first drive, in the coil's V or A.
+        end: The last drive, in the coil's V or A.
+        seconds: How long it takes, in s.
+
+    Example:
+        >>> plan = mrdamper.Plan((mrdamper.Ramp(0, 2, seconds=10),))
+    """
+
     start: float
     end: float
     seconds: float = 20.0
@@ -24,7 +35,17 @@ class Ramp:
 
 @dataclass(frozen=True)
 class Steps:
-    """`low`, `high`, and so on `count` times, then `low`: as many falls as rises."""
+    """A stage of a `Plan`, in which the drive steps up and down. It shows the response time.
+
+    Args:
+        low: The drive at which it begins and ends, in the coil's V or A.
+        high: The drive to which it steps, in the coil's V or A.
+        hold_s: How long each is held, in s.
+        count: How many rises there are, and as many falls.
+
+    Example:
+        >>> plan = mrdamper.Plan((mrdamper.Steps(0, 2, hold_s=0.5, count=4),))
+    """
 
     low: float
     high: float
@@ -34,7 +55,18 @@ class Steps:
 
 @dataclass(frozen=True)
 class RandomDrive:
-    """Levels drawn evenly from `low` to `high`, each held for about `hold_s`."""
+    """A stage of a `Plan`, in which the drive jumps between levels that are drawn evenly.
+
+    Args:
+        low: The lowest drive, in the coil's V or A.
+        high: The highest drive, in the coil's V or A.
+        seconds: How long the stage lasts, in s.
+        hold_s: About how long each level is held, in s.
+        seed: The same seed gives the same levels.
+
+    Example:
+        >>> plan = mrdamper.Plan((mrdamper.RandomDrive(0, 2, seconds=10),))
+    """
 
     low: float
     high: float
@@ -45,7 +77,17 @@ class RandomDrive:
 
 @dataclass(frozen=True)
 class Levels:
-    """Each level settles for `settle_s`, then is held for whole `cycles`, or else for `hold_s`."""
+    """A stage of a `Plan`, in which each of several drives is held. It gives a data sheet's loops.
+
+    Args:
+        levels: The drives, in the coil's V or A.
+        settle_s: How long each settles before it counts, in s.
+        cycles: For how many whole cycles of the motion each is then held.
+        hold_s: Hold each for this time instead, in s. That suits a random motion.
+
+    Example:
+        >>> plan = mrdamper.Plan((mrdamper.Levels((0, 1, 2), cycles=5),))
+    """
 
     levels: tuple[float, ...]
     settle_s: float = 1.0
@@ -68,7 +110,17 @@ _MAY_BE_ZERO = (*_LEVEL_KEYS, "settle_s", "seed")
 
 @dataclass(frozen=True)
 class Plan:
-    """Levels are in the coil's unit. A plan that names its `unit` is refused on any other."""
+    """What a `sweep` does to the coil, one stage after another.
+
+    Args:
+        stages: Each is a `Ramp`, `Steps`, `RandomDrive` or `Levels`, in the coil's V or A.
+        unit: "V" or "A". The plan is then refused on a coil that is calibrated in the other.
+        force_limit_n: The coil goes off beyond this force, in N.
+
+    Example:
+        >>> stages = mrdamper.Levels((0, 1, 2)), mrdamper.Steps(0, 2)
+        >>> plan = mrdamper.Plan(stages, unit="V", force_limit_n=2000)
+    """
 
     stages: tuple[Stage, ...]
     unit: str | None = None

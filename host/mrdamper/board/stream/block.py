@@ -186,7 +186,16 @@ class Block:
         )
 
     def learnt_model(self) -> "DamperModel":
-        """The solution of the physical regressor's normal equations, as of `snapshot`."""
+        """Make a model from what the physical regressor had learnt, as of the block's `snapshot`.
+
+        Returns:
+            The `DamperModel`.
+
+        Example:
+            >>> *_, last = mrdamper.open_recording("run.mrd").blocks()
+            >>> last.learnt_model().name
+            'physical'
+        """
         from mrdamper.estimators.learnt_model import model_from_state
 
         self.settings.require_model()

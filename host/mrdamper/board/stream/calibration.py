@@ -19,9 +19,15 @@ _LEAST_GAIN, _MOST_GAIN, _MOST_ZERO_COUNTS, _LONGEST_DELAY_S = 1e-15, 1e9, 2.0**
 
 @dataclass(frozen=True)
 class CoilCalibration:
-    """The coil's driver gives `full_duty` volts or amperes at 100% PWM, and none at 0%.
+    """What the coil's driver gives, and the most that the coil may have.
 
-    The board refuses any drive above `maximum`.
+    Args:
+        unit: "V" or "A".
+        full_duty: The driver's output at 100% PWM, in that unit. At 0% it gives none.
+        maximum: The board refuses any drive above this, in that unit.
+
+    Example:
+        >>> coil = mrdamper.CoilCalibration("V", full_duty=12, maximum=10)
     """
 
     unit: DriveUnit
@@ -45,10 +51,23 @@ class CoilCalibration:
 
 @dataclass(frozen=True, kw_only=True)
 class Calibration:
-    """Scales to mm, N, `drive_unit` and °C. `drive` is for a measured drive channel.
+    """How a board's counts stand for mm, N, V or A, and °C. `calibrate` makes one.
 
-    `force_delay_s` is how far the force channel lags the displacement. Blocks are not shifted by
-    it; a record made from them is. The board turns the coil off beyond ±`force_limit_n`.
+    Args:
+        displacement: Its `Scale`, to mm.
+        force: Its `Scale`, to N.
+        drive: The `Scale` of a measured drive, to `drive_unit`.
+        drive_unit: "V" or "A".
+        temperature: Its `Scale`, to °C.
+        force_delay_s: How far the force lags the displacement, in s. A `Record` has this taken out,
+            and a `Block` does not.
+        coil: What the coil's driver gives, and the most that the coil may have.
+        force_limit_n: The board turns the coil off beyond this force, in N, in either direction.
+        note: Any text.
+
+    Example:
+        >>> to_mm, to_n = mrdamper.Scale(4e-6), mrdamper.Scale(6e-4)
+        >>> board.store_calibration(mrdamper.Calibration(displacement=to_mm, force=to_n))
     """
 
     displacement: Scale
@@ -93,13 +112,43 @@ class Calibration:
             raise InputError(f"A delay of {self.force_delay_s:g} s is too long. Check its unit.")
 
     def as_dict(self) -> dict[str, Any]:
+        """Put the calibration in Python's plain types.
+
+        Returns:
+            Its fields, and the format's `version`.
+
+        Example:
+            >>> mrdamper.open_recording("run.mrd").calibration.as_dict()["coil"]["maximum"]
+            2.25
+        """
         return {"version": FORMAT_VERSION, **asdict(self)}
 
     def to_json(self) -> str:
+        """Write the calibration as the board stores it.
+
+        Returns:
+            The JSON text.
+
+        Example:
+            >>> text = mrdamper.open_recording("run.mrd").calibration.to_json()
+        """
         return json.dumps(self.as_dict(), separators=(",", ":"))
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Calibration":
+        """Read a calibration.
+
+        Args:
+            text: From `to_json`, or from a file that `mrdamper calibrate --save` wrote.
+
+        Returns:
+            The `Calibration`.
+
+        Example:
+            >>> calibration = mrdamper.open_recording("run.mrd").calibration
+            >>> mrdamper.Calibration.from_json(calibration.to_json()) == calibration
+            True
+        """
         return cls.from_dict(parse_json(text, "The damaged calibration"))
 
     @classmethod

@@ -43,6 +43,15 @@ class Learnt(Displayed):
         return by_key(Quantity, self.quantities)
 
     def model(self) -> "DamperModel":
+        """Make a model from all the motion until `time_s`.
+
+        Returns:
+            The `DamperModel`.
+
+        Example:
+            >>> mrdamper.learnt_in("run.mrd").model().name
+            'physical'
+        """
         model = self._block.learnt_model()
         origin = (
             f"learnt on the board, by {self.time_s:g} s of {printable(self.recording.path.name)}"
@@ -50,6 +59,17 @@ class Learnt(Displayed):
         return replace(model, origin=origin, warnings=(*model.warnings, *self.warnings))
 
     def save(self, path: Path) -> "DamperModel":
+        """Write `model()` as a model file.
+
+        Args:
+            path: The JSON file to write.
+
+        Returns:
+            The model that was saved.
+
+        Example:
+            >>> model = mrdamper.learnt_in("run.mrd").save("learnt.json")
+        """
         from mrdamper.models.model_file import save_model
 
         save_model(model := self.model(), path)
@@ -57,7 +77,20 @@ class Learnt(Displayed):
 
 
 def learnt_in(path: Path | str, at_s: float | None = None) -> Learnt:
-    """The last state that the board sent, or the last by `at_s`. It sends two a second."""
+    """Find what the board's physical regressor had learnt, at some moment of a recording.
+
+    Args:
+        path: A recording that was made with the physical regressor.
+        at_s: The moment, in s. By default, the end. The board sends its state twice a second, and
+            the last one by then is taken.
+
+    Returns:
+        A `Learnt`, with `quantities` such as the yield force, and a `model()`.
+
+    Example:
+        >>> mrdamper.learnt_in("run.mrd", at_s=1.2).time_s <= 1.2
+        True
+    """
     recording = open_recording(path)
     if at_s is not None and not 0 < at_s < math.inf:
         raise InputError(f"The moment must be after 0 s, not {at_s:g}.")

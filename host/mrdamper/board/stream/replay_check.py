@@ -35,7 +35,18 @@ class ReplayCheck:
 
 
 def check_replay(blocks: Iterable[Block]) -> ReplayCheck:
-    """The blocks are those of one stream, in order: live ones, or a recording's."""
+    """Work a stream's estimates out again on this computer, and compare them with the board's.
+
+    Args:
+        blocks: Those of one stream, in order: live ones, or a recording's.
+
+    Returns:
+        A `ReplayCheck`, which `is_exact` if they agree to the bit.
+
+    Example:
+        >>> mrdamper.check_replay(mrdamper.open_recording("run.mrd").blocks()).is_exact
+        True
+    """
     blocks = list(blocks)
     replayer = _Replayer(blocks)
     for unbroken in unbroken_runs(blocks):

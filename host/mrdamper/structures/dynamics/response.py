@@ -37,7 +37,21 @@ class Superposition:
 def structure_response(
     structure: Structure, loading: Loading, factors: Floats | None = None
 ) -> Floats:
-    """From rest, in m/s²: one row for each sample, and one column for each sensor."""
+    """Work out the accelerations at a structure's sensors, when it is shaken from rest.
+
+    Args:
+        structure: From `load_structure`.
+        loading: What shakes it: a `GroundMotion`, or `AppliedForces`.
+        factors: A multiplier for each of the file's `[factors]`, in order. By default all are 1.
+
+    Returns:
+        The absolute accelerations in m/s², with a row for each sample and a column for each sensor.
+
+    Example:
+        >>> building = mrdamper.load_structure("examples/shear-building.toml")
+        >>> mrdamper.structure_response(building, mrdamper.el_centro()).shape
+        (1560, 2)
+    """
     factors = structure.factors_or_ones(factors)
     loading = loading_of(structure, loading)
     if not structure.has_real_modes:

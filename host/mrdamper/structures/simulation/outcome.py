@@ -93,7 +93,16 @@ class SystemRun(Displayed):
         return dict(zip(self._index, zip(*rows, strict=True), strict=True)) | values
 
     def histories(self) -> dict[str, Floats]:
-        """Every history under its heading. Each begins with its case, so that none is a formula."""
+        """Gather every history of every case.
+
+        Returns:
+            Each history under a heading with its unit. A heading begins with its case, so that no
+            spreadsheet takes a name of yours for a formula.
+
+        Example:
+            >>> run = mrdamper.simulate_system("examples/three-storey.toml")
+            >>> force_n = run.histories()["steady: main force (N)"]
+        """
         columns = {"time (s)": self.time_s}
         for name, case in self.cases.items():
             for place, point in enumerate(self.structure.points):
@@ -111,6 +120,15 @@ class SystemRun(Displayed):
         return columns
 
     def save_histories(self, path: str | Path, overwrite: bool = False) -> None:
+        """Write the `histories` as a CSV file.
+
+        Args:
+            path: The file to write.
+            overwrite: Replace whatever file is there, even one that mrdamper did not write.
+
+        Example:
+            >>> mrdamper.simulate_system("examples/three-storey.toml").save_histories("frame.csv")
+        """
         write_columns(path, self.histories(), overwrite=overwrite)
 
 
@@ -156,7 +174,17 @@ class SuiteRun(Displayed):
         }
 
     def save_histories(self, path: str | Path, overwrite: bool = False) -> None:
-        """One motion below another, with its number from 1 in the first column."""
+        """Write the histories as a CSV file, one motion below another.
+
+        The first column has the motion's number, from 1.
+
+        Args:
+            path: The file to write.
+            overwrite: Replace whatever file is there, even one that mrdamper did not write.
+
+        Example:
+            >>> mrdamper.simulate_suite("examples/three-storey.toml").save_histories("suite.csv")
+        """
         each = [run.histories() for run in self.motions]
         numbers = np.repeat(np.arange(1.0, len(each) + 1), [len(r.time_s) for r in self.motions])
         columns = {key: np.concatenate([it[key] for it in each]) for key in each[0]}

@@ -63,7 +63,18 @@ class LawInputs:
 
 
 class Drive(float):
-    """Return this from a law of your own to set the drive itself, in the model's V or A."""
+    """What a law of your own returns to set the drive itself, in place of a wanted force.
+
+    Args:
+        x: The drive, in the model's V or A.
+
+    Example:
+        >>> def half_on(now):
+        ...     return mrdamper.Drive(1.1)
+        >>> run = mrdamper.simulate_system("examples/three-storey.toml", law=half_on)
+        >>> print(run.cases["controlled"].drive.max())
+        1.1
+    """
 
 
 #: Returns the wanted force in N, positive where it resists extension, or a `Drive`.

@@ -53,18 +53,33 @@ def simulate_system(
     allow_untrusted: bool = False,
     progress: Progress | None = None,
 ) -> SystemRun:
-    """Run `system`, a structure or its file, under one motion, and return every case.
+    """Shake a structure with no damper, at steady drives, and under control (docs/systems.md).
 
-    `loading` takes the place of the file's motion, and is scaled as its `[motion]` says. `law`
-    takes the place of the file's. `posterior` is the structure's, from `update_structure`. With
-    that, or with a damper's posterior, `members` of their samples give bands.
+    The law and the best steady drive are chosen for the dampers as they are modelled. `strength`
+    and `power_cut_s` then show what happens if they are not.
 
-    The law and the steady drive are chosen for the dampers as they are. They then meet dampers with
-    `strength` times the force, whose coils go off at `power_cut_s`, in s. `step_s` is the time
-    step, which is otherwise chosen. `seed` draws the sensors' noise and the samples. A model that
-    is not trusted needs `allow_untrusted`. `progress` is told of each stage.
+    Args:
+        system: A system file, or what `load_structure` made of one.
+        loading: A `GroundMotion` or `AppliedForces` in place of the file's motion. It is scaled as
+            the file's `[motion]` says.
+        law: A `Law` in place of the file's. Or a function of your own, which is called at each
+            sample and returns the wanted force in N, or a `Drive`.
+        posterior: The structure's, from `update_structure`.
+        members: How many samples of that posterior, or of a damper's, are run to make bands.
+        strength: The factor on the dampers' force.
+        power_cut_s: The time at which the coils go off, in s.
+        step_s: The time step, in s. By default it is chosen.
+        seed: Draws the sensors' noise and the posterior's samples.
+        allow_untrusted: Use a model even if it is not trusted.
+        progress: Called with the stage in words, and the share that is done or None.
 
-    Example: `simulate_system("examples/three-storey.toml").cases["steady"].measures["drift_ratio"]`
+    Returns:
+        A `SystemRun`. Each of its `cases` has its histories and its `measures`.
+
+    Example:
+        >>> run = mrdamper.simulate_system("examples/three-storey.toml")
+        >>> run.cases["steady"].measures["drift_ratio"] < 0.5
+        True
     """
     structure = system if isinstance(system, Structure) else load_structure(system)
     return simulate_suite(
@@ -97,13 +112,29 @@ def simulate_suite(
     allow_untrusted: bool = False,
     progress: Progress | None = None,
 ) -> SuiteRun:
-    """Run `system` under each of the `motions`, with one steady drive for them all.
+    """Simulate a system under each of several motions, with one steady drive for them all.
 
-    Each is a loading, or the file of a ground motion. With none, they are the system file's own.
-    `law`, `posterior`, `members`, `strength`, `power_cut_s`, `step_s`, `seed`, `allow_untrusted`
-    and `progress` are as for `simulate_system`. Returns each motion's run, and the mean ratios.
+    Args:
+        system: A system file, or what `load_structure` made of one.
+        motions: Each is a `GroundMotion`, its file, or `AppliedForces`. By default, the system's.
+        law: A `Law` or a function in place of the file's, as `simulate_system` takes it.
+        posterior: The structure's, from `update_structure`.
+        members: How many samples of that posterior, or of a damper's, are run to make bands.
+        strength: The factor on the dampers' force.
+        power_cut_s: The time at which the coils go off, in s.
+        step_s: The time step, in s. By default it is chosen.
+        seed: Draws the sensors' noise and the posterior's samples.
+        allow_untrusted: Use a model even if it is not trusted.
+        progress: Called with the stage in words, and the share that is done or None.
 
-    Example: `simulate_suite("examples/three-storey.toml", ["a.AT2", "b.AT2"]).to_pandas()`
+    Returns:
+        A `SuiteRun`, with a `SystemRun` for each of its `motions`, and each case's mean `ratios` to
+        the structure with no damper.
+
+    Example:
+        >>> suite = mrdamper.simulate_suite("examples/three-storey.toml", [mrdamper.el_centro()])
+        >>> list(suite.ratios)
+        ['none', 'off', 'on', 'steady', 'controlled']
     """
     structure = system if isinstance(system, Structure) else load_structure(system)
     structure.check_trusted(allow_untrusted)

@@ -53,7 +53,19 @@ class _Description(TomlTable):
 
 
 def load_structure(path: str | Path, damper: "DamperLike | None" = None) -> Structure:
-    """A structure, or a whole system. `damper` takes the place of the models that it names."""
+    """Read a structure, with any dampers and law, from its TOML file (docs/structures.md).
+
+    Args:
+        path: The file.
+        damper: A model, a posterior or the file of one, in place of the models that the file names.
+
+    Returns:
+        The structure, in SI units.
+
+    Example:
+        >>> list(mrdamper.load_structure("examples/shear-building.toml").sensors)
+        ['storey 1', 'storey 2']
+    """
     path = Path(path)
     document = read_toml(path)
     check_version(document, VERSION, str(path), default=1)

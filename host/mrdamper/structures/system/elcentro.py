@@ -14,6 +14,15 @@ from mrdamper.records.units import GRAVITY_M_S2
 
 
 def el_centro() -> GroundMotion:
+    """Load the north-south ground acceleration at El Centro, in the earthquake of 1940.
+
+    Returns:
+        The `GroundMotion`, in m/s² at 50 Hz.
+
+    Example:
+        >>> print(f"{abs(mrdamper.el_centro().acceleration_m_s2).max() / 9.81:.2f} g")
+        0.32 g
+    """
     lines = files(__package__).joinpath("elcentro.csv").read_text("utf-8").splitlines()
     in_g = np.loadtxt(lines, delimiter=",", skiprows=1, usecols=1)
     return GroundMotion(

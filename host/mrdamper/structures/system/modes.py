@@ -44,7 +44,20 @@ def stacked_modes(structure: Structure, factors: Floats, count: int) -> tuple[Fl
 
 
 def natural_frequencies_hz(structure: Structure, factors: Floats | None = None) -> Floats:
-    """Of the modes that the structure keeps, with every factor 1 unless they are given."""
+    """Work out a structure's natural frequencies, without its dampers.
+
+    Args:
+        structure: From `load_structure`.
+        factors: A multiplier for each of the file's `[factors]`, in order. By default all are 1.
+
+    Returns:
+        The frequency of each mode that the structure keeps, in Hz, lowest first.
+
+    Example:
+        >>> building = mrdamper.load_structure("examples/shear-building.toml")
+        >>> mrdamper.natural_frequencies_hz(building).round(2)
+        array([3.11, 8.14])
+    """
     factors = structure.factors_or_ones(factors)
     return lowest_modes(structure, factors, structure.modes)[0] / (2 * np.pi)
 

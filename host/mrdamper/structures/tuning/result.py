@@ -94,7 +94,15 @@ class Tuning(Displayed):
         return by_key(Contender, self.contenders)
 
     def save(self, path: str | Path, overwrite: bool = False) -> None:
-        """Write the system's file again at `path`, with this law and its dampers' models in it."""
+        """Write the system's file again, with this law and its dampers' models in it.
+
+        Args:
+            path: The TOML file to write.
+            overwrite: Replace whatever file is there, even one that mrdamper did not write.
+
+        Example:
+            >>> mrdamper.tune_system("examples/three-storey.toml").save("tuned.toml")
+        """
         save_system(self.structure, self.summary(), Path(path), overwrite)
 
     def _computed(self) -> dict[str, Any]:

@@ -54,18 +54,29 @@ def tune_system(
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Tuning:
-    """Search the board's laws for `system`, a structure or its file, and return the best.
+    """Find the law that beats the best steady drive, or show that none does (docs/tuning.md).
 
-    Each of the `motions` is a loading, or the file of a ground motion. With none, they are the
-    system file's own. `max_drift_m` limits the mean of the largest peak drift, and `max_tyre_load`
-    a car's RMS tyre load, as a share of its weight. With a limit the acceleration is minimised, and
-    with none the sum of the two ratios to no damper.
+    With a limit, it minimises the acceleration. With none, it minimises the sum of the acceleration
+    and the drift, each as a ratio to no damper. For a car, those are comfort and tyre load.
 
-    `seed` draws the search, the sensors' noise and any motions that are made. A model that is not
-    trusted needs `allow_untrusted`. The runs go to `executor`, or else to a thread for each core.
-    `progress` is told of each stage.
+    Args:
+        system: A system file, or what `load_structure` made of one.
+        motions: Each is a `GroundMotion`, its file, or `AppliedForces`. By default, the system's.
+        max_drift_m: A limit on the largest peak drift, in m, as a mean over the motions.
+        max_tyre_load: A limit on a car's RMS tyre load, as a share of its weight.
+        seed: Draws the search, the sensors' noise and any motions that are made.
+        allow_untrusted: Use a model even if it is not trusted.
+        executor: Runs the work in place of this machine's cores. The result is the same.
+        progress: Called with the stage in words, and the share that is done or None.
 
-    Example: `tune_system("examples/quarter-car.toml", max_tyre_load=0.24).save("tuned.toml")`
+    Returns:
+        A `Tuning`. It says whether a "law" or a "steady" drive is `recommended`, and has that `law`
+        and the best law's `gain_percent`.
+
+    Example:
+        >>> tuning = mrdamper.tune_system("examples/three-storey.toml")
+        >>> tuning.recommended
+        'steady'
     """
     structure = system if isinstance(system, Structure) else load_structure(system)
     structure.check_trusted(allow_untrusted)

@@ -29,7 +29,23 @@ def simulate_measurements(
     noise_share: float = 0.03,
     seed: int = 0,
 ) -> Channels:
-    """The response, with normal noise of `noise_share` times each channel's own spread."""
+    """Make noisy measurements of a structure, to try `update_structure` on.
+
+    Args:
+        structure: From `load_structure`.
+        loading: What shakes it: a `GroundMotion`, or `AppliedForces`.
+        factors: A multiplier for each of the file's `[factors]`, in order. By default all are 1.
+        noise_share: The noise's standard deviation, as a share of each channel's own.
+        seed: The same seed gives the same result.
+
+    Returns:
+        The `Channels`, in m/s², with one for each sensor.
+
+    Example:
+        >>> building = mrdamper.load_structure("examples/shear-building.toml")
+        >>> mrdamper.simulate_measurements(building, mrdamper.el_centro(), [0.8, 1.1]).names
+        ('storey 1', 'storey 2')
+    """
     loading = loading_of(structure, loading)
     given = structure.factors_or_ones(factors)
     if not ((given > 0) & (given < 1e12)).all():

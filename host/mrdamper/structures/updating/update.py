@@ -92,7 +92,31 @@ def update_structure(
     progress: Progress | None = None,
     allow_untrusted: bool = False,
 ) -> StructureUpdate:
-    """With no `noise_m_s2`, the standard deviation of the sensors' noise is inferred too."""
+    """Infer a structure's stiffness factors, from the accelerations measured as it was shaken.
+
+    Args:
+        structure: From `load_structure`. Its `[factors]` are what is inferred.
+        loading: What shook it from rest: a `GroundMotion`, or `AppliedForces`.
+        measured: The absolute accelerations at its sensors, from `read_channels`.
+        noise_m_s2: The standard deviation of the sensors' noise, in m/s². By default it is
+            inferred.
+        sampler: An `AdaptiveSampler` or a `PaperSampler`, or "adaptive" or "paper" for its
+            defaults.
+        seed: The same seed gives the same result.
+        execution: Where the misfit is evaluated, and any checkpoint file.
+        progress: Called with the stage in words, and the share that is done or None.
+        allow_untrusted: Use a damper's model even if it is not trusted.
+
+    Returns:
+        A `StructureUpdate`, with the factors' `posterior`, and the response with its 90% band.
+
+    Example:
+        >>> building = mrdamper.load_structure("examples/shear-building.toml")
+        >>> measured = mrdamper.read_channels("floors.csv")
+        >>> found = mrdamper.update_structure(building, mrdamper.el_centro(), measured)
+        >>> found.posterior.best.round(1)
+        array([0.8, 1.1])
+    """
     if not structure.priors:
         raise InputError(f"{structure.origin} has no [factors]. Give at least one to infer.")
     structure.check_trusted(allow_untrusted)

@@ -54,14 +54,29 @@ def open_monitor(
     cut_supply: Callable[[], bool] | None = None,
     control: ControlSwitch | None = None,
 ) -> "Monitor":
-    """Serve the page of a live `run`, or the replay of a recording, until it is closed.
+    """Serve the monitor's page, until it is closed (docs/monitor.md).
 
-    The port is 5006 if that is free. If `listen` is an address that other machines can reach, only
-    pages opened with the key in `url` have controls. Recordings and models that a page asks for go
-    in `folder`. A drive that a page set ends when no page has answered for `coil_timeout_s`.
-    Whatever a page starts stays within `max_drive`, in V or A, and `max_power_percent` of that.
-    On a virtual rig, Coil off also calls `cut_supply`, which says whether a supply was connected.
-    `control` gives the page's force control a model, or a law of its own.
+    Args:
+        run: A `LiveRun` to watch and steer, or a recording's file to replay.
+        title: The page's heading. By default, the port or the file's name.
+        listen: The address to serve on. If other machines can reach it, only a page that is opened
+            with the key in `url` has controls.
+        http_port: The page's port. By default it is 5006, if that is free.
+        folder: Where the recordings and models go that a page asks for.
+        coil_timeout_s: A drive that a page set ends if no page answers for this long, in s.
+        max_drive: The highest drive, in the coil's V or A. By default the coil's maximum.
+        max_power_percent: The coil's highest mean power, in percent of that at `max_drive`.
+        cut_supply: On a virtual rig, Coil off also calls this. It returns whether a supply was
+            connected.
+        control: Gives the page's force control a model, or a law of its own.
+
+    Returns:
+        The `Monitor`. Open its `url` in a browser.
+
+    Example:
+        >>> with mrdamper.open_monitor("run.mrd", http_port=0) as monitor:
+        ...     monitor.url.startswith("http://127.0.0.1:")
+        True
     """
     if not coil_timeout_s >= 1:
         raise InputError(f"The coil's timeout must be 1 s or more, not {coil_timeout_s:g}.")
@@ -115,7 +130,12 @@ class Monitor:
         return _wait(lambda: any(page.answered_s for page in self._pages), timeout_s)
 
     def close(self) -> None:
-        """Ends any drive that a page set. Open pages keep their last picture."""
+        """Stop serving, and end any drive that a page set. Open pages keep their last picture.
+
+        Example:
+            >>> monitor = mrdamper.open_monitor("run.mrd", http_port=0)
+            >>> monitor.close()
+        """
         if self._closing.is_set():
             return
         self._source.close()
