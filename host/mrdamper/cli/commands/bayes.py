@@ -2,6 +2,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
+import mrdamper
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.analysis import Files
@@ -18,7 +19,6 @@ from mrdamper.tables import Table, by_heading, values_of
 from mrdamper.warning import about
 
 if TYPE_CHECKING:
-    from mrdamper.analysis.bayes.damper_posterior import DamperPosterior
     from mrdamper.analysis.bayes.ranking import RankedModel
 
 
@@ -46,13 +46,10 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Find how sure a fit is: each parameter's interval, and a band on the predicted force."""
-    from mrdamper.analysis.bayes.damper_posterior import sample_damper
-    from mrdamper.analysis.bayes.ranking import rank_models
-
     names = _model_names(model)
     campaign = reading.campaign(files)
     sample = partial(
-        sample_damper,
+        mrdamper.sample_damper,
         fixed=constraints.fixed(),
         bounds=constraints.bounds(),
         centre=centre,
@@ -64,7 +61,7 @@ def command(
     )
     records = campaign.to_fit
     with output.progress() as progress:
-        ranked = rank_models(
+        ranked = mrdamper.rank_models(
             [sample(records, name, holdout=holdout, progress=progress) for name in names]
         )
         saved = found = ranked[0].found
@@ -98,7 +95,9 @@ def _model_names(given: str) -> list[str]:
     return [given] if given == "auto" else [model.name for model in models_to_fit(names)]
 
 
-def _summary(found: "DamperPosterior", ranked: "list[RankedModel]") -> Iterator[output.Part]:
+def _summary(
+    found: "mrdamper.DamperPosterior", ranked: "list[RankedModel]"
+) -> Iterator[output.Part]:
     if len(ranked) > 1:
         yield Table.of("", by_heading(type(ranked[0]), ranked))
         yield ""

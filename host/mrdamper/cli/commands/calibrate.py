@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
+import mrdamper
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.flags import flag
@@ -85,8 +86,6 @@ def command(
 ) -> None:
     """Calibrate a board, and store the result on it. With no flags, it guides you step by step."""
     from mrdamper.board.calibration.calibrate import calibrate, calibrate_by
-    from mrdamper.board.device.connection import connect
-    from mrdamper.board.stream.recording import open_recording
     from mrdamper.cli.console.guided_calibration import calibration_table, guide
 
     has_steps = steps != CalibrationSteps()
@@ -94,7 +93,11 @@ def command(
         raise InputError("--show changes nothing. Leave it out to take these steps.")
     if recording and port:
         raise InputError("Give --recording or --port, not both.")
-    with nullcontext(open_recording(recording)) if recording else connect(port) as target:
+    with (
+        nullcontext(mrdamper.open_recording(recording))
+        if recording
+        else mrdamper.connect(port) as target
+    ):
         if has_steps or show or save or recording:
             done = calibrate(target, **asdict(steps))
         else:

@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+import mrdamper
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.flags import flag
@@ -24,12 +25,11 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Draft a campaign file from a folder, so that fit and report take all its runs at once."""
-    from mrdamper.analysis.campaign.draft import draft_campaign
     from mrdamper.records.labels import counted, listed
 
     out = out or folder / "campaign.toml"
     with output.progress() as progress:
-        runs = draft_campaign(
+        runs = mrdamper.draft_campaign(
             folder, out, validate=validate, overwrite=overwrite, progress=progress
         )
     summary = [f"Wrote {out}, with {counted(sum(not run.problem for run in runs), 'run')}."]

@@ -1,5 +1,6 @@
 from dataclasses import dataclass, field
 
+import mrdamper
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.comparison import ComparisonFlags, FilesAndModels, data_files
@@ -26,14 +27,13 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Score the board's estimators and the fitted models on the same held-out data."""
-    from mrdamper.analysis.comparison.compare import compare
     from mrdamper.views.report import comparison_tables as tables
     from mrdamper.views.report.findings import about_methods
 
     settings, arguments = gains.settings(), choices.arguments(files, constraints)
     campaign = reading.campaign(data_files(files))
     with output.progress() as progress:
-        found = compare(campaign, settings=settings, progress=progress, **arguments)
+        found = mrdamper.compare(campaign, settings=settings, progress=progress, **arguments)
     output.save_plot(found.plot, plot)
     shown = [tables.methods_table(found), tables.records_table(found)]
     if found.validation:

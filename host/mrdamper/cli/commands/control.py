@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import mrdamper
 from mrdamper.cli.options import flags
 from mrdamper.cli.options import rig as rig_flags
 from mrdamper.cli.options.estimators import EstimatorFlags
@@ -48,10 +49,7 @@ def command(
     first. Nothing here stops it: a trip turns off only the coil.
     """
     from mrdamper.analysis.bayes.saved import load_damper
-    from mrdamper.board.device.connection import connect
     from mrdamper.board.force_control.commissioning import check_model
-    from mrdamper.board.force_control.control_session import ControlSession
-    from mrdamper.board.runs.live_run import LiveRun
     from mrdamper.board.runs.programme import coil_of
     from mrdamper.cli.console import output, watching
 
@@ -67,13 +65,16 @@ def command(
             )
     products.check(out, settings)
     rate_hz = law.rate_hz if designed else asked.rate
-    with connect(port, rate_hz=rate_hz, settings=settings) as board, LiveRun(board) as run:
+    with (
+        mrdamper.connect(port, rate_hz=rate_hz, settings=settings) as board,
+        mrdamper.LiveRun(board) as run,
+    ):
         coil, max_drive = coil_of(board), limits.max_drive
         if designed:
             max_drive = designed.max_drive(coil, max_drive)
         board.tighten_force_limit(limits.force_limit)
         motion = designed.motion if designed else None
-        session = ControlSession(
+        session = mrdamper.ControlSession(
             run, law, damper, duration_s, limits.max_power, max_drive=max_drive, motion=motion
         )
         products.start_recording(run, out)

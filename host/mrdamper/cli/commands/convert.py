@@ -1,19 +1,16 @@
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+import mrdamper
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.flags import flag
 from mrdamper.cli.options.reading import MotionColumn, MotionUnit, ReadFlags, tell_notes
 from mrdamper.errors import InputError
 from mrdamper.files import CONVERTED
-
-if TYPE_CHECKING:
-    from mrdamper.io.channels import GroundMotion
-    from mrdamper.records.record import Record
 
 
 def command(
@@ -32,13 +29,12 @@ def command(
 ) -> None:
     """Write any record in the clean layout, or as a MATLAB file."""
     from mrdamper.io.write import clean_columns, write_table
-    from mrdamper.records.record import Record
 
     if second and reading.join:
         raise InputError("Only two files can be joined. Give FILE2 or --join, not both.")
     reading = replace(reading, join=second or reading.join)
     data = _read(file, reading, motion_column, motion_unit)
-    if isinstance(data, Record):
+    if isinstance(data, mrdamper.Record):
         columns, blocks = clean_columns(data, file, reading.segment), len(data.block_spans())
     else:
         columns = {"time (s)": data.time_s, "acceleration (m/s2)": data.acceleration_m_s2}
@@ -62,7 +58,7 @@ def command(
 
 def _read(
     file: Path, reading: ReadFlags, column: str | None, unit: str | None
-) -> "Record | GroundMotion":
+) -> "mrdamper.Record | mrdamper.GroundMotion":
     from mrdamper.io.assemble import NeedsFlagsError
     from mrdamper.io.ground_motion import is_ground_motion, read_ground_motion
 

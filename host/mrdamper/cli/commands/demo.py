@@ -4,6 +4,7 @@ from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+import mrdamper
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options import rig as rig_flags
@@ -55,8 +56,6 @@ def command(
     It leaves a recording, and beside it a picture of the loops and the estimated parameters.
     With --system, the board follows any law in that file, and --seconds count from then.
     """
-    from mrdamper.board.device.connection import connect
-    from mrdamper.board.runs.live_run import LiveRun
     from mrdamper.cli.console import watching
     from mrdamper.cli.console.shaking import Shaking
     from mrdamper_hil.rig import Rig
@@ -77,11 +76,9 @@ def command(
         notes=[f"Virtual rig: {title}", *(products.notes or ())],
     )
     if settings.regressor == "physical" and settings.physical is None:
-        from mrdamper.analysis.identification.tuning import tune_physical
-
         trial = source.trial()
         output.tell(f"Tuning the physical regressor's constants on {trial.origin}.")
-        settings = tune_physical(trial, settings)
+        settings = mrdamper.tune_physical(trial, settings)
     output.tell(f"Starting the virtual rig: {title}.")
     cut_supply = source.disconnect_supply if isinstance(source, Rig) else None
     # A fast board would run far ahead of the host that starts its control. The Pico is never fast.
@@ -89,13 +86,13 @@ def command(
     is_unseen = virtual.fast and (page.no_browser or not has_browser())
     with (
         virtual.board(source) as machine,
-        connect(
+        mrdamper.connect(
             machine.port,
             rate_hz=None if virtual.replay else reading.rate_hz,
             settings=settings,
             buffer_s=0.05 if is_held_back else 60,
         ) as board,
-        LiveRun(board) as run,
+        mrdamper.LiveRun(board) as run,
     ):
         table = virtual.shake_table
         is_controlled = table and table.structure.law is not None and not virtual.supply

@@ -1,18 +1,16 @@
 from math import inf
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+import mrdamper
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options import rig as rig_flags
 from mrdamper.cli.options.flags import Range, flag
 from mrdamper.errors import InputError
 from mrdamper.tables import Table, by_heading
-
-if TYPE_CHECKING:
-    from mrdamper.board.diagnosis.diagnose import Diagnosis
 
 
 def command(
@@ -30,20 +28,16 @@ def command(
 
     Run it at rest for the noise and hum, and again in motion for the range and the force's sign.
     """
-    from mrdamper.board.device.connection import connect
-    from mrdamper.board.diagnosis.diagnose import diagnose
-    from mrdamper.board.stream.recording import open_recording
-
     if recording:
         if port or rate_hz:
             raise InputError("Give a recording, or a board's --port and --rate, not both.")
-        opened = open_recording(recording)
+        opened = mrdamper.open_recording(recording)
         with output.progress() as show:
             show("Replaying the board's kernels", None)
-            diagnosis = diagnose(opened)
+            diagnosis = mrdamper.diagnose(opened)
     else:
-        with connect(port, rate_hz=rate_hz) as board:
-            diagnosis = diagnose(board, seconds)
+        with mrdamper.connect(port, rate_hz=rate_hz) as board:
+            diagnosis = mrdamper.diagnose(board, seconds)
     output.finish(
         diagnosis,
         *_summary(diagnosis),
@@ -52,7 +46,7 @@ def command(
     )
 
 
-def _summary(diagnosis: "Diagnosis") -> list[output.Part]:
+def _summary(diagnosis: "mrdamper.Diagnosis") -> list[output.Part]:
     from mrdamper.board.diagnosis.diagnose import ChannelReport
 
     rates = {

@@ -1,6 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
+import mrdamper
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.analysis import ModelFile
@@ -45,9 +46,8 @@ def command(
 ) -> None:
     """Hand a model to C, MATLAB, OpenSees, Simulink or Modelica."""
     from mrdamper.analysis.bayes.saved import load_damper
-    from mrdamper.export.export import export_model
 
-    done = export_model(
+    done = mrdamper.export_model(
         load_damper(model)[0],
         out,
         format,

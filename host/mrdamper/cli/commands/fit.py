@@ -1,8 +1,9 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
+import mrdamper
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.analysis import Files
@@ -13,10 +14,6 @@ from mrdamper.errors import InputError
 from mrdamper.file_kinds import FIGURE, MODEL
 from mrdamper.tables import Table, by_heading, values_of
 from mrdamper.warning import about
-
-if TYPE_CHECKING:
-    from mrdamper.analysis.fitting.result import Fit
-    from mrdamper.models.damper import DamperModel
 
 _MOST_BLOCKS = 40
 
@@ -53,9 +50,6 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Fit one model to all the files, or to a campaign's. It needs no start values."""
-    from mrdamper.analysis.fitting.fit import fit
-    from mrdamper.models.model_file import save_model
-
     if seven_constants is not None and model not in ("bouc-wen", "dahl"):
         raise InputError("--seven-constants goes with --model bouc-wen or --model dahl.")
     options: dict[str, Any] = {"fixed": constraints.fixed(), "bounds": constraints.bounds()}
@@ -64,14 +58,14 @@ def command(
         raise InputError('--plot-validation needs a campaign with a run whose role is "validate".')
     with output.progress() as progress:
         options |= {"centre": centre, "days": campaign.days, "progress": progress}
-        saved = found = fit(campaign.to_fit, model, holdout=holdout, **options)
+        saved = found = mrdamper.fit(campaign.to_fit, model, holdout=holdout, **options)
         if out and holdout:
-            saved = fit(campaign.to_fit, found.model.name, start=found.model, **options)
+            saved = mrdamper.fit(campaign.to_fit, found.model.name, start=found.model, **options)
     result, warnings = values_of(found), [*campaign.warnings, *found.warnings]
     if seven_constants is not None:
         result["seven_constants"] = _seven_constants(found.model, seven_constants)
     if out:
-        save_model(saved.model, out)
+        mrdamper.save_model(saved.model, out)
         second = ": a second fit, to all the data" if holdout else ""
         output.tell(f"Saved {out}{second} (error {saved.error_percent:.3g}%).")
         warnings += about("The saved fit", [w for w in saved.model.warnings if w not in warnings])
@@ -88,19 +82,17 @@ def command(
     )
 
 
-def _seven_constants(model: "DamperModel", a: float) -> list[dict[str, float]]:
+def _seven_constants(model: "mrdamper.DamperModel", a: float) -> list[dict[str, float]]:
     """At each end of the fitted drive, if the drive matters."""
-    from mrdamper.models.published import BoucWenConstants
-
     ends = model.fitted_range.drive if model.fitted_range and model.needs_drive else None
     return [
         ({"drive": drive} if ends else {})
-        | asdict(BoucWenConstants.from_model(model, a=a, drive=drive))
+        | asdict(mrdamper.BoucWenConstants.from_model(model, a=a, drive=drive))
         for drive in ends or [0.0]
     ]
 
 
-def _summary(found: "Fit", result: dict[str, Any]) -> Iterator[output.Part]:
+def _summary(found: "mrdamper.Fit", result: dict[str, Any]) -> Iterator[output.Part]:
     from mrdamper.analysis.fitting.uncertainty import Estimate
 
     model = found.model
@@ -127,7 +119,7 @@ def _summary(found: "Fit", result: dict[str, Any]) -> Iterator[output.Part]:
     )
 
 
-def _block_table(found: "Fit") -> Table:
+def _block_table(found: "mrdamper.Fit") -> Table:
     blocks, title = list(found.blocks), "Each block"
     if len(blocks) > _MOST_BLOCKS:
         judged = [block for block in blocks if block.verdict != "not judged"]

@@ -1,6 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
+import mrdamper
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.flags import flag
@@ -18,10 +19,8 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Install the firmware on a MicroPython board, and confirm that it streams."""
-    from mrdamper.board.flashing.flash import flash
-
     with output.progress() as progress:
-        done = flash(port, settings=settings, replace_main=replace_main, progress=progress)
+        done = mrdamper.flash(port, settings=settings, replace_main=replace_main, progress=progress)
     summary = [
         f"The {done.board} at {done.port} runs the firmware on MicroPython {done.micropython} "
         f"({done.architecture}); {done.files_copied} files were copied."

@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+import mrdamper
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.analysis import Arithmetic
@@ -34,7 +35,6 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Run the board's estimators, and batch least squares, on a file."""
-    from mrdamper.analysis.identification.identify import identify
     from mrdamper.io.write import write_columns
     from mrdamper.models import model_file
     from mrdamper.views.report import identification_tables as tables
@@ -44,7 +44,7 @@ def command(
         raise InputError("--save-model needs --regressor physical. Add that.")
     record = reading.read(file)
     with output.progress() as progress:
-        found = identify(
+        found = mrdamper.identify(
             record,
             settings,
             arithmetic=arithmetic,

@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+import mrdamper
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.analysis import ModelFile
@@ -48,7 +49,6 @@ def command(
     import numpy as np
 
     from mrdamper.analysis.bayes.saved import load_damper
-    from mrdamper.analysis.inverse import drive_for_force
     from mrdamper.io.write import write_columns
 
     try:
@@ -63,7 +63,7 @@ def command(
         wanted_n = record.force_n
     else:
         raise InputError(f"{file} has no wanted force. Name it with --force, or give --resist N.")
-    found = drive_for_force(
+    found = mrdamper.drive_for_force(
         damper,
         record,
         wanted_n,

@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+import mrdamper
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.flags import Range, flag
@@ -26,11 +27,10 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Show what the board had learnt at any moment of a recording, and save it as a model."""
-    from mrdamper.board.stream.learnt_state import learnt_in
     from mrdamper.estimators.learnt_model import holds_for
     from mrdamper.estimators.quantities import Quantity
 
-    learnt = learnt_in(recording, at_s)
+    learnt = mrdamper.learnt_in(recording, at_s)
     warnings, saved = learnt.warnings, []
     if out:
         model = learnt.save(out)

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+import mrdamper
 from mrdamper.analysis.bayes.saved import load_damper
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
@@ -51,8 +52,6 @@ def command(
 
     The terminal shows a summary too. With --json-lines, no browser is opened.
     """
-    from mrdamper.board.device.connection import connect
-    from mrdamper.board.runs.live_run import LiveRun
     from mrdamper.board.stream.recorder import check_new_recording
     from mrdamper.cli.console import watching
 
@@ -78,13 +77,11 @@ def command(
 
         check_model(damper)
     if system:
-        from mrdamper.structures.system.description import load_structure
-
-        structure = load_structure(system)
+        structure = mrdamper.load_structure(system)
     page = replace(page, no_browser=page.no_browser or printing.json_lines)
     with (
-        connect(port, rate_hz=rate_hz, settings=settings) as board,
-        LiveRun(board) as run,
+        mrdamper.connect(port, rate_hz=rate_hz, settings=settings) as board,
+        mrdamper.LiveRun(board) as run,
         page.showing(run, wait=False, control=limits.control_switch(run, structure, damper)),
     ):
         if out:

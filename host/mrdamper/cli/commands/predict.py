@@ -1,19 +1,17 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+import mrdamper
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.analysis import ModelFile
 from mrdamper.cli.options.flags import Range, flag
 from mrdamper.cli.options.reading import ReadFlags
 from mrdamper.file_kinds import TABLE
-
-if TYPE_CHECKING:
-    from mrdamper.analysis.prediction import Prediction
 
 
 def command(
@@ -66,13 +64,10 @@ def command(
     output.finish(found, *summary, as_json=as_json)
 
 
-def _predictor(path: Path) -> Callable[..., "Prediction"]:
+def _predictor(path: Path) -> Callable[..., "mrdamper.Prediction"]:
     from mrdamper.analysis.bayes.saved import load_damper
-    from mrdamper.analysis.prediction import predict
 
     model, posterior = load_damper(path)
     if posterior is None:
-        return partial(predict, model)
-    from mrdamper.analysis.bayes.bands import predict_posterior
-
-    return partial(predict_posterior, posterior)
+        return partial(mrdamper.predict, model)
+    return partial(mrdamper.predict_posterior, posterior)

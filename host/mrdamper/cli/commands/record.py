@@ -1,6 +1,7 @@
 from math import inf
 from typing import Annotated, Literal
 
+import mrdamper
 from mrdamper.cli.options import flags
 from mrdamper.cli.options import rig as rig_flags
 from mrdamper.cli.options.estimators import EstimatorFlags
@@ -29,13 +30,14 @@ def command(
     estimators: EstimatorFlags,
 ) -> None:
     """Record from a board, and score its estimators. Ctrl-C ends the run early and keeps it."""
-    from mrdamper.board.device.connection import connect
-    from mrdamper.board.runs.live_run import LiveRun
     from mrdamper.cli.console import output, watching
 
     duration_s, settings = rig_flags.check_seconds(seconds), estimators.settings()
     products.check(out, settings)
-    with connect(port, rate_hz=rate_hz, settings=settings) as board, LiveRun(board) as run:
+    with (
+        mrdamper.connect(port, rate_hz=rate_hz, settings=settings) as board,
+        mrdamper.LiveRun(board) as run,
+    ):
         products.start_recording(run, out, drive_level)
         run.start(duration_s, trigger=trigger)
         waiting = "Waiting for the trigger."

@@ -1,6 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
+import mrdamper
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.analysis import CurveFlags
@@ -37,12 +38,11 @@ def command(
 ) -> None:
     """Write a data sheet: one self-contained HTML page, with the curves and the model first."""
     from mrdamper.models import model_file
-    from mrdamper.views.report.page import write_report
 
     settings, arguments = estimators.settings(), choices.arguments(files, constraints)
     campaign = reading.campaign(data_files(files))
     with output.progress() as progress:
-        report = write_report(
+        report = mrdamper.write_report(
             out,
             campaign,
             title=title,

@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+import mrdamper
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.flags import Range, flag
@@ -22,12 +23,11 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Choose the terms that best predict a file's force, and compare them with the usual ones."""
-    from mrdamper.analysis.identification.selection import select
     from mrdamper.views.report.identification_tables import regressors_table, steps_table
 
     record = reading.read(file)
     with output.progress() as progress:
-        chosen = select(
+        chosen = mrdamper.select(
             record,
             lags=lags,
             max_terms=max_terms,

@@ -1,5 +1,6 @@
 import typer
 
+import mrdamper
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options import rig as rig_flags
@@ -13,11 +14,8 @@ def command(
     It checks the kernels' bits, step time, jitter, free memory, the link and the storage. It never
     drives the coil, and keeps the calibration. If a check fails, it exits with 1.
     """
-    from mrdamper.board.device.connection import connect
-    from mrdamper.board.diagnosis.selftest import selftest
-
-    with connect(port, rate_hz=rate_hz) as connection, output.progress() as progress:
-        tested = selftest(connection, progress)
+    with mrdamper.connect(port, rate_hz=rate_hz) as connection, output.progress() as progress:
+        tested = mrdamper.selftest(connection, progress)
         where = f"at {connection.rate_hz:g} Hz on {connection.port}"
     board = tested.board
     output.finish(

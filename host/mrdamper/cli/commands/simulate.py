@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import mrdamper
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.flags import Range, flag
@@ -13,8 +14,6 @@ from mrdamper.file_kinds import TABLE
 from mrdamper.tables import Table
 
 if TYPE_CHECKING:
-    from mrdamper.analysis.bayes.posterior import Posterior
-    from mrdamper.structures.simulation.outcome import SuiteRun, SystemRun
     from mrdamper.structures.simulation.own_law import LawFunction
 
 _MOST_POINTS_SHOWN = 10
@@ -70,18 +69,16 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Run a structure or a quarter car with no damper, at steady drives, and controlled."""
-    from mrdamper.structures.simulation.simulate import simulate_suite
-
     structure = system.load(description)
     if no_load_cell and (law or structure.law is not None):
         structure = structure.without_load_cell()
     loadings = system.loadings(structure)
     with output.progress() as progress:
-        suite = simulate_suite(
+        suite = mrdamper.simulate_suite(
             structure,
             loadings,
             law=_function(law) if law else None,
-            posterior=_posterior(posterior) if posterior else None,
+            posterior=mrdamper.load_posterior(posterior) if posterior else None,
             members=members,
             strength=strength,
             power_cut_s=power_cut,
@@ -96,12 +93,6 @@ def command(
         output.tell(f"Saved {out}.")
     output.save_plot(run.plot, plot)
     output.finish(run, *_summary(suite), as_json=as_json)
-
-
-def _posterior(path: Path) -> "Posterior":
-    from mrdamper.analysis.bayes.posterior_file import load_posterior
-
-    return load_posterior(path)
 
 
 def _function(spelled: str) -> "LawFunction":
@@ -119,7 +110,7 @@ def _function(spelled: str) -> "LawFunction":
     return function
 
 
-def _summary(suite: "SuiteRun") -> Iterator[output.Part]:
+def _summary(suite: "mrdamper.SuiteRun") -> Iterator[output.Part]:
     run, *others = suite.motions
     if not others:
         step_ms = 1e3 * run.step_s
@@ -145,7 +136,7 @@ def _summary(suite: "SuiteRun") -> Iterator[output.Part]:
         yield f"The 5% and 95% values are of {run.members} samples of the posterior."
 
 
-def _ratio_rows(suite: "SuiteRun") -> Iterator[list[object]]:
+def _ratio_rows(suite: "mrdamper.SuiteRun") -> Iterator[list[object]]:
     from mrdamper.structures.simulation.case import RATIOS
     from mrdamper.structures.simulation.scores import score_names
 
@@ -157,7 +148,7 @@ def _ratio_rows(suite: "SuiteRun") -> Iterator[list[object]]:
             yield [f"  {each.name}", *(case.measures[key] for case in each.cases.values())]
 
 
-def _rows(run: "SystemRun") -> Iterator[list[object]]:
+def _rows(run: "mrdamper.SystemRun") -> Iterator[list[object]]:
     import numpy as np
 
     points = list(run.structure.points)

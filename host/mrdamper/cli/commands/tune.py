@@ -1,19 +1,17 @@
 from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+import mrdamper
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.flags import Range, flag
 from mrdamper.cli.options.system import SystemFlags
 from mrdamper.file_kinds import SYSTEM
 from mrdamper.tables import Table, by_heading
-
-if TYPE_CHECKING:
-    from mrdamper.structures.tuning.result import Tuning
 
 
 def command(
@@ -52,15 +50,13 @@ def command(
     """
     from concurrent.futures import ThreadPoolExecutor
 
-    from mrdamper.structures.tuning.tune import tune_system
-
     structure = system.load(description)
     if no_load_cell:
         structure = structure.without_load_cell()
     loadings = system.loadings(structure)
     threads = ThreadPoolExecutor(workers) if workers else nullcontext()
     with threads as executor, output.progress() as progress:
-        tuning = tune_system(
+        tuning = mrdamper.tune_system(
             structure,
             loadings,
             max_drift_m=max_drift,
@@ -76,7 +72,7 @@ def command(
     output.finish(tuning, *_summary(tuning), *[f"Saved {out}."] * bool(out), as_json=as_json)
 
 
-def _summary(tuning: "Tuning") -> Iterator[output.Part]:
+def _summary(tuning: "mrdamper.Tuning") -> Iterator[output.Part]:
     from mrdamper.structures.tuning.result import Contender
 
     given = f"{len(tuning.motions)} motions" if tuning.motions[1:] else tuning.motions[0]

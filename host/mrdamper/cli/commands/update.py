@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import mrdamper
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.flags import Range, flag
@@ -60,17 +61,13 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Infer a structure's stiffness factors from its measured response."""
-    from mrdamper.analysis.bayes.paper import PaperSampler
-    from mrdamper.structures.updating.measurements import simulate_measurements
-    from mrdamper.structures.updating.update import update_structure
-
     if simulate == (measured is not None):
         raise InputError("Give either --measured FILE, or --simulate to try the structure out.")
     if factors and not simulate:
         raise InputError("--factors is for --simulate. Leave it out.")
     samplers: dict[str, Sampler] = {
         "adaptive": sampling.sampler(),
-        "paper": PaperSampler(samples=level_samples, divisor=divisor),
+        "paper": mrdamper.PaperSampler(samples=level_samples, divisor=divisor),
     }
     structure = system.load(description)
     named = system.motion or system.forces or (structure.motion and structure.motion.file)
@@ -80,7 +77,7 @@ def command(
     if others:
         raise InputError("The measurements are of one motion. Name it with --motion, once.")
     if measured is None:
-        channels = simulate_measurements(structure, loading, _numbers(factors), seed=seed)
+        channels = mrdamper.simulate_measurements(structure, loading, _numbers(factors), seed=seed)
         output.tell(
             f"The measurements are simulated: {loading.origin}, factors of {factors or 1}, "
             "3% noise."
@@ -88,7 +85,7 @@ def command(
     else:
         channels = reading.read(measured, system.decimal)
     with output.progress() as progress:
-        update = update_structure(
+        update = mrdamper.update_structure(
             structure,
             loading,
             channels,

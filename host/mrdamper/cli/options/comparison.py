@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+import mrdamper
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.analysis import Arithmetic
 from mrdamper.cli.options.constraints import ConstraintFlags
@@ -50,14 +51,13 @@ class ComparisonFlags:
 
     def arguments(self, files: Sequence[Path], constraints: ConstraintFlags) -> dict[str, Any]:
         """The keywords of the library's `compare`, with the models among `files` loaded."""
-        from mrdamper.models.model_file import load_model
         from mrdamper.records.labels import distinct
 
         paths = [path for path in files if _is_model(path)]
         names = distinct([path.name for path in paths])
         return {
             "models": self.model and [n.strip() for text in self.model for n in text.split(",")],
-            "saved": dict(zip(names, map(load_model, paths), strict=True)),
+            "saved": dict(zip(names, map(mrdamper.load_model, paths), strict=True)),
             "holdout": self.holdout,
             "centre": self.centre,
             "fixed": constraints.fixed(),

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
+import mrdamper
 from mrdamper.cli.options.flags import Range, flag
 from mrdamper.estimators.settings import EstimatorSettings, RegressorName
 
@@ -49,11 +50,8 @@ class EstimatorFlags:
 
 
 def _tuned_on(path: Path, settings: EstimatorSettings) -> EstimatorSettings:
-    from mrdamper.analysis.identification.tuning import tune_physical
-    from mrdamper.models.model_file import load_model
-
-    source = load_model(path) if path.suffix.lower() == ".json" else path
-    constants = tune_physical(source, settings).physical
+    source = mrdamper.load_model(path) if path.suffix.lower() == ".json" else path
+    constants = mrdamper.tune_physical(source, settings).physical
     assert constants is not None
     # The run that follows may vary a drive that was steady in the file.
     return replace(settings, physical=replace(constants, uses_drive=True))

@@ -5,11 +5,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+import mrdamper
 from mrdamper.cli.options.flags import FORCE, Range, flag
 from mrdamper.errors import InputError
 
 if TYPE_CHECKING:
-    from mrdamper.control.law import Law
     from mrdamper.structures.simulation.for_board import BoardLaw
 
 _law = partial(flag, panel="The law")
@@ -58,10 +58,8 @@ class LawFlags:
         float | None, _law("Samples a second; usually 500.", "HZ", Range(200, 1000, "Hz"))
     ] = None
 
-    def chosen(self) -> "tuple[Law, BoardLaw | None]":
+    def chosen(self) -> "tuple[mrdamper.Law, BoardLaw | None]":
         """The law, and all that comes with it if it is a system's."""
-        from mrdamper.control.law import Law
-
         given = {
             "damping_n_s_mm": self.damping,
             "stiffness_n_mm": self.stiffness,
@@ -78,13 +76,12 @@ class LawFlags:
                     "Give a law: --damping, --stiffness or --friction, in N, mm and s; "
                     "--least-drive; or --system."
                 )
-            return Law(**terms), None
+            return mrdamper.Law(**terms), None
         from mrdamper.structures.simulation.for_board import board_law
-        from mrdamper.structures.system.description import load_structure
 
         if terms:
             raise InputError(
                 f"{self.system} has its own law. Leave out --system, or the law's other flags."
             )
-        designed = board_law(load_structure(self.system), self.rate, self.damper_name)
+        designed = board_law(mrdamper.load_structure(self.system), self.rate, self.damper_name)
         return designed.law, designed

@@ -7,14 +7,13 @@ from functools import partial
 from math import inf
 from typing import TYPE_CHECKING, Annotated, Any
 
+import mrdamper
 from mrdamper.cli.console import output
 from mrdamper.cli.options.flags import Range, flag
 from mrdamper.views.monitor.browser import has_browser, open_in_browser
 
 if TYPE_CHECKING:
-    from mrdamper.board.runs.live_run import LiveRun
     from mrdamper.board.runs.player import Player
-    from mrdamper.views.monitor.server import Monitor
 
 _BROWSER_START_S = 8.0
 
@@ -41,12 +40,15 @@ class PageFlags:
 
     @contextmanager
     def showing(
-        self, run: "LiveRun | Player", title: str | None = None, *, wait: bool = True, **more: Any
-    ) -> "Iterator[Monitor]":
+        self,
+        run: "mrdamper.LiveRun | Player",
+        title: str | None = None,
+        *,
+        wait: bool = True,
+        **more: Any,
+    ) -> "Iterator[mrdamper.Monitor]":
         """Serve the page and open it. A short run should `wait` a moment for the browser."""
-        from mrdamper.views.monitor.server import open_monitor
-
-        with open_monitor(
+        with mrdamper.open_monitor(
             run,
             title=title,
             listen=self.listen,

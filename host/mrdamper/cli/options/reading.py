@@ -5,15 +5,11 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from math import inf
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
+import mrdamper
 from mrdamper.cli.console.output import progress, tell
 from mrdamper.cli.options.flags import RATE, Range, flag
-
-if TYPE_CHECKING:
-    from mrdamper.analysis.campaign.campaign import Campaign
-    from mrdamper.records.record import Record
-
 
 _MOST_RECORDS_NOTED = 20
 
@@ -127,20 +123,18 @@ class ReadFlags:
         ),
     ] = None
 
-    def read(self, path: Path, *, need_force: bool = True) -> "Record":
+    def read(self, path: Path, *, need_force: bool = True) -> "mrdamper.Record":
         """Read the file, and say what was chosen. The command passes on the record's warnings."""
-        from mrdamper.io.read import read_record
-
-        record = read_record(path, need_force=need_force, **self._given())
+        record = mrdamper.read_record(path, need_force=need_force, **self._given())
         tell_notes(record.notes)
         return record
 
-    def campaign(self, paths: Iterable[Path], *, need_force: bool = True) -> "Campaign":
+    def campaign(self, paths: Iterable[Path], *, need_force: bool = True) -> "mrdamper.Campaign":
         """The same for a campaign file, or for data files in its place."""
-        from mrdamper.analysis.campaign.campaign import read_campaign
-
         with progress() as show:
-            found = read_campaign(paths, need_force=need_force, progress=show, **self._given())
+            found = mrdamper.read_campaign(
+                paths, need_force=need_force, progress=show, **self._given()
+            )
         tell_notes(note for record in found.records[:_MOST_RECORDS_NOTED] for note in record.notes)
         if others := len(found.records[_MOST_RECORDS_NOTED:]):
             tell_notes([f"Read {others} more. Any warnings about them follow the result."])

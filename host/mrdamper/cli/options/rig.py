@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
+import mrdamper
 from mrdamper.analysis.bayes.saved import load_damper
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.flags import FORCE, RATE, Range, flag
@@ -15,8 +16,6 @@ from mrdamper.files import RECORDING
 from mrdamper.messages import option
 
 if TYPE_CHECKING:
-    from mrdamper.board.runs.live_run import LiveRun
-    from mrdamper.models.damper import DamperModel
     from mrdamper.structures.system.structure import Structure
     from mrdamper.views.monitor.control_switch import ControlSwitch
     from mrdamper_hil.benches import Bench
@@ -73,7 +72,10 @@ class LimitFlags:
     ] = None
 
     def control_switch(
-        self, run: "LiveRun", system: "Structure | None", model: "DamperModel | None" = None
+        self,
+        run: "mrdamper.LiveRun",
+        system: "Structure | None",
+        model: "mrdamper.DamperModel | None" = None,
     ) -> "ControlSwitch":
         """For a page. The force limit goes to the board at once, and so holds for all it does."""
         from mrdamper.board.runs.programme import coil_of
@@ -198,7 +200,7 @@ class VirtualRigFlags:
         return Playback(record, self.bits), record.warnings
 
     @cached_property
-    def twin(self) -> "DamperModel | None":
+    def twin(self) -> "mrdamper.DamperModel | None":
         """The model that --damper names, if it names a file."""
         if self.damper is None or self.damper in ("paper", "spencer"):
             return None
@@ -214,16 +216,14 @@ class VirtualRigFlags:
             if self.damper_name is not None:
                 raise InputError("--damper-name picks one of a system's. Give --system too.")
             return None
-        from mrdamper.models.published import spencer_1997
-        from mrdamper.structures.system.description import load_structure
         from mrdamper_hil.shake_table import ShakeTable
 
         if self.motion:
             raise InputError("With --system, its [motion] table shakes it. Leave out --motion.")
         if self.damper == "paper":
             raise InputError("With --system, --damper takes spencer or a model's file.")
-        damper = spencer_1997() if self.damper == "spencer" else self.twin
-        return ShakeTable(load_structure(self.system, damper), self.damper_name)
+        damper = mrdamper.spencer_1997() if self.damper == "spencer" else self.twin
+        return ShakeTable(mrdamper.load_structure(self.system, damper), self.damper_name)
 
     def bench(self) -> "Bench":
         from mrdamper_hil.benches import BENCHES, bench_of

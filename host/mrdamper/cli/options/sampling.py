@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+import mrdamper
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.flags import Range, flag
@@ -13,10 +14,6 @@ from mrdamper.file_kinds import FIGURE, POSTERIOR
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from mrdamper.analysis.bayes.adaptive import AdaptiveSampler
-    from mrdamper.analysis.bayes.evaluation import Execution
-    from mrdamper.analysis.bayes.posterior import Posterior
 
 
 sampling_flag = partial(flag, panel="Sampling")
@@ -49,22 +46,18 @@ class SamplingFlags:
         flags.Writes(None),
     ] = None
 
-    def sampler(self) -> "AdaptiveSampler":
-        from mrdamper.analysis.bayes.adaptive import AdaptiveSampler
-
-        return AdaptiveSampler(
+    def sampler(self) -> "mrdamper.AdaptiveSampler":
+        return mrdamper.AdaptiveSampler(
             effective_samples=self.effective_samples,
             chains=self.chains,
             max_evaluations=self.max_evaluations,
         )
 
-    def execution(self, out: Path | None) -> "Execution":
-        from mrdamper.analysis.bayes.evaluation import Execution
-
+    def execution(self, out: Path | None) -> "mrdamper.Execution":
         checkpoint = self.checkpoint or (out.with_name(f"{out.name}.checkpoint") if out else None)
         if checkpoint is not None and checkpoint.exists():
             output.tell(f"Resuming from {checkpoint}, if it is this run's.")
-        return Execution(workers=self.workers, checkpoint=checkpoint)
+        return mrdamper.Execution(workers=self.workers, checkpoint=checkpoint)
 
 
 @dataclass(frozen=True)
@@ -89,14 +82,14 @@ class PosteriorFiles:
         Path | None, _figure("How the sampler fared at each level."), flags.Writes(FIGURE)
     ] = None
 
-    def save_samples(self, posterior: "Posterior", remark: str = "") -> None:
+    def save_samples(self, posterior: "mrdamper.Posterior", remark: str = "") -> None:
         if self.out:
-            from mrdamper.analysis.bayes.posterior_file import save_posterior
-
-            save_posterior(posterior, self.out)
+            mrdamper.save_posterior(posterior, self.out)
             output.tell(f"Saved {self.out}{remark}.")
 
-    def save_figures(self, posterior: "Posterior", prediction: Callable[[], "Figure"]) -> None:
+    def save_figures(
+        self, posterior: "mrdamper.Posterior", prediction: Callable[[], "Figure"]
+    ) -> None:
         output.save_plot(posterior.plot, self.plot)
         output.save_plot(prediction, self.plot_prediction)
         if self.plot_pairs or self.plot_levels:
@@ -106,7 +99,7 @@ class PosteriorFiles:
             output.save_plot(partial(levels_figure, posterior), self.plot_levels)
 
 
-def posterior_summary(posterior: "Posterior") -> list[output.Part]:
+def posterior_summary(posterior: "mrdamper.Posterior") -> list[output.Part]:
     return [
         posterior.table(),
         f"Log evidence {posterior.log_evidence:.2f} +/- {posterior.log_evidence_error:.2f}; "

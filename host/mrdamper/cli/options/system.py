@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+import mrdamper
 from mrdamper.cli.options.flags import RATE, Range, flag
 from mrdamper.cli.options.reading import (
     DecimalMark,
@@ -15,7 +16,6 @@ from mrdamper.cli.options.reading import (
 from mrdamper.errors import InputError
 
 if TYPE_CHECKING:
-    from mrdamper.io.channels import Channels
     from mrdamper.structures.system.excitation import Loading
     from mrdamper.structures.system.structure import Structure
 
@@ -63,10 +63,9 @@ class SystemFlags:
         """With these flags in place of the keys of its `[motion]`."""
         import msgspec
 
-        from mrdamper.structures.system.description import load_structure
         from mrdamper.structures.system.excitation import MotionTable
 
-        structure = load_structure(description, self.damper)
+        structure = mrdamper.load_structure(description, self.damper)
         keys = {"time_scale": self.time_scale, "peak_m_s2": self.peak, **self._of_motion}
         if given := {key: value for key, value in keys.items() if value is not None}:
             motion = msgspec.structs.replace(structure.motion or MotionTable(), **given)
@@ -74,17 +73,15 @@ class SystemFlags:
         return structure
 
     def loadings(self, structure: "Structure") -> "list[Loading]":
-        from mrdamper.io.channels import read_forces
-        from mrdamper.io.ground_motion import read_ground_motion
         from mrdamper.structures.system.excitation import loadings_of
 
         if self.motion and self.forces:
             raise InputError("Say what shook the structure: either --motion FILE or --forces FILE.")
         given: list[Loading] = [
-            read_ground_motion(it, **self._of_motion) for it in self.motion or ()
+            mrdamper.read_ground_motion(it, **self._of_motion) for it in self.motion or ()
         ]
         if self.forces:
-            given = [read_forces(self.forces, unit=self.force_unit, **self._of_any_file)]
+            given = [mrdamper.read_forces(self.forces, unit=self.force_unit, **self._of_any_file)]
         loadings = loadings_of(structure, given)
         tell_notes(note for loading in loadings for note in loading.notes)
         return loadings
@@ -115,10 +112,8 @@ class MeasuredFlags:
         str | None, reading_flag("The measurements' sheet in a workbook.", "NAME")
     ] = None
 
-    def read(self, path: Path, decimal: str | None) -> "Channels":
-        from mrdamper.io.channels import read_channels
-
-        measured = read_channels(
+    def read(self, path: Path, decimal: str | None) -> "mrdamper.Channels":
+        measured = mrdamper.read_channels(
             path,
             unit=self.measured_unit,
             rate_hz=self.measured_rate,
