@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mrdamper.board.stream.calibration import CoilCalibration
-from mrdamper.errors import InputError
 from mrdamper.models.damper import DamperModel, FittedRange
 from mrdamper.models.published import spencer_1997
 from mrdamper.models.simulator import Simulator
@@ -54,9 +53,6 @@ class Bench:
         )
 
     def noisier(self, factor: float) -> "Bench":
-        if not 0 <= factor < math.inf:
-            raise InputError(f"The noise is multiplied by 0 or more, not by {factor:g}.")
-
         def scaled(transducer: Transducer) -> Transducer:
             return replace(transducer, noise=factor * transducer.noise)
 

@@ -1,6 +1,7 @@
 """A measured record, played into a virtual board in place of a rig."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -32,7 +33,7 @@ class Playback:
         channel = converter(bits)
         signals = record.displacement_mm, record.force_n, record.drive, record.temperature_c
         self._counts = np.zeros((len(record), len(CHANNELS)), dtype=np.int32)
-        scales = {}
+        scales: dict[str, Any] = {}
         for column, (name, values) in enumerate(zip(CHANNELS, signals, strict=True)):
             if values is not None:
                 transducer = Transducer(_HEADROOM * float(np.abs(values).max()) or 1.0)
@@ -40,12 +41,7 @@ class Playback:
                 self._counts[:, column] = np.rint(scales[name].to_counts(values))
         self.channels = dict.fromkeys(scales, channel)
         self.calibration = Calibration(
-            displacement=scales["displacement"],
-            force=scales["force"],
-            drive=scales.get("drive"),
-            drive_unit=record.drive_unit,
-            temperature=scales.get("temperature"),
-            note="a replayed record",
+            **scales, drive_unit=record.drive_unit, note="a replayed record"
         )
         self.fixed_rate_hz = record.rate_hz
         self.seconds = len(record) / record.rate_hz

@@ -29,6 +29,11 @@ def option(name: str, value: object = "") -> str:
     return f"{_AROUND}{name}{_BEFORE_VALUE}{value}{_AROUND}"
 
 
+def option_for(keyword: str) -> str:
+    """An option is named as the library's keyword is, without the unit that ends that."""
+    return re.sub(r"_(hz|s|kg|n_mm|mm|n)$", "", keyword)
+
+
 class Message(str):
     """Its texts, joined. To quote a message or an error with its options, give it as one text."""
 

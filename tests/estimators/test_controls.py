@@ -1,6 +1,6 @@
 """What the host can ask of the identifier, as words written between two samples."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
@@ -135,4 +135,4 @@ def test_a_sine_excites_fewer_directions_than_random_motion(record):
 
 def test_settings_survive_being_stored():
     settings = EstimatorSettings(regressor="physical", physical=PhysicalConstants.for_motion(3))
-    assert EstimatorSettings.from_document(settings.to_document()) == settings
+    assert EstimatorSettings.from_document(asdict(settings)) == settings

@@ -1,7 +1,7 @@
 """What a user may choose about the estimators."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from mrdamper.errors import InputError
@@ -111,9 +111,6 @@ class EstimatorSettings:
             raise InputError(
                 f"{by} needs the physical regressor. Add {option('regressor')} physical."
             )
-
-    def to_document(self) -> dict[str, Any]:
-        return asdict(self)
 
     @classmethod
     def from_document(cls, document: dict[str, Any]) -> "EstimatorSettings":

@@ -8,11 +8,10 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from mrdamper.analysis.bayes.checkpoint import remembering
 from mrdamper.arrays import Floats
-from mrdamper.cores import usable_cores
+from mrdamper.cores import one_blas_thread, usable_cores
 from mrdamper.errors import InputError
 
 Misfit = Callable[[Floats], Floats]
@@ -47,8 +46,7 @@ class Execution:
 @contextmanager
 def evaluating(misfit: Misfit, execution: Execution) -> Iterator[Misfit]:
     with ExitStack() as stack:
-        # The matrices here are small: BLAS threads would only fight ours, and vary the last bits.
-        stack.enter_context(threadpool_limits(1, user_api="blas"))
+        stack.enter_context(one_blas_thread())
         executor = execution.executor
         workers = execution.workers or usable_cores()
         if executor is None and workers > 1:

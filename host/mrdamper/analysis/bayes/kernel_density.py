@@ -13,11 +13,10 @@ _ROWS_AT_ONCE = 500
 
 
 class KernelDensity:
-    """A normal on each point, with the points' own covariance times `bandwidth` squared."""
+    """A normal on each point, with the points' own covariance."""
 
-    def __init__(self, points: Floats, weights: Floats, bandwidth: float = 1.0) -> None:
-        self._mean, to_axes = principal_axes(points, np.full(len(points), 1 / len(points)))
-        self._to_axes = to_axes / bandwidth
+    def __init__(self, points: Floats, weights: Floats) -> None:
+        self._mean, self._to_axes = principal_axes(points, np.full(len(points), 1 / len(points)))
         distinct, which = np.unique(points, axis=0, return_inverse=True)
         self._centres = (distinct - self._mean) @ self._to_axes
         self._weights = np.bincount(which.ravel(), weights) / weights.sum()

@@ -2,20 +2,18 @@
 
 import datetime
 import difflib
-import re
 from collections.abc import Collection, Mapping
 from typing import Any, Literal, get_args, get_type_hints
 
 from mrdamper.errors import InputError
 from mrdamper.io.options import ReadOptions
-from mrdamper.messages import Message, Option
+from mrdamper.messages import Message, Option, option_for
 from mrdamper.schema import checked
 
 Role = Literal["fit", "validate"]
 
 _OPTION_TYPES = get_type_hints(ReadOptions)
-#: A key is spelt as its flag is, without the unit that ends the library's keyword.
-KEYWORDS = {re.sub(r"_(hz|s|kg|n_mm|mm)$", "", keyword): keyword for keyword in _OPTION_TYPES}
+KEYWORDS = {option_for(keyword): keyword for keyword in _OPTION_TYPES}
 _TYPES: dict[str, Any] = {
     "file": str,
     "role": Role,

@@ -37,10 +37,7 @@ def command(
     holdout: flags.Holdout = 0.0,
     centre: flags.CommonZeros = False,
     from_prior: Annotated[
-        bool,
-        sampling_flag(
-            "Search the whole prior, and not only around the best fit. Slower.", name="--from-prior"
-        ),
+        bool, sampling_flag("Search the whole prior, and not only around the best fit. Slower.")
     ] = False,
     seed: flags.Seed = 0,
     as_json: flags.Json = False,

@@ -20,11 +20,9 @@ _measured = partial(flag, panel="Measured now")
 @dataclass(frozen=True)
 class CalibrationSteps:
     zero: Annotated[
-        bool, _measured("Zero force and displacement, before the damper is mounted.", name="--zero")
+        bool, _measured("Zero force and displacement, before the damper is mounted.")
     ] = False
-    zero_drive: Annotated[
-        bool, _measured("Zero the drive channel, with the coil off.", name="--zero-drive")
-    ] = False
+    zero_drive: Annotated[bool, _measured("Zero the drive channel, with the coil off.")] = False
     load: Annotated[
         str | None, _measured("The load that is now applied, tension positive: 20N or 2kg.", "F")
     ] = None
@@ -32,12 +30,10 @@ class CalibrationSteps:
         str | None, _measured("The displacement that is now held, extension positive: 5mm.", "X")
     ] = None
     measure_delay: Annotated[
-        bool,
-        _measured("Measure the force's lag, while a spring is cycled.", name="--measure-delay"),
+        bool, _measured("Measure the force's lag, while a spring is cycled.")
     ] = False
     check_sign: Annotated[
-        bool,
-        _measured("Correct the force's sign, while the damper is cycled.", name="--check-sign"),
+        bool, _measured("Correct the force's sign, while the damper is cycled.")
     ] = False
     force_sensitivity: Annotated[
         str | None, _typed("The load cell's sensitivity: 2kN/V, or 500N/10mV.", "F/V")
@@ -64,16 +60,14 @@ class CalibrationSteps:
         str | None, _typed("Turn the coil off beyond this force: 2kN, or none.", "F")
     ] = None
     restore: Annotated[Path | None, _typed("Start from a file that --save wrote.", "FILE")] = None
-    reset: Annotated[
-        bool, flag("Erase the stored calibration first.", name="--reset", panel="Typed")
-    ] = False
+    reset: Annotated[bool, flag("Erase the stored calibration first.", panel="Typed")] = False
 
 
 def command(
     *,
     port: flags.Port = None,
     steps: CalibrationSteps,
-    show: Annotated[bool, flag("Only show the calibration.", name="--show")] = False,
+    show: Annotated[bool, flag("Only show the calibration.")] = False,
     save: Annotated[
         Path | None,
         flag("Save a copy of the calibration, as JSON.", "FILE"),

@@ -19,9 +19,7 @@ def command(
         Path | None, typer.Argument(metavar="[FILE2]", help="More channels of it, as with --join.")
     ] = None,
     *,
-    out: Annotated[
-        Path, flag("A .csv or .mat to write.", "OUT", name="--out"), flags.Writes(CONVERTED)
-    ],
+    out: Annotated[Path, flag("A .csv or .mat to write.", "OUT"), flags.Writes(CONVERTED)],
     reading: ReadFlags,
     motion_column: MotionColumn = None,
     motion_unit: MotionUnit = None,

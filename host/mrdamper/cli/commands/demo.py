@@ -41,7 +41,7 @@ def command(
         flags.Writes(RECORDING),
     ] = None,
     frame: Annotated[
-        bool, flag("Have the board control a three-storey frame in an earthquake.", name="--frame")
+        bool, flag("Have the board control a three-storey frame in an earthquake.")
     ] = False,
     limits: LimitFlags,
     products: ProductFlags,

@@ -11,15 +11,10 @@ from mrdamper.cli.options.flags import Range, flag
 def command(
     model: ModelFile,
     format: Annotated[
-        str,
-        flag("c, matlab, opensees, or fmu for Simulink and Modelica.", "FORMAT", name="--format"),
+        str, flag("c, matlab, opensees, or fmu for Simulink and Modelica.", "FORMAT")
     ],
-    out: Annotated[
-        Path, flag("The folder to write into.", "DIR", name="--out"), flags.Writes(None)
-    ],
-    name: Annotated[
-        str, flag("The name of the function and its files.", "NAME", name="--name")
-    ] = "mr_damper",
+    out: Annotated[Path, flag("The folder to write into.", "DIR"), flags.Writes(None)],
+    name: Annotated[str, flag("The name of the function and its files.", "NAME")] = "mr_damper",
     drive_level: Annotated[
         str | None, flag("For OpenSees: the drive, such as 0.5A.", "LEVEL")
     ] = None,

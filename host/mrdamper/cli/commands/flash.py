@@ -13,9 +13,7 @@ def command(
         Path | None,
         flag("The sensor, gains and pins. By default the board keeps those it has.", "BOARD.toml"),
     ] = None,
-    replace_main: Annotated[
-        bool, flag("Set aside a main.py that is not mrdamper's.", name="--replace-main")
-    ] = False,
+    replace_main: Annotated[bool, flag("Set aside a main.py that is not mrdamper's.")] = False,
     as_json: flags.Json = False,
 ) -> None:
     """Install the firmware on a MicroPython board, and confirm that it streams."""

@@ -23,22 +23,15 @@ def command(
     reading: ReadFlags,
     resist_n: Annotated[
         float | None,
-        flag(
-            "Ask for this force against the motion, in place of the file's.",
-            "N",
-            FORCE,
-            name="--resist",
-        ),
+        flag("Ask for this force against the motion, in place of the file's.", "N", FORCE),
     ] = None,
     drive_limits: Annotated[
         str | None,
         flag("The drives to keep within, in V or A. By default, those fitted on.", "LOW:HIGH"),
     ] = None,
-    centre: Annotated[
-        bool, flag("Take the motion's middle as the reference position.", name="--centre")
-    ] = False,
+    centre: Annotated[bool, flag("Take the motion's middle as the reference position.")] = False,
     no_lead: Annotated[
-        bool, flag("Do not change the drive early to make up for the coil's lag.", name="--no-lead")
+        bool, flag("Do not change the drive early to make up for the coil's lag.")
     ] = False,
     allow_untrusted: flags.AllowUntrusted = False,
     out: Annotated[Path | None, flag("Save the drive.", "DRIVE.csv"), flags.Writes(TABLE)] = None,

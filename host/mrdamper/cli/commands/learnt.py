@@ -17,8 +17,7 @@ def command(
     ],
     *,
     at_s: Annotated[
-        float | None,
-        flag("The moment to show.", "S", Range(0, 1e10, "s"), name="--at", show_default="the end"),
+        float | None, flag("The moment to show.", "S", Range(0, 1e10, "s"), show_default="the end")
     ] = None,
     out: Annotated[
         Path | None, flag("Save what was learnt as a model.", "MODEL.json"), flags.Writes(MODEL)

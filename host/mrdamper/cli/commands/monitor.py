@@ -34,9 +34,7 @@ def command(
     ] = None,
     overwrite: flags.Overwrite = False,
     rate_hz: rig_flags.Rate = None,
-    fast: Annotated[
-        bool, flag("With --json-lines, replay as fast as they are read.", name="--fast")
-    ] = False,
+    fast: Annotated[bool, flag("With --json-lines, replay as fast as they are read.")] = False,
     model: Annotated[
         Path | None, flag("The damper's model, so that Start control needs no sweep.", "MODEL.json")
     ] = None,

@@ -36,7 +36,6 @@ def command(
             "Take the zeros and the damper's strength from the first S seconds. Score the rest.",
             "S",
             Range(0.001, 1e7, "s"),
-            name="--adapt",
         ),
     ] = None,
     out: Annotated[

@@ -32,10 +32,7 @@ def command(
     ] = None,
     simulate: Annotated[
         bool,
-        flag(
-            "Try it on simulated measurements, with 3% noise. By default El Centro shakes it.",
-            name="--simulate",
-        ),
+        flag("Try it on simulated measurements, with 3% noise. By default El Centro shakes it."),
     ] = False,
     factors: Annotated[
         str | None, flag("The true factors for --simulate. By default, all 1.", "1,0.7,1")

@@ -27,17 +27,10 @@ class CurveFlags:
         Literal["file", "day", "damper"] | None,
         flag("Draw curves for each file, day or damper, one over another.", show_default="damper"),
     ] = None
-    remove_gas: Annotated[
-        bool, flag("Take the measured gas force off curves and loops.", name="--remove-gas")
-    ] = False
+    remove_gas: Annotated[bool, flag("Take the measured gas force off curves and loops.")] = False
     gas_force_n: Annotated[
         float | None,
-        flag(
-            "Take off this gas force, in place of the measured one.",
-            "N",
-            Range(-1e9, 1e9, "N"),
-            name="--gas-force",
-        ),
+        flag("Take off this gas force, in place of the measured one.", "N", Range(-1e9, 1e9, "N")),
     ] = None
 
     def arguments(self) -> dict[str, Any]:

@@ -40,12 +40,10 @@ class ComparisonFlags:
         list[str] | None, flag("The models to fit.", "NAME,...", show_default="all")
     ] = None
     holdout: flags.Holdout = 0.5
-    centre: Annotated[
-        bool, flag("Bring records and saved models to the same sensor zeros.", name="--centre")
-    ] = False
-    bayes: Annotated[
-        bool, flag("Add the posterior of the model that fits best.", name="--bayes")
-    ] = False
+    centre: Annotated[bool, flag("Bring records and saved models to the same sensor zeros.")] = (
+        False
+    )
+    bayes: Annotated[bool, flag("Add the posterior of the model that fits best.")] = False
     seed: flags.Seed = 0
     arithmetic: Arithmetic = "float"
 

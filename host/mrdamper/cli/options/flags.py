@@ -42,7 +42,7 @@ def flag(
     panel: str | None = None,
     **more: Any,
 ) -> Any:
-    """A flag takes its parameter's `name` unless given one. A switch needs one, or gets a --no-."""
+    """Unless it is given a `name`, it takes its parameter's: `rate_hz` is --rate."""
     return typer.Option(
         *filter(None, [name]),
         help=help,
@@ -61,30 +61,21 @@ class Writes:
 
 
 Json = Annotated[bool, flag("Print one JSON object and nothing else.", name="--json")]
-Overwrite = Annotated[
-    bool, flag("Replace an output file that exists, whatever it holds.", name="--overwrite")
-]
+Overwrite = Annotated[bool, flag("Replace an output file that exists, whatever it holds.")]
 Holdout = Annotated[
     float,
     flag(
         "Keep back this last share of each record, from 0 to 1, and score on it.", "H", Range(0, 1)
     ),
 ]
-CommonZeros = Annotated[
-    bool, flag("Bring every file to the first one's sensor zeros.", name="--centre")
-]
-AllowUntrusted = Annotated[
-    bool, flag("Use a model even if it is not trusted.", name="--allow-untrusted")
-]
+CommonZeros = Annotated[bool, flag("Bring every file to the first one's sensor zeros.")]
+AllowUntrusted = Annotated[bool, flag("Use a model even if it is not trusted.")]
 Seed = Annotated[int, flag("The same seed gives the same result.", "N", Range(0, 2**128))]
 Plot = Annotated[
     Path | None, flag("Save a figure as .png, .svg or .pdf.", "FIGURE"), Writes(FIGURE)
 ]
 Port = Annotated[
-    str | None,
-    flag(
-        "The board's serial port, or socket://HOST:PORT. Found if left out.", "PORT", name="--port"
-    ),
+    str | None, flag("The board's serial port, or socket://HOST:PORT. Found if left out.", "PORT")
 ]
 NoLoadCell = Annotated[
     bool, flag("The board has none, and uses the model's force.", name="--no-load-cell")

@@ -1,16 +1,20 @@
 """Gives every command the same care: shared groups of flags, wildcards, and guarded outputs."""
 
+import copy
 import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import is_dataclass
 from inspect import Parameter
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, get_args
+
+from typer.models import OptionInfo
 
 from mrdamper.cli.options.flags import Overwrite, Writes
 from mrdamper.cli.options.parsing import expanded
 from mrdamper.files import claiming
+from mrdamper.messages import Option, option_for
 
 
 def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -43,10 +47,19 @@ def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
         with claiming(inputs, outputs, given.get("overwrite", False)):
             command(**values, **gathered)
 
-    keywords = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in flat]
+    keywords = [it.replace(kind=it.KEYWORD_ONLY, annotation=_named(it)) for it in flat]
     gather.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
-    gather.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
+    gather.__annotations__ = {parameter.name: parameter.annotation for parameter in keywords}
     return gather
+
+
+def _named(parameter: Parameter) -> Any:
+    """Left to itself, typer would keep the unit in a flag's name, and add a --no- to a switch."""
+    kind, info, *marks = get_args(parameter.annotation)
+    if isinstance(info, OptionInfo) and info.default is ...:  # where it keeps the name
+        info = copy.copy(info)
+        info.default = str(Option(option_for(parameter.name)))
+    return Annotated[kind, info, *marks]
 
 
 def written_by(parameter: Parameter) -> Writes | None:

@@ -23,7 +23,7 @@ _option = partial(flag, panel="The page")
 
 @dataclass(frozen=True)
 class PageFlags:
-    no_browser: Annotated[bool, _option("Do not open a browser.", name="--no-browser")] = False
+    no_browser: Annotated[bool, _option("Do not open a browser.")] = False
     listen: Annotated[
         str, _option("Where to serve. 0.0.0.0 lets other machines see the page.", "ADDRESS")
     ] = "127.0.0.1"

@@ -47,20 +47,16 @@ class ReadFlags:
     drive: Annotated[str | None, _column("The column of the coil's voltage or current.")] = None
     temperature: Annotated[str | None, _column("The column of temperatures, in C, F or K.")] = None
     rate_hz: Annotated[
-        float | None,
-        reading_flag("The sample rate of a file with no time.", "HZ", RATE, name="--rate"),
+        float | None, reading_flag("The sample rate of a file with no time.", "HZ", RATE)
     ] = None
     resample_hz: Annotated[
-        float | None,
-        reading_flag("Filter, and resample at this rate.", "HZ", RATE, name="--resample"),
+        float | None, reading_flag("Filter, and resample at this rate.", "HZ", RATE)
     ] = None
     from_s: Annotated[
-        float | None,
-        reading_flag("Start at this time.", "S", Range(-inf, 1e10, "s"), name="--from"),
+        float | None, reading_flag("Start at this time.", "S", Range(-inf, 1e10, "s"))
     ] = None
     to_s: Annotated[
-        float | None,
-        reading_flag("Stop before this time.", "S", Range(-1e10, inf, "s"), name="--to"),
+        float | None, reading_flag("Stop before this time.", "S", Range(-1e10, inf, "s"))
     ] = None
     segment: Annotated[
         int | None,
@@ -82,7 +78,6 @@ class ReadFlags:
             "For a rotary damper: read angle and torque at this radius.",
             "MM",
             Range(0.001, 1e5, "mm"),
-            name="--lever-arm",
         ),
     ] = None
     join: Annotated[
@@ -93,24 +88,15 @@ class ReadFlags:
     )
     decimal: DecimalMark = None
     force_delay_s: Annotated[
-        float,
-        _correction(
-            "How far the logged force lags the displacement.", "S", _DELAY, name="--force-delay"
-        ),
+        float, _correction("How far the logged force lags the displacement.", "S", _DELAY)
     ] = 0.0
     drive_delay_s: Annotated[
-        float,
-        _correction(
-            "How far the logged drive lags the displacement.", "S", _DELAY, name="--drive-delay"
-        ),
+        float, _correction("How far the logged drive lags the displacement.", "S", _DELAY)
     ] = 0.0
     moving_mass_kg: Annotated[
         float,
         _correction(
-            "The mass that moves between the load cell and the damper.",
-            "KG",
-            Range(0, 1e6, "kg"),
-            name="--moving-mass",
+            "The mass that moves between the load cell and the damper.", "KG", Range(0, 1e6, "kg")
         ),
     ] = 0.0
     fixture_stiffness_n_mm: Annotated[
@@ -119,7 +105,6 @@ class ReadFlags:
             "The stiffness of a fixture whose stretch is in the displacement.",
             "N/MM",
             Range(0.001, 1e12, "N/mm"),
-            name="--fixture-stiffness",
         ),
     ] = None
 

@@ -25,9 +25,7 @@ if TYPE_CHECKING:
     from mrdamper_hil.virtual.board import VirtualBoard
     from mrdamper_hil.virtual.interfaces import Source
 
-Rate = Annotated[
-    float | None, flag("Samples a second, from 50 to 4000; usually 500.", "HZ", RATE, name="--rate")
-]
+Rate = Annotated[float | None, flag("Samples a second, from 50 to 4000; usually 500.", "HZ", RATE)]
 Recording = Annotated[Path, flag("Where to record.", "RUN.mrd"), flags.Writes(RECORDING)]
 
 
@@ -42,7 +40,7 @@ def check_seconds(seconds: float) -> float | None:
 class OutputFlags:
     as_json: flags.Json = False
     json_lines: Annotated[
-        bool, flag("Print samples and scores as they come, as lines of JSON.", name="--json-lines")
+        bool, flag("Print samples and scores as they come, as lines of JSON.")
     ] = False
 
     def __post_init__(self) -> None:
@@ -113,7 +111,7 @@ class VirtualRigFlags:
     image: Annotated[
         Path | None, virtual_option("A MicroPython build for the emulated Pico.", "UF2")
     ] = None
-    fast: Annotated[bool, virtual_option("Run as fast as the host reads.", name="--fast")] = False
+    fast: Annotated[bool, virtual_option("Run as fast as the host reads.")] = False
     damper: Annotated[
         str | None,
         virtual_option(

@@ -46,9 +46,7 @@ class SystemFlags:
     )
     rate_hz: Annotated[
         float | None,
-        reading_flag(
-            "The sample rate of a motion or forces with no time.", "HZ", RATE, name="--rate"
-        ),
+        reading_flag("The sample rate of a motion or forces with no time.", "HZ", RATE),
     ] = None
     time: Annotated[
         str | None,
