@@ -21,7 +21,16 @@ _CONTROL_HEADINGS = ("wanted force (N)", "reachable force (N)")
 
 
 def write_record(path: str | Path, record: RecordLike, *, overwrite: bool = False) -> None:
-    """Write a record in the clean layout, or for MATLAB if `path` ends in .mat."""
+    """Write a record in the clean layout, which every command reads with no flags.
+
+    Args:
+        path: The file to write. It is for MATLAB if it ends in .mat, and otherwise CSV.
+        record: A `Record`, a file or a DataFrame.
+        overwrite: Replace whatever file is there, even one that mrdamper did not write.
+
+    Example:
+        >>> mrdamper.write_record("run.mat", mrdamper.read_record("run.mrd"))
+    """
     read = read_record(record, need_force=False)
     write_table(Path(path), clean_columns(read, record), read.rate_hz, overwrite)
 

@@ -27,11 +27,21 @@ _STOP_TIMEOUT_S = 2.0
 
 
 class LiveRun:
-    """Streams from `board` into `view` and, when asked, a recording. Any thread may call it.
+    """Reads a board's stream on a thread of its own, and records it when asked.
 
-    Controls such as `set_drive` and `freeze` are the board's own, and are recorded as events.
-    However the run ends, the board then stops sampling, which turns the coil off. From the moment
-    that it is asked to stop, nobody can energise the coil, whatever its own thread is busy with.
+    Any thread may call it. The board's own controls, such as `set_drive`, are recorded as events.
+    However the run ends, the board stops sampling, which turns the coil off. From the moment that
+    it is asked to stop, nobody can drive the coil.
+
+    Args:
+        board: A connected board.
+
+    Example:
+        >>> with mrdamper.LiveRun(board) as run:
+        ...     run.start_recording("live.mrd")
+        ...     run.start(seconds=0.1)
+        ...     run.wait()
+        True
     """
 
     def __init__(self, board: Connection) -> None:
@@ -81,9 +91,20 @@ class LiveRun:
         *,
         trigger: Edge | None = None,
     ) -> None:
-        """Stream until `seconds` have passed, `steering` says stop, or `stop` is called.
+        """Start the run, and return at once. A run starts only once.
 
-        With a `trigger`, the run begins at the first such edge, and nothing before it is kept.
+        Args:
+            seconds: How long it lasts, in s. By default, until `stop`.
+            steering: Is given each `Block`, and returns whether to go on. A `ControlSession` is
+                one.
+            trigger: Wait for a "rising" edge of the trigger input, a "falling" one or "either", and
+                begin with that sample.
+
+        Example:
+            >>> run = mrdamper.LiveRun(board)
+            >>> run.start(steering=lambda block: block.first < 50)
+            >>> run.wait()
+            True
         """
         if self._has_started:
             raise InputError("A LiveRun starts once. Make another for the next run.")
@@ -103,7 +124,20 @@ class LiveRun:
         threading.Thread(target=self._run, args=given, name="mrdamper run", daemon=True).start()
 
     def wait(self, timeout_s: float | None = None) -> bool:
-        """Whether the run has ended. If so, see `error`."""
+        """Wait for the run to end. If it failed, `error` then says why.
+
+        Args:
+            timeout_s: The longest to wait, in s. By default there is no limit.
+
+        Returns:
+            Whether it has ended.
+
+        Example:
+            >>> run = mrdamper.LiveRun(board)
+            >>> run.start(seconds=0.1)
+            >>> run.wait(), run.error
+            (True, None)
+        """
         return self._ended.wait(timeout_s)
 
     def summary(self) -> RunSummary:
@@ -122,7 +156,16 @@ class LiveRun:
             self.board.coil.hold_off(until=self._ended)
 
     def stop(self, ending: str = COMPLETE) -> None:
-        """End the run, and close any recording with this `ending`."""
+        """End the run, turn the coil off, and close any recording.
+
+        Args:
+            ending: Why it ended, for the recording. Any words but "complete" mark it as cut short.
+
+        Example:
+            >>> run = mrdamper.LiveRun(board)
+            >>> run.start()
+            >>> run.stop()
+        """
         self.ask_to_stop(ending)
         # A run that is fitting a model, or waiting for its board, does not notice; leave it behind.
         if self._has_started:
@@ -138,9 +181,21 @@ class LiveRun:
         drive_level: str | None = None,
         essential: bool = False,
     ) -> None:
-        """If the recording is `essential`, a failure to write it ends the run.
+        """Record from now on. The run need not have started.
 
-        `drive_level`, such as "0.5A", states a drive that the board cannot see.
+        Args:
+            path: The recording to write.
+            overwrite: Replace a file that is there, once the run has ended well.
+            notes: Texts to keep in the recording.
+            drive_level: A drive that the board cannot see, with its unit, such as "0.5A".
+            essential: End the run if the recording cannot be written.
+
+        Example:
+            >>> with mrdamper.LiveRun(board) as run:
+            ...     run.start_recording("live.mrd", notes=["Damper 3"])
+            ...     run.start(seconds=0.1)
+            ...     run.wait()
+            True
         """
         with self._recorder_lock:
             if self._recorder:
@@ -155,12 +210,37 @@ class LiveRun:
             self._ask_for_state()
 
     def stop_recording(self, ending: str = COMPLETE) -> None:
+        """Close the recording, if there is one. The run goes on.
+
+        Args:
+            ending: Why it ended. Any words but "complete" mark it as cut short.
+
+        Example:
+            >>> with mrdamper.LiveRun(board) as run:
+            ...     run.start_recording("first.mrd")
+            ...     run.start()
+            ...     run.stop_recording()
+        """
         with self._recorder_lock:
             recorder, self._recorder = self._recorder, None
             if recorder:
                 recorder.close(ending)
 
     def note(self, text: str) -> Note:
+        """Keep a remark in the recording, at the present sample.
+
+        Args:
+            text: The remark.
+
+        Returns:
+            The `Note`, with its `sample`.
+
+        Example:
+            >>> with mrdamper.LiveRun(board) as run:
+            ...     run.start_recording("live.mrd")
+            ...     run.note("Fan on").text
+            'Fan on'
+        """
         if not self._recorder:
             raise InputError("A note is kept in a recording. Start one first.")
         note = Note(self.view.status().next_sample, text)
