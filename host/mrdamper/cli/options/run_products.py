@@ -1,9 +1,9 @@
 """What `demo`, `record` and `sweep` leave behind: a recording, and perhaps a picture or a model."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from mrdamper.cli.console.output import Part, save_plot
 from mrdamper.cli.options import flags
@@ -16,6 +16,24 @@ from mrdamper.files import replace_nothing
 
 if TYPE_CHECKING:
     from mrdamper.board.runs.live_run import LiveRun
+    from mrdamper.models.damper import DamperModel
+
+
+class Modelled(NamedTuple):
+    """A run's model, and what is printed with it: `closing` for people, and `more` for programs."""
+
+    model: "DamperModel"
+    warnings: Sequence[str]
+    closing: Sequence[Part]
+    more: Mapping[str, Any]
+
+
+def _learnt(recording: Path) -> Modelled:
+    from mrdamper.board.stream.learnt_state import learnt_in
+    from mrdamper.estimators.learnt_model import holds_for
+
+    model = learnt_in(recording).model()
+    return Modelled(model, model.warnings, [holds_for(model)], {})
 
 
 @dataclass(frozen=True)
@@ -59,10 +77,13 @@ class ProductFlags:
         title: str,
         warnings: Iterable[str] = (),
         was_given_up: bool = False,
+        modelling: Callable[[], Modelled] | None = None,
     ) -> None:
-        """Report an ended run. One that failed halfway is reported too, before its error."""
+        """Report an ended run. One that failed halfway is reported too, before its error.
+
+        The model is the one that the board has learnt, unless `modelling` gives another.
+        """
         from mrdamper.board.runs.recorded_runs import failure_of
-        from mrdamper.board.stream.learnt_state import learnt_in
         from mrdamper.board.stream.recording import open_recording
         from mrdamper.cli.console import watching
 
@@ -76,12 +97,14 @@ class ProductFlags:
             if self.plot and not run.recording_error:
                 save_plot(lambda: open_recording(recorded).plot(title=title), self.plot)
                 made["picture"] = self.plot
+            if (self.save_model or modelling) and not failure:
+                found = modelling() if modelling else _learnt(recorded)
+                warnings += found.warnings
+                closing, more = (*closing, *found.closing), {**more, **found.more}
             if self.save_model and not failure:
-                from mrdamper.estimators.learnt_model import holds_for
+                from mrdamper.models.model_file import save_model
 
-                model = learnt_in(recorded).save(self.save_model)
-                warnings += model.warnings
-                closing = *closing, holds_for(model)
+                save_model(found.model, self.save_model)
                 made["model"] = self.save_model
         except (MrdamperError, OSError) as error:
             failure = failure or RunError(f"{error} The recording {recorded} is whole.")
