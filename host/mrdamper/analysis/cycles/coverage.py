@@ -1,8 +1,9 @@
-"""Finds the test that lies farthest from all that were run, within their range."""
+"""Finds the test to run next: the farthest from all that were run, or what a structure needs."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from decimal import ROUND_UP, Context
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -36,42 +37,58 @@ def largest_gap(loops: Sequence[Loop]) -> NextTest | None:
     """Among sines of round numbers. `drive` is NaN where the loops have none."""
     if not loops:
         return None
-    amplitude, frequency, drive = np.array(
-        [(loop.amplitude_mm, loop.frequency_hz, loop.drive) for loop in loops]
-    ).T
-    speed = 2 * np.pi * amplitude * frequency
-    known = np.isfinite(drive).all()
-    drive = drive if known else np.zeros(len(loops))
-    full_scale = max(float(np.abs(drive).max()), 0.5)
-
-    def place(amplitude: Floats, speed: Floats, drive: Floats) -> Floats:
-        return np.column_stack([*np.log2([amplitude, speed]), _DRIVE_OCTAVES * drive / full_scale])
-
-    tried_amplitude, tried_frequency, tried_drive = (
-        axis.ravel()
-        for axis in np.meshgrid(
-            _ROUND_NUMBERS[_within(_ROUND_NUMBERS, amplitude)],
-            _ROUND_NUMBERS[
-                (frequency.min() / _SLOWER <= _ROUND_NUMBERS)
-                & (_FASTER * frequency.max() >= _ROUND_NUMBERS)
-            ],
-            np.unique(np.linspace(drive.min(), drive.max(), 5).round(2)),
-        )
+    amplitude, frequency = np.array([(loop.amplitude_mm, loop.frequency_hz) for loop in loops]).T
+    is_near = (frequency.min() / _SLOWER <= _ROUND_NUMBERS) & (
+        _FASTER * frequency.max() >= _ROUND_NUMBERS
     )
-    tried_speed = 2 * np.pi * tried_amplitude * tried_frequency
-    if not (possible := _within(tried_speed, speed)).any():
+    grid = np.meshgrid(_ROUND_NUMBERS[_within(_ROUND_NUMBERS, amplitude)], _ROUND_NUMBERS[is_near])
+    possible = _within(_speed(*grid), _speed(amplitude, frequency))
+    return _farthest(loops, grid[0][possible], grid[1][possible]) if possible.any() else None
+
+
+def sine_to_reach(loops: Sequence[Loop], stroke_mm: float, speed_mm_s: float) -> NextTest | None:
+    """The sine with that stroke and speed, at the drive that has been tested least near it."""
+    if not loops:
         return None
-    tree = KDTree(place(amplitude, speed, drive))
-    distance, nearest = tree.query(place(tried_amplitude, tried_speed, tried_drive))
-    best = int(np.argmax(np.where(possible, distance, -1)))
+    amplitude_mm = _rounded_up(stroke_mm)
+    frequency_hz = _rounded_up(speed_mm_s / (2 * math.pi * amplitude_mm))
+    return _farthest(loops, np.array([amplitude_mm]), np.array([frequency_hz]))
+
+
+def _farthest(loops: Sequence[Loop], amplitudes_mm: Floats, frequencies_hz: Floats) -> NextTest:
+    """Of these sines, each at five drives."""
+    tested = np.array([(loop.amplitude_mm, loop.frequency_hz, loop.drive) for loop in loops]).T
+    if not (known := np.isfinite(tested[2]).all()):
+        tested[2] = 0
+    full_scale = max(float(np.abs(tested[2]).max()), 0.5)
+
+    def place(amplitude: Floats, frequency: Floats, drive: Floats) -> Floats:
+        octaves = np.log2([amplitude, _speed(amplitude, frequency)])
+        return np.column_stack([*octaves, _DRIVE_OCTAVES * drive / full_scale])
+
+    drives = np.unique(np.linspace(tested[2].min(), tested[2].max(), 5).round(2))
+    sines = np.repeat([amplitudes_mm, frequencies_hz], len(drives), axis=1)
+    tried = np.vstack([sines, np.tile(drives, len(amplitudes_mm))])
+    distance, nearest = KDTree(place(*tested)).query(place(*tried))
+    best = int(np.argmax(distance))
+    amplitude, frequency, drive = tried[:, best]
     return NextTest(
-        amplitude_mm=float(tried_amplitude[best]),
-        frequency_hz=float(tried_frequency[best]),
-        peak_velocity_mm_s=float(tried_speed[best]),
-        drive=float(tried_drive[best]) if known else math.nan,
+        amplitude_mm=float(amplitude),
+        frequency_hz=float(frequency),
+        peak_velocity_mm_s=float(_speed(amplitude, frequency)),
+        drive=float(drive) if known else math.nan,
         octaves=float(distance[best]),
         nearest=loops[nearest[best]],
     )
+
+
+def _speed(amplitude_mm: Floats, frequency_hz: Floats) -> Floats:
+    return 2 * np.pi * amplitude_mm * frequency_hz
+
+
+def _rounded_up(value: float) -> float:
+    """To two digits."""
+    return float(Context(prec=2, rounding=ROUND_UP).create_decimal(f"{value:.6g}"))
 
 
 def _within(values: Floats, tested: Floats) -> np.ndarray:

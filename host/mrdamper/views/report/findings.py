@@ -26,6 +26,7 @@ from mrdamper.warning import coded
 from mrdamper.warning_codes import CAUSES
 
 if TYPE_CHECKING:
+    from mrdamper.structures.simulation.reach import Reach
     from mrdamper.views.report.result import Report
 
 _MOST_WARNINGS_QUOTED = 2
@@ -45,7 +46,7 @@ class Finding:
     caution: bool = False
 
 
-def conclude(report: "Report", tested: Sequence[Loop]) -> list[Finding]:
+def conclude(report: "Report", tested: Sequence[Loop], reach: "Reach | None") -> list[Finding]:
     """Warnings about the data come first, since they qualify all the rest."""
     measured, compared = report.characteristics, report.comparison
     findings = [_about_data(report), *_about_fading(measured), *_about_force(report.shown)]
@@ -54,7 +55,7 @@ def conclude(report: "Report", tested: Sequence[Loop]) -> list[Finding]:
         findings.append(Finding("Model", "None could be learnt: see the warnings.", True))
     else:
         findings += [*about_methods(compared, tested), *_about_repetition(tested)]
-    return [*findings, *_about_next_test(report.next_test, measured, compared)]
+    return [*findings, *_about_next_test(report.next_test, measured, compared, reach)]
 
 
 def about_methods(compared: Comparison, tested: Sequence[Loop] = ()) -> list[Finding]:
@@ -235,7 +236,10 @@ def _about_repetition(tested: Sequence[Loop]) -> Iterator[Finding]:
 
 
 def _about_next_test(
-    gap: NextTest | None, measured: Characteristics, compared: Comparison | None
+    gap: NextTest | None,
+    measured: Characteristics,
+    compared: Comparison | None,
+    reach: "Reach | None",
 ) -> Iterator[Finding]:
     if gap is None:
         return
@@ -247,11 +251,15 @@ def _about_next_test(
         where, nearest = f" and {drives[0]}", f"{motion_text(near)} at {drives[1]}"
     else:
         where, nearest = ", at each drive" if unit else "", motion_text(near)
-    text = (
-        f"Run {motion}{where}. That is the largest gap in the range: the nearest test is {nearest}."
-    )
-    if gap.octaves < _SMALLEST_GAP:
+    is_tested = gap.octaves < _SMALLEST_GAP
+    if reach:
+        advice = "The tests come close to" if is_tested else "Run"
+        text = f"{reach.in_words()}. {advice} {motion}{where}. The nearest test is {nearest}."
+    elif is_tested:
         text = f"No large gap is left within the range. The largest is at {motion}{where}."
+    else:
+        text = f"Run {motion}{where}. That is the largest gap in the range: "
+        text += f"the nearest test is {nearest}."
     if unit and not has_two_drives(measured.records):
         text += " Only one drive was tested, so repeat the runs at others."
     if compared and not compared.validation:

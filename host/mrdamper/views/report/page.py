@@ -17,7 +17,7 @@ from mrdamper.analysis.campaign.campaign import Campaign, read_campaign
 from mrdamper.analysis.comparison.compare import NothingLearntError, compare
 from mrdamper.analysis.comparison.result import Comparison
 from mrdamper.analysis.cycles.characteristics import Characteristics, Removal
-from mrdamper.analysis.cycles.coverage import largest_gap
+from mrdamper.analysis.cycles.coverage import largest_gap, sine_to_reach
 from mrdamper.analysis.cycles.modelled import modelled_test, planned_test, tested_loops
 from mrdamper.estimators.settings import Arithmetic, EstimatorSettings
 from mrdamper.file_kinds import FIGURE, REPORT
@@ -38,6 +38,7 @@ from mrdamper.warning import CodedWarning, coded
 
 if TYPE_CHECKING:
     from mrdamper.analysis.bayes.adaptive import AdaptiveSampler
+    from mrdamper.structures.simulation.reach import Reach
 
 _BEFORE_UNIT = re.compile(r"(?<=\d) (?=(?:N|J|V|A|Hz|mm|ms|s|°C)\b)")
 _PHONE_CHARACTERS, _NAME_CHARACTERS = 52, 9
@@ -53,6 +54,7 @@ def write_report(
     title: str = "",
     note: str = "",
     figures: str | PathLike[str] | None = None,
+    system: str | Path | None = None,
     overlay: str | None = None,
     remove_gas: Removal | None = None,
     models: Sequence[str] | None = None,
@@ -72,12 +74,14 @@ def write_report(
 ) -> Report:
     """Write a data sheet. Each figure is also saved in the folder `figures`, as PNG, SVG and PDF.
 
+    With a `system` file, the next test is the motion that the structure asks of this damper.
     `overlay` and `remove_gas` are as for `Campaign.characterise`, and the arguments after them are
     `compare`'s. θ is shown for the regressor that `settings` name.
     """
     show, settings = progress or no_progress, settings or EstimatorSettings()
     check_output(Path(path), REPORT, overwrite)
     folder = None if figures is None else _figures_folder(Path(figures), overwrite)
+    reach = _reach(system)  # A mistake in that file shows before the long work.
     campaign = with_bare_names(read_campaign(records))
     campaign.check_roles()
     # A validation run is seldom a dyno's sine, so it has curves only as the other of an overlay.
@@ -114,7 +118,9 @@ def write_report(
         # Only a model shows that a drive's reading was false.
         known = dict(zip(fitted, compared.final.record_faults, strict=True))
         measured = measure(faults=[known.get(at) for at in range(len(charted.runs))])
-    report = _report(measured, fitted, compared, warnings, bool(overlaid), remove_gas)
+    if compared and compared.trusted_fit:
+        reach = _reach(system, compared.trusted_fit.model)
+    report = _report(measured, fitted, compared, warnings, bool(overlaid), remove_gas, reach)
     heading = {"title": title or campaign.title or "Damper test report", "note": note}
     page = _render(report, campaign, settings.regressor, heading, folder, overwrite, show)
     with replacing(Path(path), REPORT, overwrite) as scratch:
@@ -129,6 +135,7 @@ def _report(
     of_methods: Sequence[str],
     is_overlaid: bool,
     remove_gas: Removal | None,
+    reach: "Reach | None",
 ) -> Report:
     """`fitted` are the places of the runs to fit, among those that were measured."""
     shown, final = planned_test(measured), compared and compared.trusted_fit
@@ -145,9 +152,19 @@ def _report(
         characteristics=measured,
         shown=shown,
         comparison=compared,
-        next_test=largest_gap(tested),
+        next_test=sine_to_reach(tested, reach.stroke_mm, reach.speed_mm_s)
+        if reach
+        else largest_gap(tested),
     )
-    return replace(report, conclusions=tuple(conclude(report, tested)))
+    return replace(report, conclusions=tuple(conclude(report, tested, reach)))
+
+
+def _reach(system: str | Path | None, model: DamperModel | None = None) -> "Reach | None":
+    if system is None:
+        return None
+    from mrdamper.structures.simulation.reach import reach_in  # Most sheets need no structure.
+
+    return reach_in(system, model)
 
 
 def _figures_folder(folder: Path, overwrite: bool) -> Path:
