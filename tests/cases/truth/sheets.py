@@ -19,7 +19,7 @@ from tests.cases.truth.programmes import TURN, Run, draw_programme
 from tests.cases.truth.rigs import Sensor
 
 #: Those whose curves can be measured, and those whose curves must come from the model.
-MEASURED = ("steps", "levels", "files", "ramp", "spikes", "wrapped", "fading")
+MEASURED = ("steps", "levels", "files", "ramp", "spikes", "wrapped", "fading", "plan")
 MODELLED = ("random drive", "random motion", "controlled")
 #: A figure may be off by this share of itself, and a force by some of the noise too.
 TOLERANCES = {"measured": 0.05, "model": 0.15, "response": 0.35}
@@ -27,14 +27,19 @@ _STEPS_IN_A_CYCLE = 3000
 
 
 class Test(NamedTuple):
-    """Each drive in `held` must have a level. The damper ends with `strength` times its force."""
+    """Each drive in `held` must have a level. The damper ends with `strength` times its force.
+
+    `stages` are the cycles at which a sweep's recording marks a new stage.
+    """
 
     trial: trials.Trial
     held: tuple[float, ...]
     strength: float = 1.0
+    stages: tuple[float, ...] = ()
 
     def records(self):
-        return [self._faulty(record) for record in self.trial.records()]
+        starts = tuple(round(at * self.trial.rig.samples_in_a_cycle) for at in self.stages)
+        return [replace(self._faulty(it), level_starts=starts) for it in self.trial.records()]
 
     def _faulty(self, record):
         random, force_n = np.random.default_rng([self.trial.seed, 7]), record.force_n
@@ -94,7 +99,7 @@ def draw_test(seed, kind, phase=None):
         drives = np.append(0, levels)
         return [Run(motion, lambda t: drives[np.searchsorted(edges[:-1], t)], edges[-1])]
 
-    held, strength = (0.0, 1.0), 1.0
+    held, strength, stages = (0.0, 1.0), 1.0, ()
     if kind in ("steps", "spikes", "wrapped"):
         runs = through([1, 0] * 5, (1 if kind == "steps" else 3) + 2 * cycles)
     elif kind == "levels":
@@ -110,8 +115,13 @@ def draw_test(seed, kind, phase=None):
     elif kind == "fading":
         runs, held = [Run(sine, np.ones_like, TURN * (60 + 100 * cycles))], (1.0,)
         strength = random.uniform(0.4, 0.8)
+    elif kind == "plan":  # Levels, and then a random drive, some of whose holds are long.
+        held, lengths = np.linspace(0, 1, 4), np.resize([1.2, 2.5, 1.2, 7], 12)
+        runs = through([*held, *random.uniform(0.1, 0.9, 12)], [25] * 4 + list(lengths))
+        stages = tuple(lead + 25 * np.arange(1, 5))
     elif kind == "random drive":
         runs, held = through(random.random(80), random.uniform(0.3, 0.9, 80)), ()
+        stages = (lead,) * (seed % 2 == 0)
     elif kind == "random motion":
         runs, held = draw_programme(random, "switching"), ()
     else:  # A survey of the drive, and then a law that wants a linear damper.
@@ -131,7 +141,7 @@ def draw_test(seed, kind, phase=None):
     if kind == "wrapped":  # An edge that crosses the whole range in one sample leaves no trace.
         rig = rig._replace(samples_in_a_cycle=rig.samples_in_a_cycle + 300)
         trial = trials.draw_trial(seed, "dahl") if trial.damper.kind == dampers.BINGHAM else trial
-    return Test(trial._replace(rig=rig, style=kind, runs=runs), tuple(held), strength)
+    return Test(trial._replace(rig=rig, style=kind, runs=runs), tuple(held), strength, stages)
 
 
 def _off(what, found, true, share, floor=0.0):
@@ -241,6 +251,8 @@ def wrong_on_sheet(test, folder, **options):
             loops[sine, drive] = test.loop(*sine, drive)
     sine, drive = max(loops, key=lambda at: loops[at][0] - loops[at][1])
     yield from _off("the highest drive", drives[-1], units.drive, 0.12)
+    if test.trial.style == "plan" and len(drives) != len(test.held):
+        yield f"{len(test.held)} levels were planned, and it has {drives}"
     strongest_n = numbers_in(page.figures["Strongest level (N)"][0])
     yield from _wrong_forces(test, strongest_n, sine, drive, share)
     yield from _wrong_key_figures(test, page, loops, drives, share, sine)
@@ -256,7 +268,7 @@ def _wrong_key_figures(test, page, loops, drives, share, fastest):
         ratios = [loops[sine, drives[-1]][2] / loops[sine, drives[0]][2] for sine, _ in loops]
         for end in (min, max):
             yield from _off("the range", end(shown["Dynamic range"]), end(ratios), 0.05 + share)
-    if "Response" in shown and test.trial.style != "levels":
+    if "Response" in shown and test.trial.style not in ("levels", "plan"):
         steps = sorted(
             [(drives[0], drives[-1]), (drives[-1], drives[0])],
             key=lambda ends: test.response_ms(*fastest, *ends),

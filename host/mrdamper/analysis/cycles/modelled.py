@@ -34,15 +34,19 @@ def planned_test(measured: Characteristics) -> Characteristics | None:
     """
     held = [level for level in measured.levels if level.planned and not level.ramping]
     ramped = [level for level in measured.levels if level.ramping]
-    drives = [np.abs(record.drive) for record in measured.records if record.drive is not None]
-    ends = [np.quantile(drive, [_STRAY_SHARE, 1 - _STRAY_SHARE]) for drive in drives]
-    reach = RAMP_LEVEL_SHARE * drive_scale(*measured.records)
-    outer = [np.min(ends), np.max(ends)] if ends else []
     for levels in (held, held + ramped):
-        reached = np.abs([level.drive for level in levels])
-        if levels and all((np.abs(reached - end) <= reach).any() for end in outer):
+        if levels and _reach_both_ends([level.drive for level in levels], measured.records):
             return replace(measured, levels=tuple(levels))
     return None
+
+
+def _reach_both_ends(levels: Sequence[float], records: Sequence[Record]) -> bool:
+    """Of the drive that was used. The wait before a random sweep is a level at one end only."""
+    drives = [np.abs(record.drive) for record in records if record.drive is not None]
+    ends = [np.quantile(drive, [_STRAY_SHARE, 1 - _STRAY_SHARE]) for drive in drives]
+    reach = RAMP_LEVEL_SHARE * drive_scale(*records)
+    outer = [np.min(ends), np.max(ends)] if ends else []
+    return all((np.abs(np.abs(levels) - end) <= reach).any() for end in outer)
 
 
 def tested_loops(
@@ -98,7 +102,7 @@ def _drives(model: DamperModel, measured: Characteristics) -> list[float]:
     holds = list(map(find_holds, driven))
     held = sorted(abs(hold.level) for of_record in holds for hold in of_record)
     levels = np.compress(np.diff(held, prepend=-np.inf) > measured.same_drive, held).tolist()
-    if all(holds) and len(levels) <= _MOST_HELD:
+    if all(holds) and len(levels) <= _MOST_HELD and _reach_both_ends(levels, driven):
         return list(levels)
     low, high = model.fitted_range.drive
     return list(np.linspace(low, high, _DRIVES if model.needs_drive else 1))
