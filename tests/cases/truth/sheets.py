@@ -116,9 +116,9 @@ def draw_test(seed, kind, phase=None):
         runs, held = [Run(sine, np.ones_like, TURN * (60 + 100 * cycles))], (1.0,)
         strength = random.uniform(0.4, 0.8)
     elif kind == "plan":  # Levels, and then a random drive, some of whose holds are long.
-        held, lengths = np.linspace(0, 1, 4), np.resize([1.2, 2.5, 1.2, 7], 12)
-        runs = through([*held, *random.uniform(0.1, 0.9, 12)], [25] * 4 + list(lengths))
-        stages = tuple(lead + 25 * np.arange(1, 5))
+        held, lengths = np.linspace(0, 1, 4), np.resize([3, 3, 2, 3, 7], 20)
+        runs = through([*held, *random.uniform(0, 1, 20)], [30] * 4 + list(lengths))
+        stages = tuple(lead + 30 * np.arange(1, 5))
     elif kind == "random drive":
         runs, held = through(random.random(80), random.uniform(0.3, 0.9, 80)), ()
         stages = (lead,) * (seed % 2 == 0)

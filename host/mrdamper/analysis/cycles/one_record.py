@@ -59,7 +59,7 @@ def measure_record(
     apart = {it.cycles[0].start: it.phased for it in short}
     stretches = find_stretches(record, cycles, full_scale, apart)
     levels, fades = _levels_and_fades(record, stretches, full_scale)
-    levels = _marked_if_planned(record, levels, holds, len(cycles))
+    levels = _marked_if_planned(record, levels, holds, cycles)
     changed = {c.start for fade in fades for c in fade.cycles[len(fade.first.cycles) :]}
     doubts = [
         *_about_cycles(every),
@@ -82,16 +82,19 @@ def _faulty(record: Record, faults: Sequence[Fault], kind: FaultKind) -> Mask:
 
 
 def _marked_if_planned(
-    record: Record, levels: list[Level], holds: Sequence[Hold], cycles: int
+    record: Record, levels: list[Level], holds: Sequence[Hold], cycles: Sequence[Cycle]
 ) -> list[Level]:
-    """A level is no chance if it lies in a hold, or if long levels make up most of the `cycles`."""
+    """A level is no chance if it lies in a hold, or if long levels make up most of its block."""
     held = mask_of([(hold.start, hold.stop) for hold in holds], len(record))
-    lasting = sum(len(x.cycles) for x in levels if x.ramping or len(x.cycles) >= _LONG_LEVEL)
-    least = _LONG_LEVEL if lasting > _ORDERLY_SHARE * cycles else np.inf
+    lasting = [c for x in levels if x.ramping or len(x.cycles) >= _LONG_LEVEL for c in x.cycles]
+    edges = [0, *(span.stop for span in record.block_spans())]
+    of_long, of_all = (np.histogram([c.start for c in it], edges)[0] for it in (lasting, cycles))
+    is_orderly = np.repeat(of_long > _ORDERLY_SHARE * of_all, np.diff(edges))
 
     def is_planned(level: Level) -> bool:
-        in_a_hold = held[level.cycles[0].start : level.cycles[0].stop].any()
-        return bool(record.drive is None or in_a_hold or len(level.cycles) >= least)
+        first = level.cycles[0]
+        is_long = len(level.cycles) >= _LONG_LEVEL and is_orderly[first.start]
+        return bool(record.drive is None or held[first.start : first.stop].any() or is_long)
 
     return [replace(level, planned=is_planned(level)) for level in levels]
 
