@@ -16,16 +16,16 @@ from mrdamper.files import CONVERTED
 def command(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A record or a ground motion.")],
     second: Annotated[
-        Path | None, typer.Argument(metavar="[FILE2]", help="More channels of it, as with --join.")
+        Path | None, typer.Argument(metavar="[FILE2]", help="More channels of the same run.")
     ] = None,
     *,
-    out: Annotated[Path, flag("A .csv or .mat to write.", "OUT"), flags.Writes(CONVERTED)],
+    out: Annotated[Path, flag("The .csv or .mat file to write.", "OUT"), flags.Writes(CONVERTED)],
     reading: ReadFlags,
     motion_column: MotionColumn = None,
     motion_unit: MotionUnit = None,
     as_json: flags.Json = False,
 ) -> None:
-    """Write any record in the clean layout, or as a MATLAB file."""
+    """Write any record as plain CSV in s, mm and N, or as a MATLAB file."""
     from mrdamper.io.write import clean_columns, write_table
 
     if second and reading.join:

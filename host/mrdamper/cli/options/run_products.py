@@ -41,7 +41,7 @@ class ProductFlags:
     overwrite: flags.Overwrite = False
     notes: Annotated[
         list[str] | None,
-        flag("Keep this in the recording. May be repeated.", "TEXT", name="--note"),
+        flag("A remark to keep in the recording. May be repeated.", "TEXT", name="--note"),
     ] = None
     plot: flags.Plot = None
     save_model: Annotated[

@@ -72,11 +72,41 @@ def write_report(
     progress: Progress | None = None,
     overwrite: bool = False,
 ) -> Report:
-    """Write a data sheet. Each figure is also saved in the folder `figures`, as PNG, SVG and PDF.
+    """Write a damper's data sheet, as one HTML page that needs no other file.
 
-    With a `system` file, the next test is the motion that the structure asks of this damper.
-    `overlay` and `remove_gas` are as for `Campaign.characterise`, and the arguments after them are
-    `compare`'s. θ is shown for the regressor that `settings` name.
+    It measures the records as `characterise` does, and fits and scores models as `compare` does.
+
+    Args:
+        path: The page to write.
+        records: A `Campaign` or its file, or any number of records, files or DataFrames.
+        title: The page's heading. By default, the campaign's title.
+        note: Text to show under the heading.
+        figures: A folder in which each figure is also saved, as PNG, SVG and PDF.
+        system: A system's file. The next test is then the motion that its structure asks of this
+            damper.
+        overlay: Give each "damper", "day" or "file" its own curves.
+        remove_gas: The gas force to take off the curves and loops, in N, or "measured".
+        models: The names of the models to fit. By default, all.
+        saved: Models of your own to score too, each under a name.
+        holdout: The last share of each block, from 0 to 1, that is kept back to score on.
+        centre: Give each record its own sensor zeros, and bring all to the first one's.
+        fixed: Parameters to hold, by name, in the units that `DamperModel.units` gives.
+        bounds: The lowest and highest value of parameters, by name, in the same units.
+        settings: The estimators' gains, and the regressor whose θ is shown.
+        arithmetic: "float" for float64, or "fixed" for the board's 32-bit integers.
+        bayes: Add the posterior of the model that fits best. An `AdaptiveSampler` says how.
+        save_memory: Of a long campaign, keep only the predictions of the strongest records.
+        seed: The same seed gives the same result.
+        executor: Runs the work in place of this machine's cores. The result is the same.
+        progress: Called with the stage in words, and the share that is done or None.
+        overwrite: Replace whatever file is there, even one that mrdamper did not write.
+
+    Returns:
+        A `Report`, with the page's `conclusions` and the `model` that it describes.
+
+    Example:
+        >>> mrdamper.write_report("sheet.html", "logs/campaign.toml", models=["dahl"]).model.name
+        'dahl'
     """
     show, settings = progress or no_progress, settings or EstimatorSettings()
     check_output(Path(path), REPORT, overwrite)
