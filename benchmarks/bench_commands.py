@@ -1,102 +1,123 @@
-"""Whole commands as a user waits for them, cold and warm, against the first release.
+"""Every command as a user waits for it: cold and warm on a small input, and warm on a large one.
 
-Cold is the first run after installing, with nothing compiled; warm is the next. Both trees run from
-fresh copies, one after the other. It takes several minutes, and needs git and the measured records.
+Cold is the first run after installing, with nothing compiled. The inputs are simulated afresh, from
+Spencer's damper under random motion and a stepped drive. Name commands to time only those.
 """
 
-import compileall
-import io
-import json
+import shlex
 import shutil
-import subprocess
 import sys
-import tarfile
 import tempfile
-from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
 
-from benchmarks.timing import SOURCE_ROOTS, Finished, run_command
-from tests.needs import DATA, ROOT
+import numpy as np
+from scipy import signal
 
-RELEASE = "e752a39"
+import mrdamper
+from benchmarks.timing import Finished, run_command
+from mrdamper.io.write import write_columns
+from mrdamper_hil.benches import BENCHES
+from mrdamper_hil.rig import Rig
+from mrdamper_hil.virtual.board import VirtualBoard
+from tests.needs import ROOT
 
+RATE_HZ = 500
+SMALL_S, LARGE_S = 10, 600
+#: An earthquake lasts this share of a damper's record, and a recording this one.
+QUAKE_SHARE, RECORDING_SHARE = 0.2, 0.1
 
-class Row(NamedTuple):
-    """`error` picks the score that must not have grown from the command's JSON."""
-
-    name: str
-    arguments: list[str | Path]
-    error: Callable[[Any], float] | None = None
-
-
-def rows(model: Path) -> Iterator[Row]:
-    dyke, logs = DATA / "clean" / "dyke-random.csv", sorted(DATA.glob("clean/utfsm-*.csv"))
-
-    def one_step(found: Any) -> float:
-        return float(found["methods"]["rls"]["one_step_rmse_n"])
-
-    def fitted(found: Any) -> float:
-        return float(found["error_percent"])
-
-    def recommended(found: Any) -> float:
-        (row,) = (method for method in found["methods"] if method["name"] == found["recommended"])
-        return float(row["holdout_error_percent"])
-
-    yield Row("--help", ["--help"])
-    yield Row("predict", ["predict", model, dyke], fitted)
-    yield Row("identify", ["identify", dyke], one_step)
-    yield Row("identify fixed", ["identify", dyke, "--arithmetic", "fixed"], one_step)
-    yield Row("fit auto, dyke-random", ["fit", dyke, "--model", "auto"], fitted)
-    yield Row("fit auto, six logs", ["fit", *logs, "--model", "auto"], fitted)
-    yield Row("compare, dyke-random", ["compare", dyke], recommended)
-    yield Row("report, dyke-random", ["report", dyke, "--out", "report.html"], recommended)
-    sines = [log for log in logs if "sine" in log.name]
-    yield Row("report, five sines", ["report", *sines, "--out", "report.html"], recommended)
-
-
-def install(folder: Path) -> tuple[Path, Path]:
-    """The release and the working tree, with their bytecode written, as pip would leave them."""
-    release, ours = folder / "release", folder / "ours"
-    archive = ["git", "-C", str(ROOT), "archive", RELEASE, *SOURCE_ROOTS]
-    with tarfile.open(fileobj=io.BytesIO(subprocess.check_output(archive))) as files:
-        files.extractall(release, filter="data")
-    for root in SOURCE_ROOTS:
-        shutil.copytree(ROOT / root, ours / root, ignore=shutil.ignore_patterns("__pycache__"))
-    compileall.compile_dir(folder, quiet=1)
-    return release, ours
+#: A line may read what an earlier one wrote.
+AT_THE_DESK = """
+--help
+demo --fast --no-browser --regressor physical --seconds {recording_s} --out run.mrd --overwrite
+diagnose run.mrd
+learnt run.mrd
+monitor run.mrd --json
+convert logs/run.csv --out clean.csv
+campaign logs --overwrite
+cycles logs/run.csv
+identify logs/run.csv
+select logs/run.csv
+fit logs/run.csv --out model.json
+predict model.json logs/run.csv
+inverse model.json logs/run.csv --resist 500
+export model.json --format c --out exported
+bayes logs/run.csv --model dahl
+compare logs/run.csv
+report logs/run.csv --out sheet.html
+simulate frame.toml --motion quake.csv --time-scale 1
+update frame.toml --motion quake.csv --simulate
+tune frame.toml --motion quake.csv
+"""
+#: These wait for a virtual board, which runs in real time, so they have no large input.
+AT_THE_RIG = """
+selftest
+calibrate --show
+record --seconds 1 --out record.mrd --overwrite
+sweep ramp --seconds 1 --out sweep.mrd --overwrite
+control --damping 9 --model spencer.json --seconds 1 --out control.mrd --overwrite
+"""
 
 
-def cold_and_warm(tree: Path, row: Row) -> tuple[Finished, Finished]:
-    arguments = [*row.arguments, *(["--json"] if row.error else [])]
-    with tempfile.TemporaryDirectory() as home:
-        cold = run_command(tree, arguments, Path(home))
-        warm = [run_command(tree, arguments, Path(home))]
-        while len(warm) < 3 and sum(each.seconds for each in warm) < 8:
-            warm.append(run_command(tree, arguments, Path(home)))
-    return cold, min(warm, key=lambda each: each.seconds)
+def smooth_noise(random: np.random.Generator, seconds: float, top_hz: float) -> np.ndarray:
+    """With an RMS of 1."""
+    band = signal.butter(4, [0.3, top_hz], "bandpass", fs=RATE_HZ, output="sos")
+    noise: np.ndarray = signal.sosfilt(band, random.normal(size=round(seconds * RATE_HZ)))
+    return noise / float(noise.std())
+
+
+def write_inputs(folder: Path, seconds: int) -> None:
+    (folder / "logs").mkdir(parents=True)
+    shutil.copy(ROOT / "examples" / "three-storey.toml", folder / "frame.toml")
+    mrdamper.save_model(mrdamper.spencer_1997(), folder / "spencer.json")
+
+    random = np.random.default_rng(seconds)
+    stroke_mm = 3 * smooth_noise(random, seconds, 4)
+    volts = np.repeat(random.uniform(0, 2.25, 2 * seconds), RATE_HZ // 2)
+    motion = mrdamper.Record(
+        rate_hz=RATE_HZ, displacement_mm=stroke_mm, force_n=0 * volts, drive=volts, drive_unit="V"
+    )
+    force_n = mrdamper.spencer_1997().simulate(motion) + random.normal(0, 5, len(volts))
+    mrdamper.write_record(folder / "logs" / "run.csv", replace(motion, force_n=force_n))
+
+    shaking = smooth_noise(random, QUAKE_SHARE * seconds, 15)
+    columns = {"time (s)": np.arange(len(shaking)) / RATE_HZ, "acceleration (m/s2)": shaking}
+    write_columns(folder / "quake.csv", columns)
+
+
+def run_line(line: str, folder: Path, seconds: int) -> Finished:
+    return run_command(
+        ROOT, shlex.split(line.format(recording_s=RECORDING_SHARE * seconds)), folder
+    )
+
+
+def time_line(line: str, small: Path, large: Path | None) -> None:
+    name = line.split()[0]
+    if sys.argv[1:] and name not in sys.argv[1:]:
+        return
+    shutil.rmtree(small / "cache", ignore_errors=True)
+    (small / "cache").mkdir()
+    cold, warm = (run_line(line, small, SMALL_S) for _ in range(2))
+    row = f"{name:10}{cold.seconds:8.2f}{warm.seconds:8.2f}"
+    if large is not None:
+        shutil.copytree(small / "cache", large / "cache", dirs_exist_ok=True)
+        long = run_line(line, large, LARGE_S)
+        row += f"{long.seconds:9.2f}{long.cpu_s:8.2f}{long.peak_mb:8.0f}"
+    print(row, flush=True)
 
 
 def main() -> None:
-    if not DATA.is_dir():
-        sys.exit(f"This benchmark needs the measured records, in {DATA}.")
     with tempfile.TemporaryDirectory() as name:
-        release, ours = install(folder := Path(name))
-        dyke, model = DATA / "clean" / "dyke-random.csv", folder / "model.json"
-        run_command(release, ["fit", dyke, "--model", "bouc-wen", "--out", model], folder)
-        print(f"{'':28}{'release':>8}{'ours':>8}{'faster':>8}{'in CPU':>8}{'error':>8}")
-        print(f"{'':28}{'s':>8}{'s':>8}{'by':>8}{'time':>8}{'ratio':>8}")
-        for row in rows(model):
-            if sys.argv[1:] and not any(word in row.name for word in sys.argv[1:]):
-                continue
-            pairs = zip(cold_and_warm(release, row), cold_and_warm(ours, row), strict=True)
-            for state, (old, new) in zip(("cold", "warm"), pairs, strict=True):
-                line = f"{row.name:23}{state:5}{old.seconds:8.2f}{new.seconds:8.2f}"
-                line += f"{old.seconds / new.seconds:8.1f}{old.cpu_s / new.cpu_s:8.1f}"
-                if row.error:
-                    before, after = (row.error(json.loads(each.output)) for each in (old, new))
-                    line += f"{after / before:8.3f}"
-                print(line, flush=True)
+        small, large = Path(name) / "small", Path(name) / "large"
+        write_inputs(small, SMALL_S)
+        write_inputs(large, LARGE_S)
+        print(f"{'':10}  cold s  warm s  large s   CPU s      MB")
+        for line in AT_THE_DESK.strip().splitlines():
+            time_line(line, small, large)
+        with VirtualBoard(Rig(BENCHES["spencer"])) as board:
+            for line in AT_THE_RIG.strip().splitlines():
+                time_line(f"{line} --port {board.port}", small, None)
 
 
 if __name__ == "__main__":

@@ -37,7 +37,6 @@ def start_command(
     environment = os.environ | {
         "PYTHONPATH": os.pathsep.join(str(tree / root) for root in SOURCE_ROOTS),
         "MRDAMPER_CACHE": str(home / "cache"),
-        "NUMBA_CACHE_DIR": str(home / "numba"),  # for the release
     }
     command = [sys.executable, "-m", "mrdamper", *arguments]
     with (home / "stdout").open("wb") as stdout, (home / "stderr").open("wb") as stderr:
