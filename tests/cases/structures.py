@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from scipy import stats
 
 from mrdamper.arrays import Floats
 from mrdamper.io.channels import Channels, read_channels
 from mrdamper.structures.system.description import load_structure
+from mrdamper.structures.system.factors import Factor
 from mrdamper.structures.system.structure import Structure
 
 ROOT = Path(__file__).parents[2]
@@ -59,9 +59,12 @@ TOWER = Case(
 def top_storey_only(data: Path) -> tuple[Structure, Channels]:
     """Two pairs of stiffnesses give the same roof motion, and these wider priors hold both."""
     structure, measured = TWO_STOREYS.structure(), TWO_STOREYS.measured(data)
-    priors = dict.fromkeys(structure.priors, stats.uniform(0.25, 2.75))
+    factors = {
+        name: Factor(scales=factor.scales, uniform=(0.25, 3))
+        for name, factor in structure.factors.items()
+    }
     top = measured.acceleration_m_s2[:, 1:]
     return (
-        replace(structure, priors=priors),
+        replace(structure, factors=factors),
         replace(measured, acceleration_m_s2=top, names=measured.names[1:]),
     )
