@@ -120,6 +120,8 @@ class DamperModel(Displayed):
         warnings: Whatever limits the model. Every prediction and export repeats them.
         smoothing: The filter that keeps the sensor's noise out of the force.
         scatter: How the damper's strength and zero differed from run to run.
+        expected_error_percent: The free-run error to expect on a fresh run, in percent, if a test
+            has measured it.
         rivals: Other models that fit its records as well, and differ from it in small motions.
 
     Example:
