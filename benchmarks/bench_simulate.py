@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.timing import best_of, run_command
+from benchmarks.timing import best_of
 from mrdamper.arrays import Floats
 from mrdamper.io.channels import GroundMotion
 from mrdamper.structures.dynamics.plant import Plant
@@ -15,7 +15,6 @@ from mrdamper.structures.simulation.simulate import simulate_system
 from mrdamper.structures.system.description import THREE_STOREY, load_structure
 from mrdamper.structures.system.excitation import loading_of
 from tests.cases.dyke_frame import by_solve_ivp
-from tests.needs import ROOT
 
 VOLTS = 2.25
 SAMPLE_S = 0.002
@@ -73,12 +72,6 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             (path := Path(folder) / "tall.toml").write_text(_tall(storeys), "utf-8")
             print(f"{storeys:7}{best_of(2, partial(simulate_system, path))[0]:19.2f}")
-
-    print("\nwhole command  cold s  warm s  CPU s")
-    for arguments in (["simulate"], ["update", "--simulate"]):
-        with tempfile.TemporaryDirectory() as home:
-            cold, warm = (run_command(ROOT, [*arguments, THREE_STOREY], Path(home)) for _ in "12")
-        print(f"{arguments[0]:13}{cold.seconds:8.2f}{warm.seconds:8.2f}{warm.cpu_s:7.2f}")
 
 
 if __name__ == "__main__":

@@ -144,15 +144,9 @@ class Plant:
     """
 
     def __init__(
-        self,
-        structure: Structure,
-        loading: Loading,
-        step_s: float,
-        factors: Floats | None = None,
-        *,
-        shaking: bool = True,
+        self, structure: Structure, loading: Loading, step_s: float, *, shaking: bool = True
     ) -> None:
-        self._plants = Plants(structure, loading, step_s, [Variant(factors)], is_watched=True)
+        self._plants = Plants(structure, loading, step_s, [Variant()], is_watched=True)
         self.step_s, self.steps = step_s, self._plants.steps
         self._step, self._has_started = self.steps, False
         if shaking:
