@@ -1,14 +1,13 @@
 """Reading and checking an hour at 500 Hz in three kinds of text, beside pandas told the layout."""
 
 import tempfile
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from benchmarks.timing import cpu_s
 from mrdamper.io.read import read_record
 
 RATE_HZ = 500
@@ -27,15 +26,9 @@ def _hour() -> pd.DataFrame:
     )
 
 
-def _cpu_s(job: Callable[[], object]) -> float:
-    started = time.process_time()
-    job()
-    return time.process_time() - started
-
-
 def _compare(kind: str, path: Path, **layout: object) -> None:
-    theirs_s = _cpu_s(partial(pd.read_csv, path, **layout))
-    ours_s = _cpu_s(partial(read_record, path))
+    theirs_s = cpu_s(partial(pd.read_csv, path, **layout))
+    ours_s = cpu_s(partial(read_record, path))
     print(
         f"{kind:28} read_record {ours_s:5.2f} CPU s, pandas.read_csv {theirs_s:5.2f} CPU s: "
         f"{ours_s / theirs_s:.1f} x",

@@ -2,8 +2,6 @@
 
 import sqlite3
 import tempfile
-import time
-from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
@@ -11,6 +9,7 @@ from typing import Any
 from unittest import mock
 
 import mrdamper
+from benchmarks.timing import cpu_s
 from mrdamper.board.stream import file_format
 from mrdamper.board.stream.block import Block
 from mrdamper.board.stream.description import Description
@@ -22,15 +21,6 @@ from mrdamper_hil.virtual.board import VirtualBoard
 SECONDS = 120
 #: A frame's samples. A host that keeps up with a real board gets blocks of about this many.
 _BLOCK_SAMPLES = 8
-
-
-def _cpu_s(job: Callable[[], object]) -> float:
-    taken_s = []
-    for _ in range(3):
-        started_s = time.process_time()
-        job()
-        taken_s.append(time.process_time() - started_s)
-    return min(taken_s)
 
 
 def _stream() -> tuple[Description, list[Block]]:
@@ -64,15 +54,15 @@ def main() -> None:
         with mock.patch.object(file_format, "checksum", wraps=file_format.checksum) as spy:
             record()
         rows = [call.args[0] for call in spy.call_args_list]
-        checksums_s = _cpu_s(lambda: [*map(file_format.checksum, rows)])
-        live_s, backlog_s = _cpu_s(record), _cpu_s(lambda: record(is_live=False))
+        checksums_s = cpu_s(lambda: [*map(file_format.checksum, rows)], 3)
+        live_s, backlog_s = cpu_s(record, 3), cpu_s(lambda: record(is_live=False), 3)
         print(f"{SECONDS} s of samples, {len(rows)} rows, {path.stat().st_size / 1e6:.1f} MB")
         for name, seconds in (
             ("recording at the board's pace", live_s),
             ("recording a backlog, flat out", backlog_s),
             ("the checksums in either", checksums_s),
-            ("opening, with every row checked", _cpu_s(lambda: mrdamper.open_recording(path))),
-            ("SQLite alone, reading the rows", _cpu_s(read_by_sqlite)),
+            ("opening, with every row checked", cpu_s(lambda: mrdamper.open_recording(path), 3)),
+            ("SQLite alone, reading the rows", cpu_s(read_by_sqlite, 3)),
         ):
             print(f"{name:34}{1000 * seconds:8.1f} CPU ms")
         print(

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+import timeit
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -28,6 +29,10 @@ def best_of(repeats: int, job: Callable[[], Result]) -> tuple[float, Result]:
         result = job()
         seconds.append(time.perf_counter() - started_s)
     return min(seconds), result
+
+
+def cpu_s(job: Callable[[], object], repeats: int = 1) -> float:
+    return min(timeit.repeat(job, "gc.enable()", time.process_time, repeats, number=1))
 
 
 def start_command(
