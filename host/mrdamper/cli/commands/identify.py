@@ -36,7 +36,6 @@ def command(
 ) -> None:
     """Run the board's estimators, and batch least squares, on a file."""
     from mrdamper.io.write import write_columns
-    from mrdamper.models import model_file
     from mrdamper.views.report import identification_tables as tables
 
     settings = estimators.settings()
@@ -55,7 +54,7 @@ def command(
     if out:
         write_columns(out, found.histories())
     if save_model and found.model:
-        model_file.save_model(found.model, save_model)
+        mrdamper.save_model(found.model, save_model)
         output.tell(f"Saved {save_model}: batch least squares on the whole record.")
     output.save_plot(found.plot, plot)
     output.finish(

@@ -37,7 +37,6 @@ def command(
     as_json: flags.Json = False,
 ) -> None:
     """Write a data sheet: one self-contained HTML page, with the curves and the model first."""
-    from mrdamper.models import model_file
 
     settings, arguments = estimators.settings(), choices.arguments(files, constraints)
     campaign = reading.campaign(data_files(files))
@@ -56,7 +55,7 @@ def command(
     if save_model:
         if not report.model:
             raise InputError("No model could be fitted. Leave out --save-model: the page says why.")
-        model_file.save_model(report.model, save_model)
+        mrdamper.save_model(report.model, save_model)
     output.finish(
         {"out": out, **report.as_dict()},
         *(f"{finding.topic}: {finding.text}" for finding in report.conclusions),
