@@ -101,6 +101,10 @@ from .models.model_file import save_model as save_model
 from .models.published import BoucWenConstants as BoucWenConstants
 from .models.published import spencer_1997 as spencer_1997
 from .models.simulator import Simulator as Simulator
+from .procedures.auto_sweep import AutoSummary as AutoSummary
+from .procedures.auto_sweep import sweep_auto as sweep_auto
+from .procedures.motion_file import MotionFile as MotionFile
+from .procedures.motion_file import write_motion as write_motion
 from .records.record import Gap as Gap
 from .records.record import Record as Record
 from .structures.dynamics.response import structure_response as structure_response

@@ -32,6 +32,7 @@ _COMMANDS = {
         "monitor",
         "record",
         "sweep",
+        "sweep auto",
         "control",
     ),
     "Records": ("convert", "campaign", "cycles", "identify", "select", "learnt"),

@@ -10,7 +10,7 @@ import pytest
 from mrdamper import EstimatorSettings, Gap, InputError, load_model, read_record, write_report
 from mrdamper.analysis.bayes.adaptive import AdaptiveSampler
 from tests.analysis.campaign.dynos import three_days
-from tests.needs import need
+from tests.needs import ROOT, need
 from tests.records.dampers import lagging_damper, record_of, save_csv, sine_mm, switched_damper
 from tests.views.monitor.browsing import CHROMIUM, chromium
 
@@ -104,6 +104,21 @@ def test_the_first_page_has_the_damper_the_matrix_the_model_and_the_next_test(sh
     assert "Held out: fitted to the first 50%" in front and "Final model: fitted to all" in front
     assert report.next_test.drive == 0.5
     assert str(path.parent) not in text
+
+
+def test_with_a_system_the_next_test_is_what_it_asks_of_this_damper(cli, tmp_path):
+    file, frame = (
+        save_csv(tmp_path / "run.csv", stepped_damper()),
+        ROOT / "examples/three-storey.toml",
+    )
+    flags = "--out", tmp_path / "sheet.html", "--save-model", tmp_path / "model.json", "--json"
+    found = cli("report", file, "--model", "dahl", "--system", frame, *flags).json["next_test"]
+    flags = "--damper", tmp_path / "model.json", "--json"
+    cases = cli("simulate", frame, *flags).json["cases"].values()
+    for key, peak in ("amplitude_mm", "peak_stroke_mm"), ("peak_velocity_mm_s",) * 2:
+        assert 1 <= found[key] / max(case[peak] for case in cases) < 1.1
+    assert found["peak_velocity_mm_s"] > 2 * np.pi * 4 * 2
+    assert str(ROOT) not in Page(tmp_path / "sheet.html").text
 
 
 @pytest.mark.slow

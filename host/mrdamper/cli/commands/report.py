@@ -34,6 +34,9 @@ def command(
         flag("Also save the model that the page describes.", "MODEL.json"),
         flags.Writes(MODEL),
     ] = None,
+    system: Annotated[
+        Path | None, flag("Propose the next test for this structure.", "SYSTEM.toml")
+    ] = None,
     as_json: flags.Json = False,
 ) -> None:
     """Write a data sheet: one self-contained HTML page, with the curves and the model first."""
@@ -47,6 +50,7 @@ def command(
             title=title,
             note="\n".join(note or ()),
             figures=figures,
+            system=system,
             settings=settings,
             progress=progress,
             **curves.arguments(),

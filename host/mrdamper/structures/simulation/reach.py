@@ -12,7 +12,6 @@ from mrdamper.models.damper import DamperModel
 from mrdamper.structures.simulation.simulate import simulate_suite
 from mrdamper.structures.system.dampers import dashpot
 from mrdamper.structures.system.description import load_structure
-from mrdamper.structures.system.structure import Structure
 from mrdamper.tables import number_text
 
 
@@ -31,8 +30,18 @@ class Reach:
 
 
 def reach_in(system: Path | str, model: DamperModel | None = None) -> Reach:
+    """With the best damper that is known: `model`, or else the file's own, or else none."""
+    if model:
+        with suppress(InputError):  # The file's drives may be in another unit.
+            return _reach(Path(system), model, "this damper")
+    with suppress(InputError):  # Before a damper's first test, the file's model does not exist.
+        return _reach(Path(system), None, "its own damper")
+    return _reach(Path(system), dashpot(0.0), "no damper since its model cannot be used")
+
+
+def _reach(system: Path, model: DamperModel | None, model_in_words: str) -> Reach:
     """Over the file's motions and dampers, with the coil off, on and under the file's law."""
-    structure, damper_in_words = _with_best_known_damper(Path(system), model)
+    structure = load_structure(system, model)
     if not structure.dampers:
         raise InputError(f"{structure.origin} has no [dampers], so it asks nothing of one.")
     runs = simulate_suite(structure, allow_untrusted=True).motions
@@ -47,14 +56,4 @@ def reach_in(system: Path | str, model: DamperModel | None = None) -> Reach:
         raise InputError(
             f"The motion of {structure.origin} does not move its damper. Mount it elsewhere."
         )
-    return Reach(stroke_mm, speed_mm_s, f"{printable(Path(system).name)}, with {damper_in_words},")
-
-
-def _with_best_known_damper(system: Path, model: DamperModel | None) -> tuple[Structure, str]:
-    """Before a damper's first test, the model that the file names does not exist."""
-    if model:
-        with suppress(InputError):  # The file's drives may be in another unit.
-            return load_structure(system, model), "this damper"
-    with suppress(InputError):
-        return load_structure(system), "its own damper"
-    return load_structure(system, dashpot(0.0)), "no damper's force since it has no usable model"
+    return Reach(stroke_mm, speed_mm_s, f"{printable(system.name)}, with {model_in_words},")
