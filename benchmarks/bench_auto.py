@@ -6,12 +6,11 @@ from pathlib import Path
 import numpy as np
 
 import mrdamper
-from mrdamper_hil import signals
 from mrdamper_hil.rig import Rig
 from mrdamper_hil.virtual.board import VirtualBoard
 from tests.cases.truth.auto import run_auto
 from tests.cases.truth.trials import draw_trial
-from tests.cases.twins import TWINS, fresh_error_percent, twin_bench
+from tests.cases.twins import TWINS, fresh_error_percent, random_motion, twin_bench
 
 TWIN_SEEDS, TRIAL_SEEDS = range(3), range(100, 120)
 
@@ -21,7 +20,7 @@ def twins() -> None:
     for name in TWINS:
         bench = twin_bench(name)
         for seed in TWIN_SEEDS:
-            rig = Rig(bench, signals.noise(1.5 * bench.amplitude_mm, *bench.band_hz, seed))
+            rig = Rig(bench, random_motion(bench, seed))
             with (
                 tempfile.TemporaryDirectory() as folder,
                 VirtualBoard(rig) as virtual,

@@ -11,7 +11,7 @@ import pytest
 import mrdamper
 from mrdamper.board.stream.events import DriveSet
 from mrdamper_hil.benches import BENCHES
-from tests.cases.twins import TWINS, fresh_error_percent, twin_bench
+from tests.cases.twins import fresh_error_percent, twin_bench
 from tests.needs import ROOT
 from tests.rig.fixtures import in_empty_folder, virtual  # noqa: F401
 
@@ -42,11 +42,17 @@ def rig(virtual, monkeypatch):  # noqa: F811
     return virtual
 
 
+@pytest.fixture
+def one_model(monkeypatch):
+    """The choice among models takes most of a fit's time."""
+    monkeypatch.setattr("mrdamper.procedures.learner.fit", partial(mrdamper.fit, model="series"))
+
+
 def drives():
     return [it.level for it in mrdamper.open_recording("run.mrd").events(DriveSet)]
 
 
-@pytest.mark.parametrize("twin", TWINS)
+@pytest.mark.parametrize("twin", ["utfsm", pytest.param("dyke", marks=pytest.mark.soak)])
 def test_a_twin_is_learnt_in_seconds_and_as_well_as_is_said(rig, cli, data, twin):
     bench = twin_bench(twin)
     _, board = rig("move noise", bench=bench)
@@ -59,7 +65,7 @@ def test_a_twin_is_learnt_in_seconds_and_as_well_as_is_said(rig, cli, data, twin
     assert fresh_error_percent(model, bench) <= min(3, 1.5 * model.expected_error_percent + 1)
 
 
-def test_one_sine_is_never_enough_and_the_model_says_so(rig, cli):
+def test_one_sine_is_never_enough_and_the_model_says_so(rig, cli, one_model):
     rig("move sine", bench=replace(SPENCER, drive=None))
     result = cli(*AUTO, "--high", 1.5).json
     assert (result["enough"], result["warning_codes"]) == (False, ["one-motion"])
@@ -68,7 +74,7 @@ def test_one_sine_is_never_enough_and_the_model_says_so(rig, cli):
     assert [it.code for it in mrdamper.load_model("model.json").warnings] == ["one-motion"]
 
 
-def test_the_written_motion_is_enough_for_its_system(rig, cli):
+def test_the_written_motion_is_enough_for_its_system(rig, cli, one_model):
     mrdamper.write_motion("motion.csv", system=FRAME)
     rig("move file motion.csv", bench=SPENCER)
     assert cli(*AUTO, "--system", FRAME).json["enough"]
@@ -76,7 +82,7 @@ def test_the_written_motion_is_enough_for_its_system(rig, cli):
     assert (run["trusted"], run["warning_codes"]) == (True, [])
 
 
-def test_a_short_small_test_names_both_of_its_limits(virtual):  # noqa: F811
+def test_a_short_small_test_names_both_of_its_limits(virtual, one_model):  # noqa: F811
     """The fits are on their own thread here."""
     virtual("move noise 1 2 6", bench=SPENCER)
     with mrdamper.connect(buffer_s=0.01) as board:

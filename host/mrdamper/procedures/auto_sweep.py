@@ -189,7 +189,7 @@ def sweep_auto(
         The `model`, its `expected_error_percent`, and whether the test was `enough`.
 
     Example:
-        >>> test = mrdamper.sweep_auto(board, "auto.mrd", seconds=1)
+        >>> test = mrdamper.sweep_auto(board, "auto.mrd", seconds=2)
         >>> mrdamper.save_model(test.model, "auto.json")
     """
     run = LiveRun(board)
