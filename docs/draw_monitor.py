@@ -25,11 +25,11 @@ SVGO_SETTINGS = """export default {
 
 def _work(page: Page, run: LiveRun) -> None:
     run_on(run, 1)
-    page.get_by_role("button", name="Record").click()
+    page.get_by_role("button", name="Record", exact=True).click()
     page.get_by_label("Damping").fill("4")
     page.get_by_label("Stiffness").fill("-15")
     page.get_by_role("button", name="Start control").click()
-    page.get_by_text("Under control").wait_for(timeout=1000 * PATIENCE_S)
+    page.get_by_text("Under control", exact=True).wait_for(timeout=1000 * PATIENCE_S)
     run_on(run, 7)
 
 

@@ -17,7 +17,7 @@ _TRACE_COLUMNS = 40
 
 
 def describe(run: RunSummary, *, with_traces: bool = False) -> list[Part]:
-    """Nothing is learnt under control, so its tables then take the place of the estimators'."""
+    """Under control, its tables take the place of the estimators'."""
     health = (
         f"Force std {run.force_std_n:.4g} N. Worst step {run.worst_step_us} us, "
         f"{run.health.overruns} overruns, {run.clipped_samples} clipped, "

@@ -8,7 +8,7 @@ from mrdamper.analysis.campaign.campaign import has_two_drives
 from mrdamper.analysis.comparison.result import REGRESSORS, Comparison, MethodScore
 from mrdamper.analysis.cycles.characteristics import Characteristics
 from mrdamper.analysis.cycles.coverage import NextTest
-from mrdamper.analysis.cycles.levels import WAYS
+from mrdamper.analysis.cycles.levels import WAYS, Level
 from mrdamper.analysis.cycles.measures import Loop
 from mrdamper.analysis.cycles.motions import motion_text, same_motion
 from mrdamper.records.drive_levels import SAME_LEVEL_SHARE, are_distinct, drive_scale
@@ -158,13 +158,13 @@ def _about_tracking(found: Comparison) -> Iterator[Finding]:
     )
     if free := found.best(*REGRESSORS):
         text += f" Run free, {_in_words(free)} does best, and misses by {_percent(free)}"
-        text += ", with a theta for each block." if found.blocks > 1 else "."
+        text += ", with a θ for each block." if found.blocks > 1 else "."
     yield Finding("Tracking", text, caution=not rmse_n < found.persistence_rmse_n)
 
 
 def _in_words(method: MethodScore) -> str:
-    regressor = "paper's" if method.kind == "paper" else method.kind
-    return f"{METHOD_TITLES[method.name]} on the {regressor} regressor"
+    regressor = "Kaul's" if method.kind == "paper" else f"the {method.kind}"
+    return f"{METHOD_TITLES[method.name]} on {regressor} regressor"
 
 
 def _percent(method: MethodScore) -> str:
@@ -248,7 +248,9 @@ def _about_next_test(
     motion += f" ({number_text(gap.peak_velocity_mm_s)} mm/s)"
     drives = [drive_text(drive, unit) for drive in (gap.drive, near.drive)]
     if are_distinct(gap.drive, near.drive, drive_scale(*measured.records)):
-        where, nearest = f" and {drives[0]}", f"{motion_text(near)} at {drives[1]}"
+        # A lone cycle's drive is a mean, which may never have been held.
+        where = f" and {drives[0]}"
+        nearest = motion_text(near) + f" at {drives[1]}" * isinstance(near, Level)
     else:
         where, nearest = ", at each drive" if unit else "", motion_text(near)
     is_tested = gap.octaves < _SMALLEST_GAP
