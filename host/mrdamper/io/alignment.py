@@ -18,6 +18,7 @@ from mrdamper.warning import CodedWarning
 
 _SAME_RATE = 0.02
 _EPOCH_S = 1e8
+_PAUSE_STEPS = 10
 # Instruments write 9.9e37 for a reading that is out of range.
 OVERLOAD = 1e30
 
@@ -41,6 +42,14 @@ class Timing:
                 f"{option('rate', 'HZ')}."
             )
         return None
+
+    def after_pauses(self, channel: RawColumn) -> list[int]:
+        """The rows that follow a long gap in the times, where the channel may have any value."""
+        clock = self.other_clocks.get(channel, self.column)
+        steps = np.abs(np.diff(clock.column.values)) if clock else np.empty(0)
+        if not (steps > 0).any():
+            return []
+        return [*map(int, np.flatnonzero(steps > _PAUSE_STEPS * np.median(steps[steps > 0])) + 1)]
 
     def describe(self) -> str:
         if self.column:

@@ -124,7 +124,10 @@ def _take_motion(chooser: _Chooser) -> None:
 
 def assemble(table: RawTable, chosen: Choices, timing: Timing, origin: str) -> Record:
     mended: list[str] = []
-    sound = {role: _bridged(_unwrapped(it, mended), timing, mended) for role, it in chosen.items()}
+    sound = {
+        role: _bridged(_unwrapped(it, timing, mended), timing, mended)
+        for role, it in chosen.items()
+    }
     clocks = {
         sound[role].column: timing.other_clocks[choice.column]
         for role, choice in chosen.items()
@@ -164,12 +167,13 @@ def _unused(table: RawTable, chosen: Choices, timing: Timing) -> list[str]:
     return notes + ([f"not used: {', '.join(unused[:12])}{more}"] if unused else [])
 
 
-def _unwrapped(choice: Choice, warnings: list[str]) -> Choice:
+def _unwrapped(choice: Choice, timing: Timing, warnings: list[str]) -> Choice:
     """Here, before an interpolation to even times has blurred the jumps."""
     if choice.role not in (DISPLACEMENT, FORCE):
         return choice
     cells, channel = choice.column.values, choice.role.name
-    if (lost := wrapped_by(np.where(np.abs(cells) < OVERLOAD, cells, np.nan), channel)) is None:
+    readings = np.where(np.abs(cells) < OVERLOAD, cells, np.nan)
+    if (lost := wrapped_by(readings, channel, timing.after_pauses(choice.column))) is None:
         return choice
     text = (
         f"the {channel} wraps round at the ends of its range, in {np.count_nonzero(lost)} samples. "
@@ -182,7 +186,8 @@ def _unwrapped(choice: Choice, warnings: list[str]) -> Choice:
 def _bridged(choice: Choice, timing: Timing, warnings: list[str]) -> Choice:
     """One wild cell would set every scale and level, and a gap would split the run in two."""
     values = choice.values()
-    if not len(rows := spike_rows(values, choice.role.name)):
+    pauses = timing.after_pauses(choice.column)
+    if not len(rows := spike_rows(values, choice.role.name, after_gaps=pauses)):
         return choice
     if not len(rows := rows[np.abs(values[rows]) < OVERLOAD]):  # Those count as blanks.
         return choice

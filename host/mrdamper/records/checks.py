@@ -65,8 +65,8 @@ def _gaps(record: Record) -> str | None:
         f"{len(record.gaps)} gap(s) of {missing_s:.4g} s in all, the first at "
         f"{record.start_s + first.index / record.rate_hz:.6g} s, split the record into "
         f"{len(record.gaps) + 1} blocks, and nothing is computed across them. Give "
-        f"{option('segment', 'K')} to read one block; if the log was not paused, the logger is "
-        "losing samples.",
+        f"{option('segment', 'K')} to read one block; unless the log was paused, or keeps only "
+        "excerpts, the logger is losing samples.",
     )
 
 

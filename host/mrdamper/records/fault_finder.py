@@ -43,16 +43,17 @@ def _wrapped(record: Record) -> Iterator[Fault]:
     for channel in ("displacement", "force"):
         values = getattr(record, CHANNELS[channel][0])
         with concerning(record.origin):
-            lost = wrapped_by(values, channel)
+            lost = wrapped_by(values, channel, [gap.index for gap in record.gaps])
         if lost is not None:
             ends = [float(values.min()), float(values.max())]
             yield Fault.of(record, channel, "wrapped", lost != 0, ends)
 
 
 def _spikes(record: Record) -> Iterator[Fault]:
+    gaps = [gap.index for gap in record.gaps]
     for channel, (name, _) in CHANNELS.items():
         values = getattr(record, name)
-        if values is not None and len(rows := spike_rows(values, channel)):
+        if values is not None and len(rows := spike_rows(values, channel, after_gaps=gaps)):
             faulty = np.isin(np.arange(len(record)), rows)
             yield Fault.of(record, channel, "spikes", faulty, [float(values[rows[0]])])
 

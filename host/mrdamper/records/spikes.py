@@ -1,5 +1,7 @@
 """Finds values that a logger wrote and no sensor measured."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from mrdamper.arrays import Floats, Indices
@@ -18,10 +20,16 @@ _NEIGHBOURS = 10
 _MOST_TRIED = 200_000
 
 
-def spike_rows(values: Floats, channel: str = "", distance: float = _SPIKE_DISTANCE) -> Indices:
+def spike_rows(
+    values: Floats,
+    channel: str = "",
+    distance: float = _SPIKE_DISTANCE,
+    after_gaps: Sequence[int] = (),
+) -> Indices:
     """Lone values far outside the rest, such as -9999 for a failed reading. NaN is passed over.
 
-    A force and a displacement cannot leap and come back, so theirs may lie within the range.
+    A force and a displacement cannot leap and come back, so theirs may lie within the range. But
+    they may be anywhere at `after_gaps`, the first rows after missing time.
     """
     sampled = values[:: len(values) // _MOST_SAMPLED + 1]
     sampled = sampled[np.isfinite(sampled)]
@@ -30,11 +38,12 @@ def spike_rows(values: Floats, channel: str = "", distance: float = _SPIKE_DISTA
     rows = _far_outside(values, sampled, _LEAST_SPANS.get(channel, 0), distance)
     if channel in ("force", "displacement"):
         span = float(np.ptp(np.quantile(sampled, [0.05, 0.95])))
-        clear = _leaps(values, span, *_CLEAR)
+        at_gaps = np.add.outer(after_gaps, np.arange(-LONGEST_SPIKE, LONGEST_SPIKE))
+        clear = np.setdiff1d(_leaps(values, span, *_CLEAR), at_gaps)
         # A record may start from rest, or end in padding.
         rows = np.union1d(rows, clear[(clear > 0) & (clear < len(values) - LONGEST_SPIKE)])
         if len(rows) >= _SEVERAL:
-            rows = np.union1d(rows, _leaps(values, span, *_LIKELY))
+            rows = np.union1d(rows, np.setdiff1d(_leaps(values, span, *_LIKELY), at_gaps))
     return rows
 
 

@@ -4,6 +4,8 @@ Friction also jumps from one extreme to the other. But a reading that wraps leav
 comes back at the very bottom, and goes on in the direction that it had.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from mrdamper.arrays import Floats
@@ -17,8 +19,11 @@ _SMOOTH_STEP, _DOUBTFUL_STEP = 0.1, 0.35
 _LEAST_CLEAR_SHARE = 0.3
 
 
-def wrapped_by(values: Floats, channel: str) -> Floats | None:
-    """What each reading has lost by wrapping, if the channel wraps. NaN is passed over."""
+def wrapped_by(values: Floats, channel: str, after_gaps: Sequence[int] = ()) -> Floats | None:
+    """What each reading has lost by wrapping, if the channel wraps. NaN is passed over.
+
+    A reading may be anywhere after a gap, so a jump to one of `after_gaps` is no sign of a wrap.
+    """
     known = np.isfinite(values)
     readings = values if known.all() else values[known]
     if len(readings) < _FEWEST_SAMPLES:
@@ -31,7 +36,9 @@ def wrapped_by(values: Floats, channel: str) -> Floats | None:
     onward = -ways * np.pad(steps, 1)[[jumps, jumps + 2]]
     usual = float(np.median(np.abs(steps)))
     expected = usual + onward.max(axis=0) * (onward.min(axis=0) > usual)
-    is_clear = span - sizes < 2 * expected
+    is_clear = (span - sizes < 2 * expected) & ~np.isin(
+        np.flatnonzero(known)[jumps + 1], after_gaps
+    )
     is_rough = np.quantile(np.abs(steps), 0.75) > _SMOOTH_STEP * span
     is_spiky = np.diff(jumps, append=len(steps))[::2].max() <= LONGEST_SPIKE
     if is_rough or is_spiky or is_clear.mean() < _LEAST_CLEAR_SHARE:

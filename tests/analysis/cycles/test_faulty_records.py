@@ -1,9 +1,11 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from mrdamper import InputError, characterise, fit, read_record
+from mrdamper.records.faults import mask_of
 from tests.records.dampers import lagging_damper, record_of, save_csv, sine_mm, times
 
 
@@ -50,6 +52,16 @@ def test_false_readings_are_named_and_decide_no_figure(tmp_path, falsify, code, 
     assert (*forces_n, level.energy_j) == pytest.approx((225.7, 225.7, 225.7, 7.95), rel=0.01)
     assert np.abs(level.loop.force_n).max() == pytest.approx(225.7, rel=0.01)
     assert [warning.code for warning in found.warnings] == [code]
+
+
+def test_a_jump_across_a_gap_is_neither_a_wrap_nor_a_spike():
+    whole = friction_and_dashpot(edge_mm_s=0.01)
+    turns = np.flatnonzero(np.diff(np.sign(whole.force_n))) + 1
+    # Each gap runs from just past one reversal to just past the next.
+    kept = ~mask_of([(turns[at] + 2, turns[at + 1] + 2) for at in (2, 6)], len(whole))
+    record = read_record(pd.DataFrame(whole.columns())[kept])
+    assert [warning.code for warning in record.warnings] == ["gaps"]
+    np.testing.assert_allclose(record.force_n, whole.force_n[kept], atol=1e-6)
 
 
 def test_a_fit_learns_from_the_unwrapped_force():
