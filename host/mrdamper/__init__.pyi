@@ -19,6 +19,8 @@ from .analysis.comparison.compare import compare as compare
 from .analysis.comparison.result import Comparison as Comparison
 from .analysis.cycles.characteristics import Characteristics as Characteristics
 from .analysis.cycles.characteristics import characterise as characterise
+from .analysis.endurance.result import Endurance as Endurance
+from .analysis.endurance.result import read_endurance as read_endurance
 from .analysis.fitting.fit import fit as fit
 from .analysis.fitting.fit import fit_each as fit_each
 from .analysis.fitting.result import Fit as Fit
@@ -103,6 +105,7 @@ from .models.published import spencer_1997 as spencer_1997
 from .models.simulator import Simulator as Simulator
 from .procedures.auto_sweep import AutoSummary as AutoSummary
 from .procedures.auto_sweep import sweep_auto as sweep_auto
+from .procedures.endurance import sweep_endurance as sweep_endurance
 from .procedures.motion_file import MotionFile as MotionFile
 from .procedures.motion_file import write_motion as write_motion
 from .records.record import Gap as Gap

@@ -62,9 +62,14 @@ _paths_read: set[str] = set()
 
 
 class Output:
-    """A file on its way to `path`. Write it to `scratch`, and then call `finish`."""
+    """A file on its way to `path`. Write it to `scratch`, and then call `finish`.
 
-    def __init__(self, path: Path, kind: Kind, overwrite: bool = False) -> None:
+    A recording that is added to is written `in_place`.
+    """
+
+    def __init__(
+        self, path: Path, kind: Kind, overwrite: bool = False, *, in_place: bool = False
+    ) -> None:
         check_output(path, kind, overwrite, may_be_equal=kind is not RECORDING)
         self.path, self.kind, self._overwrite = path, kind, overwrite
         self._batch = _batch.get()
@@ -72,7 +77,8 @@ class Output:
         self.scratch = self._target.with_name(f".mrdamper-{os.urandom(6).hex()}{path.suffix}")
         if kind is RECORDING:
             # It must outlive a crash or a failed run, under a name that its owner will find.
-            self.scratch = next(name for name in numbered(path) if not os.path.lexists(name))
+            free = (name for name in numbered(path) if not os.path.lexists(name))
+            self.scratch = path if in_place else next(free)
             if self._batch and self.scratch != path:
                 self._batch.recordings.append(self)
 

@@ -29,6 +29,7 @@ selftest
 calibrate --show
 record --seconds 1 --regressor physical --out run.mrd
 sweep levels --levels 0,5,10V --settle 0.1 --out levels.mrd
+'sweep endurance' --cycles 12 --levels 5V --out life.mrd
 sweep steps --count 2 --hold 0.5 --out steps.mrd
 'sweep auto' --seconds 5 --out auto.mrd
 'sweep auto' --write-motion motion.csv --stroke 1 --speed 20

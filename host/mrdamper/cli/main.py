@@ -33,6 +33,7 @@ _COMMANDS = {
         "record",
         "sweep",
         "sweep auto",
+        "sweep endurance",
         "control",
     ),
     "Records": ("convert", "campaign", "cycles", "identify", "select", "learnt"),

@@ -230,7 +230,7 @@ def test_a_copy_that_was_cut_short_gives_only_true_samples_and_says_so(path, sha
 @pytest.mark.parametrize(
     ("statement", "said"),
     [
-        ("PRAGMA user_version = 3", "Upgrade mrdamper"),
+        ("PRAGMA user_version = 4", "Upgrade mrdamper"),
         ("DELETE FROM blocks", "no samples"),
         ("UPDATE blocks SET calibration = '{'", "no samples"),
         ("UPDATE blocks SET first_sample = first_sample + 1", "no samples"),

@@ -22,7 +22,7 @@ from mrdamper.records.record import Record
 from mrdamper.warning import CodedWarning, about
 
 #: A straight line can stand in for this share of a cycle.
-_MOST_BRIDGED = 0.02
+MOST_BRIDGED = 0.02
 #: In periods: the time to settle that is allowed after a step that could not be timed.
 _UNTIMED_SETTLING = 0.3
 #: A level that a record comes back to so often, with no gap, is one. There and back again is two.
@@ -102,7 +102,7 @@ def _marked_if_planned(
 def _sound(cycle: Cycle, stuck: Mask, clipped: Mask) -> Cycle | None:
     """None if it cannot be the damper's. A spring's loop has no energy, whichever way it runs."""
     rows = slice(cycle.start, cycle.stop)
-    if np.count_nonzero(stuck[rows]) > _MOST_BRIDGED * len(stuck[rows]) or _is_backwards(cycle):
+    if np.count_nonzero(stuck[rows]) > MOST_BRIDGED * len(stuck[rows]) or _is_backwards(cycle):
         return None
     if clipped[rows].any():
         cycle = replace(cycle, clipped=True)

@@ -5,12 +5,14 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from mrdamper.board.device.connection import Connection
 from mrdamper.board.device.trigger import Edge, rising_of
 from mrdamper.board.stream.block import Block
+from mrdamper.board.stream.description import Description
 from mrdamper.board.stream.events import Triggered, Trip
 from mrdamper.board.stream.marks import Mark, Note, StageBegan
 from mrdamper.board.stream.recorder import COMPLETE, INTERRUPTED, Recorder
@@ -21,7 +23,7 @@ from mrdamper.errors import InputError, MrdamperError, RunError
 
 #: Sees each block once it is recorded, on the run's thread. Returns whether to go on.
 Steering = Callable[[Block], bool]
-
+_Recorder = TypeVar("_Recorder", bound=Recorder)
 
 _STOP_TIMEOUT_S = 2.0
 
@@ -197,17 +199,23 @@ class LiveRun:
             ...     run.wait()
             True
         """
+        make = partial(Recorder, Path(path), overwrite=overwrite, drive_level=drive_level)
+        self.record_with(make, notes, essential)
+
+    def record_with(
+        self, make: Callable[[Description], _Recorder], notes: Iterable[str], essential: bool
+    ) -> _Recorder:
+        """As `start_recording`, with a recorder of another kind."""
         with self._recorder_lock:
             if self._recorder:
                 raise InputError(f"{self._recorder.path} is being recorded. Stop that first.")
-            self._recorder = self._last_recorder = Recorder(
-                Path(path), self.board.description, overwrite=overwrite, drive_level=drive_level
-            )
+            recorder = self._recorder = self._last_recorder = make(self.board.description)
             self._recording_is_essential, self.recording_error = essential, None
             for text in [notes] if isinstance(notes, str) else notes:
                 self.note(text)
         if self._has_started and not self.wait(0):
             self._ask_for_state()
+        return recorder
 
     def stop_recording(self, ending: str = COMPLETE) -> None:
         """Close the recording, if there is one. The run goes on.

@@ -7,6 +7,7 @@ from mrdamper.board.runs.live_run import LiveRun
 from mrdamper.board.runs.programme import Programme, Waiting
 from mrdamper.board.runs.sweep_plan import Levels, Plan, Ramp, RandomDrive, Steps
 from mrdamper.board.stream.block import Block
+from mrdamper.board.stream.calibration import CoilCalibration
 from mrdamper.board.stream.events import DriveSet
 from mrdamper.board.stream.marks import LevelHeld
 from mrdamper.errors import RunError
@@ -31,15 +32,9 @@ class Sweep(Programme):
         self._highest_level, self._highest_measured = 0.0, -np.inf
 
     def warnings(self) -> list[str]:
-        shortfall = abs(self._highest_level - self._highest_measured)
-        if not (self.is_complete and _DRIVE_TOLERANCE * self.coil.maximum < shortfall < np.inf):
+        if not self.is_complete:
             return []
-        message = (
-            f"The sweep asked for up to {self._highest_level:.3g} {self.coil.unit}, and the drive "
-            f"channel measured up to {self._highest_measured:.3g}. Check the driver's power and "
-            "wiring, and `mrdamper calibrate --coil`."
-        )
-        return [CodedWarning("drive-mismatch", message)]
+        return drive_mismatch(self._highest_level, self._highest_measured, self.coil)
 
     def _take(self, block: Block) -> None:
         for event in block.events:
@@ -100,6 +95,16 @@ class Sweep(Programme):
                 )
             yield
         return starts[0]
+
+
+def drive_mismatch(asked: float, measured: float, coil: CoilCalibration) -> list[str]:
+    if not _DRIVE_TOLERANCE * coil.maximum < abs(asked - measured) < np.inf:
+        return []
+    message = (
+        f"The sweep asked for up to {asked:.3g} {coil.unit}, and the drive channel measured up to "
+        f"{measured:.3g}. Check the driver's power and wiring, and `mrdamper calibrate --coil`."
+    )
+    return [CodedWarning("drive-mismatch", message)]
 
 
 def _draw(stage: RandomDrive) -> tuple[list[float], list[float]]:

@@ -1,8 +1,10 @@
 """What a damaged recording has lost, in words and as losses in its stream."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+from mrdamper.board.stream.cycle_rows import unpack_cycles
 from mrdamper.board.stream.events import Loss
 from mrdamper.board.stream.sql_tables import Tables
 from mrdamper.warning import CodedWarning
@@ -12,7 +14,7 @@ _MOST_NAMED = 3
 
 @dataclass(frozen=True)
 class Damage:
-    """Between these samples, so many `samples` and `events` cannot be read.
+    """Between these samples, so many `samples`, `events` and `cycles`' measures cannot be read.
 
     `end_sample` is None where the file does not say how much more there was.
     """
@@ -21,12 +23,14 @@ class Damage:
     end_sample: int | None
     samples: int = 0
     events: int = 0
+    cycles: int = 0
 
     def in_words(self, rate_hz: float) -> str:
         start = f"{self.first_sample / rate_hz:.3f}"
         if self.end_sample is None:
             return f"anything after {start} s"
-        what = f"{self.samples} samples" if self.samples else f"{self.events} events"
+        lost = {"samples": self.samples, "events": self.events, "cycles": self.cycles}
+        what = next(f"{count} {name}" for name, count in lost.items() if count)
         return f"{what} from {start} to {self.end_sample / rate_hz:.3f} s"
 
 
@@ -51,9 +55,20 @@ def damage_in(tables: Tables) -> tuple[Damage, ...]:
     for (before, first), (after, last) in pairwise(events.items()):
         if after > before + 1:
             found.append(Damage(min(first, last), max(first, last), events=after - before - 1))
-    if not end:
+    found += _lost_cycles(tables)
+    if not end or end.get("cycles", 0) > max(tables.cycles, default=0):
         found.append(Damage(max(span.stop for span in spans.values()), None))
     return tuple(sorted(found, key=lambda damage: damage.first_sample))
+
+
+def _lost_cycles(tables: Tables) -> Iterator[Damage]:
+    last_row, last_number, last_s = 0, 0, 0.0
+    for row, measures in tables.cycles.items():
+        numbers, starts_s = (unpack_cycles([measures])[it].tolist() for it in ("number", "start_s"))
+        if row > last_row + 1:
+            first, end = (round(at_s * tables.about["rate_hz"]) for at_s in (last_s, starts_s[0]))
+            yield Damage(first, end, cycles=numbers[0] - last_number - 1)
+        last_row, last_number, last_s = row, numbers[-1], starts_s[-1]
 
 
 def damage_warning(damage: tuple[Damage, ...], rate_hz: float, has_checksums: bool) -> str:

@@ -4,6 +4,7 @@ import json
 import sqlite3
 import zlib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,13 @@ import numpy as np
 
 from mrdamper.arrays import Int32s
 from mrdamper.board.stream import events, marks
+from mrdamper.board.stream.block import Block
 from mrdamper.board.stream.calibration import Calibration
 from mrdamper.board.stream.events import Event
 from mrdamper.board.stream.marks import Mark
 
 APPLICATION_ID = 0x4D524470  # "MRDp"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 PAGE_BYTES = 4096
 
 #: The words of one sample: four channels, three predictions, and flags.
@@ -31,7 +33,7 @@ TABLES = f"""
 PRAGMA page_size = {PAGE_BYTES};
 BEGIN;
 PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
+PRAGMA user_version = 2;
 CREATE TABLE about (
     key TEXT PRIMARY KEY,
     value TEXT NOT NULL, /* JSON */
@@ -65,6 +67,25 @@ CREATE TABLE events (
     checksum INTEGER NOT NULL
 );
 """
+#: All that version 3 adds. Only an endurance test has it, so other recordings stay of version 2.
+ENDURANCE_TABLES = f"""
+PRAGMA user_version = {FORMAT_VERSION};
+CREATE TABLE cycles (
+    id INTEGER PRIMARY KEY,
+    first_cycle INTEGER NOT NULL,
+    last_cycle INTEGER NOT NULL,
+    measures BLOB NOT NULL, /* little-endian, for each cycle: its number as uint32; its start in s
+        as float64; then as float32 its frequency in Hz, its amplitude in mm, its peak, rebound,
+        compression and mean forces in N, its energy in J, its temperature in C, and its drive */
+    checksum INTEGER NOT NULL
+);
+CREATE TABLE tail ( /* the newest samples of a test that has not been closed */
+    first_sample INTEGER PRIMARY KEY,
+    end_sample INTEGER NOT NULL,
+    samples BLOB NOT NULL, /* as in blocks */
+    checksum INTEGER NOT NULL
+);
+"""
 
 _KINDS: dict[str, type[Event | Mark]] = {
     "loss": events.Loss,
@@ -91,6 +112,14 @@ _NAMES = {kind: name for name, kind in _KINDS.items()}
 def log_of(path: Path) -> Path:
     """The write-ahead log, which lies beside a recording that is being written or was cut short."""
     return path.with_name(path.name + "-wal")
+
+
+def is_endurance(path: Path) -> bool:
+    """By SQLite's header, which has the user's version and then, a word later, the application."""
+    with suppress(OSError), path.open("rb") as file:
+        header = file.read(72)
+        return (int.from_bytes(header[60:64]), int.from_bytes(header[68:])) == (3, APPLICATION_ID)
+    return False
 
 
 def is_on_share(path: Path) -> bool:
@@ -124,6 +153,10 @@ def insert_about(database: sqlite3.Connection, about: Mapping[str, Any]) -> None
 
 def pack_words(words: Int32s) -> bytes:
     return words.astype("<i4").tobytes()
+
+
+def pack_samples(block: Block) -> bytes:
+    return pack_words(np.column_stack([block.counts, block.prediction_counts, block.flags]))
 
 
 def unpack_words(blob: bytes) -> Int32s:

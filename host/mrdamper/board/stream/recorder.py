@@ -17,8 +17,6 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from mrdamper.board.stream import file_format
 from mrdamper.board.stream.block import Block
 from mrdamper.board.stream.description import Description
@@ -56,6 +54,8 @@ class Recorder:
     `drive_level`, such as "0.5A", states a drive that the board cannot see.
     """
 
+    _schema = file_format.TABLES
+
     def __init__(
         self,
         path: Path,
@@ -63,9 +63,10 @@ class Recorder:
         *,
         overwrite: bool = False,
         drive_level: str | None = None,
+        in_place: bool = False,
     ) -> None:
-        check_new_recording(path, overwrite)
-        self._output = Output(path, RECORDING, overwrite)
+        check_new_recording(path, overwrite or in_place)
+        self._output = Output(path, RECORDING, overwrite or in_place, in_place=in_place)
         self.saved_samples = 0
         self._about: dict[str, Any] = {"description": description}
         if drive_level is not None:
@@ -73,7 +74,7 @@ class Recorder:
         self._database: sqlite3.Connection | None = None
         self._blocks: list[Block] = []
         self._marks: list[Mark] = []
-        self._saved = _Written()
+        self._saved = Written()
         self._pending_samples = 0
         self._due_s = 0.0
 
@@ -84,16 +85,8 @@ class Recorder:
 
     def add(self, block: Block) -> None:
         """Raises `RunError` if the disk fails. What was saved before can still be read."""
-        self._blocks.append(block)
-        self._pending_samples += len(block)
-        if block.snapshot and block.snapshot in block.events and block.quantities:
-            self.mark(Quantified(block.snapshot.sample, [*map(asdict, block.quantities)]))
-        if (
-            time.monotonic() >= self._due_s
-            or self._pending_samples / block.rate_hz > _COMMIT_PERIOD_S
-        ):
-            self._commit()
-            self._check_room()
+        self._queue(block)
+        self._commit_if_due(block)
 
     def mark(self, mark: Mark) -> None:
         self._marks.append(mark)
@@ -112,6 +105,20 @@ class Recorder:
         if self._database and ending in (COMPLETE, INTERRUPTED):
             self._output.finish()
 
+    def _queue(self, block: Block) -> None:
+        self._blocks.append(block)
+        if block.snapshot and block.snapshot in block.events and block.quantities:
+            self.mark(Quantified(block.snapshot.sample, [*map(asdict, block.quantities)]))
+
+    def _commit_if_due(self, newest: Block) -> None:
+        self._pending_samples += len(newest)
+        if (
+            time.monotonic() >= self._due_s
+            or self._pending_samples / newest.rate_hz > _COMMIT_PERIOD_S
+        ):
+            self._commit()
+            self._check_room()
+
     def _commit(self, ending: str | None = None) -> None:
         if not (self._database or self._pending_samples):
             return
@@ -119,20 +126,26 @@ class Recorder:
             database = self._database = self._database or self._create()
             with database:
                 written = replace(self._saved)
-                for block in map(join_blocks, _runs_of(self._blocks)):
-                    written.add_block(database, block)
-                written.add_events(database, self._marks)
+                self._write(database, written, is_last=bool(ending))
                 if ending:
                     file_format.insert_about(database, {"ending": ending, "end": written.end()})
             self._saved = written
-            self.saved_samples += self._pending_samples
-            self._blocks, self._marks, self._pending_samples = [], [], 0
+            self._forget_saved()
             # This waits for the disk, so a backlog of blocks is not copied commit by commit.
             if ending or time.monotonic() >= self._due_s:
                 self._due_s = time.monotonic() + _COMMIT_PERIOD_S
                 database.execute("PRAGMA wal_checkpoint(PASSIVE)")
         except (sqlite3.Error, OSError) as error:
             raise RunError(self._explain(error)) from error
+
+    def _write(self, database: sqlite3.Connection, written: "Written", is_last: bool) -> None:
+        for block in map(join_blocks, _runs_of(self._blocks)):
+            written.add_block(database, block)
+        written.add_events(database, self._marks)
+
+    def _forget_saved(self) -> None:
+        self.saved_samples += sum(map(len, self._blocks))
+        self._blocks, self._marks, self._pending_samples = [], [], 0
 
     def _check_room(self) -> None:
         with suppress(OSError):
@@ -149,22 +162,28 @@ class Recorder:
             "rate_hz": self._blocks[-1].rate_hz,
             "drive_is_measured": self._blocks[-1].drive_is_measured,
         }
-        database = sqlite3.connect(path, timeout=0.5, check_same_thread=False)
+        database = self._connect()
         try:
             file_format.log_of(path).unlink(missing_ok=True)
-            database.executescript(file_format.TABLES)
+            database.executescript(self._schema)
             with database:
                 file_format.insert_about(database, self._about)
-            if file_format.is_on_share(self.path):
-                # Readers find the log's pages through shared memory, which machines do not share.
-                # With this, SQLite keeps that index to itself, and locks readers out.
-                database.execute("PRAGMA locking_mode = EXCLUSIVE")
-            database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+            self._start_log(database)
         except (sqlite3.Error, OSError):
             database.close()
             path.unlink()
             raise
         return database
+
+    def _connect(self) -> sqlite3.Connection:
+        return sqlite3.connect(self._output.scratch, timeout=0.5, check_same_thread=False)
+
+    def _start_log(self, database: sqlite3.Connection) -> None:
+        if file_format.is_on_share(self.path):
+            # Readers find the log's pages through shared memory, which machines do not share.
+            # With this, SQLite keeps that index to itself, and locks readers out.
+            database.execute("PRAGMA locking_mode = EXCLUSIVE")
+        database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
 
     def _explain(self, cause: object) -> str:
         kept = "Nothing was recorded"
@@ -177,12 +196,17 @@ class Recorder:
 
 
 @dataclass
-class _Written:
-    """How many rows the tables have, and the last block, against which the next is written."""
+class Written:
+    """How many rows the tables have, and the last block, against which the next is written.
+
+    `offset` is added to every sample's number.
+    """
 
     blocks: int = 0
     events: int = 0
+    cycles: int = 0
     setup: int = 0
+    offset: int = 0
     last: Block | None = None
 
     def add_block(self, database: sqlite3.Connection, block: Block) -> None:
@@ -199,14 +223,13 @@ class _Written:
         report: tuple[int | None, bytes | None] = None, None
         if before is None or not _same_report(block, before):
             words = b"" if block.report is None else file_format.pack_words(block.report)
-            report = int(block.report_sample), words
-        samples = np.column_stack([block.counts, block.prediction_counts, block.flags])
+            report = int(block.report_sample) + self.offset, words
         file_format.insert(
             database,
             "blocks",
             self.blocks,
-            int(block.first),
-            file_format.pack_words(samples),
+            int(block.first) + self.offset,
+            file_format.pack_samples(block),
             *setup,
             file_format.to_json(health) if health else None,
             *report,
@@ -218,13 +241,15 @@ class _Written:
     def add_events(self, database: sqlite3.Connection, events: Iterable[Event | Mark]) -> None:
         for event in events:
             self.events += 1
-            columns = file_format.encode_event(event)
+            sample, *described = file_format.encode_event(event)
+            columns = sample + self.offset, *described
             file_format.insert(database, "events", self.events, self.blocks, *columns)
 
     def end(self) -> dict[str, int]:
         """By this a reader knows that the last rows are missing."""
-        sample = 0 if self.last is None else int(self.last.first) + len(self.last)
-        return {"sample": sample, "blocks": self.blocks, "events": self.events}
+        sample = 0 if self.last is None else int(self.last.end_sample) + self.offset
+        rows = {"blocks": self.blocks, "events": self.events}
+        return {"sample": sample} | rows | ({"cycles": self.cycles} if self.cycles else {})
 
 
 def _one_level(text: str) -> tuple[float, str]:

@@ -6,13 +6,14 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from mrdamper.board.stream import file_format
 from mrdamper.board.stream.block import Block
 from mrdamper.board.stream.calibration import Calibration
+from mrdamper.board.stream.cycle_rows import CycleRows, recalibrated, unpack_cycles
 from mrdamper.board.stream.damage import Damage, damage_in, damage_warning
 from mrdamper.board.stream.description import Description
 from mrdamper.board.stream.events import Event, Health, Loss, Snapshot
@@ -58,7 +59,7 @@ class Recording(Displayed):
     first_sample: int
     duration_s: float
     _events_by_block: dict[int, list[Event | Mark]]
-    _tables: Tables
+    tables: Tables = field(repr=False)
     _figure = "run.run_figure"
 
     @property
@@ -72,7 +73,7 @@ class Recording(Displayed):
 
     def _warnings(self) -> Iterator[str]:
         if self.is_damaged:
-            yield damage_warning(self.damage, self.rate_hz, self._tables.version > 1)
+            yield damage_warning(self.damage, self.rate_hz, self.tables.version > 1)
         elif self.ending is None:
             message = "It was never closed: it is still being written, or its recorder was cut off."
             yield CodedWarning("recording-unclosed", message)
@@ -104,11 +105,17 @@ class Recording(Displayed):
         arrived = (event for events in self._events_by_block.values() for event in events)
         return [event for event in arrived if isinstance(event, kind)]
 
+    def cycle_rows(self) -> CycleRows:
+        """The measures of each cycle, if it is of an endurance test."""
+        rows = unpack_cycles(self.tables.cycles.values())
+        new = self.recalibration
+        return recalibrated(rows, self.recorded_calibration, new) if new else rows
+
     def blocks(self) -> Iterator[Block]:
         """The stream again, much as the board's connection gave it."""
         held = _Held(self)
         with _explained(self.path):
-            for row in self._tables.block_rows():
+            for row in self.tables.block_rows():
                 arrived = self._events_by_block.get(row.id, ())
                 events = tuple(event for event in arrived if isinstance(event, Event))
                 held.update(row, events)
@@ -202,7 +209,7 @@ def open_recording(path: Path | str) -> Recording:
             first_sample=spans[0].start,
             duration_s=(end_sample - spans[0].start) / about["rate_hz"],
             _events_by_block=_events_by_block(tables, damage),
-            _tables=tables,
+            tables=tables,
         )
 
 
@@ -220,7 +227,7 @@ def recalibrate(path: Path | str, calibration: Calibration | None) -> Recording:
         )
     try:
         with closing(sqlite3.connect(path)) as database, database:
-            if recording._tables.version == 1:
+            if recording.tables.version == 1:
                 row = "recalibration", file_format.to_json(calibration)
                 database.execute("INSERT OR REPLACE INTO about VALUES (?, ?)", row)
             else:

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from itertools import count, takewhile
@@ -21,6 +21,7 @@ from mrdamper.schema import check_version
 _MODE, _LOGGED = slice(18, 20), b"\x02\x02"
 # For each version, the tables by their number of columns: a salvaged row has no other name.
 _TABLES = {1: {2: "about", 8: "blocks", 5: "events"}, 2: {3: "about", 11: "blocks", 6: "events"}}
+_TABLES[3] = _TABLES[2] | {5: "cycles", 4: "tail"}
 _SAMPLE_BYTES = 4 * file_format.SAMPLE_WORDS
 # SQLite's own message may quote bytes that are no text, and a length may be anything.
 _SQLITE_FAILURES = sqlite3.DatabaseError, UnicodeDecodeError, MemoryError
@@ -32,11 +33,11 @@ class BlockRow(NamedTuple):
     id: int
     first_sample: int
     samples: bytes
-    calibration: bytes | None
-    settings: bytes | None
-    health: bytes | None
-    report_sample: int | None
-    report: bytes | None
+    calibration: bytes | None = None
+    settings: bytes | None = None
+    health: bytes | None = None
+    report_sample: int | None = None
+    report: bytes | None = None
     control: bytes | None = None
     setup: int | None = None
     checksum: int | None = None
@@ -46,7 +47,8 @@ class BlockRow(NamedTuple):
 class Tables:
     """`spans` has each good block's samples by its id. The counts stay on disk, unless `salvaged`.
 
-    `is_sound` unless SQLite failed, or a row failed its checksum.
+    `is_sound` unless SQLite failed, or a row failed its checksum. The samples of a `tail` follow on
+    as blocks. `cycles` has each row's measures by its id.
     """
 
     path: Path
@@ -56,7 +58,10 @@ class Tables:
     spans: dict[int, range] = field(default_factory=dict)
     #: Each with the id of the block that it came with.
     events: dict[int, tuple[int, Event | Mark]] = field(default_factory=dict)
+    cycles: dict[int, bytes] = field(default_factory=dict)
+    tail: list[BlockRow] = field(default_factory=list)
     last_calibration: bytes = b""
+    last_setup: int | None = None
     salvaged: dict[int, BlockRow] | None = None
 
     def block_rows(self) -> Iterator[BlockRow]:
@@ -67,12 +72,13 @@ class Tables:
         try:
             with closing(_connect(self.path)) as database:
                 query = "SELECT * FROM blocks ORDER BY id LIMIT ?"
-                for row in database.execute(query, [len(self.spans)]):
+                for row in database.execute(query, [len(self.spans) - len(self.tail)]):
                     if not self._is_good(row):
                         raise InputError(changed)
                     yield BlockRow(*row)
         except (*_SQLITE_FAILURES, OSError) as error:
             raise InputError(changed) from error
+        yield from self.tail
 
     def read_by_sqlite(self) -> None:
         try:
@@ -84,7 +90,7 @@ class Tables:
                 version = max(_pragma(database, "user_version"), 1)
                 check_version({"version": version}, file_format.FORMAT_VERSION, str(self.path))
                 self.version = version
-                for table in ("about", *["about_copy"] * (version > 1), "events", "blocks"):
+                for table in (*_TABLES[version].values(), *["about_copy"] * (version > 1)):
                     for row in database.execute(f"SELECT * FROM {table}"):
                         self.is_sound &= self._take(row)
         except _SQLITE_FAILURES as error:
@@ -100,7 +106,7 @@ class Tables:
         rows = list(rows_on_leaves(self.path))
         # The header may be what is damaged. A key of `about` is in every recording.
         widths = {len(row) for row in rows if row[0] == b"description"}
-        self.version = 2 if 3 in widths else 1 if 2 in widths else self.version
+        self.version = 3 if 3 in widths else 1 if 2 in widths else self.version
         for row in rows if self.version else ():
             self._take(row)
 
@@ -113,12 +119,15 @@ class Tables:
             kept = [n for n, row in self.salvaged.items() if f"setup {row.setup}" in self.about]
         self.spans = {number: self.spans[number] for number in sorted(kept)}
         self.events = dict(sorted(self.events.items()))
+        self.cycles = dict(sorted(self.cycles.items()))
 
     def is_complete(self) -> bool:
         end = self.about.get("end", {})
+        tables: dict[str, Collection[int]]
+        tables = {"blocks": self.spans, "events": self.events, "cycles": self.cycles}
         return all(
             list(rows) == list(range(1, end.get(name, len(rows)) + 1))
-            for name, rows in (("blocks", self.spans), ("events", self.events))
+            for name, rows in tables.items()
         )
 
     def _is_good(self, row: Row) -> bool:
@@ -138,6 +147,12 @@ class Tables:
                     self.events[row[0]] = int(row[1]), event
                 case "blocks":
                     self._take_block(BlockRow(*row))
+                case "cycles":  # A free page may hold the row as it was before it grew.
+                    self.cycles[row[0]] = max(row[3], self.cycles.get(row[0], b""), key=len)
+                case "tail" if self.salvaged is None:
+                    number = len(self.spans) + 1
+                    self.tail.append(BlockRow(number, row[0], row[2], setup=self.last_setup))
+                    self._take_block(self.tail[-1])
             return True
         return False
 
@@ -145,6 +160,7 @@ class Tables:
         first = row.first_sample
         self.spans[row.id] = range(first, first + len(row.samples) // _SAMPLE_BYTES)
         self.last_calibration = row.calibration or self.last_calibration
+        self.last_setup = row.setup
         if self.salvaged is not None:
             self.salvaged[row.id] = row
 

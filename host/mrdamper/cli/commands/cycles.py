@@ -31,14 +31,17 @@ def command(
 ) -> None:
     """Measure as a shock dyno does: force against velocity, loops, energy and response time."""
     from mrdamper.analysis.cycles.csv_files import cycle_columns, level_columns, loop_columns
+    from mrdamper.analysis.endurance.result import find_endurance_tests
     from mrdamper.io.write import write_columns
     from mrdamper.views.report import cycle_tables as tables
 
     campaign = reading.campaign(files)
     with output.progress() as progress:
         found = campaign.characterise(progress=progress, **curves.arguments())
+    # Its samples are only excerpts, but it has kept the measures of every cycle.
+    whole = find_endurance_tests(campaign).get(0) if len(campaign.runs) == 1 else None
     for path, columns in (
-        (out, cycle_columns),
+        (out, lambda found: whole.headed_columns() if whole else cycle_columns(found)),
         (out_levels, level_columns),
         (out_loops, loop_columns),
     ):
@@ -55,4 +58,10 @@ def command(
     headline = found.summary() + " --out lists each cycle." * (
         any(found.cycles) and not found.levels
     )
-    output.finish(found, headline, *shown, as_json=as_json)
+    output.finish(
+        found,
+        headline,
+        *shown,
+        *([f"Endurance: {whole.summary()}."] if whole else []),
+        as_json=as_json,
+    )

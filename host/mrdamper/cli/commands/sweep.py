@@ -9,6 +9,7 @@ from mrdamper.cli.options import flags
 from mrdamper.cli.options import rig as rig_flags
 from mrdamper.cli.options.estimators import EstimatorFlags
 from mrdamper.cli.options.flags import FORCE, Range, flag
+from mrdamper.cli.options.parsing import parse_levels
 from mrdamper.cli.options.rig import OutputFlags
 from mrdamper.cli.options.run_products import ProductFlags
 from mrdamper.errors import InputError
@@ -135,16 +136,5 @@ def _plan(what: str, flagged: dict[str, Any], maximum: float) -> "Plan":
         return plan
     unit = None
     if "levels" in given:
-        given["levels"], unit = _parse_levels(given["levels"])
+        given["levels"], unit = parse_levels(given["levels"])
     return Plan((make_stage(what, given, maximum),), unit)
-
-
-def _parse_levels(text: str) -> tuple[tuple[float, ...], str | None]:
-    from mrdamper.records.units import parse_drive_levels
-
-    try:
-        if text.strip()[-1:].isalpha():
-            return parse_drive_levels(text)
-        return tuple(map(float, text.split(","))), None
-    except ValueError:
-        raise InputError(f"--levels {text} is not understood. Write it like 0,2,4V.") from None

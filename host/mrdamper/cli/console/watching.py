@@ -55,11 +55,18 @@ def stop_requests(on_request: Callable[[], None] = lambda: None) -> Iterator[thr
 
 
 def watch(
-    run: LiveRun, flags: OutputFlags, activity: Callable[[], str], seconds: float | None = math.inf
+    run: LiveRun,
+    flags: OutputFlags,
+    activity: Callable[[], str],
+    seconds: float | None = math.inf,
+    progress: Callable[[], Mapping[str, Any]] | None = None,
 ) -> None:
-    """Show a started run until it ends. If it was to last no set `seconds`, Ctrl-C completes it."""
+    """Show a started run until it ends. If it was to last no set `seconds`, Ctrl-C completes it.
+
+    A run that has a `progress` of its own adds it to each JSON status, and logs its activity.
+    """
     ending = INTERRUPTED if seconds else COMPLETE
-    lines = _JsonLines(run) if flags.json_lines else None
+    lines = _JsonLines(run, progress or dict) if flags.json_lines else None
     log_due_s = time.monotonic() + _LOG_PERIOD_S
     display = Live(console=output.stderr, transient=True, auto_refresh=False, redirect_stdout=False)
     is_shown = output.stderr.is_terminal and not (lines and sys.stdout.isatty())
@@ -80,7 +87,7 @@ def watch(
             elif has_samples and time.monotonic() >= log_due_s and not lines:
                 log_due_s = time.monotonic() + _LOG_PERIOD_S
                 with suppress(OSError):  # A closed terminal is no reason to lose the run.
-                    output.tell(live_summary.log_line(run.summary()))
+                    output.tell(activity() if progress else live_summary.log_line(run.summary()))
         run.stop()
     if lines:
         lines.send_news()
@@ -124,8 +131,8 @@ def report(
 
 
 class _JsonLines:
-    def __init__(self, run: LiveRun | Player) -> None:
-        self._run = run
+    def __init__(self, run: LiveRun | Player, more: Callable[[], Mapping[str, Any]] = dict) -> None:
+        self._run, self._more = run, more
         self._cursor = 0
         self._status_due_s = -math.inf
 
@@ -134,7 +141,7 @@ class _JsonLines:
         news = [_samples_line(block) for block in blocks if len(block)]
         if news and time.monotonic() >= self._status_due_s:
             self._status_due_s = time.monotonic() + _STATUS_PERIOD_S
-            news.append({"type": "status"} | self._run.summary().as_dict())
+            news.append({"type": "status", **self._run.summary().as_dict(), **self._more()})
         try:
             sys.stdout.writelines(output.to_json(line) + "\n" for line in news)
             sys.stdout.flush()

@@ -4,10 +4,13 @@ import glob
 import os
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mrdamper.cli.console.command_list import CommandHelp
 from mrdamper.errors import InputError
+
+if TYPE_CHECKING:
+    from mrdamper.records.record import DriveUnit
 
 
 class StrictCommand(CommandHelp):
@@ -38,3 +41,14 @@ def _matches(value: Any) -> list[Any]:
     # Brackets are common in names, and mean nothing to Windows.
     pattern = os.path.expanduser(value).replace("[", "[[]")  # noqa: PTH111
     return sorted(map(Path, glob.glob(pattern))) or [value]  # noqa: PTH207
+
+
+def parse_levels(text: str) -> "tuple[tuple[float, ...], DriveUnit | None]":
+    from mrdamper.records.units import parse_drive_levels
+
+    try:
+        if text.strip()[-1:].isalpha():
+            return parse_drive_levels(text)
+        return tuple(map(float, text.split(","))), None
+    except ValueError:
+        raise InputError(f"--levels {text} is not understood. Write it like 0,2,4V.") from None

@@ -15,6 +15,8 @@ from mrdamper.file_kinds import MODEL
 from mrdamper.files import replace_nothing
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from mrdamper.board.runs.live_run import LiveRun
     from mrdamper.models.damper import DamperModel
 
@@ -77,6 +79,8 @@ class ProductFlags:
         title: str,
         warnings: Iterable[str] = (),
         was_given_up: bool = False,
+        draw: "Callable[..., Figure] | None" = None,
+        hint: str | None = None,
         modelling: Callable[[], Modelled] | None = None,
     ) -> None:
         """Report an ended run. One that failed halfway is reported too, before its error.
@@ -95,7 +99,7 @@ class ProductFlags:
         warnings = list(warnings)
         try:
             if self.plot and not run.recording_error:
-                save_plot(lambda: open_recording(recorded).plot(title=title), self.plot)
+                save_plot(lambda: (draw or open_recording(recorded).plot)(title=title), self.plot)
                 made["picture"] = self.plot
             if (self.save_model or modelling) and not failure:
                 found = modelling() if modelling else _learnt(recorded)
@@ -112,7 +116,7 @@ class ProductFlags:
             dropped = replace_nothing()
             made = {name: None if path in dropped else path for name, path in made.items()}
             made["recording"] = recorded
-        hint = (
+        hint = hint or (
             f"predict {self.save_model} {out}"
             if made["model"]
             else f"fit {made['recording']} --model auto"

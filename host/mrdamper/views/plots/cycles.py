@@ -50,7 +50,7 @@ def dyno_plate(found: Characteristics) -> Plate:
     keys, legend = _curve_keys(found)
     title, levels = _levels_to_loop(found)
     source = "Model: " * bool(found.model)
-    traces = [mean_trace(level, keys[id(level)]) for level in levels if id(level) in keys]
+    traces = [mean_trace(level.loop, keys[id(level)]) for level in levels if id(level) in keys]
     drawn = [
         (curve, keys[id(curve.levels[0])]) for curve in found.curves if id(curve.levels[0]) in keys
     ]
@@ -71,7 +71,7 @@ def loops_plate(found: Characteristics) -> Plate:
     panels = [
         partial(draw_traces, traces, "displacement_mm", _motion_title(alike))
         for alike in evenly(motions, _MOST_MOTIONS)
-        for traces in [[mean_trace(x, keys[id(x)]) for x in alike if id(x) in keys]]
+        for traces in [[mean_trace(x.loop, keys[id(x)]) for x in alike if id(x) in keys]]
     ]
     return Plate(panels, legend)
 

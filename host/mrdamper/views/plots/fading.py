@@ -37,7 +37,10 @@ def fading_plate(fades: Sequence[Fade], drive_unit: str | None) -> Plate:
     loops = [
         trace
         for fade, key in zip(fades, keys, strict=True)
-        for trace in (mean_trace(fade.first, key), mean_trace(fade.last, key._replace(line="--")))
+        for trace in (
+            mean_trace(fade.first.loop, key),
+            mean_trace(fade.last.loop, key._replace(line="--")),
+        )
     ]
     panels = [partial(draw, "peak_force_n"), partial(draw, "energy_j")]
     ends = partial(draw_traces, loops, "displacement_mm", "First loop, and last (dashed)")

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
-from mrdamper.analysis.cycles.levels import Level
+from mrdamper.analysis.cycles.phases import MeanLoop
 from mrdamper.arrays import Floats
 from mrdamper.tables import values_of
 from mrdamper.views.plots.panels import Key, set_title
@@ -30,8 +30,8 @@ class Trace:
     force_sd_n: Floats | None = None
 
 
-def mean_trace(level: Level, key: Key) -> Trace:
-    closed = {name: np.append(values, values[0]) for name, values in values_of(level.loop).items()}
+def mean_trace(loop: MeanLoop, key: Key) -> Trace:
+    closed = {name: np.append(values, values[0]) for name, values in values_of(loop).items()}
     x = closed.pop("displacement_mm")
     return Trace(key, x - (x.max() + x.min()) / 2, **closed)
 

@@ -35,6 +35,14 @@ def key_figures(report: Report) -> Iterator[KeyFigure]:
     """Those that the test has measured, or that its model gives."""
     found, measured, compared = report.shown, report.characteristics, report.comparison
     source = _FROM_THE_MODEL if found.model else ""
+    for test in report.endurance:
+        missed = f"{test.missed_cycles:,} more were missed" * bool(test.missed_cycles)
+        unfinished = f"of {test.plan.cycles:,}" * (not test.complete)
+        at = f"at {drive_text(test.plan.drive, test.plan.drive_unit)}"
+        yield KeyFigure("Cycles", f"{test.cycles:,}", joined(unfinished, at, missed))
+        yield KeyFigure("Strength", f"{test.strength:.0%}", "at the end, over that at the start")
+    if report.endurance and not compared:
+        return  # The others would be of its first cycles alone.
     if level := found.strongest:
         speed = f"{number_text(level.peak_velocity_mm_s)} mm/s"
         at = joined(drive_text(level.drive, found.drive_unit), speed, source, _clipped([level]))
@@ -75,11 +83,14 @@ def _clipped(loops: Sequence[Level | DynamicRange]) -> str:
     return "clipped, so too low" if any(loop.clipped for loop in loops) else ""
 
 
-def extent_text(campaign: Campaign) -> str:
+def extent_text(campaign: Campaign, report: Report) -> str:
     days = list(dict.fromkeys(run.day for run in campaign.runs if run.day))
     seconds = sum(campaign.columns()["seconds"])
     when = f" on {listed(days) if len(days) < 5 else counted(len(days), 'day')}" if days else ""
-    return f"{counted(len(campaign.runs), 'run')}, {number_text(seconds)} s in all{when}"
+    runs = counted(len(campaign.runs), "run")
+    if report.endurance:
+        return f"{runs}{when}. Tables and curves take the first cycles of an endurance test"
+    return f"{runs}, {number_text(seconds)} s in all{when}"
 
 
 def matrix_table(found: Characteristics) -> tuple[Table, str]:

@@ -19,6 +19,7 @@ from mrdamper.analysis.comparison.result import Comparison
 from mrdamper.analysis.cycles.characteristics import Characteristics, Removal
 from mrdamper.analysis.cycles.coverage import largest_gap, sine_to_reach
 from mrdamper.analysis.cycles.modelled import modelled_test, planned_test, tested_loops
+from mrdamper.analysis.endurance.result import find_endurance_tests
 from mrdamper.estimators.settings import Arithmetic, EstimatorSettings
 from mrdamper.file_kinds import FIGURE, REPORT
 from mrdamper.files import all_or_none, check_output, make_folder, replacing
@@ -30,6 +31,7 @@ from mrdamper.tables import Table
 from mrdamper.views.plots.panels import figure_of
 from mrdamper.views.plots.style import save_figure
 from mrdamper.views.report import front_page, images
+from mrdamper.views.report.endurance import as_begun, with_endurance
 from mrdamper.views.report.findings import conclude
 from mrdamper.views.report.for_readers import few_of_each_kind, with_bare_names
 from mrdamper.views.report.result import Report
@@ -113,31 +115,39 @@ def write_report(
     folder = None if figures is None else _figures_folder(Path(figures), overwrite)
     reach = _reach(system)  # A mistake in that file shows before the long work.
     campaign = with_bare_names(read_campaign(records))
+    tests = find_endurance_tests(campaign)
+    campaign = as_begun(campaign, tests)
     campaign.check_roles()
     # A validation run is seldom a dyno's sine, so it has curves only as the other of an overlay.
     overlaid = overlay or len({run.damper for run in campaign.runs}) > 1
     charted = campaign if overlaid else campaign.only(campaign.places("fit"))
     measure = partial(charted.characterise, overlay, remove_gas=remove_gas, executor=executor)
     measured = measure(progress=show)
+    # Ten cycles of one motion at one drive make no model, so one is fitted only if it is asked for.
+    is_compared = bool(len(tests) < len(campaign.runs) or models or saved or bayes)
     try:
-        compared = compare(
-            campaign,
-            models=models,
-            saved={name: to_hand_on(model) for name, model in (saved or {}).items()},
-            holdout=holdout,
-            centre=centre,
-            fixed=fixed,
-            bounds=bounds,
-            settings=settings,
-            arithmetic=arithmetic,
-            bayes=bayes,
-            refit=True,
-            save_memory=save_memory,
-            seed=seed,
-            executor=executor,
-            progress=show,
+        compared = (
+            None
+            if not is_compared
+            else compare(
+                campaign,
+                models=models,
+                saved={name: to_hand_on(model) for name, model in (saved or {}).items()},
+                holdout=holdout,
+                centre=centre,
+                fixed=fixed,
+                bounds=bounds,
+                settings=settings,
+                arithmetic=arithmetic,
+                bayes=bayes,
+                refit=True,
+                save_memory=save_memory,
+                seed=seed,
+                executor=executor,
+                progress=show,
+            )
         )
-        warnings = compared.warnings
+        warnings = compared.warnings if compared else ()
     except NothingLearntError as error:
         if not any(measured.cycles):
             raise
@@ -151,6 +161,7 @@ def write_report(
     if compared and compared.trusted_fit:
         reach = _reach(system, compared.trusted_fit.model)
     report = _report(measured, fitted, compared, warnings, bool(overlaid), remove_gas, reach)
+    report = with_endurance(report, campaign, tests) if tests else report
     heading = {"title": title or campaign.title or "Damper test report", "note": note}
     page = _render(report, campaign, settings.regressor, heading, folder, overwrite, show)
     with replacing(Path(path), REPORT, overwrite) as scratch:
@@ -236,7 +247,7 @@ def _render(
     return environment.get_template("report.html").render(
         **heading,
         about=campaign.about,
-        extent=front_page.extent_text(campaign),
+        extent=front_page.extent_text(campaign, report),
         written=datetime.date.today().isoformat(),
         version=importlib.metadata.version("mrdamper"),
         key_figures=list(front_page.key_figures(report)),

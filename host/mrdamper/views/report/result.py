@@ -6,6 +6,7 @@ from typing import Any
 from mrdamper.analysis.comparison.result import Comparison
 from mrdamper.analysis.cycles.characteristics import Characteristics
 from mrdamper.analysis.cycles.coverage import NextTest
+from mrdamper.analysis.endurance.result import Endurance
 from mrdamper.display import Displayed
 from mrdamper.models.damper import DamperModel
 from mrdamper.tables import by_key, values_of
@@ -27,6 +28,7 @@ class Report(Displayed):
     shown: Characteristics = field(repr=False)
     comparison: Comparison | None = field(repr=False)
     next_test: NextTest | None = None
+    endurance: tuple[Endurance, ...] = ()
 
     @property
     def model(self) -> DamperModel | None:

@@ -13,6 +13,7 @@ from mrdamper.records.labels import counted, record_names
 from mrdamper.tables import Table, by_heading
 from mrdamper.views.plots import cycles as cycle_plots
 from mrdamper.views.plots.comparison import free_runs_plate, model_plate, scores_plate
+from mrdamper.views.plots.endurance import endurance_plate
 from mrdamper.views.plots.excerpts import evenly
 from mrdamper.views.plots.fading import fading_plate
 from mrdamper.views.plots.identification import theta_plates
@@ -29,7 +30,7 @@ _MOST_THETA_FIGURES = 6
 #: Every name that a `Picture` may have, so that a folder can be checked before the work.
 PICTURE_NAMES = re.compile(
     r"fading|loops|motions|excerpts|measures|response|model|validation|scores|free-runs|band|marginals"
-    r"|theta-\d+"
+    r"|endurance|theta-\d+"
 )
 _MOST_ROWS = 60
 _MOST_NOTED = 20
@@ -50,6 +51,12 @@ Part = str | list[str] | Table | Picture
 
 
 def front_picture(report: Report) -> Picture:
+    if tests := report.endurance:
+        caption = (
+            "Each line is a median, and its band has every cycle. Peak force is half the force's "
+            "range. The gas force is the mean force, which includes the load cell's zero."
+        )
+        return Picture("endurance", caption, [*map(endurance_plate, tests)])
     if fades := report.characteristics.fades:
         caption = "Each cycle against time, at a held drive and motion."
         return Picture("fading", caption, [fading_plate(fades, report.shown.drive_unit)])
@@ -73,6 +80,7 @@ def sections(campaign: Campaign, report: Report, regressor: str) -> dict[str, li
     """Those that have something to show, by their headings."""
     compared, source = report.comparison, ", from the model" * bool(report.shown.model)
     contents: dict[str, Iterable[Part]] = {
+        "Endurance": [test.table() for test in report.endurance],
         f"Loops, energy and dynamic range{source}": _loops(report),
         "Response time": _responses(report.characteristics),
     }
@@ -104,7 +112,7 @@ def _shown(parts: Iterable[Part]) -> Iterator[Part]:
 
 def _loops(report: Report) -> Iterator[Part]:
     found, measured = report.shown, report.characteristics
-    if measured.fades:
+    if measured.fades or report.endurance:
         yield _curves(found)
     yield Picture("motions", "The mean loops of each motion.", [cycle_plots.loops_plate(found)])
     if found.levels and not found.model:

@@ -1,0 +1,1 @@
+from tests.rig.fixtures import in_empty_folder, spawn, virtual  # noqa: F401
