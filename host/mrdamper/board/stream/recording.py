@@ -93,7 +93,14 @@ class Recording(Displayed):
         )
 
     def to_pandas(self) -> "pd.DataFrame":
-        """A row for each sample, as it came: the force's delay is not taken out."""
+        """Put the samples in a DataFrame, as they came: the force's delay is not taken out.
+
+        Returns:
+            A row for each sample, by its time in s. Each column's name ends in its unit.
+
+        Example:
+            >>> force_n = mrdamper.open_recording("run.mrd").to_pandas()["force (N)"]
+        """
         import pandas as pd
 
         return pd.concat([pd.DataFrame(it.columns()) for it in self.blocks() if len(it)]).set_index(
@@ -101,7 +108,18 @@ class Recording(Displayed):
         )
 
     def events(self, kind: type[_Kind]) -> list[_Kind]:
-        """The board's events or the host's marks of one kind, in order of arrival."""
+        """List the recording's events of one kind.
+
+        Args:
+            kind: Their class, such as `mrdamper.Trip` or `mrdamper.Note`.
+
+        Returns:
+            The events, in the order that they came. Each has its `sample`.
+
+        Example:
+            >>> [it.level for it in mrdamper.open_recording("run.mrd").events(mrdamper.LevelHeld)]
+            [0, 2]
+        """
         arrived = (event for events in self._events_by_block.values() for event in events)
         return [event for event in arrived if isinstance(event, kind)]
 
@@ -112,7 +130,16 @@ class Recording(Displayed):
         return recalibrated(rows, self.recorded_calibration, new) if new else rows
 
     def blocks(self) -> Iterator[Block]:
-        """The stream again, much as the board's connection gave it."""
+        """Read the stream again, much as the board gave it.
+
+        Returns:
+            An iterator of `Block`s.
+
+        Example:
+            >>> recording = mrdamper.open_recording("run.mrd")
+            >>> sum(len(block) for block in recording.blocks()) == recording.samples
+            True
+        """
         held = _Held(self)
         with _explained(self.path):
             for row in self.tables.block_rows():
@@ -179,7 +206,22 @@ class _Held:
 
 
 def open_recording(path: Path | str) -> Recording:
-    """Every row is checked here, so damage is known before a sample is used."""
+    """Open a recording, even one that is still being written or that a crash left.
+
+    All of it is checked now, so any damage is known before a sample is used. To analyse it, use
+    `read_record` instead.
+
+    Args:
+        path: The .mrd file.
+
+    Returns:
+        The `Recording`, with its calibration, its events and its raw `blocks()`.
+
+    Example:
+        >>> recording = mrdamper.open_recording("run.mrd")
+        >>> recording.ending, recording.is_damaged
+        ('complete', False)
+    """
     path = Path(path)
     with _explained(path):
         tables = read_tables(path)
