@@ -1,5 +1,6 @@
 """The physical regressor's terms in float64, in mm, s and N: the `physical` model's own states."""
 
+import functools
 from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
@@ -8,18 +9,22 @@ import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.estimators.physical_constants import PhysicalConstants
-from mrdamper.models.compiled import Loop, compile_loop, named_floats
-from mrdamper.models.library.physical import MODEL
-from mrdamper.models.model import Step
+from mrdamper.models.library.physical import MODEL, step
 from mrdamper.models.rig import KG_MM_S2_IN_N
+from mrdamper.models.vectorised import Lanes, in_lanes
 from mrdamper.records.record import Record
+from mrdamper.toolchain.host_code import MachineCode
+from mrdamper.toolchain.vector_ir import LANES, VectorModule
 from mrdamper_core.physical_regressor import DRIVEN_TERMS, UNDRIVEN_TERMS
 
 #: The model's parameter for each term after the constant, in the board's order.
 COEFFICIENTS = MODEL.parameter_names[: DRIVEN_TERMS - 1]
 
-POSITION_TERM, VELOCITY_TERM = 1, 3
+POSITION_TERM, _MASS_TERM, VELOCITY_TERM = 1, 2, 3
 
+#: The model's states that the terms are made of.
+_KEPT = ("a", "thinning", "w1", "w2", "w3", "w4", "level")
+_KEPT_PLACES, _KEPT_COUNT = tuple(enumerate(map(MODEL.states.index, _KEPT))), len(_KEPT)
 _CHUNK_SAMPLES = 1 << 16
 
 
@@ -27,18 +32,16 @@ class PhysicalTerms:
     """Follows one unbroken run, in as many pieces as the caller likes."""
 
     def __init__(self, constants: PhysicalConstants, rate_hz: float) -> None:
-        values = np.array([*_parameters(constants).values()])
-        self._parameters = values.view(named_floats(MODEL.parameter_names))
-        self._states = np.zeros(1, named_floats(MODEL.states))
-        self._interval_s = 1 / rate_hz
+        self._parameters = in_lanes(np.tile([*_parameters(constants).values()], (LANES, 1)))
+        self._states = in_lanes(np.zeros((LANES, len(MODEL.states))))
+        self._interval_s = np.array([1 / rate_hz])
         self._count = DRIVEN_TERMS if constants.uses_drive else UNDRIVEN_TERMS
 
     def advance(self, position_mm: Floats, velocity_mm_s: Floats, drive: Floats) -> Floats:
-        rows = np.empty((len(position_mm), self._count))
-        channels = tuple(map(np.ascontiguousarray, (position_mm, velocity_mm_s, drive)))
-        loop = compile_loop(_loop_around, MODEL)
-        loop(self._parameters, self._states, channels, self._interval_s, rows)
-        return rows
+        kept = np.empty((len(position_mm), _KEPT_COUNT))
+        channels = (np.ascontiguousarray(it, float) for it in (position_mm, velocity_mm_s, drive))
+        _compiled()(self._parameters, self._states, *channels, self._interval_s, len(kept), kept)
+        return _terms(position_mm, velocity_mm_s, kept, self._count)
 
 
 def term_chunks(
@@ -59,28 +62,40 @@ def interpreted_terms(
     constants: PhysicalConstants, rate_hz: float, position_mm: Floats, velocity_mm_s: Floats
 ) -> Floats:
     """The undriven terms of a short run, without waiting for the compiler."""
-    rows = np.empty((len(position_mm), UNDRIVEN_TERMS))
-    parameters = SimpleNamespace(**_parameters(constants))
-    states = SimpleNamespace(**dict.fromkeys(MODEL.states, 0.0))
-    channels = position_mm.tolist(), velocity_mm_s.tolist(), [0.0] * len(rows)
-    _loop_around(MODEL.step)([parameters], [states], channels, 1 / rate_hz, rows)
-    return rows
+    kept = np.empty((len(position_mm), _KEPT_COUNT))
+    parameters: Any = SimpleNamespace(**_parameters(constants))
+    states: Any = SimpleNamespace(**dict.fromkeys(MODEL.states, 0.0))
+    for row, x, v in zip(kept, position_mm.tolist(), velocity_mm_s.tolist(), strict=True):
+        step(parameters, states, x, v, 0.0, 1 / rate_hz)
+        row[:] = [getattr(states, name) for name in _KEPT]
+    return _terms(position_mm, velocity_mm_s, kept, UNDRIVEN_TERMS)
 
 
 def _parameters(constants: PhysicalConstants) -> dict[str, float]:
     return MODEL.complete(dict.fromkeys(COEFFICIENTS, 0.0) | constants.as_parameters())
 
 
-def _loop_around(step: Step) -> Loop:
-    def gather_terms(p: Any, states: Any, channels: Any, dt: float, rows: Floats) -> None:
-        x, v, u = channels
-        s = states[0]
-        for at in range(len(x)):
-            step(p[0], s, x[at], v[at], u[at], dt)
-            undriven = (1.0, x[at], KG_MM_S2_IN_N * s.a, v[at], s.thinning, s.w1, s.w2, s.w3, s.w4)
-            for term in range(UNDRIVEN_TERMS):
-                rows[at, term] = undriven[term]
-            for term in range(UNDRIVEN_TERMS, rows.shape[1]):
-                rows[at, term] = s.level * rows[at, term - DRIVEN_TERMS + UNDRIVEN_TERMS]
+def _terms(position_mm: Floats, velocity_mm_s: Floats, states: Floats, count: int) -> Floats:
+    """`states` has a row of the `_KEPT` ones for each sample."""
+    rows = np.empty((len(states), count))
+    rows[:, 0], rows[:, POSITION_TERM], rows[:, VELOCITY_TERM] = 1.0, position_mm, velocity_mm_s
+    rows[:, _MASS_TERM] = KG_MM_S2_IN_N * states[:, 0]
+    rows[:, VELOCITY_TERM + 1 : UNDRIVEN_TERMS] = states[:, 1:-1]
+    if count > UNDRIVEN_TERMS:
+        rows[:, UNDRIVEN_TERMS:] = states[:, -1:] * rows[:, VELOCITY_TERM:UNDRIVEN_TERMS]
+    return rows
 
-    return gather_terms
+
+def _follow_states(
+    p: Lanes, s: Lanes, x: Floats, v: Floats, u: Floats, dt: Floats, count: int, kept: Floats
+) -> None:
+    for at in range(count):
+        step(p, s, x[at], v[at], u[at], dt[0])
+        for column, state in _KEPT_PLACES:
+            kept[_KEPT_COUNT * at + column] = s[state][0]
+
+
+@functools.cache
+def _compiled() -> MachineCode:
+    fields = {"Parameters": MODEL.parameter_names, "State": MODEL.states}
+    return MachineCode(_follow_states, VectorModule(fields), level=2)
