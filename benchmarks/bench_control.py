@@ -1,6 +1,6 @@
 """Force tracking beside a tuned PI, and control on the emulated Pico.
 
-Name parts to run only those. `fitted`, `trips` and `frame` run only when named.
+Name parts to run only those. `fitted`, `harder`, `trips` and `frame` run only when named.
 """
 
 import math
@@ -25,7 +25,7 @@ from mrdamper.models.simulator import Simulator
 from mrdamper.structures.laws.design import design_laws
 from mrdamper.structures.system.description import THREE_STOREY, load_structure
 from mrdamper_core import messages
-from mrdamper_hil.benches import BENCHES, Bench
+from mrdamper_hil.benches import BENCHES
 from mrdamper_hil.pico.lockstep import LockstepHost
 from mrdamper_hil.rig import Rig
 from tests.cases import control as cases
@@ -64,14 +64,15 @@ def _pi_loop(damper: Any, inputs: Floats, scales: Any, gains: Any) -> Floats:
     return measured_n
 
 
-def tuned_pi_percent(model: DamperModel, max_drive: float, case: tuple[str, str, float]) -> float:
+def tuned_pi_percent(case: cases.Case, seconds: float) -> float:
     """The best of twenty. It is given the true direction, and the true wanted force 4 ms ahead."""
-    motion, law, strength = cases.MOTIONS[case[0]], cases.LAWS[case[1]], case[2]
-    time_s = np.arange(round(SECONDS * cases.RATE_HZ) * _STEPS) * 0.002 / _STEPS
+    model, max_drive = replace(case.damper, reference_position_mm=0.0), case.bench.coil.maximum
+    motion, law, strength = case.motion, case.law, case.strength
+    time_s = np.arange(round(seconds * cases.RATE_HZ) * _STEPS) * 0.002 / _STEPS
     stroke_mm = motion(time_s)
     velocity_mm_s = np.gradient(stroke_mm, time_s)
     wanted_n = np.roll(cases.wanted_force_n(law, stroke_mm, velocity_mm_s), -2 * _STEPS)
-    noise_n = np.random.default_rng(0).normal(0, 4, len(time_s))
+    noise_n = np.random.default_rng(0).normal(0, case.bench.force.noise, len(time_s))
     inputs = np.array([stroke_mm, velocity_mm_s, wanted_n, noise_n])
     steady = [
         Simulator(model, 500 * _STEPS).run(stroke_mm, velocity_mm_s, it) for it in (0, max_drive)
@@ -87,25 +88,33 @@ def tuned_pi_percent(model: DamperModel, max_drive: float, case: tuple[str, str,
     return min(cases.error_percent(law, stroke_mm[::_STEPS], limits_n, it) for it in forces_n)
 
 
-def _print_cases(title: str, bench: Bench, model: DamperModel) -> None:
+def _print_cases(title: str, chosen: dict[str, cases.Case], seconds: float = SECONDS) -> None:
     table = pd.DataFrame(
         {
-            case: {
+            name: {
                 "error": outcome.error_percent,
                 "as reported": outcome.reported_percent,
-                "PI, tuned for the case": tuned_pi_percent(model, bench.coil.maximum, case),
+                "PI, tuned for the case": tuned_pi_percent(chosen[name], seconds),
             }
-            for case, outcome in cases.twelve_cases(bench, SECONDS).items()
+            for name, outcome in cases.outcomes_of(chosen, seconds).items()
         }
     ).T
-    table.loc["geometric mean", "", ""] = np.exp(np.log(table.to_numpy()).mean(axis=0))
+    table.loc["geometric mean"] = np.exp(np.log(table.to_numpy()).mean(axis=0))
     print(f"\n{title}: % of the reachable force\n{table.to_string(float_format='{:.1f}'.format)}")
 
 
+def _print_spencer() -> None:
+    _print_cases("Spencer's damper", cases.twelve_cases(spencer_1997(), BENCHES["spencer"]))
+
+
+def _fitted() -> DamperModel:
+    record = mrdamper.read_record(DATA / "clean" / "dyke-random.csv")
+    return mrdamper.fit(record, "series-plus").model
+
+
 def _print_fitted() -> None:
-    fitted = mrdamper.fit(mrdamper.read_record(DATA / "clean" / "dyke-random.csv"), "series-plus")
-    model = cases.without_delay_or_warming(fitted.model)
-    _print_cases("Fitted to dyke-random", cases.fitted_bench(model), model)
+    model = cases.without_delay_or_warming(_fitted())
+    _print_cases("Fitted to dyke-random", cases.twelve_cases(model, cases.fitted_bench(model)))
 
 
 def _print_cycles() -> None:
@@ -115,19 +124,20 @@ def _print_cycles() -> None:
         "7 states": replace(frame_law, damping_n_s_mm=9, outputs=frame_law.outputs / 100),
         "streamed": StreamedForce(),
     }
+    models = {"quick": cases.spencer_tracker_model(), "slow": cases.slow_tracker_model()}
     print("\nWith the physical RLS  mean cycles  worst cycles  latency (us)  lost")
     with LockstepHost(Rig(BENCHES["spencer"], cases.MOTIONS["noise"])) as host:
         host.start(settings=EstimatorSettings(regressor="physical"))
-        for name, law in laws.items():
-            first = on_pico.start_control(host, cases.spencer_tracker_model(), law)
+        for coil, (name, law) in product(models, laws.items()):
+            first = on_pico.start_control(host, models[coil], law)
             if isinstance(law, StreamedForce):
                 on_pico.stream_force(host, 400 * np.sin(np.arange(300) / 10))
             else:
                 host.run(0.6)
             cycles, latency_s = host.period_cycles[first:], on_pico.latencies_s(host, first).max()
             print(
-                f"{name:21}{cycles.mean():13,.0f}{cycles.max():14,}{1e6 * latency_s:14.0f}"
-                f"{host.health.lost_samples:6}"
+                f"{name:10}{coil:6}coil {cycles.mean():13,.0f}{cycles.max():14,}"
+                f"{1e6 * latency_s:14.0f}{host.health.lost_samples:6}"
             )
             host.request(messages.COIL_OFF)
 
@@ -147,9 +157,10 @@ def _print_frame() -> None:
 
 
 PARTS: dict[str, Callable[[], None]] = {
-    "spencer": lambda: _print_cases("Spencer's damper", BENCHES["spencer"], spencer_1997()),
+    "spencer": _print_spencer,
     "cycles": _print_cycles,
     "fitted": _print_fitted,
+    "harder": lambda: _print_cases("Harder cases", cases.harder_cases(_fitted()), 2 * SECONDS),
     "trips": _print_trips,
     "frame": _print_frame,
 }

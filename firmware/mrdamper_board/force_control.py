@@ -18,6 +18,7 @@ def is_ready(control: Words) -> bool:
     return (
         control[at.UNTIL_SETTLED] == control[at.SETTLING_SAMPLES] > 0
         and 0 <= control[at.LAW_STATES] <= at.MAX_LAW_STATES
+        and 0 <= control[at.LATER_INSTANTS] <= at.MAX_LATER_INSTANTS
     )
 
 

@@ -34,7 +34,7 @@ def follow_coil(state: Words, drive: int, settled: int) -> None:
     state[at.COIL] = coil
     level = 0
     if coil > 0:
-        level = _power(coil, state[at.DRIVE_EXPONENT])
+        level = power(coil, state[at.DRIVE_EXPONENT])
         if state[at.DRIVE_SATURATION]:
             # P / (1 + b (P - 1)), which stays below 8 as P does.
             excess = multiply(level - (1 << LEVEL_BITS), state[at.DRIVE_SATURATION])
@@ -43,7 +43,7 @@ def follow_coil(state: Words, drive: int, settled: int) -> None:
 
 
 @inline
-def _power(share: int, exponent: int) -> int:
+def power(share: int, exponent: int) -> int:
     """share**exponent by cubics for log₂ and its inverse, within 0.1% for each unit of exponent.
 
     `exponent` is in Q24, up to 20. The result stops at 8.

@@ -1,7 +1,7 @@
-"""What the controller predicts from the stroke: its motion, and the forces that go with it.
+"""What the controller predicts from the stroke: its motion, and the terms that go with it.
 
 An observer follows the stroke as a cubic, so that the motion can be extrapolated past the loop's
-delay. From the motion at an instant come the terms of a small physical model, and of the law:
+delay. From the motion at an instant come the terms of the law, and of all the model but its fluid:
 
     ẋ, x, 1, ẋ / (|ẋ| + thinning), w₁, w₂, tanh(ẋ / sliding)
 
@@ -83,24 +83,32 @@ def _detect_rest(control: Words, displacement: int) -> None:
 
 
 @kernel
-def predict_forces(control: Words, instant: int) -> None:
-    """Fill in the forces of NOW or AHEAD. NOW goes first, and moves the friction states on."""
-    for row in range(3):
-        weights = instant + at.EXTRAPOLATION + row * at.DERIVATIVES
-        value = dot(control, at.MOTION, weights, at.DERIVATIVES)
-        control[at.TRAVEL + row] = clamped(value, TERM_LIMIT)
+def form_terms(control: Words, instant: int) -> None:
+    """The instants are taken in order. NOW moves the friction states on."""
+    for row in range(at.ROWS):
+        weights = instant + at.EXTRAPOLATION + row * at.ROW_WORDS
+        control[at.PUSH + row] = _extrapolated(control, weights)
     control[at.POSITION] += control[at.LAW_VECTOR] >> TO_FINE
     control[at.CONSTANT] = UNIT
     control[at.THINNING] = _thinning(control)
-    control[at.SLIDING] = _sliding(control)
+    if control[at.SLIDING_SHARPNESS]:
+        control[at.SLIDING] = _sliding(control)
     for element in range(at.FRICTION_ELEMENTS):
-        w = _moved_friction(control, element)
+        before = at.FRICTION_STATES if instant == at.NOW else at.FRICTION
+        w = _moved_friction(control, element, control[before + element])
         control[at.FRICTION + element] = w
         if instant == at.NOW:
             control[at.FRICTION_STATES + element] = w
-    for row in range(at.FORCES):
-        value = dot(control, at.COEFFICIENTS + row * at.TERM_COUNT, at.TERMS, at.TERM_COUNT)
-        control[instant + row] = clamped(value, TERM_LIMIT)
+    control[at.POSITIVE_TERMS] = max(control[at.VELOCITY], 0)
+    for term in range(1, at.RESISTING_TERMS):
+        control[at.POSITIVE_TERMS + term] = max(control[at.THINNING - 1 + term], 0)
+
+
+@kernel
+def _extrapolated(control: Words, weights: int) -> int:
+    value = dot(control, at.MOTION, weights, at.DERIVATIVES)
+    value = shifted(value, control[weights + at.DERIVATIVES])
+    return clamped(value, TERM_LIMIT)
 
 
 @inline
@@ -121,32 +129,10 @@ def _sliding(control: Words) -> int:
     return above // (((105 << 12) + 45 * square + ((square * square) >> 12)) >> 9)
 
 
-@inline
-def _moved_friction(control: Words, element: int) -> int:
+@kernel
+def _moved_friction(control: Words, element: int, w: int) -> int:
     """w′ = (w + ρ Δx) / (1 + ρ |Δx| + creep), rounded. ρ Δx stops at ±4."""
     slip = multiply(control[at.TRAVEL] << 8, control[at.FRICTION_SHARPNESS + element])
     slip = clamped(slip, 4 * UNIT)
     below = UNIT + abs(slip) + control[at.CREEP + element]
-    return (((control[at.FRICTION_STATES + element] + slip) << UNIT_BITS) + (below >> 1)) // below
-
-
-@inline
-def drive_law(share: int, ratio: int) -> int:
-    """s / (s + r (1 − s)), with r in Q12. With 1 / r, it is its own inverse."""
-    return (share << UNIT_BITS) // (share + (((UNIT - share) * ratio) >> 12))
-
-
-@inline
-def set_level(control: Words) -> None:
-    """The readings are older than the coil's newest state, by the loop's delay."""
-    share = control[at.COIL]
-    share += ((control[at.EARLIER_COIL] - share) * control[at.DELAY]) >> UNIT_BITS
-    control[at.LEVEL] = drive_law(share, control[at.DRIVE_LAW])
-
-
-@inline
-def hold_drive(control: Words, share: int) -> None:
-    """Move the coil through the sample for which it is driven at `share`."""
-    step = share - control[at.COIL]
-    control[at.EARLIER_COIL] = control[at.COIL]
-    control[at.COIL] += (step * control[at.CLOSING - (step >> 31)] + (UNIT >> 1)) >> UNIT_BITS
+    return (((w + slip) << UNIT_BITS) + (below >> 1)) // below

@@ -1,7 +1,6 @@
-"""The twelve cases of force tracking, each scored against the simulated rig's truth."""
+"""The cases of force tracking, each scored against the simulated rig's truth."""
 
 import functools
-import math
 import tempfile
 from dataclasses import dataclass, replace
 from itertools import product
@@ -18,7 +17,7 @@ from mrdamper.board.stream.joining import unbroken_runs
 from mrdamper.board.stream.recording import open_recording
 from mrdamper.control.law import Law
 from mrdamper.control.tracker_fit import fit_to_model
-from mrdamper.control.tracker_words import Motion, TrackerModel
+from mrdamper.control.tracker_model import Motion, TrackerModel
 from mrdamper.models.damper import DamperModel
 from mrdamper.models.published import spencer_1997
 from mrdamper_hil import signals
@@ -80,35 +79,71 @@ def error_percent(law: Law, stroke_mm: Floats, limits_n: Floats, force_n: Floats
     return float(100 * np.sqrt(np.mean((force_n[scored] - reachable_n) ** 2)) / reachable_n.std())
 
 
-def twelve_cases(bench: Bench, seconds: float = 6.0) -> dict[tuple[str, str, float], Outcome]:
-    """Through the firmware under MicroPython. The damper is identified once for each motion, at its
-    full strength. The force that is scored is the measured one, noise and all."""
-    outcomes = {}
-    for name, motion in MOTIONS.items():
-        model, runs = None, {}
-        for law_name, strength in product(LAWS, STRENGTHS):
-            rig = Rig(bench, motion)
-            rig.actuator.strength = strength
-            with (
-                tempfile.TemporaryDirectory() as folder,
-                VirtualBoard(rig, fast=True) as virtual,
-                mrdamper.connect(virtual.port, silence_s=60) as board,
-            ):
-                path = Path(folder) / "run.mrd"
-                result = control_force(board, path, LAWS[law_name], seconds, model=model)
-                (run,) = unbroken_runs(open_recording(path).blocks())
-            model = result.model
-            runs[law_name, strength] = (
-                run.cut(len(run) - round(seconds * RATE_HZ), math.inf),
-                result,
-            )
-        samples = max(run.first + len(run) for run, _ in runs.values())
-        off, on = (passive_run(bench, motion, it, samples) for it in (0, bench.coil.maximum))
-        for (law_name, strength), (run, result) in runs.items():
-            span = slice(run.first, run.first + len(run))
-            limits_n = strength * np.array([off[1][span], on[1][span]])
-            error = error_percent(LAWS[law_name], off[0][span], limits_n, run.force_n)
-            outcomes[name, law_name, strength] = Outcome(error, result.tracking.error_percent)
+@dataclass(frozen=True)
+class Case:
+    """The damper has `strength` times its model's force. With `is_given`, there is no sweep."""
+
+    damper: DamperModel
+    bench: Bench
+    motion: Signal
+    law: Law
+    strength: float = 1.0
+    is_given: bool = False
+
+
+def twelve_cases(damper: DamperModel, bench: Bench) -> dict[str, Case]:
+    return {
+        f"{motion}, {law}, {strength:.0%}": Case(
+            damper, bench, MOTIONS[motion], LAWS[law], strength
+        )
+        for motion, law, strength in product(MOTIONS, LAWS, STRENGTHS)
+    }
+
+
+def harder_cases(fitted: DamperModel) -> dict[str, Case]:
+    """Dashpots under fast motion, on a fitted damper and on two that are made from it."""
+
+    def case(damper: DamperModel, motion: Signal, damping_n_s_mm: float) -> Case:
+        return Case(damper, bench_of(damper), motion, Law(damping_n_s_mm=damping_n_s_mm))
+
+    parameters, noise = fitted.parameters, signals.noise(3, 0.5, 8, 1)
+    vehicle = replace(fitted, parameters={**parameters, "rebound_ratio": 2.5}, force_offset_n=-300)
+    slow = replace(fitted, parameters={**parameters, "rise_time": 0.04, "fall_time": 0.08})
+    return {
+        "4 mm at 2 Hz": case(fitted, signals.sine(4, 2), 12),
+        "noise to 8 Hz": case(fitted, noise, 12),
+        "1 mm at 10 Hz": case(fitted, signals.sine(1, 10), 10),
+        "0.25 mm at 12 Hz": case(fitted, signals.sine(0.25, 12), 25),
+        "asymmetric": case(vehicle, noise, 12),
+        "asymmetric, from its model": replace(case(vehicle, noise, 12), is_given=True),
+        "slow coil": case(slow, signals.sine(1, 8), 10),
+    }
+
+
+def outcomes_of(cases: dict[str, Case], seconds: float) -> dict[str, Outcome]:
+    """Through the firmware under MicroPython. Cases with the same bench and motion share the first
+    one's sweep. The force that is scored is the measured one, noise and all."""
+    outcomes: dict[str, Outcome] = {}
+    swept: dict[tuple[int, int], TrackerModel | None] = {}
+    for name, case in cases.items():
+        rig, key = Rig(case.bench, case.motion), (id(case.bench), id(case.motion))
+        rig.actuator.strength = case.strength
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            VirtualBoard(rig, fast=True) as virtual,
+            mrdamper.connect(virtual.port, silence_s=60) as board,
+        ):
+            path, model = Path(folder) / "run.mrd", case.damper if case.is_given else swept.get(key)
+            result = control_force(board, path, case.law, seconds, model=model)
+            (run,) = unbroken_runs(open_recording(path).blocks())
+        swept[key], last = result.model, slice(-round(seconds * RATE_HZ), None)
+        off, on = (
+            passive_run(case.bench, case.motion, drive, run.first + len(run))
+            for drive in (0, case.bench.coil.maximum)
+        )
+        limits_n = case.strength * np.array([off[1][last], on[1][last]])
+        error = error_percent(case.law, off[0][last], limits_n, run.force_n[last])
+        outcomes[name] = Outcome(error, result.tracking.error_percent)
     return outcomes
 
 
@@ -117,3 +152,9 @@ def spencer_tracker_model() -> TrackerModel:
     """From Spencer's published model, for a motion like the sine."""
     motion = Motion(centre_mm=0, stroke_mm=6, speed_mm_s=75, noise_mm=0.002)
     return fit_to_model(spencer_1997(), 2.25, motion, RATE_HZ, loop_delay_s(RATE_HZ))
+
+
+def slow_tracker_model() -> TrackerModel:
+    """Its coil is slow enough for the tracker to look further ahead, which costs the most."""
+    model = spencer_tracker_model()
+    return replace(model, shape=replace(model.shape, fall_time_s=0.02))

@@ -16,7 +16,7 @@ from mrdamper.board.force_control.arming import StreamedForce
 from mrdamper.board.stream.events import ControlStarted, TripCause
 from mrdamper.board.stream.joining import unbroken_runs
 from mrdamper.control.law import Law
-from mrdamper.control.tracker_words import TrackerModel
+from mrdamper.control.tracker_model import TrackerModel
 from mrdamper.errors import RunError
 from mrdamper.records.record import Record
 from mrdamper.structures.simulation.for_board import board_law

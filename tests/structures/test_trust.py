@@ -121,7 +121,7 @@ def test_a_python_laws_force_is_not_led_in_time():
     )
     for wanted_n in (0, 500):
         tracker.step(0, 0, wanted_n)
-    assert tracker.words[at.AHEAD + at.LAW_FORCE] == tracker.words[at.NOW + at.LAW_FORCE] > 0
+    assert tracker.words[at.DEMAND_AHEAD] == tracker.words[at.LAST_DEMAND] > 0
 
 
 def test_many_small_dampers_are_controlled_as_a_few_large_ones_are(tmp_path):

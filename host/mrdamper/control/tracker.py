@@ -8,7 +8,8 @@ from mrdamper.control.deployed_words import high_pass_stroke, use_models_force
 from mrdamper.control.law import Law
 from mrdamper.control.tracker_fit import fit_to_model
 from mrdamper.control.tracker_kernels import INPUTS, run_controller
-from mrdamper.control.tracker_words import Motion, TrackerModel, control_words
+from mrdamper.control.tracker_model import Motion, TrackerModel
+from mrdamper.control.tracker_words import control_words
 from mrdamper.errors import RunError
 from mrdamper.estimators.front_end import COUNT_LIMIT, Axis, FrontEnd
 from mrdamper.models.damper import DamperModel

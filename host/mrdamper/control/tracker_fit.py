@@ -1,46 +1,56 @@
 """Fits the force tracker's small model: to a record, or to a larger model's own response.
 
 The terms come from the board's kernel, so the fit has the observer's lag and rounding in it. The
-coefficients are solved for inside the search, which has only the seven constants of the shape.
+coefficients are solved for inside the search, which has only the constants of the shape.
 """
 
+import importlib
+import math
 import pickle
-from dataclasses import astuple, fields, replace
+from dataclasses import asdict, replace
 
 import numpy as np
 
-from mrdamper.arrays import Floats, Int32s
+from mrdamper.arrays import Floats
 from mrdamper.cache import cached
-from mrdamper.control.tracker_kernels import run_controller
-from mrdamper.control.tracker_words import (
-    Motion,
-    TrackerModel,
-    TrackerShape,
-    Units,
-    likeliest_bandwidth_hz,
-    sensing_words,
-)
+from mrdamper.control.exercise import exercise
+from mrdamper.control.model_words import model_words
+from mrdamper.control.observer import likeliest_bandwidth_hz, observer_bandwidth
+from mrdamper.control.tracker_kernels import FOLLOWED, follow_terms
+from mrdamper.control.tracker_model import RESISTING, Motion, TrackerModel, TrackerShape, Units
 from mrdamper.estimators.front_end import Axis, FrontEnd
 from mrdamper.models.damper import DamperModel
 from mrdamper.records.noise import noise_sd
 from mrdamper.records.record import Record
 from mrdamper.records.scales import amplitude, centre_of_motion_mm
+from mrdamper.scores import Score, rmse
 from mrdamper.toolchain.host_code import compile_for_host
-from mrdamper.toolchain.subset import file_text, fingerprint
+from mrdamper.toolchain.subset import Source, file_text, fingerprint
 from mrdamper_core import control_state as at
 from mrdamper_core.control_state import UNIT
 
-_USUAL_RISE_S, _USUAL_FALL_S = 0.005, 0.015
 #: A constant moves from its usual value by a factor e only if that gains this much of the force's
 #: spread, and a coefficient counts as an error of this share of its term's force.
-_PULL_TO_USUAL = 0.005
-_RIDGE = 0.005
-_WIDEST_FACTOR, _WIDEST_LEVEL_SLOPE = 30.0, 8.0
+_PULL_TO_USUAL = 0.002
+_RIDGE = 0.002
+#: How far a constant may be from its usual value, as a factor. The two times are not scaled but
+#: shifted, by up to so many samples.
+_WIDEST_FACTOR = 30.0
+_NARROWER = {"buildup": 20.0, "drive_exponent": 3.0, "level_slope": 8.0}
+_SHIFTED_SAMPLES = {"extra_delay_s": 1.0, "lead_s": 2.0}
+#: Control mostly needs low levels, so an error counts as its share of the level plus this.
+_LOW_LEVEL = 0.4
 _SETTLING_S = 0.1
-_EXERCISE_CYCLES = 16
-_EXERCISE_S = (4.0, 20.0)
-_FINE_STEPS = 4
 _CONSTANT, _POSITION = at.CONSTANT - at.TERMS, at.POSITION - at.TERMS
+#: The columns of the fit. Each of the RESISTING terms, and then the fluid, has one for each side.
+_OFFSET, _SPRING, _DRIVEN_SPRING, _SIDED = range(4)
+
+
+def prepare_to_fit() -> None:
+    """Load what a fit needs. That can hold up other threads, such as the one that pings a board."""
+    importlib.import_module("scipy.optimize")
+    importlib.import_module("scipy.signal")
+    compile_for_host(follow_terms)
 
 
 def motion_of(record: Record) -> Motion:
@@ -56,56 +66,29 @@ def motion_of(record: Record) -> Motion:
 def fit_to_record(record: Record, max_drive: float, motion: Motion, delay_s: float) -> TrackerModel:
     """The record is unbroken. Its drive is that commanded after each sample, which acts `delay_s`
     after the sample's instant."""
-    from scipy.optimize import least_squares  # slow to load, and not needed for a kept fit
-
-    usual = TrackerShape(
-        thinning_velocity_mm_s=0.15 * motion.speed_mm_s,
-        soft_rho_per_mm=10 / motion.stroke_mm,
-        stiff_rho_per_mm=100 / motion.stroke_mm,
-        creep_velocity_mm_s=0.02 * motion.speed_mm_s,
-        rise_time_s=_USUAL_RISE_S,
-        fall_time_s=_USUAL_FALL_S,
-        level_slope=1.0,
-    )
-    observer = _OpenLoopObserver(record, max_drive, motion, delay_s)
-    force_n = observer.force_n
-
-    def shape_at(logs: Floats) -> TrackerShape:
-        values = np.array(astuple(usual)) * np.exp(logs)
-        return TrackerShape(**{it.name: float(values[n]) for n, it in enumerate(fields(usual))})
-
-    def residuals(logs: Floats) -> Floats:
-        terms, level = observer.terms(shape_at(logs))
-        misfit = _solve(terms, level, force_n, motion)[1]
-        return np.append(misfit / force_n.std(), _PULL_TO_USUAL * logs)
-
-    # The search's steps are shares of each unknown, and must be far above the kernel's rounding.
-    widest = np.log([*[_WIDEST_FACTOR] * 6, _WIDEST_LEVEL_SLOPE])
-    start = np.full(len(widest), 10.0)
-    best = least_squares(
-        lambda shifted: residuals(shifted - start),
-        start,
-        bounds=(start - widest, start + widest),
-        diff_step=0.005,
-        ftol=1e-3,
-        max_nfev=20,
-    )
-    shape = shape_at(best.x - start)
-    terms, level = observer.terms(shape)
-    (passive, active), misfit = _solve(terms, level, force_n, motion)
-    offset_n, passive[_CONSTANT] = passive[_CONSTANT], 0.0
-    for coefficients in (passive, active):
-        coefficients[_CONSTANT] -= coefficients[_POSITION] * motion.centre_mm
+    assert record.drive is not None
+    observer = _OpenLoopObserver(record, motion, delay_s)
+    force_n, shares = observer.force_n, record.drive / max_drive
+    shape, theta = _search(observer, shares, TrackerShape.usual_for(motion), record.rate_hz)
+    fitted_n, off_n, on_n = (observer.columns(shape, it) @ theta for it in (shares, 0.0, 1.0))
+    sided = theta[_SIDED:].reshape(2, -1)
+    passive, active = np.zeros((2, at.MODEL_TERMS)), np.zeros(at.MODEL_TERMS)
+    passive[:, RESISTING] = sided[:, :-1]
+    passive[:, 0] /= motion.speed_mm_s
+    spring = np.array([1.0, -motion.centre_mm]) / motion.stroke_mm
+    passive[:, [_POSITION, _CONSTANT]] = theta[_SPRING] * spring
+    active[[_POSITION, _CONSTANT]] = theta[_DRIVEN_SPRING] * spring
     return TrackerModel(
         motion=motion,
         shape=shape,
         passive=passive,
         active=active,
-        offset_n=float(offset_n),
+        yield_n=sided[:, -1],
+        offset_n=float(theta[_OFFSET]),
         max_drive=max_drive,
-        force_n=amplitude(terms @ (passive + active)) or 1.0,
-        active_force_n=float(np.sqrt(np.mean((terms @ active) ** 2))),
-        error_percent=float(100 * np.linalg.norm(misfit[: len(force_n)]) / force_n.std()),
+        force_n=amplitude(on_n) or 1.0,
+        active_force_n=rmse(on_n, off_n),
+        error_percent=Score.of(fitted_n, force_n).error_percent,
     )
 
 
@@ -122,120 +105,107 @@ def fit_to_model(
         return pickle.dumps(fit_to_record(record, max_drive, motion, delay_s))
 
     damper = model.parameters, model.reference_position_mm, model.force_offset_n, model.smoothing
-    code = fingerprint(run_controller), fingerprint(model.equations.step)
-    recipe = (
-        damper,
-        max_drive,
-        motion,
-        rate_hz,
-        delay_s,
-        code,
-        file_text(exercise),
-        file_text(sensing_words),
-    )
+    code = fingerprint(follow_terms), fingerprint(model.equations.step)
+    sources: list[Source] = [exercise, fit_to_record, model_words, observer_bandwidth]
+    sources.append(TrackerShape.level_at)
+    recipe = damper, max_drive, motion, rate_hz, delay_s, code, [*map(file_text, sources)]
     kept: TrackerModel = pickle.loads(cached("trackers", (recipe, np.__version__), fitted))
     return kept
 
 
 def with_offset_of(model: TrackerModel, record: Record, delay_s: float) -> TrackerModel:
     """With the zero of today's load cell, from a record with the coil off."""
-    off = replace(record, drive=np.zeros(len(record)), drive_unit="V")
-    observer = _OpenLoopObserver(off, model.max_drive, model.motion, delay_s)
-    passive_n = observer.terms(model.shape)[0] @ model.passive
+    observer = _OpenLoopObserver(record, model.motion, delay_s)
+    terms = observer.terms(model.shape, 0.0)[:-1]
+    rebound, compression = np.column_stack([model.passive, model.yield_n])
+    passive_n = rebound @ np.maximum(terms, 0) + compression @ np.minimum(terms, 0)
     return replace(model, offset_n=float(np.mean(observer.force_n - passive_n)))
 
 
-def random_shares(random: np.random.Generator, count: int) -> Floats:
-    """Shares of the maximum that visit both its ends, and favour the low drives of control."""
-    evenly = random.permutation(np.linspace(-0.25, 1.2, count))
-    return np.asarray(np.clip(evenly, 0, 1) ** 1.5)
-
-
-def exercise(
-    model: DamperModel, max_drive: float, motion: Motion, rate_hz: float, delay_s: float
-) -> Record:
-    """What a board would record of the model. It is stepped finely, to place the drive's steps."""
-    random = np.random.default_rng(0)
-    radians_s = motion.speed_mm_s / motion.stroke_mm
-    seconds = np.clip(_EXERCISE_CYCLES * 2 * np.pi / radians_s, *_EXERCISE_S)
-    samples = round(seconds * rate_hz)
-    time_s = np.arange(samples * _FINE_STEPS) / (rate_hz * _FINE_STEPS)
-    phase = radians_s * time_s
-    stroke_mm = motion.stroke_mm * (0.65 * np.sin(phase) + 0.35 * np.sin(0.63 * phase))
-    holds = np.rint(rate_hz * random.uniform(0.05, 0.11, round(seconds / 0.07))).astype(int)
-    drive = max_drive * np.resize(np.repeat(random_shares(random, len(holds)), holds), samples)
-    # The model takes the drive as straight between steps, so each is centred on its own edge.
-    commanded = np.interp(time_s - delay_s, *_held(drive, rate_hz), left=0.0)
-    fine = Record(
-        rate_hz=rate_hz * _FINE_STEPS,
-        displacement_mm=stroke_mm + model.reference_position_mm,
-        force_n=np.zeros(len(time_s)),
-        drive=commanded,
-        drive_unit=model.drive_unit,
-    )
-    noise_mm = motion.noise_mm * random.standard_normal(samples)
-    return Record(
-        rate_hz=rate_hz,
-        displacement_mm=motion.centre_mm + stroke_mm[::_FINE_STEPS] + noise_mm,
-        force_n=model.simulate(fine)[::_FINE_STEPS],
-        drive=drive,
-        drive_unit=model.drive_unit,
-        origin="the model",
-    )
-
-
-def _held(drive: Floats, rate_hz: float) -> tuple[Floats, Floats]:
-    """The corners of a drive that is held for each sample, and changes within one fine step."""
-    edge = 0.5 / _FINE_STEPS
-    corners = np.arange(len(drive))[:, None] + [edge, 1 - edge]
-    return corners.ravel() / rate_hz, np.repeat(drive, 2)
-
-
 class _OpenLoopObserver:
-    """The board's model, following a record in open loop."""
+    """The board's model, following a record's motion in open loop."""
 
-    def __init__(self, record: Record, max_drive: float, motion: Motion, delay_s: float) -> None:
-        assert record.drive is not None
+    def __init__(self, record: Record, motion: Motion, delay_s: float) -> None:
         self._front = FrontEnd(record.rate_hz, Axis.fitted_to(record.displacement_mm), Axis(1.0))
         self._motion, self._delay_s = motion, delay_s
         self._units = Units(motion, 1.0, self._front)
         counts = self._front.displacement.to_counts(record.displacement_mm)
-        shares = UNIT * np.clip(record.drive / max_drive, 0, 1)
-        self._rows: Int32s = np.rint(np.column_stack([counts, counts, shares])).astype(np.int32)
+        self._counts = np.rint(counts).astype(np.int32)
         self._settled = slice(round(_SETTLING_S * record.rate_hz), None)
         self.force_n = record.force_n[self._settled]
 
-    def terms(self, shape: TrackerShape) -> tuple[Floats, Floats]:
-        """The model's terms in mm and s, and the level, once the observer has settled."""
-        words = sensing_words(self._motion, shape, self._units, self._front, self._delay_s)
-        width = at.LEVEL + 1 - at.TERMS
-        kept = np.empty((len(self._rows), width), dtype=np.int32)
-        compile_for_host(run_controller)(
-            words, self._rows.ravel(), len(kept), 0, kept.ravel(), at.TERMS, width
+    def terms(self, shape: TrackerShape, shares: Floats | float) -> Floats:
+        """A row for each of the model's terms in mm and s, the fluid's force, and the level."""
+        words = model_words(self._motion, shape, self._units, self._front, self._delay_s)
+        count = len(self._counts)
+        drives = np.full(count, np.rint(UNIT * np.clip(shares, 0, 1)), dtype=np.int32)
+        kept = np.empty((count, FOLLOWED), dtype=np.int32)
+        compile_for_host(follow_terms)(words, self._counts, drives, count, kept.ravel())
+        scales = np.append(self._units.terms[: at.MODEL_TERMS], [1.0, 1.0]) / UNIT
+        return np.asarray(np.ascontiguousarray(kept[self._settled].T) * scales[:, None])
+
+    def columns(self, shape: TrackerShape, shares: Floats | float) -> Floats:
+        """Each is about 1 at its usual peak."""
+        terms, motion = self.terms(shape, shares), self._motion
+        x = (terms[_POSITION] - motion.centre_mm) / motion.stroke_mm
+        resisting = terms[[*RESISTING, -2]]
+        resisting[0] /= motion.speed_mm_s
+        sides = np.maximum(resisting, 0), np.minimum(resisting, 0)
+        return np.vstack([np.ones(len(x)), x, terms[-1] * x, *sides]).T
+
+
+def _search(
+    observer: _OpenLoopObserver, shares: Floats, usual: TrackerShape, rate_hz: float
+) -> tuple[TrackerShape, Floats]:
+    """The best shape, and the coefficient of each column."""
+    from scipy.optimize import least_squares  # slow to load, and not needed for a kept fit
+
+    values = asdict(usual)
+    weights = 1 / (_LOW_LEVEL + observer.terms(usual, shares)[-1])
+    weights /= np.linalg.norm(weights)
+    spread_n = observer.force_n.std() or 1.0
+
+    def shape_at(moves: Floats) -> TrackerShape:
+        return TrackerShape(
+            **{
+                name: move / rate_hz if name in _SHIFTED_SAMPLES else value * math.exp(move)
+                for (name, value), move in zip(values.items(), moves.tolist(), strict=True)
+            }
         )
-        values = kept[self._settled] / UNIT
-        return (values[:, :-1] * self._units.terms)[:, : at.MODEL_TERMS], values[:, -1]
+
+    def solved(moves: Floats) -> tuple[Floats, Floats]:
+        return _solve(observer.columns(shape_at(moves), shares), observer.force_n, weights)
+
+    def residuals(moves: Floats) -> Floats:
+        return np.append(solved(moves)[1] / spread_n, _PULL_TO_USUAL * moves)
+
+    factors = dict.fromkeys(values, _WIDEST_FACTOR) | _NARROWER
+    widest = np.array([_SHIFTED_SAMPLES.get(name) or math.log(factors[name]) for name in values])
+    # The search's steps are shares of each unknown, and must be far above the kernel's rounding.
+    start = np.full(len(widest), 10.0)
+    best = least_squares(
+        lambda shifted: residuals(shifted - start),
+        start,
+        bounds=(start - widest, start + widest),
+        diff_step=0.003,
+        ftol=2e-3,
+        max_nfev=25,
+    )
+    return shape_at(best.x - start), solved(best.x - start)[0]
 
 
-def _solve(terms: Floats, level: Floats, force_n: Floats, motion: Motion) -> tuple[Floats, Floats]:
-    """The passive and active coefficients, about the motion's centre. Then the residuals, whose
-    norm is the RMS error."""
-    from scipy.optimize import lsq_linear
+def _solve(columns: Floats, force_n: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The coefficients, and then the residuals, whose norm is the weighted RMS error."""
+    from scipy.optimize import nnls
 
-    sizes = np.ones(at.MODEL_TERMS)
-    sizes[: _POSITION + 1] = motion.speed_mm_s, motion.stroke_mm
-    scaled = terms / sizes
-    scaled[:, _POSITION] -= motion.centre_mm / motion.stroke_mm
-    columns = np.hstack([scaled, level[:, None] * scaled]) / len(force_n) ** 0.5
-    target = (force_n - force_n.mean()) / len(force_n) ** 0.5
-    normal = columns.T @ columns + _RIDGE**2 * np.eye(2 * at.MODEL_TERMS)
-    # The coil can only add resistance. Terms that cancel would say otherwise at low speed.
-    lowest = np.full((2, at.MODEL_TERMS), -np.inf)
-    lowest[1] = 0.0
-    lowest[1, [_POSITION, _CONSTANT]] = -np.inf
-    root = np.linalg.cholesky(normal)
-    projected = np.linalg.solve(root, columns.T @ target)
-    theta = lsq_linear(root.T, projected, (lowest.ravel(), np.inf), method="bvls").x
-    coefficients = theta.reshape(2, -1) / sizes
-    coefficients[0, _CONSTANT] += force_n.mean()
-    return coefficients, np.append(columns @ theta - target, _RIDGE * theta)
+    mean_n = force_n.mean()
+    columns, target = columns * weights[:, None], (force_n - mean_n) * weights
+    root = np.linalg.cholesky(columns.T @ columns + _RIDGE**2 * np.eye(columns.shape[1])).T
+    projected = np.linalg.solve(root.T, columns.T @ target)
+    # A damper can only resist. Terms that cancel would say otherwise in another motion.
+    sided = nnls(root[_SIDED:, _SIDED:], projected[_SIDED:])[0]
+    rest = projected[:_SIDED] - root[:_SIDED, _SIDED:] @ sided
+    theta = np.append(np.linalg.solve(root[:_SIDED, :_SIDED], rest), sided)
+    residuals = np.append(columns @ theta - target, _RIDGE * theta)
+    theta[_OFFSET] += mean_n
+    return theta, residuals

@@ -22,7 +22,7 @@ _Later = Callable[[], Any]
 Known = tuple[tuple[str, int], ...]
 _ARRAYS = {"Words": WORD, "Bytes": BYTE, "Floats": DOUBLE, "Lanes": DOUBLE, "Indices": LONG}
 _VOLATILE_SPACE = 1  # which only sets the type apart
-_INT_OPERATORS = {
+INT_OPERATORS = {
     **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.LShift: "shl", ast.RShift: "ashr"},
     **{ast.BitAnd: "and_", ast.BitOr: "or_", ast.BitXor: "xor"},
 }
@@ -149,7 +149,7 @@ class Body:
                         with branch:
                             self.run(statements)
             case ast.While():
-                with self._looping(lambda: self.test(node.test)):
+                with self.looping(lambda: self.test(node.test)):
                     self.run(node.body)
             case ast.For(iter=ast.Call(args=bounds)):
                 with self.counting([self.cast(self.int, self.value(it)) for it in bounds]) as count:
@@ -184,12 +184,12 @@ class Body:
             is_inside = code.select(rises, self.compare("<", at, stop), self.compare(">", at, stop))
             return code.and_(is_inside, goes_on()) if goes_on else is_inside
 
-        with self._looping(has_turn):
+        with self.looping(has_turn):
             code.store(code.add(at := code.load(counter), step), counter)
             yield at
 
     @contextmanager
-    def _looping(self, goes_on: _Later) -> Iterator[None]:
+    def looping(self, goes_on: _Later) -> Iterator[None]:
         code = self.code
         test, turn, after = (code.append_basic_block() for _ in range(3))
         code.branch(test)
@@ -222,9 +222,9 @@ class Body:
             case _ if isinstance(number := self.function.named(node), int | float):
                 return self.float(number) if isinstance(number, float) else self.int(int(number))
             case ast.BinOp():
-                return self._arithmetic(node, self.value(node.left), self.value(node.right))
+                return self.arithmetic(node, self.value(node.left), self.value(node.right))
             case ast.UnaryOp(op=ast.USub()):
-                return self._negated(self.value(node.operand))
+                return self.negated(self.value(node.operand))
             case ast.UnaryOp() | ast.Compare():
                 return code.zext(self.test(node), self.int)
             case ast.BoolOp():
@@ -265,9 +265,9 @@ class Body:
             kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
             return self.code.call(self.code.inttoptr(address, kind.as_pointer()), values)
         if callee is abs:
-            callee, values = max, [*values, self._negated(*values)]
+            callee, values = max, [*values, self.negated(*values)]
         if callee in (min, max):
-            best, *others = self._alike(*values)
+            best, *others = self.alike(*values)
             for value in others:
                 is_better = self.compare("<" if callee is min else ">", value, best)
                 best = self.code.select(is_better, value, best)
@@ -278,14 +278,14 @@ class Body:
     def function_for(self, callee: Source, values: list[Any]) -> Any:
         return self.module.function_of(callee)
 
-    def _arithmetic(self, node: ast.BinOp, left: Any, right: Any) -> Any:
+    def arithmetic(self, node: ast.BinOp, left: Any, right: Any) -> Any:
         code, operator = self.code, type(node.op)
         if operator is ast.Pow and ast.unparse(node.right) == "2":
             operator, right = ast.Mult, left
         if operator is ast.Div:
             right = self.cast(self.float, right)
-        left, right = self._alike(left, right)
-        if method := (_INT_OPERATORS if left.type == self.int else _FLOAT_OPERATORS).get(operator):
+        left, right = self.alike(left, right)
+        if method := (INT_OPERATORS if left.type == self.int else _FLOAT_OPERATORS).get(operator):
             return getattr(code, method)(left, right)
         if operator not in (ast.FloorDiv, ast.Mod) or left.type != self.int:
             raise self.function.refusal(node)
@@ -318,20 +318,20 @@ class Body:
                     self.code.store(self.cast(slot.type.pointee, value), slot)
         return self.code.load(slot)
 
-    def _negated(self, value: Any) -> Any:
+    def negated(self, value: Any) -> Any:
         return self.code.neg(value) if value.type == self.int else self.code.fneg(value)
 
     def truth(self, value: Any) -> Any:
         return self.compare("!=", value, self.int(0))
 
     def compare(self, test: str, left: Any, right: Any) -> Any:
-        left, right = self._alike(left, right)
+        left, right = self.alike(left, right)
         if left.type == self.int:
             return self.code.icmp_signed(test, left, right)
         with_nan = self.code.fcmp_unordered if test == "!=" else self.code.fcmp_ordered
         return with_nan(test, left, right)
 
-    def _alike(self, *values: Any) -> list[Any]:
+    def alike(self, *values: Any) -> list[Any]:
         kind = self.int if all(value.type == self.int for value in values) else self.float
         return [self.cast(kind, value) for value in values]
 

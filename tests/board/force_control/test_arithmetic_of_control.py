@@ -9,13 +9,16 @@ from scipy import linalg, signal
 from mrdamper.control.deployed_words import high_pass_stroke, use_models_force
 from mrdamper.control.law import Law
 from mrdamper.control.tracker_kernels import run_controller
-from mrdamper.control.tracker_words import Motion, TrackerShape, control_words
+from mrdamper.control.tracker_model import Motion, TrackerShape
+from mrdamper.control.tracker_words import control_words
 from mrdamper.errors import InputError
 from mrdamper.estimators.front_end import Axis, FrontEnd
+from mrdamper.structures.simulation.closed_loop import compiled_boards
 from mrdamper.toolchain.host_code import compile_for_host
+from mrdamper.toolchain.vector_ir import LANES
 from mrdamper_core import control_state as at
 from mrdamper_core import messages
-from mrdamper_core.controller import control_step
+from mrdamper_core.controller import MOST_STRENGTH, control_step
 from tests.cases.control import spencer_tracker_model
 from tests.core.checked import checked
 from tests.core.test_word_size import hostile_channel
@@ -119,14 +122,23 @@ def hostile_words(random):
         ),
         shape=TrackerShape(
             thinning_velocity_mm_s=anywhere(1e-6, 1e6),
-            soft_rho_per_mm=anywhere(1e-6, 1e6),
-            stiff_rho_per_mm=anywhere(1e-6, 1e6),
-            creep_velocity_mm_s=anywhere(1e-6, 1e6),
+            seal_rho_per_mm=anywhere(1e-6, 1e6),
+            rho_per_mm=anywhere(1e-6, 1e6),
+            series_travel_mm=anywhere(1e-6, 1e6),
+            series_velocity_mm_s=anywhere(1e-6, 1e6),
+            inner_travel_mm=anywhere(1e-6, 1e6),
+            level_when_off=anywhere(1e-6, 1e6),
+            buildup=anywhere(1e-6, 1e6),
+            quickening=anywhere(1e-6, 1e6),
+            drive_exponent=anywhere(1 / 3, 3),
+            extra_delay_s=random.uniform(-0.002, 0.002),
+            lead_s=random.uniform(-0.004, 0.004),
             rise_time_s=anywhere(1e-6, 10),
             fall_time_s=anywhere(1e-6, 10),
             level_slope=anywhere(1 / 8, 8),
         ),
         passive=usual.passive * random.uniform(-3, 3),
+        yield_n=usual.yield_n * [anywhere(1e-3, 1e3), anywhere(1e-3, 1e3)],
         active_force_n=anywhere(1e-3, 1e6),
         offset_n=random.choice([0, 1e9, -1e9]),
     )
@@ -193,3 +205,21 @@ def test_other_processors_give_the_same_bits(architecture):
         assert np.frombuffer(cpu.read(address, words.nbytes), np.int32).tolist() == plain
         duties.add(plain[at.DUTY])
     assert len(duties) > 20
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_boards_that_a_simulation_steps_together_give_the_bits_of_each_alone(seed):
+    random = np.random.default_rng(seed)
+    alone = np.array([hostile_words(random) for _ in range(LANES)])
+    together = np.ascontiguousarray(alone.T)
+    counts = np.array([[hostile_channel(random, 400) for _ in range(LANES)] for _ in range(2)])
+    counts = counts.astype(int)
+    counts[0, 1:] = np.clip(np.cumsum(counts[0, 1:] >> 10, axis=1), -(2**23), 2**23 - 1)
+    for strokes, forces in counts.transpose(2, 0, 1).tolist():
+        is_live = (random.random(LANES) < 0.9) & (alone[:, at.STRENGTH] < MOST_STRENGTH)
+        io = np.array([is_live, strokes, forces, [0] * LANES], np.int32)
+        compiled_boards()(together, io)
+        for lane in np.flatnonzero(is_live):
+            trip = compile_for_host(control_step)(alone[lane], strokes[lane], forces[lane])
+            assert io[-1, lane] == trip
+        assert np.array_equal(together.T, alone)

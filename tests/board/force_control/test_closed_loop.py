@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from mrdamper.board.force_control.commissioning import from_model, from_sweep
+from mrdamper.control.exercise import random_shares
 from mrdamper.control.law import Law
 from mrdamper.control.tracker import Tracker
-from mrdamper.control.tracker_fit import motion_of, random_shares
+from mrdamper.control.tracker_fit import motion_of
 from mrdamper.errors import InputError, RunError
 from mrdamper.estimators.physical_constants import PhysicalConstants
 from mrdamper.estimators.physical_terms import COEFFICIENTS

@@ -28,6 +28,8 @@ from tests.cases.control import (
     LAWS,
     MOTIONS,
     fitted_bench,
+    harder_cases,
+    outcomes_of,
     spencer_tracker_model,
     twelve_cases,
 )
@@ -35,6 +37,11 @@ from tests.cases.control import (
 SPENCER = BENCHES["spencer"]
 SINE = "move sine 6 2"
 DASHPOT = ("control", "--damping", 9, "--out", "run.mrd")
+
+
+@pytest.fixture
+def fitted(data):
+    return mrdamper.fit(mrdamper.read_record(data / "clean/dyke-random.csv"), "series-plus").model
 
 
 @contextmanager
@@ -244,13 +251,20 @@ def test_a_minute_of_control_leaves_the_saved_model_as_good_as_it_was(virtual, c
 @pytest.mark.soak
 @pytest.mark.parametrize(("damper", "tuned_pi_percent"), [("spencer", 4.9), ("fitted", 6.3)])
 def test_the_twelve_cases_beat_a_pi_that_is_tuned_for_each(request, damper, tuned_pi_percent):
-    bench = SPENCER
-    if damper == "fitted":
-        record = mrdamper.read_record(request.getfixturevalue("data") / "clean/dyke-random.csv")
-        bench = fitted_bench(mrdamper.fit(record, "series-plus").model)
-    errors = [outcome.error_percent for outcome in twelve_cases(bench, 4).values()]
+    model = request.getfixturevalue("fitted") if damper == "fitted" else spencer_1997()
+    cases = twelve_cases(model, fitted_bench(model) if damper == "fitted" else SPENCER)
+    errors = [outcome.error_percent for outcome in outcomes_of(cases, 4).values()]
     assert np.exp(np.mean(np.log(errors))) < tuned_pi_percent
     assert max(errors) < 11
+
+
+@pytest.mark.soak
+def test_a_vehicles_damper_is_tracked_within_12_percent_and_each_error_is_reported_truly(fitted):
+    outcomes = outcomes_of(harder_cases(fitted), 8)
+    assert outcomes["asymmetric"].error_percent < 12
+    assert outcomes["asymmetric, from its model"].error_percent < 12
+    for outcome in outcomes.values():
+        assert outcome.reported_percent == pytest.approx(outcome.error_percent, abs=2)
 
 
 def test_the_library_reuses_an_identified_model_only_for_its_own_highest_drive(virtual):

@@ -13,7 +13,8 @@ from mrdamper.board.stream.control_replay import check_control_replay
 from mrdamper.board.stream.joining import unbroken_runs
 from mrdamper.board.stream.replay_check import ReplayCheck, check_replay
 from mrdamper.control.law import Law
-from mrdamper.control.tracker_words import Motion, TrackerModel, TrackerShape, control_words
+from mrdamper.control.tracker_model import Motion, TrackerModel, TrackerShape
+from mrdamper.control.tracker_words import control_words
 from mrdamper.errors import RunError
 from mrdamper.estimators.front_end import Axis, FrontEnd
 from mrdamper.estimators.physical_constants import PhysicalConstants
@@ -24,19 +25,13 @@ _KNOWN_SAMPLES = 240  # beyond the first reseeding of LMS and Projection
 
 # The known samples' damper, with a count as a nanometre and as 0.1 mN, and a law with every term.
 _FRONT = FrontEnd(500, Axis(1e-6), Axis(1e-4))
+_MOTION = Motion(centre_mm=0, stroke_mm=4, speed_mm_s=400, noise_mm=1e-3)
 _MODEL = TrackerModel(
-    motion=Motion(centre_mm=0, stroke_mm=4, speed_mm_s=400, noise_mm=1e-3),
-    shape=TrackerShape(
-        thinning_velocity_mm_s=20,
-        soft_rho_per_mm=1,
-        stiff_rho_per_mm=8,
-        creep_velocity_mm_s=1,
-        rise_time_s=0.01,
-        fall_time_s=0.02,
-        level_slope=1.5,
-    ),
-    passive=np.array([0.1, 33, 1, 150, 20, 20]),
-    active=np.array([0.1, 1, 1, 250, 20, 20]),
+    motion=_MOTION,
+    shape=replace(TrackerShape.usual_for(_MOTION), drive_exponent=1.2, level_slope=1.5),
+    passive=np.array([[0.1, 33, 1, 100, 20, 20], [0.05, 33, 1, 80, 10, 10]]),
+    active=np.array([0, 1, 1, 0, 0, 0]),
+    yield_n=np.array([250, 200]),
     offset_n=0,
     max_drive=1,
     force_n=400,

@@ -7,7 +7,8 @@ from mrdamper.arrays import Int32s
 from mrdamper.board.force_control.commissioning import loop_delay_s
 from mrdamper.board.stream.calibration import CoilCalibration
 from mrdamper.control.law import Law
-from mrdamper.control.tracker_words import TrackerModel, control_words
+from mrdamper.control.tracker_model import TrackerModel
+from mrdamper.control.tracker_words import control_words
 from mrdamper.errors import InputError
 from mrdamper.estimators.front_end import FrontEnd
 from mrdamper.tables import Result

@@ -12,7 +12,7 @@ from mrdamper.control.tracker_fit import (
     motion_of,
     with_offset_of,
 )
-from mrdamper.control.tracker_words import Motion, TrackerModel
+from mrdamper.control.tracker_model import Motion, TrackerModel
 from mrdamper.errors import InputError
 from mrdamper.estimators.front_end import FrontEnd
 from mrdamper.messages import option
@@ -30,11 +30,16 @@ _USUAL_SHARE_OF_RANGE = 0.5
 _LEAST_SHARE_OF_USUAL_STROKE = 0.05
 _WORST_FIT_PERCENT = 35.0
 _LEAST_ACTIVE_SHARE = 0.1
+#: The converter averages over a sample. Its filter, the board's step and the amplifiers then take
+#: about 0.25 ms each.
+_AVERAGING_SAMPLES, _FIXED_DELAY_S = 0.5, 0.00075
+#: A small damper's. A lag that is too short costs the tracker less than one that is too long.
+_USUAL_COIL_LAGS_S = {"rise_time": 0.004, "fall_time": 0.012}
 
 
 def loop_delay_s(rate_hz: float) -> float:
-    """The converter's filter and the board's step take 0.75 to 1 sample, which is all one here."""
-    return 1 / rate_hz
+    """From the instant that a reading shows to that of its drive. A sweep measures the rest."""
+    return _AVERAGING_SAMPLES / rate_hz + _FIXED_DELAY_S
 
 
 def check_model(model: DamperModel) -> None:
@@ -71,9 +76,11 @@ def model_warnings(model: DamperModel, coil: CoilCalibration, max_drive: float) 
         )
     found: list[str] = [*carried_warnings(model)]
     if model.lacks_coil_lag:
+        rise_s, fall_s = _USUAL_COIL_LAGS_S.values()
         message = (
-            "The model has no coil lag, as after a fit to steady drives, so the tracker cannot "
-            f"make up for the real coil's. To track more closely, {_IDENTIFY}."
+            "The model has no coil lag, as after a fit to steady drives, so the tracker takes a "
+            f"usual one: {1000 * rise_s:g} ms to rise, and {1000 * fall_s:g} ms to fall. To have "
+            f"it measured, {_IDENTIFY}."
         )
         found.append(CodedWarning("no-coil-lag", message))
     seen = model.fitted_range.drive if model.fitted_range else None
@@ -131,6 +138,8 @@ def from_model(
 def derived(model: DamperModel, seen: Record, max_drive: float, motion: Motion) -> TrackerModel:
     """With the model's own zero of the force. `seen` gives the displacement's noise."""
     motion = replace(motion, noise_mm=motion_of(seen).noise_mm)
+    if model.lacks_coil_lag:
+        model = replace(model, parameters={**model.parameters, **_USUAL_COIL_LAGS_S})
     fitted = fit_to_model(model, max_drive, motion, seen.rate_hz, loop_delay_s(seen.rate_hz))
     if not (_has_authority(fitted) and fitted.error_percent < _WORST_FIT_PERCENT):
         raise InputError(
@@ -156,8 +165,6 @@ def expected_motion(model: DamperModel, seen: Record, front: FrontEnd, is_steady
 
 
 def _has_authority(model: TrackerModel) -> bool:
-    """Whether the coil adds a force that resists the motion, at its usual peak speed."""
-    speed_mm_s = model.motion.speed_mm_s
-    thinning = speed_mm_s / (speed_mm_s + model.shape.thinning_velocity_mm_s)
-    added_n = float(model.active @ [speed_mm_s, 0, 0, thinning, 1, 1])
-    return added_n > 0 and model.active_force_n > _LEAST_ACTIVE_SHARE * model.force_n
+    """Whether the coil adds a force that resists the motion."""
+    resists = bool(model.yield_n.any())
+    return resists and model.active_force_n > _LEAST_ACTIVE_SHARE * model.force_n

@@ -17,22 +17,15 @@ from mrdamper.board.stream.events import ControlStopped
 from mrdamper.board.stream.marks import StageBegan
 from mrdamper.board.stream.tracking import Tracking, TrackingScore
 from mrdamper.control.law import Law
-from mrdamper.control.tracker_fit import with_offset_of
-from mrdamper.control.tracker_kernels import run_controller
-from mrdamper.control.tracker_words import (
-    Motion,
-    TrackerModel,
-    check_rate,
-    checked_power_percent,
-    least_share,
-)
+from mrdamper.control.tracker_fit import prepare_to_fit, with_offset_of
+from mrdamper.control.tracker_model import Motion, TrackerModel
+from mrdamper.control.tracker_words import check_rate, checked_power_percent, least_share
 from mrdamper.errors import InputError
 from mrdamper.estimators.front_end import COUNT_LIMIT
 from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel
 from mrdamper.records.record import Record
 from mrdamper.tables import values_of
-from mrdamper.toolchain.host_code import compile_for_host
 from mrdamper.warning import CodedWarning
 from mrdamper_core.command_lines import wanted_force_bytes
 
@@ -88,8 +81,7 @@ class ControlSession(Programme):
         if isinstance(model, DamperModel):
             commissioning.check_model(model)
             self._warnings = commissioning.model_warnings(model, coil, self.max_drive)
-        # It is compiled now, while no sample need wait for it.
-        compile_for_host(run_controller)
+        prepare_to_fit()
         self._samples = run.board.samples_in(seconds)
         self._limit_force(force_limit_n)
 

@@ -13,7 +13,7 @@ from mrdamper.board.stream.recording import open_recording
 from mrdamper.board.stream.run_summary import RunSummary
 from mrdamper.board.stream.tracking import Tracking
 from mrdamper.control.law import Law
-from mrdamper.control.tracker_words import Motion, TrackerModel
+from mrdamper.control.tracker_model import Motion, TrackerModel
 from mrdamper.display import Displayed
 from mrdamper.models.damper import DamperModel
 from mrdamper.models.model_file import load_model

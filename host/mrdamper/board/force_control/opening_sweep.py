@@ -13,7 +13,7 @@ import numpy as np
 from mrdamper.arrays import Floats
 from mrdamper.board.force_control.survey import Survey
 from mrdamper.board.runs.programme import Programme, Waiting
-from mrdamper.control.tracker_fit import random_shares
+from mrdamper.control.exercise import random_shares
 from mrdamper.errors import InputError
 from mrdamper.messages import option
 from mrdamper.records.record import Record

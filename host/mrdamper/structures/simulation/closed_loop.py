@@ -12,12 +12,20 @@ from mrdamper.models.vectorised import in_lanes
 from mrdamper.structures.dynamics.history import History
 from mrdamper.structures.dynamics.integrator import compiled_advance
 from mrdamper.structures.dynamics.plant import STEPS_AT_ONCE, Plants
-from mrdamper.structures.simulation.loop_kernels import TRACKING, Boards, Coils, run_closed_loop
+from mrdamper.structures.simulation.loop_kernels import (
+    IO_WORDS,
+    TRACKING,
+    Boards,
+    Coils,
+    run_closed_loop,
+    step_boards,
+)
 from mrdamper.structures.system.dampers import MM_IN_M
 from mrdamper.structures.system.law_table import LawTable
 from mrdamper.toolchain.host_code import MachineCode
 from mrdamper.toolchain.lowering import Module
 from mrdamper.toolchain.vector_ir import LANES
+from mrdamper.toolchain.word_lanes import WordLanesModule
 
 
 class Controller(NamedTuple):
@@ -87,13 +95,27 @@ def run_controlled(
 ) -> Iterator[Controlled]:
     """A controller for each variant, all with the same scales."""
     loop = Loop(plants, board, seed, np.array([each.least_drives for each in controllers]))
-    words = np.array([each.words for each in controllers])
-    boards = Boards(words, loop.trips, controllers[0].scales, loop.noise, loop.wanted_n)
+    words = np.zeros((*controllers[0].words.shape, LANES), np.int32)
+    words[..., : len(controllers)] = np.stack([each.words for each in controllers], axis=-1)
+    boards = Boards(
+        step_address=compiled_boards().address,
+        words=words,
+        io=np.zeros((IO_WORDS, LANES), np.int32),
+        trips=loop.trips,
+        scales=controllers[0].scales,
+        noise=loop.noise,
+        wanted_n=loop.wanted_n,
+    )
     at_once = max(STEPS_AT_ONCE // loop.coils.substeps, 1)
     for first in range(0, loop.samples, at_once):
         stop = min(first + at_once, loop.samples)
         _compiled_loop()(plants.system, plants.tape, loop.coils, boards, first, stop)
     return loop.runs()
+
+
+@functools.cache
+def compiled_boards() -> MachineCode:
+    return MachineCode(step_boards, WordLanesModule(), level=2)
 
 
 @functools.cache

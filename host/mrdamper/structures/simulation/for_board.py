@@ -7,7 +7,7 @@ import msgspec
 
 from mrdamper.board.stream.calibration import CoilCalibration
 from mrdamper.control.law import Law
-from mrdamper.control.tracker_words import Motion
+from mrdamper.control.tracker_model import Motion
 from mrdamper.errors import InputError
 from mrdamper.structures.laws.design import design_laws
 from mrdamper.structures.simulation.scenario import Scenario

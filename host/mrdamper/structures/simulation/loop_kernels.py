@@ -21,6 +21,8 @@ Words = Any
 TRACKING = -1
 #: A damper's `scales`: its counts' sizes, and the drive in a step of duty: 0 with no board.
 MM, NEWTONS, DRIVE, SCALES = range(4)
+#: What each board is given at a sample, and what it answers.
+_IS_LIVE, _STROKE, _FORCE, _TRIP, IO_WORDS = range(5)
 
 
 class Coils(NamedTuple):
@@ -40,12 +42,15 @@ class Coils(NamedTuple):
 
 
 class Boards(NamedTuple):
-    """`words` and `trips` have the axes [lane, damper], and `wanted_n` those of the commands.
+    """The axes are [damper, word, lane] for `words`, [word, lane] for `io`, [lane, damper] for
+    `trips`, and those of the commands for `wanted_n`.
 
     All lanes share the `noise` of each sample's strokes, then of its forces.
     """
 
+    step_address: int
     words: Words
+    io: Words
     trips: Indices
     scales: Floats
     noise: Floats
@@ -57,28 +62,45 @@ def run_closed_loop(
 ) -> None:
     for sample in range(first, stop):
         for d in range(system.dampers):
-            for lane in range(tape.lanes):
-                is_live = sample < coils.cuts[lane] and boards.scales[SCALES * d + DRIVE] > 0.0
-                if is_live and boards.trips[lane * system.dampers + d] == TRACKING:
-                    _control(system, coils, boards, sample, d, lane)
+            if boards.scales[SCALES * d + DRIVE] > 0.0:
+                _control(system, tape, coils, boards, sample, d)
         if (sample + 1) * coils.substeps < tape.length * tape.stride:
             drive_coils(system, tape, coils, sample)
 
 
-def _control(system: System, coils: Coils, boards: Boards, sample: int, d: int, lane: int) -> None:
-    solver = system.solvers[d * SOLVER_WORDS * LANES + lane :]
+def _control(system: System, tape: Tape, coils: Coils, boards: Boards, sample: int, d: int) -> None:
+    solver = system.solvers[d * SOLVER_WORDS * LANES :]
     noise = boards.noise[2 * sample * system.dampers + d :]
     scales = boards.scales[SCALES * d :]
-    words = boards.words[(lane * system.dampers + d) * at.CONTROL_WORDS :]
-    stroke = _counts((solver[STROKE_MM * LANES] + noise[0]) / scales[MM])
-    force = _counts((solver[FORCE_N * LANES] + noise[system.dampers]) / scales[NEWTONS])
-    if control_step(words, stroke, force):
-        boards.trips[lane * system.dampers + d] = sample
-        return
-    place = (sample * system.dampers + d) * LANES + lane
-    boards.wanted_n[place] = words[at.WANTED] * scales[NEWTONS]
-    place += (coils.delayed - 1) * system.dampers * LANES
-    coils.commands[place] = words[at.DUTY] * scales[DRIVE]
+    words = boards.words[d * at.CONTROL_WORDS * LANES :]
+    io = boards.io
+    for lane in range(tape.lanes):
+        stroke_mm = solver[STROKE_MM * LANES + lane] + noise[0]
+        force_n = solver[FORCE_N * LANES + lane] + noise[system.dampers]
+        io[_STROKE * LANES + lane] = _counts(stroke_mm / scales[MM])
+        io[_FORCE * LANES + lane] = _counts(force_n / scales[NEWTONS])
+        is_tracking = boards.trips[lane * system.dampers + d] == TRACKING
+        io[_IS_LIVE * LANES + lane] = is_tracking and sample < coils.cuts[lane]
+    _step_boards(boards.step_address, words, io)
+    for lane in range(tape.lanes):
+        if io[_IS_LIVE * LANES + lane] and io[_TRIP * LANES + lane]:
+            boards.trips[lane * system.dampers + d] = sample
+        elif io[_IS_LIVE * LANES + lane]:
+            place = (sample * system.dampers + d) * LANES + lane
+            boards.wanted_n[place] = words[at.WANTED * LANES + lane] * scales[NEWTONS]
+            place += (coils.delayed - 1) * system.dampers * LANES
+            coils.commands[place] = words[at.DUTY * LANES + lane] * scales[DRIVE]
+
+
+def step_boards(control: Words, io: Words) -> None:
+    """For the toolchain to compile with a board in each lane."""
+    if io[_IS_LIVE]:
+        io[_TRIP] = control_step(control, io[_STROKE], io[_FORCE])
+
+
+@by_address
+def _step_boards(address: int, control: Words, io: Words) -> None:
+    """`step_boards`."""
 
 
 def _counts(value: float) -> int:

@@ -9,7 +9,8 @@ from mrdamper.arrays import Floats
 from mrdamper.control.law import Law
 from mrdamper.control.tracker import Tracker
 from mrdamper.control.tracker_fit import fit_to_model
-from mrdamper.control.tracker_words import Motion, TrackerModel, check_rate
+from mrdamper.control.tracker_model import Motion, TrackerModel
+from mrdamper.control.tracker_words import check_rate
 from mrdamper.records.scales import amplitude
 from mrdamper.structures.dynamics.history import History
 from mrdamper.structures.simulation.closed_loop import Controller

@@ -12,7 +12,7 @@ from mrdamper.views.monitor.limits import Limits
 
 if TYPE_CHECKING:
     from mrdamper.board.force_control.control_session import ControlSession
-    from mrdamper.control.tracker_words import Motion, TrackerModel
+    from mrdamper.control.tracker_model import Motion, TrackerModel
     from mrdamper.models.damper import DamperModel
 
 _POLL_S = 0.01
