@@ -50,6 +50,14 @@ class MotionFile(Result):
     warnings: tuple[str, ...]
 
     def summary(self) -> str:
+        """Describe the motion.
+
+        Returns:
+            Its length, rate and peaks, as the command prints them.
+
+        Example:
+            >>> text = mrdamper.write_motion("motion.csv", stroke_mm=10, speed_mm_s=150).summary()
+        """
         text = (
             "{out}: {seconds} s at {rate_hz} Hz. It reaches ±{stroke_mm} mm, {speed_mm_s} mm/s and "
             "{acceleration_m_s2} m/s², with tones up to {highest_frequency_hz} Hz."
@@ -88,7 +96,7 @@ def write_motion(
         stroke_mm: The largest displacement to either side of the middle, in mm.
         speed_mm_s: The highest speed, in mm/s.
         seconds: Its length, in s. Left out, it is 60 s, or more for a slow motion.
-        rate_hz: Rows a second. Left out, it is 1,000, or more for a fast motion.
+        rate_hz: The rate of the rows. Left out, it is 1,000 Hz, or more for a fast motion.
         seed: Another seed gives another motion of the same size.
         overwrite: Whether to replace a file that mrdamper did not write.
 

@@ -163,9 +163,9 @@ def read_endurance(path: Path | str) -> Endurance:
         The count of cycles, the damper's strength, and each change that was named.
 
     Example:
-        >>> _ = mrdamper.sweep_endurance(board, "life.mrd", cycles=20, drive=5, overwrite=True)
+        >>> _ = mrdamper.sweep_endurance(board, "life.mrd", cycles=5, drive=1.5)
         >>> mrdamper.read_endurance("life.mrd").cycles
-        20
+        5
     """
     recording = open_recording(path)
     found = Endurance.of(watch_of(recording), plan_of(recording), recording.path)

@@ -41,13 +41,15 @@ class _MotionFlags:
     ] = None
     stroke: Annotated[
         float | None,
-        _of_motion("The most to either side of the middle.", "MM", Range(0, 1e4, "mm")),
+        _of_motion(
+            "The largest displacement, to either side of the middle.", "MM", Range(0, 1e4, "mm")
+        ),
     ] = None
     speed: Annotated[
         float | None, _of_motion("The highest speed.", "MM_S", Range(0, 1e5, "mm/s"))
     ] = None
     damper: Annotated[
-        Path | None, _of_motion("A model, instead of the system file's.", "MODEL")
+        Path | None, _of_motion("A model to use in place of the damper in --system.", "MODEL")
     ] = None
 
 
@@ -58,34 +60,39 @@ def command(
         Path | None, flag("Where to record.", "RUN.mrd"), flags.Writes(RECORDING)
     ] = None,
     system: Annotated[
-        Path | None, flag("The motion must cover what this asks of its damper.", "SYSTEM.toml")
+        Path | None,
+        flag("The motion must cover what this structure asks of its damper.", "SYSTEM.toml"),
     ] = None,
     seconds: Annotated[
         float | None,
         flag(
-            "A test's limit (120), or a motion's length (60).",
+            "The longest that the test may last; usually 120. With --write-motion, the motion's "
+            "length; usually 60.",
             "S",
             Range(0, inf, "s"),
         ),
     ] = None,
     high: Annotated[
-        float | None, flag("The highest drive; usually the coil's maximum.", "X", Range(0, 1000))
+        float | None,
+        flag("The highest drive, in V or A; usually the coil's maximum.", "X", Range(0, 1000)),
     ] = None,
     force_limit: Annotated[
         float | None, flag("Turn the coil off beyond this force.", "N", FORCE)
     ] = None,
     seed: flags.Seed = 0,
     rate_hz: Annotated[
-        float | None, flag("Samples a second: usually 500, or 1000 for a motion.", "HZ", RATE)
+        float | None,
+        flag("Samples a second; usually 500, or 1000 with --write-motion.", "HZ", RATE),
     ] = None,
     motion: _MotionFlags,
     products: _Products,
     printing: OutputFlags,
     estimators: EstimatorFlags,
 ) -> None:
-    """Drive the coil and fit, until the model is good enough. Or write the motion for that.
+    """Drive the coil and fit a model, until the model is good enough.
 
-    Run a random motion meanwhile. Nothing here stops the actuator: a trip turns off only the coil.
+    Run a random motion meanwhile: --write-motion makes one for the test machine. Nothing here stops
+    the actuator: a trip turns off only the coil.
     """
     if motion.write_motion:
         if out or products.save_model or products.plot:

@@ -24,14 +24,16 @@ def command(
     *,
     port: flags.Port = None,
     cycles: Annotated[
-        int, flag("How many cycles to run, from the start of the test.", "N", Range(1, 10**9))
+        int, flag("How many cycles in all, with any before --resume.", "N", Range(1, 10**9))
     ],
     levels: Annotated[str, flag("The one drive to hold, such as 1.5A.", "DRIVE")],
     out: Annotated[Path, flag("Where to record.", "RUN.mrd"), flags.Writes(None)],
     stop_at_loss: Annotated[
         float | None,
         flag(
-            "Raise the alarm at this loss of force, and exit with 1.", "PERCENT", Range(1, 100, "%")
+            "Trip the board, and exit with 1, once the damper has lost this much force.",
+            "PERCENT",
+            Range(1, 100, "%"),
         ),
     ] = None,
     resume: Annotated[bool, flag("Go on with the test that is in --out.")] = False,
