@@ -1,24 +1,21 @@
+from dataclasses import replace
 from functools import partial
 from math import inf
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+import mrdamper
 from mrdamper.cli.options import flags
 from mrdamper.cli.options import rig as rig_flags
 from mrdamper.cli.options.estimators import EstimatorFlags
-from mrdamper.cli.options.flags import FORCE, Range, flag
+from mrdamper.cli.options.flags import Range, flag
 from mrdamper.cli.options.parsing import parse_levels
 from mrdamper.cli.options.rig import OutputFlags
 from mrdamper.cli.options.run_products import ProductFlags
 from mrdamper.errors import InputError
 from mrdamper.tables import Table
-
-if TYPE_CHECKING:
-    from mrdamper.board.runs.sweep_plan import Plan
-    from mrdamper.board.stream.marks import LevelHeld
-
 
 _option = partial(flag, panel="The sweep")
 
@@ -62,9 +59,7 @@ def command(
     seed: Annotated[
         int | None, _option("The same seed gives the same random drive.", "N", Range(0, 2**128))
     ] = None,
-    force_limit: Annotated[
-        float | None, _option("Turn the coil off beyond this force.", "N", FORCE)
-    ] = None,
+    force_limit: flags.ForceLimit = None,
     rate_hz: rig_flags.Rate = None,
     products: ProductFlags,
     printing: OutputFlags,
@@ -75,10 +70,6 @@ def command(
     Start the actuator first. Nothing here stops it: a trip turns off only the coil.
     `sweep auto` and `sweep endurance` have flags, and a --help, of their own.
     """
-    from dataclasses import replace
-
-    from mrdamper.board.device.connection import connect
-    from mrdamper.board.runs.live_run import LiveRun
     from mrdamper.board.runs.programme import coil_of
     from mrdamper.board.runs.sweeper import Sweep
     from mrdamper.cli.console import watching
@@ -96,7 +87,10 @@ def command(
     settings = estimators.settings()
     _plan(what, given, maximum=1.0)  # Mistakes show before the board is touched.
     products.check(out, settings)
-    with connect(port, rate_hz=rate_hz, settings=settings) as board, LiveRun(board) as run:
+    with (
+        mrdamper.connect(port, rate_hz=rate_hz, settings=settings) as board,
+        mrdamper.LiveRun(board) as run,
+    ):
         coil = coil_of(board)
         plan = _plan(what, given, coil.maximum)
         plan = plan if force_limit is None else replace(plan, force_limit_n=force_limit)
@@ -115,7 +109,7 @@ def command(
     )
 
 
-def _levels_table(levels: "list[LevelHeld]", unit: str, rate_hz: float) -> Table:
+def _levels_table(levels: "list[mrdamper.LevelHeld]", unit: str, rate_hz: float) -> Table:
     rows = [
         (f"{held.level:g}", held.sample / rate_hz, held.end_sample / rate_hz, held.cycles)
         for held in levels
@@ -123,8 +117,8 @@ def _levels_table(levels: "list[LevelHeld]", unit: str, rate_hz: float) -> Table
     return Table("", (f"level, {unit}", "settled from, s", "to, s", "cycles"), rows)
 
 
-def _plan(what: str, flagged: dict[str, Any], maximum: float) -> "Plan":
-    from mrdamper.board.runs.sweep_plan import KINDS, Plan, make_stage, read_plan
+def _plan(what: str, flagged: dict[str, Any], maximum: float) -> "mrdamper.Plan":
+    from mrdamper.board.runs.sweep_plan import KINDS, make_stage, read_plan
 
     given = {key: value for key, value in flagged.items() if value is not None}
     if what in ("auto", "endurance"):
@@ -137,4 +131,4 @@ def _plan(what: str, flagged: dict[str, Any], maximum: float) -> "Plan":
     unit = None
     if "levels" in given:
         given["levels"], unit = parse_levels(given["levels"])
-    return Plan((make_stage(what, given, maximum),), unit)
+    return mrdamper.Plan((make_stage(what, given, maximum),), unit)

@@ -8,7 +8,7 @@ import mrdamper
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.estimators import EstimatorFlags
-from mrdamper.cli.options.flags import FORCE, RATE, Range, flag
+from mrdamper.cli.options.flags import RATE, Range, flag
 from mrdamper.cli.options.rig import OutputFlags
 from mrdamper.cli.options.run_products import Modelled, ProductFlags
 from mrdamper.errors import InputError
@@ -76,9 +76,7 @@ def command(
         float | None,
         flag("The highest drive, in V or A; usually the coil's maximum.", "X", Range(0, 1000)),
     ] = None,
-    force_limit: Annotated[
-        float | None, flag("Turn the coil off beyond this force.", "N", FORCE)
-    ] = None,
+    force_limit: flags.ForceLimit = None,
     seed: flags.Seed = 0,
     rate_hz: Annotated[
         float | None,
@@ -110,8 +108,6 @@ def command(
     if not out:
         raise InputError("Give --out RUN.mrd to run the test, or --write-motion FILE.csv.")
 
-    from mrdamper.board.device.connection import connect
-    from mrdamper.board.runs.live_run import LiveRun
     from mrdamper.board.stream.recorder import check_new_recording
     from mrdamper.cli.console import watching
     from mrdamper.procedures.auto_sweep import USUAL_LIMIT_S, AutoSweep
@@ -120,7 +116,10 @@ def command(
     settings, limit_s = estimators.settings(), USUAL_LIMIT_S if seconds is None else seconds
     check_new_recording(out, products.overwrite)
     learner = Learner(system, seed)
-    with connect(port, rate_hz=rate_hz, settings=settings) as board, LiveRun(board) as run:
+    with (
+        mrdamper.connect(port, rate_hz=rate_hz, settings=settings) as board,
+        mrdamper.LiveRun(board) as run,
+    ):
         sweep = AutoSweep(run, learner, limit_s, high, force_limit)
         products.start_recording(run, out)
         run.start(steering=sweep)

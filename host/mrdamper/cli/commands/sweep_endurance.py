@@ -8,7 +8,7 @@ import mrdamper
 from mrdamper.cli.options import flags
 from mrdamper.cli.options import rig as rig_flags
 from mrdamper.cli.options.estimators import EstimatorFlags
-from mrdamper.cli.options.flags import FORCE, Range, flag
+from mrdamper.cli.options.flags import Range, flag
 from mrdamper.cli.options.parsing import parse_levels
 from mrdamper.cli.options.rig import OutputFlags
 from mrdamper.cli.options.run_products import ProductFlags
@@ -16,7 +16,6 @@ from mrdamper.errors import InputError, MrdamperError
 from mrdamper.tables import values_of
 
 if TYPE_CHECKING:
-    from mrdamper.analysis.endurance.result import Endurance
     from mrdamper.procedures.endurance import EnduranceTest
 
 
@@ -37,9 +36,7 @@ def command(
         ),
     ] = None,
     resume: Annotated[bool, flag("Go on with the test that is in --out.")] = False,
-    force_limit: Annotated[
-        float | None, flag("Turn the coil off beyond this force.", "N", FORCE)
-    ] = None,
+    force_limit: flags.ForceLimit = None,
     rate_hz: rig_flags.Rate = None,
     products: ProductFlags,
     printing: OutputFlags,
@@ -109,13 +106,11 @@ def _status(test: "EnduranceTest") -> dict[str, Any]:
     return {**values_of(test.result()), "seconds_left": test.seconds_left}
 
 
-def _levels(found: "Endurance", rate_hz: float) -> list[object]:
+def _levels(found: "mrdamper.Endurance", rate_hz: float) -> list[object]:
     """As `sweep` lists them."""
-    from mrdamper.board.stream.marks import LevelHeld
-
     if not (found.first and found.last):
         return []
     start_s = found.first.time_s - (found.first.cycle - 1) / found.first.frequency_hz
     end_s = found.last.time_s + 1 / found.last.frequency_hz
     span = round(start_s * rate_hz), round(end_s * rate_hz)
-    return [LevelHeld(*span, found.plan.drive, found.cycles)]
+    return [mrdamper.LevelHeld(*span, found.plan.drive, found.cycles)]

@@ -70,6 +70,7 @@ Holdout = Annotated[
 ]
 CommonZeros = Annotated[bool, flag("Bring every file to the first one's sensor zeros.")]
 AllowUntrusted = Annotated[bool, flag("Use a model even if it is not trusted.")]
+ForceLimit = Annotated[float | None, flag("Turn the coil off beyond this force.", "N", FORCE)]
 Seed = Annotated[int, flag("The same seed gives the same result.", "N", Range(0, 2**128))]
 Plot = Annotated[
     Path | None, flag("Save a figure as .png, .svg or .pdf.", "FIGURE"), Writes(FIGURE)

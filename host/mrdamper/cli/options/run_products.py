@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
+import mrdamper
 from mrdamper.cli.console.output import Part, save_plot
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.flags import flag
@@ -17,24 +18,20 @@ from mrdamper.files import replace_nothing
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from mrdamper.board.runs.live_run import LiveRun
-    from mrdamper.models.damper import DamperModel
-
 
 class Modelled(NamedTuple):
     """A run's model, and what is printed with it: `closing` for people, and `more` for programs."""
 
-    model: "DamperModel"
+    model: "mrdamper.DamperModel"
     warnings: Sequence[str]
     closing: Sequence[Part]
     more: Mapping[str, Any]
 
 
 def _learnt(recording: Path) -> Modelled:
-    from mrdamper.board.stream.learnt_state import learnt_in
     from mrdamper.estimators.learnt_model import holds_for
 
-    model = learnt_in(recording).model()
+    model = mrdamper.learnt_in(recording).model()
     return Modelled(model, model.warnings, [holds_for(model)], {})
 
 
@@ -60,7 +57,9 @@ class ProductFlags:
         if self.save_model:
             settings.require_model("--save-model")
 
-    def start_recording(self, run: "LiveRun", out: Path, drive_level: str | None = None) -> None:
+    def start_recording(
+        self, run: "mrdamper.LiveRun", out: Path, drive_level: str | None = None
+    ) -> None:
         run.start_recording(
             out,
             overwrite=self.overwrite,
@@ -71,7 +70,7 @@ class ProductFlags:
 
     def conclude(
         self,
-        run: "LiveRun",
+        run: "mrdamper.LiveRun",
         out: Path,
         printing: OutputFlags,
         more: Mapping[str, Any],
@@ -88,7 +87,6 @@ class ProductFlags:
         The model is the one that the board has learnt, unless `modelling` gives another.
         """
         from mrdamper.board.runs.recorded_runs import failure_of
-        from mrdamper.board.stream.recording import open_recording
         from mrdamper.cli.console import watching
 
         failure = failure_of(run)
@@ -99,16 +97,16 @@ class ProductFlags:
         warnings = list(warnings)
         try:
             if self.plot and not run.recording_error:
-                save_plot(lambda: (draw or open_recording(recorded).plot)(title=title), self.plot)
+                save_plot(
+                    lambda: (draw or mrdamper.open_recording(recorded).plot)(title=title), self.plot
+                )
                 made["picture"] = self.plot
             if (self.save_model or modelling) and not failure:
                 found = modelling() if modelling else _learnt(recorded)
                 warnings += found.warnings
                 closing, more = (*closing, *found.closing), {**more, **found.more}
             if self.save_model and not failure:
-                from mrdamper.models.model_file import save_model
-
-                save_model(found.model, self.save_model)
+                mrdamper.save_model(found.model, self.save_model)
                 made["model"] = self.save_model
         except (MrdamperError, OSError) as error:
             failure = failure or RunError(f"{error} The recording {recorded} is whole.")
