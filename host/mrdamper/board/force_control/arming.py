@@ -20,9 +20,16 @@ _FIRST_FORCE_S = 1.0
 
 @dataclass(frozen=True)
 class StreamedForce(Result):
-    """In place of a law: the host sends the wanted force, as a hybrid test does.
+    """Takes the place of a `Law` when your program sends the wanted force, as in a hybrid test.
 
-    Each force holds until the next. With none for `patience_s`, the board turns the coil off.
+    Each force holds until the next. Send them with `ControlSession.want`.
+
+    Args:
+        patience_s: The board turns the coil off if none comes for this long, in s.
+
+    Example:
+        >>> streamed = mrdamper.StreamedForce(patience_s=0.2)
+        >>> session = mrdamper.ControlSession(mrdamper.LiveRun(board), streamed)
     """
 
     patience_s: float = 0.1

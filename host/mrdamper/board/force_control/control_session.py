@@ -33,15 +33,34 @@ _POLL_S = 0.005
 
 
 class ControlSession(Programme):
-    """The steering of a `LiveRun`: `run.start(steering=ControlSession(run, law))`.
+    """One spell of force control, which steers a `LiveRun`. `control_force` is simpler to use.
 
-    Without a `model`, the coil is first swept under the running motion. `seconds` count from when
-    control starts. `max_drive` is in the coil's V or A, and `max_power_percent` limits its mean
-    power, as a share of that at `max_drive`. `force_limit_n` tightens the board's limit meanwhile.
-    All three hold for the sweep too. `motion` is the one to expect, if it is yet to come.
+    A refusal raises `InputError`. A trip, or a link that breaks, ends the run with `RunError`. Once
+    anyone has turned the coil off, the session never drives it again. The limits hold for the
+    opening sweep too.
 
-    A refusal raises `InputError`. A trip, or a link that breaks, raises `RunError`. Once the coil
-    has been turned off, by anyone, the session never drives it again.
+    Args:
+        run: The run that it is to steer.
+        law: The `Law` to follow, or a `StreamedForce`.
+        model: The damper's model, or an earlier session's `model`. With none, the coil is first
+            swept while the damper moves, to identify one.
+        seconds: How long to control, in s from when control starts. By default, until it is
+            stopped.
+        max_power_percent: The coil's highest mean power, in percent of that at `max_drive`.
+        max_drive: The highest drive, in the coil's V or A. By default the coil's maximum.
+        force_limit_n: The coil goes off beyond this force, in N. It never loosens the board's
+            limit.
+        motion: The motion to expect, if the damper is not yet moving.
+        epoch: `board.coil.epoch` as it was when control was asked for, if that was earlier. Nothing
+            is driven if the coil has been turned off since.
+
+    Example:
+        >>> with mrdamper.LiveRun(board) as run:
+        ...     law, model = mrdamper.Law(damping_n_s_mm=5), mrdamper.load_model("model.json")
+        ...     session = mrdamper.ControlSession(run, law, model, seconds=0.2)
+        ...     run.start(steering=session)
+        ...     run.wait()
+        True
     """
 
     name = "Control"
@@ -115,15 +134,48 @@ class ControlSession(Programme):
         return [*self._warnings, *(it for it in self.tracking().warnings if it.code not in usual)]
 
     def tracking(self) -> Tracking:
+        """Score how well the force has followed the wanted one so far.
+
+        Returns:
+            The scores, among them `error_percent`. They are NaN until control starts.
+
+        Example:
+            >>> run, law = mrdamper.LiveRun(board), mrdamper.Law(friction_n=500)
+            >>> session = mrdamper.ControlSession(run, law)
+            >>> session.tracking().error_percent
+            nan
+        """
         return self._score.tracking()
 
     def summary(self) -> str:
+        """Say how control has gone so far.
+
+        Returns:
+            The law and its scores, in words.
+
+        Example:
+            >>> run, law = mrdamper.LiveRun(board), mrdamper.Law(friction_n=500)
+            >>> session = mrdamper.ControlSession(run, law)
+            >>> session.summary()
+            'Control did not start.'
+        """
         if self.first_sample is None:
             return "Control did not start."
         verb = "Following" if self.is_controlling else "Followed"
         return f"{verb} {self.law.describe()}. {self.tracking().summary()}."
 
     def as_dict(self) -> dict[str, Any]:
+        """Put the law and its scores in Python's plain types.
+
+        Returns:
+            The keys that `mrdamper control --json` adds to those of a run.
+
+        Example:
+            >>> run, law = mrdamper.LiveRun(board), mrdamper.Law(friction_n=500)
+            >>> session = mrdamper.ControlSession(run, law)
+            >>> session.as_dict()["complete"]
+            False
+        """
         tracking, first = values_of(self.tracking()), self.first_sample
         return {
             "law": self.law.as_dict() | {"description": self.law.describe()},
@@ -136,7 +188,20 @@ class ControlSession(Programme):
         }
 
     def wait_until_controlling(self, timeout_s: float | None = None) -> bool:
-        """False if the time ran out, or the session ended first."""
+        """Wait until the damper is identified, and the board has begun to control it.
+
+        Args:
+            timeout_s: The longest to wait, in s. By default there is no limit.
+
+        Returns:
+            Whether it is controlling. It is not if the time ran out, or the session ended first.
+
+        Example:
+            >>> run, law = mrdamper.LiveRun(board), mrdamper.Law(friction_n=500)
+            >>> session = mrdamper.ControlSession(run, law)
+            >>> session.wait_until_controlling(timeout_s=0.01)  # The run has not started.
+            False
+        """
         deadline_s = time.monotonic() + (math.inf if timeout_s is None else timeout_s)
         while self.first_sample is None and not self.has_stopped and time.monotonic() < deadline_s:
             if self._run.wait(_POLL_S):
@@ -144,7 +209,24 @@ class ControlSession(Programme):
         return self.is_controlling
 
     def want(self, force_n: float) -> bool:
-        """Stream a wanted force, at the samples' rate at most. False once control has ended."""
+        """Send the next wanted force, in a session that has a `StreamedForce`.
+
+        If forces come faster than the board's samples, this waits.
+
+        Args:
+            force_n: The force in N, positive where it resists extension.
+
+        Returns:
+            Whether the board is still controlling.
+
+        Example:
+            >>> with mrdamper.LiveRun(board) as run:
+            ...     streamed, model = mrdamper.StreamedForce(1), mrdamper.load_model("model.json")
+            ...     session = mrdamper.ControlSession(run, streamed, model)
+            ...     run.start(steering=session)
+            ...     session.wait_until_controlling() and session.want(300)
+            True
+        """
         if not isinstance(self.law, StreamedForce):
             raise InputError("This session follows a law. Start one with StreamedForce().")
         if not math.isfinite(force_n):

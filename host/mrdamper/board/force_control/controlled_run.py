@@ -59,10 +59,33 @@ def control_force(
     overwrite: bool = False,
     notes: Iterable[str] = (),
 ) -> ControlSummary:
-    """Make the damper follow `law` for `seconds`, and record. The options are `ControlSession`'s.
+    """Make the damper follow a law, with the loop closed on the board, and record.
 
-    Without a `model`, the coil is first swept under the running motion. A trip raises `RunError`,
-    and the recording keeps what came before. Nothing stops the actuator.
+    Start the actuator first: nothing here starts or stops it. A trip raises `RunError`, and the
+    recording keeps what came before. The limits hold for the opening sweep too.
+
+    Args:
+        board: A connected board.
+        path: The recording to write.
+        law: The force to follow.
+        seconds: How long to control, in s from when control starts.
+        model: The damper's model or its file, or an earlier run's `model`. With none, the coil is
+            first swept while the damper moves, to identify one.
+        max_drive: The highest drive, in the coil's V or A. By default the coil's maximum.
+        max_power_percent: The coil's highest mean power, in percent of that at `max_drive`.
+        force_limit_n: The coil goes off beyond this force, in N. It never loosens the board's
+            limit.
+        motion: The motion to expect, if the damper is not yet moving.
+        overwrite: Replace a file that is there, once the run has ended well.
+        notes: Texts to keep in the recording.
+
+    Returns:
+        A `ControlSummary`, whose `tracking` says how well the force followed.
+
+    Example:
+        >>> law = mrdamper.Law(damping_n_s_mm=5)
+        >>> done = mrdamper.control_force(board, "dashpot.mrd", law, 0.5, model="model.json")
+        >>> error_percent = done.tracking.error_percent
     """
     if isinstance(model, Path | str):
         model = load_model(model)

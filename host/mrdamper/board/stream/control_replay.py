@@ -17,9 +17,22 @@ from mrdamper_core import control_state as at
 
 
 def check_control_replay(blocks: Iterable[Block]) -> ReplayCheck:
-    """The wanted force, the reachable force and the duty of each controlled sample, to the bit.
+    """Work a run's control out again on this computer, and compare it with the board's.
 
-    Samples between a loss and the controller's next snapshot are `unchecked`.
+    The wanted force, the reachable force and the duty of each controlled sample must agree to the
+    bit. Samples between a loss and the controller's next snapshot are `unchecked`.
+
+    Args:
+        blocks: Those of one stream, in order: live ones, or a recording's.
+
+    Returns:
+        A `ReplayCheck`, which `is_exact` if they agree.
+
+    Example:
+        >>> law = mrdamper.Law(friction_n=500)
+        >>> done = mrdamper.control_force(board, "friction.mrd", law, 0.2, model="model.json")
+        >>> mrdamper.check_control_replay(mrdamper.open_recording("friction.mrd").blocks()).is_exact
+        True
     """
     blocks = list(blocks)
     events = [event for block in blocks for event in block.events]
