@@ -11,7 +11,6 @@ from pathlib import Path
 
 from benchmarks.timing import run_command, start_command
 from tests.analysis.campaign.dynos import dyno_log
-from tests.needs import ROOT
 from tests.records.dampers import save_csv
 
 COMMANDS = {"fit": ["--model", "auto"], "report": ["--out", "report.html"]}
@@ -33,7 +32,7 @@ def write_campaigns(folder: Path) -> dict[int, Path]:
 
 
 def seconds_to_stop(arguments: list[str], folder: Path, after_s: float) -> float:
-    with start_command(ROOT, arguments, folder) as process:
+    with start_command(arguments, folder) as process:
         time.sleep(after_s)
         process.send_signal(signal.SIGINT)
         sent_s = time.perf_counter()
@@ -48,7 +47,7 @@ def main() -> None:
             arguments = {
                 n: [command, str(path), *COMMANDS[command]] for n, path in campaigns.items()
             }
-            _, few, many = (run_command(ROOT, each, folder) for each in arguments.values())
+            _, few, many = (run_command(each, folder) for each in arguments.values())
             for count, ran in ((50, few), (500, many)):
                 print(
                     f"{command}, {count} runs: {ran.seconds:.1f} s, {ran.cpu_s:.1f} s of CPU, "

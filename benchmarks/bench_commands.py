@@ -63,8 +63,8 @@ control --damping 9 --model spencer.json --seconds 1 --out control.mrd --overwri
 def smooth_noise(random: np.random.Generator, seconds: float, top_hz: float) -> np.ndarray:
     """With an RMS of 1."""
     band = signal.butter(4, [0.3, top_hz], "bandpass", fs=RATE_HZ, output="sos")
-    noise: np.ndarray = signal.sosfilt(band, random.normal(size=round(seconds * RATE_HZ)))
-    return noise / float(noise.std())
+    noise = signal.sosfilt(band, random.normal(size=round(seconds * RATE_HZ)))
+    return np.asarray(noise / noise.std())
 
 
 def write_inputs(folder: Path, seconds: int) -> None:
@@ -87,9 +87,7 @@ def write_inputs(folder: Path, seconds: int) -> None:
 
 
 def run_line(line: str, folder: Path, seconds: int) -> Finished:
-    return run_command(
-        ROOT, shlex.split(line.format(recording_s=RECORDING_SHARE * seconds)), folder
-    )
+    return run_command(shlex.split(line.format(recording_s=RECORDING_SHARE * seconds)), folder)
 
 
 def time_line(line: str, small: Path, large: Path | None) -> None:

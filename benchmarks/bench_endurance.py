@@ -36,7 +36,7 @@ def _print_long_test(folder: Path, cycles: int) -> None:
         started_s = time.process_time()
         read(path)
         print(f"{read.__name__}: {time.process_time() - started_s:.2f} CPU s")
-    sheet = run_command(Path(__file__).parents[1], ["report", path, "--out", "sheet.html"], folder)
+    sheet = run_command(["report", path, "--out", "sheet.html"], folder)
     print(
         f"mrdamper report: {sheet.seconds:.1f} s, {sheet.cpu_s:.1f} CPU s, {sheet.peak_mb:.0f} MB"
     )

@@ -23,8 +23,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as home:
         for name, flags in rows:
             system = ROOT / "examples" / f"{name}.toml"
-            run_command(ROOT, ["simulate", system], Path(home))  # which compiles
-            run = run_command(ROOT, ["tune", system, *flags, "--json"], Path(home))
+            run_command(["simulate", system], Path(home))  # which compiles
+            run = run_command(["tune", system, *flags, "--json"], Path(home))
             found = json.loads(run.output)
             points = ("{:.4g}, {:.4g}".format(*found[key]) for key in ("point", "steady_point"))
             print(

@@ -11,8 +11,6 @@ from typing import NamedTuple, TypeVar
 
 Result = TypeVar("Result")
 
-SOURCE_ROOTS = ("shared", "firmware", "host", "hil")
-
 
 class Finished(NamedTuple):
     seconds: float
@@ -35,23 +33,18 @@ def cpu_s(job: Callable[[], object], repeats: int = 1) -> float:
     return min(timeit.repeat(job, "gc.enable()", time.process_time, repeats, number=1))
 
 
-def start_command(
-    tree: Path, arguments: Sequence[str | Path], home: Path
-) -> subprocess.Popen[bytes]:
-    """`mrdamper` from the sources in `tree`. It works in `home`, and caches there."""
-    environment = os.environ | {
-        "PYTHONPATH": os.pathsep.join(str(tree / root) for root in SOURCE_ROOTS),
-        "MRDAMPER_CACHE": str(home / "cache"),
-    }
+def start_command(arguments: Sequence[str | Path], home: Path) -> subprocess.Popen[bytes]:
+    """`mrdamper` works in `home`, and caches there."""
+    environment = os.environ | {"MRDAMPER_CACHE": str(home / "cache")}
     command = [sys.executable, "-m", "mrdamper", *arguments]
     with (home / "stdout").open("wb") as stdout, (home / "stderr").open("wb") as stderr:
         return subprocess.Popen(command, cwd=home, env=environment, stdout=stdout, stderr=stderr)
 
 
-def run_command(tree: Path, arguments: Sequence[str | Path], home: Path) -> Finished:
+def run_command(arguments: Sequence[str | Path], home: Path) -> Finished:
     """The whole process, from its start to its exit."""
     started_s = time.perf_counter()
-    with start_command(tree, arguments, home) as process:
+    with start_command(arguments, home) as process:
         _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - started_s
     if status:

@@ -1,4 +1,4 @@
-"""Compiles a model's step, with its helpers: alone as a C function, or inside a caller's loop.
+"""Compiles a model's step, with its helpers, as a C function.
 
 The cache notices a change only in the compiled function's own file. So each is given a name that
 holds a digest of all the source that it reaches.
@@ -12,10 +12,9 @@ from typing import Any
 import numpy as np
 
 from mrdamper.cache import digest
-from mrdamper.models.model import Model, Step
-from mrdamper.toolchain.subset import Source, fingerprint
+from mrdamper.models.model import Model
+from mrdamper.toolchain.subset import fingerprint
 
-Loop = Callable[..., None]
 #: `force_n = kernel(parameters.ctypes, state.ctypes, x, v, u, dt)`, on two flat arrays of float64.
 #: A compiled loop takes it as an argument, and so compiles once for all models.
 Kernel = Callable[[Any, Any, float, float, float, float], float]
@@ -23,8 +22,7 @@ Kernel = Callable[[Any, Any, float, float, float, float], float]
 _LOCK = threading.Lock()
 
 
-@functools.cache
-def named_floats(names: tuple[str, ...]) -> np.dtype[np.void]:
+def _named_floats(names: tuple[str, ...]) -> np.dtype[np.void]:
     """The type through which compiled code sees a row of floats as `row.name`."""
     return np.dtype([(name, np.float64) for name in names], align=True)
 
@@ -35,12 +33,6 @@ def kernel_of(model: Model) -> Kernel:
     return kernel
 
 
-def compile_loop(loop_around: Callable[[Step], Loop], model: Model) -> Loop:
-    """`loop_around(model.step)`, compiled on its first call. It releases the GIL."""
-    with _LOCK:
-        return _compile_loop(loop_around, model)
-
-
 @functools.cache
 def _compile_kernel(model: Model) -> Any:
     from numba.np.numpy_support import carray
@@ -48,28 +40,17 @@ def _compile_kernel(model: Model) -> Any:
     from mrdamper.toolchain.jit import cfunc
 
     step = model.step
-    parameters, states = named_floats(model.parameter_names), named_floats(model.states)
+    parameters, states = _named_floats(model.parameter_names), _named_floats(model.states)
 
     def kernel(p: Any, s: Any, x: float, v: float, u: float, dt: float) -> float:
         return step(carray(p, 1, parameters)[0], carray(s, 1, states)[0], x, v, u, dt)
 
-    signature = "float64(voidptr, voidptr, float64, float64, float64, float64)"
-    return cfunc(signature, _named_for(model, kernel), error_model="numpy")
-
-
-@functools.cache
-def _compile_loop(loop_around: Callable[[Step], Loop], model: Model) -> Loop:
-    from mrdamper.toolchain.jit import njit
-
-    return njit(nogil=True, error_model="numpy")(_named_for(model, loop_around(model.step)))
-
-
-def _named_for(model: Model, function: Source) -> Source:
     for reached in model.functions():
         _allow_in_compiled_code(reached)
     recipe = model.parameter_names, model.states, fingerprint(model.step)
-    function.__qualname__ = f"{function.__name__}_{digest(recipe)}"
-    return function
+    kernel.__qualname__ = f"kernel_{digest(recipe)}"
+    signature = "float64(voidptr, voidptr, float64, float64, float64, float64)"
+    return cfunc(signature, kernel, error_model="numpy")
 
 
 @functools.cache
