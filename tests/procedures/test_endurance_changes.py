@@ -104,6 +104,8 @@ def test_without_a_thermometer_warming_counts_as_a_loss(path):
     damper = SimulatedDamper(strength=lambda cycle: thinned(warm_up(cycle)))
     test, error = endure(path, 300, damper, stop_at_loss_percent=10)
     assert error and codes(test) == ["fading"]
+    cooled, error = endure(path, test.cycles + 30, damper, stop_at_loss_percent=10, resume=True)
+    assert (error, cooled.complete) == (None, True)
 
 
 def test_lost_gas_is_named_and_is_no_loss_of_force(path):

@@ -139,7 +139,9 @@ class EnduranceTest(Programme):
         self.cycles = int(rows["number"][-1])
         self._keep_samples(before, is_changed=len(self.watch.changes) > named)
         stated = self.plan.stop_at_loss_percent
-        if stated and self.watch.has_lost(stated / 100):
+        # The damper may have cooled, or been mended, since an alarm ended the earlier part.
+        is_judged_anew = self.cycles >= self._cycles_before + FIRST_CYCLES
+        if stated and is_judged_anew and self.watch.has_lost(stated / 100):
             self.has_alarmed = True
             with suppress(MrdamperError):  # A board that cannot be reached trips by itself.
                 self._board.raise_alarm()
