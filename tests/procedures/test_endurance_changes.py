@@ -48,6 +48,13 @@ def test_a_sound_damper_has_its_closed_form_measures_and_raises_no_alarm(path):
     assert table.force_offset_n.median() == pytest.approx(-100, abs=3)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_of_a_fifth_of_the_force_is_no_change(path, seed):
+    damper = SimulatedDamper(noise_n=200, block_samples=2000, seed=seed)
+    test, error = endure(path, 1500, damper, stop_at_loss_percent=10)
+    assert (error, test.changes) == (None, ())
+
+
 SEEDS = [*range(4), *(pytest.param(seed, marks=pytest.mark.soak) for seed in range(4, 60))]
 
 

@@ -7,6 +7,7 @@ import math
 import statistics
 from collections import Counter, deque
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Annotated
 
 import numpy as np
@@ -35,7 +36,7 @@ _MOST_OF_A_KIND = 10
 _MEDIAN_QUIETENS = 2
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # A frozen one is slower to make, and a long test has very many.
 class Reading:
     """The medians of a few cycles, up to number `cycle`. What was not measured is NaN.
 
@@ -77,6 +78,24 @@ def readings(cycles: CycleRows, size: int) -> list[Reading]:
     return list(map(Reading, last["number"].tolist(), last["start_s"].tolist(), *medians))
 
 
+class _Scatter:
+    """The mean difference between one reading and the next, at first from the opening cycles."""
+
+    def __init__(self, opening: list[float]) -> None:
+        steps = [abs(after - before) for before, after in pairwise(opening)]
+        self.size = statistics.fmean(steps or [0]) / _MEDIAN_QUIETENS
+        self._last = statistics.median(opening)
+
+    @property
+    def least_change(self) -> float:
+        return _LEAST_SCATTERS * self.size
+
+    def add(self, reading: float, change: float) -> None:
+        """A step as large as a `change` is no scatter, and counts for no more."""
+        self.size += (min(abs(reading - self._last), change) - self.size) / _SCATTER_READINGS
+        self._last = reading
+
+
 class Watch:
     """`loss` is the share of the force that has gone, beyond what warming and the motion explain.
 
@@ -92,7 +111,7 @@ class Watch:
         self.loss, self.missed = 0.0, 0
         self._opening = self._unread = self._latest = NO_CYCLES
         self._warming = Warming(math.nan)
-        self._scatter = 0.0
+        self._scatter = self._gas_scatter = _Scatter([0.0])
         self._before: deque[float] = deque(maxlen=3)
         self._named: Counter[str] = Counter()
         self._steps: Counter[str] = Counter()
@@ -103,7 +122,7 @@ class Watch:
         return readings(latest, len(latest))[0] if len(latest) else None
 
     def has_lost(self, share: float) -> bool:
-        return self.loss >= max(share - _ROUNDING, _LEAST_SCATTERS * self._scatter)
+        return self.loss >= max(share - _ROUNDING, self._scatter.least_change)
 
     def add(self, cycles: CycleRows) -> None:
         if not len(cycles):
@@ -122,8 +141,8 @@ class Watch:
         opening = self._opening = np.concatenate([self._opening, cycles])
         self.first = readings(opening, len(opening))[0]
         self._warming = Warming(self.first.temperature_c)
-        steps_n = np.abs(np.diff(opening["peak_force_n"])).tolist() or [0.0]
-        self._scatter = statistics.median(steps_n) / self.first.peak_force_n / _MEDIAN_QUIETENS
+        self._scatter = _Scatter((opening["peak_force_n"] / self.first.peak_force_n).tolist())
+        self._gas_scatter = _Scatter(opening["force_offset_n"].tolist())
 
     def _count_pauses(self, cycles: CycleRows, frequency_hz: float) -> None:
         missed = np.rint(np.diff(cycles["start_s"]) * frequency_hz - np.diff(cycles["number"]))
@@ -141,10 +160,10 @@ class Watch:
         speed = min(now.amplitude_mm / first.amplitude_mm, 1)
         speed *= min(now.frequency_hz / first.frequency_hz, 1)
         at_first_speed = strength / min(speed + SMALLEST_STEP, 1)
-        warm = self._warming.strength_at(now.temperature_c, at_first_speed, 3 * self._scatter)
+        warm = self._warming.strength_at(now.temperature_c, at_first_speed, 3 * self._scatter.size)
         kept = at_first_speed / warm
         self.loss = 1 - kept
-        least = _LEAST_SCATTERS * self._scatter
+        least = self._scatter.least_change
         is_sudden = self._name_if_sudden(now, kept, max(_SUDDEN, least))
         energy = now.energy_j / first.energy_j / min(speed + SMALLEST_STEP, 1) ** 2 / warm
         slow = {
@@ -165,10 +184,7 @@ class Watch:
     def _name_if_sudden(self, now: Reading, kept: float, least: float) -> bool:
         before = self._before
         step = kept - statistics.median(before) if len(before) > 1 else 0.0
-        if before:
-            self._scatter += (
-                min(abs(kept - before[-1]), least) - self._scatter
-            ) / _SCATTER_READINGS
+        self._scatter.add(kept, least)
         if is_sudden := abs(step) > least:
             code, verb = ("sudden-loss", "lost") if step < 0 else ("strengthening", "gained")
             text = f"the damper suddenly {verb} {abs(step):.0%} of its first force."
@@ -185,6 +201,8 @@ class Watch:
         if moved_n * warmed_c < 0:  # Warm gas pushes harder, and a push is negative.
             usual_n += size_n * _GAS_RISE * abs(warmed_c)
         step_n = max(_GAS_SHARE * size_n, _GAS_SHARE_OF_PEAK * first.peak_force_n)
+        step_n = max(step_n, self._gas_scatter.least_change)
+        self._gas_scatter.add(now.force_offset_n, step_n)
         steps = int((abs(moved_n) - usual_n) / step_n)
         if steps > 2 * self._steps["gas-force-changed"]:
             self._steps["gas-force-changed"] = steps
