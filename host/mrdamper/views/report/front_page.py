@@ -64,7 +64,8 @@ def key_figures(report: Report) -> Iterator[KeyFigure]:
         decimals = max(2 - math.floor(math.log10(level.peak_force_n or 1)), 0)
         forces_n = [round(each.removed_n or each.force_n, decimals) + 0.0 for each in gas]
         doubt = "if friction is alike both ways" * any(each.assumes_symmetry for each in gas)
-        yield KeyFigure("Gas force", f"{range_text(forces_n)} N", joined(remark, doubt, source))
+        value = f"{range_text(forces_n)} N".replace("-", "−")
+        yield KeyFigure("Gas force", value, joined(remark, doubt, source))
     if steps := report.timed.largest_steps:
         remark = joined("to 63% of a step", _FROM_THE_MODEL * bool(report.timed.model))
         yield KeyFigure("Response", f"{range_text([s.time_to_63_ms for s in steps], 2)} ms", remark)

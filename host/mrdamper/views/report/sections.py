@@ -176,8 +176,8 @@ def _methods(found: Comparison) -> Iterator[Part]:
     yield (
         f"Every method learns on the first {1 - found.holdout:.0%} of each block, and then runs "
         "free, from motion and drive alone. Its error is the RMSE on the rest, as a share of the "
-        "force's standard deviation there. A regressor (paper or physical) learns a θ for each "
-        "block; a fit is one model for all the runs."
+        "force's standard deviation there. A regressor (Kaul's, called paper, or the physical "
+        "one) learns a θ for each block; a fit is one model for all the runs."
     )
     yield (
         "One step ahead is an easier task, scored over the whole run while the estimators "
