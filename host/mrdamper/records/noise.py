@@ -61,8 +61,15 @@ def denoised(values: Floats) -> Floats:
     solver = np.linalg.solve(weighted @ terms, weighted)
     size = len(values) + 2 * reach
     inner = np.fft.irfft(np.fft.rfft(values, size) * np.fft.rfft(terms[reach] @ solver, size), size)
-    first, last = solver @ values[: len(place)], solver @ values[-len(place) :]
-    return np.hstack([terms[:reach] @ first, inner[2 * reach : len(values)], terms[-reach:] @ last])
+    # That polynomial strays at the very ends, so there it fades into one over half the span.
+    near = np.polynomial.legendre.legvander(np.linspace(-1, 1, reach + 1), _DEGREE)
+    fade = np.cos(np.pi / 2 * np.arange(reach) / reach) ** 2
+    first, last = (
+        fade * (near[:reach] @ np.linalg.lstsq(near, end[: reach + 1], rcond=None)[0])
+        + (1 - fade) * (terms[:reach] @ (solver @ end[: len(place)]))
+        for end in (values, values[::-1])
+    )
+    return np.hstack([first, inner[2 * reach : len(values)], last[::-1]])
 
 
 def periodogram(values: Floats) -> Floats:
