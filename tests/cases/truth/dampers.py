@@ -173,8 +173,14 @@ def in_a_structure(d, drive, mass, frequency, damping_ratio, ground, h):
     """The motion of one mass on a spring beside the damper, under the acceleration `ground`."""
     z, x, v, coefficients = np.zeros(STATES), np.zeros(len(ground)), 0.0, _coefficients(d, drive)
     for at in range(1, len(ground)):
-        force = _force(d, z, coefficients, x[at - 1], v, h)
         restoring = frequency * (frequency * x[at - 1] + 2 * damping_ratio * v)
-        v -= h * (restoring + force / mass + ground[at - 1])
+        free = v - h * (restoring + ground[at - 1])
+        if d.kind == BINGHAM:  # Its force jumps at rest. An explicit step would chatter and creep.
+            speed = max(abs(v), 1e-12)
+            forward = free - h * _force(d, z, coefficients, x[at - 1], speed, h) / mass
+            back = free - h * _force(d, z, coefficients, x[at - 1], -speed, h) / mass
+            v = max(forward, 0.0) + min(back, 0.0)
+        else:
+            v = free - h * _force(d, z, coefficients, x[at - 1], v, h) / mass
         x[at] = x[at - 1] + h * v
     return x
