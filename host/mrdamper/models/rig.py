@@ -26,8 +26,8 @@ _NOT_NEGATIVE = (0.0, math.inf)
 _of_rig = functools.partial(Parameter, default=0.0, of_rig=True)
 # fmt: off
 MASS = _of_rig(
-    "mass", "kg", "what moves between the two sensors; its sign depends on the load cell's side",
-    search=(-2.0, 2.0), start=(0.0, 0.02), linear=True, effect="mass")
+    "mass", "kg", "what moves between the load cell and the damper",
+    search=(0.0, 2.0), start=(0.0, 0.02), linear=True, effect="mass")
 RIG_PARAMETERS = (
     MASS,
     _of_rig("delay", "s", "how much later the force is logged than the displacement",

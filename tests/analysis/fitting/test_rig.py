@@ -11,6 +11,8 @@ from mrdamper.models.damper import FittedRange
 from mrdamper.models.registry import fittable_models
 from mrdamper.models.rig import RIG_PARAMETERS
 from tests.analysis.fitting.dampers import DAMPING, RHO, STIFFNESS, YIELD_N, logged
+from tests.cases.truth.rigs import Rig, Sensor
+from tests.cases.truth.trials import draw_trial
 
 TRUTH = {"yield_force": YIELD_N, "damping": DAMPING, "stiffness": STIFFNESS, "rho": RHO}
 FINE_HZ, RATE_HZ = 4000, 250
@@ -58,6 +60,20 @@ def test_auto_finds_the_plain_damper_behind_the_rig(rig, found):
     parts = {each.name: each.part for each in fitted.parameters}
     assert {name for name in parts if parts[name] == "damper"} == set(TRUTH)
     assert any(values[parameter.name] for parameter in RIG_PARAMETERS) == bool(found)
+
+
+def test_no_moving_mass_is_below_zero():
+    assert fit(through_a_rig(mass_kg=-30), "dahl").model.parameters["mass"] == 0
+
+
+def test_a_slow_filter_is_found_beside_a_stepped_drive():
+    """Its lag is several samples, which a fit with no filter makes by shifting the record."""
+    trial = draw_trial(199, "dahl", "stepped")
+    rig = Rig(force=Sensor(noise=1e-3, filter="bessel", cutoff=8))
+    found = fit(trial._replace(rig=rig).records()).model
+    assert found.name == "dahl"
+    rho = found.parameters["rho"] * trial.units.stroke_mm
+    assert rho == pytest.approx(trial.damper.rho, rel=0.05)
 
 
 def test_a_model_that_is_too_simple_does_not_blame_the_rig():

@@ -26,7 +26,7 @@ from mrdamper.models.batch import prepare
 from mrdamper.models.damper import DamperModel, Interval
 from mrdamper.models.model import Model
 from mrdamper.models.registry import find_model, fittable_models
-from mrdamper.models.rig import with_rig
+from mrdamper.models.rig import RIG_EFFECTS, with_rig
 from mrdamper.models.smoothing import LOOKING_AHEAD
 from mrdamper.progress import Progress, no_progress
 
@@ -189,7 +189,9 @@ class _Job:
         )
 
     def from_start(self, problem: Problem, start: DamperModel) -> Ranking:
-        """A parameter that `start` left at its default begins in the middle of its start range."""
+        """The rig has the effects that it has in `start`. A parameter that `start` left at its
+        default begins in the middle of its start range.
+        """
         used = [p for p in start.rig_equations.parameters if start.parameters[p.name] != p.default]
         known = {p.name: start.parameters[p.name] for p in used}
         known |= {FORCE_OFFSET.name: start.force_offset_n}
@@ -197,7 +199,7 @@ class _Job:
             {OWN_ZEROS, *(p.effect for p in used)} & set(problem.optional)
         )
         polished = self._split.polished(problem, scattered(problem, known, 1)[0])
-        return Ranking([with_supported_effects(self._split, polished)], [])
+        return Ranking([with_supported_effects(self._split, polished, RIG_EFFECTS)], [])
 
     def finished(self, ranking: Ranking, count: int) -> list[Fit]:
         """Of the first `count` in the ranking. The very first finds the sensors' zeros for all.

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mrdamper.analysis.fitting.validation_split import NEGLIGIBLE_PERCENT, Candidate
+from mrdamper.analysis.fitting.validation_split import Candidate
 from mrdamper.arrays import Floats
 from mrdamper.models.damper import DamperModel, FittedRange
 from mrdamper.records.record import Record
@@ -19,6 +19,8 @@ from mrdamper.scores import Score
 
 #: A rival's error is within this factor of the chosen model's.
 _AS_GOOD = 1.07
+#: A richer model also takes up what the rig's part misses: so many percent of the force, at most.
+_RIGS_MISFIT_PERCENT = 1.3
 _MOST_RIVALS = 2
 #: They are compared on a sine that grows to this share of the stroke, and must differ by so much.
 _PROBE_SHARE, _LEAST_DIFFERENCE_PERCENT = 0.2, 4
@@ -28,12 +30,15 @@ _PROBE_CYCLES, _SAMPLES_IN_A_CYCLE = 8, 100
 def rivals_of(
     model: DamperModel, chosen: Candidate, tried: Iterable[Candidate], fitted: FittedRange
 ) -> tuple[DamperModel, ...]:
-    """Those that differ most come first. Each is a damper alone."""
-    limit = _AS_GOOD * math.hypot(chosen.error_percent, NEGLIGIBLE_PERCENT)
+    """Those that differ most come first. Each is a damper alone, and none is a richer model."""
+    error, size = chosen.error_percent, len(chosen.problem.model.parameters)
+    limit = math.hypot(_AS_GOOD * error, min(error, _RIGS_MISFIT_PERCENT))
     equals = [
         replace(each.problem.damper_at(each.point), fitted_range=fitted).without_rig()
         for each in tried
-        if each is not chosen and math.hypot(each.error_percent, NEGLIGIBLE_PERCENT) <= limit
+        if each is not chosen
+        and each.error_percent <= limit
+        and len(each.problem.model.parameters) <= size
     ]
     own_n = _probed(model.without_rig(), fitted)
     differences = [

@@ -73,14 +73,15 @@ def multistart_each(
         for problem, known in entries
     ]
     searches = list(mapped(_starts, short, executor))
+    limit = math.inf
     for kept, iterations in _ROUNDS:
-        limit = _HOPELESS * min(best.cost for best, *_ in searches) if race else math.inf
         going = [of_entry[:kept] * (of_entry[0].cost <= limit) for of_entry in searches]
         done = iter(list(mapped(partial(_advanced, iterations), chain(*going), executor)))
         searches = [
             sorted(islice(done, len(run)), key=lambda search: search.cost) or before
             for run, before in zip(going, searches, strict=True)
         ]
+        limit = _HOPELESS * min(best.cost for best, *_ in searches) if race else math.inf
     return [best for best, *_ in searches]
 
 

@@ -10,8 +10,8 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
 
-from mrdamper.analysis.fitting.effects import FILTERS, with_filters, with_supported_effects
-from mrdamper.analysis.fitting.problem import OWN_ZEROS, Problem
+from mrdamper.analysis.fitting.effects import filtered_entries, with_filters, with_supported_effects
+from mrdamper.analysis.fitting.problem import Problem
 from mrdamper.analysis.fitting.search import Values, multistart, multistart_each, scattered
 from mrdamper.analysis.fitting.validation_split import Candidate, ValidationSplit, penalised
 from mrdamper.arrays import Floats
@@ -28,6 +28,8 @@ _TOO_SIMPLE = 1.2
 #: Beyond what an effect must, each parameter of a richer model must remove this share of the error,
 #: and explain a force of so many percent of the spread.
 _PRICE, _PARAMETER_PERCENT = 0.002, 0.2
+#: Ringing is a second filter on the force, which says nothing for the one model that has it.
+_RINGING_PRICE = 0.08
 #: A residual that looks white is noise, which no model removes. Above this it may be fast dynamics.
 _MOST_NOISE_PERCENT = 2.0
 
@@ -61,7 +63,9 @@ def ranked(
     progress(f"Trying {', '.join(first)}", 0.3)
     same = first.get(simple.problem.model.name)
     tried = [base for base in bases if same and same.constraints == base.problem.constraints]
-    entries = [e for p in first.values() if p is not same or not tried for e in _entries(p, bases)]
+    entries = [
+        e for p in first.values() if p is not same or not tried for e in _entries(p, bases, simple)
+    ]
     if tried and not finish_all:
         best = min(tried, key=_cost)
         noise = 100 * noise_sd(best.problem.residuals_at(best.point)[0]) / split.spread_n
@@ -92,25 +96,31 @@ def _without_rig(split: ValidationSplit, candidate: Candidate) -> Candidate:
 
 
 def _bases(split: ValidationSplit, simple: Candidate) -> list[Candidate]:
-    """The simple model, and the same with filters if they help."""
-    bases = [simple]
-    filtered = split.scored(*with_filters(simple.problem, simple.values))
-    if filtered.error_percent < simple.error_percent:
-        bases.append(split.polished(filtered.problem, filtered.point))
+    """The simple model, and the same with filters if they pay."""
+    filtered = split.polished(*with_filters(simple.problem, simple.values))
+    bases = [simple, filtered] if filtered.penalised_error < simple.penalised_error else [simple]
     # The rig's effects wait for the model that they go with. The others would slow every search.
     return [with_supported_effects(split, base, RIG_EFFECTS) for base in bases]
 
 
-def _entries(problem: Problem, bases: Sequence[Candidate]) -> Iterator[tuple[Problem, Values]]:
+def _entries(
+    problem: Problem, bases: Sequence[Candidate], simple: Candidate
+) -> Iterator[tuple[Problem, Values]]:
     """Dahl's model imitates some dampers by false values, which would mislead their own model."""
-    plain, known = _entry(problem, bases[0])
-    if "rho" not in problem.model.parameter_names:  # It does so with a false delay or filter.
+    names = problem.model.parameter_names
+    if "rho" not in names:  # It imitates a curve of force and speed by a false delay or filter.
+        plain, known = _entry(problem, simple)
         yield plain, {name: value for name, value in known.items() if name != "delay"}
-        yield plain.with_effects(plain.effects | FILTERS), known
+        yield from filtered_entries(plain, known)
         return
     yield from (_entry(problem, base) for base in bases)
+    filtered, known = _entry(problem, bases[-1])
+    if len(bases) > 1 and filtered.shift_s > 0 and "series_damping" in names:
+        # It imitates creep by a delay beyond the filter's own.
+        yield replace(filtered, shift_s=0.0), {**known, "delay": known["delay"] - filtered.shift_s}
+    plain, known = _entry(problem, bases[0])
     if known["yield_force"] + known.get("yield_force_gain", 0) <= 0:
-        yield plain, {"delay": known["delay"]}  # Or by no friction, from which no search recovers.
+        yield plain, {"delay": known["delay"]}  # No search recovers from no friction.
 
 
 def _entry(problem: Problem, simpler: Candidate) -> tuple[Problem, Values]:
@@ -143,21 +153,15 @@ def _scored(split: ValidationSplit, task: tuple[Problem, Floats, bool]) -> Candi
 def _varied(
     split: ValidationSplit, found: list[Candidate], finish_all: bool, executor: Executor | None
 ) -> list[Candidate]:
-    """Sorted, once those that may win have their effects. Only the winner is offered every one."""
+    """Sorted, once those that may win have their effects. A model that extends one gains most."""
+    vary = partial(with_supported_effects, split)
+    if finish_all:
+        return sorted(mapped(vary, found[::-1], executor), key=_cost)
+    found = [vary(each) if each.problem.model.extends else each for each in found]
     limit = _WORTH_VARYING * min(map(_cost, found))
-    near = [c for c in found if finish_all or c.problem.model.extends or _cost(c) <= limit]
-    vary = with_supported_effects if finish_all or len(near) == 1 else _with_own_effects
-    varied = mapped(partial(vary, split), near[::-1], executor)
-    best, *others = sorted([*varied, *(each for each in found if each not in near)], key=_cost)
-    return [with_supported_effects(split, best) if vary is _with_own_effects else best, *others]
-
-
-def _with_own_effects(split: ValidationSplit, candidate: Candidate) -> Candidate:
-    """It may drop any effect, but gains only those that the model that it extends lacks."""
-    problem = candidate.problem
-    shared = with_rig(find_model(problem.model.extends or problem.model.name)).parameters
-    absent = {OWN_ZEROS, *(parameter.effect for parameter in shared)} - problem.effects
-    return with_supported_effects(split, candidate, absent)
+    near = [each for each in found if not each.problem.model.extends and _cost(each) <= limit]
+    varied = mapped(vary, near[::-1], executor)
+    return sorted([*varied, *(each for each in found if each not in near)], key=_cost)
 
 
 def _cost(candidate: Candidate) -> float:
@@ -167,8 +171,9 @@ def _cost(candidate: Candidate) -> float:
 def _cost_at(problem: Problem, error_percent: float) -> float:
     """Of two models that fit as many parameters, the one that has fewer is the simpler."""
     size = len(problem.free) + 0.1 * len(problem.model.parameters)
+    price = _PRICE * size + _RINGING_PRICE * ("ring" in problem.effects)
     return math.hypot(
-        penalised(problem, error_percent) * math.exp(_PRICE * size),
+        penalised(problem, error_percent) * math.exp(price),
         _PARAMETER_PERCENT * math.sqrt(size),
     )
 

@@ -1,7 +1,7 @@
 """A quarter of the training motion is kept back, and judges what was learnt from the rest."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,9 +22,16 @@ _TOLERANCE = 5e-3
 #: spread.
 _PRICE, _PARAMETER_PERCENT = 0.001, 0.07
 #: These effects take up a model's other faults so readily that they must remove more.
-_EFFECT_PRICES = {"asymmetry": 0.06, "filter": 0.04, "lag": 0.02, "mass": 0.015, OWN_ZEROS: 0.08}
+_EFFECT_PRICES = {
+    OWN_ZEROS: 0.08,
+    "asymmetry": 0.06,
+    "filter": 0.04,
+    "lag": 0.02,
+    "mass": 0.015,
+    "ring": 0.015,
+}
 #: Errors well below this are all as good.
-NEGLIGIBLE_PERCENT = 0.3
+_NEGLIGIBLE_PERCENT = 0.3
 
 
 def penalised(problem: Problem, error_percent: float) -> float:
@@ -33,7 +40,7 @@ def penalised(problem: Problem, error_percent: float) -> float:
     penalty = math.exp(_PRICE * len(problem.free) + sum(prices))
     return (
         math.hypot(
-            error_percent, _PARAMETER_PERCENT * math.sqrt(len(problem.free)), NEGLIGIBLE_PERCENT
+            error_percent, _PARAMETER_PERCENT * math.sqrt(len(problem.free)), _NEGLIGIBLE_PERCENT
         )
         * penalty
     )
@@ -48,6 +55,7 @@ class Candidate:
     validation_error_percent: float
     learning_error_percent: float
     residuals: Floats
+    converged: bool = False
 
     @property
     def error_percent(self) -> float:
@@ -97,7 +105,7 @@ class ValidationSplit:
 
     def polished(self, problem: Problem, point: Floats, iterations: int = 100) -> Candidate:
         problem, search = aligned_polish(problem.on(self.learning), point, _TOLERANCE, iterations)
-        return self.scored(problem, search.point)
+        return replace(self.scored(problem, search.point), converged=search.converged)
 
 
 def _validation_mask(run: Record) -> Mask:

@@ -61,7 +61,7 @@ EXTRAS = (
     _extra("seal_friction", "N", "friction of the seals",
            _NOT_NEGATIVE, (0.0, 2.0), (0.02, 0.06)),
     _extra("seal_rho", "1/mm", "the inverse of the travel over which the seals' friction builds up",
-           _POSITIVE, (1.0, 1e4), (5.0, 100.0)),
+           _POSITIVE, (1.0, 1e4), (2.0, 100.0)),
     _extra("play", "mm", "lost motion",
            _NOT_NEGATIVE, (0.0, 1.0), (0.002, 0.02)),
     _extra("play_force", "N", "the middle of the band of force in which the motion is lost",
