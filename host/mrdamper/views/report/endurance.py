@@ -17,6 +17,7 @@ from mrdamper.warning import about, coded
 
 #: What an endurance test alone has nothing to say about.
 _OTHER_TOPICS = ("Dynamic range", "Response time", "Next test")
+_NO_MODEL = Finding("Model", "None was fitted: one motion at one drive does not determine a model.")
 _SUDDEN_OR_LASTING = ("sudden-loss", "fading", "strengthening", "energy-lost", "gas-force-changed")
 
 
@@ -38,10 +39,11 @@ def _first_cycles(record: Record, test: Endurance) -> Record:
 
 def with_endurance(report: Report, campaign: Campaign, tests: Mapping[int, Endurance]) -> Report:
     named = [(campaign.records[at].origin, test) for at, test in tests.items()]
-    others = report.conclusions
+    others, next_test = report.conclusions, report.next_test
     if len(tests) == len(campaign.runs):
-        unsaid = *_OTHER_TOPICS, *["Model"] * (not report.comparison)
-        others = tuple(it for it in others if it.topic not in unsaid)
+        others, next_test = tuple(it for it in others if it.topic not in _OTHER_TOPICS), None
+        if not report.comparison:
+            others = tuple(_NO_MODEL if it.topic == "Model" else it for it in others)
     own = [it for name, test in named for it in _findings(test, name)]
     changes = [
         it for name, test in named for it in about(name, (c.warning() for c in test.changes))
@@ -49,6 +51,7 @@ def with_endurance(report: Report, campaign: Campaign, tests: Mapping[int, Endur
     return replace(
         report,
         endurance=tuple(tests.values()),
+        next_test=next_test,
         conclusions=(*own, *others),
         warnings=(*changes, *report.warnings),
     )
