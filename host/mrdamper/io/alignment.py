@@ -18,7 +18,7 @@ from mrdamper.warning import CodedWarning
 
 _SAME_RATE = 0.02
 _EPOCH_S = 1e8
-_PAUSE_STEPS = 10
+_PAUSE_STEPS, _MOST_SAMPLED = 10, 10_000
 # Instruments write 9.9e37 for a reading that is out of range.
 OVERLOAD = 1e30
 
@@ -47,9 +47,10 @@ class Timing:
         """The rows that follow a long gap in the times, where the channel may have any value."""
         clock = self.other_clocks.get(channel, self.column)
         steps = np.abs(np.diff(clock.column.values)) if clock else np.empty(0)
-        if not (steps > 0).any():
+        sampled = steps[:: len(steps) // _MOST_SAMPLED + 1]
+        if not len(sampled := sampled[sampled > 0]):
             return []
-        return [*map(int, np.flatnonzero(steps > _PAUSE_STEPS * np.median(steps[steps > 0])) + 1)]
+        return [*map(int, np.flatnonzero(steps > _PAUSE_STEPS * np.median(sampled)) + 1)]
 
     def describe(self) -> str:
         if self.column:
