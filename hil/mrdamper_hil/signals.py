@@ -65,15 +65,12 @@ def steps(levels: Sequence[float], hold_s: float) -> Signal:
 
 
 def looped(samples: Floats, rate_hz: float) -> Signal:
-    """Measured samples, joined by straight lines, over and over."""
+    """Samples, over and over. A spline joins them, since an actuator's speed cannot jump."""
+    from scipy.interpolate import CubicSpline
 
-    def signal(time_s: Floats) -> Floats:
-        whole, fraction = np.divmod(time_s * rate_hz, 1)
-        before = whole.astype(np.int64) % len(samples)
-        after = (before + 1) % len(samples)
-        return np.asarray(samples[before] + fraction * (samples[after] - samples[before]))
-
-    return signal
+    closed = np.append(samples, samples[0])
+    spline: Signal = CubicSpline(np.arange(len(closed)) / rate_hz, closed, bc_type="periodic")
+    return spline
 
 
 def crossfade(old: Signal, new: Signal, start_s: float, seconds: float) -> Signal:

@@ -56,9 +56,10 @@ def test_a_cycle_of_spencers_damper_takes_the_reference_energy(drive_v, energy_j
 def test_spencers_damper_matches_a_stiff_solver_under_noise_and_switching():
     motion = signals.crossfade(signals.constant(0), signals.noise(8, 0.5, 10), 0, 0.05)
     # Each switch takes one step, as a drive is a straight line from one step's end to the next.
-    drive = signals.looped(
-        np.repeat([0, 2.25, 0, 1, 1], [2, 499, 500, 500, 500]), 1 / LONGEST_STEP_S
-    )
+    volts = np.repeat([0, 2.25, 0, 1, 1], [2, 499, 500, 500, 500])
+
+    def drive(time_s):
+        return np.interp(time_s / LONGEST_STEP_S, np.arange(len(volts)), volts)
 
     def rates(at_s, state):
         y, z, u = state

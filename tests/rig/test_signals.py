@@ -31,12 +31,17 @@ def test_noise_keeps_to_its_band_and_level_and_follows_its_seed():
     assert abs(np.corrcoef(values, signals.noise(3, 2, 18, seed=2)(time_s))[0, 1]) < 0.2
 
 
+def test_looped_samples_repeat_and_have_the_speed_of_their_motion():
+    sine, time_s = signals.sine(1, 1), np.linspace(0, 3, 3001)
+    played = signals.looped(sine(np.arange(20) / 20), 20)(time_s)
+    np.testing.assert_allclose(np.diff(played), np.diff(sine(time_s)), atol=1e-5)
+
+
 @pytest.mark.parametrize(
     ("signal", "expected"),
     [
         (signals.ramp(0, 10, 2), [0, 2.5, 7.5, 10, 10]),
         (signals.steps([1, 5, 3], 1), [1, 1, 5, 3, 1]),
-        (signals.looped(np.array([4.0, 8.0, 0.0]), 1), [4, 6, 4, 2, 4]),
         (signals.crossfade(signals.constant(2), signals.constant(4), 0.5, 2), [2, 2, 3, 4, 4]),
     ],
 )
