@@ -16,14 +16,12 @@ def twin_bench(name):
     return bench_of(mrdamper.fit(sorted((DATA / "clean").glob(TWINS[name])), "series-plus").model)
 
 
-def random_motion(bench, seed):
-    return signals.noise(1.5 * bench.amplitude_mm, *bench.band_hz, seed)
-
-
 def fresh_error_percent(model, bench, seed=100):
     """Under another random motion of the bench's usual size, and drives as `sweep random` has."""
     levels = bench.coil.maximum * np.random.default_rng(seed).random(4 * _FRESH_S)
-    rig = Rig(bench, random_motion(bench, seed), signals.steps(levels.tolist(), 0.25), seed=seed)
+    levels[0] = 0  # The coil is off when a sweep begins.
+    motion = signals.noise(1.5 * bench.amplitude_mm, *bench.band_hz, seed)
+    rig = Rig(bench, motion, signals.steps(levels.tolist(), 0.25), seed=seed)
     rig.start(_RATE_HZ)
     counts, scales = rig.read(_FRESH_S * _RATE_HZ, 0.0), rig.calibration
     record = mrdamper.Record(

@@ -145,15 +145,15 @@ class Learner:
     def _judge(self, record: Record, strokes: Strokes) -> None:
         assert self._unjudged
         found, self._unjudged = self._unjudged, None
-        first = len(found.records[0])
-        later = Score.of(found.model.simulate(record)[first:], record.force_n[first:])
-        fitted_s, judged_s = record.time_s[[first, -1]].tolist()
-        self.judgements.append(
-            Judgement(
-                found.model.name, fitted_s, found.error_percent, judged_s, later.error_percent
-            )
+        first, force_n = len(found.records[0]), found.model.simulate(record)
+        # The model's state at the start is a guess, whose error the later samples do not have.
+        own, later = (
+            Score.of(force_n[span], record.force_n[span]).error_percent
+            for span in (slice(first // 5, first), slice(first, None))
         )
-        is_close = later.error_percent <= _CLOSE * found.error_percent + _CLOSE_POINTS
+        fitted_s, judged_s = record.time_s[[first, -1]].tolist()
+        self.judgements.append(Judgement(found.model.name, fitted_s, own, judged_s, later))
+        is_close = later <= _CLOSE * own + _CLOSE_POINTS
         self._has_settled = is_close and _is_long(record, strokes, first)
 
 

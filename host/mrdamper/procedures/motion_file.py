@@ -22,7 +22,7 @@ from mrdamper.tables import Result, number_text
 from mrdamper.warning import CodedWarning
 
 #: Of the motion's period. Odd harmonics alone make both directions alike.
-_HARMONICS = np.array([1, 3, 5, 7, 9, 13, 17, 23])
+_HARMONICS = np.array([1, 3, 5, 7, 9, 11, 13])
 #: Tones up to this one have one amplitude, and those above it one speed.
 _CORNER = 5
 #: Each end fades over this share of a period.
