@@ -38,7 +38,7 @@ def rig(virtual, monkeypatch):  # noqa: F811
     """A fast board that waits for each fit, so that the rig's time is the same on any computer."""
     monkeypatch.setattr("mrdamper.procedures.auto_sweep.ThreadPoolExecutor", AtOnce)
     connect = partial(mrdamper.connect, buffer_s=0.01)
-    monkeypatch.setattr("mrdamper.board.device.connection.connect", connect)
+    monkeypatch.setattr(mrdamper, "connect", connect)
     return virtual
 
 
