@@ -55,6 +55,11 @@ def test_noise_of_a_fifth_of_the_force_is_no_change(path, seed):
     assert (error, test.changes) == (None, ())
 
 
+def test_a_period_of_nearly_whole_samples_is_no_change(path):
+    damper = SimulatedDamper(frequency_hz=500 / 21.003, noise_n=0, block_samples=2000)
+    assert endure(path, 700, damper)[0].changes == ()
+
+
 SEEDS = [*range(4), *(pytest.param(seed, marks=pytest.mark.soak) for seed in range(4, 60))]
 
 
@@ -128,7 +133,9 @@ def test_gas_that_warms_is_not_named_and_gas_that_leaks_meanwhile_is(path):
         return -100 * (1 + 0.007 * (warm_up(cycle) - 25)) * step(300, 1, 0.5)(cycle)
 
     test, _ = endure(
-        path, 330, SimulatedDamper(temperature_c=warm_up, gas_n=gas_n, block_samples=200)
+        path,
+        330,
+        SimulatedDamper(frequency_hz=4.1, temperature_c=warm_up, gas_n=gas_n, block_samples=500),
     )
     assert codes(test) == ["gas-force-changed"] and test.changes[0].cycle > 290
 

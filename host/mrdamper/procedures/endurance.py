@@ -76,7 +76,8 @@ class EnduranceTest(Programme):
     ) -> None:
         super().__init__(run)
         _check_plan(plan, force_limit_n).check_against(self.coil)
-        self.plan, self.watch = plan, watch_of(earlier) if earlier else Watch(plan.drive)
+        self.plan = plan
+        self.watch = watch_of(earlier) if earlier else Watch(plan.drive, run.board.rate_hz)
         self.has_alarmed = False
         self.cycles = self._cycles_before = last.cycle if (last := self.watch.last) else 0
         if earlier:

@@ -148,7 +148,7 @@ def plan_of(recording: Recording) -> EndurancePlan:
 
 
 def watch_of(recording: Recording) -> Watch:
-    watch = Watch(plan_of(recording).drive)
+    watch = Watch(plan_of(recording).drive, recording.rate_hz)
     watch.add(recording.cycle_rows())
     return watch
 

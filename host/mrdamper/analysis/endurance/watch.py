@@ -103,7 +103,8 @@ class Watch:
     that is held.
     """
 
-    def __init__(self, drive: float = 0.0) -> None:
+    def __init__(self, drive: float, rate_hz: float) -> None:
+        self._rate_hz = rate_hz
         # The drive may be measured in the other unit, and at 0 its reading is only noise.
         self._least_drive = drive / 50 or math.inf
         self.first: Reading | None = None
@@ -201,7 +202,9 @@ class Watch:
         if moved_n * warmed_c < 0:  # Warm gas pushes harder, and a push is negative.
             usual_n += size_n * _GAS_RISE * abs(warmed_c)
         step_n = max(_GAS_SHARE * size_n, _GAS_SHARE_OF_PEAK * first.peak_force_n)
-        step_n = max(step_n, self._gas_scatter.least_change)
+        # A sample more of rebound than of compression moves the mean too, and either way in turn.
+        one_sample_n = first.peak_force_n * first.frequency_hz / self._rate_hz
+        step_n = max(step_n, 2 * one_sample_n, self._gas_scatter.least_change)
         self._gas_scatter.add(now.force_offset_n, step_n)
         steps = int((abs(moved_n) - usual_n) / step_n)
         if steps > 2 * self._steps["gas-force-changed"]:
