@@ -193,13 +193,13 @@ def test_a_file_is_judged_as_it_was_live_and_follows_a_recalibration(path):
 
 def test_each_cycle_takes_some_50_bytes_and_no_memory(tmp_path):
     damper, sizes, peaks = SimulatedDamper(frequency_hz=40.7, block_samples=1000), [], []
-    for cycles in (10_100, 19_900):  # with as many excerpts
+    for cycles in (5_100, 9_900):
         tracemalloc.start()
         endure(path := tmp_path / f"{cycles}.mrd", cycles, damper)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-        sizes.append(path.stat().st_size)
-    assert 48 < (sizes[1] - sizes[0]) / 9800 < 60
+        sizes.append(path.stat().st_size - 32 * mrdamper.open_recording(path).samples)
+    assert 45 < (sizes[1] - sizes[0]) / 4800 < 60
     assert peaks[1] - peaks[0] < 100_000
     starts_s = [part.start_s for part in mrdamper.read_record(path).segments()]
-    assert starts_s[0] == 0 and 6 < len(starts_s) < 12
+    assert starts_s == pytest.approx(np.array([0, 500, 1000, 2000, 5000, 9900]) / 40.7, abs=3)

@@ -266,9 +266,9 @@ def sweep_endurance(
         The whole test, with this part's summary as its `run`.
 
     Example:
-        >>> test = mrdamper.sweep_endurance(board, "long.mrd", cycles=30, drive=5)
+        >>> test = mrdamper.sweep_endurance(board, "long.mrd", cycles=5, drive=1.5)
         >>> test.cycles, round(test.strength, 1)
-        (30, 1.0)
+        (5, 1.0)
     """
     earlier = earlier_part(Path(path), resume, overwrite)
     plan = EndurancePlan(cycles, drive, coil_of(board).unit, stop_at_loss_percent)
