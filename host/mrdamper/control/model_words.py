@@ -18,7 +18,7 @@ from mrdamper_core.control_state import FINE_BITS, UNIT, UNIT_BITS
 COEFFICIENT_BITS = 24
 
 #: The coil is aimed at its level over this time. Any faster, and the drive follows the noise.
-_AIM_S = 0.0026
+_AIM_S = 0.0028
 _REST_S = 0.2
 _SETTLING_S, _SETTLING_RADIANS = 0.04, 10
 _NOISE_SDS_IN_DEAD_BAND = 10

@@ -34,12 +34,12 @@ from mrdamper_core.control_state import UNIT
 _PULL_TO_USUAL = 0.002
 _RIDGE = 0.002
 #: How far a constant may be from its usual value, as a factor. The two times are not scaled but
-#: shifted, by up to so many samples.
+#: shifted, by up to _SHIFT_S.
 _WIDEST_FACTOR = 30.0
 _NARROWER = {"buildup": 20.0, "drive_exponent": 3.0, "level_slope": 8.0}
-_SHIFTED_SAMPLES = {"extra_delay_s": 1.0, "lead_s": 2.0}
+_SHIFTED, _SHIFT_S = ("extra_delay_s", "lead_s"), 0.002
 #: Control mostly needs low levels, so an error counts as its share of the level plus this.
-_LOW_LEVEL = 0.4
+_LOW_LEVEL = 0.2
 _SETTLING_S = 0.1
 _CONSTANT, _POSITION = at.CONSTANT - at.TERMS, at.POSITION - at.TERMS
 #: The columns of the fit. Each of the RESISTING terms, and then the fluid, has one for each side.
@@ -69,7 +69,7 @@ def fit_to_record(record: Record, max_drive: float, motion: Motion, delay_s: flo
     assert record.drive is not None
     observer = _OpenLoopObserver(record, motion, delay_s)
     force_n, shares = observer.force_n, record.drive / max_drive
-    shape, theta = _search(observer, shares, TrackerShape.usual_for(motion), record.rate_hz)
+    shape, theta = _search(observer, shares, TrackerShape.usual_for(motion))
     fitted_n, off_n, on_n = (observer.columns(shape, it) @ theta for it in (shares, 0.0, 1.0))
     sided = theta[_SIDED:].reshape(2, -1)
     passive, active = np.zeros((2, at.MODEL_TERMS)), np.zeros(at.MODEL_TERMS)
@@ -155,7 +155,7 @@ class _OpenLoopObserver:
 
 
 def _search(
-    observer: _OpenLoopObserver, shares: Floats, usual: TrackerShape, rate_hz: float
+    observer: _OpenLoopObserver, shares: Floats, usual: TrackerShape
 ) -> tuple[TrackerShape, Floats]:
     """The best shape, and the coefficient of each column."""
     from scipy.optimize import least_squares  # slow to load, and not needed for a kept fit
@@ -168,7 +168,7 @@ def _search(
     def shape_at(moves: Floats) -> TrackerShape:
         return TrackerShape(
             **{
-                name: move / rate_hz if name in _SHIFTED_SAMPLES else value * math.exp(move)
+                name: move * _SHIFT_S if name in _SHIFTED else value * math.exp(move)
                 for (name, value), move in zip(values.items(), moves.tolist(), strict=True)
             }
         )
@@ -180,7 +180,7 @@ def _search(
         return np.append(solved(moves)[1] / spread_n, _PULL_TO_USUAL * moves)
 
     factors = dict.fromkeys(values, _WIDEST_FACTOR) | _NARROWER
-    widest = np.array([_SHIFTED_SAMPLES.get(name) or math.log(factors[name]) for name in values])
+    widest = np.array([1.0 if name in _SHIFTED else math.log(factors[name]) for name in values])
     # The search's steps are shares of each unknown, and must be far above the kernel's rounding.
     start = np.full(len(widest), 10.0)
     best = least_squares(

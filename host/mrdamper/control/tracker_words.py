@@ -26,7 +26,7 @@ from mrdamper_core.controller import OFFSET_BITS
 LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 200, 1000
 
 #: ε, as a share of the force that the coil usually adds.
-_LEAST_ACTIVE_SHARE = 0.08
+_LEAST_ACTIVE_SHARE = 0.12
 #: Where the coil has little effect, its level fades in this time.
 _FADING_S = 0.015
 _ADAPTATION_S = 0.2
