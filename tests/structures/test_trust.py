@@ -152,3 +152,9 @@ def test_a_result_that_depends_on_the_choice_of_model_is_not_trusted(strength, c
     run = passive(replace(spencer_1997(), rivals=(spencer_1997().scaled(strength),)))
     assert [warning.code for warning in run.warnings] == codes
     assert (verdicts(run)["none"], verdicts(run)["off"]) == (True, not codes)
+
+
+@pytest.mark.parametrize("scale", [1e-7, 1e-4, 1e-2])
+def test_a_tiny_motion_does_not_trip_the_tracker(scale):
+    run = simulate_system(FRAME, replace(SHORT, acceleration_m_s2=scale * SHORT.acceleration_m_s2))
+    assert not run.cases["controlled"].tripped_s

@@ -22,7 +22,18 @@ def observer_bandwidth(motion: Motion, rate_hz: float, count_mm: float) -> float
     fourth_mm = travel_mm * (travel_mm / motion.stroke_mm) ** 3
     noise_mm = max(motion.noise_mm, count_mm / 12**0.5)
     least = 2 * math.pi * motion.least_bandwidth_hz / rate_hz
-    return float(np.clip(max(1.2 * (fourth_mm / noise_mm) ** 0.25, least), *_BANDWIDTHS))
+    return max(_balanced(fourth_mm, noise_mm), min(least, _BANDWIDTHS[1]))
+
+
+def needed_bandwidth_hz(strokes_mm: Floats, noise_mm: float, rate_hz: float) -> float:
+    """For rows of simulated strokes. A structure's higher modes hardly show in their peaks."""
+    fourth_mm = float(np.diff(strokes_mm, 1 + at.DERIVATIVES).std())
+    return _balanced(fourth_mm, noise_mm) * rate_hz / (2 * math.pi)
+
+
+def _balanced(fourth_mm: float, noise_mm: float) -> float:
+    ratio = fourth_mm / noise_mm if noise_mm else math.inf
+    return float(np.clip(1.2 * ratio**0.25, *_BANDWIDTHS))
 
 
 def likeliest_bandwidth_hz(stroke_mm: Floats, rate_hz: float) -> float:

@@ -98,6 +98,16 @@ def test_a_coil_with_no_lag_is_stable():
     assert true_error_percent(bench, motion, law, force_n) < 8
 
 
+def test_a_damper_with_more_rebound_and_a_gas_force_is_tracked_as_a_plain_one_is():
+    model = spencer_1997()
+    parameters = {**model.parameters, "rebound_ratio": 2.5, "fall_time": 0.02}
+    twin = bench_of(replace(model, parameters=parameters, force_offset_n=-300))
+    bench, motion, law = replace(SPENCER, damper=twin.damper), MOTIONS["noise"], LAWS["9 v"]
+    tracker = tracker_for(bench, from_sweep(swept(bench, motion), 2.25), law)
+    _, force_n, _ = controlled(started(bench, motion), tracker, 2500)
+    assert true_error_percent(bench, motion, law, force_n) < 12
+
+
 def test_a_triangles_corners_do_not_spoil_the_model():
     assert from_sweep(swept(SPENCER, signals.triangle(8, 2)), 2.25).error_percent < 10
 

@@ -20,7 +20,7 @@ from mrdamper_hil.benches import BENCHES
 from mrdamper_hil.pico.lockstep import LockstepHost
 from mrdamper_hil.rig import Rig
 from tests.board.force_control.test_arithmetic_of_control import random_filter
-from tests.cases.control import LAWS, MOTIONS, spencer_tracker_model
+from tests.cases.control import LAWS, MOTIONS, slow_tracker_model, spencer_tracker_model
 from tests.cases.control_on_pico import (
     TRIPS,
     latencies_s,
@@ -66,6 +66,17 @@ def test_the_largest_law_is_on_time_at_1000_hz_and_allocates_nothing(host, rig, 
         assert latencies.max() <= 0.0002
     assert check_control_replay(host.blocks).is_exact
     assert check_replay(host.blocks).is_exact
+
+
+def test_looking_ahead_for_a_slow_coil_is_on_time_at_1000_hz(host):
+    host.start(1000, PHYSICAL)
+    law = replace(random_filter(np.random.default_rng(0)), rate_hz=1000, friction_n=100)
+    first = start_control(host, slow_tracker_model(), replace(law, damping_n_s_mm=9))
+    host.run(0.25)
+    assert_nothing_lost(host)
+    assert host.period_cycles[first:].max() <= 70_000
+    assert latencies_s(host, first).max() <= 0.0003
+    assert check_control_replay(host.blocks).is_exact
 
 
 @pytest.mark.parametrize("rate_hz", [pytest.param(500, marks=pytest.mark.soak), 1000])

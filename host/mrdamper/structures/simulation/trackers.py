@@ -7,6 +7,7 @@ import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.control.law import Law
+from mrdamper.control.observer import needed_bandwidth_hz
 from mrdamper.control.tracker import Tracker
 from mrdamper.control.tracker_fit import fit_to_model
 from mrdamper.control.tracker_model import Motion, TrackerModel
@@ -35,13 +36,16 @@ class Expected(NamedTuple):
         cls, passive: Sequence[History], substeps: int, place: int, board: LawTable
     ) -> "Expected":
         def samples(name: str) -> Floats:
-            return np.concatenate([getattr(each, name)[::substeps, place] for each in passive])
+            return np.array([getattr(each, name)[::substeps, place] for each in passive])
 
+        noise_mm = MM_IN_M * board.stroke_noise_m
+        bandwidth_hz = needed_bandwidth_hz(samples("stroke_mm"), noise_mm, board.rate_hz)
         motion = Motion(
             centre_mm=0.0,
-            stroke_mm=_roughly(amplitude(samples("stroke_mm"))),
-            speed_mm_s=_roughly(amplitude(samples("velocity_mm_s"))),
-            noise_mm=MM_IN_M * board.stroke_noise_m,
+            stroke_mm=_roughly(amplitude(samples("stroke_mm").ravel())),
+            speed_mm_s=_roughly(amplitude(samples("velocity_mm_s").ravel())),
+            noise_mm=noise_mm,
+            least_bandwidth_hz=_roughly(bandwidth_hz),
         )
         return cls(
             motion, *(_roughly(np.abs(samples(it)).max()) for it in ("stroke_mm", "force_n"))
