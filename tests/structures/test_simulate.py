@@ -231,9 +231,8 @@ def test_a_dampers_posterior_gives_the_bands_of_its_quantiles(cli, edited, tmp_p
 
 
 def test_a_tracker_that_trips_leaves_the_coil_off_and_says_so():
-    """On so light a frame the stroke is a few micrometres: mostly its sensor's noise."""
-    matrices = {key: 1e-3 * getattr(FRAME, key) for key in ("mass", "stiffness", "dashpots")}
-    run = simulate_system(replace(FRAME, **matrices), SHORT, step_s=1e-4)
+    """The board trips below a quarter of its model's force."""
+    run = simulate_system(FRAME, strength=0.1)
     assert "tracker-tripped" in [warning.code for warning in run.warnings]
     assert not run.trusted
     assert not run.cases["controlled"].drive[-100:].any()

@@ -1,5 +1,6 @@
 """The board's force tracker for each damper, set up for the motion that the structure gives it."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -22,6 +23,8 @@ from mrdamper_core.control_state import CONTROL_WORDS
 
 #: The sensors' full scales, over the largest stroke and force of the passive cases.
 _HEADROOM = 8
+#: A board is set up for a stroke and a force of at least this many times their sensors' noise.
+_LEAST_NOISE_SDS = 20
 
 
 class Expected(NamedTuple):
@@ -40,16 +43,18 @@ class Expected(NamedTuple):
 
         noise_mm = MM_IN_M * board.stroke_noise_m
         bandwidth_hz = needed_bandwidth_hz(samples("stroke_mm"), noise_mm, board.rate_hz)
+        stroke_mm = amplitude(samples("stroke_mm").ravel())
+        enlarged = max(_LEAST_NOISE_SDS * noise_mm / (stroke_mm or math.inf), 1.0)
         motion = Motion(
             centre_mm=0.0,
-            stroke_mm=_roughly(amplitude(samples("stroke_mm").ravel())),
-            speed_mm_s=_roughly(amplitude(samples("velocity_mm_s").ravel())),
+            stroke_mm=_roughly(enlarged * stroke_mm),
+            speed_mm_s=_roughly(enlarged * amplitude(samples("velocity_mm_s").ravel())),
             noise_mm=noise_mm,
             least_bandwidth_hz=_roughly(bandwidth_hz),
         )
-        return cls(
-            motion, *(_roughly(np.abs(samples(it)).max()) for it in ("stroke_mm", "force_n"))
-        )
+        peak_mm, peak_n = (np.abs(samples(it)).max() for it in ("stroke_mm", "force_n"))
+        peak_n = max(peak_n, _LEAST_NOISE_SDS * board.force_noise_n)
+        return cls(motion, _roughly(enlarged * peak_mm), _roughly(peak_n))
 
 
 class Trackers:

@@ -93,7 +93,7 @@ def _damper_findings(
         message = (
             f"the force tracker overflowed or diverged at {tripped_s[place]:.3g} s, and turned the "
             "coil off, as the board would. The law asks for far more than the damper gives, or "
-            "the stroke is lost in its sensor's noise."
+            "the damper is far from its model."
         )
         warning = CodedWarning("tracker-tripped", message, withdraws_trust=True)
         yield Finding(warning, ("controlled",))
