@@ -11,11 +11,11 @@ The sensor's interrupt may trip the coil between any two lines here.
 
 from __future__ import annotations
 
-from array import array
 from collections.abc import Callable
 
 from mrdamper_board.hardware import Board
 from mrdamper_board.ring import (
+    BEYOND_24_BITS,
     DUTY,
     DUTY_SET_US,
     EPOCH,
@@ -31,6 +31,7 @@ from mrdamper_board.ring import (
 from mrdamper_core import messages
 from mrdamper_core.messages import FORCE_LIMIT, SENSOR_CLIPPED
 from mrdamper_core.native import Volatile, Words, inline, viper
+from mrdamper_core.words import zeros
 
 # The coil's words. A ramp has whole steps and a carried remainder: duty × samples would overflow.
 RAMP_LEFT = 0
@@ -42,7 +43,8 @@ WATCHDOG_IS_ARMED = 5
 MAX_DUTY = 6
 CONTROLLED = 7  # 1 while the controller sets the duty
 CHECKS_UNTIL_WELL = 8  # those with good samples, before the trip output rises; or 0
-COIL_WORDS = 9
+IS_RESERVED = 9  # 1 while a controller is deployed, so that no host may drive it
+COIL_WORDS = 10
 
 GOOD_CHECKS = 2  # the first may count samples from before a trip was cleared
 
@@ -64,7 +66,7 @@ def apply_duty(
     set_duty(duty)
     ring[DUTY_SET_US] = int(ticks_us())
     ring[DUTY] = duty
-    if duty and ring[TRIP]:  # the interrupt came meanwhile, and we have undone its work
+    if duty and not ring[IS_LIVE]:  # an interrupt came meanwhile, and we have undone its work
         set_duty(0)
         ring[DUTY] = 0
 
@@ -111,12 +113,13 @@ def end_epoch(
 
 
 def cut_coil(board: Board, ring: Volatile) -> None:
-    """For an interrupt that has latched a trip."""
+    """For an interrupt that has latched a trip, or seen the enable input open."""
     board.set_duty(0)
     if ring[DUTY]:
         ring[DUTY_SET_US] = board.ticks_us()
         ring[DUTY] = 0
-    board.set_trip_output(0)
+    if ring[TRIP]:
+        board.set_trip_output(0)
 
 
 class Coil:
@@ -134,12 +137,18 @@ class Coil:
         self._lock_heap = board.lock_heap
         self._set_trip_output = board.set_trip_output
         self._is_force_watched = False
-        self.words = array("i", bytearray(4 * COIL_WORDS))
+        self.words = zeros(COIL_WORDS)
+
+    def reserve(self, is_reserved: bool) -> None:
+        self.words[IS_RESERVED] = is_reserved
 
     def begin_watching(self) -> None:
         """The board's own sensor is about to start. No other can tell the force."""
         self._is_force_watched = True
-        if self._board.has_trip_output:
+        if self.words[IS_RESERVED]:
+            self._board.note_deployed_watchdog()
+        if self._board.has_trip_output or self.words[IS_RESERVED]:
+            self._start_watchdog()
             self._ring[IS_GUARDING] = 1
             self.words[CHECKS_UNTIL_WELL] = GOOD_CHECKS
 
@@ -151,8 +160,6 @@ class Coil:
 
     def note_good_samples(self) -> None:
         """At each check, while CHECKS_UNTIL_WELL is above 0."""
-        if not self.words[WATCHDOG_IS_ARMED]:
-            self._start_watchdog()
         self.words[CHECKS_UNTIL_WELL] -= 1
         if not self.words[CHECKS_UNTIL_WELL] | self._ring[TRIP]:
             self._set_trip_output(1)
@@ -169,7 +176,11 @@ class Coil:
         if refusal := self.refusal(duty, epoch):
             return refusal
         if not words[WATCHDOG_IS_ARMED]:
-            self._start_watchdog()
+            self._unlock_heap()
+            try:
+                self._start_watchdog()
+            finally:
+                self._lock_heap()
             return NOT_YET
         ring[IS_LIVE] = 1  # before the pin goes on
         if ramp_samples > 0:
@@ -188,6 +199,17 @@ class Coil:
             return refusal
         self.words[CONTROLLED] = 1
         return messages.ACCEPTED
+
+    def arm_deployed_control(self) -> bool:
+        """Unless the force is not watched, or the board has tripped."""
+        if not self._is_force_watched or self._ring[TRIP]:
+            return False
+        self._ring[IS_LIVE] = self.words[CONTROLLED] = 1
+        return True
+
+    def rest(self) -> None:
+        """No drive until the controller's next sample."""
+        hold_duty(self.words, self._ring, 0, self._set_duty, self._ticks_us)
 
     def rehearse_control(self) -> int:
         """For samples that the host feeds. The coil is not live, so no duty reaches its pin."""
@@ -211,14 +233,20 @@ class Coil:
         ring[LOW_FORCE_TRIP] = FORCE_LIMIT if low_counts > lowest else SENSOR_CLIPPED
         ring[HIGH_FORCE_TRIP] = FORCE_LIMIT if high_counts < highest else SENSOR_CLIPPED
 
+    def ignore_force(self) -> None:
+        """With no load cell, its input may read anything."""
+        self._ring[LOW_FORCE] = -BEYOND_24_BITS
+        self._ring[HIGH_FORCE] = BEYOND_24_BITS
+
     def turn_off(self) -> None:
         end_epoch(self.words, self._ring, self._set_duty, self._ticks_us)
 
     def complete_trip(self) -> None:
         """End whatever was driving the coil when the trip was latched."""
         end_epoch(self.words, self._ring, self._set_duty, self._ticks_us)
-        self._set_trip_output(0)
         self._ring[TRIP_IS_NEW] = 0
+        if self._ring[TRIP]:
+            self._set_trip_output(0)
 
     def clear_trip(self) -> None:
         """A trip that the loop has yet to see cannot be the one that the host means."""
@@ -235,6 +263,8 @@ class Coil:
         words = self.words
         if not self._has_coil:
             return messages.NO_COIL
+        if words[IS_RESERVED]:
+            return messages.DEPLOYED
         if epoch != self._ring[EPOCH]:
             return messages.STALE
         if self._ring[TRIP]:
@@ -249,9 +279,6 @@ class Coil:
 
     def _start_watchdog(self) -> None:
         """Only once a pin depends on it: a pyboard must be reset to stop its watchdog."""
-        self.words[WATCHDOG_IS_ARMED] = 1
-        self._unlock_heap()
-        try:
+        if not self.words[WATCHDOG_IS_ARMED]:
+            self.words[WATCHDOG_IS_ARMED] = 1
             self._arm_watchdog()
-        finally:
-            self._lock_heap()

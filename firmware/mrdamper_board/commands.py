@@ -16,9 +16,10 @@ from mrdamper_board.feed import ROW_WORDS
 from mrdamper_board.force_control import is_ready
 from mrdamper_board.hardware import Board
 from mrdamper_board.outbox import ANSWER_BACKLOG, CHUNK_BACKLOG
-from mrdamper_board.ring import EPOCH, FAULT, force_trip, room
+from mrdamper_board.ring import EPOCH, FAULT, room
+from mrdamper_board.stored_files import StoredFiles
 from mrdamper_board.stream import Stream
-from mrdamper_board.transfer import text_transfer
+from mrdamper_board.transfer import TextTransfer, Transfer
 from mrdamper_core import messages
 from mrdamper_core.command_lines import FIELDS, KIND, SEQUENCE
 from mrdamper_core.framing import backlog, queue_frame
@@ -66,14 +67,15 @@ def write_runs(state: Words, words: Words, stop: int, size: int) -> int:
 
 
 class Commands:
-    def __init__(self, board: Board, stream: Stream) -> None:
+    def __init__(self, board: Board, stream: Stream, files: StoredFiles) -> None:
         # Whatever sampling does not need is imported where it is used, to spare the heap.
         from mrdamper_board.description import describe
-        from mrdamper_board.storage import Storage
 
         self.parser = stream.parser
         self.session = NO_SESSION
+        self.is_answering = False  # while chunks of a long answer may be left
         self._board = board
+        self._files = files
         self._stream = stream
         self._loop = stream.loop
         self._handler: Callable[[memoryview], int] | None = None
@@ -83,9 +85,7 @@ class Commands:
         }
         self._count = 0  # of the command's fields, with any that follow the named ones
         self._push_rows: Callable[[Volatile, Words, int, int], None] | None = None
-        self._description = text_transfer(messages.DESCRIPTION, describe(board))
-        self._stored = text_transfer(messages.STORED, Storage(board.folder).load())
-        self._upload = array("i")
+        self._description = TextTransfer(messages.DESCRIPTION, describe(board))
         self._default_rate_hz = board.sensor.rate_hz
         self._ack = array("i", [-1, 0, 0])
         self._ack_index = 0
@@ -108,6 +108,7 @@ class Commands:
             messages.FEED: self._feed,
             messages.SET_CONTROL: self._set_control,
             messages.START_CONTROL: self._start_control,
+            messages.READ_LOG: self._read_log,
         }
 
     def dispatch(self, count: int) -> bool:
@@ -141,12 +142,20 @@ class Commands:
             return False
         return True
 
-    def send_text(self) -> bool:
-        """Send a chunk of the answer to HELLO, if any is left."""
-        transfer = self._description if self._description.is_under_way() else self._stored
-        if not transfer.is_under_way() or self._stream.outbox.backlog() >= CHUNK_BACKLOG:
+    def send_chunk(self) -> bool:
+        """Of a long answer, to HELLO or READ_LOG. False if none can be sent."""
+        outbox = self._stream.outbox
+        log = self._files.log
+        transfer: Transfer = self._description
+        for text in self._files.texts:
+            if not transfer.is_under_way():
+                transfer = text
+        if log and not transfer.is_under_way():
+            transfer = log.transfer
+        self.is_answering = transfer.is_under_way()
+        if not self.is_answering or outbox.backlog() >= CHUNK_BACKLOG:
             return False
-        transfer.send_chunk(self._stream.outbox)
+        transfer.send_chunk(outbox)
         return True
 
     def _answer(self, index: int, ack: Words) -> None:
@@ -160,17 +169,20 @@ class Commands:
             stream.forget_host()
             stream.ring[EPOCH] = first_epoch & messages.EPOCH_MASK  # a reset has lost the count
             stream.outbox.clear()
-            self._board.sensor.set_rate(self._default_rate_hz)
+            if not stream.is_deployed():
+                self._board.sensor.set_rate(self._default_rate_hz)
             self.session = session
             self._ack[ANSWERED] = -1
-            self._description.cancel()
-            self._stored.cancel()
+            self.is_answering = False
         self._greeting[ANSWERED] = self.parser[SEQUENCE]
+        self._greeting[REFUSAL] = messages.DEPLOYED if self._files.deployment else ACCEPTED
         self._greeting[VALUE] = self._ack[ANSWERED]
         self._answer(stream.loop[at.NEXT_INDEX], self._greeting)
-        if not (stream.is_sampling() or self._stored.is_under_way()):
+        if not (stream.is_streaming() or self.is_answering):
             self._description.begin(0)
-            self._stored.begin(0)
+            for text in self._files.texts:
+                text.begin(0)
+            self.is_answering = True
 
     def _goodbye(self, fields: memoryview) -> int:
         self._stream.forget_host()
@@ -178,19 +190,30 @@ class Commands:
         return ACCEPTED
 
     def _set_rate(self, fields: memoryview) -> int:
-        if self._stream.is_sampling():
+        if self._stream.is_streaming():
             return messages.NOT_WHILE_SAMPLING
         (rate_millihertz,) = fields
         if rate_millihertz <= 0:
             return MALFORMED
-        self._board.sensor.set_rate(rate_millihertz / 1000)
-        self._ack[VALUE] = round(self._board.sensor.rate_hz * 1000)
+        deployment = self._files.deployment
+        if deployment and self._stream.is_deployed():
+            self._ack[VALUE] = deployment.controller.rate_millihertz
+        else:
+            self._board.sensor.set_rate(rate_millihertz / 1000)
+            self._ack[VALUE] = round(self._board.sensor.rate_hz * 1000)
         return ACCEPTED
 
     def _start(self, fields: memoryview) -> int:
-        if self._stream.is_sampling():
-            return messages.NOT_WHILE_SAMPLING
+        stream = self._stream
         number, first_index, source = fields
+        if source == messages.FROM_SENSOR and stream.is_sensing() and not stream.is_streaming():
+            self._push_rows = None
+            self._ack_index = stream.join(number)
+            if self._files.deployment:
+                self._files.deployment.announce_control()
+            return ACCEPTED
+        if refusal := stream.free_sensor():
+            return refusal
         sensor = self._board.sensor
         self._push_rows = None
         if source == messages.FROM_TIMER:
@@ -203,21 +226,18 @@ class Commands:
             sensor = FedSensor()
             self._push_rows = push_rows
         self._ack_index = first_index
-        self._stream.start(number, first_index, sensor)
+        stream.start(number, first_index, sensor)
         return ACCEPTED
 
     def _stop(self, fields: memoryview) -> int:
-        if self._stream.is_sampling():
+        if self._stream.is_streaming():
             self._stream.stop()
             self._stream.ring[FAULT] = messages.NO_FAULT  # an earlier bad CRC is not what ended it
         return ACCEPTED
 
     def _set_periods(self, fields: memoryview) -> int:
         health_samples, report_samples, snapshot_samples = fields
-        loop = self._loop
-        loop[at.HEALTH_TIMER] = loop[at.HEALTH_TIMER + 1] = health_samples
-        loop[at.REPORT_TIMER] = loop[at.REPORT_TIMER + 1] = report_samples
-        loop[at.SNAPSHOT_TIMER] = loop[at.SNAPSHOT_TIMER + 1] = snapshot_samples
+        self._stream.set_periods(health_samples, report_samples, snapshot_samples)
         return ACCEPTED
 
     def _patch(self, fields: memoryview) -> int:
@@ -232,8 +252,9 @@ class Commands:
         loop = self._loop
         if not (0 <= max_duty <= messages.FULL_DUTY and 0 < silence_ms <= LONGEST_SILENCE_MS):
             return MALFORMED
-        self._stream.coil.limit_duty(max_duty)
-        self._stream.coil.limit_force(low_force, high_force)
+        if not self._stream.is_deployed():
+            self._stream.coil.limit_duty(max_duty)
+            self._stream.coil.limit_force(low_force, high_force)
         loop[at.SILENCE_US] = 1000 * silence_ms
         return ACCEPTED
 
@@ -242,13 +263,16 @@ class Commands:
         return self._stream.coil.drive(duty, ramp_samples, epoch)
 
     def _coil_off(self, fields: memoryview) -> int:
-        self._stream.coil.turn_off()
-        return ACCEPTED
+        if self._stream.is_deployed():
+            self._stream.force_trip(messages.STOPPED_BY_HOST)
+        else:
+            self._stream.coil.turn_off()
+        return self._settle()
 
     def _set_control(self, fields: memoryview) -> int:
         stream = self._stream
         if stream.coil.words[CONTROLLED]:
-            return messages.NOT_WHILE_CONTROLLING
+            return messages.DEPLOYED if stream.is_deployed() else messages.NOT_WHILE_CONTROLLING
         return write_runs(stream.control, self.parser, FIELDS + self._count, len(stream.control))
 
     def _start_control(self, fields: memoryview) -> int:
@@ -256,52 +280,50 @@ class Commands:
         coil = self._stream.coil
         if not is_ready(self._stream.control):
             return coil.refusal(0, epoch) or MALFORMED
-        is_fed = self._push_rows and self._stream.is_sampling()
+        is_fed = self._push_rows and self._stream.is_streaming()
         return coil.rehearse_control() if is_fed else coil.arm_control(epoch)
 
     def _trip(self, fields: memoryview) -> int:
         (cause,) = fields
         if not messages.ALARM <= cause <= messages.BOARD_RESET:
             return MALFORMED
-        force_trip(self._stream.ring, cause, self._loop[at.NEXT_INDEX])
-        self._stream.report_trip()
-        return ACCEPTED
+        self._stream.force_trip(cause)
+        return self._settle()
 
     def _clear_trip(self, fields: memoryview) -> int:
         self._stream.coil.clear_trip()
+        return self._settle()
+
+    def _settle(self) -> int:
+        """A deployed board answers only once a power cut could not undo the command."""
+        if self._files.deployment:
+            self._files.deployment.settle()
         return ACCEPTED
 
     def _upload_words(self, fields: memoryview) -> int:
-        if self._stream.is_sampling():
-            return messages.NOT_WHILE_SAMPLING
-        (offset,) = fields
-        words = self.parser[FIELDS + len(fields) : FIELDS + self._count]
-        if not 0 <= offset <= min(len(self._upload), messages.MAX_STORED_WORDS - len(words)):
-            return MALFORMED
-        self._upload = self._upload[:offset] + words
-        return ACCEPTED
+        file, offset = fields
+        return self._files.make_way(file) or self._files.upload(file).add_words(
+            offset, self.parser[FIELDS + len(fields) : FIELDS + self._count]
+        )
 
     def _store(self, fields: memoryview) -> int:
-        if self._stream.is_sampling():  # writing to flash holds off interrupts
-            return messages.NOT_WHILE_SAMPLING
-        (length,) = fields
-        text = bytes(self._upload)[:length]
-        if len(text) != length:
-            return MALFORMED
-        from mrdamper_board.storage import Storage
+        file, length = fields
+        return self._files.make_way(file) or self._files.upload(file).store(length)
 
-        self._board.feed_watchdog()
-        try:
-            Storage(self._board.folder).save(text)
-        except OSError:
-            return messages.STORAGE_FAILED
-        self._stored = text_transfer(messages.STORED, text)
+    def _read_log(self, fields: memoryview) -> int:
+        files = self._files
+        if files.deployment:
+            self._ack[VALUE] = files.deployment.status()
+        elif self._stream.is_sensing():
+            return messages.NOT_WHILE_SAMPLING
+        files.open_log().transfer.begin(0)
+        self.is_answering = True
         return ACCEPTED
 
     def _feed(self, fields: memoryview) -> int:
         stream = self._stream
         rows = self._count // ROW_WORDS
-        if not (stream.is_sampling() and self._push_rows):
+        if not (stream.is_streaming() and self._push_rows):
             return messages.NOT_SAMPLING
         if rows > room(stream.ring) or stream.outbox.backlog() >= 2 * CHUNK_BACKLOG:
             return messages.FEED_FULL

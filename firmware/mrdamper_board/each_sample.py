@@ -55,6 +55,14 @@ def estimate_sample(arrays: Arrays) -> None:
 
 
 @inline
+def pass_over_sample(ring: Volatile, loop: Words) -> None:
+    """With no host, nothing is estimated. Nor is anything sent, so the port must be polled."""
+    loop[at.INDEX] = ring[oldest_slot(ring) + slots.INDEX]
+    ring[slots.TAKEN] = (ring[slots.TAKEN] + 1) & slots.SLOT_MASK
+    loop[at.LISTENING] = 1
+
+
+@inline
 def is_clipped(loop: Words, channel: int, counts: int) -> int:
     """`channel` is a place in `messages.CHANNELS`."""
     levels = at.CLIP_LEVELS + 2 * channel
@@ -90,10 +98,15 @@ def _frame_controlled_sample(
     encoder[BODY + messages.SAMPLE_WORDS] = (control[controller.WANTED] << 8) | (duty & 0xFF)
     encoder[BODY + messages.SAMPLE_WORDS + 1] = (control[controller.REACHABLE] << 8) | (duty >> 8)
     _frame_sample(encoder, out, loop, state, messages.CONTROLLED_SAMPLES)
-    # From such a snapshot, a replay can start again after a loss.
     if loop[at.INDEX] & (CONTROL_SNAPSHOT_PERIOD - 1) == 1:
-        kind = messages.CONTROL_SNAPSHOT
-        queue_frame(encoder, out, kind, loop[at.NEXT_INDEX], control, 0, controller.MEMORY_WORDS)
+        queue_control_memory(encoder, out, loop, control)
+
+
+@inline
+def queue_control_memory(encoder: Words, out: Bytes, loop: Words, control: Words) -> None:
+    """From such a snapshot, a replay can start again after a loss."""
+    kind = messages.CONTROL_SNAPSHOT
+    queue_frame(encoder, out, kind, loop[at.NEXT_INDEX], control, 0, controller.MEMORY_WORDS)
 
 
 @kernel

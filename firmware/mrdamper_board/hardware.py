@@ -83,6 +83,8 @@ class Board:
     has_coil = has_trip_output = False
     # For the description: the pins that its settings add.
     features: tuple[str, ...] = ()
+    # The settings on which a deployed controller depends, as text.
+    wiring = ""
     # The address of a register that counts as `ticks_us` does, and is far quicker to read, or 0.
     clock_register: Any = 0
     # Stored files are named by adding to this, so it is empty or ends with a slash.
@@ -138,6 +140,21 @@ class Board:
     def set_trip_output(self, is_well: int) -> None:
         """With no such pin, do nothing."""
 
+    def open_enable_input(self, on_opening: Callable[[object], None]) -> None:
+        """And the LED. `on_opening` is called from an interrupt. Needs the feature "enable"."""
+        raise NotImplementedError
+
+    def close_enable_input(self) -> None:
+        """Undo `open_enable_input`."""
+        raise NotImplementedError
+
+    def is_enabled(self) -> bool:
+        """Whether the enable input is closed."""
+        raise NotImplementedError
+
+    def set_led(self, is_lit: bool) -> None:
+        """With no LED, do nothing."""
+
     def arm_watchdog(self) -> None:
         """From now on, reset the board unless it is fed. Called with the heap unlocked."""
 
@@ -146,6 +163,13 @@ class Board:
 
     def stop_watchdog(self) -> None:
         """The loop is about to leave for the REPL, where nothing will feed the watchdog."""
+
+    def note_deployed_watchdog(self) -> None:
+        """It is being armed for a deployment, which must learn of a reset that it causes."""
+
+    def take_watchdog_reset(self) -> bool:
+        """Whether this start is the watchdog's doing. It says so once."""
+        return False
 
     def take_repl_request(self) -> bool:
         """Whether `stop_watchdog` had to reset the board on its way there. It says so once."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from array import array
 
 from mrdamper_core.messages import HEALTH_WORDS
+from mrdamper_core.words import zeros
 
 # The current sample.
 INDEX = HEALTH_WORDS
@@ -40,7 +41,11 @@ CHECKED_INDEX = LISTENING + 4
 PROGRESS_US = LISTENING + 5  # when a check last found that samples had come
 SAMPLED_US = LISTENING + 6  # when work on the latest sample began
 STAGE = LISTENING + 7
-LOOP_WORDS = LISTENING + 8
+
+# The sensor runs while HEALTH_SAMPLING is set, and on a deployed board with no host too.
+IS_SENSING = LISTENING + 8
+STANDING_ERRANDS = LISTENING + 9  # those that follow every sample
+LOOP_WORDS = LISTENING + 10
 
 # Values of STAGE: how far the current sample has got.
 BETWEEN_SAMPLES = 0
@@ -55,4 +60,4 @@ SNAPSHOT_DUE = 4
 
 
 def new_loop_state() -> array[int]:
-    return array("i", bytearray(4 * LOOP_WORDS))
+    return zeros(LOOP_WORDS)

@@ -18,7 +18,11 @@ _SET_UP_MODULES = (
     ("mrdamper_board.boards", "settings_file"),
     ("mrdamper_board", "description"),
     ("mrdamper_board", "storage"),
+    ("mrdamper_board", "upload"),
+    ("mrdamper_board.deployment", "power_up"),
 )
+# Garbage that spread through the whole heap would leave it in pieces too small for a stored text.
+_GARBAGE_BYTES = 12_000
 
 
 class ReplPort(Port):
@@ -31,6 +35,7 @@ class ReplPort(Port):
     def __init__(self) -> None:
         poll = select.poll()
         poll.register(sys.stdin, READABLE | WRITABLE)  # It answers for the output too.
+        poll.ipoll(0)  # Only its first call allocates.
         builtins: Any = poll.ipoll, sys.stdin.buffer.readinto, sys.stdout.buffer.write
         self.poll, self.read_into, self.write = builtins
 
@@ -39,6 +44,7 @@ class Microcontroller(Board):
     """Subclasses add `name`, `sensor`, the coil's pin and the watchdog."""
 
     def __init__(self) -> None:
+        gc.threshold(_GARBAGE_BYTES)
         self.port = ReplPort()
         self._heap_is_locked = False
         # A method around it would cost 1,000 cycles a call.

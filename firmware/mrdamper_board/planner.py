@@ -10,7 +10,7 @@ from mrdamper_board import loop_state as at
 from mrdamper_board import ring as slots
 from mrdamper_board.arrays import Arrays
 from mrdamper_board.coil import CONTROLLED, RAMP_LEFT
-from mrdamper_board.each_sample import estimate_sample
+from mrdamper_board.each_sample import estimate_sample, pass_over_sample
 from mrdamper_board.force_control import control_sample, is_force_streamed, want_force
 from mrdamper_board.hardware import PACKET_BYTES
 from mrdamper_board.reports import queue_due
@@ -32,6 +32,7 @@ CHECK = 32
 DISPATCH = 64
 USE_PORT = 128
 SPARE_TIME = 256  # unless the port has something to do
+TEND_DEPLOYMENT = 512
 
 CHECK_PERIOD_US = 20_000
 # With no sample for this long there is time to spare, and errands follow one another.
@@ -68,7 +69,7 @@ def _work_once(arrays: Arrays, clock_runs: int, has_command: int) -> int:
         loop[at.STAGE] = at.BEGUN
         loop[at.SAMPLED_US] = now_us
     index = ring[oldest_slot(ring) + slots.INDEX]
-    if index != loop[at.NEXT_INDEX]:
+    if index != loop[at.NEXT_INDEX] and loop[HEALTH_SAMPLING]:
         loop[at.NEXT_INDEX] = index
         return BRIDGE_GAP
     if arrays.coil[CONTROLLED] and loop[at.STAGE] == at.BEGUN:
@@ -78,9 +79,13 @@ def _work_once(arrays: Arrays, clock_runs: int, has_command: int) -> int:
             return SET_CONTROLLED_DUTY
         latch_trip(ring, trip, index)
         return REPORT_TRIP
-    estimate_sample(arrays)
+    if loop[HEALTH_SAMPLING]:
+        estimate_sample(arrays)
+    else:
+        pass_over_sample(ring, loop)
     loop[at.STAGE] = at.ESTIMATED
     errands = _plan(arrays, now_us, 1, has_command)
+    errands |= loop[at.STANDING_ERRANDS]
     return errands | ADVANCE_RAMP if arrays.coil[RAMP_LEFT] else errands
 
 
@@ -96,7 +101,7 @@ def _note_step_time(loop: Words, now_us: int) -> None:
 
 @inline
 def _expects_sample(loop: Words, now_us: int) -> int:
-    return loop[HEALTH_SAMPLING] if (now_us - loop[at.SAMPLED_US]) & WRAP_MASK < QUIET_US else 0
+    return loop[at.IS_SENSING] if (now_us - loop[at.SAMPLED_US]) & WRAP_MASK < QUIET_US else 0
 
 
 @inline

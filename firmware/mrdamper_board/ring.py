@@ -12,9 +12,11 @@ from array import array
 
 from mrdamper_core.messages import SENSOR_FAILED, TRIGGER_EDGE, TRIGGER_HIGH, WRAP_MASK
 from mrdamper_core.native import Volatile, inline, kernel
+from mrdamper_core.words import zeros
 
 SLOTS = 128
 SLOT_MASK = SLOTS - 1
+BEYOND_24_BITS = 1 << 24
 
 # Words that the sensor writes.
 WRITTEN = 0
@@ -38,7 +40,7 @@ IS_LIVE = 16  # 1 while the coil is driven or under control, at any duty
 TRIP = 17
 TRIP_INDEX = 18
 TRIP_IS_NEW = 19  # until the loop has seen it
-IS_GUARDING = 20  # 1 while a trip counts even with the coil off, as it does for a trip output
+IS_GUARDING = 20  # 1 while a trip counts even with the coil off, for a trip output or a log
 FIRST_SLOT = 21
 
 # The words of a slot.
@@ -53,7 +55,7 @@ SLOT_WORDS = 7
 
 
 def new_ring() -> array[int]:
-    return array("i", bytearray(4 * (FIRST_SLOT + SLOTS * SLOT_WORDS)))
+    return zeros(FIRST_SLOT + SLOTS * SLOT_WORDS)
 
 
 def restart(ring: Volatile, first_index: int) -> None:
@@ -61,6 +63,11 @@ def restart(ring: Volatile, first_index: int) -> None:
     for word in range(LOW_FORCE):
         ring[word] = 0
     ring[NEXT_INDEX] = ring[TRIP_INDEX] = first_index
+
+
+def following(count: int) -> int:
+    """For bytecode, in which the sum would allocate just as it wraps."""
+    return 0 if count == WRAP_MASK else count + 1
 
 
 @inline
@@ -105,8 +112,8 @@ def store_with_duty(
         side = LOW_FORCE_TRIP if force <= ring[LOW_FORCE] else HIGH_FORCE_TRIP
         latch_trip(ring, ring[side], ring[NEXT_INDEX])
     written = ring[WRITTEN]
-    following = (written + 1) & SLOT_MASK
-    if following == ring[TAKEN]:
+    next_slot = (written + 1) & SLOT_MASK
+    if next_slot == ring[TAKEN]:
         ring[OVERRUNS] = (ring[OVERRUNS] + 1) & WRAP_MASK
         skip(ring)
     else:
@@ -118,7 +125,7 @@ def store_with_duty(
         ring[slot + TEMPERATURE] = temperature
         ring[slot + COMMANDED_DUTY] = duty
         ring[slot + TRIGGER] = ring[TRIGGER_FLAGS]
-        ring[WRITTEN] = following
+        ring[WRITTEN] = next_slot
         _next_period(ring)
 
 

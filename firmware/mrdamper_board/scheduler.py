@@ -11,7 +11,13 @@ from typing import TYPE_CHECKING
 from mrdamper_board import loop_state as at
 from mrdamper_board import planner as errand
 from mrdamper_board.arrays import Arrays
-from mrdamper_board.coil import CHECKS_UNTIL_WELL, WATCHDOG_IS_ARMED, advance_ramp, apply_duty
+from mrdamper_board.coil import (
+    CHECKS_UNTIL_WELL,
+    IS_RESERVED,
+    WATCHDOG_IS_ARMED,
+    advance_ramp,
+    apply_duty,
+)
 from mrdamper_board.force_control import is_force_streamed
 from mrdamper_board.hardware import PACKET_BYTES, READABLE, USB_SUSPENDED, WRITABLE, Board
 from mrdamper_board.planner import has_packet, hear, work
@@ -59,6 +65,8 @@ def run_scheduler(arrays: Arrays, board: Board, stream: Stream, supervisor: Supe
             apply_duty(arrays.coil, arrays.ring, arrays.control[DUTY], set_duty, ticks_us)
         if errands & errand.ADVANCE_RAMP:
             advance_ramp(arrays.coil, arrays.ring, set_duty, ticks_us)
+        if errands & errand.TEND_DEPLOYMENT:
+            supervisor.tend_deployment()
         if errands & errand.CHECK:
             _check(arrays, board, stream, supervisor)
         if errands & errand.DISPATCH and supervisor.dispatch(parsed):
@@ -91,16 +99,21 @@ def _check(arrays: Arrays, board: Board, stream: Stream, supervisor: Supervisor)
         board.feed_watchdog()
     if (now_us - loop[at.HEARD_US]) & WRAP_MASK > loop[at.SILENCE_US]:
         loop[at.HEARD_US] = now_us
-        stream.trip(messages.HOST_SILENT)
+        stream.note_silence()
     if loop[at.DROPPING]:
         stream.resume_if_drained()
-    if loop[HEALTH_SAMPLING] and loop[at.NEXT_INDEX] != loop[at.CHECKED_INDEX]:
-        loop[at.CHECKED_INDEX] = loop[at.NEXT_INDEX]
+    has_samples = loop[at.INDEX] ^ loop[at.CHECKED_INDEX]
+    if has_samples:
+        loop[at.CHECKED_INDEX] = loop[at.INDEX]
         loop[at.PROGRESS_US] = now_us
         if arrays.coil[CHECKS_UNTIL_WELL]:
             stream.coil.note_good_samples()
-    else:
-        supervisor.check_quiet_board(now_us)
+    elif loop[at.IS_SENSING]:
+        supervisor.check_quiet_sensor(now_us)
+    if not has_samples or not loop[HEALTH_SAMPLING]:
+        supervisor.beat()
+    if arrays.coil[IS_RESERVED]:
+        supervisor.check_deployment()
 
 
 @inline

@@ -1,4 +1,8 @@
-"""One run of sampling: its start, its losses and its end."""
+"""The sensor's run, and the stream of it that a host gets: their starts, losses and ends.
+
+They are one and the same, except on a deployed board. Its sensor runs by itself, and a host's
+stream joins it and leaves it.
+"""
 
 from __future__ import annotations
 
@@ -11,6 +15,7 @@ from mrdamper_board.coil import Coil
 from mrdamper_board.hardware import Board, Sensor, SensorError
 from mrdamper_board.outbox import CHUNK_BACKLOG, SAMPLE_BACKLOG, Outbox
 from mrdamper_board.reports import queue_health
+from mrdamper_board.ring import BEYOND_24_BITS
 from mrdamper_board.transfer import Transfer
 from mrdamper_core import messages
 from mrdamper_core import state as layout
@@ -18,13 +23,13 @@ from mrdamper_core.command_lines import new_parser
 from mrdamper_core.control_state import new_control_state
 from mrdamper_core.messages import HEALTH_SAMPLING
 
-BEYOND_24_BITS = 1 << 24
-
 
 class Stream:
     def __init__(self, board: Board) -> None:
         self._board = board
         self.sensor = board.sensor
+        self.is_uploading = False  # which keeps a deployment from starting the sensor
+        self._heap_free = 0
         self.ring = slots.new_ring()
         self.loop = at.new_loop_state()
         self.state = layout.new_state()
@@ -52,57 +57,115 @@ class Stream:
             snapshot=self.snapshot.words,
         )
 
-    def is_sampling(self) -> int:
+    def is_streaming(self) -> int:
         return self.loop[HEALTH_SAMPLING]
+
+    def is_sensing(self) -> int:
+        return self.loop[at.IS_SENSING]
+
+    def is_deployed(self) -> int:
+        """Whether a stored controller, and not the host, has the sensor and sets the limits."""
+        return self.loop[at.STANDING_ERRANDS]
+
+    def keep_sensing(self, errands: int) -> None:
+        """For a deployment, which needs these errands after every sample. With 0, it has ended."""
+        self.loop[at.STANDING_ERRANDS] = errands
 
     def forget_host(self) -> None:
         """Back to how things were at boot, for the next host."""
         self.stop()
         layout.restore_defaults(self.state)
-        for word in range(at.LOOP_WORDS):
-            self.loop[word] = 0
-        self.report.cancel()
+        self._reset_counters(0, 0)
+        self.set_periods(0, 0, 0)
+        self.loop[at.SILENCE_US] = 0
         self.snapshot.cancel()
-        self.coil.limit_duty(0)
-        self.coil.complete_trip()
-        self.coil.clear_trip()
+        self.is_uploading = False
+        if not self.is_deployed():
+            self.coil.limit_duty(0)
+            self.coil.complete_trip()
+            self.coil.clear_trip()
+
+    def note_silence(self) -> None:
+        """A deployment takes back whatever the host had borrowed."""
+        if not self.is_deployed():
+            self.trip(messages.HOST_SILENT)
+        elif self.loop[at.SILENCE_US]:
+            self.is_uploading = False
+            if self.sensor is not self._board.sensor:
+                self.stop_sensor()
+
+    def set_periods(self, health_samples: int, report_samples: int, snapshot_samples: int) -> None:
+        loop = self.loop
+        loop[at.HEALTH_TIMER] = loop[at.HEALTH_TIMER + 1] = health_samples
+        loop[at.REPORT_TIMER] = loop[at.REPORT_TIMER + 1] = report_samples
+        loop[at.SNAPSHOT_TIMER] = loop[at.SNAPSHOT_TIMER + 1] = snapshot_samples
 
     def start(self, number: int, first_index: int, sensor: Sensor) -> None:
         """A sensor that cannot start ends the stream at once, with its fault."""
-        loop = self.loop
-        self.sensor = sensor
         self._reset_counters(number, first_index)
-        self._watch_channels()
-        self.state[layout.HISTORY_SAMPLES] = 0
         # All of it before the first sample, so that even the shortest recording can be replayed.
         self.snapshot.begin(first_index)
         while self.snapshot.is_under_way() and self.outbox.backlog() < SAMPLE_BACKLOG:
             self.snapshot.send_chunk(self.outbox)
-        loop[messages.HEALTH_HEAP_FREE] = self._board.collect_garbage()
+        self.start_sensor(sensor, first_index)
+        self.loop[HEALTH_SAMPLING] = self.is_sensing()
+        self._send_health()
+
+    def join(self, number: int) -> int:
+        """Stream from a sensor that runs already. Returns the first index, which HEALTH has too."""
+        ring = self.ring
+        first_index = slots.following(self.loop[at.INDEX])
+        self._reset_counters(number, first_index)
+        ring[slots.OVERRUNS] = ring[slots.BAD_SAMPLES] = ring[slots.FAULT] = 0
+        ring[slots.TRIP_INDEX] = first_index
+        self.loop[HEALTH_SAMPLING] = 1
+        self._resynchronise()
+        return first_index
+
+    def stop(self) -> None:
+        """End the host's stream. Unless that was a deployment's sensor, the coil goes off too."""
+        if self.is_deployed() and self.sensor is self._board.sensor:
+            self._end_stream()
+        else:
+            self.stop_sensor()
+
+    def start_sensor(self, sensor: Sensor, first_index: int) -> None:
+        loop = self.loop
+        self.sensor = sensor
+        slots.restart(self.ring, first_index)
+        loop[at.INDEX] = loop[at.CHECKED_INDEX] = (first_index - 1) & messages.WRAP_MASK
+        self._watch_channels()
+        if sensor is self._board.sensor:
+            self.coil.begin_watching()
+        self._heap_free = self._board.collect_garbage()
+        loop[at.IS_SENSING] = 1
         try:
-            loop[HEALTH_SAMPLING] = 1
-            if sensor is self._board.sensor:
-                self.coil.begin_watching()
-            self._start_sensor()
+            self._start_interruptibly()
         except SensorError as error:
-            loop[HEALTH_SAMPLING] = 0
-            self.coil.end_watching()
-            sensor.stop()
+            self.stop_sensor()
             self.ring[slots.FAULT] = error.args[0]
         else:
             self._board.enter_real_time()
             loop[at.PROGRESS_US] = self._board.ticks_us()
-        self._send_health()
 
-    def stop(self) -> None:
-        """The last θ, a last snapshot and the final HEALTH frame follow."""
+    def stop_sensor(self) -> None:
         self.coil.end_watching()
-        if self.is_sampling():
+        if self.is_sensing():
             self._board.leave_real_time()
             self.sensor.stop()
-            self.loop[HEALTH_SAMPLING] = 0
-            self.loop[at.DUE] |= at.REPORT_DUE | at.SNAPSHOT_DUE | at.HEALTH_DUE
+            self.loop[at.IS_SENSING] = 0
+        self._end_stream()
         self.ring[slots.TAKEN] = self.ring[slots.WRITTEN]
+
+    def free_sensor(self) -> int:
+        """A deployment lends the board while it does not control. Returns a refusal or not."""
+        if self.is_streaming():
+            return messages.NOT_WHILE_SAMPLING
+        if self.ring[slots.IS_LIVE]:
+            return messages.DEPLOYED_AND_CONTROLLING
+        if self.is_sensing():
+            self.stop_sensor()
+        return messages.ACCEPTED
 
     def trip(self, cause: int) -> None:
         """Turn the coil off. If something was at stake, the trip stays until it is cleared."""
@@ -111,6 +174,10 @@ class Stream:
             self.report_trip()
         else:
             self.coil.turn_off()
+
+    def force_trip(self, cause: int) -> None:
+        slots.force_trip(self.ring, cause, self.loop[at.NEXT_INDEX])
+        self.report_trip()
 
     def report_trip(self) -> None:
         self.coil.complete_trip()
@@ -127,10 +194,16 @@ class Stream:
         """Waiting for a nearly empty ring makes one long gap, rather than many short ones."""
         if self.outbox.backlog() < CHUNK_BACKLOG:
             self.loop[at.DROPPING] = 0
-            if self.is_sampling():
+            if self.is_streaming():
                 self._resynchronise()
 
-    def _start_sensor(self) -> None:
+    def _end_stream(self) -> None:
+        """The last θ, a last snapshot and the final HEALTH frame follow."""
+        if self.is_streaming():
+            self.loop[HEALTH_SAMPLING] = 0
+            self.loop[at.DUE] |= at.REPORT_DUE | at.SNAPSHOT_DUE | at.HEALTH_DUE
+
+    def _start_interruptibly(self) -> None:
         """Wrong wiring could make a driver wait for ever, and the loop is not listening."""
         try:
             self._board.let_ctrl_c_interrupt(True)
@@ -144,15 +217,16 @@ class Stream:
         self.snapshot.begin(self.loop[at.NEXT_INDEX])
 
     def _send_health(self) -> None:
+        self.loop[messages.HEALTH_HEAP_FREE] = self._heap_free
         queue_health(self.arrays, self._board.ticks_us())
 
     def _reset_counters(self, number: int, first_index: int) -> None:
         loop = self.loop
-        slots.restart(self.ring, first_index)
+        self.state[layout.HISTORY_SAMPLES] = 0
         for word in range(messages.HEALTH_WORDS):
             loop[word] = 0
         loop[messages.HEALTH_STREAM] = number
-        loop[at.NEXT_INDEX] = loop[at.CHECKED_INDEX] = first_index
+        loop[at.NEXT_INDEX] = first_index
         loop[at.DUE] = loop[at.DROPPING] = 0
         self.report.cancel()
 

@@ -8,6 +8,7 @@ from mrdamper_board.outbox import Outbox
 from mrdamper_core.framing import queue_frame
 from mrdamper_core.messages import CHUNK_OFFSET_BITS, KIND_BITS
 from mrdamper_core.native import Bytes, Words, kernel
+from mrdamper_core.words import zeros
 
 CHUNK_WORDS = 34  # half of a report
 
@@ -41,8 +42,11 @@ def queue_chunk(encoder: Words, out: Bytes, transfer: Words) -> None:
 class Transfer:
     def __init__(self, kind: int, source: array[int], first: int = 0, length: int = 0) -> None:
         """Of `length` words from `first` on, or else of the whole source."""
-        length = length or len(source)
-        self.words = array("i", bytearray(4 * (COPY + length)))
+        self._set_up(kind, source, first, zeros(COPY + (length or len(source))))
+
+    def _set_up(self, kind: int, source: array[int], first: int, words: array[int]) -> None:
+        length = len(words) - COPY
+        self.words = words
         self.words[FIRST] = first
         self.words[LENGTH] = length
         self.words[HEADER] = kind | (length << (KIND_BITS + CHUNK_OFFSET_BITS))
@@ -50,12 +54,6 @@ class Transfer:
 
     def begin(self, index: int) -> None:
         begin_transfer(self.words, self._source, index)
-
-    def let_source_go(self) -> None:
-        """For one that never changes, to spare the heap."""
-        self.begin(0)
-        self.cancel()
-        self._source, self.words[FIRST] = self.words, COPY
 
     def cancel(self) -> None:
         self.words[LEFT] = 0
@@ -67,8 +65,10 @@ class Transfer:
         queue_chunk(outbox.encoder, outbox.bytes, self.words)
 
 
-def text_transfer(kind: int, text: bytes) -> Transfer:
-    """Text goes as words, filled out with at least one space."""
-    transfer = Transfer(kind, array("i", bytearray(text + b" " * (4 - len(text) % 4))))
-    transfer.let_source_go()
-    return transfer
+class TextTransfer(Transfer):
+    """Text goes as words, filled out with at least one space. It is its own source."""
+
+    def __init__(self, kind: int, *texts: bytes) -> None:
+        spaces = b" " * (4 - sum(len(text) for text in texts) % 4)
+        words = array("i", b"".join((bytes(4 * COPY),) + texts + (spaces,)))  # noqa: RUF005
+        self._set_up(kind, words, COPY, words)

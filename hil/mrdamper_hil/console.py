@@ -18,6 +18,7 @@ mount damper | spring | nothing
 load N
 strength FACTOR
 shake
+enable on | off
 unplug | plug | reset | quit
 Numbers left off the end take usual values."""
 

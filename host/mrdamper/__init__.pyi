@@ -105,6 +105,10 @@ from .models.published import spencer_1997 as spencer_1997
 from .models.simulator import Simulator as Simulator
 from .procedures.auto_sweep import AutoSummary as AutoSummary
 from .procedures.auto_sweep import sweep_auto as sweep_auto
+from .procedures.deploy import deploy as deploy
+from .procedures.deploy_status import Deployment as Deployment
+from .procedures.deploy_status import remove_deployment as remove_deployment
+from .procedures.deploy_status import show_deployment as show_deployment
 from .procedures.endurance import sweep_endurance as sweep_endurance
 from .procedures.motion_file import MotionFile as MotionFile
 from .procedures.motion_file import write_motion as write_motion

@@ -81,7 +81,9 @@ CAUSES: dict[str, dict[str, str]] = {
     },
     "Force control": {
         "control-failed": "Control did not start, or ended with an error.",
+        "deployment-halted": "A deployed controller does not run, since it or its board changed.",
         "drive-limited": "Control kept below its highest drive, to stay within the force limit.",
+        "lasting-loss": "A deployed board has found its damper weak for a long time.",
         "motion-unfinished": "The run ended before the structure's motion did.",
         "out-of-reach": "The wanted force was mostly one that the damper cannot give.",
         "poor-tracking": "The force missed the reachable one by much.",

@@ -15,6 +15,7 @@ from array import array
 from mrdamper_core.crc import CRC_START, TABLE_WORDS, fill_table, shift_word
 from mrdamper_core.messages import COMMAND_HEADER_WORDS, MAX_COMMAND_WORDS, PING
 from mrdamper_core.native import Words, inline, kernel
+from mrdamper_core.words import zeros
 
 CTRL_C = 0x03
 LINE_END = 0x0D
@@ -54,7 +55,7 @@ INTERRUPTED = -4  # for a reader to return at Ctrl-C
 
 
 def new_parser() -> array[int]:
-    parser = array("i", bytearray(4 * (KIND + MAX_COMMAND_WORDS + 1)))
+    parser = zeros(KIND + MAX_COMMAND_WORDS + 1)
     fill_table(parser)
     parser[WORDS] = OUTSIDE
     return parser

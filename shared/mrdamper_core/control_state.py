@@ -9,6 +9,8 @@ those of the position and of a sample's travel to about 2**20. Q formats are of 
 
 from array import array
 
+from mrdamper_core.words import zeros
+
 #: `mrdamper.control.released_words` puts the words of an earlier version in this layout.
 CONTROL_VERSION = 2
 
@@ -181,4 +183,4 @@ CONTROL_WORDS = USED_TERMS + 3
 
 
 def new_control_state() -> "array[int]":
-    return array("i", bytes(4 * CONTROL_WORDS))
+    return zeros(CONTROL_WORDS)

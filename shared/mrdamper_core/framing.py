@@ -15,6 +15,7 @@ from array import array
 from mrdamper_core.crc import CRC_START, TABLE_WORDS, fill_table, shift_word
 from mrdamper_core.messages import FRAME_HEADER_WORDS
 from mrdamper_core.native import Bytes, Words, inline, kernel
+from mrdamper_core.words import zeros
 
 RING_BYTES = 8192
 RING_MASK = RING_BYTES - 1
@@ -33,7 +34,7 @@ RING = HEADER + MAX_FRAME_WORDS
 
 
 def new_encoder() -> array[int]:
-    encoder = array("i", bytearray(4 * RING + RING_BYTES))
+    encoder = zeros(RING + RING_BYTES // 4)
     fill_table(encoder)
     return encoder
 

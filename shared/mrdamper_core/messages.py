@@ -33,6 +33,7 @@ SET_CONTROL = 16
 START_CONTROL = 17
 COIL_OFF = 18
 TRIP = 19
+READ_LOG = 20
 
 COMMAND_FIELDS = {
     HELLO: ("session", "first_epoch"),
@@ -46,18 +47,27 @@ COMMAND_FIELDS = {
     SET_LIMITS: ("max_duty", "low_force", "high_force", "silence_ms"),
     DRIVE: ("duty", "ramp_samples", "epoch"),
     CLEAR_TRIP: (),
-    UPLOAD: ("offset",),  # then words of the text to store
-    STORE: ("length",),
+    UPLOAD: ("file", "offset"),  # then words of the text to store
+    STORE: ("file", "length"),
     FEED: (),  # then rows of: displacement, force, drive
     SET_CONTROL: (),  # then runs, as in PATCH, for the controller's words
     START_CONTROL: ("epoch",),
     COIL_OFF: (),
     TRIP: ("cause",),
+    READ_LOG: (),
 }
 COMMAND_HEADER_WORDS = 2
 SEQUENCE_MASK = 0xFFFF
 MAX_COMMAND_WORDS = 160
-MAX_STORED_WORDS = 512
+
+# The files that UPLOAD and STORE name, and the most words of each.
+CALIBRATION_FILE = 0
+CONTROLLER_FILE = 1
+MOST_STORED_WORDS = {CALIBRATION_FILE: 512, CONTROLLER_FILE: 1792}
+
+# Bits of the answer to READ_LOG.
+IS_ENABLED = 1
+IS_CONTROLLING = 2
 
 # Where START takes its samples from.
 FROM_SENSOR = 0
@@ -74,10 +84,12 @@ SAMPLES = 6
 HEALTH = 7
 CONTROLLED_SAMPLES = 8
 CONTROL_SNAPSHOT = 9
+DEPLOYMENT = 10
+LOG = 11
 
-# DESCRIPTION, STORED, SNAPSHOT and REPORT come in chunks. To save bytes, the first word of a chunk
-# also holds its offset and the whole's length, in words. That of SAMPLES holds the temperature,
-# and those of ACK and HEALTH the coil's epoch.
+# Texts, SNAPSHOT, REPORT and LOG come in chunks. To save bytes, the first word of a chunk also
+# holds its offset and the whole's length, in words. That of SAMPLES holds the temperature, and
+# those of ACK and HEALTH the coil's epoch.
 KIND_BITS = 8
 CHUNK_OFFSET_BITS = 11
 FRAME_HEADER_WORDS = 2
@@ -126,6 +138,8 @@ STORAGE_FAILED = 7
 FEED_FULL = 8
 NOT_WHILE_CONTROLLING = 9
 STALE = 10
+DEPLOYED = 11  # also the answer to HELLO of a board that will send DEPLOYMENT
+DEPLOYED_AND_CONTROLLING = 12
 
 # What is wrong with the sensor.
 NO_FAULT = 0
@@ -146,3 +160,15 @@ CONTROL_DIVERGED = 6
 SENSOR_CLIPPED = 7
 ALARM = 8
 BOARD_RESET = 9
+# And why a deployed board did.
+STOPPED_BY_HOST = 10
+WATCHDOG = 11
+FIRMWARE_FAILED = 12
+LOG_FAILED = 13
+
+# Why a stored controller cannot run.
+RUNNABLE = 0
+DAMAGED = 1
+OTHER_CALIBRATION = 2
+OTHER_SETTINGS = 3
+OTHER_FIRMWARE = 4

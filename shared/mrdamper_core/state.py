@@ -9,6 +9,9 @@ The words that every sample reads come first, since a Cortex-M0+ reaches those m
 
 from array import array
 
+from mrdamper_core.native import Words, kernel
+from mrdamper_core.words import zeros
+
 LAYOUT_VERSION = 1
 
 MAX_TERMS = 16
@@ -143,12 +146,13 @@ STATE_WORDS = MOMENTS + MOMENT_COLUMNS * (MOMENT_COLUMNS + 1)
 
 
 def new_state() -> "array[int]":
-    state = array("i", bytes(4 * STATE_WORDS))
+    state = zeros(STATE_WORDS)
     restore_defaults(state)
     return state
 
 
-def restore_defaults(state: "array[int]") -> None:
+@kernel
+def restore_defaults(state: Words) -> None:
     """The paper's regressor at its default gains, until the host says otherwise."""
     for word in range(STATE_WORDS):
         state[word] = 0

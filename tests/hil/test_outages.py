@@ -10,7 +10,7 @@ import mrdamper
 from mrdamper import InputError, Loss, Reconnected, RunError, check_replay
 from mrdamper.board.device import session
 from mrdamper.estimators.settings import EstimatorSettings
-from mrdamper_board.storage import Storage
+from mrdamper_board.storage import CALIBRATION_FILES, Storage
 from mrdamper_core import messages
 from mrdamper_core.state import LEARNING
 from mrdamper_hil.virtual.faults import LinkFaults
@@ -146,7 +146,9 @@ def test_a_board_that_comes_back_with_another_calibration_is_refused(virtual, co
     bench = virtual()
     board = connect(bench.port)
     board.start()
-    Storage(f"{bench.machine.folder}/").save(replace(CALIBRATION, note="new").to_json().encode())
+    Storage(f"{bench.machine.folder}/", CALIBRATION_FILES).save(
+        replace(CALIBRATION, note="new").to_json().encode()
+    )
     bench.reset()
     with pytest.raises(RunError, match="came back with another"):
         list(board.stream())

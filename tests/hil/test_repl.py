@@ -45,7 +45,7 @@ def test_malformed_commands_are_refused_and_a_repeat_is_not_obeyed_twice(port, c
         (messages.SET_RATE, 3, []),
         (messages.PATCH, 4, [100_000, 1, 5]),
         (messages.PATCH, 5, [0, 2**31 - 1, 5]),
-        (messages.UPLOAD, 6, [messages.MAX_STORED_WORDS, 5]),
+        (messages.UPLOAD, 6, [0, messages.MOST_STORED_WORDS[0], 5]),
         (messages.START, 7, [1, 0, 1]),
         (messages.FEED, 8, [1, 2, 3]),
         (messages.FEED, 8, [1, 2, 3]),

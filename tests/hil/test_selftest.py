@@ -5,7 +5,7 @@ import pytest
 from mrdamper.board.diagnosis.selftest import selftest
 from mrdamper.toolchain.micropython import FIRMWARE, build
 from mrdamper.toolchain.symbols import Sources
-from mrdamper_board.storage import FILE_NAMES
+from mrdamper_board.storage import CALIBRATION_FILES
 from mrdamper_hil.pico import tools
 from mrdamper_hil.pico.machine import PicoMachine
 from mrdamper_hil.pico.repl import Repl
@@ -101,7 +101,7 @@ def test_another_program_on_a_pico_spoils_its_timing(virtual, connect, pico):
     ("module", "line", "word", "checks"),
     [
         ("identifier", "    _scale_force(state, force, fade_bits)\n", "state[2]", KERNELS[:2]),
-        ("controller", "    _track(control)\n", "control[at.DUTY]", KERNELS[2:]),
+        ("controller", "    _track(control, modelled)\n", "control[at.DUTY]", KERNELS[2:]),
     ],
 )
 def test_one_wrong_bit_in_a_kernel_shows(virtual, connect, spoil, module, line, word, checks):
@@ -125,7 +125,7 @@ def test_a_bad_cable_shows(virtual, connect):
 
 def test_storage_that_cannot_be_written_shows_and_the_command_exits_with_1(virtual, cli):
     bench = virtual()
-    (bench.machine.folder / FILE_NAMES[1]).mkdir()
+    (bench.machine.folder / CALIBRATION_FILES[1]).mkdir()
     ran = cli("selftest", "--port", bench.port)
     assert ran.code == 1
     assert "FAIL storage: " in ran.out and "Failed: storage." in ran.out

@@ -8,7 +8,7 @@ import pytest
 
 from mrdamper import InputError, RunError, Scale, check_replay, open_recording, record
 from mrdamper.board.stream.recording import recalibrate
-from mrdamper_board.storage import FILE_NAMES, Storage
+from mrdamper_board.storage import CALIBRATION_FILES, Storage
 from tests.hil.sources import CALIBRATION, Wobble
 from tests.hil.streams import stream_to_end
 from tests.needs import ROOT
@@ -29,7 +29,7 @@ def test_it_outlasts_the_power_and_a_cut_while_saving_leaves_the_old_one(virtual
     board.store_calibration(NEW)
     board = after_restart(bench, board, connect)
     assert (board.calibration, board.warnings) == (NEW, ())
-    newest = bench.machine.folder / FILE_NAMES[1]
+    newest = bench.machine.folder / CALIBRATION_FILES[1]
     newest.write_bytes(newest.read_bytes()[:-9])
     assert after_restart(bench, board, connect).calibration == CALIBRATION
 
@@ -39,8 +39,8 @@ def test_a_save_that_fails_says_so_and_changes_nothing(virtual, connect):
     board = connect(bench.port)
     with pytest.raises(InputError, match="Shorten its note"):
         board.store_calibration(replace(NEW, note="x" * 2048))
-    (bench.machine.folder / FILE_NAMES[1]).mkdir()
-    with pytest.raises(RunError, match="earlier calibration stands"):
+    (bench.machine.folder / CALIBRATION_FILES[1]).mkdir()
+    with pytest.raises(RunError, match="flash is full"):
         board.store_calibration(NEW)
     assert board.calibration == after_restart(bench, board, connect).calibration == CALIBRATION
 
@@ -50,7 +50,7 @@ def test_a_save_that_fails_says_so_and_changes_nothing(virtual, connect):
 )
 def test_without_one_it_gives_volts_and_says_so(virtual, connect, stored, said):
     bench = virtual(Wobble(calibration=None))
-    Storage(f"{bench.machine.folder}/").save(stored)
+    Storage(f"{bench.machine.folder}/", CALIBRATION_FILES).save(stored)
     bench.reset()
     board = connect(bench.port)
     assert not board.is_calibrated and said in board.warnings[0]
@@ -110,7 +110,7 @@ def test_a_bad_one_is_never_stored(virtual, connect, cli, tmp_path):
 @pytest.mark.parametrize("change", [BAD[0], BAD[4], BAD[9]])
 def test_a_board_that_holds_a_bad_one_is_reached_and_reset(virtual, cli, change):
     bench = virtual(Wobble(calibration=None))
-    storage = Storage(f"{bench.machine.folder}/")
+    storage = Storage(f"{bench.machine.folder}/", CALIBRATION_FILES)
     storage.save(json.dumps(CALIBRATION.as_dict() | change).encode())
     bench.reset()
     shown = cli("calibrate", "--port", bench.port, "--show", "--json").json

@@ -43,6 +43,8 @@ identify run.mrd --regressor physical --holdout 0.5
 select run.mrd --max-terms 2
 fit levels.mrd --model dahl --seven-constants 1 --out model.json
 control --model model.json --damping 0.2 --seconds 0.3 --out control.mrd
+deploy --model model.json --damping 0.2 --max-power 50
+deploy --remove
 inverse model.json levels.mrd --resist 3
 export model.json --format matlab --out exported
 campaign logs --validate 'chirp*'

@@ -264,7 +264,7 @@ def test_the_adc_reads_all_channels_at_one_instant(bench):
         ({"pins": {"coil": 99}}, "coil cannot be 99"),
         ({"pins": {"coil": True}}, "coil cannot be True"),
         ({"pins": {"sck": 10}}, "sck cannot be 10"),
-        ({"pins": {"led": 25}}, "led is not a setting"),
+        ({"pins": {"lamp": 25}}, "lamp is not a setting"),
         ({"clock_hz": 8_300_000, "force": {"gain": 4}}, "clock_hz may be 8200000 at most"),
         ({"pins": {"trigger": 15}}, "coil and trigger both use pin 15"),
         ({"pins": {"trigger": True}}, "trigger cannot be True"),

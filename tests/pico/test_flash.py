@@ -5,15 +5,25 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
-from mrdamper import check_replay, connect, open_recording
+from mrdamper import (
+    Law,
+    check_replay,
+    connect,
+    deploy,
+    open_recording,
+    show_deployment,
+    spencer_1997,
+)
 from mrdamper.board.flashing.firmware_files import MAIN, SETTINGS, firmware_files
 from mrdamper.board.flashing.flash import flash
 from mrdamper.board.flashing.repl import board_repl
 from mrdamper.io.read import read_record
+from mrdamper_hil.benches import BENCHES
 from mrdamper_hil.pico.leads import Leads
 from mrdamper_hil.pico.lockstep import LockstepHost
 from mrdamper_hil.pico.machine import PicoMachine
 from mrdamper_hil.playback import Playback
+from mrdamper_hil.rig import Rig
 from mrdamper_hil.virtual.board import VirtualBoard
 
 THEIR_MAIN = b"import time\nwhile True:\n    time.sleep_ms(50)\n"
@@ -93,6 +103,20 @@ def test_flash_and_the_repl_work_after_the_watchdog_was_armed(board):
         assert connection.calibration == calibration
     assert read_file(board.port, "mrdamper_board/from_an_older_release.mpy") is None
     assert pico.resets == 0
+
+
+def test_flash_keeps_a_deployment(blank_flash):
+    with pico_behind_a_port(Rig(BENCHES["spencer"])) as board:
+        with connect(board.port) as connection:
+            deploy(connection, Law(damping_n_s_mm=9), spencer_1997(), max_power_percent=50)
+        board.set_enable(True)
+        with board_repl(board.port) as repl:
+            assert not board.duty
+            repl.write("mrdamper_core/crc.mpy", b"M")
+        assert flash(board.port).sensor_works
+        with connect(board.port) as connection:
+            assert show_deployment(connection).controlling
+        assert board.machine.pico.resets == 0
 
 
 @pytest.mark.parametrize("is_streaming", [False, True])

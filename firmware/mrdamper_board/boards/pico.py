@@ -9,7 +9,6 @@ from machine import Pin
 
 from mrdamper_board.boards.wired import WiredBoard
 from mrdamper_board.hardware import SensorError
-from mrdamper_board.sensors.rp2 import Rp2Adc, Rp2Ads131m0x
 from mrdamper_core.messages import SENSOR_MISCONFIGURED
 
 if TYPE_CHECKING:
@@ -29,6 +28,8 @@ PINS = {
     "coil": 15,
     "trigger": False,
     "trip": False,
+    "enable": 12,
+    "led": 25,
     "encoder": False,
     "analog": [26, 27, 28],
     "ticker": 22,  # driven, to pace the ADC and the self-test: leave it unconnected
@@ -47,6 +48,10 @@ ADDRESSES = {
 
 USB_SIE_STATUS = 0x50110050
 ALARM_MS = 20  # a timer wakes the loop this often, in case the samples stop
+# This register of the watchdog keeps its word through its reset, but not through a power cut.
+# `reset_cause` will not do: it names the watchdog after `machine.reset` and a soft reset too.
+SCRATCH = 0x0C
+WAS_ARMED = 0x2A93ED06
 
 # Each run of four pins serves one SPI bus in this order, and the two buses alternate by eights.
 _SPI_LINES = ("miso", "", "sck", "mosi")
@@ -98,7 +103,13 @@ class Pico(WiredBoard):
         return job != "ticker" and pin == ticker
 
     def new_sensor(self) -> Sensor:
-        return (Rp2Adc if self.settings.sensor == "adc" else Rp2Ads131m0x)(self, self.settings)
+        if self.settings.sensor == "adc":
+            from mrdamper_board.sensors.rp2_adc import Rp2Adc
+
+            return Rp2Adc(self, self.settings)
+        from mrdamper_board.sensors.rp2_ads131m0x import Rp2Ads131m0x
+
+        return Rp2Ads131m0x(self, self.settings)
 
     def start_ticker(self, rate_hz: int, handler: Callable[[object], None]) -> None:
         """Before MicroPython 1.26 a timer's callback is a soft interrupt, up to milliseconds late.
@@ -125,5 +136,15 @@ class Pico(WiredBoard):
             self._ticker.deinit()
             self._ticker = None
 
+    def note_deployed_watchdog(self) -> None:
+        machine.mem32[self.addresses["watchdog"] + SCRATCH] = WAS_ARMED
+
     def stop_watchdog(self) -> None:
         machine.mem32[self.addresses["watchdog"]] = 0  # WDT itself offers no way to stop
+        self.take_watchdog_reset()
+
+    def take_watchdog_reset(self) -> bool:
+        scratch = self.addresses["watchdog"] + SCRATCH
+        was_armed: bool = machine.mem32[scratch] == WAS_ARMED
+        machine.mem32[scratch] = 0
+        return was_armed

@@ -28,10 +28,12 @@ PINS = {
     "coil_channel": 1,
     "trigger": False,
     "trip": False,
+    "enable": "Y2",
     "analog": ["X11", "X12", "Y11", "Y12"],
 }
 
 TICKER_TIMER = 7
+GREEN_LED = 2
 
 # A backup register of the RTC keeps its word through a reset.
 BOOT_REQUEST = stm.RTC + stm.RTC_BKP15R
@@ -50,9 +52,11 @@ class Pyboard(WiredBoard):
     def check_pin(self, job: str, pin: Any) -> None:
         """Pins of one number, on whichever port, share an interrupt."""
         number = pyb.Pin(pin).pin()
-        if job == "trigger" and self.settings.sensor != "adc":  # noqa: SIM102
-            if number == pyb.Pin(self.settings.pins["drdy"]).pin():
-                raise ValueError
+        if job in ("trigger", "enable"):
+            for other, other_pin in self.settings.pins_in_use:
+                interrupts = other != job and other in ("drdy", "trigger")
+                if interrupts and number == pyb.Pin(other_pin).pin():
+                    raise ValueError
 
     def open_coil(self, pin: machine.Pin, pwm_hz: int) -> Callable[[int], None]:
         pins = self.settings.pins
@@ -65,6 +69,12 @@ class Pyboard(WiredBoard):
             channel.pulse_width((duty >> 2) * period // (FULL_DUTY >> 2))
 
         return set_duty
+
+    def set_led(self, is_lit: bool) -> None:
+        if is_lit:
+            pyb.LED(GREEN_LED).on()
+        else:
+            pyb.LED(GREEN_LED).off()
 
     def open_spi(self, pins: dict[str, Any], **timing: int) -> machine.SPI:
         return machine.SPI(pins["spi"], **timing)
@@ -79,6 +89,10 @@ class Pyboard(WiredBoard):
         """Only a reset stops the chip's watchdog, so the way to the REPL is through one."""
         stm.mem32[BOOT_REQUEST] = TO_THE_REPL
         machine.reset()
+
+    def take_watchdog_reset(self) -> bool:
+        """A soft reset has a cause of its own here."""
+        return machine.reset_cause() == machine.WDT_RESET
 
     def take_repl_request(self) -> bool:
         is_asked: bool = stm.mem32[BOOT_REQUEST] == TO_THE_REPL

@@ -20,3 +20,4 @@ class Settings:
     channels: dict[str, Channel]  # those that the converter reads
     pins: dict[str, Any]
     pins_in_use: list[tuple[str, Any]]  # each job and its pin
+    wiring: str  # those of them that a deployed controller depends on

@@ -28,6 +28,7 @@ _NUMBERS = {
 _CHANNEL_NUMBERS = {"input": (0, 0, 15), "gain": (1, 1, 128), "divider": (1, 0.001, 1000)}
 _FRACTIONAL = ("rate_hz", "divider")
 _REQUIRED_CHANNELS = ("displacement", "force")
+_OPTIONAL_PINS = ("coil", "trigger", "trip", "enable", "led")
 
 
 def read_overrides() -> dict[str, Any]:
@@ -65,6 +66,7 @@ def checked_settings(default_pins: dict[str, Any], overrides: dict[str, Any]) ->
     _check_distinct([(name, settings.channels[name].input) for name in names], "input")
     settings.pins_in_use = _pins_in_use(settings)
     _check_distinct(settings.pins_in_use, "pin")
+    settings.wiring = _wiring(settings)
     return settings
 
 
@@ -88,7 +90,7 @@ def _pins_in_use(settings: Settings) -> list[tuple[str, Any]]:
     else:
         used = []
         jobs = ["sck", "mosi", "miso", "cs", "drdy", "reset"]
-    jobs += [job for job in ("coil", "trigger", "trip") if pins[job] is not False]
+    jobs += [job for job in _OPTIONAL_PINS if pins.get(job) is not False]
     used += [("encoder", pin) for pin in pins.get("encoder") or ()]
     return used + [(job, pins[job]) for job in jobs if job in pins]
 
@@ -104,7 +106,24 @@ def _pins(defaults: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]
     encoder = pins.get("encoder", False)
     if encoder is not False and not (isinstance(encoder, list) and len(encoder) == 2):
         raise ValueError("[pins] encoder must be the pins of A and B, such as [2, 3]")
+    named = list(overrides.values()) + (encoder or [])
+    for job in ("enable", "led"):  # Only a deployment needs these, so their defaults give way.
+        if job in pins and job not in overrides and pins[job] in named:
+            pins[job] = False
     return pins
+
+
+def _wiring(settings: Settings) -> str:
+    """Whatever gives the same damper other counts, or the same duty another drive."""
+    pins = settings.pins
+    parts = [settings.sensor, settings.clock_hz, settings.coil_pwm_hz, pins["coil"]]
+    parts += pins.get("encoder") or ()
+    for name in _REQUIRED_CHANNELS:
+        if channel := settings.channels.get(name):
+            is_on_pin = settings.sensor == "adc" and channel.input < len(pins["analog"])
+            source = pins["analog"][channel.input] if is_on_pin else channel.input
+            parts += [source, channel.gain, round(1000 * channel.divider)]
+    return " ".join([str(part) for part in parts])
 
 
 def _table(value: Any, name: str) -> dict[str, Any]:

@@ -45,10 +45,14 @@ class WiredBoard(Microcontroller):
 
             self._trigger = Trigger(self, Pin(settings.pins["trigger"], Pin.IN, Pin.PULL_UP))
             self.features += ("trigger",)
+        self.set_trip_output = self.set_trip_output  # found sooner here than in a base class
         if settings.pins["trip"] is not False:
             set_trip_output: Any = Pin(settings.pins["trip"], Pin.OUT, value=0)
             self.set_trip_output, self.has_trip_output = set_trip_output, True
             self.features += ("trip output",)
+        if settings.pins["enable"] is not False:
+            self.features += ("enable",)
+        self.wiring = settings.wiring
         self.idle = machine.idle
         self.feed_watchdog = self.feed_watchdog  # a new attribute could cost a sample a rehash
 
@@ -79,6 +83,20 @@ class WiredBoard(Microcontroller):
     def stop_trigger(self) -> None:
         if self._trigger:
             self._trigger.stop()
+
+    def open_enable_input(self, on_opening: Callable[[object], None]) -> None:
+        """A switch closes it to ground, so a broken wire opens it."""
+        self._enable = Pin(self.settings.pins["enable"], Pin.IN, Pin.PULL_UP)
+        self._enable.irq(on_opening, Pin.IRQ_RISING, hard=True)
+        if self.settings.pins.get("led", False) is not False:
+            set_led: Any = Pin(self.settings.pins["led"], Pin.OUT, value=0)
+            self.set_led = set_led
+
+    def close_enable_input(self) -> None:
+        self._enable.irq(None)
+
+    def is_enabled(self) -> bool:
+        return not self._enable()
 
     def arm_watchdog(self) -> None:
         self.feed_watchdog = machine.WDT(timeout=WATCHDOG_MS).feed

@@ -13,6 +13,7 @@ from array import array
 from mrdamper_board.ring import OVERRUNS, reject, skip, store_with_duty
 from mrdamper_core.messages import CHANNELS, NO_FAULT, WRAP_MASK
 from mrdamper_core.native import Volatile, Words, inline, kernel
+from mrdamper_core.words import zeros
 
 DUE_US = 0
 PERIOD_US = 1
@@ -37,7 +38,7 @@ def new_driver_state(
     conversion_hz: float, per_sample: int, readings_each: int, inputs: dict[str, int]
 ) -> array[int]:
     """`readings_each` is how many readings of a channel one conversion adds to its sum."""
-    driver = array("i", bytearray(4 * STATE_WORDS))
+    driver = zeros(STATE_WORDS)
     driver[PERIOD_US] = int(1e6 / conversion_hz)
     driver[CONVERSIONS_PER_SAMPLE] = per_sample
     driver[READINGS_PER_SAMPLE] = per_sample * readings_each

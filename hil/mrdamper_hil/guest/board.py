@@ -86,7 +86,8 @@ class PipedBoard(Board, Port):
         self.runtime = sys.implementation.name
         self.folder = setup["folder"]
         self.has_trip_output = setup["has_trip_output"]
-        self.features = ("trip output",) * self.has_trip_output
+        self.features = ("enable",) + ("trip output",) * self.has_trip_output
+        self._on_opening: Callable[[object], None] | None = None
         self.sensor = PipedSensor(setup, self._request)
         self.port = self
         self._heap_is_locked = self._is_armed = False
@@ -145,6 +146,18 @@ class PipedBoard(Board, Port):
     def set_trip_output(self, is_well: int) -> None:
         self._request[at.TRIP_OUTPUT] = is_well
 
+    def open_enable_input(self, on_opening: Callable[[object], None]) -> None:
+        self._on_opening = on_opening
+
+    def close_enable_input(self) -> None:
+        self._on_opening = None
+
+    def is_enabled(self) -> bool:
+        return bool(self._reply[at.IS_ENABLED])
+
+    def set_led(self, is_lit: bool) -> None:
+        self._request[at.LED] = is_lit
+
     def arm_watchdog(self) -> None:
         """The firmware does this before it first drives the coil."""
         self._is_armed = True
@@ -186,6 +199,8 @@ class PipedBoard(Board, Port):
         if self._input.readinto(reply) != 4 * at.REPLY_WORDS:
             self.leave_real_time()
             sys.exit()  # the supervisor has gone
+        if self._on_opening and not reply[at.IS_ENABLED]:
+            self._on_opening(None)
         if reply[at.SAMPLES]:
             self._input.readinto(self._sample_views[reply[at.SAMPLES]])
         if reply[at.RECEIVED_BYTES]:

@@ -14,14 +14,16 @@ BLOCKED = 5  # 1 if the firmware found no room for a packet
 IS_READING = 6  # 1 while it has some of the host's bytes left to read, and can take no more
 MAY_DRIVE = 7  # 1 if the duty may change at any sample, so that they must come one at a time
 TRIP_OUTPUT = 8
-REQUEST_WORDS = 9
+LED = 9
+REQUEST_WORDS = 10
 
 # Words of a reply.
 SAMPLES = 0
 FAULT = 1  # what follows the samples, if not 0
 RECEIVED_BYTES = 2
 PACKET_ROOM = 3
-REPLY_WORDS = 4
+IS_ENABLED = 4
+REPLY_WORDS = 5
 
 MAX_PACKETS = 128
 MAX_SAMPLES = 250

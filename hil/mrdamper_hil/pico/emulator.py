@@ -20,6 +20,7 @@ from mrdamper_hil.pico.image import PICO_2, model_of
 CLOCK_HZ = 125_000_000
 CONVERTER_CLOCK_HZ = 8_192_000
 ENCODER_PINS = (2, 3)
+ENABLE_PIN = 12
 TRIP_PIN = 13
 TRIGGER_PIN = 14
 LED_PIN = 25
@@ -98,6 +99,7 @@ class Emulator:
             converter=converter,
             outputs=list(self.pin_changes),
         )
+        self.set_enable(False)
 
     def __enter__(self) -> Self:
         return self
@@ -142,6 +144,10 @@ class Emulator:
     def is_high(self, pin: int) -> bool:
         return any(level for _, level in self.pin_changes[pin][-1:])
 
+    def set_enable(self, is_closed: bool, at_s: float | None = None) -> None:
+        """The switch pulls the pin low."""
+        self.drive_pin(ENABLE_PIN, [self.time_s if at_s is None else at_s], [not is_closed])
+
     def set_trigger(self, level: bool, at_s: float | None = None) -> None:
         self.drive_pin(TRIGGER_PIN, [self.time_s if at_s is None else at_s], [level])
 
@@ -172,6 +178,7 @@ class Emulator:
         return base64.b64decode(self._ask("readFlash")["flash"])
 
     def cycle_power(self) -> None:
+        """At the instant that the last `run` was to end. A write to flash is left half done."""
         self._unsent.clear()
         self._ask("cyclePower")
 

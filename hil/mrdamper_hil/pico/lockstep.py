@@ -10,9 +10,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from mrdamper.arrays import Int32s
 from mrdamper.board.device.assembler import Assembler
-from mrdamper.board.device.board_setup import Setup, patch_fields
+from mrdamper.board.device.board_setup import Setup, patch_fields, uploads
 from mrdamper.board.device.link import Ack
+from mrdamper.board.device.session import LONG_ANSWERS
+from mrdamper.board.device.stored_controller import Deployed
 from mrdamper.board.device.wire import (
     PIECE_PAUSE_S,
     PING_LINE,
@@ -73,9 +76,10 @@ class LockstepHost:
         self.conversions: list[Conversion] = []
         self._decoder = FrameDecoder()
         self._assembler: Assembler | None = None
-        self._joiners = {messages.DESCRIPTION: ChunkJoiner(), messages.STORED: ChunkJoiner()}
-        self._texts: dict[int, str] = {}
+        self._joiners = {kind: ChunkJoiner() for kind in LONG_ANSWERS}
+        self._answers: dict[int, Int32s] = {}
         self._acks: dict[int, Ack] = {}
+        self.deployment: Deployed | None = None
         self._sequence = self.epoch = 0
         self._pinged_s = 0.0
         self.read_inputs, self.pico.signal = self.pico.signal, self._convert
@@ -89,6 +93,11 @@ class LockstepHost:
     @property
     def health(self) -> Health:
         return self._assembler.watch.health if self._assembler else Health()
+
+    @property
+    def stored_text(self) -> str:
+        """The calibration that the board sent in this session."""
+        return self._text(messages.STORED)
 
     @property
     def period_cycles(self) -> NDArray[np.int64]:
@@ -113,27 +122,47 @@ class LockstepHost:
         offsets = thumb.function_offsets(work, PICO.architecture).items()
         self.pico.profile({address + at: name for at, name in offsets if name in kernels})
 
+    def greet(self) -> None:
+        """Begin a new session, and learn of any `deployment`."""
+        self._assembler, self.deployment = None, None
+        self._answers.clear()
+        hello = self.request(messages.HELLO, [self._sequence + 1, 0], tolerate=messages.DEPLOYED)
+        if hello.refusal:
+            self.deployment = Deployed.from_text(self._text(messages.DEPLOYMENT))
+
+    def store(self, file: int, text: str) -> None:
+        """In a session of its own."""
+        self.greet()
+        for kind, fields in uploads(file, text):
+            self.request(kind, fields)
+
+    def read_log(self) -> tuple[int, Int32s]:
+        self._answers.pop(messages.LOG, None)
+        return self.request(messages.READ_LOG).value, self._answer(messages.LOG)
+
+    def leave(self) -> None:
+        self.request(messages.GOODBYE)
+        self._assembler = None
+
     def start(self, rate_hz: float = 500, settings: EstimatorSettings | None = None) -> None:
         """Begin a new session and its stream, with the board's stored calibration."""
-        self._assembler = None
-        self._texts.clear()
-        self.request(messages.HELLO, [self._sequence + 1, 0])
-        for _ in range(round(_TIMEOUT_S / _SLICE_S)):
-            if len(self._texts) < len(self._joiners):
-                self.run(_SLICE_S)
-        self.description = description = Description.from_json(self._texts[messages.DESCRIPTION])
+        self.greet()
+        self.description = description = Description.from_json(self._text(messages.DESCRIPTION))
         self.setup = setup = Setup(
             settings=settings or EstimatorSettings(),
             theta_hz=10,
             snapshot_hz=None,
             silence_s=SILENCE_S,
-            calibration=Calibration.from_json(self._texts[messages.STORED]),
+            calibration=Calibration.from_json(self.stored_text),
         )
         setup.rate_hz = setup.send_rate(self, rate_hz)
         setup.remember(patches.configure(setup.settings, setup.front_end(description)))
         setup.send_all(self)
         self.blocks, self.conversions = [], []
-        self._assembler = Assembler(setup.empty_block(description), 1 << 30, self._decoder)
+        deployed = self.deployment.running if self.deployment else None
+        self._assembler = Assembler(
+            setup.empty_block(description), 1 << 30, self._decoder, deployed
+        )
         self._assembler.number = _STREAM_NUMBER + self._sequence
         self.request(messages.START, [self._assembler.number, self._assembler.index_of(0), 0])
 
@@ -175,6 +204,15 @@ class LockstepHost:
         while self._assembler and (block := self._assembler.queue.take(wait=False)) is not None:
             self.blocks.append(block)
 
+    def _answer(self, kind: int) -> Int32s:
+        deadline_s = self.pico.time_s + _TIMEOUT_S
+        while kind not in self._answers and self.pico.time_s < deadline_s:
+            self.run(_SLICE_S)
+        return self._answers[kind]
+
+    def _text(self, kind: int) -> str:
+        return self._answer(kind).tobytes().decode().strip()
+
     def _convert(self, conversion: Conversion) -> Sequence[float]:
         self.conversions.append(conversion)
         return self.read_inputs(conversion)
@@ -187,6 +225,6 @@ class LockstepHost:
             self._acks[sequence] = Ack(frame.index, refusal, value)
         elif frame.kind in self._joiners:
             if (words := self._joiners[frame.kind].add(frame)) is not None:
-                self._texts[frame.kind] = words.tobytes().decode().strip()
+                self._answers[frame.kind] = words
         elif self._assembler:
             self._assembler.take_frame(frame)

@@ -10,7 +10,7 @@ from typing import Any
 from mrdamper.board.flashing.firmware_files import MAIN, SETTINGS, firmware_files
 from mrdamper.cache import cached_path
 from mrdamper_board import storage
-from mrdamper_hil.pico.emulator import TRIP_PIN, Emulator
+from mrdamper_hil.pico.emulator import LED_PIN, TRIP_PIN, Emulator
 from mrdamper_hil.pico.image import PICO, model_of
 from mrdamper_hil.pico.leads import Leads, SensorName
 from mrdamper_hil.pico.repl import Repl
@@ -41,6 +41,7 @@ class PicoMachine:
         settings: dict[str, Any] | None = None,
     ) -> None:
         self._fast = fast
+        self._up_at_s = 0.0
         self.leads = Leads(source, sensor)
         flash = blank_flash(image)
         self.pico = Emulator(
@@ -65,6 +66,17 @@ class PicoMachine:
     def trip_output(self) -> bool:
         return self.pico.is_high(TRIP_PIN)
 
+    @property
+    def led(self) -> bool:
+        return self.pico.is_high(LED_PIN)
+
+    @property
+    def running_s(self) -> float:
+        return self.pico.time_s - self._up_at_s
+
+    def set_enable(self, is_closed: bool) -> None:
+        self.pico.set_enable(is_closed)
+
     def advance(self, received: bytes, room: int) -> bytes:
         self.pico.write(received)
         if self._fast and room <= 0:
@@ -79,6 +91,7 @@ class PicoMachine:
 
     def reset(self) -> None:
         self.pico.cycle_power()
+        self._up_at_s = self.pico.time_s + _BOOT_S
 
     def close(self) -> None:
         self.pico.close()
@@ -90,7 +103,9 @@ class PicoMachine:
             SETTINGS: json.dumps(settings).encode(),
         }
         if calibration := self.leads.calibration():
-            files[storage.FILE_NAMES[0]] = storage.encode(0, calibration.to_json().encode())
+            files[storage.CALIBRATION_FILES[0]] = b"".join(
+                storage.encode(0, calibration.to_json().encode())
+            )
         repl = Repl(self.pico)
         repl.copy(files)
         repl.restart()

@@ -1,6 +1,7 @@
 """A machine that runs the firmware, served on a port by a thread of its own."""
 
 import threading
+import time
 from types import TracebackType
 from typing import Self
 
@@ -20,6 +21,8 @@ RUNTIMES = ("micropython", "cpython", "pico")
 # A fast board keeps just ahead, so that a command acts near the host's last sample.
 REAL_TIME_BUFFER_BYTES = 1 << 15
 FAST_BUFFER_BYTES = 2048
+# A hand leaves a switch for at least this long. The firmware ignores any shorter closing as bounce.
+_SWITCHING_S = 0.3
 
 
 class VirtualBoard:
@@ -45,6 +48,8 @@ class VirtualBoard:
         self._buffer_bytes = FAST_BUFFER_BYTES if fast else REAL_TIME_BUFFER_BYTES
         self._random = np.random.default_rng(faults.seed if faults else 0)
         self._waiting = b""
+        self._is_held_back = False  # as a fast board is by a host that does not read
+        self._fast = fast
         self._error: Exception | None = None
         self._closing = threading.Event()
         # A caller holds the gate while it waits for the lock, or the serving thread starves it.
@@ -82,6 +87,10 @@ class VirtualBoard:
         return self.machine.trip_output
 
     @property
+    def led(self) -> bool:
+        return self.machine.led
+
+    @property
     def is_running(self) -> bool:
         return self._thread.is_alive()
 
@@ -89,6 +98,13 @@ class VirtualBoard:
         """Restart the board with the port still open, as behind a USB-to-serial chip."""
         with self._gate, self._lock:
             self.machine.reset()
+
+    def set_enable(self, is_closed: bool) -> None:
+        """Work the enable switch, and return once a deployed board has had time to follow it."""
+        self._let_run_until(0.0)
+        with self._gate, self._lock:
+            self.machine.set_enable(is_closed)
+        self._let_run_until(self.machine.running_s + _SWITCHING_S)
 
     def unplug(self) -> None:
         """Pull the data cable. The board has its own supply, and runs on."""
@@ -111,6 +127,10 @@ class VirtualBoard:
             self._thread.join()
             self.machine.close()
             self._cable.close()
+
+    def _let_run_until(self, running_s: float) -> None:
+        while self.is_running and self.machine.running_s < running_s and not self._is_held_back:
+            time.sleep(0.01)
 
     def _make_machine(self, source: Source | None, fast: bool, has_trip_output: bool) -> Machine:
         if source is None:
@@ -147,6 +167,7 @@ class VirtualBoard:
         if faults:
             received = faults.apply(received, self._random, to_board=True)
         room = self._buffer_bytes - len(self._waiting) - self._cable.unread_bytes()
+        self._is_held_back = self._fast and room <= 0
         sent = self.machine.advance(received, max(room, 0))
         self.bytes_sent += len(sent)
         self._waiting += faults.apply(sent, self._random, to_board=False) if faults else sent

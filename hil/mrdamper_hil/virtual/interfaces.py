@@ -48,6 +48,17 @@ class Machine(Protocol):
     def trip_output(self) -> bool:
         """Whether that pin is high."""
 
+    @property
+    def led(self) -> bool:
+        """Whether it is lit."""
+
+    @property
+    def running_s(self) -> float:
+        """For how long, by its own clock, the firmware has been up. It is below 0 before that."""
+
+    def set_enable(self, is_closed: bool) -> None:
+        """Work the enable switch. It starts open, and stays as it is through a reset."""
+
     def advance(self, received: bytes, room: int) -> bytes:
         """Take bytes from the host, run for some milliseconds, and return bytes for the host.
 

@@ -14,7 +14,7 @@ import numpy as np
 from mrdamper.errors import RunError
 from mrdamper.toolchain.micropython import FIRMWARE, build
 from mrdamper_board.hardware import PACKET_BYTES
-from mrdamper_board.storage import Storage
+from mrdamper_board.storage import CALIBRATION_FILES, Storage
 from mrdamper_core import messages
 from mrdamper_hil.children import Child
 from mrdamper_hil.guest import exchange as at
@@ -27,6 +27,7 @@ IDLE_PERIOD_S = 0.002
 BATCH_SAMPLES = 128
 # Single samples that are exchanged between two looks at the cable.
 SINGLE_SAMPLES = 8
+_BOOT_S = 0.2
 LARGEST_COUNT = 2**23 - 1
 
 
@@ -43,6 +44,7 @@ class ProcessMachine:
     ) -> None:
         self._source = source
         self._fast = fast
+        self._is_enabled = False
         #: Clear it on a fast board, and a host that stalls misses minutes in a moment.
         self.waits_for_host = fast
         self._scratch = tempfile.TemporaryDirectory(prefix="mrdamper-board-")
@@ -59,6 +61,17 @@ class ProcessMachine:
     @property
     def trip_output(self) -> bool:
         return bool(self._request[at.TRIP_OUTPUT])
+
+    @property
+    def led(self) -> bool:
+        return bool(self._request[at.LED])
+
+    @property
+    def running_s(self) -> float:
+        return time.monotonic() - self._booted_s - _BOOT_S
+
+    def set_enable(self, is_closed: bool) -> None:
+        self._is_enabled = is_closed
 
     def advance(self, received: bytes, room: int) -> bytes:
         """Samples go in batches only while the coil is sure to stay off."""
@@ -92,6 +105,7 @@ class ProcessMachine:
         reply = array("i", bytes(4 * at.REPLY_WORDS))
         reply[at.SAMPLES] = len(samples) // (4 * at.SAMPLE_WORDS)
         reply[at.FAULT] = fault
+        reply[at.IS_ENABLED] = self._is_enabled
         reply[at.RECEIVED_BYTES] = len(characters)
         reply[at.PACKET_ROOM] = at.MAX_PACKETS if room else 0
         assert self._process.stdin is not None
@@ -115,7 +129,9 @@ class ProcessMachine:
         }
         (self.folder / "setup.json").write_text(json.dumps(setup), encoding="utf-8")
         if self._source.calibration:
-            Storage(f"{self.folder}/").save(self._source.calibration.to_json().encode())
+            Storage(f"{self.folder}/", CALIBRATION_FILES).save(
+                self._source.calibration.to_json().encode()
+            )
 
     def _boot(self) -> None:
         with (self.folder / "stderr.txt").open("wb") as stderr:
@@ -126,10 +142,11 @@ class ProcessMachine:
         self._started_s = 0.0
         self._has_ended = False
         self._take_request()
+        self._booted_s = time.monotonic()
 
     def _power_off(self) -> None:
         self._child.kill()
-        self._request[at.DUTY] = self._request[at.TRIP_OUTPUT] = 0
+        self._request = array("i", bytes(4 * at.REQUEST_WORDS))
 
     def _take_request(self) -> bytes:
         self._request = array("i", self._read(4 * at.REQUEST_WORDS))

@@ -35,6 +35,7 @@ _COMMANDS = {
         "sweep auto",
         "sweep endurance",
         "control",
+        "deploy",
     ),
     "Records": ("convert", "campaign", "cycles", "identify", "select", "learnt"),
     "Models": ("fit", "predict", "inverse", "bayes"),

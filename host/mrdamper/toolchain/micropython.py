@@ -23,6 +23,8 @@ FIRMWARE = ("mrdamper_core", "mrdamper_board")
 #: mpy-cross's names for the processors whose kernels LLVM compiles. On the others, viper does.
 THUMB = ("armv6m", "armv7m", "armv7em", "armv7emsp", "armv7emdp")
 
+#: They would be those of the translated source, which nobody has, and cost a board its heap.
+_NO_LINE_NUMBERS = "-O3"
 _HOST_ONLY_MODULES = {"__future__", "typing", "collections.abc", "mrdamper_core.native"}
 _MARKS = ("kernel", "inline", "viper", "rare", "unrolled")
 _NAMED_TUPLE = "{name} = __import__('collections').namedtuple({name!r}, {fields!r})"
@@ -70,7 +72,7 @@ def build(
 
 def compile_source(path: str, source: str, architecture: str | None) -> bytes:
     """One module through mpy-cross. `path` is the name that a traceback on the board shows."""
-    recipe = importlib.metadata.version("mpy-cross"), architecture, path, source
+    recipe = importlib.metadata.version("mpy-cross"), _NO_LINE_NUMBERS, architecture, path, source
     return cached("mpy", recipe, lambda: _run_mpy_cross(path, source, architecture))
 
 
@@ -79,7 +81,7 @@ def _run_mpy_cross(path: str, source: str, architecture: str | None) -> bytes:
         source_file, compiled = Path(folder) / "module.py", Path(folder) / "module.mpy"
         source_file.write_text(source, encoding="utf-8")
         march = [f"-march={architecture}"] if architecture else []
-        arguments = [*march, "-s", path, "-o", str(compiled), str(source_file)]
+        arguments = [*march, _NO_LINE_NUMBERS, "-s", path, "-o", str(compiled), str(source_file)]
         compiler = mpy_cross.run(*arguments, stderr=subprocess.PIPE, text=True)
         complaint = compiler.communicate()[1]
         if compiler.returncode:

@@ -16,6 +16,8 @@ from mrdamper.board.stream.tracking import tracking_of
 from mrdamper.control.law import Law
 from mrdamper.errors import InputError
 from mrdamper.models.published import spencer_1997
+from mrdamper.procedures.deploy import deploy
+from mrdamper.procedures.deploy_status import show_deployment
 from mrdamper.views.monitor import panels
 from mrdamper.views.monitor.control_switch import ControlSwitch
 from mrdamper.views.monitor.live import LiveSource
@@ -145,6 +147,26 @@ def test_control_lasts_only_while_a_page_answers_and_takes_no_other_drive(source
     until(lambda: any("no page answered" in entry.text for entry in source.scene().entries))
     run_on(run, 0.2)
     assert not (machine.duty or source.scene().output.is_on)
+
+
+def test_a_page_only_watches_a_deployed_board_until_coil_off(tmp_path, clock):
+    with virtual_run(moving_rig()) as (machine, run):
+        deploy(run.board, Law(damping_n_s_mm=9), spencer_1997(), max_power_percent=100)
+        machine.set_enable(True)
+        with closing(LiveSource(run, tmp_path, 5)) as source:
+            run.start()
+            until(lambda: source.scene().output.is_controlled)
+            source.keep_alive()
+            clock.now_s += 60
+            run_on(run, 0.5)
+            assert source.scene().output.is_controlled
+            assert "Start control" not in panels.render(source, source.scene())["control_state"]
+            source.dispatch("coil_off", {}).result(PATIENCE_S)
+            until(lambda: source.scene().output.trip == "stopped by host")
+            assert not machine.duty
+            source.dispatch("clear_trip", {}).result(PATIENCE_S)
+            until(lambda: source.scene().output.is_controlled)
+        assert show_deployment(run.board).controlling
 
 
 def test_coil_off_while_the_tracker_is_derived_means_that_control_never_starts(source, monkeypatch):

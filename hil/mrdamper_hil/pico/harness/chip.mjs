@@ -6,6 +6,7 @@ import { shortcut } from './shortcut.mjs';
 
 const FLASH_START = 0x10000000;
 const WATCHDOG = 0x40058;
+const SCRATCH0 = 0x0c; // which the watchdog's reset keeps
 const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
 
 export class Chip {
@@ -14,11 +15,12 @@ export class Chip {
   /** With a profiler, rp2040js itself executes every instruction. */
   profiler = null;
 
-  constructor(bootRom, flash, resetReason = 0) {
+  constructor(bootRom, flash, firedWatchdog) {
     this.powerUp(flash, bootRom);
     this.mcu.logger = SILENT;
     this.serial = new SerialPort(this.mcu);
-    this.watchdog.reason = resetReason;
+    this.watchdog.reason = firedWatchdog?.reason ?? 0;
+    this.watchdog.writeUint32(SCRATCH0, firedWatchdog?.readUint32(SCRATCH0) ?? 0);
     this.watchdog.onWatchdogTrigger = () => {
       this.resetting = true;
       this.watchdog.alarm.enable = false; // or it would fire again at once, for ever

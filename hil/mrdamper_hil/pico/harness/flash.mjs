@@ -13,11 +13,26 @@ const PROGRAM_NS_PER_BYTE = 0.4e6 / 256;
 export const FLASH_ROUTINES = { RE: erase, RP: program, IF() {}, EX() {}, FC() {}, CX() {} };
 
 function erase(mcu, offset, bytes) {
+  begin(mcu, offset, bytes, ERASE_NS_PER_BYTE);
   mcu.flash.fill(0xff, offset, offset + bytes);
   mcu.clock.tick(bytes * ERASE_NS_PER_BYTE);
 }
 
+function begin(mcu, offset, bytes, nsPerByte) {
+  const before = mcu.flash.slice(offset, offset + bytes);
+  mcu.latestWrite = { offset, before, nsPerByte, startNs: mcu.clock.nanos };
+}
+
+/** A write takes its time in one step. If the power went during it, undo what came later. */
+export function cutPower(mcu, atNs) {
+  if (!mcu.latestWrite) return;
+  const { offset, before, nsPerByte, startNs } = mcu.latestWrite;
+  const done = Math.max(0, Math.floor((atNs - startNs) / nsPerByte));
+  if (done < before.length) mcu.flash.set(before.subarray(done), offset + done);
+}
+
 function program(mcu, offset, source, bytes) {
+  begin(mcu, offset, bytes, PROGRAM_NS_PER_BYTE);
   for (let i = 0; i < bytes; i++) {
     mcu.flash[offset + i] &= mcu.readUint8(source + i); // programming can only clear bits
   }

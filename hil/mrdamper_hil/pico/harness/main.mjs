@@ -2,6 +2,7 @@
 // still while Python supplies each conversion, so a run repeats exactly on the busiest computer.
 import { readFileSync } from 'node:fs';
 import { Chip } from './chip.mjs';
+import { cutPower } from './flash.mjs';
 import { Inputs } from './inputs.mjs';
 import { Pico2Chip } from './pico2.mjs';
 import { Profiler } from './profiler.mjs';
@@ -16,6 +17,7 @@ let setup;
 let chip;
 let wiring;
 let epochNs = 0;
+let askedUntilNs = 0;
 
 const nowNs = () => epochNs + chip.mcu.clock.nanos;
 const takeChanges = () => ({ coil: coilChanges.splice(0), pins: pinChanges.splice(0) });
@@ -35,10 +37,11 @@ function askVolts(facts) {
   return volts;
 }
 
-function boot(flash, resetReason) {
+/** `watchdog` is the one that reset the chip, if one did. */
+function boot(flash, watchdog) {
   const lastingFault = wiring?.converter.fault ?? null;
   epochNs = chip ? nowNs() : 0;
-  chip = new setup.Chip(setup.bootRom, flash, resetReason);
+  chip = new setup.Chip(setup.bootRom, flash, watchdog);
   wiring = new Wiring(chip.mcu, setup.converter, askVolts);
   wiring.watchCoil((duty) => coilChanges.push([nowNs(), duty]));
   for (const pin of setup.outputs) {
@@ -53,20 +56,24 @@ const requests = {
   start({ isPico2, bootRomFile, flash, flashBytes, converter, outputs }) {
     const bootRom = new Uint32Array(new Uint8Array(readFileSync(bootRomFile)).buffer);
     setup = { Chip: isPico2 ? Pico2Chip : Chip, bootRom, flashBytes, converter, outputs };
-    boot(Buffer.from(flash, 'base64'), 0);
+    boot(Buffer.from(flash, 'base64'));
   },
 
   run({ untilNs, bytes, room, opened, suspended }) {
     chip.serial.setSuspended(suspended);
     chip.serial.offer(Buffer.from(bytes, 'base64'), room, opened);
+    askedUntilNs = untilNs;
     chip.runUntil(untilNs - epochNs);
     const reply = { received: chip.serial.collect().toString('base64'), reset: chip.resetting };
-    if (chip.resetting) boot(chip.mcu.flash, chip.watchdog.reason);
+    if (chip.resetting) boot(chip.mcu.flash, chip.watchdog);
     return reply;
   },
 
   readFlash: () => ({ flash: Buffer.from(chip.mcu.flash.buffer, 0, setup.flashBytes).toString('base64') }),
-  cyclePower: () => boot(chip.mcu.flash, 0),
+  cyclePower() {
+    cutPower(chip.mcu, askedUntilNs - epochNs);
+    boot(chip.mcu.flash);
+  },
   breakConverter: ({ fault }) => wiring.converter.inject(fault),
   profile({ functions }) {
     chip.profiler = new Profiler(functions);

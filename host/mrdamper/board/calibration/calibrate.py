@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from mrdamper.board.calibration.calibrator import Calibrator, Listen
 from mrdamper.board.device.connection import Connection
-from mrdamper.board.device.readings import listen
+from mrdamper.board.device.readings import Reading, listen
 from mrdamper.board.stream.calibration import Calibration
 from mrdamper.board.stream.recording import Recording, recalibrate
 from mrdamper.errors import InputError
@@ -18,6 +18,7 @@ from mrdamper.tables import Result
 from mrdamper.warning import coded
 
 _LISTEN_S = 1.0
+_OF_WHAT_IS_STORED = ("calibration-damaged", "deployment-halted")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,7 +106,7 @@ def calibrate_by(
     if isinstance(target, Recording):
         original, listener = target.recorded_calibration, _cannot_listen
     else:
-        original, listener = target.description.in_volts(), partial(listen, target, _LISTEN_S)
+        original, listener = target.description.in_volts(), partial(_listen, target)
     before = original if reset else target.calibration
     calibrator = Calibrator(target.description, before, listener)
     if reset:
@@ -117,13 +118,18 @@ def calibrate_by(
             recalibrate(target.path, new)
         else:
             target.store_calibration(new)
-    unusable = [it for it in target.warnings if coded(it).code == "calibration-damaged"]
+    unusable = [it for it in target.warnings if coded(it).code in _OF_WHAT_IS_STORED]
     return Calibrated(
         calibration=calibrator.calibration,
         changes=tuple(calibrator.changes),
         stored=is_changed,
-        warnings=(*([] if is_changed else unusable), *calibrator.warnings()),
+        warnings=(*unusable, *calibrator.warnings()),
     )
+
+
+def _listen(board: Connection) -> dict[str, Reading]:
+    board.check_not_controlling()
+    return listen(board, _LISTEN_S)
 
 
 def _text(value: str | float | None) -> str | None:

@@ -10,11 +10,13 @@ import numpy as np
 from mrdamper.arrays import Int32s
 from mrdamper.board.device.block_queue import BlockQueue
 from mrdamper.board.device.health_decoder import FAULTS, HealthDecoder
+from mrdamper.board.device.stored_controller import StoredController
 from mrdamper.board.device.trigger import EdgeDetector
 from mrdamper.board.device.wire import ChunkJoiner, Frame, FrameDecoder, wrapped_difference
 from mrdamper.board.stream.block import Block
 from mrdamper.board.stream.events import (
     ControlSnapshot,
+    ControlStarted,
     ControlStopped,
     Event,
     Loss,
@@ -35,9 +37,15 @@ _SAMPLE_WORDS = {
 
 
 class Assembler:
-    """`template` is an empty block, with what all blocks share."""
+    """`template` is an empty block, with what all blocks share. `deployed` is the board's own."""
 
-    def __init__(self, template: Block, buffer_samples: float, decoder: FrameDecoder) -> None:
+    def __init__(
+        self,
+        template: Block,
+        buffer_samples: float,
+        decoder: FrameDecoder,
+        deployed: StoredController | None = None,
+    ) -> None:
         self.number = 1 + secrets.randbelow(messages.WRAP_MASK)
         self.queue = BlockQueue(template, buffer_samples)
         self.watch = HealthDecoder(template.rate_hz)
@@ -51,20 +59,24 @@ class Assembler:
         self._snapshot_wanted_from: int | None = 0
         self._oldest_report_sample = 0
         self._trigger = EdgeDetector()
-        self._is_controlled = False
+        self._deployed = deployed
+        self._first_index, self._is_aligned = FIRST_INDEX, not deployed
+        self._is_controlled = self._has_told_of_control = False
         self._sampled_s = self._snapshot_heard_s = time.monotonic()
 
     def is_full(self) -> bool:
         return self.queue.is_full()
 
     def index_of(self, sample: int) -> int:
-        return (FIRST_INDEX + sample) & messages.WRAP_MASK
+        return (self._first_index + sample) & messages.WRAP_MASK
 
     def sample_of(self, index: int) -> int:
         following = self.queue.next_sample
         return following + wrapped_difference(index, self.index_of(following))
 
     def take_frame(self, frame: Frame) -> None:
+        if not (self._is_aligned or self._align(frame)):
+            return
         sample = self.sample_of(frame.index)
         if frame.kind in _SAMPLE_WORDS:
             self._take_samples(frame, sample)
@@ -77,7 +89,7 @@ class Assembler:
         elif frame.kind == messages.SNAPSHOT:
             self._take_snapshot_chunk(frame, sample)
         elif frame.kind == messages.CONTROL_SNAPSHOT:
-            self.tell(ControlSnapshot(sample, frame.body.astype(np.int32)))
+            self._take_control_snapshot(frame.body.astype(np.int32), sample)
 
     def tell(self, event: Event) -> None:
         self.queue.add_event(event)
@@ -111,7 +123,31 @@ class Assembler:
         self.watch.note_reset()
         self._lose(missing, "reset")
         self.reconfigure()
-        self.tell(Reconnected(self.queue.next_sample, was_reset=True))
+        self._is_aligned = not self._deployed
+        self.note_reconnection(was_reset=True)
+
+    def note_reconnection(self, was_reset: bool) -> None:
+        self._has_told_of_control = False
+        self.tell(Reconnected(self.queue.next_sample, was_reset))
+
+    def _align(self, frame: Frame) -> bool:
+        """A deployed board's sensor may be running already. HEALTH then says where we joined it."""
+        asked_for = self.index_of(self.queue.next_sample)
+        if frame.kind == messages.HEALTH:
+            self._is_aligned = frame.body[messages.HEALTH_STREAM] == self.number
+        else:
+            self._is_aligned = frame.index == asked_for
+        if self._is_aligned:
+            self._first_index += frame.index - asked_for
+        return self._is_aligned
+
+    def _take_control_snapshot(self, memory: Int32s, sample: int) -> None:
+        """No command of ours starts a deployed controller, so its first snapshot says that."""
+        if self._deployed and not self._has_told_of_control:
+            self._has_told_of_control = True
+            self.tell(ControlStarted(sample, self._deployed.law, self._deployed.words_from(memory)))
+        else:
+            self.tell(ControlSnapshot(sample, memory))
 
     def _take_samples(self, frame: Frame, sample: int) -> None:
         if sample < self.queue.next_sample or self.queue.has_ended:
@@ -127,6 +163,7 @@ class Assembler:
 
     def _note_control(self, is_controlled: bool) -> None:
         if self._is_controlled and not is_controlled:
+            self._has_told_of_control = False
             self.tell(ControlStopped(self.queue.next_sample))
         self._is_controlled = is_controlled
 
@@ -137,7 +174,8 @@ class Assembler:
         bad_frames = self._decoder.bad_frames - self._earlier_bad_frames
         events = self.watch.update(words, frame.index, sample, bad_frames)
         for missing, cause in self.watch.explain(max(sample - self.queue.next_sample, 0)):
-            self._lose(missing, cause)
+            # At a rate that control allows, only a write to flash can hold the board up.
+            self._lose(missing, "log" if self._deployed and cause == "overrun" else cause)
         self.queue.set_health(self.watch.health)
         for event in events:
             self.tell(event)

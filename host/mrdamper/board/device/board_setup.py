@@ -1,7 +1,7 @@
 """All that the host has told a board, kept so that it can be told again after a reset."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Protocol
@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 
 from mrdamper.arrays import Int32s
 from mrdamper.board.device.link import Ack
-from mrdamper.board.device.session import Session
 from mrdamper.board.stream.block import Block
 from mrdamper.board.stream.calibration import Calibration
 from mrdamper.board.stream.description import Description
@@ -27,6 +26,10 @@ HEALTH_HZ = 10
 _MAX_FIELDS = messages.MAX_COMMAND_WORDS - messages.COMMAND_HEADER_WORDS
 _UPLOAD_WORDS = 64
 _NO_LIMIT = 2 * COUNT_LIMIT
+_TOO_LONG = {
+    messages.CALIBRATION_FILE: "The calibration is too long for the board. Shorten its note.",
+    messages.CONTROLLER_FILE: "The controller is too long for the board. Shorten the law's name.",
+}
 
 
 class Requester(Protocol):
@@ -105,7 +108,7 @@ class Setup:
     def send_limits(self, session: Requester, calibration: Calibration) -> None:
         coil = calibration.coil
         max_duty = round(coil.maximum / coil.scale.per_count) if coil else 0
-        limits = _force_limits(calibration)
+        limits = force_limits(calibration)
         session.request(messages.SET_LIMITS, [max_duty, *limits, round(1000 * self.silence_s)])
 
     def drive_fields(self, level: float, ramp_s: float) -> tuple[int, int]:
@@ -134,7 +137,7 @@ def check_rate(rate_hz: float) -> None:
         )
 
 
-def _force_limits(calibration: Calibration) -> tuple[int, int]:
+def force_limits(calibration: Calibration) -> tuple[int, int]:
     """In counts. The board brings them within its sensor's range."""
     if calibration.force_limit_n is None:
         return -_NO_LIMIT, _NO_LIMIT
@@ -165,13 +168,12 @@ def checked_rows(counts: ArrayLike) -> Int32s:
     return rows.astype(np.int32)
 
 
-def store(session: Session, text: str) -> int:
+def uploads(file: int, text: str) -> Iterator[tuple[int, list[int]]]:
+    """The commands that store a text on the board, each with its fields."""
     data = text.encode()
-    if len(data) > 4 * messages.MAX_STORED_WORDS:
-        raise InputError("The calibration is too long for the board. Shorten its note.")
+    if len(data) > 4 * messages.MOST_STORED_WORDS[file]:
+        raise InputError(_TOO_LONG[file])
     words = np.frombuffer(data + bytes(-len(data) % 4), "<i4").tolist()
     for offset in range(0, len(words), _UPLOAD_WORDS):
-        session.request(messages.UPLOAD, [offset, *words[offset : offset + _UPLOAD_WORDS]])
-    session.request(messages.STORE, [len(data)])
-    session.stored_text = text
-    return len(data)
+        yield messages.UPLOAD, [file, offset, *words[offset : offset + _UPLOAD_WORDS]]
+    yield messages.STORE, [file, len(data)]

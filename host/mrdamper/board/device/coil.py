@@ -13,9 +13,9 @@ from typing import Any
 from mrdamper.arrays import Int32s
 from mrdamper.board.device.board_setup import Setup, upload_fields
 from mrdamper.board.device.sampling import Sampling
-from mrdamper.board.device.session import CoilStopped, Session
+from mrdamper.board.device.session import IS_DEPLOYED, CoilStopped, Session
 from mrdamper.board.stream.events import ControlStarted, DriveSet, Event
-from mrdamper.errors import RunError
+from mrdamper.errors import InputError, RunError
 from mrdamper_core import messages
 
 
@@ -32,14 +32,20 @@ class Coil:
     def epoch(self) -> int:
         return self._session.link.epoch
 
+    def check_not_deployed(self) -> None:
+        """The board would refuse any drive. This says so before any work is done."""
+        if self._session.deployment:
+            raise InputError(IS_DEPLOYED)
+
     def set_drive(self, level: float, ramp_s: float, epoch: int) -> int:
         """As a user means it: 0 is a stop, or a ramp down where the board takes one."""
         self._setup.drive_fields(level, ramp_s)  # A mistake starts no stream.
         if level:
+            self.check_not_deployed()
             if not self._sampling.is_started:
                 self._sampling.start()
             return self.drive(level, ramp_s, epoch)
-        if ramp_s and self._session.is_linked:
+        if ramp_s and self._session.is_linked and not self._session.deployment:
             with suppress(RunError):
                 return self.drive(0, ramp_s, epoch)
         return self.turn_off()
@@ -58,7 +64,10 @@ class Coil:
         )
 
     def turn_off(self) -> int:
-        """While the board is away, this returns at once: the coil will be off when it is back."""
+        """While the board is away, this returns at once: the coil will be off when it is back.
+
+        A deployed board takes it as a trip, so only a user's own stop may call this.
+        """
         self._must_turn_off = True
         if self._sampling.assembler and self._session.is_away:
             return self._sampling.next_sample
@@ -68,8 +77,12 @@ class Coil:
             return sample
 
     def hold_off(self, until: threading.Event) -> None:
-        """Have it turned off, and kept off until that is set. A signal handler may call this."""
-        self._held_until = until
+        """Have any drive of ours turned off, and kept off until that is set.
+
+        A signal handler may call this.
+        """
+        if not self._session.controller:
+            self._held_until = until
 
     def finish_stopping(self) -> None:
         """For the supervisor, with the session's lock: send the stop that others could not."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from numpy.typing import ArrayLike
 
+from mrdamper.arrays import Int32s
 from mrdamper.board.device import board_setup
 from mrdamper.board.device.assembler import Assembler
 from mrdamper.board.device.board_setup import Setup
@@ -16,7 +17,8 @@ from mrdamper.board.device.coil import Coil
 from mrdamper.board.device.link import Ack
 from mrdamper.board.device.ports import find_port
 from mrdamper.board.device.sampling import Sampling
-from mrdamper.board.device.session import ANSWER_TIMEOUT_S, Session
+from mrdamper.board.device.session import ANSWER_TIMEOUT_S, IS_CONTROLLING, IS_DEPLOYED, Session
+from mrdamper.board.device.stored_controller import Deployed, StoredController
 from mrdamper.board.stream.block import Block
 from mrdamper.board.stream.calibration import Calibration
 from mrdamper.board.stream.description import Description
@@ -51,6 +53,8 @@ def connect(
     paper's regressor, and twice a second with the physical one. Up to `buffer_s` of samples wait
     here for a slow program; beyond that the board drops and counts them. A board that goes away
     gets `reconnect_s` to come back. It turns the coil off after `silence_s` without this process.
+
+    A deployed board goes on controlling all the while, and after the connection has closed.
     """
     setup = Setup(
         settings=settings or EstimatorSettings(),
@@ -92,8 +96,8 @@ class Connection:
             self._session.begin()
             self.description = Description.from_json(self._session.description_text)
             self._load_calibration()
-            self._setup.rate_hz = self.description.rate_hz
-            self.set_rate(rate_hz or self.description.rate_hz)
+            self._setup.rate_hz = self._usual_rate_hz
+            self.set_rate(rate_hz or self._usual_rate_hz)
         except BaseException:
             self._session.close()
             raise
@@ -137,7 +141,16 @@ class Connection:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        return *self._store_warnings, *calibration_warnings(self.description, self.calibration)
+        return (
+            *self._store_warnings,
+            *calibration_warnings(self.description, self.calibration),
+            *(self.deployment.warnings if self.deployment else ()),
+        )
+
+    @property
+    def deployment(self) -> Deployed | None:
+        """What the board has stored to control with on its own, if anything."""
+        return self._session.deployment
 
     @property
     def health(self) -> Health:
@@ -190,6 +203,8 @@ class Connection:
             self._sampling.drop()
             kept_hz = self._setup.send_rate(self._session, rate_hz)
             if not math.isclose(kept_hz, rate_hz, rel_tol=0.01):
+                if self._session.controller:
+                    raise InputError(IS_DEPLOYED)
                 self._setup.send_rate(self._session, self.rate_hz)
                 raise InputError(
                     f"The {self.description.sensor} sensor cannot sample at {rate_hz:g} Hz. "
@@ -252,6 +267,8 @@ class Connection:
     def use_calibration(self, calibration: Calibration) -> None:
         """For this connection only. The estimators begin again if a scale has changed."""
         calibration.check_whole()
+        if self._session.controller and calibration.force_limit_n != self.calibration.force_limit_n:
+            raise InputError(IS_DEPLOYED)
         with self._session.lock:
             self._set_up(calibration)
 
@@ -260,8 +277,7 @@ class Connection:
         if calibration is not None:
             calibration.check_whole()
         with self._session.lock:
-            self._sampling.drop()
-            board_setup.store(self._session, "" if calibration is None else calibration.to_json())
+            self._store(messages.CALIBRATION_FILE, calibration.to_json() if calibration else "")
             self._set_up(calibration or self.description.in_volts())
             self._store_warnings = ()
 
@@ -270,14 +286,36 @@ class Connection:
 
         Raises `RunError` if that fails. Ends any stream.
         """
-        with self._session.lock:
-            self._sampling.drop()
-            return board_setup.store(self._session, self._session.stored_text)
+        self._store(messages.CALIBRATION_FILE, self._session.stored_text)
+        return len(self._session.stored_text.encode())
+
+    def store_controller(self, controller: StoredController | None) -> None:
+        """Have the board keep it and run it, or with None remove its own. Ends any stream."""
+        self._store(messages.CONTROLLER_FILE, controller.to_json() if controller else "")
+
+    def read_log(self) -> tuple[int, Int32s]:
+        """The answer to READ_LOG, and the log's words. With no deployment, it ends any stream."""
+        if not self.deployment:
+            self.stop()
+        return self._session.read_log()
+
+    def check_not_controlling(self) -> None:
+        """For work that a deployed board allows only while its own controller is idle."""
+        if self._session.controller and self.read_log()[0] & messages.IS_CONTROLLING:
+            raise InputError(IS_CONTROLLING)
+
+    def stored_calibration(self) -> Calibration:
+        """The board's own, whichever this connection uses."""
+        if not self._session.stored_text:
+            return self.description.in_volts()
+        stored = Calibration.from_json(self._session.stored_text)
+        stored.check_whole()
+        return stored
 
     def set_force_limit(self, limit_n: float | None) -> None:
         """The board turns the coil off beyond ±`limit_n`. That does not stop the actuator."""
         with self._session.lock:
-            self._set_up(replace(self.calibration, force_limit_n=limit_n))
+            self.use_calibration(replace(self.calibration, force_limit_n=limit_n))
 
     def tighten_force_limit(self, limit_n: float | None) -> None:
         """As `set_force_limit`, but the limit in force is never loosened."""
@@ -312,7 +350,7 @@ class Connection:
         self._session.send_unanswered(line)
 
     def close(self) -> None:
-        """Turns the coil off, stops sampling, and frees the port."""
+        """Ends any drive from this computer and any stream, and frees the port."""
         if not self._closing.is_set():
             self._closing.set()
             self._session.close()
@@ -324,19 +362,31 @@ class Connection:
     def _assembler(self) -> Assembler | None:
         return self._sampling.assembler
 
+    @property
+    def _usual_rate_hz(self) -> float:
+        controller = self._session.controller
+        return controller.rate_millihertz / 1000 if controller else self.description.rate_hz
+
     def _load_calibration(self) -> None:
-        self._setup.calibration = self.description.in_volts()
-        if self._session.stored_text:
-            try:
-                stored = Calibration.from_json(self._session.stored_text)
-                stored.check_whole()
-                self._setup.calibration = stored
-            except InputError as error:
-                message = (
-                    f"The board's stored calibration is ignored. {error} Any new calibration "
-                    "replaces it, and `mrdamper calibrate --reset` erases it."
-                )
-                self._store_warnings = (CodedWarning("calibration-damaged", message),)
+        try:
+            self._setup.calibration = self.stored_calibration()
+        except InputError as error:
+            self._setup.calibration = self.description.in_volts()
+            message = (
+                f"The board's stored calibration is ignored. {error} Any new calibration "
+                "replaces it, and `mrdamper calibrate --reset` erases it."
+            )
+            self._store_warnings = (CodedWarning("calibration-damaged", message),)
+
+    def _store(self, file: int, text: str) -> None:
+        """The board then checks any controller again, and may take it up or drop it."""
+        session = self._session
+        with session.lock:
+            self._sampling.drop()
+            for kind, fields in board_setup.uploads(file, text):
+                session.request(kind, fields)
+            session.begin()
+            self.set_rate(self._usual_rate_hz if session.controller else self.rate_hz)
 
     def _set_up(self, calibration: Calibration) -> None:
         setup = self._setup
@@ -371,16 +421,21 @@ class Connection:
         return assembler.sample_of(ack.index) if assembler else 0
 
     def _restore(self, was_reset: bool) -> None:
-        """Everything but the drive: nobody asked for it on the rig as it is now."""
+        """Everything but the drive: nobody asked for it on the rig as it is now.
+
+        A deployed board keeps its own trips, and its control is not ours to stop.
+        """
         if not self._supervisor.is_alive():
             raise RunError("The link broke while connecting. Check the cable, and try again.")
         if was_reset:
             self._setup.send_all(self._session)
-            if "trip output" in self.description.features and self._sampling.is_started:
-                # The pin fell with the reset, and must not start the test machine again.
-                self._session.request(messages.TRIP, [messages.BOARD_RESET])
-        else:
+        if self._session.controller:
+            pass
+        elif not was_reset:
             self._session.request(messages.COIL_OFF)
+        elif "trip output" in self.description.features and self._sampling.is_started:
+            # The pin fell with the reset, and must not start the test machine again.
+            self._session.request(messages.TRIP, [messages.BOARD_RESET])
         self._sampling.resume(was_reset)
 
     def _supervise(self) -> None:

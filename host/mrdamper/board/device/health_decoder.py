@@ -26,7 +26,7 @@ FAULTS: dict[int, tuple[FaultName, str]] = {
         "Check the settings file and the converter's supply.",
     ),
 }
-_TRIPS: dict[int, tuple[TripCause, str]] = {
+TRIPS: dict[int, tuple[TripCause, str]] = {
     messages.HOST_SILENT: ("host silent", "the host fell silent"),
     messages.FORCE_LIMIT: ("force limit", "the force passed its limit"),
     messages.SENSOR_FAILED: ("sensor failed", "the sensor failed"),
@@ -45,6 +45,10 @@ _TRIPS: dict[int, tuple[TripCause, str]] = {
     ),
     messages.ALARM: ("alarm", "the host raised an alarm"),
     messages.BOARD_RESET: ("reset", "it was reset, and keeps its trip output low"),
+    messages.STOPPED_BY_HOST: ("stopped by host", "a host stopped its deployed controller"),
+    messages.WATCHDOG: ("watchdog", "its watchdog reset it three times running"),
+    messages.FIRMWARE_FAILED: ("firmware failed", "its firmware raised an error"),
+    messages.LOG_FAILED: ("log failed", "its log, which keeps its trips, is damaged or unwritable"),
 }
 _COUNTERS = {
     "overruns": messages.HEALTH_OVERRUNS,
@@ -93,7 +97,7 @@ class HealthDecoder:
             lost_samples=self.lost_samples,
             heap_free_bytes=words[messages.HEALTH_HEAP_FREE],
             duty=words[messages.HEALTH_DUTY] / messages.FULL_DUTY,
-            trip=_TRIPS[trip[0]][0] if trip[0] else None,
+            trip=TRIPS[trip[0]][0] if trip[0] else None,
         )
         events: list[Event] = []
         fault = words[messages.HEALTH_FAULT]
@@ -101,7 +105,7 @@ class HealthDecoder:
             self._faults_reported.add(fault)
             events.append(Fault(sample, *FAULTS[fault]))
         if trip[0] and trip != self._trip:
-            cause, reason = _TRIPS[trip[0]]
+            cause, reason = TRIPS[trip[0]]
             tripped_at = max(sample + wrapped_difference(trip[1], index), 0)
             events.append(Trip(tripped_at, cause, f"The board turned the coil off: {reason}."))
         self._trip = trip

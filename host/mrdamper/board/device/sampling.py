@@ -9,8 +9,8 @@ from mrdamper.board.device.assembler import Assembler
 from mrdamper.board.device.link import Ack
 from mrdamper.board.device.session import Session
 from mrdamper.board.stream.block import Block
-from mrdamper.board.stream.events import Event, Reconnected
-from mrdamper.errors import MrdamperError, RunError
+from mrdamper.board.stream.events import Event
+from mrdamper.errors import InputError, MrdamperError, RunError
 from mrdamper_core import messages
 
 _LAST_FRAMES_S = 10.0
@@ -60,10 +60,17 @@ class Sampling:
             if not self.assembler or self.assembler.queue.has_ended:
                 template = self._empty_block()
                 buffer_samples = max(self._buffer_s * template.rate_hz, 1)
-                assembler = Assembler(template, buffer_samples, self._session.link.decoder)
+                deployed = self._session.controller if source == messages.FROM_SENSOR else None
+                decoder = self._session.link.decoder
+                assembler = Assembler(template, buffer_samples, decoder, deployed)
                 self._session.listener = self.assembler = assembler
                 self.is_started, self._source = True, source
-                self._send_start(assembler)
+                try:
+                    self._send_start(assembler)
+                except InputError:  # A deployed board has refused.
+                    self._session.listener = self.assembler = None
+                    self.is_started = False
+                    raise
             return self.assembler
 
     def stop(self) -> None:
@@ -96,7 +103,7 @@ class Sampling:
         if not assembler or assembler.queue.has_ended:
             return
         if not was_reset:
-            assembler.tell(Reconnected(assembler.queue.next_sample, was_reset=False))
+            assembler.note_reconnection(was_reset=False)
         elif self._source == messages.FROM_HOST:
             assembler.queue.end(RunError("The board was reset while it was being fed. Try again."))
         elif self.is_started:

@@ -7,10 +7,13 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from mrdamper.arrays import Int32s
 from mrdamper.board.device import ports
 from mrdamper.board.device.link import Ack, Link, Listener, Request
+from mrdamper.board.device.stored_controller import Deployed, StoredController
 from mrdamper.board.device.wire import ChunkJoiner, Frame, command_line, in_pieces
 from mrdamper.errors import InputError, MrdamperError, RunError
+from mrdamper.messages import Message, option
 from mrdamper.schema import parse_json
 from mrdamper_core import messages
 from mrdamper_core.state import LAYOUT_VERSION
@@ -35,8 +38,21 @@ _REFUSALS = {
     messages.NO_COIL: "it has no coil pin. Name one in its settings file, and flash again",
     messages.ABOVE_MAXIMUM: "the drive is above the coil's maximum",
     messages.TRIPPED: "it has turned the coil off. Fix the cause, then clear the trip",
-    messages.STORAGE_FAILED: "its flash is full or worn. The earlier calibration stands",
+    messages.STORAGE_FAILED: "its flash is full or worn. What it had stored stands",
 }
+IS_DEPLOYED = Message(
+    "This board has a deployed controller, which alone drives the coil and sets its limits and its "
+    f"rate. To take it away, run `mrdamper deploy {option('remove')}`."
+)
+IS_CONTROLLING = Message(
+    "This board is controlling its damper, and this would interrupt it. Open its enable switch "
+    f"first, or run `mrdamper deploy {option('remove')}`."
+)
+_WHILE_DEPLOYED = {
+    messages.DEPLOYED: IS_DEPLOYED,
+    messages.DEPLOYED_AND_CONTROLLING: IS_CONTROLLING,
+}
+LONG_ANSWERS = (messages.DESCRIPTION, messages.STORED, messages.DEPLOYMENT, messages.LOG)
 
 
 class CoilStopped(RunError):
@@ -68,12 +84,14 @@ class Session:
         self.lock = threading.RLock()
         self.listener: Listener | None = None
         self.description_text = self.stored_text = ""
+        self.deployment: Deployed | None = None
         self._restore = restore
         self._reconnect_s = reconnect_s
         self._number = 1 + secrets.randbelow(messages.WRAP_MASK)
         self._sequence = secrets.randbelow(messages.SEQUENCE_MASK)
-        self._joiners = {messages.DESCRIPTION: ChunkJoiner(), messages.STORED: ChunkJoiner()}
-        self._texts: dict[int, str] = {}
+        self._joiners = {kind: ChunkJoiner() for kind in LONG_ANSWERS}
+        self._answers: dict[int, Int32s] = {}
+        self._heard_chunk_s = 0.0
         self._is_recovering = False
         self._error: MrdamperError | None = None
         self._closing = threading.Event()
@@ -81,8 +99,9 @@ class Session:
 
     def take_frame(self, frame: Frame) -> None:
         if frame.kind in self._joiners:
+            self._heard_chunk_s = time.monotonic()
             if (words := self._joiners[frame.kind].add(frame)) is not None:
-                self._texts[frame.kind] = words.tobytes().decode(errors="replace").strip()
+                self._answers[frame.kind] = words
         elif self.listener:
             self.listener.take_frame(frame)
 
@@ -98,10 +117,16 @@ class Session:
         """The board may still come back."""
         return not (self.is_linked or self._error or self._closing.is_set())
 
+    @property
+    def controller(self) -> StoredController | None:
+        """The deployed one, if the board runs it."""
+        return self.deployment.running if self.deployment else None
+
     def begin(self) -> None:
-        """Say HELLO to the board, and learn what it is."""
+        """Say HELLO to the board, and learn what it is and what it has stored."""
         deadline_s = time.monotonic() + HELLO_TIMEOUT_S
-        while self._hello() is None:
+        self._answers.clear()
+        while self._hello(needs_texts=True) is None:
             if ports.BUSY_ANSWER in self.link.noise:
                 raise InputError(ports.busy_message(self.link.name))
             if time.monotonic() > deadline_s or not self.link.is_open:
@@ -109,9 +134,19 @@ class Session:
                     f"No mrdamper firmware answers on {self.link.name}{self._printed_error()}. "
                     "Check the port, or run `mrdamper flash`."
                 )
-        self.description_text = self._texts[messages.DESCRIPTION]
-        self.stored_text = self._texts[messages.STORED]
-        _check_versions(self.description_text, self.link.name)
+        _check_versions(self._text(messages.DESCRIPTION), self.link.name)
+        self.description_text, self.stored_text, self.deployment = self._said()
+
+    def read_log(self) -> tuple[int, Int32s]:
+        """The bits that say what a deployed board is doing, and its log's words."""
+        with self.lock:
+            self._answers.pop(messages.LOG, None)
+            deadline_s = time.monotonic() + ANSWER_TIMEOUT_S
+            while time.monotonic() < deadline_s:
+                status = self.request(messages.READ_LOG).value
+                if self._have_come({messages.LOG}):
+                    return status, self._answers[messages.LOG]
+        raise RunError("The board's log did not come through. Check its cable.")
 
     def request(
         self,
@@ -136,13 +171,15 @@ class Session:
                 wait_s = min(1.5 * wait_s, _LONGEST_WAIT_S)
                 if self.reconnect() and kind in _NOT_REPEATED:
                     raise RunError(
-                        "The link to the board broke during a command, and the coil is off. "
-                        "It is back now: check the cable, and try again."
+                        "The link to the board broke during a command. It is back now: check the "
+                        "cable, and try again."
                     )
                 if time.monotonic() > deadline_s:
                     raise RunError("The board does not answer commands. Check its cable.")
         if ack.refusal == messages.STALE:
             raise CoilStopped
+        if ack.refusal in _WHILE_DEPLOYED:
+            raise InputError(_WHILE_DEPLOYED[ack.refusal])
         if ack.refusal not in (messages.ACCEPTED, tolerate):
             why = _REFUSALS.get(ack.refusal, f"of reason {ack.refusal}")
             raise RunError(f"The board refused a command, because {why}.")
@@ -171,7 +208,7 @@ class Session:
                 self._is_recovering = False
 
     def close(self) -> None:
-        """GOODBYE turns the coil off. If it is lost, our silence does."""
+        """GOODBYE ends any drive of ours. If it is lost, our silence does."""
         self._closing.set()
         with self.lock:
             goodbye = self._new_request(messages.GOODBYE)
@@ -194,10 +231,11 @@ class Session:
     ) -> Request:
         self._sequence = (self._sequence + 1) & messages.SEQUENCE_MASK
         line = command_line(kind, self._sequence, fields)
-        is_timed = self.listener is not None and kind != messages.FEED
+        is_sampling = self.listener or (self.controller and kind != messages.UPLOAD)
+        is_timed = is_sampling and kind != messages.FEED
         return Request(self._sequence, in_pieces(line) if is_timed else [line], on_accepted)
 
-    def _hello(self) -> bool | None:
+    def _hello(self, needs_texts: bool = False) -> bool | None:
         """One try. Returns whether we are new to the board, or None if it has not answered."""
         fields = self._number, secrets.randbelow(messages.EPOCH_MASK)
         ack = self.link.send(self._new_request(messages.HELLO, fields), 2 * _FIRST_WAIT_S)
@@ -207,20 +245,36 @@ class Session:
             elif not self.link.noise:  # the raw REPL does not even echo
                 self.link.write(_LEAVE_RAW_REPL)
             return None
-        if ack.value >= 0:
+        if ack.value >= 0 and not needs_texts:
             return False
+        texts = {messages.DESCRIPTION, messages.STORED}
+        if ack.refusal == messages.DEPLOYED:
+            texts.add(messages.DEPLOYMENT)
+        return self._have_come(texts) or None
+
+    def _have_come(self, kinds: set[int]) -> bool:
+        """Waits for these long answers, for as long as chunks keep coming."""
+        self._heard_chunk_s = time.monotonic()
         with self.link.reading():
-            deadline_s = time.monotonic() + 2 * _FIRST_WAIT_S
-            while len(self._texts) < len(self._joiners):
-                if time.monotonic() > deadline_s:
-                    return None
+            while not kinds <= self._answers.keys():
+                if time.monotonic() > self._heard_chunk_s + 2 * _FIRST_WAIT_S:
+                    return False
                 time.sleep(ports.READ_TIMEOUT_S / 2)
         return True
+
+    def _text(self, kind: int) -> str:
+        words = self._answers.get(kind)
+        return "" if words is None else words.tobytes().decode(errors="replace").strip()
+
+    def _said(self) -> tuple[str, str, Deployed | None]:
+        deployment = self._text(messages.DEPLOYMENT)
+        deployed = Deployed.from_text(deployment) if deployment else None
+        return self._text(messages.DESCRIPTION), self._text(messages.STORED), deployed
 
     def _recover(self) -> bool:
         deadline_s = time.monotonic() + self._reconnect_s
         was_unplugged = was_reset = False
-        self._texts.clear()
+        self._answers.clear()
         while True:
             if not self.link.is_open:
                 was_unplugged = True
@@ -244,11 +298,10 @@ class Session:
             self._closing.wait(0.05)
 
     def _check_same_board(self) -> None:
-        texts = self._texts[messages.DESCRIPTION], self._texts[messages.STORED]
-        if texts != (self.description_text, self.stored_text):
+        if self._said() != (self.description_text, self.stored_text, self.deployment):
             raise RunError(
-                f"The board on {self.link.name} came back with another sensor, firmware or "
-                "calibration. Connect again, and start a new recording."
+                f"The board on {self.link.name} came back with another sensor, firmware, "
+                "calibration or controller. Connect again, and start a new recording."
             )
 
     def _printed_error(self) -> str:

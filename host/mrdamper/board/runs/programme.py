@@ -23,6 +23,12 @@ _CAUSE_SAMPLES = 150
 
 
 def coil_of(board: Connection) -> CoilCalibration:
+    """For a host that means to drive it."""
+    board.coil.check_not_deployed()
+    return calibrated_coil(board)
+
+
+def calibrated_coil(board: Connection) -> CoilCalibration:
     if not board.description.has_coil:
         raise InputError("This board has no coil pin. Give it one in its settings, and flash it.")
     if board.calibration.coil is None:

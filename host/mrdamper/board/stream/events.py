@@ -13,7 +13,7 @@ from mrdamper.board.stream.calibration import Calibration
 from mrdamper.estimators.patches import Patch
 from mrdamper_core.state import FROZEN, REGRESSOR, REQUESTS, RESET, STARTED
 
-LossCause = Literal["link", "host too slow", "overrun", "sensor", "reset", "damage"]
+LossCause = Literal["link", "host too slow", "overrun", "sensor", "reset", "log", "damage"]
 FaultName = Literal["absent", "stopped", "bad CRC", "misconfigured"]
 TripCause = Literal[
     "host silent",
@@ -25,6 +25,10 @@ TripCause = Literal[
     "sensor clipped",
     "alarm",
     "reset",
+    "stopped by host",
+    "watchdog",
+    "firmware failed",
+    "log failed",
 ]
 
 _SHORTEST_OUTAGE_S = 0.25
@@ -128,14 +132,14 @@ class TripCleared:
 
 @dataclass(frozen=True)
 class Reconnected:
-    """The link is back. The settings are as they were, but the coil is off.
+    """The link is back. The settings are as they were, but any drive from the host has ended.
 
     If the board `was_reset`, the estimators begin again.
     """
 
     sample: int
     was_reset: bool
-    message = "The link broke and was restored, with the coil off."
+    message = "The link broke and was restored. That ends any drive that the computer had set."
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ _LOSS_REMEDIES: dict[LossCause, str] = {
     "overrun": "because the board could not keep up. Lower the rate.",
     "sensor": "to bad readings from the converter. Check its wiring.",
     "reset": "while the board restarted. Check its power supply.",
+    "log": "while the deployed board saved a trip, or its clearing, with the coil off.",
 }
 _OUTAGE_REMEDY = "while the link was down. Check that the cable is plugged in firmly."
 _CODES = {Trip: "trip", Fault: "sensor-fault", Reconnected: "reconnected"}

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from mrdamper.cli.console import output
@@ -90,12 +91,14 @@ def _listen(rig: "Rig | None", board: "VirtualBoard", stop_asked: threading.Even
         "unplug": board.unplug,
         "plug": board.plug,
         "reset": board.reset,
+        "enable on": partial(board.set_enable, True),
+        "enable off": partial(board.set_enable, False),
         "quit": stop_asked.set,
         "help": lambda: output.tell(HELP),
     }
     # Unbuffered, as a thread that waits inside `sys.stdin` would abort Python's exit.
     with suppress(OSError), open(0, "rb", buffering=0, closefd=False) as typed:
-        for line in filter(None, (raw.decode(errors="replace").strip() for raw in typed)):
+        for line in filter(None, (" ".join(raw.decode(errors="replace").split()) for raw in typed)):
             try:
                 if line in actions:
                     actions[line]()

@@ -37,6 +37,10 @@ _OUT_OF_REACH = CodedWarning(
     "The board is out of reach, so this cannot be confirmed. A board that hears nothing turns the "
     "coil off by itself, and it stays off when the link is back.",
 )
+_DEPLOYED_OUT_OF_REACH = _OUT_OF_REACH.reworded(
+    "The board is out of reach, and goes on controlling until the link is back. To turn the coil "
+    "off now, open its enable switch."
+)
 
 
 class LiveSource:
@@ -93,12 +97,15 @@ class LiveSource:
             "control": self._control,
             "epoch": self._board.coil.epoch,
             "has_supply": self._has_supply,
+            "is_deployed": self._board.deployment is not None,
             "folder": self._folder.resolve(),
             "recording": run.recording,
             "errors": [error for error in (run.error, run.recording_error) if error],
             "control_failure": self._control_failure,
             "ending": (
-                "The run has ended, and the board no longer drives the coil."
+                "The run has ended. The board's deployed controller goes on without this computer."
+                if self._board.deployment
+                else "The run has ended, and the board no longer drives the coil."
                 if run.was_stopped or run.wait(0)
                 else "The monitor was closed. The program that opened it goes on."
             ),
@@ -115,11 +122,14 @@ class LiveSource:
             raise InputError("The run has ended. Start the monitor again.")
         if control in STOPS:
             outcome = self._coil.turn_off()
-            return answered(_OUT_OF_REACH) if phase == "silent" else outcome
+            unconfirmed = _DEPLOYED_OUT_OF_REACH if self._board.deployment else _OUT_OF_REACH
+            return answered(unconfirmed) if phase == "silent" else outcome
         if phase != "live" and control not in ("note", "stop_recording", "save_model"):
             raise InputError("No samples are coming from the board. Wait for them, and try again.")
         # A click was decided on the picture that its page then showed.
         epoch = int(fields.get("epoch", self._board.coil.epoch))
+        if control in ("drive", "start_control", "identify"):
+            self._board.coil.check_not_deployed()
         if control == "drive":
             if self.scene().output.is_controlled:
                 raise InputError(UNDER_CONTROL)

@@ -56,7 +56,9 @@ def entry_of_event(event: Event, block: Block) -> Entry | None:
             return Entry(sample, event.message, "fault")
         case Reconnected():
             cause = "The board restarted" if event.was_reset else "The link broke and is back"
-            return Entry(sample, f"{cause}, with the coil off.", "outage")
+            return Entry(
+                sample, f"{cause}, with the coil off unless the board is deployed.", "outage"
+            )
         case Loss() if event.is_outage(block.rate_hz):
             down = f"The link went down for {event.missing / block.rate_hz:.1f} s"
             return Entry(event.first, f"{down}: {event.missing} samples lost.", "loss")

@@ -1,4 +1,4 @@
-"""Both sensors' interrupt handlers for an RP2040 or RP2350. Their work is in `rp2_registers`."""
+"""The interrupt handler for an RP2040's or RP2350's own ADC. Its work is in `rp2_registers`."""
 
 from __future__ import annotations
 
@@ -9,12 +9,9 @@ from machine import ADC, Pin
 from mrdamper_board.coil import cut_coil
 from mrdamper_board.sensors import rp2_registers as at
 from mrdamper_board.sensors.adc import Adc
-from mrdamper_board.sensors.ads131m0x import Ads131m0x
 from mrdamper_board.sensors.conversions import SUMS
 from mrdamper_board.sensors.rp2_registers import (
     new_interrupt,
-    note_first_position,
-    read_and_take_frame,
     take_burst,
 )
 from mrdamper_core.messages import CHANNELS
@@ -26,29 +23,6 @@ if TYPE_CHECKING:
     from mrdamper_board.boards.pico import Pico
 
 FIRST_ADC_PIN = 26
-
-
-class Rp2Ads131m0x(Ads131m0x):
-    _board: Pico
-
-    def _handler(self, ring: Volatile, driver: Words) -> Callable[[Pin], None]:
-        pins = self._settings.pins
-        driver[at.SELECT_BIT] = 1 << pins["cs"]
-        driver[at.HAS_ENCODER] = bool(pins["encoder"])
-        bus = "spi1" if pins["spi"] else "spi0"
-        self._interrupt = new_interrupt(ring, driver, self._frame, bus, self._board.addresses)
-        self._ring, self._driver, self._take = ring, driver, read_and_take_frame
-        return self._on_data_ready
-
-    @viper
-    def _on_data_ready(self, _: Pin) -> None:
-        if self._take(self._interrupt):
-            self._recover(self._ring, self._driver)
-
-    def _begin(self, driver: Words) -> None:
-        super()._begin(driver)
-        if driver[at.HAS_ENCODER]:
-            note_first_position(self._interrupt)
 
 
 class Rp2Adc(Adc):

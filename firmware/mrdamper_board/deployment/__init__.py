@@ -1,0 +1,1 @@
+"""Control with no host: the stored controller, its enable input, its trips and its log."""
