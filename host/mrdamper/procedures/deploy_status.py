@@ -38,6 +38,15 @@ class Deployment(Result):
     warnings: tuple[str, ...]
 
     def summary(self) -> str:
+        """Say what the board has stored, and whether it is controlling.
+
+        Returns:
+            The sentences that `mrdamper deploy` prints.
+
+        Example:
+            >>> mrdamper.show_deployment(board).summary()
+            'No controller is deployed on this board.'
+        """
         if not self.deployed:
             return "No controller is deployed on this board."
         return " ".join([*self._about_controller(), self._state()])

@@ -54,10 +54,36 @@ def calibrate(
     measure_delay: bool = False,
     check_sign: bool = False,
 ) -> Calibrated:
-    """Take the given steps in this order, and store the result. If one fails, nothing changes.
+    """Calibrate a board, or a recording that was made with a wrong calibration (docs/rig.md).
 
-    They are the flags of `mrdamper calibrate` (docs/rig.md). Text carries its unit, as "2kN/V" or
-    "1kg" do; a plain number is in N, mm, s or the coil's unit.
+    The steps that you give are taken in the order below, and the result is stored. If one fails,
+    nothing changes. A text carries its unit. A plain number is in N, mm, s or the coil's unit.
+
+    Args:
+        target: A connected board, or a `Recording`. Only a board can measure anything.
+        reset: Erase the stored calibration first.
+        restore: Start from this `Calibration`, or from a file of one.
+        force_sensitivity: The load cell's, such as "2kN/V" or "500N/10mV".
+        displacement_sensitivity: Such as "2.5mm/V", or "5um/count" for an encoder.
+        drive_sensitivity: The drive channel's, such as "10V/V" or "2A/V".
+        thermometer: Two of its points, such as "0C=500mV,25C=750mV".
+        coil: What the coil's driver gives at full duty, such as "12V" or "2A".
+        coil_max: The highest drive that the coil may have, such as "10V".
+        force_limit: The force beyond which the coil goes off, such as "2kN", or "none".
+        zero: Take the present force and displacement as zero. Do it with the damper off the rig.
+        zero_drive: Take the present drive as zero. Do it with the coil off.
+        load: The load that is now applied, tension positive, such as "20N" or "2kg".
+        position: The displacement that is now held, extension positive, such as "5mm".
+        force_delay: How far the force lags the displacement, such as "1.5ms".
+        measure_delay: Measure that lag, while a spring is cycled in place of the damper.
+        check_sign: Correct the force's sign, while the damper is cycled.
+
+    Returns:
+        A `Calibrated`, with the new `calibration` and its `changes` in words.
+
+    Example:
+        >>> mrdamper.calibrate(board, force_limit="2kN").calibration.force_limit_n
+        2000.0
     """
     if zero and not (load is None and position is None):
         raise InputError(

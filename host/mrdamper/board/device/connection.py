@@ -1,39 +1,28 @@
 """A connected board, as a program sees it."""
 
 import math
-import threading
 import time
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
 
 from mrdamper.arrays import Int32s
 from mrdamper.board.device import board_setup
-from mrdamper.board.device.assembler import Assembler
 from mrdamper.board.device.board_setup import Setup
-from mrdamper.board.device.coil import Coil
-from mrdamper.board.device.link import Ack
 from mrdamper.board.device.ports import find_port
-from mrdamper.board.device.sampling import Sampling
-from mrdamper.board.device.session import ANSWER_TIMEOUT_S, IS_CONTROLLING, IS_DEPLOYED, Session
-from mrdamper.board.device.stored_controller import Deployed, StoredController
-from mrdamper.board.stream.block import Block
+from mrdamper.board.device.session import ANSWER_TIMEOUT_S, IS_CONTROLLING, IS_DEPLOYED
+from mrdamper.board.device.stored_controller import StoredController
+from mrdamper.board.device.streaming_board import StreamingBoard
 from mrdamper.board.stream.calibration import Calibration
-from mrdamper.board.stream.description import Description
-from mrdamper.board.stream.events import Health, Patched, Recalibrated, Snapshot, TripCleared
-from mrdamper.board.stream.warnings import calibration_warnings, unscaled_channels
+from mrdamper.board.stream.events import Snapshot, TripCleared
 from mrdamper.errors import InputError, RunError
 from mrdamper.estimators import patches
 from mrdamper.estimators.settings import EstimatorSettings
-from mrdamper.warning import CodedWarning
 from mrdamper_core import messages
 
 if TYPE_CHECKING:
     from mrdamper.models.damper import DamperModel
-
-_SUPERVISOR_PERIOD_S = 0.02
 
 
 def connect(
@@ -47,14 +36,30 @@ def connect(
     reconnect_s: float = 30.0,
     silence_s: float = 1.0,
 ) -> "Connection":
-    """Connect to the board on `port`, on `MRDAMPER_PORT`, or to the only one that is plugged in.
+    """Connect to a board. Use it in a `with`, which turns the coil off at the end.
 
-    The board sends θ at `theta_hz`, and its whole state at `snapshot_hz`: by default never with the
-    paper's regressor, and twice a second with the physical one. Up to `buffer_s` of samples wait
-    here for a slow program; beyond that the board drops and counts them. A board that goes away
-    gets `reconnect_s` to come back. It turns the coil off after `silence_s` without this process.
+    A board with a deployed controller goes on controlling meanwhile, and afterwards.
 
-    A deployed board goes on controlling all the while, and after the connection has closed.
+    Args:
+        port: Such as "COM5" or "socket://rig:7000". By default it is that in `MRDAMPER_PORT`, or
+            else the only board that is plugged in.
+        rate_hz: The sample rate in Hz, from 50 to 4000. By default the board's own, usually 500.
+        settings: The estimators' regressor and gains.
+        theta_hz: How often the board sends θ, in Hz.
+        snapshot_hz: How often it sends the estimators' whole state, in Hz. By default never, or
+            twice a second with the physical regressor.
+        buffer_s: How much of the stream may wait here for a slow program, in s. Beyond that, the
+            board drops samples and counts them.
+        reconnect_s: How long to wait for a board that has gone away, in s.
+        silence_s: The board turns the coil off if it hears nothing for this long, in s.
+
+    Returns:
+        The `Connection`.
+
+    Example:
+        >>> with mrdamper.connect(rate_hz=1000) as board:
+        ...     sum(len(block) for block in board.stream(seconds=0.1))
+        100
     """
     setup = Setup(
         settings=settings or EstimatorSettings(),
@@ -70,151 +75,24 @@ def connect(
     return Connection(port or find_port(), setup, rate_hz, buffer_s, reconnect_s)
 
 
-class Connection:
-    """Made by `connect`. Its methods may be called from any thread, and while it streams.
+class Connection(StreamingBoard):
+    """A connected board, from `connect`.
 
-    A control returns the number of the first sample that it acts on.
+    Its methods may be called from any thread, and while it streams.
     """
 
-    def __init__(
-        self, port: str, setup: Setup, rate_hz: float | None, buffer_s: float, reconnect_s: float
-    ) -> None:
-        self._store_warnings: tuple[str, ...] = ()
-        self._setup = setup
-        self._closing = threading.Event()
-        self._session = Session(
-            port, restore=self._restore, reconnect_s=reconnect_s, ping_period_s=setup.silence_s / 5
-        )
-        self._sampling = Sampling(
-            self._session, lambda: self._setup.empty_block(self.description), buffer_s
-        )
-        self.coil = Coil(self._session, self._sampling, setup)
-        self._supervisor = threading.Thread(
-            target=self._supervise, name="mrdamper supervisor", daemon=True
-        )
-        try:
-            self._session.begin()
-            self.description = Description.from_json(self._session.description_text)
-            self._load_calibration()
-            self._setup.rate_hz = self._usual_rate_hz
-            self.set_rate(rate_hz or self._usual_rate_hz)
-        except BaseException:
-            self._session.close()
-            raise
-        self._supervisor.start()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    @property
-    def port(self) -> str:
-        return self._session.link.name
-
-    @property
-    def is_linked(self) -> bool:
-        """False while the board is away, and after it has been given up."""
-        return self._session.is_linked
-
-    @property
-    def bytes_received(self) -> int:
-        return self._session.link.bytes_received
-
-    @property
-    def rate_hz(self) -> float:
-        return self._setup.rate_hz
-
-    @property
-    def calibration(self) -> Calibration:
-        return self._setup.calibration
-
-    @property
-    def settings(self) -> EstimatorSettings:
-        return self._setup.settings
-
-    @property
-    def is_calibrated(self) -> bool:
-        """Whether displacement and force are in mm and N, and not in volts at the converter."""
-        return not unscaled_channels(self.description, self.calibration)
-
-    @property
-    def warnings(self) -> tuple[str, ...]:
-        return (
-            *self._store_warnings,
-            *calibration_warnings(self.description, self.calibration),
-            *(self.deployment.warnings if self.deployment else ()),
-        )
-
-    @property
-    def deployment(self) -> Deployed | None:
-        """What the board has stored to control with on its own, if anything."""
-        return self._session.deployment
-
-    @property
-    def health(self) -> Health:
-        """The newest that has come, which may be ahead of the blocks taken so far."""
-        return self._assembler.watch.health if self._assembler else Health()
-
-    @property
-    def next_sample(self) -> int:
-        return self._sampling.next_sample
-
-    def stream(self, seconds: float | None = None) -> Iterator[Block]:
-        """Blocks for `seconds` of the board's time, or until it stops. A later call carries on.
-
-        Sampling starts if it has not. A sensor that fails, or a board that does not come back,
-        raises `RunError` after the last good block.
-        """
-        samples, assembler = self.samples_in(seconds), self._sampling.latest_or_new()
-        return self._sampling.blocks(assembler, samples and assembler.queue.next_to_take + samples)
-
-    def samples_in(self, seconds: float | None) -> int | None:
-        if seconds is not None and not 0 < seconds < math.inf:
-            raise InputError(f"The time to stream must be above 0 s, not {seconds:g}.")
-        return None if seconds is None else max(round(seconds * self.rate_hz), 1)
-
-    def start(self) -> None:
-        """Begin a new stream at sample 0, unless one is running. The estimators carry on."""
-        self._sampling.start()
-
-    def stop(self) -> None:
-        """Stop sampling, with the coil off. `stream` then gives what is left, and the last θ."""
-        self._sampling.stop()
-
-    def feed(self, counts: ArrayLike) -> Iterator[Block]:
-        """Stream these rows of displacement, force and drive counts in place of the sensor's."""
-        return self._sampling.feed(board_setup.checked_rows(counts).tolist())
-
-    def start_on_timer(self) -> None:
-        """Begin a stream of made-up samples, paced by the board's timer, which need no sensor.
-
-        The drive's counts are the board's clock at each, in µs. The coil cannot be driven.
-        """
-        self.stop()
-        self._sampling.start(messages.FROM_TIMER)
-
-    def set_rate(self, rate_hz: float) -> None:
-        """Ends any stream, and the estimators begin again."""
-        if rate_hz != self.description.rate_hz:
-            board_setup.check_rate(rate_hz)
-        with self._session.lock:
-            self._sampling.drop()
-            kept_hz = self._setup.send_rate(self._session, rate_hz)
-            if not math.isclose(kept_hz, rate_hz, rel_tol=0.01):
-                if self._session.controller:
-                    raise InputError(IS_DEPLOYED)
-                self._setup.send_rate(self._session, self.rate_hz)
-                raise InputError(
-                    f"The {self.description.sensor} sensor cannot sample at {rate_hz:g} Hz. "
-                    f"The nearest rate that it can keep is {kept_hz:g} Hz."
-                )
-            self._setup.rate_hz = kept_hz
-            self._set_up(self.calibration)
-
     def configure(self, settings: EstimatorSettings) -> int:
-        """New gains take effect as the estimators run. Any other change starts them again."""
+        """Change the estimators' settings.
+
+        Args:
+            settings: New gains take effect as the estimators run. Any other change restarts them.
+
+        Returns:
+            The number of the first sample that it acts on.
+
+        Example:
+            >>> sample = board.configure(mrdamper.EstimatorSettings(forgetting=0.99))
+        """
         with self._session.lock:
             patch = patches.configure(
                 settings, self._setup.front_end(self.description), self.settings
@@ -233,19 +111,54 @@ class Connection:
             return before
 
     def freeze(self, frozen: bool = True) -> int:
-        """Go on predicting, but learn nothing."""
+        """Have the estimators go on predicting, but learn nothing.
+
+        Args:
+            frozen: If false, they learn again.
+
+        Returns:
+            The number of the first sample that it acts on.
+
+        Example:
+            >>> sample = board.freeze()
+        """
         return self._patch(patches.freeze(frozen))
 
     def reset_estimators(self) -> int:
+        """Have the estimators forget all that they have learnt.
+
+        Returns:
+            The number of the first sample that it acts on.
+
+        Example:
+            >>> sample = board.reset_estimators()
+        """
         return self._patch(patches.RESET)
 
     def warm_start(self, theta: ArrayLike) -> int:
-        """Start the estimators again from `theta`, in mm, s and N."""
+        """Start the estimators again, from a θ that is already known.
+
+        Args:
+            theta: A value for each of the regressor's terms, in mm, s and N.
+
+        Returns:
+            The number of the first sample that it acts on.
+
+        Example:
+            >>> sample = board.warm_start(mrdamper.identify("run.mrd").methods["rls"].theta)
+        """
         front = self._setup.front_end(self.description)
         return self._patch(patches.warm_start(theta, self.settings, front))
 
     def snapshot(self) -> Snapshot:
-        """The estimators' whole state, now. It also appears among the stream's events."""
+        """Fetch the estimators' whole state, now. It also appears among the stream's events.
+
+        Returns:
+            The `state`, in the board's own words, and the `sample` that it belongs to.
+
+        Example:
+            >>> state = board.snapshot().state
+        """
         assembler = self._sampling.latest_or_new()
         earlier, deadline_s = assembler.snapshot, time.monotonic() + ANSWER_TIMEOUT_S
         with self._session.link.reading():
@@ -257,7 +170,17 @@ class Connection:
         return latest
 
     def learnt_model(self) -> "DamperModel":
-        """The physical regressor's model: now, or at the end of a stream that has ended."""
+        """Make a model from what the physical regressor has learnt.
+
+        Returns:
+            The `DamperModel` as of now, or as of the end of a stream that has ended.
+
+        Example:
+            >>> sample = board.configure(mrdamper.EstimatorSettings(regressor="physical"))
+            >>> blocks = list(board.stream(seconds=1))
+            >>> board.learnt_model().name
+            'physical'
+        """
         assembler = self._assembler
         snapshot = assembler.snapshot if assembler else None
         if assembler and not assembler.queue.has_ended:
@@ -273,7 +196,14 @@ class Connection:
             self._set_up(calibration)
 
     def store_calibration(self, calibration: Calibration | None) -> None:
-        """Keep it on the board, safe from power cuts, or with None erase it. Ends any stream."""
+        """Keep a calibration on the board, safe from power cuts. That ends any stream.
+
+        Args:
+            calibration: The new one, or None to erase what is stored.
+
+        Example:
+            >>> board.store_calibration(mrdamper.open_recording("run.mrd").calibration)
+        """
         if calibration is not None:
             calibration.check_whole()
         with self._session.lock:
@@ -304,16 +234,15 @@ class Connection:
         if self._session.controller and self.read_log()[0] & messages.IS_CONTROLLING:
             raise InputError(IS_CONTROLLING)
 
-    def stored_calibration(self) -> Calibration:
-        """The board's own, whichever this connection uses."""
-        if not self._session.stored_text:
-            return self.description.in_volts()
-        stored = Calibration.from_json(self._session.stored_text)
-        stored.check_whole()
-        return stored
-
     def set_force_limit(self, limit_n: float | None) -> None:
-        """The board turns the coil off beyond ±`limit_n`. That does not stop the actuator."""
+        """Have the board turn the coil off beyond a force. That does not stop the actuator.
+
+        Args:
+            limit_n: The force in N, in either direction, or None for no limit. It is not stored.
+
+        Example:
+            >>> board.set_force_limit(2000)
+        """
         with self._session.lock:
             self.use_calibration(replace(self.calibration, force_limit_n=limit_n))
 
@@ -323,23 +252,42 @@ class Connection:
             self.set_force_limit(limit_n)
 
     def set_drive(self, level: float, ramp_s: float = 0.0) -> int:
-        """Drive the coil at `level`, in its calibration's V or A, reached evenly over `ramp_s`.
+        """Drive the coil.
 
-        Sampling starts if it has not, or was stopped: only then can the board watch the force.
-        While the board is away, 0 returns at once, and any other level ends in `RunError`: the
-        coil is off when it is back.
+        Sampling starts if it has not, because only then can the board watch the force. While the
+        board is away, 0 returns at once. Any other level then raises `RunError`, and the coil is
+        off when the board is back.
+
+        Args:
+            level: The drive, in the V or A of the coil's calibration.
+            ramp_s: Reach it evenly over this time, in s.
+
+        Returns:
+            The number of the first sample that it acts on.
+
+        Example:
+            >>> sample = board.set_drive(1.5, ramp_s=0.5)
         """
         return self.coil.set_drive(level, ramp_s, self.coil.epoch)
 
     def raise_alarm(self) -> None:
-        """Trip the board: the coil goes off, and the trip output falls, until the trip is cleared.
+        """Trip the board: the coil goes off, and the trip output falls, until `clear_trip`.
 
         The stream goes on, with a `Trip` whose cause is "alarm".
+
+        Example:
+            >>> board.raise_alarm()
         """
         self._session.request(messages.TRIP, [messages.ALARM])
 
     def clear_trip(self) -> None:
-        """Allow the coil to be driven again, after the board has turned it off."""
+        """Allow the coil to be driven again, after the board has turned it off.
+
+        Example:
+            >>> board.raise_alarm()
+            >>> board.clear_trip()
+            >>> sample = board.set_drive(1)
+        """
         if self._assembler and self.health.trip:
             self._sampling.request(messages.CLEAR_TRIP, event=TripCleared)
         else:
@@ -348,35 +296,6 @@ class Connection:
     def send_unanswered(self, line: bytes) -> None:
         """Send a command that has no answer. It may be lost."""
         self._session.send_unanswered(line)
-
-    def close(self) -> None:
-        """Ends any drive from this computer and any stream, and frees the port."""
-        if not self._closing.is_set():
-            self._closing.set()
-            self._session.close()
-            self._supervisor.join()
-            if self._assembler:
-                self._assembler.queue.end()
-
-    @property
-    def _assembler(self) -> Assembler | None:
-        return self._sampling.assembler
-
-    @property
-    def _usual_rate_hz(self) -> float:
-        controller = self._session.controller
-        return controller.rate_millihertz / 1000 if controller else self.description.rate_hz
-
-    def _load_calibration(self) -> None:
-        try:
-            self._setup.calibration = self.stored_calibration()
-        except InputError as error:
-            self._setup.calibration = self.description.in_volts()
-            message = (
-                f"The board's stored calibration is ignored. {error} Any new calibration "
-                "replaces it, and `mrdamper calibrate --reset` erases it."
-            )
-            self._store_warnings = (CodedWarning("calibration-damaged", message),)
 
     def _store(self, file: int, text: str) -> None:
         """The board then checks any controller again, and may take it up or drop it."""
@@ -387,68 +306,3 @@ class Connection:
                 session.request(kind, fields)
             session.begin()
             self.set_rate(self._usual_rate_hz if session.controller else self.rate_hz)
-
-    def _set_up(self, calibration: Calibration) -> None:
-        setup = self._setup
-        before = setup.calibration
-        setup.send_limits(self._session, calibration)
-        setup.calibration = calibration
-        front = setup.front_end(self.description)
-        if front != setup.configured_for:
-            self._patch(
-                patches.configure(self.settings, front), front_end=front, calibration=calibration
-            )
-            setup.configured_for = front
-            setup.send_periods(self._session)
-        if self._assembler and calibration != before:
-            self._assembler.queue.change(calibration=calibration)
-            self._assembler.tell(Recalibrated(self._assembler.queue.next_sample, calibration))
-
-    def _patch(self, patch: patches.Patch, **block_fields: Any) -> int:
-        with self._session.lock:
-            assembler = self._assembler
-
-            def on_accepted(ack: Ack) -> None:
-                if assembler:
-                    if block_fields:
-                        assembler.reconfigure(**block_fields)
-                    assembler.tell(Patched.of(assembler.sample_of(ack.index), patch))
-
-            ack = self._session.request(
-                messages.PATCH, board_setup.patch_fields(patch), on_accepted
-            )
-            self._setup.remember(patch)
-        return assembler.sample_of(ack.index) if assembler else 0
-
-    def _restore(self, was_reset: bool) -> None:
-        """Everything but the drive: nobody asked for it on the rig as it is now.
-
-        A deployed board keeps its own trips, and its control is not ours to stop.
-        """
-        if not self._supervisor.is_alive():
-            raise RunError("The link broke while connecting. Check the cable, and try again.")
-        if was_reset:
-            self._setup.send_all(self._session)
-        if self._session.controller:
-            pass
-        elif not was_reset:
-            self._session.request(messages.COIL_OFF)
-        elif "trip output" in self.description.features and self._sampling.is_started:
-            # The pin fell with the reset, and must not start the test machine again.
-            self._session.request(messages.TRIP, [messages.BOARD_RESET])
-        self._sampling.resume(was_reset)
-
-    def _supervise(self) -> None:
-        """Does what needs a request, which the reader's own thread could not wait for."""
-        try:
-            while not self._closing.is_set():
-                with self._session.lock:
-                    self._session.reconnect()
-                    self.coil.finish_stopping()
-                assembler = self._assembler
-                if assembler and assembler.wants_snapshot():
-                    self._session.request(messages.TAKE_SNAPSHOT)
-                (assembler.lost_on_link if assembler else self._closing).wait(_SUPERVISOR_PERIOD_S)
-        except Exception as error:  # noqa: BLE001 (raised again by `stream`)
-            if self._assembler and not self._closing.is_set():
-                self._assembler.queue.end(error)

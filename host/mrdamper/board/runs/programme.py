@@ -81,7 +81,13 @@ class Programme:
         return not self.has_stopped
 
     def stop(self) -> None:
-        """Turn the coil off, for good. Any thread may call it."""
+        """Turn the coil off, and never drive it again. Any thread may call this.
+
+        Example:
+            >>> run, law = mrdamper.LiveRun(board), mrdamper.Law(friction_n=500)
+            >>> session = mrdamper.ControlSession(run, law)
+            >>> session.stop()
+        """
         self.has_stopped = True
         if self._board.coil.epoch == self._epoch and not self._run.wait(0):
             self._board.coil.turn_off()

@@ -18,22 +18,20 @@ def command(
     *,
     law: LawFlags,
     model: Annotated[
-        Path | None, flag("The damper's model. A system has its own.", "MODEL.json")
+        Path | None, flag("The damper's model. Not needed with --system.", "MODEL.json")
     ] = None,
     limits: LimitFlags,
     no_load_cell: flags.NoLoadCell = False,
-    show: Annotated[bool, flag("Show what is stored, and the log.", name="--show")] = False,
-    clear_trip: Annotated[
-        bool, flag("Let a tripped board control again.", name="--clear-trip")
-    ] = False,
-    remove: Annotated[bool, flag("Take the controller away.", name="--remove")] = False,
+    show: Annotated[bool, flag("Only show the stored controller, and the board's log.")] = False,
+    clear_trip: Annotated[bool, flag("Let a tripped board control again.")] = False,
+    remove: Annotated[bool, flag("Erase the stored controller.")] = False,
     port: flags.Port = None,
     as_json: flags.Json = False,
 ) -> None:
     """Store a controller on the board, which then runs it with no computer.
 
-    It controls whenever its enable input is closed. No physical board has done this: do not use it
-    where its failure could hurt someone.
+    Give a law, --model and --max-power. The board controls whenever its enable input is closed.
+    This is untested on a physical board: do not use it where its failure could hurt someone.
     """
     from mrdamper.board.device.connection import connect
     from mrdamper.procedures.deploy_status import remove_deployment, show_deployment

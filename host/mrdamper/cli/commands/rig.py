@@ -22,19 +22,27 @@ def command(
     virtual: VirtualRigFlags,
     calibration: Annotated[
         Literal["right", "wrong", "none"],
-        virtual_option("Unless right, gains and offsets are out and the load cell is reversed."),
+        virtual_option("What the board has stored. Give wrong or none to try `calibrate`."),
     ] = "right",
     no_drive_sensor: Annotated[
-        bool, virtual_option("Record the drive as commanded.", name="--no-drive-sensor")
+        bool,
+        virtual_option(
+            "Leave out the drive's sensor, and record the commanded drive.",
+            name="--no-drive-sensor",
+        ),
     ] = False,
     socket: Annotated[
-        bool, virtual_option("Serve socket://, as on Windows, in place of a pty.", name="--socket")
+        bool, virtual_option("Serve a socket:// port, as on Windows.", name="--socket")
     ] = False,
     blank: Annotated[
-        bool, virtual_option("A Pico with no firmware yet, to try `flash` on.", name="--blank")
+        bool,
+        virtual_option("With --runtime pico: no firmware yet, to try `flash` on.", name="--blank"),
     ] = False,
     trip_output: Annotated[
-        bool, virtual_option("Give the board one, and print its changes.", name="--trip-output")
+        bool,
+        virtual_option(
+            "Give the board a trip output, and print its changes.", name="--trip-output"
+        ),
     ] = False,
     reading: ReadFlags,
 ) -> None:
