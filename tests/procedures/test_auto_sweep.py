@@ -85,8 +85,9 @@ def test_the_written_motion_is_enough_for_its_system(rig, cli, one_model):
 def test_a_short_small_test_names_both_of_its_limits(virtual, one_model):  # noqa: F811
     """The fits are on their own thread here."""
     virtual("move noise 1 2 6", bench=SPENCER)
+    Path("run.mrd").write_text("an older run")
     with mrdamper.connect(buffer_s=0.01) as board:
-        test = mrdamper.sweep_auto(board, "run.mrd", system=FRAME, seconds=2)
+        test = mrdamper.sweep_auto(board, "run.mrd", system=FRAME, seconds=2, overwrite=True)
     assert (test.enough, test.seconds) == (False, 2)
     assert {"system-not-covered", "more-would-help"} <= {it.code for it in test.warnings}
     assert np.isfinite(test.expected_error_percent)
