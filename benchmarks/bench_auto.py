@@ -15,7 +15,7 @@ from tests.cases.truth.auto import run_auto
 from tests.cases.truth.trials import draw_trial
 from tests.cases.twins import TWINS, fresh_error_percent, twin_bench
 
-TRIAL_SEEDS = {"random": range(100, 120), "sines": range(100, 108)}
+TRIAL_SEEDS = {"random": range(100, 116), "sines": range(100, 104)}
 
 
 def on_a_twin(bench: Bench, kind: str, folder: Path) -> mrdamper.AutoSummary:

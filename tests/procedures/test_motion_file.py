@@ -36,7 +36,12 @@ def test_the_motion_reaches_its_limits_passes_neither_and_has_smooth_ends(
     assert not motion_mm[[0, -1]].any()
     assert np.abs(velocity[[0, -1]]).max() < 1e-3 * speed_mm_s
     assert np.abs(acceleration[[0, -1]]).max() < 1e-2 * np.abs(acceleration).max()
-    assert Strokes.of(mrdamper.read_record("m.csv", need_force=False)).vary
+
+
+def test_every_seed_gives_strokes_of_many_speeds():
+    for seed in range(12):
+        mrdamper.write_motion("m.csv", stroke_mm=10, speed_mm_s=150, seconds=8, seed=seed)
+        assert Strokes.of(mrdamper.read_record("m.csv", need_force=False)).speed_ratio > 1.45
 
 
 def test_a_systems_motion_covers_every_case_of_its_simulation(cli):

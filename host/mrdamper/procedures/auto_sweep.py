@@ -112,7 +112,7 @@ class AutoSweep(Sweep):
         summary, of_drive = self._run.summary(), self.warnings()
         return AutoSummary(
             enough=found.enough and not of_drive,
-            expected_error_percent=found.judgements[-1].later_error_percent,
+            expected_error_percent=found.expected_error_percent,
             judgements=found.judgements,
             fit=found.fit,
             run=summary,

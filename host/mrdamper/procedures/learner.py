@@ -64,6 +64,7 @@ class Conclusion:
 
     fit: Fit
     enough: bool
+    expected_error_percent: float
     judgements: tuple[Judgement, ...]
 
 
@@ -130,14 +131,17 @@ class Learner:
             limits.append(_unsettled(last))
         if not final.model.needs_drive:
             limits.append(_NO_DRIVE_EFFECT)
+        # The judged samples may have lacked a kind of stroke that no model follows.
+        expected_percent = max(last.later_error_percent, final.error_percent)
         model = replace(
             final.model,
-            expected_error_percent=last.later_error_percent,
+            expected_error_percent=expected_percent,
             warnings=(*final.model.warnings, *(it for it in limits if it.code == "one-motion")),
         )
         # A fit's other warnings are about its parameters, and advise options that a test lacks.
         final = replace(final, model=model, warnings=(*final.model.warnings, *limits))
-        return Conclusion(final, final.trusted and not limits, tuple(self.judgements))
+        enough = final.trusted and not limits
+        return Conclusion(final, enough, expected_percent, tuple(self.judgements))
 
     def _can_judge(self, record: Record, strokes: Strokes) -> bool:
         return bool(self._unjudged and _is_long(record, strokes, len(self._unjudged.records[0])))

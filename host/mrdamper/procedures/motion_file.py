@@ -17,6 +17,8 @@ from mrdamper.file_kinds import MOTION
 from mrdamper.io.write import write_columns
 from mrdamper.messages import option
 from mrdamper.models.damper import DamperModel
+from mrdamper.procedures.strokes import Strokes
+from mrdamper.records.record import Record
 from mrdamper.structures.simulation.reach import Reach, reach_in
 from mrdamper.tables import Result, number_text
 from mrdamper.warning import CodedWarning
@@ -25,6 +27,8 @@ from mrdamper.warning import CodedWarning
 _HARMONICS = np.array([1, 3, 5, 7, 9, 11, 13])
 #: Tones up to this one have one amplitude, and those above it one speed.
 _CORNER = 5
+#: Well above what `sweep auto` takes for one motion.
+_LEAST_SPEED_RATIO = 1.6
 #: Each end fades over this share of a period.
 _FADE = 0.25
 #: Over what a structure asks, since the damper under test may be weaker than the file's.
@@ -120,7 +124,7 @@ def write_motion(
             f"Say how large the motion may be: {option('stroke', 'MM')} and "
             f"{option('speed', 'MM_S')}, or {option('system', 'SYSTEM.toml')}."
         )
-    phases = np.random.default_rng(seed).uniform(0, 2 * np.pi, len(_HARMONICS))
+    phases = _varied_phases(np.random.default_rng(seed))
     one_period = _multisine(np.linspace(0, 1, 10_001), phases)
     period_s = stroke_mm / speed_mm_s * _peak(np.diff(one_period)) * 10_000 / _peak(one_period)
     time_s, rate_hz = _times(period_s, seconds, rate_hz)
@@ -160,6 +164,16 @@ def _times(period_s: float, seconds: float | None, rate_hz: float | None) -> tup
             f"the speed, or lower {option('seconds')} or {option('rate')}."
         )
     return np.arange(int(seconds * rate_hz) + 1) / rate_hz, rate_hz
+
+
+def _varied_phases(random: np.random.Generator) -> Floats:
+    """One draw in four gives strokes of much the same speed."""
+    while True:
+        phases = random.uniform(0, 2 * np.pi, len(_HARMONICS))
+        motion = _multisine(np.linspace(0, 3, 1500), phases)
+        record = Record(rate_hz=1, displacement_mm=motion, force_n=np.zeros(len(motion)))
+        if Strokes.of(record).speed_ratio >= _LEAST_SPEED_RATIO:
+            return phases
 
 
 def _multisine(periods: Floats, phases: Floats) -> Floats:

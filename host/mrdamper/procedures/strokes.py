@@ -37,10 +37,14 @@ class Strokes:
         return 2 * float(np.median(self.seconds)) if len(self.ends) else 0.0
 
     @property
-    def vary(self) -> bool:
+    def speed_ratio(self) -> float:
         """Quartiles pass over the few strokes in which an actuator starts or stops a sine."""
         slow, fast = np.quantile(self.speeds_mm_s, [0.25, 0.75]) if len(self.ends) else (1, 1)
-        return bool(fast >= _VARIED * slow)
+        return float(fast / slow)
+
+    @property
+    def vary(self) -> bool:
+        return self.speed_ratio >= _VARIED
 
     @property
     def cycles(self) -> float:

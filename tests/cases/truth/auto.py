@@ -23,7 +23,7 @@ class AutoOutcome(NamedTuple):
 
     @property
     def expected_percent(self):
-        return self.conclusion.fit.model.expected_error_percent
+        return self.conclusion.expected_error_percent
 
     @property
     def is_wrong(self):
