@@ -70,7 +70,7 @@ def test_each_edge_marks_the_sample_in_which_a_force_at_that_instant_shows(rig, 
 @pytest.mark.parametrize("sensor", ["ads131m0x", "adc"])
 def test_a_pulse_of_a_microsecond_is_seen_and_a_level_at_the_start_is_no_edge(rig, sensor):
     with LockstepHost(rig, sensor, WITH_TRIGGER) as host:
-        host.pico.set_trigger(True)
+        host.pico.drive_pin(TRIGGER_PIN, [host.pico.time_s], [1])
         host.start()
         host.run(0.05)
         sample, pulse_s = len(host.conversions) + 1, host.conversions[-1].time_s + 0.0025

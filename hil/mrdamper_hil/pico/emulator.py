@@ -148,9 +148,6 @@ class Emulator:
         """The switch pulls the pin low."""
         self.drive_pin(ENABLE_PIN, [self.time_s if at_s is None else at_s], [not is_closed])
 
-    def set_trigger(self, level: bool, at_s: float | None = None) -> None:
-        self.drive_pin(TRIGGER_PIN, [self.time_s if at_s is None else at_s], [level])
-
     def move_encoder(self, times_s: ArrayLike, counts: ArrayLike) -> None:
         """From where the last move ended, in straight lines. Only changes in `counts` matter."""
         times, path = np.asarray(times_s, dtype=float), np.asarray(counts, dtype=float)

@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
+import mrdamper
 from mrdamper.cli.console import output
 from mrdamper.cli.options import flags
 from mrdamper.cli.options.flags import flag
@@ -9,9 +10,6 @@ from mrdamper.cli.options.law import LawFlags
 from mrdamper.cli.options.rig import LimitFlags
 from mrdamper.errors import InputError
 from mrdamper.tables import Table, by_heading
-
-if TYPE_CHECKING:
-    from mrdamper.procedures.deploy_status import Deployment
 
 
 def command(
@@ -33,9 +31,6 @@ def command(
     Give a law, --model and --max-power. The board controls whenever its enable input is closed.
     This is untested on a physical board: do not use it where its failure could hurt someone.
     """
-    from mrdamper.board.device.connection import connect
-    from mrdamper.procedures.deploy_status import remove_deployment, show_deployment
-
     stores = bool(model or no_load_cell or law != LawFlags() or limits != LimitFlags())
     if stores + (show or clear_trip) + remove != 1:
         raise InputError(
@@ -44,17 +39,16 @@ def command(
     if stores:
         done = _store(port, law, model, limits, not no_load_cell)
     else:
-        with connect(port) as board:
+        with mrdamper.connect(port) as board:
             if clear_trip:
                 board.clear_trip()
-            done = remove_deployment(board) if remove else show_deployment(board)
+            done = mrdamper.remove_deployment(board) if remove else mrdamper.show_deployment(board)
     output.finish(done, done.summary(), *([] if stores else _log(done)), as_json=as_json)
 
 
 def _store(
     port: str | None, asked: LawFlags, model: Path | None, limits: LimitFlags, load_cell: bool
-) -> "Deployment":
-    from mrdamper.board.device.connection import connect
+) -> "mrdamper.Deployment":
     from mrdamper.procedures.deploy import deploy, trusted_model
 
     if limits.max_power is None:
@@ -64,7 +58,7 @@ def _store(
         )
     law, designed = asked.chosen()
     damper = trusted_model(model, designed)
-    with connect(port, rate_hz=asked.rate) as board, output.progress() as progress:
+    with mrdamper.connect(port, rate_hz=asked.rate) as board, output.progress() as progress:
         return deploy(
             board,
             designed or law,
@@ -77,7 +71,7 @@ def _store(
         )
 
 
-def _log(deployment: "Deployment") -> Iterator[output.Part]:
+def _log(deployment: "mrdamper.Deployment") -> Iterator[output.Part]:
     from mrdamper.procedures.deploy_log import LoggedTrip, Spell
 
     log = deployment.log

@@ -25,24 +25,14 @@ def command(
         virtual_option("What the board has stored. Give wrong or none to try `calibrate`."),
     ] = "right",
     no_drive_sensor: Annotated[
-        bool,
-        virtual_option(
-            "Leave out the drive's sensor, and record the commanded drive.",
-            name="--no-drive-sensor",
-        ),
+        bool, virtual_option("Leave out the drive's sensor, and record the commanded drive.")
     ] = False,
-    socket: Annotated[
-        bool, virtual_option("Serve a socket:// port, as on Windows.", name="--socket")
-    ] = False,
+    socket: Annotated[bool, virtual_option("Serve a socket:// port, as on Windows.")] = False,
     blank: Annotated[
-        bool,
-        virtual_option("With --runtime pico: no firmware yet, to try `flash` on.", name="--blank"),
+        bool, virtual_option("With --runtime pico: no firmware yet, to try `flash` on.")
     ] = False,
     trip_output: Annotated[
-        bool,
-        virtual_option(
-            "Give the board a trip output, and print its changes.", name="--trip-output"
-        ),
+        bool, virtual_option("Give the board a trip output, and print its changes.")
     ] = False,
     reading: ReadFlags,
 ) -> None:

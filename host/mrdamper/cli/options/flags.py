@@ -79,5 +79,5 @@ Port = Annotated[
     str | None, flag("The board's serial port, or socket://HOST:PORT. Found if left out.", "PORT")
 ]
 NoLoadCell = Annotated[
-    bool, flag("The board has none, and uses the model's force.", name="--no-load-cell")
+    bool, flag("The board has no load cell, and uses the model's force.", name="--no-load-cell")
 ]
