@@ -16,7 +16,7 @@ def _twin_gap(fixed: mrdamper.Identification, twin: mrdamper.Identification) -> 
 
 def main() -> None:
     records = {it.stem: mrdamper.read_record(it) for it in sorted((DATA / "clean").glob("*.csv"))}
-    print("The paper's regressor: one-step RMSE (N), and the worst gap to float64")
+    print("Kaul's regressor: one-step RMSE (N), and the worst gap to float64")
     print(f"{'':18} persistence      rls      lms  projection")
     for name, record in records.items():
         fixed, twin = mrdamper.identify(record, arithmetic="fixed"), mrdamper.identify(record)

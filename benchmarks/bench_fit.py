@@ -53,7 +53,7 @@ def _usual_fit(record: mrdamper.Record, rtol: float) -> Floats:
 def main() -> None:
     record = _papers_record()
     ours_s, ours = best_of(5, partial(mrdamper.fit, record, "bouc-wen"))
-    print("1,000 samples of the paper's damper, with 0.05 N of noise")
+    print("1,000 samples of Kaul's damper, with 0.05 N of noise")
     print(f"  {'bouc-wen':26}{ours_s:7.3f} s  {rmse(ours.predicted_n[0], record.force_n):.4f} N")
     for rtol in TOLERANCES:
         usual_s, usual_n = best_of(1, partial(_usual_fit, record, rtol))

@@ -4,7 +4,7 @@ Run it as: python examples/parametric_study.py [FOLDER]
 """
 
 import math
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import numpy as np
 from foam_damper import SIMULATED, measure
@@ -35,7 +35,9 @@ def table_2(fits: dict[int, mrdamper.Fit]) -> None:
 
 
 def claims_on_voltage(records: dict[int, mrdamper.Record], at_6_v: mrdamper.Fit) -> None:
-    own_n, other_n = (rmse_n(at_6_v, record) for record in records.values())
+    # `predict` refuses a model of one drive at another, so it is not told the drive.
+    blind = (replace(record, drive=None, drive_unit=None) for record in records.values())
+    own_n, other_n = (rmse_n(at_6_v, record) for record in blind)
     with_misfit = math.hypot(PAPER_RMSE_N, math.sqrt(other_n**2 - own_n**2)) / PAPER_RMSE_N
     show_claim(
         "The 6 V Bouc-Wen model is worse at 10 V, by 44%.",

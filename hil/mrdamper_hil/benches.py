@@ -77,7 +77,7 @@ class Bench:
 
 BENCHES = {
     "paper": Bench(
-        title="the paper's damper",
+        title="Kaul's damper",
         damper=PaperDamper,
         displacement=Transducer(full_scale=1.5, noise=0.0002),
         force=Transducer(full_scale=25, noise=0.02),

@@ -26,7 +26,7 @@ class PaperDamper:
     """The foam damper of the recursive-identification paper: F = kx + bẋ + αz, in mm, s and N.
 
     Its Table 2 gives the parameters at 6 and 10 V, and the force is interpolated between. Below 6 V
-    it is scaled to the peaks that Table 1 gives at ±0.25 mm and 12 Hz. The paper has no coil
+    it is scaled to the peaks that Table 1 gives at ±0.25 mm and 12 Hz. Kaul has no coil
     dynamics: the 5 ms lag is ours.
     """
 

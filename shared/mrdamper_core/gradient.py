@@ -1,6 +1,6 @@
 """LMS and Projection (Kaul 2011, equations 6 and 7).
 
-In the paper's raw units LMS diverges. Here both see each term as u = φ / (2 × its recent peak), so
+In Kaul's raw units LMS diverges. Here both see each term as u = φ / (2 × its recent peak), so
 |u|² ≤ terms / 4 and a gain means the same on any rig. In θ's own units they then move along
 φ / (2 × peak)², and differ only in how far.
 """

@@ -1,4 +1,4 @@
-"""The paper's regressor (Kaul 2011, equation 9), in counts:
+"""Kaul's regressor (2011, equation 9), in counts:
 
     x(t-1), x(t-2), x(t-3), ẋ(t-1), |ẋ(t-1)| f(t-1), f(t-1), f(t-2), f(t-3)
 

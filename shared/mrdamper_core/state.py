@@ -153,7 +153,7 @@ def new_state() -> "array[int]":
 
 @kernel
 def restore_defaults(state: Words) -> None:
-    """The paper's regressor at its default gains, until the host says otherwise."""
+    """Kaul's regressor at its default gains, until the host says otherwise."""
     for word in range(STATE_WORDS):
         state[word] = 0
     state[REQUESTS] = RESET

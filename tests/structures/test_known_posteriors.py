@@ -84,4 +84,4 @@ def test_tower_adaptive(data, seed):
 def test_the_printed_sampler_says_that_it_failed_on_the_tower(data, seed):
     posterior = solve(TOWER, data, seed=seed, sampler="paper")
     assert not posterior.trusted
-    assert "The paper's sampler failed" in posterior.warnings[0]
+    assert posterior.warnings[0].code == "not-converged"

@@ -1,4 +1,4 @@
-"""The paper's regressor on the host (Kaul 2011, equation 9)."""
+"""Kaul's regressor on the host (his equation 9)."""
 
 import numpy as np
 

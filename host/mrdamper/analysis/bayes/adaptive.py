@@ -1,4 +1,4 @@
-"""The default sampler: the paper's levels, made to follow thin, curved and many-peaked posteriors.
+"""The default sampler: the MCMC paper's levels, for thin, curved and many-peaked posteriors.
 
 Each level's variance is chosen so that reweighting keeps half of the effective sample size (ESS).
 Chains start from a resampling of the level before, and step until they are decorrelated from it.

@@ -1,4 +1,4 @@
-"""The paper's weighted kernel density (equation 17): its proposal, and its marginals."""
+"""The MCMC paper's weighted kernel density (equation 17): its proposal, and its marginals."""
 
 import math
 

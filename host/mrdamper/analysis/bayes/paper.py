@@ -1,4 +1,4 @@
-"""The multi-level sampler of the second paper, as printed (its section 2.2.2).
+"""The multi-level sampler of the MCMC paper, as printed (its section 2.2.2).
 
 Each level is one chain whose candidates do not depend on its state, so a level is one batch of
 evaluations. The paper leaves three things open. Here the levels stop at the noise variance, each
@@ -51,7 +51,7 @@ class PaperSampler:
 
     def run(self, target: Target, generator: np.random.Generator, progress: Progress) -> Outcome:
         if target.guide is not None:
-            raise InputError("The paper's sampler starts from the prior. Give it no guide.")
+            raise InputError("The published sampler starts from the prior. Give it no guide.")
         progress("Level 1", 0.0)
         candidates = target.first_level(generator, self.samples)
         chain = candidates[np.isfinite(candidates.misfit)][:1]
@@ -137,7 +137,7 @@ def _judge(
         warnings.append(
             CodedWarning(
                 "not-converged",
-                f"The paper's sampler failed: its last level has {distinct} distinct samples of "
+                f"The published sampler failed: its last level has {distinct} distinct samples of "
                 f"{len(chain)}, worth {ess:.0f} independent ones, so its spreads are likely too "
                 f"small and its means will change with the seed. {remedy}",
                 withdraws_trust=True,
@@ -147,8 +147,8 @@ def _judge(
         warnings.append(
             CodedWarning(
                 "not-converged",
-                "The paper's sampler failed: its samples were still drifting at the last level, so "
-                f"they are not yet on the posterior. {remedy}",
+                "The published sampler failed: its samples were still drifting at the last level, "
+                f"so they are not yet on the posterior. {remedy}",
                 withdraws_trust=True,
             )
         )

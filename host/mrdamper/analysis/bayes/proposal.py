@@ -1,6 +1,6 @@
 """A level's proposal: a mixture of mapped Student-t densities, fitted to the level before.
 
-It stands where the paper has a kernel density (equation 17). Every move leaves the mixture
+It stands where the MCMC paper has a kernel density (equation 17). Every move leaves the mixture
 invariant, so one ratio, bridge over proposal, decides every acceptance, whatever the step's size.
 """
 

@@ -1,4 +1,4 @@
-"""The paper's error model: independent normal errors of one variance (equations 11 to 13)."""
+"""The MCMC paper's error model: independent normal errors of one variance (equations 11 to 13)."""
 
 import math
 from dataclasses import dataclass

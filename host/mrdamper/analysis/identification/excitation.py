@@ -1,6 +1,6 @@
 """How many of a regressor's directions the motion excites, as opposed to the sensor's noise.
 
-A pure sine leaves two directions of the paper's regressor empty. Any noise, even the rounding in
+A pure sine leaves two directions of Kaul's regressor empty. Any noise, even the rounding in
 a text file, fills them, so the rank looks full although θ there only describes the noise.
 """
 

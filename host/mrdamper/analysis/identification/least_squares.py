@@ -49,7 +49,7 @@ def triangular_factor(chunks: Iterable[tuple[Floats, Floats]]) -> tuple[Floats, 
 
 
 def solve(chunks: Iterable[tuple[Floats, Floats]]) -> LeastSquares:
-    """Equation 2 of the paper, with standard errors that take the residuals as independent."""
+    """Kaul's equation 2, with standard errors that take the residuals as independent."""
     factor, rows = triangular_factor(chunks)
     if rows < max(len(factor), 1):
         raise InputError("Least squares needs more samples than terms. Give a longer record.")

@@ -1,4 +1,4 @@
-"""The paper's, a selected and the physical regressor, as one thing that can learn and run free."""
+"""Kaul's, a selected and the physical regressor, as one thing that can learn and run free."""
 
 import time
 from abc import ABC, abstractmethod

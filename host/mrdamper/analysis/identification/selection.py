@@ -24,7 +24,7 @@ from mrdamper.records.training import check_identifiable
 from mrdamper.tables import Column
 from mrdamper.warning import CodedWarning
 
-#: The paper takes a smaller Fisher statistic as too little support for one more term.
+#: Kaul takes a smaller Fisher statistic as too little support for one more term.
 FISHER_THRESHOLD = 10.0
 MOST_LAGS = 8
 

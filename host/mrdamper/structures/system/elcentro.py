@@ -1,4 +1,4 @@
-"""The ground motion of the second paper's two studies.
+"""The ground motion of the MCMC paper's two studies.
 
 The north-south component recorded at El Centro, California, in the Imperial Valley earthquake of
 18 May 1940, as tabulated in A. K. Chopra's Dynamics of Structures. It is a public record;

@@ -44,7 +44,7 @@ class StructureUpdate(Displayed):
     """Accelerations have a row for each sample and a column for each of `measured.names`.
 
     `ensemble_m_s2` is equation 18's weighted sum. 90% of new measurements should fall within
-    `band_m_s2`. `single_m_s2` comes from one arbitrary sample, as in the paper's figure 8.
+    `band_m_s2`. `single_m_s2` comes from one arbitrary sample, as in the MCMC paper's figure 8.
     `frequencies_hz` are those of the best sample, with no damper.
     """
 
@@ -222,7 +222,7 @@ def _residual_warnings(residuals: Floats, noise: WhiteNoise) -> Iterator[CodedWa
     if np.max(np.abs(lagged)) > (0.3 + chance) * np.sum(residuals**2):
         yield CodedWarning(
             "correlated-residuals",
-            "The residuals are correlated in time, and the paper's error model takes them to be "
+            "The residuals are correlated in time, and the error model takes them to be "
             "independent, so the intervals are too narrow. Check the damping, masses and modes.",
         )
 
