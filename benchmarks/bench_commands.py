@@ -9,6 +9,7 @@ import shutil
 import sys
 import tempfile
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -23,9 +24,9 @@ from mrdamper_hil.virtual.board import VirtualBoard
 from tests.needs import ROOT
 
 RATE_HZ = 500
-SMALL_S, LARGE_S = 10, 600
-#: An earthquake lasts this share of a damper's record, and a recording this one.
-QUAKE_SHARE, RECORDING_SHARE = 0.2, 0.1
+SMALL_S, LARGE_S = 20, 600
+#: An earthquake, and a board's recording, last this share of the damper's log.
+SHORT_SHARE = 0.1
 
 #: A line may read what an earlier one wrote.
 AT_THE_DESK = """
@@ -56,7 +57,10 @@ selftest
 calibrate --show
 record --seconds 1 --out record.mrd --overwrite
 sweep ramp --seconds 1 --out sweep.mrd --overwrite
+sweep endurance --cycles 5 --levels 1V --out life.mrd --overwrite
+sweep auto --out auto.mrd --overwrite --seconds 10
 control --damping 9 --model spencer.json --seconds 1 --out control.mrd --overwrite
+deploy --damping 9 --model spencer.json --max-power 50
 """
 
 
@@ -67,11 +71,7 @@ def smooth_noise(random: np.random.Generator, seconds: float, top_hz: float) -> 
     return np.asarray(noise / noise.std())
 
 
-def write_inputs(folder: Path, seconds: int) -> None:
-    (folder / "logs").mkdir(parents=True)
-    shutil.copy(ROOT / "examples" / "three-storey.toml", folder / "frame.toml")
-    mrdamper.save_model(mrdamper.spencer_1997(), folder / "spencer.json")
-
+def random_record(seconds: int) -> mrdamper.Record:
     random = np.random.default_rng(seconds)
     stroke_mm = 3 * smooth_noise(random, seconds, 4)
     volts = np.repeat(random.uniform(0, 2.25, 2 * seconds), RATE_HZ // 2)
@@ -79,25 +79,31 @@ def write_inputs(folder: Path, seconds: int) -> None:
         rate_hz=RATE_HZ, displacement_mm=stroke_mm, force_n=0 * volts, drive=volts, drive_unit="V"
     )
     force_n = mrdamper.spencer_1997().simulate(motion) + random.normal(0, 5, len(volts))
-    mrdamper.write_record(folder / "logs" / "run.csv", replace(motion, force_n=force_n))
+    return replace(motion, force_n=force_n)
 
-    shaking = smooth_noise(random, QUAKE_SHARE * seconds, 15)
+
+def write_inputs(folder: Path, seconds: int) -> None:
+    (folder / "logs").mkdir(parents=True)
+    shutil.copy(ROOT / "examples" / "three-storey.toml", folder / "frame.toml")
+    mrdamper.save_model(mrdamper.spencer_1997(), folder / "spencer.json")
+    mrdamper.write_record(folder / "logs" / "run.csv", random_record(seconds))
+    shaking = smooth_noise(np.random.default_rng(0), SHORT_SHARE * seconds, 15)
     columns = {"time (s)": np.arange(len(shaking)) / RATE_HZ, "acceleration (m/s2)": shaking}
     write_columns(folder / "quake.csv", columns)
 
 
 def run_line(line: str, folder: Path, seconds: int) -> Finished:
-    return run_command(shlex.split(line.format(recording_s=RECORDING_SHARE * seconds)), folder)
+    return run_command(shlex.split(line.format(recording_s=SHORT_SHARE * seconds)), folder)
 
 
 def time_line(line: str, small: Path, large: Path | None) -> None:
-    name = line.split()[0]
+    name = " ".join(takewhile(str.isalpha, line.split())) or line
     if sys.argv[1:] and name not in sys.argv[1:]:
         return
     shutil.rmtree(small / "cache", ignore_errors=True)
     (small / "cache").mkdir()
     cold, warm = (run_line(line, small, SMALL_S) for _ in range(2))
-    row = f"{name:10}{cold.seconds:8.2f}{warm.seconds:8.2f}"
+    row = f"{name:16}{cold.seconds:8.2f}{warm.seconds:8.2f}"
     if large is not None:
         shutil.copytree(small / "cache", large / "cache", dirs_exist_ok=True)
         long = run_line(line, large, LARGE_S)
@@ -110,7 +116,7 @@ def main() -> None:
         small, large = Path(name) / "small", Path(name) / "large"
         write_inputs(small, SMALL_S)
         write_inputs(large, LARGE_S)
-        print(f"{'':10}  cold s  warm s  large s   CPU s      MB")
+        print(f"{'':16}  cold s  warm s  large s   CPU s      MB")
         for line in AT_THE_DESK.strip().splitlines():
             time_line(line, small, large)
         with VirtualBoard(Rig(BENCHES["spencer"])) as board:

@@ -22,7 +22,6 @@ class RegressorKind:
     equations to solve for a model. The board then sends its state at `snapshot_hz`, unasked.
     """
 
-    label: str
     forgetting: float
     prediction_lag: int = 0
     learns_model: bool = False
@@ -30,9 +29,9 @@ class RegressorKind:
 
 
 REGRESSORS: dict[RegressorName, RegressorKind] = {
-    "paper": RegressorKind(label="paper's", forgetting=0.98),
+    "paper": RegressorKind(forgetting=0.98),
     "physical": RegressorKind(
-        label="physical", forgetting=0.995, prediction_lag=1, learns_model=True, snapshot_hz=2.0
+        forgetting=0.995, prediction_lag=1, learns_model=True, snapshot_hz=2.0
     ),
 }
 _GAIN_LIMITS = {

@@ -56,9 +56,9 @@ def aligned_polish(
     return problem, search
 
 
-def multistart(problem: Problem, known: Values | None = None) -> Floats:
+def multistart(problem: Problem) -> Floats:
     """The most promising point, judged on excerpts of the records."""
-    return multistart_each([(problem, known or {})])[0].point
+    return multistart_each([(problem, {})])[0].point
 
 
 def multistart_each(
