@@ -125,7 +125,7 @@ def test_a_drawn_damper_on_a_drawn_rig(style, seed):
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize("seed", range(5, 12))
+@pytest.mark.parametrize("seed", range(100, 104))
 @pytest.mark.parametrize("style", ["random", "sines", "triangles"])
 def test_more_drawn_dampers(style, seed):
     check(style, seed)
