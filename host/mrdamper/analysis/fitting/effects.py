@@ -47,6 +47,7 @@ class _Change(NamedTuple):
     effects: frozenset[str]
     is_added: bool
     start: Values
+    must_be_steady: bool
     is_promising: bool = False
 
 
@@ -56,15 +57,17 @@ def with_supported_effects(
     """The `settled` effects stay as they are."""
     undecided = {effect for effect in candidate.problem.optional if effect not in settled}
     for round_number in range(_ROUNDS if undecided else 0):
-        has_grown = False
+        is_open = False
         for change in _worth_fitting(candidate, undecided, split.cycles, round_number == 0):
             rival = _changed(split, candidate, change)
             ratio = rival.penalised_error / candidate.penalised_error
             if _is_better(split.cycles, change, ratio, candidate.residuals, rival.residuals):
-                candidate, has_grown = rival, has_grown or change.is_added
-            elif not has_grown:
+                # A mass and a delay can prop each other up, so the loss of one reopens the other.
+                candidate = rival
+                is_open |= change.is_added or change.must_be_steady
+            elif not is_open:
                 undecided -= change.effects
-        if not has_grown:
+        if not is_open:
             break
     return candidate
 
@@ -114,12 +117,14 @@ def _is_better(cycles: int, change: _Change, ratio: float, before: Floats, after
     A delay or a mass readily follows coloured noise, but then gains in some cycles and loses in
     others.
     """
-    if not (change.is_added and change.effects & RIG_EFFECTS):
+    if not change.must_be_steady:
         return ratio < 1
     parts = max(cycles, _FEWEST_PARTS)
     gains = np.add.reduceat(before**2 - after**2, np.arange(parts) * len(after) // parts)
     chance = _STANDARD_ERRORS * gains.std(ddof=1) / math.sqrt(parts)
-    return bool(ratio < 1 and gains.mean() > chance)
+    if change.is_added:
+        return bool(ratio < 1 and gains.mean() > chance)
+    return bool(ratio < 1 or gains.mean() > -chance)
 
 
 def _changed(split: ValidationSplit, candidate: Candidate, change: _Change) -> Candidate:
@@ -177,7 +182,9 @@ def _changes(candidate: Candidate, effects: Collection[str], cycles: int) -> Ite
         expected = candidate.error_percent * math.sqrt(after @ after / (left @ left or 1.0))
         promise = penalised(other, expected) / candidate.penalised_error
         needed = _PROMISING.get(effect, 1) if is_added else 1
-        change = _Change(promise, frozenset({effect}), is_added, start)
+        # The series models predict measured dampers better with a rig that pays only on the whole.
+        must_be_steady = effect in RIG_EFFECTS and (is_added or "series_stiffness" not in values)
+        change = _Change(promise, frozenset({effect}), is_added, start, must_be_steady)
         yield change._replace(
             is_promising=_is_better(cycles, change, promise / needed, left, after)
         )
