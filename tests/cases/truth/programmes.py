@@ -8,6 +8,8 @@ import numpy as np
 from tests.cases.truth.dampers import spread
 
 STYLES = ("sines", "matrix", "triangles", "random", "chirps", "stepped", "switching", "no drive")
+#: These repeat one stroke at one frequency. Half of the stepped tests wander instead.
+ONE_MOTION = ("sines", "triangles", "stepped")
 TURN = 2 * np.pi
 
 

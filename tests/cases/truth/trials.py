@@ -19,6 +19,7 @@ from tests.cases.truth.dampers import spread
 from tests.cases.truth.programmes import TURN
 
 WRONG_PERCENT = 10
+SOAK_SEEDS = range(1000, 1400)
 _GROUND_CYCLES, _GROUND_SAMPLES_IN_A_CYCLE, _STEPS_IN_A_SAMPLE = 20, 50, 60
 _DAMPING_RATIO = 0.02
 #: Friction can hold a structure still. An error counts against this share of the stroke at least.
