@@ -13,6 +13,7 @@ from mrdamper.board.stream.events import ControlStarted
 from mrdamper.warning import CodedWarning
 from mrdamper_hil import signals
 from mrdamper_hil.benches import BENCHES
+from mrdamper_hil.guest import exchange
 from mrdamper_hil.rig import Rig
 from tests.needs import ROOT
 
@@ -291,12 +292,14 @@ def test_a_lasting_loss_is_marked_and_a_recovery_withdraws_it(cli, deployed, rig
                 time.sleep(0.01)
 
 
-@pytest.mark.parametrize("seconds", [10, pytest.param(3600, marks=pytest.mark.soak)])
-def test_a_long_run_with_no_host_allocates_nothing(deployed, seconds):
+@pytest.mark.parametrize("seconds", [60, pytest.param(3600, marks=pytest.mark.soak)])
+def test_a_long_run_with_no_host_allocates_nothing(deployed, monkeypatch, seconds):
     """The heap is locked, so an allocation would end in a trip. The log is saved in the pauses."""
-    rig = TimedRig(lambda time_s: 6 * np.sin(4 * np.pi * time_s) * (time_s % 10 < 7))
-    deployed(source=rig, fast=True)
-    rig.next_duties(seconds + 1)
+    # Samples then go in batches. The rig sees the duty late, so the drive's band is narrow.
+    monkeypatch.setattr(exchange, "MAY_DRIVE", exchange.IS_READING)
+    rig = TimedRig(lambda time_s: 6 * np.sin(4 * np.pi * time_s) * (time_s % 10 < 6))
+    deployed(replace(DASHPOT, least_drive=0.5), source=rig, fast=True, max_drive=0.8)
+    assert np.ptp(rig.next_duties(seconds + 1))
     with mrdamper.connect() as board:
         shown = show_deployment(board)
     assert shown.controlling and not shown.log.trip_count
