@@ -42,7 +42,7 @@ from mrdamper_board.boards.pyboard import Pyboard
 """
 A_PYBOARD = f"""{STAND_INS}
 def pyboard(**pins):
-    return Pyboard({{"pins": dict(cs=17, drdy=20, reset=21, coil=False, **pins)}})
+    return Pyboard({{"pins": dict(cs=17, drdy=20, reset=21, coil=False, enable=12, **pins)}})
 """
 A_PICO_WITH_ITS_WATCHDOG = f"""# mrdamper firmware{STAND_INS}
 from mrdamper_board.boards.detect import this_board

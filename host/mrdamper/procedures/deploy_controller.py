@@ -71,13 +71,15 @@ def stored_controller(
 
 
 def _tracker(demand: Demand, damper: DamperModel, seen: Record, front: FrontEnd) -> TrackerModel:
-    """The high-pass filter centres the stroke. With no load cell, there is no zero to find."""
+    """The high-pass filter centres the stroke. With no load cell, the model's offset stays."""
     seen = replace(seen, displacement_mm=seen.displacement_mm - seen.displacement_mm.mean())
     is_steady = not len(demand.law.outputs)
     motion = demand.motion or commissioning.expected_motion(damper, seen, front, is_steady)
     motion = replace(motion, centre_mm=0.0)
     if not demand.has_load_cell:
-        return commissioning.derived(damper.without_rig(), seen, demand.max_drive, motion)
+        # The wanted force includes any preload, as it does with a load cell.
+        alone = replace(damper.without_rig(), force_offset_n=damper.force_offset_n)
+        return commissioning.derived(alone, seen, demand.max_drive, motion)
     if commissioning.is_moving(seen, front):
         commissioning.check_sign(seen)
     return commissioning.from_model(damper, seen, demand.max_drive, motion)
