@@ -76,13 +76,14 @@ class Law(Result):
     def is_steady(self) -> bool:
         return not (len(self.outputs) or any(getattr(self, key) for key in TERMS))
 
-    def describe(self) -> str:
+    def describe(self, drive_unit: str = "") -> str:
+        least = f"{self.least_drive:.4g} {drive_unit}".strip()
         if self.is_steady:
-            return f"a steady drive of {self.least_drive:.4g}"
+            return f"a steady drive of {least}"
         terms = [self.name] if len(self.outputs) else []
         for key, unit in TERMS.items():
             if value := getattr(self, key):
                 terms.append(f"{key.partition('_')[0]} {value:.4g} {unit}")
         if self.least_drive:
-            terms.append(f"least drive {self.least_drive:.4g}")
+            terms.append(f"least drive {least}")
         return ", ".join(terms)

@@ -59,7 +59,7 @@ def stored_controller(
     ]
     about = {"drive_unit": coil.unit, "force_limit_n": limit_n, "load_cell": has_load_cell}
     return StoredController(
-        law=arming.law_document(law, tracker, max_power_percent) | about,
+        law=arming.law_document(law, tracker, max_power_percent, coil.unit) | about,
         rate_millihertz=round(1000 * front.rate_hz),
         max_duty=int(words[at.MAX_DUTY]),
         has_load_cell=has_load_cell,

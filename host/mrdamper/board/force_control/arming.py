@@ -38,7 +38,7 @@ class StreamedForce(Result):
         if not 0.01 <= self.patience_s <= 10:
             raise InputError(f"patience_s must be from 0.01 to 10, not {self.patience_s:g}.")
 
-    def describe(self) -> str:
+    def describe(self, drive_unit: str = "") -> str:
         return "a force that the host streams"
 
     def _computed(self) -> dict[str, Any]:
@@ -69,12 +69,15 @@ def starting_words(
 
 
 def law_document(
-    law: Law | StreamedForce, model: TrackerModel, max_power_percent: float | None = None
+    law: Law | StreamedForce,
+    model: TrackerModel,
+    max_power_percent: float | None = None,
+    drive_unit: str = "",
 ) -> dict[str, Any]:
     """What a recording keeps of the law."""
     return {
         "version": at.CONTROL_VERSION,
-        "description": law.describe(),
+        "description": law.describe(drive_unit),
         **law.as_dict(),
         "max_drive": model.max_drive,
         "max_power_percent": max_power_percent,

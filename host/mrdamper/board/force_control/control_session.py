@@ -162,7 +162,7 @@ class ControlSession(Programme):
         if self.first_sample is None:
             return "Control did not start."
         verb = "Following" if self.is_controlling else "Followed"
-        return f"{verb} {self.law.describe()}. {self.tracking().summary()}."
+        return f"{verb} {self.law.describe(self.coil.unit)}. {self.tracking().summary()}."
 
     def as_dict(self) -> dict[str, Any]:
         """Put the law and its scores in Python's plain types.
@@ -178,7 +178,7 @@ class ControlSession(Programme):
         """
         tracking, first = values_of(self.tracking()), self.first_sample
         return {
-            "law": self.law.as_dict() | {"description": self.law.describe()},
+            "law": self.law.as_dict() | {"description": self.law.describe(self.coil.unit)},
             "tracking_error_percent": tracking.pop("error_percent"),
             "tracking": tracking,
             "identified": self.identifies,
@@ -291,9 +291,9 @@ class ControlSession(Programme):
             )
             self._warnings.append(CodedWarning("drive-limited", message))
         words = arming.starting_words(model, self.law, self._front, self.coil, power)
-        document = arming.law_document(self.law, model, power)
+        document = arming.law_document(self.law, model, power, self.coil.unit)
         self.first_sample = self._board.coil.start_control(words, document, self._epoch)
-        self.stage = f"following {self.law.describe()}"
+        self.stage = f"following {self.law.describe(self.coil.unit)}"
         self._run.mark(StageBegan(self.first_sample, self.stage))
         if self._samples:
             self.end_sample = self.first_sample + self._samples

@@ -118,11 +118,11 @@ def _summary(suite: "mrdamper.SuiteRun") -> Iterator[output.Part]:
     for damper in run.structure.dampers:
         on = f"; on is {damper.max_drive:.4g} {damper.model.drive_unit}" * bool(damper.max_drive)
         yield f"The damper {damper.name!r}: {damper.model.origin or damper.model.name}{on}."
+    unit = run.structure.drive_unit
     if "steady" in run.cases:
-        unit = next(it.model.drive_unit for it in run.structure.dampers if it.max_drive)
         yield f"The best steady drive is {run.cases['steady'].steady_drive:.3g} {unit}."
     if run.laws:
-        yield f"The law, at {run.rate_hz:g} Hz: {run.laws[0].describe()}."
+        yield f"The law, at {run.rate_hz:g} Hz: {run.laws[0].describe(unit)}."
     if not (run.structure.law or {}).get("load_cell", True):
         yield "The board has no load cell, and uses the model's force."
     if run.strength != 1:

@@ -97,6 +97,11 @@ class Structure:
     def max_drives(self) -> Floats:
         return np.array([damper.max_drive for damper in self.dampers])
 
+    @property
+    def drive_unit(self) -> str:
+        """Of the first damper that has a drive."""
+        return next((it.model.drive_unit or "" for it in self.dampers if it.max_drive), "")
+
     def without_load_cell(self) -> "Structure":
         """The same, for a board whose tracker and law use the model's force."""
         return replace(self, law={**(self.law or {}), "load_cell": False})

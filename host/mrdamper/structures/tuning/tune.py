@@ -117,7 +117,7 @@ def tune_system(
         motions=tuple(file_of(loading) for loading in given),
         made_motions=len(problem.motions) - len(given),
         structure=replace(structure, law=problem.board | table),
-        description=laws[0].describe(),
+        description=laws[0].describe(structure.drive_unit),
         score_names=score_names(structure, problem.by_drift),
         point=points[problem.given].mean(axis=0),
         steady_point=steady_points[problem.given].mean(axis=0),
