@@ -23,7 +23,7 @@ from mrdamper_board.transfer import TextTransfer, Transfer
 from mrdamper_core import messages
 from mrdamper_core.command_lines import FIELDS, KIND, SEQUENCE
 from mrdamper_core.framing import backlog, queue_frame
-from mrdamper_core.messages import ACCEPTED, COMMAND_FIELDS, MALFORMED
+from mrdamper_core.messages import ACCEPTED, MALFORMED
 from mrdamper_core.native import Volatile, Words, kernel
 from mrdamper_core.state import STATE_WORDS
 
@@ -70,6 +70,7 @@ class Commands:
     def __init__(self, board: Board, stream: Stream, files: StoredFiles) -> None:
         # Whatever sampling does not need is imported where it is used, to spare the heap.
         from mrdamper_board.description import describe
+        from mrdamper_core.messages import COMMAND_FIELDS
 
         self.parser = stream.parser
         self.session = NO_SESSION
@@ -133,7 +134,7 @@ class Commands:
         elif self.session:
             ack[VALUE] = 0
             self._count = count
-            if kind in self._handlers and count >= len(COMMAND_FIELDS[kind]):
+            if kind in self._handlers and count >= len(self._fields[kind]):
                 self._handler = self._handlers[kind]
             else:
                 self._ack_index = self._loop[at.NEXT_INDEX]

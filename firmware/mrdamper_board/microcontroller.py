@@ -20,6 +20,7 @@ _SET_UP_MODULES = (
     ("mrdamper_board", "storage"),
     ("mrdamper_board", "upload"),
     ("mrdamper_board.deployment", "power_up"),
+    ("mrdamper_core", "messages"),  # whose numbers are pasted into their users
 )
 # Garbage that spread through the whole heap would leave it in pieces too small for a stored text.
 _GARBAGE_BYTES = 12_000

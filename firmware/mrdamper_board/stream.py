@@ -21,7 +21,7 @@ from mrdamper_core import messages
 from mrdamper_core import state as layout
 from mrdamper_core.command_lines import new_parser
 from mrdamper_core.control_state import new_control_state
-from mrdamper_core.messages import HEALTH_SAMPLING
+from mrdamper_core.messages import CHANNELS, HEALTH_SAMPLING
 
 
 class Stream:
@@ -234,7 +234,7 @@ class Stream:
         channels = self.sensor.channels
         measured = "drive" in channels
         self.loop[at.DRIVE_WORD] = slots.MEASURED_DRIVE if measured else slots.COMMANDED_DUTY
-        for column, name in enumerate(messages.CHANNELS[: at.CLIPPING_CHANNELS]):
+        for column, name in enumerate(CHANNELS[: at.CLIPPING_CHANNELS]):
             low, high, _ = channels.get(name, (-BEYOND_24_BITS, BEYOND_24_BITS, 0.0))
             self.loop[at.CLIP_LEVELS + 2 * column] = low
             self.loop[at.CLIP_LEVELS + 2 * column + 1] = high
