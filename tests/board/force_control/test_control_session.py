@@ -27,6 +27,7 @@ from mrdamper_hil.rig import Rig
 from tests.cases.control import (
     LAWS,
     MOTIONS,
+    Case,
     fitted_bench,
     harder_cases,
     outcomes_of,
@@ -256,6 +257,15 @@ def test_the_twelve_cases_beat_a_pi_that_is_tuned_for_each(request, damper, tune
     errors = [outcome.error_percent for outcome in outcomes_of(cases, 4).values()]
     assert np.exp(np.mean(np.log(errors))) < tuned_pi_percent
     assert max(errors) < 11
+
+
+def test_the_tracker_does_not_drift():
+    """With its preload, Spencer's model would itself wind up."""
+    damper = spencer_1997(x0_mm=0)
+    bench = replace(SPENCER, damper=lambda: mrdamper.Simulator(damper))
+    case = {"dashpot": Case(damper, bench, MOTIONS["sine"], LAWS["9 v"], is_given=True)}
+    short, long = (outcomes_of(case, seconds)["dashpot"].error_percent for seconds in (4, 30))
+    assert long < 1.1 * short
 
 
 @pytest.mark.soak

@@ -39,7 +39,8 @@ def test_the_forces_the_drive_and_the_error_come_first_and_are_kept(virtual, cli
     assert peaks_n["measured"] == pytest.approx(PEAK_N, rel=0.1) and "wanted" in peaks_n
     assert 1 < np.nanmax(drive.lines[0].get_ydata()) < 2.3
     errors_n = error.patches[0].get_data().values
-    assert errors_n[-1] == pytest.approx(float(rows["RMS error"][-1]), rel=0.3)
+    last_5_s_n = np.sqrt(np.mean(errors_n[-5:] ** 2))
+    assert last_5_s_n == pytest.approx(float(rows["RMS error"][-1]), rel=0.02)
 
     last = "--segment", len(mrdamper.read_record("run.mrd").block_spans()), "--resample", 200
     for name, flags in (("all.csv", ()), ("last.csv", last)):
