@@ -1,4 +1,4 @@
-"""A quarter of the training motion is kept back, and judges what was learnt from the rest."""
+"""Candidates learn from three quarters of the training motion, and are judged on all of it."""
 
 import math
 from dataclasses import dataclass, replace
@@ -53,14 +53,10 @@ class Candidate:
     problem: Problem
     point: Floats
     validation_error_percent: float
-    learning_error_percent: float
+    #: Over all the samples. What is kept back is short, and would leave close contests to chance.
+    error_percent: float
     residuals: Floats
     converged: bool = False
-
-    @property
-    def error_percent(self) -> float:
-        """What is kept back is short, and alone would leave close contests to chance."""
-        return math.hypot(self.validation_error_percent, self.learning_error_percent) / math.sqrt(2)
 
     @property
     def values(self) -> dict[str, float]:
@@ -97,11 +93,11 @@ class ValidationSplit:
     def scored(self, problem: Problem, point: Floats) -> Candidate:
         residuals = problem.on(self.whole).residuals_at(point)[0]
         squares = np.fmin(residuals**2, np.inf)
-        validation, learning = (
-            100 * math.sqrt(squares[at].mean()) / self.spread_n
-            for at in (self.validating, ~self.validating)
+        validation, whole = (
+            100 * math.sqrt(part.mean()) / self.spread_n
+            for part in (squares[self.validating], squares)
         )
-        return Candidate(problem, point, validation, learning, residuals)
+        return Candidate(problem, point, validation, whole, residuals)
 
     def polished(self, problem: Problem, point: Floats, iterations: int = 100) -> Candidate:
         problem, search = aligned_polish(problem.on(self.learning), point, _TOLERANCE, iterations)
