@@ -1,5 +1,6 @@
 """How the benchmarks time a job."""
 
+import json
 import os
 import subprocess
 import sys
@@ -42,13 +43,25 @@ def start_command(arguments: Sequence[str | Path], home: Path) -> subprocess.Pop
 
 
 def run_command(arguments: Sequence[str | Path], home: Path) -> Finished:
-    """The whole process, from its start to its exit."""
-    started_s = time.perf_counter()
-    with start_command(arguments, home) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - started_s
-    if status:
+    """The whole process, from its start to its exit.
+
+    A child's peak memory begins at its parent's, so a small process in between starts it.
+    """
+    between = subprocess.run([sys.executable, __file__, home, *arguments], stdout=subprocess.PIPE)
+    if between.returncode:
         sys.exit(f"mrdamper {arguments[0]} failed:\n{(home / 'stderr').read_text('utf-8')}")
+    seconds, used_s, peak_mb = json.loads(between.stdout)
+    return Finished(seconds, used_s, peak_mb, (home / "stdout").read_text("utf-8"))
+
+
+def _measure(home: str, *arguments: str) -> int:
+    started_s = time.perf_counter()
+    with start_command(arguments, Path(home)) as process:
+        _, status, usage = os.wait4(process.pid, 0)
     peak_mb = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    output = (home / "stdout").read_text("utf-8")
-    return Finished(seconds, usage.ru_utime + usage.ru_stime, peak_mb, output)
+    print(json.dumps([time.perf_counter() - started_s, usage.ru_utime + usage.ru_stime, peak_mb]))
+    return os.waitstatus_to_exitcode(status)
+
+
+if __name__ == "__main__":
+    sys.exit(_measure(*sys.argv[1:]))
