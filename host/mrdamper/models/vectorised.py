@@ -6,17 +6,20 @@ A step waits on its own last result, so one set leaves most of a core idle. Eigh
 import functools
 import math
 from collections.abc import Sequence
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
 
 from mrdamper.arrays import Floats, Indices
+from mrdamper.cores import mapped, usable_cores
 from mrdamper.models.model import Model
 from mrdamper.toolchain.host_code import MachineCode
 from mrdamper.toolchain.vector_ir import LANES, VectorModule
 
 #: An array with a vector for each item. Python's own indexing does not describe it.
 Lanes = Any
+_SAMPLES_WORTH_A_THREAD = 2000
 
 
 def run_sets(
@@ -35,16 +38,25 @@ def run_sets(
     kernel, samples = _kernel_of(model), int(edges[-1])
     if any(c is not None and np.shape(c) != (samples,) for c in channels):
         raise ValueError("Each channel needs one value for each sample.")
-    floats = [np.ascontiguousarray(() if c is None else c, float) for c in (*channels, intervals_s)]
-    runs = np.ascontiguousarray(edges, np.int64), len(edges) - 1, channels[3] is not None
+    floats = [np.ascontiguousarray(() if c is None else c, float) for c in channels]
+    edges, intervals_s = np.asarray(edges, np.int64), np.asarray(intervals_s, float)
     force_n = np.empty((len(values), samples))
-    for first in range(0, len(values), LANES):
+
+    def run(task: tuple[int, tuple[int, int]]) -> None:
+        first, (start, stop) = task
         # Spare lanes repeat the last set.
         rows = np.minimum(np.arange(first, first + LANES, dtype=np.int64), len(values) - 1)
         stated, working = in_lanes(values[rows]), in_lanes(values[rows])
-        lanes = in_lanes(states[:, rows])
+        lanes = in_lanes(states[start:stop, rows])
+        runs = intervals_s[start:], edges[start:], stop - start, channels[3] is not None
         kernel(stated, working, lanes, *floats, *runs, force_n, rows * samples)
-        states[:, rows] = lanes.swapaxes(-1, -2)
+        states[start:stop, rows] = lanes.swapaxes(-1, -2)
+
+    # No set or run affects another, so the result is the same however they are shared out.
+    cores = usable_cores() if samples >= _SAMPLES_WORTH_A_THREAD else 1
+    cuts = np.abs(edges[:, None] - np.linspace(0, samples, cores + 1)).argmin(axis=0)
+    tasks = product(range(0, len(values), LANES), pairwise(np.unique(cuts).tolist()))
+    list((mapped if cores > 1 else map)(run, tasks))
     return force_n
 
 

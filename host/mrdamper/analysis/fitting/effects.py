@@ -65,7 +65,7 @@ def with_supported_effects(
                 # A mass and a delay can prop each other up, so the loss of one reopens the other.
                 candidate = rival
                 is_open |= change.is_added or change.must_be_steady
-            elif not is_open:
+            elif not is_open or round_number:  # The first round's changes earn a second chance.
                 undecided -= change.effects
         if not is_open:
             break
@@ -166,10 +166,11 @@ def _changes(candidate: Candidate, effects: Collection[str], cycles: int) -> Ite
         return rows - steps.T @ slopes
 
     left = unexplained(residual[None], problem)[0]
-    for effect in filter(effects.__contains__, problem.optional):
+
+    def tried(effect: str) -> _Change | None:
         is_added = effect not in problem.effects
         if not (other := _toggled(problem, frozenset({effect}), is_added)).free:
-            continue
+            return None
         new = [p for p in other.model.parameters if p.effect == effect and p.name not in other.held]
         known = {name: value for name, value in values.items() if all(p.name != name for p in new)}
         points = scattered(other, known, LANES * (1 + (len(new) > 2)) if new else 1)
@@ -185,9 +186,11 @@ def _changes(candidate: Candidate, effects: Collection[str], cycles: int) -> Ite
         # The series models predict measured dampers better with a rig that pays only on the whole.
         must_be_steady = effect in RIG_EFFECTS and (is_added or "series_stiffness" not in values)
         change = _Change(promise, frozenset({effect}), is_added, start, must_be_steady)
-        yield change._replace(
+        return change._replace(
             is_promising=_is_better(cycles, change, promise / needed, left, after)
         )
+
+    return filter(None, mapped(tried, filter(effects.__contains__, problem.optional)))
 
 
 def _best_addition(

@@ -32,6 +32,7 @@ class LevenbergMarquardt:
     damping: float = 3e-3
     converged: bool = False
     _residual: Floats | None = None
+    _slopes: Floats | None = None
 
     def run(self, iterations: int, tolerance: float) -> Self:
         """Until the cost twice falls by less than the share `tolerance`, or once by far less."""
@@ -58,6 +59,12 @@ class LevenbergMarquardt:
         slopes /= steps[:, None]
         return residual, slopes
 
+    def last_linearised(self) -> tuple[Floats, Floats]:
+        """The same, with the Jacobian from before the last step if that step was a small one."""
+        if self._residual is None or self._slopes is None or not self.converged:
+            return self.linearised()
+        return self._residual, self._slopes
+
     def newton_point(self) -> Floats:
         """The minimum, if the residuals are linear."""
         residual, slopes = self.linearised()
@@ -67,6 +74,7 @@ class LevenbergMarquardt:
 
     def _step(self) -> float:
         residual, slopes = self.linearised()
+        self._slopes = slopes
         self.cost = before = float(sum_of_squares(residual[None])[0])
         curvature, gradient = _normal_equations(residual, slopes)
         size = max(before, 1e-12 * float(np.trace(curvature)))

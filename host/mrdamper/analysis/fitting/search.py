@@ -20,7 +20,6 @@ _MULTISTART_SAMPLES = 1200
 _ROUNDS = ((3, 2), (1, 8))
 #: After a round, a problem drops out if its squared error is so many times the best one's.
 _HOPELESS = 10
-_SAMPLES_WORTH_A_THREAD = 2000
 _MOST_ALIGNMENTS = 3
 
 Values = Mapping[str, float]
@@ -100,19 +99,11 @@ def _advanced(iterations: int, search: LevenbergMarquardt) -> LevenbergMarquardt
 
 
 def _residuals_at(problem: Problem, points: Floats) -> Floats:
-    """The errors, and then the rig's penalty as three more, which shows a search its curvature.
-
-    A large batch is shared among the cores. Rows are independent, so the result is the same.
-    """
+    """The errors, and then the rig's penalty as three more, which shows a search its curvature."""
     values = problem.coordinates.to_values(points)
-    rows = LANES if len(problem.samples) >= _SAMPLES_WORTH_A_THREAD else len(values)
-    batches = [values[first : first + rows] for first in range(0, len(values), rows)]
-    terms = problem.rig_terms(values)
-    found = np.empty((len(values), len(problem.samples.scored) + terms.shape[1]))
-    errors_n, penalties_n = np.split(found, [-terms.shape[1]], axis=1)
-    np.concatenate(list(mapped(problem.errors_n, batches)), out=errors_n)
-    penalties_n[:] = terms * np.sqrt(sum_of_squares(errors_n))[:, None]
-    return found
+    errors_n = problem.errors_n(values)
+    penalties_n = problem.rig_terms(values) * np.sqrt(sum_of_squares(errors_n))[:, None]
+    return np.hstack([errors_n, penalties_n])
 
 
 def _starts(entry: tuple[Problem, Values]) -> list[LevenbergMarquardt]:

@@ -51,7 +51,7 @@ def solution_at(problem: Problem, best: LevenbergMarquardt) -> Solution:
 
     A direction that changes nothing gets the variance of a draw from the whole search range.
     """
-    residual, slopes = best.linearised()
+    residual, slopes = best.last_linearised()
     curvatures, directions = np.linalg.eigh(slopes @ slopes.T)
     flat = curvatures <= _FLAT * curvatures[-1]
     influence = (directions[:, ~flat] / curvatures[~flat]) @ directions[:, ~flat].T @ slopes

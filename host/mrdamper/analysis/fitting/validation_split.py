@@ -12,7 +12,7 @@ from mrdamper.arrays import Floats, Mask
 from mrdamper.records.excerpts import coarse_travel_mm, cycles_in
 from mrdamper.records.record import Record
 
-VALIDATION_SAMPLES = 8000
+VALIDATION_SAMPLES = 5000
 #: Each run is cut into this many stretches of equal travel, of which these are kept back.
 _STRETCHES, _VALIDATING = 8, (3, 7)
 _FEWEST_VALIDATING = 20
