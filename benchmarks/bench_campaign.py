@@ -7,7 +7,10 @@ import signal
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from benchmarks.timing import run_command, start_command
 from tests.analysis.campaign.dynos import dyno_log
@@ -15,19 +18,23 @@ from tests.records.dampers import save_csv
 
 COMMANDS = {"fit": ["--model", "auto"], "report": ["--out", "report.html"]}
 MOTIONS = [(5, 1), (10, 1), (5, 2), (10, 2), (2, 4)]
+#: The first only compiles.
+COUNTS = (10, 50, 500)
 
 
 def write_campaigns(folder: Path) -> dict[int, Path]:
-    """Ten different logs at 500 Hz, each listed many times, over five days."""
-    for number, (amplitude_mm, frequency_hz) in enumerate(MOTIONS):
-        for amperes in (0.0, 1.0):
-            step = amplitude_mm, frequency_hz
-            log = dyno_log([step], amperes, noise=2, cycles=60 * frequency_hz)
-            save_csv(folder / f"run-{number}-{amperes:g}.csv", log)
-    campaigns = {count: folder / f"{count}.toml" for count in (10, 50, 500)}
+    """Logs at 500 Hz, over five days. No two are alike, since a fit leaves copies out."""
+    random, runs = np.random.default_rng(0), []
+    for number in range(max(COUNTS)):
+        (amplitude_mm, frequency_hz), amperes = MOTIONS[number % 5], float(number % 2)
+        step = amplitude_mm * random.uniform(0.9, 1.1), frequency_hz
+        log = dyno_log([step], amperes, noise=2, cycles=60 * frequency_hz)
+        log = replace(log, force_n=log.force_n + random.normal(0, 2, len(log)))
+        save_csv(folder / f"run-{number}.csv", log)
+        runs.append(f'[[runs]]\nfile = "run-{number}.csv"\nday = {number // 10 % 5}\n')
+    campaigns = {count: folder / f"{count}.toml" for count in COUNTS}
     for count, path in campaigns.items():
-        runs = (f'[[runs]]\nfile = "run-*.csv"\nday = {at % 5}\n' for at in range(count // 10))
-        path.write_text("".join(runs), encoding="utf-8")
+        path.write_text("".join(runs[:count]), encoding="utf-8")
     return campaigns
 
 
