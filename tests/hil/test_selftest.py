@@ -15,7 +15,7 @@ from mrdamper_hil.virtual.interpreter import native_architecture
 from tests.hil.sources import CALIBRATION, Wobble
 from tests.needs import need
 
-KERNELS = ["paper kernels", "physical kernels", "control kernels"]
+KERNELS = ["Kaul's kernels", "physical kernels", "control kernels"]
 CHECKS = [*KERNELS, "step time", "jitter", "memory", "link", "storage"]
 # Someone else's program, which holds the processor for 1.5 ms now and then.
 INTRUDER = b"""

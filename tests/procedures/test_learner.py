@@ -115,11 +115,12 @@ def test_the_drive_goes_where_the_model_is_least_sure_and_to_both_ends(tested):
 def check(style, seed):
     outcome = run_auto(draw_trial(seed, style=style))
     assert not outcome.is_wrong
+    assert not outcome.conclusion.fit.faults
     assert outcome.conclusion.enough is (style == "random")
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("style", "seed"), [("random", 1), ("sines", 1)])
+@pytest.mark.parametrize(("style", "seed"), [("random", 1), ("random", 100), ("sines", 1)])
 def test_a_drawn_damper_on_a_drawn_rig(style, seed):
     check(style, seed)
 

@@ -249,7 +249,7 @@ def _contradicted_spans(
             kept = judged[start:stop]
             pair = kept * model_n[start:stop], kept * measured_n[start:stop]
             is_new = usable[first:stop].mean() > 0.25
-            wrong.append(is_new and _disagree(robust, *pair, width))
+            wrong.append(is_new and _disagree(robust, channel, *pair, width))
         if channel == "drive" and any(wrong):
             parts = judged, judged & mask_of(spans[wrong], len(run))
             is_fading = any(_fades(model_n[part], measured_n[part], cycle) for part in parts)
@@ -306,8 +306,14 @@ def _suspects(run: Record, cycle: float) -> Iterator[tuple[ChannelName, Indices]
     yield "force", steady[near_zero & (jumps_at(force_n, steady) > jump_n)]
 
 
-def _disagree(robust: _RobustFit, model_n: Floats, measured_n: Floats, width: int) -> bool:
-    error_n = _local_rms(model_n - measured_n, width)
+def _disagree(
+    robust: _RobustFit, channel: ChannelName, model_n: Floats, measured_n: Floats, width: int
+) -> bool:
+    """A false drive changes the force's size. A wrong shape alone is the model's own failing."""
+    if channel == "drive":
+        error_n = np.abs(_local_rms(model_n, width) - _local_rms(measured_n, width))
+    else:
+        error_n = _local_rms(model_n - measured_n, width)
     size_n = _local_size_n(model_n, measured_n, width)
     return bool(np.any(error_n > np.maximum(robust.error_n, robust.share * size_n)))
 

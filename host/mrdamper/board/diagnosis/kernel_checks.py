@@ -68,7 +68,7 @@ def _control(board: Connection) -> tuple[bool, str]:
 
 
 KERNEL_CHECKS: dict[str, Callable[[Connection], tuple[bool, str]]] = {
-    "paper kernels": _paper,
+    "Kaul's kernels": _paper,
     "physical kernels": _physical,
     "control kernels": _control,
 }

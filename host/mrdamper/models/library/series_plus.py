@@ -222,7 +222,7 @@ def step(p: Parameters, s: State, x: float, v: float, u: float, dt: float) -> fl
 
 MODEL = Model(
     name="series-plus",
-    summary="the series model with build-up, seals, play, warm-up, eddy currents and ringing",
+    summary="the series model with any of build-up, seals, play, warm-up, eddies and ringing",
     parameters=(*series.MODEL.parameters, *EXTRAS),
     states=(
         *("q", "speed", "seal", "strength", "eddy", "eddy_before", "ring", "ring_rate", WORK_STATE),
