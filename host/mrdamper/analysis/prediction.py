@@ -19,7 +19,12 @@ from mrdamper.models.validity import check_only_drive, is_off_centre, limits_met
 from mrdamper.records.noise import is_signal, noise_sd
 from mrdamper.records.record import Record
 from mrdamper.records.scales import centre_of_motion_mm
-from mrdamper.records.training import FEWEST_SAMPLES, settled_samples
+from mrdamper.records.training import (
+    FEWEST_SAMPLES,
+    drives_under_motion,
+    settled_samples,
+    without_untested_rests,
+)
 from mrdamper.scores import POOR_ERROR_PERCENT, Score
 from mrdamper.warning import CodedWarning, is_trusted
 
@@ -53,6 +58,14 @@ class Prediction(Displayed):
 
     _figure = "models.prediction_figure"
 
+    @cached_property
+    def _scored(self) -> Mask:
+        fitted = self.model.fitted_range
+        known = without_untested_rests(self.record, fitted.drive if fitted else None)
+        scored = known | ~known[self.first_scored :].any()  # A log of one rest is scored whole.
+        scored[: self.first_scored] = False
+        return scored
+
     @property
     def within_band(self) -> Mask:
         low_n, high_n = self.band_n or (self.predicted_n, self.predicted_n)
@@ -62,12 +75,11 @@ class Prediction(Displayed):
     def coverage_90(self) -> float | None:
         """The share of the scored measurements that lie within the band."""
         is_known = self.band_n and self.record.has_force
-        return float(self.within_band[self.first_scored :].mean()) if is_known else None
+        return float(self.within_band[self._scored].mean()) if is_known else None
 
     @cached_property
     def score(self) -> Score:
-        first = self.first_scored
-        return Score.of(self.predicted_n[first:], self.record.force_n[first:])
+        return Score.of(self.predicted_n[self._scored], self.record.force_n[self._scored])
 
     @property
     def rmse_n(self) -> float:
@@ -87,7 +99,7 @@ class Prediction(Displayed):
             "model": self.model.name,
             "trusted": is_trusted(self.warnings),
             "samples": len(self.record),
-            "scored_samples": len(self.record) - self.first_scored,
+            "scored_samples": int(self._scored.sum()),
             "rmse_n": self.rmse_n,
             "error_percent": self.error_percent,
             "lowest_n": float(self.predicted_n.min()),
@@ -154,7 +166,8 @@ def predict(
         True
     """
     record = read_record(record, need_force=adapt_s is not None)
-    check_only_drive(model, record.drive, record.drive_unit, record.origin)
+    for drive in drives_under_motion([record]):
+        check_only_drive(model, drive, record.drive_unit, record.origin)
     model, notes = _for_its_noise(model, record)
     if adapt_s is not None:
         found = _adapted(model, record, adapt_s)
@@ -185,7 +198,8 @@ def centred(model: DamperModel, record: Record) -> Prediction:
     """With the record's own sensor zeros, and no warnings."""
     model = replace(model, reference_position_mm=centre_of_motion_mm([record]))
     predicted_n = model.simulate(record)
-    shift_n = float(np.mean(record.force_n - predicted_n)) if record.has_force else 0.0
+    score = Prediction(predicted_n=predicted_n, model=model, record=record).score
+    shift_n = score.measured_mean_n - score.model_mean_n if record.has_force else 0.0
     model = replace(model, force_offset_n=model.force_offset_n + shift_n)
     return Prediction(predicted_n=predicted_n + shift_n, model=model, record=record)
 

@@ -18,9 +18,9 @@ from mrdamper.models.model import FORCE_UNITS, TEMPERATURES_C, Model
 from mrdamper.models.registry import find_model
 from mrdamper.models.rig import RIG_PARAMETERS, with_rig
 from mrdamper.models.smoothing import SETTLING_SAMPLES, Smoothing
-from mrdamper.records.drive_levels import drive_range
 from mrdamper.records.record import DriveUnit, Record
 from mrdamper.records.scales import temperature_range_c
+from mrdamper.records.training import tested_drives
 from mrdamper.tables import number_text
 
 Interval = tuple[float, float]
@@ -45,15 +45,12 @@ class FittedRange:
         smoothing: Smoothing | None = None,
     ) -> "FittedRange":
         """With `smoothing`, the velocity is the filtered one, since noise is no speed."""
-        drives = [
-            np.array(drive_range(record.drive)) for record in records if record.drive is not None
-        ]
         return cls(
             position_mm=_extremes([r.displacement_mm - reference_position_mm for r in records]),
             velocity_mm_s=_extremes([_speeds(record, smoothing) for record in records]),
             force_n=_extremes([record.force_n for record in records]),
             rate_hz=_extremes([np.array([record.rate_hz]) for record in records]),
-            drive=_extremes(drives) if drives else None,
+            drive=tested_drives(records),
             temperature_c=temperature_range_c(records),
         )
 

@@ -16,6 +16,7 @@ from mrdamper.records.drive_levels import (
 )
 from mrdamper.records.record import Record
 from mrdamper.records.scales import centre_of_motion_mm
+from mrdamper.records.training import drives_under_motion
 from mrdamper.warning import CodedWarning, coded
 
 #: Motion may pass the fitted range by this share of its width before it is called outside.
@@ -139,18 +140,19 @@ def _motion_warnings(
 def _drive_warnings(
     model: DamperModel, record: Record, fitted: Interval | None, seen: Interval | None
 ) -> Iterator[CodedWarning]:
-    if seen is None or record.drive is None:
+    if seen is None:
         return
+    (drive,) = drives_under_motion([record])
     here = worded(seen, record.drive_unit)
     if fitted is None:
         yield CodedWarning(
             "drive-ignored",
             f"The model was fitted with no drive, and ignores this record's, {here}.",
-            withdraws_trust=drive_varies(record.drive),
+            withdraws_trust=drive_varies(drive),
         )
         return
-    if _leaves(record.drive, record.drive_unit, model, fitted):
-        is_far = not model.needs_drive or is_far_outside(drive_range(record.drive), fitted)
+    if _leaves(drive, record.drive_unit, model, fitted):
+        is_far = not model.needs_drive or is_far_outside(seen, fitted)
         there = worded(fitted, model.drive_unit)
         yield outside_range("drive", here, there, "Fit records at this drive too", is_far)
 

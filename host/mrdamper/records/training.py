@@ -4,18 +4,27 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mrdamper.arrays import Mask
+from mrdamper.arrays import Floats, Mask
 from mrdamper.errors import InputError
 from mrdamper.messages import option
-from mrdamper.records.drive_levels import common_drive_unit
+from mrdamper.records.drive_levels import (
+    DISTINCT_LEVEL_SHARE,
+    common_drive_unit,
+    drive_range,
+    drive_scale,
+    drive_varies,
+)
+from mrdamper.records.excerpts import samples_in_a_cycle
 from mrdamper.records.holdout import training_spans
-from mrdamper.records.noise import is_signal
+from mrdamper.records.noise import is_signal, noise_sd
 from mrdamper.records.record import Record
 from mrdamper.records.scales import amplitude
 from mrdamper.scores import SETTLING_PREDICTIONS
 
 FEWEST_SAMPLES = 30
 _SHORTEST_RUN = 4
+#: A rest stays within this share of the amplitude, or within so many times the noise.
+_LEAST_STROKE_SHARE, _NOISE_RANGE = 0.02, 8
 
 
 def training_runs(records: Sequence[Record], holdout: float) -> list[Record]:
@@ -86,3 +95,43 @@ def settled_samples(record: Record) -> Mask:
     for run, span in zip(record.segments(), record.segment_spans(), strict=True):
         kept[span.start + run_in_samples(run) : span.stop - 1] = True
     return kept
+
+
+def _samples_in_motion(record: Record) -> Mask:
+    """The settled ones in each eighth of a cycle that moves, as do those on both sides of it."""
+    if not is_signal(x_mm := record.displacement_mm):
+        return np.zeros(len(record), dtype=bool)
+    width = max(round(samples_in_a_cycle(record) / 8), _SHORTEST_RUN)
+    starts = np.arange(0, len(record), width)
+    strokes_mm = np.maximum.reduceat(x_mm, starts) - np.minimum.reduceat(x_mm, starts)
+    least_mm = max(_LEAST_STROKE_SHARE * amplitude(x_mm), _NOISE_RANGE * noise_sd(x_mm))
+    moves = np.pad(strokes_mm > least_mm, 1, "edge")
+    moving = np.repeat(moves[:-2] & moves[1:-1] & moves[2:], width)[: len(record)]
+    return settled_samples(record) & moving
+
+
+def drives_under_motion(records: Sequence[Record]) -> list[Floats]:
+    """A rest shows nothing of the damper at its drive. It counts only if nothing moves at all."""
+    drives = [(record, record.drive) for record in records if record.drive is not None]
+    moved = (
+        drive[_samples_in_motion(record)] if drive_varies(drive) else drive
+        for record, drive in drives
+        if is_signal(record.displacement_mm)
+    )
+    return [drive for drive in moved if len(drive)] or [drive for _, drive in drives]
+
+
+def tested_drives(records: Sequence[Record]) -> tuple[float, float] | None:
+    """The lowest and the highest under which the damper moved."""
+    ends = [end for drive in drives_under_motion(records) for end in drive_range(drive)]
+    return (min(ends), max(ends)) if ends else None
+
+
+def without_untested_rests(record: Record, tested: tuple[float, float] | None) -> Mask:
+    """All samples but the rests and run-ins at a drive that a model of `tested` cannot know."""
+    if tested and record.drive is not None:
+        (low, high), sizes = tested, np.abs(record.drive)
+        margin = DISTINCT_LEVEL_SHARE * max(high, drive_scale(record))
+        if not (is_tested := (low - margin <= sizes) & (sizes <= high + margin)).all():
+            return np.asarray(is_tested | _samples_in_motion(record))
+    return np.broadcast_to(True, len(record))

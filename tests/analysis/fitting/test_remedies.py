@@ -7,7 +7,7 @@ import pytest
 
 import mrdamper
 from mrdamper import InputError, fit, predict
-from tests.analysis.fitting.dampers import DAMPING, STIFFNESS, driven, logged
+from tests.analysis.fitting.dampers import DAMPING, STIFFNESS, driven, logged, wander
 
 
 def rezeroed(record, mm=25, newtons=-100):
@@ -118,3 +118,30 @@ def test_a_copy_of_a_validation_run_is_not_fitted_and_a_file_counts_once(tmp_pat
     campaign = mrdamper.read_campaign(tmp_path / "c.toml")
     assert [record.origin[-6:] for record in campaign.fit("dahl").records] == ["a1.csv", "a2.csv"]
     assert [warning.code for warning in campaign.warnings] == ["validation-also-fitted"]
+
+
+TIME_S = np.arange(1400) / 100
+
+
+def with_rests(time_s):
+    """At rest for the first second or so, and then for two in every seven."""
+    return wander(time_s) * np.clip(np.sin(np.pi * time_s / 7) ** 2 * 1.25 - 0.25, 0, 1) ** 2
+
+
+@pytest.mark.parametrize(
+    "records",
+    [
+        lambda: [driven(0.5 * (TIME_S > 0.2))],
+        lambda: [driven(0.5 * (np.sin(np.pi * TIME_S / 7) ** 2 > 0.1), motion=with_rests)],
+        lambda: [at(0.5), driven(np.zeros(300), motion=np.zeros_like)],
+    ],
+    ids=["switched on late", "off in the rests", "a file at rest"],
+)
+def test_a_drive_that_was_never_moved_under_is_not_modelled(records):
+    found = fit(records(), "dahl")
+    assert found.model.fitted_range.drive == (0.5, 0.5)
+    assert found.model.parameters["yield_force"] == pytest.approx(60 + 1500 * 0.5, rel=0.01)
+    assert found.error_percent < 1.5
+    assert predict(found.model, records()[0]).error_percent < 1.5
+    with pytest.raises(InputError, match="of one drive"):
+        predict(found.model, at(0.0))

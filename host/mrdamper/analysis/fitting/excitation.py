@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mrdamper.arrays import Floats
 from mrdamper.models.model import Needs
 from mrdamper.records.drive_levels import drive_scale, drive_varies, level_groups
 from mrdamper.records.record import Record
 from mrdamper.records.scales import Scales, temperature_range_c
+from mrdamper.records.training import drives_under_motion
 
 _ROOM_C, _LEAST_WARMING_K = 20.0, 2.0
 _LEVEL_NEEDS = (Needs.TWO_DRIVE_LEVELS, Needs.THREE_DRIVE_LEVELS, Needs.FOUR_DRIVE_LEVELS)
@@ -25,10 +27,10 @@ class Excitation:
 
     @classmethod
     def of(cls, runs: Sequence[Record]) -> "Excitation":
-        scales = Scales.of(runs)
-        stated = {"full_drive": _full_drive(runs), "reference_velocity": scales.velocity_mm_s}
+        scales, drives = Scales.of(runs), drives_under_motion(runs)
+        stated = {"full_drive": _full_drive(drives), "reference_velocity": scales.velocity_mm_s}
         met = {Needs.MOTION}
-        met |= _drive_needs_met(runs, drive_scale(*runs))
+        met |= _drive_needs_met(drives, drive_scale(*runs))
         if seen_c := temperature_range_c(runs):
             stated["reference_temperature"] = round(float(np.clip(_ROOM_C, *seen_c)), 1)
             if seen_c[1] - seen_c[0] >= _LEAST_WARMING_K:
@@ -37,14 +39,13 @@ class Excitation:
         return cls(frozenset(met), scales, mean_n, stated)
 
 
-def _full_drive(runs: Sequence[Record]) -> float:
+def _full_drive(drives: Sequence[Floats]) -> float:
     """The largest drive, to three digits; 1 where there is none."""
-    drives = [np.quantile(np.abs(run.drive), 0.998) for run in runs if run.drive is not None]
-    return float(f"{max(drives, default=0):.3g}") or 1.0
+    tops = [np.quantile(np.abs(drive), 0.998) for drive in drives]
+    return float(f"{max(tops, default=0):.3g}") or 1.0
 
 
-def _drive_needs_met(runs: Sequence[Record], full_scale: float) -> set[Needs]:
-    drives = [run.drive for run in runs if run.drive is not None]
+def _drive_needs_met(drives: Sequence[Floats], full_scale: float) -> set[Needs]:
     if any(drive_varies(drive, full_scale) for drive in drives):
         return {Needs.DRIVE_CHANGES, *_LEVEL_NEEDS}
     levels = level_groups([float(drive.mean()) for drive in drives], full_scale)

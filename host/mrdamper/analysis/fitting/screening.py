@@ -184,7 +184,7 @@ def _with_known_lags(damper: DamperModel, runs: Sequence[Record]) -> DamperModel
 def _without_a_false_reading(problem: Problem, point: Floats) -> tuple[Problem, Floats]:
     """A drive stuck for too long for a robust fit shows when its reading is left out altogether."""
     samples = problem.samples
-    if not any(run.drive is not None and drive_varies(run.drive) for run in samples.runs):
+    if Needs.DRIVE_CHANGES not in problem.excitation.needs_met:
         return problem, point
     drive = samples.inputs.drive[samples.scored]
     bins = np.rint((drive - drive.min()) / (np.ptp(drive) or 1) * _DRIVE_BINS).astype(np.int64)

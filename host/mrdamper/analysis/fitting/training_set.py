@@ -13,7 +13,7 @@ from mrdamper.analysis.fitting.verdict import about_motion
 from mrdamper.arrays import Floats, Mask
 from mrdamper.cores import mapped
 from mrdamper.errors import InputError
-from mrdamper.models.damper import DamperModel, FittedRange
+from mrdamper.models.damper import DamperModel, FittedRange, Interval
 from mrdamper.models.smoothing import smoothing_for
 from mrdamper.records.fault_finder import find_faults
 from mrdamper.records.faults import Fault, bridged, merged, usable_samples
@@ -21,7 +21,14 @@ from mrdamper.records.holdout import training_parts
 from mrdamper.records.noise import is_signal
 from mrdamper.records.record import Record
 from mrdamper.records.scales import amplitude, centre_of_motion_mm
-from mrdamper.records.training import FEWEST_SAMPLES, run_spans, settled_samples, training_runs
+from mrdamper.records.training import (
+    FEWEST_SAMPLES,
+    run_spans,
+    settled_samples,
+    tested_drives,
+    training_runs,
+    without_untested_rests,
+)
 from mrdamper.records.zeros import day_zeros, shifted
 from mrdamper.warning import CodedWarning, coded
 
@@ -42,6 +49,8 @@ class TrainingRecord:
     day: int
     zero_mm: float = 0.0
     zero_n: float = 0.0
+    #: Of all the records together.
+    tested_drives: Interval | None = None
 
     @cached_property
     def record(self) -> Record:
@@ -66,9 +75,8 @@ class TrainingRecord:
 
     @cached_property
     def usable(self) -> Mask:
-        if not self.faults:
-            return np.broadcast_to(True, len(self.given))
-        return usable_samples(self.record, self.faults)
+        known = without_untested_rests(self.record, self.tested_drives)
+        return known & usable_samples(self.record, self.faults) if self.faults else known
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +92,7 @@ class TrainingSet:
         days: Sequence[Hashable],
         executor: Executor | None,
     ) -> "TrainingSet":
-        training_runs(records, holdout)  # Refuses what can teach nothing.
+        tested = tested_drives(training_runs(records, holdout))
         faults = list(mapped(find_faults, records, executor))
         mended = list(map(bridged, records, faults))
         if len(days) == len(records) and _have_moved(mended, holdout, days):
@@ -92,7 +100,7 @@ class TrainingSet:
         zeros = day_zeros(mended, holdout, days)
         numbers = {day: number for number, day in enumerate(zeros)}
         prepared = (
-            TrainingRecord(record, found, numbers[day], *zeros[day])
+            TrainingRecord(record, found, numbers[day], *zeros[day], tested)
             for record, found, day in zip(records, faults, days, strict=True)
         )
         return cls(tuple(prepared), holdout)

@@ -111,7 +111,7 @@ def selftest(board: Connection, progress: Progress = no_progress) -> SelfTest:
 
     try:
         for name, judge in KERNEL_CHECKS.items():
-            progress(f"Running known samples through the {name}", None)
+            progress(f"Running known samples: {name}", None)
             check(name, partial(judge, board))
         progress("Timing the board", None)
         try:
