@@ -3,7 +3,8 @@
 import { USBCDC } from './rp2040js.mjs';
 
 const PACKET_BYTES = 64;
-const PACKET_NS = 1e6 / 19; // full speed carries 19 bulk packets in each 1 ms frame
+const FRAME_NS = 1e6;
+const PACKET_NS = FRAME_NS / 19; // full speed carries 19 bulk packets in each frame
 const DTR_AND_RTS = 3;
 
 const SIE_STATUS = 0x50;
@@ -29,7 +30,9 @@ export class SerialPort {
     this.usb = mcu.usbCtrl;
     this.ram = mcu.usbDPRAMView;
     this.cdc = new USBCDC(this.usb);
-    this.cdc.onDeviceConnected = () => (this.connected = true);
+    // rp2040js reports this while its last request is under way, and a second would overlap it.
+    const enumerated = mcu.clock.createAlarm(() => (this.connected = true));
+    this.cdc.onDeviceConnected = () => enumerated.schedule(FRAME_NS);
     this.transfer = mcu.clock.createAlarm(() => this.#takePackets());
 
     const handleOtherEndpoints = this.usb.DPRAMUpdated.bind(this.usb);
