@@ -15,6 +15,7 @@ from tests.analysis.fitting.dampers import (
     stuck,
     with_end_stops,
 )
+from tests.cases.truth.sheets import draw_test
 
 PLACES = [(0.0, 0.08), (0.41, 0.03), (0.3, 0.25), (0.92, 0.08)]
 
@@ -139,3 +140,8 @@ def test_a_sound_damper_that_is_not_dahls_has_no_fault(top_mm):
     volts = np.repeat([0, 0.75, 1.5, 2.25], 1500)
     motion = Record(rate_hz=500, displacement_mm=x_mm, force_n=x_mm, drive=volts, drive_unit="V")
     assert not fit(replace(motion, force_n=spencer_1997().simulate(motion)), "dahl").faults
+
+
+@pytest.mark.parametrize(("kind", "seed"), [("steps", 106), ("controlled", 115)])
+def test_a_loop_of_another_shape_is_no_false_drive(kind, seed):
+    assert not fit(draw_test(seed, kind).records(), "dahl").faults

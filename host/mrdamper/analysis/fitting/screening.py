@@ -310,11 +310,14 @@ def _disagree(
     robust: _RobustFit, channel: ChannelName, model_n: Floats, measured_n: Floats, width: int
 ) -> bool:
     """A false drive changes the force's size. A wrong shape alone is the model's own failing."""
+    size_n = _local_size_n(model_n, measured_n, width)
     if channel == "drive":
         error_n = np.abs(_local_rms(model_n, width) - _local_rms(measured_n, width))
+        # A window that the hold's end cuts short would compare shapes again.
+        whole = slice(width // 2, len(model_n) - (width - 1) // 2)
+        error_n, size_n = error_n[whole], size_n[whole]
     else:
         error_n = _local_rms(model_n - measured_n, width)
-    size_n = _local_size_n(model_n, measured_n, width)
     return bool(np.any(error_n > np.maximum(robust.error_n, robust.share * size_n)))
 
 
