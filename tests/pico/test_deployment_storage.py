@@ -87,7 +87,10 @@ def test_a_power_cut_leaves_the_old_controller_or_the_new_and_the_log(host, cuts
                 host.request(kind, fields)
             shown = cut_power(host, *store, share)
             assert host.deployment.running in (old, new)
-            assert (shown.trip, shown.log.trips) == (before.trip, before.log.trips)
+            assert (shown.trip, shown.log.trip_count) == (before.trip, before.log.trip_count)
+            is_full = len(shown.log.trips) + len(shown.log.spells) == at.ENTRIES
+            pushed_out = is_full * (len(before.log.trips) - len(shown.log.trips))
+            assert shown.log.trips == before.log.trips[pushed_out:]
             outcomes["controller", host.deployment.running == new] += 1
         assert host.stored_text == calibration
         assert shown.controlling == (not shown.trip)
