@@ -18,7 +18,7 @@ from mrdamper.records.record import Record
 from mrdamper.scores import Score
 
 #: A rival's error is within this factor of the chosen model's.
-_AS_GOOD = 1.07
+_AS_GOOD = 1.15
 #: A richer model also takes up what the rig's part misses: so many percent of the force, at most.
 _RIGS_MISFIT_PERCENT = 1.3
 _MOST_RIVALS = 2

@@ -13,7 +13,8 @@ from mrdamper.structures.simulation.scenario import Scenario
 from mrdamper.structures.system.structure import Structure
 from mrdamper.warning import CodedWarning
 
-_MOST_DIFFERENCE = 0.1
+#: The aim is 10%, and the true damper may lie a little beyond a rival.
+_MOST_DIFFERENCE = 0.08
 #: Friction can hold a structure still. A difference counts against this share of the motion with
 #: no damper, at least.
 _LOCKED = 0.01
