@@ -190,6 +190,22 @@ def test_what_gives_out_energy_is_refused():
         converged(load_structure(THREE_STOREY, pushing), SHORT, [0.0])
 
 
+def test_a_mass_that_friction_holds_still_moves_with_the_ground(load):
+    holding = DamperModel(
+        name="bingham", parameters={"yield_force": 1e4, "damping": 1, "stiffness": 0}
+    )
+    mass = load(
+        'ground = "x"\nshear = { masses_kg = [100], stiffnesses_n_m = [5e5] }\n'
+        'dampers.main = { between = ["ground", 1] }\n',
+        holding,
+    )
+    history = converged(mass, SHORT, [0.0])
+    assert history.peaks("force_n") == pytest.approx(
+        100 * np.abs(SHORT.acceleration_m_s2).max(), 0.01
+    )
+    assert history.peaks("stroke_mm") < 1e-3
+
+
 def test_too_long_a_run_is_refused_at_once():
     day = GroundMotion(rate_hz=0.01, acceleration_m_s2=np.ones(864))
     with pytest.raises(InputError, match="Keep fewer seconds"):

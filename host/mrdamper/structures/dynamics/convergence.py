@@ -17,6 +17,8 @@ from mrdamper.structures.system.structure import Structure
 _AIM, TOLERANCE = 0.001, 0.005
 _LONGEST_STEP_S, _SHORTEST_STEP_S = 1e-3, 1e-6
 _MOST_HALVINGS = 7
+#: A peak counts as at least this share of what it is with no damper.
+_LOCKED = 1e-3
 #: A peak that still changes by this many times itself, after so many halvings, never settles.
 _DIVERGED, _PATIENCE = 10, 2
 
@@ -49,13 +51,18 @@ def choose_substeps(
 
     longest_s = step_s or min(_LONGEST_STEP_S, 1 / loading.rate_hz)
     substeps = math.ceil(1 / rate_hz / longest_s * (1 - 1e-6))
-    coarse = histories_with(substeps)
+    undamped = runs[0]._replace(variant=runs[0].variant._replace(strength=0.0))
+    *coarse, free = run_steadily(structure, loading, 1 / rate_hz / substeps, [*runs, undamped])
+    # Friction can hold a structure still, and what is left of its motion is only the step's error.
+    least = {key: _LOCKED * free.peaks(key).max(initial=0) + 1e-12 for key in HISTORIES}
     for halving in range(_MOST_HALVINGS):
         fine = histories_with(2 * substeps)
-        pairs = zip(coarse, fine, strict=True)
-        change = float(
-            np.max([_change(a.peaks(key), b.peaks(key)) for a, b in pairs for key in HISTORIES])
-        )
+        changes = [
+            _change(before.peaks(key), after.peaks(key), least[key])
+            for before, after in zip(coarse, fine, strict=True)
+            for key in HISTORIES
+        ]
+        change = float(np.max(changes))
         if step_s and math.isfinite(change):
             return Converged(substeps, change, coarse)
         substeps, coarse = 2 * substeps, fine
@@ -72,7 +79,7 @@ def choose_substeps(
     return Converged(substeps, change, coarse)
 
 
-def _change(coarse: Floats, fine: Floats) -> float:
+def _change(coarse: Floats, fine: Floats, least: float) -> float:
     """Against each peak itself, unless it is next to nothing beside the others."""
-    least = 0.01 * fine.max(initial=0) + 1e-12
+    least = max(least, 0.01 * fine.max(initial=0))
     return float(np.max(np.abs(coarse - fine) / np.maximum(fine, least), initial=0))
