@@ -151,6 +151,12 @@ class Model:
     fittable: bool = True
     #: A model whose parameters mean the same here. A fit starts from that one's.
     extends: str | None = None
+    #: A jump in the force shows a search no way to the rig's delay. This smooth model finds it.
+    limit_of: str | None = None
+
+    @property
+    def starts_from(self) -> str | None:
+        return self.extends or self.limit_of
 
     def __post_init__(self) -> None:
         own = [parameter.name for parameter in self.parameters]

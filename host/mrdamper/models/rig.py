@@ -115,9 +115,8 @@ def with_rig(model: Model) -> Model:
         return force
 
     parameters, states = (*model.parameters, *RIG_PARAMETERS), (*model.states, *_RIG_STATES)
-    return _OnRig(
-        model.name, model.summary, parameters, states, logged_step, model.fittable, model.extends
-    )
+    relations = model.fittable, model.extends, model.limit_of
+    return _OnRig(model.name, model.summary, parameters, states, logged_step, *relations)
 
 
 class _OnRig(Model):

@@ -76,6 +76,30 @@ def test_a_slow_filter_is_found_beside_a_stepped_drive():
     assert rho == pytest.approx(trial.damper.rho, rel=0.05)
 
 
+@pytest.mark.parametrize("delay", [0.05, 0.2])
+def test_a_jump_in_the_force_does_not_hide_the_delay(delay):
+    trial = draw_trial(1, "bingham", "matrix")
+    rig = Rig(force=Sensor(noise=1e-3, delay=delay))
+    values, units = fit(trial._replace(rig=rig).records(), "bingham").model.parameters, trial.units
+    assert values["delay"] / units.time_s == pytest.approx(delay, abs=0.01)
+    full_n = values["yield_force"] + values["yield_force_gain"]
+    assert full_n == pytest.approx(units.force_n, rel=0.05)
+
+
+def test_noise_on_a_drive_that_is_off_is_no_field():
+    """Three levels, and a force that levels off with the drive."""
+    trial = draw_trial(223, "dahl", "matrix")
+    rig = Rig(force=Sensor(noise=1e-3), drive_noise=0.005)
+    found = fit(trial._replace(rig=rig).records(), "dahl").model
+    off_n = trial.damper.yield_force[0] * trial.units.force_n
+    assert found.parameters["yield_force"] == pytest.approx(off_n, rel=0.08)
+
+
+@pytest.mark.parametrize("seed", [2217, 2259])
+def test_noise_on_the_displacement_is_no_false_drive(seed):
+    assert not fit(draw_trial(seed, "dahl", "stepped").records(), "dahl").faults
+
+
 def test_a_model_that_is_too_simple_does_not_blame_the_rig():
     values = fit(through_a_rig(), "bingham").model.parameters
     assert not any(values[parameter.name] for parameter in RIG_PARAMETERS)

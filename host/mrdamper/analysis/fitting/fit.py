@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from mrdamper.analysis.fitting.assessment import assess
+from mrdamper.analysis.fitting.drive_curve import with_finite_slope
 from mrdamper.analysis.fitting.effects import with_supported_effects
 from mrdamper.analysis.fitting.problem import FORCE_OFFSET, OWN_ZEROS, Constraints, Problem
 from mrdamper.analysis.fitting.refinement import MOST_SAMPLES, is_biased_by_noise, refined
@@ -157,7 +158,7 @@ class _Job:
         records = read_records(given)
         self._constraints, self._executor, self._progress = constraints, executor, progress
         progress("Loading the models", 0.0)
-        needed = {SCREENING_MODEL, *(name for m in models for name in (m.name, m.extends) if name)}
+        needed = {SCREENING_MODEL, *(it for m in models for it in (m.name, m.starts_from) if it)}
         for name in sorted(needed):
             prepare(with_rig(find_model(name)))
         self._started_s = time.perf_counter()
@@ -169,12 +170,16 @@ class _Job:
         self._training, problem, point = screened(training, executor)
         smoothing = LOOKING_AHEAD if is_biased_by_noise(problem, point) else None
         self._split = ValidationSplit.of(self._training.samples.with_smoothing(smoothing))
-        self._simple = self._split.polished(problem, point)
+        self._simple = self._split.polished(*with_finite_slope(problem, point, constraints))
 
     def with_enough_samples(self, models: Sequence[Model]) -> list[Problem]:
         samples = self._training.samples
         count = len(samples.shortened(MOST_SAMPLES).scored)
-        problems = [Problem.of(m, samples, self._constraints) for m in models]
+        excitation = self._simple.problem.excitation
+        problems = [
+            replace(Problem.of(model, samples, self._constraints), excitation=excitation)
+            for model in models
+        ]
         enough = [p for p in problems if count >= _SAMPLES_FOR_EACH_PARAMETER * len(p.free)]
         if not enough:
             raise InputError(

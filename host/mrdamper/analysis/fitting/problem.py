@@ -212,6 +212,7 @@ class Problem:
             parameters=dict(zip(self.model.parameter_names, physics, strict=True)),
             reference_position_mm=self.samples.reference_position_mm,
             force_offset_n=offset_n,
+            smoothing=self.samples.smoothing,
             drive_unit=None if runs[0].drive is None else runs[0].drive_unit,
             origin=", ".join(dict.fromkeys(run.origin for run in runs)),
         )

@@ -56,9 +56,9 @@ def ranked(
     """
     progress("Telling the rig from the damper", 0.2)
     bases = _bases(split, simple)
-    first = {problem.model.name: problem for problem in problems if not problem.model.extends}
+    first = {problem.model.name: problem for problem in problems if not problem.model.starts_from}
     for problem in problems:
-        if (name := problem.model.extends) and name not in first:
+        if (name := problem.model.starts_from) and name not in first:
             first[name] = replace(problem, model=with_rig(find_model(name)))
     progress(f"Trying {', '.join(first)}", 0.3)
     same = first.get(simple.problem.model.name)
@@ -76,9 +76,10 @@ def ranked(
     progress("Validating the best models", 0.5)
     found = [best for problem in problems for best in _best_of(tried, problem.model.name)]
     for problem in problems:
-        for simpler in _best_of(tried, problem.model.extends):
-            extended, known = _entry(problem, simpler)
-            found.append(split.scored(extended, scattered(extended, known, 1)[0]))
+        for related in _best_of(tried, problem.model.starts_from):
+            started, known = _entry(problem, related)
+            point = scattered(started, known, 1)[0]
+            found.append(_scored(split, (started, point, not problem.model.extends)))
     limit = _TOO_SIMPLE * min(base.error_percent for base in bases)
     able = [each for each in found if each.error_percent <= limit]
     unable = [each for each in found if each not in able]
@@ -107,20 +108,25 @@ def _entries(
     problem: Problem, bases: Sequence[Candidate], simple: Candidate
 ) -> Iterator[tuple[Problem, Values]]:
     """Dahl's model imitates some dampers by false values, which would mislead their own model."""
-    names = problem.model.parameter_names
-    if "rho" not in names:  # It imitates a curve of force and speed by a false delay or filter.
+    if _is_a_curve(problem):  # It imitates that by a false delay or filter.
         plain, known = _entry(problem, simple)
         yield plain, {name: value for name, value in known.items() if name != "delay"}
         yield from filtered_entries(plain, known)
         return
     yield from (_entry(problem, base) for base in bases)
     filtered, known = _entry(problem, bases[-1])
-    if len(bases) > 1 and filtered.shift_s > 0 and "series_damping" in names:
+    creeps = "series_damping" in problem.model.parameter_names
+    if len(bases) > 1 and filtered.shift_s > 0 and creeps:
         # It imitates creep by a delay beyond the filter's own.
         yield replace(filtered, shift_s=0.0), {**known, "delay": known["delay"] - filtered.shift_s}
     plain, known = _entry(problem, bases[0])
     if known["yield_force"] + known.get("yield_force_gain", 0) <= 0:
         yield plain, {"delay": known["delay"]}  # No search recovers from no friction.
+
+
+def _is_a_curve(problem: Problem) -> bool:
+    """Of force against speed, with no hysteresis."""
+    return "rho" not in problem.model.parameter_names
 
 
 def _entry(problem: Problem, simpler: Candidate) -> tuple[Problem, Values]:
@@ -140,7 +146,9 @@ def _searched(
     rough = [(problem, search) for (problem, _), search in zip(entries, searches, strict=True)]
     tasks = []
     for problem, search in rough:
-        least = min(it.cost for p, it in rough if p.model is problem.model or not finish_all)
+        # A sharp curve is quick to run, and slow to find its delay.
+        is_apart = finish_all or _is_a_curve(problem)
+        least = min(it.cost for p, it in rough if p.model is problem.model or not is_apart)
         tasks.append((problem, search.point, search.cost <= _WORTH_POLISHING**2 * least))
     return list(mapped(partial(_scored, split), tasks[::-1], executor))
 

@@ -25,4 +25,5 @@ MODEL = Model(
     parameters=(*COEFFICIENTS, *GAINS, *DRIVE_PARAMETERS),
     states=("started", *DRIVE_STATES),
     step=step,
+    limit_of="tanh",
 )
