@@ -10,8 +10,8 @@ from mrdamper.arrays import Floats, Indices
 from mrdamper.models.model import WORK_STATE, Model
 from mrdamper.models.smoothing import SMOOTHER, Smoothing
 from mrdamper.models.vectorised import run_sets
-from mrdamper.records.noise import denoised
 from mrdamper.records.record import Record
+from mrdamper.records.rests import quiet_displacement_mm
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class Inputs:
     ) -> "Inputs":
         runs = [run for record in records for run in record.segments()]
         if smoothing and smoothing.looks_ahead:
-            runs = [replace(run, displacement_mm=denoised(run.displacement_mm)) for run in runs]
+            runs = [replace(run, displacement_mm=quiet_displacement_mm(run)) for run in runs]
         temperatures = [run.temperature_c for run in runs if run.temperature_c is not None]
         raw = cls(
             np.concatenate([run.displacement_mm for run in runs]) - reference_position_mm,

@@ -11,6 +11,7 @@ from mrdamper.models.damper import FittedRange
 from mrdamper.models.registry import fittable_models
 from mrdamper.models.rig import RIG_PARAMETERS
 from tests.analysis.fitting.dampers import DAMPING, RHO, STIFFNESS, YIELD_N, logged
+from tests.cases.truth.programmes import Run
 from tests.cases.truth.rigs import Rig, Sensor
 from tests.cases.truth.trials import draw_trial
 
@@ -98,6 +99,19 @@ def test_noise_on_a_drive_that_is_off_is_no_field():
 @pytest.mark.parametrize("seed", [2217, 2259])
 def test_noise_on_the_displacement_is_no_false_drive(seed):
     assert not fit(draw_trial(seed, "dahl", "stepped").records(), "dahl").faults
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_long_rest_with_a_noisy_sensor_does_not_bias_the_damper(seed):
+    """The piston stops with its friction loaded, and the log goes on."""
+    trial = draw_trial(seed, "dahl", "no drive")
+    run = Run(lambda t: np.sin(np.minimum(t, 8.5 * np.pi)), np.ones_like, 20 * np.pi)
+    rig = Rig(displacement=Sensor(noise=2e-3), force=Sensor(noise=2e-3))
+    damper = trial.damper._replace(rho=60, rebound_ratio=1)
+    found = fit(trial._replace(damper=damper, rig=rig, runs=[run]).records(), "dahl")
+    values, units = found.model.parameters, trial.units
+    assert values["rho"] * units.stroke_mm == pytest.approx(damper.rho, rel=0.1)
+    assert values["yield_force"] == pytest.approx(units.force_n, rel=0.02)
 
 
 def test_a_model_that_is_too_simple_does_not_blame_the_rig():

@@ -20,6 +20,7 @@ from mrdamper.records.faults import Fault, bridged, merged, usable_samples
 from mrdamper.records.holdout import training_parts
 from mrdamper.records.noise import is_signal
 from mrdamper.records.record import Record
+from mrdamper.records.rests import resting_samples
 from mrdamper.records.scales import amplitude, centre_of_motion_mm
 from mrdamper.records.training import (
     FEWEST_SAMPLES,
@@ -36,6 +37,8 @@ from mrdamper.warning import CodedWarning, coded
 #: everything; at -1, every block's error in percent would count alike.
 _WEIGHT_POWER = -0.5
 _LEAST_SPREAD_SHARE = 0.05
+#: A long rest repeats one fact, which the last small motion before it has decided.
+_WEIGHT_AT_REST = 0.2
 #: In amplitudes. A smaller move of the position's zero acts as one of the force's does.
 _MOVED = 0.5
 
@@ -214,10 +217,12 @@ def _weights(runs: Sequence[Record], usable: Sequence[Mask]) -> tuple[Floats, ..
             max(spread / largest_n, _LEAST_SPREAD_SHARE) if spread else 1 for spread in spreads
         ]
         each = np.power(shares, _WEIGHT_POWER)
-        if len(each) == 1 and valid.all():
+        resting = resting_samples(run)
+        if len(each) == 1 and valid.all() and not resting.any():
             weights.append(constant_weights(run, each[0]))
         else:
-            weights.append(np.repeat(each, [span.stop - span.start for span in blocks]) * valid)
+            of_blocks = np.repeat(each, [span.stop - span.start for span in blocks])
+            weights.append(of_blocks * valid * np.where(resting, _WEIGHT_AT_REST, 1))
     return tuple(weights)
 
 
