@@ -113,10 +113,9 @@ class Inverse:
         low, high = map(float, drive_limits or _usual_limits(model))
         if not 0 <= low < high < math.inf:
             raise InputError(f"Drive limits run upward from 0 or more, not {low:g} to {high:g}.")
-        if any(
-            model.parameters.get(name) for name in ("filter_lag", "filter_share", "record_shift")
-        ):
-            # The force that is wanted is the damper's, and not a slow sensor's reading of it.
+        of_sensors = "filter_lag", "filter_share", "record_shift", "drive_band"
+        if any(model.parameters.get(name) for name in of_sensors):
+            # The force and the drive are the damper's, and not a sensor's reading of them.
             model = replace(model.without_rig(keep_zeros=True), smoothing=model.smoothing)
         no_lag = {k: 0.0 if k in COIL_LAGS else v for k, v in model.parameters.items()}
         self._damper = Simulator(model, rate_hz)

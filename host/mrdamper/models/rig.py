@@ -1,6 +1,6 @@
 """What a test rig adds to a damper's force. Any model can be fitted with it, and is used without.
 
-    logged force = filter(damper(x(t − delay)) + mass·ẍ)
+    logged force = filter(damper(x(t − delay), logged drive − drive_zero) + mass·ẍ)
 
 The motion is smooth, so a filter on the displacement does little but make it late, which is a
 negative `delay`. The force has corners, so a filter on it has a shape too: a first-order lag, and
@@ -42,6 +42,10 @@ RIG_PARAMETERS = (
             _NOT_NEGATIVE, (0.05, 1.2), (0.4, 0.6), effect="filter"),
     _of_rig("record_shift", "s", "the part of the delay that is made by shifting the record",
             needs=Needs.NEVER_FITTED),
+    _of_rig("drive_zero", "drive", "what the drive's sensor reads with the coil off",
+            needs=Needs.NEVER_FITTED),
+    _of_rig("drive_band", "drive", "a reading this near that zero is only the sensor's noise",
+            _NOT_NEGATIVE, needs=Needs.NEVER_FITTED),
 )
 # fmt: on
 RIG_EFFECTS = frozenset(parameter.effect for parameter in RIG_PARAMETERS)
@@ -108,7 +112,10 @@ def with_rig(model: Model) -> Model:
     def logged_step(p: Parameters, s: State, x: float, v: float, u: float, dt: float) -> float:
         a = s.rig_started * acceleration(s.logged_x, x, v, dt)
         late = pure_delay(p) - p.record_shift
-        force = step(p, s, x - late * (v - 0.5 * late * a), v - late * a, u, dt)
+        drive = u - p.drive_zero
+        if abs(drive) < p.drive_band:
+            drive = 0.0
+        force = step(p, s, x - late * (v - 0.5 * late * a), v - late * a, drive, dt)
         force = filtered(p, s, force + KG_MM_S2_IN_N * p.mass * a, dt)
         s.logged_x = x
         s.rig_started = 1.0

@@ -19,6 +19,10 @@ DISTINCT_LEVEL_SHARE = 0.05
 #: times that noise. Hum, which swings about zero, has a least full scale in V or A.
 _NOISES_IN_FULL_SCALE, _FULL_SCALE_OF_HUM = 60, 0.5
 _MOST_PROBED = 10_000
+#: A level is the coil's being off if it is within this share of full drive, and fills this share of
+#: the test.
+_LARGEST_ZERO, _LEAST_TIME_OFF = 0.03, 0.08
+_NOISES_IN_A_HOLD = 3
 
 
 def common_drive_unit(records: Sequence[Record]) -> DriveUnit | None:
@@ -77,6 +81,20 @@ def drive_varies(drive: Floats, full_scale: float = 0.0) -> bool:
         and is_signal(drive)
         and are_distinct(low, high, scale_of_drive(drive))
     )
+
+
+def reading_when_off(drives: Sequence[Floats], full_drive: float) -> tuple[float, float]:
+    """A sensor's zero, and how far its noise reaches from that. Zeros where the drive is not off.
+
+    A drive with no noise is a command or was stated, and is believed.
+    """
+    near = [drive[np.abs(drive) < DISTINCT_LEVEL_SHARE * full_drive] for drive in drives]
+    if sum(map(len, near)) <= _LEAST_TIME_OFF * sum(map(len, drives)):
+        return 0.0, 0.0
+    readings = np.concatenate([each[:_MOST_PROBED] for each in near])
+    zero, band = float(np.median(readings)), _NOISES_IN_A_HOLD * noise_sd(readings, has_steps=True)
+    is_one_level = np.quantile(np.abs(readings - zero), 0.75) < band
+    return (zero, band) if is_one_level and abs(zero) < _LARGEST_ZERO * full_drive else (0.0, 0.0)
 
 
 def drive_range(drive: ArrayLike) -> tuple[float, float]:

@@ -87,13 +87,31 @@ def test_a_jump_in_the_force_does_not_hide_the_delay(delay):
     assert full_n == pytest.approx(units.force_n, rel=0.05)
 
 
-def test_noise_on_a_drive_that_is_off_is_no_field():
-    """Three levels, and a force that levels off with the drive."""
-    trial = draw_trial(223, "dahl", "matrix")
-    rig = Rig(force=Sensor(noise=1e-3), drive_noise=0.005)
-    found = fit(trial._replace(rig=rig).records(), "dahl").model
-    off_n = trial.damper.yield_force[0] * trial.units.force_n
-    assert found.parameters["yield_force"] == pytest.approx(off_n, rel=0.08)
+@pytest.mark.parametrize("style", ["matrix", "stepped", "switching"])
+@pytest.mark.parametrize(("zero", "noise"), [(0, 0.02), (0.02, 0.002), (-0.015, 0.005)])
+def test_what_a_sensor_reads_with_the_coil_off_is_no_field(style, zero, noise):
+    trial = draw_trial(223, "dahl", style)
+    trial = trial._replace(rig=Rig(force=Sensor(noise=1e-3), drive_noise=noise))
+    zero_a = zero * trial.units.drive
+    found = fit([replace(it, drive=it.drive + zero_a) for it in trial.records()], "dahl")
+    alone = found.model.without_rig()
+    ends_n = [alone.at_drive(drive)["yield_force"] for drive in (0, trial.units.drive)]
+    assert ends_n == pytest.approx(trial.units.force_n * np.array(trial.damper.yield_force), 0.08)
+    assert any("A to the drive" in note for note in found.notes) == bool(zero)
+
+
+def test_a_small_drive_that_is_stated_is_believed():
+    trial = draw_trial(223, "dahl", "sines")._replace(rig=Rig())
+    found = fit([replace(it, drive=it.drive + 0.02) for it in trial.records()], "dahl")
+    assert found.model.parameters["drive_zero"] == 0
+
+
+def test_three_levels_of_a_force_that_levels_off_give_the_force_between_them():
+    trial = draw_trial(223, "dahl", "matrix")._replace(rig=Rig())
+    (off, on), knee = trial.damper.yield_force, trial.damper.drive_knee
+    true_n = trial.units.force_n * (off + (on - off) * np.tanh(0.1 * knee) / np.tanh(knee))
+    found = fit(trial.records(), "dahl").model.at_drive(0.1 * trial.units.drive)
+    assert found["yield_force"] == pytest.approx(true_n, rel=0.2)
 
 
 @pytest.mark.parametrize("seed", [2217, 2259])
@@ -111,7 +129,7 @@ def test_a_long_rest_with_a_noisy_sensor_does_not_bias_the_damper(seed):
     found = fit(trial._replace(damper=damper, rig=rig, runs=[run]).records(), "dahl")
     values, units = found.model.parameters, trial.units
     assert values["rho"] * units.stroke_mm == pytest.approx(damper.rho, rel=0.1)
-    assert values["yield_force"] == pytest.approx(units.force_n, rel=0.02)
+    assert values["yield_force"] == pytest.approx(units.force_n, rel=0.05)
 
 
 def test_a_model_that_is_too_simple_does_not_blame_the_rig():

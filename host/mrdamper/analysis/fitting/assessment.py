@@ -204,10 +204,12 @@ def _notes(damper: DamperModel, records: Sequence[TrainingRecord]) -> Iterator[s
 def _rig_in_words(damper: DamperModel) -> list[str]:
     p, alone = defaultdict(float, damper.parameters), damper.without_rig().parameters
     late = "force" if p["delay"] > 0 else "displacement"
+    is_off_zero = abs(p["drive_zero"]) > p["drive_band"] / 10
     effects = {
         f"a lag of {1000 * abs(p['delay']):.3g} ms in the {late}": p["delay"],
         "a filter on the force": p["filter_lag"] or p["filter_share"],
         f"{abs(p['mass']):.3g} kg of moving mass": p["mass"],
+        f"{p['drive_zero']:.2g} {damper.drive_unit} to the drive": is_off_zero,
         "inertia that acts as a negative spring": p["stiffness"] != alone.get("stiffness", 0),
     }
     return [text for text, is_there in effects.items() if is_there]

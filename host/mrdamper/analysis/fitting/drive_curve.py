@@ -1,8 +1,7 @@
 """Which parameter bends the drive's law, where three levels can determine only one.
 
-With an exponent below 1, the law's slope at no drive is infinite. The noise on a drive that is off
-would then pass for a field, and the damper would come out too weak with its coil truly off. So a
-law that flattens is fitted by its saturation.
+With an exponent below 1, the law's slope at no drive is infinite, and a small drive would give far
+too much force. So a law that levels off is fitted by its saturation.
 """
 
 from dataclasses import replace

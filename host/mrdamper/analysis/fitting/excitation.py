@@ -7,7 +7,7 @@ import numpy as np
 
 from mrdamper.arrays import Floats
 from mrdamper.models.model import Needs
-from mrdamper.records.drive_levels import drive_scale, drive_varies, level_groups
+from mrdamper.records.drive_levels import drive_scale, drive_varies, level_groups, reading_when_off
 from mrdamper.records.record import Record
 from mrdamper.records.scales import Scales, temperature_range_c
 from mrdamper.records.training import drives_under_motion
@@ -31,6 +31,9 @@ class Excitation:
         stated = {"full_drive": _full_drive(drives), "reference_velocity": scales.velocity_mm_s}
         met = {Needs.MOTION}
         met |= _drive_needs_met(drives, drive_scale(*runs))
+        if Needs.TWO_DRIVE_LEVELS in met:
+            zero, band = reading_when_off(drives, stated["full_drive"])
+            stated |= {"drive_zero": zero, "drive_band": band}
         if seen_c := temperature_range_c(runs):
             stated["reference_temperature"] = round(float(np.clip(_ROOM_C, *seen_c)), 1)
             if seen_c[1] - seen_c[0] >= _LEAST_WARMING_K:

@@ -37,7 +37,7 @@ from mrdamper.warning import CodedWarning, coded
 #: everything; at -1, every block's error in percent would count alike.
 _WEIGHT_POWER = -0.5
 _LEAST_SPREAD_SHARE = 0.05
-#: A long rest repeats one fact, which the last small motion before it has decided.
+#: The force in a rest depends on the last small motion before it, which the noise hides.
 _WEIGHT_AT_REST = 0.2
 #: In amplitudes. A smaller move of the position's zero acts as one of the force's does.
 _MOVED = 0.5
@@ -218,6 +218,7 @@ def _weights(runs: Sequence[Record], usable: Sequence[Mask]) -> tuple[Floats, ..
         ]
         each = np.power(shares, _WEIGHT_POWER)
         resting = resting_samples(run)
+        resting[: np.argmin(resting)] = False  # Before any motion, a rest shows the force's zero.
         if len(each) == 1 and valid.all() and not resting.any():
             weights.append(constant_weights(run, each[0]))
         else:
