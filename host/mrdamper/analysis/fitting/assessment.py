@@ -93,7 +93,7 @@ def assess(
     damper = replace(
         damper,
         scatter=scatter,
-        rivals=rivals_of(damper, chosen, tried, training.fitted_range),
+        rivals=rivals_of(damper, chosen, tried, training.samples, training.fitted_range),
         standard_errors={
             each.name: each.standard_error
             for each in estimates
