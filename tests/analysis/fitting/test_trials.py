@@ -24,7 +24,7 @@ def test_a_trusted_result_is_right(seed, tmp_path):
 @pytest.mark.parametrize("seed", [5013, 5028])
 def test_a_long_log_is_not_doubted_for_what_its_excerpts_lack(seed, tmp_path):
     trial = draw_trial(seed, "dahl", "switching")
-    outcome = run_trial(trial._replace(rig=trial.rig._replace(samples_in_a_cycle=1800)), tmp_path)
+    outcome = run_trial(trial._replace(rig=trial.rig._replace(samples_in_a_cycle=2500)), tmp_path)
     assert outcome.trusted
     assert not outcome.is_wrong
 
