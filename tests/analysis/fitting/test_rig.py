@@ -77,6 +77,15 @@ def test_a_slow_filter_is_found_beside_a_stepped_drive():
     assert rho == pytest.approx(trial.damper.rho, rel=0.05)
 
 
+@pytest.mark.parametrize("samples_in_a_cycle", [1600, 2000, 2400, 2800])
+def test_a_filter_that_shows_most_at_a_chirps_fast_end_is_kept(samples_in_a_cycle):
+    trial = draw_trial(5007, "dahl", "chirps")
+    rig = trial.rig._replace(samples_in_a_cycle=samples_in_a_cycle)
+    found = fit(trial._replace(rig=rig).records(), "dahl").model
+    rho = found.parameters["rho"] * trial.units.stroke_mm
+    assert rho == pytest.approx(trial.damper.rho, rel=0.05)
+
+
 @pytest.mark.parametrize("delay", [0.05, 0.2])
 def test_a_jump_in_the_force_does_not_hide_the_delay(delay):
     trial = draw_trial(1, "bingham", "matrix")

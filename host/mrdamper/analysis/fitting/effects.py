@@ -115,12 +115,13 @@ def _is_better(cycles: int, change: _Change, ratio: float, before: Floats, after
     """From the ratio of the penalised errors, and the residuals.
 
     A delay or a mass readily follows coloured noise, but then gains in some cycles and loses in
-    others.
+    others. Each gain is a share of that cycle's error, or a few strong cycles would look like luck.
     """
     if not change.must_be_steady:
         return ratio < 1
     parts = max(cycles, _FEWEST_PARTS)
-    gains = np.add.reduceat(before**2 - after**2, np.arange(parts) * len(after) // parts)
+    squares = np.add.reduceat(np.square([before, after]), np.arange(parts) * len(after) // parts, 1)
+    gains = np.subtract(*squares) / (squares.sum(axis=0) + 1e-300)
     chance = _STANDARD_ERRORS * gains.std(ddof=1) / math.sqrt(parts)
     if change.is_added:
         return bool(ratio < 1 and gains.mean() > chance)
