@@ -29,6 +29,8 @@ _ROUNDS = 3
 _SLOW_FILTER_RADIANS = 0.2 * math.pi
 #: A rig's effect must gain so many standard errors, over the cycles or so many parts.
 _STANDARD_ERRORS, _FEWEST_PARTS = 2, 6
+#: Unless it changes the error by this factor, which it may do in a chirp's last cycles alone.
+_BEYOND_LUCK = 1.5
 #: The share of the error that an effect must promise to leave. A filter is slow to fit, and ringing
 #: gains more than it promises.
 _PROMISING = {"filter": 0.98, "lag": 0.98, "ring": 1.015}
@@ -115,13 +117,12 @@ def _is_better(cycles: int, change: _Change, ratio: float, before: Floats, after
     """From the ratio of the penalised errors, and the residuals.
 
     A delay or a mass readily follows coloured noise, but then gains in some cycles and loses in
-    others. Each gain is a share of that cycle's error, or a few strong cycles would look like luck.
+    others.
     """
-    if not change.must_be_steady:
+    if not (change.must_be_steady and 1 / _BEYOND_LUCK < ratio < _BEYOND_LUCK):
         return ratio < 1
     parts = max(cycles, _FEWEST_PARTS)
-    squares = np.add.reduceat(np.square([before, after]), np.arange(parts) * len(after) // parts, 1)
-    gains = np.subtract(*squares) / (squares.sum(axis=0) + 1e-300)
+    gains = np.add.reduceat(before**2 - after**2, np.arange(parts) * len(after) // parts)
     chance = _STANDARD_ERRORS * gains.std(ddof=1) / math.sqrt(parts)
     if change.is_added:
         return bool(ratio < 1 and gains.mean() > chance)
