@@ -109,6 +109,14 @@ def test_what_a_sensor_reads_with_the_coil_off_is_no_field(style, zero, noise):
     assert any("A to the drive" in note for note in found.notes) == bool(zero)
 
 
+def test_a_drive_that_only_switches_on_leaves_its_law_straight():
+    trial = draw_trial(223, "dahl", "no drive")
+    run = Run(np.sin, lambda t: 1.0 * (t > 8 * np.pi), 16 * np.pi)
+    found = fit(trial._replace(style="stepped", runs=[run]).records(), "dahl").model.parameters
+    assert (found["drive_exponent"], found["drive_saturation"]) == (1, 0)
+    assert found["rise_time"] / trial.units.time_s == pytest.approx(trial.damper.coil_lag, rel=0.6)
+
+
 def test_a_small_drive_that_is_stated_is_believed():
     trial = draw_trial(223, "dahl", "sines")._replace(rig=Rig())
     found = fit([replace(it, drive=it.drive + 0.02) for it in trial.records()], "dahl")

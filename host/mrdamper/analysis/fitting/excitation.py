@@ -13,6 +13,7 @@ from mrdamper.records.scales import Scales, temperature_range_c
 from mrdamper.records.training import drives_under_motion
 
 _ROOM_C, _LEAST_WARMING_K = 20.0, 2.0
+_DWELLS = np.linspace(0.01, 0.99, 50)
 _LEVEL_NEEDS = (Needs.TWO_DRIVE_LEVELS, Needs.THREE_DRIVE_LEVELS, Needs.FOUR_DRIVE_LEVELS)
 
 
@@ -50,6 +51,9 @@ def _full_drive(drives: Sequence[Floats]) -> float:
 
 def _drive_needs_met(drives: Sequence[Floats], full_scale: float) -> set[Needs]:
     if any(drive_varies(drive, full_scale) for drive in drives):
-        return {Needs.DRIVE_CHANGES, *_LEVEL_NEEDS}
+        # A drive that only switches off and on shows no more of its law than two runs would.
+        dwelt = np.concatenate([np.quantile(drive, _DWELLS) for drive in drives]).tolist()
+        count = len(level_groups(dwelt, full_scale))
+        return {Needs.DRIVE_CHANGES, *_LEVEL_NEEDS[: max(count - 1, 1)]}
     levels = level_groups([float(drive.mean()) for drive in drives], full_scale)
     return set(_LEVEL_NEEDS[: max(len(levels) - 1, 0)])
