@@ -13,6 +13,7 @@ from mrdamper.records.scales import Scales, temperature_range_c
 from mrdamper.records.training import drives_under_motion
 
 _ROOM_C, _LEAST_WARMING_K = 20.0, 2.0
+#: The quantiles at which a changing drive's levels are counted.
 _DWELLS = np.linspace(0.01, 0.99, 50)
 _LEVEL_NEEDS = (Needs.TWO_DRIVE_LEVELS, Needs.THREE_DRIVE_LEVELS, Needs.FOUR_DRIVE_LEVELS)
 

@@ -30,6 +30,7 @@ _MOST_RIVALS = 2
 #: They are compared on a sine that grows to this share of the stroke, and must differ by so much.
 _PROBE_SHARE, _LEAST_DIFFERENCE_PERCENT = 0.2, 4
 _PROBE_CYCLES, _SAMPLES_IN_A_CYCLE = 8, 100
+#: A long log's rivals get a short polish on more of it.
 _SAMPLES, _TOLERANCE, _ITERATIONS = 30_000, 1e-2, 4
 
 _Rival = tuple[Problem, Floats]
